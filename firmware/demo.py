@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from firmware.images import HERE, UARTS, board_with, build_firmware, export_each
+from nttcheck.emulation.qemu import Link, run_firmware
 from nttcheck.errors import CheckFailed, UserError
-from nttcheck.qemu import Link, run_firmware
-from nttforge.export.bundle import Options
-from nttforge.export.schemes import SCHEMES, Scheme
+from nttforge.exports.bundle import Options
+from nttforge.exports.schemes import SCHEMES, Scheme
 
 READY, SERVER, CLIENT = b"R", b"S", b"C"
 NAMES = ("newhope_usenix", "newhope1024cca", "hila5")

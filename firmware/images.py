@@ -5,11 +5,11 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from nttcheck.cores import Board, Target, find_core
-from nttcheck.toolchain import compile_file, link
-from nttforge.export.assemble import assemble
-from nttforge.export.bundle import Options
-from nttforge.folder import write_folder
+from nttcheck.binary.toolchain import compile_file, link
+from nttcheck.spec.cores import Board, Target, find_core
+from nttforge.exports.assemble import assemble
+from nttforge.exports.bundle import Options
+from nttforge.output.folder import write_folder
 
 HERE = Path(__file__).parent
 STRICT = ("-Wall", "-Wextra", "-Werror")

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from firmware.images import HERE, sources_of
-from nttcheck.cores import Target, find_core
+from nttcheck.binary.toolchain import build_image
 from nttcheck.cycles.timing import Timing, measure_call
-from nttcheck.emulator import emulator_for
+from nttcheck.emulation.emulator import emulator_for
 from nttcheck.errors import CheckFailed
-from nttcheck.toolchain import build_image
-from nttforge.export.schemes import Scheme
+from nttcheck.spec.cores import Target, find_core
+from nttforge.exports.schemes import Scheme
 
 SEEDS = 8  # as in fixed_random.h
 SHAKE128 = 0x1FA8  # as in sponge.h

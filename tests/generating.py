@@ -2,7 +2,7 @@
 
 import re
 
-from nttcheck.measure import measure
+from nttcheck.cycles.measure import measure
 from nttforge import (
     Add,
     BitReverse,
@@ -18,10 +18,10 @@ from nttforge import (
     Schedule,
     Sub,
 )
-from nttforge.build import assembled, build_unit
-from nttforge.emit import render
+from nttforge.driver.check import assembled, build_unit
+from nttforge.driver.emit import render
+from nttforge.driver.pipeline import generate
 from nttforge.idioms.catalogue import FAMILIES
-from nttforge.pipeline import generate
 
 CORTEX_M = [
     "cortex-m0",

@@ -8,10 +8,11 @@ import pytest
 from checking import contract_of, kernel_text, root_of_unity
 from matrix import sample
 
-from nttcheck import baseline, maps
-from nttcheck.contract import COMPUTES, Ring
-from nttcheck.cores import CORES, Target
-from nttcheck.resources import c_core
+from nttcheck.binary.resources import c_core
+from nttcheck.cycles import baseline
+from nttcheck.spec import maps
+from nttcheck.spec.contract import COMPUTES, Ring
+from nttcheck.spec.cores import CORES, Target
 
 RINGS = [(12289, 1024, 10), (3329, 256, 7), (8380417, 256, 8), (5, 16, 1), (65537, 64, 3)]
 RINGS += [(1073738753, 32, 5), (32257, 128, 7), (25601, 512, 9)]

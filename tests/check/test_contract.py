@@ -1,7 +1,7 @@
 import pytest
 
-from nttcheck.contract import SymbolArgument, ValueArgument, load_contract, parse_contract
 from nttcheck.errors import BadInput
+from nttcheck.spec.contract import SymbolArgument, ValueArgument, load_contract, parse_contract
 
 TEXT = """\
 format = 1  # café

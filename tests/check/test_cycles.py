@@ -3,10 +3,10 @@
 import pytest
 from checking import assemble, contract_of, kernel_text
 
-from nttcheck.cores import CORES, Target
+from nttcheck.cycles.measure import flash_bytes, measure
 from nttcheck.cycles.timing import measure_call
-from nttcheck.emulator import Fault, emulator_for
-from nttcheck.measure import flash_bytes, measure
+from nttcheck.emulation.emulator import Fault, emulator_for
+from nttcheck.spec.cores import CORES, Target
 
 LOOP = "movs r1, #3; 1: subs r1, #1; bne 1b"
 CALL = "push {r4, lr}; bl 1f; pop {r4, pc}; 1:"

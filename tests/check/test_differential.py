@@ -4,13 +4,13 @@ import pytest
 from checking import EXAMPLE, assemble, contract_of, kernel_text
 from matrix import sample
 
-from nttcheck.contract import load_contract
-from nttcheck.cores import CORES
+from nttcheck.binary.image import load_image
+from nttcheck.binary.prototypes import check_prototype, read_prototypes
+from nttcheck.binary.toolchain import build_image, compile_file, link
 from nttcheck.differential.compare import run_tests
 from nttcheck.errors import BadInput, CheckFailed
-from nttcheck.image import load_image
-from nttcheck.prototypes import check_prototype, read_prototypes
-from nttcheck.toolchain import build_image, compile_file, link
+from nttcheck.spec.contract import load_contract
+from nttcheck.spec.cores import CORES
 
 # Kernels for q = 97 and n = 16, straight from the definitions.
 KERNELS = """

@@ -5,8 +5,8 @@ import pytest
 from checking import contract_of, kernel_text
 from kyber_py.polynomials.polynomials import PolynomialRing
 
-from nttcheck import maps
-from nttcheck.contract import Ring
+from nttcheck.spec import maps
+from nttcheck.spec.contract import Ring
 
 RINGS = [(97, 16, 4), (97, 64, 4), (5, 16, 1), (1073738753, 32, 5)]
 

@@ -3,9 +3,9 @@
 import pytest
 from checking import EXAMPLE, PROLOGUE
 
-from nttcheck.cores import CORES, Target
+from nttcheck.binary.toolchain import build_image, compile_file
 from nttcheck.errors import BadInput, MissingTool
-from nttcheck.toolchain import build_image, compile_file
+from nttcheck.spec.cores import CORES, Target
 
 M4 = Target(CORES["cortex-m4"])
 

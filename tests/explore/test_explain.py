@@ -7,11 +7,11 @@ import pytest
 from checking import nttforge
 from matrix import sample
 
-from nttcheck.emulator import emulator_for
+from nttcheck.emulation.emulator import emulator_for
 from nttforge import InverseNtt, Ntt, Ring, Schedule
-from nttforge.build import assembled
+from nttforge.driver.check import assembled
+from nttforge.driver.pipeline import generate
 from nttforge.explain.bounds import layers_of
-from nttforge.pipeline import generate
 
 SCHEDULE = """from nttforge import *
 schedule = Schedule(ring=Ring(q=12289, n=32), target="cortex-m0", kernels=[

@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 from matrix import sample
 
-from nttcheck.contract import DTYPES, Buffer, Condition, Kernel
-from nttcheck.cores import CORES, Target
-from nttcheck.emulator import emulator_for
-from nttforge.build import assembled
-from nttforge.machine.builder import Builder
-from nttforge.machine.compile import compile_function
-from nttforge.machine.ir import Const, Function, Loop, Value
-from nttforge.machine.registers import Policy
-from nttforge.unit import Platform, Routine, Unit
+from nttcheck.emulation.emulator import emulator_for
+from nttcheck.spec.contract import DTYPES, Buffer, Condition, Kernel
+from nttcheck.spec.cores import CORES, Target
+from nttforge.backend.allocate.state import Policy
+from nttforge.backend.compile import compile_function
+from nttforge.driver.check import assembled
+from nttforge.driver.unit import Platform, Routine, Unit
+from nttforge.ir.builder import Builder
+from nttforge.ir.nodes import Const, Function, Loop, Value
 
 WORDS = 1024
 MEANING = {

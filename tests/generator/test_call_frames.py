@@ -11,16 +11,16 @@ from generating import draw_schedule, schedule_of
 from harden.small import EVERYTHING, unit_of
 from matrix import sample
 
-from nttcheck.emulator import emulator_for
-from nttcheck.image import load_image
-from nttcheck.msp430.emulator import Msp430Emulator
-from nttcheck.resources import render as render_script
-from nttcheck.toolchain import compile_file, link, toolchain_for
+from nttcheck.binary.image import load_image
+from nttcheck.binary.resources import render as render_script
+from nttcheck.binary.toolchain import compile_file, link, toolchain_for
+from nttcheck.emulation.emulator import emulator_for
+from nttcheck.isa.msp430.emulator import Msp430Emulator
 from nttforge import BitReverse, Ntt, Pointwise, Registers, Target
-from nttforge.emit import render
-from nttforge.pipeline import generate
-from nttforge.symmetric.routines import GROUPS, symmetric_routines
-from nttforge.unit import Unit
+from nttforge.driver.emit import render
+from nttforge.driver.pipeline import generate
+from nttforge.driver.unit import Unit
+from nttforge.kernels.symmetric.routines import GROUPS, symmetric_routines
 
 # By DWARF number.
 ARM_SAVED = {number: f"r{number}" for number in range(4, 12)} | {14: "lr"}

@@ -6,10 +6,10 @@ import pytest
 from generating import assembly, built, instructions, measured, registers_in, schedule_of
 from matrix import sample
 
-from nttcheck.measure import flash_bytes
+from nttcheck.cycles.measure import flash_bytes
 from nttforge import BitReverse, InverseNtt, Ntt, Pass, Pointwise, Poly, Registers
-from nttforge.emit import render
-from nttforge.pipeline import generate
+from nttforge.driver.emit import render
+from nttforge.driver.pipeline import generate
 
 CORES = ["cortex-m0", "cortex-m4"]
 NEWHOPE_ORDER = {"input": Poly(order="bitrev", range=(0, 12288))}

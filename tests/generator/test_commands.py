@@ -9,7 +9,7 @@ import pytest
 from checking import nttforge
 from matrix import ROOT
 
-from nttforge.loader import load_schedule
+from nttforge.resolve.loader import load_schedule
 
 IMPORTS = "from nttforge import *\n\n"
 GOOD = """schedule = Schedule(

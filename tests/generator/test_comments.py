@@ -16,13 +16,13 @@ from generating import draw_schedule, schedule_of
 from harden.small import unit_of
 from matrix import ROOT, sample
 
-from nttcheck.contract import load_contract
-from nttcheck.emulator import emulator_for
+from nttcheck.binary.toolchain import build_image
+from nttcheck.emulation.emulator import emulator_for
 from nttcheck.errors import UserError
-from nttcheck.toolchain import build_image
+from nttcheck.spec.contract import load_contract
 from nttforge import InverseNtt, Ntt, Pointwise, Poly, Scale, Target
-from nttforge.build import assembled
-from nttforge.pipeline import generate
+from nttforge.driver.check import assembled
+from nttforge.driver.pipeline import generate
 
 CALL = r"\w+\([^()]*\)"
 BITS = {".byte": 8, ".short": 16, ".long": 32}

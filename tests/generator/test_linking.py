@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 from generating import schedule_of
 
-from nttcheck.cores import CORES
-from nttcheck.cores import Target as Chip
-from nttcheck.emulator import emulator_for
-from nttcheck.maps import evaluate
-from nttcheck.toolchain import build_image
-from nttcheck.tools import run_tool
+from nttcheck.binary.toolchain import build_image
+from nttcheck.binary.tools import run_tool
+from nttcheck.emulation.emulator import emulator_for
+from nttcheck.spec.cores import CORES
+from nttcheck.spec.cores import Target as Chip
+from nttcheck.spec.maps import evaluate
 from nttforge import Ntt, Pointwise, Target
-from nttforge.emit import render
-from nttforge.pipeline import generate
+from nttforge.driver.emit import render
+from nttforge.driver.pipeline import generate
 
 BTI = bytes.fromhex("aff30f80")
 GCC, CLANG = ("arm-none-eabi-gcc",), ("clang", "--target=arm-none-eabi")

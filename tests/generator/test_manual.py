@@ -6,8 +6,8 @@ import re
 from checking import nttforge
 from matrix import ROOT
 
-from nttforge.loader import load_schedule
-from nttforge.pipeline import resolve
+from nttforge.driver.pipeline import resolve
+from nttforge.resolve.loader import load_schedule
 
 
 def blocks(page, language):

@@ -8,8 +8,8 @@ from matrix import sample
 
 from nttcheck.errors import UserError
 from nttforge import InverseNtt, Ntt, Pointwise, Schedule
-from nttforge.build import build_unit
-from nttforge.pipeline import generate
+from nttforge.driver.check import build_unit
+from nttforge.driver.pipeline import generate
 
 
 @pytest.mark.parametrize(

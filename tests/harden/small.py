@@ -1,7 +1,7 @@
 """Small hardened schedules, which take a moment to generate and to prove."""
 
 from nttforge import Harden, Ntt, Ring, Schedule
-from nttforge.pipeline import generate
+from nttforge.driver.pipeline import generate
 
 CORES = ("cortex-m0", "cortex-m4")
 EVERYTHING = {

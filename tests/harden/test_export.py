@@ -11,8 +11,8 @@ from protocols.runners import STEPS, C, Emulated, stream
 from protocols.test_answers import ANSWERS
 
 from firmware.images import export, sources_of
-from nttforge.export.bundle import Options
-from nttforge.export.schemes import SCHEMES
+from nttforge.exports.bundle import Options
+from nttforge.exports.schemes import SCHEMES
 
 CORE, NAMES = "cortex-m4", scaled(("newhope512cca",), ("newhope_usenix", "newhope1024cca", "hila5"))
 SAMPLERS = {"newhope_usenix": "nttforge_chacha_noise", "hila5": "add_weights"}

@@ -5,7 +5,7 @@ import pytest
 from harden.small import CORES, EVERYTHING, unit_of
 from matrix import sample
 
-from nttcheck.emulator import emulator_for
+from nttcheck.emulation.emulator import emulator_for
 from nttcheck.errors import BadInput
 from nttforge import (
     Add,
@@ -20,8 +20,8 @@ from nttforge import (
     Sub,
     Target,
 )
-from nttforge.build import assembled, build_unit, require_proof
-from nttforge.emit import render
+from nttforge.driver.check import assembled, build_unit, require_proof
+from nttforge.driver.emit import render
 
 
 def prove(unit):

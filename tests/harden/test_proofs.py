@@ -6,11 +6,11 @@ import pytest
 from checking import assemble, contract_of, kernel_text
 from harden.small import CORES, unit_of
 
-from nttcheck.contract import parse_contract
+from nttcheck.binary.toolchain import build_image
 from nttcheck.errors import BadInput
 from nttcheck.proof import prove
-from nttcheck.toolchain import build_image
-from nttforge.emit import render
+from nttcheck.spec.contract import parse_contract
+from nttforge.driver.emit import render
 
 # Negates a[i ^ mask], for i from 15 down to 0.
 NEGATE = """

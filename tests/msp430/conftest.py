@@ -1,7 +1,7 @@
 import pytest
 
-from nttcheck.cores import CORES, Target
-from nttcheck.toolchain import build_image
+from nttcheck.binary.toolchain import build_image
+from nttcheck.spec.cores import CORES, Target
 
 
 @pytest.fixture(scope="session")

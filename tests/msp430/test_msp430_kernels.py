@@ -9,9 +9,9 @@ from checking import nttforge
 from matrix import ROOT, sample, scaled
 from proving import with_bytes
 
+from nttcheck.cycles.measure import measure
 from nttcheck.differential.compare import run_tests
 from nttcheck.errors import BadInput
-from nttcheck.measure import measure
 from nttcheck.proof import prove
 from nttcheck.proof.replay import Replayer
 from nttforge import (
@@ -29,9 +29,9 @@ from nttforge import (
     Sub,
     Target,
 )
-from nttforge.build import assembled
-from nttforge.pipeline import generate
-from nttforge.targets.msp430_layout import LONGEST_WAIT
+from nttforge.driver.check import assembled
+from nttforge.driver.pipeline import generate
+from nttforge.targets.msp430.layout import LONGEST_WAIT
 
 UNSIGNED = Poly(range=(0, 65535), dtype="uint16")
 SMALL = Ring(7681, 16)

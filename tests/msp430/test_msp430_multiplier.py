@@ -10,20 +10,20 @@ from matrix import sample
 from rlwe import model
 
 from firmware.images import export, sources_of
-from nttcheck.contract import parse_contract
+from nttcheck.binary.resources import c_core
+from nttcheck.binary.toolchain import build_image
+from nttcheck.binary.tools import run_tool
+from nttcheck.cycles.measure import measure
 from nttcheck.differential.compare import run_tests
-from nttcheck.emulator import Fault, emulator_for
+from nttcheck.emulation.emulator import Fault, emulator_for
 from nttcheck.errors import BadInput
-from nttcheck.measure import measure
 from nttcheck.proof import prove
-from nttcheck.resources import c_core
-from nttcheck.toolchain import build_image
-from nttcheck.tools import run_tool
+from nttcheck.spec.contract import parse_contract
 from nttforge import BitReverse, Ntt, Target
-from nttforge.build import assembled, build_unit
-from nttforge.emit import render
-from nttforge.export.bundle import Options
-from nttforge.pipeline import generate
+from nttforge.driver.check import assembled, build_unit
+from nttforge.driver.emit import render
+from nttforge.driver.pipeline import generate
+from nttforge.exports.bundle import Options
 from tools.benchmarks.rlwe import RANDOM
 
 RUNTIME = c_core() / "msp430" / "runtime.S"

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 from checking import contract_of, kernel_text
 
+from nttcheck.cycles.measure import measure
 from nttcheck.differential.compare import run_tests
 from nttcheck.errors import BadInput
-from nttcheck.measure import measure
 from nttcheck.proof import prove
 
 Q = 7681

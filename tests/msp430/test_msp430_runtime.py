@@ -6,11 +6,11 @@ import random
 import pytest
 from matrix import scaled
 
-from nttcheck.cores import CORES, Target
+from nttcheck.binary.toolchain import build_image
 from nttcheck.cycles.timing import measure_call
-from nttcheck.emulator import emulator_for
-from nttcheck.msp430.simulator import Simulator
-from nttcheck.toolchain import build_image
+from nttcheck.emulation.emulator import emulator_for
+from nttcheck.isa.msp430.simulator import Simulator
+from nttcheck.spec.cores import CORES, Target
 
 
 def quotient(a, b):

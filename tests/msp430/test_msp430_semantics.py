@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from matrix import scaled
 from proving import with_bytes
 
-from nttcheck.contract import parse_contract
-from nttcheck.emulator import Fault, emulator_for
-from nttcheck.msp430.decode import MAC, MACS, MPY, MPYS, OP2, RESHI, RESLO, Undefined, decode
-from nttcheck.msp430.simulator import Simulator
+from nttcheck.binary.tools import run_tool
+from nttcheck.emulation.emulator import Fault, emulator_for
+from nttcheck.isa.msp430.decode import MAC, MACS, MPY, MPYS, OP2, RESHI, RESLO, Undefined, decode
+from nttcheck.isa.msp430.simulator import Simulator
 from nttcheck.proof.run import execute
-from nttcheck.tools import run_tool
+from nttcheck.spec.contract import parse_contract
 
 WORDS, DATA, BUFFER = 32, range(4, 11), 0x2100
 CONTRACT = parse_contract(f"""format = 1

@@ -4,12 +4,12 @@ import pytest
 from checking import assemble
 from proving import contract_for, proof_of
 
-from nttcheck.cores import CORES, Target
+from nttcheck.binary.toolchain import build_image
 from nttcheck.cycles.timing import measure_call
 from nttcheck.differential.compare import run_tests
-from nttcheck.emulator import emulator_for
+from nttcheck.emulation.emulator import emulator_for
 from nttcheck.proof import prove
-from nttcheck.toolchain import build_image
+from nttcheck.spec.cores import CORES, Target
 
 A9 = '"cortex-a9"'
 TARGET = Target(CORES["cortex-a9"])

@@ -9,13 +9,13 @@ from checking import nttforge
 from matrix import ROOT, sample, scaled
 from proving import with_bytes
 
+from nttcheck.binary.toolchain import build_image, compile_file
+from nttcheck.cycles.measure import measure
 from nttcheck.differential.compare import run_tests
-from nttcheck.emulator import emulator_for
-from nttcheck.maps import evaluate
-from nttcheck.measure import measure
+from nttcheck.emulation.emulator import emulator_for
 from nttcheck.proof import prove
 from nttcheck.proof.replay import Replayer
-from nttcheck.toolchain import build_image, compile_file
+from nttcheck.spec.maps import evaluate
 from nttforge import (
     Add,
     InverseNtt,
@@ -30,9 +30,9 @@ from nttforge import (
     Sub,
     Target,
 )
-from nttforge.build import assembled
-from nttforge.loader import load_schedule
-from nttforge.pipeline import generate
+from nttforge.driver.check import assembled
+from nttforge.driver.pipeline import generate
+from nttforge.resolve.loader import load_schedule
 
 A9 = "cortex-a9"
 PAPER_CYCLES = 25_500

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from matrix import sample, scaled
 from proving import with_bytes
 
-from nttcheck.contract import parse_contract
-from nttcheck.emulator import emulator_for
-from nttcheck.neon.machine import BUILDERS
+from nttcheck.binary.toolchain import build_image
+from nttcheck.emulation.emulator import emulator_for
+from nttcheck.isa.arm.neon.machine import BUILDERS
 from nttcheck.proof.refusal import Refusal
 from nttcheck.proof.run import execute
-from nttcheck.toolchain import build_image
+from nttcheck.spec.contract import parse_contract
 
 SIZES = (16, 32)
 TYPES = [f"{sign}{bits}" for sign in "su" for bits in SIZES]

@@ -10,15 +10,15 @@ import sys
 from pathlib import Path
 
 import nttforge
-from nttcheck.cores import CORES, Target
 from nttcheck.errors import UserError
+from nttcheck.spec.cores import CORES, Target
+from nttforge.backend.allocate.state import Policy
 from nttforge.cli.main import tune_interpreter
-from nttforge.emit import render
-from nttforge.loader import load_schedule, shipped_schedules
-from nttforge.machine.registers import Policy
-from nttforge.pipeline import generate
-from nttforge.symmetric import symmetric_routines
-from nttforge.unit import SIZE, SPEED, Platform, Unit
+from nttforge.driver.emit import render
+from nttforge.driver.pipeline import generate
+from nttforge.driver.unit import SIZE, SPEED, Platform, Unit
+from nttforge.kernels.symmetric.routines import symmetric_routines
+from nttforge.resolve.loader import load_schedule, shipped_schedules
 
 HERE = Path(__file__).parent
 GROUPS = ("keccak", "keccak_lanes", "chacha", "products", "reconcile")

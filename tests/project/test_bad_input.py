@@ -9,17 +9,17 @@ import pytest
 from checking import assemble, nttforge
 from matrix import FULL, ROOT
 
-from nttcheck.contract import parse_contract
-from nttcheck.emulator import Fault, emulator_for
+from nttcheck.binary.toolchain import build_image
+from nttcheck.cycles.measure import measure_kernel
+from nttcheck.emulation.emulator import Fault, emulator_for
 from nttcheck.errors import BadInput
-from nttcheck.measure import measure_kernel
-from nttcheck.toolchain import build_image
-from nttforge import pipeline
-from nttforge.build import assembled
-from nttforge.explore.source import schedule_source
-from nttforge.flash import flash_bytes
-from nttforge.loader import load_schedule
-from nttforge.pipeline import generate, resolve
+from nttcheck.spec.contract import parse_contract
+from nttforge.driver import pipeline
+from nttforge.driver.check import assembled
+from nttforge.driver.flash import flash_bytes
+from nttforge.driver.pipeline import generate, resolve
+from nttforge.dsl.source import schedule_source
+from nttforge.resolve.loader import load_schedule
 from nttforge.resolve.symbols import reserved_as
 
 USUAL = {"ring": "Ring(97, 16)", "target": '"cortex-m4"', "kernels": "[Reduce()]"}
@@ -206,7 +206,7 @@ def measured(folder, target, body):
     ],
 )
 def test_an_endless_loop_is_refused_before_it_is_traced(tmp_path, monkeypatch, target, body):
-    monkeypatch.delattr("nttcheck.measure.measure_call")
+    monkeypatch.delattr("nttcheck.cycles.measure.measure_call")
     with pytest.raises(Fault, match="never returns" if target == "msp430" else "did not return"):
         measured(tmp_path, target, body)
 

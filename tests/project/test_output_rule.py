@@ -13,10 +13,10 @@ from matplotlib.figure import Figure
 from matrix import ROOT, sample, scaled
 
 from nttcheck.errors import BadInput
-from nttforge.explore import report as explored
-from nttforge.folder import build_output, check, check_apart, export_output, write
-from nttforge.loader import load_schedule
-from nttforge.pictures import explain_output, leakage_output, signature, signed
+from nttforge.explorer import report as explored
+from nttforge.output.folder import build_output, check, check_apart, export_output, write
+from nttforge.output.pictures import explain_output, leakage_output, signature, signed
+from nttforge.resolve.loader import load_schedule
 
 RELEASE = ROOT / "tests" / "project" / "release"
 BUILT = ("mine.S", "mine.h", "contract.toml", "report.json")

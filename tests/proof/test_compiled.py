@@ -4,8 +4,8 @@ import pytest
 from matrix import sample
 from proving import M0, M3, M4, butterflies, centred, contract_for
 
+from nttcheck.binary.toolchain import build_image
 from nttcheck.proof import prove
-from nttcheck.toolchain import build_image
 
 Q = 3329
 SOURCE = """

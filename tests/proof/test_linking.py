@@ -8,11 +8,11 @@ import pytest
 from checking import PROLOGUE, contract_of
 from proving import M0, M4
 
-from nttcheck.emulator import emulator_for
+from nttcheck.binary.image import load_image
+from nttcheck.binary.toolchain import build_image, compile_file, link
+from nttcheck.emulation.emulator import emulator_for
 from nttcheck.errors import BadInput
-from nttcheck.image import load_image
 from nttcheck.proof import prove
-from nttcheck.toolchain import build_image, compile_file, link
 
 A9, MSP430 = '"cortex-a9"', '"msp430"'
 M4_MOVABLE = '{ name = "cortex-m4", position_independent = true }'

@@ -8,12 +8,12 @@ from checking import EXAMPLE, assemble
 from matrix import ROOT, scaled
 from proving import M0, contract_for, montgomery16, plantard_m0, transform, with_bytes
 
-from nttcheck.contract import load_contract
-from nttcheck.emulator import emulator_for
-from nttcheck.maps import evaluate
+from nttcheck.binary.toolchain import build_image
+from nttcheck.emulation.emulator import emulator_for
 from nttcheck.proof import prove
 from nttcheck.proof.replay import Replayer
-from nttcheck.toolchain import build_image
+from nttcheck.spec.contract import load_contract
+from nttcheck.spec.maps import evaluate
 
 GENERATED = [
     (path.parent, symbol)

@@ -4,10 +4,10 @@ import pytest
 from checking import assemble, contract_of, kernel_text
 from proving import M0, contract_for, proof_of
 
+from nttcheck.binary.toolchain import build_image
 from nttcheck.errors import BadInput
 from nttcheck.proof import prove
 from nttcheck.proof.chains import check_chain
-from nttcheck.toolchain import build_image
 
 A9, MSP430 = '"cortex-a9"', '"msp430"'
 

@@ -21,10 +21,10 @@ from proving import (
     transform,
 )
 
-from nttcheck.arm.machine import BUILDERS
-from nttcheck.emulator import emulator_for
-from nttcheck.maps import evaluate
+from nttcheck.emulation.emulator import emulator_for
+from nttcheck.isa.arm.semantics.machine import BUILDERS
 from nttcheck.proof import driver, prove, widest_input_range
+from nttcheck.spec.maps import evaluate
 
 Q = 12289
 SMALL = (-100, 100)

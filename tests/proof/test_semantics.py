@@ -10,16 +10,16 @@ from hypothesis import strategies as st
 from matrix import scaled
 from proving import M4_FPU, with_bytes
 
-from nttcheck.arm.decode import CONDITIONS, decode
-from nttcheck.arm.machine import BUILDERS, CortexM
-from nttcheck.contract import parse_contract
-from nttcheck.emulator import Fault, emulator_for
+from nttcheck.binary.toolchain import build_image
+from nttcheck.emulation.emulator import Fault, emulator_for
+from nttcheck.isa.arm.semantics.decode import CONDITIONS, decode
+from nttcheck.isa.arm.semantics.machine import BUILDERS, CortexM
 from nttcheck.proof.graph import Graph
 from nttcheck.proof.memory import Memory
 from nttcheck.proof.refusal import Refusal
 from nttcheck.proof.run import execute
 from nttcheck.proof.words import Words
-from nttcheck.toolchain import build_image
+from nttcheck.spec.contract import parse_contract
 
 SECOND = ["r3", "#5", "#0xff000000", "#0x00ff00ff", "#0x80008000", "#0x8000", "r3, rrx"] + [
     f"r3, {shift}" for shift in ("lsl #3", "lsl #16", "lsr #16", "lsr #32", "asr #19", "ror #16")

@@ -2,7 +2,7 @@
 
 from matrix import scaled
 
-from nttforge.export.schemes import SCHEMES
+from nttforge.exports.schemes import SCHEMES
 
 ALL = tuple(SCHEMES)
 ONE_RING = ("newhope_usenix", "newhope1024cpa", "newhope1024cca")

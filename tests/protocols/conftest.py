@@ -8,7 +8,7 @@ from protocols.builds import BUILDS
 from protocols.runners import on_host, on_qemu
 
 from firmware.images import export
-from nttforge.export.bundle import HOST, Options
+from nttforge.exports.bundle import HOST, Options
 
 
 @pytest.fixture(scope="session")

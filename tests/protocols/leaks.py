@@ -11,8 +11,8 @@ from unicorn.arm_const import UC_ARM_REG_CPSR
 from unicorn.unicorn_py3.unicorn import uclib
 
 from firmware.images import sources_of
-from nttcheck.placement import entry_stack_pointer
-from nttcheck.tools import run_tool
+from nttcheck.binary.placement import entry_stack_pointer
+from nttcheck.binary.tools import run_tool
 
 DIVISION = r"\b[su]div\w*|<__\w*(?:div|mod)\w*>"
 LONG_MULTIPLY = r"\b[su]m(?:ull|lal)\w*"

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from firmware.images import HERE as FIRMWARE
 from firmware.images import STRICT, build_firmware, sources_of
-from nttcheck.cores import CORES, Target
-from nttcheck.emulator import emulator_for
-from nttcheck.qemu import Link, run_firmware
-from nttcheck.toolchain import build_image
-from nttcheck.tools import run_tool
-from nttforge.export.schemes import SCHEMES
+from nttcheck.binary.toolchain import build_image
+from nttcheck.binary.tools import run_tool
+from nttcheck.emulation.emulator import emulator_for
+from nttcheck.emulation.qemu import Link, run_firmware
+from nttcheck.spec.cores import CORES, Target
+from nttforge.exports.schemes import SCHEMES
 
 C = Path(__file__).parent / "c"
 STEPS = {"keypair": ("pk", "sk"), "enc": ("ct", "ss"), "dec": ("ss",)}  # and what each writes

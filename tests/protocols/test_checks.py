@@ -16,16 +16,18 @@ from protocols.test_answers import ANSWERS
 from rlwe import model
 
 from firmware.images import export
+from nttcheck.binary.tools import run_tool
 from nttcheck.errors import BadInput, CheckFailed, UserError
-from nttcheck.tools import run_tool
-from nttforge import Poly, Reduce, build, opaque_tests
+from nttforge import Poly, Reduce
 from nttforge.cli.main import app
-from nttforge.export import back_ends, drop_in, protocol_kernels, protocols, proved, rlwe
-from nttforge.export.assemble import assemble
-from nttforge.export.bundle import Options
-from nttforge.export.exchanges import DIGESTS, EXCHANGES
-from nttforge.export.hooks import LIBRARIES
-from nttforge.export.registry import EXPORTS
+from nttforge.driver import check as build
+from nttforge.exports import back_ends, drop_in, protocol_kernels, protocols, proved, rlwe
+from nttforge.exports.assemble import assemble
+from nttforge.exports.bundle import Options
+from nttforge.exports.exchanges import DIGESTS, EXCHANGES
+from nttforge.exports.hooks import LIBRARIES
+from nttforge.exports.registry import EXPORTS
+from nttforge.known_answers import kernels as opaque_tests
 
 SMALL = ("--target", "cortex-m4", "--optimize", "size")
 HOST = ("--target", "host")

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from nttcheck.cores import CORES
-from nttcheck.tools import run_tool
+from nttcheck.binary.tools import run_tool
+from nttcheck.spec.cores import CORES
 
 HILA5, NEWHOPE = "nttforge_hila5_host", "nttforge_newhope512cpa_host"
 MAIN = """

@@ -11,15 +11,15 @@ from matrix import sample
 from protocols.builds import BUILDS
 
 from firmware.images import STRICT, export, sources_of
-from nttcheck.contract import load_contract
-from nttcheck.cores import CORES
+from nttcheck.binary.tools import run_tool
 from nttcheck.errors import BadInput, CheckFailed
-from nttcheck.tools import run_tool
-from nttforge.emit import render
-from nttforge.export.bundle import Bundle, Options, merge
-from nttforge.export.protocol_kernels import LINKS, check_links
-from nttforge.export.schemes import SCHEMES
-from nttforge.folder import write_folder
+from nttcheck.spec.contract import load_contract
+from nttcheck.spec.cores import CORES
+from nttforge.driver.emit import render
+from nttforge.exports.bundle import Bundle, Options, merge
+from nttforge.exports.protocol_kernels import LINKS, check_links
+from nttforge.exports.schemes import SCHEMES
+from nttforge.output.folder import write_folder
 
 CORE_NAMES = ("cortex-m0", "cortex-m4")
 
@@ -179,7 +179,7 @@ def test_a_link_with_an_unknown_name_is_refused(exported, monkeypatch, link, rin
     check_links(kernels, "hila5")  # which has no ChaCha20 and no reconciliation
     with pytest.raises(CheckFailed, match='no "nttforge_other"'):
         check_links(kernels | {"nttforge_other": kernels["nttforge_unpack_mul"]}, "hila5")
-    monkeypatch.setattr("nttforge.export.protocol_kernels.LINKS", (*LINKS, link))
+    monkeypatch.setattr("nttforge.exports.protocol_kernels.LINKS", (*LINKS, link))
     with pytest.raises(CheckFailed, match=f'no "{unknown}"'):
         check_links(kernels, ring)
 
@@ -192,7 +192,7 @@ def test_a_kernel_that_is_not_proved_is_not_exported(tmp_path, monkeypatch):
 
     folder = export(["hila5"], Options("host"), tmp_path)
     before = contents(folder)
-    monkeypatch.setattr("nttforge.build.render", without_a_reduction)
+    monkeypatch.setattr("nttforge.driver.check.render", without_a_reduction)
     with pytest.raises(CheckFailed, match="nttforge_unpack_mul"):
         export(["hila5"], Options("cortex-m4"), folder)
     assert contents(folder) == before

@@ -8,7 +8,7 @@ from protocols.builds import BUILDS
 
 from firmware import demo
 from firmware.images import HERE, UARTS, board_with, build_firmware
-from nttcheck.qemu import Silence, run_firmware
+from nttcheck.emulation.qemu import Silence, run_firmware
 from tools.benchmarks.protocols import Builds
 
 

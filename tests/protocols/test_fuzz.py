@@ -7,8 +7,8 @@ from protocols.runners import C, host_program
 
 from firmware.images import HERE as FIRMWARE
 from firmware.images import sources_of
-from nttcheck.tools import run_tool
-from nttforge.export.schemes import SCHEMES
+from nttcheck.binary.tools import run_tool
+from nttforge.exports.schemes import SCHEMES
 
 SANITIZERS = ("-O1", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 

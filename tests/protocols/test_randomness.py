@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from protocols.runners import STEPS, on_host, stream
 
-from nttforge.export.schemes import SCHEMES
+from nttforge.exports.schemes import SCHEMES
 
 Q = 12289
 REQUESTS = {"newhope_usenix": (2, 1), "hila5": (2049, 2048)}

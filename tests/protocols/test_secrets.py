@@ -83,7 +83,9 @@ def test_portable_c_on_devices(exported, hooks, tmp_path, compiler, level):
         runner = leaks.with_public_values_replayed(exported("host"), core, compiler, level)
         assert leaks.variable_time_instructions(runner, tmp_path) == []
     # With no conditional instructions, the M0 tempts compilers most to branch.
-    assert leaks.differences(runner, hooks, "newhope_usenix") == []  # it uses all of c/portable
+    assert (
+        leaks.differences(runner, hooks, "newhope_usenix") == []
+    )  # it uses all of c/schemes/portable
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 
 from firmware.images import export
-from nttforge.export.bundle import Options
+from nttforge.exports.bundle import Options
 
 
 @pytest.fixture(scope="session")

@@ -11,13 +11,13 @@ from protocols.leaks import DIVISION, LIBRARY_ARITHMETIC, LONG_MULTIPLY, load_ho
 from rlwe import model
 from rlwe.scripts import SCRIPTED_STREAM, blocks_at_thresholds, ciphertext_at_the_edges, seeded
 
-from nttcheck.cores import Target, find_core
-from nttcheck.emulator import emulator_for
-from nttcheck.msp430.emulator import Msp430Emulator
-from nttcheck.msp430.simulator import Simulator
-from nttcheck.placement import entry_stack_pointer
-from nttcheck.toolchain import build_image
-from nttcheck.tools import run_tool
+from nttcheck.binary.placement import entry_stack_pointer
+from nttcheck.binary.toolchain import build_image
+from nttcheck.binary.tools import run_tool
+from nttcheck.emulation.emulator import emulator_for
+from nttcheck.isa.msp430.emulator import Msp430Emulator
+from nttcheck.isa.msp430.simulator import Simulator
+from nttcheck.spec.cores import Target, find_core
 from tools.benchmarks.rlwe import ARGUMENTS, PAPER, SAMPLERS, SIZES, Device
 
 # A core, the export's goal or "portable" for the host's C, a compiler and its level.

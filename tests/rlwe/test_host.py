@@ -10,8 +10,8 @@ from rlwe import model
 from rlwe.scripts import ciphertext_at_the_edges, seeded
 
 from firmware.images import STRICT, export, sources_of
-from nttcheck.tools import run_tool
-from nttforge.export.bundle import Options
+from nttcheck.binary.tools import run_tool
+from nttforge.exports.bundle import Options
 from tools.benchmarks.rlwe import RANDOM, SAMPLERS
 
 EXCHANGE = Path(__file__).with_name("exchange.c")

@@ -12,8 +12,8 @@ from rlwe import model
 from rlwe.scripts import SCRIPTED_STREAM, blocks_at_thresholds
 
 from firmware.images import STRICT
-from nttcheck.tools import run_tool
-from nttforge.export.rlwe import GAUSSIAN
+from nttcheck.binary.tools import run_tool
+from nttforge.exports.rlwe import GAUSSIAN
 from tools.benchmarks.rlwe import failure_rate
 
 SIGMA = 11.31 / math.sqrt(2 * math.pi)

@@ -18,15 +18,15 @@ from matrix import FULL, sample, scaled
 from protocols.runners import C
 from standards.leftovers import HOOKS, Caller
 
-from nttcheck.contract import load_contract
-from nttcheck.cores import CORES, Target
+from nttcheck.binary.toolchain import build_image
 from nttcheck.differential.compare import run_tests
-from nttcheck.emulator import emulator_for
-from nttcheck.toolchain import build_image
-from nttforge.export.assemble import assemble
-from nttforge.export.back_ends import BACK_ENDS, CORTEX_M
-from nttforge.export.bundle import Options
-from nttforge.folder import write_folder
+from nttcheck.emulation.emulator import emulator_for
+from nttcheck.spec.contract import load_contract
+from nttcheck.spec.cores import CORES, Target
+from nttforge.exports.assemble import assemble
+from nttforge.exports.back_ends import BACK_ENDS, CORTEX_M
+from nttforge.exports.bundle import Options
+from nttforge.output.folder import write_folder
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
 ANY_INT16 = (-32768, 32767)

@@ -8,21 +8,21 @@ from functools import cache
 import pytest
 from matrix import sample
 
-from nttcheck.contract import parse_contract
-from nttcheck.cores import CORES
-from nttcheck.image import load_image
-from nttcheck.measure import measure
+from nttcheck.binary.image import load_image
+from nttcheck.binary.toolchain import build_image, compile_file, link
+from nttcheck.binary.tools import run_tool
+from nttcheck.cycles.measure import measure
 from nttcheck.proof import prove
-from nttcheck.toolchain import build_image, compile_file, link
-from nttcheck.tools import run_tool
+from nttcheck.spec.contract import parse_contract
+from nttcheck.spec.cores import CORES
 from nttforge import Ntt, Pointwise, Registers, Ring, Schedule, Target
-from nttforge.build import build_unit
-from nttforge.emit import render
-from nttforge.export.back_ends import CORTEX_M
-from nttforge.machine.builder import Builder
-from nttforge.machine.ir import Value
-from nttforge.machine.model import Options
-from nttforge.pipeline import generate
+from nttforge.driver.check import build_unit
+from nttforge.driver.emit import render
+from nttforge.driver.pipeline import generate
+from nttforge.exports.back_ends import CORTEX_M
+from nttforge.ir.builder import Builder
+from nttforge.ir.machine import Options
+from nttforge.ir.nodes import Value
 from nttforge.targets import machine_for
 
 M0, M0_PLUS, M3, M4, M33, M33_NO_DSP = CORTEX_M

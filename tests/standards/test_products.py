@@ -6,9 +6,9 @@ import pytest
 from matrix import scaled
 
 from nttforge import Pointwise, Poly, Ring, Schedule, Target
-from nttforge.build import build_unit
-from nttforge.export.back_ends import CORTEX_M
-from nttforge.pipeline import generate
+from nttforge.driver.check import build_unit
+from nttforge.driver.pipeline import generate
+from nttforge.exports.back_ends import CORTEX_M
 
 N = 32
 PRIMES = (97, 257, 3329, 7681, 12289, 32257, 40961, 65537, 786433, 8380417, 132120577, 1073741441)

@@ -6,16 +6,16 @@ import random
 import pytest
 from matrix import scaled
 
-from nttcheck.contract import DTYPES, Buffer, Condition, Kernel
-from nttcheck.cores import CORES, Target
-from nttcheck.emulator import emulator_for
-from nttcheck.toolchain import build_image
-from nttforge.emit import render
-from nttforge.machine.builder import Builder
-from nttforge.machine.compile import compile_function
-from nttforge.machine.ir import Function, Value
-from nttforge.machine.registers import Policy
-from nttforge.unit import Platform, Routine, Unit
+from nttcheck.binary.toolchain import build_image
+from nttcheck.emulation.emulator import emulator_for
+from nttcheck.spec.contract import DTYPES, Buffer, Condition, Kernel
+from nttcheck.spec.cores import CORES, Target
+from nttforge.backend.allocate.state import Policy
+from nttforge.backend.compile import compile_function
+from nttforge.driver.emit import render
+from nttforge.driver.unit import Platform, Routine, Unit
+from nttforge.ir.builder import Builder
+from nttforge.ir.nodes import Function, Value
 
 WORDS = 96
 OPERATIONS = {

@@ -8,16 +8,17 @@ import numpy as np
 import pytest
 from matrix import ROOT, sample, scaled
 
-from nttcheck.contract import load_contract
-from nttcheck.cores import CORES, Target
-from nttcheck.emulator import emulator_for
-from nttcheck.measure import flash_bytes, measure
+from nttcheck.binary.toolchain import build_image
+from nttcheck.cycles.measure import flash_bytes, measure
+from nttcheck.emulation.emulator import emulator_for
 from nttcheck.proof import prove
-from nttcheck.toolchain import build_image
-from nttforge.emit import render
-from nttforge.machine.registers import Policy
-from nttforge.symmetric import GROUPS, PRODUCT_SCALE, symmetric_routines
-from nttforge.unit import SIZE, SPEED, Platform, Unit
+from nttcheck.spec.contract import load_contract
+from nttcheck.spec.cores import CORES, Target
+from nttforge.backend.allocate.state import Policy
+from nttforge.driver.emit import render
+from nttforge.driver.unit import SIZE, SPEED, Platform, Unit
+from nttforge.kernels.newhope.products import PRODUCT_SCALE
+from nttforge.kernels.symmetric.routines import GROUPS, symmetric_routines
 
 Q = 12289
 
@@ -230,9 +231,9 @@ def portable(tmp_path_factory):
     headers = tmp_path_factory.mktemp("headers")
     (headers / "wipe_depth.h").write_text("#define NTTFORGE_WIPE_DEPTH 4\n")
     target = Target(CORES["cortex-m4"])
-    protocols = ROOT / "c" / "protocols"
+    protocols = ROOT / "c" / "schemes" / "protocols"
     twins = ("noise", "noise_add", "products", "reconcile")
-    files = [ROOT / "c" / "portable" / f"portable_{twin}.c" for twin in twins]
+    files = [ROOT / "c" / "schemes" / "portable" / f"portable_{twin}.c" for twin in twins]
     files += [protocols / "bytes.c", protocols / "chacha.c"]
     return emulator_for(
         build_image(files, target, flags=[f"-I{protocols}", f"-I{headers}"]), target

@@ -14,13 +14,13 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from nttcheck.cycles.measure import flash_bytes, measure
 from nttcheck.errors import CheckFailed, UserError
-from nttcheck.measure import flash_bytes, measure
-from nttforge.build import assembled
-from nttforge.explore.plot import Series, render
-from nttforge.explore.report import marks
-from nttforge.loader import load_schedule
-from nttforge.pipeline import generate
+from nttforge.driver.check import assembled
+from nttforge.driver.pipeline import generate
+from nttforge.explorer.plot import Series, render
+from nttforge.explorer.report import marks
+from nttforge.resolve.loader import load_schedule
 from tools.benchmarks import ROOT, table
 
 SAVED = Path(__file__).with_suffix(".json")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from nttforge.loader import load_schedule
+from nttforge.resolve.loader import load_schedule
 from nttforge.simulate import report
 from nttforge.simulate.variants import chosen_requests, resolve_for_simulation
 from tools.benchmarks import ROOT, table

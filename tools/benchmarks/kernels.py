@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from nttcheck import baseline
-from nttcheck.contract import Contract, load_contract
+from nttcheck.binary.toolchain import build_image
+from nttcheck.cycles import baseline
 from nttcheck.cycles.kinds import KINDS
-from nttcheck.measure import Measurement, flash_bytes, measure
-from nttcheck.toolchain import build_image
+from nttcheck.cycles.measure import Measurement, flash_bytes, measure
+from nttcheck.spec.contract import Contract, load_contract
 from tools.benchmarks import ROOT, table
 
 FIGURES = tomllib.loads(Path(__file__).with_name("goals.toml").read_text())

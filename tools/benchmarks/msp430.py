@@ -2,14 +2,14 @@
 
 import re
 
-from nttcheck.contract import Contract
-from nttcheck.image import Image
-from nttcheck.measure import measure
+from nttcheck.binary.image import Image
+from nttcheck.binary.toolchain import build_image
+from nttcheck.cycles.measure import measure
 from nttcheck.proof import prove
-from nttcheck.toolchain import build_image
+from nttcheck.spec.contract import Contract
 from nttforge import InverseNtt, Ntt, Pointwise, Ring, Schedule
-from nttforge.build import assembled
-from nttforge.pipeline import generate
+from nttforge.driver.check import assembled
+from nttforge.driver.pipeline import generate
 from tools.benchmarks import ROOT, table
 from tools.benchmarks.kernels import shipped
 

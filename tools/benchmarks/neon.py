@@ -1,9 +1,9 @@
 """The Cortex-A9's kernels beside the paper's figure, and other rings on the same target."""
 
-from nttcheck.measure import Measurement, measure
+from nttcheck.cycles.measure import Measurement, measure
 from nttforge import InverseNtt, Ntt, Pointwise, Ring, Schedule
-from nttforge.build import assembled
-from nttforge.pipeline import generate
+from nttforge.driver.check import assembled
+from nttforge.driver.pipeline import generate
 from tools.benchmarks import table
 from tools.benchmarks.kernels import shipped
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from nttcheck.measure import measure
+from nttcheck.cycles.measure import measure
 from nttforge import InverseNtt, Ntt, Pointwise, Poly, Ring, Schedule
-from nttforge.build import assembled, require_proof
+from nttforge.driver.check import assembled, require_proof
+from nttforge.driver.pipeline import generate
 from nttforge.dsl import Kernel
-from nttforge.pipeline import generate
 from tools.benchmarks import table
 from tools.benchmarks.kernels import FIGURES, TRANSFORMS, Shipped, compared, compiled
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from firmware.images import export_each
 from firmware.model import SEEDS, Figures, Model
-from nttforge.export.bundle import HOST, Optimize, Options
-from nttforge.export.schemes import SCHEMES
+from nttforge.exports.bundle import HOST, Optimize, Options
+from nttforge.exports.schemes import SCHEMES
 from tools.benchmarks import table
 
 KNOWN = tomllib.loads(Path(__file__).with_name("protocols.toml").read_text())

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firmware.images import STRICT, export, sources_of
-from nttcheck.cores import Target, find_core
+from nttcheck.binary.toolchain import build_image
 from nttcheck.cycles.timing import measure_call
-from nttcheck.emulator import emulator_for
-from nttcheck.toolchain import build_image
-from nttforge.export.bundle import Options
-from nttforge.export.rlwe import GAUSSIAN, RING
+from nttcheck.emulation.emulator import emulator_for
+from nttcheck.spec.cores import Target, find_core
+from nttforge.exports.bundle import Options
+from nttforge.exports.rlwe import GAUSSIAN, RING
 from tools.benchmarks import table
 
 RANDOM = Path(__file__).with_name("rlwe_random.c")

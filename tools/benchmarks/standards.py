@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from nttcheck.measure import Measurement, measure
+from nttcheck.cycles.measure import Measurement, measure
 from nttforge import Ntt, Registers, Ring, Schedule, Target
-from nttforge.build import assembled
-from nttforge.export.back_ends import BACK_ENDS, CORTEX_M, arithmetic_unit, keccak_units
-from nttforge.export.bundle import Options
-from nttforge.export.wiping import self_wiping
-from nttforge.pipeline import generate
-from nttforge.unit import Unit
+from nttforge.driver.check import assembled
+from nttforge.driver.pipeline import generate
+from nttforge.driver.unit import Unit
+from nttforge.exports.back_ends import BACK_ENDS, CORTEX_M, arithmetic_unit, keccak_units
+from nttforge.exports.bundle import Options
+from nttforge.exports.wiping import self_wiping
 from tools.benchmarks import table
 
 DISTINCT = ("cortex-m0", "cortex-m3", "cortex-m4", "cortex-m33-nodsp")  # in instructions

@@ -3,13 +3,13 @@
 import tempfile
 from pathlib import Path
 
-from nttcheck.cores import CORES, Target
-from nttcheck.measure import Measurement, measure
-from nttcheck.toolchain import build_image
-from nttforge.emit import render
-from nttforge.machine.registers import Policy
-from nttforge.symmetric import GROUPS, symmetric_routines
-from nttforge.unit import SIZE, SPEED, Platform, Unit
+from nttcheck.binary.toolchain import build_image
+from nttcheck.cycles.measure import Measurement, measure
+from nttcheck.spec.cores import CORES, Target
+from nttforge.backend.allocate.state import Policy
+from nttforge.driver.emit import render
+from nttforge.driver.unit import SIZE, SPEED, Platform, Unit
+from nttforge.kernels.symmetric.routines import GROUPS, symmetric_routines
 from tools.benchmarks import table
 
 BUILDS = {

@@ -9,9 +9,9 @@ from nttforge.cli import subject as shared
 from nttforge.cli.output import JsonOption, print_json, print_table, progress
 
 if TYPE_CHECKING:
-    from nttcheck.baseline import Build
-    from nttcheck.contract import Contract
-    from nttcheck.measure import Measurement
+    from nttcheck.cycles.baseline import Build
+    from nttcheck.cycles.measure import Measurement
+    from nttcheck.spec.contract import Contract
 
 
 def bench(
@@ -29,8 +29,8 @@ def bench(
     json: JsonOption = False,
 ) -> None:
     """Show modelled cycles, flash and stack, and where the cycles go."""
-    from nttcheck import baseline
-    from nttcheck.measure import flash_bytes, measure_kernel
+    from nttcheck.cycles import baseline
+    from nttcheck.cycles.measure import flash_bytes, measure_kernel
 
     subject = shared.load_subject(paths, contract, kernel, include, define)
     target, ring, kernels = subject.contract.target, subject.contract.ring, subject.contract.kernels

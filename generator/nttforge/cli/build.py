@@ -8,7 +8,7 @@ import typer
 
 from nttcheck.errors import BadInput, Location, display_path, printable
 from nttforge.cli.output import JsonOption, print_json, print_table, progress
-from nttforge.verdicts import describe_verdicts
+from nttforge.driver.verdicts import describe_verdicts
 
 _COLUMNS = ("cycles", "cycles_with_stalls", "code_bytes", "table_bytes", "stack_bytes", "spills")
 
@@ -24,10 +24,10 @@ def build(
     json: JsonOption = False,
 ) -> None:
     """Generate, assemble, prove, test and measure. Writes only if all of that passed."""
-    from nttforge.build import REPORT, build_unit, check_chains
-    from nttforge.folder import build_output, check, check_apart, write
-    from nttforge.loader import load_schedule
-    from nttforge.pipeline import generate, resolve
+    from nttforge.driver.check import REPORT, build_unit, check_chains
+    from nttforge.driver.pipeline import generate, resolve
+    from nttforge.output.folder import build_output, check, check_apart, write
+    from nttforge.resolve.loader import load_schedule
 
     sources, outputs = {}, {}
     steps = 0

@@ -11,7 +11,7 @@ from nttcheck.errors import BadInput, Location, did_you_mean, display_path, prin
 from nttforge.cli.output import JsonOption, print_json, print_table, progress
 
 if TYPE_CHECKING:
-    from nttforge.pipeline import Request, Resolved
+    from nttforge.driver.pipeline import Request, Resolved
 
 _PICTURES = ("png", "svg", "pdf")
 
@@ -41,16 +41,16 @@ def explain(
     json: JsonOption = False,
 ) -> None:
     """Show each pass's layers, idiom, registers, ranges, reductions and cycles."""
-    from nttcheck.measure import measure
-    from nttforge.build import assembled
+    from nttcheck.cycles.measure import measure
+    from nttforge.driver.check import assembled
+    from nttforge.driver.pipeline import generate_routine, resolve
+    from nttforge.driver.unit import Routine, Unit
     from nttforge.explain.facts import kernel_facts
     from nttforge.explain.forms import form_lines
-    from nttforge.folder import check, write
-    from nttforge.kernels.transform import Transform
-    from nttforge.loader import load_schedule
-    from nttforge.pictures import explain_output, signature
-    from nttforge.pipeline import generate_routine, resolve
-    from nttforge.unit import Routine, Unit
+    from nttforge.kernels.ring.transform import Transform
+    from nttforge.output.folder import check, write
+    from nttforge.output.pictures import explain_output, signature
+    from nttforge.resolve.loader import load_schedule
 
     source = load_schedule(schedule)
     resolved = resolve(source.schedule, source.name)

@@ -38,15 +38,15 @@ def explore(
     json: JsonOption = False,
 ) -> None:
     """Search what a schedule leaves open, for the frontier of cycles against flash."""
-    from nttforge.build import check_chains
-    from nttforge.explore import report as reports
-    from nttforge.explore.frontier import Limits
-    from nttforge.explore.search import Search
-    from nttforge.explore.trials import kept_store
-    from nttforge.explore.workers import usable_cores, workers
-    from nttforge.folder import check, check_folder, write
-    from nttforge.loader import load_schedule
-    from nttforge.pipeline import resolve
+    from nttforge.driver.check import check_chains
+    from nttforge.driver.pipeline import resolve
+    from nttforge.explorer import report as reports
+    from nttforge.explorer.frontier import Limits
+    from nttforge.explorer.search import Search
+    from nttforge.explorer.trials import kept_store
+    from nttforge.explorer.workers import usable_cores, workers
+    from nttforge.output.folder import check, check_folder, write
+    from nttforge.resolve.loader import load_schedule
 
     source = load_schedule(schedule)
     resolved = resolve(source.schedule, source.name)

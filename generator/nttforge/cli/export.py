@@ -46,10 +46,10 @@ def export(
 
     Names exported together share their common code.
     """
-    from nttforge.export.assemble import assemble
-    from nttforge.export.bundle import Optimize, Options
-    from nttforge.export.registry import known_names
-    from nttforge.folder import REPORT, check, export_output, write_folder
+    from nttforge.exports.assemble import assemble
+    from nttforge.exports.bundle import Optimize, Options
+    from nttforge.exports.registry import known_names
+    from nttforge.output.folder import REPORT, check, export_output, write_folder
 
     check(export_output(output, known_names(names)))  # before the long part
     with progress() as step:

@@ -11,8 +11,8 @@ from itertools import takewhile
 from pathlib import Path
 
 from nttcheck import stopping
+from nttcheck.binary.tools import NO_ROOM
 from nttcheck.errors import BadInput, CheckFailed, Location, UserError, display_path
-from nttcheck.tools import NO_ROOM
 from nttforge.cli.output import print_json
 from nttforge.cli.streams import guard
 

@@ -7,9 +7,9 @@ from nttforge.cli.output import JsonOption, print_json, print_table
 
 def list_all(json: JsonOption = False) -> None:
     """Show the shipped schedules, the targets and the exports."""
-    from nttforge.export.registry import EXPORTS
-    from nttforge.loader import shipped_schedules
-    from nttforge.machine.model import Options
+    from nttforge.exports.registry import EXPORTS
+    from nttforge.ir.machine import Options
+    from nttforge.resolve.loader import shipped_schedules
     from nttforge.targets import TARGETS, machine_for
 
     sections = {

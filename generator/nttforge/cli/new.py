@@ -19,10 +19,10 @@ def new(
     import shlex
 
     from nttforge import InverseNtt, Ntt, Pointwise, Ring, Schedule
-    from nttforge.emit import templates
-    from nttforge.folder import Output, write
-    from nttforge.loader import check_stem
-    from nttforge.pipeline import resolve
+    from nttforge.driver.emit import templates
+    from nttforge.driver.pipeline import resolve
+    from nttforge.output.folder import Output, write
+    from nttforge.resolve.loader import check_stem
 
     check_stem(output)
     schedule = Schedule(ring=Ring(q, n), target=target, kernels=[Ntt(), InverseNtt(), Pointwise()])

@@ -30,7 +30,7 @@ def faults(
     json: JsonOption = False,
 ) -> None:
     """Inject single faults in the emulator, and count those that go unnoticed."""
-    from nttforge.loader import load_schedule
+    from nttforge.resolve.loader import load_schedule
     from nttforge.simulate.report import fault_report, fault_steps
     from nttforge.simulate.variants import chosen_requests, resolve_for_simulation
 
@@ -94,9 +94,9 @@ def leakage(
     json: JsonOption = False,
 ) -> None:
     """Plot a fixed-against-random t-test on simulated power traces, plain beside shuffled."""
-    from nttforge.folder import check, write
-    from nttforge.loader import load_schedule
-    from nttforge.pictures import leakage_output, signature
+    from nttforge.output.folder import check, write
+    from nttforge.output.pictures import leakage_output, signature
+    from nttforge.resolve.loader import load_schedule
     from nttforge.simulate import report
     from nttforge.simulate.leakage import STEPS, THRESHOLD
     from nttforge.simulate.variants import chosen_requests, resolve_for_simulation

@@ -9,8 +9,8 @@ import typer
 from nttcheck.errors import BadInput, Location, did_you_mean
 
 if TYPE_CHECKING:
-    from nttcheck.contract import Contract
-    from nttcheck.image import Image
+    from nttcheck.binary.image import Image
+    from nttcheck.spec.contract import Contract
 
 PathsArgument = Annotated[
     list[Path],
@@ -52,9 +52,9 @@ def load_subject(
     defines: list[str] | None,
 ) -> Subject:
     """Read the contract, and build the files as they are now."""
-    from nttcheck.contract import SymbolArgument, load_contract
-    from nttcheck.placement import place
-    from nttcheck.toolchain import SOURCES, build_image
+    from nttcheck.binary.placement import place
+    from nttcheck.binary.toolchain import SOURCES, build_image
+    from nttcheck.spec.contract import SymbolArgument, load_contract
 
     for path in paths:
         if not path.exists():

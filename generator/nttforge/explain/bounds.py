@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nttforge.graph import Numbers
-from nttforge.interval import Interval
-from nttforge.kernels.transform import Transform
+from nttforge.kernels.ring.transform import Transform
+from nttforge.numbers.interval import Interval
+from nttforge.plan.graph import Numbers
 from nttforge.plan.passes import Memory, PlannedPass
 
 INPUT = -1  # in place of a layer

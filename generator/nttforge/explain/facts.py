@@ -5,16 +5,16 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from nttcheck.measure import Measurement
+from nttcheck.cycles.measure import Measurement
+from nttforge.driver.unit import Routine
 from nttforge.explain.bounds import INPUT, Bounds, Layer, layers_of
-from nttforge.interval import Interval
-from nttforge.kernels.transform import Transform
+from nttforge.ir.cost import count_spills
+from nttforge.ir.machine import Instruction, Line, Machine, Repeat
+from nttforge.ir.nodes import Remark
+from nttforge.kernels.ring.transform import Transform
 from nttforge.lower.loops import FULL, Loops
-from nttforge.machine.cost import count_spills
-from nttforge.machine.ir import Remark
-from nttforge.machine.model import Instruction, Line, Machine, Repeat
+from nttforge.numbers.interval import Interval
 from nttforge.plan.passes import PlannedPass
-from nttforge.unit import Routine
 
 Facts = dict[str, Any]
 _HEADING = re.compile(r"Pass (\d+): (.*)")

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from nttforge.graph import Graph, Numbers, powers_of_psi
-from nttforge.kernels.transform import Transform
-from nttforge.machine.ir import Const, Loop, Node, Op, Operand, Value
+from nttforge.driver.unit import Routine
+from nttforge.ir.nodes import Const, Loop, Node, Op, Operand, Value
+from nttforge.kernels.ring.transform import Transform
+from nttforge.plan.graph import Graph, Numbers, powers_of_psi
 from nttforge.plan.passes import PlannedPass
-from nttforge.unit import Routine
 
 _BUTTERFLIES = {"ct": "(a + wb, a - wb)", "gs": "(a + b, w(a - b))"}
 _SHOWN = 8

@@ -11,8 +11,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from nttforge.explain.bounds import INPUT, Bounds, Layer, layers_of
-from nttforge.kernels.transform import Transform
-from nttforge.pictures import signed
+from nttforge.kernels.ring.transform import Transform
+from nttforge.output.pictures import signed
 
 _COMPUTED, _STORED, _LIMIT, _REDUCED = "#a9cce8", "#1f5f94", "#333333", "#d9480f"
 

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nttcheck import maps
-from nttcheck.contract import Buffer, Condition, Kernel, Ring
-from nttforge.graph import Numbers
+from nttcheck.spec import maps
+from nttcheck.spec.contract import Buffer, Condition, Kernel, Ring
 from nttforge.harden.stages import MOST_BLOCKS, SUMS, raise_alarm_unless_zero
 from nttforge.idioms.scope import centred
-from nttforge.machine.builder import Builder
-from nttforge.machine.ir import STACK, Const, Item, Table, Value
+from nttforge.ir.builder import Builder
+from nttforge.ir.nodes import STACK, Const, Item, Table, Value
+from nttforge.plan.graph import Numbers
 
 _TRIES = 16
 _ENTRIES_PER_TURN = 32

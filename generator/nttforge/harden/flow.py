@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from nttforge.harden.stages import TALLY, raise_alarm_unless_zero, with_each_loop
-from nttforge.machine.builder import Builder
-from nttforge.machine.ir import STACK, Carried, Loop, Node, Op, Value
-from nttforge.machine.model import Machine
+from nttforge.ir.builder import Builder
+from nttforge.ir.machine import Machine
+from nttforge.ir.nodes import STACK, Carried, Loop, Node, Op, Value
 
 
 def with_twin_counters(nodes: Sequence[Node], machine: Machine) -> tuple[Node, ...]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
-from nttcheck.contract import Kernel, Ring
 from nttcheck.errors import BadInput
+from nttcheck.spec.contract import Kernel, Ring
+from nttforge.backend.compile import Compiled
+from nttforge.driver.unit import Platform
 from nttforge.harden import memory, shuffle, thumb
 from nttforge.harden.checksum import Checksum
 from nttforge.harden.flow import Tally, with_twin_counters
@@ -19,10 +21,8 @@ from nttforge.harden.stages import (
     redirected,
     stage,
 )
-from nttforge.machine.builder import Builder
-from nttforge.machine.compile import Compiled
-from nttforge.machine.ir import STACK, Function, Table, Value
-from nttforge.unit import Platform
+from nttforge.ir.builder import Builder
+from nttforge.ir.nodes import STACK, Function, Table, Value
 
 _FAULT_DETECTED = 1  # not the difference itself, which would tell the attacker about the error
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from nttcheck.contract import Buffer
+from nttcheck.spec.contract import Buffer
 from nttforge.harden.stages import raise_alarm_unless_zero, widest_access
-from nttforge.machine.builder import Builder
-from nttforge.machine.ir import Const, Item, Table, Value
+from nttforge.ir.builder import Builder
+from nttforge.ir.nodes import Const, Item, Table, Value
 
 _ACCESSES_PER_TURN = 8
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, fields, replace
 
-from nttcheck.contract import Kernel, RandomArgument
-from nttcheck.cores import Target
+from nttcheck.spec.contract import Kernel, RandomArgument
+from nttcheck.spec.cores import Target
 from nttforge import dsl
-from nttforge.resolve import arguments
+from nttforge.dsl import arguments
 
 RANDOM_BYTES = 32
 _MOST_CHOICES = 256  # what one random byte can decide

@@ -7,10 +7,10 @@ where the checker tries every value.
 from collections.abc import Sequence
 from dataclasses import replace
 
+from nttforge.backend.addressing import countdown
 from nttforge.harden.stages import redirected
-from nttforge.machine.addressing import countdown
-from nttforge.machine.builder import Builder
-from nttforge.machine.ir import Const, Item, Loop, Node, Value
+from nttforge.ir.builder import Builder
+from nttforge.ir.nodes import Const, Item, Loop, Node, Value
 
 
 def write_delay(code: Builder, random: Value, offset: int, lengths: int) -> None:

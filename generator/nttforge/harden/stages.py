@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
-from nttforge.machine.builder import Builder
-from nttforge.machine.ir import STACK, Item, Loop, Node, Op, Value
+from nttforge.ir.builder import Builder
+from nttforge.ir.nodes import STACK, Item, Loop, Node, Op, Value
 
 # Words of the frame. The output's address is kept twice, so that no single fault can misdirect
 # both the check and the clearing.

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from nttforge.machine.compile import Compiled, compile_function
-from nttforge.machine.ir import CORE, Function
-from nttforge.machine.model import Form, Instruction, Line, Machine, Reg, Repeat
-from nttforge.machine.registers import Policy
+from nttforge.backend.allocate.state import Policy
+from nttforge.backend.compile import Compiled, compile_function
+from nttforge.ir.machine import Form, Instruction, Line, Machine, Reg, Repeat
+from nttforge.ir.nodes import CORE, Function
 
 # SKIP_IF_ZERO(x) goes on at the function's one REJOIN(y), which then gives x in place of y.
 SKIP_IF_ZERO, REJOIN, WORKSPACE = "skip_if_zero", "rejoin", "workspace"

@@ -2,26 +2,26 @@
 
 from functools import cache
 
-from nttforge.idioms.arithmetic import Arithmetic
-from nttforge.idioms.barrett import (
+from nttforge.idioms.interface import Arithmetic
+from nttforge.idioms.multiplier import Multiplier
+from nttforge.idioms.packed.dsp_dual import DualBarrett
+from nttforge.idioms.packed.dsp_halves import DspHalves
+from nttforge.idioms.packed.dsp_lanes import DspLanes, LanePlantard
+from nttforge.idioms.packed.word_lanes import WordLanes
+from nttforge.idioms.scalar.barrett import (
     ExactPiecewiseBarrett,
     LongBarrett,
     PiecewiseBarrett,
     RoundedBarrett,
     ShortBarrett,
 )
-from nttforge.idioms.dsp_dual import DualBarrett
-from nttforge.idioms.dsp_halves import DspHalves
-from nttforge.idioms.dsp_lanes import DspLanes, LanePlantard
-from nttforge.idioms.montgomery import LongMontgomery, SignedMontgomery, UnsignedMontgomery
-from nttforge.idioms.multiplier import Multiplier
-from nttforge.idioms.narrow import PreparedMontgomery, Swams2
-from nttforge.idioms.plantard import BiasedPlantard, RoundedPlantard, SignedPlantard
-from nttforge.idioms.sams2 import Sams2
-from nttforge.idioms.scalar import Scalar
-from nttforge.idioms.vector_barrett import VectorBarrett
-from nttforge.idioms.word_lanes import WordLanes
-from nttforge.machine.model import Machine
+from nttforge.idioms.scalar.montgomery import LongMontgomery, SignedMontgomery, UnsignedMontgomery
+from nttforge.idioms.scalar.plantard import BiasedPlantard, RoundedPlantard, SignedPlantard
+from nttforge.idioms.scalar.scalar import Scalar
+from nttforge.idioms.scalar.word16 import PreparedMontgomery, Swams2
+from nttforge.idioms.vector.barrett import VectorBarrett
+from nttforge.idioms.vector.sams2 import Sams2
+from nttforge.ir.machine import Machine
 
 FAMILIES = ("plantard", "barrett", "montgomery", "montgomery-unsigned", "swams2", "sams2")
 # Biased operands may stay under 2^15, and so be read as int16, if this many times q fit there.

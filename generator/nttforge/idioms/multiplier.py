@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from nttforge.idioms.scope import Factor, Scope
-from nttforge.interval import Interval
-from nttforge.machine.ir import Item, Value
-from nttforge.machine.model import Machine
+from nttforge.ir.machine import Machine
+from nttforge.ir.nodes import Item, Value
+from nttforge.numbers.interval import Interval
 
 Term = tuple[Item, Factor]
 

@@ -7,15 +7,15 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple
 
-from nttforge.idioms.montgomery import SignedMontgomery
 from nttforge.idioms.multiplier import Multiplier
-from nttforge.idioms.narrow import subtract_if_possible, subtract_unless_negative
+from nttforge.idioms.scalar.montgomery import SignedMontgomery
+from nttforge.idioms.scalar.word16 import subtract_if_possible, subtract_unless_negative
 from nttforge.idioms.scope import Factor, Scope
-from nttforge.interval import INT16, INT32, UINT32, Interval, signed, unsigned
-from nttforge.machine.builder import Builder
-from nttforge.machine.cost import rough_cycles
-from nttforge.machine.ir import Item, Value
-from nttforge.machine.model import Machine
+from nttforge.ir.builder import Builder
+from nttforge.ir.cost import rough_cycles
+from nttforge.ir.machine import Machine
+from nttforge.ir.nodes import Item, Value
+from nttforge.numbers.interval import INT16, INT32, UINT32, Interval, signed, unsigned
 
 _MOST_STEPS = 8
 _MOST_EXPANSIONS = 120

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from nttforge.graph import Numbers
-from nttforge.interval import Interval
-from nttforge.machine.builder import Builder
-from nttforge.machine.ir import COEFFICIENT, Item, Meaning, Op, Operand, Value
+from nttforge.ir.builder import Builder
+from nttforge.ir.nodes import COEFFICIENT, Item, Meaning, Op, Operand, Value
+from nttforge.numbers.interval import Interval
+from nttforge.plan.graph import Numbers
 
 if TYPE_CHECKING:
     from nttforge.idioms.multiplier import Multiplier

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nttcheck.contract import Condition, Kernel, Ring
+from nttcheck.spec.contract import Condition, Kernel, Ring
+from nttforge.backend.compile import Compiled, compile_function
+from nttforge.driver.unit import Platform
 from nttforge.harden.function import hardened_function
 from nttforge.harden.options import Hardening
 from nttforge.harden.stages import Stage, stage
 from nttforge.idioms.scope import Scope
-from nttforge.interval import Interval
+from nttforge.ir.builder import Builder
+from nttforge.ir.nodes import Function, Table, Value
 from nttforge.lower.loops import Loops, Names, write_loops
-from nttforge.machine.builder import Builder
-from nttforge.machine.compile import Compiled, compile_function
-from nttforge.machine.ir import Function, Table, Value
-from nttforge.unit import Platform
+from nttforge.numbers.interval import Interval
 
 
 @dataclass(frozen=True)

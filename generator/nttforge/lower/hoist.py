@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from nttforge.graph import Numbers
 from nttforge.idioms.scope import Parameter
+from nttforge.ir.nodes import Value
 from nttforge.lower.nest import Group, Nest
 from nttforge.lower.sweep import Sweep, Template
-from nttforge.machine.ir import Value
+from nttforge.plan.graph import Numbers
 
 _MOST_KEPT = 7
 

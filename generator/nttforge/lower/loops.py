@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from nttcheck.contract import Ring
-from nttforge.idioms.arithmetic import Unsuitable
-from nttforge.interval import Interval
+from nttcheck.spec.contract import Ring
+from nttforge.idioms.interface import Unsuitable
+from nttforge.ir.builder import Builder
+from nttforge.ir.cost import Cost
+from nttforge.ir.machine import Machine
+from nttforge.ir.nodes import COEFFICIENT, Item, Op, Operand, Table, Value
 from nttforge.lower.hoist import Block, Column, Use, hoist
 from nttforge.lower.nest import bit_orders, fold, unroll
 from nttforge.lower.sweep import Sweep, Template
 from nttforge.lower.twiddles import NOT_GEOMETRIC, Derived, FullTable, Source, is_geometric
-from nttforge.machine.builder import Builder
-from nttforge.machine.cost import Cost
-from nttforge.machine.ir import COEFFICIENT, Item, Op, Operand, Table, Value
-from nttforge.machine.model import Machine
+from nttforge.numbers.interval import Interval
 
 _UNROLLS = (1, 2, 4, 8, 16, 32)
 _LARGEST_BODY = 1800  # bytes; beyond it the gain is slight and short branches no longer reach

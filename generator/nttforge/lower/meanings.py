@@ -5,11 +5,11 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from nttcheck.contract import Ring
-from nttforge.graph import powers_of_psi
+from nttcheck.spec.contract import Ring
 from nttforge.idioms.scope import Factor
 from nttforge.lower.hoist import Column
 from nttforge.lower.sweep import Sweep
+from nttforge.plan.graph import powers_of_psi
 
 
 @cache

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from nttforge.graph import Numbers, deciding_bits
 from nttforge.idioms.scope import Factor, Parameter, Scope, centred
-from nttforge.interval import Interval
-from nttforge.machine.ir import Op, Operand, Value, ops_in
+from nttforge.ir.nodes import Op, Operand, Value, ops_in
+from nttforge.numbers.interval import Interval
+from nttforge.plan.graph import Numbers, deciding_bits
 
 
 @dataclass(frozen=True, eq=False)

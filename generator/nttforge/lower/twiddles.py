@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nttcheck.contract import Ring
-from nttforge.graph import Numbers, powers_of_psi
+from nttcheck.spec.contract import Ring
 from nttforge.idioms.scope import Derivation, Factor, Scope, centred, plain_number
+from nttforge.ir.builder import Builder
+from nttforge.ir.machine import VECTOR
+from nttforge.ir.nodes import Const, Item, Meaning, Table, Value
 from nttforge.lower.hoist import Block, Column, Use, hoist
 from nttforge.lower.meanings import column_meanings, exponents_of_psi, scale_of, spelt
 from nttforge.lower.nest import bit_orders, fold
 from nttforge.lower.sweep import Sweep
-from nttforge.machine.builder import Builder
-from nttforge.machine.ir import Const, Item, Meaning, Table, Value
-from nttforge.machine.model import VECTOR
+from nttforge.plan.graph import Numbers, powers_of_psi
 
 MODES = ("full", "shared", "half", "computed")
 NOT_GEOMETRIC = "in this order, a twiddle is no fixed multiple of the one before"

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from nttforge.idioms.arithmetic import Arithmetic, Cells, Held, Twiddle, Use
+from nttforge.idioms.fit import Fitter
+from nttforge.idioms.interface import Arithmetic, Cells, Held, Twiddle, Use
 from nttforge.idioms.scope import DATA, Factor, Scope, Slot
-from nttforge.interval import Interval
-from nttforge.machine.ir import Value
-from nttforge.plan.fit import Fitter
+from nttforge.ir.nodes import Value
+from nttforge.numbers.interval import Interval
 
 Content = tuple[Interval, str]  # of an entry in memory: its range, and its idiom's form
 Values = dict[int, Held]  # by index within the group

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nttforge.graph import Graph, Numbers, move_bits
-from nttforge.idioms.arithmetic import Arithmetic, Unsuitable
+from nttforge.backend.order.pressure import in_order_of, peak_pressure
+from nttforge.driver.unit import Platform
+from nttforge.idioms.fit import Overflow
+from nttforge.idioms.interface import Arithmetic, Unsuitable
 from nttforge.idioms.scope import DATA, Scope, Slot
-from nttforge.interval import Interval
+from nttforge.ir.builder import Builder
 from nttforge.lower.sweep import Sweep, Template, Twiddles, spread
-from nttforge.machine.builder import Builder
-from nttforge.plan.fit import Overflow
+from nttforge.numbers.interval import Interval
+from nttforge.plan.graph import Graph, Numbers, move_bits
 from nttforge.plan.network import Case, Content, Network, Shape
-from nttforge.plan.reorder import in_order_of, peak_pressure
-from nttforge.unit import Platform
 
 Layout = tuple[int, ...]  # where each index bit lies in memory
 _MOST_CASES = 8

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from nttforge.idioms.arithmetic import Arithmetic
 from nttforge.idioms.catalogue import arithmetics
-from nttforge.idioms.transpose import lane_places
+from nttforge.idioms.interface import Arithmetic
+from nttforge.idioms.vector.transpose import lane_places
 from nttforge.plan.passes import Layout, Memory, Recipe, Task
 
 _SCALARS_TRIED = 3

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from nttforge.idioms.arithmetic import Unsuitable
+from nttforge.idioms.fit import Overflow
+from nttforge.idioms.interface import Unsuitable
+from nttforge.lower.estimate import guess_cost
 from nttforge.lower.twiddles import NOT_GEOMETRIC, is_derivable
-from nttforge.plan.estimate import guess_cost
-from nttforge.plan.fit import Overflow
 from nttforge.plan.passes import Memory, PlannedPass, Recipe, Task, plan_pass
 from nttforge.plan.recipes import DERIVED_FROM, Wish, outline_recipes, variations
 

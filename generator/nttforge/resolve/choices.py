@@ -1,14 +1,14 @@
 """How each kernel is to be computed, as far as the schedule says."""
 
-from nttcheck.contract import Ring
+from nttcheck.spec.contract import Ring
 from nttforge import dsl
+from nttforge.dsl import arguments
+from nttforge.dsl.arguments import error
 from nttforge.idioms.catalogue import FAMILIES
-from nttforge.kernels.transform import Choices
+from nttforge.kernels.ring.transform import Choices
 from nttforge.lower.loops import FULL
 from nttforge.lower.twiddles import MODES
 from nttforge.plan.recipes import Wish
-from nttforge.resolve import arguments
-from nttforge.resolve.arguments import error
 
 _MOST_UNROLLED = 4096
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nttcheck.contract import Buffer, Kernel
-from nttcheck.cores import MemoryMap, Target
+from nttcheck.spec.contract import Buffer, Kernel
+from nttcheck.spec.cores import MemoryMap, Target
 from nttforge import dsl
-from nttforge.resolve.arguments import error
+from nttforge.dsl.arguments import error
 
 
 def check_ram(ring: dsl.Ring, kernel: dsl.Kernel, contract: Kernel, target: Target) -> None:

@@ -4,15 +4,15 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 
-from nttcheck import cores
-from nttcheck.contract_reader import MAX_WAIT_STATES, RESERVABLE
+from nttcheck.spec import cores
+from nttcheck.spec.reader import MAX_WAIT_STATES, RESERVABLE
 from nttforge import dsl
-from nttforge.machine.ir import CORE
-from nttforge.machine.model import Bank
-from nttforge.machine.registers import Policy
-from nttforge.resolve.arguments import choice, error, listed, number, of_type, switch, where
+from nttforge.backend.allocate.state import Policy
+from nttforge.driver.unit import SIZE, SPEED, Platform
+from nttforge.dsl.arguments import choice, error, listed, number, of_type, switch, where
+from nttforge.ir.machine import Bank
+from nttforge.ir.nodes import CORE
 from nttforge.targets import TARGETS
-from nttforge.unit import SIZE, SPEED, Platform
 
 ROLES = ("modulus", "qinv", "barrett", "bias", "mask", "counter", "data", "twiddles")
 _FEWEST_DATA_REGISTERS = 3  # a butterfly's two inputs, and one result

@@ -3,9 +3,9 @@
 from itertools import count
 from math import isqrt
 
-from nttcheck import contract
+from nttcheck.spec import contract
 from nttforge import dsl
-from nttforge.resolve.arguments import error, number, of_type
+from nttforge.dsl.arguments import error, number, of_type
 
 
 def resolve_ring(ring: dsl.Ring) -> contract.Ring:

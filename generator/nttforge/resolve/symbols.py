@@ -3,7 +3,7 @@
 import re
 
 from nttforge import dsl
-from nttforge.resolve.arguments import error
+from nttforge.dsl.arguments import error
 
 _WIDTHS = "(8|16|32|64)"
 _RESERVED = {

@@ -11,7 +11,7 @@ import numpy as np
 import unicorn
 from numpy.typing import NDArray
 
-from nttcheck.emulator import MAX_INSTRUCTIONS
+from nttcheck.emulation.emulator import MAX_INSTRUCTIONS
 from nttforge.simulate.rig import Rig
 
 THRESHOLD = 4.5  # the customary limit for |t|

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from nttcheck.measure import measure_kernel
-from nttforge.build import Assembled
+from nttcheck.cycles.measure import measure_kernel
+from nttforge.driver.check import Assembled
+from nttforge.driver.pipeline import Request, Resolved
 from nttforge.harden.options import Hardening
-from nttforge.pictures import signed
-from nttforge.pipeline import Request, Resolved
+from nttforge.output.pictures import signed
 from nttforge.simulate import leakage
 from nttforge.simulate.faults import KINDS, OUTCOMES, Counts, run_campaign
 from nttforge.simulate.variants import built, rig_for, with_hardening

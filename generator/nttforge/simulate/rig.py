@@ -7,13 +7,13 @@ import numpy as np
 import unicorn
 from numpy.typing import NDArray
 
-from nttcheck.contract import Kernel
-from nttcheck.cores import Target
-from nttcheck.emulator import FILL, MAX_INSTRUCTIONS
+from nttcheck.binary.image import Image
+from nttcheck.binary.placement import place
+from nttcheck.emulation.emulator import FILL, MAX_INSTRUCTIONS
 from nttcheck.errors import CheckFailed
-from nttcheck.image import Image
-from nttcheck.placement import place
-from nttcheck.thumb_emulator import PAGE, ThumbEmulator
+from nttcheck.isa.arm.emulator import PAGE, ThumbEmulator
+from nttcheck.spec.contract import Kernel
+from nttcheck.spec.cores import Target
 
 _unicorn: Any = unicorn  # its classes are only partly annotated
 

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from nttcheck.errors import BadInput, Location, did_you_mean
-from nttforge.build import Assembled, assembled
+from nttforge.driver.check import Assembled, assembled
+from nttforge.driver.pipeline import Request, Resolved, generate_routine, resolve
+from nttforge.driver.unit import Unit
 from nttforge.harden.options import Hardening, hardened_contract
-from nttforge.loader import Source
-from nttforge.pipeline import Request, Resolved, generate_routine, resolve
+from nttforge.resolve.loader import Source
 from nttforge.simulate.rig import Rig
-from nttforge.unit import Unit
 
 
 def resolve_for_simulation(source: Source) -> Resolved:

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from functools import cache, partial
 
-from nttforge.machine.model import Machine, Options
-from nttforge.targets.msp430 import msp430
-from nttforge.targets.neon import neon
-from nttforge.targets.thumb1 import thumb1
-from nttforge.targets.thumb2 import thumb2
+from nttforge.ir.machine import Machine, Options
+from nttforge.targets.arm.neon import neon
+from nttforge.targets.arm.thumb1 import thumb1
+from nttforge.targets.arm.thumb2 import thumb2
+from nttforge.targets.msp430.machine import msp430
 
 TARGETS: dict[str, Callable[[str, Options], Machine]] = {
     "cortex-m0": partial(thumb1, branch_cycles=3),

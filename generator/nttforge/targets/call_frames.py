@@ -7,7 +7,7 @@ between them. The canonical frame address (CFA) is the caller's sp.
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from nttforge.machine.model import Assembly
+from nttforge.ir.machine import Assembly
 
 _STEP = re.compile(r"(add|sub)w? (?:sp, )+#(\d+)|(add|sub) #(\d+), sp")
 

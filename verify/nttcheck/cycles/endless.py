@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from nttcheck.emulator import Emulator, Fault
-from nttcheck.msp430.decode import JUMPS, Undefined, decode
-from nttcheck.msp430.emulator import Msp430Emulator
+from nttcheck.emulation.emulator import Emulator, Fault
+from nttcheck.isa.msp430.decode import JUMPS, Undefined, decode
+from nttcheck.isa.msp430.emulator import Msp430Emulator
 
 _FIRST_CHECK = 1 << 12  # blocks
 

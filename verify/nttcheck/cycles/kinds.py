@@ -6,7 +6,7 @@ from functools import cache
 
 from nttcheck.cycles.model import Instruction
 from nttcheck.cycles.timing import Timing
-from nttcheck.emulator import Block
+from nttcheck.emulation.emulator import Block
 
 KINDS = ("arithmetic", "reductions", "loads_and_stores", "twiddles", "spills", "loops")
 _HIGH_REGISTERS = {"r8", "r9", "r10", "r11", "r12", "lr"}

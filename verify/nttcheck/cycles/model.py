@@ -6,7 +6,7 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from nttcheck.emulator import Block
+from nttcheck.emulation.emulator import Block
 
 
 @dataclass(frozen=True, slots=True)

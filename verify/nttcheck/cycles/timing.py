@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+from nttcheck.binary.image import Image
+from nttcheck.binary.placement import entry_stack_pointer
 from nttcheck.cycles.model import Instruction, Model
-from nttcheck.emulator import Block, Emulator
-from nttcheck.families import part
-from nttcheck.image import Image
-from nttcheck.placement import entry_stack_pointer
+from nttcheck.emulation.emulator import Block, Emulator
+from nttcheck.spec.families import part
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import NDArray
 
-from nttcheck.contract import Buffer, Kernel, Ring
 from nttcheck.differential.cases import Arena
-from nttcheck.maps import Vector
+from nttcheck.spec.contract import Buffer, Kernel, Ring
+from nttcheck.spec.maps import Vector
 
 Polynomial = NDArray[np.uint32]
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from hypothesis import strategies
 
-from nttcheck.contract import Aliasing, Buffer, Kernel
-from nttcheck.maps import Vector
+from nttcheck.spec.contract import Aliasing, Buffer, Kernel
+from nttcheck.spec.maps import Vector
 
 GUARD = 512  # bytes around each buffer; also the arena's alignment
 

@@ -12,15 +12,15 @@ import numpy as np
 from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import NoSuchExample
 
-from nttcheck.contract import Aliasing, Contract, Kernel, describe_aliasing
+from nttcheck.binary.image import Image
+from nttcheck.binary.prototypes import check_prototype, read_prototypes
 from nttcheck.differential.cases import Arena, drawn_cases, extreme_cases
 from nttcheck.differential.harness import Harness, Reply, Start
+from nttcheck.emulation.qemu import TIMEOUT_SECONDS
 from nttcheck.errors import CheckFailed, Location
-from nttcheck.families import part
-from nttcheck.image import Image
-from nttcheck.maps import Vector
-from nttcheck.prototypes import check_prototype, read_prototypes
-from nttcheck.qemu import TIMEOUT_SECONDS
+from nttcheck.spec.contract import Aliasing, Contract, Kernel, describe_aliasing
+from nttcheck.spec.families import part
+from nttcheck.spec.maps import Vector
 
 EXAMPLES = 25
 

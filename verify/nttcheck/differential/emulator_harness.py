@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from nttcheck.contract import Buffer, Kernel, RandomArgument, Ring
-from nttcheck.cores import Target
+from nttcheck.binary.image import Image
+from nttcheck.binary.placement import place
+from nttcheck.binary.resources import c_core
+from nttcheck.binary.toolchain import build_image
 from nttcheck.differential.c_core import CCore, Polynomial
 from nttcheck.differential.cases import Arena
 from nttcheck.differential.harness import Harness, Reply
-from nttcheck.emulator import emulator_for
-from nttcheck.image import Image
-from nttcheck.msp430.host_core import HostCore
-from nttcheck.placement import place
-from nttcheck.resources import c_core
-from nttcheck.toolchain import build_image
+from nttcheck.differential.host_core import HostCore
+from nttcheck.emulation.emulator import emulator_for
+from nttcheck.spec.contract import Buffer, Kernel, RandomArgument, Ring
+from nttcheck.spec.cores import Target
 
 
 class EmulatedCore(CCore):

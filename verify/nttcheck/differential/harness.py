@@ -5,15 +5,15 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
-from nttcheck.contract import Buffer, Condition, Kernel, RandomArgument, Ring
-from nttcheck.cores import Target
+from nttcheck.binary.image import Image
+from nttcheck.binary.placement import place
+from nttcheck.binary.prototypes import Prototype, implied_prototype, read_prototypes
+from nttcheck.binary.resources import c_core
 from nttcheck.differential.cases import Arena
 from nttcheck.errors import CheckFailed
-from nttcheck.image import Image
-from nttcheck.maps import Vector
-from nttcheck.placement import place
-from nttcheck.prototypes import Prototype, implied_prototype, read_prototypes
-from nttcheck.resources import c_core
+from nttcheck.spec.contract import Buffer, Condition, Kernel, RandomArgument, Ring
+from nttcheck.spec.cores import Target
+from nttcheck.spec.maps import Vector
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from nttcheck import maps
-from nttcheck.contract import Ring
 from nttcheck.proof import blame
 from nttcheck.proof.algebra import Algebra, Effort
 from nttcheck.proof.blame import Doubt
@@ -14,6 +12,8 @@ from nttcheck.proof.forms import Form, form_of
 from nttcheck.proof.graph import Node
 from nttcheck.proof.run import Run
 from nttcheck.proof.solver import Obligations, Solver
+from nttcheck.spec import maps
+from nttcheck.spec.contract import Ring
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from nttcheck.contract import Buffer, Ring
 from nttcheck.proof.algebra import Algebra
 from nttcheck.proof.congruence import Mismatch
 from nttcheck.proof.forms import Atom, Floor, Form, cone, form_of
 from nttcheck.proof.graph import LEAF, SHIFT, VIEW, Node, Source
 from nttcheck.proof.refusal import Refusal
 from nttcheck.proof.run import Run
+from nttcheck.spec.contract import Buffer, Ring
 
 MAX_SUSPECTS = 3
 

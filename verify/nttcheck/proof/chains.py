@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
-from nttcheck.contract import Buffer, Condition, Contract, Kernel
 from nttcheck.proof.report import ChainProof
+from nttcheck.spec.contract import Buffer, Condition, Contract, Kernel
 
 
 @dataclass(frozen=True)

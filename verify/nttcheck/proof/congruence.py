@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from nttcheck import maps
-from nttcheck.contract import Kernel, Ring
 from nttcheck.proof.forms import Atom, Floor, Form, Symbol, cone
 from nttcheck.proof.graph import Source
 from nttcheck.proof.refusal import Refusal
+from nttcheck.spec import maps
+from nttcheck.spec.contract import Kernel, Ring
 
 MAX_MONOMIALS = 100_000
 

@@ -4,9 +4,8 @@ import gc
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from nttcheck.contract import Aliasing, Contract, Kernel, describe_aliasing
+from nttcheck.binary.image import Image
 from nttcheck.errors import BadInput, UserError, did_you_mean
-from nttcheck.image import Image
 from nttcheck.proof.arithmetic import Established, prove_map
 from nttcheck.proof.chains import check_chain
 from nttcheck.proof.opaque import prove_ranges
@@ -16,6 +15,7 @@ from nttcheck.proof.report import Counterexample, KernelProof, ProofReport
 from nttcheck.proof.run import Run, execute
 from nttcheck.proof.solver import Solver
 from nttcheck.proof.status import prove_zeros
+from nttcheck.spec.contract import Aliasing, Contract, Kernel, describe_aliasing
 
 Progress = Callable[[str, KernelProof | None], None]
 

@@ -3,7 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from nttcheck.contract import (
+from nttcheck.binary.image import Image
+from nttcheck.proof.graph import Source, Term
+from nttcheck.proof.refusal import Leak, Refusal
+from nttcheck.proof.sections import Sections
+from nttcheck.proof.words import Address, Region, Word, Words, address_in, misused
+from nttcheck.spec.contract import (
     RANDOM,
     Aliasing,
     Buffer,
@@ -13,12 +18,7 @@ from nttcheck.contract import (
     SymbolArgument,
     inputs_agree,
 )
-from nttcheck.cores import Target
-from nttcheck.image import Image
-from nttcheck.proof.graph import Source, Term
-from nttcheck.proof.refusal import Leak, Refusal
-from nttcheck.proof.sections import Sections
-from nttcheck.proof.words import Address, Region, Word, Words, address_in, misused
+from nttcheck.spec.cores import Target
 
 
 @dataclass

@@ -5,11 +5,9 @@ from itertools import islice
 
 import numpy as np
 
-from nttcheck import maps
-from nttcheck.contract import Aliasing, Contract, Kernel
-from nttcheck.emulator import Call, Fault, emulator_for
-from nttcheck.image import Image
-from nttcheck.placement import place
+from nttcheck.binary.image import Image
+from nttcheck.binary.placement import place
+from nttcheck.emulation.emulator import Call, Fault, emulator_for
 from nttcheck.proof.blame import Doubt
 from nttcheck.proof.forms import Atom, Form, cone
 from nttcheck.proof.graph import Node, Source
@@ -18,6 +16,8 @@ from nttcheck.proof.refusal import Leak, Refusal
 from nttcheck.proof.report import Counterexample
 from nttcheck.proof.run import Run, instruction_limit
 from nttcheck.proof.search import Values, ascend, form_value, symbol_value
+from nttcheck.spec import maps
+from nttcheck.spec.contract import Aliasing, Contract, Kernel
 
 GUARD = bytes(range(64, 128))  # put on both sides of each buffer, to show a stray store
 RANDOM_INPUTS = 6

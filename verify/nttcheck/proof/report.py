@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from nttcheck.contract import Aliasing
 from nttcheck.errors import CheckFailed, Location
+from nttcheck.spec.contract import Aliasing
 
 Verdict = Literal["proved", "refuted", "not proved"]
 

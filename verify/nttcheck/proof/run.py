@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from nttcheck.contract import Aliasing, Contract, Kernel
-from nttcheck.image import Image
+from nttcheck.binary.image import Image
 from nttcheck.proof.choices import ChoosingWords, ForkingMemory, SharingGraph, call_every_way
 from nttcheck.proof.graph import Graph, Term
 from nttcheck.proof.memory import Memory
 from nttcheck.proof.refusal import Refusal
 from nttcheck.proof.words import Words
+from nttcheck.spec.contract import Aliasing, Contract, Kernel
 
 BASE_INSTRUCTIONS = 250_000
 INSTRUCTIONS_PER_ELEMENT = 500
@@ -32,19 +32,19 @@ class FrontEnd:
 
 
 def _cortex_m(memory: Memory, reserved: tuple[str, ...]) -> Machine:
-    from nttcheck.arm.machine import CortexM  # which is built on this package
+    from nttcheck.isa.arm.semantics.machine import CortexM
 
     return CortexM(memory, reserved)
 
 
 def _cortex_a(memory: Memory, reserved: tuple[str, ...]) -> Machine:
-    from nttcheck.neon.machine import CortexA
+    from nttcheck.isa.arm.neon.machine import CortexA
 
     return CortexA(memory, reserved)
 
 
 def _msp430(memory: Memory, reserved: tuple[str, ...]) -> Machine:
-    from nttcheck.msp430.machine import Msp430
+    from nttcheck.isa.msp430.machine import Msp430
 
     return Msp430(memory, reserved)
 
@@ -174,7 +174,7 @@ def _call_hardened(
     entry: int,
     limit: int,
 ) -> tuple[int | None, dict[Term, int]]:
-    from nttcheck.arm.hardened import HardenedCortexM  # which is built on this package
+    from nttcheck.isa.arm.semantics.hardened import HardenedCortexM
 
     if contract.target.core.family != "cortex-m":
         raise Refusal("a status and randomness are followed only on Cortex-M")

@@ -4,9 +4,9 @@ An address is never a number here, so a proof holds for every link of the same o
 image that came linked has final addresses.
 """
 
-from nttcheck.cores import Target
+from nttcheck.binary.image import Image
+from nttcheck.binary.relocatable import Form, Layout, Relocation, Section
 from nttcheck.errors import Location
-from nttcheck.image import Image
 from nttcheck.proof.refusal import Leak, Refusal
 from nttcheck.proof.words import (
     DISPLACEMENT,
@@ -18,7 +18,7 @@ from nttcheck.proof.words import (
     misused,
     unknown_quotient,
 )
-from nttcheck.relocatable import Form, Layout, Relocation, Section
+from nttcheck.spec.cores import Target
 
 
 class Sections:

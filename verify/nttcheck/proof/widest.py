@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from nttcheck.contract import Buffer, Contract, Kernel
-from nttcheck.image import Image
+from nttcheck.binary.image import Image
 from nttcheck.proof.driver import find_kernel, prove_kernel
 from nttcheck.proof.report import KernelProof
 from nttcheck.proof.solver import Solver
+from nttcheck.spec.contract import Buffer, Contract, Kernel
 
 Range = tuple[int, int]
 

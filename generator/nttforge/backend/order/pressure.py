@@ -1,0 +1,63 @@
+"""A second order for a group's operations: a layer at a time, so that twiddles die young."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+from nttforge.ir.nodes import Op, Operand, Value
+
+
+def peak_pressure(ops: Sequence[Op]) -> int:
+    """The most values that are live at once. A twiddle lives from its first use to its last."""
+    born: dict[Operand, int] = {}
+    dies: dict[Operand, int] = {}
+    for index, op in enumerate(ops):
+        for operand in op.operands[bool(op.access) :]:
+            if isinstance(operand, Value):
+                born.setdefault(operand, index - 1)
+                dies[operand] = index
+        born.update((result, index) for result in op.results)
+    change = [0] * (len(ops) + 2)
+    for value, death in dies.items():
+        change[born[value] + 1] += 1
+        change[death + 1] -= 1
+    live = peak = 0
+    for step in change:
+        live += step
+        peak = max(peak, live)
+    return peak
+
+
+def in_order_of(ops: Sequence[Op], wanted: Sequence[Value]) -> list[Op]:
+    """Compute the `wanted` values one by one, and store each result as soon as it is there.
+
+    Needs SSA form. Preserves the order of accesses that could touch the same bytes.
+    """
+    maker = {result: index for index, op in enumerate(ops) for result in op.results}
+    accesses = [(index, op.access) for index, op in enumerate(ops) if op.access]
+    needs = [[maker[x] for x in op.operands if isinstance(x, Value) and x in maker] for op in ops]
+    for (earlier, first), (later, second) in combinations(accesses, 2):
+        if first.conflicts_with(second):
+            needs[later].append(earlier)
+    milestones = {maker[value] for value in wanted if value in maker}
+    done: dict[int, None] = {}
+
+    def waits(index: int) -> bool:
+        return index not in done and (index in milestones or any(map(waits, needs[index])))
+
+    def emit(index: int) -> None:
+        if index not in done:
+            for earlier in sorted(needs[index]):
+                emit(earlier)
+            done[index] = None
+
+    stores = [index for index, op in enumerate(ops) if not op.results]
+    for number, value in enumerate(wanted):
+        if value in maker:
+            emit(maker[value])
+        # A butterfly's two results come together.
+        for store in stores if number % 2 else ():
+            if not waits(store):
+                emit(store)
+    for index in range(len(ops)):
+        emit(index)
+    return [ops[index] for index in done]

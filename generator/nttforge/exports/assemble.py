@@ -1,0 +1,111 @@
+"""From names to the whole text of an exported folder."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.metadata import version
+
+from nttcheck.binary.toolchain import toolchain_for
+from nttcheck.errors import BadInput, CheckFailed, did_you_mean
+from nttcheck.spec.cores import CORES, MULTIPLIER_BASES, Target
+from nttforge.exports.bundle import EXCHANGE, HOOKS, HOST, Bundle, Options, merge
+from nttforge.exports.exchanges import EXCHANGES, run_exchanges
+from nttforge.exports.hooks import run_hooks
+from nttforge.exports.registry import EXPORTS, known_names
+from nttforge.exports.text import render
+from nttforge.known_answers.kernels import OUR_FAULT
+from nttforge.output.folder import REPORT
+
+
+def assemble(names: Sequence[str], options: Options) -> Bundle:
+    """Generate, prove and test what the names need, and add the README, CMake file and report."""
+    names = known_names(names)
+    if options.target != HOST and options.target not in CORES:
+        fix = did_you_mean(options.target, [*CORES, HOST])
+        raise BadInput(f'unknown target "{options.target}"', fix=fix)
+    options = replace(options, multiplier_base=_unusual_base(options))
+    command = ["nttforge export", *names, "--target", options.target]
+    command += [f"--multiplier-base {base:#x}"] if (base := options.multiplier_base) else []
+    command += ["--optimize size"] if options.optimize == "size" else []
+    command += ["--harden"] if options.harden else []
+    if options.harden and (others := [n for n in names if EXPORTS[n].module != "protocols"]):
+        message = f"{others[0]} has no hardened form"
+        raise BadInput(message, fix="export it without --harden, or build a hardened schedule.")
+    if options.harden and options.target == HOST:
+        raise BadInput("--harden needs generated kernels", fix="give a Cortex-M as --target.")
+    options = replace(options, command=" ".join([*command, "-o THIS_FOLDER"]))
+    by_module: dict[str, list[str]] = {}
+    for name in names:
+        by_module.setdefault(EXPORTS[name].module, []).append(name)
+    code = merge(EXPORTS[group[0]].planner()(group, options) for group in by_module.values())
+    code = _tested(code, names, options)
+    texts = {**code.files, **_build_files(code, names, options)}
+    report = {
+        "format": 1,
+        "exports": names,
+        "target": options.target,
+        "optimize": options.optimize,
+        "harden": options.harden,
+        "files": sorted(texts),
+        "kernels": code.kernels,
+        "tests": code.tests,
+    }
+    return replace(code, files={**texts, REPORT: json.dumps(report, indent=2) + "\n"})
+
+
+def _unusual_base(options: Options) -> int | None:
+    """Naming the usual base changes nothing in the folder."""
+    if options.multiplier_base is None:
+        return None
+    if options.target != "msp430" or options.multiplier_base not in MULTIPLIER_BASES:
+        bases = " or ".join(map(hex, MULTIPLIER_BASES))
+        raise BadInput(
+            f"{options.target} has no multiplier at {options.multiplier_base:#x}",
+            fix=f"give --multiplier-base only with --target msp430, as {bases}.",
+        )
+    return None if options.multiplier_base == MULTIPLIER_BASES[0] else options.multiplier_base
+
+
+def _tested(code: Bundle, names: Sequence[str], options: Options) -> Bundle:
+    """Runs the finished sources through the public functions of each name."""
+    for name, text in code.files.items():
+        if name.endswith(".S") and text not in code.checked:
+            raise CheckFailed(f"{name} is not the text that was proved", fix=OUR_FAULT)
+    if schemes := [name for name in names if name in EXCHANGES]:
+        run_exchanges(schemes, code.files, options)
+    if back_ends := [name for name in names if name not in schemes]:
+        run_hooks(back_ends, code.files, options)
+    return replace(code, tests={name: EXCHANGE if name in schemes else HOOKS for name in names})
+
+
+def _cmake_target(names: Sequence[str], options: Options) -> str:
+    words = ["nttforge", *names, options.target]
+    words += [f"{options.multiplier_base:x}"] if options.multiplier_base else []
+    words += ["size"] if options.optimize == "size" else []
+    words += ["hardened"] if options.harden else []
+    return "_".join(words).replace("-", "_")
+
+
+def _build_files(code: Bundle, names: Sequence[str], options: Options) -> dict[str, str]:
+    sources = [name for name in code.files if name.endswith((".c", ".S"))]
+    patterns = [f"*{suffix}" for suffix in (".c", ".S") if any(s.endswith(suffix) for s in sources)]
+    compiler = ["cc"]
+    if core := CORES.get(options.target):
+        compiler = [toolchain_for(Target(core)).compiler, *core.gcc_flags]
+        compiler += ["-ffreestanding"] if compiler[0] == "clang" else []  # it has no C library
+    kernel_set = f"{options.target} hardened" if options.harden else options.target
+    has_protocol = any(EXPORTS[name].module == "protocols" for name in names)
+    values = {
+        "names": names,
+        "options": options,
+        "version": version("nttforge"),
+        "compile": " ".join([*compiler, options.level, "-c", *patterns]),
+        "library": _cmake_target(names, options),
+        "kernel_set": kernel_set if has_protocol else None,
+        "summary": code.summary,
+        "sources": sources,
+        "assembly": "*.S" in patterns,
+        "manual": code.manual,
+        "kernels": code.kernels,
+    }
+    return {name: render(f"{name}.j2", **values) for name in ("README.md", "CMakeLists.txt")}

@@ -1,0 +1,78 @@
+"""Ring-LWE encryption: C from c/schemes/rlwe, over kernels that are portable C or generated."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
+
+from nttcheck.spec.cores import MULTIPLIER_BASES
+from nttforge import Add, InverseNtt, Ntt, Pointwise, Poly, Ring, Schedule, Sub, Target
+from nttforge.driver.pipeline import generate
+from nttforge.exports.bundle import HOST, Bundle, Options, c_sources, merge
+from nttforge.exports.proved import proved_bundle
+from nttforge.exports.rlwe_gaussian import Gaussian
+from nttforge.exports.text import render
+
+RING = Ring(q=7681, n=256, psi=62)
+GAUSSIAN = Gaussian(width=Decimal("11.31"), cut=12, precision=109)
+
+SOURCES = (
+    "rlwe256.c",
+    "rlwe256.h",
+    "rlwe256_bytes.c",
+    "rlwe256_bytes.h",
+    "rlwe256_kernels.h",
+    "rlwe256_knuth_yao.c",
+    "rlwe256_lea.c",
+    "rlwe256_machine.h",
+    "rlwe256_msp430.h",
+    "rlwe256_neon.h",
+    "rlwe256_scalar.h",
+    "rlwe256_scan.c",
+    "rlwe256_stream.h",
+)
+
+
+def bundle(names: Sequence[str], options: Options) -> Bundle:
+    if options.target == HOST:
+        kernels, align = c_sources("rlwe", "rlwe256_portable.c"), 4
+    else:
+        unit = generate(
+            _schedule(options), "nttforge_rlwe256", lambda name: options.step(f"generating {name}")
+        )
+        kernels = proved_bundle(replace(unit, command=options.command), options)
+        align = max(buffer.align for r in unit.routines for buffer in r.contract.buffers)
+    values = {
+        "ring": RING,
+        "gaussian": GAUSSIAN,
+        "first_levels": GAUSSIAN.look_up_table(0, 8),
+        "next_levels": GAUSSIAN.look_up_table(8, 5),
+        "align": align,
+        "multiplier_base": options.multiplier_base or MULTIPLIER_BASES[0],
+        "kernel_stack": max((int(k["stack_bytes"]) for k in kernels.kernels.values()), default=0),
+    }
+    rendered = {
+        name: render(f"rlwe/{name}.j2", **values)
+        for name in ("rlwe256_parameters.h", "rlwe256_tables.c")
+    }
+    own = Bundle(rendered, manual=(render("rlwe/manual.md.j2", target=options.target, **values),))
+    return merge(
+        [c_sources("protocols", "randombytes.h"), c_sources("rlwe", *SOURCES), own, kernels]
+    )
+
+
+def _schedule(options: Options) -> Schedule:
+    """The contracts of rlwe256_kernels.h. Any output, and any unpacked bytes, suit every input."""
+    q, bound = RING.q, GAUSSIAN.bound
+    noise = Poly(order="natural", range=(-bound, q // 2 + bound))
+    unpacked = Poly(order="bitrev", range=(0, 2**13 - 1))
+    spectrum = Poly(order="bitrev", range=(0, q - 1))
+    return Schedule(
+        ring=RING,
+        target=Target(options.target, multiplier_base=options.multiplier_base),
+        kernels=[
+            Ntt(input=noise, output=spectrum),
+            InverseNtt(input=unpacked, output=replace(spectrum, order="natural")),
+            *(kind(input=unpacked, output=spectrum) for kind in (Pointwise, Add, Sub)),
+        ],
+        optimize=options.optimize,
+    )

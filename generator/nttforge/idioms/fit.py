@@ -1,0 +1,72 @@
+"""Keeps values within range, by the cheapest means: nothing, a bias, or a reduction."""
+
+from nttforge.idioms.interface import Arithmetic, Held
+from nttforge.idioms.scope import Scope
+from nttforge.numbers.interval import Interval
+
+
+class Overflow(Exception):
+    """A value may leave the range that its next step needs, and nothing allowed prevents it."""
+
+    def __init__(self, layer: int, index: int, reach: Interval, limit: Interval, need: str) -> None:
+        super().__init__(f"a[{index}] can reach {reach}; {need} {limit}")
+        self.layer, self.index, self.reach, self.limit, self.need = layer, index, reach, limit, need
+        self.history: tuple[
+            int, ...
+        ] = ()  # the largest magnitude at the input, and after each layer
+
+
+class Fitter:
+    def __init__(self, scope: Scope, arithmetic: Arithmetic, may_reduce: bool) -> None:
+        self.scope, self.arithmetic, self.may_reduce = scope, arithmetic, may_reduce
+        self.reductions: list[tuple[int, int]] = []  # (after which layer, index)
+
+    def fit(self, x: Held, goals: list[Interval], layer: int, index: int, need: str) -> Held:
+        """Meet the first goal that can be met. The last one is a must.
+
+        Earlier goals look further ahead: one reduction now spares one for each descendant later.
+        """
+        for goal in goals:
+            if x.range.within(goal):
+                return x
+            bias = x.range.bias_into(goal, self.arithmetic.q, self.arithmetic.centre)
+            if bias is not None:
+                return x.biased(bias)
+            if self.may_reduce and (reduced := self.reduce(x, goal, layer, index)):
+                return reduced
+        raise Overflow(layer, index, x.range, goals[-1], need)
+
+    def reduce(self, x: Held, goal: Interval, layer: int, index: int) -> Held | None:
+        reduced = self.arithmetic.reduce(self.scope, x, goal) if goal.width >= 0 else None
+        if reduced:
+            self.reductions.append((layer, index))
+        return reduced
+
+    def reduce_well(self, x: Held, layer: int, index: int, goal: Interval | None = None) -> Held:
+        """Reduce to little more than q values, as a schedule's `barrett` asks."""
+        q, stores = self.arithmetic.q, self.arithmetic.stores
+        lowest = max(-(-stores.low // q) * q, 0)
+        goals = [] if goal is None else [goal & Interval(goal.low, goal.low + 2 * q), goal]
+        goals += [
+            Interval(-q // 2 - q // 8, q // 2 + q // 8),
+            Interval(lowest, lowest + 3 * q // 2),
+        ]
+        goals += [Interval(-q, 3 * q // 2), stores]
+        for each in goals:
+            if reduced := self.reduce(x, each & stores if each is not goal else each, layer, index):
+                return reduced
+        raise Overflow(layer, index, x.range, self.arithmetic.holds, "a reduction takes at most")
+
+    def make_addable(self, a: Held, b: Held, limit: Interval, layer: int, index: int) -> list[Held]:
+        """Reduce the wider operand, then the other, until a bias could take a +- b into `limit`."""
+        q, operands = self.arithmetic.q, [a, b]
+        for wider in (*sorted((0, 1), key=lambda i: -operands[i].range.width), None):
+            a, b = operands
+            results = (a.range + b.range, a.range - b.range)
+            misfit = next((r for r in results if r.bias_into(limit, q) is None), None)
+            if misfit is None:
+                break
+            if wider is None or not self.may_reduce:
+                raise Overflow(layer, index, misfit, limit, "the next step takes at most")
+            operands[wider] = self.reduce_well(operands[wider], layer - 1, index)
+        return operands

@@ -1,0 +1,1 @@
+"""Idioms with two coefficients to a word."""

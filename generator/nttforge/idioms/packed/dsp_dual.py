@@ -1,0 +1,143 @@
+"""Both lanes in one reduction: Barrett's in the low lane, which is Montgomery's in the high one.
+
+Three instructions add w times the low lane and -w times the high lane to a packed accumulator. No
+borrow may cross between the lanes, so the low one carries a bias. The sign is met by keeping the
+high lane negated wherever an odd number of later layers will multiply it.
+"""
+
+from dataclasses import replace
+
+from nttforge.idioms.interface import Cells, Held, Terms, Unsuitable, Use
+from nttforge.idioms.packed.dsp_lanes import DspLanes, LanePlantard
+from nttforge.idioms.scalar.scalar import outputs
+from nttforge.idioms.scope import Encoding, Factor, Scope, centred
+from nttforge.ir.machine import Machine
+from nttforge.ir.nodes import COEFFICIENT, Item, Value
+from nttforge.numbers.interval import INT16, Interval
+from nttforge.plan.graph import Numbers
+
+_BIASED, _NEGATED = "low lane biased", "low lane biased, high lane negated"
+
+
+class DualBarrett(DspLanes):
+    family = "barrett"
+    description = "packed barrett products, both lanes in one reduction"
+    needs_parity = True
+
+    def __init__(self, machine: Machine, q: int) -> None:
+        self.machine, self.q = machine, q
+        self.bias = (16384 + q // 2) // q * q
+        self.holds = Interval.around_zero(min(self.bias, INT16.high - self.bias))
+        self.stores = self.accepts = self.holds
+        self.growth = self.gives(self.holds).high
+        self.any_lanes = LanePlantard(machine, q, pairs=False)  # for what is too wide for the bias
+        self.halves = Encoding(
+            "dual(w) = mod(w, 2^16) + 2^16 * centre(-2^16 * w, q)",
+            lambda w: w % 65536 + (self._error(w) << 16),
+        )
+        self.scaled = Encoding(
+            "dual_quotient(w) = 2^16 * round(2^16 * w / q)",
+            lambda w: (self._error(w) + (w << 16)) // q << 16,
+        )
+
+    def _error(self, w: Numbers) -> Numbers:
+        return centred(-(w << 16), self.q)
+
+    def is_available(self) -> bool:
+        return self.machine.has("smlad", "smmulr") and self.holds.high >= 4 * self.growth
+
+    def gives(self, operand: Interval) -> Interval:
+        lanes = self.bias + 2 * operand.magnitude
+        return Interval.around_zero(self.q // 2 + (self.q // 2 * lanes >> 16) + 3)
+
+    def can_add(self, a: Held, b: Held) -> bool:
+        # Plain sums are cheap, but soon use up the room that the later layers need.
+        narrow = (a.range + b.range).width <= 4 * (self.q + 1)
+        return narrow and not (a.form or b.form or a.terms or b.terms)
+
+    def reads(self, form: str) -> bool:
+        return form in ("", _BIASED, _NEGATED)
+
+    def for_later_layers(self, scope: Scope, x: Held, odd: bool) -> Held:
+        return self._in_form(scope, x, negated=odd)
+
+    def settle(self, scope: Scope, x: Held, use: Use) -> Held:
+        if x.terms:
+            x = self._evaluate(scope, x, negated=False)
+        if x.owed and x.form == _NEGATED:
+            x = self._in_form(scope, replace(x, owed=0), negated=False, owed=x.owed)
+        return super().settle(scope, x, use)
+
+    def _in_form(self, scope: Scope, x: Held, negated: bool, owed: int = 0) -> Held:
+        code, wanted = scope.code, _NEGATED if negated else _BIASED
+        if x.terms:
+            return self._evaluate(scope, x, negated)
+        (word,) = self.settle(scope, x, Use()).registers if x.owed else (self.word(scope, x),)
+        form = _BIASED if x.owed and x.form else x.form
+        bias = code.const(self.bias, "bias")
+        if not form and not negated:
+            word = code.op("uadd16", word, bias, role=COEFFICIENT, note=wanted)
+        elif not form:
+            mirrored = code.op("usub16", bias, word)
+            two = code.const(2 << 16 | -self.q % 65536, "modulus")
+            word = code.op("smlabt", word, two, mirrored, role=COEFFICIENT, note=wanted)
+        elif form != wanted:
+            mirrored = code.op("usub16", bias, word)
+            word = code.op("pkhbt", word, mirrored, 0, role=COEFFICIENT, note=wanted)
+        return Held(x.range, (word,), form=wanted, owed=owed)
+
+    def _multiply_add(self, scope: Scope, x: Held, w: Factor, addend: Item) -> Value:
+        code, (word,) = scope.code, x.registers
+        quotient = code.op("smmulr", word, scope.constant(self.scaled, w))
+        total = code.op("smlad", word, scope.constant(self.halves, w), addend)
+        negated_q = code.const(2 << 16 | -self.q % 65536, "modulus")
+        return code.op("smlabb", quotient, negated_q, total, role=COEFFICIENT)
+
+    def _evaluate(self, scope: Scope, product: Held, negated: bool) -> Held:
+        ((x, w),) = product.terms
+        operand = self._in_form(scope, x, not negated)
+        word = self._multiply_add(scope, operand, w.lanes[0], scope.code.const(self.bias, "bias"))
+        scope.describe(word, "products", product.unbiased_range)
+        form = _NEGATED if negated else _BIASED
+        return Held(product.range, (word,), form=form, owed=product.owed)
+
+    def product(self, scope: Scope, terms: Terms, use: Use) -> Held:
+        ((x, w),) = terms
+        if w.lanes[0] != w.lanes[1]:
+            raise Unsuitable("the two lanes need different twiddles")
+        return Held(self.gives(x.range), terms=((x, w),))
+
+    def add_sub(self, scope: Scope, a: Held, b: Held, use: Use) -> tuple[Held, Held]:
+        if not (a.form or b.form or a.terms or b.terms):
+            return super().add_sub(scope, a, b, use)
+        if not b.terms or b.owed:
+            raise Unsuitable("a biased lane can only take a product")
+        ((x, w),) = b.terms
+        operand, a = self._in_form(scope, x, not w.odd), self._in_form(scope, a, w.odd)
+        total = self._multiply_add(scope, operand, w.lanes[0], a.registers[0])
+        difference = scope.code.op("rsb_lsl", total, a.registers[0], 1, role=COEFFICIENT)
+        first, second = outputs(scope, a, b, (total,), (difference,))
+        return replace(first, form=a.form), replace(second, form=a.form)
+
+    def reduce(self, scope: Scope, x: Held, target: Interval) -> Held | None:
+        into_lane = x.range.bias_into(self.holds, self.q)
+        if into_lane is None:
+            return None if x.form else self.any_lanes.reduce(scope, x, target)
+        x = x if x.range.within(self.holds) else x.biased(into_lane)
+        if not (gives := self.gives(x.range)).within(target):
+            return None
+        x = self._in_form(scope, x, x.form == _NEGATED)
+        with scope.code.about("reduce"):
+            word = self._multiply_add(scope, x, Factor(), scope.code.const(self.bias, "bias"))
+        scope.describe(word, "same residues", gives)
+        return Held(gives, (word,), form=_BIASED if x.form == _NEGATED else _NEGATED)
+
+    def store(self, scope: Scope, x: Held, cells: Cells, final: Interval | None) -> str:
+        x = self.settle(scope, x, Use())
+        if final and x.form:
+            x = self._in_form(scope, x, negated=False)
+            (word,) = x.registers
+            if not x.range.shifted(self.bias).within(final):
+                word = scope.code.op("usub16", word, scope.code.const(self.bias, "bias"))
+            x = Held(x.range, (word,))
+        return super().store(scope, x, cells, final)

@@ -1,0 +1,122 @@
+"""Two signed coefficients to a register, on the DSP extension's 16-bit lanes."""
+
+from abc import abstractmethod
+
+from nttforge.idioms.interface import Arithmetic, Cells, Held, Terms, Twiddle, Unsuitable, Use
+from nttforge.idioms.scalar.plantard import RoundedPlantard
+from nttforge.idioms.scalar.scalar import outputs
+from nttforge.idioms.scope import Factor, Scope
+from nttforge.ir.machine import Machine
+from nttforge.ir.nodes import Item, Value
+from nttforge.numbers.interval import INT16, Interval
+
+ONE = Twiddle((Factor(), Factor()))
+
+
+def both_lanes(scope: Scope, number: int, name: str) -> Item:
+    return scope.code.const(number % 65536 * 0x10001, name)
+
+
+class DspLanes(Arithmetic):
+    """Loads, sums and stores of plain lanes; subclasses multiply."""
+
+    lanes = 2
+
+    @abstractmethod
+    def is_available(self) -> bool:
+        """Whether the machine has the instructions, and q meets the idiom's conditions."""
+
+    def word(self, scope: Scope, x: Held) -> Item:
+        if x.cells is None:
+            return x.registers[0]
+        if not x.cells.fill_a_word:
+            raise Unsuitable("the two lanes are not in one word")
+        return scope.load(x.cells.pointer, x.cells.offsets[0], "32")
+
+    def settle(self, scope: Scope, x: Held, use: Use) -> Held:
+        word = self.word(scope, x)
+        if x.owed:
+            bias = both_lanes(scope, x.owed, "bias")
+            word = scope.code.op("uadd16", word, bias)
+            scope.describe(word, "biased", x.range)
+        return Held(x.range, (word,), form=x.form)
+
+    def add_sub(self, scope: Scope, a: Held, b: Held, use: Use) -> tuple[Held, Held]:
+        x, y = self.word(scope, a), self.word(scope, b)
+        total = scope.code.op("uadd16", x, y)
+        return outputs(scope, a, b, (total,), (scope.code.op("usub16", x, y),))
+
+    def store(self, scope: Scope, x: Held, cells: Cells, final: Interval | None) -> str:
+        if not cells.fill_a_word:
+            raise Unsuitable("the two lanes do not go to one word")
+        (word,) = self.settle(scope, x, Use()).registers
+        scope.code.store(cells.pointer, cells.offsets[0], word)
+        return x.form
+
+
+class LanePlantard(DspLanes):
+    """Five instructions for two products, and seven for two sums of two, of any int16 operands."""
+
+    family = "plantard"
+    derivable = True
+    holds = stores = accepts = INT16
+
+    def __init__(self, machine: Machine, q: int, pairs: bool) -> None:
+        self.machine, self.q, self.pairs = machine, q, pairs
+        self.description = "packed plantard products" + ", two to a reduction" * pairs
+        self.encoding = RoundedPlantard(machine, q).encoding
+        self.growth = (q + 1) // 2
+        # Each term is off by a truncation of up to 1 and an error of about 1/4, in units of 2^-16.
+        self.rounding = 3 if pairs else 2
+
+    def is_available(self) -> bool:
+        error = (1 + self.pairs) * (self.q + 1)
+        return self.machine.has("smlawb") and 4 * self.rounding * self.q + error < 4 * 65536
+
+    def product(self, scope: Scope, terms: Terms, use: Use) -> Held:
+        """Put off until it is added, so that a group's loads can all come first."""
+        return Held(Interval.around_zero(self.growth), terms=tuple(terms))
+
+    def word(self, scope: Scope, x: Held) -> Item:
+        if not x.terms:
+            return super().word(scope, x)
+        code = scope.code
+        words = [(self.settle(scope, y, Use()).registers[0], w) for y, w in x.terms]
+        # Only the low half of a fraction is read, so the top half of this constant is free for q.
+        constants = code.const(self.q << 16 | self.rounding, "modulus")
+        halves = []
+        for lane, multiply in enumerate(("smlawb", "smlawt")):
+            fraction: Item = constants
+            for word, w in words:
+                twiddle = scope.constant(self.encoding, w.lanes[lane])
+                fraction = code.op(multiply, twiddle, word, fraction)
+            halves.append(code.op("smulbt", fraction, constants))
+        packed = code.op("pkhtb", halves[1], halves[0], 16)
+        scope.describe(packed, "products", x.unbiased_range)
+        return packed
+
+    def reduce(self, scope: Scope, x: Held, target: Interval) -> Held | None:
+        q, centred = self.q, Interval.around_zero(self.growth)
+        bias = centred.bias_into(target, q)
+        lifted = Interval(0, q - 1).bias_into(target, q)
+        into_lane = x.range.bias_into(INT16, q, x.owed)
+        if into_lane is None or (bias is None and lifted is None):
+            return None
+        x = x if x.range.within(INT16) else x.biased(into_lane)
+        x = self.settle(scope, x, Use())
+        with scope.code.about("reduce"):
+            if bias is not None or not x.range.within(Interval(-q, q - 1)):
+                x = self.settle(scope, self.product(scope, [(x, ONE)], Use()), Use())
+            if bias is not None:
+                return x.biased(bias)
+            assert lifted is not None
+            word = self._lift(scope, x.registers[0])
+            return Held(Interval(0, q - 1), (word,)).biased(lifted)
+
+    def _lift(self, scope: Scope, word: Item) -> Value:
+        """Add q to each negative lane."""
+        code = scope.code
+        signs = code.shifted("and", both_lanes(scope, 1, "mask"), word, "lsr", 15)
+        lifted = code.op("uadd16", word, code.op("mul", signs, code.const(self.q, "q")))
+        scope.describe(lifted, "same residues", Interval(0, self.q - 1))
+        return lifted

@@ -1,0 +1,1 @@
+"""Products of two variables, and sums of them."""

@@ -1,0 +1,1 @@
+"""Idioms with one coefficient to a register."""

@@ -1,0 +1,142 @@
+"""Barrett multiplication: xw - tq, where t estimates xw/q from a second, scaled twiddle."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from fractions import Fraction
+from math import ceil, floor
+
+from nttforge.idioms.multiplier import Multiplier, Term
+from nttforge.idioms.scope import PLAIN, Encoding, Factor, Scope
+from nttforge.ir.machine import Machine
+from nttforge.ir.nodes import Item, Value
+from nttforge.numbers.interval import INT32, Interval
+from nttforge.plan.graph import Numbers
+
+_HALF = Fraction(1, 2)
+
+
+def quotient_definition(bits: int) -> str:
+    return f"barrett{bits}(w) = round(2^{bits} * w / q)"
+
+
+class _Barrett(Multiplier):
+    family = "barrett"
+    bits = 32  # the scaled twiddle is round(w * 2^bits / q)
+    shortfall = (-_HALF, _HALF)  # how far t may be below x times the scaled twiddle
+
+    def __init__(self, machine: Machine, q: int) -> None:
+        super().__init__(machine, q)
+        self.accepts = INT32
+        self.plain = Encoding(PLAIN, lambda w: w)
+        self.scaled = Encoding(quotient_definition(self.bits), self.scale)
+
+    def scale(self, w: Numbers) -> Numbers:
+        return ((w << self.bits) + self.q // 2) // self.q
+
+    def gives(self, operand: Interval) -> Interval:
+        drift = Fraction(operand.magnitude * self.q, 2 << self.bits)
+        least, most = self.shortfall
+        return Interval(ceil(least * self.q - drift), floor(most * self.q + drift))
+
+    @abstractmethod
+    def quotient(self, scope: Scope, x: Item, w: Factor) -> Value: ...
+
+    def multiply(self, scope: Scope, terms: Sequence[Term], addend: Item | None = None) -> Value:
+        ((x, w),) = terms
+        code = scope.code
+        quotient = self.quotient(scope, x, w)
+        if w == Factor():
+            product = x if addend is None else code.op("add", x, addend)
+        elif addend is None:
+            product = code.op("mul", x, scope.constant(self.plain, w))
+        else:
+            product = code.multiply_add(x, scope.constant(self.plain, w), addend)
+        return code.multiply_subtract(quotient, scope.modulus(), product)
+
+
+class RoundedBarrett(_Barrett):
+    """Three instructions, the addition included."""
+
+    def is_available(self) -> bool:
+        return self.machine.has("smmulr")
+
+    def quotient(self, scope: Scope, x: Item, w: Factor) -> Value:
+        return scope.code.op("smmulr", x, scope.constant(self.scaled, w))
+
+
+class LongBarrett(_Barrett):
+    """For a long multiplier that cannot round."""
+
+    shortfall = (Fraction(0), Fraction(1))
+
+    def is_available(self) -> bool:
+        return self.machine.has("smull") and not self.machine.has("smmulr")
+
+    def quotient(self, scope: Scope, x: Item, w: Factor) -> Value:
+        return scope.code.wide("smull", x, scope.constant(self.scaled, w))[1]
+
+
+class ShortBarrett(_Barrett):
+    """For 16-bit coefficients on any core."""
+
+    bits = 16
+    shortfall = (Fraction(0), Fraction(1))
+
+    def __init__(self, machine: Machine, q: int) -> None:
+        super().__init__(machine, q)
+        self.accepts = Interval.around_zero(65535)
+
+    def is_available(self) -> bool:
+        return self.machine.word_bits == 32 and self.q < 1 << 15
+
+    def quotient(self, scope: Scope, x: Item, w: Factor) -> Value:
+        return scope.code.op("asr", scope.code.op("mul", x, scope.constant(self.scaled, w)), 16)
+
+
+class PiecewiseBarrett(_Barrett):
+    """For 32-bit coefficients without a usable long multiply: t from three products of halves."""
+
+    shortfall = (-_HALF, 5 * _HALF)
+
+    def __init__(self, machine: Machine, q: int) -> None:
+        super().__init__(machine, q)
+        self.top = Encoding(
+            "barrett_top(w) = floor((round(2^32 * w / q) + 2^15) / 2^16)",
+            lambda w: self.scale(w) + 32768 >> 16,
+        )
+        self.bottom = Encoding(
+            "barrett_bottom(w) = centre(round(2^32 * w / q), 2^16)",
+            lambda w: (self.scale(w) + 32768) % 65536 - 32768,
+        )
+
+    def is_available(self) -> bool:
+        roomy = 4 * self.gives(INT32).magnitude <= INT32.high
+        return self.machine.word_bits == 32 and not self.machine.has("smull") and roomy
+
+    def quotient(self, scope: Scope, x: Item, w: Factor) -> Value:
+        code, top = scope.code, scope.constant(self.top, w)
+        low, high = code.op("uxth", x), code.op("asr", x, 16)
+        crossed = code.op("mul", low, top)
+        total = code.shifted("add", code.op("mul", high, top), crossed, "asr", 16)
+        crossed = code.op("mul", high, scope.constant(self.bottom, w))
+        return code.shifted("add", total, crossed, "asr", 16)
+
+
+class ExactPiecewiseBarrett(PiecewiseBarrett):
+    """All four products of halves, with their carries: for q too near the word's limit."""
+
+    shortfall = (-_HALF, _HALF)
+
+    def is_available(self) -> bool:
+        return self.machine.word_bits == 32 and not self.machine.has("smmulr")
+
+    def quotient(self, scope: Scope, x: Item, w: Factor) -> Value:
+        code = scope.code
+        top, bottom = scope.constant(self.top, w), scope.constant(self.bottom, w)
+        low, high = code.op("uxth", x), code.op("asr", x, 16)
+        first = code.shifted(
+            "add", code.op("mul", low, top), code.op("mul", low, bottom), "asr", 16
+        )
+        second = code.multiply_add(high, bottom, code.add(code.op("uxth", first), 32768, "half"))
+        total = code.shifted("add", code.op("mul", high, top), first, "asr", 16)
+        return code.shifted("add", total, second, "asr", 16)

@@ -1,0 +1,125 @@
+"""Montgomery multiplication: add the multiple of q that clears the low bits, then drop them."""
+
+from collections.abc import Sequence
+
+from nttforge.idioms.multiplier import Multiplier, Term, top_bits
+from nttforge.idioms.scope import Derivation, Encoding, Scope, centred
+from nttforge.ir.machine import Machine
+from nttforge.ir.nodes import Item, Value
+from nttforge.numbers.interval import INT16, INT32, Interval, signed
+
+
+def _encoding(q: int, bits: int, derivation: Derivation | None) -> Encoding:
+    definition = f"montgomery{bits}(w) = centre(2^{bits} * w, q)"
+    return Encoding(definition, lambda w: centred(w << bits, q), derivation)
+
+
+class SignedMontgomery(Multiplier):
+    """R = 2^16."""
+
+    family = "montgomery"
+
+    def __init__(self, machine: Machine, q: int, derivable: bool = False) -> None:
+        super().__init__(machine, q)
+        self.derivable = derivable
+        # A twiddle made at run time is itself a product, and so not quite centred.
+        self.twiddle = 3 * q // 4 if derivable else q // 2
+        self.reducible = INT32.inset(32768 * q)
+        self.accepts = Interval.around_zero(self.reducible.high // self.twiddle)
+        derivation = Derivation(self, 65536 % q) if derivable else None
+        self.encoding = _encoding(q, 16, derivation)
+
+    def is_available(self) -> bool:
+        return self.machine.word_bits == 32 and self.q < 1 << 15
+
+    def gives(self, operand: Interval) -> Interval:
+        return self.reduced(operand * Interval.around_zero(self.twiddle))
+
+    def reduced(self, product: Interval) -> Interval:
+        cleared = product - INT16.scaled(self.q)
+        return Interval.of_quotient(cleared.low, cleared.high, 65536)
+
+    def multiply(self, scope: Scope, terms: Sequence[Term], addend: Item | None = None) -> Value:
+        ((x, w),) = terms
+        return self.reduce(scope, scope.code.op("mul", x, scope.constant(self.encoding, w)), addend)
+
+    def reduce(self, scope: Scope, product: Item, addend: Item | None = None) -> Value:
+        code, inverse = scope.code, pow(self.q, -1, 65536)
+        if self.machine.has("smlabt"):
+            both = code.const(inverse - (self.q << 16), "modulus")
+            cleared = code.op("smlabt", code.op("smulbb", product, both), both, product)
+        else:
+            quotient = code.op("sxth", code.op("mul", product, code.const(inverse, "qinv")))
+            cleared = code.multiply_subtract(quotient, scope.modulus(), product)
+        return top_bits(scope, cleared, "asr", 16, addend)
+
+
+class UnsignedMontgomery(Multiplier):
+    """R is the largest power of two whose product with q fits a word."""
+
+    family = "montgomery-unsigned"
+    unsigned = True
+
+    def __init__(self, machine: Machine, q: int) -> None:
+        super().__init__(machine, q)
+        self.bits = 32 - q.bit_length()
+        self.largest_multiple = ((1 << self.bits) - 1) * q
+        self.accepts = Interval(0, ((1 << 32) - 1 - self.largest_multiple) // (q - 1))
+        self.encoding = Encoding(
+            f"montgomery_unsigned(w) = mod(2^{self.bits} * w, q)", lambda w: (w << self.bits) % q
+        )
+
+    def is_available(self) -> bool:
+        return self.machine.word_bits == 32 and self.q < 1 << 15 and self.accepts.high >= 3 * self.q
+
+    def gives(self, operand: Interval) -> Interval:
+        return Interval(0, operand.high * (self.q - 1) + self.largest_multiple >> self.bits)
+
+    def multiply(self, scope: Scope, terms: Sequence[Term], addend: Item | None = None) -> Value:
+        ((x, w),) = terms
+        code, spare = scope.code, 32 - self.bits
+        product = code.op("mul", x, scope.constant(self.encoding, w))
+        # With the inverse in the top bits, one shift does the work of a mask.
+        inverse = code.const(-pow(self.q, -1, 1 << self.bits) << spare, "qinv")
+        quotient = code.op("lsr", code.op("mul", product, inverse), spare)
+        cleared = code.multiply_add(quotient, scope.modulus(), product)
+        return top_bits(scope, cleared, "lsr", self.bits, addend)
+
+
+class LongMontgomery(Multiplier):
+    """R is the size of a word, on the long multiplier."""
+
+    family = "montgomery"
+
+    def __init__(self, machine: Machine, q: int, derivable: bool = False, terms: int = 1) -> None:
+        super().__init__(machine, q)
+        self.derivable = derivable
+        self.twiddle = terms * (3 * q // 4 if derivable else q // 2)
+        self.bits = bits = machine.word_bits
+        self.accepts = signed(bits)
+        derivation = Derivation(self, (1 << bits) % q) if derivable else None
+        self.encoding = _encoding(q, bits, derivation)
+
+    def is_available(self) -> bool:
+        return self.machine.has("smull", "smlal")
+
+    def gives(self, operand: Interval) -> Interval:
+        return self.reduced(operand * Interval.around_zero(self.twiddle))
+
+    def reduced(self, product: Interval) -> Interval:
+        cleared = product + self.accepts.scaled(self.q)
+        return Interval.of_quotient(cleared.low, cleared.high, 1 << self.bits)
+
+    def multiply(self, scope: Scope, terms: Sequence[Term], addend: Item | None = None) -> Value:
+        code, ((x, w), *more) = scope.code, terms
+        low, high = code.wide("smull", x, scope.constant(self.encoding, w))
+        for x, w in more:
+            low, high = code.wide("smlal", x, scope.constant(self.encoding, w), low, high)
+        product = self.reduce(scope, low, high)
+        return product if addend is None else code.op("add", addend, product)
+
+    def reduce(self, scope: Scope, low: Item, high: Item) -> Value:
+        """A signed number in two registers, divided by R."""
+        code = scope.code
+        quotient = code.op("mul", low, code.const(-pow(self.q, -1, 1 << self.bits), "qinv"))
+        return code.wide("smlal", quotient, scope.modulus(), low, high)[1]

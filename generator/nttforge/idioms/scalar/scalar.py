@@ -1,0 +1,97 @@
+"""One coefficient to a register, with any multiplier."""
+
+from nttforge.idioms.interface import Arithmetic, Cells, Held, Terms, Use
+from nttforge.idioms.multiplier import Multiplier
+from nttforge.idioms.reduce import Reducer
+from nttforge.idioms.scalar.plantard import BiasedPlantard
+from nttforge.idioms.scope import Scope
+from nttforge.ir.nodes import Item
+from nttforge.numbers.interval import Interval, signed, unsigned
+
+
+class Scalar(Arithmetic):
+    def __init__(self, multiplier: Multiplier, entry_bytes: int, pairs: bool = False) -> None:
+        self.multiplier, self.reducer = multiplier, Reducer(multiplier)
+        self.family, self.q, self.pairs = multiplier.family, multiplier.q, pairs
+        self.description = f"{self.family} products" + ", two to a reduction" * pairs
+        self.accepts, self.centre = multiplier.accepts, multiplier.centre
+        self.derivable = multiplier.derivable
+        self.holds = signed(multiplier.machine.word_bits)
+        self.stores = signed(8 * entry_bytes)
+        if multiplier.unsigned:
+            self.stores = unsigned(8 * entry_bytes) & self.holds
+        if isinstance(multiplier, BiasedPlantard):
+            self.stores = Interval(self.accepts.low, multiplier.ceiling)
+        self.growth = multiplier.gives(self.stores & self.accepts).magnitude
+        # With a + wb from the product's last instruction, a - wb is 2a minus that.
+        self.accumulates = multiplier.machine.has("rsb_lsl")
+
+    def register(self, scope: Scope, x: Held, addend: Item | None = None) -> Item:
+        """The value without what is owed."""
+        if x.cells:
+            return scope.load_entry(x.cells.pointer, x.cells.offsets[0], x.unbiased_range)
+        if not x.terms:
+            return x.registers[0]
+        terms = [(self.register(scope, operand), w.lanes[0]) for operand, w in x.terms]
+        return self.multiplier.multiply(scope, terms, addend)
+
+    def settle(self, scope: Scope, x: Held, use: Use) -> Held:
+        value = self.register(scope, x)
+        if x.terms:
+            scope.describe(value, "product", x.unbiased_range)
+        if x.owed:
+            value = scope.code.add(value, x.owed, "bias")
+            scope.describe(value, "biased", x.range)
+        return Held(x.range, (value,))
+
+    def product(self, scope: Scope, terms: Terms, use: Use) -> Held:
+        operand = terms[0][0].range | terms[-1][0].range
+        terms = [(self.settle(scope, x, use), w) for x, w in terms]
+        if use.stored and self.multiplier.gives_canonical:
+            ((x, w),) = terms
+            value = self.multiplier.canonical(scope, x.registers[0], w.lanes[0])
+            assert value
+            scope.describe(value, "product", Interval(0, self.q - 1))
+            return Held(Interval(0, self.q - 1), (value,))
+        product = Held(self.multiplier.gives(operand), terms=tuple(terms))
+        return product if self.accumulates else self.settle(scope, product, use)
+
+    def add_sub(self, scope: Scope, a: Held, b: Held, use: Use) -> tuple[Held, Held]:
+        code, x = scope.code, self.register(scope, a)
+        if b.terms:
+            total = self.register(scope, b, addend=x)
+            difference = code.op("rsb_lsl", total, x, 1)
+        else:
+            y = self.register(scope, b)
+            total = code.op("add", x, y)
+            difference = code.op("sub", x, y)
+        return outputs(scope, a, b, (total,), (difference,))
+
+    def reduce(self, scope: Scope, x: Held, target: Interval, factor: int = 1) -> Held | None:
+        plan = self.reducer.plan(x.unbiased_range, target, factor)
+        if plan is None:
+            return None
+        value = self.register(scope, x)
+        with scope.code.about("reduce"):
+            value = plan.emit(scope, value)
+        scope.describe(value, "same residue", plan.gives)
+        return Held(plan.gives, (value,)).biased(plan.bias)
+
+    def store(self, scope: Scope, x: Held, cells: Cells, final: Interval | None) -> str:
+        (value,) = self.settle(scope, x, Use()).registers
+        scope.code.store(cells.pointer, cells.offsets[0], value, str(8 * scope.entry_bytes))
+        return ""
+
+
+def outputs(
+    scope: Scope, a: Held, b: Held, total: tuple[Item, ...], difference: tuple[Item, ...]
+) -> tuple[Held, Held]:
+    """A butterfly's two results, commented with their ranges; biases that are owed carry over."""
+    results = (
+        Held(a.range + b.range, total, owed=a.owed + b.owed),
+        Held(a.range - b.range, difference, owed=a.owed - b.owed),
+    )
+    for result, meaning in zip(results, ("sum", "difference"), strict=True):
+        for register in result.registers:
+            scope.describe(register, meaning, result.unbiased_range)
+    return results

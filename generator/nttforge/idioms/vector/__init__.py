@@ -1,0 +1,1 @@
+"""Idioms on the lanes of a vector unit."""

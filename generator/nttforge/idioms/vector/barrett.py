@@ -1,0 +1,81 @@
+"""Barrett's product on lanes: x w - q round(x w' / R), where w' is about w R / q."""
+
+from collections.abc import Iterator
+
+from nttforge.idioms.interface import Held, Terms, Use
+from nttforge.idioms.reduce import Step
+from nttforge.idioms.scalar.barrett import quotient_definition
+from nttforge.idioms.scope import PLAIN, Scope
+from nttforge.idioms.vector.lanes import LaneEncoding, Vectors
+from nttforge.ir.machine import Machine
+from nttforge.ir.nodes import Item
+from nttforge.numbers.interval import Interval
+from nttforge.plan.graph import Numbers
+
+
+class VectorBarrett(Vectors):
+    """Three multiplications for a register of products, of any signed operands."""
+
+    family = "barrett"
+
+    def __init__(self, machine: Machine, q: int, entry_bytes: int) -> None:
+        super().__init__(machine, q, entry_bytes)
+        self.radix = 1 << self.bits - 1  # a high multiplication doubles its product
+        self.plain = LaneEncoding(PLAIN, lambda w: w, self.bits)
+        self.fraction = LaneEncoding(quotient_definition(self.bits - 1), self._fraction, self.bits)
+        self.growth = self._gives(self.holds).high
+
+    def _fraction(self, w: Numbers) -> Numbers:
+        return (w * self.radix + self.q // 2) // self.q
+
+    def _gives(self, x: Interval) -> Interval:
+        """Half of q for the rounding, and for each unit of x, what w' can be off by."""
+        bound = self.q * self.radix // 2 + x.magnitude * (self.q // 2)
+        return Interval.around_zero(bound // self.radix)
+
+    def product(self, scope: Scope, terms: Terms, use: Use) -> Held:
+        ((x, w),) = terms
+        value = self.settled(scope, x)
+        quotient = self.op(scope, "high_rounded", value, self.twiddle(scope, self.fraction, w))
+        low = self.op(scope, "mul", value, self.twiddle(scope, self.plain, w))
+        result = self.less_multiples(scope, low, quotient)
+        scope.describe(result, "products", self._gives(x.range))
+        return Held(self._gives(x.range), (result,))
+
+    def multiply(self, scope: Scope, x: Held, y: Held) -> tuple[Held, int]:
+        """Montgomery's, since neither has a fraction prepared. The low halves cancel exactly."""
+        q, whole = self.q, 2 * self.radix
+        if x.range.low == y.range.low == -self.radix:  # the one product that would saturate
+            x = self.reduce(scope, x, self.holds.inset(1)) or x
+        u, v = self.settled(scope, x), self.settled(scope, y)
+        inverse = self.everywhere(scope, pow(q, -1, whole), "qinv")
+        multiple = self.op(scope, "mul", self.op(scope, "mul", u, v), inverse)
+        high = self.op(scope, "high", u, v)
+        excess = self.op(scope, "high", multiple, self.everywhere(scope, q, "modulus"))
+        result = self.op(scope, "half_sub", high, excess)
+        scaled = x.range * y.range - self.holds.scaled(q)
+        bound = Interval.of_quotient(scaled.low, scaled.high, whole)
+        scope.describe(result, f"products / 2^{self.bits}", bound)
+        return Held(bound, (result,)), whole
+
+    def quotients(self, x: Interval) -> Iterator[Step]:
+        length = self.q.bit_length()
+        for shift in (length, length - 1):
+            yield self.shifted_quotient(x, shift)
+        if x.within(self.holds):
+            yield from (self.shifted_quotient(x, shift, True) for shift in (length, length - 1))
+            yield from (self._high_quotient(x, shift) for shift in (0, length - 1))
+
+    def _high_quotient(self, x: Interval, shift: int) -> Step:
+        """With a `shift`, the estimate of 1/q has that many more bits, which are rounded off."""
+        q, whole = self.q, self.radix << shift
+        estimate = min((whole + q // 2) // q, self.radix - 1)
+
+        def emit(scope: Scope, value: Item) -> Item:
+            factor = self.everywhere(scope, estimate, "barrett")
+            quotient = self.op(scope, "high" if shift else "high_rounded", value, factor)
+            quotient = self.op(scope, "asr_rounded", quotient, shift) if shift else quotient
+            return self.less_multiples(scope, value, quotient)
+
+        scaled = x.scaled(whole - q * estimate) + Interval.around_zero(q * whole // 2)
+        return Step(("high", shift > 0), Interval.of_quotient(scaled.low, scaled.high, whole), emit)

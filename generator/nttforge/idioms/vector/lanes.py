@@ -1,0 +1,158 @@
+"""One coefficient to each lane of a 128-bit register: sums, twiddles and reductions."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from nttforge.idioms.interface import Arithmetic, Cells, Held, Twiddle, Use
+from nttforge.idioms.reduce import ReductionSearch, Step
+from nttforge.idioms.scalar.scalar import outputs
+from nttforge.idioms.scope import Encoding, Scope, centred
+from nttforge.idioms.vector.transpose import gather, scatter
+from nttforge.ir.machine import VECTOR, Machine
+from nttforge.ir.nodes import COEFFICIENT, Item, Meaning, Operand, Value
+from nttforge.numbers.interval import Interval, signed, unsigned
+from nttforge.plan.graph import Numbers
+
+Encode = Callable[[Numbers], Numbers]  # from centred residues
+
+
+class LaneEncoding:
+    """A twiddle that all lanes share takes one entry of the table; others take one each."""
+
+    def __init__(self, definition: str, encode: Encode, bits: int) -> None:
+        def by_lane(*residues: Numbers) -> Numbers:
+            return np.stack([encode(lane) for lane in residues], axis=-1)
+
+        self.encode = encode
+        self.shared = Encoding(definition, by_lane, vector_load=f"{bits}_each")
+        self.apart = Encoding(definition, by_lane, vector_load=f"{bits}_lanes")
+
+
+class Vectors(Arithmetic):
+    """Subclasses multiply, and say which estimates of a quotient they reduce with."""
+
+    bank = VECTOR
+    transposes = True
+
+    def __init__(self, machine: Machine, q: int, entry_bytes: int) -> None:
+        self.machine, self.q, self.bits = machine, q, 8 * entry_bytes
+        self.lanes = 16 // entry_bytes
+        self.holds = self.stores = self.accepts = signed(self.bits)
+        self.description = f"{self.family} products in {self.lanes} lanes"
+        self.reducer = _LaneReducer(self)
+
+    def is_available(self) -> bool:
+        return self.machine.has(f"vector{self.bits}_mul") and self.q <= self.holds.high
+
+    @abstractmethod
+    def quotients(self, x: Interval) -> Iterator[Step]:
+        """The reductions that a lane in this range can take."""
+
+    @abstractmethod
+    def multiply(self, scope: Scope, x: Held, y: Held) -> tuple[Held, int]:
+        """The product of two variables, and the factor that it still lacks."""
+
+    def op(self, scope: Scope, name: str, *operands: Operand) -> Value:
+        return scope.code.op(f"vector{self.bits}_{name}", *operands, role=COEFFICIENT)
+
+    def everywhere(
+        self, scope: Scope, number: int, name: str, meaning: Meaning | None = None
+    ) -> Item:
+        lane = number % (1 << self.bits)
+        return scope.code.const(lane | lane << self.bits, f"{name} lanes", meaning)
+
+    def less_multiples(self, scope: Scope, x: Item, quotient: Item) -> Value:
+        return self.op(scope, "mls", x, quotient, self.everywhere(scope, self.q, "modulus"))
+
+    def twiddle(self, scope: Scope, encoding: LaneEncoding, w: Twiddle) -> Item:
+        first = w.lanes[0]
+        if any(factor != first for factor in w.lanes):
+            return scope.constant(encoding.apart, *w.lanes)
+        if first.slots:
+            return scope.constant(encoding.shared, first)
+        residue = centred(np.array([first.number % self.q]), self.q)
+        meaning = encoding.shared.meaning(scope.spell(first.number % self.q))
+        return self.everywhere(scope, int(encoding.encode(residue)[0]), "factor", meaning)
+
+    def register(self, scope: Scope, x: Held) -> Item:
+        """The lanes without what is owed."""
+        return gather(scope, x.cells) if x.cells else x.registers[0]
+
+    def settle(self, scope: Scope, x: Held, use: Use) -> Held:
+        value = self.register(scope, x)
+        if x.owed:
+            value = self.op(scope, "add", value, self.everywhere(scope, x.owed, "bias"))
+            scope.describe(value, "biased", x.range)
+        return Held(x.range, (value,))
+
+    def settled(self, scope: Scope, x: Held) -> Item:
+        return self.settle(scope, x, Use()).registers[0]
+
+    def add_sub(self, scope: Scope, a: Held, b: Held, use: Use) -> tuple[Held, Held]:
+        x, y = self.register(scope, a), self.register(scope, b)
+        total = self.op(scope, "add", x, y)
+        return outputs(scope, a, b, (total,), (self.op(scope, "sub", x, y),))
+
+    def reduce(self, scope: Scope, x: Held, target: Interval) -> Held | None:
+        plan = self.reducer.plan(x.unbiased_range, target)
+        if plan is None:
+            return None
+        value = self.register(scope, x)
+        with scope.code.about("reduce"):
+            value = plan.emit(scope, value)
+        if plan.steps:
+            scope.describe(value, "same residues", plan.gives)
+        return Held(plan.gives, (value,)).biased(plan.bias)
+
+    def store(self, scope: Scope, x: Held, cells: Cells, final: Interval | None) -> str:
+        scatter(scope, cells, self.settled(scope, x))
+        return ""
+
+    def shifted_quotient(self, x: Interval, shift: int, rounded: bool = False) -> Step:
+        """Take x / 2^shift for x / q. The result rises with x, but for a drop at each step."""
+        half = rounded << shift - 1
+        name = "asr_rounded" if rounded else "asr" if x.low < 0 else "lsr"
+
+        def emit(scope: Scope, value: Item) -> Item:
+            return self.less_multiples(scope, value, self.op(scope, name, value, shift))
+
+        first, last = x.low + half >> shift, x.high + half >> shift
+        steps = [(k << shift) - half for k in (first + 1, last) if first < last]
+        ends = [x.low, x.high, *steps, *(step - 1 for step in steps)]
+        results = [end - self.q * (end + half >> shift) for end in ends]
+        return Step(("shifted", rounded), Interval(min(results), max(results)), emit)
+
+
+class _LaneReducer(ReductionSearch):
+    def __init__(self, idiom: Vectors) -> None:
+        super().__init__(idiom.machine, idiom.q)
+        self.idiom = idiom
+
+    def steps(
+        self, x: Interval, target: Interval, owed: int, taken: tuple[Step, ...]
+    ) -> Iterator[Step]:
+        q, idiom = self.q, self.idiom
+        lane, positive = signed(idiom.bits), unsigned(idiom.bits)
+        if not taken or taken[-1].kind != ("bias",):
+            biases = [x.bias_into(window, q) for window in (lane, positive)]
+            biases.append(x.bias_into(Interval(target.low - q, target.high), q, target.high))
+            yield from (self._bias(x, bias) for bias in dict.fromkeys(biases) if bias)
+        if x.within(lane) or x.within(positive):
+            yield from (step for step in idiom.quotients(x) if step.gives.width < x.width)
+        if x.within(lane) and -2 * q <= x.low < 0 <= x.high < 2 * q:
+            yield Step(("lift",), Interval(min(x.low + q, 0), max(x.high, q - 1)), self._lift)
+
+    def _bias(self, x: Interval, amount: int) -> Step:
+        def emit(scope: Scope, value: Item) -> Item:
+            return self.idiom.op(scope, "add", value, self.idiom.everywhere(scope, amount, "bias"))
+
+        return Step(("bias",), x.shifted(amount), emit)
+
+    def _lift(self, scope: Scope, value: Item) -> Item:
+        """Add q to each negative lane."""
+        idiom = self.idiom
+        signs = idiom.op(scope, "asr", value, idiom.bits - 1)
+        lacking = idiom.op(scope, "and", signs, idiom.everywhere(scope, self.q, "modulus"))
+        return idiom.op(scope, "add", value, lacking)

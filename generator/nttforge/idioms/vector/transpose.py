@@ -1,0 +1,85 @@
+"""Loads and stores of vectors whose lanes are not neighbours in memory.
+
+Lane bit i normally steps over 2^i entries. Where it steps further, two vectors swap alternate
+pieces of 2^i entries; three such steps transpose a square of eight by eight.
+"""
+
+from collections.abc import Collection
+
+from nttforge.idioms.interface import Cells, Unsuitable
+from nttforge.idioms.scope import Scope
+from nttforge.ir.nodes import COEFFICIENT, Item, Value
+
+Strides = tuple[int, ...]  # in bytes, for each bit of a lane's number
+
+
+def lane_places(lanes: int, taken: Collection[int], bits: int) -> tuple[int, ...] | None:
+    """For each bit of a lane's number, a bit of the position that is not `taken`, if any."""
+    count = lanes.bit_length() - 1
+    spare = (bit for bit in range(count, bits) if bit not in taken)
+    places = tuple(next(spare, bits) if bit in taken else bit for bit in range(count))
+    return places if max(places) < bits else None
+
+
+def gather(scope: Scope, cells: Cells) -> Item:
+    return _gather(scope, cells.pointer, cells.offsets[0], _strides(cells))
+
+
+def scatter(scope: Scope, cells: Cells, value: Item) -> None:
+    """The store happens once every vector that shares its memory has been given."""
+    _scatter(scope, cells.pointer, cells.offsets[0], _strides(cells), value)
+
+
+def _gather(scope: Scope, pointer: Value, first: int, strides: Strides) -> Item:
+    step = _last_step(scope, strides)
+    if step is None:
+        return scope.load(pointer, first, _kind(scope))
+    if ("loaded", pointer, first, strides) not in scope.vectors:
+        near, far, nearer = step
+        base = first & ~near
+        rows = [_gather(scope, pointer, at, nearer) for at in (base, base + far)]
+        for at, column in zip((base, base + near), _exchange(scope, near, rows), strict=True):
+            scope.vectors["loaded", pointer, at, strides] = column
+    return scope.vectors["loaded", pointer, first, strides]
+
+
+def _scatter(scope: Scope, pointer: Value, first: int, strides: Strides, value: Item) -> None:
+    step = _last_step(scope, strides)
+    if step is None:
+        scope.code.store(pointer, first, value, _kind(scope))
+        return
+    near, far, nearer = step
+    partner = scope.vectors.pop(("to store", pointer, first ^ near, strides), None)
+    if partner is None:
+        scope.vectors["to store", pointer, first, strides] = value
+        return
+    base, columns = first & ~near, [partner, value] if first & near else [value, partner]
+    for at, row in zip((base, base + far), _exchange(scope, near, columns), strict=True):
+        _scatter(scope, pointer, at, nearer, row)
+
+
+def _exchange(scope: Scope, piece: int, pair: list[Item]) -> tuple[Value, ...]:
+    results = tuple(Value(role=COEFFICIENT, bank=scope.code.bank) for _ in pair)
+    scope.code.emit(f"exchange_{piece}", results, pair, "transpose")
+    return results
+
+
+def _last_step(scope: Scope, strides: Strides) -> tuple[int, int, Strides] | None:
+    """The stride that memory has, the one wanted in its place, and the strides one step before."""
+    for bit, far in enumerate(strides):
+        if far != (near := scope.entry_bytes << bit):
+            return near, far, (*strides[:bit], near, *strides[bit + 1 :])
+    return None
+
+
+def _strides(cells: Cells) -> Strides:
+    offsets = cells.offsets
+    strides = tuple(offsets[1 << bit] - offsets[0] for bit in range(len(offsets).bit_length() - 1))
+    entry = 16 // len(offsets)
+    if any(stride % 16 and stride != entry << bit for bit, stride in enumerate(strides)):
+        raise Unsuitable("no transposition brings these lanes together")
+    return strides
+
+
+def _kind(scope: Scope) -> str:
+    return "vector" if scope.aligned or scope.entry_bytes == 4 else "16_lanes"

@@ -1,0 +1,151 @@
+"""Writes operations for one machine, falling back to longer sequences where it lacks a form."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from nttforge.ir.machine import Machine
+from nttforge.ir.nodes import (
+    CORE,
+    Access,
+    Carried,
+    Const,
+    Item,
+    Loop,
+    Meaning,
+    Node,
+    Op,
+    Operand,
+    Remark,
+    Value,
+)
+from nttforge.ir.shift_add import without_multiplier
+
+
+@dataclass
+class Turn:
+    """Inside `Builder.loop`: read the carried values from `state`, then store their successors."""
+
+    state: list[Value]
+
+
+class Builder:
+    def __init__(self, machine: Machine, bank: str = CORE) -> None:
+        self.machine = machine
+        self.bank = bank
+        self.nodes: list[Node] = []
+        self.last_offset = 0  # of the latest load or store
+        self._topic = ""
+
+    def const(self, number: int, name: str = "", meaning: Meaning | None = None) -> Const:
+        return Const(number % (1 << self.machine.word_bits), name, self.bank, meaning)
+
+    def op(self, name: str, *operands: Operand, note: str = "", role: str = "") -> Value:
+        """Append an operation. A number that no form can encode goes into a register."""
+        if name == "mul":
+            name, operands = without_multiplier(self.machine, operands, self.op)
+        result = Value(role=role, bank=self.bank)
+        self.emit(name, (result,), operands, note)
+        return result
+
+    def wide(self, name: str, *operands: Operand, note: str = "") -> tuple[Value, Value]:
+        """An operation with two results: the low word and the high word."""
+        results = Value(bank=self.bank), Value(bank=self.bank)
+        self.emit(name, results, operands, note)
+        return results
+
+    def emit(
+        self, name: str, results: tuple[Value, ...], operands: Sequence[Operand], note: str = ""
+    ) -> None:
+        if int in map(type, operands) and not self.machine.encodes(name, *operands):
+            operands = [self.const(x) if isinstance(x, int) else x for x in operands]
+        if self._topic:
+            note = f"{self._topic}: {note}" if note else self._topic
+        self.nodes.append(Op(name, results, tuple(operands), note))
+
+    def add(self, x: Item, number: int, name: str = "", note: str = "", role: str = "") -> Value:
+        """x plus a signed number, by the cheapest form. `name` labels it if it needs a register."""
+        if self.machine.encodes("add", x, number):
+            return self.op("add", x, number, note=note, role=role)
+        if self.machine.encodes("sub", x, -number):
+            return self.op("sub", x, -number, note=note, role=role)
+        return self.op("add", x, self.const(number, name), note=note, role=role)
+
+    def multiply_add(self, x: Item, y: Item, addend: Item, note: str = "") -> Value:
+        if self.machine.has("mla"):
+            return self.op("mla", x, y, addend, note=note)
+        return self.op("add", self.op("mul", x, y), addend, note=note)
+
+    def multiply_subtract(self, x: Item, y: Item, minuend: Item, note: str = "") -> Value:
+        if self.machine.has("mls"):
+            return self.op("mls", x, y, minuend, note=note)
+        return self.op("sub", minuend, self.op("mul", x, y), note=note)
+
+    def shifted(self, name: str, x: Item, y: Item, shift: str, by: int, note: str = "") -> Value:
+        """x combined with y, after y is shifted by "lsl", "lsr", "asr" or "ror"."""
+        if by == 0:
+            return self.op(name, x, y, note=note)
+        if self.machine.has(f"{name}_{shift}"):
+            return self.op(f"{name}_{shift}", x, y, by, note=note)
+        return self.op(name, x, self.op(shift, y, by), note=note)
+
+    def load(
+        self, pointer: Value, offset: int, kind: str = "32", note: str = "", role: str = ""
+    ) -> Value:
+        """Read memory. `kind` is "32", "u16", "s16" or "u8"."""
+        if kind == "s16" and "load_s16" not in self.machine.memory:
+            return self.op("sxth", self.load(pointer, offset, "u16", note), role=role)
+        name = f"load_{kind}"
+        result = Value(note, role, self.bank)
+        access = Access(pointer, offset, self.machine.memory[name].size, writes=False)
+        self.nodes.append(Op(name, (result,), (pointer, offset), note, access))
+        self.last_offset = offset
+        return result
+
+    def store(
+        self, pointer: Value, offset: int, value: Item, kind: str = "32", note: str = ""
+    ) -> None:
+        """Write memory. `kind` is "32", "16" or "8"."""
+        name = f"store_{kind}"
+        access = Access(pointer, offset, self.machine.memory[name].size, writes=True)
+        self.nodes.append(Op(name, (), (pointer, offset, value), note, access))
+        self.last_offset = offset
+
+    def address(self, pointer: Value, offset: int = 0) -> Value:
+        """Where an access at this offset would go in the present turn, as a plain value."""
+        result = Value()
+        access = Access(pointer, offset, 0, writes=False)
+        self.nodes.append(Op("address", (result,), (pointer, offset), "", access))
+        return result
+
+    def pointer(self, start: Item, name: str, role: str = "") -> Value:
+        """A new pointer, which moves independently of where it came from."""
+        result = Value(name, role)
+        self.nodes.append(Op("copy", (result,), (start,)))
+        return result
+
+    def remark(self, text: str) -> None:
+        self.nodes.append(Remark(text))
+
+    @contextmanager
+    def about(self, topic: str) -> Iterator[None]:
+        """Start the comment of every operation inside with `topic`."""
+        outer, self._topic = self._topic, self._topic or topic
+        try:
+            yield
+        finally:
+            self._topic = outer
+
+    @contextmanager
+    def loop(
+        self, count: int, advance: Mapping[Value, int] | None = None, carry: Sequence[Item] = ()
+    ) -> Iterator[Turn]:
+        """Repeat what is written inside. Afterwards `state` holds the last carried values."""
+        current = [Value(item.name, item.role, item.bank) for item in carry]
+        turn = Turn(list(current))
+        outer, self.nodes = self.nodes, []
+        yield turn
+        carried = tuple(map(Carried, carry, current, turn.state))
+        steps = tuple((pointer, step) for pointer, step in (advance or {}).items() if step)
+        outer.append(Loop(count, tuple(self.nodes), steps, carried))
+        self.nodes = outer

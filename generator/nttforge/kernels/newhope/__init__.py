@@ -1,0 +1,1 @@
+"""NewHope's own kernels: products fused with packing, and reconciliation."""

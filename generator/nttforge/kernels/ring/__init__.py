@@ -1,0 +1,1 @@
+"""The kernels that a schedule can name: transforms, products and linear maps."""

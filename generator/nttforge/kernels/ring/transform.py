@@ -1,0 +1,166 @@
+"""Ntt and InverseNtt: graph, plan, loops, registers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from nttcheck.spec.contract import Kernel, Ring
+from nttforge.backend.allocate.state import OutOfRegisters
+from nttforge.backend.compile import Compiled
+from nttforge.driver.unit import Routine
+from nttforge.idioms.interface import Unsuitable
+from nttforge.idioms.scope import DATA
+from nttforge.ir.nodes import CORE
+from nttforge.kernels.job import Job, bounds, write_function
+from nttforge.kernels.ring.reverse import reversal_loops
+from nttforge.lower.loops import Loops, choose_loops
+from nttforge.plan.graph import transform_graph
+from nttforge.plan.passes import PlannedPass, Task
+from nttforge.plan.recipes import Wish
+from nttforge.plan.search import Plan, Stage, best_plans
+
+_HOPE = 0.99  # allocation seldom finds a pass much cheaper than it was guessed to be
+_TRIAL_OPS = 200
+
+
+@dataclass(frozen=True)
+class Choices:
+    wishes: Sequence[Wish]
+    butterfly: str | None = None
+    barrett: frozenset[int] | None = None
+
+
+@dataclass(frozen=True)
+class Transform(Routine):
+    """A routine, with the plan behind it for `explain`."""
+
+    task: Task | None = None
+    passes: tuple[tuple[PlannedPass, Loops], ...] = ()
+
+
+def transform_routine(job: Job, choices: Choices) -> Transform:
+    """Raises Overflow, Unsuitable or OutOfRegisters if the choices cannot be obeyed."""
+    bank = job.platform.machine.banks[CORE]
+    places = len(bank.work) + len(bank.park) + bank.stack_reach // bank.slot_bytes + 1
+    if (widest := 1 << max(wish.layers or 1 for wish in choices.wishes)) > places:
+        raise OutOfRegisters(
+            f"a pass holds {widest} values, but the stack pointer reaches {places}"
+        )
+    task, plan = _best_plan(job, choices)
+    passes = [(stage.planned, _loops(job, stage, stage.wish.unroll)) for stage in plan.stages]
+    sweeps = [(_heading(planned, loops), loops) for planned, loops in passes]
+    (a,) = job.kernel.buffers
+    assert a.requires
+    assert a.ensures
+    if a.requires.order == a.ensures.order:
+        sweeps += [("bit reversal", loops) for loops in reversal_loops(job, None)]
+    inverse = job.kernel.computes == "invntt"
+    return Transform(
+        contract=job.kernel,
+        compiled=write_function(job, (DATA,), sweeps),
+        summary=f"{'inverse' if inverse else 'forward'} NTT mod {job.ring.q}, in place",
+        method=_method(task, passes),
+        task=task,
+        passes=tuple(passes),
+    )
+
+
+def _tasks(job: Job, choices: Choices) -> list[Task]:
+    kernel: Kernel = job.kernel
+    ring: Ring = job.ring
+    (a,) = kernel.buffers
+    assert a.requires
+    assert a.ensures
+    scale = a.ensures.scale * pow(a.requires.scale, -1, ring.q)
+    inverse = kernel.computes == "invntt"
+    # A twist costs a product for each entry. Going without one is best unless it is the only way
+    # to derive the twiddles, or "gs" sums need more reductions than that.
+    tabled = all(wish.twiddles in (None, "full") for wish in choices.wishes)
+    fast_forward = not inverse and tabled and not job.platform.compact
+    butterflies = ["gs", "ct"] if inverse else ["ct"] if fast_forward else ["ct", "gs"]
+    if choices.barrett is not None:
+        butterflies = butterflies[:1]  # the layers that were listed mean one graph
+    return [
+        Task(
+            transform_graph(ring, inverse, butterfly, a.requires.order, scale),
+            job.platform,
+            a.dtype.size,
+            bounds(a.requires),
+            bounds(a.ensures),
+            choices.barrett,
+        )
+        for butterfly in ([choices.butterfly] if choices.butterfly else butterflies)
+    ]
+
+
+def _best_plan(job: Job, choices: Choices) -> tuple[Task, Plan]:
+    """Guesses pick the finalists; allocating their registers picks the winner."""
+    candidates = best_plans(_tasks(job, choices), choices.wishes)
+    if len(candidates) == 1:
+        return candidates[0]
+    costs: dict[Stage, float] = {}
+    best: tuple[float, Task, Plan] | None = None
+    failure: Exception | None = None
+    for task, plan in candidates:
+        hoped = sum(costs.get(stage, _HOPE * stage.cost) for stage in plan.stages)
+        try:
+            for stage in sorted(plan.stages, key=lambda stage: -stage.cost):
+                if best and hoped >= best[0]:
+                    break
+                if stage not in costs:
+                    costs[stage] = _allocated_cost(job, stage)
+                    hoped += costs[stage] - _HOPE * stage.cost
+        except (OutOfRegisters, Unsuitable) as obstacle:
+            failure = failure or obstacle
+            continue
+        if best is None or hoped < best[0]:
+            best = hoped, task, plan
+    if best is None:
+        assert failure
+        raise failure
+    return best[1:]
+
+
+def _loops(job: Job, stage: Stage, unroll: int | None) -> Loops:
+    platform = job.platform
+    sweep = stage.planned.sweep
+    return choose_loops(sweep, platform.machine, platform.cycles_per_byte, unroll, stage.twiddles)
+
+
+def _allocated_cost(job: Job, stage: Stage) -> float:
+    """Allocate it with little unrolling, which is quick, and estimate what more will change."""
+    rate = job.platform.cycles_per_byte
+    chosen = _loops(job, stage, stage.wish.unroll)
+    groups = max(_TRIAL_OPS // len(stage.planned.sweep.templates[0].ops), 1)
+    rolled = _loops(job, stage, groups) if chosen.unroll > groups else chosen
+    allocated = compile_pass(job, rolled).cost.weighed(rate)
+    return allocated + chosen.overhead.weighed(rate) - rolled.overhead.weighed(rate)
+
+
+def compile_pass(job: Job, loops: Loops) -> Compiled:
+    """One pass as a function of its own."""
+    return write_function(replace(job, hardening=None), (DATA,), [("", loops)])
+
+
+def _layers(planned: PlannedPass) -> str:
+    first, last = planned.before.layer, planned.after.layer - 1
+    return str(first) if first == last else f"{first}-{last}"
+
+
+def _heading(planned: PlannedPass, loops: Loops) -> str:
+    parts = [f"layers {_layers(planned)}", planned.recipe.arithmetic.description]
+    parts += [f"{loops.twiddles} twiddles"] if loops.twiddles != "full" else []
+    parts += ["applies the scale"] if planned.recipe.scales else []
+    parts += ["stores in another layout"] if planned.before.layout != planned.after.layout else []
+    return "; ".join([*parts, f"outputs in {planned.after.hull}"])
+
+
+def _method(task: Task, passes: list[tuple[PlannedPass, Loops]]) -> str:
+    butterfly = {"ct": "Cooley-Tukey", "gs": "Gentleman-Sande"}[task.graph.butterfly]
+    twist = " with a twist" if task.graph.twist is not None else ""
+    layers = ", ".join(_layers(planned) for planned, _ in passes)
+    families = " and ".join(dict.fromkeys(p.recipe.arithmetic.family for p, _ in passes))
+    reductions = sum(planned.reductions for planned, _ in passes)
+    return (
+        f"{butterfly}{twist}; layers {layers}; {families} products; "
+        f"{reductions or 'no'} other reductions"
+    )

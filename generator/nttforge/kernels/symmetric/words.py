@@ -1,0 +1,85 @@
+"""Operations on 32-bit words that every kernel here shares, in the cheapest form a core has."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from nttforge.ir.builder import Builder, Turn
+from nttforge.ir.nodes import Const, Item, Value
+
+Q = 12289
+WORD = 1 << 32
+
+
+def rotated_right(number: int, by: int) -> int:
+    by %= 32
+    return (number >> by | number << 32 - by) % WORD
+
+
+class Word(NamedTuple):
+    """Stands for `item` rotated right by `pending` bits."""
+
+    item: Item
+    pending: int = 0
+
+
+class Words(Builder):
+    """A builder that leaves rotations pending, on cores that rotate an operand for free."""
+
+    @property
+    def defers(self) -> bool:
+        return self.machine.has("eor_ror")
+
+    def rotate_left(self, word: Word, by: int) -> Word:
+        rotated = Word(word.item, (word.pending - by) % 32)
+        return rotated if self.defers else self.with_pending(rotated, 0)
+
+    def with_pending(self, word: Word, pending: int) -> Word:
+        """The same word, really rotated so that just `pending` is left to do."""
+        by = (word.pending - pending) % 32
+        if by == 0:
+            return word
+        if isinstance(word.item, Const) and isinstance(word.item.value, int):
+            return Word(self.const(rotated_right(word.item.value, by)), pending)
+        return Word(self.op("ror", word.item, by), pending)
+
+    def bitwise(self, name: str, x: Word, y: Word, note: str = "") -> Word:
+        """The result has the pending rotation of x."""
+        by = (y.pending - x.pending) % 32
+        return Word(self.shifted(name, x.item, y.item, "ror", by, note), x.pending)
+
+    def plus(self, x: Word, y: Word, note: str = "") -> Word:
+        x, y = sorted((x, y), key=lambda word: word.pending != 0)
+        return Word(
+            self.shifted("add", self.with_pending(x, 0).item, y.item, "ror", y.pending, note)
+        )
+
+    def shift(self, x: Item, left_by: int) -> Item:
+        """A logical shift; to the right if `left_by` is negative."""
+        return self.op("lsl" if left_by > 0 else "lsr", x, abs(left_by)) if left_by else x
+
+    def with_shifted(self, name: str, x: Item, y: Item, left_by: int, note: str = "") -> Value:
+        return self.shifted(name, x, y, "lsl" if left_by > 0 else "lsr", abs(left_by), note)
+
+    def field(self, x: Item, low: int, width: int) -> Item:
+        """Bits [low, low + width) of x, as a number."""
+        if self.machine.has("ubfx") and low + width < 32:
+            return self.op("ubfx", x, low, width)
+        return self.shift(self.shift(x, 32 - low - width), width - 32)
+
+    def halves(self, low: Item, high: Item) -> Value:
+        """The bottom halves of two words, side by side."""
+        if self.machine.has("pkhbt"):
+            return self.op("pkhbt", low, high, 16)
+        return self.with_shifted("orr", self.op("uxth", low), high, 16)
+
+    @contextmanager
+    def turns(
+        self, count: int, advance: Mapping[Value, int], carry: Sequence[Item] = ()
+    ) -> Iterator[Turn]:
+        """A loop, or straight code if it has one turn."""
+        if count == 1:
+            yield Turn([x if isinstance(x, Value) else self.pointer(x, x.name) for x in carry])
+        else:
+            with self.loop(count, advance, carry) as turn:
+                yield turn

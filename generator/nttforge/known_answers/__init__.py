@@ -1,0 +1,1 @@
+"""Tests of what the opaque kernels compute, which their proofs leave out."""

@@ -1,0 +1,110 @@
+"""Tests what the opaque kernels compute, which their proofs leave out."""
+
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from nttcheck.emulation.emulator import Emulator
+from nttcheck.errors import CheckFailed
+from nttcheck.spec.contract import Kernel
+from nttcheck.spec.cores import Target
+from nttcheck.spec.maps import Vector
+from nttforge.known_answers import definitions as known_answers
+from nttforge.known_answers.emulated import Kernels, emulate
+from nttforge.resources import c_schemes
+
+KNOWN_ANSWERS, PORTABLE_C = "known answers", "portable C"
+OUR_FAULT = "this is a fault in nttforge: please report the command."
+
+
+class OpaqueTest(NamedTuple):
+    answers: Callable[[Kernels, Kernel, np.random.Generator], known_answers.Answers]
+    portable: bool = (
+        True  # c/schemes/portable has the same function, and must give the same answers
+    )
+    needs: tuple[str, ...] = ()  # groups of symmetric kernels that the test also calls
+    name: str = ""  # for messages, if it cannot tell which of several kernels is wrong
+
+    @property
+    def against(self) -> list[str]:
+        return [KNOWN_ANSWERS, PORTABLE_C] if self.portable else [KNOWN_ANSWERS]
+
+
+_SPONGE = OpaqueTest(known_answers.keccak_sponge, name="Keccak (permute, absorb or extract)")
+_LANES = OpaqueTest(
+    known_answers.keccak_lanes,
+    portable=False,
+    needs=("keccak",),
+    name="Keccak (from_lanes or to_lanes)",
+)
+
+# By symbol. Every opaque kernel needs a row, or nothing that holds it can be built or exported.
+TESTS = {
+    "nttforge_keccak_permute": _SPONGE,
+    "nttforge_keccak_absorb": _SPONGE,
+    "nttforge_keccak_extract": _SPONGE,
+    "nttforge_keccak_from_lanes": _LANES,
+    "nttforge_keccak_to_lanes": _LANES,
+    "nttforge_chacha_noise": OpaqueTest(known_answers.chacha_noise),
+    "nttforge_chacha_noise_add": OpaqueTest(known_answers.chacha_noise),
+    "nttforge_mul_add_pack": OpaqueTest(known_answers.mul_add_pack),
+    "nttforge_unpack_mul": OpaqueTest(known_answers.unpack_mul),
+    "nttforge_help_rec": OpaqueTest(known_answers.help_rec),
+    "nttforge_rec": OpaqueTest(known_answers.rec),
+    "*_seal": OpaqueTest(known_answers.seal, portable=False),
+    "*_verify": OpaqueTest(known_answers.verify, portable=False),
+}
+
+
+def find_test(kernel: Kernel) -> OpaqueTest:
+    for pattern, test in TESTS.items():
+        if fnmatchcase(kernel.symbol, pattern):
+            return test
+    raise CheckFailed(
+        f"no test is known for {kernel.symbol}",
+        why="It is opaque, so its proof does not say what it computes.",
+        fix=OUR_FAULT,
+    )
+
+
+def run_test(test: OpaqueTest, kernel: Kernel, kernels: Kernels) -> None:
+    """Raises CheckFailed at the first wrong answer."""
+    name = test.name or kernel.symbol
+    answers = list(test.answers(kernels, kernel, np.random.default_rng(0)))
+    for what, got, known in answers:
+        if known is not None:
+            require_equal(name, what, got, known, "the known answer")
+    if test.portable:
+        emulator = _portable(kernels.emulators[kernel.symbol].target)
+        twins = Kernels(kernels.contracts, dict.fromkeys(kernels.contracts, emulator), True)
+        theirs = test.answers(twins, kernel, np.random.default_rng(0))
+        for answer, twin in zip(answers, theirs, strict=True):
+            require_equal(name, answer.what, answer.got, twin.got, "the portable C")
+
+
+def require_equal(name: str, what: str, got: Vector, expected: Vector, source: str) -> None:
+    if (wrong := got != expected).any():
+        index = int(wrong.argmax())
+        raise CheckFailed(
+            f"{name} disagrees with {source}",
+            why=f"In {what}, entry {index} is {got[index]}, not {expected[index]} "
+            f"({wrong.sum()} of {len(got)} differ).",
+            fix=OUR_FAULT,
+        )
+
+
+@cache
+def _portable(target: Target) -> Emulator:
+    protocols = c_schemes() / "protocols"
+    paths = [
+        *sorted(c_schemes().glob("portable/*.c")),
+        protocols / "bytes.c",
+        protocols / "chacha.c",
+    ]
+    files = {path.name: path.read_text(encoding="utf-8") for path in paths}
+    # bytes.c includes it, but these tests never wipe the stack.
+    files["wipe_depth.h"] = "#define NTTFORGE_WIPE_DEPTH 4\n"
+    return emulate(files, Target(target.core), [f"-I{protocols}"])

@@ -1,0 +1,1 @@
+"""Intervals, index bits and residues: arithmetic that knows no machine."""

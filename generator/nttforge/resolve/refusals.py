@@ -1,0 +1,59 @@
+"""Turns what stopped the generator into an error in the schedule's own terms."""
+
+from nttcheck.errors import BadInput, CheckFailed, UserError
+from nttforge import dsl
+from nttforge.backend.allocate.state import OutOfRegisters
+from nttforge.dsl.arguments import where
+from nttforge.idioms.catalogue import arithmetics
+from nttforge.idioms.fit import Overflow
+from nttforge.idioms.interface import Unsuitable
+from nttforge.kernels.job import Job
+
+_HOW = ("twiddles", "packed", "multiply", "merge", "butterfly", "unroll")
+
+
+def refusal(
+    obstacle: Overflow | Unsuitable | OutOfRegisters, kernel: dsl.Kernel, job: Job
+) -> UserError:
+    fixed = [name for name in _HOW if getattr(kernel, name, None) is not None]
+    leave_out = f"leave out {' or '.join(fixed)}, to have it chosen for you." if fixed else ""
+    at = where(kernel, fixed[0] if fixed else None)
+    symbol, machine = job.kernel.symbol, job.platform.machine
+    if isinstance(obstacle, Overflow):
+        return _overflow(obstacle, kernel, job, leave_out)
+    if isinstance(obstacle, OutOfRegisters):
+        fix = "merge fewer layers, unroll less, or give the allocator more registers."
+        why = f"{str(obstacle).capitalize()}."
+        return BadInput(f"{symbol} does not fit the registers", where=at, why=why, fix=fix)
+    idioms = arithmetics(machine, job.ring.q, job.entry_bytes, job.platform.align >= 4)
+    offered = dict.fromkeys(f"{'packed ' * (x.lanes > 1)}{x.family}" for x in idioms)
+    why = f"{str(obstacle).capitalize()}.\nFor q = {job.ring.q}, {machine.name} has: "
+    return BadInput(
+        f"{symbol} cannot be built as the schedule asks",
+        where=at,
+        why=f"{why}{', '.join(offered)}.",
+        fix=leave_out or "widen the output's range, or narrow the input's.",
+    )
+
+
+def _overflow(overflow: Overflow, kernel: dsl.Kernel, job: Job, leave_out: str) -> CheckFailed:
+    reach, limit = overflow.reach, overflow.limit
+    worst = reach.high if reach.high - limit.high >= limit.low - reach.low else reach.low
+    why = [f"a[{overflow.index}] can reach {worst}; {overflow.need} {limit}."]
+    if overflow.history:
+        bounds = ", ".join(str(bound) for bound in overflow.history)
+        why.append(f"The bound at the input and after each layer so far: {bounds}.")
+    if not isinstance(kernel, dsl.Transform):
+        fix = "widen the output's range, or narrow the input's."
+        return CheckFailed(
+            f"{job.kernel.symbol} can overflow", where=where(kernel), why=why, fix=fix
+        )
+    name = "inverse NTT" if isinstance(kernel, dsl.InverseNtt) else "forward NTT"
+    layer = max(overflow.layer, 0)
+    fix = leave_out or "widen the output's range, or narrow the input's."
+    if kernel.barrett is not None:
+        fix = "leave barrett out to have reductions placed for you."
+        if layer not in kernel.barrett:
+            fix = f"add layer {layer} or an earlier one to barrett, or {fix}"
+    message = f"layer {layer} of the {name} can overflow"
+    return CheckFailed(message, where=where(kernel, "barrett"), why=why, fix=fix)

@@ -1,0 +1,134 @@
+"""Armv6-M layout: merged loads and stores, literal pools in reach, and short-range branches."""
+
+from dataclasses import replace
+from itertools import count, islice
+
+from nttforge.ir.cost import code_bytes
+from nttforge.ir.machine import Assembly, Form, Instruction, Line, Reg, Repeat
+from nttforge.ir.nodes import Remark
+
+LITERAL = Form("ldr {0}, ={1}", cycles=2, size=6, kind="load")  # with its word in the pool
+RELATIVE_LITERAL = Form("ldr {0}, ={1} - .\nadd {0}, pc", cycles=3, size=8)
+LOAD_NEXT = Form("ldm {0}!, {{{1}}}", (Reg.WORK,), (0,), cycles=2, kind="load", fresh=True)
+STORE_NEXT = Form("stm {0}!, {{{2}}}", (Reg.WORK, Reg.WORK), (0,), cycles=2, kind="store")
+
+# Each is a little under what the encoding reaches, as later stepping stones and padding add bytes.
+_CONDITIONAL_REACH, _BRANCH_REACH, _LITERAL_REACH = 236, 1900, 960
+
+
+def lay_out_thumb1(lines: list[Line], label_prefix: str) -> list[Assembly]:
+    layout = _Layout(label_prefix)
+    layout.block(lines, depth=0)
+    layout.pool(jump_over=False)
+    return layout.output
+
+
+class _Layout:
+    def __init__(self, label_prefix: str) -> None:
+        self.labels = (f"{label_prefix}{number}" for number in count(1))
+        self.output: list[Assembly] = []
+        self.literals: set[str | int] = set()
+        self.distances: dict[str, str] = {}  # by label: literals that the assembler cannot pool
+        self.since_first_literal = 0
+
+    def add(self, text: str, note: str = "", size: int = 2) -> None:
+        self.output.append(Assembly(text, note, size))
+        self.since_first_literal += size if self.literals else 0
+
+    def block(self, lines: list[Line], depth: int) -> None:
+        for line in _merge_multiples(lines):
+            if isinstance(line, Remark):
+                self.add("", line.text, 0)
+            elif isinstance(line, Repeat):
+                # A pool inside the loop would cost a jump in every turn.
+                if depth == 0 and self.overdue(code_bytes([line])):
+                    self.pool(jump_over=True)
+                self.loop(line, depth)
+            else:
+                if self.overdue(max(line.form.size, LITERAL.size)):
+                    self.pool(jump_over=True)
+                self.instruction(line)
+
+    def instruction(self, line: Instruction) -> None:
+        if line.form is RELATIVE_LITERAL:
+            (register, address), literal, anchor = line.arguments, *islice(self.labels, 2)
+            self.literals.add(literal)
+            self.distances[literal] = f"{address} - ({anchor} + 4)"
+            self.add(f"ldr {register}, {literal}", line.note, size=4)
+            self.add(f"{anchor}:", size=0)
+            self.add(f"add {register}, pc", size=0)
+            return
+        if line.form is LITERAL:
+            self.literals.add(line.arguments[1])
+        first, *rest = line.text.split("\n")
+        size = 2 if line.form is LITERAL or not rest else line.form.size
+        self.add(first, line.note, size)
+        for text in rest:  # counted with the first, so nothing is put between them
+            self.add(text, size=0)
+
+    def overdue(self, upcoming: int) -> bool:
+        distance = self.since_first_literal + 4 * len(self.literals) + upcoming
+        return bool(self.literals) and distance > _LITERAL_REACH
+
+    def pool(self, jump_over: bool) -> None:
+        if not self.literals:
+            return
+        after = next(self.labels)
+        if jump_over:
+            self.add(f"b {after}")
+        self.add(".ltorg", size=4 * len(self.literals) + 2)
+        if self.distances:
+            self.add(".balign 4", size=0)
+        for label, distance in self.distances.items():
+            self.add(f"{label}:", size=0)
+            self.add(f".long {distance}", size=0)
+        if jump_over:
+            self.add(f"{after}:", size=0)
+        self.literals, self.distances, self.since_first_literal = set(), {}, 0
+
+    def loop(self, loop: Repeat, depth: int) -> None:
+        top, start = next(self.labels), len(self.output)
+        self.add(f"{top}:", f"{loop.turns} turns", 0)
+        self.block(loop.body, depth + 1)
+        if sum(line.size for line in self.output[start:]) <= _CONDITIONAL_REACH:
+            self.add(f"bne {top}")
+            return
+        done = next(self.labels)
+        top = self.stepping_stones(top, start)
+        self.add(f"beq {done}")
+        self.add(f"b {top}")
+        if self.since_first_literal > _LITERAL_REACH // 4 or self.overdue(0):
+            self.pool(jump_over=False)
+        self.add(f"{done}:", size=0)
+
+    def stepping_stones(self, top: str, start: int) -> str:
+        """Relay a branch back to `top` through the body; returns the label nearest the end."""
+        body, self.output, distance = self.output[start:], self.output[:start], 0
+        for line in body:
+            plain = line.size == 2 and not line.text.startswith("b")
+            if distance > _BRANCH_REACH - _CONDITIONAL_REACH and plain:
+                stone, after = next(self.labels), next(self.labels)
+                self.output += [Assembly(f"b {after}", size=2), Assembly(f"{stone}:")]
+                self.output += [Assembly(f"b {top}", size=2), Assembly(f"{after}:")]
+                top, distance = stone, 0
+            self.output.append(line)
+            distance += line.size
+        return top
+
+
+def _merge_multiples(lines: list[Line]) -> list[Line]:
+    """Join neighbouring one-word ldm or stm instructions whose registers ascend."""
+    merged: list[Line] = []
+    for line in lines:
+        last = merged[-1] if merged else None
+        if isinstance(line, Instruction) and isinstance(last, Instruction):
+            at = {LOAD_NEXT.text: 1, STORE_NEXT.text: 2}.get(line.form.text)
+            alike = last.form.text == line.form.text and last.arguments[:1] == line.arguments[:1]
+            if at and alike and str(last.arguments[at])[-2:] < str(line.arguments[at]):
+                arguments = list(last.arguments)
+                arguments[at] = f"{arguments[at]}, {line.arguments[at]}"
+                form = replace(last.form, cycles=last.form.cycles + 1)
+                merged[-1] = Instruction(form, tuple(arguments), last.note)
+                continue
+        merged.append(line)
+    return merged

@@ -1,0 +1,1 @@
+"""The MSP430's instruction set."""

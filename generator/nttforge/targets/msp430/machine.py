@@ -1,0 +1,179 @@
+"""MSP430: twelve 16-bit registers, two-operand instructions, and a multiplier in memory.
+
+A form that uses the multiplier or the carry is a whole sequence, from operands to results. No
+operation then depends on hidden state, and the shared passes may move or drop any of them.
+"""
+
+from collections.abc import Container, Sequence
+
+from nttforge.ir.machine import (
+    Assembly,
+    Bank,
+    Form,
+    Instruction,
+    Line,
+    Machine,
+    Memory,
+    Options,
+    Reg,
+)
+from nttforge.ir.nodes import CORE, Const
+from nttforge.targets.call_frames import msp430_call_frames
+from nttforge.targets.msp430.layout import LONGEST_WAIT, lay_out_msp430
+from nttforge.targets.msp430.steps import GENERATED, MULTIPLIER, Step
+
+ARGUMENTS = ("r12", "r13", "r14", "r15")
+_CALLEE_SAVED = ("r10", "r9", "r8", "r7", "r6", "r5", "r4")
+R = Reg.WORK
+_NUMBERS, _OFFSETS = range(-1, 1 << 16), range(-(1 << 15), 1 << 15, 2)
+
+_CFI_MACRO = (
+    ".macro cfi directive:vararg ; call-frame information, unless the assembler is GNU as",
+    ".ifndef .gasversion.",
+    "\\directive",
+    ".endif",
+    ".endm",
+    "cfi .cfi_sections .debug_frame",
+)
+
+
+def _form(
+    text: str, operands: tuple[Reg | Container[int], ...] = (), ties: tuple[int, ...] = ()
+) -> Form:
+    """Semicolons part instructions. Cycles and bytes follow from their addressing modes."""
+    number = 1 if GENERATED in operands else 3
+    lines = text.replace("; ", "\n")
+    steps = [Step.parse(line.format(*[number] * 8)) for line in lines.split("\n")]
+    cycles, size = sum(step.cycles for step in steps), sum(step.size for step in steps)
+    return Form(lines, operands, ties, cycles, size)
+
+
+def _binary(mnemonic: str, commutes: bool = True) -> tuple[Form, ...]:
+    return (
+        _form(f"{mnemonic} {{2}}, {{0}}", (R, R), (0,)),
+        *([_form(f"{mnemonic} {{1}}, {{0}}", (R, R), (1,))] if commutes else []),
+        *(_form(f"{mnemonic} #{{2}}, {{0}}", (R, each), (0,)) for each in (GENERATED, _NUMBERS)),
+    )
+
+
+def _shift(name: str, by: int) -> Form:
+    """A bit at a time, after swapping the bytes for eight at once."""
+    one = "rla {0}" if name == "lsl" else "rra {0}"
+    if (name, by) == ("asr", 15):
+        return _form("cmp #32768, {1}; subc {0}, {0}; inv {0}", (R, (by,)))
+    if by >= 8:
+        eight = {
+            "lsl": ["mov.b {0}, {0}", "swpb {0}"],
+            "lsr": ["swpb {0}", "mov.b {0}, {0}"],
+            "asr": ["swpb {0}", "sxt {0}"],
+        }
+        steps = eight[name] + [one] * (by - 8)
+    else:
+        steps = ["clrc", "rrc {0}", *[one] * (by - 1)] if name == "lsr" else [one] * by
+    return _form("; ".join(steps), (R, (by,)), (0,))
+
+
+def _products() -> dict[str, tuple[Form, ...]]:
+    one, two = "mov {1}, &MPYS; mov {2}, &OP2", "mov {2}, &MPYS; mov {3}, &OP2"
+    halves = "mov &RESLO, {0}; mov &RESHI, {1}"
+    # (x, u, w, k) gives the high half of xw + km, where m is the low half of xu.
+    cleared = f"{one}; mov &RESLO, {{0}}; mov {{3}}, &OP2; mov {{0}}, &MACS; mov #{{4}}, &OP2"
+    cleared += "; mov &RESHI, {0}"
+    return {
+        "mul": (_form(f"{one}; mov &RESLO, {{0}}", (R, R)),),
+        "mls": (_form(f"{one}; sub &RESLO, {{0}}", (R, R, R), (2,)),),
+        "smull": (_form(f"{two}; {halves}", (R, R)),),
+        "umull": (_form(f"{two}; {halves}".replace("MPYS", "MPY"), (R, R)),),
+        "smlal": (_form(f"{two}; add &RESLO, {{0}}; addc &RESHI, {{1}}", (R, R, R, R), (2, 3)),),
+        "mul_cleared": (_form(cleared, (R, R, R, _NUMBERS), (0,)),),
+    }
+
+
+def _forms() -> dict[str, tuple[Form, ...]]:
+    load = _form("mov {2}({1}), {0}", (R, _OFFSETS)), _form("mov @{1}, {0}", (R, (0,)))
+    forms = {
+        "add": _binary("add"),
+        "sub": _binary("sub", commutes=False),
+        "and": _binary("and"),
+        "neg": (_form("inv {0}; inc {0}", (R,), (0,)),),
+        # Comparisons are unsigned, and give a mask: all ones where x is below the number.
+        "below": (_form("cmp #{2}, {1}; subc {0}, {0}", (R, _NUMBERS)),),
+        "sub_below": (_form("sub #{3}, {0}; subc {1}, {1}", (R, _NUMBERS), (0,)),),
+        "lsl_wide": tuple(
+            _form("; ".join(["rla {0}; rlc {1}"] * by), (R, R, (by,)), (0, 1))
+            for by in (3, 1, 2, *range(4, 16))
+        ),
+        "compare": (_form("cmp {1}, {0}", (R, R)),),
+        "count_down": (_form("dec {0}", (R,), (0,)),),
+        "load_s16": load,
+        "load_u16": load,
+        "load_16_next": (_form("mov @{0}+, {1}", (R,), (0,)),),
+        "store_16": (_form("mov {2}, {1}({0})", (R, _OFFSETS, R)),),
+    }
+    for name in ("lsl", "lsr", "asr"):  # estimates go by the first form, so that is a typical one
+        forms[name] = tuple(_shift(name, by) for by in (*range(12, 16), *range(1, 12)))
+    return forms | _products()
+
+
+def _plain(text: str) -> Instruction:
+    return Instruction(_form(text), ())
+
+
+class Msp430(Machine):
+    def uses_mapped_multiplier(self, lines: Sequence[Assembly]) -> bool:
+        return any(line.text.endswith("&OP2") for line in lines)
+
+    def materialise(self, register: str, constant: Const) -> list[Instruction]:
+        value = -1 if constant.value == 0xFFFF else constant.value
+        form = _form("mov #{1}, {0}", (GENERATED,) if value in GENERATED else ())
+        return [Instruction(form, (register, value), constant.name)]
+
+    def frame(
+        self, used: set[str], usable: set[str], stack_bytes: int
+    ) -> tuple[list[Line], list[Line]]:
+        saved = [register for register in _CALLEE_SAVED if register in used]
+        prologue: list[Line] = [_plain(f"push {register}") for register in saved]
+        epilogue: list[Line] = [_plain(f"pop {register}") for register in reversed(saved)]
+        if stack_bytes:
+            prologue.append(_plain(f"sub #{stack_bytes}, sp"))
+            epilogue.insert(0, _plain(f"add #{stack_bytes}, sp"))
+        return prologue, [*epilogue, _plain("ret")]
+
+    def with_call_frames(self, lines: list[Assembly]) -> list[Assembly]:
+        return [
+            line._replace(text=f"cfi {line.text}") if line.text.startswith(".cfi_") else line
+            for line in msp430_call_frames(lines)
+        ]
+
+    def lay_out(self, lines: list[Line], label_prefix: str, compact: bool) -> list[Assembly]:
+        return lay_out_msp430(lines, label_prefix)
+
+
+def msp430(name: str, options: Options) -> Machine:
+    bank = Bank(
+        work=(*ARGUMENTS, "r11", *_CALLEE_SAVED),
+        move=_form("mov {1}, {0}"),
+        spill=_form("mov {1}, {0}(sp)"),
+        reload=_form("mov {1}(sp), {0}"),
+        slot_bytes=2,
+    )
+    load = Memory(2, _OFFSETS, "load_16_next")
+    base = options.multiplier_base
+    return Msp430(
+        name=name,
+        needs=f"an MSP430 with MPY at {base:#x} (interrupts wait at most {LONGEST_WAIT} cycles)",
+        guard="defined(__MSP430__) && !defined(__MSP430X_LARGE__)",
+        banks={CORE: bank},
+        forms=_forms(),
+        memory={"load_s16": load, "load_u16": load, "store_16": Memory(2, _OFFSETS)},
+        arguments=ARGUMENTS,
+        options=options,
+        word_bits=16,
+        branch_cycles=2,
+        comment=";",
+        preamble=(
+            *(f".set {name}, {base + offset:#x}" for name, offset in MULTIPLIER.items()),
+            *_CFI_MACRO,
+        ),
+        postamble=(".purgem cfi",),
+    )

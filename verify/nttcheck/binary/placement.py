@@ -1,0 +1,50 @@
+"""Where a call's buffers lie and what its arguments are. The prover and the emulator share this.
+
+Buffers follow each other from `MemoryMap.buffers`, far apart. Each is aligned as its contract
+promises and no better, so code that needs more is caught. The stack is aligned to 8 bytes only.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from nttcheck.binary.image import Image
+from nttcheck.spec.contract import RANDOM, Aliasing, Buffer, Kernel, RandomArgument, SymbolArgument
+from nttcheck.spec.cores import MemoryMap
+
+
+@dataclass(frozen=True)
+class Placement:
+    entry: int  # without the Thumb bit
+    addresses: Mapping[str, int]  # of each buffer; aliased buffers share one
+    arguments: tuple[int, ...]  # as unsigned words; on Arm, r0-r3 and then the stack
+    stack_pointer: int  # on entry; arguments that are not in registers start here
+
+
+def entry_stack_pointer(memory: MemoryMap) -> int:
+    return memory.stack_top - 72
+
+
+def place(image: Image, memory: MemoryMap, kernel: Kernel, aliasing: Aliasing = ()) -> Placement:
+    addresses: dict[str, int] = {}
+    free = memory.buffers
+    for buffer in kernel.memory:
+        if buffer.name in addresses:
+            continue
+        group = kernel.same_memory(buffer, aliasing)
+        address = free + memory.buffer_gap + max(member.align for member in group)
+        addresses.update({member.name: address for member in group})
+        end = address + max(member.size for member in group)
+        free = end + -end % memory.buffer_gap
+    arguments = []
+    for argument in kernel.arguments:
+        if isinstance(argument, Buffer):
+            arguments.append(addresses[argument.name])
+        elif isinstance(argument, RandomArgument):
+            arguments.append(addresses[RANDOM])
+        elif isinstance(argument, SymbolArgument):
+            symbol = image.symbol(argument.symbol, kernel.where)
+            arguments.append(symbol.address + symbol.thumb)
+        else:
+            arguments.append(argument.value % 2**memory.word_bits)
+    entry = image.symbol(kernel.symbol, kernel.where).address
+    return Placement(entry, addresses, tuple(arguments), entry_stack_pointer(memory))

@@ -1,0 +1,228 @@
+"""Assemble, compile and link anyone's .S, .s, .c, .o, .a or .elf files into one image."""
+
+import codecs
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from nttcheck.binary.image import Image, load_image
+from nttcheck.binary.relocatable import with_markers
+from nttcheck.binary.resources import c_core, render
+from nttcheck.binary.tools import run_tool
+from nttcheck.errors import BadInput, Location
+from nttcheck.spec.cores import Target
+from nttcheck.spec.families import part
+
+SOURCES = (".S", ".s", ".sx", ".c")
+OBJECTS = (".o", ".a")
+LINKED = (".elf", ".axf")
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    compiler: str  # the default; "clang" may be asked for instead
+    link_command: tuple[str, ...]  # a compiler, or with `bare_linker` the linker itself
+    linker_script: str
+    machine: str  # as ELF names it
+    bare_linker: bool = False  # it takes no flags for the core, and its own without -Wl
+    libraries: tuple[str, ...] = ()
+    optional_libraries: tuple[str, ...] = ()  # tried only if something is undefined without them
+    runtime: tuple[str, ...] = ()  # likewise: in c/reference; what the compiler may call
+    without_fpu: tuple[str, ...] = ()  # flags for a target that does not ask for the FPU
+
+
+CORTEX_M = Toolchain(
+    compiler="arm-none-eabi-gcc",
+    link_command=("arm-none-eabi-gcc", "-nostdlib", "-Wl,-e,0", "-Wl,-z,noexecstack"),
+    linker_script="image.ld.j2",
+    machine="EM_ARM",
+    libraries=("-lgcc",),
+    optional_libraries=("-lc", "-lgcc"),
+    without_fpu=("-mfloat-abi=soft",),
+)
+# The workaround for another core's erratum would reroute branches through code of the linker's.
+CORTEX_A = replace(
+    CORTEX_M, link_command=(*CORTEX_M.link_command, "-Wl,--no-fix-cortex-a8"), without_fpu=()
+)
+
+
+def toolchain_for(target: Target) -> Toolchain:
+    toolchain: Toolchain = part(target, "toolchain")
+    return toolchain
+
+
+def build_image(
+    files: Sequence[str | Path],
+    target: Target,
+    *,
+    flags: Sequence[str] = (),
+    compiler: str | None = None,
+    keep: Sequence[str] = (),
+    wanted: Sequence[str] = (),
+) -> Image:
+    """Build `files` at the addresses of `target.core.memory`. A linked file is taken as it is.
+
+    `flags` go to the compiler (-O2 unless they say otherwise). With `keep`, whatever those
+    symbols do not reach is dropped. The `wanted` symbols are taken from archives if need be.
+    """
+    paths = [_checked(Path(file)) for file in files]
+    if linked := [path for path in paths if path.suffix in LINKED]:
+        if len(paths) > 1:
+            raise BadInput(
+                "a linked image cannot be combined with other files",
+                where=Location(str(linked[0])),
+                fix="give it alone, or give the sources and objects it was made from.",
+            )
+        image = load_image(linked[0])
+        if image.machine != toolchain_for(target).machine:
+            raise BadInput(
+                f"this image is for {image.machine}, not for {target.name}",
+                where=Location(str(linked[0])),
+                fix="link it for the contract's target.",
+            )
+        return image
+    with tempfile.TemporaryDirectory(prefix="nttcheck-") as name:
+        folder = Path(name)
+        objects, copies = [], {}
+        for number, path in enumerate(paths):
+            if path.suffix in OBJECTS:
+                objects.append(path)
+                continue
+            objects.append(folder / f"{number}.o")
+            source = _without_mark(path, folder / f"{number}{path.suffix}")
+            copies[str(source)] = str(path)
+            compile_file(source, objects[-1], target, [f"-I{path.parent}", *flags], compiler, path)
+        roots = [f"-Wl,-u,{symbol}" for symbol in (*keep, *wanted)]
+        roots += ["-Wl,--gc-sections"] if keep else []
+        relocatable = _link_image(objects, folder / "image.elf", target, roots)
+        return replace(load_image(folder / "image.elf", copies), relocatable=relocatable)
+
+
+def _link_image(objects: Sequence[Path], output: Path, target: Target, flags: list[str]) -> bytes:
+    """Link by way of one relocatable object, which is returned; relocatable.py says why."""
+    script = render(toolchain_for(target).linker_script, memory=target.core.memory)
+    libraries = link(objects, script, output, target, flags)  # its errors name the user's files
+    combined = output.with_suffix(".o")
+    keep_apart = ["-r", "-Wl,--unique", *(flag for flag in flags if flag != "-Wl,--gc-sections")]
+    link([*objects, *libraries], render("combine.ld.j2"), combined, target, keep_apart)
+    relocatable = combined.read_bytes()
+    combined.write_bytes(with_markers(relocatable))
+    link([combined], script, output, target, flags)
+    return relocatable
+
+
+def cpu_flags(target: Target, compiler: str | None = None) -> list[str]:
+    """The flags that select the core, for its default compiler or for clang."""
+    core = target.core
+    flags = list(core.clang_flags if compiler == "clang" else core.gcc_flags)
+    if target.fpu:
+        return [*flags, f"-mfpu={core.fpu}", "-mfloat-abi=softfp"]
+    return [*flags, *toolchain_for(target).without_fpu]
+
+
+def compile_file(
+    source: Path,
+    output: Path,
+    target: Target,
+    flags: Sequence[str] = (),
+    compiler: str | None = None,
+    original: Path | None = None,
+) -> None:
+    """Compile or assemble one file, with line numbers. Errors name `original` if it is given."""
+    command = [compiler or toolchain_for(target).compiler, *cpu_flags(target, compiler)]
+    if source.suffix == ".c":
+        command += ["-O2", "-ffreestanding", "-ffunction-sections", "-fdata-sections"]
+    elif target.core.fpu and not target.fpu and compiler != "clang":
+        # Let FPU instructions through, so that the prover can say what the contract lacks.
+        command.append(f"-Wa,-mfpu={target.core.fpu}")
+    result = run_tool([*command, "-gdwarf-4", *flags, "-c", source.absolute(), "-o", output])
+    if result.returncode:
+        shown = original or source
+        messages = result.stderr.replace(str(source.absolute()), str(shown))
+        raise _diagnosis(messages, shown, target)
+
+
+def preprocess(header: Path, target: Target, flags: Sequence[str] = ()) -> str:
+    """The text of a C header, as the core's compiler sees it."""
+    command = [toolchain_for(target).compiler, *cpu_flags(target), *flags]
+    result = run_tool([*command, "-E", "-x", "c", header.absolute()])
+    if result.returncode:
+        raise _diagnosis(result.stderr, header, target)
+    return result.stdout
+
+
+def link(
+    objects: Sequence[str | Path],
+    script: str,
+    output: Path,
+    target: Target,
+    flags: Sequence[str] = (),
+) -> list[str | Path]:
+    """Link with the linker script whose text is `script`. Gives the optional inputs it needed."""
+    toolchain = toolchain_for(target)
+    script_file = output.with_suffix(".ld")
+    script_file.write_text(script, encoding="utf-8")
+    command: list[str | Path] = [*toolchain.link_command]
+    if toolchain.bare_linker:
+        command += [word for flag in flags for word in flag.removeprefix("-Wl,").split(",")]
+    else:
+        command += [*cpu_flags(target), *flags, "-Wl,--no-warn-mismatch"]
+    command += ["-T", script_file, *objects, "-o", output]
+    result = run_tool([*command, *toolchain.libraries])
+    if result.returncode == 0:
+        return []
+    undefined = sorted(
+        set(re.findall(r"undefined (?:reference to `|symbol: )([^'\n]+)", result.stderr))
+    )
+    if not undefined:
+        lines = [line.rpartition("/ld: ")[2] for line in result.stderr.splitlines()]
+        raise BadInput(
+            "the files do not link",
+            why=[line for line in lines if not line.startswith("collect2")][:8],
+            fix=f"give each file once, and build objects for {target.name}.",
+        )
+    runtime = [output.with_suffix(f".runtime{i}.o") for i in range(len(toolchain.runtime))]
+    for source, compiled in zip(toolchain.runtime, runtime, strict=True):
+        base = f"-DNTTFORGE_MULTIPLIER_BASE={target.multiplier_base}"
+        compile_file(c_core() / source, compiled, target, [base])
+    if run_tool([*command, *runtime, *toolchain.optional_libraries]).returncode:
+        raise BadInput(
+            f"undefined symbol {', '.join(undefined[:8])}",
+            fix="add the file that defines it to the command line.",
+        )
+    return [*runtime, *toolchain.optional_libraries]
+
+
+def _checked(path: Path) -> Path:
+    where = Location(str(path))
+    if not path.is_file():
+        problem = "a folder, not a file" if path.is_dir() else "no such file"
+        raise BadInput(problem, where=where, fix="check the path.")
+    if path.suffix not in SOURCES + OBJECTS + LINKED:
+        kinds = ", ".join(SOURCES + OBJECTS + LINKED)
+        raise BadInput("unknown kind of file", where=where, fix=f"give files that end in {kinds}.")
+    return path.absolute()  # so that no name can be taken for an option
+
+
+def _without_mark(path: Path, copy: Path) -> Path:
+    """The assembler trips over a byte-order mark, so such a file is built from a clean copy."""
+    data = path.read_bytes()
+    if not data.startswith(codecs.BOM_UTF8):
+        return path
+    copy.write_bytes(data.removeprefix(codecs.BOM_UTF8))
+    return copy
+
+
+def _diagnosis(messages: str, source: Path, target: Target) -> BadInput:
+    """The first error that a compiler or assembler printed, at its own file and line."""
+    fix = f"correct it, or check that the code is meant for {target.name}."
+    pattern = r"^(.+?):(\d+):(?:\d+:)? (?:fatal error|[Ee]rror): (.*)$"
+    errors = re.findall(pattern, messages, re.MULTILINE)
+    if not errors:
+        why = messages.splitlines()[:8]
+        return BadInput("it does not build", where=Location(str(source)), why=why, fix=fix)
+    file, line, message = errors[0]
+    more = [f"{len(errors) - 1} more errors follow it."] if len(errors) > 1 else []
+    return BadInput(message, where=Location(file, int(line)), why=more, fix=fix)

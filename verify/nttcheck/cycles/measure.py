@@ -1,0 +1,138 @@
+"""Modelled cycles, flash and stack of each kernel in a contract, and where the cycles go."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from nttcheck.binary.image import Image, Symbol
+from nttcheck.cycles.endless import require_return
+from nttcheck.cycles.kinds import KINDS, classify
+from nttcheck.cycles.timing import Timing, measure_call
+from nttcheck.emulation.emulator import emulator_for
+from nttcheck.errors import Location
+from nttcheck.spec.contract import Contract, Kernel
+from nttcheck.spec.cores import Target
+
+_PASS = re.compile(r"\s*(?:@|;|//) Pass (\d+):")
+_REDUCTION = re.compile(r"(?:@|;|//) reduce")
+
+
+@dataclass(frozen=True)
+class Measurement:
+    cycles: int
+    cycles_with_stalls: int
+    instructions: int
+    stack_bytes: int
+    functions: Mapping[str, int]  # bytes of each function that ran, its literal pool included
+    tables: Mapping[str, int]  # bytes of each table that it read
+    by_kind: Mapping[str, int]  # cycles, for each of KINDS
+    by_pass: Mapping[int, int]  # cycles from each "@ Pass K:" to the next; set-up is in none
+    by_line: Mapping[Location, int]
+
+    @property
+    def code_bytes(self) -> int:
+        return sum(self.functions.values())
+
+    @property
+    def table_bytes(self) -> int:
+        return sum(self.tables.values())
+
+    def figures(self) -> dict[str, int]:
+        """The figures of report.json."""
+        names = ("cycles", "cycles_with_stalls", "code_bytes", "table_bytes", "stack_bytes")
+        return {name: getattr(self, name) for name in names}
+
+
+def measure(image: Image, contract: Contract) -> dict[str, Measurement]:
+    """Measure every kernel. Its source files must still exist, for passes and reductions."""
+    return {
+        symbol: measure_kernel(image, contract.target, kernel)
+        for symbol, kernel in contract.kernels.items()
+    }
+
+
+def flash_bytes(measurements: Iterable[Measurement]) -> int:
+    """Code and tables of several kernels together, counting once what they share."""
+    sizes: dict[str, int] = {}
+    for measurement in measurements:
+        sizes |= {**measurement.functions, **measurement.tables}
+    return sum(sizes.values())
+
+
+def measure_kernel(image: Image, target: Target, kernel: Kernel) -> Measurement:
+    """One call on a fixed random input: a proved kernel takes the same time on every input."""
+    random = np.random.default_rng(0)
+    inputs = {
+        buffer.name: random.integers(*buffer.requires.range, buffer.length, endpoint=True)
+        for buffer in kernel.buffers
+        if buffer.requires
+    }
+    rehearsal, emulator = emulator_for(image, target), emulator_for(image, target)
+    require_return(rehearsal, *rehearsal.load_kernel(kernel, inputs))
+    timing = measure_call(emulator, *emulator.load_kernel(kernel, inputs))
+    functions = {symbol for address, _ in timing.code if (symbol := image.symbol_at(address))}
+    kinds = classify(timing, few_registers=target.core.architecture == "armv6-m")
+    sources = _Sources()
+    by_kind = dict.fromkeys(KINDS, 0)
+    by_pass: Counter[int] = Counter()
+    by_line: Counter[Location] = Counter()
+    for address, cycles in sorted(timing.by_address.items()):
+        kind = kinds[address]
+        if where := image.location(address):
+            by_line[where] += cycles
+            reduces, number = sources.marks(where)
+            kind = "reductions" if reduces else kind
+            if number is not None:
+                by_pass[number] += cycles
+        by_kind[kind] += cycles
+    return Measurement(
+        timing.cycles,
+        timing.cycles_with_stalls,
+        timing.instructions,
+        timing.stack_bytes,
+        {symbol.name: image.extent(symbol) for symbol in functions},
+        _tables(image, timing, functions),
+        by_kind,
+        dict(by_pass),
+        dict(by_line),
+    )
+
+
+def _tables(image: Image, timing: Timing, functions: set[Symbol]) -> dict[str, int]:
+    """Whole tables where they have a symbol; otherwise just the bytes that were read."""
+    sizes: dict[str, int] = {}
+    for address, size in sorted(set().union(*timing.image_reads.values())):
+        symbol = image.symbol_at(address)
+        if symbol is None:
+            sizes[hex(address)] = size
+        elif symbol not in functions:
+            sizes[symbol.name] = image.extent(symbol)
+    return sizes
+
+
+class _Sources:
+    """What the comments of assembly files say about each line."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, dict[int | None, tuple[bool, int | None]]] = {}
+
+    def marks(self, where: Location) -> tuple[bool, int | None]:
+        """Whether the line is part of a reduction, and the number of its pass."""
+        if where.file not in self._files:
+            marks = self._files[where.file] = {}
+            try:
+                text = Path(where.file).read_text(encoding="utf-8", errors="replace")
+            except OSError:
+                text = ""
+            current = None
+            for number, line in enumerate(text.split("\n"), 1):
+                if match := _PASS.match(line):
+                    current = int(match[1])
+                elif line.lstrip().startswith((".size", ".section")):
+                    current = None
+                marks[number] = (bool(_REDUCTION.search(line)), current)
+        return self._files[where.file].get(where.line, (False, None))

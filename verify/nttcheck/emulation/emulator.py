@@ -1,0 +1,124 @@
+"""Call functions of an image in an emulator, with memory laid out as placement.py describes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nttcheck.binary.image import Image
+from nttcheck.binary.placement import entry_stack_pointer, place
+from nttcheck.errors import CheckFailed
+from nttcheck.spec.contract import Aliasing, Kernel
+from nttcheck.spec.cores import Target
+from nttcheck.spec.families import part
+
+MAX_INSTRUCTIONS = 50_000_000
+FILL = 0xA5  # what the stack and unwritten buffers hold
+
+Block = tuple[int, int]  # address and size of instructions that ran in a row
+
+
+class Fault(CheckFailed):
+    """The code crashed, or did not return."""
+
+
+@dataclass(frozen=True)
+class Call:
+    result: int  # the return register
+    clobbered: tuple[str, ...]  # callee-saved registers, sp among them, that came back changed
+    blocks: tuple[Block, ...]  # empty unless traced
+
+
+class Emulator(ABC):
+    """One image on one core. Memory keeps its contents between calls."""
+
+    def __init__(self, image: Image, target: Target) -> None:
+        self.image = image
+        self.target = target
+        self.memory = target.core.memory
+
+    @abstractmethod
+    def write(self, address: int, data: bytes) -> None: ...
+
+    @abstractmethod
+    def read(self, address: int, size: int) -> bytes: ...
+
+    @abstractmethod
+    def allocate(self, data: bytes, offset: int = 0) -> int:
+        """Put `data` in fresh memory, `offset` bytes past an aligned address, for `call`."""
+
+    @abstractmethod
+    def register(self, name: str) -> int:
+        """Every machine answers to "pc" and "sp"."""
+
+    @abstractmethod
+    def call(
+        self,
+        function: str | int,
+        arguments: Sequence[int] = (),
+        *,
+        trace: bool = False,
+        on_block: Callable[[int, int], None] | None = None,
+        on_image_read: Callable[[int, int, int], None] | None = None,
+        max_instructions: int = MAX_INSTRUCTIONS,
+    ) -> Call:
+        """Call a symbol or an address, on a stack full of FILL. Raises Fault unless it returns.
+
+        `on_block` gets the address and size of each block; `on_image_read` gets the instruction,
+        address and size of each load from the image's own tables, literals and data.
+        """
+
+    def stack_used(self) -> int:
+        """Bytes of stack down to the deepest word that the last call changed."""
+        bottom = self.memory.stack_top - self.memory.stack_bytes
+        stack = self.read(bottom, entry_stack_pointer(self.memory) - bottom)
+        word = self.memory.word_bits // 8
+        return -(-len(stack.lstrip(bytes([FILL]))) // word) * word
+
+    def load_kernel(
+        self, kernel: Kernel, inputs: Mapping[str, ArrayLike], aliasing: Aliasing = ()
+    ) -> tuple[int, tuple[int, ...]]:
+        """Fill a kernel's buffers; gives the entry point and the arguments for `call`."""
+        placement = place(self.image, self.memory, kernel, aliasing)
+        for buffer in kernel.buffers:
+            self.write(placement.addresses[buffer.name], bytes([FILL]) * buffer.size)
+        if random := kernel.randomness:  # unless it is among the inputs: the longest delays
+            self.write(placement.addresses[random.name], b"\xff" * random.size)
+        for buffer in kernel.memory:
+            if buffer.name in inputs:
+                words = np.asarray(inputs[buffer.name], dtype=np.int64).astype(buffer.dtype.numpy)
+                self.write(placement.addresses[buffer.name], words.tobytes())
+        return placement.entry, placement.arguments
+
+    def run(
+        self, kernel: Kernel, inputs: Mapping[str, ArrayLike], aliasing: Aliasing = ()
+    ) -> dict[str, NDArray[np.int64]]:
+        """Call a kernel on `inputs`, by buffer name; gives every buffer as `ensures` reads it."""
+        self.call(*self.load_kernel(kernel, inputs, aliasing))
+        return self.read_buffers(kernel, aliasing)
+
+    def read_buffers(self, kernel: Kernel, aliasing: Aliasing = ()) -> dict[str, NDArray[np.int64]]:
+        addresses = place(self.image, self.memory, kernel, aliasing).addresses
+        return {
+            buffer.name: np.frombuffer(
+                self.read(addresses[buffer.name], buffer.size),
+                (buffer.ensures or buffer).dtype.numpy,
+            ).astype(np.int64)
+            for buffer in kernel.buffers
+        }
+
+    def _fault(self, entry: int, what: str) -> Fault:
+        symbol, pc = self.image.symbol_at(entry), self.register("pc")
+        return Fault(
+            f"{symbol.name if symbol else hex(entry)} {what}",
+            where=self.image.location(pc),
+            why=f"The emulated {self.target.name} stopped at {pc:#x}.",
+            fix="check the code, and the contract's target, arguments and alignment.",
+        )
+
+
+def emulator_for(image: Image, target: Target) -> Emulator:
+    emulator: Emulator = part(target, "emulator")(image, target)
+    return emulator

@@ -1,0 +1,1 @@
+"""What differs between instruction sets: one folder for each."""

@@ -1,0 +1,1 @@
+"""Thumb code, on Cortex-M and Cortex-A."""

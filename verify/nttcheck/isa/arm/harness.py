@@ -1,0 +1,111 @@
+"""Build the test firmware for an Arm image, start it, and exchange cases with it."""
+
+import struct
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from nttcheck.binary.image import Image
+from nttcheck.binary.resources import c_core, render
+from nttcheck.binary.toolchain import compile_file, link
+from nttcheck.differential.cases import GUARD, Arena
+from nttcheck.differential.harness import Harness, Reply, describe_tests
+from nttcheck.emulation.qemu import Link, run_firmware
+from nttcheck.errors import BadInput, CheckFailed
+from nttcheck.spec.contract import Kernel, Ring
+from nttcheck.spec.cores import Target
+
+CRASHED = 0xDEAD
+HARNESS_BYTES = 0x8000
+
+
+@dataclass(frozen=True)
+class QemuHarness:
+    link: Link
+    image: Image
+    ring: Ring
+    kernels: Sequence[Kernel]
+    neon: bool
+    simulator: str = "QEMU"
+
+    def call(self, kernel: Kernel, arena: Arena, memory: bytes) -> Reply:
+        offsets = [*map(arena.offset, kernel.buffers), 0, 0][:3]
+        request = struct.pack("<5I", self.kernels.index(kernel), arena.size, *offsets)
+        self.link.send(request + memory)
+        status, pc = struct.unpack("<2I", self.link.receive(8))
+        if status == CRASHED:
+            raise CheckFailed(
+                f"the core faulted at {pc:#x}",
+                where=self.image.location(pc),
+                fix="look for an unaligned or stray access, or an instruction that the core lacks.",
+            )
+        after = self.link.receive(arena.size)
+        expected = np.frombuffer(self.link.receive(4 * self.ring.n), "<u4").astype(np.int64)
+        return Reply(after, expected, self._register(status) if status else None)
+
+    def _register(self, number: int) -> str:
+        if number < 16:
+            return "sp" if number == 13 else f"r{number}"
+        return "d8-d15" if self.neon else f"s{number}"
+
+
+@contextmanager
+def start_on_board(
+    image: Image, target: Target, ring: Ring, kernels: Sequence[Kernel], timeout: float
+) -> Iterator[Harness]:
+    """The firmware holds the image's own bytes at their own addresses: the code that was proved."""
+    _check_addresses(image, target)
+    board = target.core.board
+    with tempfile.TemporaryDirectory(prefix="nttcheck-") as name:
+        folder = Path(name)
+        for number, segment in enumerate(image.segments):
+            (folder / f"segment{number}.bin").write_bytes(segment.data)
+        start = render(
+            "arm_start.S.j2",
+            segments=image.segments,
+            optional_fpu=target.core.fpu,
+            fpu=target.fpu,
+            process=board.process,
+        )
+        (folder / "start.S").write_text(start)
+        source = render(
+            "harness.c.j2",
+            ring=ring,
+            tests=describe_tests(image, target, ring, kernels),
+            arena_bytes=max(Arena.of(kernel).size for kernel in kernels),
+            arena_align=GUARD,
+            crashed=CRASHED,
+        )
+        (folder / "harness.c").write_text(source)
+        flags = ["-O1", "-g0", "-Wall", "-Wextra", "-Werror", f"-I{c_core()}", f"-I{folder}"]
+        objects = []
+        for file in (folder / "start.S", folder / "harness.c", c_core() / "ring.c"):
+            objects.append(folder / f"{file.stem}.o")
+            compile_file(file, objects[-1], target, flags)
+        script = render(
+            "harness.ld.j2", board=board, segments=image.segments, harness_bytes=HARNESS_BYTES
+        )
+        layout = "-Wl,-e,reset" if board.process else "-Wl,--nmagic"
+        link(objects, script, folder / "harness.elf", target, [layout])
+        with run_firmware(folder / "harness.elf", board, timeout=timeout) as firmware:
+            yield QemuHarness(firmware, image, ring, kernels, "neon" in target.core.features)
+
+
+def _check_addresses(image: Image, target: Target) -> None:
+    memory = target.core.memory
+    windows = (
+        (HARNESS_BYTES, memory.flash + memory.flash_bytes),
+        (memory.ram, memory.ram + 0x8000),
+    )
+    for segment in image.segments:
+        if not any(low <= segment.address and segment.end <= high for low, high in windows):
+            free = " and ".join(f"{low:#x}-{high:#x}" for low, high in windows)
+            raise BadInput(
+                f"{segment.name}, at {segment.address:#x}, does not fit QEMU's board",
+                why=f"The code under test may lie in {free}.",
+                fix="give the kernels' sources or objects, not a whole linked firmware.",
+            )

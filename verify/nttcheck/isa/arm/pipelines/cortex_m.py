@@ -1,0 +1,104 @@
+"""Cost tables for the Cortex-M cores. docs/benchmarks.md gives their sources and their limits."""
+
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass
+
+from nttcheck.cycles.model import Instruction, ShortPipeline
+from nttcheck.isa.arm.pipelines.thumb import decode
+from nttcheck.spec.cores import Target
+
+
+@dataclass(frozen=True)
+class CostTable:
+    refill: int  # what a taken branch adds
+    pipelined: bool  # loads overlap, and stores go through a buffer
+    costs: Mapping[str, int]  # by kind of instruction, where it is not 1
+
+
+_COMMON = {"load": 2, "store": 2, "call": 2}
+_MAINLINE = _COMMON | {"load-pair": 3, "store-pair": 3, "load-fpu": 2, "store-fpu": 2}
+_MAINLINE |= {"table-branch": 2, "divide": 12}
+_SLOW_MULTIPLIES = {"multiply-add": 2, "multiply-long": 5, "multiply-add-long": 7}
+
+# Where a manual gives a range, this is its upper end.
+TABLES = {
+    "cortex-m0": CostTable(refill=2, pipelined=False, costs=_COMMON),
+    "cortex-m0plus": CostTable(refill=1, pipelined=False, costs=_COMMON),
+    "cortex-m3": CostTable(refill=2, pipelined=True, costs=_MAINLINE | _SLOW_MULTIPLIES),
+    "cortex-m4": CostTable(refill=2, pipelined=True, costs=_MAINLINE),
+    "cortex-m33": CostTable(refill=2, pipelined=True, costs=_MAINLINE),  # borrowed from the M4
+}
+MISALIGNED_RUN = 3  # this many 32-bit instructions in a row, off word alignment, drain the prefetch
+
+
+class CortexM(ShortPipeline):
+    """Prices runs of instructions for one target."""
+
+    decode = staticmethod(decode)
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.table = TABLES[target.core.timing]
+        self.branch_cycles = self.table.refill
+
+    def price(
+        self, run: Sequence[Instruction], before: Instruction | None, reads_flash: Container[int]
+    ) -> list[tuple[int, int]]:
+        prices = []
+        misaligned = 0
+        for instruction in run:
+            misaligned = misaligned + 1 if instruction.size == 4 and instruction.address % 4 else 0
+            stalls = 0
+            if self.table.pipelined:
+                stalls = _memory_stalls(instruction, before, reads_flash)
+                stalls += misaligned == MISALIGNED_RUN or (misaligned == 1 and before is None)
+            waits = _flash_words(instruction, before, reads_flash) * self.target.wait_states
+            prices.append((self._cycles(instruction, before) + waits, stalls))
+            before = instruction
+        return prices
+
+    def _cycles(self, instruction: Instruction, before: Instruction | None) -> int:
+        kind = instruction.kind
+        if kind.endswith("multiple"):
+            return 1 + len(instruction.reads) + len(instruction.writes)
+        if kind == "multiply":
+            return self.target.multiplier_cycles
+        if kind == "move-fpu":
+            return len(instruction.writes)
+        if self.table.pipelined:
+            if _overlaps(instruction, before):
+                return 1
+            if kind == "store" and len(instruction.address_registers) == 1:
+                return 1
+        return self.table.costs.get(kind, 1)
+
+
+def _overlaps(instruction: Instruction, before: Instruction | None) -> bool:
+    """A load after a load that does not give it its address."""
+    return (
+        before is not None
+        and instruction.kind == before.kind == "load"
+        and not instruction.jumps
+        and before.writes[0] not in instruction.address_registers
+    )
+
+
+def _memory_stalls(
+    instruction: Instruction, before: Instruction | None, reads_flash: Container[int]
+) -> int:
+    if before is None or not instruction.address_registers:
+        return 0
+    if _overlaps(instruction, before):
+        return (before.address in reads_flash) != (instruction.address in reads_flash)
+    if before.stores:
+        return instruction.loads
+    return not before.loads and any(r in instruction.address_registers for r in before.writes)
+
+
+def _flash_words(
+    instruction: Instruction, before: Instruction | None, reads_flash: Container[int]
+) -> int:
+    """Words that it brings from flash, as code and as data, with no cache and no prefetch."""
+    first = instruction.address // 4 if before is None else (instruction.address + 3) // 4
+    fetched = (instruction.end + 3) // 4 - first
+    return fetched + (len(instruction.writes) if instruction.address in reads_flash else 0)

@@ -1,0 +1,1 @@
+"""What is claimed: contracts, the maps that they name, and the cores."""

@@ -1,0 +1,243 @@
+"""What a contract says, as typed values. `load_contract` reads and validates a contract.toml."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+from pathlib import Path
+
+from nttcheck.errors import Location
+from nttcheck.spec.cores import Target
+
+FORMAT = 1
+MIN_N, MAX_N = 16, 4096
+Q_LIMIT = 1 << 30
+ORDERS = ("natural", "bitrev")
+IN_PLACE = ("ntt", "invntt", "bitrev", "reduce", "scale")  # these take (a)
+TWO_OPERANDS = ("pointwise", "add", "sub")  # these take (r, a, b)
+COMPUTES = (*IN_PLACE, *TWO_OPERANDS, "opaque")
+RETURNS = ("status", "value")  # an int that is 0 unless the hardware fails; or any int
+
+
+@dataclass(frozen=True)
+class Dtype:
+    name: str
+    size: int  # bytes
+    signed: bool
+
+    @property
+    def bits(self) -> int:
+        return 8 * self.size
+
+    @property
+    def range(self) -> tuple[int, int]:
+        low = -(1 << (self.bits - 1)) if self.signed else 0
+        return low, low + (1 << self.bits) - 1
+
+    @property
+    def c_name(self) -> str:
+        return f"{self.name}_t"
+
+    @property
+    def numpy(self) -> str:
+        return f"<{'i' if self.signed else 'u'}{self.size}"
+
+
+DTYPES = {
+    dtype.name: dtype
+    for dtype in (
+        Dtype("int16", 2, True),
+        Dtype("uint16", 2, False),
+        Dtype("int32", 4, True),
+        Dtype("uint32", 4, False),
+        Dtype("uint8", 1, False),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Ring:
+    """Z_q[X] / (X^n + 1), split by `layers` layers; psi has order 2^(layers + 1)."""
+
+    q: int
+    n: int
+    psi: int
+    layers: int
+
+    @property
+    def block(self) -> int:
+        """Coefficients per residue: 1 for a complete transform."""
+        return self.n >> self.layers
+
+
+@dataclass(frozen=True)
+class Condition:
+    """What a buffer holds before or after a call: scale * (true value) mod q, within range."""
+
+    dtype: Dtype  # how the words are read
+    range: tuple[int, int]  # inclusive; the whole dtype if the contract gives none
+    order: str = "natural"
+    scale: int = 1
+    where: Location | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Buffer:
+    name: str
+    dtype: Dtype
+    align: int
+    length: int  # elements
+    requires: Condition | None  # None: its contents on entry are arbitrary
+    ensures: Condition | None  # None: read-only
+
+    @property
+    def size(self) -> int:
+        return self.length * self.dtype.size
+
+
+@dataclass(frozen=True)
+class SymbolArgument:
+    """The address of a table in the image."""
+
+    symbol: str
+
+
+@dataclass(frozen=True)
+class ValueArgument:
+    value: int
+
+
+@dataclass(frozen=True)
+class RandomArgument:
+    """The address of so many read-only bytes, which may steer branches and addresses."""
+
+    random: int
+
+
+Argument = Buffer | SymbolArgument | ValueArgument | RandomArgument
+RANDOM = "random"  # its name, wherever buffers go by theirs
+Aliasing = tuple[tuple[str, ...], ...]  # of one call: disjoint groups that are each one buffer
+
+
+@dataclass(frozen=True)
+class Kernel:
+    symbol: str
+    computes: str
+    arguments: tuple[Argument, ...]
+    aliases: tuple[tuple[str, ...], ...] = ()  # each: names that may be the very same buffer
+    accumulate: bool = False
+    terms: int = 1
+    factor: int = 1
+    where: Location | None = field(default=None, compare=False)
+    returns: str | None = None
+
+    @property
+    def randomness(self) -> Buffer | None:
+        """The random argument as memory. It is not among `buffers`."""
+        for argument in self.arguments:
+            if isinstance(argument, RandomArgument):
+                return Buffer(RANDOM, DTYPES["uint8"], 1, argument.random, None, None)
+        return None
+
+    @property
+    def memory(self) -> tuple[Buffer, ...]:
+        """All that the caller provides: the buffers, and then any randomness."""
+        return (*self.buffers, *filter(None, [self.randomness]))
+
+    @property
+    def buffers(self) -> tuple[Buffer, ...]:
+        """In argument order, which gives their roles: (a), or (r, a, b)."""
+        return tuple(argument for argument in self.arguments if isinstance(argument, Buffer))
+
+    @property
+    def inputs(self) -> tuple[Buffer, ...]:
+        return tuple(buffer for buffer in self.buffers if buffer.requires)
+
+    @property
+    def outputs(self) -> tuple[Buffer, ...]:
+        return tuple(buffer for buffer in self.buffers if buffer.ensures)
+
+    @property
+    def covers(self) -> tuple[str, ...]:
+        """What a verdict of "proved" says of this kernel."""
+        safety = ("ranges", "memory", "timing")
+        return safety if self.computes == "opaque" else ("function", *safety)
+
+    @property
+    def alias_cases(self) -> tuple[Aliasing, ...]:
+        """Every way to call it, with any of its aliases in force at once; first () for none."""
+        return tuple(case for case in self._groupings() if not self._clashes(case))
+
+    @property
+    def alias_clashes(self) -> list[tuple[str, ...]]:
+        """Groups that overlapping lists imply, but whose inputs no one condition describes."""
+        return sorted({group for case in self._groupings() for group in self._clashes(case)})
+
+    def buffer(self, name: str) -> Buffer:
+        return next(buffer for buffer in self.buffers if buffer.name == name)
+
+    def same_memory(self, buffer: Buffer, aliasing: Aliasing) -> list[Buffer]:
+        """The buffer, and those that are one with it in such a call."""
+        for group in aliasing:
+            if buffer.name in group:
+                return [self.buffer(name) for name in group]
+        return [buffer]
+
+    def _groupings(self) -> list[Aliasing]:
+        """Each pair within a list is one buffer or is not, whatever the other pairs are."""
+        names = [buffer.name for buffer in self.buffers]
+        found: dict[Aliasing, None] = {(): None}
+        for pair in (pair for group in self.aliases for pair in combinations(group, 2)):
+            for case in list(found):
+                apart = [group for group in case if set(group).isdisjoint(pair)]
+                joined = set(pair).union(*(group for group in case if group not in apart))
+                found[tuple(sorted([*apart, tuple(sorted(joined, key=names.index))]))] = None
+        return sorted(found, key=lambda case: sum(map(len, case)))
+
+    def _clashes(self, case: Aliasing) -> list[tuple[str, ...]]:
+        return [
+            group
+            for group in case
+            if not any(set(group) <= set(listed) for listed in self.aliases)
+            and not inputs_agree([self.buffer(name) for name in group])
+        ]
+
+
+def inputs_agree(same: Sequence[Buffer]) -> bool:
+    """Whether one piece of memory can hold all these inputs, and is the same numbers to each."""
+    conditions = [buffer.requires for buffer in same if buffer.requires]
+    if not conditions:
+        return True
+    lows, highs = zip(*(condition.range for condition in conditions), strict=True)
+    dtype = conditions[0].dtype
+    two_readings = min(lows) < 0 and max(highs) >= 1 << (dtype.bits - 1)
+    one_size = all(condition.dtype.size == dtype.size for condition in conditions)
+    return one_size and not two_readings and max(lows) <= min(highs)
+
+
+def describe_aliasing(aliasing: Aliasing) -> str:
+    return " and ".join(" = ".join(group) for group in aliasing)
+
+
+@dataclass(frozen=True)
+class Contract:
+    target: Target
+    ring: Ring | None  # None only if every kernel is opaque
+    kernels: Mapping[str, Kernel]
+    reserved: tuple[str, ...] = ()
+    chains: tuple[tuple[str, ...], ...] = ()
+    where: Location | None = field(default=None, compare=False)  # of `chains`, else the file
+
+
+def load_contract(path: str | Path) -> Contract:
+    """Read a contract file. Raises BadInput, with file and line, for anything wrong in it."""
+    from nttcheck.spec.reader import read_contract
+    from nttcheck.spec.toml_table import read_text
+
+    return read_contract(read_text(Path(path)), str(path))
+
+
+def parse_contract(text: str, file: str = "contract.toml") -> Contract:
+    """As `load_contract`, from text."""
+    from nttcheck.spec.reader import read_contract
+
+    return read_contract(text, file)

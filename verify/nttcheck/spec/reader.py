@@ -1,0 +1,268 @@
+"""Read contract.toml, and refuse whatever is wrong, unknown or contradictory in it."""
+
+import math
+import re
+
+from nttcheck.spec import contract as model
+from nttcheck.spec.contract import (
+    DTYPES,
+    Argument,
+    Buffer,
+    Condition,
+    Contract,
+    Dtype,
+    Kernel,
+    RandomArgument,
+    Ring,
+    SymbolArgument,
+    ValueArgument,
+)
+from nttcheck.spec.cores import CORES, Target, multiplier_base
+from nttcheck.spec.toml_table import Table
+
+MAX_ARGUMENTS = 8
+MAX_TERMS = 16
+MAX_LENGTH = MAX_TERMS * model.MAX_N
+MAX_ALIGN = 256
+MAX_RANDOM_BYTES = 1024
+MAX_WAIT_STATES = 15
+RESERVABLE = tuple(f"r{number}" for number in range(4, 13))
+
+
+def read_contract(text: str, file: str) -> Contract:
+    top = Table.parse(text, file)
+    if "format" not in top:
+        raise top.error(None, "format is missing", f"start with format = {model.FORMAT}.")
+    if top.get("format", int) != model.FORMAT:
+        message = f"this version reads only format {model.FORMAT}"
+        raise top.error("format", message, "upgrade nttforge, or build the schedule again.")
+    top.allow("format", "target", "reserved", "ring", "chains", "kernels")
+    target = _target(top)
+    reserved = top.get("reserved", list, [])
+    for register in reserved:
+        top.check_choice("reserved", "reservable register", register, RESERVABLE)
+    ring = _ring(top.table("ring")) if "ring" in top else None
+    tables = top.table("kernels", optional=True)
+    if not tables.values:
+        raise top.error("kernels", "the contract has no kernel", "add a [kernels.SYMBOL] table.")
+    word_bits = target.core.memory.word_bits
+    kernels = {symbol: _kernel(tables.table(symbol), symbol, ring, word_bits) for symbol in tables}
+    chains = top.groups("chains", "kernel", kernels)
+    return Contract(target, ring, kernels, tuple(reserved), chains, top.where("chains"))
+
+
+def _target(top: Table) -> Target:
+    if not isinstance(top.values.get("target"), dict):
+        return Target(CORES[top.choice("target", CORES)])
+    table = top.table("target")
+    switches = ("execute_only", "position_independent", "fpu")
+    table.allow("name", "multiplier_cycles", "multiplier_base", "wait_states", *switches)
+    table.check_choice("name", "target", table.get("name", str), CORES)
+    core = CORES[table.get("name", str)]
+    multiplier = table.get("multiplier_cycles", int, 1)
+    if multiplier != 1 and not (multiplier == 32 and core.small_multiplier):
+        raise table.error(
+            "multiplier_cycles",
+            f"{core.name} has no {multiplier}-cycle multiplier",
+            "use 1 or 32." if core.small_multiplier else "leave multiplier_cycles out.",
+        )
+    if table.get("fpu", bool, False) and not core.fpu:
+        raise table.error("fpu", f"{core.name} has no FPU", "leave fpu out.")
+    wait_states = table.number("wait_states", 0, MAX_WAIT_STATES, 0)
+    base = table.get("multiplier_base", int) if "multiplier_base" in table.values else None
+    return Target(
+        core,
+        multiplier,
+        wait_states,
+        multiplier_base=multiplier_base(core, base, table.where("multiplier_base")),
+        **{switch: table.get(switch, bool, False) for switch in switches},
+    )
+
+
+def _ring(table: Table) -> Ring:
+    table.allow("q", "n", "psi", "layers")
+    q = table.number("q", 3, model.Q_LIMIT - 1)
+    if factor := next((d for d in range(2, math.isqrt(q) + 1) if q % d == 0), None):
+        raise table.error("q", f"q = {q} is not prime", "use a prime.", f"{factor} divides it.")
+    n = table.number("n", model.MIN_N, model.MAX_N)
+    if n & (n - 1):
+        raise table.error("n", f"n = {n} is not a power of two", "use 16, 32, ... or 4096.")
+    psi = table.get("psi", int) % q
+    layers = next((k for k in range(1, n.bit_length()) if pow(psi, 1 << k, q) == q - 1), None)
+    if layers is None:
+        raise table.error(
+            "psi",
+            f"psi = {table.get('psi', int)} is not a root of unity that splits X^{n} + 1 mod {q}",
+            "give the root that the twiddle factors are powers of.",
+            f"Its order must be a power of two from 4 to {2 * n}.",
+        )
+    if (stated := table.get("layers", int, layers)) != layers:
+        raise table.error(
+            "layers",
+            f"psi = {psi} has order {2 << layers}, which makes {layers} layers, not {stated}",
+            "leave layers out, or give a psi of order 2^(layers + 1).",
+        )
+    return Ring(q, n, psi, layers)
+
+
+def _check_identifier(table: Table, key: str | None, name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        message = f'"{name}" is not a C identifier'
+        raise table.error(key, message, "use only letters, digits and underscores.")
+
+
+def _kernel(table: Table, symbol: str, ring: Ring | None, word_bits: int) -> Kernel:
+    _check_identifier(table, None, symbol)
+    specific = {"accumulate": "pointwise", "terms": "pointwise", "factor": "scale"}
+    general = ("computes", "arguments", "returns", "buffers", "requires", "ensures", "aliases")
+    table.allow(*general, *specific)
+    computes = table.choice("computes", model.COMPUTES)
+    for key, owner in specific.items():
+        if key in table and computes != owner:
+            raise table.error(key, f'{key} applies only to computes = "{owner}"', "remove it.")
+    if ring is None and computes != "opaque":
+        fix = "add ring = { q = ..., n = ..., psi = ... } above the kernels."
+        raise table.error("computes", f"{symbol} needs a ring", fix)
+    terms = table.number("terms", 1, MAX_TERMS, 1)
+    arguments = _arguments(table, ring, terms, word_bits)
+    names = [argument.name for argument in arguments if isinstance(argument, Buffer)]
+    kernel = Kernel(
+        symbol,
+        computes,
+        arguments,
+        aliases=table.groups("aliases", "buffer", names),
+        accumulate=table.get("accumulate", bool, False),
+        terms=terms,
+        factor=table.get("factor", int) if computes == "scale" else 1,
+        where=table.where(),
+        returns=table.choice("returns", model.RETURNS) if "returns" in table else None,
+    )
+    if ring and computes != "opaque":
+        _check_roles(table, kernel, ring)
+    _check_aliases(table, kernel)
+    return kernel
+
+
+def _arguments(table: Table, ring: Ring | None, terms: int, word_bits: int) -> tuple[Argument, ...]:
+    entries = table.get("arguments", list)
+    if len(entries) > MAX_ARGUMENTS:
+        raise table.error("arguments", "too many arguments", f"use at most {MAX_ARGUMENTS}.")
+    names = [entry for entry in entries if isinstance(entry, str)]
+    if len(set(names)) < len(names):
+        fix = "give each its own name, and list them under aliases."
+        raise table.error("arguments", "a buffer is named twice", fix)
+    for section in ("buffers", "requires", "ensures"):
+        described = table.table(section, optional=True)
+        for name in described:
+            described.check_choice(name, "buffer argument", name, names)
+    arguments: list[Argument] = []
+    for entry in entries:
+        if isinstance(entry, str):
+            polynomials = 1 if entry == names[0] else terms
+            arguments.append(_buffer(table, entry, ring, polynomials))
+        elif isinstance(entry, dict) and set(entry) == {"symbol"}:
+            symbol = table.nested("arguments", entry).get("symbol", str)
+            _check_identifier(table, "arguments", symbol)
+            arguments.append(SymbolArgument(symbol))
+        elif isinstance(entry, dict) and set(entry) == {"value"}:
+            one_register = -(2 ** (word_bits - 1)), 2**word_bits - 1
+            value = table.nested("arguments", entry).number("value", *one_register)
+            arguments.append(ValueArgument(value))
+        elif isinstance(entry, dict) and set(entry) == {"random"}:
+            if model.RANDOM in names or any(isinstance(a, RandomArgument) for a in arguments):
+                fix = 'keep one { random = ... }, and call no buffer "random".'
+                raise table.error("arguments", "two arguments are called random", fix)
+            length = table.nested("arguments", entry).number("random", 1, MAX_RANDOM_BYTES)
+            arguments.append(RandomArgument(length))
+        else:
+            fix = (
+                'write a buffer\'s "name", { symbol = "table" }, { value = 10 } or { random = 32 }.'
+            )
+            raise table.error("arguments", f"{entry!r:.60} is not an argument", fix)
+    return tuple(arguments)
+
+
+def _buffer(kernel: Table, name: str, ring: Ring | None, polynomials: int) -> Buffer:
+    _check_identifier(kernel, "arguments", name)
+    if name not in kernel.table("buffers", optional=True):
+        fix = f'add buffers.{name} = {{ dtype = "int16", align = 4 }}.'
+        raise kernel.error("arguments", f'buffer "{name}" is not described', fix)
+    table = kernel.table("buffers").table(name)
+    table.allow("dtype", "align", "length")
+    dtype = DTYPES[table.choice("dtype", DTYPES)]
+    align = table.number("align", dtype.size, MAX_ALIGN, dtype.size)
+    if align & (align - 1):
+        raise table.error("align", f"align = {align} is not a power of two", "use 2, 4, 8, ...")
+    length = table.number("length", 1, MAX_LENGTH, ring.n * polynomials if ring else None)
+    requires, ensures = (
+        _condition(section.table(name), dtype, ring) if name in section else None
+        for section in (kernel.table(key, optional=True) for key in ("requires", "ensures"))
+    )
+    return Buffer(name, dtype, align, length, requires, ensures)
+
+
+def _condition(table: Table, stored: Dtype, ring: Ring | None) -> Condition:
+    table.allow("order", "range", "scale", *(["dtype"] if table.path[-2] == "ensures" else []))
+    dtype = DTYPES[table.choice("dtype", DTYPES, stored.name)]
+    if dtype.size != stored.size:
+        message = f"a buffer of {stored.name} cannot be read as {dtype.name}"
+        raise table.error("dtype", message, "change only the signedness.")
+    bounds = table.get("range", list, list(dtype.range))
+    if [type(bound) for bound in bounds] != [int, int] or bounds[0] > bounds[1]:
+        message = f"{table.name('range')} must be two whole numbers, the lower first"
+        raise table.error("range", message, "write range = [low, high]; both ends are included.")
+    if bounds[0] < dtype.range[0] or bounds[1] > dtype.range[1]:
+        fix = f"stay within {list(dtype.range)}, or change the dtype."
+        raise table.error("range", f"the range {bounds} does not fit {dtype.name}", fix)
+    scale = table.get("scale", int, 1)
+    if ring and scale % ring.q == 0:
+        raise table.error("scale", "a scale cannot be 0 mod q", "use 1 for plain values.")
+    order = table.choice("order", model.ORDERS, "natural")
+    return Condition(dtype, (bounds[0], bounds[1]), order, scale, table.where())
+
+
+def _check_roles(table: Table, kernel: Kernel, ring: Ring) -> None:
+    roles = ("a",) if kernel.computes in model.IN_PLACE else ("r", "a", "b")
+    if len(kernel.buffers) != len(roles):
+        raise table.error(
+            "arguments",
+            f"{kernel.computes} takes the buffers ({', '.join(roles)}), "
+            f"but {kernel.symbol} has {len(kernel.buffers)}",
+            'list just those; pass a table as { symbol = "name" }.',
+        )
+    for role, buffer in zip(roles, kernel.buffers, strict=True):
+        written = role == roles[0]
+        read = role != "r" or kernel.accumulate
+        for key, needed, given in (
+            ("requires", read, buffer.requires),
+            ("ensures", written, buffer.ensures),
+        ):
+            if needed and not given:
+                fix = f'add {key}.{buffer.name} = {{ order = "natural", range = [low, high] }}.'
+                raise table.error(None, f"{kernel.symbol} has no {key}.{buffer.name}", fix)
+            if given and not needed:
+                verb = "read" if key == "requires" else "write"
+                hint = ", or set accumulate = true" * (kernel.computes == "pointwise" and written)
+                message = f"{kernel.computes} does not {verb} {buffer.name}"
+                raise table.table(key).error(buffer.name, message, f"remove this line{hint}.")
+        length = ring.n * (1 if written else kernel.terms)
+        if buffer.length != length:
+            message = f"{buffer.name} must hold {length} coefficients, not {buffer.length}"
+            raise table.table("buffers").error(buffer.name, message, "leave length out.")
+    before, after = kernel.buffers[0].requires, kernel.buffers[0].ensures
+    if kernel.computes == "bitrev" and before and after and (before.scale - after.scale) % ring.q:
+        raise table.error("ensures", "a permutation cannot change the scale", "make them equal.")
+
+
+def _check_aliases(table: Table, kernel: Kernel) -> None:
+    for group in kernel.aliases:
+        buffers = [kernel.buffer(name) for name in group]
+        if len(set(group)) < len(group):
+            raise table.error("aliases", "an alias names one buffer twice", "name each once.")
+        if len({buffer.dtype.size for buffer in buffers}) > 1 and kernel.computes != "opaque":
+            message = f"{' and '.join(group)} have words of different sizes"
+            raise table.error("aliases", message, "remove this alias.")
+        ranges = [buffer.requires.range for buffer in buffers if buffer.requires]
+        if ranges and max(low for low, _ in ranges) > min(high for _, high in ranges):
+            message = f"no value is in range for both {' and '.join(group)}"
+            raise table.error("aliases", message, "remove this alias, or widen a range.")
