@@ -6,7 +6,7 @@ import sys
 from matrix import ROOT
 
 from nttcheck.binary.toolchain import build_image
-from nttcheck.spec.contract import parse_contract
+from nttcheck.spec.reader import parse_contract
 
 EXAMPLE = ROOT / "examples" / "own_assembly"
 PROLOGUE = ".syntax unified\n.thumb\n.text\n.balign 4\n.global f\n.type f, %function\nf:\n"

@@ -1,7 +1,8 @@
 import pytest
 
 from nttcheck.errors import BadInput
-from nttcheck.spec.contract import SymbolArgument, ValueArgument, load_contract, parse_contract
+from nttcheck.spec.contract import SymbolArgument, ValueArgument
+from nttcheck.spec.reader import load_contract, parse_contract
 
 TEXT = """\
 format = 1  # café

@@ -9,8 +9,8 @@ from nttcheck.binary.prototypes import check_prototype, read_prototypes
 from nttcheck.binary.toolchain import build_image, compile_file, link
 from nttcheck.differential.compare import run_tests
 from nttcheck.errors import BadInput, CheckFailed
-from nttcheck.spec.contract import load_contract
 from nttcheck.spec.cores import CORES
+from nttcheck.spec.reader import load_contract
 
 # Kernels for q = 97 and n = 16, straight from the definitions.
 KERNELS = """

@@ -11,8 +11,10 @@ from nttcheck.spec.contract import DTYPES, Buffer, Condition, Kernel
 from nttcheck.spec.cores import CORES, Target
 from nttforge.backend.allocate.state import Policy
 from nttforge.backend.compile import compile_function
+from nttforge.backend.platform import Platform
+from nttforge.backend.routine import Routine
 from nttforge.driver.check import assembled
-from nttforge.driver.unit import Platform, Routine, Unit
+from nttforge.driver.unit import Unit
 from nttforge.ir.builder import Builder
 from nttforge.ir.nodes import Const, Function, Loop, Value
 

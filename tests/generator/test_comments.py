@@ -19,7 +19,7 @@ from matrix import ROOT, sample
 from nttcheck.binary.toolchain import build_image
 from nttcheck.emulation.emulator import emulator_for
 from nttcheck.errors import UserError
-from nttcheck.spec.contract import load_contract
+from nttcheck.spec.reader import load_contract
 from nttforge import InverseNtt, Ntt, Pointwise, Poly, Scale, Target
 from nttforge.driver.check import assembled
 from nttforge.driver.pipeline import generate

@@ -9,7 +9,7 @@ from harden.small import CORES, unit_of
 from nttcheck.binary.toolchain import build_image
 from nttcheck.errors import BadInput
 from nttcheck.proof import prove
-from nttcheck.spec.contract import parse_contract
+from nttcheck.spec.reader import parse_contract
 from nttforge.driver.emit import render
 
 # Negates a[i ^ mask], for i from 15 down to 0.

@@ -18,7 +18,7 @@ from nttcheck.differential.compare import run_tests
 from nttcheck.emulation.emulator import Fault, emulator_for
 from nttcheck.errors import BadInput
 from nttcheck.proof import prove
-from nttcheck.spec.contract import parse_contract
+from nttcheck.spec.reader import parse_contract
 from nttforge import BitReverse, Ntt, Target
 from nttforge.driver.check import assembled, build_unit
 from nttforge.driver.emit import render

@@ -15,7 +15,7 @@ from nttcheck.emulation.emulator import Fault, emulator_for
 from nttcheck.isa.msp430.decode import MAC, MACS, MPY, MPYS, OP2, RESHI, RESLO, Undefined, decode
 from nttcheck.isa.msp430.simulator import Simulator
 from nttcheck.proof.run import execute
-from nttcheck.spec.contract import parse_contract
+from nttcheck.spec.reader import parse_contract
 
 WORDS, DATA, BUFFER = 32, range(4, 11), 0x2100
 CONTRACT = parse_contract(f"""format = 1

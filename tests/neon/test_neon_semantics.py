@@ -16,7 +16,7 @@ from nttcheck.emulation.emulator import emulator_for
 from nttcheck.isa.arm.neon.machine import BUILDERS
 from nttcheck.proof.refusal import Refusal
 from nttcheck.proof.run import execute
-from nttcheck.spec.contract import parse_contract
+from nttcheck.spec.reader import parse_contract
 
 SIZES = (16, 32)
 TYPES = [f"{sign}{bits}" for sign in "su" for bits in SIZES]

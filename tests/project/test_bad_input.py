@@ -13,7 +13,7 @@ from nttcheck.binary.toolchain import build_image
 from nttcheck.cycles.measure import measure_kernel
 from nttcheck.emulation.emulator import Fault, emulator_for
 from nttcheck.errors import BadInput
-from nttcheck.spec.contract import parse_contract
+from nttcheck.spec.reader import parse_contract
 from nttforge.driver import pipeline
 from nttforge.driver.check import assembled
 from nttforge.driver.flash import flash_bytes

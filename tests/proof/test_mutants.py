@@ -12,8 +12,8 @@ from nttcheck.binary.toolchain import build_image
 from nttcheck.emulation.emulator import emulator_for
 from nttcheck.proof import prove
 from nttcheck.proof.replay import Replayer
-from nttcheck.spec.contract import load_contract
 from nttcheck.spec.maps import evaluate
+from nttcheck.spec.reader import load_contract
 
 GENERATED = [
     (path.parent, symbol)

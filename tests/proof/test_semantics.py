@@ -19,7 +19,7 @@ from nttcheck.proof.memory import Memory
 from nttcheck.proof.refusal import Refusal
 from nttcheck.proof.run import execute
 from nttcheck.proof.words import Words
-from nttcheck.spec.contract import parse_contract
+from nttcheck.spec.reader import parse_contract
 
 SECOND = ["r3", "#5", "#0xff000000", "#0x00ff00ff", "#0x80008000", "#0x8000", "r3, rrx"] + [
     f"r3, {shift}" for shift in ("lsl #3", "lsl #16", "lsr #16", "lsr #32", "asr #19", "ror #16")

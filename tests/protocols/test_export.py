@@ -13,8 +13,8 @@ from protocols.builds import BUILDS
 from firmware.images import STRICT, export, sources_of
 from nttcheck.binary.tools import run_tool
 from nttcheck.errors import BadInput, CheckFailed
-from nttcheck.spec.contract import load_contract
 from nttcheck.spec.cores import CORES
+from nttcheck.spec.reader import load_contract
 from nttforge.driver.emit import render
 from nttforge.exports.bundle import Bundle, Options, merge
 from nttforge.exports.protocol_kernels import LINKS, check_links

@@ -8,7 +8,7 @@ from protocols.leaks import what_remains
 
 from nttcheck.binary.toolchain import build_image
 from nttcheck.emulation.emulator import emulator_for
-from nttcheck.spec.contract import load_contract
+from nttcheck.spec.reader import load_contract
 
 HOOKS = Path(__file__).with_name("hooks.c")
 DECLARATION = re.compile(r"^(?:static \w+ )?(?:int|void) (\w+)\(([^)]*)\)", re.MULTILINE)

@@ -21,8 +21,8 @@ from standards.leftovers import HOOKS, Caller
 from nttcheck.binary.toolchain import build_image
 from nttcheck.differential.compare import run_tests
 from nttcheck.emulation.emulator import emulator_for
-from nttcheck.spec.contract import load_contract
 from nttcheck.spec.cores import CORES, Target
+from nttcheck.spec.reader import load_contract
 from nttforge.exports.assemble import assemble
 from nttforge.exports.back_ends import BACK_ENDS, CORTEX_M
 from nttforge.exports.bundle import Options

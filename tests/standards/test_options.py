@@ -13,8 +13,8 @@ from nttcheck.binary.toolchain import build_image, compile_file, link
 from nttcheck.binary.tools import run_tool
 from nttcheck.cycles.measure import measure
 from nttcheck.proof import prove
-from nttcheck.spec.contract import parse_contract
 from nttcheck.spec.cores import CORES
+from nttcheck.spec.reader import parse_contract
 from nttforge import Ntt, Pointwise, Registers, Ring, Schedule, Target
 from nttforge.driver.check import build_unit
 from nttforge.driver.emit import render

@@ -12,11 +12,12 @@ from nttcheck.binary.toolchain import build_image
 from nttcheck.cycles.measure import flash_bytes, measure
 from nttcheck.emulation.emulator import emulator_for
 from nttcheck.proof import prove
-from nttcheck.spec.contract import load_contract
 from nttcheck.spec.cores import CORES, Target
+from nttcheck.spec.reader import load_contract
 from nttforge.backend.allocate.state import Policy
+from nttforge.backend.platform import SIZE, SPEED, Platform
 from nttforge.driver.emit import render
-from nttforge.driver.unit import SIZE, SPEED, Platform, Unit
+from nttforge.driver.unit import Unit
 from nttforge.kernels.newhope.products import PRODUCT_SCALE
 from nttforge.kernels.symmetric.routines import GROUPS, symmetric_routines
 

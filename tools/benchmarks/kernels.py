@@ -10,7 +10,8 @@ from nttcheck.binary.toolchain import build_image
 from nttcheck.cycles import baseline
 from nttcheck.cycles.kinds import KINDS
 from nttcheck.cycles.measure import Measurement, flash_bytes, measure
-from nttcheck.spec.contract import Contract, load_contract
+from nttcheck.spec.contract import Contract
+from nttcheck.spec.reader import load_contract
 from tools.benchmarks import ROOT, table
 
 FIGURES = tomllib.loads(Path(__file__).with_name("goals.toml").read_text())

@@ -7,8 +7,9 @@ from nttcheck.binary.toolchain import build_image
 from nttcheck.cycles.measure import Measurement, measure
 from nttcheck.spec.cores import CORES, Target
 from nttforge.backend.allocate.state import Policy
+from nttforge.backend.platform import SIZE, SPEED, Platform
 from nttforge.driver.emit import render
-from nttforge.driver.unit import SIZE, SPEED, Platform, Unit
+from nttforge.driver.unit import Unit
 from nttforge.kernels.symmetric.routines import GROUPS, symmetric_routines
 from tools.benchmarks import table
 

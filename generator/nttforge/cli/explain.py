@@ -42,9 +42,10 @@ def explain(
 ) -> None:
     """Show each pass's layers, idiom, registers, ranges, reductions and cycles."""
     from nttcheck.cycles.measure import measure
+    from nttforge.backend.routine import Routine
     from nttforge.driver.check import assembled
     from nttforge.driver.pipeline import generate_routine, resolve
-    from nttforge.driver.unit import Routine, Unit
+    from nttforge.driver.unit import Unit
     from nttforge.explain.facts import kernel_facts
     from nttforge.explain.forms import form_lines
     from nttforge.kernels.ring.transform import Transform

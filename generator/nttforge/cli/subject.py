@@ -54,7 +54,8 @@ def load_subject(
     """Read the contract, and build the files as they are now."""
     from nttcheck.binary.placement import place
     from nttcheck.binary.toolchain import SOURCES, build_image
-    from nttcheck.spec.contract import SymbolArgument, load_contract
+    from nttcheck.spec.contract import SymbolArgument
+    from nttcheck.spec.reader import load_contract
 
     for path in paths:
         if not path.exists():

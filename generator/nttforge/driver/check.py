@@ -15,7 +15,8 @@ from nttcheck.differential.harness import Start
 from nttcheck.errors import CheckFailed
 from nttcheck.proof import prove
 from nttcheck.proof.chains import check_chain
-from nttcheck.spec.contract import Contract, Kernel, load_contract
+from nttcheck.spec.contract import Contract, Kernel
+from nttcheck.spec.reader import load_contract
 from nttforge.driver.emit import render
 from nttforge.driver.unit import Unit
 from nttforge.kernels.symmetric.routines import symmetric_routines

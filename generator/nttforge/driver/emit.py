@@ -12,7 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nttcheck.binary.resources import c_core
 from nttcheck.spec.contract import Buffer, Condition, Kernel
-from nttforge.driver.unit import Routine, Unit
+from nttforge.backend.routine import Routine
+from nttforge.driver.unit import Unit
 from nttforge.ir.machine import Assembly
 from nttforge.ir.nodes import Meaning, Table, constants_in
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from nttcheck.errors import BadInput
 from nttforge import dsl
-from nttforge.driver.unit import Platform, Routine
+from nttforge.backend.platform import Platform
+from nttforge.backend.routine import Routine
 from nttforge.dsl.arguments import where
 
 _SECTION_ALIGN = 4

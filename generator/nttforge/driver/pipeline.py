@@ -7,20 +7,24 @@ from nttcheck.errors import UserError
 from nttcheck.spec.contract import Contract, Kernel, Ring
 from nttforge import dsl
 from nttforge.backend.allocate.state import OutOfRegisters
+from nttforge.backend.platform import Platform
+from nttforge.backend.routine import Routine
 from nttforge.driver.flash import flash_bytes, too_big
-from nttforge.driver.unit import Platform, Routine, Unit
+from nttforge.driver.unit import Unit
 from nttforge.dsl import arguments
-from nttforge.harden.options import Hardening, hardened_contract, resolve_hardening, wants_seals
+from nttforge.harden.options import Hardening, hardened_contract
 from nttforge.idioms.fit import Overflow
 from nttforge.idioms.interface import Unsuitable
 from nttforge.kernels.contracts import KINDS, Contracts, product_chain
-from nttforge.kernels.job import Job
+from nttforge.kernels.ring.job import Job
 from nttforge.kernels.ring.linear import linear_routine
 from nttforge.kernels.ring.pointwise import pointwise_routine
 from nttforge.kernels.ring.reverse import reverse_routine
-from nttforge.kernels.ring.transform import Choices, transform_routine
+from nttforge.kernels.ring.transform import transform_routine
 from nttforge.kernels.seals import seal_routines
+from nttforge.plan.choices import Choices
 from nttforge.resolve.choices import transform_choices, unroll_of
+from nttforge.resolve.hardening import resolve_hardening, wants_seals
 from nttforge.resolve.memory import check_ram
 from nttforge.resolve.platform import resolve_platform
 from nttforge.resolve.refusals import refusal

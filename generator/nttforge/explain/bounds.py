@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from nttforge.kernels.ring.transform import Transform
+from nttforge.numbers.bits import Numbers
 from nttforge.numbers.interval import Interval
-from nttforge.plan.graph import Numbers
 from nttforge.plan.passes import Memory, PlannedPass
 
 INPUT = -1  # in place of a layer

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from nttcheck.cycles.measure import Measurement
-from nttforge.driver.unit import Routine
+from nttforge.backend.routine import Routine
 from nttforge.explain.bounds import INPUT, Bounds, Layer, layers_of
 from nttforge.ir.cost import count_spills
 from nttforge.ir.machine import Instruction, Line, Machine, Repeat

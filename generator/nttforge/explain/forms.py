@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from nttforge.driver.unit import Routine
+from nttforge.backend.routine import Routine
 from nttforge.ir.nodes import Const, Loop, Node, Op, Operand, Value
 from nttforge.kernels.ring.transform import Transform
-from nttforge.plan.graph import Graph, Numbers, powers_of_psi
+from nttforge.numbers.bits import Numbers
+from nttforge.numbers.residues import powers_of_psi
+from nttforge.plan.graph import Graph
 from nttforge.plan.passes import PlannedPass
 
 _BUTTERFLIES = {"ct": "(a + wb, a - wb)", "gs": "(a + b, w(a - b))"}

@@ -21,11 +21,13 @@ from nttcheck.binary.tools import run_tool
 from nttcheck.cycles.measure import measure
 from nttcheck.errors import BadInput, Location, MissingTool, UserError
 from nttcheck.proof import prove
-from nttcheck.spec.contract import Contract, load_contract
+from nttcheck.spec.contract import Contract
 from nttcheck.spec.cores import Target
+from nttcheck.spec.reader import load_contract
+from nttforge.backend.routine import Routine
 from nttforge.driver.emit import render
 from nttforge.driver.pipeline import generate_routine, resolve
-from nttforge.driver.unit import Routine, Unit
+from nttforge.driver.unit import Unit
 from nttforge.kernels.ring.transform import Transform
 from nttforge.output.staging import make_folders, remove_if_empty
 from nttforge.resolve.loader import load_schedule

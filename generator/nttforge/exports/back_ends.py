@@ -7,11 +7,12 @@ from typing import NamedTuple
 from nttcheck.errors import BadInput
 from nttcheck.spec.cores import CORES
 from nttcheck.spec.cores import Target as Chip
-from nttforge import Schedule, Target
 from nttforge.backend.allocate.state import Policy
+from nttforge.backend.platform import SIZE, SPEED, Platform
 from nttforge.driver.emit import render as render_unit
 from nttforge.driver.pipeline import generate
-from nttforge.driver.unit import SIZE, SPEED, Platform, Unit
+from nttforge.driver.unit import Unit
+from nttforge.dsl import Schedule, Target
 from nttforge.exports import drop_in
 from nttforge.exports.bundle import Bundle, Options, merge
 from nttforge.exports.proved import proved_bundle

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from nttforge import InverseNtt, Ntt, Pass, Pointwise, Poly, Reduce, Ring, Scale
-from nttforge.dsl import Kernel
+from nttforge.dsl import InverseNtt, Kernel, Ntt, Pass, Pointwise, Poly, Reduce, Ring, Scale
 
 Range = tuple[int, int]
 MLKEM, MLDSA = Ring(3329, 256, psi=17), Ring(8380417, 256, psi=1753)

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nttcheck.spec.contract import Kernel, parse_contract
+from nttcheck.spec.contract import Kernel
+from nttcheck.spec.reader import parse_contract
 from nttforge.dsl import BitReverse, Harden, Schedule, Transform
 from nttforge.exports.bundle import Bundle, merge
 from nttforge.exports.schemes import Scheme

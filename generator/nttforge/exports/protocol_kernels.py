@@ -8,11 +8,12 @@ from nttcheck.binary.prototypes import read_prototypes
 from nttcheck.errors import BadInput, CheckFailed
 from nttcheck.spec.contract import Buffer, Condition, Kernel
 from nttcheck.spec.cores import CORES, Target, find_core
-from nttforge import BitReverse, InverseNtt, Ntt, Poly, Ring, Schedule
 from nttforge.backend.allocate.state import Policy
+from nttforge.backend.platform import SIZE, SPEED, Platform
 from nttforge.driver.check import assembled, require_proof
 from nttforge.driver.pipeline import generate
-from nttforge.driver.unit import SIZE, SPEED, Platform, Unit
+from nttforge.driver.unit import Unit
+from nttforge.dsl import BitReverse, InverseNtt, Ntt, Poly, Ring, Schedule
 from nttforge.exports.bundle import Bundle, Options, c_sources, merge
 from nttforge.exports.hardened import hardened_schedule
 from nttforge.exports.proved import proved_bundle

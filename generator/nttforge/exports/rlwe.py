@@ -5,8 +5,8 @@ from dataclasses import replace
 from decimal import Decimal
 
 from nttcheck.spec.cores import MULTIPLIER_BASES
-from nttforge import Add, InverseNtt, Ntt, Pointwise, Poly, Ring, Schedule, Sub, Target
 from nttforge.driver.pipeline import generate
+from nttforge.dsl import Add, InverseNtt, Ntt, Pointwise, Poly, Ring, Schedule, Sub, Target
 from nttforge.exports.bundle import HOST, Bundle, Options, c_sources, merge
 from nttforge.exports.proved import proved_bundle
 from nttforge.exports.rlwe_gaussian import Gaussian

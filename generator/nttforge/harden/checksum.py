@@ -12,10 +12,10 @@ import numpy as np
 from nttcheck.spec import maps
 from nttcheck.spec.contract import Buffer, Condition, Kernel, Ring
 from nttforge.harden.stages import MOST_BLOCKS, SUMS, raise_alarm_unless_zero
-from nttforge.idioms.scope import centred
 from nttforge.ir.builder import Builder
 from nttforge.ir.nodes import STACK, Const, Item, Table, Value
-from nttforge.plan.graph import Numbers
+from nttforge.numbers.bits import Numbers
+from nttforge.numbers.residues import centred
 
 _TRIES = 16
 _ENTRIES_PER_TURN = 32

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from nttcheck.errors import BadInput
 from nttcheck.spec.contract import Kernel, Ring
 from nttforge.backend.compile import Compiled
-from nttforge.driver.unit import Platform
+from nttforge.backend.platform import Platform
 from nttforge.harden import memory, shuffle, thumb
 from nttforge.harden.checksum import Checksum
 from nttforge.harden.flow import Tally, with_twin_counters

@@ -8,8 +8,9 @@ import numpy as np
 
 from nttforge.ir.builder import Builder
 from nttforge.ir.nodes import COEFFICIENT, Item, Meaning, Op, Operand, Value
+from nttforge.numbers.bits import Numbers
 from nttforge.numbers.interval import Interval
-from nttforge.plan.graph import Numbers
+from nttforge.numbers.residues import centred
 
 if TYPE_CHECKING:
     from nttforge.idioms.multiplier import Multiplier
@@ -69,10 +70,6 @@ class Parameter(NamedTuple):
 
     encoding: Encoding
     factors: tuple[Factor, ...]
-
-
-def centred(values: Numbers, q: int) -> Numbers:
-    return (values + q // 2) % q - q // 2
 
 
 class Scope:

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from nttcheck.spec.contract import DTYPES, Buffer, Condition, Kernel
 from nttforge.backend.compile import compile_function
-from nttforge.driver.unit import Platform, Routine
+from nttforge.backend.platform import Platform
+from nttforge.backend.routine import Routine
 from nttforge.harden.memory import over
 from nttforge.harden.stages import widest_access
 from nttforge.ir.builder import Builder

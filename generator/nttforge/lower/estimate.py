@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nttforge.driver.unit import Platform
+from nttforge.backend.platform import Platform
 from nttforge.ir.cost import rough_cycles
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import CORE, Const, Operand

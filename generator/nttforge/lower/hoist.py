@@ -8,7 +8,7 @@ from nttforge.idioms.scope import Parameter
 from nttforge.ir.nodes import Value
 from nttforge.lower.nest import Group, Nest
 from nttforge.lower.sweep import Sweep, Template
-from nttforge.plan.graph import Numbers
+from nttforge.numbers.bits import Numbers
 
 _MOST_KEPT = 7
 

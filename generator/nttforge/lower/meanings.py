@@ -9,7 +9,7 @@ from nttcheck.spec.contract import Ring
 from nttforge.idioms.scope import Factor
 from nttforge.lower.hoist import Column
 from nttforge.lower.sweep import Sweep
-from nttforge.plan.graph import powers_of_psi
+from nttforge.numbers.residues import powers_of_psi
 
 
 @cache

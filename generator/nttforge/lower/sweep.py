@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from nttforge.idioms.scope import Factor, Parameter, Scope, centred
+from nttforge.idioms.scope import Factor, Parameter, Scope
 from nttforge.ir.nodes import Op, Operand, Value, ops_in
+from nttforge.numbers.bits import Numbers, deciding_bits, spread
 from nttforge.numbers.interval import Interval
-from nttforge.plan.graph import Numbers, deciding_bits
+from nttforge.numbers.residues import centred
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,14 +123,6 @@ class Sweep:
             for slot in factor.slots:
                 mask |= self.arrays[slot.array].mask
         return [bit for bit in self.free_bits if self.index_at[1 << bit] & mask]
-
-
-def spread(bits: tuple[int, ...]) -> Numbers:
-    """Every number that has only these bits set, with bits[0] changing fastest."""
-    numbers = np.zeros(1, dtype=np.int64)
-    for bit in bits:
-        numbers = np.concatenate([numbers, numbers | 1 << bit])
-    return numbers
 
 
 def uniform_sweep(

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nttcheck.spec.contract import Ring
-from nttforge.idioms.scope import Derivation, Factor, Scope, centred, plain_number
+from nttforge.idioms.scope import Derivation, Factor, Scope, plain_number
 from nttforge.ir.builder import Builder
 from nttforge.ir.machine import VECTOR
 from nttforge.ir.nodes import Const, Item, Meaning, Table, Value
@@ -18,7 +18,8 @@ from nttforge.lower.hoist import Block, Column, Use, hoist
 from nttforge.lower.meanings import column_meanings, exponents_of_psi, scale_of, spelt
 from nttforge.lower.nest import bit_orders, fold
 from nttforge.lower.sweep import Sweep
-from nttforge.plan.graph import Numbers, powers_of_psi
+from nttforge.numbers.bits import Numbers
+from nttforge.numbers.residues import centred, powers_of_psi
 
 MODES = ("full", "shared", "half", "computed")
 NOT_GEOMETRIC = "in this order, a twiddle is no fixed multiple of the one before"

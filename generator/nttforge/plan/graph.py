@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nttcheck.spec.contract import Ring
-
-Numbers = NDArray[np.int64]
+from nttforge.numbers.bits import Numbers, reverse_bits
+from nttforge.numbers.residues import powers_of_psi
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,33 +49,3 @@ def transform_graph(ring: Ring, inverse: bool, butterfly: str, order: str, scale
         return Graph(ring, butterfly, tuple(bits), tuple(twiddles), None, scale)
     twist = powers[sign * reverse_bits(leaf, layers) % len(powers)] * scale % q
     return Graph(ring, butterfly, tuple(bits), tuple(twiddles), twist, 1)
-
-
-def powers_of_psi(ring: Ring) -> Numbers:
-    """One whole turn."""
-    return np.array([pow(ring.psi, e, ring.q) for e in range(2 << ring.layers)], dtype=np.int64)
-
-
-def reverse_bits(values: Numbers, width: int) -> Numbers:
-    return move_bits(values, tuple(reversed(range(width))))
-
-
-def move_bits(values: Numbers, places: tuple[int, ...]) -> Numbers:
-    """Bit i of each value goes to places[i]."""
-    moved = np.zeros_like(values)
-    for bit, place in enumerate(places):
-        moved |= (values >> bit & 1) << place
-    return moved
-
-
-def deciding_bits(values: Numbers) -> int:
-    """The mask of the index bits that an array's entries depend on."""
-    index = np.arange(len(values))
-    masks = (1 << bit for bit in range(len(values).bit_length() - 1))
-    return sum(mask for mask in masks if (values != values[index ^ mask]).any())
-
-
-def reversal(ring: Ring) -> tuple[int, ...]:
-    """Where each index bit goes between the two orders: blocks stay whole."""
-    block_bits = ring.block.bit_length() - 1
-    return (*range(block_bits), *reversed(range(block_bits, block_bits + ring.layers)))

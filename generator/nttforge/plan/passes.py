@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from nttforge.backend.order.pressure import in_order_of, peak_pressure
-from nttforge.driver.unit import Platform
+from nttforge.backend.platform import Platform
 from nttforge.idioms.fit import Overflow
 from nttforge.idioms.interface import Arithmetic, Unsuitable
 from nttforge.idioms.scope import DATA, Scope, Slot
 from nttforge.ir.builder import Builder
-from nttforge.lower.sweep import Sweep, Template, Twiddles, spread
+from nttforge.lower.sweep import Sweep, Template, Twiddles
+from nttforge.numbers.bits import Numbers, move_bits, spread
 from nttforge.numbers.interval import Interval
-from nttforge.plan.graph import Graph, Numbers, move_bits
+from nttforge.plan.graph import Graph
 from nttforge.plan.network import Case, Content, Network, Shape
 
 Layout = tuple[int, ...]  # where each index bit lies in memory

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import NamedTuple
 
 from nttforge.idioms.catalogue import arithmetics
 from nttforge.idioms.interface import Arithmetic
 from nttforge.idioms.vector.transpose import lane_places
+from nttforge.plan.choices import PassChoices
 from nttforge.plan.passes import Layout, Memory, Recipe, Task
 
 _SCALARS_TRIED = 3
@@ -14,17 +14,7 @@ DERIVED_FROM = 0.5  # cycles per byte
 _UNIFORM_FROM, _ONLY_UNIFORM_FROM = 0.5, 10  # cycles per byte
 
 
-class Wish(NamedTuple):
-    """What the schedule says of one pass. None leaves a choice open."""
-
-    layers: int | None = None
-    multiply: str | None = None
-    packed: bool | None = None
-    unroll: int | None = None
-    twiddles: str | None = None
-
-
-def allowed_idioms(task: Task, wish: Wish) -> list[Arithmetic]:
+def allowed_idioms(task: Task, wish: PassChoices) -> list[Arithmetic]:
     platform = task.platform
     every = arithmetics(platform.machine, task.graph.ring.q, task.entry_bytes, platform.align >= 4)
     found = [
@@ -44,7 +34,9 @@ def allowed_idioms(task: Task, wish: Wish) -> list[Arithmetic]:
     return found
 
 
-def outline_recipes(task: Task, before: Memory, wish: Wish, thorough: bool) -> Iterator[Recipe]:
+def outline_recipes(
+    task: Task, before: Memory, wish: PassChoices, thorough: bool
+) -> Iterator[Recipe]:
     """Merges, idioms and layouts, packed idioms first. Slow ones are left out unless `thorough`."""
     graph = task.graph
     left = len(graph.bits) - before.layer

@@ -7,8 +7,9 @@ from nttforge.idioms.fit import Overflow
 from nttforge.idioms.interface import Unsuitable
 from nttforge.lower.estimate import guess_cost
 from nttforge.lower.twiddles import NOT_GEOMETRIC, is_derivable
+from nttforge.plan.choices import PassChoices
 from nttforge.plan.passes import Memory, PlannedPass, Recipe, Task, plan_pass
-from nttforge.plan.recipes import DERIVED_FROM, Wish, outline_recipes, variations
+from nttforge.plan.recipes import DERIVED_FROM, outline_recipes, variations
 
 _OUTLINES = 5
 _FINALISTS = 8
@@ -17,7 +18,7 @@ _OUTLINE_SLACK = 1.07
 
 class Stage(NamedTuple):
     planned: PlannedPass
-    wish: Wish
+    wish: PassChoices
     twiddles: str
     cost: float  # guessed
 
@@ -42,7 +43,7 @@ def _cheapest(plans: Iterable[Plan]) -> list[Plan]:
 class Search:
     """`wishes` has one entry for each pass; or just one, without layers, for all of them."""
 
-    def __init__(self, task: Task, wishes: Sequence[Wish]) -> None:
+    def __init__(self, task: Task, wishes: Sequence[PassChoices]) -> None:
         self.task, self.wishes = task, wishes
         self.start = Memory.at_start(task)
         self.stages: dict[tuple[object, Recipe], Stage | None] = {}
@@ -98,7 +99,7 @@ class Search:
     def memory_after(self, plan: Plan) -> Memory:
         return plan.stages[-1].planned.after if plan.stages else self.start
 
-    def stage(self, before: Memory, recipe: Recipe, wish: Wish) -> Stage | None:
+    def stage(self, before: Memory, recipe: Recipe, wish: PassChoices) -> Stage | None:
         if (before.key, recipe) not in self.stages:
             try:
                 found = self.with_twiddles(plan_pass(self.task, before, recipe), wish)
@@ -114,7 +115,7 @@ class Search:
             self.stages[before.key, recipe] = found
         return self.stages[before.key, recipe]
 
-    def with_twiddles(self, planned: PlannedPass, wish: Wish) -> Stage:
+    def with_twiddles(self, planned: PlannedPass, wish: PassChoices) -> Stage:
         platform = self.task.platform
         modes = [wish.twiddles or "full"]
         if not wish.twiddles and platform.cycles_per_byte >= DERIVED_FROM:
@@ -129,7 +130,7 @@ class Search:
         return min(stages, key=lambda stage: stage.cost)
 
 
-def best_plans(tasks: Sequence[Task], wishes: Sequence[Wish]) -> list[tuple[Task, Plan]]:
+def best_plans(tasks: Sequence[Task], wishes: Sequence[PassChoices]) -> list[tuple[Task, Plan]]:
     """The most promising first. If none works, raises the first task's furthest obstacle."""
     searches = [Search(task, wishes) for task in tasks]
     for thorough in (False, True):

@@ -5,10 +5,9 @@ from nttforge import dsl
 from nttforge.dsl import arguments
 from nttforge.dsl.arguments import error
 from nttforge.idioms.catalogue import FAMILIES
-from nttforge.kernels.ring.transform import Choices
 from nttforge.lower.loops import FULL
 from nttforge.lower.twiddles import MODES
-from nttforge.plan.recipes import Wish
+from nttforge.plan.choices import Choices, PassChoices
 
 _MOST_UNROLLED = 4096
 
@@ -23,7 +22,7 @@ def unroll_of(node: dsl.Kernel | dsl.Pass) -> int | None:
 
 
 def transform_choices(kernel: dsl.Transform, ring: Ring) -> Choices:
-    usual = _wish(kernel, Wish())
+    usual = _wish(kernel, PassChoices())
     wishes = [usual] if kernel.merge is None else _passes(kernel, usual, ring)
     barrett = None
     if kernel.barrett is not None:
@@ -31,10 +30,11 @@ def transform_choices(kernel: dsl.Transform, ring: Ring) -> Choices:
         barrett = frozenset(
             arguments.number(kernel, "barrett", x, 0, ring.layers - 1) for x in layers
         )
-    return Choices(wishes, arguments.optional_choice(kernel, "butterfly", ("ct", "gs")), barrett)
+    butterfly = arguments.optional_choice(kernel, "butterfly", ("ct", "gs"))
+    return Choices(usual.unroll, tuple(wishes), butterfly, barrett)
 
 
-def _passes(kernel: dsl.Transform, usual: Wish, ring: Ring) -> list[Wish]:
+def _passes(kernel: dsl.Transform, usual: PassChoices, ring: Ring) -> list[PassChoices]:
     wishes = []
     for entry in arguments.listed(kernel, "merge", "[3, 3, 2, 2]"):
         if isinstance(entry, dsl.Pass):
@@ -54,8 +54,8 @@ def _passes(kernel: dsl.Transform, usual: Wish, ring: Ring) -> list[Wish]:
     return wishes
 
 
-def _wish(node: dsl.Transform | dsl.Pass, usual: Wish) -> Wish:
-    return Wish(
+def _wish(node: dsl.Transform | dsl.Pass, usual: PassChoices) -> PassChoices:
+    return PassChoices(
         multiply=arguments.optional_choice(node, "multiply", FAMILIES) or usual.multiply,
         packed=usual.packed if node.packed is None else arguments.switch(node, "packed"),
         unroll=unroll_of(node) or usual.unroll,

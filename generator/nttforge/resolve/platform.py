@@ -8,7 +8,7 @@ from nttcheck.spec import cores
 from nttcheck.spec.reader import MAX_WAIT_STATES, RESERVABLE
 from nttforge import dsl
 from nttforge.backend.allocate.state import Policy
-from nttforge.driver.unit import SIZE, SPEED, Platform
+from nttforge.backend.platform import SIZE, SPEED, Platform
 from nttforge.dsl.arguments import choice, error, listed, number, of_type, switch, where
 from nttforge.ir.machine import Bank
 from nttforge.ir.nodes import CORE

@@ -7,7 +7,7 @@ from nttforge.dsl.arguments import where
 from nttforge.idioms.catalogue import arithmetics
 from nttforge.idioms.fit import Overflow
 from nttforge.idioms.interface import Unsuitable
-from nttforge.kernels.job import Job
+from nttforge.kernels.ring.job import Job
 
 _HOW = ("twiddles", "packed", "multiply", "merge", "butterfly", "unroll")
 

@@ -1,9 +1,8 @@
-"""What a contract says, as typed values. `load_contract` reads and validates a contract.toml."""
+"""What a contract says, as typed values. reader.py reads and validates a contract.toml."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
-from pathlib import Path
 
 from nttcheck.errors import Location
 from nttcheck.spec.cores import Target
@@ -226,18 +225,3 @@ class Contract:
     reserved: tuple[str, ...] = ()
     chains: tuple[tuple[str, ...], ...] = ()
     where: Location | None = field(default=None, compare=False)  # of `chains`, else the file
-
-
-def load_contract(path: str | Path) -> Contract:
-    """Read a contract file. Raises BadInput, with file and line, for anything wrong in it."""
-    from nttcheck.spec.reader import read_contract
-    from nttcheck.spec.toml_table import read_text
-
-    return read_contract(read_text(Path(path)), str(path))
-
-
-def parse_contract(text: str, file: str = "contract.toml") -> Contract:
-    """As `load_contract`, from text."""
-    from nttcheck.spec.reader import read_contract
-
-    return read_contract(text, file)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from pathlib import Path
 
 from nttcheck.spec import contract as model
 from nttcheck.spec.contract import (
@@ -18,7 +19,7 @@ from nttcheck.spec.contract import (
     ValueArgument,
 )
 from nttcheck.spec.cores import CORES, Target, multiplier_base
-from nttcheck.spec.toml_table import Table
+from nttcheck.spec.toml_table import Table, read_text
 
 MAX_ARGUMENTS = 8
 MAX_TERMS = 16
@@ -29,7 +30,12 @@ MAX_WAIT_STATES = 15
 RESERVABLE = tuple(f"r{number}" for number in range(4, 13))
 
 
-def read_contract(text: str, file: str) -> Contract:
+def load_contract(path: str | Path) -> Contract:
+    """Read a contract file. Raises BadInput, with file and line, for anything wrong in it."""
+    return parse_contract(read_text(Path(path)), str(path))
+
+
+def parse_contract(text: str, file: str = "contract.toml") -> Contract:
     top = Table.parse(text, file)
     if "format" not in top:
         raise top.error(None, "format is missing", f"start with format = {model.FORMAT}.")

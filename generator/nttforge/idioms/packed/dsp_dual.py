@@ -10,11 +10,12 @@ from dataclasses import replace
 from nttforge.idioms.interface import Cells, Held, Terms, Unsuitable, Use
 from nttforge.idioms.packed.dsp_lanes import DspLanes, LanePlantard
 from nttforge.idioms.scalar.scalar import outputs
-from nttforge.idioms.scope import Encoding, Factor, Scope, centred
+from nttforge.idioms.scope import Encoding, Factor, Scope
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import COEFFICIENT, Item, Value
+from nttforge.numbers.bits import Numbers
 from nttforge.numbers.interval import INT16, Interval
-from nttforge.plan.graph import Numbers
+from nttforge.numbers.residues import centred
 
 _BIASED, _NEGATED = "low lane biased", "low lane biased, high lane negated"
 

@@ -9,8 +9,8 @@ from nttforge.idioms.multiplier import Multiplier, Term
 from nttforge.idioms.scope import PLAIN, Encoding, Factor, Scope
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Item, Value
+from nttforge.numbers.bits import Numbers
 from nttforge.numbers.interval import INT32, Interval
-from nttforge.plan.graph import Numbers
 
 _HALF = Fraction(1, 2)
 

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from nttforge.idioms.multiplier import Multiplier, Term, top_bits
-from nttforge.idioms.scope import Derivation, Encoding, Scope, centred
+from nttforge.idioms.scope import Derivation, Encoding, Scope
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Item, Value
 from nttforge.numbers.interval import INT16, INT32, Interval, signed
+from nttforge.numbers.residues import centred
 
 
 def _encoding(q: int, bits: int, derivation: Derivation | None) -> Encoding:

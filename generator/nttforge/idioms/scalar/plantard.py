@@ -7,11 +7,12 @@ between the truncation below it and the next multiple of 1/q.
 from collections.abc import Sequence
 
 from nttforge.idioms.multiplier import Multiplier, Term, top_bits
-from nttforge.idioms.scope import Derivation, Encoding, Factor, Scope, centred
+from nttforge.idioms.scope import Derivation, Encoding, Factor, Scope
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Item, Value
+from nttforge.numbers.bits import Numbers
 from nttforge.numbers.interval import Interval
-from nttforge.plan.graph import Numbers
+from nttforge.numbers.residues import centred
 
 WORD = 1 << 32
 _ROUNDED = "plantard(w) = round(2^32 * w / q)"

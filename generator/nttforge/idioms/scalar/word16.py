@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from nttforge.idioms.multiplier import Multiplier, Term
 from nttforge.idioms.scalar.montgomery import LongMontgomery
-from nttforge.idioms.scope import UNSIGNED, Encoding, Scope, centred
+from nttforge.idioms.scope import UNSIGNED, Encoding, Scope
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Item, Value
 from nttforge.numbers.interval import INT16, UINT16, Interval
+from nttforge.numbers.residues import centred
 
 
 class PreparedMontgomery(LongMontgomery):

@@ -9,8 +9,8 @@ from nttforge.idioms.scope import PLAIN, Scope
 from nttforge.idioms.vector.lanes import LaneEncoding, Vectors
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Item
+from nttforge.numbers.bits import Numbers
 from nttforge.numbers.interval import Interval
-from nttforge.plan.graph import Numbers
 
 
 class VectorBarrett(Vectors):

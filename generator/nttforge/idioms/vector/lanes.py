@@ -8,12 +8,13 @@ import numpy as np
 from nttforge.idioms.interface import Arithmetic, Cells, Held, Twiddle, Use
 from nttforge.idioms.reduce import ReductionSearch, Step
 from nttforge.idioms.scalar.scalar import outputs
-from nttforge.idioms.scope import Encoding, Scope, centred
+from nttforge.idioms.scope import Encoding, Scope
 from nttforge.idioms.vector.transpose import gather, scatter
 from nttforge.ir.machine import VECTOR, Machine
 from nttforge.ir.nodes import COEFFICIENT, Item, Meaning, Operand, Value
+from nttforge.numbers.bits import Numbers
 from nttforge.numbers.interval import Interval, signed, unsigned
-from nttforge.plan.graph import Numbers
+from nttforge.numbers.residues import centred
 
 Encode = Callable[[Numbers], Numbers]  # from centred residues
 

@@ -11,11 +11,11 @@ from nttforge.idioms.fit import Overflow
 from nttforge.idioms.interface import Arithmetic, Unsuitable
 from nttforge.idioms.scope import DATA, Scope
 from nttforge.ir.nodes import Value
-from nttforge.kernels.job import Job, write_function
+from nttforge.kernels.ring.job import Job, write_function
 from nttforge.lower.estimate import guess_cost
 from nttforge.lower.loops import Loops, choose_loops
 from nttforge.lower.sweep import Sweep, Twiddles, uniform_sweep
-from nttforge.plan.graph import move_bits, reversal
+from nttforge.numbers.bits import move_bits, reversal
 
 POINTERS = {"r": Value("r"), "a": DATA, "b": Value("b")}
 Writer = Callable[[Scope, Arithmetic], int]  # writes one group, and returns its number of entries

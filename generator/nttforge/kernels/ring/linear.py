@@ -3,12 +3,12 @@
 from functools import partial
 
 from nttcheck.spec.contract import Buffer
-from nttforge.driver.unit import Routine
+from nttforge.backend.routine import Routine
 from nttforge.idioms.fit import Fitter
 from nttforge.idioms.interface import Arithmetic, Cells, Held, Twiddle, Unsuitable, Use
 from nttforge.idioms.scope import Factor, Scope
-from nttforge.kernels.job import Job, bounds, write_function
 from nttforge.kernels.ring.entries import POINTERS, cheapest_loops, orders_differ
+from nttforge.kernels.ring.job import Job, bounds, write_function
 from nttforge.kernels.ring.reverse import reversal_loops
 
 

@@ -6,17 +6,18 @@ from itertools import product
 
 import numpy as np
 
-from nttforge.driver.unit import Routine
+from nttforge.backend.routine import Routine
 from nttforge.idioms.interface import Arithmetic, Cells, Held, Unsuitable
 from nttforge.idioms.products.operands import TOP, Operands
 from nttforge.idioms.products.sums import WIDEST_PIECE, ProductSum, fits_a_word, foldable_bits
 from nttforge.idioms.scalar.scalar import Scalar
 from nttforge.idioms.scope import Factor, Scope, Slot
-from nttforge.kernels.job import Job, bounds, write_function
 from nttforge.kernels.ring.entries import POINTERS, Writer, cheapest_loops, held_in, orders_differ
+from nttforge.kernels.ring.job import Job, bounds, write_function
 from nttforge.kernels.ring.vector_pointwise import write_vector_products
 from nttforge.lower.sweep import Twiddles
-from nttforge.plan.graph import powers_of_psi, reverse_bits
+from nttforge.numbers.bits import reverse_bits
+from nttforge.numbers.residues import powers_of_psi
 
 _ZETA = Factor((Slot(0, 0),))
 _MOST_KEPT = 4  # entries of each operand that are worth holding from one output to the next

@@ -6,12 +6,12 @@ takes, the larger its groups and the fewer the sweeps: with all, it is the unrol
 
 import numpy as np
 
-from nttforge.driver.unit import Routine
+from nttforge.backend.routine import Routine
 from nttforge.idioms.scope import DATA
-from nttforge.kernels.job import Job, write_function
+from nttforge.kernels.ring.job import Job, write_function
 from nttforge.lower.loops import Loops, choose_loops
-from nttforge.lower.sweep import Sweep, spread, uniform_sweep
-from nttforge.plan.graph import move_bits, reversal
+from nttforge.lower.sweep import Sweep, uniform_sweep
+from nttforge.numbers.bits import move_bits, reversal, spread
 
 _SWAPS_FOR_SPEED = 8
 

@@ -1,32 +1,24 @@
 """Ntt and InverseNtt: graph, plan, loops, registers."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from nttcheck.spec.contract import Kernel, Ring
 from nttforge.backend.allocate.state import OutOfRegisters
 from nttforge.backend.compile import Compiled
-from nttforge.driver.unit import Routine
+from nttforge.backend.routine import Routine
 from nttforge.idioms.interface import Unsuitable
 from nttforge.idioms.scope import DATA
 from nttforge.ir.nodes import CORE
-from nttforge.kernels.job import Job, bounds, write_function
+from nttforge.kernels.ring.job import Job, bounds, write_function
 from nttforge.kernels.ring.reverse import reversal_loops
 from nttforge.lower.loops import Loops, choose_loops
+from nttforge.plan.choices import Choices
 from nttforge.plan.graph import transform_graph
 from nttforge.plan.passes import PlannedPass, Task
-from nttforge.plan.recipes import Wish
 from nttforge.plan.search import Plan, Stage, best_plans
 
 _HOPE = 0.99  # allocation seldom finds a pass much cheaper than it was guessed to be
 _TRIAL_OPS = 200
-
-
-@dataclass(frozen=True)
-class Choices:
-    wishes: Sequence[Wish]
-    butterfly: str | None = None
-    barrett: frozenset[int] | None = None
 
 
 @dataclass(frozen=True)
@@ -41,7 +33,7 @@ def transform_routine(job: Job, choices: Choices) -> Transform:
     """Raises Overflow, Unsuitable or OutOfRegisters if the choices cannot be obeyed."""
     bank = job.platform.machine.banks[CORE]
     places = len(bank.work) + len(bank.park) + bank.stack_reach // bank.slot_bytes + 1
-    if (widest := 1 << max(wish.layers or 1 for wish in choices.wishes)) > places:
+    if (widest := 1 << max(wish.layers or 1 for wish in choices.passes)) > places:
         raise OutOfRegisters(
             f"a pass holds {widest} values, but the stack pointer reaches {places}"
         )
@@ -74,7 +66,7 @@ def _tasks(job: Job, choices: Choices) -> list[Task]:
     inverse = kernel.computes == "invntt"
     # A twist costs a product for each entry. Going without one is best unless it is the only way
     # to derive the twiddles, or "gs" sums need more reductions than that.
-    tabled = all(wish.twiddles in (None, "full") for wish in choices.wishes)
+    tabled = all(wish.twiddles in (None, "full") for wish in choices.passes)
     fast_forward = not inverse and tabled and not job.platform.compact
     butterflies = ["gs", "ct"] if inverse else ["ct"] if fast_forward else ["ct", "gs"]
     if choices.barrett is not None:
@@ -94,7 +86,7 @@ def _tasks(job: Job, choices: Choices) -> list[Task]:
 
 def _best_plan(job: Job, choices: Choices) -> tuple[Task, Plan]:
     """Guesses pick the finalists; allocating their registers picks the winner."""
-    candidates = best_plans(_tasks(job, choices), choices.wishes)
+    candidates = best_plans(_tasks(job, choices), choices.passes)
     if len(candidates) == 1:
         return candidates[0]
     costs: dict[Stage, float] = {}

@@ -5,9 +5,9 @@ from nttforge.idioms.products.vector_sums import VectorSum
 from nttforge.idioms.scope import Factor, Scope, Slot
 from nttforge.idioms.vector.lanes import Vectors
 from nttforge.idioms.vector.transpose import lane_places
-from nttforge.kernels.job import Job, bounds
 from nttforge.kernels.ring.entries import POINTERS, held_in, orders_differ
-from nttforge.lower.sweep import spread
+from nttforge.kernels.ring.job import Job, bounds
+from nttforge.numbers.bits import spread
 
 _LARGEST_BLOCK = 8  # beyond it, the operands spill further than the stack pointer reaches
 

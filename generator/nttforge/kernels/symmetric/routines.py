@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 
 from nttcheck.spec.contract import DTYPES, Buffer, Condition, Kernel
 from nttforge.backend.compile import compile_function
-from nttforge.driver.unit import Platform, Routine
+from nttforge.backend.platform import Platform
+from nttforge.backend.routine import Routine
 from nttforge.ir.nodes import CORE, Function
 from nttforge.kernels.newhope import products, reconcile
 from nttforge.kernels.symmetric import chacha, keccak, keccak_bytes

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from nttcheck.spec.contract import Condition, Kernel, Ring
 from nttforge.backend.compile import Compiled, compile_function
-from nttforge.driver.unit import Platform
+from nttforge.backend.platform import Platform
 from nttforge.harden.function import hardened_function
 from nttforge.harden.options import Hardening
 from nttforge.harden.stages import Stage, stage

@@ -1,0 +1,66 @@
+"""Checks a schedule's `Harden`."""
+
+from dataclasses import replace
+
+from nttcheck.spec.contract import Kernel
+from nttcheck.spec.cores import Target
+from nttforge import dsl
+from nttforge.dsl import arguments
+from nttforge.harden.options import SWITCHES, Hardening
+
+_MOST_CHOICES = 256  # what one random byte can decide
+
+
+def resolve_hardening(
+    schedule: dsl.Schedule, kernel: dsl.Kernel, contract: Kernel, target: Target
+) -> Hardening | None:
+    """A kernel's own `harden` replaces the schedule's. None if that leaves everything off."""
+    shared, own = _written(schedule), _written(kernel)
+    if own and arguments.switch(own, "stored"):
+        message = "stored adds functions of its own, so it does not apply to one kernel"
+        raise arguments.error(own, "stored", message, "move it to Schedule(harden=...).")
+    default = _checked(shared, target) if shared else None
+    if shared and shared.stored and kernel.name in ("seal", "verify"):
+        message = f"stored adds a function of its own called {contract.symbol}"
+        raise arguments.error(kernel, "name", message, "give this kernel another name.")
+    written, hardening = (own, _checked(own, target)) if own else (shared, default)
+    if written is None or hardening is None or hardening == Hardening():
+        return None
+    if hardening.checksum and contract.computes == "pointwise":
+        # No sum of products costs less than the products.
+        return replace(hardening, checksum=False, twice=True)
+    if hardening.checksum and contract.buffers[0].dtype.size != 2:
+        message = f"checksum needs 16-bit entries, and {contract.symbol} has wider ones"
+        raise arguments.error(written, "checksum", message, "use twice=True instead.")
+    return hardening
+
+
+def wants_seals(schedule: dsl.Schedule) -> bool:
+    return schedule.harden is not None and schedule.harden.stored
+
+
+def _written(owner: dsl.Schedule | dsl.Kernel) -> dsl.Harden | None:
+    if owner.harden is None:
+        return None
+    return arguments.of_type(owner, "harden", owner.harden, dsl.Harden, "Harden(checksum=True)")
+
+
+def _checked(written: dsl.Harden, target: Target) -> Hardening:
+    counters, progress, checksum, twice, tables = (arguments.switch(written, s) for s in SWITCHES)
+    shuffle, delay = _power_of_two(written, "shuffle"), _power_of_two(written, "delay")
+    hardening = Hardening(counters, progress, checksum, twice, tables, shuffle, delay)
+    wanted = arguments.switch(written, "stored") or hardening != Hardening()
+    if wanted and target.core.family != "cortex-m":
+        message = f"there are no countermeasures for {target.name}"
+        raise arguments.error(written, None, message, "leave harden out, or target a Cortex-M.")
+    return hardening
+
+
+def _power_of_two(written: dsl.Harden, name: str) -> int:
+    if (value := getattr(written, name)) is None:
+        return 1
+    number = arguments.of_type(written, name, value, int, "16")
+    if not 2 <= number <= _MOST_CHOICES or number & (number - 1):
+        fix = f"use a power of two from 2 to {_MOST_CHOICES}."
+        raise arguments.error(written, name, f"{name} cannot be {number}", fix)
+    return number
