@@ -3,16 +3,14 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from nttcheck.spec import cores
-from nttcheck.spec.reader import MAX_WAIT_STATES, RESERVABLE
 from nttforge import dsl
 from nttforge.backend.allocate.state import Policy
 from nttforge.backend.platform import SIZE, SPEED, Platform
 from nttforge.dsl.arguments import choice, error, listed, number, of_type, switch, where
-from nttforge.ir.machine import Bank
 from nttforge.ir.nodes import CORE
-from nttforge.targets import TARGETS
 
 ROLES = ("modulus", "qinv", "barrett", "bias", "mask", "counter", "data", "twiddles")
 _FEWEST_DATA_REGISTERS = 3  # a butterfly's two inputs, and one result
@@ -24,7 +22,7 @@ _HIGHEST_RATE = 1e9  # here a byte outweighs any kernel's cycles, and costs stil
 def resolve_platform(schedule: dsl.Schedule) -> Platform:
     target = schedule.target
     if not isinstance(target, dsl.Target):
-        target = dsl.Target(choice(schedule, "target", target, TARGETS))
+        target = dsl.Target(choice(schedule, "target", target, cores.CORES))
     chip = _chip(target)
     usual = chip.core.memory.word_bits // 8
     align = usual if target.align is None else of_type(target, "align", target.align, int, "2")
@@ -38,16 +36,13 @@ def resolve_platform(schedule: dsl.Schedule) -> Platform:
 
 
 def _chip(target: dsl.Target) -> cores.Target:
-    core = cores.CORES[choice(target, "name", target.name, TARGETS)]
+    core = cores.CORES[choice(target, "name", target.name, cores.CORES)]
     multiplier = of_type(target, "multiplier_cycles", target.multiplier_cycles, int, "32")
-    if multiplier != 1 and not (multiplier == 32 and core.small_multiplier):
-        fix = "use 1 or 32." if core.small_multiplier else "leave multiplier_cycles out."
-        message = f"{core.name} has no {multiplier}-cycle multiplier"
-        raise error(target, "multiplier_cycles", message, fix)
-    if switch(target, "fpu") and not core.fpu:
-        raise error(target, "fpu", f"{core.name} has no FPU", "leave fpu out.")
+    refuse = partial(error, target)
+    cores.check_multiplier_cycles(core, multiplier, refuse)
+    cores.check_fpu(core, switch(target, "fpu"), refuse)
     for option in ("wait_states", "position_independent"):
-        if getattr(target, option) and core.family == "msp430":
+        if getattr(target, option) and option not in core.supports:
             raise error(target, option, f"{core.name} has no {option}", f"leave {option} out.")
     base = target.multiplier_base
     if base is not None:
@@ -55,7 +50,7 @@ def _chip(target: dsl.Target) -> cores.Target:
     return cores.Target(
         core,
         multiplier,
-        number(target, "wait_states", target.wait_states, 0, MAX_WAIT_STATES),
+        number(target, "wait_states", target.wait_states, 0, cores.MAX_WAIT_STATES),
         switch(target, "execute_only"),
         switch(target, "position_independent"),
         target.fpu,
@@ -76,15 +71,14 @@ def _cycles_per_byte(schedule: dsl.Schedule) -> float:
 def _with_registers(platform: Platform, registers: dsl.Registers) -> Platform:
     machine = platform.machine
     bank = machine.banks[CORE]
-    reservable = [r for r in RESERVABLE if r in (*bank.work, *bank.park)]
-    reservable = [r for r in reservable if r not in machine.arguments]
+    reservable = [r for r in platform.target.core.reservable if r in _assignable(platform)]
     reserved = tuple(
         dict.fromkeys(
             choice(registers, "reserve", register, reservable)
             for register in listed(registers, "reserve", '["r9"]')
         )
     )
-    pins = _pins(registers, bank, reserved, machine.arguments)
+    pins = _pins(registers, platform, reserved)
     banned = {*reserved, *_left_unused(registers, platform, reserved, pins)}
     work = [register for register in bank.work if register not in banned]
     free = [register for register in work if register not in pins.values()]
@@ -109,19 +103,27 @@ def _with_registers(platform: Platform, registers: dsl.Registers) -> Platform:
     return replace(platform, policy=policy, reserved=reserved)
 
 
+def _assignable(platform: Platform) -> list[str]:
+    """The integer registers that the allocator may use and that carry no argument."""
+    machine = platform.machine
+    bank = machine.banks[CORE]
+    excluded = (*machine.arguments, *platform.target.core.fpu_registers)
+    return [register for register in (*bank.work, *bank.park) if register not in excluded]
+
+
 def _pins(
-    registers: dsl.Registers, bank: Bank, reserved: tuple[str, ...], arguments: tuple[str, ...]
+    registers: dsl.Registers, platform: Platform, reserved: tuple[str, ...]
 ) -> dict[str, str]:
     given: Mapping[object, object] = of_type(
         registers, "pin", registers.pin, dict, '{"modulus": "r7"}'
     )
-    pinnable = [r for r in (*bank.work, *bank.park) if r not in arguments and r[0] != "s"]
+    pinnable = _assignable(platform)
     pins: dict[str, str] = {}
     for key, value in given.items():
         role = choice(registers, "pin", key, ROLES)
         fix = f"use another of {', '.join(pinnable)}."
         if value not in pinnable:
-            why = "It carries an argument." if value in arguments else ""
+            why = "It carries an argument." if value in platform.machine.arguments else ""
             raise error(registers, "pin", f"{role} cannot be pinned to {value}", fix, why)
         if value in reserved or value in pins.values():
             state = "reserved" if value in reserved else "pinned twice"
@@ -138,7 +140,7 @@ def _left_unused(
     for argument, group in (("low", bank.work), ("high", bank.park)):
         if (count := getattr(registers, argument)) is None:
             continue
-        if platform.target.core.architecture != "armv6-m":
+        if "low-high-registers" not in platform.target.core.features:
             message = f"{platform.machine.name} does not tell low registers from high ones"
             raise error(registers, argument, message, "use budget, or leave it out.")
         pinned = [register for register in group if register in pins.values()]

@@ -4,7 +4,7 @@ import codecs
 import re
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from nttcheck.binary.image import Image, load_image
@@ -12,45 +12,15 @@ from nttcheck.binary.relocatable import with_markers
 from nttcheck.binary.resources import c_core, render
 from nttcheck.binary.tools import run_tool
 from nttcheck.errors import BadInput, Location
-from nttcheck.spec.cores import Target
-from nttcheck.spec.families import part
+from nttcheck.spec.cores import Target, Toolchain
 
 SOURCES = (".S", ".s", ".sx", ".c")
 OBJECTS = (".o", ".a")
 LINKED = (".elf", ".axf")
 
 
-@dataclass(frozen=True)
-class Toolchain:
-    compiler: str  # the default; "clang" may be asked for instead
-    link_command: tuple[str, ...]  # a compiler, or with `bare_linker` the linker itself
-    linker_script: str
-    machine: str  # as ELF names it
-    bare_linker: bool = False  # it takes no flags for the core, and its own without -Wl
-    libraries: tuple[str, ...] = ()
-    optional_libraries: tuple[str, ...] = ()  # tried only if something is undefined without them
-    runtime: tuple[str, ...] = ()  # likewise: in c/reference; what the compiler may call
-    without_fpu: tuple[str, ...] = ()  # flags for a target that does not ask for the FPU
-
-
-CORTEX_M = Toolchain(
-    compiler="arm-none-eabi-gcc",
-    link_command=("arm-none-eabi-gcc", "-nostdlib", "-Wl,-e,0", "-Wl,-z,noexecstack"),
-    linker_script="image.ld.j2",
-    machine="EM_ARM",
-    libraries=("-lgcc",),
-    optional_libraries=("-lc", "-lgcc"),
-    without_fpu=("-mfloat-abi=soft",),
-)
-# The workaround for another core's erratum would reroute branches through code of the linker's.
-CORTEX_A = replace(
-    CORTEX_M, link_command=(*CORTEX_M.link_command, "-Wl,--no-fix-cortex-a8"), without_fpu=()
-)
-
-
 def toolchain_for(target: Target) -> Toolchain:
-    toolchain: Toolchain = part(target, "toolchain")
-    return toolchain
+    return target.core.toolchain
 
 
 def build_image(
@@ -76,7 +46,7 @@ def build_image(
                 fix="give it alone, or give the sources and objects it was made from.",
             )
         image = load_image(linked[0])
-        if image.machine != toolchain_for(target).machine:
+        if image.machine != target.core.toolchain.machine:
             raise BadInput(
                 f"this image is for {image.machine}, not for {target.name}",
                 where=Location(str(linked[0])),
@@ -102,7 +72,7 @@ def build_image(
 
 def _link_image(objects: Sequence[Path], output: Path, target: Target, flags: list[str]) -> bytes:
     """Link by way of one relocatable object, which is returned; relocatable.py says why."""
-    script = render(toolchain_for(target).linker_script, memory=target.core.memory)
+    script = render(target.core.toolchain.linker_script, memory=target.core.memory)
     libraries = link(objects, script, output, target, flags)  # its errors name the user's files
     combined = output.with_suffix(".o")
     keep_apart = ["-r", "-Wl,--unique", *(flag for flag in flags if flag != "-Wl,--gc-sections")]
@@ -119,7 +89,7 @@ def cpu_flags(target: Target, compiler: str | None = None) -> list[str]:
     flags = list(core.clang_flags if compiler == "clang" else core.gcc_flags)
     if target.fpu:
         return [*flags, f"-mfpu={core.fpu}", "-mfloat-abi=softfp"]
-    return [*flags, *toolchain_for(target).without_fpu]
+    return [*flags, *target.core.toolchain.without_fpu]
 
 
 def compile_file(
@@ -131,7 +101,7 @@ def compile_file(
     original: Path | None = None,
 ) -> None:
     """Compile or assemble one file, with line numbers. Errors name `original` if it is given."""
-    command = [compiler or toolchain_for(target).compiler, *cpu_flags(target, compiler)]
+    command = [compiler or target.core.toolchain.compiler, *cpu_flags(target, compiler)]
     if source.suffix == ".c":
         command += ["-O2", "-ffreestanding", "-ffunction-sections", "-fdata-sections"]
     elif target.core.fpu and not target.fpu and compiler != "clang":
@@ -146,7 +116,7 @@ def compile_file(
 
 def preprocess(header: Path, target: Target, flags: Sequence[str] = ()) -> str:
     """The text of a C header, as the core's compiler sees it."""
-    command = [toolchain_for(target).compiler, *cpu_flags(target), *flags]
+    command = [target.core.toolchain.compiler, *cpu_flags(target), *flags]
     result = run_tool([*command, "-E", "-x", "c", header.absolute()])
     if result.returncode:
         raise _diagnosis(result.stderr, header, target)
@@ -161,7 +131,7 @@ def link(
     flags: Sequence[str] = (),
 ) -> list[str | Path]:
     """Link with the linker script whose text is `script`. Gives the optional inputs it needed."""
-    toolchain = toolchain_for(target)
+    toolchain = target.core.toolchain
     script_file = output.with_suffix(".ld")
     script_file.write_text(script, encoding="utf-8")
     command: list[str | Path] = [*toolchain.link_command]

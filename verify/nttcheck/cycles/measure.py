@@ -75,7 +75,7 @@ def measure_kernel(image: Image, target: Target, kernel: Kernel) -> Measurement:
     require_return(rehearsal, *rehearsal.load_kernel(kernel, inputs))
     timing = measure_call(emulator, *emulator.load_kernel(kernel, inputs))
     functions = {symbol for address, _ in timing.code if (symbol := image.symbol_at(address))}
-    kinds = classify(timing, few_registers=target.core.architecture == "armv6-m")
+    kinds = classify(timing, few_registers="low-high-registers" in target.core.features)
     sources = _Sources()
     by_kind = dict.fromkeys(KINDS, 0)
     by_pass: Counter[int] = Counter()

@@ -58,7 +58,7 @@ class Model(Protocol):
 class ShortPipeline(ABC):
     """A core on which an instruction's cost depends on nothing earlier than the one before it."""
 
-    branch_cycles: int  # added to a branch that is taken
+    refill: int  # the cycles that a branch costs more when it is taken
 
     @abstractmethod
     def price(
@@ -73,12 +73,12 @@ class ShortPipeline(ABC):
         self, trace: Sequence[Block], code: Code, reads_flash: Container[int]
     ) -> tuple[Counter[int], int]:
         by_address = Counter[int]()
-        by_address[code[trace[-1]][-1].address] += self.branch_cycles
+        by_address[code[trace[-1]][-1].address] += self.refill
         stalls = 0
         for (earlier, block), count in Counter(zip([None, *trace], trace, strict=False)).items():
             before = code[earlier][-1] if earlier else None
             if before and (before.end != block[0] or (before.jumps and not before.conditional)):
-                by_address[before.address] += count * self.branch_cycles
+                by_address[before.address] += count * self.refill
                 before = None
             prices = self.price(code[block], before, reads_flash)
             for instruction, (cycles, stall) in zip(code[block], prices, strict=True):

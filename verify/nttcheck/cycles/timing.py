@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from pkgutil import resolve_name
 
 from nttcheck.binary.image import Image
 from nttcheck.binary.placement import entry_stack_pointer
 from nttcheck.cycles.model import Instruction, Model
 from nttcheck.emulation.emulator import Block, Emulator
-from nttcheck.spec.families import part
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class _Recorder:
 
 def measure_call(emulator: Emulator, function: str | int, arguments: Sequence[int] = ()) -> Timing:
     """Call a function once, as `Emulator.call` does, and price what ran."""
-    model: Model = part(emulator.target, "cycle_model")(emulator.target)
+    model: Model = resolve_name(emulator.target.core.pipeline.model)(emulator.target)
     recorder = _Recorder(emulator, model)
     call = emulator.call(
         function, arguments, on_block=recorder.block, on_image_read=recorder.image_read

@@ -1,11 +1,36 @@
-"""What the checker knows about each core, as data.
+"""The cores, as plain data that the generator and the checker share.
 
-`Core.family` selects the code that differs between kinds of machine; see families.py.
+Other code asks a core what it has or supports, and never compares its name. Code that belongs to
+a core is named here as "module:attribute", so that this module imports none of it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from nttcheck.errors import BadInput, Location, did_you_mean
+
+InstructionSet = Literal["thumb1", "thumb2", "neon", "msp430"]
+
+Feature = Literal[
+    "baseline",  # what Armv8-M Baseline adds to Armv6-M, bar division: movw, movt, b.w, cbz, cbnz
+    "divide",
+    "thumb2",  # it, and every other 32-bit instruction of Armv7-M
+    "dsp",
+    "fpu",  # always there; an optional one is named by `Core.fpu`
+    "neon",
+    "a32",  # a caller may be in Arm state
+    "low-high-registers",  # most instructions reach only r0-r7
+    "small-multiplier",  # a chip may be built with the 32-cycle multiplier
+    "mapped-multiplier",  # a peripheral, at one of MULTIPLIER_BASES
+    "variable-time-long-multiply",
+    "variable-time-it",  # an instruction that is skipped causes no stall
+]
+
+# What is offered for some cores only: two options of a target, and four parts of the tool.
+Support = Literal[
+    "wait_states", "position_independent", "hardening", "simulation", "protocols", "back-ends"
+]
 
 
 @dataclass(frozen=True)
@@ -63,37 +88,165 @@ class Board:
 
 
 @dataclass(frozen=True)
+class Toolchain:
+    compiler: str  # the default; "clang" may be asked for instead
+    link_command: tuple[str, ...]  # a compiler, or with `bare_linker` the linker itself
+    linker_script: str
+    machine: str  # as ELF names it
+    bare_linker: bool = False  # it takes no flags for the core, and its own without -Wl
+    libraries: tuple[str, ...] = ()
+    optional_libraries: tuple[str, ...] = ()  # tried only if something is undefined without them
+    runtime: tuple[str, ...] = ()  # likewise: in c/reference; what the compiler may call
+    without_fpu: tuple[str, ...] = ()  # flags for a target that does not ask for the FPU
+
+
+_ARM_GCC = Toolchain(
+    compiler="arm-none-eabi-gcc",
+    link_command=("arm-none-eabi-gcc", "-nostdlib", "-Wl,-e,0", "-Wl,-z,noexecstack"),
+    linker_script="image.ld.j2",
+    machine="EM_ARM",
+    libraries=("-lgcc",),
+    optional_libraries=("-lc", "-lgcc"),
+    without_fpu=("-mfloat-abi=soft",),
+)
+# The workaround for another core's erratum would reroute branches through code of the linker's.
+_ARM_GCC_FOR_A_PROFILE = replace(
+    _ARM_GCC, link_command=(*_ARM_GCC.link_command, "-Wl,--no-fix-cortex-a8"), without_fpu=()
+)
+# clang and lld bring no library for the MSP430, so the runtime is our own.
+_MSP430_CLANG = Toolchain(
+    compiler="clang",
+    link_command=("ld.lld", "--entry=0", "--nmagic"),
+    linker_script="msp430_image.ld.j2",
+    machine="EM_MSP430",
+    bare_linker=True,
+    runtime=("msp430/runtime.S",),
+)
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """A core's cycle model, and the figures that it and the generator's estimates work from."""
+
+    model: str  # "module:attribute" of a cycles.model.Model, which is made from a Target
+    branch_cycles: int  # of a branch that is taken
+    overlaps_accesses: bool = False  # loads overlap, and stores go through a buffer
+    costs: tuple[tuple[str, int], ...] = ()  # cycles by kind of instruction, where they are not 1
+
+    def cycles(self, kind: str) -> int:
+        return dict(self.costs).get(kind, 1)
+
+
+# Where a manual gives a range, this is its upper end. docs/benchmarks.md names the sources.
+_M0_PIPELINE = Pipeline(
+    "nttcheck.isa.arm.pipelines.cortex_m:CortexM",
+    branch_cycles=3,
+    costs=(("load", 2), ("store", 2), ("call", 2)),
+)
+_M0PLUS_PIPELINE = replace(_M0_PIPELINE, branch_cycles=2)
+_M4_PIPELINE = replace(
+    _M0_PIPELINE,
+    overlaps_accesses=True,
+    costs=(
+        *_M0_PIPELINE.costs,
+        ("load-pair", 3),
+        ("store-pair", 3),
+        ("load-fpu", 2),
+        ("store-fpu", 2),
+        ("table-branch", 2),
+        ("divide", 12),
+    ),
+)
+_M3_PIPELINE = replace(
+    _M4_PIPELINE,
+    costs=(
+        *_M4_PIPELINE.costs,
+        ("multiply-add", 2),
+        ("multiply-long", 5),
+        ("multiply-add-long", 7),
+    ),
+)
+_A9_PIPELINE = Pipeline(
+    "nttcheck.isa.arm.pipelines.cortex_a9:CortexA9",
+    branch_cycles=1,
+    costs=(
+        ("load-pair", 2),
+        ("store-pair", 2),
+        ("multiply", 2),
+        ("multiply-add", 2),
+        ("multiply-long", 3),
+        ("multiply-add-long", 3),
+        ("table-branch", 4),
+    ),
+)
+
+
+@dataclass(frozen=True)
 class Core:
     name: str
+    isa: InstructionSet  # picks the generator's factory of machines
     family: str
     architecture: str
-    # of: thumb2, dsp, divide, unaligned, variable-time-long-multiply, variable-time-it, fpu, neon
-    features: frozenset[str]
+    features: tuple[Feature, ...]
+    supports: tuple[Support, ...]
+    pipeline: Pipeline
+    toolchain: Toolchain
     gcc_flags: tuple[str, ...]
     clang_flags: tuple[str, ...]
-    fpu: str | None  # the -mfpu name of its optional FPU
     emulator_model: str
     board: Board
-    timing: str  # names its cost table
+    fpu: str | None = None  # the -mfpu name of its optional FPU
     memory: MemoryMap = ARM_MEMORY
-    small_multiplier: bool = False  # may be built with the 32-cycle multiplier
+    reservable: tuple[str, ...] = tuple(f"r{number}" for number in range(4, 13))
+
+    def __hash__(self) -> int:
+        return hash(self.name)  # targets are keys of caches, and hashing every field is slow
+
+    @property
+    def small_multiplier(self) -> bool:
+        return "small-multiplier" in self.features
+
+    @property
+    def constant_time_long_multiply(self) -> bool:
+        """Whether it has 64-bit products whose time does not depend on the operands."""
+        return "thumb2" in self.features and "variable-time-long-multiply" not in self.features
+
+    @property
+    def fpu_is_optional(self) -> bool:
+        """Whether its code also runs on cores with an FPU, so that it matters if it uses one."""
+        return self.isa in ("thumb1", "thumb2")
+
+    @property
+    def fpu_registers(self) -> tuple[str, ...]:
+        if self.fpu or "fpu" in self.features:
+            return tuple(f"s{number}" for number in range(32))
+        return ()
 
 
 def _cortex_m(
-    name: str, cpu: str, architecture: str, features: str, model: str, board: Board
+    name: str,
+    features: tuple[Feature, ...],
+    pipeline: Pipeline,
+    emulator_model: str,
+    board: Board,
+    fpu: str | None = None,
+    cpu: str | None = None,  # for -mcpu, if that is not its name
 ) -> Core:
+    flags = (f"-mcpu={cpu or name}", "-mthumb")
     return Core(
         name=name,
+        isa="thumb2" if "thumb2" in features else "thumb1",
         family="cortex-m",
-        architecture=architecture,
-        features=frozenset(features.split()),
-        gcc_flags=(f"-mcpu={cpu}", "-mthumb"),
-        clang_flags=("--target=arm-none-eabi", f"-mcpu={cpu}", "-mthumb"),
-        fpu=None,
-        emulator_model=f"CORTEX_{model}",
+        architecture="armv7-m" if "thumb2" in features else "armv6-m",
+        features=features,
+        supports=(*_ARM_OPTIONS, "hardening", "simulation", "protocols", "back-ends"),
+        pipeline=pipeline,
+        toolchain=_ARM_GCC,
+        gcc_flags=flags,
+        clang_flags=("--target=arm-none-eabi", *flags),
+        emulator_model=emulator_model,
         board=board,
-        timing=cpu.partition("+")[0],
-        small_multiplier=architecture == "armv6-m",
+        fpu=fpu,
     )
 
 
@@ -104,67 +257,63 @@ _MICROBIT = Board(
 _AN385 = Board("mps2-an385")
 _AN386 = Board("mps2-an386")
 _AN505 = Board("mps2-an505", vectors=0x1000_0000, ram=0x3800_0000)
-_MAIN = "thumb2 divide unaligned"
-_M33 = f"{_MAIN} variable-time-it"  # an instruction that is skipped causes no stall
+
+_ARM_OPTIONS: tuple[Support, ...] = ("wait_states", "position_independent")
+_M0: tuple[Feature, ...] = ("low-high-registers", "small-multiplier")
+_MAINLINE: tuple[Feature, ...] = ("baseline", "divide", "thumb2")
+_M3: tuple[Feature, ...] = (*_MAINLINE, "variable-time-long-multiply")
+_M33: tuple[Feature, ...] = (*_MAINLINE, "variable-time-it")
 _NEON_FLAGS = ("-mcpu=cortex-a9", "-mthumb", "-mfpu=neon", "-mfloat-abi=softfp")
-_CORTEX_A9 = Core(
-    name="cortex-a9",
-    family="cortex-a",
-    architecture="armv7-a",
-    features=frozenset({"thumb2", "dsp", "unaligned", "fpu", "neon"}),
-    gcc_flags=_NEON_FLAGS,
-    clang_flags=("--target=arm-none-eabi", *_NEON_FLAGS),
-    fpu=None,  # it is no option: the vector registers are the FPU's
-    emulator_model="CORTEX_A9",
-    board=Board("cortex-a9", vectors=0x0800_0000, process=True),
-    timing="cortex-a9",
+
+_ALL = (
+    _cortex_m("cortex-m0", _M0, _M0_PIPELINE, "CORTEX_M0", _MICROBIT),
+    _cortex_m("cortex-m0plus", _M0, _M0PLUS_PIPELINE, "CORTEX_M0", _MICROBIT),
+    _cortex_m("cortex-m3", _M3, _M3_PIPELINE, "CORTEX_M3", _AN385),
+    _cortex_m("cortex-m4", (*_MAINLINE, "dsp"), _M4_PIPELINE, "CORTEX_M4", _AN386, "fpv4-sp-d16"),
+    # The M33 borrows the M4's figures.
+    _cortex_m("cortex-m33", (*_M33, "dsp"), _M4_PIPELINE, "CORTEX_M33", _AN505, "fpv5-sp-d16"),
+    _cortex_m(
+        "cortex-m33-nodsp",
+        _M33,
+        _M4_PIPELINE,
+        "CORTEX_M33",
+        _AN505,
+        "fpv5-sp-d16",
+        cpu="cortex-m33+nodsp",
+    ),
+    Core(
+        name="cortex-a9",
+        isa="neon",
+        family="cortex-a",
+        architecture="armv7-a",
+        features=("baseline", "thumb2", "dsp", "fpu", "neon", "a32"),
+        supports=_ARM_OPTIONS,
+        pipeline=_A9_PIPELINE,
+        toolchain=_ARM_GCC_FOR_A_PROFILE,
+        gcc_flags=_NEON_FLAGS,
+        clang_flags=("--target=arm-none-eabi", *_NEON_FLAGS),
+        emulator_model="CORTEX_A9",
+        board=Board("cortex-a9", vectors=0x0800_0000, process=True),
+    ),
+    Core(
+        name="msp430",
+        isa="msp430",
+        family="msp430",
+        architecture="msp430",
+        features=("mapped-multiplier",),
+        supports=(),
+        pipeline=Pipeline("nttcheck.isa.msp430.cycles:Msp430Cycles", branch_cycles=2),
+        toolchain=_MSP430_CLANG,
+        gcc_flags=("--target=msp430",),
+        clang_flags=("--target=msp430",),
+        emulator_model="MSP430",
+        board=Board("mspdebug"),
+        memory=MSP430_MEMORY,
+    ),
 )
+CORES: dict[str, Core] = {core.name: core for core in _ALL}
 
-_MSP430 = Core(
-    name="msp430",
-    family="msp430",
-    architecture="msp430",
-    features=frozenset(),
-    gcc_flags=("--target=msp430",),
-    clang_flags=("--target=msp430",),
-    fpu=None,
-    emulator_model="MSP430",
-    board=Board("mspdebug"),
-    timing="msp430",
-    memory=MSP430_MEMORY,
-)
-
-CORES: dict[str, Core] = {
-    core.name: core
-    for core in (
-        _cortex_m("cortex-m0", "cortex-m0", "armv6-m", "", "M0", _MICROBIT),
-        _cortex_m("cortex-m0plus", "cortex-m0plus", "armv6-m", "", "M0", _MICROBIT),
-        _cortex_m(
-            "cortex-m3",
-            "cortex-m3",
-            "armv7-m",
-            f"{_MAIN} variable-time-long-multiply",
-            "M3",
-            _AN385,
-        ),
-        replace(
-            _cortex_m("cortex-m4", "cortex-m4", "armv7e-m", f"{_MAIN} dsp", "M4", _AN386),
-            fpu="fpv4-sp-d16",
-        ),
-        replace(
-            _cortex_m("cortex-m33", "cortex-m33", "armv8-m.main", f"{_M33} dsp", "M33", _AN505),
-            fpu="fpv5-sp-d16",
-        ),
-        replace(
-            _cortex_m("cortex-m33-nodsp", "cortex-m33+nodsp", "armv8-m.main", _M33, "M33", _AN505),
-            fpu="fpv5-sp-d16",
-        ),
-        _CORTEX_A9,
-        _MSP430,
-    )
-}
-
-
+MAX_WAIT_STATES = 15
 # Of the MSP430's memory-mapped multiplier: up to the 4xx family, and from the 5xx on.
 MULTIPLIER_BASES = (0x130, 0x4C0)
 
@@ -186,11 +335,27 @@ class Target:
         return self.core.name
 
 
+# Makes the error for an option, from its name, the message and the fix.
+Refuse = Callable[[str, str, str], BadInput]
+
+
+def check_multiplier_cycles(core: Core, cycles: int, refuse: Refuse) -> None:
+    has_choice = "small-multiplier" in core.features
+    if cycles != 1 and not (cycles == 32 and has_choice):
+        fix = "use 1 or 32." if has_choice else "leave multiplier_cycles out."
+        raise refuse("multiplier_cycles", f"{core.name} has no {cycles}-cycle multiplier", fix)
+
+
+def check_fpu(core: Core, wanted: bool, refuse: Refuse) -> None:
+    if wanted and not core.fpu:
+        raise refuse("fpu", f"{core.name} has no FPU", "leave fpu out.")
+
+
 def multiplier_base(core: Core, given: int | None, where: Location | None) -> int:
     """The base that a schedule or a contract gives, or else the usual one."""
     if given is None:
         return MULTIPLIER_BASES[0]
-    if core.family != "msp430":
+    if "mapped-multiplier" not in core.features:
         message = f"{core.name} has no memory-mapped multiplier"
         raise BadInput(message, where=where, fix="leave multiplier_base out.")
     if given not in MULTIPLIER_BASES:

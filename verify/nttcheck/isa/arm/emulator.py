@@ -120,7 +120,7 @@ class ThumbEmulator(Emulator):
         self.write(stack_pointer, b"".join(word.to_bytes(4, "little") for word in words[4:]))
         junk = [0x9E37_79B1 * (number + 1) % 2**32 for number in range(32)]
         saved = {f"r{number}": junk[number] for number in range(4, 12)} | {"sp": stack_pointer}
-        if self.target.core.fpu or "fpu" in self.target.core.features:
+        if self.target.core.fpu_registers:
             saved |= {f"s{number}": junk[number] for number in range(16, 32)}
         passed = {f"r{number}": word for number, word in enumerate([*words, *junk][:4])}
         others = {"r12": junk[12], "lr": memory.return_address | 1}

@@ -19,7 +19,7 @@ from nttcheck.spec.cores import Target
 
 
 class Msp430Cycles(model.ShortPipeline):
-    branch_cycles = 0
+    refill = 0
 
     def __init__(self, target: Target) -> None:
         self._cycles: dict[int, int] = {}

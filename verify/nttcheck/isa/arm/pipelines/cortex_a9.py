@@ -6,13 +6,13 @@ docs/neon.md gives the sources of the figures, and what the model leaves out.
 import re
 from collections import Counter
 from collections.abc import Container, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from nttcheck.cycles.model import Code, Instruction
 from nttcheck.emulation.emulator import Block
 from nttcheck.isa.arm.pipelines import thumb
-from nttcheck.spec.cores import Target
+from nttcheck.spec.cores import Pipeline, Target
 
 
 class Cost(NamedTuple):
@@ -21,16 +21,17 @@ class Cost(NamedTuple):
     slack: tuple[int, int, int] = (0, 0, 0)  # how much later it reads: accumulator, first, last
 
 
-_CORE = {
-    "load": Cost(1, 3),
-    "load-pair": Cost(2, 4),
-    "store-pair": Cost(2, 0),
-    "load-fpu": Cost(1, 2),
-    "multiply": Cost(2, 4),
-    "multiply-add": Cost(2, 4),
-    "multiply-long": Cost(3, 5),
-    "multiply-add-long": Cost(3, 5),
-    "table-branch": Cost(4, 4),
+# By kind of instruction. The cycles of these kinds are in the core's `Pipeline`.
+_CORE_LATENCIES = {
+    "load": 3,
+    "load-pair": 4,
+    "store-pair": 0,
+    "load-fpu": 2,
+    "multiply": 4,
+    "multiply-add": 4,
+    "multiply-long": 5,
+    "multiply-add-long": 5,
+    "table-branch": 4,
 }
 _CORE_BY_NAME = {
     r"sm(ul|la)w?[bt]+|sm(u|l)[as]dx?": Cost(1, 3),
@@ -69,12 +70,13 @@ class _Priced(NamedTuple):
 
 class CortexA9:
     def __init__(self, target: Target) -> None:
+        self._pipeline = target.core.pipeline
         self._priced: dict[int, _Priced] = {}
 
     def decode(self, code: bytes, address: int) -> tuple[Instruction, ...]:
         run = []
         for at, size, mnemonic, operands in thumb.disassemble(code, address):
-            decoder = _vector if _is_vector(mnemonic) else _core
+            decoder = _vector if _is_vector(mnemonic) else partial(_core, self._pipeline)
             instruction, self._priced[at] = decoder(at, size, mnemonic, operands)
             run.append(instruction)
         return tuple(run)
@@ -118,14 +120,18 @@ def _named(table: dict[str, Cost], name: str) -> Cost | None:
     return next((cost for pattern, cost in table.items() if re.fullmatch(pattern, name)), None)
 
 
-def _core(address: int, size: int, mnemonic: str, operands: str) -> tuple[Instruction, _Priced]:
+def _core(
+    pipeline: Pipeline, address: int, size: int, mnemonic: str, operands: str
+) -> tuple[Instruction, _Priced]:
     instruction = thumb.instruction(address, size, mnemonic, operands)
     if instruction.kind.endswith("multiple"):
         pairs = (len(instruction.reads + instruction.writes) + 1) // 2  # the bus has 64 bits
         cost = Cost(pairs + 1, pairs + 3)
+    elif instruction.kind in _CORE_LATENCIES:
+        cost = Cost(pipeline.cycles(instruction.kind), _CORE_LATENCIES[instruction.kind])
     else:
         shifted = _SHIFTED if re.search(r", (lsl|lsr|asr|ror|rrx)", operands) else _PLAIN
-        cost = _CORE.get(instruction.kind) or _named(_CORE_BY_NAME, mnemonic) or shifted
+        cost = _named(_CORE_BY_NAME, mnemonic) or shifted
     needs = tuple((name, 0) for name in instruction.reads + instruction.address_registers)
     gives = tuple((name, cost.latency) for name in instruction.writes)
     return instruction, _Priced(cost.cycles, needs, gives)

@@ -1,33 +1,11 @@
-"""Cost tables for the Cortex-M cores. docs/benchmarks.md gives their sources and their limits."""
+"""The cycle model of the Cortex-M cores. docs/benchmarks.md gives its sources and its limits."""
 
-from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Sequence
 
 from nttcheck.cycles.model import Instruction, ShortPipeline
 from nttcheck.isa.arm.pipelines.thumb import decode
 from nttcheck.spec.cores import Target
 
-
-@dataclass(frozen=True)
-class CostTable:
-    refill: int  # what a taken branch adds
-    pipelined: bool  # loads overlap, and stores go through a buffer
-    costs: Mapping[str, int]  # by kind of instruction, where it is not 1
-
-
-_COMMON = {"load": 2, "store": 2, "call": 2}
-_MAINLINE = _COMMON | {"load-pair": 3, "store-pair": 3, "load-fpu": 2, "store-fpu": 2}
-_MAINLINE |= {"table-branch": 2, "divide": 12}
-_SLOW_MULTIPLIES = {"multiply-add": 2, "multiply-long": 5, "multiply-add-long": 7}
-
-# Where a manual gives a range, this is its upper end.
-TABLES = {
-    "cortex-m0": CostTable(refill=2, pipelined=False, costs=_COMMON),
-    "cortex-m0plus": CostTable(refill=1, pipelined=False, costs=_COMMON),
-    "cortex-m3": CostTable(refill=2, pipelined=True, costs=_MAINLINE | _SLOW_MULTIPLIES),
-    "cortex-m4": CostTable(refill=2, pipelined=True, costs=_MAINLINE),
-    "cortex-m33": CostTable(refill=2, pipelined=True, costs=_MAINLINE),  # borrowed from the M4
-}
 MISALIGNED_RUN = 3  # this many 32-bit instructions in a row, off word alignment, drain the prefetch
 
 
@@ -38,8 +16,8 @@ class CortexM(ShortPipeline):
 
     def __init__(self, target: Target) -> None:
         self.target = target
-        self.table = TABLES[target.core.timing]
-        self.branch_cycles = self.table.refill
+        self.pipeline = target.core.pipeline
+        self.refill = self.pipeline.branch_cycles - 1
 
     def price(
         self, run: Sequence[Instruction], before: Instruction | None, reads_flash: Container[int]
@@ -49,7 +27,7 @@ class CortexM(ShortPipeline):
         for instruction in run:
             misaligned = misaligned + 1 if instruction.size == 4 and instruction.address % 4 else 0
             stalls = 0
-            if self.table.pipelined:
+            if self.pipeline.overlaps_accesses:
                 stalls = _memory_stalls(instruction, before, reads_flash)
                 stalls += misaligned == MISALIGNED_RUN or (misaligned == 1 and before is None)
             waits = _flash_words(instruction, before, reads_flash) * self.target.wait_states
@@ -65,12 +43,12 @@ class CortexM(ShortPipeline):
             return self.target.multiplier_cycles
         if kind == "move-fpu":
             return len(instruction.writes)
-        if self.table.pipelined:
+        if self.pipeline.overlaps_accesses:
             if _overlaps(instruction, before):
                 return 1
             if kind == "store" and len(instruction.address_registers) == 1:
                 return 1
-        return self.table.costs.get(kind, 1)
+        return self.pipeline.cycles(kind)
 
 
 def _overlaps(instruction: Instruction, before: Instruction | None) -> bool:

@@ -43,7 +43,7 @@ class State:
 
     def branch_target(self, word: Word, exchange: bool = True) -> int:
         if word is self.return_address:
-            if not exchange and self.target.core.family == "cortex-a":
+            if not exchange and "a32" in self.target.core.features:
                 raise Refusal("a move to pc cannot return to A32 code", fix="return with bx.")
             return RETURNED
         address = self.memory.sections.branch_target(word)
