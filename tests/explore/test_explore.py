@@ -16,11 +16,12 @@ from matrix import FULL, sample
 from nttcheck.cycles.measure import flash_bytes, measure
 from nttforge.driver.check import assembled, require_proof
 from nttforge.driver.emit import render
-from nttforge.driver.pipeline import generate, resolve
+from nttforge.driver.pipeline import generate
 from nttforge.explorer.frontier import Limits
 from nttforge.explorer.search import Search
 from nttforge.explorer.trials import Store, prove_kernel
 from nttforge.resolve.loader import load_schedule
+from nttforge.resolve.schedule import resolve
 
 HEAD = "from nttforge import *\nschedule = Schedule(ring=Ring(q=193, n=32), target='cortex-m4',\n"
 FIXED = "merge=[2, 3], butterfly='ct', multiply='plantard', packed=False, unroll=1"

@@ -7,12 +7,12 @@ from dataclasses import replace
 import pytest
 
 from nttforge import BitReverse, Ntt, Pass, Poly, Registers, Ring, Scale, Schedule, Target
-from nttforge.driver.pipeline import resolve
 from nttforge.dsl.source import schedule_source
 from nttforge.explorer import moves
 from nttforge.explorer.frontier import Limits, Point, Setting, Trial, frontier, thinned
 from nttforge.explorer.plot import Axis, Mark, Series, render
 from nttforge.resolve.loader import load_schedule, shipped_schedules
+from nttforge.resolve.schedule import resolve
 
 RING = Ring(q=97, n=16)
 

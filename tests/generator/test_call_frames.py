@@ -18,9 +18,9 @@ from nttcheck.emulation.emulator import emulator_for
 from nttcheck.isa.msp430.emulator import Msp430Emulator
 from nttforge import BitReverse, Ntt, Pointwise, Registers, Target
 from nttforge.driver.emit import render
-from nttforge.driver.pipeline import generate
+from nttforge.driver.pipeline import generate, symmetric_routines
 from nttforge.driver.unit import Unit
-from nttforge.kernels.symmetric.routines import GROUPS, symmetric_routines
+from nttforge.kernels.catalogue import GROUPS
 
 # By DWARF number.
 ARM_SAVED = {number: f"r{number}" for number in range(4, 12)} | {14: "lr"}

@@ -15,7 +15,7 @@ from nttforge import (
     Scale,
     Schedule,
 )
-from nttforge.driver.pipeline import resolve
+from nttforge.resolve.schedule import resolve
 
 INT16 = (-32768, 32767)
 

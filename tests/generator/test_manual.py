@@ -6,8 +6,8 @@ import re
 from checking import nttforge
 from matrix import ROOT
 
-from nttforge.driver.pipeline import resolve
 from nttforge.resolve.loader import load_schedule
+from nttforge.resolve.schedule import resolve
 
 
 def blocks(page, language):

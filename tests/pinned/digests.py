@@ -16,9 +16,8 @@ from nttforge.backend.allocate.state import Policy
 from nttforge.backend.platform import SIZE, SPEED, Platform
 from nttforge.cli.main import tune_interpreter
 from nttforge.driver.emit import render
-from nttforge.driver.pipeline import generate
+from nttforge.driver.pipeline import generate, symmetric_routines
 from nttforge.driver.unit import Unit
-from nttforge.kernels.symmetric.routines import symmetric_routines
 from nttforge.resolve.loader import load_schedule, shipped_schedules
 
 HERE = Path(__file__).parent

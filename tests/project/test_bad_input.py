@@ -17,9 +17,10 @@ from nttcheck.spec.reader import parse_contract
 from nttforge.driver import pipeline
 from nttforge.driver.check import assembled
 from nttforge.driver.flash import flash_bytes
-from nttforge.driver.pipeline import generate, resolve
+from nttforge.driver.pipeline import generate
 from nttforge.dsl.source import schedule_source
 from nttforge.resolve.loader import load_schedule
+from nttforge.resolve.schedule import resolve
 from nttforge.resolve.symbols import reserved_as
 
 USUAL = {"ring": "Ring(97, 16)", "target": '"cortex-m4"', "kernels": "[Reduce()]"}

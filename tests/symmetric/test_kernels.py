@@ -17,9 +17,10 @@ from nttcheck.spec.reader import load_contract
 from nttforge.backend.allocate.state import Policy
 from nttforge.backend.platform import SIZE, SPEED, Platform
 from nttforge.driver.emit import render
+from nttforge.driver.pipeline import symmetric_routines
 from nttforge.driver.unit import Unit
+from nttforge.kernels.catalogue import GROUPS
 from nttforge.kernels.newhope.products import PRODUCT_SCALE
-from nttforge.kernels.symmetric.routines import GROUPS, symmetric_routines
 
 Q = 12289
 

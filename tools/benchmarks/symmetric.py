@@ -9,8 +9,9 @@ from nttcheck.spec.cores import CORES, Target
 from nttforge.backend.allocate.state import Policy
 from nttforge.backend.platform import SIZE, SPEED, Platform
 from nttforge.driver.emit import render
+from nttforge.driver.pipeline import symmetric_routines
 from nttforge.driver.unit import Unit
-from nttforge.kernels.symmetric.routines import GROUPS, symmetric_routines
+from nttforge.kernels.catalogue import GROUPS
 from tools.benchmarks import table
 
 BUILDS = {

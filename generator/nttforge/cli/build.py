@@ -25,9 +25,10 @@ def build(
 ) -> None:
     """Generate, assemble, prove, test and measure. Writes only if all of that passed."""
     from nttforge.driver.check import REPORT, build_unit, check_chains
-    from nttforge.driver.pipeline import generate, resolve
+    from nttforge.driver.pipeline import generate
     from nttforge.output.folder import build_output, check, check_apart, write
     from nttforge.resolve.loader import load_schedule
+    from nttforge.resolve.schedule import resolve
 
     sources, outputs = {}, {}
     steps = 0

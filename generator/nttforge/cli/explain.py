@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from nttcheck.errors import BadInput, Location, did_you_mean, display_path, printable
+from nttforge import dsl
 from nttforge.cli.output import JsonOption, print_json, print_table, progress
 
 if TYPE_CHECKING:
-    from nttforge.driver.pipeline import Request, Resolved
+    from nttforge.kernels.kind import Request
+    from nttforge.resolve.schedule import Resolved
 
 _PICTURES = ("png", "svg", "pdf")
 
@@ -44,7 +46,7 @@ def explain(
     from nttcheck.cycles.measure import measure
     from nttforge.backend.routine import Routine
     from nttforge.driver.check import assembled
-    from nttforge.driver.pipeline import generate_routine, resolve
+    from nttforge.driver.pipeline import generate_routine
     from nttforge.driver.unit import Unit
     from nttforge.explain.facts import kernel_facts
     from nttforge.explain.forms import form_lines
@@ -52,6 +54,7 @@ def explain(
     from nttforge.output.folder import check, write
     from nttforge.output.pictures import explain_output, signature
     from nttforge.resolve.loader import load_schedule
+    from nttforge.resolve.schedule import resolve
 
     source = load_schedule(schedule)
     resolved = resolve(source.schedule, source.name)
@@ -105,7 +108,9 @@ def _picture_format(file: Path, resolved: "Resolved") -> str:
         raise BadInput("unknown kind of picture", where=where, fix="use .png, .svg or .pdf.")
     if not file.parent.is_dir():
         raise BadInput("its folder does not exist", where=where, fix="make the folder first.")
-    if not any(request.choices for request in resolved.requests):
+    if not any(
+        isinstance(resolved.written[r.contract.symbol], dsl.Transform) for r in resolved.requests
+    ):
         fix = "include an Ntt or an InverseNtt, or leave --plot out."
         raise BadInput("only a transform has layers to draw", fix=fix)
     return suffix

@@ -39,7 +39,6 @@ def explore(
 ) -> None:
     """Search what a schedule leaves open, for the frontier of cycles against flash."""
     from nttforge.driver.check import check_chains
-    from nttforge.driver.pipeline import resolve
     from nttforge.explorer import report as reports
     from nttforge.explorer.frontier import Limits
     from nttforge.explorer.search import Search
@@ -47,6 +46,7 @@ def explore(
     from nttforge.explorer.workers import usable_cores, workers
     from nttforge.output.folder import check, check_folder, write
     from nttforge.resolve.loader import load_schedule
+    from nttforge.resolve.schedule import resolve
 
     source = load_schedule(schedule)
     resolved = resolve(source.schedule, source.name)

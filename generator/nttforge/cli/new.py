@@ -20,9 +20,9 @@ def new(
 
     from nttforge import InverseNtt, Ntt, Pointwise, Ring, Schedule
     from nttforge.driver.emit import templates
-    from nttforge.driver.pipeline import resolve
     from nttforge.output.folder import Output, write
     from nttforge.resolve.loader import check_stem
+    from nttforge.resolve.schedule import resolve
 
     check_stem(output)
     schedule = Schedule(ring=Ring(q, n), target=target, kernels=[Ntt(), InverseNtt(), Pointwise()])

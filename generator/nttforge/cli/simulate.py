@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from nttcheck.errors import BadInput, Location, display_path, printable
+from nttforge import dsl
 from nttforge.cli.output import JsonOption, print_json, print_table, progress
 
 _LINES_SHOWN = 5
@@ -37,7 +38,9 @@ def faults(
     resolved = resolve_for_simulation(load_schedule(schedule))
     requests = chosen_requests(resolved, kernel or ())
     if not kernel:
-        requests = [request for request in requests if request.choices] or requests
+        requests = [
+            r for r in requests if isinstance(resolved.written[r.contract.symbol], dsl.Transform)
+        ] or requests
     with progress(fault_steps(resolved, requests)) as step:
         report = fault_report(resolved, requests, count, seed, step)
     if json:

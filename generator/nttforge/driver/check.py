@@ -18,8 +18,8 @@ from nttcheck.proof.chains import check_chain
 from nttcheck.spec.contract import Contract, Kernel
 from nttcheck.spec.reader import load_contract
 from nttforge.driver.emit import render
+from nttforge.driver.pipeline import symmetric_routines
 from nttforge.driver.unit import Unit
-from nttforge.kernels.symmetric.routines import symmetric_routines
 from nttforge.known_answers.emulated import Kernels
 from nttforge.known_answers.kernels import find_test, run_test
 

@@ -1,10 +1,9 @@
 """From a schedule to a unit: check it, then generate each kernel."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from nttcheck.errors import UserError
-from nttcheck.spec.contract import Contract, Kernel, Ring
 from nttforge import dsl
 from nttforge.backend.allocate.state import OutOfRegisters
 from nttforge.backend.platform import Platform
@@ -12,94 +11,14 @@ from nttforge.backend.routine import Routine
 from nttforge.driver.flash import flash_bytes, too_big
 from nttforge.driver.unit import Unit
 from nttforge.dsl import arguments
-from nttforge.harden.options import Hardening, hardened_contract
 from nttforge.idioms.fit import Overflow
 from nttforge.idioms.interface import Unsuitable
-from nttforge.kernels.contracts import KINDS, Contracts, product_chain
+from nttforge.kernels.catalogue import group_requests
+from nttforge.kernels.kind import Request
 from nttforge.kernels.ring.job import Job
-from nttforge.kernels.ring.linear import linear_routine
-from nttforge.kernels.ring.pointwise import pointwise_routine
-from nttforge.kernels.ring.reverse import reverse_routine
-from nttforge.kernels.ring.transform import transform_routine
-from nttforge.kernels.seals import seal_routines
-from nttforge.plan.choices import Choices
-from nttforge.resolve.choices import transform_choices, unroll_of
-from nttforge.resolve.hardening import resolve_hardening, wants_seals
-from nttforge.resolve.memory import check_ram
-from nttforge.resolve.platform import resolve_platform
+from nttforge.resolve.choices import choices_of
 from nttforge.resolve.refusals import refusal
-from nttforge.resolve.ring import resolve_ring
-from nttforge.resolve.symbols import check_symbol
-
-
-@dataclass(frozen=True)
-class Request:
-    """One kernel, checked."""
-
-    written: dsl.Kernel
-    contract: Kernel
-    choices: Choices | None  # for a transform
-    unroll: int | None
-    hardening: Hardening | None = None
-
-
-@dataclass(frozen=True)
-class Resolved:
-    name: str
-    prefix: str
-    ring: Ring
-    platform: Platform
-    requests: tuple[Request, ...]
-    chain: tuple[str, ...]
-
-    @property
-    def contract(self) -> Contract:
-        kernels = {request.contract.symbol: request.contract for request in self.requests}
-        chains = (self.chain,) if len(self.chain) > 1 else ()
-        return Contract(self.platform.target, self.ring, kernels, self.platform.reserved, chains)
-
-
-def resolve(schedule: dsl.Schedule, name: str) -> Resolved:
-    """Raises BadInput for anything that is wrong on its face. It takes no time to speak of."""
-    ring = resolve_ring(arguments.of_type(schedule, "ring", schedule.ring, dsl.Ring, "Ring(q, n)"))
-    platform = resolve_platform(schedule)
-    prefix = (
-        name
-        if schedule.prefix is None
-        else arguments.identifier(schedule, "prefix", schedule.prefix)
-    )
-    kernels = _kernels(schedule)
-    contracts = Contracts(ring, platform.align, prefix, kernels)
-    requests: dict[str, Request] = {}
-    for kernel in kernels:
-        contract = contracts.of(kernel)
-        check_symbol(schedule, kernel, prefix, contract.symbol)
-        if (dtype := contract.buffers[0].dtype).bits > platform.machine.word_bits:
-            message = f"{platform.target.name} has 16-bit registers, too narrow for {dtype.name}"
-            raise arguments.error(kernel, None, message, "use q < 2^15, and int16 or uint16.")
-        if contract.symbol in requests:
-            message = f"two kernels are called {contract.symbol}"
-            raise arguments.error(kernel, "name", message, 'give this one a name="..." of its own.')
-        choices = _choices(kernel, ring)
-        hardening = resolve_hardening(schedule, kernel, contract, platform.target)
-        contract = hardened_contract(contract, hardening)
-        check_ram(schedule.ring, kernel, contract, platform.target)
-        requests[contract.symbol] = Request(kernel, contract, choices, unroll_of(kernel), hardening)
-    chain = product_chain(schedule, [request.contract for request in requests.values()], prefix)
-    return Resolved(name, prefix, ring, platform, tuple(requests.values()), chain)
-
-
-def _kernels(schedule: dsl.Schedule) -> list[dsl.Kernel]:
-    kernels = []
-    for entry in arguments.listed(schedule, "kernels", "[Ntt(), InverseNtt()]"):
-        if not isinstance(entry, dsl.Kernel) or type(entry) not in KINDS:
-            called = f"{entry.__name__}()" if isinstance(entry, type) else "Ntt()"
-            message = f"{arguments.shown(entry)} is not a kernel"
-            raise arguments.error(schedule, "kernels", message, f"list kernels like {called}.")
-        kernels.append(entry)
-    if not kernels:
-        raise arguments.error(schedule, "kernels", "there is no kernel", "add one, such as Ntt().")
-    return kernels
+from nttforge.resolve.schedule import Resolved, resolve
 
 
 def generate_routine(
@@ -111,9 +30,9 @@ def generate_routine(
     """
 
     def rebuilt(kernel: dsl.Kernel) -> Routine | None:
-        choices = _choices(kernel, resolved.ring)
+        choices = choices_of(kernel, resolved.ring)
         try:
-            return _routine(resolved, replace(request, choices=choices, unroll=unroll_of(kernel)))
+            return _routine(resolved, replace(request, choices=choices))
         except UserError:
             return None
 
@@ -122,7 +41,9 @@ def generate_routine(
     memory = platform.target.core.memory
     scarce = memory.word_bits == 16  # wider cores get megabytes
     if scarce and flash_bytes([*earlier, routine], platform) > memory.flash_bytes:
-        raise too_big(request.written, routine, earlier, platform, rebuilt)
+        raise too_big(
+            resolved.written[request.contract.symbol], routine, earlier, platform, rebuilt
+        )
     return routine
 
 
@@ -132,24 +53,13 @@ def _check_tables(routine: Routine, resolved: Resolved) -> None:
         if request.contract.symbol in tables:
             message = f"a kernel cannot be called {request.contract.symbol}"
             why = f"A table of {routine.contract.symbol} has that name."
-            raise arguments.error(request.written, "name", message, "give it another name.", why)
-
-
-def _choices(kernel: dsl.Kernel, ring: Ring) -> Choices | None:
-    return transform_choices(kernel, ring) if isinstance(kernel, dsl.Transform) else None
-
-
-def _routine(resolved: Resolved, request: Request) -> Routine:
-    job = Job(
-        resolved.prefix, resolved.ring, request.contract, resolved.platform, request.hardening
-    )
-    try:
-        if request.choices:
-            return transform_routine(job, request.choices)
-        kinds = {"bitrev": reverse_routine, "pointwise": pointwise_routine}
-        return kinds.get(request.contract.computes, linear_routine)(job, request.unroll)
-    except (Overflow, Unsuitable, OutOfRegisters) as obstacle:
-        raise refusal(obstacle, request.written, job) from None
+            raise arguments.error(
+                resolved.written[request.contract.symbol],
+                "name",
+                message,
+                "give it another name.",
+                why,
+            )
 
 
 def generate(
@@ -161,7 +71,22 @@ def generate(
     for request in resolved.requests:
         on_kernel(request.contract.symbol)
         routines.append(generate_routine(resolved, request, routines))
-    if wants_seals(schedule):
-        routines += seal_routines(resolved.prefix, resolved.platform, routines[0].contract)
+    routines += [request.kind.generate(request) for request in resolved.added]
     command, chains = f"nttforge build {name}.py", resolved.contract.chains
     return Unit(name, resolved.platform, tuple(routines), command, resolved.ring, chains)
+
+
+def _routine(resolved: Resolved, request: Request) -> Routine:
+    try:
+        return request.kind.generate(request)
+    except (Overflow, Unsuitable, OutOfRegisters) as obstacle:
+        written = resolved.written[request.contract.symbol]
+        raise refusal(obstacle, written, Job.of(request)) from None
+
+
+def symmetric_routines(
+    group: str, platform: Platform, signed: bool | None = None
+) -> tuple[Routine, ...]:
+    return tuple(
+        request.kind.generate(request) for request in group_requests(group, platform, signed)
+    )

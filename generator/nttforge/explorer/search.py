@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from nttcheck.errors import CheckFailed
 from nttforge import dsl
-from nttforge.driver.pipeline import Resolved, generate_routine
+from nttforge.driver.pipeline import generate_routine
 from nttforge.dsl.source import one_line, schedule_source
 from nttforge.explorer import moves
 from nttforge.explorer.frontier import Limits, Point, Setting, Trial, frontier, thinned, undominated
@@ -15,6 +15,7 @@ from nttforge.explorer.trials import prove_kernel, try_kernel
 from nttforge.explorer.workers import Job, Workers
 from nttforge.ir.nodes import CORE
 from nttforge.resolve.platform import resolve_platform
+from nttforge.resolve.schedule import Resolved
 
 _GOALS = (0.01, 0.5, 1.5, 4, 15)  # values of Schedule.optimize, beside its two words
 _ENDS = (Setting("speed"), Setting("size"))

@@ -26,11 +26,12 @@ from nttcheck.spec.cores import Target
 from nttcheck.spec.reader import load_contract
 from nttforge.backend.routine import Routine
 from nttforge.driver.emit import render
-from nttforge.driver.pipeline import generate_routine, resolve
+from nttforge.driver.pipeline import generate_routine
 from nttforge.driver.unit import Unit
 from nttforge.kernels.ring.transform import Transform
 from nttforge.output.staging import make_folders, remove_if_empty
 from nttforge.resolve.loader import load_schedule
+from nttforge.resolve.schedule import resolve
 
 Record = dict[str, Any]
 _UNIT = "trial"
@@ -147,16 +148,6 @@ def _linked(assembly: str, contract: str) -> Iterator[tuple[Image, Contract]]:
 
 def _outline(routine: Routine) -> list[object] | None:
     """What the generator chose, as the fields of a moves.Outline."""
-    if not isinstance(routine, Transform) or routine.task is None:
+    if not isinstance(routine, Transform):
         return None
-    passes = [
-        {
-            "layers": planned.recipe.layers,
-            "multiply": planned.recipe.arithmetic.family,
-            "packed": planned.recipe.arithmetic.lanes > 1,
-            "unroll": loops.unroll,
-            "twiddles": loops.twiddles,
-        }
-        for planned, loops in routine.passes
-    ]
-    return [routine.task.graph.butterfly, passes]
+    return [routine.chosen.butterfly, [chosen._asdict() for chosen in routine.chosen.passes]]

@@ -10,7 +10,7 @@ from nttcheck.spec.cores import Target as Chip
 from nttforge.backend.allocate.state import Policy
 from nttforge.backend.platform import SIZE, SPEED, Platform
 from nttforge.driver.emit import render as render_unit
-from nttforge.driver.pipeline import generate
+from nttforge.driver.pipeline import generate, symmetric_routines
 from nttforge.driver.unit import Unit
 from nttforge.dsl import Schedule, Target
 from nttforge.exports import drop_in
@@ -18,7 +18,6 @@ from nttforge.exports.bundle import Bundle, Options, merge
 from nttforge.exports.proved import proved_bundle
 from nttforge.exports.text import render
 from nttforge.exports.wiping import self_wiping
-from nttforge.kernels.symmetric.routines import symmetric_routines
 
 
 class BackEnd(NamedTuple):

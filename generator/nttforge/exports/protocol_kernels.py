@@ -11,7 +11,7 @@ from nttcheck.spec.cores import CORES, Target, find_core
 from nttforge.backend.allocate.state import Policy
 from nttforge.backend.platform import SIZE, SPEED, Platform
 from nttforge.driver.check import assembled, require_proof
-from nttforge.driver.pipeline import generate
+from nttforge.driver.pipeline import generate, symmetric_routines
 from nttforge.driver.unit import Unit
 from nttforge.dsl import BitReverse, InverseNtt, Ntt, Poly, Ring, Schedule
 from nttforge.exports.bundle import Bundle, Options, c_sources, merge
@@ -20,7 +20,6 @@ from nttforge.exports.proved import proved_bundle
 from nttforge.exports.schemes import Q, Scheme, Transforms
 from nttforge.exports.wiping import self_wiping
 from nttforge.kernels.newhope.products import PRODUCT_SCALE
-from nttforge.kernels.symmetric.routines import symmetric_routines
 from nttforge.known_answers.kernels import OUR_FAULT
 from nttforge.resources import c_schemes
 

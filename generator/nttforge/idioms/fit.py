@@ -9,11 +9,12 @@ class Overflow(Exception):
     """A value may leave the range that its next step needs, and nothing allowed prevents it."""
 
     def __init__(self, layer: int, index: int, reach: Interval, limit: Interval, need: str) -> None:
-        super().__init__(f"a[{index}] can reach {reach}; {need} {limit}")
+        super().__init__(layer, index, reach, limit, need)  # so that it can leave a worker process
         self.layer, self.index, self.reach, self.limit, self.need = layer, index, reach, limit, need
-        self.history: tuple[
-            int, ...
-        ] = ()  # the largest magnitude at the input, and after each layer
+        self.history: tuple[int, ...] = ()  # largest magnitudes: at the input, after each layer
+
+    def __str__(self) -> str:
+        return f"a[{self.index}] can reach {self.reach}; {self.need} {self.limit}"
 
 
 class Fitter:

@@ -1,1 +1,1 @@
-"""One module for each kind of kernel: from its contract and choices to a routine."""
+"""The kinds of kernel: each gives a contract, and turns a request into a routine."""

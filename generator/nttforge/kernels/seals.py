@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from nttcheck.spec.contract import DTYPES, Buffer, Condition, Kernel
 from nttforge.backend.compile import compile_function
-from nttforge.backend.platform import Platform
 from nttforge.backend.routine import Routine
 from nttforge.harden.memory import over
 from nttforge.harden.stages import widest_access
 from nttforge.ir.builder import Builder
 from nttforge.ir.nodes import Function, Item, Value
+from nttforge.kernels.kind import Kind, Request
 
 _START = 0x9E37_79B9  # so that a polynomial and a tag that were both zeroed do not match
 _TURN = 7
@@ -17,33 +17,43 @@ _WORD = DTYPES["uint32"]
 _WORDS_PER_TURN = 4
 
 
-def seal_routines(prefix: str, platform: Platform, like: Kernel) -> tuple[Routine, Routine]:
+class Seal(Kind):
+    def generate(self, request: Request) -> Routine:
+        function = _seal(Builder(request.platform.machine), request.contract.buffer("a"))
+        return _routine(request, function, "tag = a checksum of a's words, to be stored with it")
+
+
+class Verify(Kind):
+    def generate(self, request: Request) -> Routine:
+        function = _verify(Builder(request.platform.machine), request.contract.buffer("a"))
+        summary = "returns 0 if a still matches its tag; if not, clears a and returns 1"
+        return _routine(request, function, summary)
+
+
+def seal_requests(like: Request) -> tuple[Request, Request]:
     """For polynomials of the type that the kernel `like` gives."""
-    shape = like.buffers[0]
+    shape = like.contract.buffers[0]
     anything, any_word = Condition(shape.dtype, shape.dtype.range), Condition(_WORD, _WORD.range)
     a = Buffer("a", shape.dtype, shape.align, shape.length, anything, None)
     tag = Buffer("tag", _WORD, 4, 2, any_word, None)
     written_tag = replace(tag, requires=None, ensures=any_word)
-    seal = Kernel(f"{prefix}_seal", "opaque", (written_tag, a), where=like.where)
+    seal = Kernel(f"{like.prefix}_seal", "opaque", (written_tag, a), where=like.contract.where)
     verify = replace(
         seal,
-        symbol=f"{prefix}_verify",
+        symbol=f"{like.prefix}_verify",
         arguments=(replace(a, ensures=anything), tag),
         returns="value",
     )
-    machine, policy = platform.machine, platform.policy
     return (
-        Routine(
-            seal,
-            compile_function(_seal(Builder(machine), a), machine, policy),
-            "tag = a checksum of a's words, to be stored with it",
-        ),
-        Routine(
-            verify,
-            compile_function(_verify(Builder(machine), a), machine, policy),
-            "returns 0 if a still matches its tag; if not, clears a and returns 1",
-        ),
+        Request(Seal(), seal, like.platform, like.prefix, like.ring),
+        Request(Verify(), verify, like.platform, like.prefix, like.ring),
     )
+
+
+def _routine(request: Request, function: Function, summary: str) -> Routine:
+    platform = request.platform
+    compiled = compile_function(function, platform.machine, platform.policy)
+    return Routine(request.contract, compiled, summary)
 
 
 def _seal(code: Builder, buffer: Buffer) -> Function:

@@ -12,7 +12,7 @@ from nttforge.plan.choices import Choices, PassChoices
 _MOST_UNROLLED = 4096
 
 
-def unroll_of(node: dsl.Kernel | dsl.Pass) -> int | None:
+def _unroll(node: dsl.Kernel | dsl.Pass) -> int | None:
     if isinstance(node.unroll, str):
         arguments.choice(node, "unroll", node.unroll, ("full",))
         return FULL
@@ -21,7 +21,9 @@ def unroll_of(node: dsl.Kernel | dsl.Pass) -> int | None:
     return arguments.number(node, "unroll", node.unroll, 1, _MOST_UNROLLED)
 
 
-def transform_choices(kernel: dsl.Transform, ring: Ring) -> Choices:
+def choices_of(kernel: dsl.Kernel, ring: Ring) -> Choices:
+    if not isinstance(kernel, dsl.Transform):
+        return Choices(_unroll(kernel))
     usual = _wish(kernel, PassChoices())
     wishes = [usual] if kernel.merge is None else _passes(kernel, usual, ring)
     barrett = None
@@ -58,6 +60,6 @@ def _wish(node: dsl.Transform | dsl.Pass, usual: PassChoices) -> PassChoices:
     return PassChoices(
         multiply=arguments.optional_choice(node, "multiply", FAMILIES) or usual.multiply,
         packed=usual.packed if node.packed is None else arguments.switch(node, "packed"),
-        unroll=unroll_of(node) or usual.unroll,
+        unroll=_unroll(node) or usual.unroll,
         twiddles=arguments.optional_choice(node, "twiddles", MODES) or usual.twiddles,
     )

@@ -12,7 +12,7 @@ _MOST_CHOICES = 256  # what one random byte can decide
 
 
 def resolve_hardening(
-    schedule: dsl.Schedule, kernel: dsl.Kernel, contract: Kernel, target: Target
+    schedule: dsl.Schedule, kernel: dsl.Kernel, contract: Kernel, target: Target, linear: bool
 ) -> Hardening | None:
     """A kernel's own `harden` replaces the schedule's. None if that leaves everything off."""
     shared, own = _written(schedule), _written(kernel)
@@ -26,7 +26,7 @@ def resolve_hardening(
     written, hardening = (own, _checked(own, target)) if own else (shared, default)
     if written is None or hardening is None or hardening == Hardening():
         return None
-    if hardening.checksum and contract.computes == "pointwise":
+    if hardening.checksum and not linear:
         # No sum of products costs less than the products.
         return replace(hardening, checksum=False, twice=True)
     if hardening.checksum and contract.buffers[0].dtype.size != 2:

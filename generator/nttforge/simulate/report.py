@@ -8,9 +8,10 @@ import numpy as np
 
 from nttcheck.cycles.measure import measure_kernel
 from nttforge.driver.check import Assembled
-from nttforge.driver.pipeline import Request, Resolved
 from nttforge.harden.options import Hardening
+from nttforge.kernels.kind import Request
 from nttforge.output.pictures import signed
+from nttforge.resolve.schedule import Resolved
 from nttforge.simulate import leakage
 from nttforge.simulate.faults import KINDS, OUTCOMES, Counts, run_campaign
 from nttforge.simulate.variants import built, rig_for, with_hardening

@@ -6,10 +6,12 @@ from dataclasses import replace
 
 from nttcheck.errors import BadInput, Location, did_you_mean
 from nttforge.driver.check import Assembled, assembled
-from nttforge.driver.pipeline import Request, Resolved, generate_routine, resolve
+from nttforge.driver.pipeline import generate_routine
 from nttforge.driver.unit import Unit
 from nttforge.harden.options import Hardening, hardened_contract
+from nttforge.kernels.kind import Request
 from nttforge.resolve.loader import Source
+from nttforge.resolve.schedule import Resolved, resolve
 from nttforge.simulate.rig import Rig
 
 

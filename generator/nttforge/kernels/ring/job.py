@@ -12,17 +12,34 @@ from nttforge.harden.stages import Stage, stage
 from nttforge.idioms.scope import Scope
 from nttforge.ir.builder import Builder
 from nttforge.ir.nodes import Function, Table, Value
+from nttforge.kernels.kind import Request
 from nttforge.lower.loops import Loops, Names, write_loops
 from nttforge.numbers.interval import Interval
+from nttforge.plan.choices import Choices
 
 
 @dataclass(frozen=True)
 class Job:
-    unit: str
+    """A request for a kernel that works in a ring."""
+
+    prefix: str
     ring: Ring
     kernel: Kernel  # the contract to meet
     platform: Platform
-    hardening: Hardening | None = None
+    choices: Choices
+    hardening: Hardening | None
+
+    @staticmethod
+    def of(request: Request) -> "Job":
+        assert request.ring
+        return Job(
+            request.prefix,
+            request.ring,
+            request.contract,
+            request.platform,
+            request.choices,
+            request.hardening,
+        )
 
     @property
     def entry_bytes(self) -> int:
@@ -47,7 +64,7 @@ def write_function(
     tables: list[Table] = []
     stages: list[Stage] = []
     for number, (heading, loops) in enumerate(sweeps, start=1):
-        names = Names(job.unit, f"{job.kernel.symbol}_twiddles_{number}")
+        names = Names(job.prefix, f"{job.kernel.symbol}_twiddles_{number}")
         with stage(code, heading, stages):
             tables += write_loops(loops, code, job.ring, names)
     tables = list(dict.fromkeys(tables))

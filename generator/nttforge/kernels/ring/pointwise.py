@@ -1,39 +1,68 @@
 """Pointwise: products of blocks mod X^d - zeta, which for d = 1 are products of entries."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import product
 
 import numpy as np
 
+from nttcheck.spec.contract import Kernel
+from nttcheck.spec.reader import MAX_TERMS
+from nttforge import dsl
 from nttforge.backend.routine import Routine
+from nttforge.dsl import arguments
 from nttforge.idioms.interface import Arithmetic, Cells, Held, Unsuitable
 from nttforge.idioms.products.operands import TOP, Operands
 from nttforge.idioms.products.sums import WIDEST_PIECE, ProductSum, fits_a_word, foldable_bits
 from nttforge.idioms.scalar.scalar import Scalar
 from nttforge.idioms.scope import Factor, Scope, Slot
+from nttforge.kernels.contracts import Contracts
 from nttforge.kernels.ring.entries import POINTERS, Writer, cheapest_loops, held_in, orders_differ
 from nttforge.kernels.ring.job import Job, bounds, write_function
+from nttforge.kernels.ring.kind import RingKind
 from nttforge.kernels.ring.vector_pointwise import write_vector_products
 from nttforge.lower.sweep import Twiddles
 from nttforge.numbers.bits import reverse_bits
 from nttforge.numbers.residues import powers_of_psi
 
+MAX_BLOCK = 32  # a base multiplication is unrolled, and grows with the square of this
+MAX_PRODUCTS = 1 << 17  # the proof follows every one
 _ZETA = Factor((Slot(0, 0),))
 _MOST_KEPT = 4  # entries of each operand that are worth holding from one output to the next
 
 
-def pointwise_routine(job: Job, unroll: int | None) -> Routine:
-    kernel, ring = job.kernel, job.ring
-    blocks = np.arange(ring.n, dtype=np.int64) // ring.block
-    if held_in(kernel.buffer("a")).order == "bitrev":
-        blocks = reverse_bits(blocks, ring.layers)
-    zetas = Twiddles(powers_of_psi(ring)[2 * blocks + 1])
-    _, loops = cheapest_loops(job, unroll, list(_writers(job)), (zetas,))
-    products = "a * b" if kernel.terms == 1 else f"the sum of {kernel.terms} products a * b"
-    summary = f"r {'+' * kernel.accumulate}= {products} mod {ring.q}, in the NTT domain"
-    arguments = tuple(POINTERS[buffer.name] for buffer in kernel.buffers)
-    return Routine(kernel, write_function(job, arguments, [(summary, loops)]), summary)
+class Pointwise(RingKind[dsl.Pointwise]):
+    written, computes = dsl.Pointwise, "pointwise"
+    linear = False
+
+    def contract(self, written: dsl.Pointwise, defaults: Contracts) -> Kernel:
+        declared, ring = defaults.declare(written, self.computes), defaults.ring
+        a, b = defaults.operands(written)
+        r = defaults.condition(written, "output", replace(a, range=defaults.below_q(a.dtype)))
+        terms = arguments.number(written, "terms", written.terms, 1, MAX_TERMS)
+        accumulate = arguments.switch(written, "accumulate")
+        if ring.block > MAX_BLOCK:
+            message = f"Pointwise multiplies blocks of at most {MAX_BLOCK} coefficients"
+            why = f"After {ring.layers} layers, a block has {ring.block}."
+            raise arguments.error(written, None, message, "use more layers, or a smaller n.", why)
+        if (products := ring.n * ring.block * terms) > MAX_PRODUCTS:
+            message = f"Pointwise takes at most {MAX_PRODUCTS:,} products, not {products:,}"
+            raise arguments.error(written, "terms", message, "use fewer terms, or more layers.")
+        declared = replace(declared, accumulate=accumulate, terms=terms)
+        return defaults.two_operands(written, declared, (r, a, b), terms, accumulate)
+
+    def routine(self, job: Job) -> Routine:
+        kernel, ring = job.kernel, job.ring
+        blocks = np.arange(ring.n, dtype=np.int64) // ring.block
+        if held_in(kernel.buffer("a")).order == "bitrev":
+            blocks = reverse_bits(blocks, ring.layers)
+        zetas = Twiddles(powers_of_psi(ring)[2 * blocks + 1])
+        _, loops = cheapest_loops(job, job.choices.unroll, list(_writers(job)), (zetas,))
+        products = "a * b" if kernel.terms == 1 else f"the sum of {kernel.terms} products a * b"
+        summary = f"r {'+' * kernel.accumulate}= {products} mod {ring.q}, in the NTT domain"
+        pointers = tuple(POINTERS[buffer.name] for buffer in kernel.buffers)
+        return Routine(kernel, write_function(job, pointers, [(summary, loops)]), summary)
 
 
 def _writers(job: Job) -> Iterator[Writer]:

@@ -4,11 +4,17 @@ Reversing an index swaps its bits in pairs, and one sweep swaps some of the pair
 takes, the larger its groups and the fewer the sweeps: with all, it is the unrolled list of swaps.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
+from nttcheck.spec.contract import Condition, Kernel
+from nttforge import dsl
 from nttforge.backend.routine import Routine
 from nttforge.idioms.scope import DATA
+from nttforge.kernels.contracts import Contracts
 from nttforge.kernels.ring.job import Job, write_function
+from nttforge.kernels.ring.kind import RingKind
 from nttforge.lower.loops import Loops, choose_loops
 from nttforge.lower.sweep import Sweep, uniform_sweep
 from nttforge.numbers.bits import move_bits, reversal, spread
@@ -16,11 +22,21 @@ from nttforge.numbers.bits import move_bits, reversal, spread
 _SWAPS_FOR_SPEED = 8
 
 
-def reverse_routine(job: Job, unroll: int | None) -> Routine:
-    sweeps = reversal_loops(job, unroll)
-    compiled = write_function(job, (DATA,), [("swaps", loops) for loops in sweeps])
-    method = f"{len(sweeps)} pass{'es' * (len(sweeps) != 1)} of swaps; no table"
-    return Routine(job.kernel, compiled, "bit reversal, in place; it is its own inverse", method)
+class BitReverse(RingKind[dsl.BitReverse]):
+    written, computes = dsl.BitReverse, "bitrev"
+
+    def contract(self, written: dsl.BitReverse, defaults: Contracts) -> Kernel:
+        declared = defaults.declare(written, self.computes)
+        dtype = defaults.given_dtype(written) or defaults.spectrum.dtype
+        anything = Condition(dtype, dtype.range)
+        return defaults.in_place(declared, anything, replace(anything, order="bitrev"))
+
+    def routine(self, job: Job) -> Routine:
+        sweeps = reversal_loops(job, job.choices.unroll)
+        compiled = write_function(job, (DATA,), [("swaps", loops) for loops in sweeps])
+        passes = "1 pass" if len(sweeps) == 1 else f"{len(sweeps)} passes"
+        summary = "bit reversal, in place; it is its own inverse"
+        return Routine(job.kernel, compiled, summary, f"{passes} of swaps; no table")
 
 
 def reversal_loops(job: Job, unroll: int | None) -> list[Loops]:

@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass, replace
 
-from nttcheck.spec.contract import Kernel, Ring
+from nttcheck.spec.contract import Condition, Kernel
+from nttforge import dsl
 from nttforge.backend.allocate.state import OutOfRegisters
 from nttforge.backend.compile import Compiled
 from nttforge.backend.routine import Routine
 from nttforge.idioms.interface import Unsuitable
 from nttforge.idioms.scope import DATA
 from nttforge.ir.nodes import CORE
+from nttforge.kernels.contracts import OTHER_ORDER, Contracts
 from nttforge.kernels.ring.job import Job, bounds, write_function
+from nttforge.kernels.ring.kind import RingKind
 from nttforge.kernels.ring.reverse import reversal_loops
 from nttforge.lower.loops import Loops, choose_loops
-from nttforge.plan.choices import Choices
+from nttforge.plan.choices import Choices, PassChoices
 from nttforge.plan.graph import transform_graph
 from nttforge.plan.passes import PlannedPass, Task
 from nttforge.plan.search import Plan, Stage, best_plans
@@ -28,16 +31,61 @@ class Transform(Routine):
     task: Task | None = None
     passes: tuple[tuple[PlannedPass, Loops], ...] = ()
 
+    @property
+    def chosen(self) -> Choices:
+        """What the generator chose, in the terms in which a schedule would fix it."""
+        assert self.task
+        passes = tuple(
+            PassChoices(
+                layers=planned.recipe.layers,
+                multiply=planned.recipe.arithmetic.family,
+                packed=planned.recipe.arithmetic.lanes > 1,
+                unroll=loops.unroll,
+                twiddles=loops.twiddles,
+            )
+            for planned, loops in self.passes
+        )
+        return Choices(passes=passes, butterfly=self.task.graph.butterfly)
 
-def transform_routine(job: Job, choices: Choices) -> Transform:
+
+class Forward(RingKind[dsl.Ntt]):
+    written, computes = dsl.Ntt, "ntt"
+
+    def contract(self, written: dsl.Ntt, defaults: Contracts) -> Kernel:
+        declared = defaults.declare(written, self.computes)
+        return defaults.in_place(declared, *defaults.forward(written))
+
+    def routine(self, job: Job) -> Routine:
+        return _routine(job, inverse=False)
+
+
+class Inverse(RingKind[dsl.InverseNtt]):
+    written, computes = dsl.InverseNtt, "invntt"
+
+    def contract(self, written: dsl.InverseNtt, defaults: Contracts) -> Kernel:
+        declared, spectrum = defaults.declare(written, self.computes), defaults.spectrum
+        # It takes a product as well as a transform, so that the plain round trip is safe.
+        low, high = defaults.below_q(spectrum.dtype)
+        either = min(low, spectrum.range[0]), max(high, spectrum.range[1])
+        before = defaults.condition(written, "input", replace(spectrum, range=either))
+        undoes = before.order == spectrum.order
+        order = defaults.coefficients.order if undoes else OTHER_ORDER[before.order]
+        whole = Condition(before.dtype, before.dtype.range, order)
+        return defaults.in_place(declared, before, defaults.condition(written, "output", whole))
+
+    def routine(self, job: Job) -> Routine:
+        return _routine(job, inverse=True)
+
+
+def _routine(job: Job, inverse: bool) -> Transform:
     """Raises Overflow, Unsuitable or OutOfRegisters if the choices cannot be obeyed."""
-    bank = job.platform.machine.banks[CORE]
+    choices, bank = job.choices, job.platform.machine.banks[CORE]
     places = len(bank.work) + len(bank.park) + bank.stack_reach // bank.slot_bytes + 1
     if (widest := 1 << max(wish.layers or 1 for wish in choices.passes)) > places:
         raise OutOfRegisters(
             f"a pass holds {widest} values, but the stack pointer reaches {places}"
         )
-    task, plan = _best_plan(job, choices)
+    task, plan = _best_plan(job, inverse)
     passes = [(stage.planned, _loops(job, stage, stage.wish.unroll)) for stage in plan.stages]
     sweeps = [(_heading(planned, loops), loops) for planned, loops in passes]
     (a,) = job.kernel.buffers
@@ -45,7 +93,6 @@ def transform_routine(job: Job, choices: Choices) -> Transform:
     assert a.ensures
     if a.requires.order == a.ensures.order:
         sweeps += [("bit reversal", loops) for loops in reversal_loops(job, None)]
-    inverse = job.kernel.computes == "invntt"
     return Transform(
         contract=job.kernel,
         compiled=write_function(job, (DATA,), sweeps),
@@ -56,14 +103,12 @@ def transform_routine(job: Job, choices: Choices) -> Transform:
     )
 
 
-def _tasks(job: Job, choices: Choices) -> list[Task]:
-    kernel: Kernel = job.kernel
-    ring: Ring = job.ring
+def _tasks(job: Job, inverse: bool) -> list[Task]:
+    kernel, ring, choices = job.kernel, job.ring, job.choices
     (a,) = kernel.buffers
     assert a.requires
     assert a.ensures
     scale = a.ensures.scale * pow(a.requires.scale, -1, ring.q)
-    inverse = kernel.computes == "invntt"
     # A twist costs a product for each entry. Going without one is best unless it is the only way
     # to derive the twiddles, or "gs" sums need more reductions than that.
     tabled = all(wish.twiddles in (None, "full") for wish in choices.passes)
@@ -84,9 +129,9 @@ def _tasks(job: Job, choices: Choices) -> list[Task]:
     ]
 
 
-def _best_plan(job: Job, choices: Choices) -> tuple[Task, Plan]:
+def _best_plan(job: Job, inverse: bool) -> tuple[Task, Plan]:
     """Guesses pick the finalists; allocating their registers picks the winner."""
-    candidates = best_plans(_tasks(job, choices), choices.passes)
+    candidates = best_plans(_tasks(job, inverse), job.choices.passes)
     if len(candidates) == 1:
         return candidates[0]
     costs: dict[Stage, float] = {}

@@ -1,0 +1,50 @@
+"""Every kind of kernel. A new one is its module and a line here."""
+
+from typing import Any
+
+from nttforge.backend.platform import Platform
+from nttforge.kernels.kind import Kind, Request, SchemeKind
+from nttforge.kernels.newhope import kinds as newhope
+from nttforge.kernels.ring import linear, pointwise, reverse, transform
+from nttforge.kernels.ring.kind import RingKind
+from nttforge.kernels.symmetric import kinds as symmetric
+
+KINDS: tuple[Kind, ...] = (
+    transform.Forward(),
+    transform.Inverse(),
+    reverse.BitReverse(),
+    pointwise.Pointwise(),
+    linear.Add(),
+    linear.Sub(),
+    linear.Reduce(),
+    linear.Scale(),
+    symmetric.KeccakPermute(),
+    symmetric.KeccakAbsorb(),
+    symmetric.KeccakExtract(),
+    symmetric.KeccakFromLanes(),
+    symmetric.KeccakToLanes(),
+    symmetric.Noise(),
+    symmetric.AddNoise(),
+    newhope.MulAddPack(),
+    newhope.UnpackMul(),
+    newhope.HelpRec(),
+    newhope.Rec(),
+)
+_SCHEME_KINDS = [kind for kind in KINDS if isinstance(kind, SchemeKind)]
+GROUPS = tuple(dict.fromkeys(kind.group for kind in _SCHEME_KINDS))
+
+
+def kind_of(written: object) -> RingKind[Any] | None:
+    """The kind of an entry of a schedule's `kernels`, if it is one."""
+    ring_kinds = (kind for kind in KINDS if isinstance(kind, RingKind))
+    return next((kind for kind in ring_kinds if type(written) is kind.written), None)
+
+
+def group_requests(
+    group: str, platform: Platform, signed: bool | None = None
+) -> tuple[Request, ...]:
+    """The functions of one group of kernels.h. Their entries are signed where that is free."""
+    if signed is None:
+        signed = "load_s16" in platform.machine.memory
+    kinds = [kind for kind in _SCHEME_KINDS if kind.group == group]
+    return tuple(Request(kind, kind.contract(platform, signed), platform) for kind in kinds)

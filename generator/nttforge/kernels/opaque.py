@@ -1,0 +1,27 @@
+"""Contracts of the schemes' kernels, which state ranges but no map."""
+
+from nttcheck.spec.contract import DTYPES, Buffer, Condition, Kernel
+
+Range = tuple[int, int]
+ANY: Range = (-(1 << 32), 1 << 32)
+
+
+def opaque(name: str, *buffers: Buffer) -> Kernel:
+    return Kernel(f"nttforge_{name}", "opaque", buffers)
+
+
+def buffer(
+    name: str, dtype: str, length: int, requires: Range | None = None, ensures: Range | None = None
+) -> Buffer:
+    """Ranges are cut to the dtype's own."""
+    lowest, highest = DTYPES[dtype].range
+    before, after = (
+        Condition(DTYPES[dtype], (max(span[0], lowest), min(span[1], highest))) if span else None
+        for span in (requires, ensures)
+    )
+    return Buffer(name, DTYPES[dtype], 4, length, before, after)
+
+
+def per_turn(count: int, one: str) -> str:
+    """How far a loop is unrolled, for the header."""
+    return f"1 {one} a turn" if count == 1 else f"{count} {one}s a turn"

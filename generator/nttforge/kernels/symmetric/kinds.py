@@ -1,0 +1,123 @@
+"""The contracts of Keccak and ChaCha20, and the forms that are tried for each."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import ClassVar
+
+from nttcheck.spec.contract import DTYPES, Kernel
+from nttforge.backend.platform import Platform
+from nttforge.ir.nodes import CORE, Function
+from nttforge.kernels.kind import SchemeKind
+from nttforge.kernels.opaque import ANY, buffer, opaque, per_turn
+from nttforge.kernels.symmetric import chacha, keccak, keccak_bytes
+from nttforge.kernels.symmetric.keccak_layout import STATE_BYTES
+
+_WORDS = STATE_BYTES // 4
+_STATE = buffer("state", "uint32", _WORDS, ANY, ANY)
+_BLOCK_BYTES = 8 * keccak_bytes.RATE_LANES
+_BLOCKS = 14  # of SHAKE-128, for one uniform polynomial
+_BLOCK_UNROLLS, _STATE_UNROLLS = (1, 3, 7), (1, 5, keccak_bytes.LANES)
+_SEED = buffer("seed", "uint8", 40, ANY)
+
+
+class KeccakPermute(SchemeKind):
+    group, summary = "keccak", "Keccak-f[1600] on a bit-interleaved state"
+
+    def contract(self, platform: Platform, signed: bool) -> Kernel:
+        return opaque("keccak_permute", _STATE)
+
+    def variants(self, platform: Platform, contract: Kernel) -> Mapping[str, Function]:
+        rounds = 1 if platform.compact else 2
+        function = keccak.permute(platform.machine, _registers(platform), rounds)
+        return {per_turn(rounds, "round"): function}
+
+
+class KeccakAbsorb(SchemeKind):
+    group, summary = "keccak", f"XORs {_BLOCK_BYTES} bytes into the Keccak state"
+    calls = 2
+
+    def contract(self, platform: Platform, signed: bool) -> Kernel:
+        return opaque("keccak_absorb", _STATE, buffer("block", "uint8", _BLOCK_BYTES, ANY))
+
+    def variants(self, platform: Platform, contract: Kernel) -> Mapping[str, Function]:
+        return {
+            per_turn(n, "lane"): keccak_bytes.absorb(platform.machine, keccak_bytes.RATE_LANES, n)
+            for n in _BLOCK_UNROLLS
+        }
+
+
+class KeccakExtract(SchemeKind):
+    group, summary = "keccak", f"the first {_BLOCK_BYTES} bytes of the Keccak state"
+    calls = _BLOCKS
+
+    def contract(self, platform: Platform, signed: bool) -> Kernel:
+        words = buffer("words", "uint16", _BLOCK_BYTES // 2, ensures=ANY)
+        return opaque("keccak_extract", words, replace(_STATE, ensures=None))
+
+    def variants(self, platform: Platform, contract: Kernel) -> Mapping[str, Function]:
+        return {
+            per_turn(n, "lane"): keccak_bytes.extract(platform.machine, keccak_bytes.RATE_LANES, n)
+            for n in _BLOCK_UNROLLS
+        }
+
+
+class KeccakFromLanes(SchemeKind):
+    """For libraries that keep the state as FIPS 202's 25 lanes, around each permutation."""
+
+    group, summary = "keccak_lanes", "a Keccak state from its 25 little-endian lanes"
+    calls = _BLOCKS
+
+    def contract(self, platform: Platform, signed: bool) -> Kernel:
+        lanes = buffer("lanes", "uint32", _WORDS, ANY)
+        return opaque("keccak_from_lanes", replace(_STATE, requires=None), lanes)
+
+    def variants(self, platform: Platform, contract: Kernel) -> Mapping[str, Function]:
+        machine, lanes = platform.machine, keccak_bytes.LANES
+        return {
+            per_turn(n, "lane"): keccak_bytes.absorb(machine, lanes, n, overwrites=True)
+            for n in _STATE_UNROLLS
+        }
+
+
+class KeccakToLanes(SchemeKind):
+    group, summary = "keccak_lanes", "the 25 little-endian lanes of a Keccak state"
+    calls = _BLOCKS
+
+    def contract(self, platform: Platform, signed: bool) -> Kernel:
+        lanes = buffer("lanes", "uint32", _WORDS, ensures=ANY)
+        return opaque("keccak_to_lanes", lanes, replace(_STATE, ensures=None))
+
+    def variants(self, platform: Platform, contract: Kernel) -> Mapping[str, Function]:
+        return {
+            per_turn(n, "lane"): keccak_bytes.extract(platform.machine, keccak_bytes.LANES, n)
+            for n in _STATE_UNROLLS
+        }
+
+
+class Noise(SchemeKind):
+    group, summary = "chacha", "draws binomial noise from ChaCha20"
+    adds: ClassVar[bool] = False
+
+    def contract(self, platform: Platform, signed: bool) -> Kernel:
+        noise = (-chacha.NOISE_BOUND, chacha.NOISE_BOUND)
+        return opaque("chacha_noise", buffer("a", "int16", chacha.ENTRIES, ensures=noise), _SEED)
+
+    def variants(self, platform: Platform, contract: Kernel) -> Mapping[str, Function]:
+        unrolled = not platform.compact
+        rounds = "rounds unrolled" if unrolled else "double rounds in a loop"
+        function = chacha.noise(platform.machine, _registers(platform), unrolled, self.adds)
+        return {f"1 block a turn, {rounds}": function}
+
+
+class AddNoise(Noise):
+    summary = "adds binomial noise from ChaCha20"
+    adds = True
+
+    def contract(self, platform: Platform, signed: bool) -> Kernel:
+        headroom = DTYPES["int16"].range[1] - chacha.NOISE_BOUND
+        a = buffer("a", "int16", chacha.ENTRIES, (-headroom, headroom), ANY)
+        return opaque("chacha_noise_add", a, _SEED)
+
+
+def _registers(platform: Platform) -> int:
+    return len(set(platform.machine.banks[CORE].work) - platform.policy.banned)
