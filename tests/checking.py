@@ -6,6 +6,7 @@ import sys
 from matrix import ROOT
 
 from nttcheck.binary.toolchain import build_image
+from nttcheck.spec.maps import MAPS
 from nttcheck.spec.reader import parse_contract
 
 EXAMPLE = ROOT / "examples" / "own_assembly"
@@ -25,7 +26,7 @@ def contract_of(kernels, target='"cortex-m4"', q=97, n=16, layers=4):
 
 def kernel_text(symbol, computes, dtype="int16", extra="", **conditions):
     """A kernel's table. Conditions go by name: requires_a="order = 'bitrev'"."""
-    names = ["r", "a", "b"] if computes in ("pointwise", "add", "sub") else ["a"]
+    names = list(MAPS[computes].roles) or ["a"]
     needed = [f"requires_{name}" for name in names if name != "r"] + [f"ensures_{names[0]}"]
     lines = [f"[kernels.{symbol}]", f'computes = "{computes}"', f"arguments = {names}", extra]
     lines += [f'buffers.{name} = {{ dtype = "{dtype}" }}' for name in names]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from checking import assemble, contract_of, kernel_text
 
 from nttcheck.proof import prove
-from nttcheck.spec.maps import positions
+from nttcheck.spec.evaluation import positions
 
 M0, M3, M4 = '"cortex-m0"', '"cortex-m3"', '"cortex-m4"'
 M4_FPU = '{ name = "cortex-m4", fpu = true }'

@@ -10,9 +10,10 @@ from matrix import sample
 
 from nttcheck.binary.resources import c_core
 from nttcheck.cycles import baseline
-from nttcheck.spec import maps
-from nttcheck.spec.contract import COMPUTES, Ring
+from nttcheck.spec.contract import Ring
 from nttcheck.spec.cores import CORES, Target
+from nttcheck.spec.evaluation import evaluate
+from nttcheck.spec.maps import MAPS
 
 RINGS = [(12289, 1024, 10), (3329, 256, 7), (8380417, 256, 8), (5, 16, 1), (65537, 64, 3)]
 RINGS += [(1073738753, 32, 5), (32257, 128, 7), (25601, 512, 9)]
@@ -27,9 +28,10 @@ def core(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("q", "n", "layers"), RINGS)
-@pytest.mark.parametrize("computes", [name for name in COMPUTES if name != "opaque"])
+@pytest.mark.parametrize("computes", [name for name, kind in MAPS.items() if kind.roles])
 def test_c_core_computes_the_definition(core, computes, q, n, layers):
-    extra = f"factor = {q - 2}" if computes == "scale" else ""
+    numbers = dict.fromkeys(MAPS[computes].reference_arguments, q - 2)
+    extra = "\n".join(f"{name} = {number}" for name, number in numbers.items())
     contract = contract_of(kernel_text("f", computes, "uint32", extra), q=q, n=n, layers=layers)
     ring, kernel = contract.ring, contract.kernels["f"]
     limit = 2**32 if computes in ("reduce", "bitrev") else q
@@ -37,10 +39,9 @@ def test_c_core_computes_the_definition(core, computes, q, n, layers):
     for low in (0, limit - 2):
         inputs = {buffer.name: random.integers(low, limit, n) for buffer in kernel.inputs}
         arrays = [(ctypes.c_uint32 * n)(*inputs.get(b.name, [])) for b in kernel.buffers]
-        factor = [kernel.factor] if computes == "scale" else []
         described = (ctypes.c_uint32 * 4)(q, n, ring.psi, layers)
-        getattr(core, f"ring_{computes}")(described, *arrays, *factor)
-        assert list(arrays[0]) == maps.evaluate(ring, kernel, inputs).tolist()
+        getattr(core, f"ring_{computes}")(described, *arrays, *numbers.values())
+        assert list(arrays[0]) == evaluate(ring, kernel, inputs).tolist()
 
 
 @pytest.mark.parametrize("word", [-(2**31), -3329, -1, 0, 3329, 2**32 - 1])

@@ -1,12 +1,15 @@
 """The definitions, against schoolbook arithmetic and an independent FIPS 203 implementation."""
 
+import math
+
 import numpy as np
 import pytest
 from checking import contract_of, kernel_text
 from kyber_py.polynomials.polynomials import PolynomialRing
 
-from nttcheck.spec import maps
+from nttcheck.spec.claims import Sum
 from nttcheck.spec.contract import Ring
+from nttcheck.spec.evaluation import evaluate, matrix, monomials
 
 RINGS = [(97, 16, 4), (97, 64, 4), (5, 16, 1), (1073738753, 32, 5)]
 
@@ -27,7 +30,7 @@ def test_forward_transform_is_that_of_fips_203():
     _, kernel = make((3329, 256, 7), "ntt", ensures_a='order = "bitrev"')
     a = (draw(kernel)["a"] % 3329).tolist()
     expected = PolynomialRing()(list(a)).to_ntt().coeffs
-    assert maps.evaluate(Ring(3329, 256, 17, 7), kernel, {"a": a}).tolist() == expected
+    assert evaluate(Ring(3329, 256, 17, 7), kernel, {"a": a}).tolist() == expected
 
 
 @pytest.mark.parametrize("shape", RINGS)
@@ -37,8 +40,8 @@ def test_a_chain_with_orders_and_scales_multiplies_polynomials(shape):
     _, pointwise = make(shape, "pointwise", requires_a=middle, requires_b=middle, ensures_r=product)
     _, invntt = make(shape, "invntt", requires_a=product)
     operands = draw(pointwise)
-    spectra = {name: maps.evaluate(ring, ntt, {"a": words}) for name, words in operands.items()}
-    result = maps.evaluate(ring, invntt, {"a": maps.evaluate(ring, pointwise, spectra)})
+    spectra = {name: evaluate(ring, ntt, {"a": words}) for name, words in operands.items()}
+    result = evaluate(ring, invntt, {"a": evaluate(ring, pointwise, spectra)})
     full = np.append(np.convolve(*(words.astype(object) for words in operands.values())), 0)
     assert result.tolist() == ((full[: ring.n] - full[ring.n :]) % ring.q).tolist()
 
@@ -61,7 +64,10 @@ def test_a_chain_with_orders_and_scales_multiplies_polynomials(shape):
 def test_the_provers_forms_agree_with_evaluation(shape, computes, extra, conditions):
     ring, kernel = make(shape, computes, extra, requires_a='order="bitrev",scale=3', **conditions)
     inputs = {name: words.astype(object) for name, words in draw(kernel).items()}
-    total = sum(maps.matrix(ring, kernel, b).astype(object) @ inputs[b.name] for b in kernel.inputs)
-    for i, terms in enumerate(maps.products(ring, kernel)):
-        total[i] += sum(c * inputs["a"][j] * inputs["b"][k] for (j, k), c in terms.items())
-    assert (total % ring.q).tolist() == (maps.evaluate(ring, kernel, inputs) % ring.q).tolist()
+    total = sum(matrix(ring, kernel, b).astype(object) @ inputs[b.name] for b in kernel.inputs)
+    if isinstance(kernel.claim, Sum):
+        for i, terms in enumerate(monomials(ring, kernel, kernel.claim)):
+            for elements, weight in terms:
+                if len(elements) > 1:
+                    total[i] += weight * math.prod(inputs[name][j] for name, j in elements)
+    assert (total % ring.q).tolist() == (evaluate(ring, kernel, inputs) % ring.q).tolist()

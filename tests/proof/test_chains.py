@@ -3,7 +3,7 @@
 import pytest
 from checking import contract_of, kernel_text
 
-from nttcheck.proof.chains import check_chain
+from nttcheck.spec.chains import check_chain
 
 GIVES = 'order = "natural", range = [-500, 500], scale = 3'
 

@@ -12,14 +12,14 @@ from nttcheck.binary.toolchain import build_image
 from nttcheck.emulation.emulator import emulator_for
 from nttcheck.proof import prove
 from nttcheck.proof.replay import Replayer
-from nttcheck.spec.maps import evaluate
+from nttcheck.spec.evaluation import evaluate
 from nttcheck.spec.reader import load_contract
 
 GENERATED = [
     (path.parent, symbol)
     for path in sorted(ROOT.glob("generated/*/contract.toml"))
     for symbol, kernel in load_contract(path).kernels.items()
-    if kernel.computes != "opaque"
+    if not kernel.opaque
 ]
 
 

@@ -7,7 +7,7 @@ from proving import M0, contract_for, proof_of
 from nttcheck.binary.toolchain import build_image
 from nttcheck.errors import BadInput
 from nttcheck.proof import prove
-from nttcheck.proof.chains import check_chain
+from nttcheck.spec.chains import check_chain
 
 A9, MSP430 = '"cortex-a9"', '"msp430"'
 

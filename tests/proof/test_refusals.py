@@ -24,7 +24,7 @@ from proving import (
 from nttcheck.emulation.emulator import emulator_for
 from nttcheck.isa.arm.semantics.machine import BUILDERS
 from nttcheck.proof import driver, prove, widest_input_range
-from nttcheck.spec.maps import evaluate
+from nttcheck.spec.evaluation import evaluate
 
 Q = 12289
 SMALL = (-100, 100)

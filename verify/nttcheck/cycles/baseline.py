@@ -13,9 +13,10 @@ from nttcheck.binary.toolchain import build_image, toolchain_for
 from nttcheck.cycles.measure import Measurement, measure_kernel
 from nttcheck.emulation.emulator import emulator_for
 from nttcheck.errors import CheckFailed
-from nttcheck.spec import maps
 from nttcheck.spec.contract import DTYPES, Buffer, Condition, Kernel, Ring
 from nttcheck.spec.cores import Target
+from nttcheck.spec.evaluation import evaluate, positions
+from nttcheck.spec.maps import invntt, ntt
 
 LEVELS = ("-Os", "-O2", "-O3")
 
@@ -37,7 +38,10 @@ def compilers(target: Target) -> list[str]:
 def best_builds(ring: Ring, target: Target, compiler: str) -> list[Build]:
     """The fastest of LEVELS, for each direction. Each is checked against the definition first."""
     bits = 16 if 5 * ring.q // 4 + 8 < 2**15 else 32  # a reduced value plus a product must fit
-    kernels = [_kernel(ring, bits, computes) for computes in ("ntt", "invntt")]
+    kernels = [
+        _kernel(ring, bits, ntt.MAP.name, before="natural", after="bitrev"),
+        _kernel(ring, bits, invntt.MAP.name, before="bitrev", after="natural"),
+    ]
     best: dict[str, tuple[Build, Image]] = {}
     with tempfile.TemporaryDirectory(prefix="nttcheck-") as folder:
         Path(folder, "baseline.h").write_text(_header(ring, bits))
@@ -55,9 +59,8 @@ def best_builds(ring: Ring, target: Target, compiler: str) -> list[Build]:
     return [build for build, _ in best.values()]
 
 
-def _kernel(ring: Ring, bits: int, computes: str) -> Kernel:
+def _kernel(ring: Ring, bits: int, computes: str, before: str, after: str) -> Kernel:
     dtype = DTYPES[f"int{bits}"]
-    before, after = ("natural", "bitrev") if computes == "ntt" else ("bitrev", "natural")
     requires = Condition(dtype, (1 - ring.q, ring.q - 1), before)
     buffer = Buffer("a", dtype, 4, ring.n, requires, Condition(dtype, dtype.range, after))
     return Kernel(f"baseline_{computes}", computes, (buffer,))
@@ -70,7 +73,7 @@ def _check(image: Image, target: Target, ring: Ring, kernel: Kernel) -> None:
         [ring.q - 1] * ring.n,
     ):
         result = emulator.run(kernel, {"a": words})["a"] % ring.q
-        if not np.array_equal(result, maps.evaluate(ring, kernel, {"a": words})):
+        if not np.array_equal(result, evaluate(ring, kernel, {"a": words})):
             raise CheckFailed(
                 f"the compiled {kernel.symbol} is wrong, so its cycles mean nothing",
                 fix="pass --no-compilers, and report this with the contract.",
@@ -83,7 +86,7 @@ def _header(ring: Ring, bits: int) -> str:
     def montgomery(value: int) -> int:
         return ((value << bits) + q // 2) % q - q // 2
 
-    exponents = maps.positions(Ring(q, 1 << layers, ring.psi, layers), "bitrev").tolist()
+    exponents = positions(Ring(q, 1 << layers, ring.psi, layers), "bitrev").tolist()
     twiddles = [pow(ring.psi, exponent, q) for exponent in exponents]
     shift = bits - 3 + q.bit_length()
     forward, inverse = _reductions(q, layers, bits)
@@ -108,17 +111,21 @@ def _reductions(q: int, layers: int, bits: int) -> tuple[int, int]:
     reduced = q // 2 + 8
 
     def product(bound: int) -> int:
-        return q // 2 + 2 + (bound * q >> bits + 1)
+        return q // 2 + 2 + (bound * q >> (bits + 1))
 
     forward, bound = 0, q
     for layer in range(layers):
-        overflows = bound + product(bound) >= 1 << bits - 1
-        forward |= overflows << layer
-        bound = (reduced if overflows else bound) + product(bound)
+        if bound + product(bound) >= 1 << (bits - 1):
+            forward |= 1 << layer
+            bound = reduced + product(bound)
+        else:
+            bound += product(bound)
     inverse, bound = 0, q
-    limit = min(2**30, 1 << bits - 1)  # the next layer adds two of them in 32 bits
+    limit = min(2**30, 1 << (bits - 1))  # the next layer adds two of them in 32 bits
     for layer in reversed(range(1, layers)):
-        overflows = 2 * bound >= limit
-        inverse |= overflows << layer
-        bound = max(reduced if overflows else 2 * bound, product(2 * bound))
+        if 2 * bound >= limit:
+            inverse |= 1 << layer
+            bound = max(reduced, product(2 * bound))
+        else:
+            bound = max(2 * bound, product(2 * bound))
     return forward, inverse

@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import strategies
 
 from nttcheck.spec.contract import Aliasing, Buffer, Kernel
-from nttcheck.spec.maps import Vector
+from nttcheck.spec.evaluation import Vector
 
 GUARD = 512  # bytes around each buffer; also the arena's alignment
 

@@ -19,8 +19,8 @@ from nttcheck.differential.harness import Harness, Reply, Start
 from nttcheck.emulation.qemu import TIMEOUT_SECONDS
 from nttcheck.errors import CheckFailed, Location
 from nttcheck.spec.contract import Aliasing, Contract, Kernel, describe_aliasing
+from nttcheck.spec.evaluation import Vector
 from nttcheck.spec.families import part
-from nttcheck.spec.maps import Vector
 
 EXAMPLES = 25
 
@@ -56,7 +56,7 @@ def run_tests(
     if header:
         _check_header(header, contract)
     outcomes = dict.fromkeys(contract.kernels, Outcome("skipped"))
-    waiting = [kernel for kernel in contract.kernels.values() if kernel.computes != "opaque"]
+    waiting = [kernel for kernel in contract.kernels.values() if not kernel.opaque]
     start = start or part(contract.target, "harness")
     while waiting and contract.ring:
         with start(image, contract.target, contract.ring, tuple(waiting), timeout) as harness:
@@ -163,7 +163,7 @@ def _judge(kernel: Kernel, q: int, arena: Arena, before: bytes, reply: Reply) ->
         return f"it writes {near.name}[{index}], which {reason}"
     words = np.frombuffer(reply.memory, output.ensures.dtype.numpy, output.length, start)
     got = words.astype(np.int64)
-    exact = kernel.computes == "bitrev"
+    exact = kernel.moves_words
     wrong = (got - reply.expected) % (2**32 if exact else q) != 0
     if wrong.any():
         index = int(wrong.argmax())

@@ -9,11 +9,12 @@ from nttcheck.binary.image import Image
 from nttcheck.binary.placement import place
 from nttcheck.binary.prototypes import Prototype, implied_prototype, read_prototypes
 from nttcheck.binary.resources import c_core
+from nttcheck.differential.c_core import ReferenceCall, reference_call
 from nttcheck.differential.cases import Arena
 from nttcheck.errors import CheckFailed
-from nttcheck.spec.contract import Buffer, Condition, Kernel, RandomArgument, Ring
+from nttcheck.spec.contract import Argument, Buffer, Condition, Kernel, RandomArgument, Ring
 from nttcheck.spec.cores import Target
-from nttcheck.spec.maps import Vector
+from nttcheck.spec.evaluation import Vector
 
 
 @dataclass(frozen=True)
@@ -60,36 +61,34 @@ def _test(
             "scale": condition.scale % ring.q,
         }
 
+    def c_expression(argument: Argument, c_type: str, word: int) -> str:
+        if isinstance(argument, Buffer):
+            return f"buffers[{kernel.buffers.index(argument)}]"
+        if isinstance(argument, RandomArgument):
+            return f"fresh_bytes({argument.random})"
+        return f"({c_type}){word:#x}u"
+
     placement = place(image, target.core.memory, kernel)
     types = [parameter.type for parameter in implied_prototype(kernel).parameters]
+    call = reference_call(ring, kernel)
     return {
         "symbol": kernel.symbol,
         "entry": placement.entry,
         "types": types,
-        "arguments": [
-            f"buffers[{kernel.buffers.index(argument)}]"
-            if isinstance(argument, Buffer)
-            else f"fresh_bytes({argument.random})"
-            if isinstance(argument, RandomArgument)
-            else f"({c_type}){word:#x}u"
-            for argument, c_type, word in zip(
-                kernel.arguments, types, placement.arguments, strict=True
-            )
-        ],
-        "exact": kernel.computes == "bitrev",
-        "terms": kernel.terms,
+        "arguments": list(map(c_expression, kernel.arguments, types, placement.arguments)),
+        "moves_words": kernel.moves_words,
         "operands": [operand(buffer, buffer.requires) for buffer in kernel.inputs],
         "result": operand(kernel.buffers[0], kernel.buffers[0].ensures),
-        "reference": _reference_call(core[f"ring_{kernel.computes}"], ring, kernel),
+        "reference": _reference_in_c(call, core[f"ring_{call.name}"], kernel),
+        "repeats": call.repeats,
     }
 
 
-def _reference_call(prototype: Prototype, ring: Ring, kernel: Kernel) -> str:
-    """A call of the C core, made from its prototype, whose polynomials must be the contract's."""
+def _reference_in_c(call: ReferenceCall, prototype: Prototype, kernel: Kernel) -> str:
+    """Raises CheckFailed unless the function writes and reads the polynomials of the contract."""
     polynomials = [p for p in prototype.parameters if p.pointer and p.base == "uint32_t"]
     if [p.const for p in polynomials] != [buffer.ensures is None for buffer in kernel.buffers]:
         message = f"{prototype.name} does not take the buffers of {kernel.symbol}"
         raise CheckFailed(message, where=prototype.where, fix="install nttforge again.")
-    values = {"ring": "ring", "factor": str(kernel.factor % ring.q)}
-    values |= {p.name: f"polynomials[{index}]" for index, p in enumerate(polynomials)}
-    return f"{prototype.name}({', '.join(values[p.name] for p in prototype.parameters)})"
+    buffers = [f"polynomials[{index}]" for index in range(len(polynomials))]
+    return f"{prototype.name}({', '.join(['ring', *buffers, *map(str, call.numbers)])})"

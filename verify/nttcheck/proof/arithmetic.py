@@ -1,7 +1,9 @@
 """Prove what a kernel computes: its map mod q and the range of its output."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import assert_never
 
 from nttcheck.proof import blame
 from nttcheck.proof.algebra import Algebra, Effort
@@ -12,8 +14,11 @@ from nttcheck.proof.forms import Form, form_of
 from nttcheck.proof.graph import Node
 from nttcheck.proof.run import Run
 from nttcheck.proof.solver import Obligations, Solver
-from nttcheck.spec import maps
+from nttcheck.spec.claims import BitReversal, Sum, Transform
 from nttcheck.spec.contract import Ring
+from nttcheck.spec.evaluation import monomials, positions
+
+MapClaim = Transform | Sum | BitReversal
 
 
 @dataclass(frozen=True)
@@ -23,18 +28,19 @@ class Established:
     forms: Sequence[Form] = ()  # of `Run.results`, where there are any
 
 
-def prove_map(ring: Ring, run: Run, solver: Solver) -> Established:
+def prove_map(ring: Ring, claim: MapClaim, run: Run, solver: Solver) -> Established:
     """Raises the Doubt of the first attempt, unless a more costly one succeeds."""
     nodes = run.graph.needed_for(run.results)
     first = Algebra(Obligations(solver), ring.q, Effort())
     try:
-        return _attempt(ring, run, nodes, first)
+        return _attempt(ring, claim, run, nodes, first)
     except Doubt as doubt:
-        for effort in () if doubt.final else further_efforts(first):
-            try:
-                return _attempt(ring, run, nodes, Algebra(Obligations(solver), ring.q, effort))
-            except Doubt:
-                continue
+        if doubt.final:
+            raise
+        for effort in further_efforts(first):
+            algebra = Algebra(Obligations(solver), ring.q, effort)
+            with suppress(Doubt):
+                return _attempt(ring, claim, run, nodes, algebra)
         raise
 
 
@@ -46,24 +52,17 @@ def further_efforts(first: Algebra) -> Iterator[Effort]:
         yield Effort(thorough=True, expand_products=True)
 
 
-def _attempt(ring: Ring, run: Run, nodes: list[Node], algebra: Algebra) -> Established:
-    kernel, buffer = run.kernel, run.kernel.buffers[0]
+def _attempt(
+    ring: Ring, claim: MapClaim, run: Run, nodes: list[Node], algebra: Algebra
+) -> Established:
+    buffer = run.kernel.buffers[0]
     assert buffer.ensures
     try:
         algebra.run(nodes, run.graph.sources, run.results)
     except Tangled as tangled:
         raise blame.overflow(algebra, tangled.form, "the outputs") from None
-    terms = run.outputs[buffer.name]
-    forms = [algebra.form(term) for term in terms]
-    if kernel.computes == "bitrev":
-        _check_permutation(ring, run, algebra, forms)
-    else:
-        if kernel.computes in ("ntt", "invntt"):
-            mismatch = transform_mismatch(ring, kernel, forms, algebra.leaves)
-        else:
-            mismatch = polynomial_mismatch(ring, kernel, forms, algebra.leaves, run.renamed)
-        if mismatch:
-            raise blame.wrong_map(ring, run, algebra, mismatch)
+    forms = [algebra.form(term) for term in run.outputs[buffer.name]]
+    _check_claim(ring, claim, run, algebra, forms)
     low, high = buffer.ensures.range
     bounds = [algebra.names.bounds(form) for form in forms]
     worst = max(range(len(forms)), key=lambda i: max(low - bounds[i][0], bounds[i][1] - high))
@@ -77,15 +76,38 @@ def _attempt(ring: Ring, run: Run, nodes: list[Node], algebra: Algebra) -> Estab
     return Established({buffer.name: reached}, len(obligations.sites), forms)
 
 
-def _check_permutation(ring: Ring, run: Run, algebra: Algebra, forms: Sequence[Form]) -> None:
+def _check_claim(
+    ring: Ring, claim: MapClaim, run: Run, algebra: Algebra, forms: Sequence[Form]
+) -> None:
+    kernel, leaves = run.kernel, algebra.leaves
+    match claim:
+        case BitReversal():
+            _check_reversal(ring, run, algebra, forms)
+            return
+        case Transform():
+            mismatch = transform_mismatch(ring, kernel, forms, leaves)
+        case Sum():
+            definition = monomials(ring, kernel, claim)
+            mismatch = polynomial_mismatch(ring.q, definition, forms, leaves, run.renamed)
+        case _:
+            assert_never(claim)
+    if mismatch:
+        raise blame.wrong_map(ring, run, algebra, mismatch)
+
+
+def _check_reversal(ring: Ring, run: Run, algebra: Algebra, forms: Sequence[Form]) -> None:
     buffer = run.kernel.buffers[0]
     assert buffer.ensures
     dtype = buffer.ensures.dtype
-    inputs = {s.offset // s.size: atom for atom, s in algebra.leaves.items() if s.buffer}
-    for i, j in enumerate(maps.positions(ring, "bitrev").tolist()):
-        moved = j in inputs and algebra.floors.narrowed(
-            form_of(inputs[j]), dtype.bits, dtype.signed
-        )
-        if moved != forms[i]:
+    inputs = {
+        source.offset // source.size: atom
+        for atom, source in algebra.leaves.items()
+        if source.buffer
+    }
+    for i, j in enumerate(positions(ring, "bitrev").tolist()):
+        moved = None
+        if j in inputs:
+            moved = algebra.floors.narrowed(form_of(inputs[j]), dtype.bits, dtype.signed)
+        if moved is None or moved != forms[i]:
             reason = f"{buffer.name}[{i}] is not the word that was in {buffer.name}[{j}]"
             raise Doubt(reason, site=run.stores[buffer.name][i], final=True)

@@ -1,92 +1,12 @@
-"""Check that along a chain of kernels each output suits each input of the next."""
+"""Until report.py takes ChainProof from nttcheck.spec.chains."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import product
 
 from nttcheck.proof.report import ChainProof
-from nttcheck.spec.contract import Buffer, Condition, Contract, Kernel
-
-
-@dataclass(frozen=True)
-class _Output:
-    """What is known of a buffer that is passed on."""
-
-    name: str  # in words
-    condition: Condition
-    length: int
-    align: int
+from nttcheck.spec import chains
+from nttcheck.spec.contract import Contract
 
 
 def check_chain(contract: Contract, symbols: Sequence[str]) -> ChainProof:
-    """This compares promises, so it holds for the code once each of the kernels is proved."""
-    outputs: list[_Output] = []
-    for position, symbol in enumerate(symbols, 1):
-        kernel = contract.kernels[symbol]
-        for output, buffer in product(outputs, _chained_inputs(kernel)):
-            assert buffer.requires
-            if problem := _misfit(contract, output, kernel, buffer):
-                gives, needs = problem
-                reason = (
-                    f"{output.name} gives {gives}, but {buffer.name} of {symbol} must have {needs}."
-                )
-                return ChainProof(tuple(symbols), reason, buffer.requires.where or contract.where)
-        outputs = _outputs(kernel, outputs)
-        if not outputs and position < len(symbols):
-            return ChainProof(tuple(symbols), f"{symbol} has no output.", contract.where)
-    return ChainProof(tuple(symbols))
-
-
-def _chained_inputs(kernel: Kernel) -> tuple[Buffer, ...]:
-    return kernel.inputs[1:] if kernel.accumulate else kernel.inputs
-
-
-def _outputs(kernel: Kernel, given: Sequence[_Output]) -> list[_Output]:
-    outputs = []
-    for buffer in kernel.outputs:
-        assert buffer.ensures
-        name = f"{buffer.name} of {kernel.symbol}" if len(kernel.outputs) > 1 else kernel.symbol
-        align = buffer.align
-        if given and buffer in _chained_inputs(kernel):  # in place, so it is the same memory
-            align = min(output.align for output in given)
-        conditions = _reversed(buffer, given) if kernel.computes == "bitrev" else [buffer.ensures]
-        outputs += [_Output(name, condition, buffer.length, align) for condition in conditions]
-    return outputs
-
-
-def _reversed(buffer: Buffer, given: Sequence[_Output]) -> list[Condition]:
-    """A bit reversal moves the very words, so all but their order passes through it."""
-    assert buffer.requires and buffer.ensures
-    conditions = [output.condition for output in given]
-    other = {"natural": "bitrev", "bitrev": "natural"}
-    return [
-        replace(condition, order=other[condition.order])
-        for condition in conditions or [replace(buffer.ensures, order=buffer.requires.order)]
-    ]
-
-
-def _misfit(
-    contract: Contract, output: _Output, kernel: Kernel, buffer: Buffer
-) -> tuple[str, str] | None:
-    """What is given and what is needed, if they disagree."""
-    held, needed = output.condition, buffer.requires
-    assert needed
-    if held.dtype.size != needed.dtype.size:
-        return f"{held.dtype.name} elements", f"{needed.dtype.name} elements"
-    length = buffer.length // kernel.terms  # each term of a sum comes from a call of its own
-    if output.length < length:
-        return f"{output.length} elements", f"{length}"
-    if output.align < buffer.align:
-        return f"a buffer aligned to {output.align} bytes", f"an alignment of {buffer.align}"
-    moves_words = kernel.computes == "bitrev"
-    any_word = moves_words and needed.range == needed.dtype.range
-    if not (any_word or needed.range[0] <= held.range[0] <= held.range[1] <= needed.range[1]):
-        return f"the range {list(held.range)}", f"the range {list(needed.range)}"
-    if moves_words:
-        return None
-    if held.order != needed.order:
-        return f"{held.order} order", f"{needed.order} order"
-    difference = held.scale - needed.scale
-    if difference % contract.ring.q if contract.ring else difference:
-        return f"the scale {held.scale}", f"the scale {needed.scale}"
-    return None
+    found = chains.check_chain(contract, symbols)
+    return ChainProof(found.symbols, found.reason, found.where)

@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 from nttcheck.proof.forms import Atom, Floor, Form, Symbol, cone
 from nttcheck.proof.graph import Source
 from nttcheck.proof.refusal import Refusal
-from nttcheck.spec import maps
 from nttcheck.spec.contract import Kernel, Ring
+from nttcheck.spec.evaluation import Element, Monomial, matrix
 
 MAX_MONOMIALS = 100_000
+MAX_DEGREE = 8
 
-Element = tuple[str, int]  # a buffer and an index into it
-Monomial = tuple[int, ...]  # variables, sorted
-Polynomial = dict[Monomial, int]
+Polynomial = dict[tuple[int, ...], int]  # the weight of each sorted product of numbered variables
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def transform_mismatch(
     for i, form in enumerate(outputs):
         if stray := rows.prepare(form):
             return Mismatch(i, stray)
-    wanted = maps.matrix(ring, kernel, buffer)
+    wanted = matrix(ring, kernel, buffer)
     columns = rows.columns + sorted(set(range(ring.n)) - set(rows.columns))
     order = np.array(columns)
     for i, form in enumerate(outputs):
@@ -120,8 +119,8 @@ class _Rows:
 
 
 def polynomial_mismatch(
-    ring: Ring,
-    kernel: Kernel,
+    q: int,
+    definition: Sequence[Sequence[Monomial]],
     outputs: Sequence[Form],
     leaves: Mapping[Atom, Source],
     renamed: Mapping[str, str],
@@ -130,7 +129,6 @@ def polynomial_mismatch(
 
     A floor counts as a free variable, so the halves of a split operand cancel as they should.
     """
-    q = ring.q
     variables: list[Element | Symbol] = []
     numbers: dict[Element | Symbol, int] = {}
 
@@ -148,12 +146,14 @@ def polynomial_mismatch(
             known[symbol] = _multiplied(known[symbol.factors[0]], known[symbol.factors[1]], q)
         else:
             source = None if isinstance(symbol, Floor) else leaves.get(symbol)
-            known[symbol] = {(number((source and _element(source)) or symbol),): 1}
-    for i, terms in enumerate(_definition(ring, kernel)):
+            element = _element(source) if source else None
+            known[symbol] = {(number(element or symbol),): 1}
+    for i, terms in enumerate(definition):
         found = _combined(outputs[i], known, q)
         wanted: Polynomial = {}
         for elements, c in terms:
-            monomial = tuple(sorted(number((renamed.get(b, b), j)) for b, j in elements))
+            unaliased = [(renamed.get(name, name), place) for name, place in elements]
+            monomial = tuple(sorted(map(number, unaliased)))
             wanted[monomial] = (wanted.get(monomial, 0) + c) % q
         if wrong := [m for m in [*found, *wanted] if found.get(m, 0) != wanted.get(m, 0)]:
             used = [variables[v] for monomial in wrong for v in monomial]
@@ -162,19 +162,6 @@ def polynomial_mismatch(
             term = tuple(v for v in used[: len(wrong[0])] if isinstance(v, tuple))
             return Mismatch(i, None, term, found.get(wrong[0], 0), wanted.get(wrong[0], 0))
     return None
-
-
-def _definition(ring: Ring, kernel: Kernel) -> list[list[tuple[tuple[Element, ...], int]]]:
-    terms: list[list[tuple[tuple[Element, ...], int]]] = [[] for _ in range(ring.n)]
-    for buffer in kernel.inputs:
-        if kernel.computes != "pointwise" or buffer == kernel.buffers[0]:
-            weights = maps.matrix(ring, kernel, buffer)
-            for i, j in np.argwhere(weights != 0).tolist():
-                terms[i].append((((buffer.name, j),), int(weights[i, j])))
-    for i, products in enumerate(maps.products(ring, kernel)):
-        for (j, k), c in products.items():
-            terms[i].append((((kernel.buffers[1].name, j), (kernel.buffers[2].name, k)), c))
-    return terms
 
 
 def _combined(form: Form, known: Mapping[Symbol, Polynomial], q: int) -> Polynomial:
@@ -189,7 +176,7 @@ def _combined(form: Form, known: Mapping[Symbol, Polynomial], q: int) -> Polynom
 
 def _multiplied(left: Polynomial, right: Polynomial, q: int) -> Polynomial:
     degree = max(map(len, left), default=0) + max(map(len, right), default=0)
-    if len(left) * len(right) > MAX_MONOMIALS or degree > 8:
+    if len(left) * len(right) > MAX_MONOMIALS or degree > MAX_DEGREE:
         raise Refusal("the outputs are products of too many inputs to be what the contract says")
     total: Polynomial = {}
     for first, c in left.items():

@@ -15,6 +15,7 @@ from nttcheck.proof.report import Counterexample, KernelProof, ProofReport
 from nttcheck.proof.run import Run, execute
 from nttcheck.proof.solver import Solver
 from nttcheck.proof.status import prove_zeros
+from nttcheck.spec.claims import RangesOnly
 from nttcheck.spec.contract import Aliasing, Contract, Kernel, describe_aliasing
 
 Progress = Callable[[str, KernelProof | None], None]
@@ -69,11 +70,14 @@ def prove_kernel(
         for aliasing in kernel.alias_cases:
             try:
                 run = execute(image, contract, kernel, aliasing)
-                same = first and run.is_case_of(first[0])
-                result = first[1] if first and same else _establish(contract, run, solver)
+                # Where aliasing changes nothing that is computed, the first proof stands.
+                if first and run.is_case_of(first[0]):
+                    result = Established(first[1].ranges, obligations=0)
+                else:
+                    result = _establish(contract, run, solver)
+                obligations += result.obligations
                 obligations += prove_zeros(run, contract.ring.q if contract.ring else None, solver)
-                forms = () if same else result.forms
-                Replayer(image, contract, kernel, aliasing).cross_check(run, forms)
+                Replayer(image, contract, kernel, aliasing).cross_check(run, result.forms)
             except Refusal as refusal:
                 return _failure(image, contract, kernel, aliasing, refusal, search)
             except UserError:
@@ -86,7 +90,6 @@ def prove_kernel(
                 known = ranges.get(name, (low, high))
                 ranges[name] = min(low, known[0]), max(high, known[1])
             assumptions.update(run.assumptions)
-            obligations += 0 if same else result.obligations
     return KernelProof(
         kernel.symbol,
         "proved",
@@ -100,10 +103,12 @@ def prove_kernel(
 
 
 def _establish(contract: Contract, run: Run, solver: Solver) -> Established:
-    ring = contract.ring
-    if run.kernel.computes == "opaque" or ring is None:
+    ring, claim = contract.ring, run.kernel.claim
+    if isinstance(claim, RangesOnly):
         return prove_ranges(run, ring.q if ring else None, solver)
-    return prove_map(ring, run, solver)
+    if ring is None:
+        raise Refusal("the contract has no ring, so it does not say what the kernel computes")
+    return prove_map(ring, claim, run, solver)
 
 
 def _failure(

@@ -16,8 +16,8 @@ from nttcheck.proof.refusal import Leak, Refusal
 from nttcheck.proof.report import Counterexample
 from nttcheck.proof.run import Run, instruction_limit
 from nttcheck.proof.search import Values, ascend, form_value, symbol_value
-from nttcheck.spec import maps
 from nttcheck.spec.contract import Aliasing, Contract, Kernel
+from nttcheck.spec.evaluation import evaluate
 
 GUARD = bytes(range(64, 128))  # put on both sides of each buffer, to show a stray store
 RANDOM_INPUTS = 6
@@ -155,11 +155,11 @@ class Replayer:
 
     def _wrong_residues(self, inputs: Inputs) -> str | None:
         kernel, ring = self.kernel, self.contract.ring
-        if ring is None or kernel.computes == "opaque":
+        if ring is None or kernel.opaque:
             return None
         buffer = kernel.buffers[0]
-        modulus = 1 << buffer.dtype.bits if kernel.computes == "bitrev" else ring.q
-        found, wanted = self._read(buffer.name), maps.evaluate(ring, kernel, inputs)
+        modulus = 1 << buffer.dtype.bits if kernel.moves_words else ring.q
+        found, wanted = self._read(buffer.name), evaluate(ring, kernel, inputs)
         wrong = np.flatnonzero((np.array(found) - wanted) % modulus)
         if not len(wrong):
             return None

@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from nttcheck.errors import Location
+from nttcheck.errors import BadInput, Location, did_you_mean
+from nttcheck.spec.claims import BitReversal, Claim, RangesOnly
 from nttcheck.spec.cores import Target
+from nttcheck.spec.maps import MAPS
+from nttcheck.spec.maps.map import Map
 
 FORMAT = 1
 MIN_N, MAX_N = 16, 4096
 Q_LIMIT = 1 << 30
 ORDERS = ("natural", "bitrev")
-IN_PLACE = ("ntt", "invntt", "bitrev", "reduce", "scale")  # these take (a)
-TWO_OPERANDS = ("pointwise", "add", "sub")  # these take (r, a, b)
-COMPUTES = (*IN_PLACE, *TWO_OPERANDS, "opaque")
 RETURNS = ("status", "value")  # an int that is 0 unless the hardware fails; or any int
 
 
@@ -67,6 +67,14 @@ class Ring:
         """Coefficients per residue: 1 for a complete transform."""
         return self.n >> self.layers
 
+    def block_roots(self) -> list[int]:
+        """Block k of a transform, in natural order, is the polynomial mod X^block - roots[k].
+
+        This is the checker's definition. The generator has its own, so that one mistake cannot
+        pass on both sides.
+        """
+        return [pow(self.psi, 2 * k + 1, self.q) for k in range(1 << self.layers)]
+
 
 @dataclass(frozen=True)
 class Condition:
@@ -119,15 +127,48 @@ Aliasing = tuple[tuple[str, ...], ...]  # of one call: disjoint groups that are 
 
 @dataclass(frozen=True)
 class Kernel:
+    """Raises BadInput for an unknown kind, and for parameters that are not its kind's."""
+
     symbol: str
-    computes: str
+    computes: str  # the name of a Map
     arguments: tuple[Argument, ...]
     aliases: tuple[tuple[str, ...], ...] = ()  # each: names that may be the very same buffer
-    accumulate: bool = False
-    terms: int = 1
-    factor: int = 1
+    parameters: Mapping[str, int] = field(default_factory=dict)  # frozen, with defaults filled in
     where: Location | None = field(default=None, compare=False)
     returns: str | None = None
+    accumulate: bool = False  # these three, until their users take `parameters`
+    terms: int = 1
+    factor: int = 1
+
+    def __post_init__(self) -> None:
+        old = {"accumulate": False, "terms": 1, "factor": 1}
+        given = {p.name: old[p.name] for p in self.map.parameters if p.name in old}
+        given |= self.parameters
+        given |= {key: getattr(self, key) for key in old if getattr(self, key) != old[key]}
+        object.__setattr__(self, "parameters", self.map.complete(given))
+        for key in old:
+            object.__setattr__(self, key, given.get(key, old[key]))
+
+    @property
+    def map(self) -> Map:
+        if self.computes not in MAPS:
+            message = f'unknown computes "{self.computes}"'
+            raise BadInput(message, where=self.where, fix=did_you_mean(self.computes, MAPS))
+        return MAPS[self.computes]
+
+    @property
+    def claim(self) -> Claim:
+        return self.map.claim(self.parameters)
+
+    @property
+    def opaque(self) -> bool:
+        """Whether it claims nothing of its outputs but their ranges."""
+        return isinstance(self.claim, RangesOnly)
+
+    @property
+    def moves_words(self) -> bool:
+        """Whether its output is the very words of its input, and not just residues mod q."""
+        return isinstance(self.claim, BitReversal)
 
     @property
     def randomness(self) -> Buffer | None:
@@ -140,12 +181,18 @@ class Kernel:
     @property
     def memory(self) -> tuple[Buffer, ...]:
         """All that the caller provides: the buffers, and then any randomness."""
-        return (*self.buffers, *filter(None, [self.randomness]))
+        random = self.randomness
+        return (*self.buffers, random) if random else self.buffers
 
     @property
     def buffers(self) -> tuple[Buffer, ...]:
-        """In argument order, which gives their roles: (a), or (r, a, b)."""
+        """In argument order, which gives their roles."""
         return tuple(argument for argument in self.arguments if isinstance(argument, Buffer))
+
+    @property
+    def by_role(self) -> dict[str, Buffer]:
+        """The buffers, by the names that the claim has for them. An opaque kernel has no roles."""
+        return {} if self.opaque else dict(zip(self.map.roles, self.buffers, strict=True))
 
     @property
     def inputs(self) -> tuple[Buffer, ...]:
@@ -159,7 +206,7 @@ class Kernel:
     def covers(self) -> tuple[str, ...]:
         """What a verdict of "proved" says of this kernel."""
         safety = ("ranges", "memory", "timing")
-        return safety if self.computes == "opaque" else ("function", *safety)
+        return safety if self.opaque else ("function", *safety)
 
     @property
     def alias_cases(self) -> tuple[Aliasing, ...]:
@@ -173,6 +220,11 @@ class Kernel:
 
     def buffer(self, name: str) -> Buffer:
         return next(buffer for buffer in self.buffers if buffer.name == name)
+
+    def polynomials(self, buffer: Buffer) -> int:
+        """How many the buffer holds, one after the other."""
+        reads = self.claim.reads
+        return next((reads[role] for role in reads if self.by_role[role] == buffer), 1)
 
     def same_memory(self, buffer: Buffer, aliasing: Aliasing) -> list[Buffer]:
         """The buffer, and those that are one with it in such a call."""
@@ -189,7 +241,8 @@ class Kernel:
             for case in list(found):
                 apart = [group for group in case if set(group).isdisjoint(pair)]
                 joined = set(pair).union(*(group for group in case if group not in apart))
-                found[tuple(sorted([*apart, tuple(sorted(joined, key=names.index))]))] = None
+                merged = tuple(sorted(joined, key=names.index))
+                found[tuple(sorted([*apart, merged]))] = None
         return sorted(found, key=lambda case: sum(map(len, case)))
 
     def _clashes(self, case: Aliasing) -> list[tuple[str, ...]]:

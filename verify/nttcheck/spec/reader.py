@@ -2,9 +2,11 @@
 
 import math
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from nttcheck.spec import contract as model
+from nttcheck.spec.claims import RangesOnly
 from nttcheck.spec.contract import (
     DTYPES,
     Argument,
@@ -19,11 +21,13 @@ from nttcheck.spec.contract import (
     ValueArgument,
 )
 from nttcheck.spec.cores import CORES, Target, multiplier_base
+from nttcheck.spec.maps import MAPS
+from nttcheck.spec.maps.map import Map, Parameter
 from nttcheck.spec.toml_table import Table, read_text
 
 MAX_ARGUMENTS = 8
-MAX_TERMS = 16
-MAX_LENGTH = MAX_TERMS * model.MAX_N
+MAX_TERMS = 16  # until its user takes it from maps.pointwise
+MAX_LENGTH = 16 * model.MAX_N
 MAX_ALIGN = 256
 MAX_RANDOM_BYTES = 1024
 MAX_WAIT_STATES = 15
@@ -119,37 +123,62 @@ def _check_identifier(table: Table, key: str | None, name: str) -> None:
 
 def _kernel(table: Table, symbol: str, ring: Ring | None, word_bits: int) -> Kernel:
     _check_identifier(table, None, symbol)
-    specific = {"accumulate": "pointwise", "terms": "pointwise", "factor": "scale"}
-    general = ("computes", "arguments", "returns", "buffers", "requires", "ensures", "aliases")
-    table.allow(*general, *specific)
-    computes = table.choice("computes", model.COMPUTES)
-    for key, owner in specific.items():
-        if key in table and computes != owner:
-            raise table.error(key, f'{key} applies only to computes = "{owner}"', "remove it.")
-    if ring is None and computes != "opaque":
+    kind = _kind(table)
+    parameters = {parameter.name: _parameter(table, parameter) for parameter in kind.parameters}
+    claim = kind.claim(parameters)
+    if ring is None and not isinstance(claim, RangesOnly):
         fix = "add ring = { q = ..., n = ..., psi = ... } above the kernels."
         raise table.error("computes", f"{symbol} needs a ring", fix)
-    terms = table.number("terms", 1, MAX_TERMS, 1)
-    arguments = _arguments(table, ring, terms, word_bits)
+    polynomials = [claim.reads.get(role, 1) for role in kind.roles]
+    arguments = _arguments(table, ring, polynomials, word_bits)
     names = [argument.name for argument in arguments if isinstance(argument, Buffer)]
     kernel = Kernel(
         symbol,
-        computes,
+        kind.name,
         arguments,
         aliases=table.groups("aliases", "buffer", names),
-        accumulate=table.get("accumulate", bool, False),
-        terms=terms,
-        factor=table.get("factor", int) if computes == "scale" else 1,
+        parameters=parameters,
         where=table.where(),
         returns=table.choice("returns", model.RETURNS) if "returns" in table else None,
     )
-    if ring and computes != "opaque":
+    if ring and not kernel.opaque:
         _check_roles(table, kernel, ring)
     _check_aliases(table, kernel)
     return kernel
 
 
-def _arguments(table: Table, ring: Ring | None, terms: int, word_bits: int) -> tuple[Argument, ...]:
+def _kind(table: Table) -> Map:
+    """The map that a kernel's table names. Refuses every key that does not go with it."""
+    owners = _owners_of_parameters()
+    general = ("computes", "arguments", "returns", "buffers", "requires", "ensures", "aliases")
+    table.allow(*general, *owners)
+    kind = MAPS[table.choice("computes", MAPS)]
+    for key, names in owners.items():
+        if key in table and kind.name not in names:
+            listed = " or ".join(f'"{name}"' for name in names)
+            raise table.error(key, f"{key} applies only to computes = {listed}", "remove it.")
+    return kind
+
+
+def _owners_of_parameters() -> Mapping[str, list[str]]:
+    """The kinds that have each parameter. Optional ones come first, as messages list them."""
+    declared = [(parameter, kind) for kind in MAPS.values() for parameter in kind.parameters]
+    owners: dict[str, list[str]] = {}
+    for parameter, kind in sorted(declared, key=lambda pair: pair[0].default is None):
+        owners.setdefault(parameter.name, []).append(kind.name)
+    return owners
+
+
+def _parameter(table: Table, parameter: Parameter) -> int:
+    if parameter.limits:
+        return table.number(parameter.name, *parameter.limits, parameter.default)
+    return table.get(parameter.name, parameter.type, parameter.default)
+
+
+def _arguments(
+    table: Table, ring: Ring | None, polynomials: list[int], word_bits: int
+) -> tuple[Argument, ...]:
+    """`polynomials` says how many the leading buffers hold by default. Any others hold one."""
     entries = table.get("arguments", list)
     if len(entries) > MAX_ARGUMENTS:
         raise table.error("arguments", "too many arguments", f"use at most {MAX_ARGUMENTS}.")
@@ -161,11 +190,11 @@ def _arguments(table: Table, ring: Ring | None, terms: int, word_bits: int) -> t
         described = table.table(section, optional=True)
         for name in described:
             described.check_choice(name, "buffer argument", name, names)
+    counts = dict(zip(names, polynomials, strict=False))
     arguments: list[Argument] = []
     for entry in entries:
         if isinstance(entry, str):
-            polynomials = 1 if entry == names[0] else terms
-            arguments.append(_buffer(table, entry, ring, polynomials))
+            arguments.append(_buffer(table, entry, ring, counts.get(entry, 1)))
         elif isinstance(entry, dict) and set(entry) == {"symbol"}:
             symbol = table.nested("arguments", entry).get("symbol", str)
             _check_identifier(table, "arguments", symbol)
@@ -200,15 +229,22 @@ def _buffer(kernel: Table, name: str, ring: Ring | None, polynomials: int) -> Bu
     if align & (align - 1):
         raise table.error("align", f"align = {align} is not a power of two", "use 2, 4, 8, ...")
     length = table.number("length", 1, MAX_LENGTH, ring.n * polynomials if ring else None)
-    requires, ensures = (
-        _condition(section.table(name), dtype, ring) if name in section else None
-        for section in (kernel.table(key, optional=True) for key in ("requires", "ensures"))
-    )
+    requires = _condition(kernel, "requires", name, dtype, ring)
+    ensures = _condition(kernel, "ensures", name, dtype, ring)
     return Buffer(name, dtype, align, length, requires, ensures)
 
 
-def _condition(table: Table, stored: Dtype, ring: Ring | None) -> Condition:
-    table.allow("order", "range", "scale", *(["dtype"] if table.path[-2] == "ensures" else []))
+def _condition(
+    kernel: Table, section: str, name: str, stored: Dtype, ring: Ring | None
+) -> Condition | None:
+    conditions = kernel.table(section, optional=True)
+    if name not in conditions:
+        return None
+    table = conditions.table(name)
+    if section == "ensures":
+        table.allow("order", "range", "scale", "dtype")
+    else:
+        table.allow("order", "range", "scale")
     dtype = DTYPES[table.choice("dtype", DTYPES, stored.name)]
     if dtype.size != stored.size:
         message = f"a buffer of {stored.name} cannot be read as {dtype.name}"
@@ -228,7 +264,7 @@ def _condition(table: Table, stored: Dtype, ring: Ring | None) -> Condition:
 
 
 def _check_roles(table: Table, kernel: Kernel, ring: Ring) -> None:
-    roles = ("a",) if kernel.computes in model.IN_PLACE else ("r", "a", "b")
+    roles, reads = kernel.map.roles, kernel.claim.reads
     if len(kernel.buffers) != len(roles):
         raise table.error(
             "arguments",
@@ -236,28 +272,36 @@ def _check_roles(table: Table, kernel: Kernel, ring: Ring) -> None:
             f"but {kernel.symbol} has {len(kernel.buffers)}",
             'list just those; pass a table as { symbol = "name" }.',
         )
-    for role, buffer in zip(roles, kernel.buffers, strict=True):
-        written = role == roles[0]
-        read = role != "r" or kernel.accumulate
-        for key, needed, given in (
-            ("requires", read, buffer.requires),
-            ("ensures", written, buffer.ensures),
+    for role, buffer in kernel.by_role.items():
+        for key, verb, needed, given in (
+            ("requires", "read", role in reads, buffer.requires),
+            ("ensures", "write", role == roles[0], buffer.ensures),
         ):
             if needed and not given:
                 fix = f'add {key}.{buffer.name} = {{ order = "natural", range = [low, high] }}.'
                 raise table.error(None, f"{kernel.symbol} has no {key}.{buffer.name}", fix)
             if given and not needed:
-                verb = "read" if key == "requires" else "write"
-                hint = ", or set accumulate = true" * (kernel.computes == "pointwise" and written)
+                fix = "remove this line."
+                if key == "requires" and (switch := _switch_that_reads(kernel, role)):
+                    fix = f"remove this line, or set {switch} = true."
                 message = f"{kernel.computes} does not {verb} {buffer.name}"
-                raise table.table(key).error(buffer.name, message, f"remove this line{hint}.")
-        length = ring.n * (1 if written else kernel.terms)
+                raise table.table(key).error(buffer.name, message, fix)
+        length = ring.n * reads.get(role, 1)
         if buffer.length != length:
             message = f"{buffer.name} must hold {length} coefficients, not {buffer.length}"
             raise table.table("buffers").error(buffer.name, message, "leave length out.")
     before, after = kernel.buffers[0].requires, kernel.buffers[0].ensures
-    if kernel.computes == "bitrev" and before and after and (before.scale - after.scale) % ring.q:
+    if kernel.moves_words and before and after and (before.scale - after.scale) % ring.q:
         raise table.error("ensures", "a permutation cannot change the scale", "make them equal.")
+
+
+def _switch_that_reads(kernel: Kernel, role: str) -> str | None:
+    """A parameter that, if it were true, would make the kernel read this buffer."""
+    for parameter in kernel.map.parameters:
+        switched_on = {**kernel.parameters, parameter.name: True}
+        if parameter.type is bool and role in kernel.map.claim(switched_on).reads:
+            return parameter.name
+    return None
 
 
 def _check_aliases(table: Table, kernel: Kernel) -> None:
@@ -265,7 +309,7 @@ def _check_aliases(table: Table, kernel: Kernel) -> None:
         buffers = [kernel.buffer(name) for name in group]
         if len(set(group)) < len(group):
             raise table.error("aliases", "an alias names one buffer twice", "name each once.")
-        if len({buffer.dtype.size for buffer in buffers}) > 1 and kernel.computes != "opaque":
+        if len({buffer.dtype.size for buffer in buffers}) > 1 and not kernel.opaque:
             message = f"{' and '.join(group)} have words of different sizes"
             raise table.error("aliases", message, "remove this alias.")
         ranges = [buffer.requires.range for buffer in buffers if buffer.requires]

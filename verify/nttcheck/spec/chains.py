@@ -1,0 +1,126 @@
+"""Check that along a chain of kernels each output suits each input of the next."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any, Literal
+
+from nttcheck.errors import CheckFailed, Location
+from nttcheck.spec.contract import Buffer, Condition, Contract, Kernel
+from nttcheck.spec.maps.map import RESULT
+
+_OTHER_ORDER = {"natural": "bitrev", "bitrev": "natural"}
+
+
+@dataclass(frozen=True)
+class ChainProof:
+    """Whether each kernel's promise is what the next one needs."""
+
+    symbols: tuple[str, ...]
+    reason: str = ""  # empty if it is
+    where: Location | None = None
+
+    @property
+    def proved(self) -> bool:
+        return not self.reason
+
+    @property
+    def verdict(self) -> Literal["proved", "not proved"]:
+        return "proved" if self.proved else "not proved"
+
+    def error(self) -> CheckFailed:
+        return CheckFailed(
+            f"the chain {' -> '.join(self.symbols)} does not fit together",
+            where=self.where,
+            why=self.reason,
+            fix="make each kernel's ensures suit the requires of the next.",
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kernels": list(self.symbols), "verdict": self.verdict, "reason": self.reason}
+
+
+@dataclass(frozen=True)
+class _Output:
+    """What is known of a buffer that is passed on."""
+
+    name: str  # in words
+    condition: Condition
+    length: int
+    align: int
+
+
+def check_chain(contract: Contract, symbols: Sequence[str]) -> ChainProof:
+    """This compares promises, so it holds for the code once each of the kernels is proved."""
+    outputs: list[_Output] = []
+    for position, symbol in enumerate(symbols, 1):
+        kernel = contract.kernels[symbol]
+        for output, buffer in product(outputs, _chained_inputs(kernel)):
+            assert buffer.requires
+            if problem := _misfit(contract, output, kernel, buffer):
+                gives, needs = problem
+                reason = (
+                    f"{output.name} gives {gives}, but {buffer.name} of {symbol} must have {needs}."
+                )
+                return ChainProof(tuple(symbols), reason, buffer.requires.where or contract.where)
+        outputs = _outputs(kernel, outputs)
+        if not outputs and position < len(symbols):
+            return ChainProof(tuple(symbols), f"{symbol} has no output.", contract.where)
+    return ChainProof(tuple(symbols))
+
+
+def _chained_inputs(kernel: Kernel) -> tuple[Buffer, ...]:
+    """All inputs but an accumulator, which does not come from the kernel before."""
+    accumulator = kernel.by_role.get(RESULT)
+    return tuple(buffer for buffer in kernel.inputs if buffer != accumulator)
+
+
+def _outputs(kernel: Kernel, given: Sequence[_Output]) -> list[_Output]:
+    outputs = []
+    for buffer in kernel.outputs:
+        assert buffer.ensures
+        name = f"{buffer.name} of {kernel.symbol}" if len(kernel.outputs) > 1 else kernel.symbol
+        align = buffer.align
+        if given and buffer in _chained_inputs(kernel):  # in place, so it is the same memory
+            align = min(output.align for output in given)
+        conditions = _reversed(buffer, given) if kernel.moves_words else [buffer.ensures]
+        outputs += [_Output(name, condition, buffer.length, align) for condition in conditions]
+    return outputs
+
+
+def _reversed(buffer: Buffer, given: Sequence[_Output]) -> list[Condition]:
+    """A bit reversal moves the very words, so all but their order passes through it."""
+    assert buffer.requires and buffer.ensures
+    before = [output.condition for output in given]
+    if not before:  # it starts the chain
+        before = [replace(buffer.ensures, order=buffer.requires.order)]
+    return [replace(condition, order=_OTHER_ORDER[condition.order]) for condition in before]
+
+
+def _misfit(
+    contract: Contract, output: _Output, kernel: Kernel, buffer: Buffer
+) -> tuple[str, str] | None:
+    """What is given and what is needed, if they disagree."""
+    held, needed = output.condition, buffer.requires
+    assert needed
+    if held.dtype.size != needed.dtype.size:
+        return f"{held.dtype.name} elements", f"{needed.dtype.name} elements"
+    length = buffer.length // kernel.polynomials(buffer)  # each comes from a call of its own
+    if output.length < length:
+        return f"{output.length} elements", f"{length}"
+    if output.align < buffer.align:
+        return f"a buffer aligned to {output.align} bytes", f"an alignment of {buffer.align}"
+    takes_any_word = kernel.moves_words and needed.range == needed.dtype.range
+    in_range = needed.range[0] <= held.range[0] <= held.range[1] <= needed.range[1]
+    if not (takes_any_word or in_range):
+        return f"the range {list(held.range)}", f"the range {list(needed.range)}"
+    if kernel.moves_words:
+        return None
+    if held.order != needed.order:
+        return f"{held.order} order", f"{needed.order} order"
+    difference = held.scale - needed.scale
+    if contract.ring:
+        difference %= contract.ring.q
+    if difference:
+        return f"the scale {held.scale}", f"the scale {needed.scale}"
+    return None

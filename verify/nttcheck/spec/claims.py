@@ -1,0 +1,77 @@
+"""What a kernel may claim of its output, as plain data.
+
+A claim speaks of true values in natural order, and names buffers by their roles. evaluation.py
+adds each buffer's order and scale. A new type of claim needs a case there and in the prover.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Transform:
+    """Mod q, `a` goes from its coefficients to its residues in the ring's blocks, or back."""
+
+    inverse: bool
+
+    @property
+    def reads(self) -> Mapping[str, int]:
+        return {"a": 1}
+
+
+@dataclass(frozen=True)
+class Multiple:
+    """One polynomial times a constant."""
+
+    role: str
+    factor: int = 1
+
+    @property
+    def reads(self) -> Mapping[str, int]:
+        return {self.role: 1}
+
+
+@dataclass(frozen=True)
+class InnerProduct:
+    """The sum of left[t] * right[t] over `length` pairs of transforms, block by block."""
+
+    left: str
+    right: str
+    length: int
+
+    @property
+    def reads(self) -> Mapping[str, int]:
+        return {self.left: self.length, self.right: self.length}
+
+
+@dataclass(frozen=True)
+class Sum:
+    """Mod q, the output is the sum of these terms."""
+
+    terms: tuple[Multiple | InnerProduct, ...]
+
+    @property
+    def reads(self) -> Mapping[str, int]:
+        return {role: count for term in self.terms for role, count in term.reads.items()}
+
+
+@dataclass(frozen=True)
+class BitReversal:
+    """The very words of `a` move, each block to its bit-reversed place."""
+
+    @property
+    def reads(self) -> Mapping[str, int]:
+        return {"a": 1}
+
+
+@dataclass(frozen=True)
+class RangesOnly:
+    """Nothing is claimed of the outputs but their ranges."""
+
+    @property
+    def reads(self) -> Mapping[str, int]:
+        return {}
+
+
+# The `reads` of each gives the roles that it speaks of, and how many polynomials each holds.
+Claim = Transform | Sum | BitReversal | RangesOnly

@@ -1,0 +1,66 @@
+"""The record that describes one kind of kernel."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from nttcheck.errors import BadInput
+from nttcheck.spec.claims import Claim
+
+RESULT = "r"  # the role of an output that is not an operand; if it is read, it is an accumulator
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A key of a kernel's table that only its kind has."""
+
+    name: str
+    type: type[int]  # int or bool
+    default: int | None = None  # None: a contract must state it
+    limits: tuple[int, int] | None = None  # inclusive
+
+
+class Parameters(Mapping[str, int]):
+    """Values by name. Unlike a dict it cannot change, and so it can be hashed."""
+
+    def __init__(self, values: Mapping[str, int]) -> None:
+        self._values = dict(values)
+
+    def __getitem__(self, name: str) -> int:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._values.items()))
+
+    def __repr__(self) -> str:
+        return repr(self._values)
+
+
+@dataclass(frozen=True)
+class Map:
+    """Unless it claims only ranges, its reference is ring_NAME in c/reference/ring.c."""
+
+    name: str  # the contract's `computes`
+    roles: tuple[str, ...]  # of its buffers, in argument order; only the first is written
+    claim: Callable[[Mapping[str, int]], Claim]  # given the value of each parameter
+    parameters: tuple[Parameter, ...] = ()  # in the order in which a contract is written
+    reference_arguments: tuple[str, ...] = ()  # parameters that follow the buffers, mod q
+
+    def complete(self, given: Mapping[str, int]) -> Parameters:
+        """The value of every parameter, in order. Raises BadInput if `given` does not suit."""
+        defaults = {parameter.name: parameter.default for parameter in self.parameters}
+        for name in given:
+            if name not in defaults:
+                raise BadInput(f"{self.name} has no parameter {name}", fix="remove it.")
+        values = {}
+        for name, default in defaults.items():
+            value = given.get(name, default)
+            if value is None:
+                raise BadInput(f"{self.name} needs the parameter {name}", fix="add it.")
+            values[name] = value
+        return Parameters(values)
