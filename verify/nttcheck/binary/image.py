@@ -1,9 +1,10 @@
 """A linked image: its bytes, its symbols, and the source line of each address."""
 
+import hashlib
 import io
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cache, cached_property
 from os import fsdecode
 from pathlib import Path
@@ -58,6 +59,22 @@ class Image:
     def layout(self) -> Layout | None:
         """None if it came linked, since its addresses are then final."""
         return read_layout(self.relocatable, self.elf) if self.relocatable else None
+
+    def digest(self) -> str:
+        """A hash of all that a proof, a test or `Measurement.figures` can learn from the image.
+
+        They see the two ELF files only through what is hashed here. Debugging data is left out,
+        as it names folders, so equal digests say nothing about `location`: neither where a
+        failure is reported, nor how cycles divide among lines, passes and reductions.
+        """
+        contents = (
+            self.machine,
+            [astuple(segment) for segment in self.segments],
+            # In order, which decides between two symbols for the same bytes.
+            [(name, astuple(symbol)) for name, symbol in self.symbols.items()],
+            astuple(self.layout) if self.layout else None,
+        )
+        return hashlib.sha256(repr(contents).encode()).hexdigest()
 
     def symbol(self, name: str, where: Location | None = None) -> Symbol:
         """Raises BadInput, at `where`, if the image has no such symbol."""

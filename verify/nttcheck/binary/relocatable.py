@@ -185,7 +185,7 @@ class _Reader:
             if symbol["st_shndx"] in self.parts
         }
         sections = (part for parts in self.parts.values() for part in parts)
-        return Layout((*sections, *self.slots), relocations, homes)
+        return Layout((*sections, *sorted(self.slots)), relocations, homes)
 
     def _part(self, index: int, offset: int) -> Section:
         parts = self.parts[index]
