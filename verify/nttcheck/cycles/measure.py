@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from nttcheck.binary.image import Image, Symbol
-from nttcheck.cycles.endless import require_return
 from nttcheck.cycles.kinds import KINDS, classify
 from nttcheck.cycles.timing import Timing, measure_call
 from nttcheck.emulation.emulator import emulator_for
@@ -72,7 +71,8 @@ def measure_kernel(image: Image, target: Target, kernel: Kernel) -> Measurement:
         if buffer.requires
     }
     rehearsal, emulator = emulator_for(image, target), emulator_for(image, target)
-    require_return(rehearsal, *rehearsal.load_kernel(kernel, inputs))
+    # Tracing an endless loop up to the limit on instructions would take minutes.
+    rehearsal.require_return(*rehearsal.load_kernel(kernel, inputs))
     timing = measure_call(emulator, *emulator.load_kernel(kernel, inputs))
     functions = {symbol for address, _ in timing.code if (symbol := image.symbol_at(address))}
     kinds = classify(timing, few_registers="low-high-registers" in target.core.features)

@@ -12,7 +12,6 @@ from nttcheck.binary.placement import entry_stack_pointer, place
 from nttcheck.errors import CheckFailed
 from nttcheck.spec.contract import Aliasing, Kernel
 from nttcheck.spec.cores import Target
-from nttcheck.spec.families import part
 
 MAX_INSTRUCTIONS = 50_000_000
 FILL = 0xA5  # what the stack and unwritten buffers hold
@@ -70,6 +69,10 @@ class Emulator(ABC):
         address and size of each load from the image's own tables, literals and data.
         """
 
+    def require_return(self, entry: int, arguments: Sequence[int]) -> None:
+        """Make a call as cheaply as can be, to raise Fault if it does not return."""
+        self.call(entry, arguments)
+
     def stack_used(self) -> int:
         """Bytes of stack down to the deepest word that the last call changed."""
         bottom = self.memory.stack_top - self.memory.stack_bytes
@@ -120,5 +123,5 @@ class Emulator(ABC):
 
 
 def emulator_for(image: Image, target: Target) -> Emulator:
-    emulator: Emulator = part(target, "emulator")(image, target)
-    return emulator
+    emulator: type[Emulator] = target.core.load_family().emulator
+    return emulator(image, target)

@@ -88,6 +88,7 @@ class Resumable(Protocol):
     """A front end whose run can be repeated from a fork."""
 
     registers: list[Word]
+    zeros: dict[Term, int]  # data that it took to be 0, each with the instruction that relies on it
 
     def advance(self, start: int, limit: int) -> Stop | None:
         """Run to the next fork or the return, with unknown flags. None if it takes too long."""

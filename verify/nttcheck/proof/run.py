@@ -1,11 +1,11 @@
 """Execute one kernel on abstract data, through the front end of its machine."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from nttcheck.binary.image import Image
 from nttcheck.proof.choices import ChoosingWords, ForkingMemory, SharingGraph, call_every_way
+from nttcheck.proof.front_end import FrontEnd, HardenedFrontEnd
 from nttcheck.proof.graph import Graph, Term
 from nttcheck.proof.memory import Memory
 from nttcheck.proof.refusal import Refusal
@@ -14,46 +14,6 @@ from nttcheck.spec.contract import Aliasing, Contract, Kernel
 
 BASE_INSTRUCTIONS = 250_000
 INSTRUCTIONS_PER_ELEMENT = 500
-
-
-class Machine(Protocol):
-    """A front end. It keeps `graph.site` at the current instruction, and raises `Refusal`."""
-
-    def call(self, entry: int, limit: int) -> int | None:
-        """The number of instructions up to the return, or None if that is more than `limit`."""
-
-
-@dataclass(frozen=True)
-class FrontEnd:
-    machine: Callable[[Memory, tuple[str, ...]], Machine]  # from memory and reserved registers
-    word_bits: int
-    stack_align: int
-    thumb: bool = True  # bit 0 of a function's address must be set
-
-
-def _cortex_m(memory: Memory, reserved: tuple[str, ...]) -> Machine:
-    from nttcheck.isa.arm.semantics.machine import CortexM
-
-    return CortexM(memory, reserved)
-
-
-def _cortex_a(memory: Memory, reserved: tuple[str, ...]) -> Machine:
-    from nttcheck.isa.arm.neon.machine import CortexA
-
-    return CortexA(memory, reserved)
-
-
-def _msp430(memory: Memory, reserved: tuple[str, ...]) -> Machine:
-    from nttcheck.isa.msp430.machine import Msp430
-
-    return Msp430(memory, reserved)
-
-
-FRONT_ENDS = {
-    "cortex-m": FrontEnd(_cortex_m, word_bits=32, stack_align=8),
-    "cortex-a": FrontEnd(_cortex_a, word_bits=32, stack_align=8),
-    "msp430": FrontEnd(_msp430, word_bits=16, stack_align=2, thumb=False),
-}
 
 
 @dataclass(frozen=True)
@@ -115,10 +75,11 @@ def instruction_limit(kernel: Kernel) -> int:
 
 
 def execute(image: Image, contract: Contract, kernel: Kernel, aliasing: Aliasing = ()) -> Run:
-    front_end = FRONT_ENDS[contract.target.core.family]
+    core = contract.target.core
+    front_end: FrontEnd = core.load_family().front_end
     hardened = kernel.returns == "status" or kernel.randomness is not None
     graph = SharingGraph() if hardened else Graph()
-    words = (ChoosingWords if hardened else Words)(graph, front_end.word_bits)
+    words = (ChoosingWords if hardened else Words)(graph, core.memory.word_bits)
     graph.site = image.symbol(kernel.symbol, kernel.where).address
     try:
         memory = (ForkingMemory if hardened else Memory)(
@@ -174,13 +135,12 @@ def _call_hardened(
     entry: int,
     limit: int,
 ) -> tuple[int | None, dict[Term, int]]:
-    from nttcheck.isa.arm.semantics.hardened import HardenedCortexM
-
-    if contract.target.core.family != "cortex-m":
+    front_end: HardenedFrontEnd | None = contract.target.core.load_family().hardened_front_end
+    if front_end is None:
         raise Refusal("a status and randomness are followed only on Cortex-M")
     for buffer in kernel.inputs:
         memory.contents(buffer)  # every case must start from the same leaves
     if kernel.randomness:
         words.random_bytes = {words.field(x, 0, 8) for x in memory.contents(kernel.randomness)}
-    machine = HardenedCortexM(memory, contract.reserved, kernel.returns == "status")
+    machine = front_end(memory, contract.reserved, kernel.returns == "status")
     return call_every_way(machine, memory, words, entry, limit), machine.zeros

@@ -6,7 +6,8 @@ a core is named here as "module:attribute", so that this module imports none of 
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
+from pkgutil import resolve_name
+from typing import Any, Literal
 
 from nttcheck.errors import BadInput, Location, did_you_mean
 
@@ -202,6 +203,10 @@ class Core:
     def __hash__(self) -> int:
         return hash(self.name)  # targets are keys of caches, and hashing every field is slow
 
+    def load_family(self) -> Any:
+        """Its isa.family.Family. That type lies above the callers, so each types its own part."""
+        return resolve_name(_FAMILIES[self.family])
+
     @property
     def small_multiplier(self) -> bool:
         return "small-multiplier" in self.features
@@ -221,6 +226,13 @@ class Core:
         if self.fpu or "fpu" in self.features:
             return tuple(f"s{number}" for number in range(32))
         return ()
+
+
+_FAMILIES = {
+    "cortex-m": "nttcheck.isa.arm.family:CORTEX_M",
+    "cortex-a": "nttcheck.isa.arm.family:CORTEX_A",
+    "msp430": "nttcheck.isa.msp430.family:MSP430",
+}
 
 
 def _cortex_m(

@@ -36,6 +36,7 @@ from nttcheck.isa.msp430.decode import (
     Undefined,
     decode,
 )
+from nttcheck.isa.msp430.endless import EndlessLoopWatch
 from nttcheck.spec.cores import Target
 
 _UNMAPPED, _RAM, _VARIABLES, _FLASH, _MULTIPLIER = range(5)
@@ -139,6 +140,9 @@ class Msp430Emulator(Emulator):
             raise self._fault(entry, f"crashed: {crash}") from None
         changed = changed_by_call(registers, entry_stack_pointer(self.memory))
         return Call(registers[ARGUMENTS[0]], changed, tuple(blocks))
+
+    def require_return(self, entry: int, arguments: Sequence[int]) -> None:
+        self.call(entry, arguments, on_block=EndlessLoopWatch(self, self.registers, entry).block)
 
     def _enter(self, entry: int, arguments: Sequence[int]) -> None:
         memory, words = self.memory, [argument & 0xFFFF for argument in arguments]

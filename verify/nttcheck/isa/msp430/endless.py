@@ -1,45 +1,33 @@
-"""Finds out cheaply whether a call returns, before it is traced at far greater cost."""
-
-from collections.abc import Sequence
+"""Finds out that a call is endless. The emulator is too slow to wait for its limit."""
 
 from nttcheck.emulation.emulator import Emulator, Fault
 from nttcheck.isa.msp430.decode import JUMPS, Undefined, decode
-from nttcheck.isa.msp430.emulator import Msp430Emulator
 
 _FIRST_CHECK = 1 << 12  # blocks
 
 
-def require_return(emulator: Emulator, entry: int, arguments: Sequence[int]) -> None:
-    """Makes the call, with its effects on memory. Raises Fault unless it returns."""
-    if isinstance(emulator, Msp430Emulator):
-        emulator.call(entry, arguments, on_block=_Watch(emulator, entry).block)
-    else:
-        emulator.call(entry, arguments)  # without hooks, Unicorn soon reaches the limit
+class EndlessLoopWatch:
+    """Looks for a state that repeats, and for a block from which no path leads to a return."""
 
-
-class _Watch:
-    """The MSP430's emulator is too slow to wait for the limit on instructions.
-
-    So this looks for two proofs that a call is endless: a state that repeats, and a block from
-    which no path leads to a return.
-    """
-
-    def __init__(self, emulator: Msp430Emulator, entry: int) -> None:
-        self.emulator, self.entry = emulator, entry
+    def __init__(self, emulator: Emulator, registers: list[int], entry: int) -> None:
+        self.emulator, self.registers, self.entry = emulator, registers, entry
         self._count, self._next_check = 0, _FIRST_CHECK
         self._seen: set[int] = set()
-        self._registers: list[int] = []
-        self._memory = b""
+        self._saved_registers: list[int] = []
+        self._saved_memory = b""
 
     def block(self, address: int, _size: int) -> None:
         emulator = self.emulator
-        if emulator.registers == self._registers and emulator.read(0, 1 << 16) == self._memory:
+        if (
+            self.registers == self._saved_registers
+            and emulator.read(0, 1 << 16) == self._saved_memory
+        ):
             raise self._fault(address, "Here it comes back to the same registers and memory.")
         self._seen.add(address)
         self._count += 1
         if self._count == self._next_check:  # Brent's method: it finds a cycle of any length
             self._next_check *= 2
-            self._registers, self._memory = emulator.registers[:], emulator.read(0, 1 << 16)
+            self._saved_registers, self._saved_memory = self.registers[:], emulator.read(0, 1 << 16)
             if trapped := [start for start in self._seen if not self._may_leave(start)]:
                 raise self._fault(max(trapped), "No path leads from here to a return.")
 

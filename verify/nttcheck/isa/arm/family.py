@@ -1,0 +1,21 @@
+"""The two families of Arm cores."""
+
+from nttcheck.isa.arm.emulator import NeonEmulator, ThumbEmulator
+from nttcheck.isa.arm.harness import start_on_board
+from nttcheck.isa.arm.neon.machine import CortexA
+from nttcheck.isa.arm.semantics.hardened import HardenedCortexM
+from nttcheck.isa.arm.semantics.machine import CortexM
+from nttcheck.isa.family import Family
+from nttcheck.proof.front_end import FrontEnd
+
+CORTEX_M = Family(
+    emulator=ThumbEmulator,
+    harness=start_on_board,
+    front_end=FrontEnd(CortexM, stack_align=8, thumb=True),
+    hardened_front_end=HardenedCortexM,
+)
+CORTEX_A = Family(
+    emulator=NeonEmulator,
+    harness=start_on_board,
+    front_end=FrontEnd(CortexA, stack_align=8, thumb=True),
+)
