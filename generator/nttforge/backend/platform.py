@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from nttcheck.spec.cores import Target
 from nttforge.backend.allocate.state import Policy
-from nttforge.ir.machine import Machine, Options
+from nttforge.ir.machine import Machine
 from nttforge.targets import machine_for
 
 SPEED, SIZE = 0.05, 200.0  # the cycles that a byte of flash is worth
@@ -22,16 +22,7 @@ class Platform:
 
     @property
     def machine(self) -> Machine:
-        chip = self.target
-        options = Options(
-            chip.multiplier_cycles,
-            chip.wait_states,
-            chip.execute_only,
-            chip.position_independent,
-            chip.fpu,
-            chip.multiplier_base,
-        )
-        return machine_for(chip.name, options)
+        return machine_for(self.target)
 
     @property
     def compact(self) -> bool:

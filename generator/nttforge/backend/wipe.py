@@ -21,7 +21,7 @@ _COPY = Form("mov {0}, {1}")
 
 def wiped(compiled: Compiled, machine: Machine, policy: Policy, cycles_per_byte: float) -> Compiled:
     """Needs a function with no result, and the use of r0-r3. Preserves all that it computes."""
-    assert compiled.lowered.result is None and not machine.options.fpu
+    assert compiled.lowered.result is None and not machine.target.fpu
     assert policy.banned.isdisjoint(machine.arguments)
     used, bank = set(compiled.registers), machine.banks[CORE]
     frame_bytes = compiled.workspace_offset + compiled.lowered.workspace_bytes

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from nttforge.backend.routine import Routine
-from nttforge.ir.nodes import Const, Loop, Node, Op, Operand, Value
+from nttforge.ir.nodes import Const, Loop, Node, Op, Operand, Value, comment
 from nttforge.kernels.ring.transform import Transform
 from nttforge.numbers.bits import Numbers
 from nttforge.numbers.residues import powers_of_psi
@@ -97,7 +97,8 @@ class _Operations:
                 operands = ", ".join(map(self.name, node.operands))
                 results = ", ".join(map(self.name, node.results))
                 text = f"{indent}{results}{' = ' if results else ''}{node.name} {operands}"
-                yield f"{text:59} ; {node.note}" if node.note else text
+                note = comment(node.topic, node.note)
+                yield f"{text:59} ; {note}" if note else text
             elif isinstance(node, Loop):
                 steps = "".join(f", {self.name(x)} += {step}" for x, step in node.advance)
                 yield f"{indent}repeat {node.count}{steps}:"

@@ -1,4 +1,4 @@
-"""Puts a kernel's stages and its countermeasures together into one function."""
+"""Puts a kernel's sections and its countermeasures together into one function."""
 
 from collections.abc import Sequence
 
@@ -17,12 +17,10 @@ from nttforge.harden.stages import (
     TALLY,
     TO_CHECK,
     TO_CLEAR,
-    Stage,
     redirected,
-    stage,
 )
 from nttforge.ir.builder import Builder
-from nttforge.ir.nodes import STACK, Function, Table, Value
+from nttforge.ir.nodes import STACK, Function, Section, Table, Value
 
 _FAULT_DETECTED = 1  # not the difference itself, which would tell the attacker about the error
 
@@ -33,11 +31,11 @@ def hardened_function(
     ring: Ring,
     kernel: Kernel,
     pointers: tuple[Value, ...],
-    stages: Sequence[Stage],
+    sections: Sequence[Section],
     tables: Sequence[Table],
 ) -> Compiled:
-    """`pointers` are the kernel's buffers, in order, and `stages` read `tables`."""
-    if hardening.shuffle > 1 and all(shuffle.orders(s.nodes, 2) == 1 for s in stages):
+    """`pointers` are the kernel's buffers, in order, and `sections` read `tables`."""
+    if hardening.shuffle > 1 and all(shuffle.orders(s.nodes, 2) == 1 for s in sections):
         raise BadInput(
             f"{kernel.symbol} has no loop whose turns can be shuffled",
             where=kernel.where,
@@ -45,7 +43,7 @@ def hardened_function(
             fix='give it a smaller unroll and twiddles="full", or a harden without shuffle.',
         )
     writer = _Writer(hardening, platform, kernel, pointers)
-    function = writer.function(ring, stages, tables)
+    function = writer.function(ring, sections, tables)
     return thumb.compile_hardened(function, platform.machine, platform.policy)
 
 
@@ -60,7 +58,9 @@ class _Writer:
         self.drawn = 0
         self.number = 0  # of the latest pass
 
-    def function(self, ring: Ring, stages: Sequence[Stage], tables: Sequence[Table]) -> Function:
+    def function(
+        self, ring: Ring, sections: Sequence[Section], tables: Sequence[Table]
+    ) -> Function:
         hardening, code, output = self.hardening, self.code, self.kernel.buffers[0]
         checksum = Checksum(ring, self.kernel) if hardening.checksum else None
         code.remark(f"Hardened: {hardening}")
@@ -71,9 +71,9 @@ class _Writer:
                 code.store(STACK, slot, self.pointers[0], note=f"the address of {output.name}")
         self.write(self.opening(checksum), numbered=False)
         if hardening.twice:
-            self.write_twice(stages)
+            self.write_twice(sections)
         else:
-            self.write(stages)
+            self.write(sections)
         self.write(self.closing(checksum, tables))
         if checksum:
             checksum.write_verdict(code)
@@ -87,32 +87,32 @@ class _Writer:
             workspace_bytes=output.size * hardening.twice,
         )
 
-    def opening(self, checksum: Checksum | None) -> list[Stage]:
+    def opening(self, checksum: Checksum | None) -> list[Section]:
         code, output = self.code, self.kernel.buffers[0]
-        stages: list[Stage] = []
+        sections: list[Section] = []
         for buffer, pointer in zip(self.kernel.buffers, self.pointers, strict=True):
             if checksum and buffer.requires:
-                with stage(code, f"checksum of {buffer.name}", stages):
+                with code.section(f"checksum of {buffer.name}", sections):
                     checksum.write_input(code, buffer, pointer)
         if self.hardening.twice and output.requires:
-            with stage(code, f"a copy of {output.name}, for the first run", stages):
+            with code.section(f"a copy of {output.name}, for the first run", sections):
                 memory.write_copy(code, output, self.workspace(), self.pointers[0])
-        return stages
+        return sections
 
-    def closing(self, checksum: Checksum | None, tables: Sequence[Table]) -> list[Stage]:
+    def closing(self, checksum: Checksum | None, tables: Sequence[Table]) -> list[Section]:
         code, output = self.code, self.kernel.buffers[0]
-        stages: list[Stage] = []
+        sections: list[Section] = []
         if self.hardening.tables and tables:
-            with stage(code, "checksums of the tables", stages):
+            with code.section("checksums of the tables", sections):
                 for table in tables:
                     memory.write_table_check(code, table)
         if self.hardening.twice:
-            with stage(code, "comparison of the two runs", stages):
+            with code.section("comparison of the two runs", sections):
                 memory.write_comparison(code, output, self.workspace(), self.saved(TO_CHECK))
         if checksum:
-            with stage(code, "checksum of the result", stages):
+            with code.section("checksum of the result", sections):
                 checksum.write_output(code, self.saved(TO_CHECK))
-        return stages
+        return sections
 
     def workspace(self) -> Value:
         return self.code.pointer(self.code.op(thumb.WORKSPACE), "workspace")
@@ -120,24 +120,24 @@ class _Writer:
     def saved(self, slot: int) -> Value:
         return self.code.pointer(self.code.load(STACK, slot), self.kernel.buffers[0].name)
 
-    def write_twice(self, stages: Sequence[Stage]) -> None:
+    def write_twice(self, sections: Sequence[Section]) -> None:
         """One copy of the code gives its result first to the workspace, and then to the caller."""
         code, output = self.code, self.pointers[0]
-        per_run = len(stages) * ((self.hardening.shuffle > 1) + (self.hardening.delay > 1))
+        per_run = len(sections) * ((self.hardening.shuffle > 1) + (self.hardening.delay > 1))
         fresh = per_run if self.drawn + 2 * per_run <= RANDOM_BYTES else 0
         with code.loop(2, {self.random: fresh}, [self.workspace()]) as turn:
             moved = {output: code.pointer(turn.state[0], output.name)}
-            self.write([s._replace(nodes=redirected(s.nodes, moved)) for s in stages], runs=2)
+            self.write([s._replace(nodes=redirected(s.nodes, moved)) for s in sections], runs=2)
             turn.state = [self.saved(TO_CHECK)]
         self.drawn += fresh
 
-    def write(self, stages: Sequence[Stage], runs: int = 1, numbered: bool = True) -> None:
+    def write(self, sections: Sequence[Section], runs: int = 1, numbered: bool = True) -> None:
         hardening, code = self.hardening, self.code
-        for heading, nodes in stages:
+        for heading, nodes in sections:
             self.number += numbered
             if hardening.shuffle > 1:
                 heading += f"; orders: {shuffle.orders(nodes, hardening.shuffle)}"
-            code.remark(f"Pass {self.number}: {heading}")
+            code.heading(self.number, heading)
             if hardening.delay > 1:
                 shuffle.write_delay(code, self.random, self.draw(), hardening.delay)
             if hardening.progress:
@@ -150,7 +150,7 @@ class _Writer:
             code.nodes += with_twin_counters(nodes, code.machine) if hardening.counters else nodes
 
     def draw(self) -> int:
-        """The offset of the next random byte. Only very many stages use one twice."""
+        """The offset of the next random byte. Only very many use one twice."""
         self.drawn += 1
         return (self.drawn - 1) % RANDOM_BYTES
 

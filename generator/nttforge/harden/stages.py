@@ -1,7 +1,6 @@
 """What the countermeasures share: a function as a list of stages, and its stack frame."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,22 +12,6 @@ from nttforge.ir.nodes import STACK, Item, Loop, Node, Op, Value
 ALARM, TALLY, TO_CHECK, TO_CLEAR, SUMS = 0, 4, 8, 12, 16
 MOST_BLOCKS = 16  # of a checksum; each has a word at SUMS
 FRAME_BYTES = SUMS + 4 * MOST_BLOCKS
-
-
-class Stage(NamedTuple):
-    """A pass over memory. The turns of a loop that carries nothing are independent."""
-
-    heading: str
-    nodes: tuple[Node, ...]
-
-
-@contextmanager
-def stage(code: Builder, heading: str, into: list[Stage]) -> Iterator[None]:
-    """What is written inside becomes a stage at the end of `into`."""
-    outer, code.nodes = code.nodes, []
-    yield
-    into.append(Stage(heading, tuple(code.nodes)))
-    code.nodes = outer
 
 
 def raise_alarm_unless_zero(code: Builder, word: Item, note: str) -> None:
@@ -64,7 +47,7 @@ def with_each_loop(
     return tuple(result)
 
 
-class Access(NamedTuple):
+class Width(NamedTuple):
     """The widest way to go through a buffer."""
 
     load: str
@@ -72,5 +55,5 @@ class Access(NamedTuple):
     size: int
 
 
-def widest_access(align: int) -> Access:
-    return Access("32", "32", 4) if align >= 4 else Access("u16", "16", 2)
+def widest_access(align: int) -> Width:
+    return Width("32", "32", 4) if align >= 4 else Width("u16", "16", 2)

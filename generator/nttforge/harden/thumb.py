@@ -42,7 +42,7 @@ def _spelt_out(lines: list[Line], machine: Machine, workspace_offset: int) -> li
                 Instruction(Form("cmp {0}, #0"), line.arguments, line.note),
                 Instruction(Form("bne 1f"), ()),
                 Instruction(machine.banks[CORE].move, (rejoin.arguments[0], *line.arguments)),
-                Instruction(Form("b 2f", cycles=machine.branch_cycles), ()),
+                Instruction(Form("b 2f", cycles=machine.timing.branch), ()),
                 Instruction(Form("1:", cycles=0, size=0), ()),
             ]
     return result

@@ -17,6 +17,8 @@ from nttforge.ir.nodes import (
     Op,
     Operand,
     Remark,
+    Section,
+    Topic,
     Value,
 )
 from nttforge.ir.shift_add import without_multiplier
@@ -35,7 +37,7 @@ class Builder:
         self.bank = bank
         self.nodes: list[Node] = []
         self.last_offset = 0  # of the latest load or store
-        self._topic = ""
+        self._topic: Topic | str | None = None
 
     def const(self, number: int, name: str = "", meaning: Meaning | None = None) -> Const:
         return Const(number % (1 << self.machine.word_bits), name, self.bank, meaning)
@@ -59,9 +61,10 @@ class Builder:
     ) -> None:
         if int in map(type, operands) and not self.machine.encodes(name, *operands):
             operands = [self.const(x) if isinstance(x, int) else x for x in operands]
-        if self._topic:
-            note = f"{self._topic}: {note}" if note else self._topic
-        self.nodes.append(Op(name, results, tuple(operands), note))
+        topic = self._topic
+        if isinstance(topic, str):
+            note, topic = f"{topic}: {note}" if note else topic, None
+        self.nodes.append(Op(name, results, tuple(operands), note, None, topic))
 
     def add(self, x: Item, number: int, name: str = "", note: str = "", role: str = "") -> Value:
         """x plus a signed number, by the cheapest form. `name` labels it if it needs a register."""
@@ -127,9 +130,20 @@ class Builder:
     def remark(self, text: str) -> None:
         self.nodes.append(Remark(text))
 
+    def heading(self, number: int, text: str) -> None:
+        self.nodes.append(Remark(text, starts_pass=number))
+
     @contextmanager
-    def about(self, topic: str) -> Iterator[None]:
-        """Start the comment of every operation inside with `topic`."""
+    def section(self, heading: str, into: list[Section]) -> Iterator[None]:
+        """What is written inside goes to the end of `into`, and not into this code."""
+        outer, self.nodes = self.nodes, []
+        yield
+        into.append(Section(heading, tuple(self.nodes)))
+        self.nodes = outer
+
+    @contextmanager
+    def about(self, topic: Topic | str) -> Iterator[None]:
+        """Tag every computation inside, unless an enclosing topic does."""
         outer, self._topic = self._topic, self._topic or topic
         try:
             yield

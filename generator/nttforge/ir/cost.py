@@ -6,8 +6,6 @@ from typing import NamedTuple
 from nttforge.ir.machine import Argument, Instruction, Line, Machine, Repeat
 from nttforge.ir.nodes import Node, ops_in
 
-_LOOP_BYTES = 4
-
 
 class Cost(NamedTuple):
     cycles: float = 0
@@ -21,16 +19,15 @@ class Cost(NamedTuple):
 
 
 def estimate(lines: Sequence[Line], machine: Machine) -> Cost:
+    timing = machine.timing
     cycles = size = 0.0
     previous = ""
     ready: dict[Argument, float] = {}  # when each late result arrives
     for line in lines:
         if isinstance(line, Repeat):
             turn = estimate(line.body, machine)
-            cycles += line.turns * (
-                turn.cycles + machine.branch_cycles + machine.options.wait_states
-            )
-            size += turn.size + _LOOP_BYTES
+            cycles += line.turns * (turn.cycles + timing.branch + timing.wait_states)
+            size += turn.size + timing.loop_branch_bytes
             previous = ""
         elif isinstance(line, Instruction):
             form = line.form
@@ -38,21 +35,24 @@ def estimate(lines: Sequence[Line], machine: Machine) -> Cost:
                 results = len(line.arguments) - len(form.operands)
                 cycles = max([cycles, *(ready.get(x, 0) for x in line.arguments[results:])])
                 ready.update(dict.fromkeys(line.arguments[:results], cycles + form.latency))
-            cycles += form.cycles + machine.options.wait_states * form.size / 4
+            cycles += form.cycles + timing.wait_states * form.size / 4
             size += form.size
-            if machine.pipelined_loads and form.kind == "load":
-                cycles += {"load": -1, "store": 1}.get(previous, 0)
+            if form.kind == "load" and previous == "load":
+                cycles += timing.load_after_load
+            elif form.kind == "load" and previous == "store":
+                cycles += timing.load_after_store
             previous = form.kind
     return Cost(cycles, size)
 
 
 def rough_cycles(nodes: Sequence[Node], machine: Machine) -> float:
     """One run of straight code, before allocation."""
+    timing = machine.timing
     cycles = 0.0
     for op in ops_in(nodes):
         form = machine.forms[op.name][0]
-        cycles += 1.25 if machine.pipelined_loads and form.kind == "load" else form.cycles
-        cycles += machine.options.wait_states * form.size / 4
+        cycles += form.cycles - timing.mean_load_saving if form.kind == "load" else form.cycles
+        cycles += timing.wait_states * form.size / 4
     return cycles
 
 
@@ -60,14 +60,6 @@ def count_spills(lines: Sequence[Line]) -> int:
     """How many instructions save a value for want of a register."""
     return sum(
         count_spills(line.body) if isinstance(line, Repeat) else line.spill
-        for line in lines
-        if isinstance(line, Repeat | Instruction)
-    )
-
-
-def code_bytes(lines: Sequence[Line]) -> int:
-    return sum(
-        code_bytes(line.body) + _LOOP_BYTES if isinstance(line, Repeat) else line.form.size
         for line in lines
         if isinstance(line, Repeat | Instruction)
     )

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from nttcheck.spec.cores import MULTIPLIER_BASES
-from nttforge.ir.nodes import Const, Operand, Remark
+from nttcheck.spec.cores import Target
+from nttforge.ir.nodes import Const, Operand, Remark, Topic, comment
+from nttforge.ir.timing import Timing
 
 VECTOR = "vector"  # the bank of a vector unit
 
@@ -50,6 +51,11 @@ class Instruction(NamedTuple):
     arguments: tuple[Argument, ...]
     note: str = ""
     spill: bool = False  # saves a value for want of a register
+    topic: Topic | None = None
+
+    @property
+    def comment(self) -> str:
+        return comment(self.topic, self.note)
 
     @property
     def text(self) -> str:
@@ -72,6 +78,11 @@ class Assembly(NamedTuple):
     text: str
     note: str = ""
     size: int = 0
+    starts_pass: bool = False
+
+    @staticmethod
+    def of(remark: Remark) -> "Assembly":
+        return Assembly("", remark.text, starts_pass=remark.starts_pass is not None)
 
 
 @dataclass(frozen=True)
@@ -100,31 +111,25 @@ class Memory:
 
 @dataclass(frozen=True)
 class Options:
-    """The choices of one chip and firmware."""
-
     multiplier_cycles: int = 1
-    wait_states: int = 0
-    execute_only: bool = False
-    position_independent: bool = False
-    fpu: bool = False
-    multiplier_base: int = MULTIPLIER_BASES[0]
 
 
 @dataclass(frozen=True, eq=False)
 class Machine(ABC):
     """A core. Subclasses hold only what differs in kind between instruction sets."""
 
-    name: str
+    target: Target
     needs: str  # in words, for the header
     guard: str  # a preprocessor condition that holds on cores that can run the code
     banks: Mapping[str, Bank]
     forms: Mapping[str, tuple[Form, ...]]
     memory: Mapping[str, Memory]
     arguments: tuple[str, ...]  # the first also returns the result
-    options: Options = field(default_factory=Options)
+    timing: Timing
+    orderings: tuple[Literal["latency", "loads"], ...] = ()  # see backend/order/
+    merges_transfers: bool = False  # stepping loads or stores of ascending registers become one
+    reassigns_spills: bool = False  # parking registers are shared out again after allocation
     word_bits: int = 32
-    branch_cycles: int = 3
-    pipelined_loads: bool = False  # a load after a load takes one cycle
     comment: str = "@"
     preamble: tuple[str, ...] = ()
     function_directives: tuple[str, ...] = ()
@@ -132,6 +137,22 @@ class Machine(ABC):
     postamble: tuple[str, ...] = ()
     # GNU ld warns if only some objects have the note, so follow what this compiler's C does.
     stack_note_if: str = "defined(__clang__) || defined(__linux__)"  # empty: always
+
+    @property
+    def name(self) -> str:
+        return self.target.name
+
+    @property
+    def options(self) -> Target:
+        return self.target
+
+    @property
+    def branch_cycles(self) -> int:
+        return self.timing.branch
+
+    @property
+    def pipelined_loads(self) -> bool:
+        return self.timing.overlaps_loads
 
     def has(self, *operations: str) -> bool:
         return all(name in self.forms for name in operations)

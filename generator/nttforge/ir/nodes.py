@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import NamedTuple
 
 CORE = "core"  # the register bank that every target has
@@ -62,6 +63,19 @@ class Access(NamedTuple):
         )
 
 
+class Topic(Enum):
+    """The larger step that an operation is part of. The value is its word in comments."""
+
+    REDUCTION = "reduce"
+    TWIDDLE = "twiddle"
+
+
+def comment(topic: Topic | None, note: str) -> str:
+    if topic is None:
+        return note
+    return f"{topic.value}: {note}" if note else topic.value
+
+
 class Op(NamedTuple):
     """One instruction, named by its key in the target's table of forms.
 
@@ -73,12 +87,18 @@ class Op(NamedTuple):
     operands: tuple[Operand, ...]
     note: str = ""
     access: Access | None = None
+    topic: Topic | None = None
 
 
 class Remark(NamedTuple):
     """A comment on a line of its own."""
 
-    text: str
+    note: str
+    starts_pass: int | None = None  # the number of the pass that it is the heading of
+
+    @property
+    def text(self) -> str:
+        return self.note if self.starts_pass is None else f"Pass {self.starts_pass}: {self.note}"
 
 
 class Carried(NamedTuple):
@@ -136,6 +156,13 @@ class Function:
     scratch_bytes: int = 0  # addressed through STACK
     result: Item | None = None
     workspace_bytes: int = 0  # more stack, beyond the spills and so out of an offset's reach
+
+
+class Section(NamedTuple):
+    """A pass over memory. The turns of a loop that carries nothing are independent."""
+
+    heading: str
+    nodes: tuple[Node, ...]
 
 
 def ops_in(nodes: Iterable[Node]) -> Iterator[Op]:

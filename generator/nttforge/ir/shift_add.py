@@ -13,7 +13,7 @@ def without_multiplier(
     machine: Machine, factors: tuple[Operand, ...], op: Callable[..., Item]
 ) -> tuple[str, tuple[Operand, ...]]:
     """The last operation of the product, after `op` has written any that come before it."""
-    cycles = machine.options.multiplier_cycles
+    cycles = machine.target.multiplier_cycles
     for x, constant in (factors, factors[::-1]) if cycles > 1 else ():
         if isinstance(constant, Const) and isinstance(constant.value, int):
             steps = _steps(x, constant.value, machine.word_bits)

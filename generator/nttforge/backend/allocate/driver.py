@@ -73,7 +73,7 @@ class _Allocator:
         live_out: Collection[Item],
         resident: Collection[Item],
     ) -> None:
-        if state.machine.pipelined_loads:
+        if "loads" in state.machine.orderings:
             taken = {*state.locked, *state.kept_for}
             room = sum(register not in taken for register in state.pools[CORE].work)
             nodes = cluster_loads(nodes, room, resident, live_out)

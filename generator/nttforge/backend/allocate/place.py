@@ -39,7 +39,7 @@ def place_op(op: Op, state: RegisterFile, dying: Sequence[Item]) -> None:
         state.forget(item)
     for result, register in zip(op.results, results, strict=True):
         state.put(result, register)
-    state.lines.append(Instruction(form, (*results, *arguments), op.note))
+    state.lines.append(Instruction(form, (*results, *arguments), op.note, False, op.topic))
 
 
 def _place_copy(op: Op, state: RegisterFile, dying: Sequence[Item]) -> None:

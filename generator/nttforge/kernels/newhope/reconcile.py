@@ -131,7 +131,7 @@ def _entries(code: Words, v: Value, bit: int, kind: str) -> Iterable[tuple[int, 
     """A key bit's entry in each quarter of v, from where the bit before left the pointer."""
     quarters = range(4)[:: -1 if bit % 2 else 1]
     loads = ((j, code.load(v, _V_STRIDE * j + 2 * bit, kind)) for j in quarters)
-    return list(loads) if code.machine.pipelined_loads else loads
+    return list(loads) if code.machine.timing.overlaps_loads else loads
 
 
 def _shift_in(code: Words, word: Item, source: Item) -> Value:

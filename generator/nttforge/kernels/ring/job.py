@@ -8,10 +8,9 @@ from nttforge.backend.compile import Compiled, compile_function
 from nttforge.backend.platform import Platform
 from nttforge.harden.function import hardened_function
 from nttforge.harden.options import Hardening
-from nttforge.harden.stages import Stage, stage
 from nttforge.idioms.scope import Scope
 from nttforge.ir.builder import Builder
-from nttforge.ir.nodes import Function, Table, Value
+from nttforge.ir.nodes import Function, Section, Table, Value
 from nttforge.kernels.kind import Request
 from nttforge.lower.loops import Loops, Names, write_loops
 from nttforge.numbers.interval import Interval
@@ -62,18 +61,18 @@ def write_function(
     platform = job.platform
     code = Builder(platform.machine)
     tables: list[Table] = []
-    stages: list[Stage] = []
+    sections: list[Section] = []
     for number, (heading, loops) in enumerate(sweeps, start=1):
         names = Names(job.prefix, f"{job.kernel.symbol}_twiddles_{number}")
-        with stage(code, heading, stages):
+        with code.section(heading, sections):
             tables += write_loops(loops, code, job.ring, names)
     tables = list(dict.fromkeys(tables))
     if job.hardening:
         return hardened_function(
-            job.hardening, platform, job.ring, job.kernel, arguments, stages, tables
+            job.hardening, platform, job.ring, job.kernel, arguments, sections, tables
         )
-    for number, (heading, nodes) in enumerate(stages, start=1):
-        code.remark(f"Pass {number}: {heading}")
+    for number, (heading, nodes) in enumerate(sections, start=1):
+        code.heading(number, heading)
         code.nodes += nodes
     function = Function(arguments, tuple(code.nodes), tuple(tables))
     return compile_function(function, platform.machine, platform.policy)

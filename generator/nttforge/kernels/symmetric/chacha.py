@@ -37,7 +37,7 @@ def noise(machine: Machine, registers: int, unrolled: bool, adds: bool) -> Funct
         for pair in (6, 7, 0, 1, 2, 3, 4, 5):
             _sample_pair(code, out, 2 * pair, words, start, adds)
     hoist_invariants(code, scratch, [seed])
-    if unrolled and machine.pipelined_loads:
+    if unrolled and "loads" in machine.orderings:
         spill_ahead(code, scratch, registers)
     return Function((out, seed), tuple(code.nodes), (), scratch.size)
 
@@ -112,7 +112,7 @@ def _difference(code: Words, counts: Value, note: str) -> Value:
     """The two low bytes, less the two high ones."""
     if code.machine.has("usada8"):
         return code.op("usada8", counts, code.const(0x0808_0000), code.const(-16), note=note)
-    if code.machine.options.multiplier_cycles > 4:
+    if code.machine.target.multiplier_cycles > 4:
         pairs = code.with_shifted("add", counts, counts, 8)
         top = code.op("add", code.op("sub", code.shift(pairs, 16), pairs), code.const(1 << 23))
     else:

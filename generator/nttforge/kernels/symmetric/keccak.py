@@ -20,6 +20,7 @@ from nttforge.kernels.symmetric.keccak_layout import (
 from nttforge.kernels.symmetric.words import Word, Words, rotated_right
 
 _HALVES = ("even", "odd")
+_REGISTERS_TO_ACCUMULATE = 12  # five sums, a plane of five words, a mask and a pointer
 Plane = tuple[int, int]  # y and half: the five words that chi combines
 
 
@@ -34,7 +35,7 @@ def permute(machine: Machine, registers: int, rounds_per_turn: int) -> Function:
     state = Value("state")
     table = _round_constants(rotations_for(machine))
     constants = code.pointer(Const(table.name), "round constants")
-    accumulates = machine.pipelined_loads
+    accumulates = len(machine.banks[CORE].work) >= _REGISTERS_TO_ACCUMULATE
     rounds = _Accumulating(code, scratch, constants) if accumulates else _Rereading(code, constants)
     first = rounds.start(state)
     if rounds_per_turn == 1:

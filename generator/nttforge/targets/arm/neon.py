@@ -3,6 +3,7 @@
 import re
 from dataclasses import fields, replace
 
+from nttcheck.spec.cores import Target
 from nttforge.ir.machine import (
     VECTOR,
     Assembly,
@@ -11,7 +12,6 @@ from nttforge.ir.machine import (
     Instruction,
     Line,
     Memory,
-    Options,
     Reg,
 )
 from nttforge.ir.nodes import Const
@@ -139,8 +139,8 @@ class Neon(Thumb2):
         return [line._replace(text=_HALF.sub(half, line.text)) for line in laid]
 
 
-def neon(name: str, options: Options) -> Neon:
-    core = thumb2(name, options, dsp=True, accumulate_cycles=2)
+def neon(target: Target) -> Neon:
+    core = thumb2(target)
     accesses, memory = _accesses()
     forms = _arithmetic(16) | _arithmetic(32) | _EXCHANGES | accesses
     vectors = Bank(
@@ -158,8 +158,7 @@ def neon(name: str, options: Options) -> Neon:
         banks={**core.banks, VECTOR: vectors},
         forms={**core.forms, **{key: (form,) for key, form in forms.items()}},
         memory={**core.memory, **memory},
-        branch_cycles=1,
-        pipelined_loads=False,
+        orderings=("latency",),
         preamble=UNIFIED_THUMB,
         landing_pad=(),
         stack_note_if="",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from nttcheck.spec.cores import Core, Target
 from nttforge.ir.machine import (
     Assembly,
     Bank,
@@ -10,10 +11,10 @@ from nttforge.ir.machine import (
     Line,
     Machine,
     Memory,
-    Options,
     Reg,
 )
 from nttforge.ir.nodes import CORE, Const
+from nttforge.ir.timing import Timing
 from nttforge.targets.arm.thumb import BTI_ATTRIBUTES, LANDING_PAD, LITTLE_ENDIAN, UNIFIED_THUMB
 from nttforge.targets.arm.thumb1_layout import (
     LITERAL,
@@ -30,13 +31,6 @@ _CALLEE_SAVED_HIGH = HIGH[2:]
 _LARGEST_SP_STEP = 508
 _NEGATE = "rsbs {0}, {0}, #0"
 _ADDRESS_BYTES = ("upper8_15", "upper0_7", "lower8_15", "lower0_7")
-_NEEDS_BYTE_RELOCATIONS = (
-    "#if defined(__clang__) && __clang_major__ < 17",
-    ".ifndef .gasversion.",
-    '.error "execute-only code for Armv6-M needs GNU as, or clang 17 or later"',
-    ".endif",
-    "#endif",
-)
 L, A = Reg.WORK, Reg.ANY
 _MOVE = Form("mov {0}, {1}")
 _MEMORY = {
@@ -46,7 +40,7 @@ _MEMORY = {
 }
 
 
-def _forms(options: Options) -> dict[str, tuple[Form, ...]]:
+def _forms(target: Target) -> dict[str, tuple[Form, ...]]:
     def either_way(mnemonic: str, cycles: int = 1) -> tuple[Form, ...]:
         return (
             Form(f"{mnemonic} {{0}}, {{2}}", (L, L), (0,), cycles),
@@ -68,8 +62,8 @@ def _forms(options: Options) -> dict[str, tuple[Form, ...]]:
         ),
         "sub": arithmetic("subs"),
         "mul": (
-            Form("muls {0}, {2}, {0}", (L, L), (0,), options.multiplier_cycles),
-            Form("muls {0}, {1}, {0}", (L, L), (1,), options.multiplier_cycles),
+            Form("muls {0}, {2}, {0}", (L, L), (0,), target.multiplier_cycles),
+            Form("muls {0}, {1}, {0}", (L, L), (1,), target.multiplier_cycles),
         ),
         "and": either_way("ands"),
         "orr": either_way("orrs"),
@@ -122,10 +116,10 @@ class Thumb1(Machine):
         value = constant.value
         if isinstance(value, str):
             return [
-                Instruction(_address_form(value, self.options), (register, value), constant.name)
+                Instruction(_address_form(value, self.target), (register, value), constant.name)
             ]
         steps = _synthesise(value)
-        if len(steps) <= 2 or self.options.execute_only:
+        if len(steps) <= 2 or self.target.execute_only:
             return [Instruction(Form(step), (register,), constant.name) for step in steps]
         literal = f"{value:#x}" if value >> 16 else value
         return [Instruction(LITERAL, (register, literal), constant.name)]
@@ -161,10 +155,10 @@ class Thumb1(Machine):
         return lay_out_thumb1(lines, label_prefix)
 
 
-def _address_form(address: str, options: Options) -> Form:
+def _address_form(address: str, target: Target) -> Form:
     """Takes (register, address), where the address is `symbol` or `(symbol + offset)`."""
-    if not options.execute_only:
-        return RELATIVE_LITERAL if options.position_independent else LITERAL
+    if not target.execute_only:
+        return RELATIVE_LITERAL if target.position_independent else LITERAL
     # These relocations have no room for an offset, so its bytes are added one by one too.
     symbol, _, offset = address.strip("()").partition(" + ")
     steps: list[str] = []
@@ -172,9 +166,9 @@ def _address_form(address: str, options: Options) -> Form:
         steps += ["lsls {0}, {0}, #8"] if steps else []
         steps.append(f"{'adds' if steps else 'movs'} {{0}}, #:{part}:{symbol}")
         steps += [f"adds {{0}}, #{extra}"] if extra else []
-        if options.position_independent:  # subs takes no relocation
+        if target.position_independent:  # subs takes no relocation
             steps += [_NEGATE, f"adds {{0}}, #:{part}:1f", _NEGATE]
-    if options.position_independent:  # the program counter reads four bytes ahead
+    if target.position_independent:  # the program counter reads four bytes ahead
         steps += ["add {0}, pc", "nop", "1:"]
     count = sum(not step.endswith(":") for step in steps)
     return Form("\n".join(steps), cycles=count, size=2 * count)
@@ -195,7 +189,24 @@ def _synthesise(value: int) -> list[str]:
     return min(build(value), complement, key=len)
 
 
-def thumb1(name: str, options: Options, *, branch_cycles: int) -> Machine:
+def _architecture(core: Core) -> tuple[str, str]:
+    """Its name, and a preprocessor condition for the cores that have all of its instructions."""
+    if "baseline" in core.features:
+        return "Armv8-M Baseline", "(__ARM_ARCH >= 8 || defined(__thumb2__))"
+    return "Armv6-M", "__ARM_ARCH >= 6"
+
+
+def _require_byte_relocations(architecture: str) -> tuple[str, ...]:
+    return (
+        "#if defined(__clang__) && __clang_major__ < 17",
+        ".ifndef .gasversion.",
+        f'.error "execute-only code for {architecture} needs GNU as, or clang 17 or later"',
+        ".endif",
+        "#endif",
+    )
+
+
+def thumb1(target: Target) -> Machine:
     bank = Bank(
         work=LOW,
         park=HIGH,
@@ -207,20 +218,22 @@ def thumb1(name: str, options: Options, *, branch_cycles: int) -> Machine:
     for bits, (_, size, reach) in _MEMORY.items():
         for access in (_load_name(bits, size), f"store_{bits}"):
             memory[access] = Memory(size, reach, f"{access}_next" if size == 4 else None)
+    needs, condition = _architecture(target.core)
     return Thumb1(
-        name=name,
-        needs="Armv6-M",
-        guard=f"defined(__thumb__) && __ARM_ARCH >= 6 && {LITTLE_ENDIAN}",
+        target=target,
+        needs=needs,
+        guard=f"defined(__thumb__) && {condition} && {LITTLE_ENDIAN}",
         banks={CORE: bank},
-        forms=_forms(options),
+        forms=_forms(target),
         memory=memory,
         arguments=LOW[:4],
-        options=options,
-        branch_cycles=branch_cycles,
+        timing=Timing(target.core.pipeline.branch_cycles, target.wait_states),
+        merges_transfers=True,
+        reassigns_spills=True,
         preamble=(
             *UNIFIED_THUMB,
             *BTI_ATTRIBUTES,
-            *(_NEEDS_BYTE_RELOCATIONS if options.execute_only else ()),
+            *(_require_byte_relocations(needs) if target.execute_only else ()),
         ),
         function_directives=(".thumb_func",),
         landing_pad=LANDING_PAD,

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from itertools import count, islice
 
-from nttforge.ir.cost import code_bytes
 from nttforge.ir.machine import Assembly, Form, Instruction, Line, Reg, Repeat
 from nttforge.ir.nodes import Remark
 
@@ -14,6 +13,7 @@ STORE_NEXT = Form("stm {0}!, {{{2}}}", (Reg.WORK, Reg.WORK), (0,), cycles=2, kin
 
 # Each is a little under what the encoding reaches, as later stepping stones and padding add bytes.
 _CONDITIONAL_REACH, _BRANCH_REACH, _LITERAL_REACH = 236, 1900, 960
+_FAR_BRANCH_BYTES = 4
 
 
 def lay_out_thumb1(lines: list[Line], label_prefix: str) -> list[Assembly]:
@@ -38,10 +38,10 @@ class _Layout:
     def block(self, lines: list[Line], depth: int) -> None:
         for line in _merge_multiples(lines):
             if isinstance(line, Remark):
-                self.add("", line.text, 0)
+                self.output.append(Assembly.of(line))
             elif isinstance(line, Repeat):
                 # A pool inside the loop would cost a jump in every turn.
-                if depth == 0 and self.overdue(code_bytes([line])):
+                if depth == 0 and self.overdue(_bytes([line])):
                     self.pool(jump_over=True)
                 self.loop(line, depth)
             else:
@@ -54,7 +54,7 @@ class _Layout:
             (register, address), literal, anchor = line.arguments, *islice(self.labels, 2)
             self.literals.add(literal)
             self.distances[literal] = f"{address} - ({anchor} + 4)"
-            self.add(f"ldr {register}, {literal}", line.note, size=4)
+            self.add(f"ldr {register}, {literal}", line.comment, size=4)
             self.add(f"{anchor}:", size=0)
             self.add(f"add {register}, pc", size=0)
             return
@@ -62,7 +62,7 @@ class _Layout:
             self.literals.add(line.arguments[1])
         first, *rest = line.text.split("\n")
         size = 2 if line.form is LITERAL or not rest else line.form.size
-        self.add(first, line.note, size)
+        self.add(first, line.comment, size)
         for text in rest:  # counted with the first, so nothing is put between them
             self.add(text, size=0)
 
@@ -116,6 +116,16 @@ class _Layout:
         return top
 
 
+def _bytes(lines: list[Line]) -> int:
+    total = 0
+    for line in lines:
+        if isinstance(line, Repeat):
+            total += _bytes(line.body) + _FAR_BRANCH_BYTES
+        elif isinstance(line, Instruction):
+            total += line.form.size
+    return total
+
+
 def _merge_multiples(lines: list[Line]) -> list[Line]:
     """Join neighbouring one-word ldm or stm instructions whose registers ascend."""
     merged: list[Line] = []
@@ -128,7 +138,7 @@ def _merge_multiples(lines: list[Line]) -> list[Line]:
                 arguments = list(last.arguments)
                 arguments[at] = f"{arguments[at]}, {line.arguments[at]}"
                 form = replace(last.form, cycles=last.form.cycles + 1)
-                merged[-1] = Instruction(form, tuple(arguments), last.note)
+                merged[-1] = last._replace(form=form, arguments=tuple(arguments))
                 continue
         merged.append(line)
     return merged

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import count
 
+from nttcheck.spec.cores import Target
 from nttforge.ir.machine import (
     Assembly,
     Bank,
@@ -11,10 +12,10 @@ from nttforge.ir.machine import (
     Line,
     Machine,
     Memory,
-    Options,
     Repeat,
 )
 from nttforge.ir.nodes import CORE, Const, Remark
+from nttforge.ir.timing import Timing
 from nttforge.targets.arm.thumb import BTI_ATTRIBUTES, LANDING_PAD, LITTLE_ENDIAN, UNIFIED_THUMB
 from nttforge.targets.arm.thumb2_forms import (
     ACCESSES,
@@ -53,7 +54,7 @@ class Thumb2(Machine):
     def materialise(self, register: str, constant: Const) -> list[Instruction]:
         value = constant.value
         steps: list[tuple[Form, int | str]]
-        if isinstance(value, str) and self.options.position_independent:
+        if isinstance(value, str) and self.target.position_independent:
             steps = [(_SET_RELATIVE, value)]
         elif isinstance(value, str):
             steps = [(_SET_LOW, f":lower16:{value}"), (_SET_HIGH, f":upper16:{value}")]
@@ -87,7 +88,7 @@ class Thumb2(Machine):
         return thumb_call_frames(lines)
 
     def lay_out(self, lines: list[Line], label_prefix: str, compact: bool) -> list[Assembly]:
-        compact = compact or self.options.wait_states > 0  # a word less to fetch outweighs a stall
+        compact = compact or self.target.wait_states > 0  # a word less to fetch outweighs a stall
         return _lay_out(lines, (f"{label_prefix}{number}" for number in count(1)), compact)
 
 
@@ -100,12 +101,12 @@ def _lay_out(lines: list[Line], labels: Iterator[str], compact: bool) -> list[As
         nonlocal unpaired
         if unpaired and not compact:
             index, instruction = unpaired
-            output[index] = Assembly(instruction.text, instruction.note, instruction.form.size)
+            output[index] = Assembly(instruction.text, instruction.comment, instruction.form.size)
         unpaired = None
 
     for line in lines:
         if isinstance(line, Remark):
-            output.append(Assembly("", line.text))
+            output.append(Assembly.of(line))
         elif isinstance(line, Repeat):
             realign()
             top, body = next(labels), _lay_out(line.body, labels, compact)
@@ -119,11 +120,11 @@ def _lay_out(lines: list[Line], labels: Iterator[str], compact: bool) -> list[As
             output.append(Assembly(f"bne.w {top}", size=4))
         elif short := line.form.short and line.form.short(line.arguments):
             unpaired = None if unpaired else (len(output), line)
-            output.append(Assembly(short, line.note, 2))
+            output.append(Assembly(short, line.comment, 2))
         else:
             realign()
             first, *rest = line.text.split("\n")
-            output += [Assembly(first, line.note, line.form.size), *map(Assembly, rest)]
+            output += [Assembly(first, line.comment, line.form.size), *map(Assembly, rest)]
     realign()
     return output
 
@@ -133,23 +134,23 @@ def _widen_compare(output: list[Assembly]) -> None:
     output[-1] = Assembly(last.text.replace("cmp ", "cmp.w "), last.note, 4)
 
 
-def thumb2(
-    name: str,
-    options: Options,
-    *,
-    dsp: bool,
-    long_multiply: bool = True,  # false where its time depends on the operands
-    accumulate_cycles: int = 1,
-) -> Machine:
-    forms = base_forms(accumulate_cycles)
-    forms.update(long_multiply_forms() if long_multiply else {})
-    forms.update(dsp_forms() if dsp else {})
+def thumb2(target: Target) -> Machine:
+    core = target.core
+    dsp, long_multiply = "dsp" in core.features, core.constant_time_long_multiply
+    forms = base_forms(core.pipeline.cycles("multiply-add"))
+    if long_multiply:
+        forms |= long_multiply_forms()
+    if dsp:
+        forms |= dsp_forms()
+    timing = Timing(core.pipeline.branch_cycles, target.wait_states)
+    if core.pipeline.overlaps_accesses:
+        timing = timing.with_overlapping_loads()
     bank = Bank(
         work=_WORK,
         move=wide("mov.w {0}, {1}", short=lambda arguments: "mov {}, {}".format(*arguments)),
         spill=memory_form("str{w} {1}, [sp, #{0}]", 4, "store"),
         reload=memory_form("ldr{w} {0}, [sp, #{1}]", 4, "load"),
-        park=_FPU if options.fpu else (),
+        park=_FPU if target.fpu else (),
         to_park=wide("vmov {0}, {1}"),
         from_park=wide("vmov {0}, {1}"),
         stack_reach=4092,
@@ -158,22 +159,23 @@ def thumb2(
     memory |= {f"store_{kind}": Memory(size, REACH) for kind, (_, size) in STORES.items()}
     guard = ["defined(__thumb2__)", LITTLE_ENDIAN]
     guard += ["defined(__ARM_FEATURE_DSP)"] if dsp else []
-    guard += ["defined(__ARM_FP)"] if options.fpu else []
-    needs = "Thumb-2" + " with the DSP extension" * dsp
+    guard += ["defined(__ARM_FP)"] if target.fpu else []
+    needs = "Thumb-2 with the DSP extension" if dsp else "Thumb-2"
     if long_multiply and not dsp:
         # Armv7-M without DSP is the Cortex-M3, whose long multiplications leak their operands.
         guard.append("(__ARM_ARCH >= 8 || defined(__ARM_FEATURE_DSP))")
         needs += " with constant-time long multiplication"
     return Thumb2(
-        name=name,
+        target=target,
         needs=needs,
         guard=" && ".join(guard),
         banks={CORE: bank},
         forms=forms,
         memory=memory,
         arguments=_WORK[:4],
-        options=options,
-        pipelined_loads=True,
+        timing=timing,
+        orderings=("loads",) if timing.overlaps_loads else (),
+        reassigns_spills=target.fpu,
         preamble=(*UNIFIED_THUMB, *BTI_ATTRIBUTES),
         function_directives=(".thumb_func",),
         landing_pad=LANDING_PAD,

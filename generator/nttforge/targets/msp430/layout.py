@@ -45,8 +45,11 @@ def _parts(lines: list[Line]) -> list[_Part]:
         for line in run:
             if isinstance(line, Instruction):
                 *first, last = line.text.split("\n")
-                topic = "reduce" if line.note.startswith("reduce") else ""
-                steps += [*(Step.parse(text, topic) for text in first), Step.parse(last, line.note)]
+                topic = "reduce" if line.comment.startswith("reduce") else ""
+                steps += [
+                    *(Step.parse(text, topic) for text in first),
+                    Step.parse(last, line.comment),
+                ]
             else:
                 parts.append(
                     _Loop(line.turns, _parts(line.body)) if isinstance(line, Repeat) else line
@@ -145,7 +148,7 @@ def _assembly(parts: list[_Part], restore: Step, labels: Iterator[str]) -> list[
     lines: list[Assembly] = []
     for part in parts:
         if isinstance(part, Remark):
-            lines.append(Assembly("", part.text))
+            lines.append(Assembly.of(part))
         elif isinstance(part, _Loop):
             top, body = next(labels), _assembly(part.body, restore, labels)
             lines += [Assembly(f"{top}:", f"{part.turns} turns"), *body]

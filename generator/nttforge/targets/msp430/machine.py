@@ -6,6 +6,7 @@ operation then depends on hidden state, and the shared passes may move or drop a
 
 from collections.abc import Container, Sequence
 
+from nttcheck.spec.cores import Target
 from nttforge.ir.machine import (
     Assembly,
     Bank,
@@ -14,10 +15,10 @@ from nttforge.ir.machine import (
     Line,
     Machine,
     Memory,
-    Options,
     Reg,
 )
 from nttforge.ir.nodes import CORE, Const
+from nttforge.ir.timing import Timing
 from nttforge.targets.call_frames import msp430_call_frames
 from nttforge.targets.msp430.layout import LONGEST_WAIT, lay_out_msp430
 from nttforge.targets.msp430.steps import GENERATED, MULTIPLIER, Step
@@ -149,7 +150,7 @@ class Msp430(Machine):
         return lay_out_msp430(lines, label_prefix)
 
 
-def msp430(name: str, options: Options) -> Machine:
+def msp430(target: Target) -> Machine:
     bank = Bank(
         work=(*ARGUMENTS, "r11", *_CALLEE_SAVED),
         move=_form("mov {1}, {0}"),
@@ -158,18 +159,17 @@ def msp430(name: str, options: Options) -> Machine:
         slot_bytes=2,
     )
     load = Memory(2, _OFFSETS, "load_16_next")
-    base = options.multiplier_base
+    base = target.multiplier_base
     return Msp430(
-        name=name,
+        target=target,
         needs=f"an MSP430 with MPY at {base:#x} (interrupts wait at most {LONGEST_WAIT} cycles)",
         guard="defined(__MSP430__) && !defined(__MSP430X_LARGE__)",
         banks={CORE: bank},
         forms=_forms(),
         memory={"load_s16": load, "load_u16": load, "store_16": Memory(2, _OFFSETS)},
         arguments=ARGUMENTS,
-        options=options,
+        timing=Timing(target.core.pipeline.branch_cycles),
         word_bits=16,
-        branch_cycles=2,
         comment=";",
         preamble=(
             *(f".set {name}, {base + offset:#x}" for name, offset in MULTIPLIER.items()),
