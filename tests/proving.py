@@ -6,6 +6,7 @@ from checking import assemble, contract_of, kernel_text
 
 from nttcheck.proof import prove
 from nttcheck.spec.evaluation import positions
+from nttcheck.spec.maps import MAPS
 
 M0, M3, M4 = '"cortex-m0"', '"cortex-m3"', '"cortex-m4"'
 M4_FPU = '{ name = "cortex-m4", fpu = true }'
@@ -23,8 +24,8 @@ def constant(register, value):
 
 def contract_for(computes, given, wanted=None, dtype="int16", scale=1, extra="", **ring):
     """A contract for f, whose inputs all lie in `given`."""
-    names = ["a", "b"] if computes in ("pointwise", "add", "sub") else ["a"]
-    output = "r" if len(names) == 2 else "a"
+    roles = MAPS[computes].roles or ("a",)
+    output, names = roles[0], [role for role in roles if role != "r"]
     promises = [f"scale = {scale}", *([f"range = {list(wanted)}"] if wanted else [])]
     promises += ['order = "bitrev"'] if computes == "ntt" else []
     conditions = {f"requires_{name}": f"range = {list(given)}" for name in names}

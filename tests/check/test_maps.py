@@ -1,15 +1,23 @@
 """The definitions, against schoolbook arithmetic and an independent FIPS 203 implementation."""
 
 import math
+import pickle
+import subprocess
+import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from checking import contract_of, kernel_text
+from checking import EXAMPLE, assemble, contract_of, kernel_text
 from kyber_py.polynomials.polynomials import PolynomialRing
+from matrix import ROOT
 
+from nttcheck.errors import BadInput
+from nttcheck.proof import prove
 from nttcheck.spec.claims import Sum
-from nttcheck.spec.contract import Ring
+from nttcheck.spec.contract import Kernel, Ring
 from nttcheck.spec.evaluation import evaluate, matrix, monomials
+from nttcheck.spec.maps import MAPS
 
 RINGS = [(97, 16, 4), (97, 64, 4), (5, 16, 1), (1073738753, 32, 5)]
 
@@ -71,3 +79,60 @@ def test_the_provers_forms_agree_with_evaluation(shape, computes, extra, conditi
                 if len(elements) > 1:
                     total[i] += weight * math.prod(inputs[name][j] for name, j in elements)
     assert (total % ring.q).tolist() == (evaluate(ring, kernel, inputs) % ring.q).tolist()
+
+
+@pytest.mark.parametrize(
+    ("computes", "parameters", "words"),
+    [
+        ("identity", {}, 'unknown computes "identity"'),
+        ("reduce", {"factor": 3}, "reduce has no parameter factor"),
+    ],
+)
+def test_a_kernel_made_in_python_is_refused_like_one_that_is_read(computes, parameters, words):
+    with pytest.raises(BadInput, match=words):
+        Kernel("f", computes, (), parameters=parameters)
+
+
+def test_no_missing_definition_reads_as_the_identity(tmp_path):
+    contract = contract_of(kernel_text("f", "reduce"))
+    identity = assemble(tmp_path, contract.target, "bx lr")
+    assert prove(identity, contract).proved
+    without_ring = prove(identity, replace(contract, ring=None)).kernels["f"]
+    assert not without_ring.proved and "has no ring" in without_ring.reason
+    object.__setattr__(contract.kernels["f"], "computes", "identity")  # as a foreign pickle may
+    with pytest.raises(BadInput, match="unknown computes"):
+        prove(identity, contract)
+
+
+def test_equal_kernels_make_equal_cache_keys():
+    spellings = [{"terms": 2}, {"terms": 2, "accumulate": False}, {"accumulate": False, "terms": 2}]
+    kernels = [Kernel("f", "pointwise", (), parameters=given) for given in spellings]
+    kernels.append(pickle.loads(pickle.dumps(kernels[0])))
+    assert len(set(kernels)) == len(set(map(repr, kernels))) == 1
+    other = Kernel("f", "pointwise", (), parameters={"terms": 3})
+    assert other != kernels[0] and repr(other) != repr(kernels[0])
+    with pytest.raises(TypeError):
+        other.parameters["terms"] = 2
+
+
+def test_every_module_of_a_kind_is_listed():
+    modules = {path.stem for path in (ROOT / "verify/nttcheck/spec/maps").glob("*.py")}
+    assert modules - {"__init__", "map"} == set(MAPS)
+
+
+def test_the_generator_finds_the_rings_roots_for_itself():
+    sources = list((ROOT / "generator").rglob("*.py"))
+    name = Ring.block_roots.__name__
+    assert sources and not [path for path in sources if name in path.read_text(encoding="utf-8")]
+
+
+def test_reading_a_contract_and_checking_a_chain_load_no_heavy_library():
+    script = (
+        "import sys\n"
+        "from nttcheck.spec.chains import check_chain\n"
+        "from nttcheck.spec.reader import load_contract\n"
+        "assert check_chain(load_contract(sys.argv[1]), ['example_ntt']).proved\n"
+        "print(*{'numpy', 'z3', 'unicorn', 'capstone'} & sys.modules.keys())"
+    )
+    command = [sys.executable, "-c", script, EXAMPLE / "contract.toml"]
+    assert subprocess.check_output(command, text=True).split() == []

@@ -31,7 +31,17 @@ class Parameter:
 
     @property
     def type(self) -> str:
-        return f"{'const ' * self.const}{self.base}{' *' * self.pointer}"
+        return f"{self._qualified} *" if self.pointer else self._qualified
+
+    @property
+    def declaration(self) -> str:
+        if self.length:
+            return f"{self._qualified} {self.name}[{self.length}]"
+        return f"{self.type} {self.name}"
+
+    @property
+    def _qualified(self) -> str:
+        return f"const {self.base}" if self.const else self.base
 
 
 @dataclass(frozen=True)
@@ -76,20 +86,19 @@ def _base(declaration: Any) -> str:
 
 
 def _parameters(function: Any) -> tuple[Parameter, ...]:
-    parameters = []
-    for declaration in function.args.params if function.args else ():
-        node, length = getattr(declaration, "type", None), None
-        pointer = isinstance(node, c_ast.PtrDecl | c_ast.ArrayDecl)
-        size = getattr(getattr(node, "dim", None), "value", "")
-        if re.fullmatch("[1-9][0-9]*", size):
-            length = int(size)
-        inner = getattr(node, "type", None) if pointer else node
-        base = _base(inner)
-        const = pointer and "const" in getattr(inner, "quals", ())
-        if pointer or base != "void":
-            name = getattr(declaration, "name", None) or ""
-            parameters.append(Parameter(name, base, pointer, const, length))
-    return tuple(parameters)
+    parameters = map(_parameter, function.args.params if function.args else ())
+    return tuple(p for p in parameters if p.pointer or p.base != "void")  # f(void) has none
+
+
+def _parameter(declaration: Any) -> Parameter:
+    node = getattr(declaration, "type", None)
+    name = getattr(declaration, "name", None) or ""
+    if not isinstance(node, c_ast.PtrDecl | c_ast.ArrayDecl):
+        return Parameter(name, _base(node), pointer=False, const=False)
+    size = getattr(getattr(node, "dim", None), "value", "")
+    length = int(size) if re.fullmatch("[1-9][0-9]*", size) else None
+    const = "const" in getattr(node.type, "quals", ())
+    return Parameter(name, _base(node.type), pointer=True, const=const, length=length)
 
 
 def implied_prototype(kernel: Kernel) -> Prototype:
@@ -119,10 +128,7 @@ def check_prototype(prototype: Prototype, kernel: Kernel) -> None:
         and all(map(_agrees, prototype.parameters, wanted, kernel.arguments))
     ):
         return
-    listed = ", ".join(
-        f"{'const ' * p.const}{p.base} {p.name}[{p.length}]" if p.length else f"{p.type} {p.name}"
-        for p in wanted
-    )
+    listed = ", ".join(parameter.declaration for parameter in wanted)
     raise CheckFailed(
         f"the prototype of {kernel.symbol} disagrees with its contract",
         where=prototype.where,

@@ -9,7 +9,7 @@ import numpy as np
 
 from nttcheck.binary.image import Image
 from nttcheck.binary.resources import c_core, render
-from nttcheck.binary.toolchain import build_image, toolchain_for
+from nttcheck.binary.toolchain import build_image
 from nttcheck.cycles.measure import Measurement, measure_kernel
 from nttcheck.emulation.emulator import emulator_for
 from nttcheck.errors import CheckFailed
@@ -31,7 +31,7 @@ class Build:
 
 def compilers(target: Target) -> list[str]:
     """The core's default compiler, and clang where it is installed."""
-    default = toolchain_for(target).compiler
+    default = target.core.toolchain.compiler
     return [default, "clang"] if default != "clang" and shutil.which("clang") else [default]
 
 

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from hypothesis import strategies
 
 from nttcheck.spec.contract import Aliasing, Buffer, Kernel
 from nttcheck.spec.evaluation import Vector
 
 GUARD = 512  # bytes around each buffer; also the arena's alignment
+BACKGROUNDS = ("small", "uniform", "ends", "near-ends")
+
+Case = tuple[Vector, ...]  # the words of each region
 
 
 @dataclass(frozen=True)
@@ -44,20 +46,21 @@ class Arena:
         for group in groups:
             regions.append(Region(group, free + max(buffer.align for buffer in group)))
             end = regions[-1].offset + regions[-1].largest.size
-            free = end + -end % GUARD + GUARD
+            padding = -end % GUARD
+            free = end + padding + GUARD
         return Arena(tuple(regions), free)
 
     def offset(self, buffer: Buffer) -> int:
         return next(region.offset for region in self.regions if buffer in region.buffers)
 
-    def fill(self, values: tuple[Vector, ...]) -> bytes:
+    def fill(self, values: Case) -> bytes:
         memory = bytearray(np.random.default_rng(self.size).bytes(self.size))
         for region, words in zip(self.regions, values, strict=True):
             data = words.astype(region.largest.dtype.numpy).tobytes()
             memory[region.offset : region.offset + len(data)] = data
         return bytes(memory)
 
-    def inputs(self, values: tuple[Vector, ...]) -> Mapping[str, list[int]]:
+    def inputs(self, values: Case) -> Mapping[str, list[int]]:
         return {
             buffer.name: words[: buffer.length].tolist()
             for region, words in zip(self.regions, values, strict=True)
@@ -66,38 +69,32 @@ class Arena:
         }
 
 
-def extreme_cases(arena: Arena) -> list[tuple[Vector, ...]]:
+def extreme_cases(arena: Arena) -> list[Case]:
     """Every mix of all-lowest and all-highest buffers, then both ends in stripes, then noise."""
-    regions = [(np.array(r.range), np.arange(r.largest.length)) for r in arena.regions]
-    cases = [
-        tuple(ends[0 * index + (mix >> i & 1)] for i, (ends, index) in enumerate(regions))
-        for mix in range(1 << len(regions))
-    ]
-    last_bit = min(len(index) for _, index in regions).bit_length() - 2
-    cases += [tuple(ends[index >> bit & 1] for ends, index in regions) for bit in (0, 1, last_bit)]
-    cases.append(tuple(_words(r, "uniform", i, []) for i, r in enumerate(arena.regions)))
+    regions = arena.regions
+    cases: list[Case] = []
+    for mix in range(1 << len(regions)):  # bit i picks the end for region i
+        ends = [region.range[(mix >> i) & 1] for i, region in enumerate(regions)]
+        cases.append(tuple(map(_constant, regions, ends)))
+    shortest = min(region.largest.length for region in regions)
+    for bit in (0, 1, shortest.bit_length() - 2):
+        cases.append(tuple(_stripes(region, bit) for region in regions))
+    cases.append(tuple(words_of(r, "uniform", i, []) for i, r in enumerate(regions)))
     return cases
 
 
-def drawn_cases(arena: Arena) -> strategies.SearchStrategy[tuple[Vector, ...]]:
-    """Hypothesis draws a background and a few chosen words: whole polynomials shrink too slowly."""
-    return strategies.tuples(*map(_drawn_words, arena.regions))
+def _constant(region: Region, value: int) -> Vector:
+    return np.full(region.largest.length, value, dtype=np.int64)
 
 
-def _drawn_words(region: Region) -> strategies.SearchStrategy[Vector]:
-    chosen = strategies.tuples(
-        strategies.integers(0, region.largest.length - 1), strategies.integers(*region.range)
-    )
-    return strategies.builds(
-        _words,
-        strategies.just(region),
-        strategies.sampled_from(("small", "uniform", "ends", "near-ends")),
-        strategies.integers(0, 2**16),
-        strategies.lists(chosen, max_size=8),
-    )
+def _stripes(region: Region, bit: int) -> Vector:
+    """The highest value wherever the index has this bit set, and the lowest elsewhere."""
+    low, high = region.range
+    return np.where((np.arange(region.largest.length) >> bit) & 1, high, low)
 
 
-def _words(region: Region, background: str, seed: int, chosen: list[tuple[int, int]]) -> Vector:
+def words_of(region: Region, background: str, seed: int, chosen: list[tuple[int, int]]) -> Vector:
+    """One of BACKGROUNDS, with the chosen (index, value) pairs written over it."""
     (low, high), length = region.range, region.largest.length
     random = np.random.default_rng(seed)
     if background == "small":

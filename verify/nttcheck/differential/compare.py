@@ -1,26 +1,18 @@
 """Run every kernel of a contract against the C core, and judge what comes back."""
 
-import random
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import hypothesis
 import numpy as np
-from hypothesis.configuration import set_hypothesis_home_dir
-from hypothesis.errors import NoSuchExample
 
 from nttcheck.binary.image import Image
 from nttcheck.binary.prototypes import check_prototype, read_prototypes
-from nttcheck.differential.cases import Arena, drawn_cases, extreme_cases
+from nttcheck.differential.cases import Arena, Case, extreme_cases
 from nttcheck.differential.harness import Harness, Reply, Start
 from nttcheck.emulation.qemu import TIMEOUT_SECONDS
 from nttcheck.errors import CheckFailed, Location
 from nttcheck.spec.contract import Aliasing, Contract, Kernel, describe_aliasing
-from nttcheck.spec.evaluation import Vector
-from nttcheck.spec.families import part
 
 EXAMPLES = 25
 
@@ -57,7 +49,7 @@ def run_tests(
         _check_header(header, contract)
     outcomes = dict.fromkeys(contract.kernels, Outcome("skipped"))
     waiting = [kernel for kernel in contract.kernels.values() if not kernel.opaque]
-    start = start or part(contract.target, "harness")
+    start = start or contract.target.core.load_family().harness
     while waiting and contract.ring:
         with start(image, contract.target, contract.ring, tuple(waiting), timeout) as harness:
             while waiting:
@@ -89,7 +81,7 @@ class _Trial:
         self.inputs: Mapping[str, list[int]] | None = None
         self._crashed = False
 
-    def fails(self, values: tuple[Vector, ...]) -> bool:
+    def fails(self, values: Case) -> bool:
         if self._crashed:
             return False
         self.cases += 1
@@ -106,7 +98,7 @@ class _Trial:
 
     def _record(
         self,
-        values: tuple[Vector, ...],
+        values: Case,
         problem: str,
         why: Sequence[str] = (),
         where: Location | None = None,
@@ -127,50 +119,54 @@ def _test_kernel(harness: Harness, kernel: Kernel, examples: int) -> Outcome:
     for aliasing in kernel.alias_cases:
         trial = _Trial(harness, kernel, aliasing)
         if not any(map(trial.fails, extreme_cases(trial.arena))) and examples:
-            _search(trial, examples)
+            from nttcheck.differential.drawing import try_drawn_cases  # Hypothesis loads slowly
+
+            try_drawn_cases(trial.arena, trial.fails, examples)
         cases += trial.cases
         if trial.failure:
             return Outcome("failed", cases, trial.failure, trial.inputs, aliasing)
     return Outcome("passed", cases)
 
 
-def _search(trial: _Trial, examples: int) -> None:
-    """Hypothesis shrinks a failing case and runs the smallest last, so the trial keeps that one."""
-    settings = hypothesis.settings(max_examples=examples, database=None, deadline=None)
-    with tempfile.TemporaryDirectory(prefix="nttcheck-") as home, suppress(NoSuchExample):
-        set_hypothesis_home_dir(home)  # or it leaves a .hypothesis in the user's folder
-        try:
-            cases = drawn_cases(trial.arena)
-            hypothesis.find(cases, trial.fails, settings=settings, random=random.Random(0))
-        finally:
-            set_hypothesis_home_dir(None)
-
-
 def _judge(kernel: Kernel, q: int, arena: Arena, before: bytes, reply: Reply) -> str | None:
     """What is wrong with the reply, if anything."""
     if reply.clobbered:
         return f"it does not restore {reply.clobbered}"
+    stray = _stray_write(kernel, arena, before, reply.memory)
+    return stray or _wrong_output(kernel, q, arena, reply)
+
+
+def _stray_write(kernel: Kernel, arena: Arena, before: bytes, after: bytes) -> str | None:
+    output = kernel.buffers[0]
+    start = arena.offset(output)
+    changed = np.frombuffer(before, np.uint8) != np.frombuffer(after, np.uint8)
+    changed[start : start + output.size] = False
+    if not changed.any():
+        return None
+    place = int(changed.argmax())
+    near = min(kernel.buffers, key=lambda b: abs(arena.offset(b) + b.size // 2 - place))
+    index = (place - arena.offset(near)) // near.dtype.size
+    reason = "is read-only" if 0 <= index < near.length else "is outside the buffer"
+    return f"it writes {near.name}[{index}], which {reason}"
+
+
+def _wrong_output(kernel: Kernel, q: int, arena: Arena, reply: Reply) -> str | None:
     output = kernel.buffers[0]
     assert output.ensures
     start = arena.offset(output)
-    changed = np.frombuffer(before, np.uint8) != np.frombuffer(reply.memory, np.uint8)
-    changed[start : start + output.size] = False
-    if changed.any():
-        place = int(changed.argmax())
-        near = min(kernel.buffers, key=lambda b: abs(arena.offset(b) + b.size // 2 - place))
-        index = (place - arena.offset(near)) // near.dtype.size
-        reason = "is read-only" if 0 <= index < near.length else "is outside the buffer"
-        return f"it writes {near.name}[{index}], which {reason}"
     words = np.frombuffer(reply.memory, output.ensures.dtype.numpy, output.length, start)
     got = words.astype(np.int64)
-    exact = kernel.moves_words
-    wrong = (got - reply.expected) % (2**32 if exact else q) != 0
+    modulus = 2**32 if kernel.moves_words else q  # the C core's words are uint32_t
+    wrong = (got - reply.expected) % modulus != 0
     if wrong.any():
         index = int(wrong.argmax())
-        wanted = reply.expected.astype(words.dtype)[index] if exact else reply.expected[index]
+        if kernel.moves_words:
+            wanted = f"{reply.expected.astype(words.dtype)[index]}"
+        else:
+            wanted = f"{reply.expected[index]} mod {q}"
         return (
-            f"{output.name}[{index}] is {got[index]}, but the C core gives {wanted}"
-            f"{'' if exact else f' mod {q}'} ({wrong.sum()} of {len(got)} words differ)"
+            f"{output.name}[{index}] is {got[index]}, but the C core gives {wanted} "
+            f"({wrong.sum()} of {len(got)} words differ)"
         )
     low, high = output.ensures.range
     if (outside := (got < low) | (got > high)).any():

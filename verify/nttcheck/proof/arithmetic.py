@@ -1,7 +1,6 @@
 """Prove what a kernel computes: its map mod q and the range of its output."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import assert_never
 
@@ -31,25 +30,26 @@ class Established:
 def prove_map(ring: Ring, claim: MapClaim, run: Run, solver: Solver) -> Established:
     """Raises the Doubt of the first attempt, unless a more costly one succeeds."""
     nodes = run.graph.needed_for(run.results)
-    first = Algebra(Obligations(solver), ring.q, Effort())
-    try:
-        return _attempt(ring, claim, run, nodes, first)
-    except Doubt as doubt:
-        if doubt.final:
-            raise
-        for effort in further_efforts(first):
-            algebra = Algebra(Obligations(solver), ring.q, effort)
-            with suppress(Doubt):
-                return _attempt(ring, claim, run, nodes, algebra)
-        raise
+    first_doubt = None
+    for algebra in attempts(Algebra(Obligations(solver), ring.q, Effort()), solver):
+        try:
+            return _attempt(ring, claim, run, nodes, algebra)
+        except Doubt as doubt:
+            first_doubt = first_doubt or doubt
+            if first_doubt.final:
+                break
+    assert first_doubt
+    raise first_doubt
 
 
-def further_efforts(first: Algebra) -> Iterator[Effort]:
-    """Those that could change what the first attempt found."""
+def attempts(first: Algebra, solver: Solver) -> Iterator[Algebra]:
+    """`first`; and once that has run, each costlier algebra that could find more than it did."""
+    yield first
+    q = first.names.q
     if first.names.could_be_tighter:
-        yield Effort(thorough=True)
+        yield Algebra(Obligations(solver), q, Effort(thorough=True))
     if first.products.could_expand:
-        yield Effort(thorough=True, expand_products=True)
+        yield Algebra(Obligations(solver), q, Effort(thorough=True, expand_products=True))
 
 
 def _attempt(
@@ -65,10 +65,11 @@ def _attempt(
     _check_claim(ring, claim, run, algebra, forms)
     low, high = buffer.ensures.range
     bounds = [algebra.names.bounds(form) for form in forms]
-    worst = max(range(len(forms)), key=lambda i: max(low - bounds[i][0], bounds[i][1] - high))
-    if bounds[worst][0] < low or bounds[worst][1] > high:
+    excess = [max(low - least, most - high) for least, most in bounds]
+    worst = excess.index(max(excess))
+    if excess[worst] > 0:
         raise blame.out_of_range(run, algebra, buffer, worst, bounds[worst])
-    reached = min(b[0] for b in bounds), max(b[1] for b in bounds)
+    reached = min(least for least, _ in bounds), max(most for _, most in bounds)
     obligations = algebra.floors.obligations
     for form in forms:
         obligations.add(form, *reached, None)

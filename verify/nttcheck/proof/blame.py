@@ -12,6 +12,7 @@ from nttcheck.proof.run import Run
 from nttcheck.spec.contract import Buffer, Ring
 
 MAX_SUSPECTS = 3
+MAX_WRAPS = 16  # a value that spans more windows than this wraps by design
 
 
 @dataclass(frozen=True)
@@ -90,18 +91,12 @@ def overflow(algebra: Algebra, form: Form, output: str, stray: Floor | None = No
     floors = form.all_floors()
     if stray and stray not in floors:
         floors = [s for s in cone([form_of(stray)]) if isinstance(s, Floor)]
-    q = algebra.names.q or 1
-    reduced = {floor for floor, c in form.floors.items() if c % q == 0}
-    for outer in floors:  # a quotient may also have served inside a value that overflowed later
-        inner = outer.origin.source.floors.items()
-        reduced.update(floor for floor, c in inner if c % q == 0 and not floor.origin.limits)
-    suspects = [
-        (floor, *window)
-        for floor in floors
-        if floor not in reduced and (window := _near_miss(floor))
-    ][:MAX_SUSPECTS]
+    quotients = _quotients(form, floors, algebra.names.q or 1)
+    unexplained = [floor for floor in floors if floor not in quotients]
+    suspects = [(floor, *window) for floor in unexplained if (window := _near_miss(floor))]
+    del suspects[MAX_SUSPECTS:]
     if not suspects:
-        culprit = stray or next((floor for floor in floors if floor not in reduced), floors[0])
+        culprit = stray or (unexplained or floors)[0]
         node = culprit.origin.node
         return Doubt(
             f"bits that are dropped here change {output} mod q",
@@ -125,12 +120,7 @@ def overflow(algebra: Algebra, form: Form, output: str, stray: Floor | None = No
             site=site,
             goals=goals,
         )
-    maker, below = node, 0
-    while maker.op in (VIEW, SHIFT) and isinstance(maker.a, Node) and maker.a.op is not LEAF:
-        if maker.op is SHIFT and maker.site != site:
-            break
-        below += maker.b if maker.op is SHIFT and isinstance(maker.b, int) else 0
-        maker = maker.a
+    producer, below = _producer(node)
     low, high = value.bounds()
     subject = f"The part of it from bit {below} up" if below else "It"
     doubt = Doubt(
@@ -140,27 +130,50 @@ def overflow(algebra: Algebra, form: Form, output: str, stray: Floor | None = No
             f"The wrap changes {output}.",
         ],
         fix="reduce it earlier, or narrow the input range.",
-        site=maker.site,
+        site=producer.site,
         goals=goals,
     )
-    doubt.read_at = site if site != maker.site else None
+    doubt.read_at = site if site != producer.site else None
     return doubt
+
+
+def _quotients(form: Form, floors: Sequence[Floor], q: int) -> set[Floor]:
+    """The floors whose weight is a multiple of q, as in a reduction."""
+    quotients = {floor for floor, c in form.floors.items() if c % q == 0}
+    for outer in floors:  # a quotient may also have served inside a value that overflowed later
+        inner = outer.origin.source.floors.items()
+        quotients.update(floor for floor, c in inner if c % q == 0 and not floor.origin.limits)
+    return quotients
+
+
+def _producer(reader: Node) -> tuple[Node, int]:
+    """The node that computed what `reader` narrows, and the bit at which the part read begins."""
+    node, below = reader, 0
+    while node.op in (VIEW, SHIFT) and isinstance(node.a, Node) and node.a.op is not LEAF:
+        if node.op is SHIFT:
+            if node.site != reader.site:
+                break
+            if isinstance(node.b, int):
+                below += node.b
+        node = node.a
+    return node, below
 
 
 def _near_miss(floor: Floor) -> tuple[Form, tuple[int, int]] | None:
     """If the floor is nearly linear: a form, and the window in which that has its usual value."""
     expansion, shift = floor.expansion, floor.shift
-    half = 1 << expansion.scale >> 1
+    half = (1 << expansion.scale) >> 1
     nearest = {a: e for a, c in expansion.atoms.items() if (e := (c + half) >> expansion.scale)}
     rest = floor.argument.plus(Form(nearest, {}), -1 << shift)
     low, high = rest.bounds()
-    if high - low >> shift > 16:
+    if (high - low) >> shift > MAX_WRAPS:
         return None
-    start = (low + high) // 2 >> shift << shift
+    start = ((low + high) // 2 >> shift) << shift
     source, limits = floor.origin.source, floor.origin.limits
     if limits:
         low, high = source.bounds()
-        if high - low <= 17 * (limits[1] - limits[0]) and low <= limits[1] and high >= limits[0]:
+        overlaps = low <= limits[1] and high >= limits[0]
+        if overlaps and high - low <= (MAX_WRAPS + 1) * (limits[1] - limits[0]):
             return source, limits
         return _rescaled(rest, start, limits, shift)
     return rest, (start, start + (1 << shift) - 1)
@@ -170,16 +183,15 @@ def _rescaled(
     rest: Form, start: int, limits: tuple[int, int], shift: int
 ) -> tuple[Form, tuple[int, int]]:
     """The value as the narrowing saw it, before common factors of two were taken out."""
-    return rest.offset(-start).times((limits[1] - limits[0] + 1) >> shift).offset(limits[0]), limits
+    low, high = limits
+    return rest.offset(-start).times((high - low + 1) >> shift).offset(low), limits
 
 
 def escapes(
     algebra: Algebra, form: Form, bounds: tuple[int, int], limits: tuple[int, int]
 ) -> list[Goal]:
     """Goals to get the form out of its limits; the side with more to spare comes first."""
-    sides = [(bounds[1] - limits[1], 1, limits[1] + 1), (limits[0] - bounds[0], -1, 1 - limits[0])]
-    return [
-        Goal(form.times(sign), threshold, algebra.leaves)
-        for excess, sign, threshold in sorted(sides, reverse=True)
-        if excess > 0
-    ]
+    above, below = bounds[1] - limits[1], limits[0] - bounds[0]
+    upwards = [Goal(form, limits[1] + 1, algebra.leaves)] if above > 0 else []
+    downwards = [Goal(form.times(-1), 1 - limits[0], algebra.leaves)] if below > 0 else []
+    return upwards + downwards if above >= below else downwards + upwards

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,8 @@ Polynomial = dict[tuple[int, ...], int]  # the weight of each sorted product of 
 
 @dataclass(frozen=True)
 class Mismatch:
+    """How one output word differs from its definition."""
+
     output: int
     stray: Symbol | None = None  # something it depends on that is not an input
     term: tuple[Element, ...] = ()  # otherwise: a product of inputs, and its two weights
@@ -64,6 +67,12 @@ def vanishes(q: int, form: Form, leaves: Mapping[Atom, Source]) -> bool:
     return not offset and not weights.any()
 
 
+class _Row(NamedTuple):
+    start: int  # the column of the first weight; those outside the vector are 0
+    weights: NDArray[np.int32]
+    constant: int
+
+
 class _Rows:
     """Each atom as weights of the inputs, plus a constant.
 
@@ -75,7 +84,7 @@ class _Rows:
         self.q = q
         self.leaves = leaves
         self.columns: list[int] = []
-        self._rows: dict[Atom, tuple[int, NDArray[np.int32], int]] = {}
+        self._rows: dict[Atom, _Row] = {}
         self._batch = (1 << 62) // (q * q)  # products that may be added before int64 wraps
 
     def prepare(self, form: Form) -> Symbol | None:
@@ -94,13 +103,13 @@ class _Rows:
             elif atom.definition:
                 stack.append((atom, atom.definition))
             elif atom in self.leaves and (element := _element(self.leaves[atom])):
-                rows[atom] = (len(self.columns), np.ones(1, dtype=np.int32), 0)
+                rows[atom] = _Row(len(self.columns), np.ones(1, dtype=np.int32), 0)
                 self.columns.append(element[1])
             else:
                 return atom
         return None
 
-    def combine(self, form: Form) -> tuple[int, NDArray[np.int32], int]:
+    def combine(self, form: Form) -> _Row:
         q = self.q
         terms = [(c % q, *self._rows[atom]) for atom, c in form.atoms.items() if c % q]
         first = min([start for _, start, _, _ in terms], default=0)
@@ -115,7 +124,7 @@ class _Rows:
                 total[start - first : start - first + len(weights)] += scaled
             if count % self._batch == 0:
                 total %= q
-        return first, (total % q).astype(np.int32), offset % q
+        return _Row(first, (total % q).astype(np.int32), offset % q)
 
 
 def polynomial_mismatch(
@@ -155,12 +164,15 @@ def polynomial_mismatch(
             unaliased = [(renamed.get(name, name), place) for name, place in elements]
             monomial = tuple(sorted(map(number, unaliased)))
             wanted[monomial] = (wanted.get(monomial, 0) + c) % q
-        if wrong := [m for m in [*found, *wanted] if found.get(m, 0) != wanted.get(m, 0)]:
-            used = [variables[v] for monomial in wrong for v in monomial]
-            if stray := next((v for v in used if isinstance(v, Atom | Floor)), None):
-                return Mismatch(i, stray)
-            term = tuple(v for v in used[: len(wrong[0])] if isinstance(v, tuple))
-            return Mismatch(i, None, term, found.get(wrong[0], 0), wanted.get(wrong[0], 0))
+        wrong = [m for m in [*found, *wanted] if found.get(m, 0) != wanted.get(m, 0)]
+        if not wrong:
+            continue
+        for variable in (variables[v] for monomial in wrong for v in monomial):
+            if isinstance(variable, Atom | Floor):
+                return Mismatch(i, variable)
+        factors = [variables[v] for v in wrong[0]]
+        term = tuple(factor for factor in factors if isinstance(factor, tuple))
+        return Mismatch(i, None, term, found.get(wrong[0], 0), wanted.get(wrong[0], 0))
     return None
 
 

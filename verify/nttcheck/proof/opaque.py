@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from nttcheck.proof.algebra import Algebra, Effort
-from nttcheck.proof.arithmetic import Established, further_efforts
+from nttcheck.proof.arithmetic import Established, attempts
 from nttcheck.proof.bitvector import BitVectors
 from nttcheck.proof.blame import Doubt, Goal, escapes
 from nttcheck.proof.floors import Tangled
@@ -36,9 +36,12 @@ ANYTHING = Source(-1 << 63, (1 << 63) - 1)
 
 
 class Earlier(NamedTuple):
+    """An operand that is an earlier node of the same expression."""
+
     position: int
 
 
+# An expression without the identity of its leaves: (operation, operand, operand, bits) per node.
 Shape = tuple[tuple[str, int | Earlier, int | Earlier, int], ...]
 
 
@@ -58,32 +61,38 @@ def prove_ranges(run: Run, q: int | None, solver: Solver) -> Established:
             nodes = _expression(term, unknown)
             shape = _shape(term, nodes, run.graph)
             if shape not in proved:
-                claim = _Claim(term, nodes, run.graph, limits)
-                if not (claim.by_forms(q, solver) or claim.by_bits()):
+                check = _RangeCheck(term, nodes, run.graph, limits)
+                if not (check.by_forms(q, solver) or check.by_bits()):
                     raise Doubt(
                         f"{buffer.name}[{i}] can leave the range {list(limits)}",
-                        why=[f"It is only known to lie in {list(claim.bounds)}."],
+                        why=[f"It is only known to lie in {list(check.bounds)}."],
                         fix="reduce it, widen ensures, or narrow requires.",
                         site=run.stores[buffer.name][i],
-                        goals=claim.goals,
+                        goals=check.goals,
                     )
-                proved[shape] = claim.bounds
-                obligations += claim.obligations
-        ranges[buffer.name] = min(b[0] for b in proved.values()), max(b[1] for b in proved.values())
+                proved[shape] = check.bounds
+                obligations += check.obligations
+        lows, highs = zip(*proved.values(), strict=True)
+        ranges[buffer.name] = min(lows), max(highs)
     return Established(ranges, obligations)
 
 
 def _mixed_words(graph: Graph) -> set[Node]:
     """Forgetting how a word was made is always sound; these are the ones where it costs nothing."""
-    depth = [0] * len(graph.nodes)
+    depth = [0] * len(graph.nodes)  # how many xors of variables each has been through
     mixed = set()
     for node in graph.nodes:
         op, a, b = node.op, node.a, node.b
         if isinstance(a, Node) and isinstance(b, Node) and op in (XOR, ADD, SUB, AND, OR):
             depths = depth[a.index], depth[b.index]
-            depth[node.index] = min(depths) if op in (SUB, AND, OR) else max(depths) + (op is XOR)
-            if op is ADD and not min(depths) and MUL in (a.op, b.op):
+            if op is XOR:
+                depth[node.index] = max(depths) + 1
+            elif op is not ADD:
+                depth[node.index] = min(depths)
+            elif min(depths) == 0 and MUL in (a.op, b.op):
                 depth[node.index] = 0  # as in x - 3 * (x >> 2 & mask), which counts bits
+            else:
+                depth[node.index] = max(depths)
         elif op in (ROTATE, XOR, ADD):
             depth[node.index] = depth[a.index] if isinstance(a, Node) else 0
         if depth[node.index] >= MIXED and op is not ROTATE:
@@ -122,8 +131,8 @@ def _shape(term: Term, nodes: dict[Node, bool], graph: Graph) -> Shape:
     return tuple(entries())
 
 
-class _Claim:
-    """That one expression, copied into a graph of its own, stays within `limits`."""
+class _RangeCheck:
+    """Whether one expression, copied into a graph of its own, stays within `limits`."""
 
     def __init__(
         self, term: Term, nodes: dict[Node, bool], whole: Graph, limits: tuple[int, int]
@@ -139,17 +148,15 @@ class _Claim:
         self.term = copies.get(term, term)
         self.limits = limits
         bits, signed = (term.bits, term.b == 1) if isinstance(term, Node) else (64, True)
-        self.bounds = (-signed << bits - 1, ((2 - signed) << bits - 1) - 1)
+        lowest = -(1 << (bits - 1)) if signed else 0
+        self.bounds = lowest, lowest + (1 << bits) - 1
         self.goals: list[Goal] = []
         self.obligations = 0
 
     def by_forms(self, q: int | None, solver: Solver) -> bool:
         """Good at reductions, which defeat bit vectors."""
         first = Algebra(Obligations(solver), q, Effort())
-        return self._attempt(first) or any(
-            self._attempt(Algebra(Obligations(solver), q, effort))
-            for effort in further_efforts(first)
-        )
+        return any(map(self._attempt, attempts(first, solver)))
 
     def _attempt(self, algebra: Algebra) -> bool:
         obligations = algebra.floors.obligations

@@ -1,6 +1,6 @@
 """Run a kernel in the emulator: to refute it, and to check the prover's own view of it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 
 import numpy as np
@@ -22,6 +22,7 @@ from nttcheck.spec.evaluation import evaluate
 GUARD = bytes(range(64, 128))  # put on both sides of each buffer, to show a stray store
 RANDOM_INPUTS = 6
 REPLAYS_PER_GOAL = 8
+LOW, HIGH = 0, 1  # the ends of a range, as fractions of its width
 
 Inputs = dict[str, list[int]]
 
@@ -36,7 +37,7 @@ class Replayer:
         self._addresses = place(image, contract.target.core.memory, kernel, aliasing).addresses
 
     def draw(self, ends: Sequence[int] = ()) -> Inputs:
-        """Random inputs; with `ends`, only from those ends of the range (0 is low, 1 is high)."""
+        """Random inputs; with `ends`, only from those ends of the range: LOW, HIGH or both."""
         drawn: dict[int, list[int]] = {}
         for buffer in self.kernel.inputs:
             condition = shared_input(self.kernel.same_memory(buffer, self.aliasing))
@@ -101,25 +102,25 @@ class Replayer:
             pairs = zip(run.results, expected, found, strict=True)
             if forms or any(a != b and term not in unset for term, a, b in pairs):
                 raise Refusal("internal error: the prover and the emulator disagree")
-        values: Values = {}
-        for symbol in cone(forms):
-            node = symbol.node if isinstance(symbol, Atom) else None
-            if node and node.index not in sources:
-                return  # logic on two variables, whose value no form gives
-            values[symbol] = leaf_value(node) if node else symbol_value(symbol, values)
-            if not symbol.low <= values[symbol] <= symbol.high:
-                raise Refusal("internal error: a value lies outside its proved range")
-        if forms and [form_value(form, values) for form in forms] != found:
-            raise Refusal("internal error: the prover's forms and the emulator disagree")
+        _cross_check_forms(run, forms, leaf_value, found)
 
     def _candidates(self, refusal: Refusal) -> Iterator[Inputs]:
-        for ends in ((), (1,), (0,), *[(0, 1), ()] * RANDOM_INPUTS):
-            yield self.draw(ends)
-        for goal in refusal.goals if isinstance(refusal, Doubt) else ():
+        yield from self._random_inputs()
+        goals = refusal.goals if isinstance(refusal, Doubt) else ()
+        for goal in goals:
             for found in islice(ascend(goal, self.random), REPLAYS_PER_GOAL):
-                yield self._with(found)
+                yield self._completed(found)
 
-    def _with(self, found: Mapping[Source, int]) -> Inputs:
+    def _random_inputs(self) -> Iterator[Inputs]:
+        yield self.draw()
+        yield self.draw([HIGH])
+        yield self.draw([LOW])
+        for _ in range(RANDOM_INPUTS):
+            yield self.draw([LOW, HIGH])
+            yield self.draw()
+
+    def _completed(self, found: Mapping[Source, int]) -> Inputs:
+        """Random inputs, except for the words that a search has chosen."""
         inputs = self.draw()
         for source, value in found.items():
             if source.buffer:
@@ -127,10 +128,11 @@ class Replayer:
         return inputs
 
     def _two_paths(self) -> Counterexample | None:
+        """Two inputs for which the kernel branches differently."""
         try:
             first = self.draw()
             path = self._call(first, trace=True).blocks
-            for other in self._candidates(Refusal("")):
+            for other in self._random_inputs():
                 if self._call(other, trace=True).blocks != path:
                     return Counterexample(
                         first, "two inputs took different paths", self.aliasing, other
@@ -168,3 +170,18 @@ class Replayer:
             f"{len(wrong)} of {len(found)} outputs were wrong; "
             f"{buffer.name}[{i}] came out as {found[i]}, not {wanted[i]} mod {modulus}"
         )
+
+
+def _cross_check_forms(
+    run: Run, forms: Sequence[Form], leaf_value: Callable[[Node], int], outputs: list[int]
+) -> None:
+    values: Values = {}
+    for symbol in cone(forms):
+        node = symbol.node if isinstance(symbol, Atom) else None
+        if node and node.index not in run.graph.sources:
+            return  # logic on two variables, whose value no form gives
+        values[symbol] = leaf_value(node) if node else symbol_value(symbol, values)
+        if not symbol.low <= values[symbol] <= symbol.high:
+            raise Refusal("internal error: a value lies outside its proved range")
+    if forms and [form_value(form, values) for form in forms] != outputs:
+        raise Refusal("internal error: the prover's forms and the emulator disagree")

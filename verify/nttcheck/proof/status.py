@@ -1,7 +1,7 @@
 """Prove that no alarm goes off without a fault: each word that was taken to be 0 always is."""
 
 from nttcheck.proof.algebra import Algebra, Effort
-from nttcheck.proof.arithmetic import further_efforts
+from nttcheck.proof.arithmetic import attempts
 from nttcheck.proof.congruence import vanishes
 from nttcheck.proof.floors import Tangled
 from nttcheck.proof.graph import Term
@@ -17,10 +17,7 @@ def prove_zeros(run: Run, q: int | None, solver: Solver) -> int:
         if term == 0:
             continue
         first = Algebra(Obligations(solver), q, Effort())
-        if not _is_zero(run, term, q, first) and not any(
-            _is_zero(run, term, q, Algebra(Obligations(solver), q, effort))
-            for effort in further_efforts(first)
-        ):
+        if not any(_is_zero(run, term, q, algebra) for algebra in attempts(first, solver)):
             raise Refusal(
                 "a status or an alarm can be other than 0 without any fault",
                 why=["In a kernel with a status, data may be tested only if it is always 0."],
@@ -37,7 +34,8 @@ def _is_zero(run: Run, term: Term, q: int | None, algebra: Algebra) -> bool:
         algebra.run(run.graph.needed_for([term]), run.graph.sources, [term])
     except Tangled:
         return False
-    form, most = algebra.form(term), q - 1 if q else 0
+    form = algebra.form(term)
+    most = q - 1 if q else 0
     low, high = algebra.names.bounds(form)
     if low < -most or high > most or (q and not vanishes(q, form, algebra.leaves)):
         return False

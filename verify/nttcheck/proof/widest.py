@@ -37,7 +37,8 @@ def widest_input_range(
     signed = start < 0 and bottom < 0
 
     def attempt(bound: int) -> WidestRange:
-        tried = (max(-bound, bottom) if signed else max(start, 0), min(bound, top))
+        low = max(-bound, bottom) if signed else max(start, 0)
+        tried = low, min(bound, top)
         proof = prove_kernel(image, contract, _with_range(kernel, tried), solver, search=False)
         if on_progress:
             on_progress(tried, proof.proved)
@@ -45,7 +46,8 @@ def widest_input_range(
 
     narrowest = max(start, 0) + 1
     stated = max((max(-c.range[0], c.range[1]) for c in given), default=1)
-    good, bad = stated, top + 1 + signed
+    widest = top + 1 if signed else top  # a signed type reaches one further below 0 than above
+    good, bad = stated, widest + 1
     if (best := attempt(stated)).range is None:
         good, bad = narrowest, stated
         if (best := attempt(narrowest)).range is None:

@@ -261,6 +261,7 @@ def inputs_agree(same: Sequence[Buffer]) -> bool:
         return True
     lows, highs = zip(*(condition.range for condition in conditions), strict=True)
     dtype = conditions[0].dtype
+    # With a negative input and a large unsigned one, the same bits would be two numbers.
     two_readings = min(lows) < 0 and max(highs) >= 1 << (dtype.bits - 1)
     one_size = all(condition.dtype.size == dtype.size for condition in conditions)
     return one_size and not two_readings and max(lows) <= min(highs)

@@ -20,7 +20,14 @@ from nttcheck.spec.contract import (
     SymbolArgument,
     ValueArgument,
 )
-from nttcheck.spec.cores import CORES, Target, multiplier_base
+from nttcheck.spec.cores import (
+    CORES,
+    MAX_WAIT_STATES,
+    Target,
+    check_fpu,
+    check_multiplier_cycles,
+    multiplier_base,
+)
 from nttcheck.spec.maps import MAPS
 from nttcheck.spec.maps.map import Map, Parameter
 from nttcheck.spec.toml_table import Table, read_text
@@ -30,8 +37,6 @@ MAX_TERMS = 16  # until its user takes it from maps.pointwise
 MAX_LENGTH = 16 * model.MAX_N
 MAX_ALIGN = 256
 MAX_RANDOM_BYTES = 1024
-MAX_WAIT_STATES = 15
-RESERVABLE = tuple(f"r{number}" for number in range(4, 13))
 
 
 def load_contract(path: str | Path) -> Contract:
@@ -50,7 +55,7 @@ def parse_contract(text: str, file: str = "contract.toml") -> Contract:
     target = _target(top)
     reserved = top.get("reserved", list, [])
     for register in reserved:
-        top.check_choice("reserved", "reservable register", register, RESERVABLE)
+        top.check_choice("reserved", "reservable register", register, target.core.reservable)
     ring = _ring(top.table("ring")) if "ring" in top else None
     tables = top.table("kernels", optional=True)
     if not tables.values:
@@ -70,16 +75,10 @@ def _target(top: Table) -> Target:
     table.check_choice("name", "target", table.get("name", str), CORES)
     core = CORES[table.get("name", str)]
     multiplier = table.get("multiplier_cycles", int, 1)
-    if multiplier != 1 and not (multiplier == 32 and core.small_multiplier):
-        raise table.error(
-            "multiplier_cycles",
-            f"{core.name} has no {multiplier}-cycle multiplier",
-            "use 1 or 32." if core.small_multiplier else "leave multiplier_cycles out.",
-        )
-    if table.get("fpu", bool, False) and not core.fpu:
-        raise table.error("fpu", f"{core.name} has no FPU", "leave fpu out.")
+    check_multiplier_cycles(core, multiplier, table.error)
+    check_fpu(core, table.get("fpu", bool, False), table.error)
     wait_states = table.number("wait_states", 0, MAX_WAIT_STATES, 0)
-    base = table.get("multiplier_base", int) if "multiplier_base" in table.values else None
+    base = table.get("multiplier_base", int) if "multiplier_base" in table else None
     return Target(
         core,
         multiplier,
@@ -195,15 +194,17 @@ def _arguments(
     for entry in entries:
         if isinstance(entry, str):
             arguments.append(_buffer(table, entry, ring, counts.get(entry, 1)))
-        elif isinstance(entry, dict) and set(entry) == {"symbol"}:
+            continue
+        keys = set(entry) if isinstance(entry, dict) else set()
+        if keys == {"symbol"}:
             symbol = table.nested("arguments", entry).get("symbol", str)
             _check_identifier(table, "arguments", symbol)
             arguments.append(SymbolArgument(symbol))
-        elif isinstance(entry, dict) and set(entry) == {"value"}:
+        elif keys == {"value"}:
             one_register = -(2 ** (word_bits - 1)), 2**word_bits - 1
             value = table.nested("arguments", entry).number("value", *one_register)
             arguments.append(ValueArgument(value))
-        elif isinstance(entry, dict) and set(entry) == {"random"}:
+        elif keys == {"random"}:
             if model.RANDOM in names or any(isinstance(a, RandomArgument) for a in arguments):
                 fix = 'keep one { random = ... }, and call no buffer "random".'
                 raise table.error("arguments", "two arguments are called random", fix)

@@ -13,7 +13,7 @@ from nttcheck.errors import BadInput, Location, did_you_mean
 MAX_BYTES = 1 << 20
 T = TypeVar("T")
 KeyPath = tuple[str, ...]
-_KINDS = {
+_TYPE_NAMES = {
     int: "a whole number",
     str: "a string",
     bool: "true or false",
@@ -50,8 +50,9 @@ def _key_lines(lines: list[str]) -> dict[KeyPath, int]:
         match = re.match(r"\s*(\[*)([^][#={]+)[]=]", line)
         if not match:
             continue
-        path = tuple(part.strip(" \t\"'") for part in match[2].split("."))
-        if match[1]:
+        brackets, name = match.groups()
+        path = tuple(part.strip(" \t\"'") for part in name.split("."))
+        if brackets:
             section = path
         else:
             path = section + path
@@ -110,18 +111,18 @@ class Table:
             if key not in keys:
                 raise self.error(key, f"unknown key {self.name(key)}", did_you_mean(key, keys))
 
-    def get(self, key: str, kind: type[T], default: T | None = None) -> T:
+    def get(self, key: str, expected: type[T], default: T | None = None) -> T:
         """The value of `key`, which must be there unless it has a default."""
         if key not in self.values:
             if default is None:
                 raise self.error(
-                    None, f"{self.name(key)} is missing", f"add {key}, {_KINDS[kind]}."
+                    None, f"{self.name(key)} is missing", f"add {key}, {_TYPE_NAMES[expected]}."
                 )
             return default
         value = self.values[key]
-        if type(value) is not kind:
-            message = f"{self.name(key)} must be {_KINDS[kind]}, not {value!r:.60}"
-            raise self.error(key, message, f"give {key} as {_KINDS[kind]}.")
+        if type(value) is not expected:
+            message = f"{self.name(key)} must be {_TYPE_NAMES[expected]}, not {value!r:.60}"
+            raise self.error(key, message, f"give {key} as {_TYPE_NAMES[expected]}.")
         return value
 
     def number(self, key: str, low: int, high: int, default: int | None = None) -> int:
