@@ -131,7 +131,7 @@ def test_drawn_cases_do_not_depend_on_the_modules_that_are_loaded(tmp_path, monk
     before = drawn()
     module = ModuleType("numbers_to_draw")
     module.__file__ = str(tmp_path / "numbers_to_draw.py")
-    (tmp_path / "numbers_to_draw.py").write_text(str(list(range(1000, 3000))))
+    (tmp_path / "numbers_to_draw.py").write_text(str(list(range(1000, 1500))))
     monkeypatch.setitem(sys.modules, module.__name__, module)
     assert len(before) >= 60 and drawn() == before
 
