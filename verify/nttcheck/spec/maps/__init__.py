@@ -2,13 +2,30 @@
 
 from typing import TYPE_CHECKING
 
-from nttcheck.spec.maps import add, bitrev, invntt, ntt, opaque, pointwise, reduce, scale, sub
-from nttcheck.spec.maps.map import Map
+from nttcheck.spec.maps import (
+    add,
+    bitrev,
+    invntt,
+    ntt,
+    opaque,
+    pointwise,
+    reduce,
+    scale,
+    sub,
+)
 
-MAPS: dict[str, Map] = {
-    module.MAP.name: module.MAP
-    for module in (ntt, invntt, bitrev, reduce, scale, pointwise, add, sub, opaque)
-}
+_LISTED = (
+    ntt.MAP,
+    invntt.MAP,
+    bitrev.MAP,
+    reduce.MAP,
+    scale.MAP,
+    pointwise.MAP,
+    add.MAP,
+    sub.MAP,
+    opaque.MAP,
+)
+MAPS = {kind.name: kind for kind in _LISTED}
 
 # Until their users import them from nttcheck.spec.evaluation.
 if TYPE_CHECKING:
