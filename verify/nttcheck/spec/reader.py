@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from nttcheck.spec import contract as model
-from nttcheck.spec.claims import RangesOnly
 from nttcheck.spec.contract import (
     DTYPES,
     Argument,
@@ -123,12 +122,12 @@ def _check_identifier(table: Table, key: str | None, name: str) -> None:
 def _kernel(table: Table, symbol: str, ring: Ring | None, word_bits: int) -> Kernel:
     _check_identifier(table, None, symbol)
     kind = _kind(table)
-    parameters = {parameter.name: _parameter(table, parameter) for parameter in kind.parameters}
-    claim = kind.claim(parameters)
-    if ring is None and not isinstance(claim, RangesOnly):
+    if ring is None and kind.roles:  # a buffer with a role holds polynomials
         fix = "add ring = { q = ..., n = ..., psi = ... } above the kernels."
         raise table.error("computes", f"{symbol} needs a ring", fix)
-    polynomials = [claim.reads.get(role, 1) for role in kind.roles]
+    parameters = {parameter.name: _parameter(table, parameter) for parameter in kind.parameters}
+    reads = kind.claim(parameters).reads
+    polynomials = [reads.get(role, 1) for role in kind.roles]
     arguments = _arguments(table, ring, polynomials, word_bits)
     names = [argument.name for argument in arguments if isinstance(argument, Buffer)]
     kernel = Kernel(
