@@ -56,6 +56,22 @@ def find_kernel(contract: Contract, symbol: str) -> Kernel:
     return contract.kernels[symbol]
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Graphs and forms have no cycles, and scanning millions of them would double the time.
+
+    As a decorator it ends only after the function's variables are freed, so none is ever scanned.
+    """
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_without_collection()
 def prove_kernel(
     image: Image, contract: Contract, kernel: Kernel, solver: Solver, search: bool
 ) -> KernelProof:
@@ -66,30 +82,29 @@ def prove_kernel(
     }
     obligations = 0
     first: tuple[Run, Established] | None = None
-    with _without_collection():
-        for aliasing in kernel.alias_cases:
-            try:
-                run = execute(image, contract, kernel, aliasing)
-                # Where aliasing changes nothing that is computed, the first proof stands.
-                if first and run.is_case_of(first[0]):
-                    result = Established(first[1].ranges, obligations=0)
-                else:
-                    result = _establish(contract, run, solver)
-                obligations += result.obligations
-                obligations += prove_zeros(run, contract.ring.q if contract.ring else None, solver)
-                Replayer(image, contract, kernel, aliasing).cross_check(run, result.forms)
-            except Refusal as refusal:
-                return _failure(image, contract, kernel, aliasing, refusal, search)
-            except UserError:
-                raise
-            except Exception as error:  # a fault in the prover must read as a verdict
-                reason = f"internal error: {type(error).__name__}: {error}"
-                return _failure(image, contract, kernel, aliasing, Refusal(reason), search)
-            first = first or (run, result)
-            for name, (low, high) in result.ranges.items():
-                known = ranges.get(name, (low, high))
-                ranges[name] = min(low, known[0]), max(high, known[1])
-            assumptions.update(run.assumptions)
+    for aliasing in kernel.alias_cases:
+        try:
+            run = execute(image, contract, kernel, aliasing)
+            # Where aliasing changes nothing that is computed, the first proof stands.
+            if first and run.is_case_of(first[0]):
+                result = Established(first[1].ranges, obligations=0)
+            else:
+                result = _establish(contract, run, solver)
+            obligations += result.obligations
+            obligations += prove_zeros(run, contract.ring.q if contract.ring else None, solver)
+            Replayer(image, contract, kernel, aliasing).cross_check(run, result.forms)
+        except Refusal as refusal:
+            return _failure(image, contract, kernel, aliasing, refusal, search)
+        except UserError:
+            raise
+        except Exception as error:  # a fault in the prover must read as a verdict
+            reason = f"internal error: {type(error).__name__}: {error}"
+            return _failure(image, contract, kernel, aliasing, Refusal(reason), search)
+        first = first or (run, result)
+        for name, (low, high) in result.ranges.items():
+            known = ranges.get(name, (low, high))
+            ranges[name] = min(low, known[0]), max(high, known[1])
+        assumptions.update(run.assumptions)
     return KernelProof(
         kernel.symbol,
         "proved",
@@ -138,15 +153,3 @@ def _failure(
         where=where or kernel.where,
         counterexample=found,
     )
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Graphs and forms have no cycles, and scanning millions of them would double the time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
