@@ -10,7 +10,7 @@ def test_only_the_named_tables_of_a_page_change():
 def test_numbers_line_up_on_the_right():
     assert table(("Name", "Cycles", "Gain"), [("a", 1234, 2.0), ("b", None, None)]).split("\n") == [
         "| Name | Cycles |  Gain |",
-        "| ---- | -----: | ----: |",
+        "|------|-------:|------:|",
         "| a    |  1,234 | 2.00x |",
         "| b    |        |       |",
     ]

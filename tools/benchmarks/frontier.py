@@ -1,4 +1,4 @@
-"""The plots and tables of docs/explore.md.
+"""The plots of docs/explore.md.
 
 Exploring takes minutes, so its results are kept in frontier.json. The sections only rebuild a few
 of the saved points, and fail if those have moved. `python -m tools.benchmarks.frontier` explores
@@ -14,14 +14,14 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from nttcheck.cycles.measure import flash_bytes, measure
+from nttcheck.cycles.measure import flash_bytes
 from nttcheck.errors import CheckFailed, UserError
-from nttforge.driver.check import assembled
 from nttforge.driver.pipeline import generate
 from nttforge.explorer.plot import Series, render
 from nttforge.explorer.report import marks
 from nttforge.resolve.loader import load_schedule
-from tools.benchmarks import ROOT, table
+from tools.benchmarks import ROOT
+from tools.benchmarks.kernels import measured
 
 SAVED = Path(__file__).with_suffix(".json")
 CORES = {"m0": "Cortex-M0", "m4": "Cortex-M4"}
@@ -58,18 +58,18 @@ def _rebuilt(text: str) -> tuple[int, int, int]:
         file = Path(scratch, "point.py")
         file.write_text(text, encoding="utf-8")
         source = load_schedule(str(file))
-        with assembled(generate(source.schedule, source.name)) as built:
-            kernels = measure(built.image, built.contract).values()
+        kernels = measured(generate(source.schedule, source.name)).values()
     cycles, stack = sum(k.cycles for k in kernels), max(k.stack_bytes for k in kernels)
     return flash_bytes(kernels), cycles, stack
 
 
 def _is_current(points: Points) -> bool:
     """Judged by the smallest, the middle and the fastest."""
-    sample = points[:1] + points[len(points) // 2 :][:1] + points[-1:]
+    if not points:
+        return False
+    sample = points[0], points[len(points) // 2], points[-1]
     try:
-        same = (_rebuilt(p["schedule"]) == tuple(p[key] for key in _FIGURES) for p in sample)
-        return bool(sample) and all(same)
+        return all(_rebuilt(p["schedule"]) == tuple(p[key] for key in _FIGURES) for p in sample)
     except UserError:
         return False
 
@@ -85,12 +85,7 @@ def _section(plot: str) -> str:
     curves = [saved.get(f"{PLOTS[plot][0]}_{core}", []) for core in CORES]
     if not all(map(_is_current, curves)) or picture.read_text("utf-8") != _drawn(plot, saved):
         raise CheckFailed(f"docs/{plot}.svg is out of date", fix="run make bench.")
-    header = [f"{core.upper()} {what}" for core in CORES for what in ("flash", "cycles", "stack")]
-    rows = (
-        [curve[row][key] if row < len(curve) else None for curve in curves for key in _FIGURES]
-        for row in range(max(map(len, curves)))
-    )
-    return table(header, rows)
+    return f"![Cycles against flash. {PLOTS[plot][1]}]({picture.name})"
 
 
 SECTIONS = {plot: partial(_section, plot) for plot in PLOTS}

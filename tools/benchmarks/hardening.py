@@ -1,6 +1,7 @@
 """The cost of the hardened schedules, and what the simulations make of them."""
 
-from collections.abc import Iterator
+from itertools import product
+from typing import Any
 
 from nttforge.resolve.loader import load_schedule
 from nttforge.simulate import report
@@ -10,6 +11,7 @@ from tools.benchmarks.kernels import TRANSFORMS, shipped
 
 CORES = ("m0", "m4")
 FAULTS, TRACES, SEED = 10_000, 500, 0  # the commands' defaults
+OUTCOMES = ("harmless", "detected", "crashed", "silent")
 PLOT = "leakage.svg"
 
 
@@ -18,46 +20,29 @@ def _quietly(_text: str) -> None:
 
 
 def hardening_cost() -> str:
-    def rows() -> Iterator[tuple[object, ...]]:
-        for core in CORES:
-            fast, hardened = (
-                shipped(f"newhope1024_{core}_{kind}") for kind in ("fast", "hardened")
-            )
-            for name, found in hardened.kernels.items():
-                plain = fast.figure(name)
-                ratio = found.cycles / plain if plain else None
-                flash = found.code_bytes + found.table_bytes
-                yield (
-                    core.upper(),
-                    f"`{name}`",
-                    plain,
-                    found.cycles,
-                    ratio,
-                    flash,
-                    found.stack_bytes,
-                )
-
-    return table(("Core", "Kernel", "`_fast`", "`_hardened`", "Ratio", "Flash", "Stack"), rows())
+    """Each hardened kernel's cycles over those of the fast schedule's."""
+    names = list(shipped("newhope1024_m0_fast").kernels)
+    rows = []
+    for core in CORES:
+        fast, hardened = (shipped(f"newhope1024_{core}_{kind}") for kind in ("fast", "hardened"))
+        rows.append([core.upper(), *(hardened.cycles(name) / fast.cycles(name) for name in names)])
+    return table(("Core", *(f"`{name}`" for name in names)), rows)
 
 
 def hardening_faults() -> str:
-    outcomes = ("faults", "harmless", "detected", "crashed", "silent")
-
-    def rows() -> Iterator[tuple[object, ...]]:
-        for core in CORES:
-            resolved = resolve_for_simulation(load_schedule(f"newhope1024_{core}_hardened"))
-            requests = chosen_requests(resolved, TRANSFORMS)
-            found = report.fault_report(resolved, requests, FAULTS, SEED, _quietly)
-            for name, variants in zip(TRANSFORMS, found.values(), strict=True):
-                for variant, figures in variants.items():
-                    for window in ("inside", "outside"):
-                        counts = figures[window]
-                        share = f"{counts['unnoticed'] or 0:.3%}"
-                        label = f"{core.upper()} `{name}`"
-                        yield label, variant, window, *(counts[key] for key in outcomes), share
-
-    header = ("Kernel", "Variant", "Window", *map(str.capitalize, outcomes), "Unnoticed")
-    return table(header, rows())
+    """Totals over both transforms on both cores, and the worst unnoticed share of the four."""
+    kernels: list[dict[str, Any]] = []
+    for core in CORES:
+        resolved = resolve_for_simulation(load_schedule(f"newhope1024_{core}_hardened"))
+        requests = chosen_requests(resolved, TRANSFORMS)
+        kernels += report.fault_report(resolved, requests, FAULTS, SEED, _quietly).values()
+    rows = []
+    for variant, window in product(("hardened", "plain"), ("inside", "outside")):
+        counts = [kernel[variant][window] for kernel in kernels]
+        totals = (sum(count[outcome] for count in counts) for outcome in OUTCOMES)
+        worst = max(count["unnoticed"] or 0 for count in counts)
+        rows.append((f"{variant}, {window}", *totals, f"{worst:.3%}"))
+    return table(("Faults", *map(str.capitalize, OUTCOMES), "Worst unnoticed"), rows)
 
 
 def hardening_leakage() -> str:

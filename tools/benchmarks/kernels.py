@@ -8,14 +8,22 @@ from pathlib import Path
 
 from nttcheck.binary.toolchain import build_image
 from nttcheck.cycles import baseline
-from nttcheck.cycles.kinds import KINDS
-from nttcheck.cycles.measure import Measurement, flash_bytes, measure
+from nttcheck.cycles.measure import Measurement, measure
 from nttcheck.spec.contract import Contract
 from nttcheck.spec.reader import load_contract
-from tools.benchmarks import ROOT, table
+from nttforge.driver.check import assembled
+from nttforge.driver.unit import Unit
+from tools.benchmarks import ROOT, pair, table
 
 FIGURES = tomllib.loads(Path(__file__).with_name("goals.toml").read_text())
 TRANSFORMS = ("ntt", "invntt")
+NEWHOPE_KERNELS = {
+    "ntt": "Forward",
+    "invntt": "Inverse",
+    "bitrev": "Bit reversal",
+    "pointwise": "Pointwise",
+    "add": "Add",
+}
 
 
 @dataclass(frozen=True)
@@ -24,26 +32,29 @@ class Shipped:
     contract: Contract
     kernels: dict[str, Measurement]  # by name, without the schedule's prefix
 
-    def figure(self, key: str) -> int | None:
-        """A kernel's cycles, or the flash_bytes or stack_bytes of both transforms."""
-        transforms = [self.kernels[name] for name in TRANSFORMS if name in self.kernels]
-        if key == "flash_bytes":
-            return flash_bytes(transforms)
-        if key == "stack_bytes":
-            return max(measurement.stack_bytes for measurement in transforms)
-        return self.kernels[key].cycles if key in self.kernels else None
+    def cycles(self, kernel: str) -> int:
+        return self.kernels[kernel].cycles
+
+
+def flash(kernel: Measurement) -> int:
+    return kernel.code_bytes + kernel.table_bytes
+
+
+def measured(unit: Unit) -> dict[str, Measurement]:
+    with assembled(unit) as built:
+        return measure(built.image, built.contract)
 
 
 @cache
 def shipped(name: str) -> Shipped:
     folder = ROOT / "generated" / name
     contract = load_contract(folder / "contract.toml")
-    measured = measure(build_image([folder / f"{name}.S"], contract.target), contract)
-    kernels = {symbol.removeprefix(f"{name}_"): value for symbol, value in measured.items()}
+    found = measure(build_image([folder / f"{name}.S"], contract.target), contract)
+    kernels = {symbol.removeprefix(f"{name}_"): value for symbol, value in found.items()}
     return Shipped(name, contract, kernels)
 
 
-def _all(pattern: str = "*") -> Iterator[Shipped]:
+def _all(pattern: str) -> Iterator[Shipped]:
     for contract in sorted(ROOT.glob(f"generated/{pattern}/contract.toml")):
         yield shipped(contract.parent.name)
 
@@ -66,75 +77,30 @@ def compiled(name: str) -> dict[str, list[baseline.Build]]:
     return {kernel: [b for b in builds if b.computes == kernel] for kernel in TRANSFORMS}
 
 
-def _speed_up(theirs: int | None, ours: int | None) -> float | None:
-    return theirs / ours if theirs and ours else None
-
-
 def newhope() -> str:
-    rows = []
+    rows: list[list[object]] = []
     for core, port in FIGURES["port2016"].items():
+        board = FIGURES["board2016"][core]
+        rows.append([f"2016 paper, {core} board", *map(board.get, NEWHOPE_KERNELS), None])
+        rows.append([f"2016 port, {core} model", *map(port.get, NEWHOPE_KERNELS), None])
         ours = [s for s in _all("newhope1024_*") if s.contract.target.name == core]
-        names = FIGURES["port2016"]["cortex-m0"]
-        rows.append(
-            [f"2016 paper, {core} board", *map(FIGURES["board2016"][core].get, names), None]
-        )
-        rows.append([f"2016 port, {core} model", *map(port.get, names), None])
-        for schedule in sorted(ours, key=lambda s: s.figure("ntt") or 0, reverse=True):
-            gain = _speed_up(port["ntt"], schedule.figure("ntt"))
-            rows.append([schedule.name, *map(schedule.figure, names), gain])
-    header = (
-        "Cycles",
-        "Forward",
-        "Inverse",
-        "Bit reversal",
-        "Pointwise",
-        "Add",
-        "Forward speed-up",
-    )
-    return table(header, rows)
-
-
-def goals() -> str:
-    labels = {"flash_bytes": "flash of both transforms", "stack_bytes": "stack of the transforms"}
-    rows = []
-    for name, entry in FIGURES["schedules"].items():
-        schedule = next(_all(name), None)
-        for key, goal in entry["goal"].items():
-            ours = schedule.figure(key) if schedule else None
-            verdict = "not shipped" if ours is None else "met"
-            if ours is not None and ours > goal:
-                verdict = f"missed by {ours / goal - 1:.1%}"
-            rows.append((name, labels.get(key, f"{key} cycles"), ours, goal, verdict))
-    return table(("Schedule", "Figure", "Ours", "Goal", ""), rows)
-
-
-def kernels() -> str:
-    header = ("Kernel", "Cycles", "With stalls", "Code bytes", "Table bytes", "Stack bytes")
-    rows = (
-        (f"{schedule.name}_{name}", *measurement.figures().values())
-        for schedule in _all()
-        for name, measurement in schedule.kernels.items()
-    )
-    return table(header, rows)
-
-
-def profile() -> str:
-    rows = (
-        (f"{schedule.name}_{name}", *schedule.kernels[name].by_kind.values())
-        for schedule in compared()
-        for name in TRANSFORMS
-    )
-    return table(("Kernel", *(kind.replace("_", " ").capitalize() for kind in KINDS)), rows)
+        for schedule in sorted(ours, key=lambda s: s.cycles("ntt"), reverse=True):
+            gain = port["ntt"] / schedule.cycles("ntt")
+            rows.append([schedule.name, *map(schedule.cycles, NEWHOPE_KERNELS), gain])
+    return table(("Cycles", *NEWHOPE_KERNELS.values(), "Forward speed-up"), rows)
 
 
 def compilers() -> str:
     rows = []
     for schedule in compared():
+        gcc, clang, gains = [], [], []
         for name, builds in compiled(schedule.name).items():
-            cycles = [build.measurement.cycles for build in builds]
-            ours = schedule.figure(name)
-            rows.append((f"{schedule.name}_{name}", ours, *cycles, _speed_up(min(cycles), ours)))
-    return table(("Kernel", "Ours", "gcc", "clang", "Speed-up"), rows)
+            by_gcc, by_clang = (build.measurement.cycles for build in builds)
+            gcc.append(by_gcc)
+            clang.append(by_clang)
+            gains.append(min(by_gcc, by_clang) / schedule.cycles(name))
+        rows.append((schedule.name, pair(gcc), pair(clang), pair(gains)))
+    return table(("Forward / inverse", "gcc", "clang", "Speed-up"), rows)
 
 
-SECTIONS = {make.__name__: make for make in (newhope, goals, kernels, profile, compilers)}
+SECTIONS = {"newhope": newhope, "compilers": compilers}

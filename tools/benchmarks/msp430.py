@@ -13,9 +13,9 @@ from nttforge.driver.pipeline import generate
 from tools.benchmarks import ROOT, table
 from tools.benchmarks.kernels import shipped
 
-PAPER_CYCLES, GOAL_CYCLES = 178_100, 80_000
-OTHER_RINGS = {"ML-KEM": Ring(3329, 256), "NewHope": Ring(12289, 1024)}
-HEADER = ("", "Forward", "Inverse", "Pointwise", "Forward's code", "Its tables", "Its longest wait")
+PAPER_CYCLES = 178_100
+OTHER_RINGS = {"ML-KEM": Ring(3329, 256), "NewHope-1024": Ring(12289, 1024)}
+HEADER = ("MSP430", "Forward", "Inverse", "Pointwise", "Code", "Tables", "Wait")
 
 
 def _figures(prefix: str, image: Image, contract: Contract) -> list[int]:
@@ -33,12 +33,11 @@ def msp430() -> str:
         contract = shipped(name).contract
         image = build_image([ROOT / "generated" / name / f"{name}.S"], contract.target)
         rows.append([f"`{name}`", *_figures(name, image, contract)])
-    rows.append(["Its goal", GOAL_CYCLES, *blank])
     for name, ring in OTHER_RINGS.items():
         schedule = Schedule(ring=ring, target="msp430", kernels=[Ntt(), InverseNtt(), Pointwise()])
         with assembled(generate(schedule, "open")) as built:
             figures = _figures("open", built.image, built.contract)
-        rows.append([f"{name}: q = {ring.q}, n = {ring.n}", *figures])
+        rows.append([name, *figures])
     return table(HEADER, rows)
 
 

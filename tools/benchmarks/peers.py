@@ -8,8 +8,8 @@ from nttforge import InverseNtt, Ntt, Pointwise, Poly, Ring, Schedule
 from nttforge.driver.check import assembled, require_proof
 from nttforge.driver.pipeline import generate
 from nttforge.dsl import Kernel
-from tools.benchmarks import table
-from tools.benchmarks.kernels import FIGURES, TRANSFORMS, Shipped, compared, compiled
+from tools.benchmarks import pair, table
+from tools.benchmarks.kernels import FIGURES, TRANSFORMS, Shipped, compared, compiled, flash
 
 
 class Figure(NamedTuple):
@@ -18,7 +18,7 @@ class Figure(NamedTuple):
     bytes: int
 
 
-def _published(peer: str, kernel: str) -> Figure:
+def published(peer: str, kernel: str) -> Figure:
     entry = FIGURES["peers"][peer]
     return Figure(entry["name"], *entry[kernel])
 
@@ -26,32 +26,28 @@ def _published(peer: str, kernel: str) -> Figure:
 def _best_other(schedule: Shipped, kernel: str) -> Figure:
     """The fastest of the public code and of our own C."""
     peers = FIGURES["schedules"][schedule.name]["peers"]
-    figures = [_published(peer, kernel) for peer in peers]
+    figures = [published(peer, kernel) for peer in peers]
     for build in compiled(schedule.name)[kernel]:
         cost = build.measurement
         name = f"our C, {build.compiler.removeprefix('arm-none-eabi-')}"
-        figures.append(Figure(name, cost.cycles, cost.code_bytes + cost.table_bytes))
+        figures.append(Figure(name, cost.cycles, flash(cost)))
     return min(figures, key=lambda figure: figure.cycles)
-
-
-def _pair(first: int, second: int) -> str:
-    return f"{first:,} / {second:,}"
 
 
 def headline() -> str:
     rows = []
     for schedule in compared():
-        forward, inverse = (schedule.kernels[name] for name in TRANSFORMS)
-        first, second = (_best_other(schedule, name) for name in TRANSFORMS)
+        ours = [schedule.kernels[name] for name in TRANSFORMS]
+        others = [_best_other(schedule, name) for name in TRANSFORMS]
         rows.append(
             (
                 schedule.name,
-                _pair(forward.cycles, inverse.cycles),
-                _pair(*(m.code_bytes + m.table_bytes for m in (forward, inverse))),
-                " / ".join(dict.fromkeys((first.code, second.code))),
-                _pair(first.cycles, second.cycles),
-                _pair(first.bytes, second.bytes),
-                f"{first.cycles / forward.cycles:.2f}x / {second.cycles / inverse.cycles:.2f}x",
+                pair(kernel.cycles for kernel in ours),
+                pair(map(flash, ours)),
+                " / ".join(dict.fromkeys(other.code for other in others)),
+                pair(other.cycles for other in others),
+                pair(other.bytes for other in others),
+                pair(them.cycles / us.cycles for them, us in zip(others, ours, strict=True)),
             )
         )
     header = ("Forward / inverse", "Cycles", "Bytes", "Best other code", "Cycles", "Bytes")
@@ -100,7 +96,7 @@ def equal_contracts() -> str:
             measured = measure(built.image, built.contract)
         for symbol, ours in measured.items():
             kernel = symbol.removeprefix(f"{peer}_")
-            theirs, size = _published(peer, kernel), ours.code_bytes + ours.table_bytes
+            theirs, size = published(peer, kernel), flash(ours)
             label = f"{theirs.code}, q = {schedule.ring.q}, {schedule.target}"
             gain = theirs.cycles / ours.cycles
             rows.append((label, kernel, theirs.cycles, theirs.bytes, ours.cycles, size, gain))

@@ -106,10 +106,9 @@ def table_2() -> str:
     for operation, papers in KNOWN["table_2"].items():
         row: list[object] = [operation]
         for core, figures in zip(CORES, ours, strict=True):
-            paper = papers.get(core)
-            row += [paper, figures[operation], paper and paper / figures[operation]]
+            row += [papers.get(core), figures[operation]]
         rows.append(row)
-    header = ("Operation", "M0: paper", "ours", "ratio", "M4: paper", "ours", "ratio")
+    header = ("Operation", "M0: paper", "ours", "M4: paper", "ours")
     return table(header, rows)
 
 
@@ -119,27 +118,17 @@ def schemes() -> str:
     builds += [(name, "cortex-m4", "portable C") for name in (USENIX, "hila5")]
     measured = [(build, BUILDS.figures(*build)) for build in builds]
     measured += [
-        ((USENIX, core, "speed, odd addresses"), BUILDS.model(USENIX, core, "speed").figures(1))
+        ((USENIX, core, "odd addresses"), BUILDS.model(USENIX, core, "speed").figures(1))
         for core in CORES
     ]
     measured.sort(key=lambda row: (list(SCHEMES).index(row[0][0]), row[0][1]))
-    rows = [(*build, *f.cycles, f.stack_bytes, f.flash_bytes) for build, f in measured]
-    header = ("Scheme", "Core", "Build", "Key pair", "Enc", "Dec", "Stack bytes", "Flash bytes")
-    return table(header, rows)
+    rows = [(_label(*build), *f.cycles, f.stack_bytes, f.flash_bytes) for build, f in measured]
+    return table(("Build", "Key pair", "Enc", "Dec", "Stack", "Flash"), rows)
 
 
-def protocol_goals() -> str:
-    rows = (
-        (
-            build,
-            figure,
-            ours,
-            limit,
-            "met" if ours <= limit else f"missed by {ours / limit - 1:.1%}",
-        )
-        for build, figure, ours, limit in BUILDS.goals()
-    )
-    return table(("Build", "Figure", "Ours", "Goal", ""), rows)
+def _label(name: str, core: str, build: str) -> str:
+    label = f"{name}, {core.removeprefix('cortex-').upper()}"
+    return label if build == "speed" else f"{label}, {build}"
 
 
-SECTIONS = {make.__name__: make for make in (table_2, schemes, protocol_goals)}
+SECTIONS = {"table_2": table_2, "schemes": schemes}

@@ -109,23 +109,13 @@ def _figures(core: str) -> dict[str, Figures]:
         }
 
 
-def rlwe_table_1() -> str:
+def rlwe() -> str:
     rows: list[tuple[object, ...]] = []
     for core, paper in PAPER.items():
-        ours = [figures.cycles for figures in _figures(core).values()]
-        names = ("NTT", "Sampling", "Gen", "Enc", "Dec")
-        for name, theirs, alike, default in zip(names, paper, *ours, strict=True):
-            rows.append((core, name, theirs, alike, theirs / alike, default))
-    return table(("Target", "Step", "Paper", "Knuth-Yao", "ratio", "Constant time"), rows)
-
-
-def rlwe_builds() -> str:
-    rows = (
-        (core, sampler, figures.stack_bytes, figures.flash_bytes)
-        for core in PAPER
-        for sampler, figures in _figures(core).items()
-    )
-    return table(("Target", "Sampler", "Stack bytes", "Flash bytes"), rows)
+        rows.append((f"{core}, paper", *paper, None, None))
+        for sampler, ours in _figures(core).items():
+            rows.append((f"{core}, {sampler}", *ours.cycles, ours.stack_bytes, ours.flash_bytes))
+    return table(("Build", "NTT", "Sampling", "Gen", "Enc", "Dec", "Stack", "Flash"), rows)
 
 
 def failure_rate(keys: int, messages: int) -> float:
@@ -158,4 +148,4 @@ def rlwe_failures() -> str:
     )
 
 
-SECTIONS = {make.__name__: make for make in (rlwe_table_1, rlwe_builds, rlwe_failures)}
+SECTIONS = {"rlwe": rlwe, "rlwe_failures": rlwe_failures}

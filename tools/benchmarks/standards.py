@@ -1,23 +1,33 @@
-"""What each core and target option costs, and the kernels of the library back ends."""
+"""What each target option costs, and the library back ends' kernels beside other code."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from nttcheck.cycles.measure import Measurement, measure
+from nttcheck.cycles.measure import Measurement
 from nttforge import Ntt, Registers, Ring, Schedule, Target
-from nttforge.driver.check import assembled
 from nttforge.driver.pipeline import generate
-from nttforge.driver.unit import Unit
-from nttforge.exports.back_ends import BACK_ENDS, CORTEX_M, arithmetic_unit, keccak_units
+from nttforge.exports.back_ends import BACK_ENDS, arithmetic_unit, keccak_units
 from nttforge.exports.bundle import Options
 from nttforge.exports.wiping import self_wiping
 from tools.benchmarks import table
+from tools.benchmarks.kernels import TRANSFORMS, flash, measured
+from tools.benchmarks.peers import published
 
 DISTINCT = ("cortex-m0", "cortex-m3", "cortex-m4", "cortex-m33-nodsp")  # in instructions
 SMALL, LARGE = "cortex-m0plus", "cortex-m4"
 PLAIN = Schedule(ring=Ring(3329, 256, psi=17), target=LARGE, kernels=[Ntt(merge=(2, 2, 3))])
+WITH_PRODUCT = (*TRANSFORMS, "pointwise")
+# A label, a core, a back end, the prefix of its symbols, a peer in goals.toml, and the kernels.
+COMPARED = (
+    ("M4 ML-KEM", LARGE, "mlkem-native", "mlkem", "pqm4_mlkem", TRANSFORMS),
+    ("M3 ML-KEM", "cortex-m3", "mlkem-native", "mlkem", "plantard_m3", TRANSFORMS),
+    ("M4 ML-DSA", LARGE, "mldsa-native", "mldsa", "pqm4_mldsa", WITH_PRODUCT),
+    ("M4 FN-DSA-512", LARGE, "falcon", "fndsa512", "fndsa512", TRANSFORMS),
+    ("M4 FN-DSA-1024", LARGE, "falcon", "fndsa1024", "fndsa1024", WITH_PRODUCT),
+)
+KECCAK_HOOK = ("from_lanes", "permute", "to_lanes")
 
 
 class Kernel(NamedTuple):
@@ -25,21 +35,11 @@ class Kernel(NamedTuple):
     plain: Measurement  # before it was made to wipe
 
 
-def _measured(unit: Unit) -> dict[str, Measurement]:
-    with assembled(unit) as built:
-        return measure(built.image, built.contract)
-
-
 @cache
 def _forward(target: Target, reserve: tuple[str, ...] = ()) -> tuple[int, int, int]:
     schedule = replace(PLAIN, target=target, registers=Registers(reserve=reserve))
-    (found,) = _measured(generate(schedule, "x")).values()
-    return found.cycles, _flash(found), found.stack_bytes
-
-
-def cores() -> str:
-    rows = ((f"`{core}`", *_forward(Target(core))) for core in CORTEX_M)
-    return table(("Core", "Cycles", "Flash bytes", "Stack bytes"), rows)
+    (found,) = measured(generate(schedule, "x")).values()
+    return found.cycles, flash(found), found.stack_bytes
 
 
 def target_options() -> str:
@@ -65,10 +65,6 @@ def target_options() -> str:
     return table(("Option", "M0+ cycles", "Flash", "Stack", "M4 cycles", "Flash", "Stack"), rows)
 
 
-def _flash(found: Measurement) -> int:
-    return found.code_bytes + found.table_bytes
-
-
 @cache
 def _kernels(name: str, core: str) -> dict[str, Kernel]:
     """Those of a back end's arithmetic, or of "keccak"."""
@@ -79,68 +75,39 @@ def _kernels(name: str, core: str) -> dict[str, Kernel]:
         units = [arithmetic_unit(file, options) for file in BACK_ENDS[name].kernels()]
     kernels = {}
     for unit in units:
-        plain = _measured(unit)
-        for symbol, shipped in _measured(self_wiping(unit)).items():
+        plain = measured(unit)
+        for symbol, shipped in measured(self_wiping(unit)).items():
             kernels[symbol] = Kernel(shipped, plain[symbol])
     return kernels
 
 
-def _core_name(core: str) -> str:
-    return core.removeprefix("cortex-").capitalize()
-
-
-def _kernel_table(names: Sequence[str], targets: Sequence[str], skipped: str = "-") -> str:
+def back_ends() -> str:
     rows = []
-    for name in names:
-        for symbol in _kernels(name, LARGE):
-            if skipped not in symbol:
-                found = [_kernels(name, core)[symbol].shipped for core in targets]
-                rows.append([f"`{symbol}`", *(x for m in found for x in (m.cycles, _flash(m)))])
-    return table(("Kernel", *(x for core in targets for x in (_core_name(core), "bytes"))), rows)
-
-
-def back_ends_mlkem() -> str:
-    return _kernel_table(("mlkem-native", "pqcrystals-kyber"), DISTINCT, skipped="align2")
-
-
-def back_ends_mldsa() -> str:
-    return _kernel_table(("mldsa-native",), DISTINCT)
-
-
-def back_ends_falcon() -> str:
-    return _kernel_table(("falcon",), ("cortex-m0", LARGE))
-
-
-def back_ends_keccak() -> str:
-    return _kernel_table(("keccak",), DISTINCT)
+    for label, core, back_end, prefix, peer, kernels in COMPARED:
+        for kernel in kernels:
+            ours = _kernels(back_end, core)[f"nttforge_{prefix}_{kernel}"].shipped
+            theirs = published(peer, kernel)
+            rows.append((f"{label} {kernel}", ours.cycles, flash(ours), *theirs))
+    keccak = _kernels("keccak", LARGE)
+    hook = [keccak[f"nttforge_keccak_{name}"].shipped for name in KECCAK_HOOK]
+    totals = sum(kernel.cycles for kernel in hook), sum(map(flash, hook))
+    rows.append(("M4 Keccak-f[1600]", *totals, *published("pqm4_keccak", "permute")))
+    return table(("Kernel", "Cycles", "Bytes", "Other code", "Cycles", "Bytes"), rows)
 
 
 def back_ends_wiping() -> str:
-    """What wiping adds to the kernel that it costs most."""
-    rows = []
-    for label, name in {
-        "Keccak": "keccak",
-        "mlkem-native's arithmetic": "mlkem-native",
-        "mldsa-native's arithmetic": "mldsa-native",
-    }.items():
-        row: list[object] = [label]
-        for core in DISTINCT:
-            kernels = _kernels(name, core).values()
-            row.append(max(k.shipped.cycles - k.plain.cycles for k in kernels))
-            row.append(max(_flash(k.shipped) - _flash(k.plain) for k in kernels))
-        rows.append(row)
-    return table(("Kernels", *(x for core in DISTINCT for x in (_core_name(core), "bytes"))), rows)
-
-
-SECTIONS = {
-    make.__name__: make
-    for make in (
-        cores,
-        target_options,
-        back_ends_mlkem,
-        back_ends_mldsa,
-        back_ends_falcon,
-        back_ends_keccak,
-        back_ends_wiping,
+    kernels = [
+        kernel
+        for name in ("keccak", "mlkem-native", "mldsa-native")
+        for core in DISTINCT
+        for kernel in _kernels(name, core).values()
+    ]
+    cycles = max(kernel.shipped.cycles - kernel.plain.cycles for kernel in kernels)
+    size = max(flash(kernel.shipped) - flash(kernel.plain) for kernel in kernels)
+    return (
+        f"Wiping adds at most {cycles} cycles and {size} bytes "
+        "to a kernel of mlkem-native or mldsa-native."
     )
-}
+
+
+SECTIONS = {make.__name__: make for make in (target_options, back_ends, back_ends_wiping)}
