@@ -13,7 +13,6 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 SCHEDULES := $(filter-out schedules/_%,$(sort $(wildcard schedules/*.py)))
 NEWHOPE := $(filter-out %_hardened.py,$(filter schedules/newhope%,$(SCHEDULES)))
-BUILD_EACH = xargs -n 1 -P "$$(getconf _NPROCESSORS_ONLN)" $(BIN)/nttforge build
 
 # PROGRAM, or PROGRAM=PACKAGE where Debian's package has another name.
 BUILD_TOOLS := arm-none-eabi-gcc=gcc-arm-none-eabi qemu-system-arm
@@ -30,7 +29,7 @@ all: $(VENV)/installed
 
 generate: $(VENV)/installed
 	@tools/setup.sh packages $(ALL_TARGETS_TOOLS)
-	echo $(SCHEDULES) | $(BUILD_EACH) -o generated
+	$(BIN)/nttforge build $(SCHEDULES) -o generated
 
 test test-full: $(VENV)/installed
 	@tools/setup.sh packages $(TEST_TOOLS)
@@ -53,7 +52,7 @@ demo: $(VENV)/installed
 drift: $(VENV)/installed
 	@tools/setup.sh packages $(BENCH_TOOLS)
 	rm -rf build/generated
-	echo $(SCHEDULES) | $(BUILD_EACH) -o build/generated
+	$(BIN)/nttforge build --no-cache $(SCHEDULES) -o build/generated
 	@diff -rq generated build/generated || { echo "generated/ is out of date: run make generate"; exit 1; }
 	$(BIN)/python -m tools.benchmarks --check
 

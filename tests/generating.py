@@ -18,10 +18,13 @@ from nttforge import (
     Schedule,
     Sub,
 )
-from nttforge.driver.check import assembled, build_unit
+from nttforge.driver.artifact import routine_for
+from nttforge.driver.build import build_unit
 from nttforge.driver.emit import render
+from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate
 from nttforge.idioms.catalogue import FAMILIES
+from nttforge.resolve.schedule import resolve
 
 CORTEX_M = [
     "cortex-m0",
@@ -40,6 +43,11 @@ def schedule_of(*kernels, q=12289, n=64, target="cortex-m4", **options):
 def built(schedule):
     """The output files. It raises unless every kernel is proved and passes under QEMU."""
     return build_unit(generate(schedule, "x"))
+
+
+def routine_of(schedule):
+    """Its first kernel, with the plan and the intermediate forms."""
+    return routine_for(resolve(schedule, "x").requests[0])
 
 
 def measured(schedule):

@@ -1,5 +1,9 @@
 """Write a ring and a schedule; get fast NTT assembly that is proved correct."""
 
+from nttcheck.errors import BadInput, CheckFailed, MissingTool
+from nttcheck.errors import UserError as Error
+from nttforge.api.functions import build, explore, export, measure, prove
+from nttforge.api.results import Measurement, Proof, Result
 from nttforge.dsl import (
     Add,
     BitReverse,
@@ -20,18 +24,30 @@ from nttforge.dsl import (
 
 __all__ = [
     "Add",
+    "BadInput",
     "BitReverse",
+    "CheckFailed",
+    "Error",
     "Harden",
     "InverseNtt",
+    "Measurement",
+    "MissingTool",
     "Ntt",
     "Pass",
     "Pointwise",
     "Poly",
+    "Proof",
     "Reduce",
     "Registers",
+    "Result",
     "Ring",
     "Scale",
     "Schedule",
     "Sub",
     "Target",
+    "build",
+    "explore",
+    "export",
+    "measure",
+    "prove",
 ]

@@ -5,11 +5,12 @@ import json
 import numpy as np
 import pytest
 from checking import nttforge
+from generating import routine_of
 from matrix import sample
 
 from nttcheck.emulation.emulator import emulator_for
 from nttforge import InverseNtt, Ntt, Ring, Schedule
-from nttforge.driver.check import assembled
+from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate
 from nttforge.explain.bounds import layers_of
 
@@ -74,8 +75,8 @@ def test_bad_options_are_refused_before_any_work(explain, options, message):
     sample([(t, k) for t in ("cortex-m0", "cortex-m4") for k in (Ntt, InverseNtt)], 2),
 )
 def test_the_bounds_that_are_drawn_hold_for_the_real_outputs(target, kind):
-    unit = generate(Schedule(ring=Ring(q=12289, n=32), target=target, kernels=[kind()]), "x")
-    (routine,) = unit.routines
+    schedule = Schedule(ring=Ring(q=12289, n=32), target=target, kernels=[kind()])
+    unit, routine = generate(schedule, "x"), routine_of(schedule)
     layers, random = layers_of(routine), np.random.default_rng(0)
     assert [layer.number for layer in layers] == [-1, 0, 1, 2, 3, 4]
     planned = sum(each.reductions for each, _ in routine.passes)

@@ -14,12 +14,15 @@ from checking import command, nttforge
 from matrix import FULL, sample
 
 from nttcheck.cycles.measure import flash_bytes, measure
-from nttforge.driver.check import assembled, require_proof
+from nttforge.driver import link
+from nttforge.driver.cache import Cache
+from nttforge.driver.check import require_proof
 from nttforge.driver.emit import render
+from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate
+from nttforge.driver.workers import Workers
 from nttforge.explorer.frontier import Limits
-from nttforge.explorer.search import Search
-from nttforge.explorer.trials import Store, prove_kernel
+from nttforge.explorer.search import Explorer
 from nttforge.resolve.loader import load_schedule
 from nttforge.resolve.schedule import resolve
 
@@ -32,7 +35,11 @@ def write_schedule(folder, kernels):
 
 
 def explore(folder, *options):
-    return nttforge("explore", "tiny.py", "-o", "out", *options, cwd=folder)
+    return nttforge("explore", "tiny.py", "-o", "out", *options, cwd=folder, env=with_cache(folder))
+
+
+def with_cache(folder):
+    return {**os.environ, "NTTFORGE_CACHE_DIR": str(folder / "cache")}
 
 
 def outputs(folder):
@@ -75,7 +82,7 @@ def test_a_saved_point_rebuilds_to_its_figures_and_to_the_same_contract(finished
         source = load_schedule(str(finished / "out" / point["file"]))
         unit = generate(source.schedule, source.name)
         with assembled(unit) as built:
-            require_proof(unit, built)
+            require_proof(built)
             measured = measure(built.image, built.contract)
         assert flash_bytes(measured.values()) == point["flash_bytes"]
         assert sum(kernel.cycles for kernel in measured.values()) == point["cycles"]
@@ -98,7 +105,7 @@ def test_the_csv_and_the_page_hold_every_point_and_the_page_needs_nothing_else(f
 
 
 def test_an_interrupted_search_keeps_its_work_and_ends_as_any_other(finished, copy):
-    entries = sorted((copy / "out" / ".trials").iterdir())
+    entries = sorted((copy / "cache").glob("*/*.gz"))
     for entry in entries[:: 2 if FULL else 6]:
         entry.write_bytes(entry.read_bytes()[:-9])  # damaged, and so to be done again
     damaged = {entry: entry.read_bytes() for entry in entries}
@@ -106,7 +113,7 @@ def test_an_interrupted_search_keeps_its_work_and_ends_as_any_other(finished, co
     process = subprocess.Popen(
         command("explore", "tiny.py", "-o", "out"),
         cwd=copy,
-        env={**os.environ, "TMPDIR": str(scratch)},
+        env={**with_cache(copy), "TMPDIR": str(scratch)},
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
@@ -145,30 +152,24 @@ def test_a_new_search_replaces_its_own_files_but_not_one_that_was_edited(copy):
     assert outputs(copy).keys() == {"frontier.json", edited.name, *report_in(copy)["files"]}
 
 
-class Sabotaged:
-    """Stands in for the workers, and breaks the first kernel that goes to the prover."""
+def test_a_variant_that_is_not_proved_is_reported_and_on_no_point(copy, monkeypatch):
+    broken = []
 
-    def __init__(self, store):
-        self.store, self.broken = store, None
+    def without_a_store(unit):
+        """Every trial is in the cache, so the first to be rendered is on its way to the prover."""
+        files = render(unit)
+        broken[:] = broken or [unit.kernels[0].lines]
+        if unit.kernels[0].lines in broken:
+            files["trial.S"] = re.sub(r"\n +str.*", "", files["trial.S"], count=1)
+        return files
 
-    def run(self, jobs, doing):
-        return [self.result(job) for job in jobs]
-
-    def result(self, job):
-        if job.function is prove_kernel and self.broken in (None, job.arguments):
-            assembly, contract = self.broken = job.arguments
-            return prove_kernel(re.sub(r"\n +str.*", "", assembly, count=1), contract)
-        return self.store.get(job.key) or job.function(*job.arguments)
-
-
-def test_a_variant_that_is_not_proved_is_reported_and_on_no_point(copy):
+    monkeypatch.setattr(link, "render", without_a_store)
     schedule = load_schedule(str(copy / "tiny.py")).schedule
-    resolved = resolve(schedule, "tiny")
-    pool = Sabotaged(Store.open(copy / "out" / ".trials", resolved.platform.target))
-    found = Search(schedule, resolved).run(pool, Limits())
+    workers = Workers(cache=Cache(copy / "cache"))
+    found = Explorer(schedule, resolve(schedule, "tiny")).run(workers, Limits())
     assert len(found.faults) == 1 and "tiny_ntt: not proved" in found.faults[0]
-    assert found.points
-    assert pool.broken not in {trial.code for point in found.points for trial in point.trials}
+    kept = [trial.unit.kernels[0].lines for point in found.points for trial in point.trials]
+    assert kept and broken[0] not in kept
 
 
 def test_a_schedule_that_overflows_is_refused_at_its_own_line(tmp_path):

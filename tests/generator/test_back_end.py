@@ -13,7 +13,8 @@ from nttforge.backend.allocate.state import Policy
 from nttforge.backend.compile import compile_function
 from nttforge.backend.platform import Platform
 from nttforge.backend.routine import Routine
-from nttforge.driver.check import assembled
+from nttforge.driver.artifact import artifact_of
+from nttforge.driver.link import assembled
 from nttforge.driver.unit import Unit
 from nttforge.ir.builder import Builder
 from nttforge.ir.nodes import Const, Function, Loop, Value
@@ -85,7 +86,8 @@ def test_allocation_preserves_meaning(core, seed):
         routines.append(
             Routine(kernel, compile_function(function, platform.machine, platform.policy), "")
         )
-    with assembled(Unit("x", platform, tuple(routines), "")) as files:
+    kernels = tuple(artifact_of(routine, platform) for routine in routines)
+    with assembled(Unit("x", platform, kernels, "")) as files:
         emulator = emulator_for(files.image, platform.target)
         for symbol, function in functions.items():
             memory = [rng.getrandbits(32) for _ in range(WORDS)]

@@ -1,6 +1,7 @@
 """At every instruction that runs, the assembled .debug_frame leads back to the caller's state."""
 
 import random
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -18,9 +19,9 @@ from nttcheck.emulation.emulator import emulator_for
 from nttcheck.isa.msp430.emulator import Msp430Emulator
 from nttforge import BitReverse, Ntt, Pointwise, Registers, Target
 from nttforge.driver.emit import render
-from nttforge.driver.pipeline import generate, symmetric_routines
-from nttforge.driver.unit import Unit
-from nttforge.kernels.catalogue import GROUPS
+from nttforge.driver.pipeline import compile_units, generate
+from nttforge.driver.unit import UnitRequest, tables_of
+from nttforge.kernels.catalogue import GROUPS, group_requests
 
 # By DWARF number.
 ARM_SAVED = {number: f"r{number}" for number in range(4, 12)} | {14: "lr"}
@@ -35,7 +36,7 @@ def plain(target, *kernels, **options):
 
 def symmetric(core, group):
     platform = plain(core, BitReverse()).platform
-    return Unit("x", platform, symmetric_routines(group, platform, True), "pytest")
+    return compile_units([UnitRequest("x", group_requests(group, platform, True))])[0]
 
 
 M0, M4 = "cortex-m0", "cortex-m4"
@@ -152,7 +153,7 @@ def test_every_instruction_unwinds_to_the_caller(tmp_path, name):
 def test_the_exit_after_a_detected_fault_unwinds_too(tmp_path):
     unit = unit_named("m0, hardened")
     image, rows = linked(tmp_path, render(unit)["x.S"], unit.platform.target)
-    table = image.symbol(unit.tables[0].name).address
+    table = image.symbol(tables_of(unit.kernels)[0].name).address
     damaged = unwind_everywhere(image, rows, unit, lambda chip: chip.write(table, b"fault"))
     assert damaged - unwind_everywhere(image, rows, unit)
 
@@ -179,5 +180,5 @@ def test_a_missing_directive_is_noticed(tmp_path, name, directive):
 def test_a_landing_pad_is_inside_the_frame(tmp_path, name):
     unit, flags = unit_named(name), ["-mcpu=cortex-m33", "-D__ARM_FEATURE_BTI_DEFAULT"]
     image, rows = linked(tmp_path, render(unit)["x.S"], unit.platform.target, flags=flags)
-    on_m33 = Unit("x", plain("cortex-m33", BitReverse()).platform, unit.routines, "pytest")
+    on_m33 = replace(unit, platform=plain("cortex-m33", BitReverse()).platform)
     assert image.symbol("x_ntt").address in unwind_everywhere(image, rows, on_m33)

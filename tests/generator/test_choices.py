@@ -3,7 +3,15 @@
 import re
 
 import pytest
-from generating import assembly, built, instructions, measured, registers_in, schedule_of
+from generating import (
+    assembly,
+    built,
+    instructions,
+    measured,
+    registers_in,
+    routine_of,
+    schedule_of,
+)
 from matrix import sample
 
 from nttcheck.cycles.measure import flash_bytes
@@ -73,14 +81,14 @@ def test_a_pass_overrides_its_transform():
 
 @pytest.mark.parametrize(("barrett", "reduced"), [([], 0), ([2], 64), ([1, 4], 128)])
 def test_barrett_reduces_just_the_listed_layers(barrett, reduced):
-    unit = generate(schedule_of(Ntt(barrett=barrett, merge=[3, 3]), q=257), "x")
-    assert sum(planned.reductions for planned, _ in unit.routines[0].passes) == reduced
-    assert ("@ reduce" in render(unit)["x.S"]) == bool(reduced)
+    schedule = schedule_of(Ntt(barrett=barrett, merge=[3, 3]), q=257)
+    assert sum(planned.reductions for planned, _ in routine_of(schedule).passes) == reduced
+    assert ("@ reduce" in assembly(schedule)) == bool(reduced)
 
 
 def test_lazy_reductions_appear_only_where_the_word_is_too_small():
     assert "@ reduce" not in assembly(schedule_of(Ntt(), q=257))
-    (routine,) = generate(schedule_of(Ntt()), "x").routines
+    routine = routine_of(schedule_of(Ntt()))
     assert 0 < sum(planned.reductions for planned, _ in routine.passes) < 64
 
 
@@ -179,7 +187,7 @@ def test_a_smaller_budget_spills_more():
     def spills(budget):
         kernel = Ntt(merge=[3, 3], multiply="montgomery", unroll=1)
         unit = generate(schedule_of(kernel, registers=Registers(budget=budget)), "x")
-        return unit.routines[0].compiled.spills
+        return unit.kernels[0].spills
 
     assert spills(3) > spills(5) > spills(10)
 

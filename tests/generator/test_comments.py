@@ -21,7 +21,7 @@ from nttcheck.emulation.emulator import emulator_for
 from nttcheck.errors import UserError
 from nttcheck.spec.reader import load_contract
 from nttforge import InverseNtt, Ntt, Pointwise, Poly, Scale, Target
-from nttforge.driver.check import assembled
+from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate
 
 CALL = r"\w+\([^()]*\)"

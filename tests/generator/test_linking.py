@@ -11,7 +11,7 @@ from nttcheck.binary.tools import run_tool
 from nttcheck.emulation.emulator import emulator_for
 from nttcheck.spec.cores import CORES
 from nttcheck.spec.cores import Target as Chip
-from nttcheck.spec.maps import evaluate
+from nttcheck.spec.evaluation import evaluate
 from nttforge import Ntt, Pointwise, Target
 from nttforge.driver.emit import render
 from nttforge.driver.pipeline import generate

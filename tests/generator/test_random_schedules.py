@@ -8,7 +8,7 @@ from matrix import sample
 
 from nttcheck.errors import UserError
 from nttforge import InverseNtt, Ntt, Pointwise, Schedule
-from nttforge.driver.check import build_unit
+from nttforge.driver.build import build_unit
 from nttforge.driver.pipeline import generate
 
 

@@ -20,13 +20,15 @@ from nttforge import (
     Sub,
     Target,
 )
-from nttforge.driver.check import assembled, build_unit, require_proof
+from nttforge.driver.build import build_unit
+from nttforge.driver.check import require_proof
 from nttforge.driver.emit import render
+from nttforge.driver.link import assembled
 
 
 def prove(unit):
     with assembled(unit) as built:
-        require_proof(unit, built)
+        require_proof(built)
 
 
 def test_options_that_are_off_change_nothing():
@@ -135,7 +137,7 @@ def test_every_order_is_another_one(core):
 def test_a_seal_notices_every_flipped_bit_and_clears(core):
     unit = unit_of(core, [Reduce(input=Poly(range=(-9, 9)))], n=16, stored=True)
     with assembled(unit) as built:
-        require_proof(unit, built)
+        require_proof(built)
         emulator = emulator_for(built.image, built.contract.target)
         seal, verify = (built.contract.kernels[f"x_{name}"] for name in ("seal", "verify"))
 

@@ -7,7 +7,7 @@ from checking import nttforge
 from harden.small import CORES, unit_of
 from matrix import FULL, scaled
 
-from nttforge.driver.check import assembled
+from nttforge.driver.link import assembled
 from nttforge.simulate.faults import run_campaign
 from nttforge.simulate.rig import Rig
 

@@ -29,7 +29,7 @@ from nttforge import (
     Sub,
     Target,
 )
-from nttforge.driver.check import assembled
+from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate
 from nttforge.targets.msp430.layout import LONGEST_WAIT
 

@@ -20,8 +20,9 @@ from nttcheck.errors import BadInput
 from nttcheck.proof import prove
 from nttcheck.spec.reader import parse_contract
 from nttforge import BitReverse, Ntt, Target
-from nttforge.driver.check import assembled, build_unit
+from nttforge.driver.build import build_unit
 from nttforge.driver.emit import render
+from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate
 from nttforge.exports.bundle import Options
 from tools.benchmarks.rlwe import RANDOM

@@ -15,7 +15,7 @@ from nttcheck.differential.compare import run_tests
 from nttcheck.emulation.emulator import emulator_for
 from nttcheck.proof import prove
 from nttcheck.proof.replay import Replayer
-from nttcheck.spec.maps import evaluate
+from nttcheck.spec.evaluation import evaluate
 from nttforge import (
     Add,
     InverseNtt,
@@ -30,7 +30,7 @@ from nttforge import (
     Sub,
     Target,
 )
-from nttforge.driver.check import assembled
+from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate
 from nttforge.resolve.loader import load_schedule
 

@@ -16,8 +16,9 @@ from nttforge.backend.allocate.state import Policy
 from nttforge.backend.platform import SIZE, SPEED, Platform
 from nttforge.cli.main import tune_interpreter
 from nttforge.driver.emit import render
-from nttforge.driver.pipeline import generate, symmetric_routines
-from nttforge.driver.unit import Unit
+from nttforge.driver.pipeline import compile_units, generate
+from nttforge.driver.unit import UnitRequest
+from nttforge.kernels.catalogue import group_requests
 from nttforge.resolve.loader import load_schedule, shipped_schedules
 
 HERE = Path(__file__).parent
@@ -29,12 +30,12 @@ def of_schedule(schedule):
         unit = generate(schedule, "x")
     except UserError as error:
         return [error.status, error.message, error.why, error.fix]
-    return [render(unit), [routine.compiled.spills for routine in unit.routines]]
+    return [render(unit), [kernel.spills for kernel in unit.kernels]]
 
 
 def of_group(group, core, rate):
     platform = Platform(Target(CORES[core]), Policy(), cycles_per_byte=rate)
-    return render(Unit("x", platform, symmetric_routines(group, platform), ""))
+    return render(compile_units([UnitRequest("x", group_requests(group, platform))])[0])
 
 
 def cases():

@@ -14,9 +14,8 @@ from nttcheck.cycles.measure import measure_kernel
 from nttcheck.emulation.emulator import Fault, emulator_for
 from nttcheck.errors import BadInput
 from nttcheck.spec.reader import parse_contract
-from nttforge.driver import pipeline
-from nttforge.driver.check import assembled
 from nttforge.driver.flash import flash_bytes
+from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate
 from nttforge.dsl.source import schedule_source
 from nttforge.resolve.loader import load_schedule
@@ -79,14 +78,14 @@ def test_the_command_refuses_a_number_too_long_for_pythons_default(tmp_path):
 def test_a_huge_rate_gives_the_smallest_code(tmp_path, rate):
     def size(optimize):
         unit = generate(schedule_in(tmp_path, kernels="[Ntt()]", optimize=optimize), "s")
-        return flash_bytes(unit.routines, unit.platform)
+        return flash_bytes(unit.kernels)
 
     assert size(rate) <= size("'size'") < size("'speed'")
 
 
 def test_a_huge_residue_is_reduced_and_written_back(tmp_path):
     schedule = schedule_in(tmp_path, kernels="[Scale(10**5000)]")
-    assert resolve(schedule, "s").requests[0].contract.factor == pow(10, 5000, 97)
+    assert resolve(schedule, "s").requests[0].contract.parameters["factor"] == pow(10, 5000, 97)
     (tmp_path / "again.py").write_text(schedule_source(schedule, ""))
     assert load_schedule(str(tmp_path / "again.py")).schedule == schedule
 
@@ -153,7 +152,7 @@ def test_msp430_ram_is_refused_at_once_and_as_the_emulator_would(
     else:
         mended = replace(schedule, ring=replace(schedule.ring, n=n // 2))
     fits = resolve(mended, "s").requests[0].contract
-    monkeypatch.setattr(pipeline, "check_ram", lambda *_: None)
+    monkeypatch.setattr("nttforge.resolve.schedule.check_ram", lambda *_: None)
     resolved = resolve(schedule, "s")
     image = msp430_image(tmp_path, "ret", fits.symbol)
     assert measure_kernel(image, resolved.platform.target, fits).instructions == 1
@@ -165,7 +164,7 @@ def test_msp430_flash_is_counted_as_the_linker_does(tmp_path):
     unit = generate(schedule_in(tmp_path, target="'msp430'", kernels="[Ntt(unroll=1), Add()]"), "s")
     with assembled(unit) as built:
         linked = max(s.end for s in built.image.segments) - unit.platform.target.core.memory.flash
-    assert 0 <= flash_bytes(unit.routines, unit.platform) - linked < 4
+    assert 0 <= flash_bytes(unit.kernels) - linked < 4
 
 
 def test_msp430_flash_is_refused_with_a_fix_that_was_tried(tmp_path):
@@ -173,9 +172,7 @@ def test_msp430_flash_is_refused_with_a_fix_that_was_tried(tmp_path):
     error = refusal(tmp_path, kernels="[Scale(3, unroll='full')]", **arguments)
     assert "does not fit the flash" in error.message and error.where.line == 5
     unit = generate(schedule_in(tmp_path, kernels="[Scale(3, unroll=1)]", **arguments), "s")
-    assert (
-        f"unroll=1, with which it takes {flash_bytes(unit.routines, unit.platform)} " in error.fix
-    )
+    assert f"unroll=1, with which it takes {flash_bytes(unit.kernels)} " in error.fix
 
 
 def opaque(target):

@@ -60,7 +60,7 @@ OTHER_SIGNALS = product(("INT", "TERM", "QUIT", "USR1"), ("build", "explore"))
 )
 def test_a_signal_leaves_no_file_and_no_process(tmp_path, name, verb):
     os.mkfifo(alive := tmp_path / "alive")
-    script = f'[ "$1" = --version ] && exit; touch "$TMPDIR/cc.s"; sleep 600 > "{alive}"; :'
+    script = f'touch "$TMPDIR/cc.s"; sleep 600 > "{alive}"; :'
     process = subprocess.Popen(
         command(verb, SCHEDULE, "--json"),
         cwd=tmp_path,
@@ -93,11 +93,11 @@ def test_nohup_is_respected(tmp_path, disposition, status):
 STOPPED_WHILE_WRITING = """
 import pathlib, signal
 from nttcheck.stopping import stoppable
-from nttforge.folder import build_output, write
+from nttforge.output.folder import build_output, write
 rename = pathlib.Path.replace
 pathlib.Path.replace = lambda *paths: (signal.raise_signal(signal.SIGTERM), rename(*paths))
 with stoppable():
-    write([(build_output(pathlib.Path("out"), name), {"a": "", "b": ""}) for name in "xy"])
+    write([(build_output(pathlib.Path("out", name), name), {"a": "", "b": ""}) for name in "xy"])
 """
 STOPPED_IN_A_DESTRUCTOR = """
 import signal, time
@@ -119,7 +119,7 @@ def test_a_signal_at_an_awkward_moment(tmp_path, script):
 
 @pytest.mark.parametrize("verb", sample(["build", "explore"], 1))
 def test_a_full_temporary_folder_is_named(tmp_path, verb):
-    script = '[ "$1" = --version ] && exit; echo "Fatal error: No space left on device" >&2; exit 1'
+    script = 'echo "Fatal error: No space left on device" >&2; exit 1'
     result = nttforge(verb, SCHEDULE, cwd=tmp_path, env=with_assembler(tmp_path, script))
     assert result.returncode == 2
     assert "scratch: error: the temporary folder is full" in result.stderr

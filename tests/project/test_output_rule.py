@@ -30,7 +30,7 @@ def tree(folder):
 
 
 def new_build(parent, name="mine"):
-    output = build_output(parent, name)
+    output = build_output(parent / name, name)
     return output, dict.fromkeys(output.names, "new")
 
 
@@ -72,23 +72,25 @@ def test_nothing_of_the_user_is_replaced(tmp_path, name, kind):
 def test_a_foreign_report_in_a_build_is_kept(old, report):
     (old / "generated" / "mine" / "report.json").write_text(report)
     with pytest.raises(BadInput, match=r"report\.json"):
-        check(build_output(old / "generated", "mine"))
+        check(build_output(old / "generated" / "mine", "mine"))
 
 
 def test_a_link_in_the_place_of_earlier_output_is_kept(old):
     source = old / "generated" / "mine" / "mine.S"
     source.symlink_to(source.rename(old / "moved.S"))
     with pytest.raises(BadInput, match="overwrite a link"):
-        check(build_output(old / "generated", "mine"))
+        check(build_output(old / "generated" / "mine", "mine"))
 
 
 def test_a_linked_folder_is_followed_but_not_shared(tmp_path):
     (tmp_path / "mine").symlink_to("real")
     with pytest.raises(BadInput, match="a link to nothing"):
-        check(build_output(tmp_path, "mine"))
+        check(build_output(tmp_path / "mine", "mine"))
     (tmp_path / "real").mkdir()
     with pytest.raises(BadInput, match="the same folder"):
-        check_apart([build_output(tmp_path, "mine"), build_output(tmp_path, "real")])
+        check_apart(
+            [build_output(tmp_path / "mine", "mine"), build_output(tmp_path / "real", "real")]
+        )
     write([new_build(tmp_path)])
     assert set(tree(tmp_path / "real")) == set(BUILT)
 
@@ -97,8 +99,8 @@ def test_one_thing_is_not_written_over_another(old):
     shutil.copytree(old / "generated" / "mine", old / "other")
     source = load_schedule(str(old / "leaky.py"))
     for output, held in [
-        (build_output(old, "export"), "holds an export of hila5"),
-        (build_output(old, "other"), "holds a build of mine"),
+        (build_output(old / "export", "export"), "holds an export of hila5"),
+        (build_output(old / "other", "other"), "holds a build of mine"),
         (export_output(old / "other", ["hila5"]), "holds a build of mine"),
         (export_output(old / "export", ["newhope_usenix"]), "remove the export of hila5"),
         (explored.output(old / "export", source), "holds an export of hila5"),

@@ -6,7 +6,6 @@ import random
 import re
 import shutil
 from dataclasses import replace
-from functools import cache
 
 import pytest
 from checking import nttforge
@@ -20,8 +19,9 @@ from nttcheck.binary.tools import run_tool
 from nttcheck.errors import BadInput, CheckFailed, UserError
 from nttforge import Poly, Reduce
 from nttforge.cli.main import app
-from nttforge.driver import check as build
-from nttforge.exports import back_ends, drop_in, protocol_kernels, protocols, proved, rlwe
+from nttforge.driver import checks, link
+from nttforge.driver.build import build_unit
+from nttforge.exports import back_ends, drop_in, protocols, rlwe
 from nttforge.exports.assemble import assemble
 from nttforge.exports.bundle import Options
 from nttforge.exports.exchanges import DIGESTS, EXCHANGES
@@ -53,7 +53,7 @@ def run_export(tmp_path):
 
     def run(*arguments):
         with pytest.raises(UserError) as stopped:
-            app(["export", *arguments, "-o", f"{tmp_path}/out"], standalone_mode=False)
+            app(["export", *arguments, "-j1", "-o", f"{tmp_path}/out"], standalone_mode=False)
         assert list(tmp_path.iterdir()) == []
         return stopped.value.status, str(stopped.value)
 
@@ -61,42 +61,23 @@ def run_export(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def remembered():
-    """Generation and checks that need not be repeated for each mutant."""
-    units, bundles = {}, {}
-    generate = protocol_kernels.generate
+def intact(tmp_path_factory):
+    """A cache for what a mutant leaves alone. Its own image is new, so that is tested afresh."""
+    return str(tmp_path_factory.mktemp("cache"))
 
-    def generated(schedule, name, step):
-        if (key := (name, repr(schedule))) not in units:
-            units[key] = generate(schedule, name, step)
-        return units[key]
 
-    return generated, cache(protocol_kernels.symmetric_routines), bundles
+def taken_as_proved(*_):
+    return {"verdict": "proved", "covers": SAFETY}
 
 
 @pytest.fixture
-def mutate(monkeypatch, remembered):
+def mutate(monkeypatch, intact):
     """Plants a fault in one kernel's assembly. No proof runs, so only the tests can find it."""
-    generated, routines, bundles = remembered
-    victims, render = set(), build.render
-
-    def proved_once(unit, options):
-        if victims & unit.contract.kernels.keys():
-            return proved.proved_bundle(unit, options)
-        if (key := (unit.name, unit.command, unit.ring)) not in bundles:
-            bundles[key] = proved.proved_bundle(unit, options)
-        return bundles[key]
-
-    for module in (protocol_kernels, back_ends):
-        monkeypatch.setattr(module, "generate", generated)
-        monkeypatch.setattr(module, "symmetric_routines", routines)
-        monkeypatch.setattr(module, "proved_bundle", proved_once)
-    for module in (protocol_kernels, proved):
-        monkeypatch.setattr(module, "require_proof", lambda *_: None)
+    monkeypatch.setenv("NTTFORGE_CACHE_DIR", intact)
+    monkeypatch.setattr(checks, "_prove", taken_as_proved)
 
     def plant(symbol, pattern, seed=0):
-        victims.add(symbol)
-        monkeypatch.setattr(build, "render", with_a_fault(render, symbol, pattern, seed))
+        monkeypatch.setattr(link, "render", with_a_fault(link.render, symbol, pattern, seed))
 
     return plant
 
@@ -137,9 +118,7 @@ def test_a_wrong_kernel_stops_the_export(run_export, mutate, name, kernel, patte
 
 
 def test_a_wrong_round_constant_is_proved_and_still_stops_the_export(run_export, monkeypatch):
-    monkeypatch.setattr(
-        build, "render", with_a_fault(build.render, "nttforge_keccak_permute", TABLE)
-    )
+    monkeypatch.setattr(link, "render", with_a_fault(link.render, "nttforge_keccak_permute", TABLE))
     status, errors = run_export("newhope512cpa", "--target", "cortex-m4", "--harden")
     assert (status, "extract) disagrees with the known answer" in errors) == (1, True)
 
@@ -152,7 +131,7 @@ def test_a_fault_that_the_known_answer_misses_shows_against_the_portable_c(run_e
 
 def test_an_opaque_kernel_without_a_test_stops_the_export(run_export, mutate, monkeypatch):
     monkeypatch.delitem(opaque_tests.TESTS, "nttforge_keccak_extract")
-    status, errors = run_export("newhope512cpa", *SMALL)
+    status, errors = run_export("newhope512cpa", *SMALL, "--no-cache")
     assert (status, "no test is known for nttforge_keccak_extract" in errors) == (1, True)
 
 
@@ -160,8 +139,8 @@ def edit_sources(monkeypatch, module, file, old, new):
     """Changes a file on its way from that planner to the folder."""
     plan = module.bundle
 
-    def edited(names, options):
-        bundle = plan(names, options)
+    def edited(*arguments):
+        bundle = plan(*arguments)
         assert old in bundle.files[file]
         return replace(bundle, files={**bundle.files, file: bundle.files[file].replace(old, new)})
 
@@ -246,7 +225,7 @@ def test_the_stored_digests_are_those_of_the_references():
 def test_portable_c_is_tested_with_whichever_compiler_there_is(tmp_path, tools, status, words):
     for tool in tools:
         (tmp_path / tool).symlink_to(shutil.which(tool))
-    arguments = ("newhope512cpa", *HOST, "-o", tmp_path / "out")
+    arguments = ("newhope512cpa", *HOST, "--no-cache", "-o", tmp_path / "out")
     result = nttforge("export", *arguments, env={"PATH": str(tmp_path)})
     assert (result.returncode, words in result.stderr) == (status, True), result.stderr
     assert (tmp_path / "out").exists() == (status == 0)
@@ -274,7 +253,7 @@ def sealed(request):
 
 
 def test_build_tests_the_seals_and_says_so(sealed):
-    kernels = json.loads(build.build_unit(sealed)["report.json"])["kernels"]
+    kernels = json.loads(build_unit(sealed)["report.json"])["kernels"]
     assert {symbol: (k["covers"], k["tested_against"]) for symbol, k in kernels.items()} == {
         "x_reduce": (["function", *SAFETY], ["C core"]),
         "x_seal": (SAFETY, ["known answers"]),
@@ -284,6 +263,6 @@ def test_build_tests_the_seals_and_says_so(sealed):
 
 @pytest.mark.parametrize("symbol", ["x_seal", "x_verify"])
 def test_a_wrong_seal_is_not_built(sealed, monkeypatch, symbol):
-    monkeypatch.setattr(build, "render", with_a_fault(build.render, symbol, r"(ror #|movs .*#)(7)"))
+    monkeypatch.setattr(link, "render", with_a_fault(link.render, symbol, r"(ror #|movs .*#)(7)"))
     with pytest.raises(CheckFailed, match=f"{symbol} disagrees with the known answer"):
-        build.build_unit(sealed)
+        build_unit(sealed)

@@ -13,15 +13,15 @@ from nttcheck.binary.toolchain import build_image, compile_file, link
 from nttcheck.binary.tools import run_tool
 from nttcheck.cycles.measure import measure
 from nttcheck.proof import prove
+from nttcheck.spec import cores
 from nttcheck.spec.cores import CORES
 from nttcheck.spec.reader import parse_contract
 from nttforge import Ntt, Pointwise, Registers, Ring, Schedule, Target
-from nttforge.driver.check import build_unit
+from nttforge.driver.build import build_unit
 from nttforge.driver.emit import render
 from nttforge.driver.pipeline import generate
 from nttforge.exports.back_ends import CORTEX_M
 from nttforge.ir.builder import Builder
-from nttforge.ir.machine import Options
 from nttforge.ir.nodes import Value
 from nttforge.targets import machine_for
 
@@ -108,7 +108,7 @@ def test_a_slow_part_costs_cycles_and_steers_the_generator(tmp_path, core, optio
 
 @pytest.mark.parametrize("constant", [2, 3, 7, 3329, 12289, 8380417, -1, -3329, 3 << 30, 1 << 31])
 def test_shifts_and_additions_make_the_product(constant):
-    code, x = Builder(machine_for(M0, Options(multiplier_cycles=32))), Value()
+    code, x = Builder(machine_for(cores.Target(cores.CORES[M0], multiplier_cycles=32))), Value()
     result = code.op("mul", x, code.const(constant))
     known = {x: 0x9E3779B9}
     meanings = {"lsl": int.__lshift__, "add": int.__add__, "sub": int.__sub__, "neg": int.__neg__}

@@ -6,7 +6,7 @@ import pytest
 from matrix import scaled
 
 from nttforge import Pointwise, Poly, Ring, Schedule, Target
-from nttforge.driver.check import build_unit
+from nttforge.driver.build import build_unit
 from nttforge.driver.pipeline import generate
 from nttforge.exports.back_ends import CORTEX_M
 

@@ -14,6 +14,7 @@ from nttforge.backend.allocate.state import Policy
 from nttforge.backend.compile import compile_function
 from nttforge.backend.platform import Platform
 from nttforge.backend.routine import Routine
+from nttforge.driver.artifact import artifact_of
 from nttforge.driver.emit import render
 from nttforge.driver.unit import Unit
 from nttforge.ir.builder import Builder
@@ -111,7 +112,8 @@ def test_allocated_code_computes_what_was_described(tmp_path, core, options, ban
         routines.append(Routine(Kernel(f"f{seed}", "opaque", (buffer,)), compiled, "a test"))
         cases.append((program, live, [rng.getrandbits(32) for _ in range(WORDS)]))
     source = tmp_path / "random.S"
-    source.write_text(render(Unit("random", platform, tuple(routines), "pytest"))["random.S"])
+    kernels = tuple(artifact_of(routine, platform) for routine in routines)
+    source.write_text(render(Unit("random", platform, kernels, "pytest"))["random.S"])
     emulator = emulator_for(build_image([source], platform.target), platform.target)
     for routine, (program, live, memory) in zip(routines, cases, strict=True):
         got = emulator.run(routine.contract, {"a": memory})["a"]

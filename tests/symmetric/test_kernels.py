@@ -17,9 +17,9 @@ from nttcheck.spec.reader import load_contract
 from nttforge.backend.allocate.state import Policy
 from nttforge.backend.platform import SIZE, SPEED, Platform
 from nttforge.driver.emit import render
-from nttforge.driver.pipeline import symmetric_routines
-from nttforge.driver.unit import Unit
-from nttforge.kernels.catalogue import GROUPS
+from nttforge.driver.pipeline import compile_units
+from nttforge.driver.unit import UnitRequest
+from nttforge.kernels.catalogue import GROUPS, group_requests
 from nttforge.kernels.newhope.products import PRODUCT_SCALE
 
 Q = 12289
@@ -50,8 +50,8 @@ either_sign = pytest.mark.parametrize("signed", [True, False])
 
 class Built:
     def __init__(self, folder, name, group, signed):
-        routines = symmetric_routines(group, PLATFORMS[name], signed)
-        for file, text in render(Unit("kernels", PLATFORMS[name], routines, "pytest")).items():
+        wanted = UnitRequest("kernels", group_requests(group, PLATFORMS[name], signed))
+        for file, text in render(compile_units([wanted])[0]).items():
             (folder / file).write_text(text)
         self.contract = load_contract(folder / "contract.toml")
         self.image = build_image([folder / "kernels.S"], self.contract.target)

@@ -11,7 +11,7 @@ from nttcheck.cycles import baseline
 from nttcheck.cycles.measure import Measurement, measure
 from nttcheck.spec.contract import Contract
 from nttcheck.spec.reader import load_contract
-from nttforge.driver.check import assembled
+from nttforge.driver.link import assembled
 from nttforge.driver.unit import Unit
 from tools.benchmarks import ROOT, pair, table
 

@@ -8,7 +8,7 @@ from nttcheck.cycles.measure import measure
 from nttcheck.proof import prove
 from nttcheck.spec.contract import Contract
 from nttforge import InverseNtt, Ntt, Pointwise, Ring, Schedule
-from nttforge.driver.check import assembled
+from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate
 from tools.benchmarks import ROOT, table
 from tools.benchmarks.kernels import shipped

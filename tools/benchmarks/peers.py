@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 from nttcheck.cycles.measure import measure
 from nttforge import InverseNtt, Ntt, Pointwise, Poly, Ring, Schedule
-from nttforge.driver.check import assembled, require_proof
+from nttforge.driver.check import require_proof
+from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate
 from nttforge.dsl import Kernel
 from tools.benchmarks import pair, table
@@ -92,7 +93,7 @@ def equal_contracts() -> str:
     for peer, schedule in _at_their_contracts():
         unit = generate(schedule, peer)
         with assembled(unit) as built:
-            require_proof(unit, built)
+            require_proof(built)
             measured = measure(built.image, built.contract)
         for symbol, ours in measured.items():
             kernel = symbol.removeprefix(f"{peer}_")

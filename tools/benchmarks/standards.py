@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from nttcheck.cycles.measure import Measurement
 from nttforge import Ntt, Registers, Ring, Schedule, Target
-from nttforge.driver.pipeline import generate
-from nttforge.exports.back_ends import BACK_ENDS, arithmetic_unit, keccak_units
+from nttforge.driver.pipeline import compile_units, generate
+from nttforge.exports.back_ends import BACK_ENDS, KECCAK_GROUPS, arithmetic_unit
 from nttforge.exports.bundle import Options
-from nttforge.exports.wiping import self_wiping
+from nttforge.exports.units import group_unit, self_wiping
 from tools.benchmarks import table
 from tools.benchmarks.kernels import TRANSFORMS, flash, measured
 from tools.benchmarks.peers import published
@@ -70,13 +70,13 @@ def _kernels(name: str, core: str) -> dict[str, Kernel]:
     """Those of a back end's arithmetic, or of "keccak"."""
     options = Options(core)
     if name == "keccak":
-        units = list(keccak_units(options))
+        units = [group_unit(group, options) for group in KECCAK_GROUPS]
     else:
         units = [arithmetic_unit(file, options) for file in BACK_ENDS[name].kernels()]
     kernels = {}
     for unit in units:
-        plain = measured(unit)
-        for symbol, shipped in measured(self_wiping(unit)).items():
+        plain, wiping = map(measured, compile_units([unit, self_wiping(unit)]))
+        for symbol, shipped in wiping.items():
             kernels[symbol] = Kernel(shipped, plain[symbol])
     return kernels
 

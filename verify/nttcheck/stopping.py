@@ -38,6 +38,11 @@ def received() -> int | None:
     return _state.received
 
 
+def forget_signals() -> None:
+    """For a forked process, which is not inside its parent's `uninterrupted`."""
+    _state.received, _state.holds = None, 0
+
+
 def stop_if_asked() -> None:
     if _state.received and not _unwinding():
         raise Stopped

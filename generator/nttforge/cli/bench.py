@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nttforge.cli import subject as shared
-from nttforge.cli.output import JsonOption, print_json, print_table, progress
+from nttforge.cli import options
+from nttforge.cli.options import JsonOption
+from nttforge.cli.output import print_json, print_table, progress
 
 if TYPE_CHECKING:
     from nttcheck.cycles.baseline import Build
@@ -15,11 +16,11 @@ if TYPE_CHECKING:
 
 
 def bench(
-    paths: shared.PathsArgument,
-    contract: shared.ContractOption = None,
-    kernel: shared.KernelOption = None,
-    include: shared.IncludeOption = None,
-    define: shared.DefineOption = None,
+    paths: options.PathsArgument,
+    contract: options.ContractOption = None,
+    kernel: options.KernelOption = None,
+    include: options.IncludeOption = None,
+    define: options.DefineOption = None,
     compilers: Annotated[
         bool, typer.Option(help="Also build the C core's transforms with gcc and clang.")
     ] = True,
@@ -29,25 +30,13 @@ def bench(
     json: JsonOption = False,
 ) -> None:
     """Show modelled cycles, flash and stack, and where the cycles go."""
-    from nttcheck.cycles import baseline
-    from nttcheck.cycles.measure import flash_bytes, measure_kernel
+    from nttcheck.cycles.measure import flash_bytes
+    from nttforge.driver.bench import benchmark
+    from nttforge.driver.subject import load_subject
 
-    subject = shared.load_subject(paths, contract, kernel, include, define)
-    target, ring, kernels = subject.contract.target, subject.contract.ring, subject.contract.kernels
-    transforms = {kernel.computes for kernel in kernels.values()} & {"ntt", "invntt"}
-    names = baseline.compilers(target) if compilers and transforms else []
-    measurements = {}
-    builds: list[Build] = []
-    with progress(len(kernels) + len(names)) as step:
-        for symbol in kernels:
-            step(f"measuring {symbol}")
-            measurements[symbol] = measure_kernel(subject.image, target, kernels[symbol])
-        for name in names:
-            assert ring
-            step(f"building the C core with {name}")
-            builds += [
-                b for b in baseline.best_builds(ring, target, name) if b.computes in transforms
-            ]
+    subject = load_subject(paths, contract, kernel, include, define)
+    found = benchmark(subject, compilers, progress)
+    target, measurements, builds = subject.contract.target, found.kernels, found.builds
     flash = flash_bytes(measurements.values())
     if json:
         print_json(
@@ -65,7 +54,7 @@ def bench(
         return
     _print_figures(subject.contract, measurements, builds)
     print(f"All kernels together take {flash:,} bytes of flash.")
-    if names and "clang" not in names:
+    if found.compilers and "clang" not in found.compilers:
         print("clang is not installed, so its build is left out.")
     _print_profile(measurements, lines)
 
@@ -88,8 +77,10 @@ def _print_figures(
     contract: "Contract", measurements: dict[str, "Measurement"], builds: list["Build"]
 ) -> None:
     target = contract.target
-    multiplier = f", {target.multiplier_cycles}-cycle multiplier" * (target.multiplier_cycles > 1)
-    print(f"Modelled cycles on {target.name}, {target.wait_states} wait states{multiplier}\n")
+    heading = f"Modelled cycles on {target.name}, {target.wait_states} wait states"
+    if target.multiplier_cycles > 1:
+        heading += f", {target.multiplier_cycles}-cycle multiplier"
+    print(heading, end="\n\n")
     named = measurements | {
         f"C {b.computes}, {b.compiler} {b.level}": b.measurement for b in builds
     }

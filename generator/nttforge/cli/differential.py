@@ -6,16 +6,17 @@ from typing import Annotated
 import typer
 
 from nttcheck.errors import CheckFailed
-from nttforge.cli import subject as shared
-from nttforge.cli.output import JsonOption, print_json, print_table, progress
+from nttforge.cli import options
+from nttforge.cli.options import JsonOption
+from nttforge.cli.output import print_json, print_table, progress
 
 
 def test(
-    paths: shared.PathsArgument,
-    contract: shared.ContractOption = None,
-    kernel: shared.KernelOption = None,
-    include: shared.IncludeOption = None,
-    define: shared.DefineOption = None,
+    paths: options.PathsArgument,
+    contract: options.ContractOption = None,
+    kernel: options.KernelOption = None,
+    include: options.IncludeOption = None,
+    define: options.DefineOption = None,
     examples: Annotated[
         int | None,
         typer.Option(min=0, metavar="N", help="Drawn inputs per kernel, beside the extreme ones."),
@@ -24,8 +25,9 @@ def test(
 ) -> None:
     """Run kernels under QEMU against the C core."""
     from nttcheck.differential.compare import EXAMPLES, run_tests
+    from nttforge.driver.subject import load_subject
 
-    subject = shared.load_subject(paths, contract, kernel, include, define)
+    subject = load_subject(paths, contract, kernel, include, define)
     with progress(len(subject.contract.kernels)) as step:
         outcomes = run_tests(
             subject.image,

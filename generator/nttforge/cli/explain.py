@@ -1,24 +1,17 @@
 """nttforge explain"""
 
-from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from nttcheck.errors import BadInput, Location, did_you_mean, display_path, printable
-from nttforge import dsl
-from nttforge.cli.output import JsonOption, print_json, print_table, progress
-
-if TYPE_CHECKING:
-    from nttforge.kernels.kind import Request
-    from nttforge.resolve.schedule import Resolved
-
-_PICTURES = ("png", "svg", "pdf")
+from nttcheck.errors import display_path, printable
+from nttforge.cli.options import JsonOption, ScheduleArgument
+from nttforge.cli.output import print_json, print_table, progress
 
 
-class Form(StrEnum):
+class Stage(StrEnum):
     graph = "graph"
     plan = "plan"
     lowered = "lowered"
@@ -26,15 +19,13 @@ class Form(StrEnum):
 
 
 def explain(
-    schedule: Annotated[
-        str, typer.Argument(metavar="SCHEDULE", help="A schedule file, or a name from `list`.")
-    ],
+    schedule: ScheduleArgument,
     kernel: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Only this kernel, by name or symbol; may be repeated."),
     ] = None,
     show: Annotated[
-        list[Form] | None, typer.Option(help="Also print an intermediate form; may be repeated.")
+        list[Stage] | None, typer.Option(help="Also print an intermediate form; may be repeated.")
     ] = None,
     plot: Annotated[
         Path | None,
@@ -43,77 +34,19 @@ def explain(
     json: JsonOption = False,
 ) -> None:
     """Show each pass's layers, idiom, registers, ranges, reductions and cycles."""
-    from nttcheck.cycles.measure import measure
-    from nttforge.backend.routine import Routine
-    from nttforge.driver.check import assembled
-    from nttforge.driver.pipeline import generate_routine
-    from nttforge.driver.unit import Unit
-    from nttforge.explain.facts import kernel_facts
-    from nttforge.explain.forms import form_lines
-    from nttforge.kernels.ring.transform import Transform
-    from nttforge.output.folder import check, write
-    from nttforge.output.pictures import explain_output, signature
+    from nttforge.explain.report import explain_schedule
     from nttforge.resolve.loader import load_schedule
-    from nttforge.resolve.schedule import resolve
 
-    source = load_schedule(schedule)
-    resolved = resolve(source.schedule, source.name)
-    resolved = replace(resolved, requests=_selected(resolved, kernel or []))
-    file_format = _picture_format(plot, resolved) if plot else ""
-    if plot:
-        check(picture := explain_output(plot, source.name, resolved.prefix))
-    routines: list[Routine] = []
-    with progress(len(resolved.requests)) as step:
-        for request in resolved.requests:
-            step(f"generating {request.contract.symbol}")
-            routines.append(generate_routine(resolved, request, routines))
-    with assembled(Unit(source.name, resolved.platform, (*routines,), "", resolved.ring)) as built:
-        measured = measure(built.image, built.contract)
-    kernels = {}
-    for routine in routines:
-        symbol, assembly = routine.contract.symbol, built.files[f"{source.name}.S"]
-        kernels[symbol] = kernel_facts(routine, measured[symbol], resolved.platform.machine)
-        kernels[symbol]["forms"] = {f.value: form_lines(f, routine, assembly) for f in show or []}
-    if plot:
-        from nttforge.explain.picture import draw
-
-        transforms = [routine for routine in routines if isinstance(routine, Transform)]
-        drawn = draw(transforms, file_format, signature("explain", source.name))
-        write([(picture, {plot.name: drawn})])
+    forms = [form.value for form in show or []]
+    report = explain_schedule(load_schedule(schedule), kernel or [], forms, plot, progress)
     if json:
-        target = resolved.platform.target.name
-        print_json({"schedule": source.name, "target": target, "kernels": kernels})
+        print_json(report)
         return
-    for symbol, facts in kernels.items():
+    for symbol, facts in report["kernels"].items():
         _print_kernel(symbol, facts)
     print("Cycles are modelled. Ranges are the generator's plan; `nttforge build` has it proved.")
     if plot:
         print(f"Wrote {printable(display_path(plot))}")
-
-
-def _selected(resolved: "Resolved", names: list[str]) -> "tuple[Request, ...]":
-    by_symbol = {request.contract.symbol: request for request in resolved.requests}
-    by_name = {s.removeprefix(f"{resolved.prefix}_"): request for s, request in by_symbol.items()}
-    known = by_name | by_symbol
-    for name in names:
-        if name not in known:
-            raise BadInput(f'the schedule has no kernel "{name}"', fix=did_you_mean(name, by_name))
-    wanted = {known[name].contract.symbol for name in names} or by_symbol.keys()
-    return tuple(request for symbol, request in by_symbol.items() if symbol in wanted)
-
-
-def _picture_format(file: Path, resolved: "Resolved") -> str:
-    where, suffix = Location(str(file)), file.suffix.lower().removeprefix(".")
-    if suffix not in _PICTURES:
-        raise BadInput("unknown kind of picture", where=where, fix="use .png, .svg or .pdf.")
-    if not file.parent.is_dir():
-        raise BadInput("its folder does not exist", where=where, fix="make the folder first.")
-    if not any(
-        isinstance(resolved.written[r.contract.symbol], dsl.Transform) for r in resolved.requests
-    ):
-        fix = "include an Ntt or an InverseNtt, or leave --plot out."
-        raise BadInput("only a transform has layers to draw", fix=fix)
-    return suffix
 
 
 def _print_kernel(symbol: str, facts: dict[str, Any]) -> None:

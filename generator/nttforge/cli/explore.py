@@ -1,5 +1,6 @@
 """nttforge explore"""
 
+import json as json_module
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -8,16 +9,14 @@ import typer
 
 from nttcheck.errors import CheckFailed, display_path, printable
 from nttcheck.stopping import Stopped
-from nttforge.cli.output import JsonOption, print_json, print_removed, print_table, progress
+from nttforge.cli.options import JobsOption, JsonOption, NoCacheOption, ScheduleArgument
+from nttforge.cli.output import print_json, print_removed, print_table, progress
 
-_STORE = ".trials"
 _COLUMNS = ("file", "flash_bytes", "cycles", "stack_bytes")
 
 
 def explore(
-    schedule: Annotated[
-        str, typer.Argument(metavar="SCHEDULE", help="A schedule file, or a name from `list`.")
-    ],
+    schedule: ScheduleArgument,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", help="Where to write. [default: explored/SCHEDULE]"),
@@ -31,40 +30,30 @@ def explore(
     max_cycles: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Pick the smallest within this time.")
     ] = None,
-    jobs: Annotated[
-        int | None,
-        typer.Option(min=1, max=1024, metavar="N", help="Processes. [default: one for each core]"),
-    ] = None,
+    jobs: JobsOption = None,
+    no_cache: NoCacheOption = False,
     json: JsonOption = False,
 ) -> None:
     """Search what a schedule leaves open, for the frontier of cycles against flash."""
-    from nttforge.driver.check import check_chains
+    from nttforge.driver.workers import Workers
     from nttforge.explorer import report as reports
     from nttforge.explorer.frontier import Limits
-    from nttforge.explorer.search import Search
-    from nttforge.explorer.trials import kept_store
-    from nttforge.explorer.workers import usable_cores, workers
-    from nttforge.output.folder import check, check_folder, write
+    from nttforge.output.folder import check, write
     from nttforge.resolve.loader import load_schedule
-    from nttforge.resolve.schedule import resolve
 
     source = load_schedule(schedule)
-    resolved = resolve(source.schedule, source.name)
-    check_chains(resolved.contract)
     folder = output or Path("explored", source.name)
-    check(destination := reports.output(folder, source))
-    check_folder(folder / _STORE)
-    search, limits = Search(source.schedule, resolved), Limits(max_flash, max_cycles, max_stack)
-    with kept_store(folder / _STORE, resolved.platform.target) as store:
-        try:
-            with workers(store, jobs or usable_cores(), progress) as pool:
-                found = search.run(pool, limits)
-        except Stopped:
+    check(destination := reports.output(folder, source))  # before the long part
+    limits = Limits(max_flash, max_cycles, max_stack)
+    try:
+        files = reports.explore_schedule(source, limits, Workers.of(jobs, not no_cache, progress))
+    except Stopped:
+        if not no_cache:
             print("Stopped. The same command goes on from here.", file=sys.stderr)
-            raise
-    report, files = reports.report_and_files(search, found, limits)
+        raise
     print_removed(write([(destination, files)]), json)
-    for fault in found.faults:
+    report = json_module.loads(files[reports.JSON])
+    for fault in report["variants"]["faults"]:
         print(printable(f"warning: left out a variant of {fault}"), file=sys.stderr)
     if json:
         print_json(report)
@@ -77,11 +66,12 @@ def explore(
             )
             for point in (*report["points"], report["as_written"])
         ]
-        names = reports.kernel_names(report, resolved.prefix)
+        names = reports.kernel_names(report, source.schedule.prefix or source.name)
         print_table(("schedule", "flash", "cycles", "stack", *names, "verdict"), rows)
         print("Cycles are modelled, for one call of each kernel; sizes are in bytes.")
         page = printable(display_path(folder / reports.PAGE))
-        print(f"Measured {found.measured} variants. Wrote {page}, with the schedules beside it.")
+        measured = report["variants"]["measured"]
+        print(f"Measured {measured} variants. Wrote {page}, with the schedules beside it.")
         if report["best"]:
             print(reports.verdict(report))
     if report["nearest"]:

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from nttcheck.errors import display_path, printable
-from nttforge.cli.output import JsonOption, print_removed, progress
+from nttforge.cli.options import JobsOption, JsonOption, NoCacheOption
+from nttforge.cli.output import print_removed, progress
 
 
 class Goal(StrEnum):
@@ -40,22 +41,24 @@ def export(
             help="Of an MSP430's multiplier: 0x130, the default, or 0x4C0.",
         ),
     ] = None,
+    jobs: JobsOption = None,
+    no_cache: NoCacheOption = False,
     json: JsonOption = False,
 ) -> None:
     """Write protocols or a library back end as a flat folder of C and proved assembly.
 
     Names exported together share their common code.
     """
+    from nttforge.driver.workers import Workers
     from nttforge.exports.assemble import assemble
     from nttforge.exports.bundle import Optimize, Options
     from nttforge.exports.registry import known_names
     from nttforge.output.folder import REPORT, check, export_output, write_folder
 
     check(export_output(output, known_names(names)))  # before the long part
-    with progress() as step:
-        goal: Optimize = "size" if optimize is Goal.SIZE else "speed"
-        options = Options(target, goal, step, harden=harden, multiplier_base=multiplier_base)
-        bundle = assemble(names, options)
+    goal: Optimize = "size" if optimize is Goal.SIZE else "speed"
+    options = Options(target, goal, harden=harden, multiplier_base=multiplier_base)
+    bundle = assemble(names, options, Workers.of(jobs, not no_cache, progress))
     print_removed(write_folder(output, bundle.files), json)
     if json:
         print(bundle.files[REPORT], end="")

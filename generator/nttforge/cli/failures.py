@@ -1,20 +1,17 @@
 """How a run ends: its exit status, its message, and the JSON object of a failure."""
 
 import errno
-import os
 import signal
 import sys
-import tempfile
 import traceback
 from collections.abc import Callable
 from itertools import takewhile
-from pathlib import Path
 
 from nttcheck import stopping
-from nttcheck.binary.tools import NO_ROOM
-from nttcheck.errors import BadInput, CheckFailed, Location, UserError, display_path
+from nttcheck.errors import BadInput, CheckFailed, UserError, display_path
 from nttforge.cli.output import print_json
 from nttforge.cli.streams import guard
+from nttforge.output.system_errors import from_system
 
 
 def run(command: Callable[[], object]) -> int:
@@ -51,27 +48,12 @@ def _outcome(ending: BaseException) -> tuple[int, UserError | None]:
             return status, None
         return status, BadInput(usage(), fix="--help lists the options.")
     if isinstance(ending, UserError | OSError):
-        error = _from_system(ending) if isinstance(ending, OSError) else ending
+        error = from_system(ending) if isinstance(ending, OSError) else ending
         print(error, file=sys.stderr)
         return error.status, error
     traceback.print_exception(ending)
     message = f"internal error: {traceback.format_exception_only(ending)[-1].strip()}"
     return CheckFailed.status, UserError(message, fix="please report it.")
-
-
-def _from_system(error: OSError) -> UserError:
-    file = os.fsdecode(error.filename) if isinstance(error.filename, str | bytes | Path) else None
-    scratch = tempfile.tempdir
-    # Code that writes anywhere else names its file.
-    if scratch and error.errno in NO_ROOM and Path(file or scratch).is_relative_to(scratch):
-        return BadInput(
-            "the temporary folder is full",
-            where=Location(scratch),
-            why=f"{error.strerror}.",
-            fix="make room there, or set TMPDIR to another folder.",
-        )
-    fix = "check the path, its permissions and the free space."
-    return BadInput(error.strerror or str(error), where=Location(file) if file else None, fix=fix)
 
 
 def _as_json(status: int, error: UserError) -> dict[str, object]:

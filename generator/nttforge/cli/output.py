@@ -5,13 +5,8 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from nttcheck.errors import display_path, printable
-
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON in place of text.")]
 
 
 @contextmanager

@@ -1,53 +1,44 @@
 """nttforge prove"""
 
 import sys
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from nttcheck.errors import CheckFailed
-from nttforge.cli import subject as shared
-from nttforge.cli.output import JsonOption, print_json, print_table, progress
+from nttforge.cli import options
+from nttforge.cli.options import JsonOption
+from nttforge.cli.output import print_json, print_table, progress
 
 if TYPE_CHECKING:
-    from nttcheck.proof import ProofReport
-
-Range = tuple[int, int]
+    from nttforge.driver.prove import Findings
 
 
 def prove(
-    paths: shared.PathsArgument,
-    contract: shared.ContractOption = None,
-    kernel: shared.KernelOption = None,
-    include: shared.IncludeOption = None,
-    define: shared.DefineOption = None,
+    paths: options.PathsArgument,
+    contract: options.ContractOption = None,
+    kernel: options.KernelOption = None,
+    include: options.IncludeOption = None,
+    define: options.DefineOption = None,
     widest: Annotated[
         bool, typer.Option("--widest", help="Also find the widest input range that can be proved.")
     ] = False,
+    jobs: options.JobsOption = None,
     json: JsonOption = False,
 ) -> None:
     """Prove from the machine code that kernels keep their contract."""
-    from nttcheck import proof
+    from nttforge.driver.prove import prove_subject
+    from nttforge.driver.subject import load_subject
+    from nttforge.driver.workers import Workers
 
-    subject = shared.load_subject(paths, contract, kernel, include, define)
-    kernels = subject.contract.kernels
-    with progress(None if widest else len(kernels)) as step:
-        report = proof.prove(
-            subject.image,
-            subject.contract,
-            lambda symbol, result: None if result else step(f"proving {symbol}"),
-        )
-        searched = [symbol for symbol in kernels if widest and kernels[symbol].inputs]
-        ranges = {symbol: _widest(subject, symbol, step) for symbol in searched}
+    subject = load_subject(paths, contract, kernel, include, define)
+    findings = prove_subject(subject, widest, Workers.of(jobs, False, progress))
+    kernels, report = subject.contract.kernels, findings.report
     if json:
-        document = report.to_json()
-        for symbol, found in ranges.items():
-            document["kernels"][symbol]["widest_input_range"] = found
-        print_json(document)
+        print_json(findings.to_json())
     else:
-        _print_report(report, ranges)
-        if opaque := [symbol for symbol in kernels if kernels[symbol].computes == "opaque"]:
+        _print_findings(findings)
+        if opaque := [symbol for symbol in kernels if kernels[symbol].opaque]:
             print(f"opaque, so what they compute is no part of the proof: {', '.join(opaque)}")
     if errors := report.errors():
         print(*errors, sep="\n", file=sys.stderr)
@@ -56,24 +47,15 @@ def prove(
         raise typer.Exit(CheckFailed.status)
 
 
-def _widest(subject: shared.Subject, symbol: str, step: Callable[[str], None]) -> Range | None:
-    from nttcheck.proof import widest_input_range
-
-    def tried(bounds: Range, proved: bool) -> None:
-        step(f"{symbol} on {list(bounds)}: {'proved' if proved else 'not proved'}")
-
-    return widest_input_range(subject.image, subject.contract, symbol, tried).range
-
-
-def _print_report(report: "ProofReport", widest: dict[str, Range | None]) -> None:
-    rows = []
+def _print_findings(findings: "Findings") -> None:
+    report, rows = findings.report, []
     for symbol, result in report.kernels.items():
         outputs = ", ".join(f"{name} in {list(bounds)}" for name, bounds in result.ranges.items())
         rows.append((symbol, result.verdict, outputs, ", ".join(result.covers)))
     print_table(("kernel", "verdict", "proved output range", "the proof covers"), rows)
     for chain in report.chains:
         print(f"chain {' -> '.join(chain.symbols)}: {chain.verdict}")
-    for symbol, found in widest.items():
+    for symbol, found in findings.widest.items():
         print(f"widest input range proved for {symbol}: {list(found) if found else 'none'}")
     for assumption in dict.fromkeys(a for k in report.kernels.values() for a in k.assumptions):
         print(f"assumed: {assumption}")

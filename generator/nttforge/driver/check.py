@@ -1,52 +1,64 @@
-"""Assembles a unit, then has the checker prove, test and measure the very files that will ship."""
+"""Has the checker prove, test and measure the very files that will ship."""
 
-import json
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
 
-from nttcheck.binary.image import Image
-from nttcheck.binary.toolchain import build_image
-from nttcheck.cycles.measure import Measurement, flash_bytes, measure
-from nttcheck.differential.compare import EXAMPLES, run_tests
-from nttcheck.differential.harness import Start
 from nttcheck.errors import CheckFailed
-from nttcheck.proof import prove
-from nttcheck.proof.chains import check_chain
+from nttcheck.spec.chains import check_chain
 from nttcheck.spec.contract import Contract, Kernel
-from nttcheck.spec.reader import load_contract
-from nttforge.driver.emit import render
-from nttforge.driver.pipeline import symmetric_routines
+from nttforge.driver.checks import Tester, measure_task, proof_task, test_task
+from nttforge.driver.link import Assembled, assembled
 from nttforge.driver.unit import Unit
-from nttforge.known_answers.emulated import Kernels
-from nttforge.known_answers.kernels import find_test, run_test
-
-REPORT = "report.json"
-Step = Callable[[str], None]
+from nttforge.driver.workers import INLINE, Pending, Workers
 
 
 @dataclass(frozen=True)
-class Assembled:
-    """A unit's files in a scratch folder, and what the checker read from them."""
-
-    files: dict[str, str]
-    folder: Path
-    contract: Contract
-    image: Image
+class Measured:
+    figures: Mapping[str, Mapping[str, int]]  # by symbol, in the words of report.json
+    flash_bytes: int  # code and tables, counting once what the kernels share
 
 
-@contextmanager
-def assembled(unit: Unit) -> Iterator[Assembled]:
-    files = render(unit)
-    with tempfile.TemporaryDirectory(prefix="nttforge-") as scratch:
-        folder = Path(scratch)
-        for name, text in files.items():
-            (folder / name).write_text(text, encoding="utf-8")
-        contract = load_contract(folder / "contract.toml")
-        image = build_image([folder / f"{unit.name}.S"], contract.target)
-        yield Assembled(files, folder, contract, image)
+@dataclass(frozen=True)
+class Checked:
+    """Files whose every kernel and chain is proved, and whose every kernel passed its tests."""
+
+    files: Mapping[str, str]
+    measured: Measured
+    verdicts: Mapping[str, Mapping[str, Any]]  # by symbol, in the words of report.json
+
+
+def check_units(
+    units: Sequence[Unit], workers: Workers = INLINE, tester: Tester = "simulator"
+) -> list[Checked]:
+    """Raises CheckFailed, at the kernel's line in its schedule, if a proof or a test fails."""
+    with ExitStack() as folders:
+        linked = [folders.enter_context(assembled(unit)) for unit in units]
+        tasks = []
+        for built in linked:
+            check_chains(built.contract)
+            tasks += [proof_task(built, symbol) for symbol in built.contract.kernels]
+            tasks.append(test_task(built, tester))
+            tasks += [measure_task(built, symbol) for symbol in built.contract.kernels]
+        with workers.started(tasks) as pending:
+            results = iter(pending)
+            return [_checked(built, results) for built in linked]
+
+
+def require_proof(built: Assembled, workers: Workers = INLINE) -> None:
+    """The proofs alone."""
+    check_chains(built.contract)
+    with workers.started([proof_task(built, s) for s in built.contract.kernels]) as pending:
+        _proofs(built, iter(pending))
+
+
+def measure_unit(unit: Unit, workers: Workers = INLINE) -> Measured:
+    """The figures alone: nothing is proved or tested."""
+    with assembled(unit) as built:
+        symbols = built.contract.kernels
+        results = workers.run([measure_task(built, symbol) for symbol in symbols])
+    return _measured(dict(zip(symbols, results, strict=True)))
 
 
 def check_chains(contract: Contract) -> None:
@@ -55,79 +67,48 @@ def check_chains(contract: Contract) -> None:
             raise result.error()
 
 
-def require_proof(unit: Unit, built: Assembled, step: Step = lambda text: None) -> None:
-    """Raises CheckFailed, at the kernel's line in the schedule, unless everything is proved."""
-    check_chains(unit.contract)
-    report = prove(
-        built.image, built.contract, lambda name, done: None if done else step(f"proving {name}")
-    )
-    for routine in unit.routines:
-        if not (proof := report.kernels[routine.contract.symbol]).proved:
-            fault = proof.error()
-            at = f"line {fault.where.line}: {(fault.quote or '').strip()}" if fault.where else "-"
-            raise CheckFailed(
-                fault.message,
-                where=routine.contract.where,
-                why=[*fault.why, f"In the generated assembly, {at}"],
-                fix="the checker does not confirm the generator's plan. Try other choices for "
-                "this kernel, and please report the schedule.",
-            )
-    for error in report.errors():
-        raise error
-
-
-def require_tests(
-    unit: Unit, built: Assembled, start: Start | None = None, examples: int = EXAMPLES
-) -> None:
-    """Raises CheckFailed unless every kernel has a test of what it computes, and passes it."""
-    header = built.folder / f"{unit.name}.h"
-    outcomes = run_tests(built.image, built.contract, header, examples=examples, start=start)
-    for outcome in outcomes.values():
-        if outcome.failure:
-            raise outcome.failure
-    left = [built.contract.kernels[s] for s, o in outcomes.items() if o.status != "passed"]
-    # A test with a name of its own runs once, for all its kernels.
-    tests = {find_test(kernel).name or kernel.symbol: kernel for kernel in left}
-    for kernel in tests.values():
-        test, kernels = find_test(kernel), Kernels()
-        for group in test.needs:
-            routines = symmetric_routines(group, unit.platform)
-            with assembled(replace(unit, routines=routines)) as needed:
-                kernels.add(needed.image, needed.contract)
-        kernels.add(built.image, built.contract)
-        run_test(test, kernel, kernels)
-
-
-def verdict(kernel: Kernel) -> dict[str, object]:
-    """What report.json says of a kernel that has passed `require_proof` and `require_tests`."""
-    against = ["C core"] if "function" in kernel.covers else find_test(kernel).against
-    return {"verdict": "proved", "covers": list(kernel.covers), "tested_against": against}
-
-
-def build_unit(unit: Unit, step: Step = lambda text: None) -> dict[str, str]:
-    """The files of the output folder. Raises CheckFailed if a proof or a test fails."""
-    with assembled(unit) as built:
-        require_proof(unit, built, step)
-        step(f"testing {unit.name}")
-        require_tests(unit, built)
-        step(f"measuring {unit.name}")
-        report = _report(unit, measure(built.image, built.contract))
-    return {**built.files, REPORT: json.dumps(report, indent=2) + "\n"}
-
-
-def _report(unit: Unit, measurements: dict[str, Measurement]) -> dict[str, object]:
-    kernels = {
-        routine.contract.symbol: {
-            **measurements[routine.contract.symbol].figures(),
-            "spills": routine.compiled.spills,
-            **verdict(routine.contract),
+def _checked(built: Assembled, results: Iterator[Pending]) -> Checked:
+    """Takes one unit's results, in the order in which `check_units` lists their tasks."""
+    proofs = _proofs(built, results)
+    tested_against = next(results)()
+    measured = _measured({symbol: next(results)() for symbol in proofs})
+    verdicts = {
+        symbol: {
+            "verdict": proof["verdict"],
+            "covers": proof["covers"],
+            "tested_against": tested_against[symbol],
         }
-        for routine in unit.routines
+        for symbol, proof in proofs.items()
     }
-    return {
-        "format": 1,
-        "schedule": unit.name,
-        "target": unit.platform.target.name,
-        "flash_bytes": flash_bytes(measurements.values()),
-        "kernels": kernels,
-    }
+    return Checked(built.files, measured, verdicts)
+
+
+def _proofs(built: Assembled, results: Iterator[Pending]) -> dict[str, Any]:
+    proofs = {}
+    for symbol in built.contract.kernels:
+        with _blamed_on(built.unit.contract.kernels[symbol]):
+            proofs[symbol] = next(results)()
+    return proofs
+
+
+@contextmanager
+def _blamed_on(kernel: Kernel) -> Iterator[None]:
+    """The checker points into a scratch file, and the user needs the line of the schedule."""
+    try:
+        yield
+    except CheckFailed as fault:
+        at = f"line {fault.where.line}: {(fault.quote or '').strip()}" if fault.where else "-"
+        raise CheckFailed(
+            fault.message,
+            where=kernel.where,
+            why=[*fault.why, f"In the generated assembly, {at}"],
+            fix="the checker does not confirm the generator's plan. Try other choices for "
+            "this kernel, and please report the schedule.",
+        ) from None
+
+
+def _measured(results: Mapping[str, Mapping[str, Mapping[str, int]]]) -> Measured:
+    sizes: dict[str, int] = {}
+    for result in results.values():
+        sizes |= {**result["functions"], **result["tables"]}
+    return Measured({symbol: r["figures"] for symbol, r in results.items()}, sum(sizes.values()))

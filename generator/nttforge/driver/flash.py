@@ -1,53 +1,61 @@
 """Refuses generated kernels that do not fit the checker's flash, before anything is assembled."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from nttcheck.errors import BadInput
+from nttcheck.errors import BadInput, UserError
+from nttcheck.spec.cores import Target
 from nttforge import dsl
-from nttforge.backend.platform import Platform
-from nttforge.backend.routine import Routine
+from nttforge.driver.artifact import Artifact, compile_kernel
+from nttforge.driver.unit import tables_of
 from nttforge.dsl.arguments import where
+from nttforge.kernels.kind import OBSTACLES, Request
+from nttforge.resolve.choices import choices_of
 
 _SECTION_ALIGN = 4
 
 
-def flash_bytes(routines: Sequence[Routine], platform: Platform) -> int:
+def flash_bytes(kernels: Sequence[Artifact]) -> int:
     """Code and tables as the linker places them, counting once the tables that they share."""
-    sizes = [
-        sum(line.size for line in platform.machine.lay_out(r.compiled.lines, "", platform.compact))
-        for r in routines
-    ]
-    sizes += {table.name: table.size for r in routines for table in r.compiled.tables}.values()
+    sizes = [kernel.code_bytes for kernel in kernels] + [table.size for table in tables_of(kernels)]
     return sum(size + -size % _SECTION_ALIGN for size in sizes)
 
 
-def too_big(
-    kernel: dsl.Kernel,
-    routine: Routine,
-    earlier: Sequence[Routine],
-    platform: Platform,
-    rebuilt: Callable[[dsl.Kernel], Routine | None],
-) -> BadInput:
-    """`rebuilt` generates another form of the kernel, so that a fix is tried before it is given."""
-    room, own = platform.target.core.memory.flash_bytes, flash_bytes([routine], platform)
-    total = flash_bytes([*earlier, routine], platform)
-    why = f"It takes {own:,} bytes"
-    why += f", and {total:,} with the kernels before it" if earlier else ""
-    rolled = rebuilt(replace(kernel, unroll=1)) if kernel.unroll != 1 else None
-    argument = None
-    if rolled and flash_bytes([*earlier, rolled], platform) <= room:
-        size, argument = flash_bytes([rolled], platform), "unroll"
-        fix = f"give it unroll=1, with which it takes {size:,} bytes."
-    elif own <= room:
+def fits_flash(kernels: Sequence[Artifact], target: Target) -> bool:
+    return flash_bytes(kernels) <= target.core.memory.flash_bytes
+
+
+def too_big(written: dsl.Kernel, request: Request, kernels: Sequence[Artifact]) -> BadInput:
+    """For the last of `kernels`. A smaller unroll is tried before it is given as the fix."""
+    *earlier, kernel = kernels
+    target = request.platform.target
+    why = f"It takes {flash_bytes([kernel]):,} bytes"
+    if earlier:
+        why += f", and {flash_bytes(kernels):,} with the kernels before it"
+    rolled, argument = _rolled(written, request), None
+    if rolled and fits_flash([*earlier, rolled], target):
+        fix = f"give it unroll=1, with which it takes {flash_bytes([rolled]):,} bytes."
+        argument = "unroll"
+    elif fits_flash([kernel], target):
         fix = "move it to a schedule of its own."
-    elif isinstance(kernel, dsl.Pointwise):
+    elif isinstance(written, dsl.Pointwise):
         fix = "use more layers or fewer terms: the product of two blocks is written out in full."
     else:
         fix = "merge fewer layers in a pass, and leave out the unroll of each Pass."
     return BadInput(
-        f"{routine.contract.symbol} does not fit the flash of {platform.target.name}",
-        where=where(kernel, argument),
-        why=f"{why}. The checker has room for {room:,}.",
+        f"{kernel.contract.symbol} does not fit the flash of {target.name}",
+        where=where(written, argument),
+        why=f"{why}. The checker has room for {target.core.memory.flash_bytes:,}.",
         fix=fix,
     )
+
+
+def _rolled(written: dsl.Kernel, request: Request) -> Artifact | None:
+    if written.unroll == 1:
+        return None
+    assert request.ring
+    choices = choices_of(replace(written, unroll=1), request.ring)
+    try:
+        return compile_kernel(replace(request, choices=choices))
+    except (UserError, *OBSTACLES):
+        return None

@@ -5,7 +5,7 @@ These classes only record what was written, and where. The `resolve` package che
 
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, Field, dataclass, field, fields
 from types import FrameType
 from typing import Literal
 
@@ -19,9 +19,11 @@ def _call_site() -> tuple[str, int]:
 
 @dataclass(frozen=True)
 class Written:
-    """Remembers its file and line, for error messages."""
+    """Remembers its file and line, for error messages. So does a copy made with `replace`."""
 
-    site: tuple[str, int] = field(default_factory=_call_site, init=False, repr=False, compare=False)
+    _site: tuple[str, int] = field(
+        default_factory=_call_site, kw_only=True, repr=False, compare=False
+    )
 
 
 @dataclass(frozen=True)
@@ -187,3 +189,14 @@ class Schedule(Written):
     prefix: str | None = None
     chain: Sequence[str] | None = None
     harden: Harden | None = None
+
+
+def public_classes() -> dict[str, type[Written]]:
+    """Those that a schedule may name, by name. The others are only their bases."""
+    classes = [x for x in globals().values() if isinstance(x, type) and issubclass(x, Written)]
+    bases = {base for kind in classes for base in kind.__bases__}
+    return dict(sorted((kind.__name__, kind) for kind in classes if kind not in bases))
+
+
+def arguments_of(kind: type[Written]) -> list[Field[object]]:
+    return [argument for argument in fields(kind) if argument.compare]

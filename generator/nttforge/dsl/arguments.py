@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 def where(node: Written, argument: str | None = None) -> Location:
     """The line of the keyword argument, or else of the call."""
-    file, line = node.site
+    file, line = node._site
     try:
         tree = ast.parse(Path(file).read_bytes())
     except (OSError, SyntaxError, ValueError):

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import MISSING, Field, fields
+from dataclasses import MISSING, Field
 from typing import NamedTuple
 
-import nttforge
 from nttforge import dsl
 
+_PUBLIC = set(dsl.public_classes().values())
 _WIDTH = 100
 _INDENT = "    "
 # What a kernel computes comes before how. The rest keep the order of their class.
@@ -37,7 +37,7 @@ def one_line(node: dsl.Written) -> str:
 
 def _tree(value: object, names: set[str]) -> _Brackets | str:
     if isinstance(value, dsl.Written):
-        public = next(kind for kind in type(value).__mro__ if kind.__name__ in nttforge.__all__)
+        public = next(kind for kind in type(value).__mro__ if kind in _PUBLIC)
         names.add(public.__name__)
         entries = [(label, _tree(x, names)) for label, x in _arguments(value, public)]
         return _Brackets(f"{public.__name__}(", entries, ")")
@@ -57,10 +57,10 @@ def _tree(value: object, names: set[str]) -> _Brackets | str:
 
 
 def _arguments(node: dsl.Written, kind: type[dsl.Written]) -> Iterator[tuple[str, object]]:
-    def place(field: Field[object]) -> int:
-        return (field.name in _LAST) - (field.name in _FIRST) - 2 * (not field.kw_only)
+    def place(field: Field[object]) -> tuple[bool, bool, bool]:
+        return field.kw_only is True, field.name not in _FIRST, field.name in _LAST
 
-    for field in sorted((field for field in fields(kind) if field.init), key=place):
+    for field in sorted(dsl.arguments_of(kind), key=place):
         value = getattr(node, field.name)
         usual = field.default if field.default_factory is MISSING else field.default_factory()
         if value != usual:

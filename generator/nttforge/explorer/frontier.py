@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from nttforge import dsl
+from nttforge.driver.unit import Unit
 from nttforge.explorer.moves import Outline
 
 
@@ -29,7 +30,7 @@ class Trial:
     tables: Mapping[str, int]  # bytes, by name
     method: str = ""
     outline: Outline | None = None
-    code: tuple[str, str] = field(default=("", ""), repr=False)  # assembly and contract
+    unit: Unit | None = field(default=None, repr=False)  # of this kernel alone
 
 
 class Point(NamedTuple):

@@ -11,14 +11,14 @@ _PER_PASS = ("multiply", "packed", "unroll", "twiddles")
 _UNROLLS = (1, 2, 4, 8, 16, 32)
 _OTHER_BUTTERFLY = {"ct": "gs", "gs": "ct"}
 
-PassChoices = dict[str, Any]  # the arguments of a Pass
+PassArguments = dict[str, Any]
 
 
 class Outline(NamedTuple):
     """The choices for a transform. What is left out or None is for the generator to choose."""
 
     butterfly: str | None
-    passes: list[PassChoices]
+    passes: list[PassArguments]
 
     def with_all(self, **choices: object) -> "Outline":
         return self._replace(passes=[each | choices for each in self.passes])
@@ -58,7 +58,7 @@ def merged_by(written: dsl.Transform, outline: Outline, size: int) -> Iterator[d
     """Passes of `size` layers, with what remains in the last."""
     if written.merge is None:
         whole, rest = divmod(sum(each["layers"] for each in outline.passes), size)
-        sizes = [size] * whole + [rest] * (rest > 0)
+        sizes = [size] * whole + ([rest] if rest else [])
         yield filled(written, outline._replace(passes=[{"layers": each} for each in sizes]))
 
 
@@ -111,7 +111,7 @@ def refinements(written: dsl.Transform, outline: Outline) -> Iterator[dsl.Transf
             yield filled(written, changed)
 
 
-def _step(choices: PassChoices, by: int) -> int | None:
+def _step(choices: PassArguments, by: int) -> int | None:
     if choices["unroll"] not in _UNROLLS:
         return None
     return _UNROLLS[min(max(_UNROLLS.index(choices["unroll"]) + by, 0), len(_UNROLLS) - 1)]

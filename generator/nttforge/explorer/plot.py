@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from nttforge.resources import render_template
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 80, 740, 36, 350
 _MOST_TICKS = 9
@@ -57,23 +56,9 @@ class Axis(NamedTuple):
         return ticks
 
 
-@cache
-def _templates() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("nttforge.templates", "explore"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["number"] = "{:,}".format
-    return environment
-
-
 def render(template: str, title: str, series: Sequence[Series], **values: object) -> str:
     """The plot, or a page that includes it. All text is escaped."""
     marks = [mark for each in series for mark in each.marks]
     x = Axis.around([mark.flash for mark in marks], _LEFT, _RIGHT)
     y = Axis.around([mark.cycles for mark in marks], _BOTTOM, _TOP)
-    return _templates().get_template(template).render(values, title=title, series=series, x=x, y=y)
+    return render_template(f"explore/{template}", **values, title=title, series=series, x=x, y=y)

@@ -1,6 +1,7 @@
 """The files that an exploration leaves: its schedules, and JSON, CSV and HTML about them."""
 
 import csv
+import hashlib
 import io
 import json
 from collections.abc import Iterable, Mapping
@@ -8,25 +9,33 @@ from pathlib import Path
 from typing import Any
 
 from nttcheck.errors import BadInput, Location
+from nttforge.driver.check import check_chains
+from nttforge.driver.workers import Workers
 from nttforge.dsl.source import schedule_source
 from nttforge.explorer.frontier import Limits, Point
 from nttforge.explorer.plot import Mark, Series, render
-from nttforge.explorer.search import Exploration, Search
-from nttforge.explorer.trials import digest
+from nttforge.explorer.search import Exploration, Explorer
 from nttforge.output.folder import Output, is_plain_file, read_report, refuse_export_in
 from nttforge.resolve.loader import Source
+from nttforge.resolve.schedule import resolve
 
 JSON, CSV, PAGE = "frontier.json", "frontier.csv", "frontier.html"
 Report = dict[str, Any]
 
 
-def report_and_files(
-    search: Search, found: Exploration, limits: Limits
-) -> tuple[Report, dict[str, str]]:
-    resolved = search.resolved
+def explore_schedule(source: Source, limits: Limits, workers: Workers) -> dict[str, str]:
+    """The files of the output folder."""
+    resolved = resolve(source.schedule, source.name)
+    check_chains(resolved.contract)
+    explorer = Explorer(source.schedule, resolved)
+    return _files(explorer, explorer.run(workers, limits), limits)
+
+
+def _files(explorer: Explorer, found: Exploration, limits: Limits) -> dict[str, str]:
+    resolved = explorer.resolved
     symbols = [request.contract.symbol for request in resolved.requests]
-    sources = {_file(search, point): _source(search, point) for point in found.points}
-    best = found.best and _file(search, found.best)
+    sources = {_file(explorer, point): _source(explorer, point) for point in found.points}
+    best = found.best and _file(explorer, found.best)
     fits = found.best is not None and not limits.excess(found.best)
     report: Report = {
         "format": 1,
@@ -44,18 +53,23 @@ def report_and_files(
         "variants": {"measured": found.measured, "refused": found.refused, "faults": found.faults},
     }
     files = {**sources, CSV: _csv(report, symbols), PAGE: _page(report, sources, resolved.prefix)}
-    report["files"] = {name: digest(text) for name, text in files.items()}
-    return report, {**files, JSON: json.dumps(report, indent=2) + "\n"}
+    report["files"] = {name: _digest(text) for name, text in files.items()}
+    return {**files, JSON: json.dumps(report, indent=2) + "\n"}
 
 
-def _file(search: Search, point: Point) -> str:
-    return f"{search.resolved.name}_{point.flash}.py"
+def _digest(text: str) -> str:
+    """As frontier.json has stored it since format 1."""
+    return hashlib.sha256(json.dumps([text]).encode()).hexdigest()[:32]
 
 
-def _source(search: Search, point: Point) -> str:
-    schedule = search.schedule_of(point.trials[0].setting, [t.kernel for t in point.trials])
+def _file(explorer: Explorer, point: Point) -> str:
+    return f"{explorer.resolved.name}_{point.flash}.py"
+
+
+def _source(explorer: Explorer, point: Point) -> str:
+    schedule = explorer.schedule_of(point.trials[0].setting, [t.kernel for t in point.trials])
     docstring = (
-        f"A point on the frontier of {search.resolved.name}, found by nttforge explore.\n\n"
+        f"A point on the frontier of {explorer.resolved.name}, found by nttforge explore.\n\n"
         f"{point.flash:,} bytes of flash, {point.stack:,} of stack, and {point.cycles:,} modelled "
         "cycles for one call of each kernel.\n"
     )
@@ -140,8 +154,8 @@ def output(folder: Path, source: Source) -> Output:
         return [JSON] + [
             file.name
             for file in present
-            if digest(file.read_text("utf-8", "replace")) == digests[file.name]
-            if not file.samefile(source.path)
+            if _digest(file.read_text("utf-8", "replace")) == digests[file.name]
+            if not (source.path.exists() and file.samefile(source.path))
         ]
 
     return Output(folder, f"a search of {source.name}", (JSON, CSV, PAGE), earlier)

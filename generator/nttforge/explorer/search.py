@@ -5,22 +5,26 @@ from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
-from nttcheck.errors import CheckFailed
+from nttcheck.errors import CheckFailed, UserError
 from nttforge import dsl
-from nttforge.driver.pipeline import generate_routine
-from nttforge.dsl.source import one_line, schedule_source
+from nttforge.driver.artifact import Artifact
+from nttforge.driver.keys import digest
+from nttforge.driver.pipeline import compile_units
+from nttforge.driver.unit import Unit, UnitRequest
+from nttforge.driver.workers import Workers
+from nttforge.dsl.source import one_line
 from nttforge.explorer import moves
 from nttforge.explorer.frontier import Limits, Point, Setting, Trial, frontier, thinned, undominated
-from nttforge.explorer.trials import prove_kernel, try_kernel
-from nttforge.explorer.workers import Job, Workers
+from nttforge.explorer.trials import Record, proof_failures, trial_unit, try_kernels
 from nttforge.ir.nodes import CORE
+from nttforge.kernels.kind import Request
 from nttforge.resolve.platform import resolve_platform
-from nttforge.resolve.schedule import Resolved
+from nttforge.resolve.schedule import Resolved, resolve
 
 _GOALS = (0.01, 0.5, 1.5, 4, 15)  # values of Schedule.optimize, beside its two words
-_ENDS = (Setting("speed"), Setting("size"))
+_FASTEST, _SMALLEST = _ENDS = (Setting("speed"), Setting("size"))
 _MIDDLE = Setting(4)
-_FRUGAL = (Setting(1.5, fewer_registers=True), Setting("size", fewer_registers=True))
+_FEWER_REGISTERS = (Setting(1.5, fewer_registers=True), Setting("size", fewer_registers=True))
 _SMALL_BUDGET = 4
 _UNROLLINGS_KEPT = 2
 _ROUNDS = 3
@@ -44,29 +48,29 @@ class Exploration:
     faults: list[str]  # variants that the generator or the proof failed on
 
 
-class Search:
+class Explorer:
     def __init__(self, schedule: dsl.Schedule, resolved: Resolved) -> None:
         self.resolved = resolved
         self.schedule = replace(schedule, prefix=resolved.prefix)  # every point has these symbols
-        self.tried: set[str] = set()
+        self.tried: set[tuple[str, int]] = set()
         self.trials: list[Trial] = []
         self.refused = 0
         self.faults: list[str] = []
 
-    def run(self, pool: Workers, limits: Limits) -> Exploration:
+    def run(self, workers: Workers, limits: Limits) -> Exploration:
         """Raises what `build` would, if the schedule cannot be generated as it stands."""
-        written = self._as_written(pool)
-        self._try(pool, (c for end in _ENDS for c in self._plain(end)), "finding both ends")
-        between = [*map(Setting, _GOALS), *(_FRUGAL if self._fewer_registers() else ())]
+        written = self._as_written(workers)
+        self._try(workers, (c for end in _ENDS for c in self._plain(end)), "finding both ends")
+        between = [*map(Setting, _GOALS), *(_FEWER_REGISTERS if self._fewer_registers() else ())]
         settings = [*_ENDS, *between]
-        self._try(pool, self._between(between, list(self.trials)), "weighing bytes")
-        self._try(pool, self._alternatives(list(self.trials)), "trying alternatives")
-        self._try(pool, list(self._best_unrollings(settings)), "unrolling")
+        self._try(workers, self._between(between, list(self.trials)), "weighing bytes")
+        self._try(workers, self._alternatives(list(self.trials)), "trying alternatives")
+        self._try(workers, list(self._best_unrollings(settings)), "unrolling")
         for number in range(1, _ROUNDS + 1):
             steps = islice(self._untried(self._refinements()), _TRIALS_PER_ROUND)
-            self._try(pool, list(steps), f"refining, round {number} of {_ROUNDS}")
+            self._try(workers, list(steps), f"refining, round {number} of {_ROUNDS}")
         measured = len(self.trials)
-        points, best = self._proved(pool, limits)
+        points, best = self._proved(workers, limits)
         return Exploration(points, best, written, measured, self.refused, self.faults)
 
     def schedule_of(self, setting: Setting, kernels: Sequence[dsl.Kernel]) -> dsl.Schedule:
@@ -79,17 +83,18 @@ class Search:
         """What is not used is not saved, and that spares stack. None if the schedule has said."""
         given = self.schedule.registers or dsl.Registers()
         platform = self.resolved.platform
-        if platform.target.core.architecture != "armv6-m":
+        if "low-high-registers" not in platform.target.core.features:
             return replace(given, budget=_SMALL_BUDGET) if given.budget is None else None
         pinned = set(given.pin.values()) & set(platform.machine.banks[CORE].park)
         return replace(given, high=len(pinned)) if given.high is None else None
 
-    def _as_written(self, pool: Workers) -> Point:
-        self._try(pool, self._plain(Setting(self.schedule.optimize)), "measuring the schedule")
+    def _as_written(self, workers: Workers) -> Point:
+        self._try(workers, self._plain(Setting(self.schedule.optimize)), "measuring the schedule")
         point, done = Point(), {trial.position: trial for trial in self.trials}
         for position, request in enumerate(self.resolved.requests):
             if position not in done:
-                generate_routine(self.resolved, request)  # here, the error has the user's line
+                # Here, the error has the user's line.
+                compile_units([replace(UnitRequest.of(self.resolved), requests=(request,))])
                 raise self._failure(f"{request.contract.symbol} could not be measured")
             point = point.plus(done[position])
         return point
@@ -101,7 +106,7 @@ class Search:
         """Searching for merges is the dear part, so a transform borrows those of the nearer end."""
         outlines = {(seed.setting, seed.position): seed.outline for seed in seeds}
         for setting in settings:
-            nearer = _ENDS[self._rate(setting) >= self._rate(_MIDDLE)]
+            nearer = _SMALLEST if self._rate(setting) >= self._rate(_MIDDLE) else _FASTEST
             for _, position, kernel in self._plain(setting):
                 if isinstance(kernel, dsl.Transform) and (
                     found := outlines.get((nearer, position))
@@ -118,14 +123,14 @@ class Search:
             if isinstance(written, dsl.Transform) and seed.outline:
                 if seed.setting in _ENDS:
                     variants += moves.other_arithmetic(written, seed.outline)
-                if seed.setting in (_MIDDLE, _ENDS[1]):
+                if seed.setting in (_MIDDLE, _SMALLEST):
                     variants += moves.other_tables(written, seed.outline)
                 if seed.setting == _MIDDLE:
                     variants += moves.merged_by(written, seed.outline, 2)
                     variants += moves.merged_by(written, seed.outline, 3)
                 if seed.setting.fewer_registers:
                     variants += moves.merged_by(written, seed.outline, 1)
-            elif seed.setting == _ENDS[0]:
+            elif seed.setting == _FASTEST:
                 variants += moves.unrollings(written, self.resolved.ring.n)
             yield from (Candidate(seed.setting, seed.position, kernel) for kernel in variants)
 
@@ -154,48 +159,56 @@ class Search:
                 )
         return (step for turn in zip_longest(*queues) for step in turn if step)
 
-    def _job(self, candidate: Candidate) -> Job:
+    def _schedule_with(self, candidate: Candidate) -> dsl.Schedule:
         kernels = list(self.schedule.kernels)
         kernels[candidate.position] = candidate.kernel
-        source = schedule_source(self.schedule_of(candidate.setting, kernels), "A trial.")
-        return Job(try_kernel, (source, candidate.position))
+        return self.schedule_of(candidate.setting, kernels)
+
+    def _identity(self, candidate: Candidate) -> tuple[str, int]:
+        return one_line(self._schedule_with(candidate)), candidate.position
 
     def _untried(self, candidates: Iterable[Candidate]) -> Iterator[Candidate]:
         seen = set(self.tried)
         for candidate in candidates:
-            if (key := self._job(candidate).key) not in seen:
-                seen.add(key)
+            if (identity := self._identity(candidate)) not in seen:
+                seen.add(identity)
                 yield candidate
 
-    def _try(self, pool: Workers, candidates: Iterable[Candidate], doing: str) -> None:
-        fresh = list(self._untried(candidates))
-        jobs = [self._job(candidate) for candidate in fresh]
-        self.tried.update(job.key for job in jobs)
-        for candidate, record in zip(fresh, pool.run(jobs, doing), strict=True):
+    def _try(self, workers: Workers, candidates: Iterable[Candidate], doing: str) -> None:
+        valid: list[tuple[Candidate, Request]] = []
+        for candidate in list(self._untried(candidates)):
+            self.tried.add(self._identity(candidate))
+            try:
+                resolved = resolve(self._schedule_with(candidate), self.resolved.name)
+            except UserError:
+                self.refused += 1
+            else:
+                valid.append((candidate, resolved.requests[candidate.position]))
+        requests, symbols = [request for _, request in valid], list(self.resolved.written)
+        records = try_kernels(requests, symbols, workers, doing)
+        for (candidate, request), record in zip(valid, records, strict=True):
             if "refused" in record:
                 self.refused += 1
             elif "failed" in record:
                 self._note_fault(candidate, record["failed"])
             else:
-                outline = record["outline"] and moves.Outline(*record["outline"])
-                code = record["code"]["assembly"], record["code"]["contract"]
-                figures = record["figures"], record["tables"], record["method"]
-                self.trials.append(Trial(*candidate, *figures, outline, code))
+                self.trials.append(_trial(candidate, request, record))
 
-    def _proved(self, pool: Workers, limits: Limits) -> tuple[list[Point], Point | None]:
+    def _proved(self, workers: Workers, limits: Limits) -> tuple[list[Point], Point | None]:
         """A kernel that is not proved leaves the field, and the frontier is drawn again."""
         while every := frontier(self.trials, len(self.schedule.kernels), limits.stack):
             best = limits.best(every) if limits != Limits() else None
             kept = thinned(every, MOST_POINTS)
             points = [point for point in every if point is best or point in kept]
-            trials = {trial.code: trial for point in points for trial in point.trials}
-            proofs = pool.run([Job(prove_kernel, code) for code in trials], "proving")
-            failed = {c: p for c, p in zip(trials, proofs, strict=True) if not p["proved"]}
+            # Different choices often give the same code, which is proved once.
+            trials = {_code(trial): trial for point in points for trial in point.trials}
+            reasons = proof_failures([_unit(trial) for trial in trials.values()], workers)
+            failed = {code: why for code, why in zip(trials, reasons, strict=True) if why}
             if not failed:
                 return points, best
-            for code, proof in failed.items():
-                self._note_fault(trials[code], f"not proved: {proof['reason']}")
-            self.trials = [trial for trial in self.trials if trial.code not in failed]
+            for code, reason in failed.items():
+                self._note_fault(trials[code], f"not proved: {reason}")
+            self.trials = [trial for trial in self.trials if _code(trial) not in failed]
         raise self._failure("no variant of the schedule could be proved")
 
     def _note_fault(self, variant: Candidate | Trial, reason: str) -> None:
@@ -206,3 +219,22 @@ class Search:
     def _failure(self, message: str) -> CheckFailed:
         fix = "`nttforge build` shows more. Please report the schedule."
         return CheckFailed(message, why=self.faults[:5], fix=fix)
+
+
+def _trial(candidate: Candidate, request: Request, record: Record) -> Trial:
+    artifact = Artifact.from_json(record["artifact"], request.contract)
+    outline = moves.Outline(*record["outline"]) if "outline" in record else None
+    unit = trial_unit(request, artifact)
+    return Trial(*candidate, record["figures"], record["tables"], artifact.method, outline, unit)
+
+
+def _unit(trial: Trial) -> Unit:
+    assert trial.unit
+    return trial.unit
+
+
+def _code(trial: Trial) -> str:
+    """The same for two trials only if one proof serves both."""
+    unit = _unit(trial)
+    (kernel,) = unit.kernels
+    return digest([kernel.contract, kernel.lines, kernel.tables, unit.platform.reserved])

@@ -1,153 +1,89 @@
-"""What a worker does: generate and measure one kernel, or prove it. Results are kept on disk."""
+"""One trial: a kernel generated and measured on its own, and proved if it reaches the frontier."""
 
-import gzip
-import hashlib
-import json
-import os
-import re
-import shutil
-import tempfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from importlib.resources import files
-from pathlib import Path
+from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any
 
-from nttcheck.binary.image import Image
-from nttcheck.binary.toolchain import build_image, toolchain_for
-from nttcheck.binary.tools import run_tool
-from nttcheck.cycles.measure import measure
-from nttcheck.errors import BadInput, Location, MissingTool, UserError
-from nttcheck.proof import prove
-from nttcheck.spec.contract import Contract
-from nttcheck.spec.cores import Target
-from nttcheck.spec.reader import load_contract
-from nttforge.backend.routine import Routine
-from nttforge.driver.emit import render
-from nttforge.driver.pipeline import generate_routine
-from nttforge.driver.unit import Unit
+from nttcheck.errors import CheckFailed, MissingTool, UserError
+from nttforge.driver.artifact import Artifact, artifact_of, routine_for
+from nttforge.driver.checks import measure_kernel, proof_task
+from nttforge.driver.flash import fits_flash
+from nttforge.driver.keys import generator_version, tools_version
+from nttforge.driver.link import assembled
+from nttforge.driver.unit import Unit, UnitRequest
+from nttforge.driver.workers import Task, Workers
+from nttforge.kernels.kind import OBSTACLES, Request
 from nttforge.kernels.ring.transform import Transform
-from nttforge.output.staging import make_folders, remove_if_empty
-from nttforge.resolve.loader import load_schedule
-from nttforge.resolve.schedule import resolve
 
 Record = dict[str, Any]
-_UNIT = "trial"
-_ENTRY = re.compile(r"[0-9a-f]{16}-[0-9a-f]{32}\.(gz|\d+)")
 
 
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+def try_kernels(
+    requests: Sequence[Request], symbols: Sequence[str], workers: Workers, doing: str
+) -> list[Record]:
+    """`symbols` are those of the whole schedule, which no table may have."""
+    versions = generator_version(), tools_version()
+    tasks = []
+    for number, request in enumerate(requests, start=1):
+        label, arguments = f"{doing}: {number} of {len(requests)}", (request, symbols)
+        tasks.append(Task(label, _try_kernel, arguments, (*versions, *arguments)))
+    with workers.started(tasks) as pending:
+        records = []
+        for result in pending:
+            try:
+                records.append(result())
+            except _OddVariant as fault:
+                records.append({"failed": str(fault)})
+        return records
 
 
-@dataclass(frozen=True)
-class Store:
-    """Finished work, a file apiece. Another version of nttforge or the assembler ignores it."""
-
-    folder: Path
-    version: str
-
-    @staticmethod
-    def open(folder: Path, target: Target) -> "Store":
-        assembler = run_tool([toolchain_for(target).compiler, "--version"]).stdout
-        version = hashlib.sha256(assembler.encode())
-        for package in ("nttforge", "nttcheck", "nttforge.templates"):
-            root = Path(str(files(package) / "__init__.py")).parent
-            for file in sorted([*root.rglob("*.py"), *root.rglob("*.j2")]):
-                version.update(file.read_bytes())
-        store = Store(folder, version.hexdigest()[:16])
-        for file in folder.iterdir():
-            if _ENTRY.fullmatch(file.name) and not file.name.startswith(store.version):
-                file.unlink(missing_ok=True)
-        return store
-
-    def _file(self, key: str) -> Path:
-        return self.folder / f"{self.version}-{key}.gz"
-
-    def get(self, key: str) -> Record | None:
-        try:
-            record: Record = json.loads(gzip.decompress(self._file(key).read_bytes()))
-        except (OSError, EOFError, ValueError, zlib.error):
-            return None
-        return record
-
-    def put(self, key: str, record: Record) -> None:
-        partial = self._file(key).with_suffix(f".{os.getpid()}")
-        try:
-            partial.write_bytes(gzip.compress(json.dumps(record).encode(), compresslevel=3))
-            partial.replace(self._file(key))
-        except OSError as error:
-            where, fix = Location(str(self.folder)), "check its permissions and the free space."
-            raise BadInput(f"cannot save a trial: {error.strerror}", where=where, fix=fix) from None
-        finally:
-            partial.unlink(missing_ok=True)
+def trial_unit(request: Request, artifact: Artifact) -> Unit:
+    return UnitRequest("trial", (request,)).filled([artifact])
 
 
-@contextmanager
-def kept_store(folder: Path, target: Target) -> Iterator[Store]:
-    """A search that fails leaves a new store behind only if there is work to go on from."""
-    made: list[Path] = []
+def proof_failures(units: Sequence[Unit], workers: Workers) -> list[str | None]:
+    """For each unit of one kernel, why it is not proved."""
+    failures: list[str | None] = []
+    with ExitStack() as stack:
+        linked = [stack.enter_context(assembled(unit)) for unit in units]
+        tasks = [
+            proof_task(b, symbol, search=False) for b in linked for symbol in b.contract.kernels
+        ]
+        for result in stack.enter_context(workers.started(tasks)):
+            try:
+                result()
+                failures.append(None)
+            except CheckFailed as failure:
+                failures.append(failure.message)
+    return failures
+
+
+class _OddVariant(Exception):
+    """It is reported, and must not cost the whole search. Being an exception, it is not stored."""
+
+
+def _try_kernel(request: Request, symbols: Sequence[str]) -> Record:
     try:
-        make_folders(folder, made)
-        yield Store.open(folder, target)
-    except UserError as error:
-        if folder in made and error.where and error.where.line:  # the schedule itself must change
-            shutil.rmtree(folder)
-        raise
-    finally:
-        remove_if_empty(made)
-
-
-def try_kernel(source: str, position: int) -> Record:
-    """The figures and files of one of a schedule's kernels, or why there are none."""
-    try:
-        with tempfile.TemporaryDirectory() as scratch:
-            file = Path(scratch, f"{_UNIT}.py")
-            file.write_text(source, encoding="utf-8")
-            schedule = load_schedule(str(file)).schedule
-        try:
-            resolved = resolve(schedule, _UNIT)
-            routine = generate_routine(resolved, resolved.requests[position])
-        except UserError as refusal:
-            return {"refused": refusal.message}
-        texts = render(Unit(_UNIT, resolved.platform, (routine,), "", resolved.ring))
-        code = {"assembly": texts[f"{_UNIT}.S"], "contract": texts["contract.toml"]}
-        with _linked(**code) as built:
-            (measured,) = measure(*built).values()
+        return _generate_and_measure(request, symbols)
     except (MissingTool, OSError):
         raise
-    except Exception as fault:  # one odd variant must not cost the whole search; it is reported
-        message = fault.message if isinstance(fault, UserError) else repr(fault)
-        return {"failed": message}
-    return {
-        "figures": measured.figures(),
-        "tables": dict(measured.tables),
-        "method": routine.method,
-        "outline": _outline(routine),
-        "code": code,
-    }
+    except Exception as fault:
+        raise _OddVariant(fault.message if isinstance(fault, UserError) else repr(fault)) from None
 
 
-def prove_kernel(assembly: str, contract: str) -> Record:
-    with _linked(assembly, contract) as built:
-        (proof,) = prove(*built, search=False).kernels.values()
-        return {"proved": proof.proved, "reason": "" if proof.proved else proof.error().message}
-
-
-@contextmanager
-def _linked(assembly: str, contract: str) -> Iterator[tuple[Image, Contract]]:
-    with tempfile.TemporaryDirectory() as scratch:
-        source, promises = Path(scratch, f"{_UNIT}.S"), Path(scratch, "contract.toml")
-        source.write_text(assembly, encoding="utf-8")
-        promises.write_text(contract, encoding="utf-8")
-        loaded = load_contract(promises)
-        yield build_image([source], loaded.target), loaded
-
-
-def _outline(routine: Routine) -> list[object] | None:
-    """What the generator chose, as the fields of a moves.Outline."""
-    if not isinstance(routine, Transform):
-        return None
-    return [routine.chosen.butterfly, [chosen._asdict() for chosen in routine.chosen.passes]]
+def _generate_and_measure(request: Request, symbols: Sequence[str]) -> Record:
+    try:
+        routine = routine_for(request)
+    except (UserError, *OBSTACLES):
+        return {"refused": True}
+    artifact = artifact_of(routine, request.platform)
+    clashes = any(table.name in symbols for table in artifact.tables)
+    if clashes or not fits_flash([artifact], request.platform.target):
+        return {"refused": True}
+    with assembled(trial_unit(request, artifact)) as built:
+        record: Record = measure_kernel(built.image, built.contract, request.contract.symbol)
+    record["artifact"] = artifact.to_json()
+    if isinstance(routine, Transform):
+        chosen = routine.chosen
+        record["outline"] = [chosen.butterfly, [each._asdict() for each in chosen.passes]]
+    return record

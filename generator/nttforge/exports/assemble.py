@@ -1,23 +1,22 @@
 """From names to the whole text of an exported folder."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 
-from nttcheck.binary.toolchain import toolchain_for
 from nttcheck.errors import BadInput, CheckFailed, did_you_mean
-from nttcheck.spec.cores import CORES, MULTIPLIER_BASES, Target
+from nttcheck.spec.cores import CORES, MULTIPLIER_BASES
+from nttforge.driver.keys import generator_version, tools_version
+from nttforge.driver.workers import INLINE, Task, Workers
 from nttforge.exports.bundle import EXCHANGE, HOOKS, HOST, Bundle, Options, merge
-from nttforge.exports.exchanges import EXCHANGES, run_exchanges
-from nttforge.exports.hooks import run_hooks
 from nttforge.exports.registry import EXPORTS, known_names
-from nttforge.exports.text import render
-from nttforge.known_answers.kernels import OUR_FAULT
+from nttforge.known_answers import OUR_FAULT
 from nttforge.output.folder import REPORT
+from nttforge.resources import render_template
 
 
-def assemble(names: Sequence[str], options: Options) -> Bundle:
+def assemble(names: Sequence[str], options: Options, workers: Workers = INLINE) -> Bundle:
     """Generate, prove and test what the names need, and add the README, CMake file and report."""
     names = known_names(names)
     if options.target != HOST and options.target not in CORES:
@@ -37,8 +36,10 @@ def assemble(names: Sequence[str], options: Options) -> Bundle:
     by_module: dict[str, list[str]] = {}
     for name in names:
         by_module.setdefault(EXPORTS[name].module, []).append(name)
-    code = merge(EXPORTS[group[0]].planner()(group, options) for group in by_module.values())
-    code = _tested(code, names, options)
+    code = merge(
+        EXPORTS[group[0]].planner()(group, options, workers) for group in by_module.values()
+    )
+    code = _tested(code, names, options, workers)
     texts = {**code.files, **_build_files(code, names, options)}
     report = {
         "format": 1,
@@ -57,7 +58,8 @@ def _unusual_base(options: Options) -> int | None:
     """Naming the usual base changes nothing in the folder."""
     if options.multiplier_base is None:
         return None
-    if options.target != "msp430" or options.multiplier_base not in MULTIPLIER_BASES:
+    mapped = options.target in CORES and "mapped-multiplier" in CORES[options.target].features
+    if not mapped or options.multiplier_base not in MULTIPLIER_BASES:
         bases = " or ".join(map(hex, MULTIPLIER_BASES))
         raise BadInput(
             f"{options.target} has no multiplier at {options.multiplier_base:#x}",
@@ -66,16 +68,26 @@ def _unusual_base(options: Options) -> int | None:
     return None if options.multiplier_base == MULTIPLIER_BASES[0] else options.multiplier_base
 
 
-def _tested(code: Bundle, names: Sequence[str], options: Options) -> Bundle:
+def _tested(code: Bundle, names: Sequence[str], options: Options, workers: Workers) -> Bundle:
     """Runs the finished sources through the public functions of each name."""
     for name, text in code.files.items():
         if name.endswith(".S") and text not in code.checked:
             raise CheckFailed(f"{name} is not the text that was proved", fix=OUR_FAULT)
+    arguments = (names, code.files, options)
+    key = (generator_version(), tools_version(), *arguments)
+    (tests,) = workers.run([Task(f"running {', '.join(names)} as a whole", _run, arguments, key)])
+    return replace(code, tests=tests)
+
+
+def _run(names: Sequence[str], files: Mapping[str, str], options: Options) -> dict[str, str]:
+    from nttforge.exports.exchanges import EXCHANGES, run_exchanges
+    from nttforge.exports.hooks import run_hooks
+
     if schemes := [name for name in names if name in EXCHANGES]:
-        run_exchanges(schemes, code.files, options)
+        run_exchanges(schemes, files, options)
     if back_ends := [name for name in names if name not in schemes]:
-        run_hooks(back_ends, code.files, options)
-    return replace(code, tests={name: EXCHANGE if name in schemes else HOOKS for name in names})
+        run_hooks(back_ends, files, options)
+    return {name: EXCHANGE if name in schemes else HOOKS for name in names}
 
 
 def _cmake_target(names: Sequence[str], options: Options) -> str:
@@ -91,7 +103,7 @@ def _build_files(code: Bundle, names: Sequence[str], options: Options) -> dict[s
     patterns = [f"*{suffix}" for suffix in (".c", ".S") if any(s.endswith(suffix) for s in sources)]
     compiler = ["cc"]
     if core := CORES.get(options.target):
-        compiler = [toolchain_for(Target(core)).compiler, *core.gcc_flags]
+        compiler = [core.toolchain.compiler, *core.gcc_flags]
         compiler += ["-ffreestanding"] if compiler[0] == "clang" else []  # it has no C library
     kernel_set = f"{options.target} hardened" if options.harden else options.target
     has_protocol = any(EXPORTS[name].module == "protocols" for name in names)
@@ -108,4 +120,7 @@ def _build_files(code: Bundle, names: Sequence[str], options: Options) -> dict[s
         "manual": code.manual,
         "kernels": code.kernels,
     }
-    return {name: render(f"{name}.j2", **values) for name in ("README.md", "CMakeLists.txt")}
+    return {
+        name: render_template(f"export/{name}.j2", **values)
+        for name in ("README.md", "CMakeLists.txt")
+    }

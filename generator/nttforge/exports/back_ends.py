@@ -1,23 +1,18 @@
 """Kernels that drop into other people's libraries, with the C that connects them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from nttcheck.errors import BadInput
 from nttcheck.spec.cores import CORES
-from nttcheck.spec.cores import Target as Chip
-from nttforge.backend.allocate.state import Policy
-from nttforge.backend.platform import SIZE, SPEED, Platform
-from nttforge.driver.emit import render as render_unit
-from nttforge.driver.pipeline import generate, symmetric_routines
-from nttforge.driver.unit import Unit
+from nttforge.driver.pipeline import compile_units
+from nttforge.driver.unit import UnitRequest
+from nttforge.driver.workers import Workers
 from nttforge.dsl import Schedule, Target
 from nttforge.exports import drop_in
-from nttforge.exports.bundle import Bundle, Options, merge
-from nttforge.exports.proved import proved_bundle
-from nttforge.exports.text import render
-from nttforge.exports.wiping import self_wiping
+from nttforge.exports.bundle import Bundle, Optimize, Options, merge
+from nttforge.exports.units import group_unit, proved_bundle, schedule_unit, self_wiping
+from nttforge.resources import render_template
 
 
 class BackEnd(NamedTuple):
@@ -65,11 +60,12 @@ BACK_ENDS = {
         _same_names("nttforge_falcon.h", "nttforge_falcon.c"),
     ),
 }
-CORTEX_M = tuple(name for name, core in CORES.items() if core.family == "cortex-m")
+CORTEX_M = tuple(name for name, core in CORES.items() if "back-ends" in core.supports)
+KECCAK_GROUPS = ("keccak", "keccak_lanes")  # the first is the very file that the protocols use
 _TUNED, _RARE = 0.01, 4.0  # the cycles that a byte of flash is worth in such kernels
 
 
-def bundle(names: Sequence[str], options: Options) -> Bundle:
+def bundle(names: Sequence[str], options: Options, workers: Workers) -> Bundle:
     if options.target not in CORTEX_M:
         raise BadInput(
             f"{names[0]} has no back end for {options.target}",
@@ -77,47 +73,39 @@ def bundle(names: Sequence[str], options: Options) -> Bundle:
             fix=f"use one of {', '.join(CORTEX_M)}.",
         )
     files = [file for name in names for file in BACK_ENDS[name].kernels()]
-    units = [self_wiping(arithmetic_unit(file, options)) for file in files]
+    wanted = [arithmetic_unit(file, options) for file in files]
     if any(BACK_ENDS[name].scheme for name in names):
-        units += map(self_wiping, keccak_units(options))
-    wiping = Bundle({}, manual=(render("back_ends/wiping.md.j2"),))
-    return merge([*(_proved(unit, options) for unit in units), *map(_glue, names), wiping])
+        wanted += [group_unit(group, options) for group in KECCAK_GROUPS]
+    units = compile_units([self_wiping(unit) for unit in wanted], workers)
+    wiping = Bundle({}, manual=(render_template("export/back_ends/wiping.md.j2"),))
+    return merge([proved_bundle(units, workers, headers=True), *map(_glue, names), wiping])
 
 
-def arithmetic_unit(file: drop_in.Kernels, options: Options) -> Unit:
+def arithmetic_unit(file: drop_in.Kernels, options: Options) -> UnitRequest:
     fast = options.optimize == "speed"
     tuned = file.for_dsp if fast and "dsp" in CORES[options.target].features else ()
+    goal: Optimize | float = options.optimize
+    if tuned:
+        goal = _TUNED
+    elif fast and file.rare:
+        goal = _RARE
     schedule = Schedule(
         ring=file.ring,
         target=Target(options.target, align=file.align),
         kernels=tuned or file.kernels,
-        optimize=_TUNED if tuned else _RARE if fast and file.rare else options.optimize,
+        optimize=goal,
         chain=[],  # the library's own code lies between them
     )
-    unit = generate(schedule, f"nttforge_{file.name}", lambda s: options.step(f"generating {s}"))
-    return replace(unit, command=options.command)
-
-
-def keccak_units(options: Options) -> Iterator[Unit]:
-    """The first is the very file that the protocols use."""
-    rate = SIZE if options.optimize == "size" else SPEED
-    platform = Platform(Chip(CORES[options.target]), Policy(), cycles_per_byte=rate)
-    for group in ("keccak", "keccak_lanes"):
-        options.step(f"generating the {group} kernels")
-        routines = symmetric_routines(group, platform)
-        yield Unit(f"nttforge_{group}", platform, routines, options.command)
-
-
-def _proved(unit: Unit, options: Options) -> Bundle:
-    header = f"{unit.name}.h"
-    return merge([proved_bundle(unit, options), Bundle({header: render_unit(unit)[header]})])
+    return schedule_unit(schedule, file.name, options)
 
 
 def _glue(name: str) -> Bundle:
     back_end = BACK_ENDS[name]
     files = {
-        file: render(f"back_ends/{template}.j2", back_end=back_end)
+        file: render_template(f"export/back_ends/{template}.j2", back_end=back_end)
         for file, template in back_end.templates.items()
     }
-    manual = render(f"back_ends/{'native' if back_end.scheme else name}.md.j2", back_end=back_end)
+    manual = render_template(
+        f"export/back_ends/{'native' if back_end.scheme else name}.md.j2", back_end=back_end
+    )
     return Bundle(files, manual=(manual,))

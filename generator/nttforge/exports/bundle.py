@@ -1,6 +1,6 @@
 """What an export is asked for, and what it gives."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -15,15 +15,10 @@ EXCHANGE, HOOKS = "known exchange", "known answers"  # how an export is tested a
 Optimize = Literal["speed", "size"]
 
 
-def _quietly(_text: str) -> None:
-    pass
-
-
 @dataclass(frozen=True)
 class Options:
     target: str  # a core, or HOST for portable C
     optimize: Optimize = "speed"
-    step: Callable[[str], None] = field(default=_quietly, compare=False)  # shows progress
     command: str = ""  # for the files' banners; `assemble` fills it in
     harden: bool = False
     multiplier_base: int | None = None  # of an MSP430, if it is not the usual one

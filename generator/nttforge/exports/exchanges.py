@@ -9,15 +9,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from nttcheck.binary.toolchain import toolchain_for
 from nttcheck.binary.tools import find_tool, run_tool
 from nttcheck.errors import CheckFailed, MissingTool
 from nttcheck.spec.cores import CORES, Target
 from nttforge.exports.bundle import HOST, Options
 from nttforge.exports.schemes import SCHEMES, Scheme
-from nttforge.exports.text import render
+from nttforge.known_answers import OUR_FAULT
 from nttforge.known_answers.emulated import emulate, write_sources
-from nttforge.known_answers.kernels import OUR_FAULT
+from nttforge.resources import render_template
 
 # SHA-256 of `Exchange.hashed`, when the random bytes are SHAKE-256 of "NAME/0". The tests hold
 # these to the designers' reference code, and rlwe256's to a model of its definition.
@@ -94,7 +93,6 @@ Run = Callable[[str, bytes], bytes | None]
 def run_exchanges(names: Sequence[str], files: Mapping[str, str], options: Options) -> None:
     """Raises CheckFailed unless both ends agree, on the very bytes that are known."""
     exchanges = [EXCHANGES[name] for name in names]
-    options.step(f"running a known exchange of {', '.join(names)}")
     with _runner(exchanges, files, options) as run:
         for exchange in exchanges:
             name = exchange.name
@@ -121,9 +119,9 @@ def _runner(
 ) -> Iterator[Run]:
     host = options.target == HOST
     compiler = next(filter(shutil.which, _HOST_COMPILERS), None) if host else None
-    if host and not compiler and not shutil.which(toolchain_for(_STAND_IN).compiler):
+    if host and not compiler and not shutil.which(_STAND_IN.core.toolchain.compiler):
         compiler = find_tool("gcc")  # raises MissingTool, with the line that installs it
-    driver = render(f"{_DRIVER}.j2", exchanges=exchanges, host=bool(compiler))
+    driver = render_template(f"export/{_DRIVER}.j2", exchanges=exchanges, host=bool(compiler))
     files = {**files, _DRIVER: driver}
     if compiler:
         with tempfile.TemporaryDirectory(prefix="nttforge-") as scratch:

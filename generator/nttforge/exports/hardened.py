@@ -8,8 +8,8 @@ from nttcheck.spec.reader import parse_contract
 from nttforge.dsl import BitReverse, Harden, Schedule, Transform
 from nttforge.exports.bundle import Bundle, merge
 from nttforge.exports.schemes import Scheme
-from nttforge.exports.text import render
 from nttforge.harden.options import RANDOM_BYTES
+from nttforge.resources import render_template
 
 _INCLUDE = '#include "hardened.h"\n'
 _OUTPUTS = (("pk", "sk"), ("ct", "ss"), ("ss",))  # of each of a scheme's three functions
@@ -38,7 +38,7 @@ def hardened_bundle(plain: Bundle, schemes: Sequence[Scheme]) -> Bundle:
     kernels = [kernel for kernel in kernels if kernel.symbol not in _CHECKED_BY_CALLER]
     transforms = {k.symbol: k.buffers[0].length for k in kernels if k.returns}
     deepest = max(
-        int(figures["stack_bytes"]) + _SAMPLER_COPY * (symbol not in transforms)
+        int(figures["stack_bytes"]) + (0 if symbol in transforms else _SAMPLER_COPY)
         for symbol, figures in plain.kernels.items()
     )
     values = {
@@ -51,10 +51,16 @@ def hardened_bundle(plain: Bundle, schemes: Sequence[Scheme]) -> Bundle:
         "wipe_depth": deepest + _C_FRAMES,
     }
     added = {
-        n: render(f"{n}.j2", **values) for n in ("hardened.c", "hardened.h", "shuffle_bytes.h")
+        n: render_template(f"export/{n}.j2", **values)
+        for n in ("hardened.c", "hardened.h", "shuffle_bytes.h")
     }
     files = {name: _prelude(name) + text for name, text in plain.files.items()}
-    return merge([replace(plain, files=files), Bundle(added, manual=(render("hardened.md.j2"),))])
+    return merge(
+        [
+            replace(plain, files=files),
+            Bundle(added, manual=(render_template("export/hardened.md.j2"),)),
+        ]
+    )
 
 
 def _prelude(name: str) -> str:
@@ -75,7 +81,7 @@ def _repeated(kernel: Kernel) -> dict[str, object]:
     return {
         "symbol": kernel.symbol,
         "parameters": ", ".join(
-            f"{'const ' * (not b.ensures)}{types[b.name]} {b.name}[{b.length}]"
+            f"{'' if b.ensures else 'const '}{types[b.name]} {b.name}[{b.length}]"
             for b in kernel.buffers
         ),
         "arguments": ", ".join(buffer.name for buffer in kernel.buffers),
@@ -93,7 +99,7 @@ def _public(scheme: Scheme, step: int) -> dict[str, object]:
     return {
         "name": scheme.functions[step],
         "parameters": ", ".join(
-            f"{'const ' * (name not in outputs)}{secret if name == 'sk' else 'uint8_t'} *{name}"
+            f"{'' if name in outputs else 'const '}{secret if name == 'sk' else 'uint8_t'} *{name}"
             for name in names
         ),
         "arguments": ", ".join(names),

@@ -14,11 +14,12 @@ import numpy as np
 from nttcheck.emulation.emulator import Emulator
 from nttcheck.errors import CheckFailed
 from nttcheck.spec.contract import Ring
-from nttcheck.spec.maps import Vector
+from nttcheck.spec.evaluation import Vector
 from nttforge.exports.bundle import Options
-from nttforge.exports.text import render
+from nttforge.known_answers import OUR_FAULT
 from nttforge.known_answers.emulated import emulate
-from nttforge.known_answers.kernels import OUR_FAULT, require_equal
+from nttforge.known_answers.kernels import require_equal
+from nttforge.resources import render_template
 
 _MLKEM = Ring(q=3329, n=256, psi=17, layers=7)  # FIPS 203
 _MLDSA = Ring(q=8380417, n=256, psi=1753, layers=8)  # FIPS 204
@@ -94,11 +95,10 @@ LIBRARIES = {
 
 def run_hooks(names: Sequence[str], files: Mapping[str, str], options: Options) -> None:
     """Raises CheckFailed at the first wrong answer."""
-    options.step(f"running {', '.join(names)} on known answers")
     headers = [header for name in names for header in LIBRARIES[name].headers]
     listed = (hook for name in names for hook in LIBRARIES[name].hooks)
     hooks = {f"hook_{number}": hook for number, hook in enumerate(listed)}
-    driver = render(f"{_DRIVER}.j2", headers=headers, hooks=hooks)
+    driver = render_template(f"export/{_DRIVER}.j2", headers=headers, hooks=hooks)
     emulator = emulate({**files, _DRIVER: driver}, options.chip, [options.level], keep=list(hooks))
     random = np.random.default_rng(0)
     for function, hook in hooks.items():

@@ -8,19 +8,18 @@ from nttcheck.binary.prototypes import read_prototypes
 from nttcheck.errors import BadInput, CheckFailed
 from nttcheck.spec.contract import Buffer, Condition, Kernel
 from nttcheck.spec.cores import CORES, Target, find_core
-from nttforge.backend.allocate.state import Policy
-from nttforge.backend.platform import SIZE, SPEED, Platform
-from nttforge.driver.check import assembled, require_proof
-from nttforge.driver.pipeline import generate, symmetric_routines
-from nttforge.driver.unit import Unit
+from nttforge.driver.check import require_proof
+from nttforge.driver.link import assembled
+from nttforge.driver.pipeline import compile_units
+from nttforge.driver.unit import Unit, UnitRequest
+from nttforge.driver.workers import Workers
 from nttforge.dsl import BitReverse, InverseNtt, Ntt, Poly, Ring, Schedule
 from nttforge.exports.bundle import Bundle, Options, c_sources, merge
 from nttforge.exports.hardened import hardened_schedule
-from nttforge.exports.proved import proved_bundle
 from nttforge.exports.schemes import Q, Scheme, Transforms
-from nttforge.exports.wiping import self_wiping
+from nttforge.exports.units import group_unit, proved_bundle, schedule_unit, self_wiping
 from nttforge.kernels.newhope.products import PRODUCT_SCALE
-from nttforge.known_answers.kernels import OUR_FAULT
+from nttforge.known_answers import OUR_FAULT
 from nttforge.resources import c_schemes
 
 NOISE_BOUND = 16
@@ -39,37 +38,49 @@ LINKS = (
 )
 
 
-def generated_kernels(schemes: Sequence[Scheme], options: Options) -> Bundle:
+def generated_kernels(schemes: Sequence[Scheme], options: Options, workers: Workers) -> Bundle:
     """Every kernel that the schemes call, each once, proved."""
-    core, small = find_core(options.target), options.optimize == "size"
-    if core.family != "cortex-m":
+    core = find_core(options.target)
+    if "protocols" not in core.supports:
         raise BadInput(
             f"{schemes[0].name} has generated kernels only for Cortex-M, not for {core.name}",
             fix="use --target host: that C compiles for any 32- or 64-bit processor.",
         )
-    platform = Platform(Target(core), Policy(), cycles_per_byte=SIZE if small else SPEED)
-    bundles = []
-    kernels: dict[str, Kernel] = {}
-    for group in dict.fromkeys(group for scheme in schemes for group in scheme.groups):
-        options.step(f"generating the {group} kernels")
-        found = symmetric_routines(group, platform)
-        unit = Unit(f"nttforge_{group}", platform, found, options.command)
-        kernels |= unit.contract.kernels
-        if group == "keccak":  # a back end in the same program may be linked to this copy
-            unit = self_wiping(unit)
-        if small and group == "chacha":
-            unit = _without_second_sampler(unit)
-            bundles.append(c_sources("portable", "portable_noise.c"))
-        bundles.append(proved_bundle(unit, options))
-    for transforms in dict.fromkeys(scheme.transforms for scheme in schemes):
-        schedule = _schedule(transforms, kernels["nttforge_unpack_mul"], options)
-        schedule = hardened_schedule(schedule) if options.harden else schedule
-        unit = generate(
-            schedule, f"nttforge_{transforms.name}", lambda name: options.step(f"generating {name}")
-        )
-        check_links({**kernels, **unit.contract.kernels}, transforms.name)
-        bundles.append(proved_bundle(replace(unit, command=options.command), options))
-    return merge(bundles)
+    groups = {group: group_unit(group, options) for scheme in schemes for group in scheme.groups}
+    kernels = {symbol: k for unit in groups.values() for symbol, k in _contracts(unit).items()}
+    if "keccak" in groups:  # a back end in the same program may be linked to this copy
+        groups["keccak"] = self_wiping(groups["keccak"])
+    # For size, only the sampler that adds is generated. The other is C that starts it on zeros.
+    one_sampler = options.optimize == "size" and "chacha" in groups
+    if one_sampler:
+        _, adds = groups["chacha"].requests
+        groups["chacha"] = replace(groups["chacha"], requests=(adds,))
+    rings = [
+        _ring_unit(transforms, kernels, options)
+        for transforms in dict.fromkeys(scheme.transforms for scheme in schemes)
+    ]
+    units = compile_units([*groups.values(), *rings], workers)
+    bundle = proved_bundle(units, workers)
+    if not one_sampler:
+        return bundle
+    sampler = next(unit for unit in units if unit.name == groups["chacha"].name)
+    _prove_on_zeros(sampler, kernels["nttforge_chacha_noise"], workers)
+    return merge([bundle, c_sources("portable", "portable_noise.c")])
+
+
+def _contracts(unit: UnitRequest) -> dict[str, Kernel]:
+    return {request.contract.symbol: request.contract for request in unit.requests}
+
+
+def _ring_unit(
+    transforms: Transforms, neighbours: Mapping[str, Kernel], options: Options
+) -> UnitRequest:
+    schedule = _schedule(transforms, neighbours["nttforge_unpack_mul"], options)
+    if options.harden:
+        schedule = hardened_schedule(schedule)
+    unit = schedule_unit(schedule, transforms.name, options)
+    check_links({**neighbours, **_contracts(unit)}, transforms.name)
+    return unit
 
 
 def check_links(kernels: Mapping[str, Kernel], ring: str) -> None:
@@ -140,16 +151,15 @@ def _schedule(transforms: Transforms, multiply: Kernel, options: Options) -> Sch
     )
 
 
-def _without_second_sampler(unit: Unit) -> Unit:
-    """Keeps only the sampler that adds, once it is proved to give noise in range from zeros."""
-    draws, adds = unit.routines
+def _prove_on_zeros(sampler: Unit, draws: Kernel, workers: Workers) -> None:
+    """Raises CheckFailed unless the sampler that adds keeps the promise of `draws` from zeros."""
+    (adds,) = sampler.kernels
     a, seed = adds.contract.buffers
-    noise = draws.contract.buffers[0].ensures
+    noise = draws.buffers[0].ensures
     zeros = replace(a, requires=replace(_requires(a), range=(0, 0)), ensures=noise)
     narrow = replace(adds, contract=replace(adds.contract, arguments=(zeros, seed)))
-    with assembled(from_zeros := replace(unit, routines=(narrow,))) as built:
-        require_proof(from_zeros, built)
-    return replace(unit, routines=(adds,))
+    with assembled(replace(sampler, kernels=(narrow,))) as built:
+        require_proof(built, workers)
 
 
 def _requires(buffer: Buffer) -> Condition:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from nttforge.driver.workers import Workers
 from nttforge.exports.bundle import HOST, Bundle, Options, c_sources, merge
 from nttforge.exports.hardened import hardened_bundle
 from nttforge.exports.protocol_kernels import generated_kernels
 from nttforge.exports.schemes import SCHEMES, Scheme
-from nttforge.exports.text import render
+from nttforge.resources import render_template
 
 COMMON = (
     "bytes.c",
@@ -29,13 +30,15 @@ PORTABLE = {
 }
 
 
-def bundle(names: Sequence[str], options: Options) -> Bundle:
+def bundle(names: Sequence[str], options: Options, workers: Workers) -> Bundle:
     schemes = [SCHEMES[name] for name in names]
-    manual = render("protocols.md.j2", schemes=schemes)
+    manual = render_template("export/protocols.md.j2", schemes=schemes)
     portable = options.target == HOST
-    kernels = _portable_kernels(schemes) if portable else generated_kernels(schemes, options)
-    depth = render(
-        "wipe_depth.h.j2",
+    kernels = (
+        _portable_kernels(schemes) if portable else generated_kernels(schemes, options, workers)
+    )
+    depth = render_template(
+        "export/wipe_depth.h.j2",
         portable=portable,
         stacks={symbol: figures["stack_bytes"] for symbol, figures in kernels.kernels.items()},
     )
@@ -47,7 +50,7 @@ def bundle(names: Sequence[str], options: Options) -> Bundle:
 def _own_files(scheme: Scheme) -> Bundle:
     templates = {".h": scheme.header_template, ".c": scheme.source_template}
     rendered = {
-        scheme.name + suffix: render(template, scheme=scheme)
+        scheme.name + suffix: render_template(f"export/{template}", scheme=scheme)
         for suffix, template in templates.items()
         if template
     }

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from importlib import import_module
 
 from nttcheck.errors import BadInput, did_you_mean
+from nttforge.driver.workers import Workers
 from nttforge.exports.bundle import Bundle, Options
 
-Planner = Callable[[Sequence[str], Options], Bundle]
+Planner = Callable[[Sequence[str], Options, Workers], Bundle]
 
 
 @dataclass(frozen=True)
 class Export:
-    """`module` has a function `bundle(names, options)`.
+    """`module` has a function `bundle(names, options, workers)`.
 
     It is called once, with all of its names that were asked for, so that they can share code.
     """

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from nttcheck.spec.cores import MULTIPLIER_BASES
-from nttforge.driver.pipeline import generate
+from nttcheck.spec.cores import CORES, MULTIPLIER_BASES
+from nttforge.driver.pipeline import compile_units
+from nttforge.driver.workers import Workers
 from nttforge.dsl import Add, InverseNtt, Ntt, Pointwise, Poly, Ring, Schedule, Sub, Target
 from nttforge.exports.bundle import HOST, Bundle, Options, c_sources, merge
-from nttforge.exports.proved import proved_bundle
 from nttforge.exports.rlwe_gaussian import Gaussian
-from nttforge.exports.text import render
+from nttforge.exports.units import proved_bundle, schedule_unit
+from nttforge.resources import render_template
 
 RING = Ring(q=7681, n=256, psi=62)
 GAUSSIAN = Gaussian(width=Decimal("11.31"), cut=12, precision=109)
@@ -32,15 +33,13 @@ SOURCES = (
 )
 
 
-def bundle(names: Sequence[str], options: Options) -> Bundle:
+def bundle(names: Sequence[str], options: Options, workers: Workers) -> Bundle:
     if options.target == HOST:
         kernels, align = c_sources("rlwe", "rlwe256_portable.c"), 4
     else:
-        unit = generate(
-            _schedule(options), "nttforge_rlwe256", lambda name: options.step(f"generating {name}")
-        )
-        kernels = proved_bundle(replace(unit, command=options.command), options)
-        align = max(buffer.align for r in unit.routines for buffer in r.contract.buffers)
+        wanted = schedule_unit(_schedule(options), "rlwe256", options)
+        kernels = proved_bundle(compile_units([wanted], workers), workers)
+        align = max(buffer.align for r in wanted.requests for buffer in r.contract.buffers)
     values = {
         "ring": RING,
         "gaussian": GAUSSIAN,
@@ -51,10 +50,20 @@ def bundle(names: Sequence[str], options: Options) -> Bundle:
         "kernel_stack": max((int(k["stack_bytes"]) for k in kernels.kernels.values()), default=0),
     }
     rendered = {
-        name: render(f"rlwe/{name}.j2", **values)
+        name: render_template(f"export/rlwe/{name}.j2", **values)
         for name in ("rlwe256_parameters.h", "rlwe256_tables.c")
     }
-    own = Bundle(rendered, manual=(render("rlwe/manual.md.j2", target=options.target, **values),))
+    own = Bundle(
+        rendered,
+        manual=(
+            render_template(
+                "export/rlwe/manual.md.j2",
+                core=CORES.get(options.target),
+                target=options.target,
+                **values,
+            ),
+        ),
+    )
     return merge(
         [c_sources("protocols", "randombytes.h"), c_sources("rlwe", *SOURCES), own, kernels]
     )

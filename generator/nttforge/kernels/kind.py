@@ -6,12 +6,17 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from nttcheck.spec.contract import Kernel, Ring
+from nttforge.backend.allocate.state import OutOfRegisters
 from nttforge.backend.compile import compile_function
 from nttforge.backend.platform import Platform
 from nttforge.backend.routine import Routine
 from nttforge.harden.options import Hardening
+from nttforge.idioms.fit import Overflow
+from nttforge.idioms.interface import Unsuitable
 from nttforge.ir.nodes import Function
 from nttforge.plan.choices import Choices
+
+OBSTACLES = (Overflow, Unsuitable, OutOfRegisters)  # why a request cannot be met
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Kind(ABC):
 
     @abstractmethod
     def generate(self, request: Request) -> Routine:
-        """May raise Overflow, Unsuitable or OutOfRegisters."""
+        """May raise one of OBSTACLES."""
 
 
 class SchemeKind(Kind):

@@ -13,7 +13,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from nttcheck.spec.contract import Kernel
-from nttcheck.spec.maps import Vector
+from nttcheck.spec.evaluation import Vector
 from nttforge.known_answers.emulated import RESULT, Kernels
 
 Q = 12289

@@ -13,7 +13,7 @@ from nttcheck.binary.toolchain import build_image
 from nttcheck.emulation.emulator import Emulator, emulator_for
 from nttcheck.spec.contract import Contract, Kernel
 from nttcheck.spec.cores import Target
-from nttcheck.spec.maps import Vector
+from nttcheck.spec.evaluation import Vector
 from nttforge.resources import c_schemes
 
 RESULT = "return"  # among a call's buffers, the value that it returned

@@ -11,13 +11,13 @@ from nttcheck.emulation.emulator import Emulator
 from nttcheck.errors import CheckFailed
 from nttcheck.spec.contract import Kernel
 from nttcheck.spec.cores import Target
-from nttcheck.spec.maps import Vector
+from nttcheck.spec.evaluation import Vector
+from nttforge.known_answers import OUR_FAULT
 from nttforge.known_answers import definitions as known_answers
 from nttforge.known_answers.emulated import Kernels, emulate
 from nttforge.resources import c_schemes
 
 KNOWN_ANSWERS, PORTABLE_C = "known answers", "portable C"
-OUR_FAULT = "this is a fault in nttforge: please report the command."
 
 
 class OpaqueTest(NamedTuple):

@@ -50,7 +50,7 @@ def _checked(written: dsl.Harden, target: Target) -> Hardening:
     shuffle, delay = _power_of_two(written, "shuffle"), _power_of_two(written, "delay")
     hardening = Hardening(counters, progress, checksum, twice, tables, shuffle, delay)
     wanted = arguments.switch(written, "stored") or hardening != Hardening()
-    if wanted and target.core.family != "cortex-m":
+    if wanted and "hardening" not in target.core.supports:
         message = f"there are no countermeasures for {target.name}"
         raise arguments.error(written, None, message, "leave harden out, or target a Cortex-M.")
     return hardening

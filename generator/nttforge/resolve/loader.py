@@ -4,20 +4,19 @@ import re
 import sys
 import traceback
 from contextlib import redirect_stdout
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
-import nttforge
 from nttcheck.errors import BadInput, Location, did_you_mean, nearest
-from nttforge.dsl import Schedule
+from nttforge.dsl import Schedule, arguments_of, public_classes
 from nttforge.dsl.arguments import is_identifier, shown
 from nttforge.resolve.siblings import Siblings, importable
 
 
 @dataclass(frozen=True)
 class Source:
-    name: str  # the file's stem
+    name: str  # the file's stem, unless the caller gives another
     path: Path
     schedule: Schedule
 
@@ -27,9 +26,10 @@ def shipped_schedules() -> dict[str, Path]:
     return {path.stem: path for path in paths if not path.stem.startswith("_")}
 
 
-def load_schedule(file_or_name: str) -> Source:
+def load_schedule(file_or_name: str, name: str | None = None) -> Source:
     path = _find(file_or_name)
-    check_stem(path)
+    if name is None:
+        check_stem(path)
     namespace: dict[str, object] = {"__name__": "schedule", "__file__": str(path)}
     text = path.read_bytes()
     # What it prints must not end up inside a JSON report.
@@ -47,7 +47,7 @@ def load_schedule(file_or_name: str) -> Source:
         found = f"is {shown(schedule)}, not a Schedule" if "schedule" in namespace else "is missing"
         fix = "write schedule = Schedule(...); `nttforge new` makes a file to start from."
         raise BadInput(f"the variable `schedule` {found}", where=Location(str(path)), fix=fix)
-    return Source(path.stem, path, schedule)
+    return Source(name or path.stem, path, schedule)
 
 
 def check_stem(path: Path) -> None:
@@ -87,10 +87,10 @@ def _explained(fault: BaseException, path: Path, siblings: Siblings) -> BadInput
     }
     frames = [f for f in traceback.extract_tb(fault.__traceback__) if f.filename in own]
     where = Location(frames[-1].filename, frames[-1].lineno) if frames else Location(str(path))
-    text = str(fault)
+    text, classes = str(fault), public_classes()
     unknown = re.match(r"(\w+)\.__init__\(\) got an unexpected keyword argument '(\w+)'", text)
-    if unknown and unknown[1] in nttforge.__all__:
-        names = [field.name for field in fields(getattr(nttforge, unknown[1])) if field.init]
+    if unknown and unknown[1] in classes:
+        names = [argument.name for argument in arguments_of(classes[unknown[1]])]
         if frames:
             where = _line_with(unknown[2], frames[-1]) or where
         message = f'{unknown[1]} has no argument "{unknown[2]}"'
@@ -101,9 +101,9 @@ def _explained(fault: BaseException, path: Path, siblings: Siblings) -> BadInput
         return BadInput(f'there is no module "{fault.name}"', where=where, fix=fix)
     from_us = isinstance(fault, ImportError) and fault.name == "nttforge"
     if missing and (from_us or isinstance(fault, NameError)):
-        known = missing[1] in nttforge.__all__
+        known = missing[1] in classes
         fix = f"add {missing[1]} to the line `from nttforge import ...`."
-        fix = fix if known else did_you_mean(missing[1], nttforge.__all__)
+        fix = fix if known else did_you_mean(missing[1], classes)
         return BadInput(f'unknown name "{missing[1]}"', where=where, fix=fix)
     message = f"{type(fault).__name__}: {text.replace('.__init__()', '')}"
     return BadInput(message, where=where, fix="a schedule runs as Python: mend this line.")

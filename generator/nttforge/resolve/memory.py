@@ -17,7 +17,7 @@ def check_ram(ring: dsl.Ring, kernel: dsl.Kernel, contract: Kernel, target: Targ
     while not _fit(memory, [replace(b, length=b.length // shrink) for b in buffers]):
         shrink *= 2
     fix = f"use n={ring.n // shrink} or less"
-    for terms in range(contract.terms - 1, 0, -1):
+    for terms in range(contract.parameters.get("terms", 1) - 1, 0, -1):
         if _fit(memory, [replace(b, length=min(b.length, terms * ring.n)) for b in buffers]):
             fix += f", or terms={terms}"
             break

@@ -16,7 +16,7 @@ OUTCOMES = ("harmless", "detected", "crashed", "silent")
 _REGISTERS = (*(f"r{number}" for number in range(13)), "sp", "lr")
 _INPUTS = 4  # each with its own randomness, and so its own order
 _CHECKPOINT = 2048  # instructions
-_PATIENCE = 3  # a run that takes this many times too long has hung
+_LONGEST_RUN = 3  # a run that takes this many times too long has hung
 _MOST_DRAWS = 20  # for each fault that is wanted inside the window
 _BEQ, _BNE = 0xD000, 0xD100
 
@@ -225,7 +225,7 @@ class _Injector:
             # A long loop is left by a branch over the one that goes back, and over literals.
             way_out = _target(rig, int(reference.path[fault.time - 1]), _BEQ)
             at = way_out if way_out and fault.kind == "loop" else at + rig.instruction_bytes(at)
-        ended = rig.run(at, _PATIENCE * len(reference.path)) and rig.returned
+        ended = rig.run(at, _LONGEST_RUN * len(reference.path)) and rig.returned
         if fault.kind == "memory" and rig.image.segment_at(int(fault.place)):
             self._flip(fault)  # flash is not among what `go_back_to` restores
         return ended
@@ -241,7 +241,7 @@ class _Injector:
     def _is_wrong(self, output: Numbers, reference: _Reference) -> bool:
         """Another representative of the same residue, in range, still meets the contract."""
         kernel, difference = self.rig.kernel, output - reference.output
-        if kernel.computes == "bitrev":
+        if kernel.moves_words:
             return bool(difference.any())
         assert kernel.buffers[0].ensures
         low, high = kernel.buffers[0].ensures.range

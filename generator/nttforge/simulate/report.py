@@ -1,13 +1,14 @@
 """Runs the simulations on a schedule, and gives what the commands print."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from nttcheck.cycles.measure import measure_kernel
-from nttforge.driver.check import Assembled
+from nttforge.driver.link import Assembled
+from nttforge.driver.progress import Step
 from nttforge.harden.options import Hardening
 from nttforge.kernels.kind import Request
 from nttforge.output.pictures import signed
@@ -16,7 +17,6 @@ from nttforge.simulate import leakage
 from nttforge.simulate.faults import KINDS, OUTCOMES, Counts, run_campaign
 from nttforge.simulate.variants import built, rig_for, with_hardening
 
-Step = Callable[[str], None]
 SHUFFLED = Hardening(shuffle=16, delay=16)  # for a kernel that is not shuffled as written
 
 

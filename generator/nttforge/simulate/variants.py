@@ -1,13 +1,15 @@
 """A schedule's kernels, built with other countermeasures or with none."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 from nttcheck.errors import BadInput, Location, did_you_mean
-from nttforge.driver.check import Assembled, assembled
-from nttforge.driver.pipeline import generate_routine
-from nttforge.driver.unit import Unit
+from nttforge.driver.link import Assembled, assembled
+from nttforge.driver.pipeline import compile_units
+from nttforge.driver.progress import Step
+from nttforge.driver.unit import UnitRequest
+from nttforge.driver.workers import Workers
 from nttforge.harden.options import Hardening, hardened_contract
 from nttforge.kernels.kind import Request
 from nttforge.resolve.loader import Source
@@ -18,7 +20,7 @@ from nttforge.simulate.rig import Rig
 def resolve_for_simulation(source: Source) -> Resolved:
     resolved = resolve(source.schedule, source.name)
     target = resolved.platform.target
-    if target.core.family != "cortex-m":
+    if "simulation" not in target.core.supports:
         raise BadInput(
             f"{target.name} cannot be simulated",
             where=Location(str(source.path)),
@@ -44,15 +46,9 @@ def with_hardening(request: Request, hardening: Hardening | None) -> Request:
 
 
 @contextmanager
-def built(
-    resolved: Resolved, requests: Sequence[Request], step: Callable[[str], None]
-) -> Iterator[Assembled]:
-    routines = []
-    for request in requests:
-        step(f"generating {request.contract.symbol}" + ", plain" * (not request.hardening))
-        routines.append(generate_routine(resolved, request))
-    command, chains = f"nttforge build {resolved.name}.py", ()
-    unit = Unit(resolved.name, resolved.platform, tuple(routines), command, resolved.ring, chains)
+def built(resolved: Resolved, requests: Sequence[Request], step: Step) -> Iterator[Assembled]:
+    wanted = replace(UnitRequest.of(resolved), requests=tuple(requests), chains=())
+    (unit,) = compile_units([wanted], Workers(progress=lambda total: nullcontext(step)))
     with assembled(unit) as result:
         yield result
 

@@ -1,61 +1,32 @@
-"""The arguments that prove, test and bench share: a folder that build wrote, or anyone's files."""
+"""What prove, test and bench work on: a folder that build wrote, or anyone's files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
 
-import typer
-
+from nttcheck.binary.image import Image
+from nttcheck.binary.placement import place
+from nttcheck.binary.toolchain import SOURCES, build_image
 from nttcheck.errors import BadInput, Location, did_you_mean
-
-if TYPE_CHECKING:
-    from nttcheck.binary.image import Image
-    from nttcheck.spec.contract import Contract
-
-PathsArgument = Annotated[
-    list[Path],
-    typer.Argument(
-        metavar="DIR | FILE...",
-        help="A folder that build wrote, or .S, .s, .c, .o, .a or .elf files, and perhaps a .h.",
-    ),
-]
-ContractOption = Annotated[
-    Path | None,
-    typer.Option("--contract", metavar="FILE", help="The contract; for DIR, its contract.toml."),
-]
-KernelOption = Annotated[
-    list[str] | None,
-    typer.Option("--kernel", metavar="SYMBOL", help="Only this kernel. May be repeated."),
-]
-IncludeOption = Annotated[
-    list[Path] | None,
-    typer.Option("-I", metavar="DIR", help="Look for #include files here too. May be repeated."),
-]
-DefineOption = Annotated[
-    list[str] | None,
-    typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro. May be repeated."),
-]
+from nttcheck.spec.contract import Contract, SymbolArgument
+from nttcheck.spec.reader import load_contract
 
 
 @dataclass(frozen=True)
 class Subject:
-    contract: "Contract"
-    image: "Image"
+    contract: Contract
+    image: Image
     header: Path | None
 
 
 def load_subject(
-    paths: list[Path],
+    paths: Sequence[Path],
     contract_file: Path | None,
-    kernels: list[str] | None,
-    includes: list[Path] | None,
-    defines: list[str] | None,
+    kernels: Sequence[str] | None,
+    includes: Sequence[Path] | None,
+    defines: Sequence[str] | None,
 ) -> Subject:
     """Read the contract, and build the files as they are now."""
-    from nttcheck.binary.placement import place
-    from nttcheck.binary.toolchain import SOURCES, build_image
-    from nttcheck.spec.contract import SymbolArgument
-    from nttcheck.spec.reader import load_contract
 
     for path in paths:
         if not path.exists():
@@ -64,8 +35,9 @@ def load_subject(
     if len(paths) == 1 and paths[0].is_dir():
         folder = paths[0]
         contract_file = contract_file or folder / "contract.toml"
-        paths = sorted(path for path in folder.iterdir() if path.suffix in SOURCES)
-        paths += [path.with_suffix(".h") for path in paths if path.with_suffix(".h").exists()][:1]
+        sources = sorted(path for path in folder.iterdir() if path.suffix in SOURCES)
+        beside = [path.with_suffix(".h") for path in sources if path.with_suffix(".h").exists()]
+        paths = sources + beside[:1]
         if not paths or not contract_file.exists():
             raise BadInput(
                 f"this folder holds no {'contract.toml' if paths else 'assembly or C'}",
@@ -89,7 +61,7 @@ def load_subject(
     return Subject(contract, image, headers[0] if headers else None)
 
 
-def _selected(contract: "Contract", symbols: list[str] | None) -> "Contract":
+def _selected(contract: Contract, symbols: Sequence[str] | None) -> Contract:
     if not symbols:
         return contract
     for symbol in symbols:

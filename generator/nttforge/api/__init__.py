@@ -1,0 +1,1 @@
+"""The Python API, which `nttforge` exports. docs/python.md is its reference."""

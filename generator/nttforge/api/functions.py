@@ -1,0 +1,153 @@
+"""The five functions.
+
+Each function imports what it needs when it is called, so that `import nttforge` stays quick.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Literal
+
+from nttcheck.errors import BadInput, did_you_mean
+from nttforge.api import arguments
+from nttforge.api.arguments import StrPath
+from nttforge.api.results import Measurement, Proof, Result
+from nttforge.dsl import Schedule
+from nttforge.dsl.arguments import shown
+from nttforge.output.folder import REPORT, build_output, export_output
+from nttforge.output.system_errors import from_system
+
+
+def build(
+    schedule: Schedule | StrPath,
+    name: str | None = None,
+    *,
+    jobs: int | None = 1,
+    cache: bool = True,
+) -> Result:
+    """Generate, assemble, prove, test and measure a Schedule, a file or a shipped schedule.
+
+    `name` is the stem of the files, and starts each symbol unless the schedule has a prefix.
+    `jobs` is the number of processes; None is one for each core.
+    """
+    from nttforge.driver.build import build_unit, request_for
+    from nttforge.driver.pipeline import compile_units
+
+    with _system_errors():
+        workers, source = arguments.workers(jobs, cache), arguments.source(schedule, name)
+        (unit,) = compile_units([request_for(source)], workers)
+        files = build_unit(unit, workers)
+    return Result(files, json.loads(files[REPORT]), partial(build_output, schedule=source.name))
+
+
+def measure(
+    schedule: Schedule | StrPath,
+    name: str | None = None,
+    *,
+    jobs: int | None = 1,
+    cache: bool = True,
+) -> Measurement:
+    """The figures that `build` would report, without its proofs and tests."""
+    from nttforge.driver.build import measured_report, request_for
+
+    with _system_errors():
+        workers = arguments.workers(jobs, cache)
+        return Measurement(measured_report(request_for(arguments.source(schedule, name)), workers))
+
+
+def prove(
+    paths: StrPath | Sequence[StrPath],
+    contract: StrPath | None = None,
+    *,
+    kernels: str | Sequence[str] = (),
+    include: StrPath | Sequence[StrPath] = (),
+    define: str | Sequence[str] = (),
+    widest: bool = False,
+    jobs: int | None = 1,
+) -> Proof:
+    """Prove a folder that `build` wrote, or anyone's files against a contract. Never cached.
+
+    A kernel that is not proved raises nothing: the Proof is false, and says why.
+    """
+    from nttforge.driver.prove import prove_subject
+    from nttforge.driver.subject import load_subject
+
+    with _system_errors():
+        workers = arguments.workers(jobs, cache=False)
+        subject = load_subject(
+            arguments.paths("paths", paths),
+            None if contract is None else arguments.path("contract", contract),
+            arguments.words("kernels", kernels),
+            arguments.paths("include", include),
+            arguments.words("define", define),
+        )
+        findings = prove_subject(subject, widest, workers)
+    return Proof(findings.to_json(), tuple(findings.report.errors()))
+
+
+def explore(
+    schedule: Schedule | StrPath,
+    name: str | None = None,
+    *,
+    max_flash: int | None = None,
+    max_stack: int | None = None,
+    max_cycles: int | None = None,
+    jobs: int | None = 1,
+    cache: bool = True,
+) -> Result:
+    """Search what a schedule leaves open, for the frontier of cycles against flash.
+
+    If no point is within the limits, the report's "best" is None and its "nearest" names a file.
+    """
+    from nttforge.explorer import report
+    from nttforge.explorer.frontier import Limits
+
+    limits = Limits(
+        flash=arguments.optional_number("max_flash", max_flash, 0),
+        cycles=arguments.optional_number("max_cycles", max_cycles, 0),
+        stack=arguments.optional_number("max_stack", max_stack, 0),
+    )
+    with _system_errors():
+        workers, source = arguments.workers(jobs, cache), arguments.source(schedule, name)
+        files = report.explore_schedule(source, limits, workers)
+    return Result(files, json.loads(files[report.JSON]), partial(report.output, source=source))
+
+
+def export(
+    names: str | Sequence[str],
+    target: str,
+    *,
+    optimize: Literal["speed", "size"] = "speed",
+    harden: bool = False,
+    multiplier_base: int | None = None,
+    jobs: int | None = 1,
+    cache: bool = True,
+) -> Result:
+    """Protocols or a library back end, as a flat folder of C and proved assembly."""
+    from nttforge.exports.assemble import assemble
+    from nttforge.exports.bundle import Options
+
+    if not (exports := arguments.words("names", names)):
+        raise BadInput("there is nothing to export", fix="give a name from `nttforge list`.")
+    if optimize not in ("speed", "size"):
+        fix = did_you_mean(str(optimize), ("speed", "size"))
+        raise BadInput(f"optimize cannot be {shown(optimize)}", fix=fix)
+    options = Options(
+        arguments.of_type("target", target, str, 'a string, such as "cortex-m4"'),
+        optimize,
+        harden=arguments.of_type("harden", harden, bool, "True or False"),
+        multiplier_base=arguments.optional_number("multiplier_base", multiplier_base, 0),
+    )
+    with _system_errors():
+        files = dict(assemble(exports, options, arguments.workers(jobs, cache)).files)
+    report = json.loads(files[REPORT])
+    return Result(files, report, partial(export_output, exports=report["exports"]))
+
+
+@contextmanager
+def _system_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise from_system(error) from error

@@ -1,0 +1,107 @@
+"""One kernel as plain data: it can cross between processes, and be kept in the cache."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple
+
+from nttcheck.spec.contract import Kernel
+from nttforge.backend.platform import Platform
+from nttforge.backend.routine import Routine
+from nttforge.backend.wipe import wiped
+from nttforge.ir.machine import Assembly
+from nttforge.ir.nodes import Meaning, Table, constants_in
+from nttforge.kernels.kind import Request
+
+_COMMENT_COLUMN = 40
+_DIRECTIVES = {1: ".byte", 2: ".short", 4: ".long"}
+
+
+class TableText(NamedTuple):
+    name: str  # kernels whose tables have the same name share one copy
+    purpose: str
+    size: int
+    rows: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Artifact:
+    contract: Kernel
+    summary: str
+    method: str
+    lines: Sequence[str]  # of assembly
+    tables: Sequence[TableText]
+    definitions: Sequence[str]  # of the encodings that its comments name
+    uses_mapped_multiplier: bool
+    code_bytes: int
+    estimated_cycles: float
+    spills: int
+
+    def to_json(self) -> dict[str, Any]:
+        """Without the contract, which its request has."""
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "contract"}
+
+    @staticmethod
+    def from_json(stored: Mapping[str, Any], contract: Kernel) -> "Artifact":
+        tables = [TableText(*table) for table in stored["tables"]]
+        return Artifact(contract, **{**stored, "tables": tables})
+
+
+def compile_kernel(request: Request) -> Artifact:
+    """May raise one of OBSTACLES."""
+    return artifact_of(routine_for(request), request.platform)
+
+
+def routine_for(request: Request) -> Routine:
+    """The kernel with its intermediate forms, which cannot leave this process."""
+    routine, platform = request.kind.generate(request), request.platform
+    if not request.wipes:
+        return routine
+    compiled = wiped(routine.compiled, platform.machine, platform.policy, platform.cycles_per_byte)
+    return replace(routine, compiled=compiled)
+
+
+def artifact_of(routine: Routine, platform: Platform) -> Artifact:
+    machine, compiled = platform.machine, routine.compiled
+    laid_out = machine.lay_out(compiled.lines, f".L{routine.contract.symbol}_", platform.compact)
+    lines = machine.with_call_frames([*machine.landing_pad, *laid_out])
+    used = [constant.meaning for constant in constants_in(compiled.lowered.body)]
+    tables = []
+    for table in compiled.tables:
+        meanings = table.meanings()
+        used += meanings
+        rows = _rows(table, meanings, machine.comment)
+        tables.append(TableText(table.name, table.purpose, table.size, rows))
+    return Artifact(
+        contract=routine.contract,
+        summary=routine.summary,
+        method=routine.method,
+        lines=[_line(line, machine.comment) for line in lines],
+        tables=tables,
+        definitions=sorted({meaning.definition for meaning in used if meaning}),
+        uses_mapped_multiplier=machine.uses_mapped_multiplier(lines),
+        code_bytes=sum(line.size for line in laid_out),
+        estimated_cycles=compiled.cost.cycles,
+        spills=compiled.spills,
+    )
+
+
+def _line(line: Assembly, comment: str) -> str:
+    if not line.text:
+        gap = "\n" if line.starts_pass else ""
+        return f"{gap}    {comment} {line.note}"
+    if line.text.startswith(("#if", "#endif")):
+        return line.text
+    mnemonic, _, operands = line.text.partition(" ")
+    text = line.text if line.text.endswith(":") else f"    {mnemonic:7} {operands}".rstrip()
+    return f"{text:{_COMMENT_COLUMN - 1}} {comment} {line.note}" if line.note else text
+
+
+def _rows(table: Table, meanings: Sequence[Meaning], comment: str) -> list[str]:
+    digits, per_row = 2 * table.entry_bytes + 2, 4 if meanings else 8
+    entries = [f"{entry % (1 << 8 * table.entry_bytes):#0{digits}x}" for entry in table.entries]
+    rows = []
+    for start in range(0, len(entries), per_row):
+        row = f"{_DIRECTIVES[table.entry_bytes]} {', '.join(entries[start : start + per_row])}"
+        note = ", ".join(meaning.expression for meaning in meanings[start : start + per_row])
+        rows.append(f"{row}  {comment} {note}" if note else row)
+    return rows

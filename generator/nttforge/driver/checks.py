@@ -1,0 +1,79 @@
+"""The checker's work on a linked unit, as tasks.
+
+A key names the image, the contract and the code that judges them, and never a schedule. A failure
+is an exception, so only what passed is stored. The heavy imports wait until a task runs.
+"""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from nttcheck.binary.image import Image
+from nttcheck.spec.contract import Contract
+from nttforge.backend.platform import Platform
+from nttforge.driver.keys import checker_version, generator_version, tools_version
+from nttforge.driver.link import Assembled
+from nttforge.driver.workers import Task
+
+# The target's own simulator with drawn inputs too, or the checker's emulator with the extreme ones.
+Tester = Literal["simulator", "emulator"]
+_PROOF_EFFORT, _TEST_EFFORT = 10, 2  # beside a measurement's, for the same cycles
+
+
+def proof_task(built: Assembled, symbol: str, search: bool = True) -> Task:
+    """Gives the proof as JSON. Without `search`, a failure comes with no failing input."""
+    arguments = (built.image, built.contract, symbol, search)
+    effort = _PROOF_EFFORT * _cycles(built, symbol)
+    return Task(f"proving {symbol}", _prove, arguments, (*_subject(built), symbol), effort)
+
+
+def measure_task(built: Assembled, symbol: str) -> Task:
+    """Gives the kernel's `figures`, and the bytes of its `functions` and `tables` by name."""
+    arguments, key = (built.image, built.contract, symbol), (*_subject(built), symbol)
+    return Task(f"measuring {symbol}", measure_kernel, arguments, key, _cycles(built, symbol))
+
+
+def test_task(built: Assembled, tester: Tester) -> Task:
+    """Gives, for each kernel, what it was tested against."""
+    header = f"{built.unit.name}.h"
+    arguments = (built.image, built.contract, built.folder / header, built.unit.platform, tester)
+    # The known answers are in the generator's package, and some need kernels from it.
+    testers = (generator_version(), tools_version(), built.unit.platform, tester)
+    key = (*_subject(built), built.files[header], *testers)
+    effort = _TEST_EFFORT * sum(kernel.estimated_cycles for kernel in built.unit.kernels)
+    return Task(f"testing {built.unit.name}", _test, arguments, key, effort)
+
+
+def _subject(built: Assembled) -> tuple[object, ...]:
+    return built.image_digest, built.contract, checker_version()
+
+
+def _cycles(built: Assembled, symbol: str) -> float:
+    return next(k.estimated_cycles for k in built.unit.kernels if k.contract.symbol == symbol)
+
+
+def _prove(image: Image, contract: Contract, symbol: str, search: bool) -> dict[str, Any]:
+    from nttcheck.proof import prove
+
+    proof = prove(image, contract, only=[symbol], search=search).kernels[symbol]
+    if not proof.proved:
+        raise proof.error()
+    return proof.to_json()
+
+
+def measure_kernel(image: Image, contract: Contract, symbol: str) -> dict[str, dict[str, int]]:
+    from nttcheck.cycles import measure
+
+    found = measure.measure_kernel(image, contract.target, contract.kernels[symbol])
+    return {
+        "figures": found.figures(),
+        "functions": dict(found.functions),
+        "tables": dict(found.tables),
+    }
+
+
+def _test(
+    image: Image, contract: Contract, header: Path, platform: Platform, tester: Tester
+) -> dict[str, list[str]]:
+    from nttforge.driver.testing import test_kernels
+
+    return test_kernels(image, contract, header, platform, tester == "emulator")

@@ -1,0 +1,82 @@
+"""Worker processes that leave nothing behind, however the run ends."""
+
+import os
+import signal
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from nttcheck.errors import CheckFailed
+from nttcheck.stopping import SIGNALS, forget_signals, received, stoppable, uninterrupted
+
+T = TypeVar("T")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def in_processes(calls: Sequence[Callable[[], T]], jobs: int) -> Iterator[list[Callable[[], T]]]:
+    """Starts the calls in order. Gives, for each, a function that waits for its result."""
+    import multiprocessing
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+    # A forked worker starts at once. A spawned one would run the user's script again.
+    context = multiprocessing.get_context("fork")
+    with (
+        tempfile.TemporaryDirectory(prefix="nttforge-", ignore_cleanup_errors=True) as scratch,
+        ProcessPoolExecutor(min(jobs, len(calls)), context, _prepare, (scratch,)) as pool,
+    ):
+        try:
+            with _signals_kept_from_children():
+                futures = [pool.submit(_work, call) for call in calls]
+            yield [future.result for future in futures]
+        except BaseException as ending:
+            for process in list(pool._processes.values()):  # public only from Python 3.14
+                process.terminate()
+            if not isinstance(ending, BrokenProcessPool):
+                raise
+            raise CheckFailed(
+                "a worker process was killed",
+                why="It may have run out of memory. Finished work is in the cache.",
+                fix="run the command again, with a smaller --jobs.",
+            ) from None
+
+
+@contextmanager
+def _signals_kept_from_children() -> Iterator[None]:
+    """Processes that start inside inherit the mask, so Ctrl-C or a hang-up reaches us alone."""
+    with uninterrupted():
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _prepare(scratch: str) -> None:
+    forget_signals()
+    tempfile.tempdir = os.environ["TMPDIR"] = scratch
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # how the parent ends it, so never ignored
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM, signal.SIGALRM])
+
+
+def _end_with_parent() -> None:
+    import multiprocessing
+
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _work(call: Callable[[], T]) -> T:
+    try:
+        with stoppable():  # so that the assembler and QEMU end with us
+            return call()
+    finally:
+        if received():
+            os._exit(1)  # the pool would catch an exception, and go on to the next call

@@ -1,0 +1,40 @@
+"""Runs every kernel of an image: against the C core, or if it is opaque, on known answers."""
+
+from pathlib import Path
+
+from nttcheck.binary.image import Image
+from nttcheck.differential.compare import run_tests
+from nttcheck.differential.emulator_harness import start_in_emulator
+from nttcheck.spec.contract import Contract
+from nttforge.backend.platform import Platform
+from nttforge.driver.link import assembled
+from nttforge.driver.pipeline import compile_units
+from nttforge.driver.unit import UnitRequest
+from nttforge.kernels.catalogue import group_requests
+from nttforge.known_answers.emulated import Kernels
+from nttforge.known_answers.kernels import find_test, run_test
+
+
+def test_kernels(
+    image: Image, contract: Contract, header: Path, platform: Platform, in_emulator: bool
+) -> dict[str, list[str]]:
+    """What each was tested against. Raises CheckFailed unless each has a test, and passes it."""
+    if in_emulator:
+        outcomes = run_tests(image, contract, header, examples=0, start=start_in_emulator)
+    else:
+        outcomes = run_tests(image, contract, header)
+    for outcome in outcomes.values():
+        if outcome.failure:
+            raise outcome.failure
+    against = {symbol: ["C core"] for symbol, got in outcomes.items() if got.status == "passed"}
+    left = [kernel for symbol, kernel in contract.kernels.items() if symbol not in against]
+    # A test with a name of its own runs once, for all its kernels.
+    for kernel in {find_test(kernel).name or kernel.symbol: kernel for kernel in left}.values():
+        test, kernels = find_test(kernel), Kernels()
+        needed = [UnitRequest(group, group_requests(group, platform)) for group in test.needs]
+        for unit in compile_units(needed):
+            with assembled(unit) as built:
+                kernels.add(built.image, built.contract)
+        kernels.add(image, contract)
+        run_test(test, kernel, kernels)
+    return against | {kernel.symbol: find_test(kernel).against for kernel in left}

@@ -1,0 +1,92 @@
+"""Generates a schedule's kernels in this process, and says how each came about."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from nttcheck.cycles.measure import measure
+from nttcheck.errors import BadInput, Location, did_you_mean
+from nttforge import dsl
+from nttforge.backend.routine import Routine
+from nttforge.driver.artifact import artifact_of, routine_for
+from nttforge.driver.link import assembled
+from nttforge.driver.pipeline import check_fit, explained
+from nttforge.driver.progress import Progress
+from nttforge.driver.unit import Unit, UnitRequest
+from nttforge.explain.facts import kernel_facts
+from nttforge.explain.forms import form_lines
+from nttforge.kernels.kind import Request
+from nttforge.kernels.ring.transform import Transform
+from nttforge.output.folder import check, write
+from nttforge.output.pictures import explain_output, signature
+from nttforge.resolve.loader import Source
+from nttforge.resolve.schedule import Resolved, resolve
+
+_PICTURES = ("png", "svg", "pdf")
+
+
+def explain_schedule(
+    source: Source,
+    names: Sequence[str],
+    forms: Sequence[str],
+    plot: Path | None,
+    progress: Progress,
+) -> dict[str, Any]:
+    """In the shape of `explain --json`. It writes the picture `plot`, if there is one."""
+    resolved = resolve(source.schedule, source.name)
+    wanted = replace(UnitRequest.of(resolved), requests=_selected(resolved, names), chains=())
+    if plot:
+        file_format = _picture_format(plot, wanted)
+        check(picture := explain_output(plot, source.name, resolved.prefix))
+    routines, unit = _generated(wanted, progress)
+    with assembled(unit) as built:
+        measured = measure(built.image, built.contract)
+    kernels = {}
+    for routine in routines:
+        symbol, assembly = routine.contract.symbol, built.files[f"{source.name}.S"]
+        kernels[symbol] = kernel_facts(routine, measured[symbol], resolved.platform.machine)
+        kernels[symbol]["forms"] = {form: form_lines(form, routine, assembly) for form in forms}
+    if plot:
+        from nttforge.explain.picture import draw  # matplotlib is slow to load
+
+        transforms = [routine for routine in routines if isinstance(routine, Transform)]
+        drawn = draw(transforms, file_format, signature("explain", source.name))
+        write([(picture, {plot.name: drawn})])
+    return {"schedule": source.name, "target": resolved.platform.target.name, "kernels": kernels}
+
+
+def _generated(wanted: UnitRequest, progress: Progress) -> tuple[list[Routine], Unit]:
+    routines, artifacts = [], []
+    with progress(len(wanted.requests)) as step:
+        for request in wanted.requests:
+            step(f"generating {request.contract.symbol}")
+            with explained(wanted, request):
+                routines.append(routine_for(request))
+            artifacts.append(artifact_of(routines[-1], request.platform))
+            check_fit(wanted, request, artifacts)
+    return routines, wanted.filled(artifacts)
+
+
+def _selected(resolved: Resolved, names: Sequence[str]) -> tuple[Request, ...]:
+    by_symbol = {request.contract.symbol: request for request in resolved.requests}
+    by_name = {s.removeprefix(f"{resolved.prefix}_"): request for s, request in by_symbol.items()}
+    known = by_name | by_symbol
+    for name in names:
+        if name not in known:
+            raise BadInput(f'the schedule has no kernel "{name}"', fix=did_you_mean(name, by_name))
+    wanted = {known[name].contract.symbol for name in names} or by_symbol.keys()
+    return tuple(request for symbol, request in by_symbol.items() if symbol in wanted)
+
+
+def _picture_format(file: Path, wanted: UnitRequest) -> str:
+    where, suffix = Location(str(file)), file.suffix.lower().removeprefix(".")
+    if suffix not in _PICTURES:
+        raise BadInput("unknown kind of picture", where=where, fix="use .png, .svg or .pdf.")
+    if not file.parent.is_dir():
+        raise BadInput("its folder does not exist", where=where, fix="make the folder first.")
+    written = (wanted.written[request.contract.symbol] for request in wanted.requests)
+    if not any(isinstance(kernel, dsl.Transform) for kernel in written):
+        fix = "include an Ntt or an InverseNtt, or leave --plot out."
+        raise BadInput("only a transform has layers to draw", fix=fix)
+    return suffix

@@ -1,0 +1,61 @@
+"""`faults` and `leakage`, from a schedule to their figures."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from nttcheck.errors import BadInput, Location
+from nttforge import dsl
+from nttforge.driver.progress import Progress
+from nttforge.output.folder import check, write
+from nttforge.output.pictures import leakage_output, signature
+from nttforge.resolve.loader import Source
+from nttforge.simulate import report
+from nttforge.simulate.leakage import STEPS
+from nttforge.simulate.variants import chosen_requests, resolve_for_simulation
+
+
+class Leakage(NamedTuple):
+    symbol: str
+    traces: int  # rounded up to an even number
+    plot: Path
+    figures: dict[str, dict[str, Any]]  # for "plain" and "shuffled"
+
+
+def inject_faults(
+    source: Source, names: Sequence[str], count: int, seed: int, progress: Progress
+) -> dict[str, Any]:
+    """By symbol. Without names it takes the transforms, or if there is none, every kernel."""
+    resolved = resolve_for_simulation(source)
+    requests = chosen_requests(resolved, names)
+    transforms = [s for s, kernel in resolved.written.items() if isinstance(kernel, dsl.Transform)]
+    if transforms and not names:
+        requests = [request for request in requests if request.contract.symbol in transforms]
+    with progress(report.fault_steps(resolved, requests)) as step:
+        return report.fault_report(resolved, requests, count, seed, step)
+
+
+def plot_leakage(
+    source: Source, name: str | None, traces: int, seed: int, file: Path | None, progress: Progress
+) -> Leakage:
+    resolved = resolve_for_simulation(source)
+    request = chosen_requests(resolved, [] if name is None else [name])[0]
+    symbol, traces = request.contract.symbol, traces + traces % 2
+    file = file or Path(f"{symbol}_leakage.svg")
+    _check_plot_file(file)
+    check(picture := leakage_output(file, symbol))
+    with progress(2 * (STEPS + 1)) as step:
+        results = report.t_tests(resolved, request, traces, seed, step)
+    kind = file.suffix[1:].lower()
+    drawn = report.plot(symbol, traces, results, kind, signature("leakage", symbol))
+    write([(picture, {file.name: drawn})])
+    figures = {label: report.leakage_figures(found) for label, found in results.items()}
+    return Leakage(symbol, traces, file, figures)
+
+
+def _check_plot_file(file: Path) -> None:
+    where = Location(str(file))
+    if file.suffix.lower() not in (".svg", ".png") or file.is_dir():
+        raise BadInput("cannot write a plot here", where=where, fix="name an .svg or .png file.")
+    if not file.parent.is_dir():
+        raise BadInput("its folder does not exist", where=where, fix="make the folder first.")
