@@ -61,7 +61,7 @@ class Image:
         return read_layout(self.relocatable, self.elf) if self.relocatable else None
 
     def digest(self) -> str:
-        """A hash of all that a proof, a test or `Measurement.figures` can learn from the image.
+        """A hash of all that a proof, a test or `measure_figures` can learn from the image.
 
         They see the two ELF files only through what is hashed here. Debugging data is left out,
         as it names folders, so equal digests say nothing about `location`: neither where a
@@ -94,14 +94,18 @@ class Image:
 
     def segment_at(self, address: int, size: int = 1) -> Segment | None:
         """The segment that holds all of these bytes."""
-        return next((s for s in self.segments if s.address <= address <= s.end - size), None)
+        for segment in self.segments:
+            if 0 <= address - segment.address <= len(segment.data) - size:
+                return segment
+        return None
 
     def read(self, address: int, size: int) -> bytes | None:
         """None unless all the bytes lie in one segment."""
         segment = self.segment_at(address, size)
         if segment is None:
             return None
-        return segment.data[address - segment.address :][:size]
+        start = address - segment.address
+        return segment.data[start : start + size]
 
     def extent(self, symbol: Symbol) -> int:
         """Its size; without a .size, the bytes up to the next function or table."""
@@ -109,8 +113,9 @@ class Image:
         if symbol.size or segment is None:
             return symbol.size
         addresses, _ = self._owners
-        following = addresses[bisect_right(addresses, symbol.address) :][:1]
-        return min([segment.end, *following]) - symbol.address
+        following = bisect_right(addresses, symbol.address)
+        end = addresses[following] if following < len(addresses) else segment.end
+        return min(end, segment.end) - symbol.address
 
     def symbol_at(self, address: int) -> Symbol | None:
         """The function or table that holds this address."""

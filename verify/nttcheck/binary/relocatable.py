@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property, lru_cache
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from elftools.elf.constants import SH_FLAGS
@@ -23,6 +24,7 @@ from elftools.elf.sections import SymbolTableSection
 
 _MARKER = "$section."  # like Arm's mapping symbols, it is kept out of Image.symbols
 _GLOBAL = 0x10  # the st_info of a global symbol without a type
+_address_of = attrgetter("address")
 
 
 class Section(NamedTuple):
@@ -69,14 +71,14 @@ class Layout:
     homes: Mapping[str, Section]  # of each symbol
 
     def section_at(self, address: int) -> Section | None:
-        index = bisect_right(self._filled, address, key=lambda section: section.address)
-        return (
-            self._filled[index - 1] if index and self._filled[index - 1].holds(address, 1) else None
-        )
+        index = bisect_right(self._filled, address, key=_address_of)
+        if index and self._filled[index - 1].holds(address, 1):
+            return self._filled[index - 1]
+        return None
 
     @cached_property
     def _filled(self) -> list[Section]:
-        return sorted((s for s in self.sections if s.size), key=lambda section: section.address)
+        return sorted((s for s in self.sections if s.size), key=_address_of)
 
 
 class _Type(NamedTuple):
@@ -189,7 +191,7 @@ class _Reader:
 
     def _part(self, index: int, offset: int) -> Section:
         parts = self.parts[index]
-        following = bisect_right(parts, parts[0].address + offset, key=lambda part: part.address)
+        following = bisect_right(parts, parts[0].address + offset, key=_address_of)
         return parts[max(following - 1, 0)]
 
     def _all_relocations(self) -> Iterator[Relocation]:

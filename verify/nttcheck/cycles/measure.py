@@ -4,7 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,16 +23,15 @@ _REDUCTION = re.compile(r"(?:@|;|//) reduce")
 
 
 @dataclass(frozen=True)
-class Measurement:
+class Figures:
+    """What depends on the image alone, and not on its sources or their line numbers."""
+
     cycles: int
     cycles_with_stalls: int
     instructions: int
     stack_bytes: int
     functions: Mapping[str, int]  # bytes of each function that ran, its literal pool included
     tables: Mapping[str, int]  # bytes of each table that it read
-    by_kind: Mapping[str, int]  # cycles, for each of KINDS
-    by_pass: Mapping[int, int]  # cycles from each "@ Pass K:" to the next; set-up is in none
-    by_line: Mapping[Location, int]
 
     @property
     def code_bytes(self) -> int:
@@ -46,6 +47,13 @@ class Measurement:
         return {name: getattr(self, name) for name in names}
 
 
+@dataclass(frozen=True)
+class Measurement(Figures):
+    by_kind: Mapping[str, int]  # cycles, for each of KINDS
+    by_pass: Mapping[int, int]  # cycles from each "@ Pass K:" to the next; set-up is in none
+    by_line: Mapping[Location, int]
+
+
 def measure(image: Image, contract: Contract) -> dict[str, Measurement]:
     """Measure every kernel. Its source files must still exist, for passes and reductions."""
     return {
@@ -54,7 +62,7 @@ def measure(image: Image, contract: Contract) -> dict[str, Measurement]:
     }
 
 
-def flash_bytes(measurements: Iterable[Measurement]) -> int:
+def flash_bytes(measurements: Iterable[Figures]) -> int:
     """Code and tables of several kernels together, counting once what they share."""
     sizes: dict[str, int] = {}
     for measurement in measurements:
@@ -62,7 +70,33 @@ def flash_bytes(measurements: Iterable[Measurement]) -> int:
     return sum(sizes.values())
 
 
+def measure_figures(image: Image, target: Target, kernel: Kernel) -> Figures:
+    """Half the work of `measure_kernel`, for callers that do not ask where the cycles go."""
+    return _figures(image, _timed_call(image, target, kernel))
+
+
 def measure_kernel(image: Image, target: Target, kernel: Kernel) -> Measurement:
+    timing = _timed_call(image, target, kernel)
+    kinds = classify(timing, few_registers="low-high-registers" in target.core.features)
+    marks = cache(_read_marks)
+    by_kind = dict.fromkeys(KINDS, 0)
+    by_pass: Counter[int] = Counter()
+    by_line: Counter[Location] = Counter()
+    for address, cycles in sorted(timing.by_address.items()):
+        kind = kinds[address]
+        if where := image.location(address):
+            by_line[where] += cycles
+            mark = marks(where.file).get(where.line, _UNMARKED)
+            if mark.reduces:
+                kind = "reductions"
+            if mark.pass_number is not None:
+                by_pass[mark.pass_number] += cycles
+        by_kind[kind] += cycles
+    figures = vars(_figures(image, timing))
+    return Measurement(**figures, by_kind=by_kind, by_pass=dict(by_pass), by_line=dict(by_line))
+
+
+def _timed_call(image: Image, target: Target, kernel: Kernel) -> Timing:
     """One call on a fixed random input: a proved kernel takes the same time on every input."""
     random = np.random.default_rng(0)
     inputs = {
@@ -73,32 +107,18 @@ def measure_kernel(image: Image, target: Target, kernel: Kernel) -> Measurement:
     rehearsal, emulator = emulator_for(image, target), emulator_for(image, target)
     # Tracing an endless loop up to the limit on instructions would take minutes.
     rehearsal.require_return(*rehearsal.load_kernel(kernel, inputs))
-    timing = measure_call(emulator, *emulator.load_kernel(kernel, inputs))
+    return measure_call(emulator, *emulator.load_kernel(kernel, inputs))
+
+
+def _figures(image: Image, timing: Timing) -> Figures:
     functions = {symbol for address, _ in timing.code if (symbol := image.symbol_at(address))}
-    kinds = classify(timing, few_registers="low-high-registers" in target.core.features)
-    sources = _Sources()
-    by_kind = dict.fromkeys(KINDS, 0)
-    by_pass: Counter[int] = Counter()
-    by_line: Counter[Location] = Counter()
-    for address, cycles in sorted(timing.by_address.items()):
-        kind = kinds[address]
-        if where := image.location(address):
-            by_line[where] += cycles
-            reduces, number = sources.marks(where)
-            kind = "reductions" if reduces else kind
-            if number is not None:
-                by_pass[number] += cycles
-        by_kind[kind] += cycles
-    return Measurement(
+    return Figures(
         timing.cycles,
         timing.cycles_with_stalls,
         timing.instructions,
         timing.stack_bytes,
         {symbol.name: image.extent(symbol) for symbol in functions},
         _tables(image, timing, functions),
-        by_kind,
-        dict(by_pass),
-        dict(by_line),
     )
 
 
@@ -114,25 +134,31 @@ def _tables(image: Image, timing: Timing, functions: set[Symbol]) -> dict[str, i
     return sizes
 
 
-class _Sources:
-    """What the comments of assembly files say about each line."""
+class _Mark(NamedTuple):
+    """What the comments of an assembly file say about a line."""
 
-    def __init__(self) -> None:
-        self._files: dict[str, dict[int | None, tuple[bool, int | None]]] = {}
+    reduces: bool
+    pass_number: int | None
 
-    def marks(self, where: Location) -> tuple[bool, int | None]:
-        """Whether the line is part of a reduction, and the number of its pass."""
-        if where.file not in self._files:
-            marks = self._files[where.file] = {}
-            try:
-                text = Path(where.file).read_text(encoding="utf-8", errors="replace")
-            except OSError:
-                text = ""
-            current = None
-            for number, line in enumerate(text.split("\n"), 1):
-                if match := _PASS.match(line):
-                    current = int(match[1])
-                elif line.lstrip().startswith((".size", ".section")):
-                    current = None
-                marks[number] = (bool(_REDUCTION.search(line)), current)
-        return self._files[where.file].get(where.line, (False, None))
+
+_UNMARKED = _Mark(False, None)
+
+
+def _read_marks(file: str) -> Mapping[int | None, _Mark]:
+    try:
+        return _marks_in(Path(file).read_text(encoding="utf-8", errors="replace"))
+    except OSError:
+        return {}
+
+
+@lru_cache(maxsize=1)  # the kernels of a contract usually share a file
+def _marks_in(text: str) -> Mapping[int | None, _Mark]:
+    marks: dict[int | None, _Mark] = {}
+    pass_number = None
+    for number, line in enumerate(text.split("\n"), 1):
+        if match := _PASS.match(line):
+            pass_number = int(match[1])
+        elif line.lstrip().startswith((".size", ".section")):
+            pass_number = None
+        marks[number] = _Mark(bool(_REDUCTION.search(line)), pass_number)
+    return marks

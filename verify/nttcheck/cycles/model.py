@@ -3,14 +3,12 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from nttcheck.emulation.emulator import Block
 
 
-@dataclass(frozen=True, slots=True)
-class Instruction:
+class Instruction(NamedTuple):
     address: int
     size: int
     kind: str  # such as load, store-multiple, multiply, move, constant, branch or other

@@ -1,6 +1,7 @@
 """Differential tests in the checker's own emulator, which needs no program beyond the compiler."""
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,10 +32,12 @@ class EmulatedCore(CCore):
 
     def _call(self, name: str, *arguments: Polynomial | int) -> None:
         words = [self._ring_address]
-        for slot, argument in zip(self._slots, arguments, strict=False):
+        slots = iter(self._slots)
+        for argument in arguments:
             if isinstance(argument, int):
                 words.append(argument)
             else:
+                slot = next(slots)
                 self._emulator.write(slot, argument.tobytes())
                 words.append(slot)
         self._emulator.call(f"ring_{name}", words)
@@ -50,7 +53,8 @@ class EmulatorHarness:
         self.ring = core.ring
         self._core = core
         self._emulator = emulator_for(image, target)
-        self._random = np.random.default_rng(0)
+        # One for each kernel, so that its cases do not depend on which others are tested.
+        self._random: dict[str, np.random.Generator] = defaultdict(lambda: np.random.default_rng(0))
 
     def call(self, kernel: Kernel, arena: Arena, memory: bytes) -> Reply:
         """The arena lies where buffers begin, and any random bytes follow it."""
@@ -63,7 +67,7 @@ class EmulatorHarness:
                 arguments[index] = start + arena.offset(argument)
             elif isinstance(argument, RandomArgument):
                 arguments[index] = start + arena.size
-                emulator.write(arguments[index], self._random.bytes(argument.random))
+                emulator.write(arguments[index], self._random[kernel.symbol].bytes(argument.random))
         call = emulator.call(placement.entry, arguments)
         expected = self._core.expected(kernel, arena, memory)
         return Reply(emulator.read(start, arena.size), expected, next(iter(call.clobbered), None))

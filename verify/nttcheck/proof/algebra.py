@@ -52,13 +52,16 @@ class Algebra:
         self, nodes: Sequence[Node], sources: Mapping[int, Source], results: Iterable[Term]
     ) -> None:
         """Only the forms of `results` are kept."""
-        last_user = {operand: node for node in nodes for operand in (node.a, node.b)}
+        last_user: dict[Term, Node] = {}
+        for node in nodes:
+            last_user[node.a] = last_user[node.b] = node
         for term in results:
             last_user.pop(term, None)
         forms, floors, settle, form = self._forms, self.floors, self.names.settle, self.form
         for node in nodes:
-            floors.node, op, b = node, node.op, node.b
-            a = form(node.a)
+            floors.node = node
+            op, b = node.op, node.b
+            a = constant(node.a) if isinstance(node.a, int) else forms[node.a]
             if op is ADD or op is SUB:
                 sign = 1 if op is ADD else -1
                 result = a.offset(sign * b) if isinstance(b, int) else a.plus(forms[b], sign)
@@ -70,7 +73,10 @@ class Algebra:
             elif op is VIEW:
                 result = self._view(a, node.bits, b == 1)
             elif op is MUL:
-                result = self._multiply(a, form(b), node.bits)
+                if isinstance(b, int) and (a.atoms or a.floors):  # a shortcut for the usual case
+                    result = settle(a).times(view_of(b, node.bits, True))
+                else:
+                    result = self._multiply(a, form(b), node.bits)
             elif op is SHIFT and isinstance(b, int):
                 result = settle(floors.floor(settle(a), b))
             elif op is LEAF:
@@ -78,13 +84,14 @@ class Algebra:
             elif op is ROTATE and isinstance(b, int):
                 value = self._view(a, node.bits, False)
                 result = floors.floor(value, b).times(1 - (1 << node.bits))
-                result = result.plus(value, 1 << node.bits - b)
+                result = result.plus(value, 1 << (node.bits - b))
             else:
                 result = self._bitwise(node, a, form(b))
             forms[node] = result
-            for operand in (node.a, b):
-                if isinstance(operand, Node) and last_user.get(operand) is node:
-                    forms.pop(operand, None)
+            if isinstance(node.a, Node) and last_user.get(node.a) is node:
+                forms.pop(node.a, None)
+            if isinstance(b, Node) and last_user.get(b) is node:
+                forms.pop(b, None)
 
     def _leaf(self, node: Node, source: Source) -> Form:
         atom = Atom(source.low, source.high, node)
@@ -92,8 +99,8 @@ class Algebra:
         return form_of(atom)
 
     def _low_bits(self, form: Form, bits: int) -> Form:
-        settle = self.names.settle
-        return settle(settle(form).trimmed(bits))
+        trimmed = self.names.settle(form).trimmed(bits)
+        return form if trimmed is form else self.names.settle(trimmed)
 
     def _view(self, form: Form, bits: int, signed: bool) -> Form:
         return self.names.settle(self.floors.narrowed(self._low_bits(form, bits), bits, signed))
@@ -114,7 +121,9 @@ class Algebra:
         both = self._common_bits(a, b, node.bits) or self._common_bits(b, a, node.bits)
         if both is None:
             return self._unknown(node, a, b)
-        return both if node.op is AND else a.plus(b).plus(both, -1 if node.op is OR else -2)
+        if node.op is AND:
+            return both
+        return a.plus(b).plus(both, -1 if node.op is OR else -2)  # XOR drops common bits twice
 
     def _common_bits(self, a: Form, b: Form, bits: int) -> Form | None:
         """a & b modulo 2^bits, if `a` is a mask, `b` is a constant, or `a` lies below `b`."""
@@ -124,7 +133,7 @@ class Algebra:
                 return constant(a.constant & mask)
             if choice := self._two_valued(a, bits):
                 bit, low = choice
-                step = view_of((low + 1 & mask) - (low & mask), bits, True)
+                step = view_of(((low + 1) & mask) - (low & mask), bits, True)
                 return bit.times(step).offset(low & mask)
             return self._masked(a, mask, bits)
         if a.is_constant:
@@ -143,7 +152,8 @@ class Algebra:
         """Lane by lane where the mask has bits in both, since each may hold a mask of its own."""
         half = bits // 2
         lower, upper = mask & ((1 << half) - 1), mask >> half
-        one_run = mask & (mask + (mask & -mask)) == 0
+        lowest_bit = mask & -mask
+        one_run = mask & (mask + lowest_bit) == 0
         if one_run or half < LANE:
             return self.floors.masked(form, mask, bits)
         result = constant(0)

@@ -25,10 +25,10 @@ class SharingGraph(Graph):
 
     def __init__(self) -> None:
         super().__init__()
-        self._known: dict[tuple[int, Term, Term, int], Node] = {}
+        self._known: dict[tuple[Op, Term, Term, int], Node] = {}
 
     def node(self, op: Op, a: Term, b: Term, bits: int = 0) -> Node:
-        key = (id(op), a, b, bits)  # an Enum hashes slowly
+        key = (op, a, b, bits)
         node = self._known.get(key)
         if node is None or op is LEAF:
             node = self._known[key] = super().node(op, a, b, bits)

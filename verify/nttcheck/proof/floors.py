@@ -1,7 +1,8 @@
 """Floors of forms: evaluated exactly where their value can be shown, and named where it cannot."""
 
-from nttcheck.proof.forms import Atom, Expansion, Floor, Form, Origin, constant, form_of
+from nttcheck.proof.forms import Atom, Expansion, Floor, Form, FormKey, Origin, constant, form_of
 from nttcheck.proof.graph import Node
+from nttcheck.proof.slices import Slice
 from nttcheck.proof.solver import Obligations
 
 MAX_REMAINDERS = 40  # far above any reduction; only values that have overflowed get there
@@ -21,21 +22,21 @@ class Floors:
     def __init__(self, obligations: Obligations) -> None:
         self.obligations = obligations
         self.node: Node | None = None  # what is being evaluated
-        self._known: dict[tuple[int, Form], Form] = {}
+        self._known: dict[tuple[int, FormKey], Form] = {}
 
-    def rely_on(self, form: Form, low: int, high: int) -> None:
+    def rely_on(self, form: Form, low: int, high: int, piece: Slice | None = None) -> None:
         """A sum of atoms needs no solver: its bounds are the sums of theirs."""
         if form.floors:
-            self.obligations.add(form, low, high, self.node.site if self.node else None)
+            self.obligations.add(form, low, high, self.node.site if self.node else None, piece)
 
     def floor(self, form: Form, shift: int, origin: Origin | None = None) -> Form:
-        """floor(form / 2^shift)."""
+        """floor(form / 2^shift). Multiples of 2^shift move outside, and the rest stays inside."""
         mask, half = (1 << shift) - 1, 1 << shift >> 1
         inside: dict[Atom, int] = {}
         outside: dict[Atom, int] = {}
         common = 0
         for atom, c in form.atoms.items():
-            if rest := half - ((half - c) & mask):
+            if rest := half - ((half - c) & mask):  # centred(c, shift)
                 inside[atom] = rest
                 common |= rest
             if rest != c:
@@ -48,61 +49,54 @@ class Floors:
                 common |= c
             else:
                 outside_floors[floor] = c >> shift
-        result = Form(outside, outside_floors, form.constant >> shift)
+        carry = form.constant >> shift
         if not common:
-            return result
+            return Form(outside, outside_floors, carry)
         argument = Form(inside, inside_floors, form.constant & mask)
         if not common & 1:
-            argument = argument.over(common & -common)
-            shift -= (common & -common).bit_length() - 1
+            power_of_two = common & -common  # the greatest that divides every coefficient
+            argument = argument.over(power_of_two)
+            shift -= power_of_two.bit_length() - 1
+        bounds = None
         if not inside_floors:
-            low, high = argument.bounds()
+            low, high = bounds = argument.bounds()
             if low >> shift == high >> shift:
-                result.constant += low >> shift
-                return result
-        key = (shift, argument)
+                return Form(outside, outside_floors, carry + (low >> shift))
+        key = (shift, argument.key())
         if (value := self._known.get(key)) is None:
-            value = self._evaluate(argument, shift, origin or Origin(self.node, form))
+            value = self._evaluate(argument, shift, origin or Origin(self.node, form), bounds)
             self._known[key] = value
-        return result.plus(value)
+        if not outside and not outside_floors:
+            return Form(value.atoms, value.floors, value.constant + carry)
+        return Form(outside, outside_floors, carry).plus(value)
 
-    def _evaluate(self, argument: Form, shift: int, origin: Origin) -> Form:
+    def _evaluate(
+        self, argument: Form, shift: int, origin: Origin, bounds: tuple[int, int] | None
+    ) -> Form:
+        """`bounds` are the argument's, if they are known already."""
         expansion = argument.expand()
-        if argument.floors and (exact := self._exact(argument, shift, expansion)):
-            return exact
+        if argument.floors:
+            # Take out the nearest multiple of each atom, and see whether the rest has one floor.
+            # This is why Plantard's product is exact, and a rounded high multiplication too.
+            nearest, rest, (low, high) = _rounded(argument, shift, expansion)
+            if (value := low >> shift) == high >> shift:
+                self.rely_on(rest, value << shift, ((value + 1) << shift) - 1)
+                return Form(nearest, {}, value)
+            if not nearest:
+                bounds = low, high
         if len(argument.atoms) + len(argument.floors) == 1:
             [(symbol, c)] = argument.terms()
             if symbol.high - symbol.low == 1:  # any function of a mask is linear in it
                 self.rely_on(form_of(symbol), symbol.low, symbol.high)
-                low, high = (
-                    (c * x + argument.constant) >> shift for x in (symbol.low, symbol.high)
-                )
+                low = (c * symbol.low + argument.constant) >> shift
+                high = (c * symbol.high + argument.constant) >> shift
                 return form_of(symbol).offset(-symbol.low).times(high - low).offset(low)
         elif upper := self._upper_lane(argument, shift, origin):
             return upper
         if len(expansion.remainders) > MAX_REMAINDERS:
             raise Tangled(argument)
-        return form_of(Floor(argument, shift, expansion, origin))
-
-    def _exact(self, argument: Form, shift: int, expansion: Expansion) -> Form | None:
-        """Round each coefficient to the nearest integer, and see whether the rest has one floor.
-
-        This is why Plantard's product is exact, and a rounded high multiplication too.
-        """
-        scale = expansion.scale + shift
-        half = 1 << scale >> 1
-        nearest = {atom: e for atom, c in expansion.atoms.items() if (e := (c + half) >> scale)}
-        rest = argument
-        if nearest:
-            rest = argument.plus(Form(nearest, {}), -1 << shift)
-            atoms = {a: c - (nearest.get(a, 0) << scale) for a, c in expansion.atoms.items()}
-            expansion = Expansion(atoms, expansion.remainders, expansion.constant, expansion.scale)
-        low, high = rest.bounds(expansion)
-        if low >> shift != high >> shift:
-            return None
-        value = low >> shift
-        self.rely_on(rest, value << shift, ((value + 1) << shift) - 1)
-        return Form(nearest, {}, value)
+        bounds = bounds or argument.bounds(expansion)
+        return Form({}, {Floor(argument, shift, expansion, bounds, origin): 1})
 
     def _upper_lane(self, argument: Form, shift: int, origin: Origin) -> Form | None:
         """For low + 2^j high, where low stays inside its j bits: a floor of high alone."""
@@ -124,20 +118,22 @@ class Floors:
 
     def narrowed(self, form: Form, bits: int, signed: bool) -> Form:
         """The low `bits` bits of a form, as an exact value."""
-        half = signed << (bits - 1)
+        half = 1 << (bits - 1) if signed else 0
         limits = (-half, (1 << bits) - 1 - half)
         if not form.floors:
             low, high = form.bounds()
             if limits[0] <= low and high <= limits[1]:
                 return form
-        wraps = self.floor(form.offset(half), bits, Origin(self.node, form, limits))
-        if wraps.is_constant and not wraps.constant:
+        wraps = self.floor(
+            form.offset(half) if half else form, bits, Origin(self.node, form, limits)
+        )
+        if not (wraps.atoms or wraps.floors or wraps.constant):
             return form
         if wraps.floors and any(abs(c) >> bits for c in form.floors.values()):
             # An operand was read both with and without its own wrap, which then has two weights.
             for other in (form.centred(2 * bits), form.centred(bits)):
                 low, high = other.bounds()
-                if (carry := low + half >> bits) == high + half >> bits:
+                if (carry := (low + half) >> bits) == (high + half) >> bits:
                     other = other.offset(-carry << bits)
                     self.rely_on(other, *limits)
                     return other
@@ -148,10 +144,30 @@ class Floors:
         result = constant(0)
         while mask:
             start = (mask & -mask).bit_length() - 1
-            run = mask & ~(mask + (1 << start))
+            run = mask & ~(mask + (1 << start))  # the carry clears just the lowest run of ones
             part = self.floor(form, start) if start else form
             if run.bit_length() < bits:
                 part = self.narrowed(part.trimmed(run.bit_count()), run.bit_count(), False)
             result = result.plus(part, 1 << start)
             mask ^= run
         return result
+
+
+def _rounded(
+    form: Form, shift: int, expansion: Expansion
+) -> tuple[dict[Atom, int], Form, tuple[int, int]]:
+    """Splits the form into 2^shift times a sum of atoms, and the least rest; with its bounds."""
+    scale = expansion.scale + shift
+    half = 1 << scale >> 1
+    nearest = {}
+    for atom, c in expansion.atoms.items():
+        if rounded := (c + half) >> scale:
+            nearest[atom] = rounded
+    if not nearest:
+        return nearest, form, form.bounds(expansion)
+    errors = expansion.atoms.copy()
+    for atom, rounded in nearest.items():
+        errors[atom] -= rounded << scale
+    rest = form.plus(Form(nearest, {}), -1 << shift)
+    expansion = Expansion(errors, expansion.remainders, expansion.constant, expansion.scale)
+    return nearest, rest, rest.bounds(expansion)

@@ -3,16 +3,21 @@
 A form is a sum of atoms and floors with integer coefficients. Atoms vary independently over their
 intervals. A floor is floor(argument / 2^shift), the one non-linear thing that shifts, masks and
 wraps come down to.
+
+A proof makes a million forms of a few terms each. For so few, a loop is quicker than a
+comprehension, which Python 3.11 calls as a function.
 """
 
 from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from itertools import count
+from operator import attrgetter
 from typing import TypeVar
 
 from nttcheck.proof.graph import Node
 
 _serial = count()  # only the order matters: a symbol is younger than those that define it
+serial_of = attrgetter("serial")
 
 
 class Atom:
@@ -39,26 +44,29 @@ class Atom:
 class Floor:
     """floor(argument / 2^shift), which is (argument - remainder) / 2^shift."""
 
-    __slots__ = ("argument", "expansion", "high", "low", "origin", "serial", "shift")
+    __slots__ = ("argument", "expansion", "high", "low", "origin", "serial", "shift", "support")
 
-    def __init__(self, argument: "Form", shift: int, expansion: "Expansion", origin: "Origin"):
+    def __init__(
+        self,
+        argument: "Form",
+        shift: int,
+        expansion: "Expansion",
+        bounds: tuple[int, int],
+        origin: "Origin",
+    ) -> None:
+        """The expansion and the bounds are those of the argument."""
         self.serial = next(_serial)
         self.argument = argument
         self.shift = shift
         self.origin = origin
-        low, high = argument.bounds(expansion)
+        low, high = bounds
         self.low, self.high = low >> shift, high >> shift
-        remainder = {Atom(0, (1 << shift) - 1): -1 << expansion.scale}
+        remainders = expansion.remainders.copy()
+        remainders[Atom(0, (1 << shift) - 1)] = -1 << expansion.scale
         self.expansion: Expansion = Expansion(
-            expansion.atoms,
-            expansion.remainders | remainder,
-            expansion.constant,
-            expansion.scale + shift,
+            expansion.atoms, remainders, expansion.constant, expansion.scale + shift
         )
-
-    @property
-    def support(self) -> Set[Atom]:
-        return self.expansion.atoms.keys()
+        self.support: Set[Atom] = expansion.atoms.keys()  # the atoms that it depends on
 
 
 Symbol = Atom | Floor
@@ -83,15 +91,9 @@ class Expansion:
     scale: int
 
     def bounds(self) -> tuple[int, int]:
-        low = high = self.constant
-        for terms in (self.atoms, self.remainders):
-            for atom, c in terms.items():
-                if c > 0:
-                    low += c * atom.low
-                    high += c * atom.high
-                else:
-                    low += c * atom.high
-                    high += c * atom.low
+        low, high = _interval(self.atoms, self.constant, self.constant)
+        if self.remainders:
+            low, high = _interval(self.remainders, low, high)
         return -(-low >> self.scale), high >> self.scale
 
 
@@ -116,15 +118,12 @@ class Form:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Form):
             return NotImplemented
-        return (self.constant, self.atoms, self.floors) == (
-            other.constant,
-            other.atoms,
-            other.floors,
-        )
+        return self.key() == other.key()
 
-    def __hash__(self) -> int:
-        """Only a form that is never settled may be a key: an argument or a definition."""
-        return hash((frozenset(self.atoms.items()), frozenset(self.floors.items()), self.constant))
+    def key(self) -> "FormKey":
+        """Its present terms, for look-up. The form itself is no key, since it may be rewritten."""
+        floors = frozenset(self.floors.items()) if self.floors else None
+        return frozenset(self.atoms.items()), floors, self.constant
 
     def offset(self, constant: int) -> "Form":
         result = Form(self.atoms, self.floors, self.constant + constant)
@@ -132,35 +131,40 @@ class Form:
         return result
 
     def plus(self, other: "Form", factor: int = 1) -> "Form":
+        if not factor:
+            return Form(self.atoms, self.floors, self.constant)
         return Form(
-            _sum(self.atoms, other.atoms, factor),
-            _sum(self.floors, other.floors, factor),
+            _sum(self.atoms, other.atoms, factor) if other.atoms else self.atoms,
+            _sum(self.floors, other.floors, factor) if other.floors else self.floors,
             self.constant + factor * other.constant,
         )
 
     def times(self, factor: int) -> "Form":
         if factor == 0:
             return constant(0)
-        return Form(
-            {atom: c * factor for atom, c in self.atoms.items()},
-            {floor: c * factor for floor, c in self.floors.items()},
-            self.constant * factor,
-        )
+        atoms, floors = {}, {}
+        for atom, c in self.atoms.items():
+            atoms[atom] = c * factor
+        for floor, c in self.floors.items():
+            floors[floor] = c * factor
+        return Form(atoms, floors, self.constant * factor)
 
     def over(self, divisor: int) -> "Form":
         """For a divisor of every coefficient; the constant is rounded down."""
-        return Form(
-            {atom: c // divisor for atom, c in self.atoms.items()},
-            {floor: c // divisor for floor, c in self.floors.items()},
-            self.constant // divisor,
-        )
+        atoms, floors = {}, {}
+        for atom, c in self.atoms.items():
+            atoms[atom] = c // divisor
+        for floor, c in self.floors.items():
+            floors[floor] = c // divisor
+        return Form(atoms, floors, self.constant // divisor)
 
     def trimmed(self, bits: int) -> "Form":
         """The same modulo 2^bits, without the terms that vanish there."""
         mask = (1 << bits) - 1
-        atoms = {atom: c for atom, c in self.atoms.items() if c & mask}
-        floors = {floor: c for floor, c in self.floors.items() if c & mask}
-        if len(atoms) == len(self.atoms) and len(floors) == len(self.floors):
+        atoms, floors = _without_multiples(self.atoms, mask), self.floors
+        if floors:
+            floors = _without_multiples(floors, mask)
+        if atoms is self.atoms and floors is self.floors:
             return self
         return Form(atoms, floors, self.constant)
 
@@ -175,8 +179,13 @@ class Form:
     def expand(self) -> Expansion:
         if not self.floors:
             return Expansion(self.atoms, {}, self.constant, 0)
-        scale = max([floor.expansion.scale for floor in self.floors])
-        atoms = {atom: c << scale for atom, c in self.atoms.items()}
+        scale = 0
+        for floor in self.floors:
+            if floor.expansion.scale > scale:
+                scale = floor.expansion.scale
+        atoms: dict[Atom, int] = {}
+        for atom, c in self.atoms.items():
+            atoms[atom] = c << scale
         remainders: dict[Atom, int] = {}
         total = self.constant << scale
         for floor, c in self.floors.items():
@@ -191,41 +200,31 @@ class Form:
 
     def bounds(self, expansion: Expansion | None = None) -> tuple[int, int]:
         """The better of term-by-term intervals and those of the expansion."""
-        low = high = self.constant
-        for terms in (self.atoms, self.floors):
-            for symbol, c in terms.items():
-                if c > 0:
-                    low += c * symbol.low
-                    high += c * symbol.high
-                else:
-                    low += c * symbol.high
-                    high += c * symbol.low
+        low, high = _interval(self.atoms, self.constant, self.constant)
         if not self.floors:
             return low, high
+        low, high = _interval(self.floors, low, high)
         other_low, other_high = (expansion or self.expand()).bounds()
-        return max(low, other_low), min(high, other_high)
+        return low if low > other_low else other_low, high if high < other_high else other_high
 
     def all_floors(self) -> list[Floor]:
         """Its floors and those inside them, oldest first."""
         found = list(self.floors)
-        seen = set(found)
         for floor in found:
             for inner in floor.argument.floors:
-                if inner not in seen:
-                    seen.add(inner)
+                if inner not in found:
                     found.append(inner)
         found.sort(key=serial_of)
         return found
+
+
+FormKey = tuple[frozenset[tuple[Atom, int]], frozenset[tuple[Floor, int]] | None, int]
 
 
 def centred(value: int, bits: int) -> int:
     """The residue modulo 2^bits in (-2^(bits-1), 2^(bits-1)]."""
     half = 1 << bits >> 1
     return half - ((half - value) & ((1 << bits) - 1))
-
-
-def serial_of(symbol: Symbol) -> int:
-    return symbol.serial
 
 
 def constant(value: int) -> Form:
@@ -264,8 +263,8 @@ S = TypeVar("S", Atom, Floor)
 
 
 def _sum(left: dict[S, int], right: dict[S, int], factor: int) -> dict[S, int]:
-    if not right or not factor:
-        return left
+    if not left and factor == 1:
+        return right
     result = left.copy()
     for symbol, c in right.items():
         if total := result.get(symbol, 0) + c * factor:
@@ -273,3 +272,23 @@ def _sum(left: dict[S, int], right: dict[S, int], factor: int) -> dict[S, int]:
         else:
             del result[symbol]
     return result
+
+
+def _interval(terms: dict[S, int], low: int, high: int) -> tuple[int, int]:
+    """Of the terms' sum, added to a number in [low, high]."""
+    for symbol, c in terms.items():
+        if c > 0:
+            low += c * symbol.low
+            high += c * symbol.high
+        else:
+            low += c * symbol.high
+            high += c * symbol.low
+    return low, high
+
+
+def _without_multiples(terms: dict[S, int], mask: int) -> dict[S, int]:
+    """The terms whose coefficient has a bit in the mask; the very same dict if that is all."""
+    for c in terms.values():
+        if not c & mask:
+            return {symbol: c for symbol, c in terms.items() if c & mask}
+    return terms

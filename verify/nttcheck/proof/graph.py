@@ -25,6 +25,8 @@ class Op(Enum):
     OR = "or"
     XOR = "xor"
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and slow
+
 
 LEAF, ADD, SUB, MUL, SHIFT, VIEW, ROTATE, AND, OR, XOR = Op
 
@@ -57,7 +59,7 @@ Term = int | Node
 
 
 def view_of(value: int, bits: int, signed: int) -> int:
-    half = signed << (bits - 1)
+    half = 1 << (bits - 1) if signed else 0
     return ((value + half) & ((1 << bits) - 1)) - half
 
 
@@ -134,7 +136,7 @@ class Graph:
         return self._shared(VIEW, a, int(signed), bits)
 
     def field(self, a: Term, start: int, bits: int, signed: bool = False) -> Term:
-        return self.view(self.shift(a, start), bits, signed)
+        return self.view(self.shift(a, start) if start else a, bits, signed)
 
     def rotate(self, a: Term, amount: int, bits: int) -> Term:
         if isinstance(a, int):
@@ -153,27 +155,31 @@ class Graph:
             b &= 2 * top - 1
             if op is XOR and b % top in (0, top - 1):  # flipping the top bit adds it
                 return self.sub(b, a) if b % top else self.add(a, b)
-            if b in (0, 2 * top - 1):
-                return a if (op is AND) == bool(b) else b
+            if b == 0:
+                return 0 if op is AND else a
+            if b == 2 * top - 1:
+                return a if op is AND else b
         return self.node(op, a, b, bits)
 
     def _shared(self, op: Op, a: Node, b: int, bits: int) -> Node:
+        """Shifts and views are made once each. Only a view has `bits`, so their keys differ."""
         key = (a, b, bits)
-        return self._made.get(key) or self._made.setdefault(key, self.node(op, a, b, bits))
+        node = self._made.get(key)
+        if node is None:
+            node = self._made[key] = self.node(op, a, b, bits)
+        return node
 
     def needed_for(self, results: Iterable[Term]) -> list[Node]:
         """The nodes that `results` depend on, in order."""
-        live = bytearray(len(self.nodes))
-        for result in results:
-            if isinstance(result, Node):
-                live[result.index] = 1
+        live = set(results)
+        needed = []
         for node in reversed(self.nodes):
-            if live[node.index]:
-                if isinstance(node.a, Node):
-                    live[node.a.index] = 1
-                if isinstance(node.b, Node):
-                    live[node.b.index] = 1
-        return [node for node in self.nodes if live[node.index]]
+            if node in live:
+                needed.append(node)
+                live.add(node.a)
+                live.add(node.b)
+        needed.reverse()
+        return needed
 
     def tainted(self, is_source: Callable[[Source], bool]) -> set[Term]:
         """The nodes that depend on any such leaf."""
@@ -183,15 +189,20 @@ class Graph:
                 found.add(node)
         return found
 
-    def evaluate(self, results: list[Term], leaf_value: Callable[[Node], int]) -> list[int]:
+    def evaluate(
+        self,
+        results: list[Term],
+        leaf_value: Callable[[Node], int],
+        needed: list[Node] | None = None,
+    ) -> list[int]:
+        """`needed` is `needed_for(results)`, if the caller has it already."""
         values = [0] * len(self.nodes)
-        meaning = {id(op): function for op, function in MEANING.items()}  # an Enum hashes slowly
-        for node in self.needed_for(results):
+        for node in needed or self.needed_for(results):
             a, b = node.a, node.b
             if node.op is LEAF:
                 values[node.index] = leaf_value(node)
             else:
-                values[node.index] = meaning[id(node.op)](
+                values[node.index] = MEANING[node.op](
                     a if isinstance(a, int) else values[a.index],
                     b if isinstance(b, int) else values[b.index],
                     node.bits,

@@ -11,6 +11,7 @@ from nttcheck.proof.words import Address, Region, Word, Words, address_in, misus
 from nttcheck.spec.contract import (
     RANDOM,
     Aliasing,
+    Argument,
     Buffer,
     Condition,
     Kernel,
@@ -62,16 +63,16 @@ class Memory:
             area = _shared_area(kernel.same_memory(buffer, aliasing))
             self._starts[buffer.name] = address_in(Region(area.name, area.align, area.size))
             self._areas[self._starts[buffer.name].starts] = area
-        self.arguments: list[Word] = [
-            self._starts[argument.name]
-            if isinstance(argument, Buffer)
-            else self._starts[RANDOM]
-            if isinstance(argument, RandomArgument)
-            else self.sections.symbol(argument.symbol, kernel.where)
-            if isinstance(argument, SymbolArgument)
-            else argument.value & words.mask
-            for argument in kernel.arguments
-        ]
+        self.arguments = [self._argument(argument, kernel) for argument in kernel.arguments]
+
+    def _argument(self, argument: Argument, kernel: Kernel) -> Word:
+        if isinstance(argument, Buffer):
+            return self._starts[argument.name]
+        if isinstance(argument, RandomArgument):
+            return self._starts[RANDOM]
+        if isinstance(argument, SymbolArgument):
+            return self.sections.symbol(argument.symbol, kernel.where)
+        return argument.value & self.words.mask
 
     def pass_on_stack(self, arguments: Sequence[Word]) -> None:
         for argument in arguments:
@@ -97,7 +98,8 @@ class Memory:
         """A word whose low `size` bytes are those in memory."""
         if isinstance(address, int) or (isinstance(address, Address) and address in self.sections):
             return self.sections.load(address, size)
-        return self._read(*self._locate(address, size, "load"), size)
+        area, offset = self._locate(address, size, "load")
+        return self._read(area, offset, size)
 
     def store(self, address: Word, size: int, value: Word) -> None:
         area, offset = self._locate(address, size, "store")
@@ -106,9 +108,11 @@ class Memory:
                 f"a store changes {area.name}, which is read-only",
                 fix=f"leave it alone, or give the contract an ensures.{area.name}.",
             )
-        self._split_around(area, offset, size)
-        for inner in range(offset + 1, offset + size):
-            area.cells.pop(inner, None)
+        replaced = area.cells.get(offset)
+        if replaced is None or replaced[0] != size:
+            self._split_around(area, offset, size)
+            for inner in range(offset + 1, offset + size):
+                area.cells.pop(inner, None)
         area.cells[offset] = (size, value)
         if area is not self._frame:
             area.stores.append((offset, size, self.words.graph.site))
@@ -176,8 +180,7 @@ class Memory:
             if whole is None:
                 self._fill(area, offset)
                 return self._read(area, offset, size)
-            start = 8 * (offset - whole)
-            return self._part(area.cells[whole][1], start)
+            return self._part(area.cells[whole][1], 8 * (offset - whole))
         half, words = size // 2, self.words
         low, high = self._read(area, offset, half), self._read(area, offset + half, half)
         if size == self.word_size:
@@ -187,8 +190,8 @@ class Memory:
     def _part(self, word: Word, start: int) -> Word:
         """A word whose low bits are those of `word` from bit `start` on."""
         words = self.words
-        top, rest = divmod(start, words.half)
-        return words.wrap(words.graph.shift(words.lane(word, bool(top)), rest))
+        lane = words.lane(word, start >= words.half)
+        return words.wrap(words.graph.shift(lane, start % words.half))
 
     def _cell_over(self, area: _Area, offset: int) -> int | None:
         for start in range(offset - offset % self.word_size, offset + 1):
@@ -217,7 +220,7 @@ class Memory:
         else:
             value = graph.leaf(Source(*initial.range, area.name, start, size, initial.dtype.signed))
         step = min(size, self.word_size)
-        if any(at in area.cells for at in range(start, start + size)):
+        if not area.cells.keys().isdisjoint(range(start, start + size)):
             step = 1  # part of the element has been overwritten
         for at in range(start, start + size, step):
             if self._cell_over(area, at) is None:

@@ -10,7 +10,7 @@ from collections.abc import Set
 from math import gcd
 
 from nttcheck.proof.floors import Floors
-from nttcheck.proof.forms import Atom, Floor, Form, centred, form_of, serial_of
+from nttcheck.proof.forms import Atom, Floor, Form, FormKey, centred, form_of, serial_of
 from nttcheck.proof.slices import Slice, slice_of
 
 LANE = 16
@@ -20,6 +20,7 @@ MAX_SPAN = 1 << 34  # anything wider is a step on the way to a reduction
 # thorough attempt as far as the budgets go. Having Z3 confirm it costs like so many steps.
 QUICK_STEPS, MAX_STEPS, QUERY_STEPS = 20, 10_000, 200
 REDUCTION_BUDGET, PRODUCT_BUDGET = 1_000_000, 30_000
+_UNITS = {1, -1}  # the weights of the atoms in a reduction; a product has others
 
 
 class Names:
@@ -28,32 +29,36 @@ class Names:
         self.q = q
         self.thorough = thorough
         self.could_be_tighter = False
-        self._steps_left = {True: REDUCTION_BUDGET, False: PRODUCT_BUDGET}
+        self._steps_left = {"reduction": REDUCTION_BUDGET, "product": PRODUCT_BUDGET}
         self._seen: set[Slice] = set()
-        self._atoms: dict[Form, Atom] = {}
+        self._atoms: dict[FormKey, Atom] = {}
 
     def bounds(self, form: Form, rough: tuple[int, int] | None = None) -> tuple[int, int]:
         """The best interval that is to be had; it becomes an obligation."""
         low, high = rough or form.bounds()
-        if form.floors:
-            low, high = self._walked(form, low, high) or (low, high)
-            self.floors.rely_on(form, low, high)
+        if not form.floors:
+            return low, high
+        piece = slice_of(form)
+        low, high = self._walked(form, piece, low, high) or (low, high)
+        self.floors.rely_on(form, low, high, piece)
         return low, high
 
-    def _walked(self, form: Form, low: int, high: int) -> tuple[int, int] | None:
+    def _walked(self, form: Form, piece: Slice, low: int, high: int) -> tuple[int, int] | None:
         """The true range of a function of one sum. A sign mask needs it; a short Barrett gains."""
-        steps = 1 + sum([floor.high - floor.low for floor in form.all_floors()])
+        steps = 1
+        for floor in form.all_floors():
+            steps += floor.high - floor.low
         if steps > MAX_STEPS:
             return None
-        reduces = all(abs(c) == 1 for c in form.atoms.values())
+        reduces = _UNITS.issuperset(form.atoms.values())
         if not self.thorough and not (reduces and steps <= QUICK_STEPS):
             self.could_be_tighter = True
             return None
-        piece = slice_of(form)
         if piece not in self._seen:
-            if self._steps_left[reduces] < 0:
+            budget = "reduction" if reduces else "product"
+            if self._steps_left[budget] < 0:
                 return None
-            self._steps_left[reduces] -= steps + QUERY_STEPS
+            self._steps_left[budget] -= steps + QUERY_STEPS
             self._seen.add(piece)
         base = form.constant
         exact = self.floors.obligations.solver.tightened(piece, low - base, high - base, steps)
@@ -65,12 +70,11 @@ class Names:
             [(atom, c)] = form.atoms.items()
             if c == 1:
                 return atom
-        return self._atoms.get(form) or self._new_atom(form, form.bounds())
-
-    def _new_atom(self, form: Form, rough: tuple[int, int]) -> Atom:
-        definition = Form(form.atoms, form.floors, form.constant)
-        self._atoms[definition] = atom = Atom(*self.bounds(form, rough), definition=definition)
-        return atom
+        key = form.key()
+        if key not in self._atoms:
+            definition = Form(form.atoms, form.floors, form.constant)  # a copy is never settled
+            self._atoms[key] = Atom(*self.bounds(form), definition=definition)
+        return self._atoms[key]
 
     def settle(self, form: Form) -> Form:
         """Rewrite the form in place, so that every register that holds it gains."""
@@ -78,10 +82,8 @@ class Names:
             return form
         form.settled = True
         q = self.q
-        if q is None or any(c % q for c in form.floors.values()):
-            return form
-        if not any(c % q for c in form.atoms.values()):
-            return form
+        if q is None or gcd(*form.floors.values()) % q or not gcd(*form.atoms.values()) % q:
+            return form  # a reduction has q in the weight of every floor, but not of every atom
         lanes = self._lanes(form, q)
         if lanes:
             named = self._named(lanes[0], q).plus(self._named(lanes[1], q), 1 << LANE)
@@ -92,8 +94,10 @@ class Names:
 
     def _lanes(self, form: Form, q: int) -> tuple[Form, Form] | None:
         """The form as low + 2^16 high, if it looks like two coefficients in one word."""
+        if q >> LANE:
+            return None
         largest = max(map(abs, [*form.atoms.values(), *form.floors.values()]))
-        if q >> LANE or largest < 1 << LANE - 1:
+        if largest < 1 << (LANE - 1):
             return None
         atoms = {a: low for a, c in form.atoms.items() if (low := centred(c, LANE))}
         floors = {}
@@ -102,7 +106,7 @@ class Names:
                 floors[floor] = c if low % q else low
         lower = Form(atoms, floors, form.constant)
         low, high = lower.bounds()
-        if high - low >> LANE + 1:
+        if high - low >= 2 << LANE:
             return None
         return lower, form.plus(lower, -1).over(1 << LANE)
 
@@ -110,32 +114,39 @@ class Names:
         """Name each group of floors together with the atoms that they depend on."""
         waiting = sorted(form.floors, key=serial_of)
         while waiting:
-            group, support = _connected(waiting)
-            waiting = [floor for floor in waiting if floor not in group]
-            atoms = {atom: c for atom, c in form.atoms.items() if atom in support}
-            if not any(c % q for c in atoms.values()):
+            group, support, waiting = _connected(waiting)
+            atoms, other_atoms = {}, {}
+            for atom, c in form.atoms.items():
+                if atom in support:
+                    atoms[atom] = c
+                else:
+                    other_atoms[atom] = c
+            factor = gcd(*atoms.values())
+            if factor % q == 0:
                 continue
-            whole = Form(atoms, {floor: form.floors[floor] for floor in group})
-            factor = gcd(*atoms.values(), *whole.floors.values())
-            if whole.floors[group[0]] > 0:
+            floors, other_floors = {}, form.floors.copy()
+            for floor in group:
+                floors[floor] = other_floors.pop(floor)
+            factor = gcd(factor, *floors.values())
+            if floors[group[0]] > 0:  # so that a form and its negative get one name
                 factor = -factor
-            part = whole if factor == 1 else whole.over(factor)
-            if (name := self._atoms.get(part)) is None:
+            part = Form(atoms, floors) if factor == 1 else Form(atoms, floors).over(factor)
+            key = part.key()
+            if (name := self._atoms.get(key)) is None:
                 low, high = part.bounds()
                 if high - low > MAX_SPAN:
                     continue
-                name = self._new_atom(part, (low, high))
-            rest = {atom: c for atom, c in form.atoms.items() if atom not in support}
-            floors = {floor: c for floor, c in form.floors.items() if floor not in group}
-            form = Form(rest, floors, form.constant).plus(form_of(name), factor)
+                low, high = self.bounds(part, (low, high))
+                name = self._atoms[key] = Atom(low, high, definition=part)
+            form = Form(other_atoms, other_floors, form.constant).plus(form_of(name), factor)
         return form
 
 
-def _connected(floors: list[Floor]) -> tuple[list[Floor], Set[Atom]]:
-    """The first floor and all that share atoms with it, directly or not; and those atoms."""
+def _connected(floors: list[Floor]) -> tuple[list[Floor], Set[Atom], list[Floor]]:
+    """The first floor and all that share atoms with it, directly or not; those atoms; the rest."""
     group, support, others = floors[:1], floors[0].support, floors[1:]
-    while joined := [floor for floor in others if not support.isdisjoint(floor.support)]:
+    while others and (joined := [f for f in others if not support.isdisjoint(f.support)]):
         group += joined
         support = set(support).union(*(floor.support for floor in joined))
         others = [floor for floor in others if floor not in joined]
-    return group, support
+    return group, support, others

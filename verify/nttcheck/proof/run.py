@@ -1,12 +1,13 @@
 """Execute one kernel on abstract data, through the front end of its machine."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from nttcheck.binary.image import Image
 from nttcheck.proof.choices import ChoosingWords, ForkingMemory, SharingGraph, call_every_way
 from nttcheck.proof.front_end import FrontEnd, HardenedFrontEnd
-from nttcheck.proof.graph import Graph, Term
+from nttcheck.proof.graph import LEAF, Graph, Node, Term
 from nttcheck.proof.memory import Memory
 from nttcheck.proof.refusal import Refusal
 from nttcheck.proof.words import Words
@@ -34,6 +35,14 @@ class Run:
     def results(self) -> list[Term]:
         return [term for terms in self.outputs.values() for term in terms]
 
+    @cached_property
+    def nodes(self) -> list[Node]:
+        """Those that the results depend on."""
+        return self.graph.needed_for(self.results)
+
+    def evaluate(self, leaf_value: Callable[[Node], int]) -> list[int]:
+        return self.graph.evaluate(self.results, leaf_value, self.nodes)
+
     def is_case_of(self, general: "Run") -> bool:
         """Whether its outputs are those of `general`, once the aliased inputs are made equal there.
 
@@ -45,17 +54,15 @@ class Run:
     def _numbered(self, renamed: Mapping[str, str], numbers: dict[object, int]) -> list[object]:
         """Value numbering of the outputs: equal expressions get one entry in `numbers`."""
         values: dict[Term, object] = {}  # a constant stands for itself
-        for node in self.graph.needed_for(self.results):
-            source = self.graph.sources.get(node.index)
+        for node in self.nodes:
             key: object
-            if source is None:
-                operands = values.get(node.a, node.a), values.get(node.b, node.b)
-                key = node.op.value, *operands, node.bits
-            elif source.buffer:
+            if node.op is not LEAF:
+                key = node.op, values.get(node.a, node.a), values.get(node.b, node.b), node.bits
+            elif (source := self.graph.sources[node.index]).buffer:
                 key = renamed.get(source.buffer, source.buffer), source.offset, source.size
             else:
                 key = node.index, source
-            values[node] = ("value", numbers.setdefault(key, len(numbers)))
+            values[node] = (numbers.setdefault(key, len(numbers)),)  # unlike any constant
         return [values.get(term, term) for term in self.results]
 
     @property

@@ -4,7 +4,7 @@ An address is never a number here, so a proof holds for every link of the same o
 image that came linked has final addresses.
 """
 
-from nttcheck.binary.image import Image
+from nttcheck.binary.image import Image, Segment
 from nttcheck.binary.relocatable import Form, Layout, Relocation, Section
 from nttcheck.errors import Location
 from nttcheck.proof.refusal import Leak, Refusal
@@ -30,6 +30,9 @@ class Sections:
         self._layout = image.layout or Layout((self._whole,), {}, {})
         self._final = image.layout is None and not target.position_independent
         self._sections: dict[tuple[tuple[Region, int], ...], Section] = {}  # by Address.starts
+        self._starts: dict[Section, Address] = {}
+        self._loaded: dict[tuple[int | Address, int], Word] = {}
+        self._code: dict[int, tuple[Section, Segment]] = {}  # where each instruction lies
 
     def __contains__(self, address: Address) -> bool:
         return address.starts in self._sections
@@ -54,9 +57,10 @@ class Sections:
 
     def relocation_in(self, address: int, size: int) -> Relocation | None:
         """The one that sets just these bytes. One that sets only some of them is refused."""
-        found = {self._layout.relocations.get(at) for at in range(address, address + size)}
-        if found == {None}:
+        relocations, places = self._layout.relocations, range(address, address + size)
+        if relocations.keys().isdisjoint(places):
             return None
+        found = {relocations.get(at) for at in places}
         relocation = next(filter(None, found))
         if len(found) > 1 or relocation.size != size or relocation.form is Form.UNKNOWN:
             raise link_dependent(relocation)
@@ -80,6 +84,9 @@ class Sections:
         return self.words.sub(self._quotient(word, bits.start), upper)
 
     def code_at(self, address: int) -> Section:
+        return (self._code.get(address) or self._find_code(address))[0]
+
+    def _find_code(self, address: int) -> tuple[Section, Segment]:
         section, segment = self._layout.section_at(address), self.image.segment_at(address, 2)
         if section is None or segment is None or not segment.executable or address & 1:
             raise Refusal("control runs out of the code", fix="check the branches and the return.")
@@ -88,21 +95,22 @@ class Sections:
                 f"the code in {section.name} may be linked at an odd address",
                 fix="put .balign 2 before it.",
             )
-        return section
+        self._code[address] = section, segment
+        return section, segment
 
     def fetch(self, address: int, most: int) -> bytes:
         """The code from here to the end of its section, or `most` bytes of it."""
-        section, segment = self.code_at(address), self.image.segment_at(address)
-        assert segment
+        section, segment = self._find_code(address)
         end = min(address + most, section.address + section.size)
         return segment.data[address - segment.address : end - segment.address]
 
     def falls_off(self, address: int, size: int) -> bool:
         """Whether an instruction is the last of its section, so that anything may follow it."""
         section = self.code_at(address)
-        if not section.holds(address, size):
+        room = section.address + section.size - address
+        if room < size:
             raise ran_off(section)
-        return not section.holds(address, size + 1)
+        return room == size
 
     def branch_target(self, word: Word) -> int:
         """Its address in this image."""
@@ -114,12 +122,19 @@ class Sections:
         if word not in self:
             raise misused(word)
         section = self._sections[word.starts]
-        address = section.address + word.offset & self.words.mask
+        address = (section.address + word.offset) & self.words.mask
         if not section.holds(address, 1):
             raise ran_off(section)
         return address
 
     def load(self, place: int | Address, size: int) -> Word:
+        """The image never changes, and a loop reads the same constants in every turn."""
+        word = self._loaded.get((place, size))
+        if word is None:
+            word = self._loaded[place, size] = self._read(place, size)
+        return word
+
+    def _read(self, place: int | Address, size: int) -> Word:
         if isinstance(place, int):
             self._check_fixed("a load from", place)
             address = place
@@ -147,7 +162,7 @@ class Sections:
 
     def _inside(self, place: Address, size: int) -> int:
         section = self._sections[place.starts]
-        address = section.address + place.offset & self.words.mask
+        address = (section.address + place.offset) & self.words.mask
         if not section.holds(address, size):
             raise Refusal(
                 f"a load lands outside {section.name}",
@@ -179,10 +194,12 @@ class Sections:
     def _address(self, section: Section, address: int) -> Word:
         if self._final:
             return address & self.words.mask
-        size = 0 if section is self._whole else section.size  # no offset is surely in the image
-        start = address_in(Region(section.name, section.align, size, repr(section)))
-        self._sections[start.starts] = section
-        return self.words.add(start, address - section.address & self.words.mask)
+        if section not in self._starts:
+            size = 0 if section is self._whole else section.size  # no offset is surely in the image
+            start = address_in(Region(section.name, section.align, size, repr(section)))
+            self._starts[section] = start
+            self._sections[start.starts] = section
+        return self.words.add(self._starts[section], (address - section.address) & self.words.mask)
 
     def _quotient(self, word: Word, shift: int) -> Word:
         """floor(word / 2^shift), of which nothing is known if the word is an address."""

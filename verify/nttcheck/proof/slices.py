@@ -3,7 +3,7 @@
 from math import gcd
 from typing import NamedTuple
 
-from nttcheck.proof.forms import Form
+from nttcheck.proof.forms import Atom, Floor, Form
 
 
 class Row(NamedTuple):
@@ -14,6 +14,10 @@ class Row(NamedTuple):
     shift: int
 
 
+Column = tuple[int, ...]  # a coefficient for each row
+Variable = tuple[Column, int, int]  # and its lowest and highest value
+
+
 class Slice(NamedTuple):
     """One row per floor, inner ones first, and last the form itself without its constant.
 
@@ -21,41 +25,63 @@ class Slice(NamedTuple):
     merged into one variable that ranges over the sum of their intervals.
     """
 
-    variables: tuple[tuple[tuple[int, ...], int, int], ...]  # coefficient per row, low, high
+    variables: tuple[Variable, ...]
     rows: tuple[Row, ...]
 
 
 def slice_of(form: Form) -> Slice:
-    floors = form.all_floors()
-    number = {floor: i for i, floor in enumerate(floors)}
-    forms = [*(floor.argument for floor in floors), form]
-    rows = tuple(
-        Row(
-            tuple(sorted([(number[inner], c) for inner, c in each.floors.items()])),
-            each.constant if each is not form else 0,
-            floors[i].shift if each is not form else 0,
-        )
-        for i, each in enumerate(forms)
-    )
-    terms = [each.atoms for each in forms]
-    groups: dict[tuple[int, ...], list[int]] = {}  # low, high, and the step between values
-    zero = (0,) * len(forms)
-    for atom in set().union(*terms):
-        column = tuple([row.get(atom, 0) for row in terms])
+    numbers: dict[Floor, int] = {}
+    rows, atoms_by_row = [], []
+    for floor in form.all_floors():
+        argument = floor.argument
+        rows.append(Row(_by_number(argument.floors, numbers), argument.constant, floor.shift))
+        atoms_by_row.append(argument.atoms)
+        numbers[floor] = len(numbers)
+    rows.append(Row(_by_number(form.floors, numbers), 0, 0))
+    atoms_by_row.append(form.atoms)
+    return Slice(_variables(atoms_by_row), tuple(rows))
+
+
+def _by_number(floors: dict[Floor, int], numbers: dict[Floor, int]) -> tuple[tuple[int, int], ...]:
+    if not floors:
+        return ()
+    terms = []
+    for floor, c in floors.items():
+        terms.append((numbers[floor], c))
+    terms.sort()
+    return tuple(terms)
+
+
+def _variables(atoms_by_row: list[dict[Atom, int]]) -> tuple[Variable, ...]:
+    columns: dict[Atom, list[int]] = {}
+    zero = [0] * len(atoms_by_row)
+    for row, atoms in enumerate(atoms_by_row):
+        for atom, c in atoms.items():
+            if atom not in columns:
+                columns[atom] = zero.copy()
+            columns[atom][row] = c
+    if len(columns) == 1:  # the usual case, with nothing to merge
+        [(atom, column)] = columns.items()
+        if column > zero:
+            return ((tuple(column), atom.low, atom.high),)
+    # For each column in lowest terms: the range of its atoms' sum, and the step between values.
+    sums: dict[Column, tuple[int, int, int]] = {}
+    for atom, column in columns.items():
         step = gcd(*column)
-        factor = step if column > zero else -step
-        if factor != 1:
-            column = tuple([c // factor for c in column])
-        low, high = (atom.low, atom.high) if factor > 0 else (atom.high, atom.low)
-        if group := groups.get(column):
-            group[:] = group[0] + factor * low, group[1] + factor * high, gcd(group[2], step)
+        if column > zero:
+            factor, low, high = step, step * atom.low, step * atom.high
         else:
-            groups[column] = [factor * low, factor * high, step]
-    variables = [
-        (column if step == 1 else tuple([c * step for c in column]), low // step, high // step)
-        for column, (low, high, step) in groups.items()
-    ]
-    return Slice(tuple(sorted(variables)), rows)
+            factor, low, high = -step, -step * atom.high, -step * atom.low
+        key = tuple(column if factor == 1 else [c // factor for c in column])
+        if earlier := sums.get(key):
+            low, high, step = earlier[0] + low, earlier[1] + high, gcd(earlier[2], step)
+        sums[key] = low, high, step
+    variables = []
+    for key, (low, high, step) in sums.items():
+        scaled = key if step == 1 else tuple([c * step for c in key])
+        variables.append((scaled, low // step, high // step))
+    variables.sort()
+    return tuple(variables)
 
 
 def exact_bounds(piece: Slice, max_steps: int) -> tuple[int, int] | None:

@@ -50,19 +50,22 @@ class Solver:
         self._exact: dict[tuple[Slice, int], tuple[int, int] | None] = {}
 
     def holds(self, claim: Claim) -> bool:
-        if claim not in self._answers:
-            integers = len(claim[0].variables) + len(claim[0].rows)
-            self._answers[claim] = self._z3.impossible(_counterexample(*claim), integers)
-        return self._answers[claim]
+        answer = self._answers.get(claim)
+        if answer is None:
+            piece, low, high = claim
+            integers = len(piece.variables) + len(piece.rows)
+            answer = self._z3.impossible(_counterexample(piece, low, high), integers)
+            self._answers[claim] = answer
+        return answer
 
     def tightened(self, piece: Slice, low: int, high: int, max_steps: int) -> tuple[int, int]:
         """The slice's true range if that can be found and confirmed, or else the one given."""
         if (piece, max_steps) not in self._exact:
             self._exact[piece, max_steps] = exact_bounds(piece, max_steps)
         exact = self._exact[piece, max_steps]
-        return (
-            exact if exact and exact != (low, high) and self.holds((piece, *exact)) else (low, high)
-        )
+        if exact and exact != (low, high) and self.holds((piece, *exact)):
+            return exact
+        return low, high
 
 
 class Obligations:
@@ -72,8 +75,12 @@ class Obligations:
         self.solver = solver
         self.sites: dict[Claim, int | None] = {}
 
-    def add(self, form: Form, low: int, high: int, site: int | None) -> None:
-        self.sites.setdefault((slice_of(form), low - form.constant, high - form.constant), site)
+    def add(
+        self, form: Form, low: int, high: int, site: int | None, piece: Slice | None = None
+    ) -> None:
+        """`piece` is the form's slice, if the caller has it already."""
+        claim = (piece or slice_of(form), low - form.constant, high - form.constant)
+        self.sites.setdefault(claim, site)
 
     def discharge(self) -> None:
         for claim, site in self.sites.items():
@@ -82,6 +89,7 @@ class Obligations:
 
 
 def _counterexample(piece: Slice, low: int, high: int) -> str:
+    """Asserts that the slice leaves [low, high]. Its variables come first, and then its floors."""
     facts = [
         f"(<= {_number(start)} x{i} {_number(end)})"
         for i, (_, start, end) in enumerate(piece.variables)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from nttcheck.proof.graph import AND, XOR, Graph, Node, Op, Term, view_of
+from nttcheck.proof.graph import ADD, AND, XOR, Graph, Node, Op, Term, view_of
 from nttcheck.proof.refusal import Leak, Refusal
 
 
@@ -142,8 +142,10 @@ class Words:
 
     def field(self, word: Word, start: int, bits: int, signed: bool = False) -> Term:
         """The exact value of a run of bits."""
+        if isinstance(word, Node):
+            return self.graph.field(word, start, bits, signed)
         if isinstance(word, Address):
-            word = self._masked_address(word, (1 << start + bits) - 1 & self.mask)
+            word = self._masked_address(word, ((1 << (start + bits)) - 1) & self.mask)
         if start >= self.half and isinstance(word, Pair):
             return self.graph.field(self.lane(word, True), start - self.half, bits, signed)
         term = self.lane(word, False) if start + bits <= self.half else self.term(word)
@@ -151,9 +153,10 @@ class Words:
 
     def insert(self, word: Word, start: int, bits: int, part: Word) -> Word:
         """The word, with a run of its bits replaced by the low bits of `part`."""
-        if isinstance(word, Address) and isinstance(part, int) and 1 << start + bits <= word.align:
-            mask = (1 << bits) - 1 << start
-            return self.add(self._masked_address(word, self.mask - mask), part << start & mask)
+        end = start + bits
+        if isinstance(word, Address) and isinstance(part, int) and 1 << end <= word.align:
+            mask = (1 << end) - (1 << start)
+            return self.add(self._masked_address(word, self.mask - mask), (part << start) & mask)
         word = self.stale(word)
         if bits == self.half and start in (0, self.half):
             new, kept = self.lane(part, False), self.lane(word, not start)
@@ -162,8 +165,13 @@ class Words:
         return self.add(word, self.wrap(self.graph.mul(change, 1 << start, self.bits)))
 
     def add(self, a: Word, b: Word) -> Word:
-        if isinstance(b, int) and isinstance(a, int):
-            return (a + b) & self.mask
+        if isinstance(b, int):
+            if isinstance(a, Address):
+                return Address(a.starts, view_of(a.offset + b, self.bits, True))
+            if isinstance(a, int):
+                return (a + b) & self.mask
+        elif isinstance(a, Node) and isinstance(b, Node):
+            return self.graph.node(ADD, a, b)
         if isinstance(a, Address) or isinstance(b, Address):
             return self._address_sum(a, b, 1)
         return self.wrap(self.graph.add(self.term(a), self.term(b)))
@@ -174,26 +182,32 @@ class Words:
         return self.wrap(self.graph.sub(self.term(a), self.term(b)))
 
     def mul(self, a: Word, b: Word) -> Word:
-        for address, factor in ((a, b), (b, a)):
-            if isinstance(address, Address) and isinstance(factor, int):
-                return self._address_sum(0, address, factor)
+        if isinstance(a, Address) and isinstance(b, int):
+            return self._address_sum(0, a, b)
+        if isinstance(b, Address) and isinstance(a, int):
+            return self._address_sum(0, b, a)
         return self.wrap(self.graph.mul(self.term(a), self.term(b), self.bits))
 
     def shift_left(self, word: Word, amount: int) -> Word:
-        if amount == 0 or amount >= self.bits:
-            return 0 if amount else word
+        if amount == 0:
+            return word
+        if amount >= self.bits:
+            return 0
         if isinstance(word, Address):
             rounded, by = self._shifted.get(word.starts, (0, 0))
             if by == amount:
-                return self.add(rounded, word.offset << by & self.mask)
+                return self.add(rounded, (word.offset << by) & self.mask)
             return self.mul(word, 1 << amount)
         term = self.lane(word, False) if amount >= self.half else self.term(word)
         return self.wrap(self.graph.mul(term, 1 << amount, self.bits))
 
     def shift_right(self, word: Word, amount: int, signed: bool) -> Word:
-        if amount == 0 or (amount >= self.bits and not signed):
-            return 0 if amount else word
-        amount = min(amount, self.bits - 1)
+        if amount == 0:
+            return word
+        if amount >= self.bits:
+            if not signed:
+                return 0
+            amount = self.bits - 1
         if isinstance(word, Address) and 1 << amount <= word.align:
             # Thumb-1 rounds an address down by shifting it right and left again.
             quotient = unknown_quotient(word, amount, signed)
@@ -254,7 +268,7 @@ class Words:
             else:
                 raise Leak("an address")
         # A start that is shifted so far that only its zero bits remain counts for nothing.
-        kept = tuple(sorted((r, n) for r, n in starts.items() if r.align * n & self.mask))
+        kept = tuple(sorted((r, n) for r, n in starts.items() if (r.align * n) & self.mask))
         return Address(kept, view_of(offset, self.bits, True)) if kept else offset & self.mask
 
     def _address_logic(self, op: Op, address: Address, mask: int) -> Word:

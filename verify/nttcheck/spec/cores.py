@@ -208,10 +208,6 @@ class Core:
         return resolve_name(_FAMILIES[self.family])
 
     @property
-    def small_multiplier(self) -> bool:
-        return "small-multiplier" in self.features
-
-    @property
     def constant_time_long_multiply(self) -> bool:
         """Whether it has 64-bit products whose time does not depend on the operands."""
         return "thumb2" in self.features and "variable-time-long-multiply" not in self.features

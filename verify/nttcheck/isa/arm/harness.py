@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from nttcheck.spec.cores import Target
 
 CRASHED = 0xDEAD
 HARNESS_BYTES = 0x8000
+_FLAGS = ("-O1", "-g0", "-Wall", "-Wextra", "-Werror")
 
 
 @dataclass(frozen=True)
@@ -81,11 +83,11 @@ def start_on_board(
             crashed=CRASHED,
         )
         (folder / "harness.c").write_text(source)
-        flags = ["-O1", "-g0", "-Wall", "-Wextra", "-Werror", f"-I{c_core()}", f"-I{folder}"]
-        objects = []
-        for file in (folder / "start.S", folder / "harness.c", c_core() / "ring.c"):
-            objects.append(folder / f"{file.stem}.o")
-            compile_file(file, objects[-1], target, flags)
+        for file in (folder / "start.S", folder / "harness.c"):
+            flags = [*_FLAGS, f"-I{c_core()}", f"-I{folder}"]
+            compile_file(file, file.with_suffix(".o"), target, flags)
+        (folder / "ring.o").write_bytes(_compiled(c_core() / "ring.c", target))
+        objects = [folder / "start.o", folder / "harness.o", folder / "ring.o"]
         script = render(
             "harness.ld.j2", board=board, segments=image.segments, harness_bytes=HARNESS_BYTES
         )
@@ -93,6 +95,14 @@ def start_on_board(
         link(objects, script, folder / "harness.elf", target, [layout])
         with run_firmware(folder / "harness.elf", board, timeout=timeout) as firmware:
             yield QemuHarness(firmware, image, ring, kernels, "neon" in target.core.features)
+
+
+@lru_cache(maxsize=8)  # each kernel gets a firmware of its own, with the same C core
+def _compiled(source: Path, target: Target) -> bytes:
+    with tempfile.TemporaryDirectory(prefix="nttcheck-") as folder:
+        output = Path(folder) / "compiled.o"
+        compile_file(source, output, target, _FLAGS)
+        return output.read_bytes()
 
 
 def _check_addresses(image: Image, target: Target) -> None:

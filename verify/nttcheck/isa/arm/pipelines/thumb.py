@@ -1,7 +1,7 @@
 """As much of each Thumb instruction as its cost depends on. The prover has its own decoder."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 import capstone
 
@@ -41,9 +41,8 @@ def decode(code: bytes, address: int) -> tuple[Instruction, ...]:
 
 def disassemble(code: bytes, address: int) -> list[tuple[int, int, str, str]]:
     """Address, size, mnemonic and operands."""
-    disassembler = capstone.Cs(
-        capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS
-    )
+    mode = capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS
+    disassembler = capstone.Cs(capstone.CS_ARCH_ARM, mode)  # an old one may be inside an IT block
     return list(disassembler.disasm_lite(code, address))
 
 
@@ -55,6 +54,7 @@ def _classify(mnemonic: str) -> tuple[str, bool]:
     return "other", False
 
 
+@lru_cache(maxsize=1 << 14)
 def registers_in(text: str) -> tuple[str, ...]:
     """The registers named in `text`; a d or q register counts as the words that it is made of."""
     names: list[str] = []
@@ -72,9 +72,13 @@ def _immediate(text: str) -> int:
 
 
 def instruction(address: int, size: int, mnemonic: str, operands: str) -> Instruction:
-    mnemonic = mnemonic.partition(".")[0]
+    return Instruction(address, *_at_address_zero(size, mnemonic.partition(".")[0], operands)[1:])
+
+
+@lru_cache(maxsize=1 << 14)
+def _at_address_zero(size: int, mnemonic: str, operands: str) -> Instruction:
     kind, conditional = _classify(mnemonic)
-    common = (address, size, kind, conditional)
+    common = (0, size, kind, conditional)
     if kind.startswith(("load", "store")):
         data, pointers, offset, step = _access(kind, mnemonic, operands)
         reads, writes = ((), data) if kind.startswith("load") else (data, ())

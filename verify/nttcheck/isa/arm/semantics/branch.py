@@ -68,7 +68,7 @@ def _branch(condition: int, d: Decoded) -> Step:
 
 
 def _compare_and_branch(if_zero: bool, d: Decoded) -> Step:
-    d.needs("thumb2")
+    d.needs("baseline")
     state, number, jump = d.state, d.source(d.operands[0]), _jump(d)
     if d.in_block:
         raise d.refuse()

@@ -1,8 +1,7 @@
 """Thumb bytes to instructions. Capstone names them; operand shapes not listed are refused."""
 
 import re
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import capstone
@@ -54,8 +53,7 @@ class Several(NamedTuple):
 Operand = Register | Immediate | Shift | Indirect | Updated | Several
 
 
-@dataclass(frozen=True)
-class Instruction:
+class Instruction(NamedTuple):
     address: int
     size: int
     encoding: int  # the first halfword is the high one
@@ -84,16 +82,36 @@ def decode(address: int, code: bytes) -> Instruction:
         return Instruction(address, 2, first, "it", (), "it")
     if encoding == _BTI:
         return Instruction(address, 4, encoding, "bti", (), "bti")
-    found = next(_capstone().disasm_lite(code[:size], address, 1), None)
+    found = _disassemble(code[:size], 0)
+    if found and _NAMES_A_LABEL.fullmatch(found.mnemonic):
+        found = _disassemble(code[:size], address)
     if found is None:
         raise Refusal(f"{encoding:#x} is not an instruction", fix="check the branch that led here.")
-    _, _, mnemonic, operands = found
-    text = f"{mnemonic} {operands}".strip()
-    parsed = tuple(_operand(part) for part in _OPERAND.findall(operands))
-    known = tuple(operand for operand in parsed if operand is not None)
-    if len(known) < len(parsed):
+    mnemonic, operands, text = found
+    if operands is None:
         raise unmodelled(text)
-    return Instruction(address, size, encoding, mnemonic.removesuffix(".w"), known, text)
+    return Instruction(address, size, encoding, mnemonic, operands, text)
+
+
+class _Disassembly(NamedTuple):
+    mnemonic: str
+    operands: tuple[Operand, ...] | None  # None if any has a shape that is not listed
+    text: str
+
+
+# Only these read differently at each address. The others recur, and Capstone is slow to call.
+_NAMES_A_LABEL = re.compile(rf"b({'|'.join(CONDITIONS)}|lx?)?|cbn?z|adr")
+
+
+@lru_cache(maxsize=1 << 14)
+def _disassemble(code: bytes, address: int) -> _Disassembly | None:
+    for _, _, mnemonic, operands in _capstone().disasm_lite(code, address, 1):
+        parts = _OPERAND.findall(operands)
+        known = tuple([operand for operand in map(_operand, parts) if operand is not None])
+        text = f"{mnemonic} {operands}".strip()
+        listed = known if len(known) == len(parts) else None
+        return _Disassembly(mnemonic.removesuffix(".w"), listed, text)
+    return None
 
 
 @cache
@@ -125,9 +143,8 @@ def _operand(text: str) -> Operand | None:
         if base not in NUMBERS or (index and index not in NUMBERS):
             return None
         scaled = NUMBERS[index] if index else None
-        return Indirect(
-            NUMBERS[base], int(offset or "0", 0), scaled, int(scale or 0), writeback > ""
-        )
+        displacement = int(offset or "0", 0)
+        return Indirect(NUMBERS[base], displacement, scaled, int(scale or 0), writeback == "!")
     groups = [_numbers(name) for name in text.strip("{}").split(", ")]
     return Several(sum(groups, ())) if all(groups) else None
 

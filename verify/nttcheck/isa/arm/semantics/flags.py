@@ -1,7 +1,7 @@
 """The condition flags. Most are never read, so each is kept as the operands that would give it."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from nttcheck.proof.graph import AND, XOR, Op, Term
 from nttcheck.proof.words import Word, Words, is_inside_region, offsets_in_one_region
@@ -9,7 +9,8 @@ from nttcheck.proof.words import Word, Words, is_inside_region, offsets_in_one_r
 Sum = tuple[Word, Word, Term, bool]  # a + b + carry, or a + ~b + carry if the last is true
 
 
-class Bit(NamedTuple):
+@dataclass(slots=True)
+class Bit:
     word: Word
     number: int
 

@@ -10,17 +10,34 @@ from nttcheck.proof.memory import Memory
 from nttcheck.proof.refusal import Leak, Refusal
 from nttcheck.proof.sections import link_dependent, ran_off
 from nttcheck.proof.words import Word, address_in
+from nttcheck.spec.cores import Feature
 
 BUILDERS = alu.BUILDERS | branch.BUILDERS | multiply.BUILDERS | packed.BUILDERS | transfer.BUILDERS
 CALLEE_SAVED = (*range(4, 12), *range(FIRST_SINGLE + 16, FIRST_SINGLE + 32))
+# The 32-bit instructions that need less than all of Thumb-2, other than bl, which every core has.
+_WIDE_FEATURES: dict[str, Feature] = {
+    "b": "baseline",
+    "movw": "baseline",
+    "movt": "baseline",
+    "sdiv": "divide",
+    "udiv": "divide",
+}
+
+_Prepared = tuple[Step, int, Decoded]  # with the address of the next instruction
 
 
 class CortexM:
-    """The front end for Armv6-M, Armv7-M and Armv8-M."""
+    """The front end for Armv6-M, Armv7-M and Armv8-M.
+
+    No step refers back to it, so that a graph is freed at once, without the garbage collector.
+    """
 
     def __init__(self, memory: Memory, reserved: tuple[str, ...]) -> None:
         self.state = state = State(memory, reserved)
-        self._steps: dict[int, tuple[Step, int, Decoded]] = {}
+        # By address. An instruction has another meaning inside an IT block.
+        self._steps: dict[int, _Prepared] = {}
+        self._steps_in_block: dict[int, _Prepared] = {}
+        self._first_writers: dict[int, int] = {}  # of each register, by address
         self._conditions: list[int] = []  # of the rest of an IT block
         state.registers[: len(memory.arguments[:4])] = memory.arguments[:4]
         memory.pass_on_stack(memory.arguments[4:])
@@ -44,16 +61,18 @@ class CortexM:
                 return count
         return None
 
-    def _prepare(self, address: int, in_block: bool) -> tuple[Step, int, Decoded]:
+    def _prepare(self, address: int, in_block: bool) -> _Prepared:
         step, decoded = self._build(address, self.state.memory.sections.fetch(address, 4), in_block)
         if decoded.relocation:
             raise link_dependent(decoded.relocation)
         if SP in decoded.written:
-            step, decoded.plain = self._watching_stack(step), False
+            step, decoded.plain = partial(_watching_stack, step, self.state), False
         if decoded.is_last:
             step = partial(_must_branch, step, decoded)
-        # Addresses are even, so the odd key is free for the meaning inside an IT block.
-        self._steps[address + in_block] = prepared = (step, decoded.instruction.next, decoded)
+        for number in decoded.written:
+            self._first_writers.setdefault(number, address)
+        steps = self._steps_in_block if in_block else self._steps
+        steps[address] = prepared = (step, decoded.instruction.next, decoded)
         return prepared
 
     def _build(self, address: int, code: bytes, in_block: bool) -> tuple[Step, Decoded]:
@@ -64,28 +83,23 @@ class CortexM:
         if instruction.mnemonic not in BUILDERS:
             raise decoded.refuse()
         if instruction.size == 4 and instruction.mnemonic != "bl":
-            decoded.needs("thumb2")
+            decoded.needs(_WIDE_FEATURES.get(instruction.mnemonic, "thumb2"))
         return BUILDERS[instruction.mnemonic](decoded), decoded
-
-    def _watching_stack(self, step: Step) -> Step:
-        def watched() -> int | None:
-            target = step()
-            self.state.memory.move_stack_pointer(self.state.registers[SP])
-            return target
-
-        return watched
 
     def _if_then(self, decoded: Decoded) -> Step:
         decoded.needs("thumb2")
         first, mask = divmod(decoded.instruction.encoding & 0xFF, 16)
-        length = 5 - (mask & -mask).bit_length()
-        conditions = [first, *(first & 14 | mask >> (4 - i) & 1 for i in range(1, length))]
+        # From its top, the mask has the low bit of each further condition, and then a 1.
+        conditions = [first]
+        while mask != 0b1000:
+            conditions.append((first & 0b1110) | (mask >> 3))
+            mask = (mask << 1) & 0b1111
         if decoded.in_block or max(conditions) > ALWAYS:
             raise decoded.refuse()
-        return lambda: self._conditions.extend(conditions)
+        return partial(self._conditions.extend, conditions)
 
     def _conditional(self, pc: int) -> int:
-        step, following, decoded = self._steps.get(pc + 1) or self._prepare(pc, True)
+        step, following, decoded = self._steps_in_block.get(pc) or self._prepare(pc, True)
         holds = self.state.flags.holds(self._conditions.pop(0))
         if not isinstance(holds, int):
             self._run_either_way(step, decoded, holds)
@@ -120,13 +134,18 @@ class CortexM:
             raise Refusal("sp is not restored", fix="pop as much as was pushed.")
         for number in CALLEE_SAVED:
             if registers[number] is not before[number]:
-                writers = (d for _, _, d in self._steps.values() if number in d.written)
                 raise Refusal(
                     f"{NAMES[number]} is not preserved",
                     why=["The caller expects to find it unchanged (AAPCS)."],
                     fix="save it on entry and restore it before the return.",
-                    site=next(writers).instruction.address,
+                    site=self._first_writers[number],
                 )
+
+
+def _watching_stack(step: Step, state: State) -> int | None:
+    target = step()
+    state.memory.move_stack_pointer(state.registers[SP])
+    return target
 
 
 def _must_branch(step: Step, decoded: Decoded) -> int:

@@ -7,6 +7,7 @@ from nttcheck.isa.arm.semantics.state import Builder, Decoded, Step
 from nttcheck.proof.graph import Term, view_of
 from nttcheck.proof.refusal import Leak
 from nttcheck.proof.words import Word, Words
+from nttcheck.spec.cores import Feature
 
 Product = Callable[[Words, Word, Word], Term]  # exact, unless it says otherwise
 
@@ -40,7 +41,7 @@ def _top_word(negate: bool, rounds: bool, words: Words, a: Word, b: Word) -> Ter
     return graph.shift(graph.add(graph.sub(0, product) if negate else product, rounds << 31), 32)
 
 
-def _short(product: Product, sign: int, feature: str, d: Decoded) -> Step:
+def _short(product: Product, sign: int, feature: Feature, d: Decoded) -> Step:
     """A 32-bit result: the product, added to an accumulator with `sign` unless that is 0."""
     d.needs(feature)
     registers, words = d.state.registers, d.state.words
@@ -54,7 +55,7 @@ def _short(product: Product, sign: int, feature: str, d: Decoded) -> Step:
     return step
 
 
-def _long(product: Product, adds: str, feature: str, d: Decoded) -> Step:
+def _long(product: Product, adds: str, feature: Feature, d: Decoded) -> Step:
     """A 64-bit result. `adds` is nothing, the destination "pair", or "both" of its words."""
     d.needs(feature)
     state, registers, words, graph = d.state, d.state.registers, d.state.words, d.state.graph

@@ -5,7 +5,7 @@ from functools import partial, reduce
 from nttcheck.isa.arm.semantics.alu import gathered, second_operand
 from nttcheck.isa.arm.semantics.decode import Shift
 from nttcheck.isa.arm.semantics.state import Builder, Decoded, Step
-from nttcheck.proof.graph import XOR, Term
+from nttcheck.proof.graph import XOR, Graph, Term
 from nttcheck.proof.words import Word
 
 # Whether the low and the high lane subtract, and whether the second operand's lanes are swapped.
@@ -17,12 +17,11 @@ _HALFWORDS = {
 }
 
 
-def _lane_sum(d: Decoded, subtract: bool, a: Term, b: Term) -> Term:
-    return d.state.graph.sub(a, b) if subtract else d.state.graph.add(a, b)
+def _lane_sum(graph: Graph, subtract: bool, a: Term, b: Term) -> Term:
+    return graph.sub(a, b) if subtract else graph.add(a, b)
 
 
-def _greater_or_equal(d: Decoded, signed: bool, subtract: bool, bits: int, total: Term) -> Term:
-    graph = d.state.graph
+def _greater_or_equal(graph: Graph, signed: bool, subtract: bool, bits: int, total: Term) -> Term:
     if signed or subtract:
         return graph.add(graph.shift(total, bits + 1), 1)
     return graph.shift(total, bits)
@@ -30,7 +29,7 @@ def _greater_or_equal(d: Decoded, signed: bool, subtract: bool, bits: int, total
 
 def _halfwords(signed: bool, halving: bool, kind: str, d: Decoded) -> Step:
     d.needs("dsp")
-    state, registers, words = d.state, d.state.registers, d.state.words
+    state, registers, words, graph = d.state, d.state.registers, d.state.words, d.state.graph
     target, n, m = d.plain_registers(3)
     low_subtracts, high_subtracts, crossed = _HALFWORDS[kind]
     lanes = ((False, low_subtracts), (True, high_subtracts))
@@ -38,7 +37,7 @@ def _halfwords(signed: bool, halving: bool, kind: str, d: Decoded) -> Step:
     def totals(a: Word, b: Word) -> list[Term]:
         return [
             _lane_sum(
-                d,
+                graph,
                 subtract,
                 words.field(a, 16 * top, 16, signed),
                 words.field(b, 16 * (top != crossed), 16, signed),
@@ -48,7 +47,7 @@ def _halfwords(signed: bool, halving: bool, kind: str, d: Decoded) -> Step:
 
     def flags(a: Word, b: Word) -> list[Term]:
         low, high = (
-            _greater_or_equal(d, signed, subtract, 16, total)
+            _greater_or_equal(graph, signed, subtract, 16, total)
             for (_, subtract), total in zip(lanes, totals(a, b), strict=True)
         )
         return [low, low, high, high]
@@ -56,10 +55,10 @@ def _halfwords(signed: bool, halving: bool, kind: str, d: Decoded) -> Step:
     def step() -> None:
         a, b = registers[n], registers[m]
         if halving:
-            registers[target] = words.pack(*(state.graph.shift(t, 1) for t in totals(a, b)))
+            registers[target] = words.pack(*(graph.shift(t, 1) for t in totals(a, b)))
             return
-        low = _lane_sum(d, low_subtracts, words.lane(a, False), words.lane(b, crossed))
-        high = _lane_sum(d, high_subtracts, words.lane(a, True), words.lane(b, not crossed))
+        low = _lane_sum(graph, low_subtracts, words.lane(a, False), words.lane(b, crossed))
+        high = _lane_sum(graph, high_subtracts, words.lane(a, True), words.lane(b, not crossed))
         registers[target] = words.pack(low, high)
         state.flags.greater_or_equal = partial(flags, a, b)
 
@@ -72,15 +71,15 @@ def _bytes(d: Decoded, number: int, signed: bool = False) -> list[Term]:
 
 def _byte_sums(signed: bool, subtract: bool, d: Decoded) -> Step:
     d.needs("dsp")
-    state = d.state
+    state, graph = d.state, d.state.graph
     target, n, m = d.plain_registers(3)
 
     def step() -> None:
         pairs = zip(_bytes(d, n, signed), _bytes(d, m, signed), strict=True)
-        totals = [_lane_sum(d, subtract, a, b) for a, b in pairs]
-        flags = [_greater_or_equal(d, signed, subtract, 8, total) for total in totals]
+        totals = [_lane_sum(graph, subtract, a, b) for a, b in pairs]
+        flags = [_greater_or_equal(graph, signed, subtract, 8, total) for total in totals]
         state.flags.greater_or_equal = lambda: flags
-        parts = [state.graph.view(total, 8, False) for total in totals]
+        parts = [graph.view(total, 8, False) for total in totals]
         state.registers[target] = gathered(state.words, parts, 8)
 
     return step

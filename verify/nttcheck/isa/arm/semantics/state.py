@@ -18,6 +18,7 @@ from nttcheck.proof.memory import Memory
 from nttcheck.proof.refusal import Leak, Refusal
 from nttcheck.proof.sections import link_dependent
 from nttcheck.proof.words import Address, Word, misused
+from nttcheck.spec.cores import Feature
 
 RETURNED = -1
 Step = Callable[[], int | None]  # runs one instruction; gives the address it branches to, if any
@@ -35,11 +36,9 @@ class State:
         self.return_address = self.graph.junk(32)
 
     def known(self, word: Word, what: str) -> int:
-        if isinstance(word, Address):
-            raise misused(word)
-        if not isinstance(word, int):
-            raise Leak(what)
-        return word
+        if isinstance(word, int):
+            return word
+        raise misused(word) if isinstance(word, Address) else Leak(what)
 
     def branch_target(self, word: Word, exchange: bool = True) -> int:
         if word is self.return_address:
@@ -83,7 +82,8 @@ class Decoded:
         if relocation is None:
             return None
         bits, instruction = relocation.bits, self.instruction
-        has_field = instruction.mnemonic in ("movw", "movt") or instruction.encoding >> 13 == 1
+        has_byte_immediate = instruction.encoding >> 13 == 0b001  # 16-bit movs, cmp, adds, subs
+        has_field = instruction.mnemonic in ("movw", "movt") or has_byte_immediate
         linked = (relocation.whole >> bits.start) % (1 << len(bits))
         if relocation.form is not Form.BITS or not has_field or value != linked:
             raise link_dependent(relocation)
@@ -105,12 +105,12 @@ class Decoded:
                 why=[f"It rounds pc down to a word, but the alignment is only {section.align}."],
                 fix="put .balign 4 before the function.",
             )
-        return self.label((self.instruction.address + 4 & ~3) + offset)
+        return self.label(((self.instruction.address + 4) & ~3) + offset)
 
     def refuse(self) -> Refusal:
         return unmodelled(self.instruction.text)
 
-    def needs(self, feature: str) -> None:
+    def needs(self, feature: Feature) -> None:
         target = self.state.target
         if feature == "fpu" and target.core.fpu and not target.fpu:
             raise Refusal(
