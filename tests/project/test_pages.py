@@ -9,6 +9,7 @@ from tools.benchmarks.__main__ import MARKED, find_sections
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SOURCES = ("generator", "verify", "templates", "schedules", "c", "firmware", "tools", "examples")
+UNWRITTEN = ("docs/python.md", "docs/extending.md")
 TEXT_SUFFIXES = {".py", ".j2", ".c", ".h", ".S", ".toml"}
 
 
@@ -23,7 +24,7 @@ def anchors(page):
 
 
 def resolves(page, link):
-    if link in ("docs/python.md", "docs/extending.md"):  # yet to be written
+    if link in UNWRITTEN:
         return True
     path, _, anchor = link.partition("#")
     target = page.parent / path if path else page
@@ -34,6 +35,18 @@ def resolves(page, link):
 def test_links_resolve(page):
     links = re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page))
     assert [link for link in links if not resolves(page, link)] == []
+
+
+def test_pages_that_the_source_names_exist():
+    files = (f for folder in SOURCES for f in (ROOT / folder).rglob("*"))
+    missing = [
+        (file.name, page)
+        for file in files
+        if file.suffix in TEXT_SUFFIXES
+        for page in re.findall(r"docs/[\w-]+\.md", file.read_text(encoding="utf-8"))
+        if not resolves(ROOT / "README.md", page)
+    ]
+    assert missing == []
 
 
 def test_each_measured_table_has_one_place():
