@@ -60,7 +60,11 @@ CONTRACT = (
     )
     + kernel_text("other", "opaque")
 )
-CORTEX_M = [name for name, core in CORES.items() if core.family == "cortex-m"]
+BARE_BOARDS = [
+    name
+    for name, core in CORES.items()
+    if not core.board.process and "wait_states" in core.supports
+]
 
 
 def compiled(folder, contract, source):
@@ -70,7 +74,7 @@ def compiled(folder, contract, source):
     )
 
 
-@pytest.mark.parametrize("core", CORTEX_M)
+@pytest.mark.parametrize("core", BARE_BOARDS)
 def test_right_kernels_pass_and_opaque_ones_are_skipped(tmp_path, core):
     contract = contract_of(CONTRACT, f'"{core}"')
     outcomes = run_tests(compiled(tmp_path, contract, KERNELS), contract, examples=5)

@@ -10,7 +10,6 @@ from nttcheck.proof.blame import Doubt
 from nttcheck.proof.congruence import polynomial_mismatch, transform_mismatch
 from nttcheck.proof.floors import Tangled
 from nttcheck.proof.forms import Form, form_of
-from nttcheck.proof.graph import Node
 from nttcheck.proof.run import Run
 from nttcheck.proof.solver import Obligations, Solver
 from nttcheck.spec.claims import BitReversal, Sum, Transform
@@ -29,11 +28,10 @@ class Established:
 
 def prove_map(ring: Ring, claim: MapClaim, run: Run, solver: Solver) -> Established:
     """Raises the Doubt of the first attempt, unless a more costly one succeeds."""
-    nodes = run.graph.needed_for(run.results)
     first_doubt = None
     for algebra in attempts(Algebra(Obligations(solver), ring.q, Effort()), solver):
         try:
-            return _attempt(ring, claim, run, nodes, algebra)
+            return _attempt(ring, claim, run, algebra)
         except Doubt as doubt:
             first_doubt = first_doubt or doubt
             if first_doubt.final:
@@ -52,13 +50,11 @@ def attempts(first: Algebra, solver: Solver) -> Iterator[Algebra]:
         yield Algebra(Obligations(solver), q, Effort(thorough=True, expand_products=True))
 
 
-def _attempt(
-    ring: Ring, claim: MapClaim, run: Run, nodes: list[Node], algebra: Algebra
-) -> Established:
+def _attempt(ring: Ring, claim: MapClaim, run: Run, algebra: Algebra) -> Established:
     buffer = run.kernel.buffers[0]
     assert buffer.ensures
     try:
-        algebra.run(nodes, run.graph.sources, run.results)
+        algebra.run(run.nodes, run.graph.sources, run.results)
     except Tangled as tangled:
         raise blame.overflow(algebra, tangled.form, "the outputs") from None
     forms = [algebra.form(term) for term in run.outputs[buffer.name]]

@@ -96,7 +96,7 @@ class Replayer:
         except Fault as fault:
             raise Refusal(f"in the emulator, {fault.message}") from None
         found = [value for name in run.outputs for value in self._read(name)]
-        expected = run.graph.evaluate(run.results, leaf_value)
+        expected = run.evaluate(leaf_value)
         if expected != found:  # only an opaque kernel may pass on what it never set
             unset = run.graph.tainted(lambda source: source.buffer is None)
             pairs = zip(run.results, expected, found, strict=True)
