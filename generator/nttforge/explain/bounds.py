@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nttforge.kernels.ring.transform import Transform
+from nttforge.kernels.ring.transform import PlannedRoutine
 from nttforge.numbers.bits import Numbers
 from nttforge.numbers.interval import Interval
 from nttforge.plan.passes import Memory, PlannedPass
@@ -44,7 +44,7 @@ class Layer:
     reductions: Numbers  # by index: how many, between this layer and the next
 
 
-def layers_of(transform: Transform) -> list[Layer]:
+def layers_of(transform: PlannedRoutine) -> list[Layer]:
     """The input, then every layer."""
     (a,) = transform.contract.buffers
     assert a.requires

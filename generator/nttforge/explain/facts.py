@@ -11,7 +11,7 @@ from nttforge.explain.bounds import INPUT, Bounds, Layer, layers_of
 from nttforge.ir.cost import count_spills
 from nttforge.ir.machine import Instruction, Line, Machine, Repeat
 from nttforge.ir.nodes import Remark
-from nttforge.kernels.ring.transform import Transform
+from nttforge.kernels.ring.transform import PlannedRoutine
 from nttforge.lower.loops import FULL, Loops
 from nttforge.numbers.interval import Interval
 from nttforge.plan.passes import PlannedPass
@@ -42,7 +42,7 @@ def kernel_facts(routine: Routine, measured: Measurement, machine: Machine) -> F
         "by_kind": dict(measured.by_kind),
         "passes": passes,
     }
-    if isinstance(routine, Transform):
+    if isinstance(routine, PlannedRoutine):
         # Checks may come first, as pass 0. They or a bit reversal may also follow the plan.
         numbered = (entry for entry in passes if entry["pass"])
         for entry, (planned, loops) in zip(numbered, routine.passes, strict=False):

@@ -11,13 +11,15 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from nttforge.explain.bounds import INPUT, Bounds, Layer, layers_of
-from nttforge.kernels.ring.transform import Transform
+from nttforge.kernels.ring.transform import PlannedRoutine
 from nttforge.output.pictures import signed
 
 _COMPUTED, _STORED, _LIMIT, _REDUCED = "#a9cce8", "#1f5f94", "#333333", "#d9480f"
 
 
-def draw(transforms: Sequence[Transform], file_format: str, signature: str | None = None) -> bytes:
+def draw(
+    transforms: Sequence[PlannedRoutine], file_format: str, signature: str | None = None
+) -> bytes:
     """One column for each transform, and one row for each layer."""
     columns = [layers_of(transform) for transform in transforms]
     size = (max(7.0 * len(columns), 10), 1 + 0.95 * len(columns[0]))

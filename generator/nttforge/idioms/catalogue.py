@@ -23,7 +23,8 @@ from nttforge.idioms.vector.barrett import VectorBarrett
 from nttforge.idioms.vector.sams2 import Sams2
 from nttforge.ir.machine import Machine
 
-FAMILIES = ("plantard", "barrett", "montgomery", "montgomery-unsigned", "swams2", "sams2")
+METHODS = ("plantard", "barrett", "montgomery", "montgomery-unsigned", "swams2", "sams2")
+FAMILIES = METHODS
 # Biased operands may stay under 2^15, and so be read as int16, if this many times q fit there.
 _ROOM_FOR_SIGNED = 8
 

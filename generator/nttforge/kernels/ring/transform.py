@@ -24,17 +24,16 @@ _HOPE = 0.99  # allocation seldom finds a pass much cheaper than it was guessed 
 _TRIAL_OPS = 200
 
 
-@dataclass(frozen=True)
-class Transform(Routine):
-    """A routine, with the plan behind it for `explain`."""
+@dataclass(frozen=True, kw_only=True)
+class PlannedRoutine(Routine):
+    """The routine of a transform, with the plan behind it."""
 
-    task: Task | None = None
-    passes: tuple[tuple[PlannedPass, Loops], ...] = ()
+    task: Task
+    passes: tuple[tuple[PlannedPass, Loops], ...]
 
     @property
     def chosen(self) -> Choices:
         """What the generator chose, in the terms in which a schedule would fix it."""
-        assert self.task
         passes = tuple(
             PassChoices(
                 layers=planned.recipe.layers,
@@ -46,6 +45,9 @@ class Transform(Routine):
             for planned, loops in self.passes
         )
         return Choices(passes=passes, butterfly=self.task.graph.butterfly)
+
+
+Transform = PlannedRoutine
 
 
 class Forward(RingKind[dsl.Ntt]):
@@ -77,7 +79,7 @@ class Inverse(RingKind[dsl.InverseNtt]):
         return _routine(job, inverse=True)
 
 
-def _routine(job: Job, inverse: bool) -> Transform:
+def _routine(job: Job, inverse: bool) -> PlannedRoutine:
     """Raises Overflow, Unsuitable or OutOfRegisters if the choices cannot be obeyed."""
     choices, bank = job.choices, job.platform.machine.banks[CORE]
     places = len(bank.work) + len(bank.park) + bank.stack_reach // bank.slot_bytes + 1
@@ -93,7 +95,7 @@ def _routine(job: Job, inverse: bool) -> Transform:
     assert a.ensures
     if a.requires.order == a.ensures.order:
         sweeps += [("bit reversal", loops) for loops in reversal_loops(job, None)]
-    return Transform(
+    return PlannedRoutine(
         contract=job.kernel,
         compiled=write_function(job, (DATA,), sweeps),
         summary=f"{'inverse' if inverse else 'forward'} NTT mod {job.ring.q}, in place",
