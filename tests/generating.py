@@ -23,7 +23,7 @@ from nttforge.driver.build import build_unit
 from nttforge.driver.emit import render
 from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate
-from nttforge.idioms.catalogue import FAMILIES
+from nttforge.idioms.catalogue import METHODS
 from nttforge.resolve.schedule import resolve
 
 CORTEX_M = [
@@ -105,11 +105,11 @@ def draw_choices(rng, layers):
     merge = []
     while sum(merge) < layers:
         merge.append(rng.randint(1, min(4, layers - sum(merge))))
-    passes = [Pass(k, unroll=maybe(1, 3), multiply=maybe(*FAMILIES[:3])) for k in merge]
+    passes = [Pass(k, unroll=maybe(1, 3), multiply=maybe(*METHODS[:3])) for k in merge]
     return {
         "merge": rng.choice([None, merge, merge, passes]),
         "butterfly": maybe("ct", "gs"),
-        "multiply": maybe(*FAMILIES[:4]),
+        "multiply": maybe(*METHODS[:4]),
         "barrett": maybe(None, [x for x in range(layers) if rng.random() < 0.6]),
         "packed": maybe(None, True, False),
         "unroll": maybe(1, 2, 5, "full"),

@@ -7,7 +7,8 @@ import numpy as np
 from nttforge.kernels.ring.transform import PlannedRoutine
 from nttforge.numbers.bits import Numbers
 from nttforge.numbers.interval import Interval
-from nttforge.plan.passes import Memory, PlannedPass
+from nttforge.plan.passes import PlannedPass
+from nttforge.plan.problem import ArrayState
 
 INPUT = -1  # in place of a layer
 
@@ -21,9 +22,9 @@ class Bounds:
     exists: Numbers
 
     @staticmethod
-    def of_memory(memory: Memory) -> "Bounds":
-        ends = np.array([(bound.low, bound.high) for bound, _ in memory.contents])
-        low, high = ends[memory.content_at].T
+    def of_array(state: ArrayState) -> "Bounds":
+        ends = np.array([(bound.low, bound.high) for bound, _ in state.contents])
+        low, high = ends[state.content_at].T
         return Bounds(low, high, np.ones_like(low))
 
     @property
@@ -44,30 +45,30 @@ class Layer:
     reductions: Numbers  # by index: how many, between this layer and the next
 
 
-def layers_of(transform: PlannedRoutine) -> list[Layer]:
+def layers_of(routine: PlannedRoutine) -> list[Layer]:
     """The input, then every layer."""
-    (a,) = transform.contract.buffers
+    (a,) = routine.contract.buffers
     assert a.requires
     assert a.ensures
-    passes = [planned for planned, _ in transform.passes]
+    passes = [planned for planned, _ in routine.passes]
     reductions = _reductions(passes, a.length)
-    start, word = Bounds.of_memory(passes[0].before), Interval(*a.requires.dtype.range)
+    start, word = Bounds.of_array(passes[0].before), Interval(*a.requires.dtype.range)
     layers = [Layer(INPUT, None, None, start, word, reductions[INPUT])]
     for number, planned in enumerate(passes, start=1):
         idiom = planned.recipe.arithmetic
         word = Interval(*a.ensures.dtype.range) if planned is passes[-1] else idiom.stores
         for layer in range(planned.before.layer, planned.after.layer):
             computed = _computed(planned, layer, a.length)
-            stored = Bounds.of_memory(planned.after) if layer + 1 == planned.after.layer else None
+            stored = Bounds.of_array(planned.after) if layer + 1 == planned.after.layer else None
             layers.append(Layer(layer, number, computed, stored, word, reductions[layer]))
     return layers
 
 
 def _computed(planned: PlannedPass, layer: int, n: int) -> Bounds:
     low, high, exists = np.zeros((3, n), dtype=np.int64)
-    for network, bases in planned.cases:
-        firsts = bases[:, np.newaxis] | np.array(network.shape.lanes)
-        for (at, index), bound in network.bounds.items():
+    for each in planned.classes:
+        firsts = each.groups.bases[:, np.newaxis] | planned.lanes
+        for (at, index), bound in each.bounds.items():
             if at == layer:
                 entries = firsts | index
                 low[entries], high[entries], exists[entries] = bound.low, bound.high, 1
@@ -77,8 +78,8 @@ def _computed(planned: PlannedPass, layer: int, n: int) -> Bounds:
 def _reductions(passes: list[PlannedPass], n: int) -> dict[int, Numbers]:
     counts = {layer: np.zeros(n, dtype=np.int64) for layer in range(INPUT, passes[-1].after.layer)}
     for planned in passes:
-        for network, bases in planned.cases:
-            firsts = bases[:, np.newaxis] | np.array(network.shape.lanes)
-            for layer, index in network.fitter.reductions:
+        for each in planned.classes:
+            firsts = each.groups.bases[:, np.newaxis] | planned.lanes
+            for layer, index in each.reductions:
                 counts[max(layer, INPUT)][firsts | index] += 1
     return counts

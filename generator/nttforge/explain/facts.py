@@ -1,7 +1,6 @@
 """A kernel's passes and layers, in the shape of `explain --json`."""
 
 import math
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -17,7 +16,6 @@ from nttforge.numbers.interval import Interval
 from nttforge.plan.passes import PlannedPass
 
 Facts = dict[str, Any]
-_HEADING = re.compile(r"Pass (\d+): (.*)")
 
 
 def kernel_facts(routine: Routine, measured: Measurement, machine: Machine) -> Facts:
@@ -45,8 +43,9 @@ def kernel_facts(routine: Routine, measured: Measurement, machine: Machine) -> F
     if isinstance(routine, PlannedRoutine):
         # Checks may come first, as pass 0. They or a bit reversal may also follow the plan.
         numbered = (entry for entry in passes if entry["pass"])
+        (array,) = buffers
         for entry, (planned, loops) in zip(numbered, routine.passes, strict=False):
-            entry |= _planned_facts(planned, loops, 8 * buffers[0].dtype.size)
+            entry |= _planned_facts(planned, loops, 8 * array.dtype.size)
         facts["layers"] = [_layer_facts(layer) for layer in layers_of(routine)]
     return facts
 
@@ -54,8 +53,8 @@ def kernel_facts(routine: Routine, measured: Measurement, machine: Machine) -> F
 def _split(lines: Sequence[Line]) -> dict[int, tuple[str, list[Line]]]:
     passes: dict[int, tuple[str, list[Line]]] = {}
     for line in lines:
-        if isinstance(line, Remark) and (heading := _HEADING.match(line.text)):
-            passes.setdefault(int(heading[1]), (heading[2], []))
+        if isinstance(line, Remark) and line.starts_pass is not None:
+            passes.setdefault(line.starts_pass, (line.note, []))
         elif isinstance(line, Repeat) and (inner := _split(line.body)):  # passes that run twice
             passes |= inner
         elif passes:
@@ -83,7 +82,7 @@ def _planned_facts(planned: PlannedPass, loops: Loops, word_bits: int) -> Facts:
     return {
         "layers": list(range(planned.before.layer, planned.after.layer)),
         "idiom": idiom.description,
-        "multiply": idiom.family,
+        "multiply": idiom.method,
         "packed": idiom.lanes > 1,
         "unroll": "full" if loops.unroll == FULL else loops.unroll,
         "twiddles": loops.twiddles,

@@ -2,18 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from nttforge.backend.routine import Routine
+from nttforge.explain.planning import planning_lines
 from nttforge.ir.nodes import Const, Loop, Node, Op, Operand, Value, comment
-from nttforge.kernels.ring.transform import Transform
-from nttforge.numbers.bits import Numbers
-from nttforge.numbers.residues import powers_of_psi
-from nttforge.plan.graph import Graph
-from nttforge.plan.passes import PlannedPass
-
-_BUTTERFLIES = {"ct": "(a + wb, a - wb)", "gs": "(a + b, w(a - b))"}
-_SHOWN = 8
 
 
 def form_lines(form: str, routine: Routine, assembly: str) -> list[str]:
@@ -23,59 +14,7 @@ def form_lines(form: str, routine: Routine, assembly: str) -> list[str]:
     if form == "allocated":
         _, _, rest = assembly.partition(f"\n{routine.contract.symbol}:\n")
         return rest.partition("    .size")[0].splitlines()
-    if not isinstance(routine, Transform) or routine.task is None:
-        return [f"Only a transform has a {form}."]
-    if form == "graph":
-        return list(_graph(routine.task.graph))
-    plans = (_plan(number, planned) for number, (planned, _) in enumerate(routine.passes, start=1))
-    return [line for plan in plans for line in plan]
-
-
-def _some(items: Sequence[object]) -> str:
-    more = f", ... ({len(items)} in all)" if len(items) > _SHOWN else ""
-    return ", ".join(map(str, items[:_SHOWN])) + more
-
-
-def _graph(graph: Graph) -> Iterator[str]:
-    exponents = {int(power): exponent for exponent, power in enumerate(powers_of_psi(graph.ring))}
-    index = np.arange(graph.ring.n)
-    yield f"A butterfly takes (a, b) to {_BUTTERFLIES[graph.butterfly]}; psi = {graph.ring.psi}."
-    yield from _twist(graph.twist if graph.butterfly == "gs" else None)
-    for layer, (bit, twiddles) in enumerate(zip(graph.bits, graph.twiddles, strict=True)):
-        distinct = dict.fromkeys(twiddles[index >> bit & 1 == 0].tolist())
-        powers = _some([f"psi^{exponents[w]}" for w in distinct])
-        yield f"layer {layer}: a[i] with a[i + {1 << bit}]; w = {powers}"
-    yield from _twist(graph.twist if graph.butterfly == "ct" else None)
-    if graph.scale != 1:
-        yield f"scale: every entry times {graph.scale}, in whichever pass suits"
-
-
-def _twist(factors: Numbers | None) -> Iterator[str]:
-    if factors is not None:
-        yield f"twist: the entries times {_some(factors.tolist())}"
-
-
-def _plan(number: int, planned: PlannedPass) -> Iterator[str]:
-    recipe, before = planned.recipe, planned.before
-    layers = _some(range(before.layer, planned.after.layer))
-    yield f"pass {number}: layers {layers}; {recipe.arithmetic.description}"
-    if recipe.scales:
-        yield f"  applies the scale {before.scale}"
-    if recipe.layout != before.layout:
-        yield f"  stores index bits 0, 1, ... at address bits {', '.join(map(str, recipe.layout))}"
-    if recipe.lookahead:
-        yield f"  leaves room for {recipe.lookahead} more of the layers"
-    for network, bases in planned.cases:
-        yield f"  groups at i = {_some(sorted(bases.tolist()))}"
-        for index, (loaded, _) in sorted(network.case.contents.items()):
-            after = [
-                layer
-                for layer, at in network.fitter.reductions
-                if index in (at | lane for lane in network.shape.lanes)
-            ]
-            steps = ("on loading" if x < before.layer else f"after layer {x}" for x in after)
-            reduced = f", reduced {' and '.join(steps)}" if after else ""
-            yield f"    a[i + {index}]: {loaded} to {network.results[index][0]}{reduced}"
+    return planning_lines(form, routine)
 
 
 class _Operations:

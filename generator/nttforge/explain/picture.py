@@ -18,15 +18,15 @@ _COMPUTED, _STORED, _LIMIT, _REDUCED = "#a9cce8", "#1f5f94", "#333333", "#d9480f
 
 
 def draw(
-    transforms: Sequence[PlannedRoutine], file_format: str, signature: str | None = None
+    routines: Sequence[PlannedRoutine], file_format: str, signature: str | None = None
 ) -> bytes:
     """One column for each transform, and one row for each layer."""
-    columns = [layers_of(transform) for transform in transforms]
+    columns = [layers_of(routine) for routine in routines]
     size = (max(7.0 * len(columns), 10), 1 + 0.95 * len(columns[0]))
     figure = Figure(figsize=size, dpi=130, layout="constrained")
     grid = figure.subplots(len(columns[0]), len(columns), sharex=True, squeeze=False)
-    for column, transform, layers in zip(grid.T, transforms, columns, strict=True):
-        column[0].set_title(transform.contract.symbol)
+    for column, routine, layers in zip(grid.T, routines, columns, strict=True):
+        column[0].set_title(routine.contract.symbol)
         column[-1].set_xlabel("coefficient")
         for axes, layer in zip(column, layers, strict=True):
             _draw_layer(axes, layer)
@@ -63,8 +63,10 @@ def _draw_layer(axes: Axes, layer: Layer) -> None:
     axes.tick_params(labelsize=8)
     axes.spines[["top", "right"]].set_visible(False)
     lines = ["input"] if layer.number == INPUT else [f"layer {layer.number}"]
-    lines += [f"pass {layer.in_pass}"] if layer.in_pass else []
-    lines += [f"{count} reduced"] if (count := layer.reductions.sum()) else []
+    if layer.in_pass:
+        lines.append(f"pass {layer.in_pass}")
+    if count := layer.reductions.sum():
+        lines.append(f"{count} reduced")
     axes.text(1.01, 0.5, "\n".join(lines), transform=axes.transAxes, va="center", fontsize=9)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from nttforge.backend.routine import Routine
 from nttforge.kernels.ring.transform import PlannedRoutine
 from nttforge.numbers.bits import Numbers
-from nttforge.numbers.residues import powers_of_psi
+from nttforge.numbers.roots import roots_of
 from nttforge.plan.graph import Graph
-from nttforge.plan.passes import PlannedPass
+from nttforge.plan.passes import PlannedClass, PlannedPass
 
 _BUTTERFLIES = {"ct": "(a + wb, a - wb)", "gs": "(a + b, w(a - b))"}
 _SHOWN = 8
@@ -20,7 +20,7 @@ def planning_lines(shown: str, routine: Routine) -> list[str]:
     if not isinstance(routine, PlannedRoutine):
         return [f"Only a transform has a {shown}."]
     if shown == "graph":
-        return list(_graph(routine.task.graph))
+        return list(_graph(routine.problem.graph))
     plans = (_plan(number, planned) for number, (planned, _) in enumerate(routine.passes, start=1))
     return [line for plan in plans for line in plan]
 
@@ -31,7 +31,7 @@ def _some(items: Sequence[object]) -> str:
 
 
 def _graph(graph: Graph) -> Iterator[str]:
-    exponents = {int(power): exponent for exponent, power in enumerate(powers_of_psi(graph.ring))}
+    exponents = roots_of(graph.ring).exponent_of
     index = np.arange(graph.ring.n)
     yield f"A butterfly takes (a, b) to {_BUTTERFLIES[graph.butterfly]}; psi = {graph.ring.psi}."
     yield from _twist(graph.twist if graph.butterfly == "gs" else None)
@@ -59,14 +59,17 @@ def _plan(number: int, planned: PlannedPass) -> Iterator[str]:
         yield f"  stores index bits 0, 1, ... at address bits {', '.join(map(str, recipe.layout))}"
     if recipe.lookahead:
         yield f"  leaves room for {recipe.lookahead} more of the layers"
-    for network, bases in planned.cases:
-        yield f"  groups at i = {_some(sorted(bases.tolist()))}"
-        for index, (loaded, _) in sorted(network.case.contents.items()):
-            after = [
-                layer
-                for layer, at in network.fitter.reductions
-                if index in (at | lane for lane in network.shape.lanes)
-            ]
-            steps = ("on loading" if x < before.layer else f"after layer {x}" for x in after)
-            reduced = f", reduced {' and '.join(steps)}" if after else ""
-            yield f"    a[i + {index}]: {loaded} to {network.results[index][0]}{reduced}"
+    for each in planned.classes:
+        yield f"  groups at i = {_some(sorted(each.groups.bases.tolist()))}"
+        for index, loaded in sorted(each.groups.contents.items()):
+            reduced = _reductions(planned, each, index)
+            yield f"    a[i + {index}]: {loaded.range} to {each.results[index].range}{reduced}"
+
+
+def _reductions(planned: PlannedPass, planned_class: PlannedClass, index: int) -> str:
+    when = [
+        "on loading" if layer < planned.before.layer else f"after layer {layer}"
+        for layer, first_lane in planned_class.reductions
+        if index in first_lane | planned.lanes
+    ]
+    return f", reduced {' and '.join(when)}" if when else ""

@@ -1,12 +1,15 @@
-"""Every idiom, and which of them a machine and a modulus allow."""
+"""Every idiom. A new one is its module and a line here."""
 
+from collections.abc import Iterator, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from nttforge.idioms.interface import Arithmetic
+from nttforge.idioms.limits import LIMITS
 from nttforge.idioms.multiplier import Multiplier
 from nttforge.idioms.packed.dsp_dual import DualBarrett
 from nttforge.idioms.packed.dsp_halves import DspHalves
-from nttforge.idioms.packed.dsp_lanes import DspLanes, LanePlantard
+from nttforge.idioms.packed.dsp_lanes import LanePlantard
 from nttforge.idioms.packed.word_lanes import WordLanes
 from nttforge.idioms.scalar.barrett import (
     ExactPiecewiseBarrett,
@@ -15,58 +18,87 @@ from nttforge.idioms.scalar.barrett import (
     RoundedBarrett,
     ShortBarrett,
 )
-from nttforge.idioms.scalar.montgomery import LongMontgomery, SignedMontgomery, UnsignedMontgomery
+from nttforge.idioms.scalar.montgomery import (
+    LongMontgomery,
+    PairedLongMontgomery,
+    SignedMontgomery,
+    UnsignedMontgomery,
+)
 from nttforge.idioms.scalar.plantard import BiasedPlantard, RoundedPlantard, SignedPlantard
 from nttforge.idioms.scalar.scalar import Scalar
 from nttforge.idioms.scalar.word16 import PreparedMontgomery, Swams2
+from nttforge.idioms.site import Site
 from nttforge.idioms.vector.barrett import VectorBarrett
 from nttforge.idioms.vector.sams2 import Sams2
-from nttforge.ir.machine import Machine
 
-METHODS = ("plantard", "barrett", "montgomery", "montgomery-unsigned", "swams2", "sams2")
+
+class Offer(NamedTuple):
+    """A class of idioms. The class itself says where it applies.
+
+    Those that are `ranked` stand from fastest to slowest, so the planner tries only the first few
+    unless they fail. Any other is tried wherever it stands.
+    """
+
+    idiom: type[Arithmetic] | type[Multiplier]
+    ranked: bool = False
+
+    def at(self, site: Site) -> Iterator[Arithmetic]:
+        if 8 * site.entry_bytes > site.machine.word_bits:
+            return
+        for variant in self.idiom.variants(site):
+            if not variant.is_available():
+                continue
+            yield Scalar(variant, site.entry_bytes) if isinstance(variant, Multiplier) else variant
+
+
+# Of two idioms that cost the same, the earlier wins.
+CATALOGUE = (
+    Offer(VectorBarrett),
+    Offer(Sams2),
+    Offer(DualBarrett),
+    Offer(LanePlantard),
+    Offer(WordLanes),
+    Offer(DspHalves, ranked=True),
+    Offer(RoundedPlantard, ranked=True),
+    Offer(BiasedPlantard, ranked=True),
+    Offer(SignedPlantard, ranked=True),
+    Offer(RoundedBarrett, ranked=True),
+    Offer(SignedMontgomery, ranked=True),
+    Offer(UnsignedMontgomery, ranked=True),
+    Offer(ShortBarrett, ranked=True),
+    Offer(LongBarrett, ranked=True),
+    Offer(PreparedMontgomery, ranked=True),
+    Offer(LongMontgomery, ranked=True),
+    Offer(PiecewiseBarrett, ranked=True),
+    Offer(ExactPiecewiseBarrett, ranked=True),
+    Offer(PairedLongMontgomery, ranked=True),
+    Offer(Swams2, ranked=True),
+)
+
+
+def _methods() -> tuple[str, ...]:
+    """Those of multipliers come first, since they work on the most cores."""
+    classes = [offer.idiom for offer in CATALOGUE]
+    classes.sort(key=lambda idiom: not issubclass(idiom, Multiplier))
+    return tuple(dict.fromkeys(idiom.method for idiom in classes))
+
+
+METHODS = _methods()  # what `multiply=` accepts
 FAMILIES = METHODS
-# Biased operands may stay under 2^15, and so be read as int16, if this many times q fit there.
-_ROOM_FOR_SIGNED = 8
 
 
 @cache
-def arithmetics(machine: Machine, q: int, entry_bytes: int, aligned: bool) -> list[Arithmetic]:
-    """Packed ones first, and otherwise roughly from fastest to slowest."""
-    if machine.word_bits == 16:
-        narrow = [PreparedMontgomery(machine, q), LongMontgomery(machine, q, derivable=True)]
-        usable = [m for m in (*narrow, Swams2(machine, q)) if m.is_available() and entry_bytes == 2]
-        return [Scalar(multiplier, entry_bytes) for multiplier in usable]
-    ceilings = [65535, 32767] if _ROOM_FOR_SIGNED * q <= 32767 else [65535]
-    biased = [BiasedPlantard(machine, q, ceiling) for ceiling in ceilings]
-    vectors = [VectorBarrett(machine, q, entry_bytes), *[Sams2(machine, q)] * (entry_bytes == 4)]
-    found: list[Arithmetic] = [idiom for idiom in vectors if idiom.is_available()]
-    if entry_bytes == 2 and aligned:
-        lanes: list[DspLanes] = [DualBarrett(machine, q)]
-        lanes += [LanePlantard(machine, q, pairs) for pairs in (True, False)]
-        found += [idiom for idiom in lanes if idiom.is_available()]
-        if not machine.pipelined_loads:  # otherwise halfword loads are as cheap as parting a word
-            found += [WordLanes(multiplier) for multiplier in biased if multiplier.is_available()]
-    for pairs in (True, False):
-        rounded = RoundedPlantard(machine, q, terms=1 + pairs)
-        if rounded.is_available():
-            in_words = entry_bytes == 2 and aligned
-            found += [
-                DspHalves(machine, q, pairs) if in_words else Scalar(rounded, entry_bytes, pairs)
-            ]
-    paired: list[Multiplier] = []
-    single: list[Multiplier] = []
-    if not machine.has("smmlar"):
-        single += [*biased, SignedPlantard(machine, q)]
-    single += [RoundedBarrett(machine, q)]
-    if q < 1 << 15:
-        single += [SignedMontgomery(machine, q), SignedMontgomery(machine, q, derivable=True)]
-        single += [UnsignedMontgomery(machine, q)]
-        single += [] if machine.has("smmulr") else [ShortBarrett(machine, q)]
-    if entry_bytes == 4 or q >= 1 << 15:
-        paired += [LongMontgomery(machine, q, terms=2)]
-        single += [LongBarrett(machine, q), LongMontgomery(machine, q)]
-        single += [LongMontgomery(machine, q, derivable=True)]
-        single += [PiecewiseBarrett(machine, q), ExactPiecewiseBarrett(machine, q)]
-    found += [Scalar(m, entry_bytes) for m in single if m.is_available()]
-    found += [Scalar(m, entry_bytes, pairs=True) for m in paired if m.is_available()]
-    return found
+def _offered(site: Site) -> dict[Arithmetic, Offer]:
+    return {idiom: offer for offer in CATALOGUE for idiom in offer.at(site)}
+
+
+def idioms_at(site: Site) -> list[Arithmetic]:
+    """Packed ones first, and otherwise in the catalogue's order."""
+    return sorted(_offered(site), key=lambda idiom: idiom.lanes == 1)
+
+
+def shortlist(site: Site, idioms: Sequence[Arithmetic]) -> list[Arithmetic]:
+    """Some of the site's idioms, without all but the fastest few of the ranked ones."""
+    ranked = [idiom for idiom in idioms if _offered(site)[idiom].ranked]
+    slow = ranked[LIMITS.ranked_idioms :]
+    return [idiom for idiom in idioms if idiom not in slow]

@@ -25,7 +25,7 @@ class Fitter:
     def fit(self, x: Held, goals: list[Interval], layer: int, index: int, need: str) -> Held:
         """Meet the first goal that can be met. The last one is a must.
 
-        Earlier goals look further ahead: one reduction now spares one for each descendant later.
+        Earlier goals leave room for later layers, each of which doubles the values to reduce.
         """
         for goal in goals:
             if x.range.within(goal):
@@ -37,6 +37,10 @@ class Fitter:
                 return reduced
         raise Overflow(layer, index, x.range, goals[-1], need)
 
+    def fit_operand(self, x: Held, layer: int = 0, index: int = 0) -> Held:
+        """Bring a value into the range in which it can be multiplied."""
+        return self.fit(x, [self.arithmetic.window(x)], layer, index, "a product takes at most")
+
     def reduce(self, x: Held, goal: Interval, layer: int, index: int) -> Held | None:
         reduced = self.arithmetic.reduce(self.scope, x, goal) if goal.width >= 0 else None
         if reduced:
@@ -47,27 +51,35 @@ class Fitter:
         """Reduce to little more than q values, as a schedule's `barrett` asks."""
         q, stores = self.arithmetic.q, self.arithmetic.stores
         lowest = max(-(-stores.low // q) * q, 0)
-        goals = [] if goal is None else [goal & Interval(goal.low, goal.low + 2 * q), goal]
+        goals = []
+        if goal is not None:
+            goals += [goal & Interval(goal.low, goal.low + 2 * q) & stores, goal]
         goals += [
-            Interval(-q // 2 - q // 8, q // 2 + q // 8),
-            Interval(lowest, lowest + 3 * q // 2),
+            Interval(-q // 2 - q // 8, q // 2 + q // 8) & stores,
+            Interval(lowest, lowest + 3 * q // 2) & stores,
+            Interval(-q, 3 * q // 2) & stores,
+            stores,
         ]
-        goals += [Interval(-q, 3 * q // 2), stores]
         for each in goals:
-            if reduced := self.reduce(x, each & stores if each is not goal else each, layer, index):
+            if reduced := self.reduce(x, each, layer, index):
                 return reduced
         raise Overflow(layer, index, x.range, self.arithmetic.holds, "a reduction takes at most")
 
     def make_addable(self, a: Held, b: Held, limit: Interval, layer: int, index: int) -> list[Held]:
         """Reduce the wider operand, then the other, until a bias could take a +- b into `limit`."""
-        q, operands = self.arithmetic.q, [a, b]
-        for wider in (*sorted((0, 1), key=lambda i: -operands[i].range.width), None):
-            a, b = operands
-            results = (a.range + b.range, a.range - b.range)
-            misfit = next((r for r in results if r.bias_into(limit, q) is None), None)
-            if misfit is None:
-                break
-            if wider is None or not self.may_reduce:
+        operands = [a, b]
+        unreduced = [0, 1] if a.range.width >= b.range.width else [1, 0]
+        while misfit := self._misfit(operands, limit):
+            if not (unreduced and self.may_reduce):
                 raise Overflow(layer, index, misfit, limit, "the next step takes at most")
+            wider = unreduced.pop(0)
             operands[wider] = self.reduce_well(operands[wider], layer - 1, index)
         return operands
+
+    def _misfit(self, operands: list[Held], limit: Interval) -> Interval | None:
+        """The range of their sum or difference, if no bias takes it into `limit`."""
+        a, b = operands
+        for result in (a.range + b.range, a.range - b.range):
+            if result.bias_into(limit, self.arithmetic.q) is None:
+                return result
+        return None

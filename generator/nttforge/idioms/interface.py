@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from nttforge.idioms.scope import Factor, Scope
-from nttforge.ir.nodes import Item, Value
+from nttforge.idioms.site import Site
+from nttforge.ir.nodes import CORE, Item, Value
 from nttforge.numbers.interval import Interval
 
 
@@ -18,12 +19,19 @@ class Cells(NamedTuple):
     """Where the lanes of a value are in memory."""
 
     pointer: Value
-    offsets: tuple[int, ...]
+    offsets: tuple[int, ...]  # in bytes
+    entry_bytes: int
 
     @property
     def fill_a_word(self) -> bool:
         first = self.offsets[0]
         return first % 4 == 0 and self.offsets == (first, first + 2)
+
+    def load_kind(self, bound: Interval) -> str:
+        """The kind of load for one entry that lies within `bound`."""
+        if self.entry_bytes == 4:
+            return "32"
+        return "s16" if bound.low < 0 else "u16"
 
 
 class Twiddle(NamedTuple):
@@ -38,17 +46,18 @@ class Twiddle(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Held:
-    """One coefficient for each lane: still in memory, in registers, or a product put off."""
+    """One coefficient for each lane: still in memory, in registers, or a deferred product."""
 
     range: Interval  # of every lane, with `owed` added
     registers: tuple[Item, ...] = ()
     cells: Cells | None = None
-    terms: "tuple[tuple[Held, Twiddle], ...]" = ()
+    terms: "tuple[tuple[Held, Twiddle], ...]" = ()  # of a sum of products yet to be written
     owed: int = 0  # a bias that is planned but not yet added
-    form: str = ""  # an idiom's own way to hold the lanes
+    lane_format: str = ""  # an idiom's own way to hold the lanes; empty if they are plain
 
     def biased(self, amount: int) -> "Held":
-        return replace(self, range=self.range.shifted(amount), owed=self.owed + amount)
+        bound, owed = self.range.shifted(amount), self.owed + amount
+        return Held(bound, self.registers, self.cells, self.terms, owed, self.lane_format)
 
     @property
     def unbiased_range(self) -> Interval:
@@ -58,17 +67,35 @@ class Held:
 Terms = Sequence[tuple[Held, Twiddle]]
 
 
-class Use(NamedTuple):
-    """What happens to a result next; an idiom may choose its form to suit."""
+class NextUse(NamedTuple):
+    """What happens to a result next; an idiom may choose its lane format to suit."""
 
     apart: bool = False  # its lanes are used one by one
     stored: bool = False  # it goes straight to memory
 
 
+class Capabilities(NamedTuple):
+    """What the planner can do for an idiom, beyond one butterfly at a time on neighbouring entries.
+
+    Each changes the walk over a group or the layout of the array, so a new one is work in `plan`.
+    """
+
+    # Two layers are fused into sums of two products, and `product` gets both terms to reduce once.
+    pairs: bool = False
+    # `Twiddle.odd` and `for_later_layers` say whether a value is yet to be multiplied an odd number
+    # of times, for a product that negates a lane. Only "ct" graphs can tell.
+    parity: bool = False
+    # Where a layer pairs neighbours, the lanes are taken from further apart, at strides that an
+    # exchange between registers can undo.
+    transposes: bool = False
+    # The lanes may be loaded from anywhere, so a pass can read one layout and store another.
+    gathers: bool = False
+
+
 class Arithmetic(ABC):
     """Ranges are promises: the planner keeps every value within what the idiom states here."""
 
-    family: str  # what `multiply=` calls it
+    method: str  # what `multiply=` calls it
     description: str
     q: int
     holds: Interval  # in a register or lane
@@ -77,14 +104,20 @@ class Arithmetic(ABC):
     growth: int  # about the most that a product adds
     centre: int = 0  # where biases should put a value
     lanes: int = 1
-    pairs: bool = False  # reduces the sum of two products at once
     derivable: bool = False  # works with twiddles made at run time
-    gathers: bool = False  # can load its lanes from anywhere
-    transposes: bool = False  # can take its lanes from further apart than neighbours
-    needs_parity: bool = False
-    bank: str = "core"
+    capabilities: Capabilities = Capabilities()
+    bank: str = CORE
 
-    def room(self, use: Use) -> Interval:
+    @classmethod
+    @abstractmethod
+    def variants(cls, site: Site) -> "Sequence[Arithmetic]":
+        """The instances that are worth a try here, if they are available."""
+
+    @abstractmethod
+    def is_available(self) -> bool:
+        """Whether the machine has the instructions, and q meets the idiom's conditions."""
+
+    def room(self, use: NextUse) -> Interval:
         """What a butterfly's outputs can hold."""
         return self.holds
 
@@ -96,24 +129,24 @@ class Arithmetic(ABC):
         """Whether the two can be added and subtracted as they are."""
         return True
 
-    def reads(self, form: str) -> bool:
-        """Whether it can load what an earlier pass stored in this form."""
-        return not form
+    def reads(self, lane_format: str) -> bool:
+        """Whether it can load what an earlier pass stored in this format."""
+        return not lane_format
 
     def for_later_layers(self, scope: Scope, x: Held, odd: bool) -> Held:
-        """In the form in which the next pass will want it, given the parity of `Twiddle.odd`."""
+        """In the format in which the next pass will want it, given the parity of `Twiddle.odd`."""
         return x
 
     @abstractmethod
-    def settle(self, scope: Scope, x: Held, use: Use) -> Held:
+    def settle(self, scope: Scope, x: Held, use: NextUse) -> Held:
         """In registers, with nothing owed."""
 
     @abstractmethod
-    def product(self, scope: Scope, terms: Terms, use: Use) -> Held:
+    def product(self, scope: Scope, terms: Terms, use: NextUse) -> Held:
         """Needs each operand within its window."""
 
     @abstractmethod
-    def add_sub(self, scope: Scope, a: Held, b: Held, use: Use) -> tuple[Held, Held]: ...
+    def add_sub(self, scope: Scope, a: Held, b: Held, use: NextUse) -> tuple[Held, Held]: ...
 
     @abstractmethod
     def reduce(self, scope: Scope, x: Held, target: Interval) -> Held | None:
@@ -121,4 +154,4 @@ class Arithmetic(ABC):
 
     @abstractmethod
     def store(self, scope: Scope, x: Held, cells: Cells, final: Interval | None) -> str:
-        """Returns the form left in memory: none if `final`, the contract's range, is set."""
+        """Returns the lane format left in memory: plain if the contract's range is `final`."""

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple
 
+from nttforge.idioms.limits import LIMITS
 from nttforge.idioms.multiplier import Multiplier
 from nttforge.idioms.scalar.montgomery import SignedMontgomery
 from nttforge.idioms.scalar.word16 import subtract_if_possible, subtract_unless_negative
@@ -15,13 +16,11 @@ from nttforge.ir.builder import Builder
 from nttforge.ir.cost import rough_cycles
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Item, Value
+from nttforge.ir.operations import MUL_HIGH, MUL_HIGH_ROUNDED
 from nttforge.numbers.interval import INT16, INT32, UINT32, Interval, signed, unsigned
 
-_MOST_STEPS = 8
-_MOST_EXPANSIONS = 120
 
-
-class Step(NamedTuple):
+class ReductionStep(NamedTuple):
     kind: tuple[object, ...]  # steps of one kind cost the same
     gives: Interval
     emit: Callable[[Scope, Item], Item]
@@ -29,7 +28,7 @@ class Step(NamedTuple):
 
 
 class Reduction(NamedTuple):
-    steps: tuple[Step, ...]
+    steps: tuple[ReductionStep, ...]
     gives: Interval  # before `bias`
     bias: int  # a multiple of q, still to be added
     cycles: float
@@ -38,6 +37,16 @@ class Reduction(NamedTuple):
         for step in self.steps:
             x = step.emit(scope, x)
         return x
+
+
+class _State(NamedTuple):
+    """Part of a reduction. States leave the queue in the order of their ranks."""
+
+    rank: tuple[float, ...]
+    cycles: float
+    range: Interval
+    lacks: int  # what the residue is still to be multiplied by
+    steps: tuple[ReductionStep, ...]
 
 
 class ReductionSearch(ABC):
@@ -50,41 +59,45 @@ class ReductionSearch(ABC):
         """The cheapest way to multiply by `factor` mod q and end within `target`."""
         key = given, target, factor % self.q
         if key not in self._plans:
-            hopeless = target.width < min(self.q - 1, given.width)
-            # The cheap steps are many. If they crowd out a long way, take any way at all.
-            searches = (self._search(*key, thrift) for thrift in (1, 0) if not hopeless)
-            self._plans[key] = next(filter(None, searches), None)
+            self._plans[key] = self._find(*key)
         return self._plans[key]
 
+    def _find(self, given: Interval, target: Interval, factor: int) -> Reduction | None:
+        if target.width < min(self.q - 1, given.width):
+            return None
+        # Cheap steps are many, and can use up the search before it reaches a long reduction.
+        cheapest = self._search(given, target, factor, greedy=False)
+        return cheapest or self._search(given, target, factor, greedy=True)
+
     def _search(
-        self, given: Interval, target: Interval, factor: int, thrift: int
+        self, given: Interval, target: Interval, factor: int, greedy: bool
     ) -> Reduction | None:
-        """Cheapest first; or with no `thrift`, narrowest first."""
+        """Cheapest first. If `greedy`, narrowest first, and the first reduction found will do."""
         q, order = self.q, count()
-        queue: list[tuple[tuple[float, ...], float, Interval, int, tuple[Step, ...]]]
-        queue = [((), 0, given, factor, ())]
+        queue = [_State((), 0, given, factor, ())]
         seen: set[tuple[Interval, int]] = set()
         best: Reduction | None = None
-        while queue and len(seen) < _MOST_EXPANSIONS:
-            _, cycles, bound, owed, steps = heapq.heappop(queue)
-            if best and (cycles >= best.cycles or not thrift):
+        while queue and len(seen) < LIMITS.reduction_states:
+            _, cycles, bound, lacks, steps = heapq.heappop(queue)
+            if best and (greedy or cycles >= best.cycles):
                 break
-            if (bound, owed) in seen:
+            if (bound, lacks) in seen:
                 continue
-            seen.add((bound, owed))
+            seen.add((bound, lacks))
             bias = 0 if bound.within(target) else bound.bias_into(target, q, self.centre)
-            if owed == 1 and bias is not None:
-                if best is None or cycles + bool(bias) < best.cycles:
-                    best = Reduction(steps, bound, bias, cycles + bool(bias))
-            elif len(steps) < _MOST_STEPS:
-                for step in self.steps(bound, target, owed, steps):
-                    left = owed * pow(step.factor, -1, q) % q if owed != step.factor else 1
+            if lacks == 1 and bias is not None:
+                total = cycles + 1 if bias else cycles
+                if best is None or total < best.cycles:
+                    best = Reduction(steps, bound, bias, total)
+            elif len(steps) < LIMITS.reduction_steps:
+                for step in self.steps(bound, target, lacks, steps):
+                    left = 1 if lacks == step.factor else lacks * pow(step.factor, -1, q) % q
                     spent = cycles + self._cost(step)
-                    rank = (spent * thrift, left != 1, step.gives.width, spent, next(order))
-                    heapq.heappush(queue, (rank, spent, step.gives, left, (*steps, step)))
+                    rank = (0 if greedy else spent, left != 1, step.gives.width, spent, next(order))
+                    heapq.heappush(queue, _State(rank, spent, step.gives, left, (*steps, step)))
         return best
 
-    def _cost(self, step: Step) -> float:
+    def _cost(self, step: ReductionStep) -> float:
         if step.kind not in self._cycles:
             scope = Scope(Builder(self.machine), self.q)
             step.emit(scope, Value())
@@ -93,9 +106,9 @@ class ReductionSearch(ABC):
 
     @abstractmethod
     def steps(
-        self, x: Interval, target: Interval, owed: int, taken: tuple[Step, ...]
-    ) -> Iterator[Step]:
-        """What can follow `taken`, on a value in `x` that is still to be multiplied by `owed`."""
+        self, x: Interval, target: Interval, lacks: int, taken: tuple[ReductionStep, ...]
+    ) -> Iterator[ReductionStep]:
+        """What can follow `taken`, on a value in `x` that is still to be multiplied by `lacks`."""
 
 
 class Reducer(ReductionSearch):
@@ -104,31 +117,34 @@ class Reducer(ReductionSearch):
         self.multiplier = multiplier
         self.bits = self.machine.word_bits
         self.signed, self.unsigned = signed(self.bits), unsigned(self.bits)
-        self._useful: dict[Interval, list[Step]] = {}
+        self._useful: dict[Interval, list[ReductionStep]] = {}
 
     def steps(
-        self, x: Interval, target: Interval, owed: int, taken: tuple[Step, ...]
-    ) -> Iterator[Step]:
+        self, x: Interval, target: Interval, lacks: int, taken: tuple[ReductionStep, ...]
+    ) -> Iterator[ReductionStep]:
         q, multiplier = self.q, self.multiplier
         if not taken or taken[-1].kind != ("bias",):
-            below_target = Interval(target.low - q * _MOST_STEPS, target.high)
+            below_target = Interval(target.low - q * LIMITS.reduction_steps, target.high)
             windows = self.signed, self.unsigned, multiplier.accepts
             biases = [x.bias_into(window, q) for window in windows]
             biases.append(x.bias_into(below_target, q, target.high))
             yield from (_bias(x, bias) for bias in dict.fromkeys(biases) if bias)
         if x.within(multiplier.accepts):
-            yield from self._products(x, owed)
+            yield from self._products(x, lacks)
         if x.within(self.signed) or x.within(self.unsigned):
             yield from self._useful_quotients(x)
-            yield from _halvings(x, q) if self.machine.has("below", "sub_below") else ()
-        straddles = target.low - 2 * q <= x.low < target.low <= x.high < target.low + 2 * q
-        if straddles and (x | x.shifted(-target.low)).within(self.signed):
+            if self.machine.has("below", "sub_below"):
+                yield from _halvings(x, q)
+        from_floor = x.shifted(-target.low)
+        if is_near_zero(from_floor, q) and (x | from_floor).within(self.signed):
             yield _lift(x, target.low, q)
         montgomery = SignedMontgomery(self.machine, q)
         if not taken and montgomery.is_available() and x.within(montgomery.reducible):
-            yield Step(("montgomery",), montgomery.reduced(x), montgomery.reduce, pow(2, -16, q))
+            yield ReductionStep(
+                ("montgomery",), montgomery.reduced(x), montgomery.reduce, pow(2, -16, q)
+            )
 
-    def _products(self, x: Interval, factor: int) -> Iterator[Step]:
+    def _products(self, x: Interval, factor: int) -> Iterator[ReductionStep]:
         multiplier, w = self.multiplier, Factor((), factor)
 
         def canonical(scope: Scope, value: Item) -> Item:
@@ -137,22 +153,22 @@ class Reducer(ReductionSearch):
         def centred(scope: Scope, value: Item) -> Item:
             return multiplier.multiply(scope, [(value, w)])
 
-        yield Step(("product", factor == 1), multiplier.gives(x), centred, factor)
+        yield ReductionStep(("product", factor == 1), multiplier.gives(x), centred, factor)
         if multiplier.gives_canonical:
-            yield Step(("canonical",), Interval(0, self.q - 1), canonical, factor)
+            yield ReductionStep(("canonical",), Interval(0, self.q - 1), canonical, factor)
 
-    def _useful_quotients(self, x: Interval) -> list[Step]:
+    def _useful_quotients(self, x: Interval) -> list[ReductionStep]:
         if x not in self._useful:
             steps = [] if x.width < self.q else self._quotients(x)
-            # Far from the goal, only a long stride is worth following up.
+            # Far from the goal, only a step that narrows much is worth following up.
             widest = max(min(x.width * 7 // 8, 4 * self.q), x.width // 16, self.q - 1)
             self._useful[x] = [step for step in steps if step.gives.width <= widest]
         return self._useful[x]
 
-    def _quotients(self, x: Interval) -> Iterator[Step]:
+    def _quotients(self, x: Interval) -> Iterator[ReductionStep]:
         """Barrett reductions: subtract q times an estimate of x/q."""
         q = self.q
-        if x.within(INT32) and self.machine.has("smmulr"):
+        if x.within(INT32) and self.machine.has(MUL_HIGH_ROUNDED):
             yield _high_quotient(x, q, ((1 << 32) + q // 2) // q, rounded=True)
             yield _high_quotient(x, q, -(-(1 << 32) // q), rounded=False)
         for shift in (q.bit_length(), q.bit_length() - 1):
@@ -162,16 +178,26 @@ class Reducer(ReductionSearch):
         for dropped in {0, max(excess // 2 + self.bits // 4, 0)}:
             largest = room // ((x.magnitude >> dropped) + 1)
             shift = min((largest * q).bit_length() - 1 - dropped, self.bits - 1)
-            for estimate in ((1 << shift + dropped) // q + up for up in (0, 1) if shift > 0):
+            if shift <= 0:
+                continue
+            rounded_down = (1 << shift + dropped) // q
+            for estimate in (rounded_down, rounded_down + 1):
                 if 1 < estimate <= largest:
                     yield _shifted_quotient(x, q, dropped, estimate, shift)
 
 
-def _bias(x: Interval, amount: int) -> Step:
-    return Step(("bias",), x.shifted(amount), lambda scope, v: scope.code.add(v, amount, "bias"))
+def is_near_zero(x: Interval, q: int) -> bool:
+    """Whether it has both signs, and is narrow enough to gain from adding q to what is negative."""
+    return x.low < 0 <= x.high and x.within(Interval(-2 * q, 2 * q - 1))
 
 
-def _lift(x: Interval, floor: int, q: int) -> Step:
+def _bias(x: Interval, amount: int) -> ReductionStep:
+    return ReductionStep(
+        ("bias",), x.shifted(amount), lambda scope, v: scope.code.add(v, amount, "bias")
+    )
+
+
+def _lift(x: Interval, floor: int, q: int) -> ReductionStep:
     """Add q to what lies below `floor`, by a sign mask."""
 
     def emit(scope: Scope, value: Item) -> Item:
@@ -181,31 +207,36 @@ def _lift(x: Interval, floor: int, q: int) -> Step:
         return code.op("add", value, mask)
 
     gives = Interval(min(x.low + q, floor), max(x.high, floor - 1 + q))
-    return Step(("lift", floor == 0), gives, emit)
+    return ReductionStep(("lift", floor == 0), gives, emit)
 
 
-def _halvings(x: Interval, q: int) -> Iterator[Step]:
+def _halvings(x: Interval, q: int) -> Iterator[ReductionStep]:
     """Move the upper part of the range onto the lower. It beats a slow multiplier."""
-    half = (x.high + 1 if x.low >= 0 else x.width + 1) // 2
+    is_signed = x.low < 0
+    half = (x.width + 1 if is_signed else x.high + 1) // 2
+    subtract = subtract_unless_negative if is_signed else subtract_if_possible
     for amount in dict.fromkeys((half // q * q, -(-half // q) * q)):
-        cut = amount if x.low >= 0 else 0
-        subtract = subtract_if_possible if x.low >= 0 else subtract_unless_negative
+        cut = 0 if is_signed else amount
         if 0 < amount <= INT16.high and x.low < cut <= x.high:
             gives = Interval(x.low, cut - 1) | Interval(cut, x.high).shifted(-amount)
-            yield Step((subtract,), gives, partial(subtract, amount=amount))
+            yield ReductionStep((subtract,), gives, partial(subtract, amount=amount))
 
 
-def _high_quotient(x: Interval, q: int, estimate: int, rounded: bool) -> Step:
+def _high_quotient(x: Interval, q: int, estimate: int, rounded: bool) -> ReductionStep:
     def emit(scope: Scope, value: Item) -> Item:
         code = scope.code
-        quotient = code.op("smmulr" if rounded else "smmul", value, code.const(estimate, "barrett"))
+        quotient = code.op(
+            MUL_HIGH_ROUNDED if rounded else MUL_HIGH, value, code.const(estimate, "barrett")
+        )
         return code.multiply_subtract(quotient, scope.modulus(), value)
 
     scaled = x.scaled((1 << 32) - q * estimate) + (INT32 if rounded else UINT32).scaled(q)
-    return Step(("high",), Interval.of_quotient(scaled.low, scaled.high, 1 << 32), emit)
+    return ReductionStep(("high",), Interval.of_quotient(scaled.low, scaled.high, 1 << 32), emit)
 
 
-def _shifted_quotient(x: Interval, q: int, dropped: int, estimate: int, shift: int) -> Step:
+def _shifted_quotient(
+    x: Interval, q: int, dropped: int, estimate: int, shift: int
+) -> ReductionStep:
     """The quotient is ((x >> dropped) * estimate) >> shift."""
     right = "asr" if x.low < 0 else "lsr"
 
@@ -220,4 +251,4 @@ def _shifted_quotient(x: Interval, q: int, dropped: int, estimate: int, shift: i
     lost = Interval(0, estimate * ((1 << dropped) - 1) + ((1 << shift) - 1 << dropped))
     scaled = x.scaled(whole - q * estimate) + lost.scaled(q)
     kind = ("shifted", dropped > 0, estimate != 1)
-    return Step(kind, Interval.of_quotient(scaled.low, scaled.high, whole), emit)
+    return ReductionStep(kind, Interval.of_quotient(scaled.low, scaled.high, whole), emit)

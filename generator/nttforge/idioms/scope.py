@@ -1,21 +1,19 @@
 """What an idiom writes into: the code of one group of coefficients, with twiddles left symbolic."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from nttforge.ir.builder import Builder
-from nttforge.ir.nodes import COEFFICIENT, Item, Meaning, Op, Operand, Value
+from nttforge.ir.nodes import COEFFICIENT, Item, Meaning, Op, Operand, Value, ops_in, writes
 from nttforge.numbers.bits import Numbers
 from nttforge.numbers.interval import Interval
 from nttforge.numbers.residues import centred
 
-if TYPE_CHECKING:
-    from nttforge.idioms.multiplier import Multiplier
-
-DATA = Value("a", "data")  # the array of an in-place kernel
+DATA = Value("a", "data")  # the pointer that `pin={"data": ...}` means
+_RECENT_OPS = 7
 
 
 class Slot(NamedTuple):
@@ -35,18 +33,21 @@ class Factor(NamedTuple):
         return Factor(self.slots + other.slots, self.number * other.number * sign)
 
 
+Term = tuple[Item, Factor]  # an operand and its twiddle
+
+
 @dataclass(frozen=True)
 class Derivation:
     """How to make an encoded twiddle at run time, from the small residue z = twiddle * factor."""
 
-    multiplier: "Multiplier"  # gives a usable z from another
+    multiply: "Callable[[Scope, Sequence[Term]], Value]"  # gives a usable z from another
     factor: int
     times: int = 1  # the encoding is z times this, mod 2^32
 
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
-    """The form in which an idiom wants its twiddles."""
+    """How an idiom wants its twiddles."""
 
     definition: str  # for comments: "name(w) = formula", in the notation of kernels.S.j2
     encode: Callable[..., Numbers]  # from one array of centred residues for each factor
@@ -76,12 +77,12 @@ class Scope:
     def __init__(self, code: Builder, q: int, entry_bytes: int = 2, aligned: bool = True) -> None:
         self.code = code
         self.q = q
-        self.entry_bytes = entry_bytes
         self.aligned = aligned  # arrays start on a word boundary
         self.spell: Callable[[int], str] = str  # a fixed factor, for comments
         self.parameters: dict[Parameter, Value] = {}
         self.bounds: dict[Value, Interval] = {}  # shown in comments
-        self.read: set[tuple[Value, int]] = set()  # (pointer, offset) of each entry loaded so far
+        self._descriptions: dict[Value, str] = {}
+        self.read: set[tuple[Value, int]] = set()  # (pointer, offset) of each halfword loaded
         self._results: dict[tuple[str, tuple[Operand, ...]], Value] = {}
         self.vectors: dict[tuple[object, ...], Item] = {}  # on their way through a transposition
         self._loads: dict[tuple[Value, int, str], Value] = {}
@@ -105,7 +106,7 @@ class Scope:
             value = self.code.load(pointer, offset, kind, role=COEFFICIENT)
             self._loads[pointer, offset, kind] = value
             size = 2 if kind.endswith("16") else self.code.machine.memory[f"load_{kind}"].size
-            self.read.update((pointer, at) for at in range(offset, offset + size, self.entry_bytes))
+            self.read.update((pointer, at) for at in range(offset, offset + size, 2))
         return self._loads[pointer, offset, kind]
 
     def once(self, name: str, *operands: Operand) -> Value:
@@ -114,17 +115,22 @@ class Scope:
             self._results[name, operands] = self.code.op(name, *operands)
         return self._results[name, operands]
 
-    def load_entry(self, pointer: Value, offset: int, bound: Interval) -> Value:
-        kind = "32" if self.entry_bytes == 4 else "s16" if bound.low < 0 else "u16"
-        return self.load(pointer, offset, kind)
-
     def describe(self, value: Item, meaning: str, bound: Interval) -> None:
-        """Comment the instruction that gave `value` with what it is, and its range."""
-        nodes = self.code.nodes
-        for index in range(len(nodes) - 1, max(len(nodes) - 8, -1), -1):
-            op = nodes[index]
-            if isinstance(op, Op) and isinstance(value, Value) and value in op.results:
-                topic = "reduce: " if op.note.startswith("reduce") else ""
-                nodes[index] = op._replace(note=topic + meaning)
-                self.bounds[value] = bound
-                return
+        """Say what a value is, and its range, in the comment on the instruction that gave it.
+
+        An idiom may hand back an operand unchanged. One that was made long ago keeps its comment.
+        """
+        recent = reversed(self.code.nodes[-_RECENT_OPS:])
+        if isinstance(value, Value) and any(value in writes(node) for node in recent):
+            self._descriptions[value] = meaning
+            self.bounds[value] = bound
+
+    def ops(self) -> list[Op]:
+        """What has been written, with the descriptions as comments."""
+        return [self._described(op) for op in ops_in(self.code.nodes)]
+
+    def _described(self, op: Op) -> Op:
+        for result in op.results:
+            if result in self._descriptions:
+                return op._replace(note=self._descriptions[result])
+        return op

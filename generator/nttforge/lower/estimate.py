@@ -5,88 +5,124 @@ import numpy as np
 from nttforge.backend.platform import Platform
 from nttforge.ir.cost import rough_cycles
 from nttforge.ir.machine import Machine
-from nttforge.ir.nodes import CORE, Const, Operand
-from nttforge.lower.loops import template_bytes
-from nttforge.lower.sweep import Sweep, Template
+from nttforge.ir.nodes import CORE, Const, Op, Operand
+from nttforge.lower.sweep import Codelet, Sweep
 
-_LOOP_BYTES = 40
-_SPILL_CYCLES = 1.5
-_DERIVE_CYCLES, _DERIVE_BYTES = 8, 24
+_UNROLLS = (1, 2, 4, 8)
 
 
 def guess_cost(sweep: Sweep, platform: Platform, twiddles: str) -> float:
     """Cycles, plus bytes at the platform's rate."""
     machine, rate = platform.machine, platform.cycles_per_byte
-    counts = np.bincount(sweep.template_at[sweep.positions]).tolist()
-    turn, fetch = machine.branch_cycles + 2, 1.4 if machine.pipelined_loads else 2
+    timing = machine.timing
+    counts = np.bincount(sweep.codelet_at[sweep.positions]).tolist()
+    turn = timing.branch + timing.loop_test
     total = 0.0
-    for template, groups in zip(sweep.templates, counts, strict=True):
-        shared: set[Operand] = set()
-        for value, parameter in template.parameters.items():
+    for codelet, groups in zip(sweep.codelets, counts, strict=True):
+        shared: set[Operand] = set()  # twiddles that serve more than one group
+        for value, parameter in codelet.parameters.items():
             bits = len(sweep.varies_with(parameter))
-            values = groups / 2 ** (len(sweep.free_bits) - bits)
-            if twiddles == "full" or not bits:
-                total += values * (fetch + 4 * rate) + 4 * rate
-            else:
-                total += values * _DERIVE_CYCLES + rate * _DERIVE_BYTES
-            shared.update([value] if bits < len(sweep.free_bits) else [])
-        moves = _moves(template, shared, platform) + _pointer_steps(template, machine)
-        size = template_bytes(template, machine) + 2 * moves
-        total += groups * (rough_cycles(template.ops, machine) + moves) + rate * _LOOP_BYTES
-        total += min(groups * turn / copies + rate * size * copies for copies in (1, 2, 4, 8))
+            fetches = groups / 2 ** (len(sweep.free_bits) - bits)
+            total += _fetch_cost(platform, fetches, derived=twiddles != "full" and bits > 0)
+            if bits < len(sweep.free_bits):
+                shared.add(value)
+        moves = _RoughAllocation(codelet, shared, platform).cycles()
+        moves += _pointer_cycles(codelet, machine)
+        size = codelet.code_bytes(machine) + timing.guessed_move_bytes * moves
+        cycles = groups * (rough_cycles(codelet.ops, machine) + moves)
+        total += cycles + rate * timing.guessed_loop_bytes
+        total += min(groups * turn / copies + rate * size * copies for copies in _UNROLLS)
     return total
 
 
-def _moves(template: Template, shared: set[Operand], platform: Platform) -> float:
-    """Cycles for spills and fetches, from a bare run of furthest-next-use allocation."""
-    machine, ops = platform.machine, template.ops
-    banks = {result.bank for op in ops for result in op.results}
-    bank = machine.banks[next(iter(banks - {CORE}), CORE)]
-    streams = len(template.parameters) > len(shared)
-    room = len(set(bank.work) - platform.policy.banned) - 1 - streams
-    read = [[x for x in op.operands[bool(op.access) :] if not isinstance(x, int)] for op in ops]
-    uses: dict[Operand, list[int]] = {}
-    for index, items in enumerate(read):
-        for operand in items:
-            uses.setdefault(operand, []).append(index)
-    lasting: list[Operand] = [item for item in uses if item in shared or isinstance(item, Const)]
-    for item in lasting:
-        uses[item].append(uses[item][0] + len(ops))  # the next group wants it too
-    lasting.sort(key=lambda item: -len(uses[item]))
-    parked = set(lasting[: max(len(bank.park) - 1, 0)])
-    held = dict.fromkeys(lasting[: room // 2])
-    seen, evicted, cycles = set(lasting), set[Operand](), 0.0
+def _fetch_cost(platform: Platform, fetches: float, derived: bool) -> float:
+    timing, rate = platform.machine.timing, platform.cycles_per_byte
+    if derived:
+        return fetches * timing.twiddle_derivation + rate * timing.twiddle_derivation_bytes
+    each = timing.guessed_twiddle_load + timing.twiddle_entry_bytes * rate
+    return fetches * each + timing.twiddle_load_bytes * rate
 
-    def make_room() -> float:
+
+class _RoughAllocation:
+    """Evicts by furthest next use, as the allocator does, but only counts what that costs."""
+
+    def __init__(self, codelet: Codelet, shared: set[Operand], platform: Platform) -> None:
+        machine, self.ops = platform.machine, codelet.ops
+        self.timing = machine.timing
+        banks = {result.bank for op in self.ops for result in op.results}
+        bank = machine.banks[next(iter(banks - {CORE}), CORE)]
+        self.can_park = bool(bank.park)
+        pointers = 2 if len(codelet.parameters) > len(shared) else 1  # the second is the table's
+        self.room = len(set(bank.work) - platform.policy.banned) - pointers
+
+        self.reads = [_reads(op) for op in self.ops]
+        self.uses: dict[Operand, list[int]] = {}
+        for index, items in enumerate(self.reads):
+            for item in items:
+                self.uses.setdefault(item, []).append(index)
+        invariants = [item for item in self.uses if item in shared or isinstance(item, Const)]
+        for item in invariants:
+            self.uses[item].append(self.uses[item][0] + len(self.ops))  # by the next group
+        invariants.sort(key=lambda item: -len(self.uses[item]))
+        self.invariants: set[Operand] = set(invariants)
+        self.parked = set(invariants[: max(len(bank.park) - 1, 0)])
+        self.in_registers: dict[Operand, None] = dict.fromkeys(invariants[: self.room // 2])
+        self.evicted: set[Operand] = set()
+
+    def cycles(self) -> float:
+        """For the spills and reloads of one group."""
+        in_registers, uses = self.in_registers, self.uses
+        defined, cycles = set(self.invariants), 0.0
+        for op, items in zip(self.ops, self.reads, strict=True):
+            for item in items:
+                if item in defined and item not in in_registers:
+                    cycles += self._reload(item)
+                in_registers[item] = None
+                defined.add(item)
+            cycles += self._make_room()
+            for item in items:
+                uses[item].pop(0)
+                if not uses[item]:
+                    in_registers.pop(item, None)
+            in_registers.update((result, None) for result in op.results if result in uses)
+            defined.update(op.results)
+            cycles += self._make_room()
+        if not self.can_park:
+            cycles += self.timing.guessed_reload * len(self.invariants - in_registers.keys())
+        return cycles
+
+    def _reload(self, item: Operand) -> int:
+        if item in self.parked:
+            return self.timing.guessed_unpark
+        # With no parking, an invariant that starts outside the registers is counted at the end.
+        return self.timing.guessed_reload if item in self.evicted or self.can_park else 0
+
+    def _make_room(self) -> float:
         spills = 0
-        while len(held) > room:
-            victim = max(held, key=lambda item: uses[item][0])
-            spills += victim not in lasting
-            evicted.add(victim)
-            del held[victim]
-        return _SPILL_CYCLES * spills
-
-    for op, items in zip(ops, read, strict=True):
-        for item in items:
-            if item not in held and item in seen:
-                cycles += 1 if item in parked else 2 if item in evicted or bank.park else 0
-            held[item] = None
-            seen.add(item)
-        cycles += make_room()
-        for item in items:
-            uses[item].pop(0)
-            if not uses[item]:
-                held.pop(item, None)
-        held.update((result, None) for result in op.results if result in uses)
-        seen.update(op.results)
-        cycles += make_room()
-    return cycles + (0 if bank.park else 2 * sum(item not in held for item in lasting))
+        while len(self.in_registers) > self.room:
+            victim = max(self.in_registers, key=lambda item: self.uses[item][0])
+            if victim not in self.invariants:
+                spills += 1
+            self.evicted.add(victim)
+            del self.in_registers[victim]
+        return self.timing.guessed_spill * spills
 
 
-def _pointer_steps(template: Template, machine: Machine) -> float:
-    steps, position = 0.0, 0
-    for op in template.ops:
-        if op.access and abs(op.access.offset - position) > machine.memory[op.name].reach[-1]:
-            steps += 1 if abs(op.access.offset - position) < 256 else 1.7
+def _reads(op: Op) -> list[Operand]:
+    """Its operands in registers, other than a pointer."""
+    operands = op.operands[1:] if op.access else op.operands
+    return [operand for operand in operands if not isinstance(operand, int)]
+
+
+def _pointer_cycles(codelet: Codelet, machine: Machine) -> float:
+    """For moving the pointer to the accesses that are out of an offset's reach."""
+    timing, cycles, position = machine.timing, 0.0, 0
+    for op in codelet.ops:
+        if op.access is None:
+            continue
+        distance = abs(op.access.offset - position)
+        if distance > machine.memory[op.name].reach[-1]:
+            near = distance < timing.near_step_reach
+            cycles += timing.guessed_near_step if near else timing.guessed_far_step
             position = op.access.offset
-    return steps
+    return cycles

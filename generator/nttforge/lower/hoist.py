@@ -7,26 +7,30 @@ import numpy as np
 from nttforge.idioms.scope import Parameter
 from nttforge.ir.nodes import Value
 from nttforge.lower.nest import Group, Nest
-from nttforge.lower.sweep import Sweep, Template
+from nttforge.lower.sweep import Codelet, Sweep
 from nttforge.numbers.bits import Numbers
 
-_MOST_KEPT = 7
+_MOST_KEPT = 7  # twiddles, from one group to the next
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """A constant's values, with one axis for each loop around the place where it is fetched."""
+    """A twiddle's values, with one axis for each loop around the place where it is fetched."""
 
     parameter: Parameter
     positions: Numbers
-    values: Numbers
+    entries: Numbers  # with one more axis, for the entries of a vector
+
+    @property
+    def is_constant(self) -> bool:
+        return self.positions.ndim == 0
 
 
 @dataclass(frozen=True)
-class Use:
+class GroupInstance:
     """One group. `fresh` columns are fetched inside it, just before they are needed."""
 
-    template: Template
+    codelet: Codelet
     position: int
     columns: dict[Value, Column]
     fresh: list[Column]
@@ -37,24 +41,21 @@ class Block:
     """A loop, or the whole sweep as one turn. A bare column is fetched for a loop that follows."""
 
     turns: int = 1
-    step: int = 0
+    stride: int = 0
     position: int = 0
-    parts: "list[Column | Use | Block]" = field(default_factory=list)
-    known: dict[bytes, Column] = field(default_factory=dict)
+    parts: "list[Column | GroupInstance | Block]" = field(default_factory=list)
+    known: dict[bytes, Column] = field(default_factory=dict)  # fetched already, by their entries
 
     def fetched(self) -> list[Column]:
         """Every column fetched inside, in order."""
-        return [
-            column
-            for part in self.parts
-            for column in (
-                part.fetched()
-                if isinstance(part, Block)
-                else part.fresh
-                if isinstance(part, Use)
-                else [part]
-            )
-        ]
+        columns = []
+        for part in self.parts:
+            columns += part.fetched() if isinstance(part, Block) else fetched_by(part)
+        return columns
+
+
+def fetched_by(part: Column | GroupInstance) -> list[Column]:
+    return part.fresh if isinstance(part, GroupInstance) else [part]
 
 
 def hoist(sweep: Sweep, nest: Nest) -> Block:
@@ -68,35 +69,40 @@ def _fill(sweep: Sweep, nest: Nest, blocks: list[Block], origins: Numbers) -> No
         positions = origins + part.position
         first = int(positions.flat[0])
         if isinstance(part, Group):
-            use = Use(sweep.templates[part.template], first, {}, [])
-            for value, parameter in use.template.parameters.items():
-                use.columns[value] = _column(sweep, parameter, positions, blocks, use)
-            blocks[-1].parts.append(use)
-            _forget_unwanted(blocks[-1], use)
+            group = GroupInstance(sweep.codelets[part.codelet], first, {}, [])
+            for value, parameter in group.codelet.parameters.items():
+                group.columns[value] = _column(sweep, parameter, positions, blocks, group)
+            blocks[-1].parts.append(group)
+            _forget_unwanted(blocks[-1], group)
         else:
-            inner = Block(part.turns, part.step, first)
-            turns = positions[..., np.newaxis] + part.step * np.arange(part.turns)
+            inner = Block(part.turns, part.stride, first)
+            turns = positions[..., np.newaxis] + part.stride * np.arange(part.turns)
             _fill(sweep, part.body, [*blocks, inner], turns)
             blocks[-1].parts.append(inner)
 
 
-def _forget_unwanted(block: Block, use: Use) -> None:
+def _forget_unwanted(block: Block, group: GroupInstance) -> None:
     """Fetching a twiddle again is cheaper than a spill, so keep only a few, for the next group."""
-    kept = list(use.columns.values()) if len(use.columns) <= _MOST_KEPT else []
+    kept = list(group.columns.values()) if len(group.columns) <= _MOST_KEPT else []
     block.known = {key: column for key, column in block.known.items() if column in kept}
 
 
 def _column(
-    sweep: Sweep, parameter: Parameter, positions: Numbers, blocks: list[Block], use: Use
+    sweep: Sweep,
+    parameter: Parameter,
+    positions: Numbers,
+    blocks: list[Block],
+    group: GroupInstance,
 ) -> Column:
-    values = np.asarray(sweep.column(parameter)[positions])
-    while values.ndim and (values == values[..., :1]).all():
-        values, positions = values[..., 0], positions[..., 0]
-    home, key = blocks[values.ndim], values.tobytes()
+    entries = sweep.entries[parameter][positions]
+    # Leave each loop, innermost first, along which it does not change.
+    while positions.ndim and (entries == entries[..., :1, :]).all():
+        entries, positions = entries[..., 0, :], positions[..., 0]
+    home, key = blocks[positions.ndim], entries.tobytes()
     if key not in home.known:
-        column = home.known[key] = Column(parameter, positions, values)
+        column = home.known[key] = Column(parameter, positions, entries)
         if home is blocks[-1]:
-            use.fresh.append(column)
+            group.fresh.append(column)
         else:
             home.parts.append(column)
     return home.known[key]

@@ -5,18 +5,24 @@ from typing import NamedTuple
 
 from nttcheck.spec.contract import Ring
 from nttforge.idioms.interface import Unsuitable
+from nttforge.idioms.limits import LIMITS
 from nttforge.ir.builder import Builder
 from nttforge.ir.cost import Cost
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import COEFFICIENT, Item, Op, Operand, Table, Value
-from nttforge.lower.hoist import Block, Column, Use, hoist
+from nttforge.lower.hoist import Block, Column, GroupInstance, fetched_by, hoist
 from nttforge.lower.nest import bit_orders, fold, unroll
-from nttforge.lower.sweep import Sweep, Template
-from nttforge.lower.twiddles import NOT_GEOMETRIC, Derived, FullTable, Source, is_geometric
+from nttforge.lower.sweep import Sweep
+from nttforge.lower.twiddles import (
+    NOT_GEOMETRIC,
+    SPACINGS,
+    Derived,
+    FullTable,
+    TwiddleSource,
+    is_geometric,
+)
 from nttforge.numbers.interval import Interval
 
-_UNROLLS = (1, 2, 4, 8, 16, 32)
-_LARGEST_BODY = 1800  # bytes; beyond it the gain is slight and short branches no longer reach
 FULL = 1 << 20  # an unroll factor beyond any sweep
 
 
@@ -31,7 +37,7 @@ class Loops:
     top: Block
     unroll: int
     twiddles: str
-    overhead: Cost  # estimated: everything but the cycles of the templates
+    overhead: Cost  # estimated: everything but the cycles of the codelets
 
 
 def choose_loops(
@@ -39,12 +45,18 @@ def choose_loops(
 ) -> Loops:
     """The cheapest nest with at most `groups` groups to a loop body; or with any number."""
     derived = twiddles != "full"
-    largest = max(template_bytes(template, machine) for template in sweep.templates)
-    sensible = [u for u in _UNROLLS if u == 1 or (u * largest <= _LARGEST_BODY and not derived)]
+    largest = max(codelet.code_bytes(machine) for codelet in sweep.codelets)
+    if groups:
+        unrolls = [groups]
+    elif derived:
+        unrolls = [1]
+    else:
+        unrolls = [u for u in LIMITS.unrolls if u == 1 or u * largest <= LIMITS.body_bytes]
     choices = []
     for order in bit_orders(sweep):
         folded = fold(sweep, order)
-        nests = {unroll(folded, most): most for most in reversed([groups] if groups else sensible)}
+        # Where several limits give one nest, it goes by the smallest.
+        nests = {unroll(folded, most): most for most in reversed(unrolls)}
         for nest, most in nests.items():
             top = hoist(sweep, nest)
             if derived and not is_geometric(sweep, top):
@@ -55,49 +67,52 @@ def choose_loops(
     return min(choices, key=lambda loops: loops.overhead.weighed(cycles_per_byte))
 
 
-def template_bytes(template: Template, machine: Machine) -> int:
-    return sum(machine.forms[op.name][0].size for op in template.ops)
-
-
 def _overhead(block: Block, machine: Machine, derived: bool, runs: int) -> Cost:
-    fetch = Cost(8, 24) if derived else Cost(1.25 if machine.pipelined_loads else 2, 4)
+    """Of a block whose body is run `runs` times in all."""
+    timing = machine.timing
+    if derived:
+        fetch = Cost(timing.twiddle_derivation, timing.twiddle_derivation_bytes)
+    else:
+        table_bytes = timing.twiddle_entry_bytes * runs
+        fetch = Cost(timing.twiddle_load, timing.twiddle_load_bytes + table_bytes)
     cycles = size = 0.0
     for part in block.parts:
         if isinstance(part, Block):
             inner = _overhead(part, machine, derived, runs * part.turns)
-            cycles += inner.cycles + runs * (2 + part.turns * (machine.branch_cycles + 2))
-            size += inner.size + 24
+            control = timing.loop_setup + part.turns * (timing.branch + timing.loop_test)
+            cycles += inner.cycles + runs * control
+            size += inner.size + timing.loop_bytes
             continue
-        fetches = len(part.fresh) if isinstance(part, Use) else 1
+        fetches = len(fetched_by(part))
         cycles += runs * fetches * fetch.cycles
-        size += fetches * (fetch.size + (0 if derived else 4 * runs))
-        size += template_bytes(part.template, machine) if isinstance(part, Use) else 0
+        size += fetches * fetch.size
+        if isinstance(part, GroupInstance):
+            size += part.codelet.code_bytes(machine)
     return Cost(cycles, size)
 
 
 def write_loops(loops: Loops, code: Builder, ring: Ring, names: Names) -> list[Table]:
     """Append the sweep to `code`. Returns the tables that it reads."""
-    source: Source
+    source: TwiddleSource
     if loops.twiddles == "full":
         source = FullTable(loops.sweep, loops.top, code, ring, names.table)
     else:
-        spacing = {"computed": 0, "shared": 1, "half": 2}[loops.twiddles]
-        source = Derived(loops.sweep, code, ring, names.unit, spacing)
+        source = Derived(loops.sweep, code, ring, names.unit, SPACINGS[loops.twiddles])
     _write_block(loops.top, loops.sweep, code, source, {})
     return source.tables
 
 
 def _write_block(
-    block: Block, sweep: Sweep, code: Builder, source: Source, fetched: dict[Column, Item]
+    block: Block, sweep: Sweep, code: Builder, source: TwiddleSource, fetched: dict[Column, Item]
 ) -> None:
     for part in block.parts:
         if isinstance(part, Column):
             fetched[part] = source.fetch(part)
-        elif isinstance(part, Use):
+        elif isinstance(part, GroupInstance):
             _write_group(part, sweep, code, source, fetched)
         else:
             advance = {
-                pointer: int(addresses[part.position + part.step] - addresses[part.position])
+                pointer: int(addresses[part.position + part.stride] - addresses[part.position])
                 for pointer, addresses in sweep.addresses.items()
             }
             with source.loop(part, advance):
@@ -105,34 +120,38 @@ def _write_block(
 
 
 def _write_group(
-    use: Use, sweep: Sweep, code: Builder, source: Source, fetched: dict[Column, Item]
+    group: GroupInstance,
+    sweep: Sweep,
+    code: Builder,
+    source: TwiddleSource,
+    fetched: dict[Column, Item],
 ) -> None:
+    """A copy of its codelet, with values of its own, its twiddles and its offsets."""
     renamed: dict[Operand, Operand] = {}
-    for op in use.template.ops:
+    for op in group.codelet.ops:
         for operand in op.operands:
-            if isinstance(operand, Value) and (column := use.columns.get(operand)):
+            if isinstance(operand, Value) and (column := group.columns.get(operand)):
                 if column not in fetched:
                     fetched[column] = source.fetch(column)
                 renamed[operand] = fetched[column]
         operands = [x if isinstance(x, int) else renamed.get(x, x) for x in op.operands]
         # What has a planned range is a coefficient; the rest are temporaries.
-        roles = (COEFFICIENT if x in use.template.bounds else x.role for x in op.results)
+        roles = (COEFFICIENT if x in group.codelet.bounds else x.role for x in op.results)
         results = tuple(Value(x.name, r, x.bank) for x, r in zip(op.results, roles, strict=True))
         renamed.update(zip(op.results, results, strict=True))
         access = op.access
         if access:
-            start = int(sweep.addresses[access.pointer][use.position])
+            start = int(sweep.addresses[access.pointer][group.position])
             access = access._replace(offset=start + access.offset)
             operands[1] = access.offset
-        bound = use.template.bounds.get(op.results[-1]) if op.results else None
-        code.nodes.append(Op(op.name, results, tuple(operands), _note(op.note, bound), access))
+        bound = group.codelet.bounds.get(op.results[-1]) if op.results else None
+        note = _note(op.note, bound)
+        code.nodes.append(Op(op.name, results, tuple(operands), note, access, op.topic))
 
 
 def _note(meaning: str, bound: Interval | None) -> str:
     if bound is None:
         return meaning
-    return (
-        f"{meaning}, within +-{bound.high}"
-        if bound.low == -bound.high
-        else f"{meaning}, in {bound}"
-    )
+    if bound.low == -bound.high:
+        return f"{meaning}, within +-{bound.high}"
+    return f"{meaning}, in {bound}"

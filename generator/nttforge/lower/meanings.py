@@ -1,7 +1,5 @@
 """Spells residues as powers of psi, for the comments on twiddles."""
 
-from functools import cache
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,18 +7,12 @@ from nttcheck.spec.contract import Ring
 from nttforge.idioms.scope import Factor
 from nttforge.lower.hoist import Column
 from nttforge.lower.sweep import Sweep
-from nttforge.numbers.residues import powers_of_psi
-
-
-@cache
-def exponents_of_psi(ring: Ring) -> dict[int, int]:
-    """By power."""
-    return {power: exponent for exponent, power in enumerate(powers_of_psi(ring).tolist())}
+from nttforge.numbers.roots import roots_of
 
 
 def spelt(ring: Ring, residue: int, scale: int = 1) -> str:
     """A power of psi; or else `scale` times one; or else the plain number."""
-    q, exponents = ring.q, exponents_of_psi(ring)
+    q, exponents = ring.q, roots_of(ring).exponent_of
     if residue in exponents:
         return f"psi^{exponents[residue]}"
     exponent = exponents.get(residue * pow(scale, -1, q) % q)
@@ -32,12 +24,13 @@ def scale_of(ring: Ring, sweep: Sweep, factor: Factor) -> int:
     scale = factor.number
     for slot in factor.slots:
         first = int(sweep.arrays[slot.array].values[0])
-        scale *= 1 if first in exponents_of_psi(ring) else first
+        if first not in roots_of(ring).exponent_of:
+            scale *= first
     return scale % ring.q
 
 
 def column_meanings(ring: Ring, sweep: Sweep, column: Column) -> NDArray[np.object_]:
-    """The Meaning of each table entry that the column gives, shaped like `Sweep.entries`."""
+    """The Meaning of each table entry that the column gives, shaped like `Column.entries`."""
     encoding, factors = column.parameter
     by_factor = []
     for factor in factors:

@@ -8,31 +8,31 @@ from nttforge.lower.sweep import Sweep
 
 class Group(NamedTuple):
     position: int
-    template: int
+    codelet: int  # its number in the sweep
 
 
-class Run(NamedTuple):
-    """`body` starts at `position`, and moves on by `step` positions in each turn."""
+class GroupLoop(NamedTuple):
+    """`body` starts at `position`, and moves on by `stride` positions in each turn."""
 
     position: int
     turns: int
-    step: int
+    stride: int
     body: "Nest"
 
 
-Nest = tuple[Group | Run, ...]
+Nest = tuple[Group | GroupLoop, ...]
 
 
 def bit_orders(sweep: Sweep) -> Iterator[tuple[int, ...]]:
     """Promising orders of the free bits, innermost loop first."""
-    parameters = [p for template in sweep.templates for p in template.parameters.values()]
-    twiddle = {bit for parameter in parameters for bit in sweep.varies_with(parameter)}
-    at, positions = sweep.template_at, sweep.positions
-    shape = {bit for bit in sweep.free_bits if (at[positions] != at[positions ^ 1 << bit]).any()}
+    # Those that change a twiddle, or the code itself, are better in the outer loops.
+    twiddle = {bit for parameter in sweep.parameters for bit in sweep.varies_with(parameter)}
+    at, positions = sweep.codelet_at, sweep.positions
+    code = {bit for bit in sweep.free_bits if (at[positions] != at[positions ^ 1 << bit]).any()}
     orders = (
         sorted(sweep.free_bits, key=lambda bit: (bit in twiddle, bit)),
-        sorted(sweep.free_bits, key=lambda bit: (bit in twiddle, bit in shape, bit)),
-        sorted(sweep.free_bits, key=lambda bit: (bit in shape, bit in twiddle, bit)),
+        sorted(sweep.free_bits, key=lambda bit: (bit in twiddle, bit in code, bit)),
+        sorted(sweep.free_bits, key=lambda bit: (bit in code, bit in twiddle, bit)),
         sorted(sweep.free_bits),
     )
     yield from dict.fromkeys(map(tuple, orders))
@@ -41,62 +41,68 @@ def bit_orders(sweep: Sweep) -> Iterator[tuple[int, ...]]:
 def fold(sweep: Sweep, order: tuple[int, ...], start: int = 0) -> Nest:
     """Every group, in the order of counting through `order`, with repeats made into loops."""
     if not order:
-        return (Group(0, int(sweep.template_at[start])),)
-    step = 1 << order[-1]
-    first, second = fold(sweep, order[:-1], start), fold(sweep, order[:-1], start | step)
+        return (Group(0, int(sweep.codelet_at[start])),)
+    stride = 1 << order[-1]
+    first, second = fold(sweep, order[:-1], start), fold(sweep, order[:-1], start | stride)
     if first == second and len(first) > 1:
-        return (Run(0, 2, step, first),)
-    joined = _join(sweep, first[-1], _moved(second[0], step))
-    return (*first[:-1], *joined, *(_moved(part, step) for part in second[1:]))
+        return (GroupLoop(0, 2, stride, first),)
+    joined = _join(sweep, first[-1], _moved(second[0], stride))
+    return (*first[:-1], *joined, *(_moved(part, stride) for part in second[1:]))
 
 
-def _moved(part: Group | Run, by: int) -> Group | Run:
+def _moved(part: Group | GroupLoop, by: int) -> Group | GroupLoop:
     return part._replace(position=part.position + by)
 
 
-def _join(sweep: Sweep, left: Group | Run, right: Group | Run) -> Nest:
+def _join(sweep: Sweep, left: Group | GroupLoop, right: Group | GroupLoop) -> Nest:
     """One loop in place of two neighbours, if they continue each other."""
     distance = right.position - left.position
-    for body, turns, step in _as_runs(left):
-        for other, more, other_step in _as_runs(right):
-            stride = step or other_step or distance
-            continues = distance == turns * stride and other_step in (0, stride)
-            if body == other and continues and _is_even(sweep, left.position, turns + more, stride):
-                return (Run(left.position, turns + more, stride, body),)
+    for body, turns, own_stride in _as_loops(left):
+        for other, more, other_stride in _as_loops(right):
+            stride = own_stride or other_stride or distance
+            continues = distance == turns * stride and other_stride in (0, stride)
+            if (
+                body == other
+                and continues
+                and _has_constant_strides(sweep, left.position, turns + more, stride)
+            ):
+                return (GroupLoop(left.position, turns + more, stride, body),)
     return left, right
 
 
-def _as_runs(part: Group | Run) -> Iterator[tuple[Nest, int, int]]:
-    """The ways to see it as (body, turns, step); a single turn has no step yet."""
-    if isinstance(part, Run):
-        yield part.body, part.turns, part.step
+def _as_loops(part: Group | GroupLoop) -> Iterator[tuple[Nest, int, int]]:
+    """The ways to see it as (body, turns, stride); a single turn has no stride yet."""
+    if isinstance(part, GroupLoop):
+        yield part.body, part.turns, part.stride
     yield (part._replace(position=0),), 1, 0
 
 
-def _is_even(sweep: Sweep, start: int, turns: int, step: int) -> bool:
+def _has_constant_strides(sweep: Sweep, start: int, turns: int, stride: int) -> bool:
     """Whether every pointer moves by the same amount in each turn."""
     for addresses in sweep.addresses.values():
-        visited = addresses[start : start + turns * step : step]
+        visited = addresses[start : start + turns * stride : stride]
         if len(set((visited[1:] - visited[:-1]).tolist())) > 1:
             return False
     return True
 
 
+def _largest_divisor(number: int, most: int) -> int:
+    return max((d for d in range(1, min(most, number) + 1) if number % d == 0), default=1)
+
+
 def unroll(nest: Nest, most: int) -> Nest:
     """Put up to `most` groups into each innermost loop body."""
-    parts: list[Group | Run] = []
+    parts: list[Group | GroupLoop] = []
     for part in nest:
         if isinstance(part, Group):
             parts.append(part)
             continue
         body = unroll(part.body, most)
-        fitting = most // len(body) if all(isinstance(inner, Group) for inner in body) else 1
-        copies = max(
-            c for c in range(1, max(min(fitting, part.turns), 1) + 1) if part.turns % c == 0
-        )
-        body = tuple(_moved(inner, copy * part.step) for copy in range(copies) for inner in body)
+        is_innermost = all(isinstance(inner, Group) for inner in body)
+        copies = _largest_divisor(part.turns, most // len(body)) if is_innermost else 1
+        body = tuple(_moved(inner, copy * part.stride) for copy in range(copies) for inner in body)
         if copies == part.turns:
             parts += [_moved(inner, part.position) for inner in body]
         else:
-            parts.append(Run(part.position, part.turns // copies, part.step * copies, body))
+            parts.append(GroupLoop(part.position, part.turns // copies, part.stride * copies, body))
     return tuple(parts)

@@ -1,53 +1,58 @@
-"""One pass over memory: independent groups of entries, each handled by one of a few templates."""
+"""One pass over memory: independent groups of entries, each handled by one of a few codelets."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from nttforge.idioms.scope import Factor, Parameter, Scope
-from nttforge.ir.nodes import Op, Operand, Value, ops_in
+from nttforge.ir.machine import Machine
+from nttforge.ir.nodes import Op, Operand, Value
 from nttforge.numbers.bits import Numbers, deciding_bits, spread
 from nttforge.numbers.interval import Interval
 from nttforge.numbers.residues import centred
 
 
 @dataclass(frozen=True, eq=False)
-class Template:
-    """The operations of one group, with offsets from its first entry and twiddles left open."""
+class Codelet:
+    """The code of one group, with offsets from its first entry and twiddles left open."""
 
     ops: tuple[Op, ...]
     parameters: dict[Value, Parameter]  # in order of first use
     bounds: dict[Value, Interval]
 
     @staticmethod
-    def of(scope: Scope, reordered: list[Op] | None = None) -> "Template":
-        ops = _without_dead_ops(reordered or list(ops_in(scope.code.nodes)))
+    def of(scope: Scope, reordered: list[Op] | None = None) -> "Codelet":
+        ops = _without_dead_ops(reordered or scope.ops())
         known = {value: parameter for parameter, value in scope.parameters.items()}
         used = {
             x: known[x] for op in ops for x in op.operands if isinstance(x, Value) and x in known
         }
-        return Template(ops, used, scope.bounds)
+        return Codelet(ops, used, scope.bounds)
 
     @cached_property
-    def shape(self) -> tuple[object, ...]:
-        """Equal for templates whose code is the same."""
+    def structure(self) -> tuple[object, ...]:
+        """Equal for codelets whose code is the same."""
         names: dict[object, object] = dict(self.parameters.items())
-        shape = []
+        structure = []
         for op in self.ops:
-            shape.append((op.name, *(names.get(x, x) for x in op.operands)))
-            names.update((result, (len(shape), i)) for i, result in enumerate(op.results))
-        return tuple(shape)
+            structure.append((op.name, *(names.get(x, x) for x in op.operands)))
+            names.update((result, (len(structure), i)) for i, result in enumerate(op.results))
+        return tuple(structure)
 
-    def widened(self, other: "Template") -> "Template":
-        """This template, with comments that hold for one of the same shape too."""
+    def code_bytes(self, machine: Machine) -> int:
+        """An estimate, before allocation."""
+        return sum(machine.forms[op.name][0].size for op in self.ops)
+
+    def widened(self, other: "Codelet") -> "Codelet":
+        """This codelet, with comments that hold for one of the same structure too."""
         bounds = {
             mine: self.bounds[mine] | other.bounds[theirs]
-            for op, twin in zip(self.ops, other.ops, strict=True)
-            for mine, theirs in zip(op.results, twin.results, strict=True)
+            for op, other_op in zip(self.ops, other.ops, strict=True)
+            for mine, theirs in zip(op.results, other_op.results, strict=True)
             if mine in self.bounds and theirs in other.bounds
         }
-        return Template(self.ops, self.parameters, bounds)
+        return Codelet(self.ops, self.parameters, bounds)
 
 
 def _without_dead_ops(ops: list[Op]) -> tuple[Op, ...]:
@@ -80,12 +85,10 @@ class Sweep:
     q: int
     free_bits: tuple[int, ...]
     addresses: dict[Value, Numbers]  # by position: each pointer's byte offset
-    templates: tuple[Template, ...]
-    template_at: Numbers  # by position
+    codelets: tuple[Codelet, ...]
+    codelet_at: Numbers  # by position
     index_at: Numbers  # by position: the index into `arrays`, which a permuted layout sets apart
     arrays: tuple[Twiddles, ...] = ()
-    _vectors: dict[tuple[int, ...], int] = field(default_factory=dict)  # each with its number
-    _columns: dict[Parameter, Numbers] = field(default_factory=dict)
 
     @cached_property
     def positions(self) -> Numbers:
@@ -98,23 +101,19 @@ class Sweep:
             product = product * self.arrays[array].values[self.index_at | offset] % self.q
         return product
 
-    def column(self, parameter: Parameter) -> Numbers:
-        """By position, the parameter's encoded value; or for a vector, a number that names it."""
-        if parameter not in self._columns:
-            residues = (centred(self.residues(factor), self.q) for factor in parameter.factors)
-            values = parameter.encoding.encode(*residues)
-            if parameter.encoding.vector_load:
-                rows, known = map(tuple, values.tolist()), self._vectors
-                values = np.array([known.setdefault(row, len(known)) for row in rows])
-            self._columns[parameter] = values
-        return self._columns[parameter]
+    @cached_property
+    def parameters(self) -> tuple[Parameter, ...]:
+        every = (each for codelet in self.codelets for each in codelet.parameters.values())
+        return tuple(dict.fromkeys(every))
 
-    def entries(self, parameter: Parameter, values: Numbers) -> Numbers:
-        """What a table holds for some values of a column, along one more axis."""
-        if not parameter.encoding.vector_load:
-            return values[..., np.newaxis]
-        vectors = list(self._vectors)
-        return np.array([vectors[number] for number in values.flat]).reshape(*values.shape, -1)
+    @cached_property
+    def entries(self) -> dict[Parameter, Numbers]:
+        """By position, a row with what a table holds for the parameter: one entry, or a vector."""
+        return {parameter: self._encoded(parameter) for parameter in self.parameters}
+
+    def _encoded(self, parameter: Parameter) -> Numbers:
+        residues = (centred(self.residues(factor), self.q) for factor in parameter.factors)
+        return parameter.encoding.encode(*residues).reshape(len(self.index_at), -1)
 
     def varies_with(self, parameter: Parameter) -> list[int]:
         """The free bits on which a parameter depends."""
@@ -133,5 +132,5 @@ def uniform_sweep(
 ) -> Sweep:
     """A sweep in which every group is the one that was written into `scope`."""
     index = np.arange(len(next(iter(addresses.values()))), dtype=np.int64)
-    templates = (Template.of(scope),)
-    return Sweep(scope.q, free_bits, addresses, templates, np.zeros_like(index), index, arrays)
+    codelets = (Codelet.of(scope),)
+    return Sweep(scope.q, free_bits, addresses, codelets, np.zeros_like(index), index, arrays)

@@ -13,19 +13,22 @@ from nttcheck.spec.contract import Ring
 from nttforge.idioms.scope import Derivation, Factor, Scope, plain_number
 from nttforge.ir.builder import Builder
 from nttforge.ir.machine import VECTOR
-from nttforge.ir.nodes import Const, Item, Meaning, Table, Value
-from nttforge.lower.hoist import Block, Column, Use, hoist
-from nttforge.lower.meanings import column_meanings, exponents_of_psi, scale_of, spelt
+from nttforge.ir.nodes import Const, Item, Table, Topic, Value
+from nttforge.lower.hoist import Block, Column, fetched_by, hoist
+from nttforge.lower.meanings import column_meanings, scale_of, spelt
 from nttforge.lower.nest import bit_orders, fold
 from nttforge.lower.sweep import Sweep
 from nttforge.numbers.bits import Numbers
-from nttforge.numbers.residues import centred, powers_of_psi
+from nttforge.numbers.residues import centred
+from nttforge.numbers.roots import roots_of
 
-MODES = ("full", "shared", "half", "computed")
+# Of the exponents in the table that derived twiddles are read from; 0 for no table.
+SPACINGS = {"shared": 1, "half": 2, "computed": 0}
+MODES = ("full", *SPACINGS)
 NOT_GEOMETRIC = "in this order, a twiddle is no fixed multiple of the one before"
 
 
-class Source(ABC):
+class TwiddleSource(ABC):
     def __init__(self, sweep: Sweep, code: Builder, ring: Ring) -> None:
         self.sweep, self.code, self.ring = sweep, code, ring
         self.tables: list[Table] = []
@@ -35,7 +38,7 @@ class Source(ABC):
 
     def constant(self, column: Column) -> Const:
         """For a column of one value."""
-        return self.code.const(int(column.values), "twiddle", self.meanings(column)[0])
+        return self.code.const(int(column.entries[0]), "twiddle", self.meanings(column)[0])
 
     @abstractmethod
     def fetch(self, column: Column) -> Item:
@@ -47,14 +50,14 @@ class Source(ABC):
         """Write the block's loop around what is written inside."""
 
 
-class FullTable(Source):
+class FullTable(TwiddleSource):
     """Every constant ready for use, laid out in order of use, behind one pointer."""
 
     def __init__(self, sweep: Sweep, top: Block, code: Builder, ring: Ring, name: str) -> None:
         super().__init__(sweep, code, ring)
         vectors = [c for c in top.fetched() if c.parameter.encoding.vector_load]
         self.fixed = {c for c in top.fetched() if not sweep.varies_with(c.parameter)} - {*vectors}
-        entries = self._in_order(top, (), lambda c: sweep.entries(c.parameter, c.values))
+        entries = self._in_order(top, (), lambda column: column.entries)
         self.kind = _narrowest(entries)
         self.entry_bytes = 4 if self.kind == "32" else 2
         for encoding, factors in (column.parameter for column in vectors):
@@ -83,8 +86,7 @@ class FullTable(Source):
                 inner = self._in_order(part, (*shape, part.turns), entries)
                 pieces.append(inner.reshape(*shape, -1))
             else:
-                columns = part.fresh if isinstance(part, Use) else [part]
-                pieces += [entries(column) for column in columns if column not in self.fixed]
+                pieces += [entries(each) for each in fetched_by(part) if each not in self.fixed]
         return np.concatenate(pieces, axis=-1)
 
     def _bytes_per_turn(self, block: Block) -> int:
@@ -93,12 +95,11 @@ class FullTable(Source):
             if isinstance(part, Block):
                 total += part.turns * self._bytes_per_turn(part)
             else:
-                total += sum(map(self._bytes, part.fresh if isinstance(part, Use) else [part]))
+                total += sum(map(self._bytes, fetched_by(part)))
         return total
 
     def _bytes(self, column: Column) -> int:
-        encoding, factors = column.parameter
-        return self.entry_bytes * (len(factors) if encoding.vector_load else 1)
+        return self.entry_bytes * int(column.entries.shape[-1])
 
     def fetch(self, column: Column) -> Item:
         if column in self.fixed:
@@ -125,7 +126,7 @@ def _narrowest(entries: Numbers) -> str:
     return "s16" if low >= -(1 << 15) and high < 1 << 15 else "32"
 
 
-class Derived(Source):
+class Derived(TwiddleSource):
     """Each twiddle is a geometric sequence, so a loop carries it: as a residue, or as an address.
 
     With a `spacing`, the address runs through a table of every spacing-th power of psi, which all
@@ -137,69 +138,83 @@ class Derived(Source):
         self.unit, self.spacing = unit, spacing
         self.scope = Scope(code, ring.q)
         self.scope.spell = partial(spelt, ring)
-        self.powers, self.exponents = powers_of_psi(ring), exponents_of_psi(ring)
+        self.roots = roots_of(ring)
+        self.half_turn = self.roots.order // 2  # the exponent of -1
         self.entry_bytes = 2 if ring.q < 1 << 15 else 4
-        self.state: dict[Column, Item] = {}
-        self.steps: dict[Column, list[int]] = {}  # per loop: a ratio, or a distance in the table
+        self.state: dict[Column, Item] = {}  # the residue or the address in the present turn
+        self.increments: dict[Column, list[int]] = {}  # per loop: a ratio, or bytes
         self.leftover: dict[Column, int] = {}  # for columns in the table: what to multiply by
         self.depth = 0
 
     def _start(self, column: Column) -> None:
-        q, derivation = self.ring.q, _derivation(column)
         residues, ratios = _residues(self.sweep, column), _ratios(self.sweep, column)
         assert ratios is not None, "the loops were chosen for it"
         first = int(residues.flat[0])
         walk = self._walk(first, ratios, residues.shape) if self.spacing else None
         if walk is None:
-            z = centred(np.array(first * derivation.factor), q)
-            scale = scale_of(self.ring, self.sweep, column.parameter.factors[0])
-            meaning = plain_number(f"{derivation.factor} * {spelt(self.ring, first, scale)}")
-            self.state[column] = self.code.const(int(z), "twiddle", meaning)
-            self.steps[column] = ratios
-            return
-        start, steps = walk
-        name = f"{self.unit}_{'even_' * (self.spacing == 2)}powers_{derivation.factor}"
-        half_turn = self.powers[: len(self.powers) // 2 + 1 : self.spacing]
-        entries = tuple(centred(half_turn * derivation.factor, q).tolist())
-        purpose = f"psi^({self.spacing}i) * {derivation.factor} mod q"
-        meanings = partial(self._meanings_of_powers, derivation.factor, len(entries))
-        self.tables = [*{*self.tables, Table(name, self.entry_bytes, entries, purpose, meanings)}]
-        self.tables.sort(key=lambda table: table.name)
-        self.state[column] = Const(
-            f"({name} + {start // self.spacing * self.entry_bytes})", "powers"
-        )
-        self.steps[column] = [step // self.spacing * self.entry_bytes for step in steps]
-        self.leftover[column] = first * int(self.powers[-start]) % q
+            self._start_as_residue(column, first, ratios)
+        else:
+            self._start_in_table(column, first, *walk)
 
-    def _meanings_of_powers(self, factor: int, count: int) -> list[Meaning]:
-        return [plain_number(f"{factor} * psi^{self.spacing * i}") for i in range(count)]
+    def _start_as_residue(self, column: Column, first: int, ratios: list[int]) -> None:
+        factor = _derivation(column).factor
+        z = centred(np.array(first * factor), self.ring.q)
+        scale = scale_of(self.ring, self.sweep, column.parameter.factors[0])
+        meaning = plain_number(f"{factor} * {spelt(self.ring, first, scale)}")
+        self.state[column] = self.code.const(int(z), "twiddle", meaning)
+        self.increments[column] = ratios
+
+    def _start_in_table(self, column: Column, first: int, start: int, strides: list[int]) -> None:
+        table = self._table_of_powers(_derivation(column).factor)
+        self.tables = sorted({*self.tables, table}, key=lambda each: each.name)
+        self.state[column] = Const(f"({table.name} + {self._offset(start)})", "powers")
+        self.increments[column] = [self._offset(stride) for stride in strides]
+        self.leftover[column] = first * pow(self.ring.psi, -start, self.ring.q) % self.ring.q
+
+    def _offset(self, exponent: int) -> int:
+        return exponent // self.spacing * self.entry_bytes
+
+    def _table_of_powers(self, factor: int) -> Table:
+        exponents = np.arange(0, self.half_turn + 1, self.spacing)
+        entries = centred(self.roots.powers(exponents) * factor, self.ring.q)
+        stem = "even_powers" if self.spacing == 2 else "powers"
+        return Table(
+            f"{self.unit}_{stem}_{factor}",
+            self.entry_bytes,
+            tuple(entries.tolist()),
+            f"psi^({self.spacing}i) * {factor} mod q",
+            lambda: [plain_number(f"{factor} * psi^{exponent}") for exponent in exponents],
+        )
 
     def _walk(
-        self, first: int, ratios: list[int], shape: tuple[int, ...]
+        self, first: int, ratios: list[int], turns: tuple[int, ...]
     ) -> tuple[int, list[int]] | None:
-        """The first exponent and its steps, if the walk can stay within the table's half turn."""
-        half = len(self.powers) // 2
-        steps = [(self.exponents[ratio] + half) % (2 * half) - half for ratio in ratios]
-        travels = [step * (turns - 1) for step, turns in zip(steps, shape, strict=True)]
-        lowest = -sum(travel for travel in travels if travel < 0)
-        starts = range(lowest, half + 1 - sum(t for t in travels if t > 0), self.spacing)
-        if not starts or any(step % self.spacing for step in steps):
+        """The first exponent and its stride in each loop, if all can stay within the table."""
+        half, exponent_of = self.half_turn, self.roots.exponent_of
+        strides = [(exponent_of[ratio] + half) % (2 * half) - half for ratio in ratios]
+        travels = [stride * (count - 1) for stride, count in zip(strides, turns, strict=True)]
+        backwards = -sum(travel for travel in travels if travel < 0)
+        forwards = sum(travel for travel in travels if travel > 0)
+        starts = range(backwards, half - forwards + 1, self.spacing)
+        if not starts or any(stride % self.spacing for stride in strides):
             return None
-        exact = [self.exponents.get(value) for value in (first, self.ring.q - first)]
-        return next((e for e in exact if e is not None and e in starts), starts[0]), steps
+        for value in (first, self.ring.q - first):  # these need no further product
+            if value in exponent_of and exponent_of[value] in starts:
+                return exponent_of[value], strides
+        return starts[0], strides
 
     def _times(self, column: Column, z: Item, factor: int) -> Item:
         if factor == 1:
             return z
         if factor == self.ring.q - 1:
             return self.code.op("neg", z)
-        return _derivation(column).multiplier.multiply(self.scope, [(z, Factor((), factor))])
+        return _derivation(column).multiply(self.scope, [(z, Factor((), factor))])
 
     def fetch(self, column: Column) -> Item:
-        if column.values.ndim == 0:
+        if column.is_constant:
             return self.constant(column)
         z, derivation = self.state[column], _derivation(column)
-        with self.code.about("twiddle"):
+        with self.code.about(Topic.TWIDDLE):
             if column in self.leftover:
                 assert isinstance(z, Value)
                 z = self.code.load(z, 0, "s16" if self.entry_bytes == 2 else "32", "twiddle")
@@ -215,32 +230,32 @@ class Derived(Source):
             if column not in self.state:
                 self._start(column)
         depth, before = self.depth, {column: self.state[column] for column in columns}
-        moving = [
-            column
-            for column in columns
-            if self.steps[column][depth] != (0 if column in self.leftover else 1)
-        ]
+        moving = [column for column in columns if self._moves(column, depth)]
         with self.code.loop(block.turns, advance, [before[column] for column in moving]) as turn:
             self.state.update(zip(moving, turn.state, strict=True))
             self.depth += 1
             yield
             self.depth -= 1
-            with self.code.about("twiddle"):
-                turn.state = [self._next(column, self.steps[column][depth]) for column in moving]
+            with self.code.about(Topic.TWIDDLE):
+                turn.state = [self._next(column, depth) for column in moving]
         self.state.update(before)
 
-    def _next(self, column: Column, step: int) -> Value:
-        state = self.state[column]
-        moved = self.code.add(state, step) if column in self.leftover else None
-        following = moved or self._times(column, state, step)
+    def _moves(self, column: Column, depth: int) -> bool:
+        increment = self.increments[column][depth]
+        return increment != 0 if column in self.leftover else increment != 1
+
+    def _next(self, column: Column, depth: int) -> Value:
+        state, increment = self.state[column], self.increments[column][depth]
+        if column in self.leftover:
+            return self.code.add(state, increment)
+        following = self._times(column, state, increment)
         assert isinstance(following, Value)
         return following
 
 
 def is_derivable(sweep: Sweep) -> bool:
     """Whether loops exist along which every twiddle can be made from the one before."""
-    parameters = (p for template in sweep.templates for p in template.parameters.values())
-    if not all(parameter.encoding.derivation for parameter in parameters):
+    if not all(parameter.encoding.derivation for parameter in sweep.parameters):
         return False
     return any(is_geometric(sweep, hoist(sweep, fold(sweep, order))) for order in bit_orders(sweep))
 

@@ -52,8 +52,9 @@ class Interval:
         return Interval(self.low + amount, self.high + amount)
 
     def scaled(self, factor: int) -> "Interval":
-        ends = self.low * factor, self.high * factor
-        return Interval(*ends) if factor >= 0 else Interval(ends[1], ends[0])
+        if factor < 0:
+            return Interval(self.high * factor, self.low * factor)
+        return Interval(self.low * factor, self.high * factor)
 
     def inset(self, margin: int) -> "Interval":
         return Interval(self.low + margin, self.high - margin)

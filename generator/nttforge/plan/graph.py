@@ -6,7 +6,7 @@ import numpy as np
 
 from nttcheck.spec.contract import Ring
 from nttforge.numbers.bits import Numbers, reverse_bits
-from nttforge.numbers.residues import powers_of_psi
+from nttforge.numbers.roots import roots_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,23 +29,30 @@ def transform_graph(ring: Ring, inverse: bool, butterfly: str, order: str, scale
     """The graph that takes input in `order` to `scale` times its transform."""
     q, layers = ring.q, ring.layers
     block_bits = ring.block.bit_length() - 1
-    powers = powers_of_psi(ring)
+    roots = roots_of(ring)
     # A "ct" graph is the tree that splits the ring, from its root; a "gs" graph is its mirror.
     mirrored = butterfly == "gs"
-    reversed_ = (order == "bitrev") != mirrored
+    leaves_reversed = (order == "bitrev") != mirrored
     leaf = np.arange(ring.n, dtype=np.int64) >> block_bits
-    leaf = reverse_bits(leaf, layers) if reversed_ else leaf
+    leaf = reverse_bits(leaf, layers) if leaves_reversed else leaf
     # Going against the tree's natural direction takes a cyclic transform and a twist.
     cyclic = inverse != mirrored
     sign = -1 if inverse else 1
     bits, twiddles = [], []
-    for level in reversed(range(layers)) if mirrored else range(layers):
+    levels = range(layers)
+    for level in reversed(levels) if mirrored else levels:
         node = leaf >> (layers - level)
-        exponents = reverse_bits(node + (0 if cyclic else 1 << level), layers)
-        twiddles.append(powers[sign * exponents % len(powers)])
-        bits.append(block_bits + (level if reversed_ else layers - 1 - level))
-    scale = scale * pow(2, -layers if inverse else 0, q) % q
+        exponents = roots.factor_exponents(level, reverse_bits(node, level))
+        if cyclic:  # the twist takes the root of the first factor out of every other
+            exponents = exponents - exponents[0]
+        # A butterfly splits X^2k - w^2 into X^k - w and X^k + w.
+        twiddles.append(roots.powers(sign * exponents // 2))
+        bits.append(block_bits + (level if leaves_reversed else layers - 1 - level))
+    if inverse:
+        scale *= pow(2, -layers, q)
+    scale %= q
     if not cyclic:
         return Graph(ring, butterfly, tuple(bits), tuple(twiddles), None, scale)
-    twist = powers[sign * reverse_bits(leaf, layers) % len(powers)] * scale % q
+    first_root = roots.factor_exponents(layers, leaf[:1])
+    twist = roots.powers(sign * first_root * reverse_bits(leaf, layers)) * scale % q
     return Graph(ring, butterfly, tuple(bits), tuple(twiddles), twist, 1)

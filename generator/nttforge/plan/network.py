@@ -1,63 +1,46 @@
 """Walks one group's butterflies in the order that keeps few values live, and writes its code."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from nttforge.idioms.fit import Fitter
-from nttforge.idioms.interface import Arithmetic, Cells, Held, Twiddle, Use
+from nttforge.idioms.interface import Arithmetic, Cells, Held, NextUse, Terms, Twiddle
 from nttforge.idioms.scope import DATA, Factor, Scope, Slot
-from nttforge.ir.nodes import Value
+from nttforge.ir.nodes import Item, Value
 from nttforge.numbers.interval import Interval
+from nttforge.plan.groups import GroupClass, PassSpec
+from nttforge.plan.problem import Content
 
-Content = tuple[Interval, str]  # of an entry in memory: its range, and its idiom's form
 Values = dict[int, Held]  # by index within the group
+Outputs = Iterator[tuple[int, Held]]  # each with its index, as soon as it is written
 
 
-@dataclass(frozen=True)
-class Shape:
-    """What all groups of a pass have in common. Indices count from a group's first entry."""
-
-    butterfly: str
-    first_layer: int
-    bits: tuple[int, ...]  # the index bit of each layer, as a mask
-    lanes: tuple[int, ...]  # the index of each lane
-    copies: tuple[int, ...]  # the first index of each network in the group
-    reads: Mapping[int, int]  # index to byte offset
-    writes: Mapping[int, int]
-    masks: tuple[int, ...]  # per twiddle array, the index bits that matter; the twist's is last
-    twists: bool
-    scale: int
-    final: Interval | None  # in the last pass, the contract's range
-    barrett: frozenset[int] | None
-    lookahead: int
-    later_bits: int  # the mask of every layer after this pass
-    twist_follows: bool
-
-
-class Case(NamedTuple):
-    """What sets some groups apart from the others."""
-
-    contents: Mapping[int, Content]
-    trivial: frozenset[Slot]  # twiddles that are 1
-    feeding: frozenset[int]  # copies whose outputs the next layers only ever add to
-    odd: bool  # the parity of the later layers' bits outside the group
+class _Butterfly(NamedTuple):
+    copy: int
+    level: int
+    slots: tuple[Slot, ...]
+    results: tuple[Item, ...]
 
 
 class Network:
-    def __init__(self, scope: Scope, arithmetic: Arithmetic, shape: Shape, case: Case) -> None:
-        self.scope, self.arithmetic, self.shape, self.case = scope, arithmetic, shape, case
-        self.fitter = Fitter(scope, arithmetic, may_reduce=shape.barrett is None)
-        self.pairs = arithmetic.pairs and shape.barrett is None
-        self.last_layer = shape.first_layer + len(shape.bits) - 1
+    """A layer's `level` is its number within the pass."""
+
+    def __init__(
+        self, scope: Scope, arithmetic: Arithmetic, spec: PassSpec, group: GroupClass
+    ) -> None:
+        self.scope, self.arithmetic, self.spec, self.group = scope, arithmetic, spec, group
+        self.places_reductions = spec.barrett is None
+        self.fitter = Fitter(scope, arithmetic, may_reduce=self.places_reductions)
+        self.pairs = arithmetic.capabilities.pairs and self.places_reductions
+        self.last_layer = spec.first_layer + len(spec.bits) - 1
         self.results: dict[int, Content] = {}
         self.bounds: dict[tuple[int, int], Interval] = {}  # by (layer, index)
-        self.butterflies: list[tuple[tuple[int, int, tuple[Slot, ...]], Held, Held]] = []
+        self.butterflies: list[_Butterfly] = []
         self.copy = 0
 
     def write(self) -> None:
         waiting: list[tuple[int, Held]] = []
-        for copy in self.shape.copies:
+        for copy in self.spec.copies:
             self.copy = copy
             for index, x in self.outputs():
                 waiting.append((index, self.finish(index, x)))
@@ -66,148 +49,169 @@ class Network:
 
     def by_layers(self) -> list[Value]:
         """The results of "ct" butterflies: by layer, and within it by twiddle."""
-        ordered = sorted(self.butterflies, key=lambda butterfly: butterfly[0])
-        return [
-            r for _, *pair in ordered for x in pair for r in x.registers if isinstance(r, Value)
-        ]
+        ordered = sorted(self.butterflies, key=lambda each: (each.copy, each.level, each.slots))
+        return [x for butterfly in ordered for x in butterfly.results if isinstance(x, Value)]
 
-    def outputs(self) -> Iterator[tuple[int, Held]]:
-        shape = self.shape
-        if shape.butterfly == "gs":
+    def outputs(self) -> Outputs:
+        spec = self.spec
+        if spec.butterfly == "gs":
             indices = [self.copy]
-            for bit in shape.bits:
+            for bit in spec.bits:
                 indices += [index | bit for index in indices]
-            yield from self.gs({index: self.input(index) for index in indices}, 0)
-            return
-        apart = shape.twists or not self.cells(self.copy, shape.writes).fill_a_word
-        goals = [self.arithmetic.accepts] if shape.twists else self.stored_goals()
-        yield from self.ct(self.copy, len(shape.bits), goals, Use(apart))
+            return self.gs({index: self.input(index) for index in indices}, 0)
+        apart = spec.twists or not self.cells(self.copy, spec.writes).fill_a_word
+        goals = [self.arithmetic.accepts] if spec.twists else self.stored_goals()
+        return self.ct(self.copy, len(spec.bits), goals, NextUse(apart))
 
     def cells(self, index: int, offsets: Mapping[int, int]) -> Cells:
-        return Cells(DATA, tuple(offsets[index | lane] for lane in self.shape.lanes))
+        spec = self.spec
+        return Cells(DATA, tuple(offsets[index | lane] for lane in spec.lanes), spec.entry_bytes)
 
     def input(self, index: int) -> Held:
-        contents = [self.case.contents[index | lane] for lane in self.shape.lanes]
-        bound = contents[0][0]
-        for other, _ in contents:
-            bound |= other
-        return Held(bound, cells=self.cells(index, self.shape.reads), form=contents[0][1])
+        first, *others = (self.group.contents[index | lane] for lane in self.spec.lanes)
+        bound = first.range
+        for other in others:
+            bound |= other.range
+        return Held(bound, cells=self.cells(index, self.spec.reads), lane_format=first.lane_format)
 
-    def twiddle(self, step: int, index: int) -> Twiddle:
-        """For the butterfly of in-pass layer `step` at `index`, with the scale where it rides."""
-        shape = self.shape
-        later = sum(shape.bits[step + 1 :])
-        # A scale is applied once on every path: by the first product that meets unscaled values.
-        others = later if shape.butterfly == "ct" else sum(shape.bits[:step])
-        number = 1 if index & others else shape.scale
-        odd = self.is_odd(index & (later | shape.later_bits))
-        return self.lanes_of(shape.first_layer + step, index, number, odd)
+    def twiddle(self, level: int, index: int) -> Twiddle:
+        """For the butterfly at `index`, times the pass's scale if this product applies it."""
+        spec = self.spec
+        later = sum(spec.bits[level + 1 :])
+        # Every path from an input to an output must meet the scale once. It goes into the twiddles
+        # of the butterflies that no other product of the pass follows ("ct") or precedes ("gs").
+        others = later if spec.butterfly == "ct" else sum(spec.bits[:level])
+        number = 1 if index & others else spec.scale
+        odd = self.is_odd(index & (later | spec.later_bits))
+        return self.lanes_of(spec.first_layer + level, index, number, odd)
 
     def is_odd(self, later_bits: int) -> bool:
         """Whether an entry with these bits is yet to be multiplied an odd number of times."""
-        return (later_bits.bit_count() + self.shape.twist_follows + self.case.odd) % 2 == 1
+        products = later_bits.bit_count() + self.group.parity
+        if self.spec.twist_follows:
+            products += 1
+        return products % 2 == 1
 
     def lanes_of(self, array: int, index: int, number: int = 1, odd: bool = False) -> Twiddle:
-        slots = (Slot(array, (index | lane) & self.shape.masks[array]) for lane in self.shape.lanes)
-        factors = (Factor(() if slot in self.case.trivial else (slot,), number) for slot in slots)
+        slots = (Slot(array, (index | lane) & self.spec.masks[array]) for lane in self.spec.lanes)
+        factors = (Factor(() if slot in self.group.trivial else (slot,), number) for slot in slots)
         return Twiddle(tuple(factors), odd)
 
     def twist(self, index: int) -> Twiddle:
-        return self.lanes_of(len(self.shape.masks) - 1, index)
+        return self.lanes_of(len(self.spec.masks) - 1, index)
 
     def scale(self) -> Twiddle:
-        return Twiddle((Factor((), self.shape.scale),) * len(self.shape.lanes))
+        return Twiddle((Factor((), self.spec.scale),) * len(self.spec.lanes))
 
-    def product(self, terms: list[tuple[Held, Twiddle]], layer: int, index: int, use: Use) -> Held:
-        fit, window = self.fitter.fit, self.arithmetic.window
-        need = "a product takes at most"
-        terms = [(fit(x, [window(x)], layer, index, need), w) for x, w in terms]
+    def product(self, terms: Terms, layer: int, index: int, use: NextUse) -> Held:
+        terms = [(self.fitter.fit_operand(x, layer, index), w) for x, w in terms]
         return self.arithmetic.product(self.scope, terms, use)
 
-    def record(self, step: int, index: int, x: Held, multiplied: bool = False) -> Held:
+    def record(self, level: int, index: int, x: Held, multiplied: bool = False) -> Held:
         """Note a layer's result, and reduce it if the schedule says so."""
-        layer, barrett = self.shape.first_layer + step, self.shape.barrett
+        layer, barrett = self.spec.first_layer + level, self.spec.barrett
         self.bounds[layer, index] = x.range
         if barrett is None or layer not in barrett or multiplied:
             return x
-        goal = self.shape.final if layer == self.last_layer and not self.shape.twists else None
+        goal = self.spec.final if layer == self.last_layer and not self.spec.twists else None
         return self.fitter.reduce_well(x, layer, index, goal)
 
-    def ct(
-        self, base: int, depth: int, goals: list[Interval], use: Use
-    ) -> Iterator[tuple[int, Held]]:
+    def ct(self, base: int, depth: int, goals: list[Interval], use: NextUse) -> Outputs:
         """The first `depth` layers on the entries from `base`. Results should meet a goal."""
-        shape, arithmetic, scope = self.shape, self.arithmetic, self.scope
         if depth == 0:
-            x = self.input(base)
-            if shape.scale != 1 and base == self.copy:
-                x = self.product([(x, self.scale())], shape.first_layer - 1, base, use)
-            yield base, x
+            yield base, self.ct_input(base, use)
             return
-        step = depth - 1
-        bit, layer = shape.bits[step], shape.first_layer + step
-        use = Use() if shape.barrett is not None else use
+        level = depth - 1
+        bit = self.spec.bits[level]
+        if not self.places_reductions:
+            use = NextUse()  # a listed reduction may come next
         # Products come first: they take less room than their operands, and bound the sums.
-        products, plain = self.ct_products(base | bit, step, goals, use)
+        products, unmultiplied = self.ct_products(base | bit, level, goals, use)
         growth = max(
-            t.range.width // 2 if i in plain else t.range.magnitude for i, t in products.items()
+            t.range.width // 2 if index in unmultiplied else t.range.magnitude
+            for index, t in products.items()
         )
-        room = arithmetic.room(use)
+        room = self.arithmetic.room(use)
         inner_goals = [(goal & room).inset(growth) for goal in goals]
-        for index, a in self.ct(base, step, inner_goals, Use()):
+        for index, a in self.ct(base, level, inner_goals, NextUse()):
             t = products[index | bit]
-            a = self.narrowed(a, layer - 1, index) if index | bit in plain else a
-            if index | bit in plain and arithmetic.can_add(a, t):
-                a, t = self.fitter.make_addable(a, t, arithmetic.holds, layer, index)
+            if index | bit in unmultiplied:
+                a, t = self.ct_without_product(a, t, level, index, goals, use)
             else:
-                if index | bit in plain:
-                    t = self.product([(t, self.twiddle(step, index))], layer - 1, index | bit, use)
-                a = self.ready_to_take(a, t, goals, use, layer, index)
-            total, difference = arithmetic.add_sub(scope, a, t, use)
+                a = self.ready_to_take(a, t, level, index, goals, use)
+            total, difference = self.arithmetic.add_sub(self.scope, a, t, use)
             if len(total.registers) == 1:
-                slots = self.twiddle(step, index).lanes[0].slots
-                self.butterflies.append(((self.copy, step, slots), total, difference))
-            yield index, self.record(step, index, total)
-            yield index | bit, self.record(step, index | bit, difference)
+                slots = self.twiddle(level, index).lanes[0].slots
+                results = total.registers + difference.registers
+                self.butterflies.append(_Butterfly(self.copy, level, slots, results))
+            yield index, self.record(level, index, total)
+            yield index | bit, self.record(level, index | bit, difference)
+
+    def ct_input(self, index: int, use: NextUse) -> Held:
+        """The first entry meets no twiddle, so it needs a product of its own for the scale."""
+        x = self.input(index)
+        if self.spec.scale != 1 and index == self.copy:
+            return self.product([(x, self.scale())], self.spec.first_layer - 1, index, use)
+        return x
+
+    def ct_without_product(
+        self, a: Held, b: Held, level: int, index: int, goals: list[Interval], use: NextUse
+    ) -> tuple[Held, Held]:
+        """The operands where the twiddle is 1. If they cannot be added, b is multiplied anyway."""
+        layer = self.spec.first_layer + level
+        a = self.narrowed(a, layer - 1, index)
+        if self.arithmetic.can_add(a, b):
+            a, b = self.fitter.make_addable(a, b, self.arithmetic.holds, layer, index)
+            return a, b
+        w = self.twiddle(level, index)
+        t = self.product([(b, w)], layer - 1, index | self.spec.bits[level], use)
+        return self.ready_to_take(a, t, level, index, goals, use), t
 
     def ready_to_take(
-        self, a: Held, t: Held, goals: list[Interval], use: Use, layer: int, index: int
+        self, a: Held, t: Held, level: int, index: int, goals: list[Interval], use: NextUse
     ) -> Held:
-        room = self.arithmetic.room(use)
+        """a, in a range from which a + t and a - t meet a goal, or at least fit."""
+        room, layer = self.arithmetic.room(use), self.spec.first_layer + level
         limits = [(goal & room).inset(t.range.magnitude) for goal in (*goals, room)]
         a = self.fitter.fit(a, limits, layer - 1, index, "to add a product to it, it must lie in")
-        parts = use.apart and self.arithmetic.lanes > 1
-        return self.arithmetic.settle(self.scope, a, use) if a.owed or parts else a
+        parts_lanes = use.apart and self.arithmetic.lanes > 1
+        return self.arithmetic.settle(self.scope, a, use) if a.owed or parts_lanes else a
 
     def ct_products(
-        self, base: int, step: int, goals: list[Interval], use: Use
+        self, base: int, level: int, goals: list[Interval], use: NextUse
     ) -> tuple[Values, set[int]]:
-        """The multiplied side of layer `step`, and the indices where no product was needed."""
-        shape, arithmetic = self.shape, self.arithmetic
-        layer, operand = shape.first_layer + step, [arithmetic.accepts]
+        """The multiplied side of a layer, and the indices where no product was needed."""
+        if self.pairs and level > 0 and not _is_one(self.twiddle(level - 1, base)):
+            return self.ct_paired_products(base, level, use), set()
+        arithmetic, previous_layer = self.arithmetic, self.spec.first_layer + level - 1
+        room = min(goals[0].width, arithmetic.holds.width)
         products: Values = {}
-        plain: set[int] = set()
-        if self.pairs and step and not self.is_one(self.twiddle(step - 1, base)):
-            # w(b +- vd) is wb +- wvd: two sums of products, and no sum to hold in between.
-            inner = shape.bits[step - 1]
-            others = dict(self.ct(base | inner, step - 1, operand, Use()))
-            for index, b in self.ct(base, step - 1, operand, Use()):
-                d, v = others[index | inner], self.twiddle(step - 1, index)
-                b, d = self.operands(b, d, layer - 2, index)
-                for at, sign in ((index, 1), (index | inner, -1)):
-                    w = self.twiddle(step, at)
-                    products[at] = self.product([(b, w), (d, w.times(v, sign))], layer, at, use)
-            return products, plain
-        for index, b in self.ct(base, step, operand, Use(apart=True)):
-            w = self.twiddle(step, index)
-            b = self.narrowed(b, layer - 1, index) if self.is_one(w) else b
-            roomy = 2 * b.range.width <= min(goals[0].width, arithmetic.holds.width)
-            if self.is_one(w) and roomy and arithmetic.can_add(b, b):
-                products[index] = b
-                plain.add(index)
-            else:
-                products[index] = self.product([(b, w)], layer - 1, index, use)
-        return products, plain
+        unmultiplied: set[int] = set()
+        for index, b in self.ct(base, level, [arithmetic.accepts], NextUse(apart=True)):
+            w = self.twiddle(level, index)
+            if _is_one(w):
+                b = self.narrowed(b, previous_layer, index)
+                # A product with 1 is also a reduction, which a wide value is better off with.
+                if 2 * b.range.width <= room and arithmetic.can_add(b, b):
+                    products[index] = b
+                    unmultiplied.add(index)
+                    continue
+            products[index] = self.product([(b, w)], previous_layer, index, use)
+        return products, unmultiplied
+
+    def ct_paired_products(self, base: int, level: int, use: NextUse) -> Values:
+        """w(b +- vd) is wb +- wvd: two sums of products, and no sum to hold in between."""
+        layer, inner = self.spec.first_layer + level, self.spec.bits[level - 1]
+        goals = [self.arithmetic.accepts]
+        products: Values = {}
+        others = dict(self.ct(base | inner, level - 1, goals, NextUse()))
+        for index, b in self.ct(base, level - 1, goals, NextUse()):
+            b, d = self.operands(b, others[index | inner], layer - 2, index)
+            v = self.twiddle(level - 1, index)
+            for at, sign in ((index, 1), (index | inner, -1)):
+                w = self.twiddle(level, at)
+                products[at] = self.product([(b, w), (d, w.times(v, sign))], layer, at, use)
+        return products
 
     def narrowed(self, x: Held, layer: int, index: int) -> Held:
         """An input too wide for the idiom needs a reduction, whether or not a product follows."""
@@ -216,106 +220,111 @@ class Network:
 
     def operands(self, x: Held, y: Held, layer: int, index: int) -> list[Held]:
         """Make two values ready, once, for the two products that each goes into."""
-        arithmetic, need = self.arithmetic, "a product takes at most"
-        fitted = [self.fitter.fit(z, [arithmetic.window(z)], layer, index, need) for z in (x, y)]
-        return [arithmetic.settle(self.scope, z, Use()) if z.owed or z.terms else z for z in fitted]
+        fitted = [self.fitter.fit_operand(z, layer, index) for z in (x, y)]
+        settle = self.arithmetic.settle
+        return [settle(self.scope, z, NextUse()) if z.owed or z.terms else z for z in fitted]
 
-    @staticmethod
-    def is_one(w: Twiddle) -> bool:
-        return all(factor == Factor() for factor in w.lanes)
-
-    def gs(self, values: Values, step: int) -> Iterator[tuple[int, Held]]:
-        """Layers `step` and on. Sums go first, since they are stored without more ado."""
-        shape, arithmetic = self.shape, self.arithmetic
-        if step == len(shape.bits):
+    def gs(self, values: Values, level: int) -> Outputs:
+        """The layers from `level` on. Sums go first, since they need no product to be stored."""
+        levels = len(self.spec.bits)
+        if level == levels:
             yield from values.items()
             return
-        bit, layer = shape.bits[step], shape.first_layer + step
+        sums, differences = self.gs_sums(values, level)
+        yield from self.gs(sums, level + 1)
+        if self.pairs and level + 1 < levels:
+            yield from self.gs_paired(differences, level)
+            return
+        layer, use = self.spec.first_layer + level, NextUse(stored=level + 1 == levels)
+        products: Values = {}
+        for index, x in differences.items():
+            w = self.twiddle(level, index)
+            if not (_is_one(w) and self.places_reductions):
+                x = self.product([(x, w)], layer, index, use)
+            products[index] = self.record(level, index, x, multiplied=True)
+        yield from self.gs(products, level + 1)
+
+    def gs_sums(self, values: Values, level: int) -> tuple[Values, Values]:
+        """A layer's sums, and its differences before their products."""
+        arithmetic = self.arithmetic
+        bit, layer = self.spec.bits[level], self.spec.first_layer + level
+        limit = arithmetic.accepts & arithmetic.holds
         sums: Values = {}
         differences: Values = {}
         for index in (index for index in values if not index & bit):
-            a, b = (
-                self.twisted(values[i], i) if step == 0 else values[i] for i in (index, index | bit)
-            )
-            limit = arithmetic.accepts & arithmetic.holds
+            a, b = values[index], values[index | bit]
+            if level == 0 and self.spec.twists:
+                a, b = self.twisted(a, index), self.twisted(b, index | bit)
             a, b = self.fitter.make_addable(a, b, limit, layer, index)
-            total, differences[index | bit] = arithmetic.add_sub(self.scope, a, b, Use())
-            sums[index] = self.record(step, index, total)
-        yield from self.gs(sums, step + 1)
-        twiddles = {index: self.twiddle(step, index) for index in differences}
-        if self.pairs and step + 1 < len(shape.bits):
-            yield from self.gs_paired(differences, twiddles, step)
-            return
-        use = Use(stored=step + 1 == len(shape.bits))
-        for index, x in differences.items():
-            if not self.is_one(twiddles[index]) or shape.barrett is not None:
-                x = self.product([(x, twiddles[index])], layer, index, use)
-            differences[index] = self.record(step, index, x, multiplied=True)
-        yield from self.gs(differences, step + 1)
+            total, differences[index | bit] = arithmetic.add_sub(self.scope, a, b, NextUse())
+            sums[index] = self.record(level, index, total)
+        return sums, differences
 
-    def gs_paired(
-        self, differences: Values, twiddles: dict[int, Twiddle], step: int
-    ) -> Iterator[tuple[int, Held]]:
+    def gs_paired(self, differences: Values, level: int) -> Outputs:
         """Two layers at once: vx + wy, and u(vx - wy) as uvx - uwy."""
-        bit, layer = self.shape.bits[step + 1], self.shape.first_layer + step
+        bit, layer = self.spec.bits[level + 1], self.spec.first_layer + level
         firsts = [index for index in differences if not index & bit]
         ready = {i: self.operands(differences[i], differences[i | bit], layer, i) for i in firsts}
         for side in (0, bit):
             results: Values = {}
             for index, (x, y) in ready.items():
-                v, w = twiddles[index], twiddles[index | bit]
+                v, w = self.twiddle(level, index), self.twiddle(level, index | bit)
                 if side:
-                    u = self.twiddle(step + 1, index)
+                    u = self.twiddle(level + 1, index)
                     v, w = u.times(v), u.times(w, -1)
-                product = self.product([(x, v), (y, w)], layer, index, Use())
-                results[index | side] = self.record(step + 1, index | side, product, True)
-            yield from self.gs(results, step + 2)
+                product = self.product([(x, v), (y, w)], layer, index, NextUse())
+                at = index | side
+                results[at] = self.record(level + 1, at, product, multiplied=True)
+            yield from self.gs(results, level + 2)
 
     def twisted(self, x: Held, index: int) -> Held:
-        if not self.shape.twists:
-            return x
-        return self.product([(x, self.twist(index))], -1, index, Use())
+        return self.product([(x, self.twist(index))], -1, index, NextUse())
 
     def stored_goals(self) -> list[Interval]:
         """Where a "ct" result should end up, with room for the next layers if it feeds them."""
-        arithmetic, final = self.arithmetic, self.shape.final
+        arithmetic, final = self.arithmetic, self.spec.final
         stores = arithmetic.stores
         if final:
             # A bias at the store can still move it, so any multiple of q away will do.
             shift = 0 if final.within(arithmetic.holds) else _overlap(final, arithmetic)
             return [final.shifted(shift)]
-        if self.copy in self.case.feeding:
-            return [stores.inset(self.shape.lookahead * arithmetic.growth), stores]
+        if self.copy in self.group.feeding:
+            return [stores.inset(self.spec.lookahead * arithmetic.growth), stores]
         return [stores]
 
     def finish(self, index: int, x: Held) -> Held:
         """Apply a twist or a scale, and bring the value into the range in which it is stored."""
-        shape, arithmetic = self.shape, self.arithmetic
-        use = Use(not self.cells(index, shape.writes).fill_a_word, stored=True)
-        goals = [shape.final or arithmetic.stores]
-        if shape.butterfly == "ct" and shape.twists:
+        spec, arithmetic = self.spec, self.arithmetic
+        use = NextUse(apart=not self.cells(index, spec.writes).fill_a_word, stored=True)
+        goals = [spec.final or arithmetic.stores]
+        if spec.butterfly == "ct" and spec.twists:
             x = self.product([(x, self.twist(index))], self.last_layer, index, use)
-        elif shape.butterfly == "gs" and shape.scale != 1 and index == self.copy:
+        elif spec.butterfly == "gs" and spec.scale != 1 and index == self.copy:
             x = self.product([(x, self.scale())], self.last_layer, index, use)
-        if shape.butterfly == "gs" and shape.lookahead:
-            # Each of the next layers doubles a sum.
-            half = arithmetic.stores.width >> shape.lookahead + 1
+        if spec.butterfly == "gs" and spec.lookahead:
+            # Each of the next layers doubles a sum, so halve the room once for each.
+            half = arithmetic.stores.width >> spec.lookahead + 1
             middle = 0 if arithmetic.stores.low < 0 else max(arithmetic.centre, half)
             if x.range.width > 2 * half:
                 goals.insert(0, Interval.around_zero(half).shifted(middle) & goals[0])
-        need = "the contract allows" if shape.final else "a stored coefficient must lie in"
+        need = "the contract allows" if spec.final else "a stored coefficient must lie in"
         x = self.fitter.fit(x, goals, self.last_layer, index, need)
-        odd = self.is_odd(index & shape.later_bits)
-        return x if shape.final else arithmetic.for_later_layers(self.scope, x, odd)
+        odd = self.is_odd(index & spec.later_bits)
+        return x if spec.final else arithmetic.for_later_layers(self.scope, x, odd)
 
     def store(self, index: int, x: Held) -> bool:
         """Store it, unless that would overwrite an entry that is still to be read."""
-        cells = self.cells(index, self.shape.writes)
+        cells = self.cells(index, self.spec.writes)
         if any((DATA, offset) not in self.scope.read for offset in cells.offsets):
             return False
-        form = self.arithmetic.store(self.scope, x, cells, self.shape.final)
-        self.results.update((index | lane, (x.range, form)) for lane in self.shape.lanes)
+        lane_format = self.arithmetic.store(self.scope, x, cells, self.spec.final)
+        content = Content(x.range, lane_format)
+        self.results.update((index | lane, content) for lane in self.spec.lanes)
         return True
+
+
+def _is_one(w: Twiddle) -> bool:
+    return all(factor == Factor() for factor in w.lanes)
 
 
 def _overlap(final: Interval, arithmetic: Arithmetic) -> int:

@@ -3,117 +3,150 @@
 from collections.abc import Iterator
 from itertools import product
 
-from nttforge.idioms.catalogue import arithmetics
+from nttforge.idioms.catalogue import idioms_at, shortlist
 from nttforge.idioms.interface import Arithmetic
 from nttforge.idioms.vector.transpose import lane_places
+from nttforge.ir.nodes import CORE
 from nttforge.plan.choices import PassChoices
-from nttforge.plan.passes import Layout, Memory, Recipe, Task
+from nttforge.plan.problem import ArrayState, Layout, Problem, Recipe
 
-_SCALARS_TRIED = 3
-DERIVED_FROM = 0.5  # cycles per byte
-_UNIFORM_FROM, _ONLY_UNIFORM_FROM = 0.5, 10  # cycles per byte
+# In cycles per byte: how dear flash must be for each of these to be worth a try.
+_DERIVED_FROM = 0.5  # twiddles made at run time
+_UNIFORM_FROM = 0.5  # one codelet for all groups, and passes of one layer
+_ONLY_UNIFORM_FROM = 10
+_MOST_LOOKAHEAD, _OUTLINE_LOOKAHEAD = 3, 2  # layers
 
 
-def allowed_idioms(task: Task, wish: PassChoices) -> list[Arithmetic]:
-    platform = task.platform
-    every = arithmetics(platform.machine, task.graph.ring.q, task.entry_bytes, platform.align >= 4)
+def favours_speed(problem: Problem) -> bool:
+    """Whether flash is so cheap that no slower idiom or twiddle source can pay by its size."""
+    return problem.platform.cycles_per_byte < _DERIVED_FROM
+
+
+def twiddle_modes(problem: Problem, choices: PassChoices) -> list[str]:
+    if choices.twiddles:
+        return [choices.twiddles]
+    return ["full"] if favours_speed(problem) else ["full", "computed"]
+
+
+def allowed_idioms(problem: Problem, choices: PassChoices) -> list[Arithmetic]:
     found = [
         idiom
-        for idiom in every
-        if wish.multiply in (None, idiom.family)
-        if wish.packed in (None, idiom.lanes > 1)
-        if idiom.derivable or wish.twiddles in (None, "full")
+        for idiom in idioms_at(problem.site)
+        if choices.multiply in (None, idiom.method)
+        if choices.packed in (None, idiom.lanes > 1)
+        if idiom.derivable or choices.twiddles in (None, "full")
     ]
-    if wish.twiddles == "full" or (not wish.twiddles and platform.cycles_per_byte < DERIVED_FROM):
-        # A twin that only adds room for derived twiddles has nothing to offer.
-        first = {(idiom.description, idiom.stores): idiom for idiom in found[::-1]}
-        return [idiom for idiom in found if idiom in first.values() or not idiom.derivable]
-    if wish.twiddles in ("shared", "half"):
-        # Each family encodes the powers in its own way, and there is to be one table.
-        return [idiom for idiom in found if idiom.family == found[0].family]
+    if twiddle_modes(problem, choices) == ["full"]:
+        return _without_derivable_repeats(found)
+    if choices.twiddles in ("shared", "half"):
+        # Each method encodes the powers in its own way, and there is to be one table.
+        return [idiom for idiom in found if idiom.method == found[0].method]
     return found
 
 
+def _without_derivable_repeats(idioms: list[Arithmetic]) -> list[Arithmetic]:
+    """Some idioms come twice, the second time with the wider ranges that derived twiddles need."""
+    seen, kept = set(), []
+    for idiom in idioms:
+        key = idiom.description, idiom.stores
+        if not (idiom.derivable and key in seen):
+            kept.append(idiom)
+        seen.add(key)
+    return kept
+
+
+def _promising(problem: Problem, idioms: list[Arithmetic]) -> list[Arithmetic]:
+    """For speed, nothing competes with a vector unit."""
+    vectors = [idiom for idiom in idioms if idiom.capabilities.transposes]
+    return vectors if vectors and favours_speed(problem) else shortlist(problem.site, idioms)
+
+
 def outline_recipes(
-    task: Task, before: Memory, wish: PassChoices, thorough: bool
+    problem: Problem, before: ArrayState, choices: PassChoices, thorough: bool
 ) -> Iterator[Recipe]:
     """Merges, idioms and layouts, packed idioms first. Slow ones are left out unless `thorough`."""
-    graph = task.graph
+    graph = problem.graph
     left = len(graph.bits) - before.layer
-    idioms = allowed_idioms(task, wish)
-    for_speed = task.platform.cycles_per_byte < DERIVED_FROM
-    if not thorough and for_speed and idioms and idioms[0].transposes:
-        idioms = [idiom for idiom in idioms if idiom.transposes]
-    elif not thorough:
-        scalars = [idiom for idiom in idioms if idiom.lanes == 1]
-        idioms = [idiom for idiom in idioms if idiom not in scalars[_SCALARS_TRIED:]]
-    uniform = task.platform.cycles_per_byte >= _ONLY_UNIFORM_FROM
-    for layers, idiom in product([wish.layers] if wish.layers else _merges(task, left), idioms):
-        if idiom.pairs and (layers == 1 or task.barrett is not None):
+    idioms = allowed_idioms(problem, choices)
+    if not thorough:
+        idioms = _promising(problem, idioms)
+    uniform = problem.platform.cycles_per_byte >= _ONLY_UNIFORM_FROM
+    merges = [choices.layers] if choices.layers else _merges(problem, left)
+    for layers, idiom in product(merges, idioms):
+        if idiom.capabilities.pairs and (layers == 1 or problem.barrett is not None):
             continue
-        if idiom.needs_parity and graph.butterfly != "ct":
+        if idiom.capabilities.parity and graph.butterfly != "ct":
             continue
-        for layout, lane_bits in _arrangements(task, before, layers, idiom, idioms):
-            for scales in _scale_choices(task, before, left - layers):
-                lookahead = min(left - layers, 2) if task.barrett is None else 0
+        lookahead = min(left - layers, _OUTLINE_LOOKAHEAD) if problem.barrett is None else 0
+        for layout in _layouts(problem, before, layers, idioms):
+            lane_bits = _lane_bits(problem, before, layers, idiom, layout)
+            if lane_bits is None:
+                continue
+            for scales in _scale_choices(problem, before, left - layers):
                 yield Recipe(layers, idiom, lane_bits, layout, lookahead, scales, uniform)
 
 
-def variations(task: Task, recipe: Recipe, next_layers: int) -> Iterator[Recipe]:
-    """The recipe, with each way to leave room for the next pass and to share templates."""
-    lookaheads = range(1) if task.barrett is not None else range(min(next_layers, 3) + 1)
-    undecided = _UNIFORM_FROM <= task.platform.cycles_per_byte < _ONLY_UNIFORM_FROM
-    for lookahead, uniform in product(lookaheads, [False, True] if undecided else [recipe.uniform]):
-        yield recipe._replace(lookahead=lookahead, uniform=uniform)
+def variations(problem: Problem, recipe: Recipe, next_layers: int) -> Iterator[Recipe]:
+    """The recipe, with each way to leave room for the next pass and to share codelets."""
+    furthest = min(next_layers, _MOST_LOOKAHEAD) if problem.barrett is None else 0
+    undecided = _UNIFORM_FROM <= problem.platform.cycles_per_byte < _ONLY_UNIFORM_FROM
+    for lookahead in range(furthest + 1):
+        for uniform in [False, True] if undecided else [recipe.uniform]:
+            yield recipe._replace(lookahead=lookahead, uniform=uniform)
 
 
-def _merges(task: Task, left: int) -> list[int]:
+def _merges(problem: Problem, left: int) -> list[int]:
     """Two layers suit every core. Three spill on a small one, so they only even out a count."""
-    platform, first = task.platform, left == len(task.graph.bits)
-    roomy = len(platform.machine.banks["core"].work) > 8
-    single = platform.cycles_per_byte >= _UNIFORM_FROM or task.barrett is not None or left == 1
-    merges = [1] * single + [2] + [3] * (roomy or first or left % 2 == 1)
+    platform, first = problem.platform, left == len(problem.graph.bits)
+    roomy = len(platform.machine.banks[CORE].work) > 8
+    merges = [2]
+    if platform.cycles_per_byte >= _UNIFORM_FROM or problem.barrett is not None or left == 1:
+        merges.insert(0, 1)
+    if roomy or first or left % 2 == 1:
+        merges.append(3)
     return [layers for layers in merges if layers <= left]
 
 
-def _scale_choices(task: Task, before: Memory, layers_after: int) -> list[bool]:
+def _scale_choices(problem: Problem, before: ArrayState, layers_after: int) -> list[bool]:
     """A scale costs a product of one value in each group, or nothing if that was to be reduced."""
     if before.scale == 1:
         return [False]
-    if layers_after == 0 or task.graph.butterfly == "ct":
+    if layers_after == 0 or problem.graph.butterfly == "ct":
         return [True]
     return [False, True] if layers_after <= 3 else [False]
 
 
-def _arrangements(
-    task: Task, before: Memory, layers: int, idiom: Arithmetic, idioms: list[Arithmetic]
-) -> Iterator[tuple[Layout, tuple[int, ...]]]:
-    """The layout to store in, and the index bits that tell the lanes apart."""
-    bits, end = task.graph.bits, before.layer + layers
-    layouts = [task.identity if end == len(bits) else before.layout]
-    # Lanes share their twiddles only while a layer has yet to pair them. If the first layer does,
-    # a bit of the last pass takes over the place inside the word until then.
-    paired_first = before.layer == 0 and bits[0] == 0 and task.graph.butterfly == "ct"
-    if paired_first and end + 2 < len(bits) and idioms[0].lanes == 2:
-        gathers = any(other.gathers for other in idioms)
-        layouts += [_swapped(task.identity, bits[-1 if gathers else -2])]
-    for layout in layouts:
-        if idiom.lanes == 1:
-            yield layout, ()
-            continue
-        if idiom.transposes:
-            taken = [layout[bit] for bit in bits[before.layer : end]]
-            places = lane_places(idiom.lanes, taken, len(layout))
-            if places and layout == before.layout:
-                yield layout, tuple(map(layout.index, places))
-            continue
-        count = idiom.lanes.bit_length() - 1
-        stored, loaded = (
-            tuple(map(order.index, range(count))) for order in (layout, before.layout)
-        )
-        if not set(stored) & set(bits[before.layer : end]) and (idiom.gathers or stored == loaded):
-            yield layout, stored
+def _layouts(
+    problem: Problem, before: ArrayState, layers: int, idioms: list[Arithmetic]
+) -> list[Layout]:
+    """The layouts to store in. The last pass restores the array's own."""
+    graph, end = problem.graph, before.layer + layers
+    layouts = [problem.identity if end == len(graph.bits) else before.layout]
+    # A "ct" twiddle depends on the index bits of earlier layers. If the first layer's is bit 0, the
+    # two lanes of a word need different twiddles ever after. So that they share them instead, the
+    # first pass can swap bit 0 in memory with a bit that only the last pass pairs.
+    pairs_neighbours = before.layer == 0 and graph.bits[0] == 0 and graph.butterfly == "ct"
+    if pairs_neighbours and end + 2 < len(graph.bits) and idioms[0].lanes == 2:
+        gathers = any(idiom.capabilities.gathers for idiom in idioms)
+        bit = graph.bits[-1] if gathers else graph.bits[-2]
+        swapped = list(problem.identity)
+        swapped[0], swapped[bit] = bit, 0
+        layouts.append(tuple(swapped))
+    return layouts
 
 
-def _swapped(identity: Layout, bit: int) -> Layout:
-    return tuple({0: bit, bit: 0}.get(place, place) for place in identity)
+def _lane_bits(
+    problem: Problem, before: ArrayState, layers: int, idiom: Arithmetic, layout: Layout
+) -> tuple[int, ...] | None:
+    """The index bits that tell the lanes apart; or None if the idiom cannot fill its lanes."""
+    if idiom.lanes == 1:
+        return ()
+    paired = problem.graph.bits[before.layer : before.layer + layers]
+    if idiom.capabilities.transposes:
+        places = lane_places(idiom.lanes, [layout[bit] for bit in paired], len(layout))
+        return tuple(map(layout.index, places)) if places and layout == before.layout else None
+    lowest = range(idiom.lanes.bit_length() - 1)
+    stored, loaded = tuple(map(layout.index, lowest)), tuple(map(before.layout.index, lowest))
+    if set(stored) & set(paired):
+        return None
+    return stored if idiom.capabilities.gathers or stored == loaded else None

@@ -5,147 +5,162 @@ from typing import NamedTuple
 
 from nttforge.idioms.fit import Overflow
 from nttforge.idioms.interface import Unsuitable
+from nttforge.idioms.limits import LIMITS
 from nttforge.lower.estimate import guess_cost
 from nttforge.lower.twiddles import NOT_GEOMETRIC, is_derivable
 from nttforge.plan.choices import PassChoices
-from nttforge.plan.passes import Memory, PlannedPass, Recipe, Task, plan_pass
-from nttforge.plan.recipes import DERIVED_FROM, outline_recipes, variations
-
-_OUTLINES = 5
-_FINALISTS = 8
-_OUTLINE_SLACK = 1.07
+from nttforge.plan.passes import PlannedPass, plan_pass
+from nttforge.plan.problem import ArrayState, Problem, Recipe
+from nttforge.plan.recipes import favours_speed, outline_recipes, twiddle_modes, variations
 
 
-class Stage(NamedTuple):
+class CostedPass(NamedTuple):
     planned: PlannedPass
-    wish: PassChoices
+    choices: PassChoices
     twiddles: str
     cost: float  # guessed
 
 
 class Plan(NamedTuple):
-    cost: float
-    stages: tuple[Stage, ...]
+    problem: Problem
+    cost: float = 0
+    passes: tuple[CostedPass, ...] = ()
 
-    def then(self, stage: Stage) -> "Plan":
-        return Plan(self.cost + stage.cost, (*self.stages, stage))
+    def then(self, costed: CostedPass) -> "Plan":
+        return Plan(self.problem, self.cost + costed.cost, (*self.passes, costed))
 
 
 def _cheapest(plans: Iterable[Plan]) -> list[Plan]:
     """The best few, of which no two merge the same layers with the same packing."""
     best: dict[object, Plan] = {}
     for plan in sorted(plans, key=lambda plan: plan.cost):
-        recipes = (stage.planned.recipe for stage in plan.stages)
+        recipes = (costed.planned.recipe for costed in plan.passes)
         best.setdefault(tuple((r.layers, r.arithmetic.lanes, r.layout) for r in recipes), plan)
-    return list(best.values())[:_OUTLINES]
+    return list(best.values())[: LIMITS.outlines]
 
 
-class Search:
-    """`wishes` has one entry for each pass; or just one, without layers, for all of them."""
+class PlanSearch:
+    """`choices` has one entry for each pass; or just one, without layers, for all of them."""
 
-    def __init__(self, task: Task, wishes: Sequence[PassChoices]) -> None:
-        self.task, self.wishes = task, wishes
-        self.start = Memory.at_start(task)
-        self.stages: dict[tuple[object, Recipe], Stage | None] = {}
-        self.obstacle: tuple[tuple[int, bool], Overflow | Unsuitable] | None = None
+    def __init__(self, problem: Problem, choices: Sequence[PassChoices]) -> None:
+        self.problem, self.choices = problem, choices
+        self.start = ArrayState.at_start(problem)
+        self.tried: dict[tuple[object, Recipe], CostedPass | None] = {}
+        self.obstacle: Overflow | Unsuitable = Unsuitable("no idiom fits these choices")
+        self.obstacle_rank: tuple[int, bool] | None = None
 
     def outlines(self, thorough: bool) -> list[Plan]:
-        """Merges, idioms and layouts. Each pass is planned after the best of its predecessors only,
-        so the stages of an outline need not fit together until it is refined."""
-        layers = len(self.task.graph.bits)
+        """Merges, idioms and layouts, by dynamic programming over the layers.
+
+        Each pass is planned only after the best of its predecessors, so the ranges of an outline's
+        passes need not fit together until it is refined.
+        """
+        layers = len(self.problem.graph.bits)
+        # By layer, the plans that end there, with those that leave a like array together.
         reached: list[dict[object, list[Plan]]] = [{} for _ in range(layers + 1)]
-        reached[0][None] = [Plan(0, ())]
+        reached[0][None] = [Plan(self.problem)]
         for layer in range(layers):
             for arrivals in reached[layer].values():
                 plans = _cheapest(arrivals)
-                for stage in self.next_stages(plans[0], thorough):
-                    after, stores = stage.planned.after, stage.planned.recipe.arithmetic.stores
-                    longer = reached[after.layer].setdefault(
-                        (after.layout, after.scale, stores), []
-                    )
-                    longer += [plan.then(stage) for plan in plans]
+                for costed in self.next_passes(plans[0], thorough):
+                    after, idiom = costed.planned.after, costed.planned.recipe.arithmetic
+                    key = after.layout, after.scale, idiom.stores
+                    longer = [plan.then(costed) for plan in plans]
+                    reached[after.layer].setdefault(key, []).extend(longer)
         return _cheapest(plan for plans in reached[layers].values() for plan in plans)
 
-    def next_stages(self, plan: Plan, thorough: bool) -> Iterator[Stage]:
-        before = self.memory_after(plan)
-        wish = self.wishes[len(plan.stages) if self.wishes[0].layers else 0]
-        packed: set[object] = set()
-        for recipe in outline_recipes(self.task, before, wish, thorough):
-            # Where a packed idiom works, one coefficient to a register is never faster.
-            step = recipe.layers, recipe.layout, recipe.scales
-            outdone = step in packed and recipe.arithmetic.lanes == 1
-            if outdone and not (thorough or self.task.platform.cycles_per_byte >= DERIVED_FROM):
+    def next_passes(self, plan: Plan, thorough: bool) -> Iterator[CostedPass]:
+        before = self.state_after(plan)
+        choices = self.choices[len(plan.passes)] if self.choices[0].layers else self.choices[0]
+        # On one or two layers, a scalar idiom is never faster than a packed one that works.
+        prunes = favours_speed(self.problem) and not thorough
+        done_packed: set[object] = set()
+        for recipe in outline_recipes(self.problem, before, choices, thorough):
+            work, packed = (
+                (recipe.layers, recipe.layout, recipe.scales),
+                recipe.arithmetic.lanes > 1,
+            )
+            if prunes and not packed and work in done_packed:
                 continue
-            if stage := self.stage(before, recipe, wish):
-                packed.update([step] if recipe.arithmetic.lanes > 1 and recipe.layers <= 2 else [])
-                yield stage
+            if costed := self.attempt(before, recipe, choices):
+                if packed and recipe.layers <= 2:
+                    done_packed.add(work)
+                yield costed
 
     def refined(self, outline: Plan, look_ahead: bool) -> Plan | None:
-        """The best plan with the outline's passes."""
-        plans = [Plan(0, ())]
-        following = [stage.planned.recipe.layers * look_ahead for stage in outline.stages[1:]]
-        for sketch, next_layers in zip(outline.stages, [*following, 0], strict=True):
-            longer: dict[int, Plan] = {}
-            for plan in plans:
-                for recipe in variations(self.task, sketch.planned.recipe, next_layers):
-                    if stage := self.stage(self.memory_after(plan), recipe, sketch.wish):
-                        # Looking ahead costs now and pays later, so each distance keeps its best.
-                        candidate = plan.then(stage)
-                        if candidate.cost < longer.setdefault(recipe.lookahead, candidate).cost:
-                            longer[recipe.lookahead] = candidate
-            plans = sorted(longer.values(), key=lambda plan: plan.cost)
+        """The best plan with the outline's merges, idioms and layouts."""
+        plans = [Plan(self.problem)]
+        for number, outlined in enumerate(outline.passes, start=1):
+            next_layers = 0
+            if look_ahead and number < len(outline.passes):
+                next_layers = outline.passes[number].planned.recipe.layers
+            plans = self.extended(plans, outlined, next_layers)
         return plans[0] if plans else None
 
-    def memory_after(self, plan: Plan) -> Memory:
-        return plan.stages[-1].planned.after if plan.stages else self.start
+    def extended(self, plans: list[Plan], outlined: CostedPass, next_layers: int) -> list[Plan]:
+        """Looking ahead costs here and pays in the next pass, so each distance keeps its best."""
+        best: dict[int, Plan] = {}
+        for plan in plans:
+            for recipe in variations(self.problem, outlined.planned.recipe, next_layers):
+                if costed := self.attempt(self.state_after(plan), recipe, outlined.choices):
+                    longer, rival = plan.then(costed), best.get(recipe.lookahead)
+                    if rival is None or longer.cost < rival.cost:
+                        best[recipe.lookahead] = longer
+        return sorted(best.values(), key=lambda plan: plan.cost)
 
-    def stage(self, before: Memory, recipe: Recipe, wish: PassChoices) -> Stage | None:
-        if (before.key, recipe) not in self.stages:
+    def state_after(self, plan: Plan) -> ArrayState:
+        return plan.passes[-1].planned.after if plan.passes else self.start
+
+    def attempt(
+        self, before: ArrayState, recipe: Recipe, choices: PassChoices
+    ) -> CostedPass | None:
+        key = before.key, recipe
+        if key not in self.tried:
             try:
-                found = self.with_twiddles(plan_pass(self.task, before, recipe), wish)
+                self.tried[key] = self.costed(plan_pass(self.problem, before, recipe), choices)
             except (Overflow, Unsuitable) as obstacle:
-                found = None
-                depth = (
-                    (obstacle.layer, True)
-                    if isinstance(obstacle, Overflow)
-                    else (before.layer, False)
-                )
-                if self.obstacle is None or depth > self.obstacle[0]:
-                    self.obstacle = depth, obstacle
-            self.stages[before.key, recipe] = found
-        return self.stages[before.key, recipe]
+                self.tried[key] = None
+                self.note(obstacle, before)
+        return self.tried[key]
 
-    def with_twiddles(self, planned: PlannedPass, wish: PassChoices) -> Stage:
-        platform = self.task.platform
-        modes = [wish.twiddles or "full"]
-        if not wish.twiddles and platform.cycles_per_byte >= DERIVED_FROM:
-            modes.append("computed")
-        stages = [
-            Stage(planned, wish, mode, guess_cost(planned.sweep, platform, mode))
-            for mode in modes
+    def note(self, obstacle: Overflow | Unsuitable, before: ArrayState) -> None:
+        """Keep the one to report: from the latest layer, and there an overflow if there is one."""
+        rank = (obstacle.layer, True) if isinstance(obstacle, Overflow) else (before.layer, False)
+        if self.obstacle_rank is None or rank > self.obstacle_rank:
+            self.obstacle, self.obstacle_rank = obstacle, rank
+
+    def costed(self, planned: PlannedPass, choices: PassChoices) -> CostedPass:
+        """With the cheapest source of twiddles."""
+        platform = self.problem.platform
+        options = [
+            CostedPass(planned, choices, mode, guess_cost(planned.sweep, platform, mode))
+            for mode in twiddle_modes(self.problem, choices)
             if mode == "full" or is_derivable(planned.sweep)
         ]
-        if not stages:
+        if not options:
             raise Unsuitable(NOT_GEOMETRIC)
-        return min(stages, key=lambda stage: stage.cost)
+        return min(options, key=lambda option: option.cost)
 
 
-def best_plans(tasks: Sequence[Task], wishes: Sequence[PassChoices]) -> list[tuple[Task, Plan]]:
-    """The most promising first. If none works, raises the first task's furthest obstacle."""
-    searches = [Search(task, wishes) for task in tasks]
-    for thorough in (False, True):
-        outlines = [(search, plan) for search in searches for plan in search.outlines(thorough)]
-        outlines.sort(key=lambda pair: pair[1].cost)
-        plans: list[tuple[Task, Plan]] = []
-        for search, outline in outlines:
-            if plans and (
-                len(plans) >= _FINALISTS or outline.cost > _OUTLINE_SLACK * outlines[0][1].cost
-            ):
-                break
-            # The guess can favour looking ahead by less than its own error, so keep both.
-            found = (search.refined(outline, look_ahead) for look_ahead in (True, False))
-            plans += [(search.task, plan) for plan in dict.fromkeys(filter(None, found))]
-        if plans:
-            return sorted(plans, key=lambda pair: pair[1].cost)
-    obstacle = searches[0].obstacle
-    raise obstacle[1] if obstacle else Unsuitable("no idiom fits these choices")
+def best_plans(problems: Sequence[Problem], choices: Sequence[PassChoices]) -> list[Plan]:
+    """The most promising first. If none works, raises the first problem's furthest obstacle."""
+    searches = {problem: PlanSearch(problem, choices) for problem in problems}
+    plans = _finalists(searches, thorough=False) or _finalists(searches, thorough=True)
+    if not plans:
+        raise searches[problems[0]].obstacle
+    return sorted(plans, key=lambda plan: plan.cost)
+
+
+def _finalists(searches: dict[Problem, PlanSearch], thorough: bool) -> list[Plan]:
+    outlines = [plan for search in searches.values() for plan in search.outlines(thorough)]
+    outlines.sort(key=lambda plan: plan.cost)
+    plans: list[Plan] = []
+    for outline in outlines:
+        too_dear = outline.cost > LIMITS.outline_slack * outlines[0].cost
+        if plans and (too_dear or len(plans) >= LIMITS.plans):
+            break
+        # The guess can favour looking ahead by less than its own error, so keep both.
+        search = searches[outline.problem]
+        found = (search.refined(outline, look_ahead) for look_ahead in (True, False))
+        plans += dict.fromkeys(filter(None, found))
+    return plans

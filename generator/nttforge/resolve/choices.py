@@ -4,7 +4,7 @@ from nttcheck.spec.contract import Ring
 from nttforge import dsl
 from nttforge.dsl import arguments
 from nttforge.dsl.arguments import error
-from nttforge.idioms.catalogue import FAMILIES
+from nttforge.idioms.catalogue import METHODS
 from nttforge.lower.loops import FULL
 from nttforge.lower.twiddles import MODES
 from nttforge.plan.choices import Choices, PassChoices
@@ -24,8 +24,8 @@ def _unroll(node: dsl.Kernel | dsl.Pass) -> int | None:
 def choices_of(kernel: dsl.Kernel, ring: Ring) -> Choices:
     if not isinstance(kernel, dsl.Transform):
         return Choices(_unroll(kernel))
-    usual = _wish(kernel, PassChoices())
-    wishes = [usual] if kernel.merge is None else _passes(kernel, usual, ring)
+    usual = _pass_choices(kernel, PassChoices())
+    passes = [usual] if kernel.merge is None else _passes(kernel, usual, ring)
     barrett = None
     if kernel.barrett is not None:
         layers = arguments.listed(kernel, "barrett", "[1, 3]")
@@ -33,32 +33,31 @@ def choices_of(kernel: dsl.Kernel, ring: Ring) -> Choices:
             arguments.number(kernel, "barrett", x, 0, ring.layers - 1) for x in layers
         )
     butterfly = arguments.optional_choice(kernel, "butterfly", ("ct", "gs"))
-    return Choices(usual.unroll, tuple(wishes), butterfly, barrett)
+    return Choices(usual.unroll, tuple(passes), butterfly, barrett)
 
 
 def _passes(kernel: dsl.Transform, usual: PassChoices, ring: Ring) -> list[PassChoices]:
-    wishes = []
+    passes = []
     for entry in arguments.listed(kernel, "merge", "[3, 3, 2, 2]"):
         if isinstance(entry, dsl.Pass):
             layers = arguments.number(entry, "layers", entry.layers, 1, ring.layers)
-            wishes.append(_wish(entry, usual)._replace(layers=layers))
+            passes.append(_pass_choices(entry, usual)._replace(layers=layers))
         else:
-            wishes.append(
-                usual._replace(layers=arguments.number(kernel, "merge", entry, 1, ring.layers))
-            )
-    if (total := sum(wish.layers or 0 for wish in wishes)) != ring.layers:
+            layers = arguments.number(kernel, "merge", entry, 1, ring.layers)
+            passes.append(usual._replace(layers=layers))
+    if (total := sum(each.layers or 0 for each in passes)) != ring.layers:
         raise error(
             kernel,
             "merge",
             f"the passes add up to {total} layers, but this transform has {ring.layers}",
             f"make them add up to {ring.layers}, or leave merge out to have them chosen for you.",
         )
-    return wishes
+    return passes
 
 
-def _wish(node: dsl.Transform | dsl.Pass, usual: PassChoices) -> PassChoices:
+def _pass_choices(node: dsl.Transform | dsl.Pass, usual: PassChoices) -> PassChoices:
     return PassChoices(
-        multiply=arguments.optional_choice(node, "multiply", FAMILIES) or usual.multiply,
+        multiply=arguments.optional_choice(node, "multiply", METHODS) or usual.multiply,
         packed=usual.packed if node.packed is None else arguments.switch(node, "packed"),
         unroll=_unroll(node) or usual.unroll,
         twiddles=arguments.optional_choice(node, "twiddles", MODES) or usual.twiddles,

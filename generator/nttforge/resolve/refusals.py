@@ -4,12 +4,14 @@ from nttcheck.errors import BadInput, CheckFailed, UserError
 from nttforge import dsl
 from nttforge.backend.allocate.state import OutOfRegisters
 from nttforge.dsl.arguments import where
-from nttforge.idioms.catalogue import arithmetics
+from nttforge.idioms.catalogue import idioms_at
 from nttforge.idioms.fit import Overflow
 from nttforge.idioms.interface import Unsuitable
+from nttforge.kernels.ring.arrays import Arrays
 from nttforge.kernels.ring.job import Job
 
 _HOW = ("twiddles", "packed", "multiply", "merge", "butterfly", "unroll")
+_LOOSEN = "widen the output's range, or narrow the input's."
 
 
 def refusal(
@@ -25,14 +27,14 @@ def refusal(
         fix = "merge fewer layers, unroll less, or give the allocator more registers."
         why = f"{str(obstacle).capitalize()}."
         return BadInput(f"{symbol} does not fit the registers", where=at, why=why, fix=fix)
-    idioms = arithmetics(machine, job.ring.q, job.entry_bytes, job.platform.align >= 4)
-    offered = dict.fromkeys(f"{'packed ' * (x.lanes > 1)}{x.family}" for x in idioms)
+    idioms = idioms_at(Arrays(job).site)
+    offered = dict.fromkeys(f"packed {x.method}" if x.lanes > 1 else x.method for x in idioms)
     why = f"{str(obstacle).capitalize()}.\nFor q = {job.ring.q}, {machine.name} has: "
     return BadInput(
         f"{symbol} cannot be built as the schedule asks",
         where=at,
         why=f"{why}{', '.join(offered)}.",
-        fix=leave_out or "widen the output's range, or narrow the input's.",
+        fix=leave_out or _LOOSEN,
     )
 
 
@@ -44,13 +46,11 @@ def _overflow(overflow: Overflow, kernel: dsl.Kernel, job: Job, leave_out: str) 
         bounds = ", ".join(str(bound) for bound in overflow.history)
         why.append(f"The bound at the input and after each layer so far: {bounds}.")
     if not isinstance(kernel, dsl.Transform):
-        fix = "widen the output's range, or narrow the input's."
-        return CheckFailed(
-            f"{job.kernel.symbol} can overflow", where=where(kernel), why=why, fix=fix
-        )
+        message = f"{job.kernel.symbol} can overflow"
+        return CheckFailed(message, where=where(kernel), why=why, fix=_LOOSEN)
     name = "inverse NTT" if isinstance(kernel, dsl.InverseNtt) else "forward NTT"
     layer = max(overflow.layer, 0)
-    fix = leave_out or "widen the output's range, or narrow the input's."
+    fix = leave_out or _LOOSEN
     if kernel.barrett is not None:
         fix = "leave barrett out to have reductions placed for you."
         if layer not in kernel.barrett:

@@ -3,30 +3,43 @@
 The DSP extension multiplies either half of a register, so such a value needs no load of its own.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from nttforge.idioms.interface import Cells, Held, Terms, Use
+from nttforge.idioms.interface import Arithmetic, Cells, Held, NextUse, Terms
 from nttforge.idioms.packed.dsp_lanes import LanePlantard
 from nttforge.idioms.scalar.plantard import RoundedPlantard
 from nttforge.idioms.scalar.scalar import Scalar, outputs
 from nttforge.idioms.scope import Scope
+from nttforge.idioms.site import Site
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import COEFFICIENT, Item
+from nttforge.ir.operations import EXTEND16
 from nttforge.numbers.interval import INT16, Interval
 
 _LOW, _HIGH = "low half", "high half"  # of the register; the other half is of no concern
 
 
 class DspHalves(Scalar):
-    def __init__(self, machine: Machine, q: int, pairs: bool) -> None:
-        self.plantard = RoundedPlantard(machine, q, terms=1 + pairs)
-        self.one_lane = LanePlantard(machine, q, pairs=False)
-        super().__init__(self.plantard, 2, pairs)
+    method = RoundedPlantard.method
+
+    def __init__(self, machine: Machine, q: int, terms: int) -> None:
+        self.plantard = RoundedPlantard(machine, q, terms)
+        self.one_lane = LanePlantard(machine, q)
+        super().__init__(self.plantard, entry_bytes=2)
+
+    @classmethod
+    def variants(cls, site: Site) -> Sequence[Arithmetic]:
+        if not site.entries_share_words:
+            return []
+        return [cls(site.machine, site.q, terms) for terms in (2, 1)]
 
     def register(self, scope: Scope, x: Held, addend: Item | None = None) -> Item:
-        if x.form:
+        if x.lane_format:
             (word,) = x.registers
-            return scope.once("sxth", word) if x.form == _LOW else scope.once("asr", word, 16)
+            if x.lane_format == _LOW:
+                return scope.once(EXTEND16, word)
+            return scope.once("asr", word, 16)
         operands = [operand for operand, _ in x.terms]
         if not _are_halves(operands):
             return super().register(scope, x, addend)
@@ -37,33 +50,34 @@ class DspHalves(Scalar):
         low, high = (w.lanes[0] for _, w in x.terms)
         return self.plantard.multiply_halves(scope, word, low, high, addend)
 
-    def product(self, scope: Scope, terms: Terms, use: Use) -> Held:
+    def product(self, scope: Scope, terms: Terms, use: NextUse) -> Held:
         """Operands that are still in memory stay there, until it is clear how best to load them."""
         operands = [x for x, _ in terms]
         if _are_halves(operands) or all(x.cells and not x.owed for x in operands):
             return Held(self.plantard.gives(operands[0].range), terms=tuple(terms))
         return super().product(scope, terms, use)
 
-    def add_sub(self, scope: Scope, a: Held, b: Held, use: Use) -> tuple[Held, Held]:
+    def add_sub(self, scope: Scope, a: Held, b: Held, use: NextUse) -> tuple[Held, Held]:
         code = scope.code
         results = (a.unbiased_range + b.unbiased_range) | (a.unbiased_range - b.unbiased_range)
         if not results.within(INT16):
             return super().add_sub(scope, a, b, use)
-        if self.pairs and (cells := _one_word([a, b])):
+        if self.capabilities.pairs and (cells := _one_word([a, b])):
             word = scope.load(cells.pointer, cells.offsets[0], "32")
             both = code.op("sasx", word, word, role=COEFFICIENT, note="sum and difference")
-            high = Held(a.range + b.range, (both,), form=_HIGH)
-            return high, Held(a.range - b.range, (both,), form=_LOW)
+            high = Held(a.range + b.range, (both,), lane_format=_HIGH)
+            return high, Held(a.range - b.range, (both,), lane_format=_LOW)
         cells = _one_word([a, b.terms[0][0]]) if len(b.terms) == 1 else None
         if cells and self.one_lane.is_available():
+            # a is the word's low half, and the product's operand is its high half.
             x: Item = scope.load(cells.pointer, cells.offsets[0], "32")
             twiddle = scope.constant(self.plantard.encoding, b.terms[0][1].lanes[0])
             fraction = code.op("smlawt", twiddle, x, code.const(self.one_lane.rounding, "rounding"))
             total: Item = code.op("smlawb", scope.modulus(), fraction, x)
-        elif a.form == _LOW and b.terms:
+        elif a.lane_format == _LOW and b.terms:
             (x,) = a.registers
             total = self.register(scope, b, addend=x)
-        elif b.form == _HIGH:
+        elif b.lane_format == _HIGH:
             x, (sums,) = self.register(scope, a), b.registers
             total = code.op("add_asr", x, sums, 16)
             return outputs(scope, a, b, (total,), (code.op("sub_asr", x, sums, 16),))
@@ -71,10 +85,12 @@ class DspHalves(Scalar):
             return super().add_sub(scope, a, b, use)
         difference = code.op("rsb_lsl", total, x, 1)
         first, second = outputs(scope, a, b, (total,), (difference,))
-        return replace(first, form=_LOW), replace(second, form=_LOW)
+        return replace(first, lane_format=_LOW), replace(second, lane_format=_LOW)
 
     def store(self, scope: Scope, x: Held, cells: Cells, final: Interval | None) -> str:
-        return super().store(scope, replace(x, form="") if x.form == _LOW else x, cells, final)
+        if x.lane_format == _LOW:  # a halfword store ignores the other half
+            x = replace(x, lane_format="")
+        return super().store(scope, x, cells, final)
 
 
 def _one_word(values: list[Held]) -> Cells | None:
@@ -87,5 +103,5 @@ def _one_word(values: list[Held]) -> Cells | None:
 
 
 def _are_halves(values: list[Held]) -> bool:
-    in_low_halves = len(values) == 2 and all(x.form == _LOW and not x.owed for x in values)
+    in_low_halves = len(values) == 2 and all(x.lane_format == _LOW and not x.owed for x in values)
     return in_low_halves or _one_word(values) is not None

@@ -1,13 +1,23 @@
 """Two signed coefficients to a register, on the DSP extension's 16-bit lanes."""
 
-from abc import abstractmethod
+from collections.abc import Sequence
 
-from nttforge.idioms.interface import Arithmetic, Cells, Held, Terms, Twiddle, Unsuitable, Use
+from nttforge.idioms.interface import (
+    Arithmetic,
+    Capabilities,
+    Cells,
+    Held,
+    NextUse,
+    Terms,
+    Twiddle,
+    Unsuitable,
+)
 from nttforge.idioms.scalar.plantard import RoundedPlantard
 from nttforge.idioms.scalar.scalar import outputs
 from nttforge.idioms.scope import Factor, Scope
+from nttforge.idioms.site import Site
 from nttforge.ir.machine import Machine
-from nttforge.ir.nodes import Item, Value
+from nttforge.ir.nodes import Item, Topic, Value
 from nttforge.numbers.interval import INT16, Interval
 
 ONE = Twiddle((Factor(), Factor()))
@@ -22,10 +32,6 @@ class DspLanes(Arithmetic):
 
     lanes = 2
 
-    @abstractmethod
-    def is_available(self) -> bool:
-        """Whether the machine has the instructions, and q meets the idiom's conditions."""
-
     def word(self, scope: Scope, x: Held) -> Item:
         if x.cells is None:
             return x.registers[0]
@@ -33,15 +39,15 @@ class DspLanes(Arithmetic):
             raise Unsuitable("the two lanes are not in one word")
         return scope.load(x.cells.pointer, x.cells.offsets[0], "32")
 
-    def settle(self, scope: Scope, x: Held, use: Use) -> Held:
+    def settle(self, scope: Scope, x: Held, use: NextUse) -> Held:
         word = self.word(scope, x)
         if x.owed:
             bias = both_lanes(scope, x.owed, "bias")
             word = scope.code.op("uadd16", word, bias)
             scope.describe(word, "biased", x.range)
-        return Held(x.range, (word,), form=x.form)
+        return Held(x.range, (word,), lane_format=x.lane_format)
 
-    def add_sub(self, scope: Scope, a: Held, b: Held, use: Use) -> tuple[Held, Held]:
+    def add_sub(self, scope: Scope, a: Held, b: Held, use: NextUse) -> tuple[Held, Held]:
         x, y = self.word(scope, a), self.word(scope, b)
         total = scope.code.op("uadd16", x, y)
         return outputs(scope, a, b, (total,), (scope.code.op("usub16", x, y),))
@@ -49,39 +55,48 @@ class DspLanes(Arithmetic):
     def store(self, scope: Scope, x: Held, cells: Cells, final: Interval | None) -> str:
         if not cells.fill_a_word:
             raise Unsuitable("the two lanes do not go to one word")
-        (word,) = self.settle(scope, x, Use()).registers
+        (word,) = self.settle(scope, x, NextUse()).registers
         scope.code.store(cells.pointer, cells.offsets[0], word)
-        return x.form
+        return x.lane_format
 
 
 class LanePlantard(DspLanes):
     """Five instructions for two products, and seven for two sums of two, of any int16 operands."""
 
-    family = "plantard"
+    method = "plantard"
     derivable = True
     holds = stores = accepts = INT16
 
-    def __init__(self, machine: Machine, q: int, pairs: bool) -> None:
-        self.machine, self.q, self.pairs = machine, q, pairs
-        self.description = "packed plantard products" + ", two to a reduction" * pairs
+    def __init__(self, machine: Machine, q: int, terms: int = 1) -> None:
+        self.machine, self.q, self.terms = machine, q, terms
+        self.capabilities = Capabilities(pairs=terms == 2)
+        self.description = "packed plantard products"
+        if self.capabilities.pairs:
+            self.description += ", two to a reduction"
         self.encoding = RoundedPlantard(machine, q).encoding
         self.growth = (q + 1) // 2
         # Each term is off by a truncation of up to 1 and an error of about 1/4, in units of 2^-16.
-        self.rounding = 3 if pairs else 2
+        self.rounding = terms + 1
+
+    @classmethod
+    def variants(cls, site: Site) -> Sequence[Arithmetic]:
+        if not site.entries_share_words:
+            return []
+        return [cls(site.machine, site.q, terms) for terms in (2, 1)]
 
     def is_available(self) -> bool:
-        error = (1 + self.pairs) * (self.q + 1)
+        error = self.terms * (self.q + 1)
         return self.machine.has("smlawb") and 4 * self.rounding * self.q + error < 4 * 65536
 
-    def product(self, scope: Scope, terms: Terms, use: Use) -> Held:
-        """Put off until it is added, so that a group's loads can all come first."""
+    def product(self, scope: Scope, terms: Terms, use: NextUse) -> Held:
+        """Deferred until it is added, so that a group's loads can all come first."""
         return Held(Interval.around_zero(self.growth), terms=tuple(terms))
 
     def word(self, scope: Scope, x: Held) -> Item:
         if not x.terms:
             return super().word(scope, x)
         code = scope.code
-        words = [(self.settle(scope, y, Use()).registers[0], w) for y, w in x.terms]
+        words = [(self.settle(scope, y, NextUse()).registers[0], w) for y, w in x.terms]
         # Only the low half of a fraction is read, so the top half of this constant is free for q.
         constants = code.const(self.q << 16 | self.rounding, "modulus")
         halves = []
@@ -103,10 +118,10 @@ class LanePlantard(DspLanes):
         if into_lane is None or (bias is None and lifted is None):
             return None
         x = x if x.range.within(INT16) else x.biased(into_lane)
-        x = self.settle(scope, x, Use())
-        with scope.code.about("reduce"):
+        x = self.settle(scope, x, NextUse())
+        with scope.code.about(Topic.REDUCTION):
             if bias is not None or not x.range.within(Interval(-q, q - 1)):
-                x = self.settle(scope, self.product(scope, [(x, ONE)], Use()), Use())
+                x = self.settle(scope, self.product(scope, [(x, ONE)], NextUse()), NextUse())
             if bias is not None:
                 return x.biased(bias)
             assert lifted is not None

@@ -3,13 +3,16 @@
 Sums and differences take one instruction for both. The lanes are parted only to be multiplied.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from nttforge.idioms.interface import Arithmetic, Cells, Held, Terms, Twiddle, Use
+from nttforge.idioms.interface import Arithmetic, Capabilities, Cells, Held, NextUse, Terms, Twiddle
 from nttforge.idioms.scalar.plantard import BiasedPlantard
 from nttforge.idioms.scalar.scalar import outputs
 from nttforge.idioms.scope import Factor, Scope
-from nttforge.ir.nodes import Const, Item
+from nttforge.idioms.site import Site
+from nttforge.ir.nodes import Const, Item, Topic
+from nttforge.ir.operations import EXTEND16_UNSIGNED
 from nttforge.numbers.interval import INT32, UINT16, Interval
 
 _BOTH = 0x10001
@@ -18,19 +21,32 @@ _ONE = Twiddle((Factor(), Factor()))
 
 
 class WordLanes(Arithmetic):
-    family = "plantard"
+    method = "plantard"
     description = "packed sums, biased plantard products"
     lanes = 2
-    gathers = True
+    capabilities = Capabilities(gathers=True)
     holds = UINT16
 
     def __init__(self, multiplier: BiasedPlantard) -> None:
         self.multiplier, self.q = multiplier, multiplier.q
         self.accepts, self.centre = multiplier.accepts, multiplier.centre
-        self.stores = Interval(self.accepts.low, multiplier.ceiling)
+        self.stores = multiplier.stores(entry_bytes=2)
         self.growth = (self.q + 1) // 2
+        # A rough reduction takes `top_multiple` off a lane for each unit of its bits above these.
+        self.kept_bits = max(self.q.bit_length(), 12)
+        self.top_multiple = (1 << self.kept_bits) // self.q * self.q
 
-    def room(self, use: Use) -> Interval:
+    @classmethod
+    def variants(cls, site: Site) -> Sequence[Arithmetic]:
+        # Where loads overlap, two halfword loads are as cheap as parting a word.
+        if site.machine.timing.overlaps_loads or not site.entries_share_words:
+            return []
+        return [cls(multiplier) for multiplier in BiasedPlantard.for_each_ceiling(site)]
+
+    def is_available(self) -> bool:
+        return self.multiplier.is_available()
+
+    def room(self, use: NextUse) -> Interval:
         return INT32 if use.apart else self.holds
 
     def window(self, x: Held) -> Interval:
@@ -40,10 +56,11 @@ class WordLanes(Arithmetic):
     def _loaded(self, scope: Scope, x: Held) -> Held:
         if x.cells is None:
             return x
-        pointer, offsets = x.cells
+        pointer, offsets = x.cells.pointer, x.cells.offsets
         stored = x.unbiased_range
         if not x.cells.fill_a_word:
-            loaded = {at: scope.load_entry(pointer, at, stored) for at in _nearest(scope, offsets)}
+            kind = x.cells.load_kind(stored)
+            loaded = {at: scope.load(pointer, at, kind) for at in _nearest(scope, offsets)}
             return Held(x.range, tuple(loaded[at] for at in offsets), owed=x.owed)
         word = scope.load(pointer, offsets[0], "32")
         if stored.low >= 0:
@@ -61,7 +78,7 @@ class WordLanes(Arithmetic):
         low, high = x.registers
         return replace(x, registers=(scope.code.shifted("add", low, high, "lsl", 16),))
 
-    def _paid(self, scope: Scope, x: Held) -> Held:
+    def _with_bias(self, scope: Scope, x: Held) -> Held:
         if not x.owed:
             return x
         amount = x.owed * (_BOTH if len(x.registers) == 1 else 1)
@@ -71,23 +88,23 @@ class WordLanes(Arithmetic):
 
     def _parted(self, scope: Scope, x: Held) -> Held:
         """Needs packed lanes within [0, 65535]."""
-        x = self._paid(scope, self._loaded(scope, x))
+        x = self._with_bias(scope, self._loaded(scope, x))
         if len(x.registers) == 2:
             return x
         code, (word,) = scope.code, x.registers
-        return Held(x.range, (code.op("uxth", word), code.op("lsr", word, 16)))
+        return Held(x.range, (code.op(EXTEND16_UNSIGNED, word), code.op("lsr", word, 16)))
 
-    def settle(self, scope: Scope, x: Held, use: Use) -> Held:
+    def settle(self, scope: Scope, x: Held, use: NextUse) -> Held:
         x = self._loaded(scope, x)
         if not use.apart:
-            return self._paid(scope, self._joined(scope, x))
+            return self._with_bias(scope, self._joined(scope, x))
         if len(x.registers) == 1 and not x.range.within(self.holds):
             bias = x.range.bias_into(self.holds, self.q, self.centre)
             assert bias is not None, "the planner keeps every value narrow enough for a lane"
-            return self._paid(scope, self._parted(scope, x.biased(bias)).biased(-bias))
+            return self._with_bias(scope, self._parted(scope, x.biased(bias)).biased(-bias))
         return self._parted(scope, x)
 
-    def product(self, scope: Scope, terms: Terms, use: Use) -> Held:
+    def product(self, scope: Scope, terms: Terms, use: NextUse) -> Held:
         ((x, w),) = terms
         code, multiplier = scope.code, self.multiplier
         lanes = list(zip(self._parted(scope, x).registers, w.lanes, strict=True))
@@ -111,14 +128,12 @@ class WordLanes(Arithmetic):
         scope.describe(product.registers[-1], "products", gives)
         return product
 
-    def add_sub(self, scope: Scope, a: Held, b: Held, use: Use) -> tuple[Held, Held]:
+    def add_sub(self, scope: Scope, a: Held, b: Held, use: NextUse) -> tuple[Held, Held]:
         a, b = self._loaded(scope, a), self._loaded(scope, b)
-        if len(a.registers) != len(b.registers):
-            a, b = (
-                self.settle(scope, x, use) if use.apart else self._joined(scope, x) for x in (a, b)
-            )
-        elif not use.apart:
+        if not use.apart:
             a, b = self._joined(scope, a), self._joined(scope, b)
+        elif len(a.registers) != len(b.registers):
+            a, b = self.settle(scope, a, use), self.settle(scope, b, use)
         totals, differences = [], []
         for x, y in zip(a.registers, b.registers, strict=True):
             totals.append(scope.code.op("add", x, y))
@@ -126,6 +141,7 @@ class WordLanes(Arithmetic):
         return outputs(scope, a, b, tuple(totals), tuple(differences))
 
     def reduce(self, scope: Scope, x: Held, target: Interval) -> Held | None:
+        """A rough reduction if that will do. Otherwise a product with 1, after one if need be."""
         signed_word = x.cells and x.cells.fill_a_word and x.unbiased_range.low < 0
         owed = x.owed - (_SIGN if signed_word else 0)
         lanes = x.range.shifted(-owed)
@@ -135,26 +151,32 @@ class WordLanes(Arithmetic):
         lanes, owed = lanes.shifted(rebias), owed - rebias
         rough = self._without_top_bits(lanes).shifted(owed)
         needs_rough = x.range.bias_into(self.window(x), self.q) is None
-        bias = rough.bias_into(self.accepts & self.holds, self.q, self.centre)
-        cheap = rough.bias_into(target, self.q, self.centre)
-        exact = self._exact_reduction(target)
-        if cheap is None and (exact is None or (needs_rough and bias is None)):
-            return None
-        x = self._loaded(scope, x)
-        with scope.code.about("reduce"):
-            if cheap is not None or needs_rough:
-                word = self._paid(scope, replace(self._joined(scope, x), owed=rebias)).registers[0]
-                x = Held(rough, (self._drop_top_bits(scope, word),), owed=owed)
-                scope.describe(x.registers[0], "same residues", x.unbiased_range)
-            if cheap is not None:
-                return x.biased(cheap)
-            assert exact
-            if not x.range.within(self.window(x)):
-                x = x.biased(x.range.bias_into(self.window(x), self.q, self.centre) or 0)
-            use, bias = exact
-            return self.product(scope, [(x, _ONE)], use).biased(bias)
+        rough_suits_product = rough.bias_into(self.accepts & self.holds, self.q) is not None
+        into_target = rough.bias_into(target, self.q, self.centre)
 
-    def _exact_reduction(self, target: Interval) -> tuple[Use, int] | None:
+        def roughly_reduced() -> Held:
+            loaded = self._loaded(scope, x)
+            with scope.code.about(Topic.REDUCTION):
+                joined = replace(self._joined(scope, loaded), owed=rebias)
+                (word,) = self._with_bias(scope, joined).registers
+                reduced = Held(rough, (self._drop_top_bits(scope, word),), owed=owed)
+            scope.describe(reduced.registers[0], "same residues", reduced.unbiased_range)
+            return reduced
+
+        if into_target is not None:
+            return roughly_reduced().biased(into_target)
+        exact = self._exact_reduction(target)
+        if exact is None or (needs_rough and not rough_suits_product):
+            return None
+        operand = roughly_reduced() if needs_rough else self._loaded(scope, x)
+        window = self.window(operand)
+        if not operand.range.within(window):
+            operand = operand.biased(operand.range.bias_into(window, self.q, self.centre) or 0)
+        use, bias = exact
+        with scope.code.about(Topic.REDUCTION):
+            return self.product(scope, [(operand, _ONE)], use).biased(bias)
+
+    def _exact_reduction(self, target: Interval) -> tuple[NextUse, int] | None:
         """A product with 1, canonical or centred, and the bias that takes it into `target`."""
         for stored, gives in (
             (True, Interval(0, self.q - 1)),
@@ -162,37 +184,41 @@ class WordLanes(Arithmetic):
         ):
             bias = 0 if gives.within(target) else gives.bias_into(target, self.q, self.centre)
             if bias is not None:
-                return Use(stored=stored), bias
+                return NextUse(stored=stored), bias
         return None
 
     def _without_top_bits(self, lanes: Interval) -> Interval:
-        shift = max(self.q.bit_length(), 12)
-        step = (1 << shift) // self.q * self.q
+        shift = self.kept_bits
         pieces = [
-            (lanes & Interval(top << shift, (top + 1 << shift) - 1)).shifted(-top * step)
+            (lanes & Interval(top << shift, (top + 1 << shift) - 1)).shifted(
+                -top * self.top_multiple
+            )
             for top in range(lanes.low >> shift, (lanes.high >> shift) + 1)
         ]
         return Interval(min(piece.low for piece in pieces), max(piece.high for piece in pieces))
 
     def _drop_top_bits(self, scope: Scope, word: Item) -> Item:
         """Each lane's top bits estimate its quotient, and one multiplication serves both."""
-        code, shift = scope.code, max(self.q.bit_length(), 12)
-        step = (1 << shift) // self.q * self.q
+        code, shift = scope.code, self.kept_bits
         tops = code.op("and", word, code.const((0xFFFF >> shift << shift) * _BOTH, "tops"))
-        multiple = scope.modulus() if step == self.q else code.const(step, "barrett")
+        name = "modulus" if self.top_multiple == self.q else "barrett"
+        multiple = code.const(self.top_multiple, name)
         return code.multiply_subtract(code.op("lsr", tops, shift), multiple, word)
 
     def store(self, scope: Scope, x: Held, cells: Cells, final: Interval | None) -> str:
-        code, (pointer, offsets) = scope.code, cells
+        code, pointer, offsets = scope.code, cells.pointer, cells.offsets
         x = self._loaded(scope, x)
         if len(x.registers) == 2 and not cells.fill_a_word:
-            lanes = dict(zip(offsets, self._paid(scope, x).registers, strict=True))
+            lanes = dict(zip(offsets, self._with_bias(scope, x).registers, strict=True))
             for offset in _nearest(scope, offsets):
                 code.store(pointer, offset, lanes[offset], "16")
             return ""
-        wraps = x.range.low < 0
-        (word,) = self._paid(scope, self._joined(scope, x).biased(_SIGN * wraps)).registers
-        if wraps:
+        is_signed = x.range.low < 0
+        x = self._joined(scope, x)
+        if is_signed:  # a negative low lane would borrow from the high one
+            x = x.biased(_SIGN)
+        (word,) = self._with_bias(scope, x).registers
+        if is_signed:
             word = code.op("eor", word, self._signs(scope), note="back to signed lanes")
         if cells.fill_a_word:
             code.store(pointer, offsets[0], word)

@@ -1,12 +1,13 @@
 """Operands for products of two variables: in whole registers, as halves of words, or in pieces."""
 
-from nttforge.idioms.interface import Cells, Held, Use
+from nttforge.idioms.interface import Cells, Held, NextUse
 from nttforge.idioms.scalar.scalar import Scalar
 from nttforge.idioms.scope import PLAIN, UNSIGNED, Encoding, Factor, Scope
 from nttforge.ir.nodes import COEFFICIENT, Item, Value
+from nttforge.ir.operations import EXTEND16, EXTEND16_UNSIGNED, EXTRACT_BITS, EXTRACT_BITS_UNSIGNED
 from nttforge.numbers.interval import INT16, Interval
 
-BOTTOM, TOP = "b", "t"  # as the DSP multiplications name a word's halves; TOP is also a Held's form
+BOTTOM, TOP = "b", "t"  # as the DSP multiplications name a word's halves; TOP is a lane format too
 
 
 class Operands:
@@ -15,7 +16,7 @@ class Operands:
     def __init__(self, scope: Scope, idiom: Scalar, words: bool) -> None:
         self.scope, self.code, self.idiom, self.words = scope, scope.code, idiom, words
         self.dsp = self.code.machine.has("smlabt", "smlad")
-        self._signed_twiddles = scope.entry_bytes == 4 or "load_s16" in self.code.machine.memory
+        self._signed_twiddles = idiom.entry_bytes == 4 or "load_s16" in self.code.machine.memory
         self._twiddles = (
             Encoding(PLAIN, lambda w: w)
             if self._signed_twiddles
@@ -46,17 +47,17 @@ class Operands:
 
     def _fetch(self, x: Held) -> Item:
         signed = x.range.low < 0
-        if x.form == TOP:
+        if x.lane_format == TOP:
             return self.code.op("asr", x.registers[0], 16, role=COEFFICIENT)
         if x.cells is None:
-            return self.idiom.settle(self.scope, x, Use()).registers[0]
+            return self.idiom.settle(self.scope, x, NextUse()).registers[0]
         if not self.words:
-            kind = "32" if self.scope.entry_bytes == 4 else "s16" if signed else "u16"
+            kind = x.cells.load_kind(x.range)
             return self.code.load(x.cells.pointer, x.cells.offsets[0], kind, role=COEFFICIENT)
         word, half = self._word(x.cells)
         if half == TOP:
             return self.code.op("asr" if signed else "lsr", word, 16, role=COEFFICIENT)
-        return self.code.op("sxth" if signed else "uxth", word, role=COEFFICIENT)
+        return self.code.op(EXTEND16 if signed else EXTEND16_UNSIGNED, word, role=COEFFICIENT)
 
     def _word(self, cells: Cells) -> tuple[Value, str]:
         (offset,) = cells.offsets
@@ -67,17 +68,18 @@ class Operands:
 
     def are_halves(self, *operands: Held) -> bool:
         """Whether DSP multiplications can take them all, and some are not in whole registers."""
-        packed = any(x.form == TOP or (x.cells and self.words) for x in operands)
+        packed = any(x.lane_format == TOP or (x.cells and self.words) for x in operands)
         return self.dsp and packed and all(x.range.within(INT16) for x in operands)
 
     def half(self, x: Held) -> tuple[Item, str]:
         """A register, and which of its halves holds x."""
         if x.cells and self.words:
             return self._word(x.cells)
-        return (x.registers[0], TOP) if x.form == TOP else (self.register(x), BOTTOM)
+        return (x.registers[0], TOP) if x.lane_format == TOP else (self.register(x), BOTTOM)
 
     def low_bits(self, value: Item, bits: int, signed: bool) -> Value:
-        code, extract = self.code, "sbfx" if signed else "ubfx"
+        code = self.code
+        extract = EXTRACT_BITS if signed else EXTRACT_BITS_UNSIGNED
         if code.machine.has(extract):
             return code.op(extract, value, 0, bits)
         return code.op("asr" if signed else "lsr", code.op("lsl", value, 32 - bits), 32 - bits)

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import product
+from typing import NamedTuple
 
 from nttforge.idioms.fit import Fitter
-from nttforge.idioms.interface import Held, Twiddle, Unsuitable, Use
+from nttforge.idioms.interface import Held, NextUse, Twiddle, Unsuitable
 from nttforge.idioms.products.operands import TOP, Operands
 from nttforge.idioms.scalar.montgomery import LongMontgomery, SignedMontgomery
 from nttforge.idioms.scope import Factor, plain_number
 from nttforge.ir.nodes import Item
+from nttforge.ir.operations import MUL_ADD, MUL_WIDE, MUL_WIDE_ADD
 from nttforge.numbers.interval import INT16, Interval, signed, unsigned
 
 WIDEST_PIECE = 15  # bits of the low piece, where a product must be built from four
@@ -24,6 +26,11 @@ def foldable_bits(q: int) -> int:
     return ((q - 1) & (1 - q)).bit_length() - 1
 
 
+class _LongSum(NamedTuple):
+    words: tuple[Item, Item]  # low and high
+    range: Interval
+
+
 class ProductSum:
     """Holds the sum as parts, each of which stands for its register times a weight mod q."""
 
@@ -35,7 +42,7 @@ class ProductSum:
         self.parts: dict[int, Held] = {}
         self.montgomery16 = SignedMontgomery(self.code.machine, self.q)
         self.long_montgomery = LongMontgomery(self.code.machine, self.q)
-        self.long: tuple[tuple[Item, Item], Interval] | None = None  # a sum in two registers
+        self.long: _LongSum | None = None
 
     def _fits(self, bound: Interval) -> bool:
         return fits_a_word(bound, self.bits)
@@ -72,8 +79,8 @@ class ProductSum:
         own = next(reversed(self.parts))
         factor = twiddle.times(Factor((), weight * pow(own, -1, self.q)))
         fitter = Fitter(self.scope, self.idiom, may_reduce=True)
-        x = fitter.fit(x, [self.idiom.window(x)], 0, 0, "a product takes at most")
-        multiple = self.idiom.product(self.scope, [(x, Twiddle((factor,)))], Use())
+        x = fitter.fit_operand(x)
+        multiple = self.idiom.product(self.scope, [(x, Twiddle((factor,)))], NextUse())
         self._add_part(own, self.operands.whole(multiple))
 
     def result(self, factor: int, target: Interval, addend: Held | None) -> Held:
@@ -107,7 +114,7 @@ class ProductSum:
         (left, x_half), (right, y_half) = operands.half(x), operands.half(y)
         if (operands.half(u)[0], operands.half(v)[0]) != (left, right):
             return False
-        crossed = "x" * (x_half != y_half)
+        crossed = "" if x_half == y_half else "x"
         self._accumulate(1, bound, (f"smuad{crossed}", f"smlad{crossed}"), left, right)
         return True
 
@@ -117,20 +124,21 @@ class ProductSum:
             (left, x_half), (right, y_half) = operands.half(x), operands.half(y)
             names = f"smul{x_half}{y_half}", f"smla{x_half}{y_half}"
         else:
-            left, right, names = operands.register(x), operands.register(y), ("mul", "mla")
+            left, right, names = operands.register(x), operands.register(y), ("mul", MUL_ADD)
         self._accumulate(weight, bound, names, left, right)
 
     def _accumulate(
         self, weight: int, bound: Interval, names: tuple[str, str], left: Item, right: Item
     ) -> None:
         """`names` are the operation that multiplies, and the one that also adds."""
+        multiply, multiply_add = names
         part = self.parts.get(weight)
-        if part and self._fits(part.range + bound) and self.code.machine.has(names[1]):
-            total = self.code.op(names[1], left, right, self.operands.register(part))
+        if part and self._fits(part.range + bound) and self.code.machine.has(multiply_add):
+            total = self.code.op(multiply_add, left, right, self.operands.register(part))
             self.parts[weight] = Held(part.range + bound, (total,))
             self.scope.describe(total, "sum of products", part.range + bound)
         else:
-            value = self.code.op(names[0], left, right)
+            value = self.code.op(multiply, left, right)
             self.scope.describe(value, "product", bound)
             self._add_part(weight, Held(bound, (value,)))
 
@@ -165,20 +173,19 @@ class ProductSum:
     def _add_long(self, x: Held, y: Held) -> None:
         x, y = (z if z.range.within(self.word) else self._narrowed(z) for z in (x, y))
         bound, factors = x.range * y.range, [self.operands.register(z) for z in (x, y)]
-        if self.long and not self.long_montgomery.reduced(self.long[1] + bound).within(self.word):
-            self._flush()
-        if self.long:
-            self.long = self.code.wide("smlal", *factors, *self.long[0]), self.long[1] + bound
+        if self.long and self.long_montgomery.reduced(self.long.range + bound).within(self.word):
+            words = self.code.wide(MUL_WIDE_ADD, *factors, *self.long.words)
+            self.long = _LongSum(words, self.long.range + bound)
         else:
-            self.long = self.code.wide("smull", *factors), bound
+            self._flush()
+            self.long = _LongSum(self.code.wide(MUL_WIDE, *factors), bound)
 
     def _flush(self) -> None:
+        """Reduce the sum in two registers, if there is one, to a part."""
         if self.long:
             (low, high), bound = self.long
-            value, gives = (
-                self.long_montgomery.reduce(self.scope, low, high),
-                self.long_montgomery.reduced(bound),
-            )
+            value = self.long_montgomery.reduce(self.scope, low, high)
+            gives = self.long_montgomery.reduced(bound)
             self.scope.describe(value, f"sum / 2^{self.bits}", gives)
             self._add_part(pow(2, self.bits, self.q), Held(gives, (value,)))
             self.long = None
@@ -191,7 +198,9 @@ class ProductSum:
     def _fold(self) -> None:
         """Carry the pieces' sums upwards: with x = l + 2^k h, x / 2^k is h - l (q - 1) / 2^k."""
         bits, code = self.piece_bits, self.code
-        for weight in (1, 1 << bits) if bits <= foldable_bits(self.q) else ():
+        if bits > foldable_bits(self.q):
+            return
+        for weight in (1, 1 << bits):
             above = (weight << bits) % self.q
             if weight not in self.parts or above not in self.parts:
                 continue
@@ -239,7 +248,7 @@ class ProductSum:
         both = code.const(pow(self.q, -1, 65536) - (self.q << 16), "modulus")
         value = code.op("smlabt", code.op("smulbb", value, both), both, value)
         self.scope.describe(value, "top half: sum / 2^16", gives)
-        return Held(gives, (value,), form=TOP)
+        return Held(gives, (value,), lane_format=TOP)
 
     def _divided(self, x: Held, bits: int, target: Interval) -> Held | None:
         """x / 2^bits, where q = 1 mod 2^bits; or None, having written nothing."""

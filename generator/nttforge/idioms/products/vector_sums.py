@@ -1,6 +1,6 @@
 """Sums of products of two variables on lanes, each of which is reduced as it is made."""
 
-from nttforge.idioms.interface import Held, Twiddle, Unsuitable, Use
+from nttforge.idioms.interface import Held, NextUse, Twiddle, Unsuitable
 from nttforge.idioms.scope import Factor, Scope
 from nttforge.idioms.vector.lanes import Vectors
 from nttforge.numbers.interval import Interval
@@ -30,7 +30,7 @@ class VectorSum:
         return self._in(self._sum(total, addend) if addend else total, target)
 
     def _times(self, x: Held, w: Twiddle) -> Held:
-        return self.idiom.product(self.scope, [(self._in(x, self.idiom.accepts), w)], Use())
+        return self.idiom.product(self.scope, [(self._in(x, self.idiom.accepts), w)], NextUse())
 
     def _sum(self, x: Held, y: Held) -> Held:
         holds = self.idiom.holds
@@ -38,7 +38,7 @@ class VectorSum:
         if not (x.range + y.range).within(holds):
             x = self._in(x, Interval.around_zero(holds.high // 2))
             y = self._in(y, holds.inset(x.range.magnitude))
-        return self.idiom.add_sub(self.scope, x, y, Use())[0]
+        return self.idiom.add_sub(self.scope, x, y, NextUse())[0]
 
     def _in(self, x: Held, target: Interval) -> Held:
         fitted = x if x.range.within(target) else self.idiom.reduce(self.scope, x, target)

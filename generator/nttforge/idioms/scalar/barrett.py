@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from fractions import Fraction
 from math import ceil, floor
 
-from nttforge.idioms.multiplier import Multiplier, Term
-from nttforge.idioms.scope import PLAIN, Encoding, Factor, Scope
+from nttforge.idioms.multiplier import Multiplier
+from nttforge.idioms.scope import PLAIN, Encoding, Factor, Scope, Term
+from nttforge.idioms.site import Site
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Item, Value
+from nttforge.ir.operations import EXTEND16_UNSIGNED, MUL_HIGH_ROUNDED, MUL_WIDE
 from nttforge.numbers.bits import Numbers
 from nttforge.numbers.interval import INT32, Interval
 
@@ -19,8 +21,10 @@ def quotient_definition(bits: int) -> str:
     return f"barrett{bits}(w) = round(2^{bits} * w / q)"
 
 
-class _Barrett(Multiplier):
-    family = "barrett"
+class Barrett(Multiplier):
+    """Subclasses estimate the quotient t, and say how far off it can be."""
+
+    method = "barrett"
     bits = 32  # the scaled twiddle is round(w * 2^bits / q)
     shortfall = (-_HALF, _HALF)  # how far t may be below x times the scaled twiddle
 
@@ -54,29 +58,35 @@ class _Barrett(Multiplier):
         return code.multiply_subtract(quotient, scope.modulus(), product)
 
 
-class RoundedBarrett(_Barrett):
+class RoundedBarrett(Barrett):
     """Three instructions, the addition included."""
 
     def is_available(self) -> bool:
-        return self.machine.has("smmulr")
+        return self.machine.has(MUL_HIGH_ROUNDED)
 
     def quotient(self, scope: Scope, x: Item, w: Factor) -> Value:
-        return scope.code.op("smmulr", x, scope.constant(self.scaled, w))
+        return scope.code.op(MUL_HIGH_ROUNDED, x, scope.constant(self.scaled, w))
 
 
-class LongBarrett(_Barrett):
+class LongBarrett(Barrett):
     """For a long multiplier that cannot round."""
 
     shortfall = (Fraction(0), Fraction(1))
 
+    @classmethod
+    def variants(cls, site: Site) -> Sequence[Multiplier]:
+        if site.machine.has(MUL_HIGH_ROUNDED) or not site.entries_fill_words:
+            return []
+        return [cls(site.machine, site.q)]
+
     def is_available(self) -> bool:
-        return self.machine.has("smull") and not self.machine.has("smmulr")
+        return self.machine.word_bits == 32 and self.machine.has(MUL_WIDE)
 
     def quotient(self, scope: Scope, x: Item, w: Factor) -> Value:
-        return scope.code.wide("smull", x, scope.constant(self.scaled, w))[1]
+        return scope.code.wide(MUL_WIDE, x, scope.constant(self.scaled, w))[1]
 
 
-class ShortBarrett(_Barrett):
+class ShortBarrett(Barrett):
     """For 16-bit coefficients on any core."""
 
     bits = 16
@@ -86,6 +96,10 @@ class ShortBarrett(_Barrett):
         super().__init__(machine, q)
         self.accepts = Interval.around_zero(65535)
 
+    @classmethod
+    def variants(cls, site: Site) -> Sequence[Multiplier]:
+        return [] if site.machine.has(MUL_HIGH_ROUNDED) else [cls(site.machine, site.q)]
+
     def is_available(self) -> bool:
         return self.machine.word_bits == 32 and self.q < 1 << 15
 
@@ -93,7 +107,7 @@ class ShortBarrett(_Barrett):
         return scope.code.op("asr", scope.code.op("mul", x, scope.constant(self.scaled, w)), 16)
 
 
-class PiecewiseBarrett(_Barrett):
+class PiecewiseBarrett(Barrett):
     """For 32-bit coefficients without a usable long multiply: t from three products of halves."""
 
     shortfall = (-_HALF, 5 * _HALF)
@@ -109,13 +123,19 @@ class PiecewiseBarrett(_Barrett):
             lambda w: (self.scale(w) + 32768) % 65536 - 32768,
         )
 
+    @classmethod
+    def variants(cls, site: Site) -> Sequence[Multiplier]:
+        if site.machine.has(MUL_WIDE) or not site.entries_fill_words:
+            return []
+        return [cls(site.machine, site.q)]
+
     def is_available(self) -> bool:
         roomy = 4 * self.gives(INT32).magnitude <= INT32.high
-        return self.machine.word_bits == 32 and not self.machine.has("smull") and roomy
+        return self.machine.word_bits == 32 and roomy
 
     def quotient(self, scope: Scope, x: Item, w: Factor) -> Value:
         code, top = scope.code, scope.constant(self.top, w)
-        low, high = code.op("uxth", x), code.op("asr", x, 16)
+        low, high = code.op(EXTEND16_UNSIGNED, x), code.op("asr", x, 16)
         crossed = code.op("mul", low, top)
         total = code.shifted("add", code.op("mul", high, top), crossed, "asr", 16)
         crossed = code.op("mul", high, scope.constant(self.bottom, w))
@@ -127,16 +147,24 @@ class ExactPiecewiseBarrett(PiecewiseBarrett):
 
     shortfall = (-_HALF, _HALF)
 
+    @classmethod
+    def variants(cls, site: Site) -> Sequence[Multiplier]:
+        if site.machine.has(MUL_HIGH_ROUNDED) or not site.entries_fill_words:
+            return []
+        return [cls(site.machine, site.q)]
+
     def is_available(self) -> bool:
-        return self.machine.word_bits == 32 and not self.machine.has("smmulr")
+        return self.machine.word_bits == 32
 
     def quotient(self, scope: Scope, x: Item, w: Factor) -> Value:
         code = scope.code
         top, bottom = scope.constant(self.top, w), scope.constant(self.bottom, w)
-        low, high = code.op("uxth", x), code.op("asr", x, 16)
+        low, high = code.op(EXTEND16_UNSIGNED, x), code.op("asr", x, 16)
         first = code.shifted(
             "add", code.op("mul", low, top), code.op("mul", low, bottom), "asr", 16
         )
-        second = code.multiply_add(high, bottom, code.add(code.op("uxth", first), 32768, "half"))
+        second = code.multiply_add(
+            high, bottom, code.add(code.op(EXTEND16_UNSIGNED, first), 32768, "half")
+        )
         total = code.shifted("add", code.op("mul", high, top), first, "asr", 16)
         return code.shifted("add", total, second, "asr", 16)

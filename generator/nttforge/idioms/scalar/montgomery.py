@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
-from nttforge.idioms.multiplier import Multiplier, Term, top_bits
-from nttforge.idioms.scope import Derivation, Encoding, Scope
+from nttforge.idioms.multiplier import Multiplier, top_bits
+from nttforge.idioms.scope import Derivation, Encoding, Scope, Term
+from nttforge.idioms.site import Site
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Item, Value
+from nttforge.ir.operations import EXTEND16, MUL_WIDE, MUL_WIDE_ADD
 from nttforge.numbers.interval import INT16, INT32, Interval, signed
 from nttforge.numbers.residues import centred
 
@@ -18,23 +20,27 @@ def _encoding(q: int, bits: int, derivation: Derivation | None) -> Encoding:
 class SignedMontgomery(Multiplier):
     """R = 2^16."""
 
-    family = "montgomery"
+    method = "montgomery"
 
     def __init__(self, machine: Machine, q: int, derivable: bool = False) -> None:
         super().__init__(machine, q)
         self.derivable = derivable
         # A twiddle made at run time is itself a product, and so not quite centred.
-        self.twiddle = 3 * q // 4 if derivable else q // 2
+        self.largest_twiddle = 3 * q // 4 if derivable else q // 2
         self.reducible = INT32.inset(32768 * q)
-        self.accepts = Interval.around_zero(self.reducible.high // self.twiddle)
-        derivation = Derivation(self, 65536 % q) if derivable else None
+        self.accepts = Interval.around_zero(self.reducible.high // self.largest_twiddle)
+        derivation = Derivation(self.multiply, 65536 % q) if derivable else None
         self.encoding = _encoding(q, 16, derivation)
+
+    @classmethod
+    def variants(cls, site: Site) -> Sequence[Multiplier]:
+        return [cls(site.machine, site.q), cls(site.machine, site.q, derivable=True)]
 
     def is_available(self) -> bool:
         return self.machine.word_bits == 32 and self.q < 1 << 15
 
     def gives(self, operand: Interval) -> Interval:
-        return self.reduced(operand * Interval.around_zero(self.twiddle))
+        return self.reduced(operand * Interval.around_zero(self.largest_twiddle))
 
     def reduced(self, product: Interval) -> Interval:
         cleared = product - INT16.scaled(self.q)
@@ -50,7 +56,7 @@ class SignedMontgomery(Multiplier):
             both = code.const(inverse - (self.q << 16), "modulus")
             cleared = code.op("smlabt", code.op("smulbb", product, both), both, product)
         else:
-            quotient = code.op("sxth", code.op("mul", product, code.const(inverse, "qinv")))
+            quotient = code.op(EXTEND16, code.op("mul", product, code.const(inverse, "qinv")))
             cleared = code.multiply_subtract(quotient, scope.modulus(), product)
         return top_bits(scope, cleared, "asr", 16, addend)
 
@@ -58,7 +64,7 @@ class SignedMontgomery(Multiplier):
 class UnsignedMontgomery(Multiplier):
     """R is the largest power of two whose product with q fits a word."""
 
-    family = "montgomery-unsigned"
+    method = "montgomery-unsigned"
     unsigned = True
 
     def __init__(self, machine: Machine, q: int) -> None:
@@ -90,22 +96,31 @@ class UnsignedMontgomery(Multiplier):
 class LongMontgomery(Multiplier):
     """R is the size of a word, on the long multiplier."""
 
-    family = "montgomery"
+    method = "montgomery"
 
     def __init__(self, machine: Machine, q: int, derivable: bool = False, terms: int = 1) -> None:
         super().__init__(machine, q)
-        self.derivable = derivable
-        self.twiddle = terms * (3 * q // 4 if derivable else q // 2)
+        self.derivable, self.terms = derivable, terms
+        self.largest_twiddle = terms * (3 * q // 4 if derivable else q // 2)
         self.bits = bits = machine.word_bits
         self.accepts = signed(bits)
-        derivation = Derivation(self, (1 << bits) % q) if derivable else None
+        derivation = Derivation(self.multiply, (1 << bits) % q) if derivable else None
         self.encoding = _encoding(q, bits, derivation)
 
+    @classmethod
+    def variants(cls, site: Site) -> Sequence[Multiplier]:
+        if not site.entries_fill_words:
+            return []
+        derivable = cls(site.machine, site.q, derivable=True)
+        if site.machine.has("mul_cleared"):  # PreparedMontgomery is faster with tabled twiddles
+            return [derivable]
+        return [cls(site.machine, site.q), derivable]
+
     def is_available(self) -> bool:
-        return self.machine.has("smull", "smlal")
+        return self.machine.has(MUL_WIDE, MUL_WIDE_ADD)
 
     def gives(self, operand: Interval) -> Interval:
-        return self.reduced(operand * Interval.around_zero(self.twiddle))
+        return self.reduced(operand * Interval.around_zero(self.largest_twiddle))
 
     def reduced(self, product: Interval) -> Interval:
         cleared = product + self.accepts.scaled(self.q)
@@ -113,9 +128,9 @@ class LongMontgomery(Multiplier):
 
     def multiply(self, scope: Scope, terms: Sequence[Term], addend: Item | None = None) -> Value:
         code, ((x, w), *more) = scope.code, terms
-        low, high = code.wide("smull", x, scope.constant(self.encoding, w))
+        low, high = code.wide(MUL_WIDE, x, scope.constant(self.encoding, w))
         for x, w in more:
-            low, high = code.wide("smlal", x, scope.constant(self.encoding, w), low, high)
+            low, high = code.wide(MUL_WIDE_ADD, x, scope.constant(self.encoding, w), low, high)
         product = self.reduce(scope, low, high)
         return product if addend is None else code.op("add", addend, product)
 
@@ -123,4 +138,14 @@ class LongMontgomery(Multiplier):
         """A signed number in two registers, divided by R."""
         code = scope.code
         quotient = code.op("mul", low, code.const(-pow(self.q, -1, 1 << self.bits), "qinv"))
-        return code.wide("smlal", quotient, scope.modulus(), low, high)[1]
+        return code.wide(MUL_WIDE_ADD, quotient, scope.modulus(), low, high)[1]
+
+
+class PairedLongMontgomery(LongMontgomery):
+    """Two products are summed in two registers, and reduced once."""
+
+    @classmethod
+    def variants(cls, site: Site) -> Sequence[Multiplier]:
+        if site.machine.word_bits == 32 and site.entries_fill_words:
+            return [cls(site.machine, site.q, terms=2)]
+        return []

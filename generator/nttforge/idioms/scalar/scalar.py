@@ -1,41 +1,50 @@
 """One coefficient to a register, with any multiplier."""
 
-from nttforge.idioms.interface import Arithmetic, Cells, Held, Terms, Use
+from collections.abc import Sequence
+
+from nttforge.idioms.interface import Arithmetic, Capabilities, Cells, Held, NextUse, Terms
 from nttforge.idioms.multiplier import Multiplier
 from nttforge.idioms.reduce import Reducer
-from nttforge.idioms.scalar.plantard import BiasedPlantard
 from nttforge.idioms.scope import Scope
-from nttforge.ir.nodes import Item
-from nttforge.numbers.interval import Interval, signed, unsigned
+from nttforge.idioms.site import Site
+from nttforge.ir.nodes import Item, Topic
+from nttforge.numbers.interval import Interval, signed
 
 
 class Scalar(Arithmetic):
-    def __init__(self, multiplier: Multiplier, entry_bytes: int, pairs: bool = False) -> None:
+    def __init__(self, multiplier: Multiplier, entry_bytes: int) -> None:
         self.multiplier, self.reducer = multiplier, Reducer(multiplier)
-        self.family, self.q, self.pairs = multiplier.family, multiplier.q, pairs
-        self.description = f"{self.family} products" + ", two to a reduction" * pairs
+        self.method, self.q, self.entry_bytes = multiplier.method, multiplier.q, entry_bytes
+        self.capabilities = Capabilities(pairs=multiplier.terms == 2)
+        self.description = f"{self.method} products"
+        if self.capabilities.pairs:
+            self.description += ", two to a reduction"
         self.accepts, self.centre = multiplier.accepts, multiplier.centre
         self.derivable = multiplier.derivable
         self.holds = signed(multiplier.machine.word_bits)
-        self.stores = signed(8 * entry_bytes)
-        if multiplier.unsigned:
-            self.stores = unsigned(8 * entry_bytes) & self.holds
-        if isinstance(multiplier, BiasedPlantard):
-            self.stores = Interval(self.accepts.low, multiplier.ceiling)
+        self.stores = multiplier.stores(entry_bytes)
         self.growth = multiplier.gives(self.stores & self.accepts).magnitude
         # With a + wb from the product's last instruction, a - wb is 2a minus that.
         self.accumulates = multiplier.machine.has("rsb_lsl")
 
+    @classmethod
+    def variants(cls, site: Site) -> Sequence[Arithmetic]:
+        return []  # the catalogue makes one for each multiplier
+
+    def is_available(self) -> bool:
+        return self.multiplier.is_available()
+
     def register(self, scope: Scope, x: Held, addend: Item | None = None) -> Item:
         """The value without what is owed."""
         if x.cells:
-            return scope.load_entry(x.cells.pointer, x.cells.offsets[0], x.unbiased_range)
+            kind = x.cells.load_kind(x.unbiased_range)
+            return scope.load(x.cells.pointer, x.cells.offsets[0], kind)
         if not x.terms:
             return x.registers[0]
         terms = [(self.register(scope, operand), w.lanes[0]) for operand, w in x.terms]
         return self.multiplier.multiply(scope, terms, addend)
 
-    def settle(self, scope: Scope, x: Held, use: Use) -> Held:
+    def settle(self, scope: Scope, x: Held, use: NextUse) -> Held:
         value = self.register(scope, x)
         if x.terms:
             scope.describe(value, "product", x.unbiased_range)
@@ -44,7 +53,7 @@ class Scalar(Arithmetic):
             scope.describe(value, "biased", x.range)
         return Held(x.range, (value,))
 
-    def product(self, scope: Scope, terms: Terms, use: Use) -> Held:
+    def product(self, scope: Scope, terms: Terms, use: NextUse) -> Held:
         operand = terms[0][0].range | terms[-1][0].range
         terms = [(self.settle(scope, x, use), w) for x, w in terms]
         if use.stored and self.multiplier.gives_canonical:
@@ -56,7 +65,7 @@ class Scalar(Arithmetic):
         product = Held(self.multiplier.gives(operand), terms=tuple(terms))
         return product if self.accumulates else self.settle(scope, product, use)
 
-    def add_sub(self, scope: Scope, a: Held, b: Held, use: Use) -> tuple[Held, Held]:
+    def add_sub(self, scope: Scope, a: Held, b: Held, use: NextUse) -> tuple[Held, Held]:
         code, x = scope.code, self.register(scope, a)
         if b.terms:
             total = self.register(scope, b, addend=x)
@@ -72,14 +81,14 @@ class Scalar(Arithmetic):
         if plan is None:
             return None
         value = self.register(scope, x)
-        with scope.code.about("reduce"):
+        with scope.code.about(Topic.REDUCTION):
             value = plan.emit(scope, value)
         scope.describe(value, "same residue", plan.gives)
         return Held(plan.gives, (value,)).biased(plan.bias)
 
     def store(self, scope: Scope, x: Held, cells: Cells, final: Interval | None) -> str:
-        (value,) = self.settle(scope, x, Use()).registers
-        scope.code.store(cells.pointer, cells.offsets[0], value, str(8 * scope.entry_bytes))
+        (value,) = self.settle(scope, x, NextUse()).registers
+        scope.code.store(cells.pointer, cells.offsets[0], value, str(8 * cells.entry_bytes))
         return ""
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
-from nttforge.idioms.multiplier import Multiplier, Term
+from nttforge.idioms.multiplier import Multiplier
 from nttforge.idioms.scalar.montgomery import LongMontgomery
-from nttforge.idioms.scope import UNSIGNED, Encoding, Scope
+from nttforge.idioms.scope import UNSIGNED, Encoding, Scope, Term
+from nttforge.idioms.site import Site
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Item, Value
+from nttforge.ir.operations import MUL_WIDE_UNSIGNED
 from nttforge.numbers.interval import INT16, UINT16, Interval
 from nttforge.numbers.residues import centred
 
@@ -25,8 +27,12 @@ class PreparedMontgomery(LongMontgomery):
             lambda w: centred(self.encoding.encode(w) * inverse, 1 << 16),
         )
 
+    @classmethod
+    def variants(cls, site: Site) -> Sequence[Multiplier]:
+        return [PreparedMontgomery(site.machine, site.q)]
+
     def is_available(self) -> bool:
-        return self.machine.has("mul_cleared")
+        return self.machine.word_bits == 16 and self.machine.has("mul_cleared")
 
     def multiply(self, scope: Scope, terms: Sequence[Term], addend: Item | None = None) -> Value:
         ((x, w),) = terms
@@ -42,20 +48,24 @@ class Swams2(Multiplier):
     are 13, 17 and 21, and two conditional subtractions take what is left into [0, q).
     """
 
-    family = "swams2"
+    method = "swams2"
     unsigned = True
 
     def __init__(self, machine: Machine, q: int) -> None:
         super().__init__(machine, q)
         self.encoding = Encoding(UNSIGNED, lambda w: w % q)
-        self.accepts, self.shifts, self.subtractions = Interval(0, -1), list[int](), 0
+        self.accepts, self.shifts, self.subtractions = self._shortest_sequence()
+
+    def _shortest_sequence(self) -> tuple[Interval, list[int], int]:
+        """The fewest subtractions, then shifts, that take a residue; no shifts if none does."""
+        q = self.q
         ones = [shift for shift in range(1, 32) if (1 << shift) // q & 1]
         for subtractions in range(1, (UINT16.high // q).bit_length()):
-            for terms in range(1, min(len(ones) + 1, 1 << subtractions)):
-                largest = self._largest_operand(ones[:terms], q << subtractions)
-                if largest >= q - 1 and not self.shifts:
-                    self.accepts = Interval(0, largest)
-                    self.shifts, self.subtractions = ones[:terms], subtractions
+            for count in range(1, min(len(ones) + 1, 1 << subtractions)):
+                largest = self._largest_operand(ones[:count], q << subtractions)
+                if largest >= q - 1:
+                    return Interval(0, largest), ones[:count], subtractions
+        return Interval(0, -1), [], 0
 
     def _largest_operand(self, shifts: list[int], limit: int) -> int:
         """For which the first remainder stays below `limit`. Each shift may drop almost one q."""
@@ -65,7 +75,8 @@ class Swams2(Multiplier):
         return min(product // (q - 1), INT16.high)
 
     def is_available(self) -> bool:
-        return self.machine.has("umull", "lsl_wide", "sub_below") and bool(self.shifts)
+        suits = self.machine.word_bits == 16 and bool(self.shifts)
+        return suits and self.machine.has(MUL_WIDE_UNSIGNED, "lsl_wide", "sub_below")
 
     def gives(self, operand: Interval) -> Interval:
         return Interval(0, self.q - 1)
@@ -73,14 +84,13 @@ class Swams2(Multiplier):
     def multiply(self, scope: Scope, terms: Sequence[Term], addend: Item | None = None) -> Value:
         ((x, w),) = terms
         code = scope.code
-        low, high = code.wide("umull", x, scope.constant(self.encoding, w))
+        low, high = code.wide(MUL_WIDE_UNSIGNED, x, scope.constant(self.encoding, w))
         first, *others = self.shifts
         top = code.wide("lsl_wide", low, high, 16 - first, note=f"product >> {first}")[1]
         quotient, shifted = top, {first: top, 16: high}
         for shift in others:
-            # Start from the nearest, counting a swap of the bytes as two shifts.
             starts = [start for start in shifted if start <= shift]
-            start = min(starts, key=lambda s: shift - s - 6 * (shift - s >= 8))
+            start = min(starts, key=lambda earlier: _shift_length(shift - earlier))
             if start != shift:
                 name = "lsr" if shift - start >= 8 else "asr"
                 note = f"product >> {shift}"
@@ -90,6 +100,11 @@ class Swams2(Multiplier):
         for power in reversed(range(self.subtractions)):
             value = subtract_if_possible(scope, value, self.q << power)
         return value if addend is None else code.op("add", addend, value)
+
+
+def _shift_length(by: int) -> int:
+    """In instructions: one for each bit, but a swap of the bytes does eight bits in two."""
+    return by - 6 if by >= 8 else by
 
 
 def subtract_if_possible(scope: Scope, x: Item, amount: int) -> Value:

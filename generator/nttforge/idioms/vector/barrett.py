@@ -1,11 +1,12 @@
 """Barrett's product on lanes: x w - q round(x w' / R), where w' is about w R / q."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from nttforge.idioms.interface import Held, Terms, Use
-from nttforge.idioms.reduce import Step
+from nttforge.idioms.interface import Arithmetic, Held, NextUse, Terms
+from nttforge.idioms.reduce import ReductionStep
 from nttforge.idioms.scalar.barrett import quotient_definition
 from nttforge.idioms.scope import PLAIN, Scope
+from nttforge.idioms.site import Site
 from nttforge.idioms.vector.lanes import LaneEncoding, Vectors
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Item
@@ -16,7 +17,7 @@ from nttforge.numbers.interval import Interval
 class VectorBarrett(Vectors):
     """Three multiplications for a register of products, of any signed operands."""
 
-    family = "barrett"
+    method = "barrett"
 
     def __init__(self, machine: Machine, q: int, entry_bytes: int) -> None:
         super().__init__(machine, q, entry_bytes)
@@ -24,6 +25,10 @@ class VectorBarrett(Vectors):
         self.plain = LaneEncoding(PLAIN, lambda w: w, self.bits)
         self.fraction = LaneEncoding(quotient_definition(self.bits - 1), self._fraction, self.bits)
         self.growth = self._gives(self.holds).high
+
+    @classmethod
+    def variants(cls, site: Site) -> Sequence[Arithmetic]:
+        return [cls(site.machine, site.q, site.entry_bytes)]
 
     def _fraction(self, w: Numbers) -> Numbers:
         return (w * self.radix + self.q // 2) // self.q
@@ -33,7 +38,7 @@ class VectorBarrett(Vectors):
         bound = self.q * self.radix // 2 + x.magnitude * (self.q // 2)
         return Interval.around_zero(bound // self.radix)
 
-    def product(self, scope: Scope, terms: Terms, use: Use) -> Held:
+    def product(self, scope: Scope, terms: Terms, use: NextUse) -> Held:
         ((x, w),) = terms
         value = self.settled(scope, x)
         quotient = self.op(scope, "high_rounded", value, self.twiddle(scope, self.fraction, w))
@@ -58,24 +63,31 @@ class VectorBarrett(Vectors):
         scope.describe(result, f"products / 2^{self.bits}", bound)
         return Held(bound, (result,)), whole
 
-    def quotients(self, x: Interval) -> Iterator[Step]:
+    def quotients(self, x: Interval) -> Iterator[ReductionStep]:
         length = self.q.bit_length()
         for shift in (length, length - 1):
             yield self.shifted_quotient(x, shift)
         if x.within(self.holds):
-            yield from (self.shifted_quotient(x, shift, True) for shift in (length, length - 1))
+            yield from (
+                self.shifted_quotient(x, shift, rounded=True) for shift in (length, length - 1)
+            )
             yield from (self._high_quotient(x, shift) for shift in (0, length - 1))
 
-    def _high_quotient(self, x: Interval, shift: int) -> Step:
+    def _high_quotient(self, x: Interval, shift: int) -> ReductionStep:
         """With a `shift`, the estimate of 1/q has that many more bits, which are rounded off."""
         q, whole = self.q, self.radix << shift
         estimate = min((whole + q // 2) // q, self.radix - 1)
 
         def emit(scope: Scope, value: Item) -> Item:
             factor = self.everywhere(scope, estimate, "barrett")
-            quotient = self.op(scope, "high" if shift else "high_rounded", value, factor)
-            quotient = self.op(scope, "asr_rounded", quotient, shift) if shift else quotient
+            if shift:
+                quotient = self.op(scope, "high", value, factor)
+                quotient = self.op(scope, "asr_rounded", quotient, shift)
+            else:
+                quotient = self.op(scope, "high_rounded", value, factor)
             return self.less_multiples(scope, value, quotient)
 
         scaled = x.scaled(whole - q * estimate) + Interval.around_zero(q * whole // 2)
-        return Step(("high", shift > 0), Interval.of_quotient(scaled.low, scaled.high, whole), emit)
+        return ReductionStep(
+            ("high", shift > 0), Interval.of_quotient(scaled.low, scaled.high, whole), emit
+        )

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from nttforge.idioms.interface import Arithmetic, Cells, Held, Twiddle, Use
-from nttforge.idioms.reduce import ReductionSearch, Step
+from nttforge.idioms.interface import Arithmetic, Capabilities, Cells, Held, NextUse, Twiddle
+from nttforge.idioms.reduce import ReductionSearch, ReductionStep, is_near_zero
 from nttforge.idioms.scalar.scalar import outputs
 from nttforge.idioms.scope import Encoding, Scope
 from nttforge.idioms.vector.transpose import gather, scatter
 from nttforge.ir.machine import VECTOR, Machine
-from nttforge.ir.nodes import COEFFICIENT, Item, Meaning, Operand, Value
+from nttforge.ir.nodes import COEFFICIENT, Item, Meaning, Operand, Topic, Value
 from nttforge.numbers.bits import Numbers
 from nttforge.numbers.interval import Interval, signed, unsigned
 from nttforge.numbers.residues import centred
@@ -35,20 +35,20 @@ class Vectors(Arithmetic):
     """Subclasses multiply, and say which estimates of a quotient they reduce with."""
 
     bank = VECTOR
-    transposes = True
+    capabilities = Capabilities(transposes=True)
 
     def __init__(self, machine: Machine, q: int, entry_bytes: int) -> None:
         self.machine, self.q, self.bits = machine, q, 8 * entry_bytes
         self.lanes = 16 // entry_bytes
         self.holds = self.stores = self.accepts = signed(self.bits)
-        self.description = f"{self.family} products in {self.lanes} lanes"
+        self.description = f"{self.method} products in {self.lanes} lanes"
         self.reducer = _LaneReducer(self)
 
     def is_available(self) -> bool:
         return self.machine.has(f"vector{self.bits}_mul") and self.q <= self.holds.high
 
     @abstractmethod
-    def quotients(self, x: Interval) -> Iterator[Step]:
+    def quotients(self, x: Interval) -> Iterator[ReductionStep]:
         """The reductions that a lane in this range can take."""
 
     @abstractmethod
@@ -81,7 +81,7 @@ class Vectors(Arithmetic):
         """The lanes without what is owed."""
         return gather(scope, x.cells) if x.cells else x.registers[0]
 
-    def settle(self, scope: Scope, x: Held, use: Use) -> Held:
+    def settle(self, scope: Scope, x: Held, use: NextUse) -> Held:
         value = self.register(scope, x)
         if x.owed:
             value = self.op(scope, "add", value, self.everywhere(scope, x.owed, "bias"))
@@ -89,9 +89,9 @@ class Vectors(Arithmetic):
         return Held(x.range, (value,))
 
     def settled(self, scope: Scope, x: Held) -> Item:
-        return self.settle(scope, x, Use()).registers[0]
+        return self.settle(scope, x, NextUse()).registers[0]
 
-    def add_sub(self, scope: Scope, a: Held, b: Held, use: Use) -> tuple[Held, Held]:
+    def add_sub(self, scope: Scope, a: Held, b: Held, use: NextUse) -> tuple[Held, Held]:
         x, y = self.register(scope, a), self.register(scope, b)
         total = self.op(scope, "add", x, y)
         return outputs(scope, a, b, (total,), (self.op(scope, "sub", x, y),))
@@ -101,7 +101,7 @@ class Vectors(Arithmetic):
         if plan is None:
             return None
         value = self.register(scope, x)
-        with scope.code.about("reduce"):
+        with scope.code.about(Topic.REDUCTION):
             value = plan.emit(scope, value)
         if plan.steps:
             scope.describe(value, "same residues", plan.gives)
@@ -111,19 +111,21 @@ class Vectors(Arithmetic):
         scatter(scope, cells, self.settled(scope, x))
         return ""
 
-    def shifted_quotient(self, x: Interval, shift: int, rounded: bool = False) -> Step:
-        """Take x / 2^shift for x / q. The result rises with x, but for a drop at each step."""
-        half = rounded << shift - 1
-        name = "asr_rounded" if rounded else "asr" if x.low < 0 else "lsr"
+    def shifted_quotient(self, x: Interval, shift: int, rounded: bool = False) -> ReductionStep:
+        """Take x / 2^shift for x / q. The result rises with x, but drops as the quotient rises."""
+        if rounded:
+            name, half = "asr_rounded", 1 << shift - 1
+        else:
+            name, half = "asr" if x.low < 0 else "lsr", 0
 
         def emit(scope: Scope, value: Item) -> Item:
             return self.less_multiples(scope, value, self.op(scope, name, value, shift))
 
         first, last = x.low + half >> shift, x.high + half >> shift
-        steps = [(k << shift) - half for k in (first + 1, last) if first < last]
-        ends = [x.low, x.high, *steps, *(step - 1 for step in steps)]
+        drops = [(k << shift) - half for k in (first + 1, last) if first < last]
+        ends = [x.low, x.high, *drops, *(drop - 1 for drop in drops)]
         results = [end - self.q * (end + half >> shift) for end in ends]
-        return Step(("shifted", rounded), Interval(min(results), max(results)), emit)
+        return ReductionStep(("shifted", rounded), Interval(min(results), max(results)), emit)
 
 
 class _LaneReducer(ReductionSearch):
@@ -132,8 +134,8 @@ class _LaneReducer(ReductionSearch):
         self.idiom = idiom
 
     def steps(
-        self, x: Interval, target: Interval, owed: int, taken: tuple[Step, ...]
-    ) -> Iterator[Step]:
+        self, x: Interval, target: Interval, lacks: int, taken: tuple[ReductionStep, ...]
+    ) -> Iterator[ReductionStep]:
         q, idiom = self.q, self.idiom
         lane, positive = signed(idiom.bits), unsigned(idiom.bits)
         if not taken or taken[-1].kind != ("bias",):
@@ -142,14 +144,16 @@ class _LaneReducer(ReductionSearch):
             yield from (self._bias(x, bias) for bias in dict.fromkeys(biases) if bias)
         if x.within(lane) or x.within(positive):
             yield from (step for step in idiom.quotients(x) if step.gives.width < x.width)
-        if x.within(lane) and -2 * q <= x.low < 0 <= x.high < 2 * q:
-            yield Step(("lift",), Interval(min(x.low + q, 0), max(x.high, q - 1)), self._lift)
+        if x.within(lane) and is_near_zero(x, q):
+            yield ReductionStep(
+                ("lift",), Interval(min(x.low + q, 0), max(x.high, q - 1)), self._lift
+            )
 
-    def _bias(self, x: Interval, amount: int) -> Step:
+    def _bias(self, x: Interval, amount: int) -> ReductionStep:
         def emit(scope: Scope, value: Item) -> Item:
             return self.idiom.op(scope, "add", value, self.idiom.everywhere(scope, amount, "bias"))
 
-        return Step(("bias",), x.shifted(amount), emit)
+        return ReductionStep(("bias",), x.shifted(amount), emit)
 
     def _lift(self, scope: Scope, value: Item) -> Item:
         """Add q to each negative lane."""

@@ -1,7 +1,7 @@
 """Loads and stores of vectors whose lanes are not neighbours in memory.
 
-Lane bit i normally steps over 2^i entries. Where it steps further, two vectors swap alternate
-pieces of 2^i entries; three such steps transpose a square of eight by eight.
+Lane bit i normally has a stride of 2^i entries. Where its stride is longer, two vectors exchange
+alternate pieces of 2^i entries; three such rounds transpose a square of eight by eight.
 """
 
 from collections.abc import Collection
@@ -11,6 +11,7 @@ from nttforge.idioms.scope import Scope
 from nttforge.ir.nodes import COEFFICIENT, Item, Value
 
 Strides = tuple[int, ...]  # in bytes, for each bit of a lane's number
+_VECTOR_BYTES = 16
 
 
 def lane_places(lanes: int, taken: Collection[int], bits: int) -> tuple[int, ...] | None:
@@ -31,11 +32,11 @@ def scatter(scope: Scope, cells: Cells, value: Item) -> None:
 
 
 def _gather(scope: Scope, pointer: Value, first: int, strides: Strides) -> Item:
-    step = _last_step(scope, strides)
-    if step is None:
-        return scope.load(pointer, first, _kind(scope))
+    last = _last_exchange(strides)
+    if last is None:
+        return scope.load(pointer, first, _kind(scope, strides))
     if ("loaded", pointer, first, strides) not in scope.vectors:
-        near, far, nearer = step
+        near, far, nearer = last
         base = first & ~near
         rows = [_gather(scope, pointer, at, nearer) for at in (base, base + far)]
         for at, column in zip((base, base + near), _exchange(scope, near, rows), strict=True):
@@ -44,16 +45,17 @@ def _gather(scope: Scope, pointer: Value, first: int, strides: Strides) -> Item:
 
 
 def _scatter(scope: Scope, pointer: Value, first: int, strides: Strides, value: Item) -> None:
-    step = _last_step(scope, strides)
-    if step is None:
-        scope.code.store(pointer, first, value, _kind(scope))
+    last = _last_exchange(strides)
+    if last is None:
+        scope.code.store(pointer, first, value, _kind(scope, strides))
         return
-    near, far, nearer = step
+    near, far, nearer = last
     partner = scope.vectors.pop(("to store", pointer, first ^ near, strides), None)
     if partner is None:
         scope.vectors["to store", pointer, first, strides] = value
         return
-    base, columns = first & ~near, [partner, value] if first & near else [value, partner]
+    base = first & ~near
+    columns = [partner, value] if first & near else [value, partner]
     for at, row in zip((base, base + far), _exchange(scope, near, columns), strict=True):
         _scatter(scope, pointer, at, nearer, row)
 
@@ -64,10 +66,10 @@ def _exchange(scope: Scope, piece: int, pair: list[Item]) -> tuple[Value, ...]:
     return results
 
 
-def _last_step(scope: Scope, strides: Strides) -> tuple[int, int, Strides] | None:
-    """The stride that memory has, the one wanted in its place, and the strides one step before."""
+def _last_exchange(strides: Strides) -> tuple[int, int, Strides] | None:
+    """The stride that memory has, the one wanted in its place, and the strides before that."""
     for bit, far in enumerate(strides):
-        if far != (near := scope.entry_bytes << bit):
+        if far != (near := _lane_bytes(strides) << bit):
             return near, far, (*strides[:bit], near, *strides[bit + 1 :])
     return None
 
@@ -75,11 +77,15 @@ def _last_step(scope: Scope, strides: Strides) -> tuple[int, int, Strides] | Non
 def _strides(cells: Cells) -> Strides:
     offsets = cells.offsets
     strides = tuple(offsets[1 << bit] - offsets[0] for bit in range(len(offsets).bit_length() - 1))
-    entry = 16 // len(offsets)
-    if any(stride % 16 and stride != entry << bit for bit, stride in enumerate(strides)):
-        raise Unsuitable("no transposition brings these lanes together")
+    for bit, stride in enumerate(strides):
+        if stride % _VECTOR_BYTES and stride != _lane_bytes(strides) << bit:
+            raise Unsuitable("no transposition brings these lanes together")
     return strides
 
 
-def _kind(scope: Scope) -> str:
-    return "vector" if scope.aligned or scope.entry_bytes == 4 else "16_lanes"
+def _lane_bytes(strides: Strides) -> int:
+    return _VECTOR_BYTES >> len(strides)
+
+
+def _kind(scope: Scope, strides: Strides) -> str:
+    return "vector" if scope.aligned or _lane_bytes(strides) == 4 else "16_lanes"

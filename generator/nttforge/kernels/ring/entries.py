@@ -1,91 +1,89 @@
-"""What the kernels that work entry by entry share: their pointers, and the choice of an idiom."""
+"""The choice of an idiom for a kernel that works entry by entry."""
 
 from collections.abc import Callable, Sequence
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from nttcheck.spec.contract import Buffer, Condition
-from nttforge.idioms.catalogue import arithmetics
+from nttforge.idioms.catalogue import idioms_at
 from nttforge.idioms.fit import Overflow
 from nttforge.idioms.interface import Arithmetic, Unsuitable
-from nttforge.idioms.scope import DATA, Scope
+from nttforge.idioms.limits import LIMITS
+from nttforge.idioms.scope import Scope
 from nttforge.ir.nodes import Value
+from nttforge.kernels.ring.arrays import Arrays
 from nttforge.kernels.ring.job import Job, write_function
 from nttforge.lower.estimate import guess_cost
 from nttforge.lower.loops import Loops, choose_loops
 from nttforge.lower.sweep import Sweep, Twiddles, uniform_sweep
-from nttforge.numbers.bits import move_bits, reversal
+from nttforge.numbers.bits import Numbers, move_bits, reversal
 
-POINTERS = {"r": Value("r"), "a": DATA, "b": Value("b")}
 Writer = Callable[[Scope, Arithmetic], int]  # writes one group, and returns its number of entries
-_FINALISTS, _FINALIST_SLACK = 3, 1.15
-_MOST_OPS_TO_TRY = 400  # a longer group takes too long to allocate more than once
 
 
-def held_in(buffer: Buffer) -> Condition:
-    condition = buffer.requires or buffer.ensures
-    assert condition
-    return condition
+class _Candidate(NamedTuple):
+    idiom: Arithmetic
+    sweep: Sweep
 
 
 def cheapest_loops(
-    job: Job, unroll: int | None, writers: Sequence[Writer], arrays: tuple[Twiddles, ...] = ()
+    job: Job, arrays: Arrays, writers: Sequence[Writer], twiddles: tuple[Twiddles, ...] = ()
 ) -> tuple[Arithmetic, Loops]:
     """Guesses pick the finalists; allocating their registers picks the winner."""
-    platform = job.platform
-    guessed = sorted(
-        (
-            (guess_cost(sweep, platform, "full"), idiom, sweep)
-            for idiom, sweep in _candidates(job, writers, arrays)
-        ),
-        key=lambda entry: entry[0],
-    )
-    distinct = {guess: (idiom, sweep) for guess, idiom, sweep in reversed(guessed)}
-    arguments = tuple(POINTERS[buffer.name] for buffer in job.kernel.buffers)
-    ranked = []
-    for guess in sorted(distinct)[:_FINALISTS]:
-        idiom, sweep = distinct[guess]
-        loops = choose_loops(sweep, platform.machine, platform.cycles_per_byte, unroll, "full")
-        if len(distinct) == 1 or len(sweep.templates[0].ops) > _MOST_OPS_TO_TRY:
-            return idiom, loops
-        if guess <= _FINALIST_SLACK * guessed[0][0]:
-            cost = write_function(job, arguments, [("", loops)]).cost
-            ranked.append((cost.weighed(platform.cycles_per_byte), idiom, loops))
-    return min(ranked, key=lambda entry: entry[0])[1:]
+    platform, rate = job.platform, job.platform.cycles_per_byte
+    # Equal guesses nearly always mean equal code, so only the first of them is kept.
+    by_guess: dict[float, _Candidate] = {}
+    for candidate in _candidates(job, arrays, writers, twiddles):
+        by_guess.setdefault(guess_cost(candidate.sweep, platform, "full"), candidate)
+    guesses = sorted(by_guess)[: LIMITS.sweeps]
+    finalists = []
+    for guess in guesses:
+        idiom, sweep = by_guess[guess]
+        too_long = len(sweep.codelets[0].ops) > LIMITS.sweep_ops
+        if too_long or guess <= LIMITS.sweep_slack * guesses[0]:
+            loops = choose_loops(sweep, platform.machine, rate, job.choices.unroll, "full")
+            if too_long:
+                return idiom, loops
+            finalists.append((idiom, loops))
+    if len(finalists) == 1:
+        return finalists[0]
+
+    def allocated_cost(finalist: tuple[Arithmetic, Loops]) -> float:
+        _, loops = finalist
+        return write_function(job, arrays.pointers, [("", loops)]).cost.weighed(rate)
+
+    return min(finalists, key=allocated_cost)
 
 
 def _candidates(
-    job: Job, writers: Sequence[Writer], arrays: tuple[Twiddles, ...]
-) -> list[tuple[Arithmetic, Sweep]]:
-    """Each writer's group with each idiom. Positions follow the order of the buffer a."""
-    platform, n = job.platform, job.ring.n
-    order = held_in(job.kernel.buffer("a")).order
-    index = np.arange(n, dtype=np.int64)
-    addresses = {
-        POINTERS[buffer.name]: job.entry_bytes
-        * (index if held_in(buffer).order == order else move_bits(index, reversal(job.ring)))
-        for buffer in job.kernel.buffers
-    }
+    job: Job, arrays: Arrays, writers: Sequence[Writer], twiddles: tuple[Twiddles, ...]
+) -> list[_Candidate]:
+    """Each writer's group with each idiom."""
+    addresses = _addresses(job, arrays)
     candidates = []
     obstacle: Exception = Unsuitable("no idiom fits this ring")
-    idioms = arithmetics(platform.machine, job.ring.q, job.entry_bytes, platform.align >= 4)
-    for idiom, write in product(idioms, writers):
-        if idiom.pairs or idiom.needs_parity:
-            continue
-        scope = job.scope(idiom.bank)
+    for idiom, write in product(idioms_at(arrays.site), writers):
+        if idiom.capabilities.pairs or idiom.capabilities.parity:
+            continue  # these are for layers of butterflies
+        scope = arrays.scope(idiom.bank)
         try:
             entries = write(scope, idiom)
         except (Overflow, Unsuitable) as failure:
             obstacle = failure
             continue
-        free_bits = tuple(range(entries.bit_length() - 1, n.bit_length() - 1))
-        candidates.append((idiom, uniform_sweep(scope, free_bits, addresses, arrays)))
+        free_bits = tuple(range(entries.bit_length() - 1, job.ring.n.bit_length() - 1))
+        candidates.append(_Candidate(idiom, uniform_sweep(scope, free_bits, addresses, twiddles)))
     if not candidates:
         raise obstacle
     return candidates
 
 
-def orders_differ(job: Job) -> bool:
-    """If so, neighbouring blocks part ways."""
-    return len({held_in(buffer).order for buffer in job.kernel.buffers}) > 1
+def _addresses(job: Job, arrays: Arrays) -> dict[Value, Numbers]:
+    """Each pointer's byte offset, by position in the leading array."""
+    same = np.arange(job.ring.n, dtype=np.int64)
+    other = move_bits(same, reversal(job.ring))
+    return {
+        array.pointer: array.entry_bytes * (same if array.order == arrays.leading.order else other)
+        for array in arrays.all
+    }

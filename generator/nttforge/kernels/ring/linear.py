@@ -5,22 +5,26 @@ from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
-from nttcheck.spec.contract import Buffer, Kernel
+from nttcheck.spec.contract import Kernel
 from nttforge import dsl
 from nttforge.backend.routine import Routine
 from nttforge.dsl import arguments
 from nttforge.idioms.fit import Fitter
-from nttforge.idioms.interface import Arithmetic, Cells, Held, Twiddle, Unsuitable, Use
+from nttforge.idioms.interface import Arithmetic, Held, NextUse, Twiddle, Unsuitable
 from nttforge.idioms.scope import Factor, Scope
 from nttforge.kernels.contracts import Contracts
-from nttforge.kernels.ring.entries import POINTERS, cheapest_loops, orders_differ
+from nttforge.kernels.ring.arrays import Array, Arrays
+from nttforge.kernels.ring.entries import cheapest_loops
 from nttforge.kernels.ring.job import Job, bounds, write_function
 from nttforge.kernels.ring.kind import RingKind, Written
 from nttforge.kernels.ring.reverse import reversal_loops
 
 
 class Linear(RingKind[Written]):
-    """Entry by entry: a multiple of one operand, or the sum or difference of two."""
+    """Entry by entry: a multiple of one operand, or the sum or difference of two.
+
+    The scales and orders of the contract are seen to here. A subclass states only what it computes.
+    """
 
     subtracts: ClassVar[bool] = False
 
@@ -29,20 +33,45 @@ class Linear(RingKind[Written]):
         """For the header, such as "r = a + b"."""
 
     def factor(self, kernel: Kernel) -> int:
+        """What every operand is multiplied by."""
         return 1
 
     def routine(self, job: Job) -> Routine:
-        kernel = job.kernel
-        write = partial(_write, job, self.factor(kernel), self.subtracts)
-        idiom, loops = cheapest_loops(job, job.choices.unroll, [write])
+        kernel, arrays = job.kernel, Arrays(job)
+        write = partial(self._write_group, job, arrays)
+        idiom, loops = cheapest_loops(job, arrays, [write])
         summary = f"{self.formula(kernel)} mod {job.ring.q}"
         sweeps = [(summary, loops)]
-        first = kernel.buffers[0]
-        if first.requires and first.ensures and first.requires.order != first.ensures.order:
-            sweeps += [("bit reversal", swaps) for swaps in reversal_loops(job, None)]
-        pointers = tuple(POINTERS[buffer.name] for buffer in kernel.buffers)
+        if arrays.result.order != arrays.result.after.order:  # in place, so it takes more passes
+            sweeps += [("bit reversal", swaps) for swaps in reversal_loops(job, arrays, None)]
         method = f"{idiom.lanes} to a register, {loops.unroll} registers to a turn"
-        return Routine(kernel, write_function(job, pointers, sweeps), summary, method)
+        return Routine(kernel, write_function(job, arrays.pointers, sweeps), summary, method)
+
+    def _write_group(self, job: Job, arrays: Arrays, scope: Scope, idiom: Arithmetic) -> int:
+        """One register of results."""
+        if arrays.orders_differ and job.ring.block < idiom.lanes:
+            raise Unsuitable("neighbours part ways between the two orders")
+        q, result, lanes = job.ring.q, arrays.result, range(idiom.lanes)
+        fitter = Fitter(scope, idiom, may_reduce=True)
+
+        def operand(array: Array) -> Held:
+            x = array.entries(lanes)
+            factor = self.factor(job.kernel) * result.after.scale * pow(array.before.scale, -1, q)
+            if factor % q == 1:
+                return x
+            twiddle = Twiddle((Factor((), factor),) * idiom.lanes)
+            use = NextUse(stored=len(arrays.inputs) == 1)
+            return idiom.product(scope, [(fitter.fit_operand(x), twiddle)], use)
+
+        x, *others = map(operand, arrays.inputs)
+        for y in others:
+            x, y = fitter.make_addable(x, y, idiom.holds, 0, 0)
+            total, difference = idiom.add_sub(scope, x, y, NextUse())
+            x = difference if self.subtracts else total
+        final = bounds(result.after)
+        x = fitter.fit(x, [final], 0, 0, "the contract allows")
+        idiom.store(scope, x, result.cells(lanes), final)
+        return idiom.lanes
 
 
 class _Sum(Linear[dsl.TwoOperands]):
@@ -82,46 +111,17 @@ class Scale(Linear[dsl.Scale]):
     written, computes = dsl.Scale, "scale"
 
     def contract(self, written: dsl.Scale, defaults: Contracts) -> Kernel:
-        declared = defaults.declare(written, self.computes)
         factor = arguments.of_type(written, "factor", written.factor, int, "3") % defaults.ring.q
         if factor == 0:
             raise arguments.error(written, "factor", "the factor is 0 mod q", "use another factor.")
+        declared = replace(defaults.declare(written, self.computes), parameters={"factor": factor})
         before = defaults.condition(written, "input", defaults.spectrum)
         reduced = replace(before, range=defaults.below_q(before.dtype))
         after = defaults.condition(written, "output", reduced)
-        return defaults.in_place(replace(declared, factor=factor), before, after)
+        return defaults.in_place(declared, before, after)
 
     def formula(self, kernel: Kernel) -> str:
         return f"a = {self.factor(kernel)} a"
 
     def factor(self, kernel: Kernel) -> int:
-        return kernel.factor
-
-
-def _write(job: Job, multiple: int, subtracts: bool, scope: Scope, idiom: Arithmetic) -> int:
-    if orders_differ(job) and job.ring.block < idiom.lanes:
-        raise Unsuitable("neighbours part ways between the two orders")
-    kernel, fitter = job.kernel, Fitter(scope, idiom, may_reduce=True)
-    result = kernel.buffers[0]
-    offsets = tuple(range(0, idiom.lanes * job.entry_bytes, job.entry_bytes))
-
-    def operand(buffer: Buffer) -> Held:
-        assert buffer.requires
-        assert result.ensures
-        x = Held(bounds(buffer.requires), cells=Cells(POINTERS[buffer.name], offsets))
-        factor = multiple * result.ensures.scale * pow(buffer.requires.scale, -1, job.ring.q)
-        if factor % job.ring.q == 1:
-            return x
-        x = fitter.fit(x, [idiom.window(x)], 0, 0, "a product takes at most")
-        twiddle = Twiddle((Factor((), factor),) * idiom.lanes)
-        return idiom.product(scope, [(x, twiddle)], Use(stored=len(kernel.inputs) == 1))
-
-    x, *others = map(operand, kernel.inputs)
-    for y in others:
-        x, y = fitter.make_addable(x, y, idiom.holds, 0, 0)
-        total, difference = idiom.add_sub(scope, x, y, Use())
-        x = difference if subtracts else total
-    final = bounds(result.ensures)
-    x = fitter.fit(x, [final], 0, 0, "the contract allows")
-    idiom.store(scope, x, Cells(POINTERS[result.name], offsets), final)
-    return idiom.lanes
+        return kernel.parameters["factor"]

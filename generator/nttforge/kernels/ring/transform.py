@@ -1,34 +1,36 @@
 """Ntt and InverseNtt: graph, plan, loops, registers."""
 
+import math
 from dataclasses import dataclass, replace
 
 from nttcheck.spec.contract import Condition, Kernel
 from nttforge import dsl
 from nttforge.backend.allocate.state import OutOfRegisters
-from nttforge.backend.compile import Compiled
 from nttforge.backend.routine import Routine
 from nttforge.idioms.interface import Unsuitable
-from nttforge.idioms.scope import DATA
+from nttforge.idioms.limits import LIMITS
 from nttforge.ir.nodes import CORE
 from nttforge.kernels.contracts import OTHER_ORDER, Contracts
+from nttforge.kernels.ring.arrays import Array, Arrays
 from nttforge.kernels.ring.job import Job, bounds, write_function
 from nttforge.kernels.ring.kind import RingKind
 from nttforge.kernels.ring.reverse import reversal_loops
 from nttforge.lower.loops import Loops, choose_loops
 from nttforge.plan.choices import Choices, PassChoices
 from nttforge.plan.graph import transform_graph
-from nttforge.plan.passes import PlannedPass, Task
-from nttforge.plan.search import Plan, Stage, best_plans
+from nttforge.plan.passes import PlannedPass
+from nttforge.plan.problem import Problem
+from nttforge.plan.search import CostedPass, Plan, best_plans
 
-_HOPE = 0.99  # allocation seldom finds a pass much cheaper than it was guessed to be
-_TRIAL_OPS = 200
+# Allocation seldom makes a pass cheaper than this part of its guess, so it serves as a lower bound.
+_LEAST_PART_OF_GUESS = 0.99
 
 
 @dataclass(frozen=True, kw_only=True)
 class PlannedRoutine(Routine):
     """The routine of a transform, with the plan behind it."""
 
-    task: Task
+    problem: Problem
     passes: tuple[tuple[PlannedPass, Loops], ...]
 
     @property
@@ -37,14 +39,14 @@ class PlannedRoutine(Routine):
         passes = tuple(
             PassChoices(
                 layers=planned.recipe.layers,
-                multiply=planned.recipe.arithmetic.family,
+                multiply=planned.recipe.arithmetic.method,
                 packed=planned.recipe.arithmetic.lanes > 1,
                 unroll=loops.unroll,
                 twiddles=loops.twiddles,
             )
             for planned, loops in self.passes
         )
-        return Choices(passes=passes, butterfly=self.task.graph.butterfly)
+        return Choices(passes=passes, butterfly=self.problem.graph.butterfly)
 
 
 Transform = PlannedRoutine
@@ -81,103 +83,105 @@ class Inverse(RingKind[dsl.InverseNtt]):
 
 def _routine(job: Job, inverse: bool) -> PlannedRoutine:
     """Raises Overflow, Unsuitable or OutOfRegisters if the choices cannot be obeyed."""
-    choices, bank = job.choices, job.platform.machine.banks[CORE]
-    places = len(bank.work) + len(bank.park) + bank.stack_reach // bank.slot_bytes + 1
-    if (widest := 1 << max(wish.layers or 1 for wish in choices.passes)) > places:
-        raise OutOfRegisters(
-            f"a pass holds {widest} values, but the stack pointer reaches {places}"
-        )
-    task, plan = _best_plan(job, inverse)
-    passes = [(stage.planned, _loops(job, stage, stage.wish.unroll)) for stage in plan.stages]
+    _check_merges(job)
+    arrays = Arrays(job)
+    a = arrays.result
+    problems = [_problem(job, a, inverse, butterfly) for butterfly in _butterflies(job, inverse)]
+    plan = _best_plan(job, best_plans(problems, job.choices.passes))
+    passes = [(each.planned, _loops(job, each, each.choices.unroll)) for each in plan.passes]
     sweeps = [(_heading(planned, loops), loops) for planned, loops in passes]
-    (a,) = job.kernel.buffers
-    assert a.requires
-    assert a.ensures
-    if a.requires.order == a.ensures.order:
-        sweeps += [("bit reversal", loops) for loops in reversal_loops(job, None)]
+    if a.before.order == a.after.order:
+        sweeps += [("bit reversal", loops) for loops in reversal_loops(job, arrays, None)]
     return PlannedRoutine(
         contract=job.kernel,
-        compiled=write_function(job, (DATA,), sweeps),
+        compiled=write_function(job, arrays.pointers, sweeps),
         summary=f"{'inverse' if inverse else 'forward'} NTT mod {job.ring.q}, in place",
-        method=_method(task, passes),
-        task=task,
+        method=_method(plan.problem, passes),
+        problem=plan.problem,
         passes=tuple(passes),
     )
 
 
-def _tasks(job: Job, inverse: bool) -> list[Task]:
-    kernel, ring, choices = job.kernel, job.ring, job.choices
-    (a,) = kernel.buffers
-    assert a.requires
-    assert a.ensures
-    scale = a.ensures.scale * pow(a.requires.scale, -1, ring.q)
-    # A twist costs a product for each entry. Going without one is best unless it is the only way
-    # to derive the twiddles, or "gs" sums need more reductions than that.
-    tabled = all(wish.twiddles in (None, "full") for wish in choices.passes)
-    fast_forward = not inverse and tabled and not job.platform.compact
-    butterflies = ["gs", "ct"] if inverse else ["ct"] if fast_forward else ["ct", "gs"]
+def _check_merges(job: Job) -> None:
+    """Refuse, before any work, a pass whose values cannot all be kept somewhere."""
+    bank = job.platform.machine.banks[CORE]
+    places = len(bank.work) + len(bank.park) + bank.stack_reach // bank.slot_bytes + 1
+    widest = 1 << max(choices.layers or 1 for choices in job.choices.passes)
+    if widest > places:
+        message = f"a pass holds {widest} values, but the stack pointer reaches {places}"
+        raise OutOfRegisters(message)
+
+
+def _butterflies(job: Job, inverse: bool) -> list[str]:
+    """The usual one needs no twist, which costs a product for each entry.
+
+    The other can still win: by fewer reductions than "gs" sums need, or by derived twiddles.
+    """
+    choices = job.choices
+    if choices.butterfly:
+        return [choices.butterfly]
+    usual, other = ("gs", "ct") if inverse else ("ct", "gs")
     if choices.barrett is not None:
-        butterflies = butterflies[:1]  # the layers that were listed mean one graph
-    return [
-        Task(
-            transform_graph(ring, inverse, butterfly, a.requires.order, scale),
-            job.platform,
-            a.dtype.size,
-            bounds(a.requires),
-            bounds(a.ensures),
-            choices.barrett,
-        )
-        for butterfly in ([choices.butterfly] if choices.butterfly else butterflies)
-    ]
+        return [usual]  # the layers that were listed mean one graph
+    tabled = all(each.twiddles in (None, "full") for each in choices.passes)
+    if not inverse and tabled and not job.platform.compact:
+        return [usual]
+    return [usual, other]
 
 
-def _best_plan(job: Job, inverse: bool) -> tuple[Task, Plan]:
+def _problem(job: Job, a: Array, inverse: bool, butterfly: str) -> Problem:
+    scale = a.after.scale * pow(a.before.scale, -1, job.ring.q)
+    graph = transform_graph(job.ring, inverse, butterfly, a.before.order, scale)
+    requires, ensures = bounds(a.before), bounds(a.after)
+    return Problem(graph, job.platform, a.entry_bytes, requires, ensures, job.choices.barrett)
+
+
+def _best_plan(job: Job, finalists: list[Plan]) -> Plan:
     """Guesses pick the finalists; allocating their registers picks the winner."""
-    candidates = best_plans(_tasks(job, inverse), job.choices.passes)
-    if len(candidates) == 1:
-        return candidates[0]
-    costs: dict[Stage, float] = {}
-    best: tuple[float, Task, Plan] | None = None
-    failure: Exception | None = None
-    for task, plan in candidates:
-        hoped = sum(costs.get(stage, _HOPE * stage.cost) for stage in plan.stages)
+    if len(finalists) == 1:
+        return finalists[0]
+    allocated: dict[CostedPass, float] = {}  # finalists share many passes
+    best, best_cost = None, math.inf
+    obstacles = []
+    for plan in finalists:
         try:
-            for stage in sorted(plan.stages, key=lambda stage: -stage.cost):
-                if best and hoped >= best[0]:
-                    break
-                if stage not in costs:
-                    costs[stage] = _allocated_cost(job, stage)
-                    hoped += costs[stage] - _HOPE * stage.cost
+            cost = _cost_up_to(job, plan, best_cost, allocated)
         except (OutOfRegisters, Unsuitable) as obstacle:
-            failure = failure or obstacle
+            obstacles.append(obstacle)
             continue
-        if best is None or hoped < best[0]:
-            best = hoped, task, plan
+        if cost < best_cost:
+            best, best_cost = plan, cost
     if best is None:
-        assert failure
-        raise failure
-    return best[1:]
+        raise obstacles[0]
+    return best
 
 
-def _loops(job: Job, stage: Stage, unroll: int | None) -> Loops:
-    platform = job.platform
-    sweep = stage.planned.sweep
-    return choose_loops(sweep, platform.machine, platform.cycles_per_byte, unroll, stage.twiddles)
+def _cost_up_to(job: Job, plan: Plan, limit: float, allocated: dict[CostedPass, float]) -> float:
+    """The plan's cost after allocation; or a lower bound on it, once that reaches `limit`."""
+    least = {each: _LEAST_PART_OF_GUESS * each.cost for each in plan.passes}
+    cost = sum(allocated.get(each, least[each]) for each in plan.passes)
+    for each in sorted(plan.passes, key=lambda each: -each.cost):
+        if cost >= limit:
+            break
+        if each not in allocated:
+            allocated[each] = _allocated_cost(job, each)
+            cost += allocated[each] - least[each]
+    return cost
 
 
-def _allocated_cost(job: Job, stage: Stage) -> float:
+def _loops(job: Job, costed: CostedPass, unroll: int | None) -> Loops:
+    platform, sweep = job.platform, costed.planned.sweep
+    return choose_loops(sweep, platform.machine, platform.cycles_per_byte, unroll, costed.twiddles)
+
+
+def _allocated_cost(job: Job, costed: CostedPass) -> float:
     """Allocate it with little unrolling, which is quick, and estimate what more will change."""
-    rate = job.platform.cycles_per_byte
-    chosen = _loops(job, stage, stage.wish.unroll)
-    groups = max(_TRIAL_OPS // len(stage.planned.sweep.templates[0].ops), 1)
-    rolled = _loops(job, stage, groups) if chosen.unroll > groups else chosen
-    allocated = compile_pass(job, rolled).cost.weighed(rate)
-    return allocated + chosen.overhead.weighed(rate) - rolled.overhead.weighed(rate)
-
-
-def compile_pass(job: Job, loops: Loops) -> Compiled:
-    """One pass as a function of its own."""
-    return write_function(replace(job, hardening=None), (DATA,), [("", loops)])
+    rate, sweep = job.platform.cycles_per_byte, costed.planned.sweep
+    chosen = _loops(job, costed, costed.choices.unroll)
+    groups = max(LIMITS.trial_ops // len(sweep.codelets[0].ops), 1)
+    rolled = _loops(job, costed, groups) if chosen.unroll > groups else chosen
+    alone = write_function(replace(job, hardening=None), tuple(sweep.addresses), [("", rolled)])
+    return alone.cost.weighed(rate) + chosen.overhead.weighed(rate) - rolled.overhead.weighed(rate)
 
 
 def _layers(planned: PlannedPass) -> str:
@@ -187,19 +191,22 @@ def _layers(planned: PlannedPass) -> str:
 
 def _heading(planned: PlannedPass, loops: Loops) -> str:
     parts = [f"layers {_layers(planned)}", planned.recipe.arithmetic.description]
-    parts += [f"{loops.twiddles} twiddles"] if loops.twiddles != "full" else []
-    parts += ["applies the scale"] if planned.recipe.scales else []
-    parts += ["stores in another layout"] if planned.before.layout != planned.after.layout else []
+    if loops.twiddles != "full":
+        parts.append(f"{loops.twiddles} twiddles")
+    if planned.recipe.scales:
+        parts.append("applies the scale")
+    if planned.before.layout != planned.after.layout:
+        parts.append("stores in another layout")
     return "; ".join([*parts, f"outputs in {planned.after.hull}"])
 
 
-def _method(task: Task, passes: list[tuple[PlannedPass, Loops]]) -> str:
-    butterfly = {"ct": "Cooley-Tukey", "gs": "Gentleman-Sande"}[task.graph.butterfly]
-    twist = " with a twist" if task.graph.twist is not None else ""
+def _method(problem: Problem, passes: list[tuple[PlannedPass, Loops]]) -> str:
+    butterfly = {"ct": "Cooley-Tukey", "gs": "Gentleman-Sande"}[problem.graph.butterfly]
+    twist = " with a twist" if problem.graph.twist is not None else ""
     layers = ", ".join(_layers(planned) for planned, _ in passes)
-    families = " and ".join(dict.fromkeys(p.recipe.arithmetic.family for p, _ in passes))
+    methods = " and ".join(dict.fromkeys(p.recipe.arithmetic.method for p, _ in passes))
     reductions = sum(planned.reductions for planned, _ in passes)
     return (
-        f"{butterfly}{twist}; layers {layers}; {families} products; "
+        f"{butterfly}{twist}; layers {layers}; {methods} products; "
         f"{reductions or 'no'} other reductions"
     )

@@ -1,0 +1,159 @@
+"""Splits a pass into groups of entries, and sorts them into classes that can share their code."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nttforge.idioms.interface import Unsuitable
+from nttforge.idioms.limits import LIMITS
+from nttforge.idioms.scope import Slot
+from nttforge.numbers.bits import Numbers, move_bits, spread
+from nttforge.numbers.interval import Interval
+from nttforge.plan.problem import ArrayState, Content, Layout, Problem, Recipe
+
+Flags = NDArray[np.bool_]  # one for each group
+
+
+@dataclass(frozen=True)
+class PassSpec:
+    """What all groups of a pass have in common. Indices count from a group's first entry."""
+
+    butterfly: str
+    first_layer: int
+    bits: tuple[int, ...]  # the index bit of each layer, as a mask
+    lanes: tuple[int, ...]  # the index of each lane
+    # The first index of each network of butterflies. A change of layout puts several into a group,
+    # so that it writes just the entries that it reads.
+    copies: tuple[int, ...]
+    entry_bytes: int
+    reads: Mapping[int, int]  # index to byte offset
+    writes: Mapping[int, int]
+    masks: tuple[int, ...]  # per twiddle array, the index bits that matter; the twist's is last
+    twists: bool
+    scale: int
+    final: Interval | None  # in the last pass, the contract's range
+    barrett: frozenset[int] | None
+    lookahead: int
+    later_bits: int  # the mask of every layer after this pass
+    twist_follows: bool
+
+
+class GroupClass(NamedTuple):
+    """Groups that are planned as one."""
+
+    bases: Numbers  # the index of each one's first entry
+    contents: Mapping[int, Content]  # by index within the group
+    trivial: frozenset[Slot]  # twiddles that are 1
+    feeding: frozenset[int]  # copies whose outputs the next layers only ever add to
+    parity: int  # of the later layers' bits outside the group
+
+
+def pass_spec(problem: Problem, before: ArrayState, recipe: Recipe) -> PassSpec:
+    graph, end = problem.graph, before.layer + recipe.layers
+    bits = graph.bits[before.layer : end]
+    moved = [bit for bit in problem.identity if before.layout[bit] != recipe.layout[bit]]
+    copies = tuple(bit for bit in moved if bit not in (*bits, *recipe.lane_bits))
+    indices = spread((*bits, *recipe.lane_bits, *copies))
+
+    def offsets(layout: Layout) -> dict[int, int]:
+        places = move_bits(indices, layout) * problem.entry_bytes
+        return dict(zip(indices.tolist(), places.tolist(), strict=True))
+
+    is_last, twisted = end == len(graph.bits), graph.twist is not None
+    return PassSpec(
+        butterfly=graph.butterfly,
+        first_layer=before.layer,
+        bits=tuple(1 << bit for bit in bits),
+        lanes=tuple(spread(recipe.lane_bits).tolist()),
+        copies=tuple(spread(copies).tolist()),
+        entry_bytes=problem.entry_bytes,
+        reads=offsets(before.layout),
+        writes=offsets(recipe.layout),
+        masks=tuple(array.mask for array in problem.arrays),
+        twists=twisted and (is_last if graph.butterfly == "ct" else before.layer == 0),
+        scale=before.scale if recipe.scales else 1,
+        final=problem.ensures if is_last else None,
+        barrett=problem.barrett,
+        lookahead=recipe.lookahead,
+        later_bits=sum(1 << bit for bit in graph.bits[end:]),
+        twist_follows=twisted,
+    )
+
+
+def classify(
+    problem: Problem, before: ArrayState, recipe: Recipe, spec: PassSpec, bases: Numbers
+) -> list[GroupClass]:
+    """The classes of the groups that start at `bases`."""
+    trivial, feeding = _trivial(problem, spec, bases), _feeding(problem, spec, bases)
+    if recipe.uniform:  # what is safe for every group
+        trivial = {slot: np.full_like(flags, flags.all()) for slot, flags in trivial.items()}
+        feeding = {copy: np.full_like(flags, flags.any()) for copy, flags in feeding.items()}
+    parity = np.zeros_like(bases)
+    if recipe.arithmetic.capabilities.parity:
+        parity = np.array([(base & spec.later_bits).bit_count() % 2 for base in bases.tolist()])
+
+    # One row for each group. Ranges alone need not set groups apart, since their hull will do.
+    indices = list(spec.reads)
+    flag_rows = np.column_stack([*trivial.values(), *feeding.values(), parity])
+    content_rows = before.content_at[bases[:, np.newaxis] | np.array(indices)]
+    partition = _equal_rows(np.column_stack([flag_rows, content_rows]))
+    if recipe.uniform or len(partition) > LIMITS.group_classes:
+        partition = _equal_rows(flag_rows)
+
+    def class_of(members: list[int]) -> GroupClass:
+        first = members[0]
+        contents = {
+            index: _hull([before.contents[number] for number in set(numbers)])
+            for index, numbers in zip(indices, content_rows[members].T.tolist(), strict=True)
+        }
+        return GroupClass(
+            bases=bases[members],
+            contents=contents,
+            trivial=frozenset(slot for slot, flags in trivial.items() if flags[first]),
+            feeding=frozenset(copy for copy, flags in feeding.items() if flags[first]),
+            parity=int(parity[first]),
+        )
+
+    return [class_of(members) for members in partition]
+
+
+def _trivial(problem: Problem, spec: PassSpec, bases: Numbers) -> dict[Slot, Flags]:
+    """For each twiddle that is 1 in the first group, the groups in which it is."""
+    if problem.barrett is not None:
+        return {}  # the schedule's reductions count on every product
+    trivial = {}
+    for layer in range(spec.first_layer, spec.first_layer + len(spec.bits)):
+        twiddles = problem.arrays[layer].values
+        for offset in sorted({index & spec.masks[layer] for index in spec.reads}):
+            if twiddles[offset] == 1:
+                trivial[Slot(layer, offset)] = twiddles[bases | offset] == 1
+    return trivial
+
+
+def _feeding(problem: Problem, spec: PassSpec, bases: Numbers) -> dict[int, Flags]:
+    """For each copy, the groups in which none of the layers looked ahead to multiplies it."""
+    if spec.lookahead == 0 or spec.butterfly != "ct":
+        return {}
+    end = spec.first_layer + len(spec.bits)
+    ahead = sum(1 << bit for bit in problem.graph.bits[end : end + spec.lookahead])
+    return {copy: (bases | copy) & ahead == 0 for copy in spec.copies}
+
+
+def _equal_rows(rows: Numbers) -> list[list[int]]:
+    """The numbers of the rows, with those of equal rows together."""
+    found: dict[bytes, list[int]] = {}
+    for number, row in enumerate(rows):
+        found.setdefault(row.tobytes(), []).append(number)
+    return list(found.values())
+
+
+def _hull(contents: list[Content]) -> Content:
+    bound, lane_format = contents[0]
+    for other in contents[1:]:
+        if other.lane_format != lane_format:
+            raise Unsuitable("groups that share a template hold their lanes differently")
+        bound |= other.range
+    return Content(bound, lane_format)

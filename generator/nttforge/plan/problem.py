@@ -1,0 +1,91 @@
+"""What the planner is given, what it chooses for a pass, and what a pass leaves for the next."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from nttforge.backend.platform import Platform
+from nttforge.idioms.interface import Arithmetic
+from nttforge.idioms.site import Site
+from nttforge.lower.sweep import Twiddles
+from nttforge.numbers.bits import Numbers
+from nttforge.numbers.interval import Interval
+from nttforge.plan.graph import Graph
+
+Layout = tuple[int, ...]  # where each index bit lies in memory
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A transform to plan."""
+
+    graph: Graph
+    platform: Platform
+    entry_bytes: int
+    requires: Interval
+    ensures: Interval
+    barrett: frozenset[int] | None = None  # the layers to reduce after, if the schedule lists them
+
+    @cached_property
+    def site(self) -> Site:
+        platform = self.platform
+        return Site(platform.machine, self.graph.ring.q, self.entry_bytes, platform.align >= 4)
+
+    @cached_property
+    def arrays(self) -> tuple[Twiddles, ...]:
+        """Each layer's twiddles, and then the twist's."""
+        graph = self.graph
+        twist = np.ones(graph.ring.n, np.int64) if graph.twist is None else graph.twist
+        return tuple(map(Twiddles, (*graph.twiddles, twist)))
+
+    @cached_property
+    def identity(self) -> Layout:
+        return tuple(range(self.graph.ring.n.bit_length() - 1))
+
+
+class Recipe(NamedTuple):
+    """The choices that decide a pass's codelets."""
+
+    layers: int
+    arithmetic: Arithmetic
+    lane_bits: tuple[int, ...]  # the index bits that tell a register's lanes apart
+    layout: Layout  # in which it stores
+    lookahead: int = 0  # later layers to leave room for
+    scales: bool = False  # applies the graph's scale
+    uniform: bool = False  # one codelet for all groups
+
+
+class Content(NamedTuple):
+    """What is known of an entry in memory."""
+
+    range: Interval
+    lane_format: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayState:
+    """What the array holds between two passes."""
+
+    layer: int  # the next to be done
+    layout: Layout
+    scale: int  # still to be applied
+    contents: tuple[Content, ...]
+    content_at: Numbers  # by index
+    history: tuple[int, ...]  # the largest magnitude at the input, and after each layer so far
+
+    @staticmethod
+    def at_start(problem: Problem) -> "ArrayState":
+        everywhere = np.zeros(problem.graph.ring.n, dtype=np.int64)
+        contents, history = (Content(problem.requires),), (problem.requires.magnitude,)
+        return ArrayState(0, problem.identity, problem.graph.scale, contents, everywhere, history)
+
+    @cached_property
+    def key(self) -> tuple[object, ...]:
+        return self.layer, self.layout, self.scale, self.contents, self.content_at.tobytes()
+
+    @property
+    def hull(self) -> Interval:
+        ranges = [content.range for content in self.contents]
+        return Interval(min(r.low for r in ranges), max(r.high for r in ranges))
