@@ -19,8 +19,9 @@ from nttforge import (
     Sub,
 )
 from nttforge.driver.artifact import routine_for
-from nttforge.driver.build import build_unit
-from nttforge.driver.emit import render
+from nttforge.driver.build import files_of
+from nttforge.driver.check import check_drafts
+from nttforge.driver.emit import draft_of, render
 from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate
 from nttforge.idioms.catalogue import METHODS
@@ -38,6 +39,10 @@ CORTEX_M = [
 
 def schedule_of(*kernels, q=12289, n=64, target="cortex-m4", **options):
     return Schedule(ring=Ring(q, n), target=target, kernels=list(kernels), **options)
+
+
+def build_unit(unit):
+    return files_of(check_drafts([draft_of(unit)])[0])
 
 
 def built(schedule):

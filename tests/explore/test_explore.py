@@ -14,7 +14,7 @@ from checking import command, nttforge
 from matrix import FULL, sample
 
 from nttcheck.cycles.measure import flash_bytes, measure
-from nttforge.driver import link
+from nttforge.driver import emit
 from nttforge.driver.cache import Cache
 from nttforge.driver.check import require_proof
 from nttforge.driver.emit import render
@@ -163,7 +163,7 @@ def test_a_variant_that_is_not_proved_is_reported_and_on_no_point(copy, monkeypa
             files["trial.S"] = re.sub(r"\n +str.*", "", files["trial.S"], count=1)
         return files
 
-    monkeypatch.setattr(link, "render", without_a_store)
+    monkeypatch.setattr(emit, "render", without_a_store)
     schedule = load_schedule(str(copy / "tiny.py")).schedule
     workers = Workers(cache=Cache(copy / "cache"))
     found = Explorer(schedule, resolve(schedule, "tiny")).run(workers, Limits())

@@ -3,12 +3,11 @@
 import random
 
 import pytest
-from generating import CORTEX_M, built, draw_ring, draw_schedule
+from generating import CORTEX_M, build_unit, built, draw_ring, draw_schedule
 from matrix import sample
 
 from nttcheck.errors import UserError
 from nttforge import InverseNtt, Ntt, Pointwise, Schedule
-from nttforge.driver.build import build_unit
 from nttforge.driver.pipeline import generate
 
 

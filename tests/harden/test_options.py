@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from generating import build_unit
 from harden.small import CORES, EVERYTHING, unit_of
 from matrix import sample
 
@@ -20,7 +21,6 @@ from nttforge import (
     Sub,
     Target,
 )
-from nttforge.driver.build import build_unit
 from nttforge.driver.check import require_proof
 from nttforge.driver.emit import render
 from nttforge.driver.link import assembled

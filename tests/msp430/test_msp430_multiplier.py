@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 import pytest
-from generating import schedule_of
+from generating import build_unit, schedule_of
 from matrix import sample
 from rlwe import model
 
@@ -20,7 +20,6 @@ from nttcheck.errors import BadInput
 from nttcheck.proof import prove
 from nttcheck.spec.reader import parse_contract
 from nttforge import BitReverse, Ntt, Target
-from nttforge.driver.build import build_unit
 from nttforge.driver.emit import render
 from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate

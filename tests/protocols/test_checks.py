@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import pytest
 from checking import nttforge
+from generating import build_unit
 from harden.small import unit_of
 from matrix import FULL, sample, scaled
 from protocols.test_answers import ANSWERS
@@ -19,8 +20,7 @@ from nttcheck.binary.tools import run_tool
 from nttcheck.errors import BadInput, CheckFailed, UserError
 from nttforge import Poly, Reduce
 from nttforge.cli.main import app
-from nttforge.driver import checks, link
-from nttforge.driver.build import build_unit
+from nttforge.driver import checks, emit
 from nttforge.exports import back_ends, drop_in, protocols, rlwe
 from nttforge.exports.assemble import assemble
 from nttforge.exports.bundle import Options
@@ -77,7 +77,7 @@ def mutate(monkeypatch, intact):
     monkeypatch.setattr(checks, "_prove", taken_as_proved)
 
     def plant(symbol, pattern, seed=0):
-        monkeypatch.setattr(link, "render", with_a_fault(link.render, symbol, pattern, seed))
+        monkeypatch.setattr(emit, "render", with_a_fault(emit.render, symbol, pattern, seed))
 
     return plant
 
@@ -118,7 +118,7 @@ def test_a_wrong_kernel_stops_the_export(run_export, mutate, name, kernel, patte
 
 
 def test_a_wrong_round_constant_is_proved_and_still_stops_the_export(run_export, monkeypatch):
-    monkeypatch.setattr(link, "render", with_a_fault(link.render, "nttforge_keccak_permute", TABLE))
+    monkeypatch.setattr(emit, "render", with_a_fault(emit.render, "nttforge_keccak_permute", TABLE))
     status, errors = run_export("newhope512cpa", "--target", "cortex-m4", "--harden")
     assert (status, "extract) disagrees with the known answer" in errors) == (1, True)
 
@@ -263,6 +263,6 @@ def test_build_tests_the_seals_and_says_so(sealed):
 
 @pytest.mark.parametrize("symbol", ["x_seal", "x_verify"])
 def test_a_wrong_seal_is_not_built(sealed, monkeypatch, symbol):
-    monkeypatch.setattr(link, "render", with_a_fault(link.render, symbol, r"(ror #|movs .*#)(7)"))
+    monkeypatch.setattr(emit, "render", with_a_fault(emit.render, symbol, r"(ror #|movs .*#)(7)"))
     with pytest.raises(CheckFailed, match=f"{symbol} disagrees with the known answer"):
         build_unit(sealed)

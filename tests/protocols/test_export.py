@@ -192,7 +192,7 @@ def test_a_kernel_that_is_not_proved_is_not_exported(tmp_path, monkeypatch):
 
     folder = export(["hila5"], Options("host"), tmp_path)
     before = contents(folder)
-    monkeypatch.setattr("nttforge.driver.link.render", without_a_reduction)
+    monkeypatch.setattr("nttforge.driver.emit.render", without_a_reduction)
     with pytest.raises(CheckFailed, match="nttforge_unpack_mul"):
         export(["hila5"], Options("cortex-m4"), folder)
     assert contents(folder) == before

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 import pytest
+from generating import build_unit
 from matrix import sample
 
 from nttcheck.binary.image import load_image
@@ -17,7 +18,6 @@ from nttcheck.spec import cores
 from nttcheck.spec.cores import CORES
 from nttcheck.spec.reader import parse_contract
 from nttforge import Ntt, Pointwise, Registers, Ring, Schedule, Target
-from nttforge.driver.build import build_unit
 from nttforge.driver.emit import render
 from nttforge.driver.pipeline import generate
 from nttforge.exports.back_ends import CORTEX_M

@@ -3,10 +3,10 @@
 import random
 
 import pytest
+from generating import build_unit
 from matrix import scaled
 
 from nttforge import Pointwise, Poly, Ring, Schedule, Target
-from nttforge.driver.build import build_unit
 from nttforge.driver.pipeline import generate
 from nttforge.exports.back_ends import CORTEX_M
 

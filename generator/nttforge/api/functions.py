@@ -31,13 +31,11 @@ def build(
     `name` is the stem of the files, and starts each symbol unless the schedule has a prefix.
     `jobs` is the number of processes; None is one for each core.
     """
-    from nttforge.driver.build import build_unit, request_for
-    from nttforge.driver.pipeline import compile_units
+    from nttforge.driver.build import build_files
 
     with _system_errors():
         workers, source = arguments.workers(jobs, cache), arguments.source(schedule, name)
-        (unit,) = compile_units([request_for(source)], workers)
-        files = build_unit(unit, workers)
+        (files,) = build_files([source], workers)
     return Result(files, json.loads(files[REPORT]), partial(build_output, schedule=source.name))
 
 
@@ -49,11 +47,11 @@ def measure(
     cache: bool = True,
 ) -> Measurement:
     """The figures that `build` would report, without its proofs and tests."""
-    from nttforge.driver.build import measured_report, request_for
+    from nttforge.driver.build import measured_report
 
     with _system_errors():
         workers = arguments.workers(jobs, cache)
-        return Measurement(measured_report(request_for(arguments.source(schedule, name)), workers))
+        return Measurement(measured_report(arguments.source(schedule, name), workers))
 
 
 def prove(

@@ -1,4 +1,7 @@
-"""A schedule's whole way: resolve, generate, assemble, prove, test and measure."""
+"""A schedule's whole way: resolve, generate, assemble, prove, test and measure.
+
+The compiler is imported only if there is something to compile, so a rebuild starts quickly.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -6,66 +9,87 @@ from pathlib import Path
 from typing import Any
 
 from nttcheck.errors import BadInput, Location, display_path
-from nttforge.driver.check import Checked, Measured, check_chains, check_units, measure_unit
-from nttforge.driver.pipeline import compile_units
-from nttforge.driver.unit import Unit, UnitRequest
-from nttforge.driver.workers import INLINE, Workers
+from nttforge.driver.check import Checked, Measured, check_chains, check_drafts, measure_draft
+from nttforge.driver.draft import Draft
+from nttforge.driver.keys import generator_version, spelled, tools_version
+from nttforge.driver.workers import Key, Workers
 from nttforge.output.folder import REPORT, build_output, check, check_apart, write
 from nttforge.resolve.loader import Source, load_schedule
-from nttforge.resolve.schedule import resolve
 
 
 def build_folders(schedules: Sequence[str], parent: Path, workers: Workers) -> dict[str, Any]:
     """Writes a folder for each file or shipped name, or none at all. Gives their reports."""
-    wanted, outputs = [], {}
+    sources, outputs = [], {}
     for source in map(load_schedule, dict.fromkeys(schedules)):
         if source.name in outputs:
             message = f"two schedules would write {display_path(parent / source.name)}"
             raise BadInput(message, where=Location(str(source.path)), fix="rename one of them.")
-        wanted.append(request_for(source))
+        sources.append(source)
         outputs[source.name] = build_output(parent / source.name, source.name)
         check(outputs[source.name])  # before the long part
     check_apart(outputs.values())
-    units = compile_units(wanted, workers)
-    built = list(map(_files, units, check_units(units, workers)))
+    built = build_files(sources, workers)
     write(list(zip(outputs.values(), built, strict=True)))
     return {name: json.loads(files[REPORT]) for name, files in zip(outputs, built, strict=True)}
 
 
-def request_for(source: Source) -> UnitRequest:
-    """Raises at once for whatever can be told without generating."""
-    resolved = resolve(source.schedule, source.name)
-    check_chains(resolved.contract)
-    return UnitRequest.of(resolved)
+def build_files(sources: Sequence[Source], workers: Workers) -> list[dict[str, str]]:
+    """The files of each output folder. Raises CheckFailed if a proof or a test fails.
+
+    A schedule that was built before gets its text from the cache. That text is still assembled and
+    linked, and only the image finds its verdicts.
+    """
+    keys = {source.name: _key(source) for source in sources}
+    drafts = {name: Draft(*stored) for name, key in keys.items() if (stored := workers.recall(key))}
+    fresh = _drafts([source for source in sources if source.name not in drafts], workers)
+    drafts |= {draft.name: draft for draft in fresh}
+    checked = check_drafts([drafts[source.name] for source in sources], workers)
+    for draft in fresh:
+        workers.remember(keys[draft.name], draft.to_json())
+    return list(map(files_of, checked))
 
 
-def build_unit(unit: Unit, workers: Workers = INLINE) -> dict[str, str]:
-    """The files of the output folder. Raises CheckFailed if a proof or a test fails."""
-    return _files(unit, check_units([unit], workers)[0])
-
-
-def measured_report(wanted: UnitRequest, workers: Workers) -> dict[str, Any]:
+def measured_report(source: Source, workers: Workers) -> dict[str, Any]:
     """report.json without its verdicts."""
-    (unit,) = compile_units([wanted], workers)
-    return _report(unit, measure_unit(unit, workers), {})
+    (draft,) = _drafts([source], workers)
+    return _report(draft, measure_draft(draft, workers), {})
 
 
-def _files(unit: Unit, checked: Checked) -> dict[str, str]:
-    report = _report(unit, checked.measured, checked.verdicts)
-    return {**checked.files, REPORT: json.dumps(report, indent=2) + "\n"}
+def files_of(checked: Checked) -> dict[str, str]:
+    report = _report(checked.draft, checked.measured, checked.verdicts)
+    return {**checked.draft.files, REPORT: json.dumps(report, indent=2) + "\n"}
+
+
+def _key(source: Source) -> Key:
+    return "draft", generator_version(), tools_version(), source.name, spelled(source.schedule)
+
+
+def _drafts(sources: Sequence[Source], workers: Workers) -> list[Draft]:
+    if not sources:
+        return []
+    from nttforge.driver.emit import draft_of
+    from nttforge.driver.pipeline import compile_units
+    from nttforge.driver.unit import UnitRequest
+    from nttforge.resolve.schedule import resolve
+
+    wanted = []
+    for source in sources:
+        resolved = resolve(source.schedule, source.name)
+        check_chains(resolved.contract)
+        wanted.append(UnitRequest.of(resolved))
+    return [draft_of(unit) for unit in compile_units(wanted, workers)]
 
 
 def _report(
-    unit: Unit, measured: Measured, verdicts: Mapping[str, Mapping[str, Any]]
+    draft: Draft, measured: Measured, verdicts: Mapping[str, Mapping[str, Any]]
 ) -> dict[str, Any]:
-    spills = {kernel.contract.symbol: kernel.spills for kernel in unit.kernels}
     return {
         "format": 1,
-        "schedule": unit.name,
-        "target": unit.platform.target.name,
+        "schedule": draft.name,
+        "target": measured.target,
         "flash_bytes": measured.flash_bytes,
         "kernels": {
-            symbol: {**figures, "spills": spills[symbol], **verdicts.get(symbol, {})}
+            symbol: {**figures, "spills": draft.spills[symbol], **verdicts.get(symbol, {})}
             for symbol, figures in measured.figures.items()
         },
     }

@@ -5,17 +5,18 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from nttcheck.errors import CheckFailed
+from nttcheck.errors import CheckFailed, Location
 from nttcheck.spec.chains import check_chain
-from nttcheck.spec.contract import Contract, Kernel
+from nttcheck.spec.contract import Contract
 from nttforge.driver.checks import Tester, measure_task, proof_task, test_task
-from nttforge.driver.link import Assembled, assembled
-from nttforge.driver.unit import Unit
+from nttforge.driver.draft import Draft
+from nttforge.driver.link import Assembled, linked
 from nttforge.driver.workers import INLINE, Pending, Workers
 
 
 @dataclass(frozen=True)
 class Measured:
+    target: str
     figures: Mapping[str, Mapping[str, int]]  # by symbol, in the words of report.json
     flash_bytes: int  # code and tables, counting once what the kernels share
 
@@ -24,26 +25,26 @@ class Measured:
 class Checked:
     """Files whose every kernel and chain is proved, and whose every kernel passed its tests."""
 
-    files: Mapping[str, str]
+    draft: Draft
     measured: Measured
     verdicts: Mapping[str, Mapping[str, Any]]  # by symbol, in the words of report.json
 
 
-def check_units(
-    units: Sequence[Unit], workers: Workers = INLINE, tester: Tester = "simulator"
+def check_drafts(
+    drafts: Sequence[Draft], workers: Workers = INLINE, tester: Tester = "simulator"
 ) -> list[Checked]:
     """Raises CheckFailed, at the kernel's line in its schedule, if a proof or a test fails."""
     with ExitStack() as folders:
-        linked = [folders.enter_context(assembled(unit)) for unit in units]
+        images = [folders.enter_context(linked(draft)) for draft in drafts]
         tasks = []
-        for built in linked:
+        for built in images:
             check_chains(built.contract)
             tasks += [proof_task(built, symbol) for symbol in built.contract.kernels]
             tasks.append(test_task(built, tester))
             tasks += [measure_task(built, symbol) for symbol in built.contract.kernels]
         with workers.started(tasks) as pending:
             results = iter(pending)
-            return [_checked(built, results) for built in linked]
+            return [_checked(built, results) for built in images]
 
 
 def require_proof(built: Assembled, workers: Workers = INLINE) -> None:
@@ -53,12 +54,12 @@ def require_proof(built: Assembled, workers: Workers = INLINE) -> None:
         _proofs(built, iter(pending))
 
 
-def measure_unit(unit: Unit, workers: Workers = INLINE) -> Measured:
+def measure_draft(draft: Draft, workers: Workers = INLINE) -> Measured:
     """The figures alone: nothing is proved or tested."""
-    with assembled(unit) as built:
+    with linked(draft) as built:
         symbols = built.contract.kernels
         results = workers.run([measure_task(built, symbol) for symbol in symbols])
-    return _measured(dict(zip(symbols, results, strict=True)))
+    return _measured(built, dict(zip(symbols, results, strict=True)))
 
 
 def check_chains(contract: Contract) -> None:
@@ -68,10 +69,10 @@ def check_chains(contract: Contract) -> None:
 
 
 def _checked(built: Assembled, results: Iterator[Pending]) -> Checked:
-    """Takes one unit's results, in the order in which `check_units` lists their tasks."""
+    """Takes one unit's results, in the order in which `check_drafts` lists their tasks."""
     proofs = _proofs(built, results)
     tested_against = next(results)()
-    measured = _measured({symbol: next(results)() for symbol in proofs})
+    measured = _measured(built, {symbol: next(results)() for symbol in proofs})
     verdicts = {
         symbol: {
             "verdict": proof["verdict"],
@@ -80,19 +81,19 @@ def _checked(built: Assembled, results: Iterator[Pending]) -> Checked:
         }
         for symbol, proof in proofs.items()
     }
-    return Checked(built.files, measured, verdicts)
+    return Checked(built.draft, measured, verdicts)
 
 
 def _proofs(built: Assembled, results: Iterator[Pending]) -> dict[str, Any]:
     proofs = {}
     for symbol in built.contract.kernels:
-        with _blamed_on(built.unit.contract.kernels[symbol]):
+        with _blamed_on(built.draft.where.get(symbol)):
             proofs[symbol] = next(results)()
     return proofs
 
 
 @contextmanager
-def _blamed_on(kernel: Kernel) -> Iterator[None]:
+def _blamed_on(line: Location | None) -> Iterator[None]:
     """The checker points into a scratch file, and the user needs the line of the schedule."""
     try:
         yield
@@ -100,15 +101,16 @@ def _blamed_on(kernel: Kernel) -> Iterator[None]:
         at = f"line {fault.where.line}: {(fault.quote or '').strip()}" if fault.where else "-"
         raise CheckFailed(
             fault.message,
-            where=kernel.where,
+            where=line,
             why=[*fault.why, f"In the generated assembly, {at}"],
             fix="the checker does not confirm the generator's plan. Try other choices for "
             "this kernel, and please report the schedule.",
         ) from None
 
 
-def _measured(results: Mapping[str, Mapping[str, Mapping[str, int]]]) -> Measured:
+def _measured(built: Assembled, results: Mapping[str, Mapping[str, Mapping[str, int]]]) -> Measured:
     sizes: dict[str, int] = {}
     for result in results.values():
         sizes |= {**result["functions"], **result["tables"]}
-    return Measured({symbol: r["figures"] for symbol, r in results.items()}, sum(sizes.values()))
+    figures = {symbol: result["figures"] for symbol, result in results.items()}
+    return Measured(built.contract.target.name, figures, sum(sizes.values()))

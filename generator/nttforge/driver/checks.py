@@ -9,7 +9,6 @@ from typing import Any, Literal
 
 from nttcheck.binary.image import Image
 from nttcheck.spec.contract import Contract
-from nttforge.backend.platform import Platform
 from nttforge.driver.keys import checker_version, generator_version, tools_version
 from nttforge.driver.link import Assembled
 from nttforge.driver.workers import Task
@@ -22,33 +21,31 @@ _PROOF_EFFORT, _TEST_EFFORT = 10, 2  # beside a measurement's, for the same cycl
 def proof_task(built: Assembled, symbol: str, search: bool = True) -> Task:
     """Gives the proof as JSON. Without `search`, a failure comes with no failing input."""
     arguments = (built.image, built.contract, symbol, search)
-    effort = _PROOF_EFFORT * _cycles(built, symbol)
+    effort = _PROOF_EFFORT * built.draft.estimated_cycles[symbol]
     return Task(f"proving {symbol}", _prove, arguments, (*_subject(built), symbol), effort)
 
 
 def measure_task(built: Assembled, symbol: str) -> Task:
     """Gives the kernel's `figures`, and the bytes of its `functions` and `tables` by name."""
     arguments, key = (built.image, built.contract, symbol), (*_subject(built), symbol)
-    return Task(f"measuring {symbol}", measure_kernel, arguments, key, _cycles(built, symbol))
+    return Task(
+        f"measuring {symbol}", measure_kernel, arguments, key, built.draft.estimated_cycles[symbol]
+    )
 
 
 def test_task(built: Assembled, tester: Tester) -> Task:
     """Gives, for each kernel, what it was tested against."""
-    header = f"{built.unit.name}.h"
-    arguments = (built.image, built.contract, built.folder / header, built.unit.platform, tester)
+    header = f"{built.draft.name}.h"
+    arguments = (built.image, built.contract, built.folder / header, tester)
     # The known answers are in the generator's package, and some need kernels from it.
-    testers = (generator_version(), tools_version(), built.unit.platform, tester)
+    testers = (generator_version(), tools_version(), tester)
     key = (*_subject(built), built.files[header], *testers)
-    effort = _TEST_EFFORT * sum(kernel.estimated_cycles for kernel in built.unit.kernels)
-    return Task(f"testing {built.unit.name}", _test, arguments, key, effort)
+    effort = _TEST_EFFORT * sum(built.draft.estimated_cycles.values())
+    return Task(f"testing {built.draft.name}", _test, arguments, key, effort)
 
 
 def _subject(built: Assembled) -> tuple[object, ...]:
     return built.image_digest, built.contract, checker_version()
-
-
-def _cycles(built: Assembled, symbol: str) -> float:
-    return next(k.estimated_cycles for k in built.unit.kernels if k.contract.symbol == symbol)
 
 
 def _prove(image: Image, contract: Contract, symbol: str, search: bool) -> dict[str, Any]:
@@ -71,9 +68,7 @@ def measure_kernel(image: Image, contract: Contract, symbol: str) -> dict[str, d
     }
 
 
-def _test(
-    image: Image, contract: Contract, header: Path, platform: Platform, tester: Tester
-) -> dict[str, list[str]]:
+def _test(image: Image, contract: Contract, header: Path, tester: Tester) -> dict[str, list[str]]:
     from nttforge.driver.testing import test_kernels
 
-    return test_kernels(image, contract, header, platform, tester == "emulator")
+    return test_kernels(image, contract, header, tester == "emulator")

@@ -9,6 +9,7 @@ from nttcheck.binary.resources import c_core
 from nttcheck.spec.contract import Buffer, Condition, Kernel
 from nttforge.backend.platform import Platform
 from nttforge.driver.artifact import Artifact
+from nttforge.driver.draft import Draft
 from nttforge.driver.unit import Unit, tables_of
 from nttforge.resources import templates
 
@@ -18,6 +19,17 @@ _ORDERS = {"natural": "natural order", "bitrev": "bit-reversed order"}
 
 class _Address(int):
     """A number that a contract gives in hexadecimal."""
+
+
+def draft_of(unit: Unit) -> Draft:
+    kernels = {kernel.contract.symbol: kernel for kernel in unit.kernels}
+    return Draft(
+        unit.name,
+        render(unit),
+        spills={symbol: kernel.spills for symbol, kernel in kernels.items()},
+        estimated_cycles={symbol: kernel.estimated_cycles for symbol, kernel in kernels.items()},
+        where={symbol: kernel.contract.where for symbol, kernel in kernels.items()},
+    )
 
 
 def render(unit: Unit) -> dict[str, str]:

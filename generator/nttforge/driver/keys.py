@@ -14,6 +14,7 @@ from pathlib import Path
 
 from nttcheck.binary.tools import PACKAGES
 from nttcheck.errors import Location
+from nttforge.dsl import Written, arguments_of
 
 _SOURCES = (".py", ".j2", ".c", ".h", ".S", ".toml")
 _CHECKER_LIBRARIES = (
@@ -30,6 +31,21 @@ _CHECKER_LIBRARIES = (
 def digest(value: object) -> str:
     """The same in every process. Raises TypeError for anything but plain data."""
     return hashlib.sha256(json.dumps(value, default=_plain).encode()).hexdigest()
+
+
+def spelled(value: object) -> object:
+    """Any value from a schedule as plain data, with the exact type of each part.
+
+    The schedule has not been checked yet, so a wrong one must not look like a right one.
+    """
+    kind = f"{type(value).__module__}.{type(value).__qualname__}"
+    if isinstance(value, Written):
+        return [kind, [spelled(getattr(value, f.name)) for f in arguments_of(type(value))]]
+    if isinstance(value, dict):
+        return [kind, [spelled(item) for item in value.items()]]
+    if isinstance(value, list | tuple):
+        return [kind, [spelled(item) for item in value]]
+    return [kind, hex(value) if isinstance(value, int) else repr(value)]  # decimals have a limit
 
 
 def _plain(value: object) -> object:

@@ -6,7 +6,8 @@ from nttcheck.binary.image import Image
 from nttcheck.differential.compare import run_tests
 from nttcheck.differential.emulator_harness import start_in_emulator
 from nttcheck.spec.contract import Contract
-from nttforge.backend.platform import Platform
+from nttforge.backend.allocate.state import Policy
+from nttforge.backend.platform import SIZE, Platform
 from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import compile_units
 from nttforge.driver.unit import UnitRequest
@@ -16,7 +17,7 @@ from nttforge.known_answers.kernels import find_test, run_test
 
 
 def test_kernels(
-    image: Image, contract: Contract, header: Path, platform: Platform, in_emulator: bool
+    image: Image, contract: Contract, header: Path, in_emulator: bool
 ) -> dict[str, list[str]]:
     """What each was tested against. Raises CheckFailed unless each has a test, and passes it."""
     if in_emulator:
@@ -28,6 +29,7 @@ def test_kernels(
             raise outcome.failure
     against = {symbol: ["C core"] for symbol, got in outcomes.items() if got.status == "passed"}
     left = [kernel for symbol, kernel in contract.kernels.items() if symbol not in against]
+    platform = Platform(contract.target, Policy(), cycles_per_byte=SIZE)
     # A test with a name of its own runs once, for all its kernels.
     for kernel in {find_test(kernel).name or kernel.symbol: kernel for kernel in left}.values():
         test, kernels = find_test(kernel), Kernels()

@@ -11,6 +11,7 @@ from nttforge.driver.keys import digest
 from nttforge.driver.pool import in_processes, usable_cores
 from nttforge.driver.progress import Progress, Step, silently
 
+Key = tuple[object, ...]
 Pending = Callable[[], Any]  # waits for a task, and gives its result or raises its exception
 
 
@@ -21,7 +22,7 @@ class Task(NamedTuple):
     function: Callable[..., Any]
     arguments: tuple[object, ...]
     # Everything that decides the result, which must then be JSON and not null. None: never stored.
-    key: tuple[object, ...] | None = None
+    key: Key | None = None
     effort: float = 0  # the longest start first, so that no core waits at the end
 
 
@@ -37,6 +38,14 @@ class Workers:
     def of(jobs: int | None, cached: bool, progress: Progress = silently) -> "Workers":
         """From the user's options."""
         return Workers(jobs or usable_cores(), user_cache() if cached else None, progress)
+
+    def recall(self, key: Key) -> Any:
+        """What `remember` was given under this key, or None."""
+        return self.cache.get(digest(key)) if self.cache else None
+
+    def remember(self, key: Key, value: object) -> None:
+        if self.cache:
+            self.cache.put(digest(key), value)
 
     def run(self, tasks: Sequence[Task]) -> list[Any]:
         """The results in order. Raises the exception of the first task that has one."""

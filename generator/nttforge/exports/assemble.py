@@ -1,7 +1,7 @@
 """From names to the whole text of an exported folder."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
 
@@ -33,6 +33,28 @@ def assemble(names: Sequence[str], options: Options, workers: Workers = INLINE) 
     if options.harden and options.target == HOST:
         raise BadInput("--harden needs generated kernels", fix="give a Cortex-M as --target.")
     options = replace(options, command=" ".join([*command, "-o THIS_FOLDER"]))
+    key = ("export", generator_version(), tools_version(), names, options)
+    if stored := workers.recall(key):
+        return _confirmed(Bundle.from_json(stored), workers)
+    bundle = _afresh(names, options, workers)
+    workers.remember(key, bundle.to_json())
+    return bundle
+
+
+def _confirmed(bundle: Bundle, workers: Workers) -> Bundle:
+    """Its assembly is linked again, since only an image finds its verdicts."""
+    if bundle.checked:
+        from nttforge.driver.check import check_drafts, require_proof
+        from nttforge.driver.link import linked
+
+        check_drafts(bundle.checked, workers, "emulator")
+        for premise in bundle.premises:
+            with linked(premise) as built:
+                require_proof(built, workers)
+    return bundle
+
+
+def _afresh(names: Sequence[str], options: Options, workers: Workers) -> Bundle:
     by_module: dict[str, list[str]] = {}
     for name in names:
         by_module.setdefault(EXPORTS[name].module, []).append(name)
@@ -70,24 +92,22 @@ def _unusual_base(options: Options) -> int | None:
 
 def _tested(code: Bundle, names: Sequence[str], options: Options, workers: Workers) -> Bundle:
     """Runs the finished sources through the public functions of each name."""
-    for name, text in code.files.items():
-        if name.endswith(".S") and text not in code.checked:
-            raise CheckFailed(f"{name} is not the text that was proved", fix=OUR_FAULT)
-    arguments = (names, code.files, options)
-    key = (generator_version(), tools_version(), *arguments)
-    (tests,) = workers.run([Task(f"running {', '.join(names)} as a whole", _run, arguments, key)])
-    return replace(code, tests=tests)
-
-
-def _run(names: Sequence[str], files: Mapping[str, str], options: Options) -> dict[str, str]:
-    from nttforge.exports.exchanges import EXCHANGES, run_exchanges
+    from nttforge.exports.exchanges import EXCHANGES, run_exchanges  # these load the emulator
     from nttforge.exports.hooks import run_hooks
 
+    proved = {draft.files[f"{draft.name}.S"] for draft in code.checked}
+    for name, text in code.files.items():
+        if name.endswith(".S") and text not in proved:
+            raise CheckFailed(f"{name} is not the text that was proved", fix=OUR_FAULT)
+    tasks = []
     if schemes := [name for name in names if name in EXCHANGES]:
-        run_exchanges(schemes, files, options)
+        label = f"running a known exchange of {', '.join(schemes)}"
+        tasks.append(Task(label, run_exchanges, (schemes, code.files, options)))
     if back_ends := [name for name in names if name not in schemes]:
-        run_hooks(back_ends, files, options)
-    return {name: EXCHANGE if name in schemes else HOOKS for name in names}
+        label = f"running {', '.join(back_ends)} on known answers"
+        tasks.append(Task(label, run_hooks, (back_ends, code.files, options)))
+    workers.run(tasks)
+    return replace(code, tests={name: EXCHANGE if name in schemes else HOOKS for name in names})
 
 
 def _cmake_target(names: Sequence[str], options: Options) -> str:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from nttcheck.errors import BadInput
 from nttcheck.spec.cores import CORES, Target, multiplier_base
+from nttforge.driver.draft import Draft
 from nttforge.driver.verdicts import describe_verdicts
 from nttforge.resources import c_schemes
 
@@ -42,8 +43,19 @@ class Bundle:
     files: Mapping[str, str]
     kernels: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # for report.json
     manual: tuple[str, ...] = ()  # Markdown sections for the folder's README
-    checked: frozenset[str] = frozenset()  # the assembly texts that `proved_bundle` has passed
+    checked: tuple[Draft, ...] = ()  # what `proved_bundle` has passed
+    premises: tuple[Draft, ...] = ()  # contracts that the C relies on: proved, but not shipped
     tests: Mapping[str, str] = field(default_factory=dict)  # by export; `assemble` fills it in
+
+    def to_json(self) -> list[Any]:
+        checked, premises = ([d.to_json() for d in some] for some in (self.checked, self.premises))
+        return [self.files, self.kernels, self.manual, checked, premises, self.tests]
+
+    @staticmethod
+    def from_json(stored: list[Any]) -> "Bundle":
+        files, kernels, manual, checked, premises, tests = stored
+        checked, premises = (tuple(Draft(*d) for d in some) for some in (checked, premises))
+        return Bundle(files, kernels, tuple(manual), checked, premises, tests)
 
     @property
     def summary(self) -> str:
@@ -60,7 +72,8 @@ def merge(bundles: Iterable[Bundle]) -> Bundle:
     texts: dict[str, str] = {}
     kernels: dict[str, Mapping[str, Any]] = {}
     manual: list[str] = []
-    checked: frozenset[str] = frozenset()
+    checked: tuple[Draft, ...] = ()
+    premises: tuple[Draft, ...] = ()
     for bundle in bundles:
         for name, text in bundle.files.items():
             if texts.setdefault(name, text) != text:
@@ -69,10 +82,11 @@ def merge(bundles: Iterable[Bundle]) -> Bundle:
                     fix="export them into separate folders.",
                 )
         kernels |= bundle.kernels
-        checked |= bundle.checked
+        checked += bundle.checked
+        premises += bundle.premises
         manual += [section for section in bundle.manual if section not in manual]
     return Bundle(
-        dict(sorted(texts.items())), dict(sorted(kernels.items())), tuple(manual), checked
+        dict(sorted(texts.items())), dict(sorted(kernels.items())), tuple(manual), checked, premises
     )
 
 

@@ -9,6 +9,7 @@ from nttcheck.errors import BadInput, CheckFailed
 from nttcheck.spec.contract import Buffer, Condition, Kernel
 from nttcheck.spec.cores import CORES, Target, find_core
 from nttforge.driver.check import require_proof
+from nttforge.driver.draft import Draft
 from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import compile_units
 from nttforge.driver.unit import Unit, UnitRequest
@@ -64,8 +65,8 @@ def generated_kernels(schemes: Sequence[Scheme], options: Options, workers: Work
     if not one_sampler:
         return bundle
     sampler = next(unit for unit in units if unit.name == groups["chacha"].name)
-    _prove_on_zeros(sampler, kernels["nttforge_chacha_noise"], workers)
-    return merge([bundle, c_sources("portable", "portable_noise.c")])
+    premise = _proved_on_zeros(sampler, kernels["nttforge_chacha_noise"], workers)
+    return merge([replace(bundle, premises=(premise,)), c_sources("portable", "portable_noise.c")])
 
 
 def _contracts(unit: UnitRequest) -> dict[str, Kernel]:
@@ -151,7 +152,7 @@ def _schedule(transforms: Transforms, multiply: Kernel, options: Options) -> Sch
     )
 
 
-def _prove_on_zeros(sampler: Unit, draws: Kernel, workers: Workers) -> None:
+def _proved_on_zeros(sampler: Unit, draws: Kernel, workers: Workers) -> Draft:
     """Raises CheckFailed unless the sampler that adds keeps the promise of `draws` from zeros."""
     (adds,) = sampler.kernels
     a, seed = adds.contract.buffers
@@ -160,6 +161,7 @@ def _prove_on_zeros(sampler: Unit, draws: Kernel, workers: Workers) -> None:
     narrow = replace(adds, contract=replace(adds.contract, arguments=(zeros, seed)))
     with assembled(replace(sampler, kernels=(narrow,))) as built:
         require_proof(built, workers)
+    return built.draft
 
 
 def _requires(buffer: Buffer) -> Condition:

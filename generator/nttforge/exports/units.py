@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from nttforge.backend.allocate.state import Policy
 from nttforge.backend.platform import SIZE, SPEED, Platform
-from nttforge.driver.check import check_units
+from nttforge.driver.check import check_drafts
+from nttforge.driver.emit import draft_of
 from nttforge.driver.unit import Unit, UnitRequest
 from nttforge.driver.workers import Workers
 from nttforge.dsl import Schedule
@@ -35,17 +36,18 @@ def proved_bundle(units: Sequence[Unit], workers: Workers, headers: bool = False
     Raises CheckFailed unless that very text is proved, and passes its tests in the emulator.
     """
     bundles = []
-    for unit, checked in zip(units, check_units(units, workers, "emulator"), strict=True):
-        assembly, header = f"{unit.name}.S", f"{unit.name}.h"
+    for checked in check_drafts([draft_of(unit) for unit in units], workers, "emulator"):
+        draft = checked.draft
+        assembly, header = f"{draft.name}.S", f"{draft.name}.h"
         files = {
-            assembly: checked.files[assembly],
-            f"{unit.name}.toml": checked.files["contract.toml"],
+            assembly: draft.files[assembly],
+            f"{draft.name}.toml": draft.files["contract.toml"],
         }
         if headers:
-            files[header] = checked.files[header]
+            files[header] = draft.files[header]
         kernels = {
             symbol: {**figures, **checked.verdicts[symbol]}
             for symbol, figures in checked.measured.figures.items()
         }
-        bundles.append(Bundle(files, kernels, checked=frozenset([files[assembly]])))
+        bundles.append(Bundle(files, kernels, checked=(draft,)))
     return merge(bundles)
