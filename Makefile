@@ -2,7 +2,7 @@
 # make generate   regenerate, prove and test every shipped schedule
 # make test       the tests, with a fixed sample of each big matrix
 # make test-full  the tests, with every matrix whole, and each dependency at its oldest version
-# make lint       ruff and mypy
+# make lint       ruff, mypy, and the layers that pyproject.toml lists
 # make bench      measure, and rewrite the tables in README.md and docs/
 # make demo       two emulated boards agree on keys over their UARTs
 # make drift      fail if generated/ or those tables are out of date
@@ -39,6 +39,7 @@ lint: $(VENV)/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: $(VENV)/installed
 	@tools/setup.sh packages $(BENCH_TOOLS)

@@ -1,10 +1,13 @@
 """Rules about the repository itself."""
 
 import ast
+import re
 import subprocess
 import sys
 
 from matrix import ROOT
+
+from nttcheck.spec.cores import CORES
 
 HEAVY = {"capstone", "elftools", "hypothesis", "jinja2", "matplotlib", "numpy", "unicorn", "z3"}
 
@@ -17,23 +20,39 @@ def modules_after(code):
     return {name.partition(".")[0] for name in result.stderr.split()}
 
 
-def test_no_source_of_the_checker_imports_the_generator():
-    imported = set()
-    for file in ROOT.glob("verify/**/*.py"):
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.Import):
-                imported |= {alias.name.partition(".")[0] for alias in node.names}
-            elif isinstance(node, ast.ImportFrom) and node.module:
-                imported.add(node.module.partition(".")[0])
-    assert "unicorn" in imported and "nttforge" not in imported
+def compared_strings(file):
+    """The string constants on either side of ==, != and `in`, or in a `case`."""
+    for node in ast.walk(ast.parse(file.read_text())):
+        sides = [node.left, *node.comparators] if isinstance(node, ast.Compare) else []
+        for side in [node.value] if isinstance(node, ast.MatchValue) else sides:
+            for part in getattr(side, "elts", [side]):
+                if isinstance(part, ast.Constant):
+                    yield part.value
+
+
+def files_that_compare(names):
+    files = [*ROOT.glob("generator/**/*.py"), *ROOT.glob("verify/**/*.py")]
+    return {str(f.relative_to(ROOT)) for f in files if names & set(compared_strings(f))}
+
+
+def test_only_the_folders_of_the_machines_know_a_core_by_name():
+    names = {*CORES, *(core.isa for core in CORES.values()), "cortex-m", "cortex-a", "armv6-m"}
+    allowed = ("generator/nttforge/targets/", "verify/nttcheck/isa/", "verify/nttcheck/spec/cores")
+    assert [file for file in files_that_compare(names) if not file.startswith(allowed)] == []
+
+
+def test_no_kind_is_told_by_its_name():
+    compares = re.compile(r"\.computes (==|!=|in|not in) [\"(]")
+    files = [*ROOT.glob("generator/**/*.py"), *ROOT.glob("verify/**/*.py")]
+    assert [file.name for file in files if compares.search(file.read_text())] == []
 
 
 def test_loading_the_whole_checker_and_its_data_runs_nothing_of_the_generator():
     loaded = modules_after(
-        "import importlib, pkgutil, nttcheck, nttcheck.resources\n"
+        "import importlib, pkgutil, nttcheck, nttcheck.binary.resources\n"
         "for module in pkgutil.walk_packages(nttcheck.__path__, 'nttcheck.'):\n"
         "    importlib.import_module(module.name)\n"
-        "assert (nttcheck.resources.c_core() / 'ring.c').exists()"
+        "assert (nttcheck.binary.resources.c_core() / 'ring.c').exists()"
     )
     assert "unicorn" in loaded and "nttforge" not in loaded
 

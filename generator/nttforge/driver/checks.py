@@ -60,7 +60,7 @@ def _prove(image: Image, contract: Contract, symbol: str, search: bool) -> dict[
 def measure_kernel(image: Image, contract: Contract, symbol: str) -> dict[str, dict[str, int]]:
     from nttcheck.cycles import measure
 
-    found = measure.measure_kernel(image, contract.target, contract.kernels[symbol])
+    found = measure.measure_figures(image, contract.target, contract.kernels[symbol])
     return {
         "figures": found.figures(),
         "functions": dict(found.functions),

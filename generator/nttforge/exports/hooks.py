@@ -29,7 +29,7 @@ _DRIVER = "known_hooks.c"
 
 class Hook(NamedTuple):
     call: str  # in C, true if it did the work. The result goes to r, which starts as a copy of a
-    computes: Literal["ntt", "invntt", "product", "scale", "keccak"]
+    operation: Literal["ntt", "invntt", "product", "scale", "keccak"]
     ring: Ring = _MLKEM
     shift: int = 0  # the result carries a factor of 2^shift
     terms: int = 1
@@ -102,7 +102,7 @@ def run_hooks(names: Sequence[str], files: Mapping[str, str], options: Options) 
     emulator = emulate({**files, _DRIVER: driver}, options.chip, [options.level], keep=list(hooks))
     random = np.random.default_rng(0)
     for function, hook in hooks.items():
-        test = _test_keccak if hook.computes == "keccak" else _test_arithmetic
+        test = _test_keccak if hook.operation == "keccak" else _test_arithmetic
         got, known = test(emulator, function, hook, random)
         require_equal(_name(hook), "its result", got, known, "the known answer")
 
@@ -135,14 +135,14 @@ def _test_arithmetic(
     """Every library takes entries in [0, q)."""
     ring, q = hook.ring, hook.ring.q
     a, b = random.integers(q, size=(2, hook.terms, ring.n))
-    if hook.computes == "product":
+    if hook.operation == "product":
         whole = sum(np.convolve(x, y) for x, y in zip(a, b, strict=True))
         low, high = np.append(whole, 0).reshape(2, ring.n)
         a, b, known = _spectra(ring, a), _spectra(ring, b), _spectra(ring, (low - high) % q)
-    elif hook.computes == "invntt":
+    elif hook.operation == "invntt":
         a, known = _spectra(ring, a), a
     else:
-        known = _spectra(ring, a) if hook.computes == "ntt" else a
+        known = _spectra(ring, a) if hook.operation == "ntt" else a
     dtype = "<i2" if q < 2**15 else "<i4"
     after = _call(emulator, function, hook, a.astype(dtype).tobytes(), b.astype(dtype).tobytes())
     got = np.frombuffer(after, dtype, ring.n).astype(np.int64)

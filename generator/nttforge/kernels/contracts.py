@@ -21,12 +21,13 @@ class Contracts:
         first = next((kernel for kernel in kernels if isinstance(kernel, dsl.Ntt)), None)
         self.coefficients, self.spectrum = self.forward(first or dsl.Ntt())
 
-    def declare(self, kernel: dsl.Kernel, computes: str) -> Kernel:
+    def declare(self, kernel: dsl.Kernel, computes: str, **parameters: int) -> Kernel:
         """A contract with its symbol and its line in the schedule, but no arguments yet."""
         name = computes
         if kernel.name is not None:
             name = arguments.identifier(kernel, "name", kernel.name)
-        return Kernel(f"{self.prefix}_{name}", computes, (), where=arguments.where(kernel))
+        symbol, where = f"{self.prefix}_{name}", arguments.where(kernel)
+        return Kernel(symbol, computes, (), parameters=parameters, where=where)
 
     def in_place(self, declared: Kernel, before: Condition, after: Condition) -> Kernel:
         """With the arguments (a)."""
