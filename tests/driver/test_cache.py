@@ -92,7 +92,7 @@ def test_the_same_image_under_a_stronger_contract_is_proved_again(warm):
     (entry,) = (e for e in entries(warm) if "tiny.S" in json.dumps(value_of(e)))
     name, files, *rest = value_of(entry)
     head, _, tail = files["contract.toml"].rpartition("range = [-32768, 32767]")
-    stronger = f"{head}range = [-48, 48]{tail}"
+    stronger = f"{head}range = [-5, 95]{tail}"
     Cache(warm).put(entry.stem, [name, files | {"contract.toml": stronger}, *rest])
     with pytest.raises(CheckFailed, match="tiny_add is refuted"):
         built(warm)

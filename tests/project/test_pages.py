@@ -9,7 +9,7 @@ from tools.benchmarks.__main__ import MARKED, find_sections
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SOURCES = ("generator", "verify", "templates", "schedules", "c", "firmware", "tools", "examples")
-UNWRITTEN = ("docs/python.md", "docs/extending.md")
+UNWRITTEN = ("docs/extending.md",)
 TEXT_SUFFIXES = {".py", ".j2", ".c", ".h", ".S", ".toml"}
 
 

@@ -35,8 +35,8 @@ BUILDS = [
     ),
 ]
 SCRATCH_REGISTERS = {
-    "cortex-m": ("r0", "r1", "r2", "r3", "r12", "lr", "cpsr"),
-    "cortex-a": ("r1", "r2", "r3", "r12", *(f"d{i}" for i in range(32))),
+    **dict.fromkeys(("thumb1", "thumb2"), ("r0", "r1", "r2", "r3", "r12", "lr", "cpsr")),
+    "neon": ("r1", "r2", "r3", "r12", *(f"d{i}" for i in range(32))),
     "msp430": ("r11", "r13", "r14", "r15"),
 }
 
@@ -94,8 +94,8 @@ def check_call(device, function, random, inputs, outputs, **options):
 def observed(device, hooks, *step):
     """What a call shows: its branches and addresses, and what it leaves behind."""
     emulator = device.emulator
-    family = emulator.target.core.family
-    if family == "msp430":
+    isa = emulator.target.core.isa
+    if isa == "msp430":
         emulator.addresses = []
         blocks = check_call(device, *step, trace=True).blocks
         seen = {"branches": blocks, "addresses": emulator.addresses}
@@ -106,7 +106,7 @@ def observed(device, hooks, *step):
         seen = {"branches": trace.branches, "addresses": trace.addresses}
     assert seen["branches"] and seen["addresses"]
     seen["stack"] = emulator.read(entry_stack_pointer(emulator.memory) - 5000, 5000)
-    seen["registers"] = [emulator.register(name) for name in SCRATCH_REGISTERS[family]]
+    seen["registers"] = [emulator.register(name) for name in SCRATCH_REGISTERS[isa]]
     return seen
 
 

@@ -3,11 +3,10 @@
 import random
 
 import pytest
-from generating import build_unit
 from matrix import scaled
 
+import nttforge
 from nttforge import Pointwise, Poly, Ring, Schedule, Target
-from nttforge.driver.pipeline import generate
 from nttforge.exports.back_ends import CORTEX_M
 
 N = 32
@@ -40,4 +39,5 @@ def drawn(seed):
 
 @pytest.mark.parametrize("seed", range(scaled(8, 24)))
 def test_a_drawn_product_is_proved_and_runs(seed):
-    assert '"verdict": "proved"' in build_unit(generate(drawn(seed), "x"))["report.json"]
+    (kernel,) = nttforge.build(drawn(seed), cache=False).report["kernels"].values()
+    assert "function" in kernel["covers"] and kernel["tested_against"] == ["C core"]

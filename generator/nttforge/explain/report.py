@@ -17,7 +17,7 @@ from nttforge.driver.unit import Unit, UnitRequest
 from nttforge.explain.facts import kernel_facts
 from nttforge.explain.forms import form_lines
 from nttforge.kernels.kind import Request
-from nttforge.kernels.ring.transform import Transform
+from nttforge.kernels.ring.transform import PlannedRoutine
 from nttforge.output.folder import check, write
 from nttforge.output.pictures import explain_output, signature
 from nttforge.resolve.loader import Source
@@ -50,7 +50,7 @@ def explain_schedule(
     if plot:
         from nttforge.explain.picture import draw  # matplotlib is slow to load
 
-        transforms = [routine for routine in routines if isinstance(routine, Transform)]
+        transforms = [routine for routine in routines if isinstance(routine, PlannedRoutine)]
         drawn = draw(transforms, file_format, signature("explain", source.name))
         write([(picture, {plot.name: drawn})])
     return {"schedule": source.name, "target": resolved.platform.target.name, "kernels": kernels}

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from nttforge import dsl
-from nttforge.idioms.catalogue import FAMILIES
+from nttforge.idioms.catalogue import METHODS
 
 _PER_PASS = ("multiply", "packed", "unroll", "twiddles")
 _UNROLLS = (1, 2, 4, 8, 16, 32)
@@ -73,7 +73,7 @@ def other_tables(written: dsl.Transform, outline: Outline) -> Iterator[dsl.Trans
 def other_arithmetic(written: dsl.Transform, outline: Outline) -> Iterator[dsl.Transform]:
     """One change each to the idiom, the butterfly, the merges and the reductions."""
     plain, layers = merges_only(outline), sum(each["layers"] for each in outline.passes)
-    for knob, values in (("multiply", FAMILIES), ("packed", (False,))):
+    for knob, values in (("multiply", METHODS), ("packed", (False,))):
         for value in values:
             if any(each[knob] != value for each in outline.passes):
                 yield filled(written, plain.with_all(**{knob: value}))

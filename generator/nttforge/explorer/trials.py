@@ -13,7 +13,7 @@ from nttforge.driver.link import assembled
 from nttforge.driver.unit import Unit, UnitRequest
 from nttforge.driver.workers import Task, Workers
 from nttforge.kernels.kind import OBSTACLES, Request
-from nttforge.kernels.ring.transform import Transform
+from nttforge.kernels.ring.transform import PlannedRoutine
 
 Record = dict[str, Any]
 
@@ -83,7 +83,7 @@ def _generate_and_measure(request: Request, symbols: Sequence[str]) -> Record:
     with assembled(trial_unit(request, artifact)) as built:
         record: Record = measure_kernel(built.image, built.contract, request.contract.symbol)
     record["artifact"] = artifact.to_json()
-    if isinstance(routine, Transform):
+    if isinstance(routine, PlannedRoutine):
         chosen = routine.chosen
         record["outline"] = [chosen.butterfly, [each._asdict() for each in chosen.passes]]
     return record
