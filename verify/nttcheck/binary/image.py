@@ -45,6 +45,11 @@ class Symbol:
     thumb: bool = False  # the Thumb bit
     ambiguous: bool = False  # it is local, and another file has one of this name
 
+    @property
+    def pointer(self) -> int:
+        """Its address as C takes it: with the Thumb bit."""
+        return self.address + 1 if self.thumb else self.address
+
 
 @dataclass(frozen=True, eq=False)
 class Image:
@@ -162,9 +167,10 @@ class Image:
             return
         entries = program.get_entries()
         home = unit.get_top_DIE().attributes.get("DW_AT_comp_dir")
-        first = 0 if program["version"] >= 5 else 1  # older tables count from 1
-        folders = [b""] * first + list(program["include_directory"])
-        files = [""] * first
+        folders, files = list(program["include_directory"]), []
+        if program["version"] < 5:  # older tables count from 1
+            folders.insert(0, b"")
+            files.append("")
         for file in program["file_entry"]:
             parts = (home.value if home else b"", folders[file.dir_index], file.name)
             path = str(Path(*map(fsdecode, parts)))
@@ -181,7 +187,7 @@ class Image:
 @cache
 def _allow_short_addresses() -> None:
     """pyelftools rejects DWARF with 16-bit addresses, unless its cache holds parsers for it."""
-    short = property(lambda _: ULInt16, lambda _, wide: None)
+    short = property(lambda _: ULInt16, lambda _, wide: None)  # it ignores the library's choice
     variant = type("ShortStructs", (DWARFStructs,), {"Dwarf_target_addr": short})
     for version in (2, 3, 4, 5):
         structs: Any = object.__new__(variant)
@@ -234,7 +240,8 @@ def _entries(elf: ELFFile) -> Iterator[tuple[Symbol, bool]]:
     table = elf.get_section_by_name(".symtab")
     for entry in table.iter_symbols() if isinstance(table, SymbolTableSection) else ():
         kind = kinds.get(entry["st_info"]["type"])
-        if kind and entry.name[:1] not in ("", "$") and isinstance(entry["st_shndx"], int):
+        is_named = entry.name and not entry.name.startswith("$")  # those only mark code and data
+        if kind and is_named and isinstance(entry["st_shndx"], int):
             address = entry["st_value"] & ~1 if kind == "function" else entry["st_value"]
             is_local = entry["st_info"]["bind"] == "STB_LOCAL"
             if kind == "label" and is_local:

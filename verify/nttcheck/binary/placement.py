@@ -4,6 +4,7 @@ Buffers follow each other from `MemoryMap.buffers`, far apart. Each is aligned a
 promises and no better, so code that needs more is caught. The stack is aligned to 8 bytes only.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -21,7 +22,7 @@ class Placement:
 
 
 def entry_stack_pointer(memory: MemoryMap) -> int:
-    return memory.stack_top - 72
+    return memory.stack_top - 72  # room for arguments, and no multiple of 16
 
 
 def place(image: Image, memory: MemoryMap, kernel: Kernel, aliasing: Aliasing = ()) -> Placement:
@@ -34,7 +35,7 @@ def place(image: Image, memory: MemoryMap, kernel: Kernel, aliasing: Aliasing = 
         address = free + memory.buffer_gap + max(member.align for member in group)
         addresses.update({member.name: address for member in group})
         end = address + max(member.size for member in group)
-        free = end + -end % memory.buffer_gap
+        free = math.ceil(end / memory.buffer_gap) * memory.buffer_gap
     arguments = []
     for argument in kernel.arguments:
         if isinstance(argument, Buffer):
@@ -43,7 +44,7 @@ def place(image: Image, memory: MemoryMap, kernel: Kernel, aliasing: Aliasing = 
             arguments.append(addresses[RANDOM])
         elif isinstance(argument, SymbolArgument):
             symbol = image.symbol(argument.symbol, kernel.where)
-            arguments.append(symbol.address + symbol.thumb)
+            arguments.append(symbol.pointer)
         else:
             arguments.append(argument.value % 2**memory.word_bits)
     entry = image.symbol(kernel.symbol, kernel.where).address

@@ -40,7 +40,7 @@ class Section(NamedTuple):
         return self.address <= address <= self.address + self.size - size
 
 
-class Form(Enum):
+class RelocationKind(Enum):
     WORD = "a whole word"
     BITS = "some bytes of a word, as the immediate of an instruction"
     DISTANCE = "the distance to a label, in a branch or a pc-relative operand"
@@ -53,7 +53,7 @@ class Relocation:
 
     address: int
     size: int
-    form: Form
+    kind: RelocationKind
     symbol: str
     target: Section | None = None
     base: Section | None = None
@@ -83,51 +83,52 @@ class Layout:
 
 class _Type(NamedTuple):
     size: int
-    form: Form
+    kind: RelocationKind
     base: str | None = None  # "here" for the relocation's own place, or "got"
     bits: range = range(0)
     target: str = "symbol"  # or "got", or "slot": the symbol's entry in the global offset table
 
 
+_WORD, _BITS, _DISTANCE = RelocationKind.WORD, RelocationKind.BITS, RelocationKind.DISTANCE
 _LOW_HALF, _HIGH_HALF = range(16), range(16, 32)
 
 # By their numbers in each machine's ELF supplement.
 _TYPES = {
     "EM_ARM": {
-        2: _Type(4, Form.WORD),  # ABS32
-        3: _Type(4, Form.WORD, "here"),  # REL32
-        10: _Type(4, Form.DISTANCE),  # THM_CALL
-        11: _Type(2, Form.DISTANCE),  # THM_PC8
-        24: _Type(4, Form.WORD, "got"),  # GOTOFF32
-        25: _Type(4, Form.WORD, "here", target="got"),  # BASE_PREL
-        26: _Type(4, Form.WORD, "got", target="slot"),  # GOT_BREL
-        30: _Type(4, Form.DISTANCE),  # THM_JUMP24
-        47: _Type(4, Form.BITS, None, _LOW_HALF),  # THM_MOVW_ABS_NC
-        48: _Type(4, Form.BITS, None, _HIGH_HALF),  # THM_MOVT_ABS
-        49: _Type(4, Form.BITS, "here", _LOW_HALF),  # THM_MOVW_PREL_NC
-        50: _Type(4, Form.BITS, "here", _HIGH_HALF),  # THM_MOVT_PREL
-        51: _Type(4, Form.DISTANCE),  # THM_JUMP19
-        52: _Type(2, Form.DISTANCE),  # THM_JUMP6
-        53: _Type(4, Form.DISTANCE),  # THM_ALU_PREL_11_0
-        54: _Type(4, Form.DISTANCE),  # THM_PC12
-        96: _Type(4, Form.WORD, "here", target="slot"),  # GOT_PREL
-        102: _Type(2, Form.DISTANCE),  # THM_JUMP11
-        103: _Type(2, Form.DISTANCE),  # THM_JUMP8
-        132: _Type(2, Form.BITS, None, range(8)),  # THM_ALU_ABS_G0_NC
-        133: _Type(2, Form.BITS, None, range(8, 16)),  # THM_ALU_ABS_G1_NC
-        134: _Type(2, Form.BITS, None, range(16, 24)),  # THM_ALU_ABS_G2_NC
-        135: _Type(2, Form.BITS, None, range(24, 32)),  # THM_ALU_ABS_G3
+        2: _Type(4, _WORD),  # ABS32
+        3: _Type(4, _WORD, "here"),  # REL32
+        10: _Type(4, _DISTANCE),  # THM_CALL
+        11: _Type(2, _DISTANCE),  # THM_PC8
+        24: _Type(4, _WORD, "got"),  # GOTOFF32
+        25: _Type(4, _WORD, "here", target="got"),  # BASE_PREL
+        26: _Type(4, _WORD, "got", target="slot"),  # GOT_BREL
+        30: _Type(4, _DISTANCE),  # THM_JUMP24
+        47: _Type(4, _BITS, None, _LOW_HALF),  # THM_MOVW_ABS_NC
+        48: _Type(4, _BITS, None, _HIGH_HALF),  # THM_MOVT_ABS
+        49: _Type(4, _BITS, "here", _LOW_HALF),  # THM_MOVW_PREL_NC
+        50: _Type(4, _BITS, "here", _HIGH_HALF),  # THM_MOVT_PREL
+        51: _Type(4, _DISTANCE),  # THM_JUMP19
+        52: _Type(2, _DISTANCE),  # THM_JUMP6
+        53: _Type(4, _DISTANCE),  # THM_ALU_PREL_11_0
+        54: _Type(4, _DISTANCE),  # THM_PC12
+        96: _Type(4, _WORD, "here", target="slot"),  # GOT_PREL
+        102: _Type(2, _DISTANCE),  # THM_JUMP11
+        103: _Type(2, _DISTANCE),  # THM_JUMP8
+        132: _Type(2, _BITS, None, range(8)),  # THM_ALU_ABS_G0_NC
+        133: _Type(2, _BITS, None, range(8, 16)),  # THM_ALU_ABS_G1_NC
+        134: _Type(2, _BITS, None, range(16, 24)),  # THM_ALU_ABS_G2_NC
+        135: _Type(2, _BITS, None, range(24, 32)),  # THM_ALU_ABS_G3
     },
     "EM_MSP430": {
-        2: _Type(2, Form.DISTANCE),  # 10_PCREL
-        3: _Type(2, Form.WORD),  # 16
-        4: _Type(2, Form.WORD, "here"),  # 16_PCREL
-        5: _Type(2, Form.WORD),  # 16_BYTE
-        6: _Type(2, Form.WORD, "here"),  # 16_PCREL_BYTE
+        2: _Type(2, _DISTANCE),  # 10_PCREL
+        3: _Type(2, _WORD),  # 16
+        4: _Type(2, _WORD, "here"),  # 16_PCREL
+        5: _Type(2, _WORD),  # 16_BYTE
+        6: _Type(2, _WORD, "here"),  # 16_PCREL_BYTE
     },
 }
 _NO_RELOCATION = 0
-_UNKNOWN = _Type(4, Form.UNKNOWN)
+_UNKNOWN = _Type(4, RelocationKind.UNKNOWN)
 
 
 def with_markers(relocatable: bytes) -> bytes:
@@ -177,10 +178,8 @@ class _Reader:
         relocations: dict[int, Relocation] = {}
         for relocation in self._all_relocations():
             for address in range(relocation.address, relocation.address + relocation.size):
-                overlaps = relocations.get(address, relocation) != relocation
-                relocations[address] = (
-                    replace(relocation, form=Form.UNKNOWN) if overlaps else relocation
-                )
+                if relocations.setdefault(address, relocation) != relocation:  # two overlap
+                    relocations[address] = replace(relocation, kind=RelocationKind.UNKNOWN)
         homes = {  # globals come last, so they win over a local's name
             symbol.name: self._part(symbol["st_shndx"], symbol["st_value"])
             for symbol in self.symbols
@@ -203,48 +202,56 @@ class _Reader:
                         yield from self._relocations(entry, table["sh_info"], contents)
 
     def _relocations(self, entry: Any, index: int, contents: bytes) -> Iterator[Relocation]:
-        kind = _TYPES[self.elf["e_machine"]].get(entry["r_info_type"], _UNKNOWN)
+        """What one ELF entry stands for: nothing if it is a plain number, and two via the GOT."""
+        type_ = _TYPES[self.elf["e_machine"]].get(entry["r_info_type"], _UNKNOWN)
         offset, symbol = entry["r_offset"], self.symbols[entry["r_info_sym"]]
         address, home = self.parts[index][0].address + offset, symbol["st_shndx"]
         name = symbol.name or (self.elf.get_section(home).name if isinstance(home, int) else "")
-        field = contents[offset : offset + kind.size]
+        field = contents[offset : offset + type_.size]
         is_thumb = symbol["st_info"]["type"] == "STT_FUNC" and symbol["st_value"] % 2 == 1
         found = Relocation(
             address,
-            kind.size,
-            kind.form,
+            type_.size,
+            type_.kind,
             name,
-            bits=kind.bits,
+            bits=type_.bits,
             unlinked=field,
             to_function=is_thumb,
         )
-        base = {"here": self._part(index, offset), "got": self.got}.get(kind.base or "")
-        if kind.target == "got":
+        base = {"here": self._part(index, offset), "got": self.got}.get(type_.base or "")
+        if type_.target == "got":
             yield replace(found, target=self.got, base=base)
             return
         if home not in self.parts:
             is_number = home == "SHN_ABS" or entry["r_info_sym"] == 0
-            if not (is_number and kind.form in (Form.WORD, Form.BITS) and base is None):
+            if not (
+                is_number
+                and type_.kind in (RelocationKind.WORD, RelocationKind.BITS)
+                and base is None
+            ):
                 problem = 'No section that is loaded ("a") defines it in these files.'
-                yield replace(found, form=Form.UNKNOWN, problem=problem)
+                yield replace(found, kind=RelocationKind.UNKNOWN, problem=problem)
             return
-        addend = entry["r_addend"] if entry.is_RELA() else _addend(kind, field)
+        addend = entry["r_addend"] if entry.is_RELA() else _addend(type_, field)
         # A linker looks up a merged constant by its symbol, or by the addend if it has none.
         anonymous = symbol["st_info"]["type"] == "STT_SECTION"
         target = self._part(home, addend if anonymous else symbol["st_value"])
-        origin = {"here": address, "got": self.got.address}.get(kind.base or "", 0)
-        if kind.target == "slot":
-            self.linked.stream.seek(next(self.linked.address_offsets(address, 4)))
-            word = int.from_bytes(self.linked.stream.read(4), "little")
-            slot = Section(f"the address of {name}", (word - addend + origin) % 2**32, 4, 4, -1)
+        origin = {"here": address, "got": self.got.address}.get(type_.base or "", 0)
+        if type_.target == "slot":
+            slot_address = (self._linked_word(address) - addend + origin) % 2**32
+            slot = Section(f"the address of {name}", slot_address, 4, 4, -1)
             self.slots.add(slot)
-            yield Relocation(slot.address, 4, Form.WORD, name, target)
+            yield Relocation(slot.address, 4, RelocationKind.WORD, name, target)
             target = slot
         whole = self.parts[home][0].address + symbol["st_value"] + addend - origin
         if is_thumb and addend & 1:
             problem = "It has the Thumb bit already, and linkers differ on adding 1 to that."
-            found = replace(found, form=Form.UNKNOWN, problem=problem)
+            found = replace(found, kind=RelocationKind.UNKNOWN, problem=problem)
         yield replace(found, target=target, base=base, whole=whole % 2**32)
+
+    def _linked_word(self, address: int) -> int:
+        self.linked.stream.seek(next(self.linked.address_offsets(address, 4)))
+        return int.from_bytes(self.linked.stream.read(4), "little")
 
 
 def _symbols(elf: ELFFile) -> list[Any]:
@@ -269,14 +276,14 @@ def _movable_parts(section: Any, start: int, number: int) -> Iterator[Section]:
         yield Section(name, start + begin, end - begin, math.gcd(align, begin), number)
 
 
-def _addend(kind: _Type, field: bytes) -> int:
+def _addend(type_: _Type, field: bytes) -> int:
     """Arm keeps it in the bytes that are to be replaced. A distance's is never needed."""
-    if kind.form is Form.WORD:
+    if type_.kind is RelocationKind.WORD:
         return int.from_bytes(field, "little", signed=True)
-    if kind.form is not Form.BITS:
+    if type_.kind is not RelocationKind.BITS:
         return 0
-    if kind.size == 2:
+    if type_.size == 2:
         return field[0]
-    first, second = struct.unpack("<HH", field)
+    first, second = struct.unpack("<HH", field)  # movw and movt scatter it as imm4:i:imm3:imm8
     value = (first & 15) << 12 | (first >> 10 & 1) << 11 | (second >> 12 & 7) << 8 | second & 255
-    return int(value ^ 0x8000) - 0x8000
+    return int.from_bytes(value.to_bytes(2, "little"), "little", signed=True)

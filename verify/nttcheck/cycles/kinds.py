@@ -72,7 +72,7 @@ def _operation(instruction: Instruction, state: _State, few_registers: bool) -> 
         return "loops"
     holds = max((state.get(r, _Holds.CONTROL) for r in instruction.reads), default=_Holds.CONTROL)
     if instruction.kind.startswith("multiply"):
-        holds = max(holds, _Holds.TWIDDLE)  # one that is computed on the fly
+        holds = max(holds, _Holds.TWIDDLE)  # a product of constants is a derived twiddle
     state.update(dict.fromkeys(instruction.writes, holds))
     if holds == _Holds.TWIDDLE or instruction.kind == "constant":
         return "twiddles"

@@ -73,13 +73,12 @@ def measure_call(emulator: Emulator, function: str | int, arguments: Sequence[in
         function, arguments, on_block=recorder.block, on_image_read=recorder.image_read
     )
     trace, code = recorder.trace, recorder.code
-    reads_flash = {
-        instruction
-        for instruction, reads in recorder.image_reads.items()
-        if any(
-            not s.writable and s.address <= min(reads)[0] < s.end for s in emulator.image.segments
-        )
-    }
+    reads_flash = set()
+    for instruction, reads in recorder.image_reads.items():
+        lowest_address, _ = min(reads)
+        segment = emulator.image.segment_at(lowest_address)
+        if segment and not segment.writable:
+            reads_flash.add(instruction)
     by_address, stalls = model.price_trace(trace, code, reads_flash)
     instructions = sum(count * len(code[block]) for block, count in Counter(trace).items())
     stack = max(entry_stack_pointer(emulator.memory) - recorder.lowest_stack, emulator.stack_used())

@@ -1,5 +1,6 @@
 """Call functions of an image in an emulator, with memory laid out as placement.py describes."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -78,7 +79,8 @@ class Emulator(ABC):
         bottom = self.memory.stack_top - self.memory.stack_bytes
         stack = self.read(bottom, entry_stack_pointer(self.memory) - bottom)
         word = self.memory.word_bits // 8
-        return -(-len(stack.lstrip(bytes([FILL]))) // word) * word
+        changed = len(stack.lstrip(bytes([FILL])))
+        return math.ceil(changed / word) * word
 
     def load_kernel(
         self, kernel: Kernel, inputs: Mapping[str, ArrayLike], aliasing: Aliasing = ()
@@ -87,7 +89,7 @@ class Emulator(ABC):
         placement = place(self.image, self.memory, kernel, aliasing)
         for buffer in kernel.buffers:
             self.write(placement.addresses[buffer.name], bytes([FILL]) * buffer.size)
-        if random := kernel.randomness:  # unless it is among the inputs: the longest delays
+        if random := kernel.randomness:  # all ones give the longest delays; `inputs` may differ
             self.write(placement.addresses[random.name], b"\xff" * random.size)
         for buffer in kernel.memory:
             if buffer.name in inputs:

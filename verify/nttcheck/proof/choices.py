@@ -155,7 +155,8 @@ def _joined(first: _State, second: _State, memory: ForkingMemory, fork: int) -> 
             if (other := theirs.get(offset)) and other[0] == cell[0] and _same(other[1], cell[1])
         }
         # A cell that the frame lacks reads as junk, but one that a buffer lacks as its input.
-        if index and (lost := (mine.keys() | theirs.keys()) - common.keys()):
+        is_frame = index == 0
+        if not is_frame and (lost := (mine.keys() | theirs.keys()) - common.keys()):
             raise Refusal(
                 f"what {memory.name_of(index)} holds at byte {min(lost)} depends on the randomness",
                 why=["Every value of the random bits that are taken here must give one result."],

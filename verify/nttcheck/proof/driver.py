@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from nttcheck.binary.image import Image
 from nttcheck.errors import BadInput, UserError, did_you_mean
 from nttcheck.proof.arithmetic import Established, prove_map
-from nttcheck.proof.chains import check_chain
 from nttcheck.proof.opaque import prove_ranges
 from nttcheck.proof.refusal import Refusal
 from nttcheck.proof.replay import Replayer
@@ -15,6 +14,7 @@ from nttcheck.proof.report import Counterexample, KernelProof, ProofReport
 from nttcheck.proof.run import Run, execute
 from nttcheck.proof.solver import Solver
 from nttcheck.proof.status import prove_zeros
+from nttcheck.spec.chains import check_chain
 from nttcheck.spec.claims import RangesOnly
 from nttcheck.spec.contract import Aliasing, Contract, Kernel, describe_aliasing
 

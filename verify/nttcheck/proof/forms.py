@@ -94,7 +94,7 @@ class Expansion:
         low, high = _interval(self.atoms, self.constant, self.constant)
         if self.remainders:
             low, high = _interval(self.remainders, low, high)
-        return -(-low >> self.scale), high >> self.scale
+        return -(-low >> self.scale), high >> self.scale  # both are rounded inwards
 
 
 class Form:

@@ -153,7 +153,8 @@ class Graph:
         if isinstance(b, int):
             top = 1 << (bits - 1)
             b &= 2 * top - 1
-            if op is XOR and b % top in (0, top - 1):  # flipping the top bit adds it
+            # Flipping the top bit adds it, and flipping all the bits below it subtracts from them.
+            if op is XOR and b % top in (0, top - 1):
                 return self.sub(b, a) if b % top else self.add(a, b)
             if b == 0:
                 return 0 if op is AND else a

@@ -33,7 +33,7 @@ class Products:
         result = constant(0)
         for c, a in left:
             for d, b in right:
-                atom = self._atom(a, b) if a and b else a or b
+                atom = self._atom(a, b) if a and b else (a or b)
                 result = result.plus(form_of(atom) if atom else constant(1), c * d)
         return result
 
@@ -56,7 +56,7 @@ class Products:
             numerator, below = argument.plus(form_of(remainder), -1 << inner), inner + floor.shift
             result = result.times(1 << max(below - scale, 0))
             scale = max(scale, below)
-            result = result.plus(numerator, c << scale - below)
+            result = result.plus(numerator, c << (scale - below))
         return result, scale
 
     def _atom(self, a: Atom, b: Atom) -> Atom:

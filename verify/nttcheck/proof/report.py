@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from nttcheck.errors import CheckFailed, Location
+from nttcheck.spec.chains import ChainProof
 from nttcheck.spec.contract import Aliasing
 
 Verdict = Literal["proved", "refuted", "not proved"]
@@ -79,34 +80,6 @@ class KernelProof:
             "line": self.where.line if self.where else None,
             "counterexample": self.counterexample.to_json() if self.counterexample else None,
         }
-
-
-@dataclass(frozen=True)
-class ChainProof:
-    """Whether each kernel's promise is what the next one needs."""
-
-    symbols: tuple[str, ...]
-    reason: str = ""  # empty if it is
-    where: Location | None = None
-
-    @property
-    def proved(self) -> bool:
-        return not self.reason
-
-    @property
-    def verdict(self) -> Verdict:
-        return "proved" if self.proved else "not proved"
-
-    def error(self) -> CheckFailed:
-        return CheckFailed(
-            f"the chain {' -> '.join(self.symbols)} does not fit together",
-            where=self.where,
-            why=self.reason,
-            fix="make each kernel's ensures suit the requires of the next.",
-        )
-
-    def to_json(self) -> dict[str, Any]:
-        return {"kernels": list(self.symbols), "verdict": self.verdict, "reason": self.reason}
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from nttcheck.proof.graph import Source
 CANDIDATES = 2048  # values tried at once for one input
 MAX_RESTARTS = 400
 MAX_WORK = 300_000  # symbols evaluated on such a vector; a count, so that every run agrees
+REPLAY_WORK = 100  # what it counts for each input that it offers
 
 Values = dict[Symbol, Any]  # each an int, or an int64 vector with one entry per candidate
 
@@ -67,8 +68,9 @@ def ascend(goal: Goal, random: np.random.Generator) -> Iterator[dict[Source, int
                 work += 2 + len(dependants[atom])
                 if best >= goal.threshold or work > MAX_WORK:
                     break
-        work += len(symbols) + 100 * (best >= goal.threshold)
+        work += len(symbols)
         if best >= goal.threshold:
+            work += REPLAY_WORK
             yield {goal.leaves[atom]: values[atom] for atom in inputs}
 
 

@@ -5,7 +5,7 @@ image that came linked has final addresses.
 """
 
 from nttcheck.binary.image import Image, Segment
-from nttcheck.binary.relocatable import Form, Layout, Relocation, Section
+from nttcheck.binary.relocatable import Layout, Relocation, RelocationKind, Section
 from nttcheck.errors import Location
 from nttcheck.proof.refusal import Leak, Refusal
 from nttcheck.proof.words import (
@@ -43,7 +43,7 @@ class Sections:
         home = self._layout.homes.get(name) if self.image.layout else self._whole
         if home is None:
             raise Refusal(f"{name} lies in no section of its own", fix="define it in .rodata.")
-        return self._address(home, symbol.address + symbol.thumb)
+        return self._address(home, symbol.pointer)
 
     def beside(self, site: int, address: int) -> Word:
         """A place that the instruction at `site` reaches by a fixed distance."""
@@ -51,7 +51,7 @@ class Sections:
 
     def labelled(self, relocation: Relocation, address: int) -> Word:
         """A place that the linker has given an instruction the distance to."""
-        if relocation.form is not Form.DISTANCE or relocation.target is None:
+        if relocation.kind is not RelocationKind.DISTANCE or relocation.target is None:
             raise link_dependent(relocation)
         return self._address(relocation.target, address)
 
@@ -62,7 +62,7 @@ class Sections:
             return None
         found = {relocations.get(at) for at in places}
         relocation = next(filter(None, found))
-        if len(found) > 1 or relocation.size != size or relocation.form is Form.UNKNOWN:
+        if len(found) > 1 or relocation.size != size or relocation.kind is RelocationKind.UNKNOWN:
             raise link_dependent(relocation)
         return relocation
 
@@ -156,7 +156,7 @@ class Sections:
         start = address - segment.address
         value = int.from_bytes(segment.data[start : start + size], "little")
         relocation = self.relocation_in(address, size)
-        if relocation and relocation.form is not Form.WORD:
+        if relocation and relocation.kind is not RelocationKind.WORD:
             raise link_dependent(relocation)
         return self.relocated(relocation, value) if relocation else value
 
@@ -209,7 +209,7 @@ class Sections:
 
 
 def link_dependent(relocation: Relocation) -> Refusal:
-    unknown = relocation.form is Form.UNKNOWN
+    unknown = relocation.kind is RelocationKind.UNKNOWN
     return Refusal(
         f"the result depends on how {relocation.symbol or 'an address'} is linked",
         why=[relocation.problem if unknown else "Only a part of what the linker writes is used."],

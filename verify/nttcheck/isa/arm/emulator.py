@@ -33,9 +33,9 @@ class ThumbEmulator(Emulator):
 
     def write(self, address: int, data: bytes) -> None:
         """Store bytes, mapping their pages if need be."""
-        wanted = range(address // PAGE, -(-(address + len(data)) // PAGE))
+        wanted = range(address // PAGE, (address + len(data) + PAGE - 1) // PAGE)
         missing = [page for page in wanted if page not in self._pages]
-        if len(missing) == len(wanted) > 0:
+        if missing and len(missing) == len(wanted):
             self.uc.mem_map(missing[0] * PAGE, len(missing) * PAGE)
         else:
             for page in missing:

@@ -28,6 +28,9 @@ class Alu:
 
         self.flags = Flags(unknown, unknown, unknown, unknown)
 
+    def set_flag(self, name: str, value: bool) -> None:
+        self.flags = self.flags._replace(**{name: _one if value else _zero})
+
     def holds(self, jump: str) -> Term:
         flags, graph = self.flags, self.graph
         if jump in _OPPOSITES:
@@ -66,7 +69,8 @@ class Alu:
                 return self._logic(words.wrap(words.field(old, 0, 8, True)), bits)
         shifted = words.field(old, 1, bits - 1, signed=name == "rra")
         if name == "rrc":
-            shifted = self.graph.add(shifted, self.graph.mul(self.flags.carry(), 1 << bits - 1, 16))
+            top = self.graph.mul(self.flags.carry(), 1 << (bits - 1), 16)
+            shifted = self.graph.add(shifted, top)
         return self._set(words.wrap(shifted), bits, lambda: words.field(old, 0, 1), _zero)
 
     def _sum(self, result: Word, a: Word, b: Word, sign: int, extra: Term, bits: int) -> Word:
@@ -82,7 +86,7 @@ class Alu:
             return graph.add(graph.shift(exact(False), bits), int(sign < 0))
 
         def overflow() -> Term:
-            return graph.field(graph.add(exact(True), 1 << bits - 1), bits, 1)
+            return graph.field(graph.add(exact(True), 1 << (bits - 1)), bits, 1)
 
         return self._set(result, bits, carry, overflow)
 

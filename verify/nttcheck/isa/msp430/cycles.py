@@ -14,6 +14,7 @@ from nttcheck.isa.msp430.decode import (
     Mode,
     Operand,
     decode_all,
+    signed,
 )
 from nttcheck.spec.cores import Target
 
@@ -46,10 +47,6 @@ def _register(operand: Operand, moved_by: int) -> tuple[str, ...]:
     return (NAMES[operand.register],) if operand.mode is Mode.REGISTER else ()
 
 
-def _signed(word: int) -> int:
-    return (word ^ 0x8000) - 0x8000
-
-
 def _described(instruction: Instruction, moved_by: int) -> model.Instruction:
     """`moved_by` is how far this chip's multiplier lies beyond MULTIPLIER."""
     name, source, destination = instruction.name, instruction.source, instruction.destination
@@ -57,19 +54,21 @@ def _described(instruction: Instruction, moved_by: int) -> model.Instruction:
     writes = _register(destination, moved_by) if instruction.writes else ()
     if name != "mov" or destination.value - moved_by == OP2:
         reads += _register(destination, moved_by)
-    kind = "multiply" if "multiplier" in writes else "move" if name == "mov" else "other"
+    kind = "move" if name == "mov" else "other"
+    if "multiplier" in writes:
+        kind = "multiply"
     bases: tuple[str, ...] = ()
     offset = change = 0
     for operand, access in ((source, "load"), (destination, "store")):
         if operand.in_memory and not _register(operand, moved_by):
-            kind, offset = access, _signed(operand.value)
+            kind, offset = access, signed(operand.value, 16)
             bases = ("pc" if operand.register == CG else NAMES[operand.register],)
     if name in ("push", "call"):
         kind, bases, offset, change = "store", ("sp",), -2, -2
     elif (source.mode, source.register) == (Mode.STEPPING, SP):
         change = 2
     elif destination.is_register(SP) and source.is_number and name in ("add", "sub"):
-        change = _signed(source.value) * (1 if name == "add" else -1)
+        change = signed(source.value, 16) * (1 if name == "add" else -1)
     if instruction.branches:
         kind, bases, writes = "branch", (), ("pc",)
     conditional = name in JUMPS and name != "jmp"

@@ -107,13 +107,19 @@ class Instruction:
         return 2 if operand.register == SP else self.width
 
 
+def signed(word: int, bits: int) -> int:
+    """The low bits of a word, in two's complement."""
+    low = word % (1 << bits)
+    return low - (1 << bits) if low >> (bits - 1) else low
+
+
 def decode(code: bytes, address: int) -> Instruction:
     """The instruction at the start of `code`, which lies at `address`."""
     words = _Words(code, address)
     word = words.take()
     width = 1 if word & 0x40 else 2
     if word >> 13 == 1:
-        target = address + 2 + 2 * ((word & 0x3FF ^ 0x200) - 0x200) & 0xFFFF
+        target = (address + 2 + 2 * signed(word, 10)) & 0xFFFF
         source = Operand(Mode.IMMEDIATE, value=target)
         return Instruction(address, 2, JUMPS[word >> 10 & 7], source, NOTHING, 2)
     if word >> 14 and (name := _DOUBLE[(word >> 12) - 4]):
@@ -125,8 +131,9 @@ def decode(code: bytes, address: int) -> Instruction:
             words.require(name == "mov" and width == 2)
             cycles = prices.to_pc
         return Instruction(address, words.size, name, source, destination, cycles, width)
-    words.require(0 <= (word >> 7) - 0x20 < len(_SINGLE))
-    name, operand = _SINGLE[word >> 7 & 7], words.operand(word & 15, word >> 4 & 3)
+    opcode = word >> 7 & 7
+    words.require(word >> 10 == 0b000100 and opcode < len(_SINGLE))
+    name, operand = _SINGLE[opcode], words.operand(word & 15, word >> 4 & 3)
     words.require(width == 2 or name in ("rrc", "rra", "push"))
     prices = _CYCLES[operand.mode]
     if name in ("push", "call"):
@@ -166,7 +173,7 @@ class _Words:
             return Operand(Mode.CONSTANT, value=_GENERATED[register, mode])
         if mode == 1 and register == PC:
             here = self.address + self.size
-            return Operand(Mode.SYMBOLIC, value=here + self.take() & 0xFFFF)
+            return Operand(Mode.SYMBOLIC, value=(here + self.take()) & 0xFFFF)
         if mode == 1 and register == SR:
             return Operand(Mode.ABSOLUTE, value=self.take())
         if mode == 1:

@@ -35,6 +35,7 @@ from nttcheck.isa.msp430.decode import (
     Operand,
     Undefined,
     decode,
+    signed,
 )
 from nttcheck.isa.msp430.endless import EndlessLoopWatch
 from nttcheck.spec.cores import Target
@@ -49,7 +50,7 @@ class _Crash(Exception):
 
 def junk(register: int) -> int:
     """What a register holds on entry, if it carries no argument."""
-    return 0x9E37 * register & 0xFFFF
+    return (0x9E37 * register) & 0xFFFF
 
 
 class Msp430Emulator(Emulator):
@@ -68,9 +69,8 @@ class Msp430Emulator(Emulator):
         self._kinds[base : base + size] = bytes([_MULTIPLIER]) * size
         stack = range(self.memory.stack_top - self.memory.stack_bytes, self.memory.stack_top)
         for segment in image.segments:
-            if segment.end > 1 << 16 or max(segment.address, stack[0]) < min(
-                segment.end, stack.stop
-            ):
+            meets_stack = segment.address < stack.stop and stack.start < segment.end
+            if segment.end > 1 << 16 or meets_stack:
                 raise BadInput(
                     f"{segment.name}, at {segment.address:#x}, does not fit the emulated chip",
                     why=f"It has 64 KB, with the stack at {stack[0]:#x}-{stack.stop:#x}.",
@@ -103,7 +103,7 @@ class Msp430Emulator(Emulator):
     def allocate(self, data: bytes, offset: int = 0) -> int:
         address = self._free + 16 + offset
         self.write(address, data)
-        self._free = address + len(data) + 15 & -16
+        self._free = (address + len(data) + 15) // 16 * 16
         return address
 
     def register(self, name: str) -> int:
@@ -134,7 +134,8 @@ class Msp430Emulator(Emulator):
                     blocks.append((start, end - start))
                 if on_block:
                     on_block(start, end - start)
-                for registers[PC], step in steps:
+                for address, step in steps:
+                    registers[PC] = address
                     step()
         except _Crash as crash:
             raise self._fault(entry, f"crashed: {crash}") from None
@@ -191,30 +192,30 @@ class Msp430Emulator(Emulator):
             self._bytes[address + 1] = value >> 8
         register = address - self._moved_by
         if kind == _MULTIPLIER and register < OP2:
-            self._operation = register & -2
+            self._operation = register & ~1
         elif register == OP2:
             self._multiply()
 
     def _multiply(self) -> None:
         data, operation = memoryview(self._bytes)[self._moved_by :], self._operation
-        signed = operation in (MPYS, MACS)
-        total = int.from_bytes(data[operation : operation + 2], "little", signed=signed)
-        total *= int.from_bytes(data[OP2 : OP2 + 2], "little", signed=signed)
+        is_signed = operation in (MPYS, MACS)
+        total = int.from_bytes(data[operation : operation + 2], "little", signed=is_signed)
+        total *= int.from_bytes(data[OP2 : OP2 + 2], "little", signed=is_signed)
         if operation in (MAC, MACS):
             total += int.from_bytes(data[RESLO : RESHI + 2], "little")
-        extension = -(total >> 31 & 1) if signed else total >> 32
+        extension = -(total >> 31 & 1) if is_signed else total >> 32
         result = total & 0xFFFF_FFFF | (extension & 0xFFFF) << 32
         data[RESLO : SUMEXT + 2] = result.to_bytes(6, "little")
 
     def _locator(self, instruction: Instruction, operand: Operand) -> Callable[[], int]:
         registers, number, value = self.registers, operand.register, operand.value
         if operand.mode is not Mode.STEPPING:  # r3 holds zero, for the modes without a register
-            return lambda: registers[number] + value & 0xFFFF
+            return lambda: (registers[number] + value) & 0xFFFF
         step = instruction.step(operand)
 
         def stepping() -> int:
             address = registers[number]
-            registers[number] = address + step & 0xFFFF
+            registers[number] = (address + step) & 0xFFFF
             return address
 
         return stepping
@@ -239,8 +240,8 @@ class Msp430Emulator(Emulator):
 
         def push() -> None:
             value = source()
-            store(registers[SP] - 2 & 0xFFFF, width, following if name == "call" else value)
-            registers[SP] = registers[SP] - 2 & 0xFFFF
+            store((registers[SP] - 2) & 0xFFFF, width, following if name == "call" else value)
+            registers[SP] = (registers[SP] - 2) & 0xFFFF
             if name == "call":
                 registers[PC] = value
 
@@ -290,11 +291,19 @@ _CONDITIONS: dict[str, Callable[[int], object]] = {
 def _operation(name: str, width: int, registers: list[int]) -> Callable[[int, int], int]:
     """From the source and the old destination to the result. It sets the flags."""
     bits = 8 * width
-    mask, sign = (1 << bits) - 1, 1 << bits - 1
+    mask, sign = (1 << bits) - 1, 1 << (bits - 1)
 
     def flagged(result: int, carry: int, overflow: int = 0) -> int:
-        flags = NEGATIVE if result & sign else 0 if result else ZERO
-        registers[SR] = registers[SR] & ~FLAGS | flags | carry | (OVERFLOW if overflow else 0)
+        status = registers[SR] & ~FLAGS
+        if result & sign:
+            status |= NEGATIVE
+        if result == 0:
+            status |= ZERO
+        if carry:
+            status |= CARRY
+        if overflow:
+            status |= OVERFLOW
+        registers[SR] = status
         return result
 
     def add(a: int, b: int, carry: int) -> int:
@@ -315,8 +324,8 @@ def _operation(name: str, width: int, registers: list[int]) -> Callable[[int, in
         "bic": lambda a, b: b & ~a,
         "bis": lambda a, b: a | b,
         "rra": lambda a, b: flagged(b >> 1 | b & sign, b & 1),
-        "rrc": lambda a, b: flagged(b >> 1 | (registers[SR] & CARRY) * sign, b & 1),
+        "rrc": lambda a, b: flagged(b >> 1 | (sign if registers[SR] & CARRY else 0), b & 1),
         "swpb": lambda a, b: b >> 8 | (b & 0xFF) << 8,
-        "sxt": lambda a, b: logic((b & 0xFF ^ 0x80) - 0x80 & mask),
+        "sxt": lambda a, b: logic(signed(b, 8) & mask),
     }
     return operations[{"cmp": "sub", "bit": "and"}.get(name, name)]

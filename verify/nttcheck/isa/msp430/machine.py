@@ -1,9 +1,8 @@
 """Run an MSP430 function on abstract data, under the rules of the MSP430 EABI."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
-from nttcheck.binary.relocatable import Form
+from nttcheck.binary.relocatable import RelocationKind
 from nttcheck.isa.msp430.alu import Alu
 from nttcheck.isa.msp430.decode import (
     ARGUMENTS,
@@ -27,7 +26,7 @@ from nttcheck.isa.msp430.decode import (
     decode,
 )
 from nttcheck.isa.msp430.multiplier import Interrupts, Multiplier
-from nttcheck.proof.graph import Node, Term
+from nttcheck.proof.graph import Node
 from nttcheck.proof.memory import Memory
 from nttcheck.proof.refusal import Leak, Refusal
 from nttcheck.proof.sections import link_dependent, ran_off
@@ -117,9 +116,9 @@ class Msp430:
         if operand.mode not in _EXTENDED:
             return operand.value
         origin = site if operand.mode is Mode.SYMBOLIC else 0
-        word: Word = operand.value - origin & 0xFFFF
+        word: Word = (operand.value - origin) & 0xFFFF
         if relocation := self.sections.relocation_in(site, 2):
-            if relocation.form is not Form.WORD:
+            if relocation.kind is not RelocationKind.WORD:
                 raise link_dependent(relocation)
             word = self.sections.relocated(relocation, operand.value - origin)
         return self.words.add(self.sections.beside(site, site), word) if origin else word
@@ -155,13 +154,12 @@ class Msp430:
                 self._store(address, instruction.width, result)
         elif not instruction.branches:
             number = destination.register
-            result = self._result(
-                instruction, source, 0 if number == CG else self.registers[number]
-            )
+            old = 0 if number == CG else self.registers[number]
+            result = self._result(instruction, source, old)
             if instruction.writes:
-                self._set(
-                    number, result if instruction.width == 2 else self.words.field(result, 0, 8)
-                )
+                if instruction.width == 1:  # which clears the register's upper byte
+                    result = self.words.field(result, 0, 8)
+                self._set(number, result)
         return self._target(source) if instruction.branches else self._after(instruction)
 
     def _result(self, instruction: Instruction, source: Word, old: Word) -> Word:
@@ -246,8 +244,7 @@ class Msp430:
             self.interrupts.masked = True
         elif instruction.width == 2 and name in ("bic", "bis") and source in _FLAG_NAMES:
             assert isinstance(source, int)
-            flag: Callable[[], Term] = lambda: int(name == "bis")  # noqa: E731
-            alu.flags = alu.flags._replace(**{_FLAG_NAMES[source]: flag})
+            alu.set_flag(_FLAG_NAMES[source], name == "bis")
         elif (name, source) == ("bis", GIE):
             raise Refusal(
                 "eint enables interrupts, though the caller may have disabled them",

@@ -61,10 +61,8 @@ class Simulator:
         self._served = handler.symbol("served").address
         self._memory = bytearray(b"\xff" * (1 << 16))
         for segment in (*image.segments, *handler.segments):
-            if (
-                segment not in handler.segments
-                and not 0x200 <= segment.address < segment.end <= home
-            ):
+            fits = segment.address >= 0x200 and segment.end <= home
+            if not fits and segment not in handler.segments:
                 raise BadInput(
                     f"{segment.name}, at {segment.address:#x}, does not fit the simulator",
                     why=f"The code under test may lie in 0x200-{home:#x}.",

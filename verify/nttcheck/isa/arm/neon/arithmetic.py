@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from nttcheck.isa.arm.neon.lanes import Builder, Lanes
+from nttcheck.isa.arm.neon.lanes import Builder, Lanes, Read
 from nttcheck.isa.arm.semantics.decode import Immediate
 from nttcheck.isa.arm.semantics.state import Step
 from nttcheck.proof.graph import AND, OR, XOR, Graph, Op, Term, view_of
@@ -19,6 +19,11 @@ class Rule(NamedTuple):
     widens: bool = False
     narrows: bool = False
 
+    def result_bits(self, bits: int) -> int:
+        if self.widens:
+            return 2 * bits
+        return bits // 2 if self.narrows else bits
+
 
 def _halved(function: Callable[[Graph, Term, Term], Term]) -> Function:
     return lambda graph, a, b, _: graph.shift(function(graph, a, b), 1)
@@ -26,7 +31,8 @@ def _halved(function: Callable[[Graph, Term, Term], Term]) -> Function:
 
 def _shift_right(rounds: bool, graph: Graph, a: Term, amount: Term, _: int) -> Term:
     assert isinstance(amount, int)
-    return graph.shift(graph.add(a, rounds << amount >> 1), amount)
+    half = (1 << amount) // 2
+    return graph.shift(graph.add(a, half) if rounds else a, amount)
 
 
 def _shift_left(graph: Graph, a: Term, amount: Term, bits: int) -> Term:
@@ -36,8 +42,9 @@ def _shift_left(graph: Graph, a: Term, amount: Term, bits: int) -> Term:
 
 def _doubled_high(rounds: bool, graph: Graph, a: Term, b: Term, bits: int) -> Term:
     """It saturates only for the square of the lowest value, whose result is one too many."""
-    half = 1 << bits - 1
-    high = graph.shift(graph.add(graph.mul(a, b, 64), rounds * half // 2), bits - 1)
+    half = 1 << (bits - 1)
+    product = graph.mul(a, b, 64)
+    high = graph.shift(graph.add(product, half // 2) if rounds else product, bits - 1)
     if any(isinstance(term, int) and term != -half for term in (a, b)):
         return high
     return graph.sub(high, graph.shift(graph.add(high, half), bits))
@@ -47,17 +54,20 @@ def _long_product(graph: Graph, a: Term, b: Term, bits: int) -> Term:
     return graph.mul(a, b, 2 * bits)
 
 
+def _in_every_lane(value: int, count: int) -> Read:
+    return lambda: [value] * count
+
+
 def _lane_by_lane(rule: Rule, d: Lanes) -> Step:
     graph, bits = d.state.graph, d.bits
     if len(d.vector.operands) not in (2, 3) or (rule.exact and d.vector.kind not in ("s", "u")):
         raise d.refuse()
     target, first, second = (*d.vector.operands, Immediate(0))[:3]
-    result_bits = 2 * bits if rule.widens else bits // 2 if rule.narrows else bits
+    result_bits = rule.result_bits(bits)
     count = d.count(target, result_bits)
     left = d.reader(first, bits, count, rule.exact)
-    right: Callable[[], list[Term]]
     if isinstance(second, Immediate):
-        right = list[Term]([second.value] * count).copy
+        right = _in_every_lane(second.value, count)
     else:
         right = d.reader(second, bits, count, rule.exact)
     before, write = d.reader(target, result_bits, count), d.writer(d.whole(target), result_bits)
@@ -86,7 +96,8 @@ def _logic(op: Op, inverts: bool, d: Lanes) -> Step:
     registers, words = d.state.registers, d.state.words
     match d.vector.operands:
         case [target, Immediate(value)] if d.bits in (8, 16, 32):
-            pattern = view_of(value, d.bits, False) * (words.mask // ((1 << d.bits) - 1))
+            lane = view_of(value, d.bits, False)
+            pattern = sum(lane << start for start in range(0, 32, d.bits))
             fills = d.vector.name in ("vmov", "vmvn")
             firsts, seconds = (None if fills else d.whole(target)), None
         case [target, source] if d.vector.name == "vmvn":

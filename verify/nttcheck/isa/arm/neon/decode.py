@@ -90,9 +90,8 @@ def _operand(text: str) -> Operand | None:
         return Immediate(int(text[1:], 0))
     if (match := _PLACE.fullmatch(text)) and match[1] in NUMBERS:
         base, align, offset, writeback = match.groups()
-        return Place(
-            NUMBERS[base], int(offset or "0", 0), int(align or "8", 0) // 8, writeback > ""
-        )
+        align_bits = int(align or "8", 0)
+        return Place(NUMBERS[base], int(offset or "0", 0), align_bits // 8, writeback == "!")
     if match := re.fullmatch(r"(d\d+)\[(\d)\]", text):
         return Element(_words(match[1]), int(match[2]))
     groups = [_words(name.removesuffix("[]")) for name in text.strip("{}").split(", ")]

@@ -33,7 +33,8 @@ class Lanes(Decoded):
         if bits not in (16, 32):
             raise self.refuse()
         numbers = operand.words if isinstance(operand, Element) else self.whole(operand)
-        places = [(number, top) for number in numbers for top in (False, True)[: 32 // bits]]
+        halves = (False,) if bits == 32 else (False, True)
+        places = [(number, top) for number in numbers for top in halves]
         if isinstance(operand, Element):
             places = places[operand.lane : operand.lane + 1] * count
         if len(places) != count:

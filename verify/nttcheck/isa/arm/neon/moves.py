@@ -7,12 +7,12 @@ from nttcheck.isa.arm.neon.decode import Element, Place, Vector
 from nttcheck.isa.arm.neon.lanes import Builder, Lanes
 from nttcheck.isa.arm.semantics.decode import PC, Register
 from nttcheck.isa.arm.semantics.state import Step
-from nttcheck.proof.graph import AND, Term
+from nttcheck.proof.graph import AND
 from nttcheck.proof.refusal import Refusal
 from nttcheck.proof.sections import link_dependent
 from nttcheck.proof.words import Address, Word
 
-# For each lane of the two registers together, the lane that it takes; from the lanes in each.
+# Given the number of lanes in one register: where each lane of the two together comes from.
 _ORDERS: dict[str, Callable[[int], list[int]]] = {
     "vswp": lambda n: [*range(n, 2 * n), *range(n)],
     "vtrn": lambda n: [(i & ~1) + side + n * (i & 1) for side in (0, 1) for i in range(n)],
@@ -59,7 +59,7 @@ def _duplicate(d: Lanes) -> Step:
 
 def _transfer(loads: bool, d: Lanes) -> Step:
     """vld1 and vst1 need each lane aligned to its own size; vldr and vstr need words."""
-    state, registers, words, memory = d.state, d.state.registers, d.state.words, d.state.memory
+    registers, words, memory = d.state.registers, d.state.words, d.state.memory
     match d.vector.operands:
         case [Vector() as data, Place() as place]:
             stride = None
@@ -77,32 +77,37 @@ def _transfer(loads: bool, d: Lanes) -> Step:
         raise link_dependent(d.relocation)
     if updates:
         d.destination(Register(place.base))
-    read = d.reader(Vector(data.words), 8 * size, 4 * len(data.words) // size)
+    lane_count = 4 * len(data.words) // size
+    read = d.reader(Vector(data.words), 8 * size, lane_count)
     write = d.writer(data.words if loads else (), 8 * size)
     here = d.literal(0) if literal else None
 
+    def load(addresses: list[Word]) -> None:
+        values = [memory.load(address, size) for address in addresses]
+        if data.every_lane:
+            values *= lane_count
+        if size == 4:  # whole words, since each may hold two narrower lanes
+            for number, word in zip(data.words, values, strict=True):
+                registers[number] = word
+        else:
+            write([words.lane(value, False) for value in values])
+
+    def store(addresses: list[Word]) -> None:
+        values: list[Word] = [registers[number] for number in data.words]
+        if size < 4:
+            values = [words.wrap(lane) for lane in read()]
+        for address, value in zip(addresses, values, strict=True):
+            memory.store(address, size, value)
+
+    access = load if loads else store
+
     def step() -> None:
         start = registers[place.base] if here is None else here
-        addresses = [words.add(start, place.offset + at & words.mask) for at in places]
-        if not loads:
-            values: list[Word] = [registers[number] for number in data.words]
-            for address, value in zip(
-                addresses, values if size == 4 else map(words.wrap, read()), strict=True
-            ):
-                memory.store(address, size, value)
-        else:
-            values = [memory.load(address, size) for address in addresses]
-            values *= 4 * len(data.words) // size // len(values)
-            if size == 4:
-                for number, word in zip(data.words, values, strict=True):
-                    registers[number] = word
-            else:
-                lanes: list[Term] = [words.lane(value, False) for value in values]
-                write(lanes)
+        access([words.add(start, (place.offset + at) & words.mask) for at in places])
         _check_alignment(d, start, place.align)
         if updates:
             moved = size * len(places) if stride is None else registers[stride]
-            registers[place.base] = state.words.add(start, moved)
+            registers[place.base] = words.add(start, moved)
 
     return step
 

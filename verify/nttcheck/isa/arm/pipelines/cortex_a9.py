@@ -142,14 +142,17 @@ def _vector(address: int, size: int, mnemonic: str, operands: str) -> tuple[Inst
     if re.match(r"v(ld|st)\d", name):
         return _transfer(address, size, name, operands)
     target, *sources = map(thumb.registers_in, operands.split(", "))
-    if name == "vmov" and len(sources) == 2 and target[:1] < ("s",):  # two core registers
+    to_core_registers = not any(register.startswith("s") for register in target)
+    if name == "vmov" and len(sources) == 2 and to_core_registers:  # it has two destinations
         target, sources = target + sources[0], sources[1:]
     sources = [source for source in sources if source]
     cost = _vector_cost(name, datatype, operands)
     updates = _ACCUMULATES.fullmatch(name) or (name in ("vorr", "vbic") and not sources)
-    needs = [(r, cost.slack[0]) for r in target if updates or name in _IN_PLACE]
+    accumulator_slack, first_slack, last_slack = cost.slack
+    needs = [(r, accumulator_slack) for r in target if updates or name in _IN_PLACE]
     for number, source in enumerate(sources, 1):
-        needs += [(r, cost.slack[2 if number == len(sources) else 1]) for r in source]
+        slack = last_slack if number == len(sources) else first_slack
+        needs += [(r, slack) for r in source]
     writes = target + sources[0] if name in _IN_PLACE else target
     kind = "other" if sources else "constant"
     reads = tuple(register for register, _ in needs)
@@ -165,7 +168,10 @@ def _vector_cost(name: str, datatype: str, operands: str) -> Cost:
     if multiply := _MULTIPLIES.fullmatch(name):
         # The multiplier takes 64 bits of 16-bit lanes in a cycle, and half that of 32-bit lanes.
         wide, by_scalar = datatype.endswith("32"), operands.endswith("]")
-        cycles = (1 + (quad and not multiply[2])) * (1 + wide)
+        is_long = multiply[2] == "l"  # its operands are d registers
+        cycles = 2 if quad and not is_long else 1
+        if wide:
+            cycles *= 2
         return Cost(cycles, 5 + cycles, (2, 1, 0 if wide or by_scalar else 1))
     cost = _named(_VECTOR, name)
     if cost and not quad and cost.cycles > 1:
@@ -177,13 +183,17 @@ def _transfer(address: int, size: int, name: str, operands: str) -> tuple[Instru
     """As if no access were known to be aligned to 16 bytes, which would save a cycle."""
     listed, _, place = operands.partition("}")
     data, pointers = thumb.registers_in(listed), thumb.registers_in(place)
-    rearranges = name[3] != "1" or "[" in listed
-    cycles = 1 + (len(data) + 3) // 4 + (name[3] in "34")
+    interleaved = int(name[3])  # as in vld2
+    cycles = 1 + (len(data) + 3) // 4
+    if interleaved >= 3:
+        cycles += 1
+    rearranges = interleaved != 1 or "[" in listed
+    latency = cycles + 1 if rearranges else cycles
     steps = "!" in place or len(pointers) > 1
-    kind, reads, writes = (
-        ("load-vector", (), data) if name[1] == "l" else ("store-vector", data, ())
-    )
+    loads = name.startswith("vld")
+    kind = "load-vector" if loads else "store-vector"
+    reads, writes = ((), data) if loads else (data, ())
     instruction = Instruction(address, size, kind, False, reads, writes, pointers, 0, steps)
     needs = tuple((register, 0) for register in reads + pointers)
-    gives = tuple((register, cycles + rearranges) for register in writes)
+    gives = tuple((register, latency) for register in writes)
     return instruction, _Priced(cycles, needs, gives)

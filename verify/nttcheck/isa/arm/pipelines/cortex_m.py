@@ -23,13 +23,16 @@ class CortexM(ShortPipeline):
         self, run: Sequence[Instruction], before: Instruction | None, reads_flash: Container[int]
     ) -> list[tuple[int, int]]:
         prices = []
-        misaligned = 0
+        misaligned = 0  # 32-bit instructions in a row that straddle two words
         for instruction in run:
-            misaligned = misaligned + 1 if instruction.size == 4 and instruction.address % 4 else 0
+            straddles = instruction.size == 4 and instruction.address % 4 != 0
+            misaligned = misaligned + 1 if straddles else 0
             stalls = 0
             if self.pipeline.overlaps_accesses:
-                stalls = _memory_stalls(instruction, before, reads_flash)
-                stalls += misaligned == MISALIGNED_RUN or (misaligned == 1 and before is None)
+                if _stalls_on_memory(instruction, before, reads_flash):
+                    stalls += 1
+                if misaligned == MISALIGNED_RUN or (straddles and before is None):
+                    stalls += 1
             waits = _flash_words(instruction, before, reads_flash) * self.target.wait_states
             prices.append((self._cycles(instruction, before) + waits, stalls))
             before = instruction
@@ -61,11 +64,12 @@ def _overlaps(instruction: Instruction, before: Instruction | None) -> bool:
     )
 
 
-def _memory_stalls(
+def _stalls_on_memory(
     instruction: Instruction, before: Instruction | None, reads_flash: Container[int]
-) -> int:
+) -> bool:
+    """After a change of bus, for a buffered store, or for an address that was just computed."""
     if before is None or not instruction.address_registers:
-        return 0
+        return False
     if _overlaps(instruction, before):
         return (before.address in reads_flash) != (instruction.address in reads_flash)
     if before.stores:

@@ -30,6 +30,8 @@ _CLASSES = {
     "constant": "mov[wt]|adr",
     "move-fpu": "vmov",
 }
+# Written with two operands, these read their destination too.
+_TWO_OPERAND = ("add", "adc", "sub", "sbc", "and", "orr", "eor", "bic", "lsl", "lsr", "asr", "ror")
 _ALIASES = {"sb": "r9", "sl": "r10", "fp": "r11", "ip": "r12"}
 _REGISTER = re.compile(r"\b(?:[rsdq]\d+|s[bpl]|fp|ip|lr|pc)\b")
 _IMMEDIATE = re.compile(r"#(-?\w+)")
@@ -102,9 +104,6 @@ def _at_address_zero(size: int, mnemonic: str, operands: str) -> Instruction:
     return Instruction(*common, reads, registers[:results], stack_change=stack_change)
 
 
-_TWO_OPERAND = ("add", "adc", "sub", "sbc", "and", "orr", "eor", "bic", "lsl", "lsr", "asr", "ror")
-
-
 def _access(
     kind: str, mnemonic: str, operands: str
 ) -> tuple[tuple[str, ...], tuple[str, ...], int, int]:
@@ -113,10 +112,12 @@ def _access(
         base, _, listed = operands.partition("{")
         data = registers_in(listed)
         down = "push" in mnemonic or "db" in mnemonic
-        step = 4 * len(data) * (-1 if down else 1) if "!" in base or not base else 0
-        return data, registers_in(base) or ("sp",), -4 * len(data) if down else 0, step
+        span = -4 * len(data) if down else 4 * len(data)
+        step = span if "!" in base or not base else 0  # push and pop name no base
+        return data, registers_in(base) or ("sp",), span if down else 0, step
     before, _, rest = operands.partition("[")
     inside, _, after = rest.partition("]")
     pointers = registers_in(inside)
     offset = _immediate(inside) if len(pointers) == 1 else 0
-    return registers_in(before), pointers, offset, offset if "!" in after else _immediate(after)
+    step = offset if "!" in after else _immediate(after)
+    return registers_in(before), pointers, offset, step

@@ -4,13 +4,16 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
 from nttcheck.isa.arm.semantics.decode import PC, SP, Immediate, Operand, Register, Shift
-from nttcheck.isa.arm.semantics.flags import Bit
+from nttcheck.isa.arm.semantics.flags import SIGN_SHIFT, Bit
 from nttcheck.isa.arm.semantics.state import Builder, Decoded, State, Step
 from nttcheck.proof.graph import AND, OR, XOR, Term
 from nttcheck.proof.refusal import Refusal
 from nttcheck.proof.words import Word, Words, offsets_in_one_region
 
 Reader = Callable[[], Word]
+_ROTATED_IMMEDIATE = (
+    0x0400_4000  # with either bit, an immediate is a rotated byte and gives a carry
+)
 
 
 def shifted(state: State, word: Word, kind: str, amount: int, sets_carry: bool = False) -> Word:
@@ -39,7 +42,8 @@ def second_operand(d: Decoded, operands: Sequence[Operand], sets_carry: bool = F
         case [Immediate(value)]:
             value &= state.words.mask
             encoding, word = d.instruction.encoding, d.immediate(value)
-            if not (sets_carry and d.instruction.size == 4 and encoding & 0x0400_4000):
+            is_rotated = d.instruction.size == 4 and encoding & _ROTATED_IMMEDIATE
+            if not (sets_carry and is_rotated):
                 return lambda: word
 
             def rotated() -> Word:
@@ -58,7 +62,7 @@ def second_operand(d: Decoded, operands: Sequence[Operand], sets_carry: bool = F
     raise d.refuse()
 
 
-def _three(d: Decoded, writes: bool) -> tuple[Operand, Operand, Sequence[Operand]]:
+def _split_operands(d: Decoded, writes: bool) -> tuple[Operand, Operand, Sequence[Operand]]:
     """Destination, first operand and the rest, where two operands stand for `d, d, rest`."""
     operands = d.operands
     if len(operands) < 2:
@@ -69,6 +73,7 @@ def _three(d: Decoded, writes: bool) -> tuple[Operand, Operand, Sequence[Operand
 
 
 def _sets_flags(d: Decoded, suffix: bool, writes: bool = True) -> bool:
+    """Inside an IT block, a 16-bit instruction that is written with an s leaves them alone."""
     sets = not writes or (suffix and not (d.in_block and d.instruction.size == 2))
     d.plain = not sets
     return sets
@@ -77,7 +82,7 @@ def _sets_flags(d: Decoded, suffix: bool, writes: bool = True) -> bool:
 def _sum(name: str, suffix: bool, d: Decoded) -> Step:
     state, registers, words, flags = d.state, d.state.registers, d.state.words, d.state.flags
     writes = name not in ("cmp", "cmn")
-    first, left, rest = _three(d, writes)
+    first, left, rest = _split_operands(d, writes)
     if left == Register(PC) and isinstance(left, Register) and name in ("addw", "subw"):
         return _address_of_label(d, first, rest, -1 if name == "subw" else 1)
     sets = _sets_flags(d, suffix, writes)
@@ -113,7 +118,7 @@ def _address_of_label(d: Decoded, first: Operand, rest: Sequence[Operand], sign:
 def _logic(name: str, suffix: bool, d: Decoded) -> Step:
     registers, words, flags = d.state.registers, d.state.words, d.state.flags
     writes = name not in ("tst", "teq")
-    first, left, rest = _three(d, writes)
+    first, left, rest = _split_operands(d, writes)
     sets = _sets_flags(d, suffix, writes)
     n, read = d.source(left), second_operand(d, rest, sets)
     target = d.destination(first) if writes else -1
@@ -165,7 +170,7 @@ def _move(name: str, suffix: bool, d: Decoded) -> Step:
 def _shift(kind: str, suffix: bool, d: Decoded) -> Step:
     state, registers = d.state, d.state.registers
     sets = _sets_flags(d, suffix)
-    first, left, rest = _three(d, True)
+    first, left, rest = _split_operands(d, True)
     if kind == "rrx":
         left, rest = rest[0], [Immediate(1)]
     source, amount = d.source(left), second_operand(d, rest)
@@ -249,7 +254,7 @@ def gathered(words: Words, parts: Sequence[Term], bits: int) -> Word:
 
 def _unary(d: Decoded) -> list[int]:
     encoding = d.instruction.encoding
-    if d.instruction.size == 4 and (encoding >> 16 ^ encoding) & 15:
+    if d.instruction.size == 4 and (encoding >> 16) & 15 != encoding & 15:
         raise d.refuse()  # the source is encoded twice, and the two must agree
     return d.plain_registers(2)
 
@@ -287,32 +292,34 @@ def _saturate(signed: bool, d: Decoded) -> Step:
             source = second_operand(d, rest)
         case _:
             raise d.refuse()
-    low, high = (-1 << bits - 1, (1 << bits - 1) - 1) if signed else (0, (1 << bits) - 1)
+    low, high = (-(1 << (bits - 1)), (1 << (bits - 1)) - 1) if signed else (0, (1 << bits) - 1)
 
     def read() -> Word:
         value = words.value(source(), True)
-        below = graph.sub(0, graph.shift(graph.sub(value, low), 34))
-        above = graph.sub(0, graph.shift(graph.sub(high, value), 34))
+        below = graph.sub(0, graph.shift(graph.sub(value, low), SIGN_SHIFT))
+        above = graph.sub(0, graph.shift(graph.sub(high, value), SIGN_SHIFT))
         return words.wrap(words.choose(below, low, words.choose(above, high, value, 32), 32))
 
     return _assign(d, d.destination(first), read)
 
 
-def _both(builder: Callable[[str, bool, Decoded], Step], names: str) -> dict[str, Builder]:
-    return {
-        name + "s" * suffix: partial(builder, name, suffix)
-        for name in names.split()
-        for suffix in (False, True)
-    }
+def _with_and_without_s(
+    builder: Callable[[str, bool, Decoded], Step], names: str
+) -> dict[str, Builder]:
+    builders: dict[str, Builder] = {}
+    for name in names.split():
+        builders[name] = partial(builder, name, False)
+        builders[f"{name}s"] = partial(builder, name, True)
+    return builders
 
 
 BUILDERS: dict[str, Builder] = {
-    **_both(_sum, "add adc sub sbc rsb"),
+    **_with_and_without_s(_sum, "add adc sub sbc rsb"),
     **{name: partial(_sum, name, False) for name in ("addw", "subw", "cmp", "cmn")},
-    **_both(_logic, "and orr eor bic orn"),
+    **_with_and_without_s(_logic, "and orr eor bic orn"),
     **{name: partial(_logic, name, False) for name in ("tst", "teq")},
-    **_both(_move, "mov mvn"),
-    **_both(_shift, "lsl lsr asr ror rrx"),
+    **_with_and_without_s(_move, "mov mvn"),
+    **_with_and_without_s(_shift, "lsl lsr asr ror rrx"),
     "mul": partial(_multiply, False),
     "muls": partial(_multiply, True),
     "movw": partial(_move, "movw", False),

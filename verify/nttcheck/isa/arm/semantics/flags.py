@@ -16,6 +16,8 @@ class Bit:
 
 
 _SOME_PLACE = 1 << 30  # two pointers into one buffer compare as their offsets do
+SIGN_SHIFT = 34  # shifted right so far, a sum or difference of words is -1 if negative, or else 0
+_EQ, _HS, _MI, _VS, _HI, _GE, _GT = range(0, 14, 2)  # Arm's numbers for the conditions
 
 
 class Flags:
@@ -47,43 +49,43 @@ class Flags:
 
     def holds(self, condition: int) -> Term:
         """By the number of an Arm condition, where each odd one negates the one before it."""
-        bit = self._even(condition >> 1)
+        bit = self._even(condition & ~1)
         return self.graph.sub(1, bit) if condition & 1 else bit
 
-    def _even(self, pair: int) -> Term:
+    def _even(self, condition: int) -> Term:
         graph = self.graph
-        one_sum = self.result is self.sum_result
-        match pair:
-            case 0 if is_inside_region(self.result):
+        if condition == _EQ:
+            if is_inside_region(self.result):
                 return 0
-            case 0:
-                return graph.sub(1, self._at_least(self.words.value(self.result, False), 1))
-            case 1:
-                return self.carry()
-            case 2:
-                return self.words.field(self.result, 31, 1)
-            case 3:
-                total = self._total(self.overflow_from, True)
-                return self._either(XOR, graph.field(total, 31, 1), graph.field(total, 32, 1))
-            case 4 if one_sum and self.carry_from is self.overflow_from:
+            return graph.sub(1, self._at_least(self.words.value(self.result, False), 1))
+        if condition == _HS:
+            return self.carry()
+        if condition == _MI:
+            return self.words.field(self.result, 31, 1)
+        if condition == _VS:
+            total = self._total(self.overflow_from, True)
+            return self._logic(XOR, graph.field(total, 31, 1), graph.field(total, 32, 1))
+        # If one sum set all the flags, a comparison is linear in it. Logic on flags is not.
+        one_sum = self.result is self.sum_result
+        if condition == _HI:
+            if one_sum and self.carry_from is self.overflow_from:
                 return self._at_least(self._total(self.overflow_from, False), (1 << 32) + 1)
-            case 4:
-                return self._either(AND, self.carry(), self.holds(1))
-            case 5 if one_sum:
+            return self._logic(AND, self.carry(), graph.sub(1, self._even(_EQ)))
+        if condition == _GE:
+            if one_sum:
                 return self._at_least(self._total(self.overflow_from, True), 0)
-            case 5:
-                return graph.sub(1, self._either(XOR, self._even(2), self._even(3)))
-            case 6 if one_sum:
+            return graph.sub(1, self._logic(XOR, self._even(_MI), self._even(_VS)))
+        if condition == _GT:
+            if one_sum:
                 return self._at_least(self._total(self.overflow_from, True), 1)
-            case 6:
-                return self._either(AND, self._even(5), self.holds(1))
+            return self._logic(AND, self._even(_GE), graph.sub(1, self._even(_EQ)))
         return 1
 
-    def _either(self, op: Op, a: Term, b: Term) -> Term:
+    def _logic(self, op: Op, a: Term, b: Term) -> Term:
         return self.graph.view(self.graph.bitwise(op, a, b, 32), 1, False)
 
     def _at_least(self, value: Term, limit: int) -> Term:
-        return self.graph.add(self.graph.shift(self.graph.sub(value, limit), 34), 1)
+        return self.graph.add(self.graph.shift(self.graph.sub(value, limit), SIGN_SHIFT), 1)
 
     def _total(self, operands: Sum, signed: bool) -> Term:
         a, b, carry, subtract = operands

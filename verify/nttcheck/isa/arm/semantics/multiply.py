@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from nttcheck.isa.arm.semantics.state import Builder, Decoded, Step
+from nttcheck.isa.arm.semantics.state import Builder, Decoded, Step, half_start
 from nttcheck.proof.graph import Term, view_of
 from nttcheck.proof.refusal import Leak
 from nttcheck.proof.words import Word, Words
@@ -21,14 +21,16 @@ def _whole(signed: bool, words: Words, a: Word, b: Word) -> Term:
     return words.graph.mul(words.value(a, signed), words.value(b, signed), 64)
 
 
-def _halves(first: bool, second: bool, words: Words, a: Word, b: Word) -> Term:
-    left, right = words.field(a, 16 * first, 16, True), words.field(b, 16 * second, 16, True)
+def _halves(first_top: bool, second_top: bool, words: Words, a: Word, b: Word) -> Term:
+    left = words.field(a, half_start(first_top), 16, True)
+    right = words.field(b, half_start(second_top), 16, True)
     return words.graph.mul(left, right, 64)
 
 
 def _word_by_half(top: bool, words: Words, a: Word, b: Word) -> Term:
     graph = words.graph
-    return graph.shift(graph.mul(words.value(a, True), words.field(b, 16 * top, 16, True), 64), 16)
+    product = graph.mul(words.value(a, True), words.field(b, half_start(top), 16, True), 64)
+    return graph.shift(product, 16)
 
 
 def _dual(subtract: bool, crossed: bool, words: Words, a: Word, b: Word) -> Term:
@@ -38,7 +40,11 @@ def _dual(subtract: bool, crossed: bool, words: Words, a: Word, b: Word) -> Term
 
 def _top_word(negate: bool, rounds: bool, words: Words, a: Word, b: Word) -> Term:
     graph, product = words.graph, _whole(True, words, a, b)
-    return graph.shift(graph.add(graph.sub(0, product) if negate else product, rounds << 31), 32)
+    if negate:
+        product = graph.sub(0, product)
+    if rounds:
+        product = graph.add(product, 1 << 31)
+    return graph.shift(product, 32)
 
 
 def _short(product: Product, sign: int, feature: Feature, d: Decoded) -> Step:
@@ -92,7 +98,8 @@ def _divide(signed: bool, d: Decoded) -> Step:
         a, b = (view_of(state.known(registers[number], what), 32, signed) for number in (n, m))
         if b == 0:  # which traps or not, as the system is set up
             raise d.refuse()
-        registers[target] = state.words.wrap(abs(a) // abs(b) * (-1 if a * b < 0 else 1))
+        quotient = abs(a) // abs(b)  # it rounds towards zero
+        registers[target] = state.words.wrap(-quotient if a * b < 0 else quotient)
 
     return step
 
@@ -123,7 +130,7 @@ def _builders() -> dict[str, Builder]:
         table[alone] = partial(_short, product, 0, "dsp")
         table[accumulating] = partial(_short, product, 1, "dsp")
         table[long] = partial(_long, product, "pair", "dsp")
-    del table[""]
+    del table[""]  # where a product lacks one of the three
     return table
 
 

@@ -4,7 +4,7 @@ from functools import partial, reduce
 
 from nttcheck.isa.arm.semantics.alu import gathered, second_operand
 from nttcheck.isa.arm.semantics.decode import Shift
-from nttcheck.isa.arm.semantics.state import Builder, Decoded, Step
+from nttcheck.isa.arm.semantics.state import Builder, Decoded, Step, half_start
 from nttcheck.proof.graph import XOR, Graph, Term
 from nttcheck.proof.words import Word
 
@@ -39,8 +39,8 @@ def _halfwords(signed: bool, halving: bool, kind: str, d: Decoded) -> Step:
             _lane_sum(
                 graph,
                 subtract,
-                words.field(a, 16 * top, 16, signed),
-                words.field(b, 16 * (top != crossed), 16, signed),
+                words.field(a, half_start(top), 16, signed),
+                words.field(b, half_start(top != crossed), 16, signed),
             )
             for top, subtract in lanes
         ]
@@ -94,10 +94,8 @@ def _select(d: Decoded) -> Step:
         bits = d.state.flags.greater_or_equal()
         if bits[0] == bits[1] and bits[2] == bits[3]:
             a, b = registers[n], registers[m]
-            low, high = (
-                words.choose(bits[2 * top], words.lane(a, top), words.lane(b, top), 16)
-                for top in (False, True)
-            )
+            low = words.choose(bits[0], words.lane(a, False), words.lane(b, False), 16)
+            high = words.choose(bits[2], words.lane(a, True), words.lane(b, True), 16)
             registers[target] = words.pack(low, high)
         else:
             choices = zip(bits, _bytes(d, n), _bytes(d, m), strict=True)
@@ -112,7 +110,8 @@ def _absolute_differences(accumulates: bool, d: Decoded) -> Step:
     target, n, m, *accumulator = d.plain_registers(4 if accumulates else 3)
 
     def distance(a: Term, b: Term) -> Word:
-        sign = graph.shift(difference := graph.sub(a, b), 8)
+        difference = graph.sub(a, b)
+        sign = graph.shift(difference, 8)
         return words.wrap(graph.sub(graph.bitwise(XOR, difference, sign, 32), sign))
 
     def step() -> None:
@@ -146,10 +145,10 @@ def _extend_bytes(signed: bool, adds: bool, d: Decoded) -> Step:
     last = d.operands[-1]
     start = last.amount if isinstance(last, Shift) else 0
     target = d.destination(d.operands[0])
-    *addend, source = map(d.source, d.operands[1 : 2 + adds])
+    *addend, source = map(d.source, d.operands[1:3] if adds else d.operands[1:2])
 
     def lane(top: bool) -> Term:
-        byte = words.field(registers[source], (start + 16 * top) % 32, 8, signed)
+        byte = words.field(registers[source], (start + half_start(top)) % 32, 8, signed)
         return d.state.graph.add(words.lane(registers[addend[0]], top), byte) if adds else byte
 
     def step() -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from nttcheck.binary.relocatable import Form, Relocation
+from nttcheck.binary.relocatable import Relocation, RelocationKind
 from nttcheck.isa.arm.semantics.decode import (
     FIRST_SINGLE,
     NAMES,
@@ -51,6 +51,11 @@ class State:
         return address & ~1
 
 
+def half_start(top: bool) -> int:
+    """The lowest bit of a word's top or bottom half."""
+    return 16 if top else 0
+
+
 class Decoded:
     """One instruction on its way to becoming a step. It notes which registers are written."""
 
@@ -85,7 +90,7 @@ class Decoded:
         has_byte_immediate = instruction.encoding >> 13 == 0b001  # 16-bit movs, cmp, adds, subs
         has_field = instruction.mnemonic in ("movw", "movt") or has_byte_immediate
         linked = (relocation.whole >> bits.start) % (1 << len(bits))
-        if relocation.form is not Form.BITS or not has_field or value != linked:
+        if relocation.kind is not RelocationKind.BITS or not has_field or value != linked:
             raise link_dependent(relocation)
         return self.sections.relocated(relocation, relocation.whole), bits
 

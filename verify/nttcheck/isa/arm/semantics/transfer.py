@@ -52,8 +52,11 @@ def _access(
     twice = loads and len(set(numbers)) < len(numbers)
     if twice or (updated in numbers and not stores_base_first):
         raise d.refuse()  # the architecture leaves these undefined
-    for number in [*(numbers if loads else []), *([] if updated is None else [updated])]:
-        d.writes(number)
+    if loads:
+        for number in numbers:
+            d.writes(number)
+    if updated is not None:
+        d.writes(updated)
 
     def load() -> int | None:
         address, after = addressing()
@@ -101,9 +104,8 @@ def _single(loads: bool, size: int, signed: bool, d: Decoded) -> Step:
 
     def addressing() -> tuple[Word, Word]:
         start = registers[base]
-        moved = words.add(
-            start, offset if index is None else words.shift_left(registers[index], scale)
-        )
+        distance = offset if index is None else words.shift_left(registers[index], scale)
+        moved = words.add(start, distance)
         return moved if afterwards is None else start, moved
 
     return _access(d, numbers, addressing, updated, loads, size, signed)
@@ -116,9 +118,10 @@ def _multiple(loads: bool, downwards: bool, on_stack: bool, d: Decoded) -> Step:
             numbers = _numbers(d, [several])
         case _:
             raise d.refuse()
-    if len(numbers) == 1 and numbers[0] < FIRST_SINGLE and d.instruction.encoding >> 25 == 0x74:
+    is_wide = d.instruction.encoding >> 25 == 0b1110100
+    if len(numbers) == 1 and numbers[0] < FIRST_SINGLE and is_wide:
         raise d.refuse()  # undefined in the 32-bit encoding
-    change = (-4 if downwards else 4) * len(numbers) & words.mask
+    change = ((-4 if downwards else 4) * len(numbers)) & words.mask
 
     def addressing() -> tuple[Word, Word]:
         after = words.add(registers[base], change)
