@@ -186,15 +186,14 @@ _A9_PIPELINE = Pipeline(
 class Core:
     name: str
     isa: InstructionSet  # picks the generator's factory of machines
-    family: str
-    architecture: str
+    family: str  # "module:attribute" of the code that checks it: an isa.family.Family
     features: tuple[Feature, ...]
     supports: tuple[Support, ...]
     pipeline: Pipeline
     toolchain: Toolchain
     gcc_flags: tuple[str, ...]
     clang_flags: tuple[str, ...]
-    emulator_model: str
+    emulator_model: str  # as Unicorn names it
     board: Board
     fpu: str | None = None  # the -mfpu name of its optional FPU
     memory: MemoryMap = ARM_MEMORY
@@ -204,8 +203,8 @@ class Core:
         return hash(self.name)  # targets are keys of caches, and hashing every field is slow
 
     def load_family(self) -> Any:
-        """Its isa.family.Family. That type lies above the callers, so each types its own part."""
-        return resolve_name(_FAMILIES[self.family])
+        """The record's type lies in a layer above the callers, so each types its own part."""
+        return resolve_name(self.family)
 
     @property
     def constant_time_long_multiply(self) -> bool:
@@ -224,13 +223,6 @@ class Core:
         return ()
 
 
-_FAMILIES = {
-    "cortex-m": "nttcheck.isa.arm.family:CORTEX_M",
-    "cortex-a": "nttcheck.isa.arm.family:CORTEX_A",
-    "msp430": "nttcheck.isa.msp430.family:MSP430",
-}
-
-
 def _cortex_m(
     name: str,
     features: tuple[Feature, ...],
@@ -244,8 +236,7 @@ def _cortex_m(
     return Core(
         name=name,
         isa="thumb2" if "thumb2" in features else "thumb1",
-        family="cortex-m",
-        architecture="armv7-m" if "thumb2" in features else "armv6-m",
+        family="nttcheck.isa.arm.family:CORTEX_M",
         features=features,
         supports=(*_ARM_OPTIONS, "hardening", "simulation", "protocols", "back-ends"),
         pipeline=pipeline,
@@ -292,8 +283,7 @@ _ALL = (
     Core(
         name="cortex-a9",
         isa="neon",
-        family="cortex-a",
-        architecture="armv7-a",
+        family="nttcheck.isa.arm.family:CORTEX_A",
         features=("baseline", "thumb2", "dsp", "fpu", "neon", "a32"),
         supports=_ARM_OPTIONS,
         pipeline=_A9_PIPELINE,
@@ -306,8 +296,7 @@ _ALL = (
     Core(
         name="msp430",
         isa="msp430",
-        family="msp430",
-        architecture="msp430",
+        family="nttcheck.isa.msp430.family:MSP430",
         features=("mapped-multiplier",),
         supports=(),
         pipeline=Pipeline("nttcheck.isa.msp430.cycles:Msp430Cycles", branch_cycles=2),
