@@ -86,6 +86,7 @@ def test_the_provers_forms_agree_with_evaluation(shape, computes, extra, conditi
     [
         ("identity", {}, 'unknown computes "identity"'),
         ("reduce", {"factor": 3}, "reduce has no parameter factor"),
+        ("scale", {}, "scale needs the parameter factor"),
     ],
 )
 def test_a_kernel_made_in_python_is_refused_like_one_that_is_read(computes, parameters, words):
@@ -109,7 +110,7 @@ def test_equal_kernels_make_equal_cache_keys():
     kernels = [Kernel("f", "pointwise", (), parameters=given) for given in spellings]
     kernels.append(pickle.loads(pickle.dumps(kernels[0])))
     assert len(set(kernels)) == len(set(map(repr, kernels))) == 1
-    other = Kernel("f", "pointwise", (), parameters={"terms": 3})
+    other = replace(kernels[0], parameters={"terms": 3})
     assert other != kernels[0] and repr(other) != repr(kernels[0])
     with pytest.raises(TypeError):
         other.parameters["terms"] = 2

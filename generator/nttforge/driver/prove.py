@@ -6,7 +6,7 @@ from typing import Any
 
 from nttcheck.binary.image import Image
 from nttcheck.proof import KernelProof, ProofReport, prove, widest_input_range
-from nttcheck.proof.chains import check_chain
+from nttcheck.spec.chains import check_chain
 from nttcheck.spec.contract import Contract
 from nttforge.driver.progress import Step
 from nttforge.driver.subject import Subject

@@ -136,18 +136,9 @@ class Kernel:
     parameters: Mapping[str, int] = field(default_factory=dict)  # frozen, with defaults filled in
     where: Location | None = field(default=None, compare=False)
     returns: str | None = None
-    accumulate: bool = False  # these three, until their users take `parameters`
-    terms: int = 1
-    factor: int = 1
 
     def __post_init__(self) -> None:
-        old = {"accumulate": False, "terms": 1, "factor": 1}
-        given = {p.name: old[p.name] for p in self.map.parameters if p.name in old}
-        given |= self.parameters
-        given |= {key: getattr(self, key) for key in old if getattr(self, key) != old[key]}
-        object.__setattr__(self, "parameters", self.map.complete(given))
-        for key in old:
-            object.__setattr__(self, key, given.get(key, old[key]))
+        object.__setattr__(self, "parameters", self.map.complete(self.parameters))
 
     @property
     def map(self) -> Map:

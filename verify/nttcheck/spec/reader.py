@@ -29,11 +29,11 @@ from nttcheck.spec.cores import (
 )
 from nttcheck.spec.maps import MAPS
 from nttcheck.spec.maps.map import Map, Parameter
+from nttcheck.spec.maps.pointwise import MAX_TERMS
 from nttcheck.spec.toml_table import Table, read_text
 
 MAX_ARGUMENTS = 8
-MAX_TERMS = 16  # until its user takes it from maps.pointwise
-MAX_LENGTH = 16 * model.MAX_N
+MAX_LENGTH = MAX_TERMS * model.MAX_N
 MAX_ALIGN = 256
 MAX_RANDOM_BYTES = 1024
 

@@ -114,7 +114,7 @@ class Scale(Linear[dsl.Scale]):
         factor = arguments.of_type(written, "factor", written.factor, int, "3") % defaults.ring.q
         if factor == 0:
             raise arguments.error(written, "factor", "the factor is 0 mod q", "use another factor.")
-        declared = replace(defaults.declare(written, self.computes), parameters={"factor": factor})
+        declared = defaults.declare(written, self.computes, factor=factor)
         before = defaults.condition(written, "input", defaults.spectrum)
         reduced = replace(before, range=defaults.below_q(before.dtype))
         after = defaults.condition(written, "output", reduced)
