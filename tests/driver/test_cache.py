@@ -19,7 +19,7 @@ from checking import nttforge as run
 import nttforge
 from nttcheck.errors import BadInput, CheckFailed
 from nttforge import Add, Harden, Ntt, Poly, Reduce, Registers, Ring, Schedule, Target
-from nttforge.driver import checks, keys
+from nttforge.driver import check_tasks, keys
 from nttforge.driver.build import build_files
 from nttforge.driver.cache import Cache, user_cache
 from nttforge.driver.keys import digest
@@ -99,7 +99,7 @@ def test_the_same_image_under_a_stronger_contract_is_proved_again(warm):
 
 
 def test_another_checker_proves_again(first, warm, monkeypatch):
-    monkeypatch.setattr(checks, "checker_version", lambda: "another")
+    monkeypatch.setattr(check_tasks, "checker_version", lambda: "another")
     assert built(warm) == (first[1], {"proving", "testing", "measuring"})
 
 

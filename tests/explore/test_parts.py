@@ -78,15 +78,15 @@ def test_no_variant_changes_what_the_schedule_fixed(fixed):
         assert (variant.name, variant.input, variant.output) == ("f", written.input, None)
         assert given.butterfly in (None, found.butterfly)
         assert given.barrett in (None, found.barrett)
-        for wish, obeyed in zip(itertools.cycle(given.wishes), found.wishes):
-            assert all(x in (None, y) for x, y in zip(wish, obeyed, strict=True))
+        for asked, obeyed in zip(itertools.cycle(given.passes), found.passes):
+            assert all(x in (None, y) for x, y in zip(asked, obeyed, strict=True))
 
 
 def test_every_open_choice_is_varied():
     found = [wishes(variant) for variant in variants(Ntt())]
     assert {choices.butterfly for choices in found} >= {"ct", "gs"}
     assert len({choices.barrett for choices in found}) > 1
-    for values in zip(*(choices.wishes[0] for choices in found), strict=True):
+    for values in zip(*(choices.passes[0] for choices in found), strict=True):
         assert len(set(values) - {None}) > 1
     unrolls = [kernel.unroll for kernel in moves.unrollings(BitReverse(), 1024)]
     assert {1, 6, 28, 120, "full"} <= set(unrolls)

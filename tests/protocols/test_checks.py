@@ -20,7 +20,7 @@ from nttcheck.binary.tools import run_tool
 from nttcheck.errors import BadInput, CheckFailed, UserError
 from nttforge import Poly, Reduce
 from nttforge.cli.main import app
-from nttforge.driver import checks, emit
+from nttforge.driver import check_tasks, emit
 from nttforge.exports import back_ends, drop_in, protocols, rlwe
 from nttforge.exports.assemble import assemble
 from nttforge.exports.bundle import Options
@@ -74,7 +74,7 @@ def taken_as_proved(*_):
 def mutate(monkeypatch, intact):
     """Plants a fault in one kernel's assembly. No proof runs, so only the tests can find it."""
     monkeypatch.setenv("NTTFORGE_CACHE_DIR", intact)
-    monkeypatch.setattr(checks, "_prove", taken_as_proved)
+    monkeypatch.setattr(check_tasks, "_prove", taken_as_proved)
 
     def plant(symbol, pattern, seed=0):
         monkeypatch.setattr(emit, "render", with_a_fault(emit.render, symbol, pattern, seed))

@@ -5,10 +5,15 @@ import platform
 import subprocess
 import sys
 import tempfile
+import time
+from typing import NamedTuple
 
+from nttforge.driver.pool import usable_cores
 from tools.benchmarks import table
 
 COMMAND = (sys.executable, "-m", "nttforge.cli.main")
+BUILDS = ("build mlkem_m4_fast", "build newhope1024_m4_fast", "build newhope1024_m0_fast")
+EXPORT = "export newhope_usenix --target cortex-m4"
 RINGS = (
     ("cortex-m4", 12289, 64),
     ("cortex-m4", 12289, 256),
@@ -19,30 +24,41 @@ RINGS = (
 )
 
 
-def _cost(folder: str, *arguments: object) -> tuple[str, int]:
-    """CPU seconds, its child processes included, and the peak memory of any of them in MB."""
+class Cost(NamedTuple):
+    wall: float
+    cpu: float  # its child processes included
+    megabytes: int  # the peak of any one of them
+
+
+def _cost(folder: str, *arguments: object) -> Cost:
     command = [*COMMAND, *map(str, arguments)]
-    quiet = subprocess.DEVNULL
-    process = subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet)
+    environment = {**os.environ, "NTTFORGE_CACHE_DIR": os.path.join(folder, "cache")}
+    quiet, start = subprocess.DEVNULL, time.perf_counter()
+    process = subprocess.Popen(command, cwd=folder, env=environment, stdout=quiet, stderr=quiet)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return f"{usage.ru_utime + usage.ru_stime:.1f}", usage.ru_maxrss // 1024
+    cpu = usage.ru_utime + usage.ru_stime
+    return Cost(time.perf_counter() - start, cpu, usage.ru_maxrss // 1024)
+
+
+def _row(label: str, *commands: str) -> tuple[object, ...]:
+    """The last command, with an empty cache and then again. The others prepare for it."""
+    with tempfile.TemporaryDirectory() as folder:
+        *_, cold, again = (_cost(folder, *words.split()) for words in (*commands, commands[-1]))
+    return label, f"{cold.wall:.1f}", f"{cold.cpu:.1f}", cold.megabytes, f"{again.cpu:.1f}"
 
 
 def building() -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        commands = ["--help", "list", "build newhope1024_m4_fast", "build newhope1024_m0_fast"]
-        rows = [(f"`{command}`", *_cost(folder, *command.split())) for command in commands]
-        for number, (target, q, n) in enumerate(RINGS):
-            file = f"ring{number}.py"
-            _cost(folder, "new", "--q", q, "--n", n, "--target", target, "-o", file)
-            rows.append(
-                (f"`build` after `new`: {target}, q = {q}, n = {n}", *_cost(folder, "build", file))
-            )
-    computer = f"{platform.machine()}, Python {platform.python_version()}"
-    return f"{table(('Command', 'CPU seconds', 'MB'), rows)}\n\nMeasured on {computer}."
+    rows = [_row(f"`{command}`", command) for command in BUILDS]
+    rows.append(_row(f"`{EXPORT}`", f"{EXPORT} -o out"))
+    for target, q, n in RINGS:
+        new = f"new --q {q} --n {n} --target {target} -o ring.py"
+        rows.append(_row(f"`build`: {target}, q={q}, n={n}", new, "build ring.py"))
+    header = ("Command", "Seconds", "CPU seconds", "MB per process", "CPU seconds, cached")
+    computer = f"{usable_cores()} {platform.machine()} cores, Python {platform.python_version()}"
+    return f"{table(header, rows)}\n\nMeasured on {computer}."
 
 
 SECTIONS = {"building": building}

@@ -8,7 +8,7 @@ from typing import Any
 from nttcheck.errors import CheckFailed, Location
 from nttcheck.spec.chains import check_chain
 from nttcheck.spec.contract import Contract
-from nttforge.driver.checks import Tester, measure_task, proof_task, test_task
+from nttforge.driver.check_tasks import Tester, measure_task, proof_task, test_task
 from nttforge.driver.draft import Draft
 from nttforge.driver.link import Assembled, linked
 from nttforge.driver.workers import INLINE, Pending, Workers

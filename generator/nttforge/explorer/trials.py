@@ -6,7 +6,7 @@ from typing import Any
 
 from nttcheck.errors import CheckFailed, MissingTool, UserError
 from nttforge.driver.artifact import Artifact, artifact_of, routine_for
-from nttforge.driver.checks import measure_kernel, proof_task
+from nttforge.driver.check_tasks import measure_kernel, proof_task
 from nttforge.driver.flash import fits_flash
 from nttforge.driver.keys import generator_version, tools_version
 from nttforge.driver.link import assembled
