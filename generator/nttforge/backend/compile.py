@@ -1,13 +1,17 @@
 """The back end's passes, in order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nttforge.backend.addressing import resolve_addresses
 from nttforge.backend.allocate.driver import allocate
-from nttforge.backend.allocate.state import Policy
+from nttforge.backend.allocate.recolour import recolour
+from nttforge.backend.allocate.state import Policy, Pools
+from nttforge.backend.order.dependences import order_blocks
 from nttforge.backend.order.latency import hide_latencies
+from nttforge.backend.order.loads import cluster_loads
+from nttforge.backend.pseudo import expand_pseudos, flatten_skip
 from nttforge.ir.cost import Cost, count_spills, estimate
-from nttforge.ir.machine import Line, Machine
+from nttforge.ir.machine import MULTIPLIER, Line, Machine, instructions_in
 from nttforge.ir.nodes import Function, Table
 
 
@@ -16,24 +20,45 @@ class Compiled:
     """A function on real registers. `Machine.lay_out` turns its lines into assembly."""
 
     lines: list[Line]
+    epilogue_start: int  # an index into `lines`
     tables: tuple[Table, ...]
-    registers: frozenset[str]
+    registers: frozenset[str]  # those that it writes
+    stack_bytes: int  # below the registers that it saves
     spills: int
     cost: Cost  # tables included
     lowered: Function  # what it was compiled from, for `explain`
-    workspace_offset: int = 0  # from the stack pointer
+
+    @property
+    def uses_mapped_multiplier(self) -> bool:
+        """Whether it works only on a chip with a multiplier at `multiplier_base`."""
+        return any(MULTIPLIER in line.form.writes for line in instructions_in(self.lines))
 
 
 def compile_function(function: Function, machine: Machine, policy: Policy) -> Compiled:
-    ordered = hide_latencies(function, machine)
-    allocated = allocate(resolve_addresses(ordered, machine), machine, policy)
-    tables = Cost(0, sum(table.size for table in function.tables))
+    """Raises OutOfRegisters if the policy is too tight."""
+    pools = Pools(machine, policy, function.scratch_bytes)
+
+    body = flatten_skip(function.body)
+    if "latency" in machine.orderings:
+        body = order_blocks(body, machine, hide_latencies)
+    body = resolve_addresses(body, machine)
+    # How far a load may move depends on the registers that each trial leaves free.
+    ordering = cluster_loads if "loads" in machine.orderings else None
+    code = allocate(replace(function, body=body), pools, ordering)
+    if machine.reassigns_spills or machine.merges_transfers:
+        code = recolour(code, pools)
+    stack_bytes = code.frame_bytes + function.workspace_bytes
+    prologue, epilogue = machine.frame(code.written, pools.usable, stack_bytes)
+    cost = estimate([*prologue, *code.lines, *epilogue], machine)
+    lines = expand_pseudos(code.lines, machine, workspace_offset=code.frame_bytes)
+
     return Compiled(
-        lines=allocated.lines,
+        lines=[*prologue, *lines, *epilogue],
+        epilogue_start=len(prologue) + len(lines),
         tables=function.tables,
-        registers=allocated.registers,
-        spills=count_spills(allocated.lines),
-        cost=estimate(allocated.lines, machine).plus(tables),
+        registers=code.written,
+        stack_bytes=stack_bytes,
+        spills=count_spills(lines),
+        cost=cost.plus(Cost(0, sum(table.size for table in function.tables))),
         lowered=function,
-        workspace_offset=allocated.workspace_offset,
     )

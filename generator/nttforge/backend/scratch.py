@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from nttforge.ir.builder import Builder
-from nttforge.ir.nodes import STACK, Const, Item, Loop, Node, Op, Value, reads, writes
+from nttforge.ir.nodes import STACK, Const, Item, Loop, Node, Op, Region, Value, reads, writes
 
 _NEVER = 1 << 30
 _REUSED_WITHIN = 6  # operations; a loaded copy that is needed no sooner is not worth a register
@@ -61,8 +61,8 @@ def hoist_invariants(code: Builder, scratch: Scratch, constant: Collection[Value
 
 
 def _is_invariant(op: Op, invariant: Collection[Item]) -> bool:
-    on_stack = op.access is not None and op.access.pointer is STACK
-    return not on_stack and all(isinstance(x, Const) or x in invariant for x in reads(op))
+    in_frame = op.access is not None and op.access.region is Region.FRAME
+    return not in_frame and all(isinstance(x, Const) or x in invariant for x in reads(op))
 
 
 def spill_ahead(code: Builder, scratch: Scratch, room: int) -> None:
@@ -119,7 +119,8 @@ def _with_reloads(
     for now, items in enumerate(reloads):
         for item in items:
             copies[item] = body.load(STACK, slots[item], note=item.name)
-            free += [slots[item]] if last_reload[item] == now else []
+            if last_reload[item] == now:
+                free.append(slots[item])
         for node in loop.body[now : now + 1]:
             body.nodes.append(_renamed(node, copies))
             save(writes(node))

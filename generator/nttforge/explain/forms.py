@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
+from nttforge.backend.pseudo import flatten_skip
 from nttforge.backend.routine import Routine
 from nttforge.explain.planning import planning_lines
-from nttforge.ir.nodes import Const, Loop, Node, Op, Operand, Value, comment
+from nttforge.ir.nodes import Const, Loop, Node, Op, Operand, Remark, Value, comment
 
 
 def form_lines(form: str, routine: Routine, assembly: str) -> list[str]:
     """`assembly` is the file that holds the routine."""
     if form == "lowered":
-        return list(_Operations().lines(routine.compiled.lowered.body, ""))
+        return list(_Operations().lines(flatten_skip(routine.compiled.lowered.body), ""))
     if form == "allocated":
         _, _, rest = assembly.partition(f"\n{routine.contract.symbol}:\n")
         return rest.partition("    .size")[0].splitlines()
@@ -45,5 +46,5 @@ class _Operations:
                     first, current, following = map(self.name, carried)
                     yield f"{indent}  {current} = first {first}, then {following}"
                 yield from self.lines(node.body, f"{indent}  ")
-            else:
+            elif isinstance(node, Remark):
                 yield f"{indent}; {node.text}"

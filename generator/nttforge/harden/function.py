@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from nttcheck.errors import BadInput
 from nttcheck.spec.contract import Kernel, Ring
-from nttforge.backend.compile import Compiled
+from nttforge.backend.compile import Compiled, compile_function
 from nttforge.backend.platform import Platform
-from nttforge.harden import memory, shuffle, thumb
+from nttforge.harden import memory, shuffle
 from nttforge.harden.checksum import Checksum
 from nttforge.harden.flow import Tally, with_twin_counters
 from nttforge.harden.options import RANDOM_BYTES, Hardening
@@ -20,7 +20,7 @@ from nttforge.harden.stages import (
     redirected,
 )
 from nttforge.ir.builder import Builder
-from nttforge.ir.nodes import STACK, Function, Section, Table, Value
+from nttforge.ir.nodes import STACK, Function, Section, SkipIfZero, Table, Value
 
 _FAULT_DETECTED = 1  # not the difference itself, which would tell the attacker about the error
 
@@ -44,7 +44,7 @@ def hardened_function(
         )
     writer = _Writer(hardening, platform, kernel, pointers)
     function = writer.function(ring, sections, tables)
-    return thumb.compile_hardened(function, platform.machine, platform.policy)
+    return compile_function(function, platform.machine, platform.policy)
 
 
 class _Writer:
@@ -108,17 +108,17 @@ class _Writer:
                     memory.write_table_check(code, table)
         if self.hardening.twice:
             with code.section("comparison of the two runs", sections):
-                memory.write_comparison(code, output, self.workspace(), self.saved(TO_CHECK))
+                memory.write_comparison(code, output, self.workspace(), self.saved(code, TO_CHECK))
         if checksum:
             with code.section("checksum of the result", sections):
-                checksum.write_output(code, self.saved(TO_CHECK))
+                checksum.write_output(code, self.saved(code, TO_CHECK))
         return sections
 
     def workspace(self) -> Value:
-        return self.code.pointer(self.code.op(thumb.WORKSPACE), "workspace")
+        return self.code.pointer(self.code.workspace(), "workspace")
 
-    def saved(self, slot: int) -> Value:
-        return self.code.pointer(self.code.load(STACK, slot), self.kernel.buffers[0].name)
+    def saved(self, code: Builder, slot: int) -> Value:
+        return code.pointer(code.load(STACK, slot), self.kernel.buffers[0].name)
 
     def write_twice(self, sections: Sequence[Section]) -> None:
         """One copy of the code gives its result first to the workspace, and then to the caller."""
@@ -128,7 +128,7 @@ class _Writer:
         with code.loop(2, {self.random: fresh}, [self.workspace()]) as turn:
             moved = {output: code.pointer(turn.state[0], output.name)}
             self.write([s._replace(nodes=redirected(s.nodes, moved)) for s in sections], runs=2)
-            turn.state = [self.saved(TO_CHECK)]
+            turn.state = [self.saved(code, TO_CHECK)]
         self.drawn += fresh
 
     def write(self, sections: Sequence[Section], runs: int = 1, numbered: bool = True) -> None:
@@ -159,7 +159,10 @@ class _Writer:
         if self.hardening.progress:
             self.tally.check(code)
         alarm = code.load(STACK, ALARM, note="alarm")
-        code.emit(thumb.SKIP_IF_ZERO, (), (alarm,), "only a fault makes this other than 0")
-        code.remark("A fault was detected: clear the result.")
-        memory.write_clearing(code, self.kernel.buffers[0], self.saved(TO_CLEAR))
-        return code.op(thumb.REJOIN, code.pointer(code.const(_FAULT_DETECTED), "status"))
+        response = Builder(code.machine)
+        response.remark("A fault was detected: clear the result.")
+        memory.write_clearing(response, self.kernel.buffers[0], self.saved(response, TO_CLEAR))
+        detected = response.copy(code.const(_FAULT_DETECTED), "status")
+        status, note = Value(), "only a fault makes this other than 0"
+        code.nodes.append(SkipIfZero(alarm, tuple(response.nodes), detected, status, note))
+        return status

@@ -7,10 +7,9 @@ where the checker tries every value.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nttforge.backend.addressing import countdown
 from nttforge.harden.stages import redirected
 from nttforge.ir.builder import Builder
-from nttforge.ir.nodes import Const, Item, Loop, Node, Value
+from nttforge.ir.nodes import Const, Item, Loop, Node, Value, countdown
 
 
 def write_delay(code: Builder, random: Value, offset: int, lengths: int) -> None:
@@ -63,7 +62,7 @@ def _write_nest(code: Builder, nodes: Sequence[Node], key: Value, choices: int) 
         place = _place(turn, counter.current, key, node.count, mine)
         pointers = {}
         for pointer, step in node.advance:
-            pointers[pointer] = Value(pointer.name)
+            pointers[pointer] = Value(pointer.name, region=pointer.region)
             start, distance = turn.address(pointer), _times(turn, place, step)
             turn.emit("add", (pointers[pointer],), (start, distance), "this turn's place")
         body = redirected(node.body, pointers)

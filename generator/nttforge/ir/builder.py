@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import (
+    ADDRESS,
+    COPY,
     CORE,
+    WORKSPACE,
     Access,
     Carried,
     Const,
@@ -16,11 +19,13 @@ from nttforge.ir.nodes import (
     Node,
     Op,
     Operand,
+    Region,
     Remark,
     Section,
     Topic,
     Value,
 )
+from nttforge.ir.operations import EXTEND16, MUL_ADD, MUL_SUB
 from nttforge.ir.shift_add import without_multiplier
 
 
@@ -37,7 +42,7 @@ class Builder:
         self.bank = bank
         self.nodes: list[Node] = []
         self.last_offset = 0  # of the latest load or store
-        self._topic: Topic | str | None = None
+        self._topic: Topic | None = None
 
     def const(self, number: int, name: str = "", meaning: Meaning | None = None) -> Const:
         return Const(number % (1 << self.machine.word_bits), name, self.bank, meaning)
@@ -59,12 +64,10 @@ class Builder:
     def emit(
         self, name: str, results: tuple[Value, ...], operands: Sequence[Operand], note: str = ""
     ) -> None:
-        if int in map(type, operands) and not self.machine.encodes(name, *operands):
+        has_immediate = int in map(type, operands)
+        if has_immediate and not self.machine.encodes(name, *operands):
             operands = [self.const(x) if isinstance(x, int) else x for x in operands]
-        topic = self._topic
-        if isinstance(topic, str):
-            note, topic = f"{topic}: {note}" if note else topic, None
-        self.nodes.append(Op(name, results, tuple(operands), note, None, topic))
+        self.nodes.append(Op(name, results, tuple(operands), note, None, self._topic))
 
     def add(self, x: Item, number: int, name: str = "", note: str = "", role: str = "") -> Value:
         """x plus a signed number, by the cheapest form. `name` labels it if it needs a register."""
@@ -75,13 +78,13 @@ class Builder:
         return self.op("add", x, self.const(number, name), note=note, role=role)
 
     def multiply_add(self, x: Item, y: Item, addend: Item, note: str = "") -> Value:
-        if self.machine.has("mla"):
-            return self.op("mla", x, y, addend, note=note)
+        if self.machine.has(MUL_ADD):
+            return self.op(MUL_ADD, x, y, addend, note=note)
         return self.op("add", self.op("mul", x, y), addend, note=note)
 
     def multiply_subtract(self, x: Item, y: Item, minuend: Item, note: str = "") -> Value:
-        if self.machine.has("mls"):
-            return self.op("mls", x, y, minuend, note=note)
+        if self.machine.has(MUL_SUB):
+            return self.op(MUL_SUB, x, y, minuend, note=note)
         return self.op("sub", minuend, self.op("mul", x, y), note=note)
 
     def shifted(self, name: str, x: Item, y: Item, shift: str, by: int, note: str = "") -> Value:
@@ -97,7 +100,7 @@ class Builder:
     ) -> Value:
         """Read memory. `kind` is "32", "u16", "s16" or "u8"."""
         if kind == "s16" and "load_s16" not in self.machine.memory:
-            return self.op("sxth", self.load(pointer, offset, "u16", note), role=role)
+            return self.op(EXTEND16, self.load(pointer, offset, "u16", note), role=role)
         name = f"load_{kind}"
         result = Value(note, role, self.bank)
         access = Access(pointer, offset, self.machine.memory[name].size, writes=False)
@@ -111,20 +114,31 @@ class Builder:
         """Write memory. `kind` is "32", "16" or "8"."""
         name = f"store_{kind}"
         access = Access(pointer, offset, self.machine.memory[name].size, writes=True)
+        assert access.region is not Region.TABLE, "tables are in flash"
         self.nodes.append(Op(name, (), (pointer, offset, value), note, access))
         self.last_offset = offset
 
     def address(self, pointer: Value, offset: int = 0) -> Value:
         """Where an access at this offset would go in the present turn, as a plain value."""
-        result = Value()
+        result = Value(region=pointer.region)
         access = Access(pointer, offset, 0, writes=False)
-        self.nodes.append(Op("address", (result,), (pointer, offset), "", access))
+        self.nodes.append(Op(ADDRESS, (result,), (pointer, offset), "", access))
+        return result
+
+    def workspace(self) -> Value:
+        """The address of the function's `workspace_bytes`."""
+        return self.op(WORKSPACE)
+
+    def copy(self, item: Item, name: str) -> Value:
+        result = Value(name)
+        self.nodes.append(Op(COPY, (result,), (item,)))
         return result
 
     def pointer(self, start: Item, name: str, role: str = "") -> Value:
         """A new pointer, which moves independently of where it came from."""
-        result = Value(name, role)
-        self.nodes.append(Op("copy", (result,), (start,)))
+        region = start.region if isinstance(start, Value) else Region.TABLE
+        result = Value(name, role, region=region)
+        self.nodes.append(Op(COPY, (result,), (start,)))
         return result
 
     def remark(self, text: str) -> None:
@@ -142,7 +156,7 @@ class Builder:
         self.nodes = outer
 
     @contextmanager
-    def about(self, topic: Topic | str) -> Iterator[None]:
+    def about(self, topic: Topic) -> Iterator[None]:
         """Tag every computation inside, unless an enclosing topic does."""
         outer, self._topic = self._topic, self._topic or topic
         try:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from nttforge.ir.machine import Argument, Instruction, Line, Machine, Repeat
+from nttforge.ir.machine import Argument, Instruction, Line, Machine, Repeat, instructions_in
 from nttforge.ir.nodes import Node, ops_in
 
 
@@ -20,28 +20,28 @@ class Cost(NamedTuple):
 
 def estimate(lines: Sequence[Line], machine: Machine) -> Cost:
     timing = machine.timing
+    wait_states = timing.wait_states
+    load_after = {"load": timing.load_after_load, "store": timing.load_after_store, "alu": 0}
     cycles = size = 0.0
-    previous = ""
-    ready: dict[Argument, float] = {}  # when each late result arrives
+    previous = "alu"
+    ready: dict[Argument, float] = {}  # when each register's late result arrives
     for line in lines:
-        if isinstance(line, Repeat):
-            turn = estimate(line.body, machine)
-            cycles += line.turns * (turn.cycles + timing.branch + timing.wait_states)
-            size += turn.size + timing.loop_branch_bytes
-            previous = ""
-        elif isinstance(line, Instruction):
+        if isinstance(line, Instruction):
             form = line.form
             if form.latency:
-                results = len(line.arguments) - len(form.operands)
-                cycles = max([cycles, *(ready.get(x, 0) for x in line.arguments[results:])])
-                ready.update(dict.fromkeys(line.arguments[:results], cycles + form.latency))
-            cycles += form.cycles + timing.wait_states * form.size / 4
+                results, operands = line.arguments[: form.results], line.arguments[form.results :]
+                cycles = max([cycles, *(ready.get(operand, 0) for operand in operands)])
+                ready.update((x, cycles + form.latency) for x in results if isinstance(x, str))
+            cycles += form.cycles + wait_states * form.size / 4
             size += form.size
-            if form.kind == "load" and previous == "load":
-                cycles += timing.load_after_load
-            elif form.kind == "load" and previous == "store":
-                cycles += timing.load_after_store
-            previous = form.kind
+            if form.unit == "load":
+                cycles += load_after[previous]
+            previous = form.unit
+        elif isinstance(line, Repeat):
+            turn = estimate(line.body, machine)
+            cycles += line.turns * (turn.cycles + timing.branch + wait_states)
+            size += turn.size + timing.loop_branch_bytes
+            previous = "alu"
     return Cost(cycles, size)
 
 
@@ -51,15 +51,11 @@ def rough_cycles(nodes: Sequence[Node], machine: Machine) -> float:
     cycles = 0.0
     for op in ops_in(nodes):
         form = machine.forms[op.name][0]
-        cycles += form.cycles - timing.mean_load_saving if form.kind == "load" else form.cycles
+        cycles += form.cycles - timing.mean_load_saving if form.unit == "load" else form.cycles
         cycles += timing.wait_states * form.size / 4
     return cycles
 
 
 def count_spills(lines: Sequence[Line]) -> int:
     """How many instructions save a value for want of a register."""
-    return sum(
-        count_spills(line.body) if isinstance(line, Repeat) else line.spill
-        for line in lines
-        if isinstance(line, Repeat | Instruction)
-    )
+    return sum(instruction.spill for instruction in instructions_in(lines))

@@ -1,49 +1,74 @@
 """What the back end needs to know about a core: registers, instruction forms and their costs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from nttcheck.spec.cores import Target
-from nttforge.ir.nodes import Const, Operand, Remark, Topic, comment
+from nttforge.ir.nodes import Carried, Const, Op, Operand, Remark, Topic, Value, comment
 from nttforge.ir.timing import Timing
 
 VECTOR = "vector"  # the bank of a vector unit
 
+# State that instructions read and write without naming it.
+FLAGS = "flags"  # the condition codes
+GE = "ge"  # Arm's flags for each byte of a packed result
+MULTIPLIER = "multiplier"  # the registers of a memory-mapped one
+
 
 class Reg(Enum):
-    """Which registers an operand may be in."""
+    """Where an operand may be."""
 
     WORK = "work"
     ANY = "any"  # a parking register will do too
+    SLOT = "slot"  # a spill slot, named by its offset
 
 
 Argument = str | int  # a register's name, a symbol or an immediate
+Constraint = Reg | Container[int]  # a container holds the immediates allowed
+Unit = Literal["alu", "load", "store"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Form:
-    """One encoding of an operation. In `text`, the results come first and then the operands."""
+    """One encoding of an operation, and its effects.
+
+    The arguments of `text` are the results, then the operands, and then any symbols or labels.
+    """
 
     text: str
-    operands: tuple[Reg | Container[int], ...] = ()  # a container holds the immediates allowed
+    operands: tuple[Constraint, ...] = ()
     ties: tuple[int, ...] = ()  # result i overwrites operand ties[i]
     cycles: int = 1
     size: int = 2
-    kind: str = ""  # "load" or "store"
+    results: int = 1
+    partial: bool = False  # its result builds on what that register held
     fresh: bool = False  # results may not share a register with an operand
-    short: Callable[[Sequence[Argument]], str | None] | None = None  # a 2-byte spelling, if any
+    # Implicit state, and registers that `text` itself names. It may write less in some spellings.
+    reads: Set[str] = frozenset()
+    writes: Set[str] = frozenset()
+    unit: Unit = "alu"
     latency: int = 0  # cycles from its start until its results can be used, if that is later
+    short: Callable[[Sequence[Argument]], str | None] | None = None  # a 2-byte spelling, if any
+
+    @cached_property
+    def inputs(self) -> tuple[int, ...]:
+        """Which of its arguments are registers or slots that it reads."""
+        operands = enumerate(self.operands, start=self.results)
+        named = tuple(index for index, wanted in operands if isinstance(wanted, Reg))
+        return (0, *named) if self.partial else named
 
     def takes(self, operands: Sequence[Operand]) -> bool:
-        return all(
-            not isinstance(given, int)
-            if isinstance(wanted, Reg)
-            else isinstance(given, int) and given in wanted
-            for wanted, given in zip(self.operands, operands, strict=True)
-        )
+        for wanted, given in zip(self.operands, operands, strict=True):
+            if isinstance(wanted, Reg):
+                if isinstance(given, int):
+                    return False
+            elif not isinstance(given, int) or given not in wanted:
+                return False
+        return True
 
 
 class Instruction(NamedTuple):
@@ -54,22 +79,46 @@ class Instruction(NamedTuple):
     topic: Topic | None = None
 
     @property
+    def text(self) -> str:
+        return self.form.text.format(*self.arguments)
+
+    @property
     def comment(self) -> str:
         return comment(self.topic, self.note)
 
     @property
-    def text(self) -> str:
-        return self.form.text.format(*self.arguments)
+    def reads(self) -> set[Argument]:
+        """Registers, spill slots and implicit state."""
+        return {*(self.arguments[index] for index in self.form.inputs), *self.form.reads}
+
+    @property
+    def writes(self) -> set[Argument]:
+        return {*self.arguments[: self.form.results], *self.form.writes}
+
+    def to(self, label: str) -> "Instruction":
+        """A branch, with its destination."""
+        return self._replace(arguments=(*self.arguments, label))
 
 
 class Repeat(NamedTuple):
-    """An allocated loop. Its body ends by setting the zero flag if this was the last turn."""
+    """An allocated loop."""
 
     turns: int
     body: "list[Line]"
+    branch: Instruction  # goes back to the top unless this was the last turn; it has no label yet
 
 
 Line = Instruction | Remark | Repeat
+
+
+def instructions_in(lines: Sequence[Line]) -> Iterator[Instruction]:
+    """Every instruction, those inside loops included."""
+    for line in lines:
+        if isinstance(line, Instruction):
+            yield line
+        elif isinstance(line, Repeat):
+            yield from instructions_in(line.body)
+            yield line.branch
 
 
 class Assembly(NamedTuple):
@@ -91,8 +140,8 @@ class Bank:
 
     work: tuple[str, ...]  # in order of preference
     move: Form
-    spill: Form  # (stack offset, register)
-    reload: Form  # (register, stack offset)
+    spill: Form
+    reload: Form
     park: tuple[str, ...] = ()  # can hold a value, but few instructions can use it there
     to_park: Form | None = None
     from_park: Form | None = None
@@ -101,7 +150,7 @@ class Bank:
 
 
 @dataclass(frozen=True)
-class Memory:
+class AddressingMode:
     """How one kind of load or store is addressed."""
 
     size: int
@@ -123,7 +172,7 @@ class Machine(ABC):
     guard: str  # a preprocessor condition that holds on cores that can run the code
     banks: Mapping[str, Bank]
     forms: Mapping[str, tuple[Form, ...]]
-    memory: Mapping[str, Memory]
+    memory: Mapping[str, AddressingMode]
     arguments: tuple[str, ...]  # the first also returns the result
     timing: Timing
     orderings: tuple[Literal["latency", "loads"], ...] = ()  # see backend/order/
@@ -164,13 +213,34 @@ class Machine(ABC):
         """Whether this code works only on a chip with a multiplier at `multiplier_base`."""
         return False
 
+    def loop_test(self, induction: Carried, end: Value | None) -> tuple[Op, ...]:
+        """The operations that end a turn. The last is the branch back, and has no result.
+
+        With an `end`, the body has computed `induction.next`, and the loop stops when the two are
+        equal. With none, these operations count `induction` down, and the loop stops at 0.
+        This default is for a machine with a zero flag.
+        """
+        if end is None:
+            test = Op("count_down", (induction.next,), (induction.current,))
+        else:
+            test = Op("compare", (), (induction.next, end))
+        return test, Op("branch_unless_zero", (), ())
+
+    def skip_if_zero(self, condition: str, result: str) -> tuple[list[Instruction], list[Line]]:
+        """What goes before and after the body of a `SkipIfZero`. Only hardening needs it."""
+        raise NotImplementedError
+
+    def wipes(self, used: Set[str], stack_bytes: int) -> list[list[Line]]:
+        """Ways to zero the frame, the flags and the scratch registers. Only hardening needs it."""
+        raise NotImplementedError
+
     @abstractmethod
     def materialise(self, register: str, constant: Const) -> list[Instruction]:
         """Put a constant into a work register. May change the flags."""
 
     @abstractmethod
     def frame(
-        self, used: set[str], usable: set[str], stack_bytes: int
+        self, used: Set[str], usable: Set[str], stack_bytes: int
     ) -> tuple[list[Line], list[Line]]:
         """The prologue and epilogue of a function that writes `used`, and may write `usable`."""
 

@@ -1,12 +1,24 @@
-"""Operations on virtual registers, in SSA form, with counted loops as the only control flow."""
+"""Operations on virtual registers, in SSA form, with structured control flow."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 from typing import NamedTuple
 
 CORE = "core"  # the register bank that every target has
 COEFFICIENT = "coefficient"  # the role that `Registers(budget=...)` limits
+
+# Operations that every machine has, since the back end turns them into others.
+ADDRESS, COPY, WORKSPACE = "address", "copy", "workspace"
+
+
+class Region(Enum):
+    """The memory that a pointer leads into."""
+
+    BUFFER = "buffer"  # the caller's, or a part of the frame that stands in for it
+    TABLE = "table"
+    FRAME = "frame"
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -17,6 +29,7 @@ class Value:
     role: str = ""  # what a pin may name, or COEFFICIENT
     bank: str = CORE
     base: "Value | None" = None  # for a moved pointer, the pointer that it started as
+    region: Region = Region.BUFFER  # for a pointer
 
 
 class Meaning(NamedTuple):
@@ -43,7 +56,7 @@ class Const:
 Item = Value | Const
 Operand = Value | Const | int  # an int is an immediate
 
-STACK = Value("sp")  # points at a function's scratch bytes
+STACK = Value("sp", region=Region.FRAME)  # points at a function's scratch bytes
 
 
 class Access(NamedTuple):
@@ -53,6 +66,10 @@ class Access(NamedTuple):
     offset: int
     size: int
     writes: bool
+
+    @property
+    def region(self) -> Region:
+        return self.pointer.region
 
     def conflicts_with(self, other: "Access") -> bool:
         """Whether order matters. Buffers may be the very same, but never overlap in part."""
@@ -115,7 +132,7 @@ class Loop:
 
     In each turn, accesses through a pointer in `advance` move on by that many bytes; after the loop
     offsets count from the start again. The addressing pass replaces `advance` by carried pointers
-    and adds `test`, which sets the zero flag after the last turn.
+    and adds `test`, the machine's operations that end a turn. The last of them is the branch.
 
     With a `countdown`, the body may read how many turns are left, this one included. Its `first`
     is the number of turns, which may then be a value of at most `count` if nothing advances.
@@ -125,11 +142,35 @@ class Loop:
     body: tuple["Node", ...]
     advance: tuple[tuple[Value, int], ...] = ()
     carried: tuple[Carried, ...] = ()
-    test: Op | None = None
+    test: tuple[Op, ...] = ()
     countdown: Carried | None = None
 
+    @cached_property
+    def invariants(self) -> tuple[Item, ...]:
+        """What it reads from outside, apart from the first values of what it carries."""
+        inside: set[Item] = {carried.current for carried in self.carried}
+        found: dict[Item, None] = {}
+        for node in (*self.body, *self.test):
+            found.update((item, None) for item in reads(node) if item not in inside)
+            inside.update(writes(node))
+        return tuple(found)
 
-Node = Op | Remark | Loop
+
+@dataclass(frozen=True, eq=False)
+class SkipIfZero:
+    """If `condition` is 0, so is `result`. Otherwise `body` runs, and `result` is `value`.
+
+    It can only be the last node of a function, so `result` is all that outlives it.
+    """
+
+    condition: Value
+    body: tuple["Node", ...]
+    value: Item
+    result: Value
+    note: str = ""
+
+
+Node = Op | Remark | Loop | SkipIfZero
 
 
 @dataclass(frozen=True)
@@ -170,7 +211,7 @@ def ops_in(nodes: Iterable[Node]) -> Iterator[Op]:
     for node in nodes:
         if isinstance(node, Op):
             yield node
-        elif isinstance(node, Loop):
+        elif isinstance(node, Loop | SkipIfZero):
             yield from ops_in(node.body)
 
 
@@ -182,27 +223,33 @@ def constants_in(nodes: Iterable[Node]) -> Iterator[Const]:
         elif isinstance(node, Loop):
             yield from (c.first for c in node.carried if isinstance(c.first, Const))
             yield from constants_in(node.body)
-
-
-def read_in_every_turn(loop: Loop) -> list[Item]:
-    """What the loop reads from outside, apart from the first values of what it carries."""
-    inside: set[Item] = {carried.current for carried in loop.carried}
-    found: dict[Item, None] = {}
-    for node in (*loop.body, *filter(None, [loop.test])):
-        found.update((item, None) for item in reads(node) if item not in inside)
-        inside.update(writes(node))
-    return list(found)
+        elif isinstance(node, SkipIfZero):
+            yield from constants_in(node.body)
 
 
 def reads(node: Node) -> list[Item]:
+    """What must be in a register for it. Skips are flattened before anything asks."""
     if isinstance(node, Op):
         return [item for item in node.operands if not isinstance(item, int) and item is not STACK]
     if isinstance(node, Loop):
-        return [*(carried.first for carried in node.carried), *read_in_every_turn(node)]
+        return [*(carried.first for carried in node.carried), *node.invariants]
+    assert isinstance(node, Remark)
     return []
 
 
 def writes(node: Node) -> tuple[Value, ...]:
+    if isinstance(node, Op):
+        return node.results
     if isinstance(node, Loop):
         return tuple(carried.next for carried in node.carried)
-    return node.results if isinstance(node, Op) else ()
+    assert isinstance(node, Remark)
+    return ()
+
+
+def base_pointer(item: Item) -> Item:
+    """The pointer that a moved one started as. Anything else is its own."""
+    return item.base if isinstance(item, Value) and item.base else item
+
+
+def countdown(turns: Item) -> Carried:
+    return Carried(turns, Value("turns left", "counter"), Value("turns left", "counter"))

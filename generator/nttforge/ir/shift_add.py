@@ -5,43 +5,52 @@ from collections.abc import Callable
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Const, Item, Operand
 
-_MOST_STEPS = 16  # beyond it, the cycles saved are not worth the bytes
-Step = tuple[str, Operand]  # an operation on the running total, with its second operand
+_MOST_OPERATIONS = 16  # beyond it, the cycles saved are not worth the bytes
+_Update = tuple[str, tuple[Operand, ...]]  # an operation on the running total; its other operands
 
 
 def without_multiplier(
     machine: Machine, factors: tuple[Operand, ...], op: Callable[..., Item]
 ) -> tuple[str, tuple[Operand, ...]]:
     """The last operation of the product, after `op` has written any that come before it."""
-    cycles = machine.target.multiplier_cycles
-    for x, constant in (factors, factors[::-1]) if cycles > 1 else ():
-        if isinstance(constant, Const) and isinstance(constant.value, int):
-            steps = _steps(x, constant.value, machine.word_bits)
-            if steps and len(steps) <= min(_MOST_STEPS, cycles - 1):
-                total = x
-                for name, operand in steps[:-1]:
-                    total = op(name, *_operands(name, total, operand))
-                return steps[-1][0], _operands(steps[-1][0], total, steps[-1][1])
+    most = min(_MOST_OPERATIONS, machine.target.multiplier_cycles - 1)
+    if most == 0:
+        return "mul", factors
+    for x, constant in (factors, factors[::-1]):
+        if not isinstance(constant, Const) or not isinstance(constant.value, int):
+            continue
+        updates = _horner(x, _signed_digits(constant.value, machine.word_bits))
+        if 0 < len(updates) <= most:
+            total = x
+            for name, others in updates[:-1]:
+                total = op(name, total, *others)
+            name, others = updates[-1]
+            return name, (total, *others)
     return "mul", factors
 
 
-def _operands(name: str, total: Operand, other: Operand) -> tuple[Operand, ...]:
-    return (total,) if name == "neg" else (total, other)
-
-
-def _steps(x: Operand, number: int, bits: int) -> list[Step]:
-    """Horner's rule from x, over the fewest digits of 1 and -1 that make the number mod 2^bits."""
-    digits: list[tuple[int, int]] = []  # (place, sign), from the top down
+def _signed_digits(number: int, bits: int) -> list[tuple[int, int]]:
+    """The fewest digits of 1 and -1 that make it mod 2^bits, as (place, digit) from the top."""
+    digits = []
     for place in range(bits):
         if number >> place & 1:
-            digits.insert(0, (place, 2 - (number >> place & 3)))
-            number -= digits[0][1] << place
+            digit = -1 if number >> place & 2 else 1
+            digits.append((place, digit))
+            number -= digit << place
+    return digits[::-1]
+
+
+def _horner(x: Operand, digits: list[tuple[int, int]]) -> list[_Update]:
+    """What turns a total of x into x times the digits."""
     if not digits:
         return []
-    steps: list[Step] = []
+    updates: list[_Update] = []
     at, leading = digits[0]
-    for place, sign in digits[1:]:
-        steps += [("lsl", at - place), ("add" if sign == leading else "sub", x)]
+    for place, digit in digits[1:]:
+        updates += [("lsl", (at - place,)), ("add" if digit == leading else "sub", (x,))]
         at = place
-    steps += [("lsl", at)] if at else []
-    return steps if leading > 0 else [*steps, ("neg", 0)]
+    if at:
+        updates.append(("lsl", (at,)))
+    if leading < 0:
+        updates.append(("neg", ()))
+    return updates

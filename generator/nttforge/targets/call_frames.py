@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from nttforge.ir.machine import Assembly
 
-_STEP = re.compile(r"(add|sub)w? (?:sp, )+#(\d+)|(add|sub) #(\d+), sp")
+_SP_ADJUSTMENT = re.compile(r"(add|sub)w? (?:sp, )+#(\d+)|(add|sub) #(\d+), sp")
 
 
 class _Frame:
@@ -20,9 +20,9 @@ class _Frame:
         self.slots: list[str] = []  # whose value each push saved, the latest last
 
     def move(self, text: str) -> list[str]:
-        if not (step := _STEP.fullmatch(text)):
+        if not (adjustment := _SP_ADJUSTMENT.fullmatch(text)):
             return []
-        operation, size = filter(None, step.groups())
+        operation, size = filter(None, adjustment.groups())
         return self.grow(int(size) if operation == "sub" else -int(size))
 
     def grow(self, size: int) -> list[str]:

@@ -1,254 +1,249 @@
-"""Register allocation: furthest next use within a block, and a searched home across a loop."""
+"""Walks a function's blocks and loops, and allocates each."""
 
-from collections import deque
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from functools import partial
 
-from nttforge.backend.allocate.home_search import Search, Trial
+from nttforge.backend.allocate.home_search import HomeSearch, Trial, Turn
 from nttforge.backend.allocate.homes import (
-    Homes,
-    Tenant,
-    Tiers,
+    LoopProfile,
+    LoopValue,
+    Quota,
     assign_homes,
-    candidate_tiers,
+    candidate_quotas,
+    carried_data,
+    counted_by_test,
+    homes_after_inner_loops,
     homes_as_left,
-    passing_data,
-    rank_tenants,
+    successors,
 )
-from nttforge.backend.allocate.place import place_op
-from nttforge.backend.allocate.recolour import is_cramped, rename, share_out_parking
-from nttforge.backend.allocate.state import NEVER, Place, Policy, RegisterFile, family
-from nttforge.backend.order.loads import cluster_loads
+from nttforge.backend.allocate.place import forms_for, place_op
+from nttforge.backend.allocate.recolour import reassign_spills
+from nttforge.backend.allocate.state import NEVER, Allocated, Homes, Place, Pools, RegisterFile
+from nttforge.backend.allocate.uses import BlockUses, NodeUses
+from nttforge.backend.order.dependences import Dag, Ordering, Room, dependences
 from nttforge.ir.cost import count_spills, estimate
-from nttforge.ir.machine import Line, Machine, Repeat
+from nttforge.ir.machine import Instruction, Repeat
 from nttforge.ir.nodes import (
     CORE,
     Const,
     Function,
     Item,
     Loop,
-    Node,
     Op,
     Remark,
     Value,
-    read_in_every_turn,
+    base_pointer,
     reads,
-    writes,
 )
 
 
-@dataclass(frozen=True)
-class Allocated:
-    lines: list[Line]  # with the prologue and the epilogue
-    registers: frozenset[str]
-    workspace_offset: int  # from the stack pointer
-
-
-def allocate(function: Function, machine: Machine, policy: Policy) -> Allocated:
-    """Needs SSA form with resolved addresses. Raises OutOfRegisters if the policy is too tight."""
-    state = RegisterFile.empty(machine, policy, function.scratch_bytes)
-    for argument, register in zip(function.arguments, machine.arguments, strict=False):
-        state.put(argument, register)
+def allocate(function: Function, pools: Pools, ordering: Ordering | None) -> Allocated:
+    """Needs SSA form with resolved addresses. `ordering` is applied to each block in each trial."""
+    registers = pools.machine.arguments
+    state = RegisterFile(pools, list(zip(function.arguments, registers, strict=False)))
     state.written.clear()
-    live_out = [] if function.result is None else [function.result]
-    _Allocator().block(function.body, state, live_out, resident=())
-    if function.result is not None:
-        state.settle([(function.result, machine.arguments[0])])
-    lines = rename(state.lines, state, set(machine.arguments[: len(live_out)]))
-    usable = {r for bank in machine.banks.values() for r in (*bank.work, *bank.park)}
-    stack_bytes = state.frame_bytes + function.workspace_bytes
-    prologue, epilogue = machine.frame(state.written, usable - policy.banned, stack_bytes)
-    return Allocated([*prologue, *lines, *epilogue], frozenset(state.written), state.frame_bytes)
+    results = [] if function.result is None else [function.result]
+    allocator = _Allocator(function, pools, ordering)
+    allocator.block(allocator.uses(None, state, results, resident=()), state)
+    returned = list(zip(results, registers, strict=False))
+    state.settle(returned)
+    return state.allocated(register for _, register in returned)
 
 
 class _Allocator:
-    def __init__(self) -> None:
-        self.tiers: dict[Loop, Tiers] = {}
+    def __init__(self, function: Function, pools: Pools, ordering: Ordering | None) -> None:
+        self.function, self.pools, self.ordering = function, pools, ordering
+        self.machine = pools.machine
+        # A body is allocated many times: in each trial, and twice for each loop around it.
+        self.dags: dict[Loop | None, Dag] = {}
+        self.blocks: dict[tuple[Loop | None, Room], BlockUses] = {}
+        self.profiles: dict[Loop, LoopProfile] = {}
+        self.trials: dict[tuple[Loop, Homes], Trial] = {}
+        self.quotas: dict[Loop, Quota] = {}
 
-    def block(
+    def uses(
         self,
-        nodes: Sequence[Node],
+        loop: Loop | None,
         state: RegisterFile,
         live_out: Collection[Item],
         resident: Collection[Item],
-    ) -> None:
-        if "loads" in state.machine.orderings:
-            taken = {*state.locked, *state.kept_for}
-            room = sum(register not in taken for register in state.pools[CORE].work)
-            nodes = cluster_loads(nodes, room, resident, live_out)
-        read = [list(dict.fromkeys(reads(node))) for node in nodes]
-        uses: dict[Item, deque[int]] = {}
-        for index, items in enumerate([*read, list(live_out)]):
-            for item in items:
-                uses.setdefault(item, deque()).append(index)
-        now = 0
+    ) -> BlockUses:
+        """The body of a loop, or of the function, in the order that suits the free registers."""
+        nodes = loop.body if loop else self.function.body
+        room = Room(CORE, 0, live_out=frozenset(live_out))
+        if self.ordering:
+            taken = {*state.locked, *state.prefers.reserved}
+            free = sum(register not in taken for register in self.pools.work[CORE])
+            room = room._replace(registers=free, resident=frozenset(resident))
+        if (loop, room) not in self.blocks:
+            if self.ordering:
+                if loop not in self.dags:
+                    self.dags[loop] = dependences(nodes, self.machine)
+                nodes = tuple(self.ordering(self.dags[loop], self.machine, room))
+            self.blocks[loop, room] = BlockUses(nodes, live_out, self.machine)
+        return self.blocks[loop, room]
 
-        def next_use(item: Item) -> int:
-            ahead = uses.get(item)
-            return ahead[0] - now + 1 if ahead else NEVER
-
-        state.next_use = next_use
-        _hint_backwards(nodes, state)
-        for item in [item for item in state.places if item not in uses]:
+    def block(self, uses: BlockUses, state: RegisterFile) -> None:
+        state.next_reader = dict(uses.first_reader)
+        # A value that is updated in place wants the register that its successor must end up in.
+        hints = state.prefers.hints
+        for result, source in uses.updates:
+            if result in hints:
+                hints.setdefault(source, hints[result])
+        for item in [item for item in state.places if item not in uses.first_reader]:
             state.forget(item)
-        for now, node in enumerate(nodes):
-            dying = [item for item in read[now] if len(uses[item]) == 1]
+        merges_transfers = self.machine.merges_transfers
+        for state.now, (node, forms, next_reader, dying, unread) in enumerate(uses.nodes):
             if isinstance(node, Op):
-                _make_room_for_run(nodes, now, state)
-                place_op(node, state, dying)
+                if merges_transfers and node.access and len(node.results) == 2:
+                    _make_room_for_loads(node, uses.nodes, state)
+                place_op(node, forms, state, dying)
             elif isinstance(node, Loop):
                 self.loop(node, state, dying)
             else:
+                assert isinstance(node, Remark)
                 state.lines.append(node)
-            for item in read[now]:
-                uses[item].popleft()
-            for item in (*dying, *writes(node)):
-                if not uses.get(item):
-                    state.forget(item)
+            state.next_reader.update(next_reader)
+            for value in unread:
+                state.forget(value)
 
     def loop(self, loop: Loop, state: RegisterFile, dying: Sequence[Item]) -> None:
-        invariants = read_in_every_turn(loop)
-        bystanders = [
-            item
-            for item, places in state.places.items()
-            if places and isinstance(item, Value) and item not in invariants and item not in dying
-            if state.next_use(item) != NEVER
-        ]
-        pairs: list[tuple[Item, Item]] = [(c.current, c.first) for c in loop.carried]
-        pairs += [(item, item) for item in (*invariants, *bystanders)]
-        nested = any(isinstance(node, Loop) for node in loop.body)
-        tenants = rank_tenants(loop, pairs, state)
-        turn = (self.outer_turn if nested else self.inner_turn)(loop, tenants, state)
+        outer: dict[Item, Item] = {carried.current: carried.first for carried in loop.carried}
+        outer |= {item: item for item in (*loop.invariants, *_live_through(state, dying))}
+        if loop not in self.profiles:
+            self.profiles[loop] = LoopProfile(loop, self.machine)
+        values = self.profiles[loop].ranked(outer)
+        if any(isinstance(node, Loop) for node in loop.body):
+            homes, code, branch = self.outer_turn(loop, values, state)
+        else:
+            homes, code, branch = self.inner_turn(loop, values, state)
 
-        outer = dict(pairs)
-        saved = state.hints, state.avoided, state.kept_for
-        state.locked = set()
-        state.settle([(outer[item], place) for item, place in turn.homes])
-        state.lines += [*_legend(turn.homes), Repeat(loop.count, turn.state.lines)]
-        state.hints, state.avoided, state.kept_for = saved
-        state.locked = set()
+        preferences = state.prefers
+        state.locked.clear()
+        state.settle([(outer[item], place) for item, place in homes])
+        state.locked.clear()
+        state.prefers = preferences
+        state.lines += [*_legend(homes), Repeat(loop.count, code.lines, branch)]
+        state.written |= code.written
+        state.frame_bytes = max(state.frame_bytes, code.frame_bytes)
+
+        # Afterwards, only the homes hold anything.
         for place in list(state.holder):
             state.clear(place)
-        last: dict[Item, Item] = {carried.current: carried.next for carried in loop.carried}
-        for item, place in turn.homes:
-            state.put(last.get(item, item), place)
-        state.written |= turn.state.written
-        state.frame_bytes = max(state.frame_bytes, turn.state.frame_bytes)
-
-    def inner_turn(self, loop: Loop, tenants: list[Tenant], state: RegisterFile) -> Trial:
-        search = Search(lambda homes: self.turn(loop, homes, state, lock=True), tenants, state)
-        if loop not in self.tiers or not search.improves(self.tiers[loop]):
-            self.tiers[loop] = search.over_tiers()
-        return search.refined()
-
-    def outer_turn(self, loop: Loop, tenants: list[Tenant], state: RegisterFile) -> Trial:
-        """Keep each value where the inner loops leave it, so that little moves between turns."""
-        rows = list(islice(candidate_tiers(tenants, state), len(tenants) + 1))
-        first = assign_homes(tenants, rows[-1][-1], state)
-        probe = self.run_body(loop, first, state, lock=False)
-        last: dict[Item, Item] = {carried.current: carried.next for carried in loop.carried}
-        homes: dict[Item, Place] = {}
-        for item in (tenant.item for tenant in tenants):
-            places = sorted(probe.places.get(last.get(item, item), ()), key=_slots_last)
-            if free := [place for place in places if place not in homes.values()]:
-                homes[item] = free[0]
-        for name, pool in state.pools.items():
-            # Settling and the test pass values through work registers.
-            crowd = [i for i, place in homes.items() if i.bank == name and place in pool.work]
-            for item in crowd[max(len(pool.work) - 2, 0) :]:
-                del homes[item]
-        for item in (tenant.item for tenant in tenants):
-            if item not in homes and isinstance(item, Value):
-                homes[item] = probe.free_slot(item.bank, list(homes.values()))
-        return self.turn(loop, list(homes.items()), state, lock=False)
-
-    def run_body(self, loop: Loop, homes: Homes, outer: RegisterFile, lock: bool) -> RegisterFile:
-        assert loop.test
-        state = outer.fork(homes)
-        following: dict[Item, Item] = {c.current: c.next for c in loop.carried}
-        resident: list[Item] = []
+        following = successors(loop)
         for item, place in homes:
-            state.hints[following.get(item, item)] = state.hints[item] = place
-            state.avoided.add(place)
-            if lock and item not in following:
-                state.locked.add(place)
-            elif lock and family(item) is not item and place in state.working:
-                state.kept_for[place] = family(item)
-            else:
-                continue
-            if place in state.working:
-                resident += [item, family(item)]
+            state.put(following.get(item, item), place)
+        for item in dying:
+            state.forget(item)
+
+    def inner_turn(self, loop: Loop, values: list[LoopValue], state: RegisterFile) -> Turn:
+        search = HomeSearch(partial(self.trial, loop), values, state)
+        if loop not in self.quotas or not search.improves(self.quotas[loop]):
+            self.quotas[loop] = search.best_quota()
+        return search.refined().turn
+
+    def outer_turn(self, loop: Loop, values: list[LoopValue], state: RegisterFile) -> Turn:
+        """Allocate the body once to see where the inner loops leave each value, and then again."""
+        fewest_registers = list(candidate_quotas(values, self.pools))[-1][-1]
+        first = assign_homes(values, fewest_registers, state)
+        homes = homes_after_inner_loops(loop, values, self.body(loop, first, innermost=False))
+        return self.close(loop, homes, self.body(loop, homes, innermost=False))
+
+    def trial(self, loop: Loop, homes: Homes) -> Trial:
+        """A turn of an innermost loop, with what it will cost."""
+        if (loop, homes) not in self.trials:
+            state = self.body(loop, homes, innermost=True)
+            as_left = homes_as_left(loop, homes, state)
+            turn = self.close(loop, homes, state)
+            code, spills = turn.code, count_spills(turn.code.lines)
+            if spills and self.machine.reassigns_spills:
+                code = reassign_spills(code, self.pools)
+            cycles = estimate(code.lines, self.machine).cycles
+            self.trials[loop, homes] = Trial(turn, cycles, spills, as_left)
+        return self.trials[loop, homes]
+
+    def body(self, loop: Loop, homes: Homes, innermost: bool) -> RegisterFile:
+        state = RegisterFile(self.pools, homes)
+        following = successors(loop)
+        for item, place in homes:
+            state.prefers.hints[following.get(item, item)] = state.prefers.hints[item] = place
+            state.prefers.homes.add(place)
+        resident = _hold_homes(loop, homes, state) if innermost else []
+        counted = counted_by_test(loop)
         live_out = [item for item, _ in _homes_before_test(loop, homes)]
-        # What waits outside the work registers takes none of the room, but for a moment.
-        passing = passing_data(loop)
-        for item, place in homes if lock else ():
-            if place not in state.working and item in following and item not in passing:
-                resident += [item, family(item)]
-        needed = dict.fromkeys([*live_out, *reads(loop.test)])
-        self.block(loop.body, state, needed, resident)
+        live_out += [item for op in loop.test for item in reads(op) if item not in counted]
+        self.block(self.uses(loop, state, live_out, resident), state)
         return state
 
-    def turn(self, loop: Loop, homes: Homes, outer: RegisterFile, lock: bool) -> Trial:
-        assert loop.test
-        state = self.run_body(loop, homes, outer, lock)
+    def close(self, loop: Loop, homes: Homes, state: RegisterFile) -> Turn:
+        """End a turn. The test comes after every move that could change the flags."""
         settled = _homes_before_test(loop, homes)
-        left = homes_as_left(loop, homes, state) if lock else homes
         state.settle(settled)
-        # The test comes after every move that could change the flags.
-        counters = [(item, place) for item, place in settled if item in loop.test.operands]
-        for result, (counter, place) in zip(loop.test.results, counters, strict=False):
-            state.locked.remove(place)
-            state.hints[result] = place
-            place_op(loop.test, state, [counter])
-            state.settle([(result, place)])
-        if not loop.test.results:
-            place_op(loop.test, state, [])
-        lines = state.lines
-        if lock and count_spills(lines):
-            kept = {place for _, place in homes}
-            lines = share_out_parking(lines, state.fork(homes, state.written), kept)
-        return Trial(homes, state, estimate(lines, state.machine).cycles, left)
+        for op in loop.test:
+            forms = forms_for(op, self.machine)
+            if not op.results:
+                place_op(op, forms, state, [])
+                continue
+            (result,) = op.results
+            counter, home = next((item, place) for item, place in settled if item in op.operands)
+            state.locked.remove(home)
+            state.prefers.hints[result] = home
+            place_op(op, forms, state, [counter])
+            state.settle([(result, home)])
+        branch = state.lines.pop()
+        assert isinstance(branch, Instruction)
+        return Turn(homes, state.allocated(place for _, place in homes), branch)
+
+
+def _live_through(state: RegisterFile, dying: Sequence[Item]) -> list[Item]:
+    """The values that are held before a loop and read after it."""
+    return [
+        item
+        for item, places in state.places.items()
+        if places and isinstance(item, Value) and item not in dying
+        if state.next_use(item) != NEVER
+    ]
+
+
+def _hold_homes(loop: Loop, homes: Homes, state: RegisterFile) -> list[Item]:
+    """Keep others out of the homes of invariants, and out of the work registers of pointers.
+
+    Gives the values that need none of the remaining work registers, or need one only for a moment.
+    """
+    carried, data = successors(loop), carried_data(loop)
+    resident: list[Item] = []
+    for item, place in homes:
+        in_work, base = place in state.pools.all_work, base_pointer(item)
+        if item not in carried:
+            state.locked.add(place)
+            is_resident = in_work
+        elif in_work and base is not item:
+            state.prefers.reserved[place] = base
+            is_resident = True
+        else:
+            is_resident = not in_work and item not in data
+        if is_resident:
+            resident += [item, base]
+    return resident
 
 
 def _homes_before_test(loop: Loop, homes: Homes) -> Homes:
-    assert loop.test
-    following: dict[Item, Item] = {
-        c.current: c.next for c in loop.carried if c.next not in loop.test.results
-    }
+    counted = counted_by_test(loop)
+    following = {item: last for item, last in successors(loop).items() if last not in counted}
     return [(following.get(item, item), place) for item, place in homes]
 
 
-def _make_room_for_run(nodes: Sequence[Node], now: int, state: RegisterFile) -> None:
+def _make_room_for_loads(first: Op, nodes: Sequence[NodeUses], state: RegisterFile) -> None:
     """Spill before a run of stepping loads, as a spill between two would keep them from merging."""
-    first = nodes[now]
-    assert isinstance(first, Op)
-    if not first.access or len(first.results) != 2 or state.policy.budget is not None:
-        return
-    moved, loaded = first.results
-    if moved.base is None or loaded.role in state.pins or not is_cramped(state.machine):
+    pools, loaded = state.pools, first.results[1]
+    if pools.budget is not None or loaded.role in pools.pins:
         return
     busy: list[Place] = [state.fetch(reads(first)[0], [])]
-    room = sum(r not in busy and state.is_open_to(loaded, r) for r in state.pools[loaded.bank].work)
-    for node in nodes[now : now + room]:
+    room = sum(r not in busy and state.is_open_to(loaded, r) for r in pools.work[loaded.bank])
+    for node, *_ in nodes[state.now : state.now + room]:
         if not isinstance(node, Op) or node.name != first.name:
             break
         busy.append(state.take(loaded, busy))
-
-
-def _slots_last(place: Place) -> bool:
-    return isinstance(place, int)
-
-
-def _hint_backwards(nodes: Sequence[Node], state: RegisterFile) -> None:
-    """A value that is updated in place wants the register that its successor must end up in."""
-    for node in reversed(nodes):
-        if isinstance(node, Op) and node.results and node.results[0] in state.hints:
-            source = node.operands[0] if node.operands else None
-            if isinstance(source, Value) and source.bank == node.results[0].bank:
-                is_address = node.access is not None and node.results[0].base is None
-                if not is_address:
-                    state.hints.setdefault(source, state.hints[node.results[0]])
 
 
 def _legend(homes: Homes) -> list[Remark]:

@@ -3,91 +3,94 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from nttforge.backend.allocate.homes import Homes, Tenant, Tiers, assign_homes, candidate_tiers
-from nttforge.backend.allocate.state import OutOfRegisters, Place, RegisterFile
-from nttforge.ir.cost import count_spills
-from nttforge.ir.nodes import Item
+from nttforge.backend.allocate.homes import LoopValue, Quota, assign_homes, candidate_quotas
+from nttforge.backend.allocate.state import Allocated, Homes, OutOfRegisters, RegisterFile
+from nttforge.ir.machine import Instruction
 
 _REFINEMENTS = 4
-_CROWDED = 64  # spills in a turn, from which few tenants can be worth a register
+_MANY_SPILLS = 64  # in a turn; from there on, few values can be worth a register of their own
+# Changes of (work, spare_parking), in the order in which they are tried.
+_NEIGHBOURS = ((-1, 0), (0, 1), (-1, 1), (1, 0), (0, -1), (-2, 0), (0, 2))
 
 
-class Trial(NamedTuple):
+class Turn(NamedTuple):
     """One turn of a loop, allocated."""
 
     homes: Homes
-    state: RegisterFile
+    code: Allocated
+    branch: Instruction
+
+
+class Trial(NamedTuple):
+    turn: Turn
     cycles: float
-    left: Homes  # homes that would have needed fewer moves at the end of the turn
-
-    @property
-    def spills(self) -> int:
-        return count_spills(self.state.lines)
+    spills: int
+    as_left: Homes  # homes that would have needed fewer moves at the end of the turn
 
 
-class Search:
+class HomeSearch:
+    """`state` is the one before the loop, and `allocate` may raise OutOfRegisters."""
+
     def __init__(
-        self, allocate: Callable[[Homes], Trial], tenants: Sequence[Tenant], state: RegisterFile
+        self, allocate: Callable[[Homes], Trial], values: Sequence[LoopValue], state: RegisterFile
     ) -> None:
         self.allocate = allocate
-        self.tenants = tenants
+        self.values = values
         self.state = state
-        self.trials: dict[tuple[tuple[Item, Place], ...], Trial | None] = {}
+        self.parking = sum(map(len, state.pools.park.values()))
         self.failure = OutOfRegisters("no register is left for a loop")
+        self.failed: set[Homes] = set()
         self.best: Trial | None = None
-        self.tiers = Tiers(0, 0)
+        self.quota = Quota(0, 0)  # of the best
 
     def attempt(self, homes: Homes) -> Trial | None:
-        if (key := tuple(homes)) not in self.trials:
+        homes = tuple(homes)
+        if homes not in self.failed:
             try:
-                self.trials[key] = self.allocate(homes)
+                return self.allocate(homes)
             except OutOfRegisters as error:
-                self.trials[key], self.failure = None, error
-        return self.trials[key]
+                self.failed.add(homes)
+                self.failure = error
+        return None
 
-    def improves(self, tiers: Tiers) -> bool:
-        trial = self.attempt(assign_homes(self.tenants, tiers, self.state))
+    def improves(self, quota: Quota) -> bool:
+        trial = self.attempt(assign_homes(self.values, quota, self.state))
         if trial is None or (self.best and trial.cycles >= self.best.cycles):
             return False
-        self.best, self.tiers = trial, tiers
+        self.best, self.quota = trial, quota
         return True
 
-    def spills_much(self, tiers: Tiers) -> bool:
-        trial = self.attempt(assign_homes(self.tenants, tiers, self.state))
-        return trial is not None and trial.spills > _CROWDED
+    def spills_much(self, quota: Quota) -> bool:
+        trial = self.attempt(assign_homes(self.values, quota, self.state))
+        return trial is not None and trial.spills > _MANY_SPILLS
 
-    def over_tiers(self) -> Tiers:
-        """Try fewer and fewer tenants in work registers, until that has stopped paying."""
-        rows = list(candidate_tiers(self.tenants, self.state))
-        parking = sum(len(pool.park) for pool in self.state.pools.values())
-        if self.spills_much(rows[0][0]) and self.spills_much(Tiers(0, parking)):
-            rows = [[Tiers(0, parking)]]
+    def best_quota(self) -> Quota:
+        """Try fewer and fewer values in work registers, until that has stopped paying."""
+        rows = list(candidate_quotas(self.values, self.state.pools))
+        no_registers = Quota(0, self.parking)
+        if self.spills_much(rows[0][0]) and self.spills_much(no_registers):
+            rows = [[no_registers]]
         for row in rows:
-            if not sum(map(self.improves, row)) and self.best:
+            improved = [quota for quota in row if self.improves(quota)]
+            if self.best and not improved:
                 break
-        # Where values spill, tenants and spills compete for both kinds of register.
+        # Where values spill, homes and spills compete for both kinds of register.
         while self.best and self.best.spills:
-            work, spare = self.tiers
-            steps = (
-                (-1, 0),
-                (0, 1),
-                (-1, 1),
-                (1, 0),
-                (0, -1),
-                (-2, 0),
-                (0, 2),
-                (0, parking - spare),
-            )
-            near = (Tiers(work + more, spare + freed) for more, freed in steps)
-            if not any(self.improves(t) for t in near if t.work >= 0 <= t.spare_parking <= parking):
+            if not any(map(self.improves, self.neighbours())):
                 break
-        return self.tiers
+        return self.quota
+
+    def neighbours(self) -> list[Quota]:
+        work, spare = self.quota
+        near = [Quota(work + more, spare + freed) for more, freed in _NEIGHBOURS]
+        near.append(Quota(work, self.parking))
+        return [q for q in near if q.work >= 0 and 0 <= q.spare_parking <= self.parking]
 
     def refined(self) -> Trial:
         """The best trial, after letting data that passes between turns stay where it ends up."""
         if self.best is None:
             raise self.failure
         trials = [self.best]
-        while len(trials) <= _REFINEMENTS and (trial := self.attempt(trials[-1].left)):
+        while len(trials) <= _REFINEMENTS and (trial := self.attempt(trials[-1].as_left)):
             trials.append(trial)
         return min(trials, key=lambda trial: trial.cycles)

@@ -4,41 +4,56 @@ from collections.abc import Sequence
 from functools import cache
 
 from nttforge.backend.allocate.state import NEVER, OutOfRegisters, Place, RegisterFile
+from nttforge.backend.pseudo import PSEUDO_FORMS
 from nttforge.ir.machine import Argument, Form, Instruction, Machine, Reg
-from nttforge.ir.nodes import STACK, Const, Item, Op, Operand
+from nttforge.ir.nodes import COPY, STACK, Const, Item, Op, Operand
 
 
-def place_op(op: Op, state: RegisterFile, dying: Sequence[Item]) -> None:
+def forms_for(op: Op, machine: Machine) -> Sequence[Form]:
+    """Those that can encode its immediates."""
+    if op.name == COPY:
+        return ()
+    name = op.name
+    if op.operands and op.operands[0] is STACK and machine.has(f"{name}_stack"):
+        name = f"{name}_stack"
+    shape = [x if isinstance(x, int) else STACK for x in op.operands]
+    return _forms_taking(machine, name, tuple(shape))
+
+
+@cache
+def _forms_taking(machine: Machine, name: str, operands: tuple[Operand, ...]) -> list[Form]:
+    """Only the immediates matter, so the caller puts one stand-in for every register."""
+    forms = PSEUDO_FORMS.get(name) or machine.forms[name]
+    return [form for form in forms if form.takes(operands)]
+
+
+def place_op(op: Op, forms: Sequence[Form], state: RegisterFile, dying: Sequence[Item]) -> None:
     """Append the instruction, after any moves it needs. `dying` operands are not read again."""
-    if op.name == "copy":
+    if op.name == COPY:
         _place_copy(op, state, dying)
         return
-    form = _cheapest_form(op, state, dying)
-    busy: list[Place] = []
-    for item in op.operands:
-        if not isinstance(item, int) and (register := state.any_register(item)):
-            busy.append(register)
-    arguments = [
-        _locate(item, wanted, state, busy)
-        for item, wanted in zip(op.operands, form.operands, strict=True)
-    ]
+    # Where each operand is at first. An immediate stands for itself.
+    found = [x if isinstance(x, int) else state.any_register(x) for x in op.operands]
+    form = forms[0] if len(forms) == 1 else _cheapest_form(op, forms, found, state, dying)
+    arguments, busy = _fetch_operands(op, form, found, state)
     results: list[str] = []
-    for result, tie in zip(op.results, form.ties, strict=False):
-        item, register = op.operands[tie], str(arguments[tie])
-        assert not isinstance(item, int)
-        if register in results or not _may_overwrite(item, register, result, state, dying):
-            register = state.take(result, busy)
-            state.copy(item, register, busy)
-            arguments[tie] = register
-            busy.append(register)
+    for index, result in enumerate(op.results):
+        if index < len(form.ties):
+            tie = form.ties[index]
+            item, register = op.operands[tie], arguments[tie]
+            assert isinstance(register, str) and not isinstance(item, int)
+            if register in results or not _may_overwrite(item, register, result, state, dying):
+                arguments[tie] = register = state.take(result, busy)
+                state.copy(item, register, busy)
+        else:
+            reusable = () if form.fresh else _reusable(op, arguments, state, dying, results)
+            register = state.take(result, busy, reusable)
+        busy.append(register)
         results.append(register)
-    for result in op.results[len(results) :]:
-        reusable = [] if form.fresh else _reusable(op.operands, arguments, state, dying, results)
-        results.append(state.take(result, [*busy, *results], reusable))
     for item in dying:
         state.forget(item)
-    for result, register in zip(op.results, results, strict=True):
-        state.put(result, register)
+    for index, result in enumerate(op.results):
+        state.put(result, results[index])
     state.lines.append(Instruction(form, (*results, *arguments), op.note, False, op.topic))
 
 
@@ -55,76 +70,100 @@ def _place_copy(op: Op, state: RegisterFile, dying: Sequence[Item]) -> None:
     state.put(result, register)
 
 
-def _locate(item: Operand, wanted: object, state: RegisterFile, busy: list[Place]) -> Argument:
-    if isinstance(item, int):
-        return item
-    if item is STACK:
-        return STACK.name
-    register = (wanted is Reg.ANY and state.any_register(item)) or state.fetch(item, busy)
-    busy.append(register)
-    return register
+def _fetch_operands(
+    op: Op, form: Form, found: Sequence[Argument | None], state: RegisterFile
+) -> tuple[list[Argument], list[Place]]:
+    """The operands as arguments, and the registers that must be left alone until they are read."""
+    arguments: list[Argument] = []
+    busy: list[Place] = [register for register in found if isinstance(register, str)]
+    all_work = state.pools.all_work
+    for index, place in enumerate(found):
+        if place is not None and (place in all_work or isinstance(place, int)):
+            arguments.append(place)
+            continue
+        item = op.operands[index]
+        assert not isinstance(item, int)
+        if item is STACK:
+            arguments.append(STACK.name)
+            continue
+        register = state.any_register(item) if form.operands[index] is Reg.ANY else None
+        register = register or state.fetch(item, busy)
+        arguments.append(register)
+        busy.append(register)
+    return arguments, busy
 
 
 def _may_overwrite(
     item: Item, register: str, result: Item, state: RegisterFile, dying: Sequence[Item]
 ) -> bool:
-    pinned_for_another = register in state.pins.values() and state.pins.get(result.role) != register
-    if pinned_for_another or not state.is_open_to(result, register):
+    pins = state.pools.pins
+    if pins and register in pins.values() and pins.get(result.role) != register:
         return False
-    return item in dying or state.is_expendable(register)
+    return state.is_open_to(result, register) and (item in dying or state.is_expendable(register))
 
 
 def _reusable(
-    operands: Sequence[Operand],
+    op: Op,
     arguments: Sequence[Argument],
     state: RegisterFile,
     dying: Sequence[Item],
     taken: Sequence[str],
 ) -> list[str]:
     """The operands' registers that a result may take over."""
-    held = [
-        (item, register)
-        for item, register in zip(operands, arguments, strict=True)
-        if isinstance(register, str) and register in state.working
-        if register not in taken and register not in state.locked
-    ]
-    found = [register for item, register in held if item in dying]
-    if not found and all(r in state.holder for pool in state.pools.values() for r in pool.work):
-        # Dropping a fetched copy is cheaper than spilling something else.
-        found = [register for _, register in held if state.is_expendable(register)]
-    return found
+    of_dying, others = [], []
+    for index, register in enumerate(arguments):
+        if not isinstance(register, str) or register not in state.pools.all_work:
+            continue
+        if register in taken or register in state.locked:
+            continue
+        if op.operands[index] in dying:
+            of_dying.append(register)
+        else:
+            others.append(register)
+    if of_dying:
+        return of_dying
+    # Dropping a fetched copy is cheaper than spilling something else.
+    copies = [register for register in others if state.is_expendable(register)]
+    if copies and all(r in state.holder for pool in state.pools.work.values() for r in pool):
+        return copies
+    return []
 
 
-@cache
-def _forms_taking(machine: Machine, name: str, operands: tuple[Operand, ...]) -> list[Form]:
-    """Only the immediates matter, so callers put one stand-in for every register."""
-    return [form for form in machine.forms[name] if form.takes(operands)]
-
-
-def _cheapest_form(op: Op, state: RegisterFile, dying: Sequence[Item]) -> Form:
-    on_stack = bool(op.operands) and op.operands[0] is STACK
-    name = f"{op.name}_stack" if on_stack and state.machine.has(f"{op.name}_stack") else op.name
-    shape = tuple(x if isinstance(x, int) else STACK for x in op.operands)
-    forms = _forms_taking(state.machine, name, shape)
+def _cheapest_form(
+    op: Op,
+    forms: Sequence[Form],
+    found: Sequence[Argument | None],
+    state: RegisterFile,
+    dying: Sequence[Item],
+) -> Form:
+    """The first of those that take fewest cycles, with the moves that they need."""
     if not forms:
-        raise OutOfRegisters(f"{state.machine.name} cannot encode {op.name} with these operands")
-    if len(forms) == 1:
-        return forms[0]
+        name = state.pools.machine.name
+        raise OutOfRegisters(f"{name} cannot encode {op.name} with these operands")
+    best, fewest = forms[0], float(NEVER)
+    for form in forms:
+        if form.cycles < fewest:
+            cycles = form.cycles + _moves_for(op, form, found, state, dying)
+            if cycles < fewest:
+                best, fewest = form, cycles
+    return best
 
-    def moves(form: Form) -> float:
-        total = float(form.cycles)
-        for index, (item, wanted) in enumerate(zip(op.operands, form.operands, strict=True)):
-            if isinstance(item, int) or item is STACK:
-                continue
-            register = state.work_register(item)
-            if register is None and not (wanted is Reg.ANY and state.any_register(item)):
-                total += 1
-            if index in form.ties and item not in dying:
-                result = op.results[form.ties.index(index)]
-                if register and not _may_overwrite(item, register, result, state, dying):
-                    total += 1
-                elif isinstance(item, Const) or state.next_use(item) != NEVER:
-                    total += 0.5  # it will have to be fetched again
-        return total
 
-    return min(forms, key=moves)
+def _moves_for(
+    op: Op, form: Form, found: Sequence[Argument | None], state: RegisterFile, dying: Sequence[Item]
+) -> float:
+    moves = 0.0
+    for index, item in enumerate(op.operands):
+        if isinstance(item, int) or item is STACK:
+            continue
+        place = found[index]
+        in_work = place in state.pools.all_work
+        if not in_work and (place is None or form.operands[index] is not Reg.ANY):
+            moves += 1
+        if index in form.ties and item not in dying:
+            result = op.results[form.ties.index(index)]
+            if in_work and not _may_overwrite(item, str(place), result, state, dying):
+                moves += 1
+            elif isinstance(item, Const) or state.next_use(item) != NEVER:
+                moves += 0.5  # it will have to be fetched again
+    return moves

@@ -1,174 +1,245 @@
 """After allocation, moves values to better places, now that whole lifetimes are known."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import combinations, groupby
+from typing import NamedTuple
 
-from nttforge.backend.allocate.live_ranges import Run, Web, rewrite_runs
-from nttforge.backend.allocate.state import Place, RegisterFile
-from nttforge.ir.machine import Instruction, Line, Machine
+from nttforge.backend.allocate.live_ranges import BasicBlock, LiveRange, rewrite_blocks
+from nttforge.backend.allocate.state import Allocated, Place, Pools
+from nttforge.ir.machine import Form, Instruction, Line, Machine, Repeat
 from nttforge.ir.nodes import CORE
 
 
-def is_cramped(machine: Machine) -> bool:
-    """Whether there is anything to gain here: just core registers, of which some only park."""
-    return list(machine.banks) == [CORE] and bool(machine.banks[CORE].park)
-
-
-def rename(lines: Sequence[Line], state: RegisterFile, live_out: Set[Place]) -> list[Line]:
+def recolour(code: Allocated, pools: Pools) -> Allocated:
     """Preserves what is computed, and every place at the edges of loops.
 
-    Needs no register that `state` has not written, and grows its frame if it must.
+    Needs no register that the code has not written, and grows its frame if it must.
     """
+    machine, spills = pools.machine, _SpillPlaces(code, pools)
+    usable = [register for register in pools.work[CORE] if register in code.written]
 
-    if not is_cramped(state.machine):
-        return list(lines)
+    def improve(block: BasicBlock) -> None:
+        if machine.reassigns_spills:
+            spills.improve(block)
+        _Colours(block, machine, usable).improve()
 
-    def improve(run: Run) -> None:
-        _Refuges(run, state).improve()
-        _Colours(run, state).improve()
-
-    return rewrite_runs(lines, state.machine, live_out, improve)
-
-
-def share_out_parking(lines: list[Line], state: RegisterFile, live_out: Set[Place]) -> list[Line]:
-    """The part of `rename` that changes the cost most, for comparing trials."""
-    spill = state.machine.banks[CORE].spill
-    on_stack = any(isinstance(line, Instruction) and line.form is spill for line in lines)
-    if not on_stack or not is_cramped(state.machine):
-        return lines
-    return rewrite_runs(lines, state.machine, live_out, lambda run: _Refuges(run, state).improve())
+    lines = rewrite_blocks(code.lines, code.live_out, improve)
+    lines = _without_idle_moves(lines, machine.banks[CORE].move)
+    return code._replace(lines=lines, frame_bytes=spills.frame_bytes)
 
 
-class _Refuges:
+def reassign_spills(code: Allocated, pools: Pools) -> Allocated:
+    """The part of `recolour` that changes the cost most, for comparing trials."""
+    spill = pools.machine.banks[CORE].spill
+    if not any(isinstance(line, Instruction) and line.form is spill for line in code.lines):
+        return code
+    spills = _SpillPlaces(code, pools)
+    lines = rewrite_blocks(code.lines, code.live_out, spills.improve, ignored=pools.all_work)
+    return code._replace(lines=lines, frame_bytes=spills.frame_bytes)
+
+
+def _without_idle_moves(lines: Sequence[Line], move: Form) -> list[Line]:
+    kept: list[Line] = []
+    for line in lines:
+        if isinstance(line, Repeat):
+            kept.append(line._replace(body=_without_idle_moves(line.body, move)))
+        elif not (
+            isinstance(line, Instruction) and line.form is move and line.reads == line.writes
+        ):
+            kept.append(line)
+    return kept
+
+
+class _SpillPlaces:
     """Gives parking registers to the spilled values that are fetched most in the least time."""
 
-    def __init__(self, run: Run, state: RegisterFile) -> None:
-        self.run, self.state = run, state
-        bank, parking = state.machine.banks[CORE], state.pools[CORE].park
-        self.registers = [register for register in parking if register in state.written]
+    def __init__(self, code: Allocated, pools: Pools) -> None:
+        self.pools, self.frame_bytes = pools, code.frame_bytes
+        self.bank = bank = pools.machine.banks[CORE]
+        self.registers = [register for register in pools.park[CORE] if register in code.written]
+        # By the argument that is the spill place: the form that saves, and the one that fetches.
         self.parked = bank.to_park or bank.move, bank.from_park or bank.move
         self.stacked = bank.spill, bank.reload
-        copies = {id(form) for form in (*self.parked, *self.stacked)}
-        self.spilled: list[Web] = []
-        self.taken: defaultdict[Place, list[Web]] = defaultdict(list)
-        for web in run.webs:
-            is_refuge = web.place in parking or isinstance(web.place, int)
-            forms = (id(run.instructions[number].form) for number, _ in web.mentions)
-            is_movable = is_refuge and not web.fixed and copies.issuperset(forms)
-            (self.spilled if is_movable else self.taken[web.place]).append(web)
 
-    def improve(self) -> None:
-        if not self.registers or not any(isinstance(web.place, int) for web in self.spilled):
+    def improve(self, block: BasicBlock) -> None:
+        instructions, occupancy = block.instructions, _Occupancy()
+        spilled = []
+        for live_range in block.ranges:
+            if self.is_movable(live_range, instructions):
+                spilled.append(live_range)
+            elif live_range.place not in self.pools.all_work:
+                occupancy.add(live_range, live_range.place)
+        if not self.registers or not any(isinstance(each.place, int) for each in spilled):
             return
-        losers = [loser for web in self.spilled if (loser := self.park(web))]
-        for web in sorted(losers, key=lambda web: web.start):
-            busy = [place for place in self.taken if self.rivals(place, web)]
-            web.place = slot = self.state.fork([]).free_slot(CORE, busy)
-            self.taken[slot].append(web)
-            self.state.frame_bytes = max(self.state.frame_bytes, slot + self.state.slot_bytes(CORE))
-        instructions = self.run.instructions
-        for web in self.spilled:
-            forms = self.stacked if isinstance(web.place, int) else self.parked
-            for number, argument in web.mentions:
-                instructions[number] = instructions[number]._replace(form=forms[argument])
+        movable = set(spilled)
+        losers = [loser for each in spilled if (loser := self.park(each, occupancy, movable))]
+        for loser in sorted(losers, key=lambda live_range: live_range.start):
+            slot = self.pools.free_slot(CORE, occupancy.places_during(loser))
+            occupancy.add(loser, slot)
+            self.frame_bytes = max(self.frame_bytes, slot + self.bank.slot_bytes)
+        for live_range in spilled:
+            forms = self.stacked if isinstance(live_range.place, int) else self.parked
+            for number, argument in live_range.mentions:
+                if instructions[number].form is not forms[argument]:
+                    instructions[number] = instructions[number]._replace(form=forms[argument])
 
-    def rivals(self, place: Place, web: Web) -> list[Web]:
-        return [other for other in self.taken[place] if other.overlaps(web)]
+    def is_movable(self, live_range: LiveRange, instructions: Sequence[Instruction]) -> bool:
+        """Whether it is only saved and fetched, so that any spill place will do."""
+        place = live_range.place
+        if live_range.fixed or not (isinstance(place, int) or place in self.pools.park[CORE]):
+            return False
+        copies = (*self.parked, *self.stacked)
+        return all(instructions[number].form in copies for number, _ in live_range.mentions)
 
-    def park(self, web: Web) -> Web | None:
-        """Find `web` a register. Gives the value that must go to the stack instead, if any."""
-        rivals = [(register, self.rivals(register, web)) for register in self.registers]
-        for register, others in rivals:
-            if not others:
-                web.place = register
-                self.taken[register].append(web)
+    def park(
+        self, wanting: LiveRange, occupancy: "_Occupancy", movable: set[LiveRange]
+    ) -> LiveRange | None:
+        """Find it a register. Gives the value that must go to the stack instead, if any."""
+        busy = occupancy.places_during(wanting)
+        for register in self.registers:
+            if register not in busy:
+                occupancy.add(wanting, register)
                 return None
-        movable = [
-            others[0] for _, others in rivals if others[0] in self.spilled and not others[1:]
-        ]
-        loser = min([web, *movable], key=lambda w: len(w.mentions) / (w.end - web.start + 1))
-        if loser is not web:
-            web.place = loser.place
-            self.taken[web.place].remove(loser)
-            self.taken[web.place].append(web)
+        candidates = [wanting]
+        for register in self.registers:
+            rivals = occupancy.overlapping(wanting, register)
+            if len(rivals) == 1 and rivals[0] in movable:
+                candidates.append(rivals[0])
+        # The fewest fetches for the time that it would hold the register from here on.
+        loser = min(candidates, key=lambda r: len(r.mentions) / (r.end - wanting.start + 1))
+        if loser is not wanting:
+            occupancy.remove(loser)
+            occupancy.add(wanting, loser.place)
         return loser
+
+
+class _Occupancy:
+    """The live ranges in each spill place, which never overlap."""
+
+    def __init__(self) -> None:
+        self.ranges: defaultdict[Place, list[LiveRange]] = defaultdict(list)
+        self.times: defaultdict[Place, int] = defaultdict(int)  # a bit for each, if it is in use
+
+    def add(self, live_range: LiveRange, place: Place) -> None:
+        live_range.place = place
+        self.ranges[place].append(live_range)
+        self.times[place] |= _times(live_range)
+
+    def remove(self, live_range: LiveRange) -> None:
+        self.ranges[live_range.place].remove(live_range)
+        self.times[live_range.place] &= ~_times(live_range)
+
+    def places_during(self, live_range: LiveRange) -> list[Place]:
+        during = _times(live_range)
+        return [place for place, times in self.times.items() if times & during]
+
+    def overlapping(self, live_range: LiveRange, place: Place) -> list[LiveRange]:
+        start, end = live_range.start, live_range.end
+        return [other for other in self.ranges[place] if other.start <= end and start <= other.end]
+
+
+def _times(live_range: LiveRange) -> int:
+    """Bit t + 1 is set if it is live at time t."""
+    return (1 << (live_range.end + 2)) - (1 << (live_range.start + 1))
+
+
+class _Affinity(NamedTuple):
+    """Live ranges whose registers should agree in some way."""
+
+    ranges: Sequence[LiveRange]
+    cost: Callable[[Sequence[LiveRange]], int]  # 0 if they do; it also judges any two of them
 
 
 class _Colours:
     """Swaps pairs of work registers, so that ldm and stm lists ascend and moves vanish."""
 
-    def __init__(self, run: Run, state: RegisterFile) -> None:
-        self.run = run
-        self.usable = [r for r in state.pools[CORE].work if r in state.written]
-        self.rank: dict[Place, int] = {r: n for n, r in enumerate(state.machine.banks[CORE].work)}
-        self.wishes: list[tuple[Sequence[Web], Callable[[Sequence[Web]], int]]] = []
-        stepping = {
-            id(form)
-            for memory in state.machine.memory.values()
-            for form in state.machine.forms.get(memory.stepping or "", ())
-        }
+    def __init__(self, block: BasicBlock, machine: Machine, usable: Sequence[str]) -> None:
+        self.block, self.machine, self.usable = block, machine, usable
+        self.rank: dict[Place, int] = {r: n for n, r in enumerate(machine.banks[CORE].work)}
+        self.at = {mention: each for each in block.ranges for mention in each.mentions}
+        self.affinities = [*self.of_transfers(), *self.of_moves()]
 
-        def stream(number: int) -> tuple[int, Web] | None:
-            form = run.instructions[number].form
-            return (id(form), run.at[number, 0]) if id(form) in stepping else None
+    def of_transfers(self) -> Iterator[_Affinity]:
+        """Neighbouring loads or stores through one stepping pointer want ascending registers."""
+        if not self.machine.merges_transfers:
+            return
+        names = [mode.stepping for mode in self.machine.memory.values() if mode.stepping]
+        stepping = {form for name in names for form in self.machine.forms[name]}
 
-        for key, numbers in groupby(range(len(run.instructions)), stream):
-            if key is None:
-                continue
-            # A load's word is its second result, and a store's is its second operand.
-            data = [run.at[n, 1 if run.instructions[n].form.kind == "load" else 2] for n in numbers]
-            if len(data) > 1:
-                self.wishes.append((data, self.disorder))
-        for number, instruction in enumerate(run.instructions):
-            if instruction.form is state.machine.banks[CORE].move:
-                to, source = pair = run.at[number, 0], run.at[number, 1]
-                if {to.place, source.place} <= self.rank.keys() and not to.overlaps(source):
-                    self.wishes.append((pair, _apart))
+        def stream(number: int) -> tuple[Form, LiveRange] | None:
+            form = self.block.instructions[number].form
+            return (form, self.at[number, 0]) if form in stepping else None
 
-    def disorder(self, webs: Sequence[Web]) -> int:
-        ranks = [self.rank[web.place] for web in webs]
+        for key, numbers in groupby(range(len(self.block.instructions)), stream):
+            if key is not None:
+                # A load's word is its second result, and a store's is its second operand.
+                word = 1 if key[0].unit == "load" else 2
+                data = [self.at[number, word] for number in numbers]
+                if len(data) > 1:
+                    yield _Affinity(data, self.inversions)
+
+    def of_moves(self) -> Iterator[_Affinity]:
+        """A move between work registers wants them to be the same."""
+        move = self.machine.banks[CORE].move
+        for number, instruction in enumerate(self.block.instructions):
+            if instruction.form is move:
+                to, source = self.at[number, 0], self.at[number, 1]
+                if to.place in self.rank and source.place in self.rank and not to.overlaps(source):
+                    yield _Affinity((to, source), _moves_between)
+
+    def inversions(self, ranges: Sequence[LiveRange]) -> int:
+        ranks = [self.rank[live_range.place] for live_range in ranges]
         return sum(earlier > later for earlier, later in combinations(ranks, 2))
 
     def improve(self) -> None:
         improved = True
         while improved:
             improved = False
-            for webs, regret in self.wishes:
-                for one, other in combinations(webs, 2) if regret(webs) else ():
-                    if regret((one, other)):
-                        improved |= self.swap(one, other.place) or self.swap(other, one.place)
-                if regret(webs) and len(webs) > 2:
-                    improved |= any(self.swap(web, to) for web in webs for to in self.usable)
+            for affinity in self.affinities:
+                if affinity.cost(affinity.ranges):
+                    improved |= self.satisfy(affinity)
 
-    def swap(self, web: Web, to: Place) -> bool:
-        """Move `web`, and all that must then trade places, if that lessens the total regret."""
-        pair = web.place, to
-        if web.place == to or not all(place in self.usable for place in pair):
+    def satisfy(self, affinity: _Affinity) -> bool:
+        """Swap its own registers where two disagree, then try others. Says if that helped."""
+        ranges, cost = affinity
+        improved = False
+        for one, other in combinations(ranges, 2):
+            if cost((one, other)):
+                improved |= self.swap(one, other.place) or self.swap(other, one.place)
+        if len(ranges) > 2 and cost(ranges):
+            improved |= any(self.swap(each, to) for each in ranges for to in self.usable)
+        return improved
+
+    def swap(self, live_range: LiveRange, to: Place) -> bool:
+        """Move it, and all that must then trade places, if that lessens the total cost."""
+        origin = live_range.place
+        if origin == to or origin not in self.usable or to not in self.usable:
             return False
-        chain = _chain(web, [other for other in self.run.webs if other.place in pair])
+        pair = origin, to
+        chain = _kempe_chain(live_range, [r for r in self.block.ranges if r.place in pair])
         if any(link.fixed for link in chain):
             return False
-        affected = [wish for wish in self.wishes if not chain.isdisjoint(wish[0])]
-        before = sum(regret(webs) for webs, regret in affected)
-        _trade(chain, pair)
-        if sum(regret(webs) for webs, regret in affected) < before:
+        affected = [each for each in self.affinities if not chain.isdisjoint(each.ranges)]
+        before = sum(cost(ranges) for ranges, cost in affected)
+        _trade(chain, *pair)
+        if sum(cost(ranges) for ranges, cost in affected) < before:
             return True
-        _trade(chain, pair)
+        _trade(chain, *pair)
         return False
 
 
-def _apart(webs: Sequence[Web]) -> int:
-    return webs[0].place != webs[1].place
+def _moves_between(pair: Sequence[LiveRange]) -> int:
+    return 0 if pair[0].place == pair[1].place else 1
 
 
-def _chain(web: Web, webs: Iterable[Web]) -> set[Web]:
-    """Those of `webs` that are linked to `web` by overlaps."""
-    chain: set[Web] = set()
+def _kempe_chain(member: LiveRange, ranges: Iterable[LiveRange]) -> set[LiveRange]:
+    """Those of `ranges` that are linked to `member` by overlaps."""
+    chain: set[LiveRange] = set()
     end = -2
-    for other in sorted(webs, key=lambda other: other.start):
+    for other in sorted(ranges, key=lambda other: other.start):
         if other.start > end:
-            if web in chain:
+            if member in chain:
                 break
             chain = set()
         chain.add(other)
@@ -176,6 +247,6 @@ def _chain(web: Web, webs: Iterable[Web]) -> set[Web]:
     return chain
 
 
-def _trade(webs: Iterable[Web], pair: tuple[Place, Place]) -> None:
-    for web in webs:
-        web.place = pair[web.place == pair[0]]
+def _trade(ranges: Iterable[LiveRange], one: Place, other: Place) -> None:
+    for live_range in ranges:
+        live_range.place = other if live_range.place == one else one

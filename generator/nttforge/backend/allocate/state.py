@@ -1,13 +1,15 @@
 """Which value is where: the state that the allocator works on, and the moves that change it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from typing import NamedTuple
 
 from nttforge.ir.machine import Instruction, Line, Machine
-from nttforge.ir.nodes import COEFFICIENT, Const, Item, Value
+from nttforge.ir.nodes import COEFFICIENT, Const, Item, base_pointer
 
 Place = str | int  # a register, or an offset in the stack frame
+Homes = Sequence[tuple[Item, Place]]
 NEVER = 1 << 30
 
 
@@ -24,85 +26,116 @@ class Policy:
     budget: int | None = None  # registers that may hold coefficients at one time
 
 
+class Pools:
+    """The places that one function may use."""
+
+    def __init__(self, machine: Machine, policy: Policy, scratch_bytes: int) -> None:
+        self.machine = machine
+        self.budget = policy.budget
+        self.pins = dict(policy.pins)
+        self.first_slot = scratch_bytes
+        banks, taken = machine.banks.items(), {*policy.banned, *self.pins.values()}
+        # By bank, and without the banned and the pinned.
+        self.work = {name: [r for r in bank.work if r not in taken] for name, bank in banks}
+        self.park = {name: [r for r in bank.park if r not in taken] for name, bank in banks}
+        self.all_work = frozenset(r for _, bank in banks for r in bank.work)
+        self.usable = self.all_work.union(*(bank.park for _, bank in banks)) - policy.banned
+
+    def free_slot(self, bank: str, busy: Container[Place]) -> int:
+        """Slots are all as far apart as the widest register, so that no two overlap."""
+        banks = self.machine.banks
+        size, widest = banks[bank].slot_bytes, max(each.slot_bytes for each in banks.values())
+        first = -(-self.first_slot // size) * size
+        for slot in range(first, banks[bank].stack_reach + 1, widest):
+            if slot not in busy:
+                return slot
+        raise OutOfRegisters("more values are spilled than the stack pointer can reach")
+
+
+class Allocated(NamedTuple):
+    """A function's body or a loop's, on real registers."""
+
+    lines: list[Line]
+    live_out: frozenset[Place]
+    written: frozenset[str]
+    frame_bytes: int
+
+
 @dataclass
-class Pool:
-    """A bank's registers after the policy's bans and pins."""
+class Preferences:
+    """Where values should go, so that few moves are left for the end of the turn."""
 
-    work: tuple[str, ...]
-    park: tuple[str, ...]
-
-
-@dataclass
-class RegisterFile:
-    machine: Machine
-    policy: Policy
-    pools: Mapping[str, Pool]
-    pins: Mapping[str, str]
-    working: frozenset[str]  # every work register of every bank
-    first_slot: int
-    next_use: Callable[[Item], int] = lambda _: 0
     hints: dict[Item, Place] = field(default_factory=dict)
-    holder: dict[Place, Item] = field(default_factory=dict)
-    places: dict[Item, list[Place]] = field(default_factory=dict)
-    locked: set[Place] = field(default_factory=set)  # keep their holder for the whole loop
-    kept_for: dict[Place, Item] = field(default_factory=dict)  # free only to one moving pointer
-    avoided: set[Place] = field(default_factory=set)  # wanted by others at the end of the turn
-    lines: list[Line] = field(default_factory=list)
-    written: set[str] = field(default_factory=set)
-    frame_bytes: int = 0
+    homes: set[Place] = field(default_factory=set)  # other values take these last
+    reserved: dict[Place, Item] = field(default_factory=dict)  # homes, each for one moving pointer
 
-    @staticmethod
-    def empty(machine: Machine, policy: Policy, scratch_bytes: int) -> "RegisterFile":
-        taken = policy.banned | {register for _, register in policy.pins}
-        pools = {
-            name: Pool(*(tuple(r for r in group if r not in taken) for group in (b.work, b.park)))
-            for name, b in machine.banks.items()
-        }
-        working = frozenset(r for bank in machine.banks.values() for r in bank.work)
-        state = RegisterFile(machine, policy, pools, dict(policy.pins), working, scratch_bytes)
-        state.frame_bytes = scratch_bytes
-        return state
 
-    def fork(
-        self, homes: Sequence[tuple[Item, Place]], written: Iterable[str] = ()
-    ) -> "RegisterFile":
-        """A state with nothing in it but `homes`, and no code yet."""
-        state = RegisterFile(
-            self.machine, self.policy, self.pools, self.pins, self.working, self.first_slot
-        )
-        state.frame_bytes = self.frame_bytes
-        state.written.update(written)
+class RegisterFile:
+    """Starts with nothing in it but `homes`, and no code."""
+
+    def __init__(self, pools: Pools, homes: Homes = ()) -> None:
+        self.pools = pools
+        self.holder: dict[Place, Item] = {}
+        self.places: dict[Item, list[Place]] = {}
+        self.locked: set[Place] = set()  # homes that keep their holder for the whole loop
+        self.prefers = Preferences()
+        # The index of the node that is being allocated, and of the next to read each value.
+        self.now = 0
+        self.next_reader: dict[Item, int] = {}
+        # The output.
+        self.lines: list[Line] = []
+        self.written: set[str] = set()
+        self.frame_bytes = pools.first_slot
         for item, place in homes:
-            state.put(item, place)
-        return state
+            self.put(item, place)
+
+    def allocated(self, live_out: Iterable[Place]) -> Allocated:
+        return Allocated(self.lines, frozenset(live_out), frozenset(self.written), self.frame_bytes)
 
     def put(self, item: Item, place: Place) -> None:
-        self.clear(place)
+        if place in self.holder:
+            self.clear(place)
         self.holder[place] = item
         self.places.setdefault(item, []).append(place)
         if isinstance(place, str):
             self.written.add(place)
         else:
-            self.frame_bytes = max(self.frame_bytes, place + self.slot_bytes(item.bank))
+            end = place + self.pools.machine.banks[item.bank].slot_bytes
+            self.frame_bytes = max(self.frame_bytes, end)
 
     def clear(self, place: Place) -> None:
         if (item := self.holder.pop(place, None)) is not None:
             self.places[item].remove(place)
 
     def forget(self, item: Item) -> None:
-        for place in tuple(self.places.get(item, ())):
-            if place not in self.locked:
-                self.clear(place)
+        if places := self.places.get(item):
+            self.places[item] = kept = list[Place]()
+            for place in places:
+                if place in self.locked:
+                    kept.append(place)
+                else:
+                    del self.holder[place]
 
     def work_register(self, item: Item) -> str | None:
         for place in self.places.get(item, ()):
-            if isinstance(place, str) and place in self.working:
+            if isinstance(place, str) and place in self.pools.all_work:
                 return place
         return None
 
     def any_register(self, item: Item) -> str | None:
-        registers = (place for place in self.places.get(item, ()) if isinstance(place, str))
-        return self.work_register(item) or next(registers, None)
+        """A work register if it is in one, or else a parking register."""
+        parked = None
+        for place in self.places.get(item, ()):
+            if isinstance(place, str):
+                if place in self.pools.all_work:
+                    return place
+                parked = parked or place
+        return parked
+
+    def next_use(self, item: Item) -> int:
+        """How many nodes it is until the value is read, counting the present one."""
+        reader = self.next_reader.get(item, NEVER)
+        return NEVER if reader == NEVER else reader - self.now + 1
 
     def is_expendable(self, place: Place) -> bool:
         """Whether overwriting the place loses nothing that cannot be fetched again."""
@@ -111,36 +144,46 @@ class RegisterFile:
             item is None
             or isinstance(item, Const)
             or len(self.places[item]) > 1
-            or self.next_use(item) == NEVER
+            or self.next_reader.get(item, NEVER) == NEVER
         )
 
     def is_open_to(self, item: Item, place: Place) -> bool:
-        owner = self.kept_for.get(place)
-        return place not in self.locked and (owner is None or owner is family(item))
+        owner = self.prefers.reserved.get(place)
+        return place not in self.locked and (owner is None or owner is base_pointer(item))
 
     def take(self, item: Item, busy: Sequence[Place], reusable: Sequence[str] = ()) -> str:
         """Free a work register for `item`, sparing `busy`; those in `reusable` count as free."""
-        for wanted in (self.pins.get(item.role), self.hints.get(item)):
-            if not isinstance(wanted, str) or wanted not in self.working:
-                continue
-            if wanted in reusable and self.is_open_to(item, wanted):
-                return wanted
-            if wanted not in busy and wanted not in self.holder and self.is_open_to(item, wanted):
-                return wanted
-        pool = [r for r in self.pools[item.bank].work if r not in self.locked]
-        if self.kept_for:
-            owner = family(item)
-            pool = [r for r in pool if self.kept_for.get(r, owner) is owner]
-        free = [r for r in reusable if r in pool]
-        if item.role == COEFFICIENT and self.policy.budget is not None:
-            self.respect_budget(self.policy.budget, busy, reusable)
-        free += [r for r in pool if r not in self.holder and r not in busy]
-        if free:
-            return min(free, key=self.avoided.__contains__)
-        victims = [r for r in pool if r not in busy]
-        if not victims:
+        pools, holder, homes = self.pools, self.holder, self.prefers.homes
+        role = item.role
+        for wanted in (pools.pins.get(role), self.prefers.hints.get(item)):
+            if isinstance(wanted, str) and wanted in pools.all_work:
+                is_free = wanted in reusable or (wanted not in holder and wanted not in busy)
+                if is_free and self.is_open_to(item, wanted):
+                    return wanted
+        if pools.budget is not None and role == COEFFICIENT:
+            self.respect_budget(pools.budget, busy, reusable)
+        pool = pools.work[item.bank]
+        for register in reusable:
+            if register not in homes and register in pool:
+                return register
+        for register in pool:
+            if register not in holder and register not in homes and register not in busy:
+                return register
+        return self.take_home_or_evict(item, busy, reusable)
+
+    def take_home_or_evict(self, item: Item, busy: Sequence[Place], reusable: Sequence[str]) -> str:
+        homes = self.prefers.homes  # only these are ever locked or reserved
+        pool = [r for r in self.pools.work[item.bank] if r not in homes or self.is_open_to(item, r)]
+        for register in reusable:
+            if register in pool:
+                return register
+        candidates = [register for register in pool if register not in busy]
+        for register in candidates:
+            if register not in self.holder:
+                return register
+        if not candidates:
             raise OutOfRegisters("one instruction needs more registers than are left")
-        victim = max(victims, key=self.patience)
+        victim = max(candidates, key=self.eviction_score)
         self.vacate(victim, busy)
         return victim
 
@@ -148,52 +191,46 @@ class RegisterFile:
         held = [
             place
             for place, item in self.holder.items()
-            if item.role == COEFFICIENT and place in self.working and place not in reusable
+            if item.role == COEFFICIENT and place in self.pools.all_work and place not in reusable
         ]
         if len(held) >= budget:
             victims = [place for place in held if place not in busy and place not in self.locked]
             if not victims:
                 raise OutOfRegisters("one butterfly needs more data registers than the budget")
-            self.vacate(max(victims, key=self.patience), busy)
+            self.vacate(max(victims, key=self.eviction_score), busy)
 
-    def patience(self, place: Place) -> int:
+    def eviction_score(self, place: Place) -> int:
         """Furthest next use wins, with a head start for a value that is cheap to do without."""
         item = self.holder[place]
-        if is_made_in_a_cycle(item, self.machine):
-            return 4 * self.next_use(item)
-        return self.next_use(item) * (2 if self.is_expendable(place) else 1)
+        distance = self.next_use(item)
+        if isinstance(item, Const) and is_made_in_a_cycle(item, self.pools.machine):
+            return 4 * distance
+        return 2 * distance if self.is_expendable(place) else distance
 
     def vacate(self, place: Place, busy: Sequence[Place] = (), *, to_work: bool = False) -> None:
         """Empty a place, saving its holder elsewhere if that is the only copy."""
         if not self.is_expendable(place):
             item = self.holder[place]
-            pool = self.pools[item.bank]
-            choices: list[Place] = [*(pool.work if to_work else ()), *pool.park]
-            wanted = self.hints.get(item)
-            if wanted is not None and (to_work or wanted not in self.working):
-                choices.insert(0, wanted)
-            free = (
-                p
-                for p in choices
-                if p not in self.holder and p not in busy and self.is_open_to(item, p)
-                if p == wanted or p not in self.avoided
-            )
-            refuge = next(free, None)
-            refuge = self.free_slot(item.bank, busy) if refuge is None else refuge
-            self.copy(item, refuge, [*busy, place], spill=refuge not in self.working)
+            to = self.place_to_save(item, busy, to_work)
+            self.copy(item, to, [*busy, place], spill=to not in self.pools.all_work)
         self.clear(place)
 
-    def slot_bytes(self, bank: str) -> int:
-        return self.machine.banks[bank].slot_bytes
+    def place_to_save(self, item: Item, busy: Sequence[Place], to_work: bool) -> Place:
+        """Its hint, or a register that is nobody's home, or else a slot."""
+        pools, hint = self.pools, self.prefers.hints.get(item)
+        if hint is not None and (to_work or hint not in pools.all_work):
+            is_free = hint not in self.holder and hint not in busy
+            if is_free and self.is_open_to(item, hint):
+                return hint
+        parking = pools.park[item.bank]
+        for register in (*pools.work[item.bank], *parking) if to_work else parking:
+            is_free = register not in self.holder and register not in busy
+            if is_free and register not in self.prefers.homes:
+                return register
+        return self.free_slot(item.bank, busy)
 
-    def free_slot(self, bank: str, busy: Sequence[Place] = ()) -> int:
-        size = self.slot_bytes(bank)
-        widest = max(map(self.slot_bytes, self.pools))
-        first = -(-self.first_slot // size) * size
-        for slot in range(first, self.machine.banks[bank].stack_reach + 1, widest):
-            if slot not in self.holder and slot not in self.avoided and slot not in busy:
-                return slot
-        raise OutOfRegisters("more values are spilled than the stack pointer can reach")
+    def free_slot(self, bank: str, busy: Iterable[Place]) -> int:
+        return self.pools.free_slot(bank, {*self.holder, *self.prefers.homes, *busy})
 
     def fetch(self, item: Item, busy: Sequence[Place]) -> str:
         """Have `item` in a work register."""
@@ -204,60 +241,54 @@ class RegisterFile:
 
     def copy(self, item: Item, to: Place, busy: Sequence[Place], spill: bool = False) -> None:
         """Give `item` one more place, which must be free."""
-        bank = self.machine.banks[item.bank]
+        bank, all_work = self.pools.machine.banks[item.bank], self.pools.all_work
         source: Place | None
-        if to not in self.working:
+        if to not in all_work:
             source = self.fetch(item, [*busy, to])
             form = bank.spill if isinstance(to, int) else bank.to_park or bank.move
         elif (source := self.any_register(item)) is not None:
-            form = bank.move if source in self.working else bank.from_park or bank.move
+            form = bank.move if source in all_work else bank.from_park or bank.move
         elif self.places.get(item):
             source, form = self.places[item][0], bank.reload
         else:
             assert isinstance(item, Const), f"{item} is read before it is written"
-            assert isinstance(to, str)
-            *steps, last = self.machine.materialise(to, item)
-            if item.meaning:
-                last = last._replace(note=f"{item.name} = {item.meaning.expression}")
-            self.lines += [*steps, last]
-            self.put(item, to)
+            self.materialise(item, str(to))
             return
         self.lines.append(Instruction(form, (to, source), "spill" if spill else item.name, spill))
         self.put(item, to)
 
-    def settle(self, homes: Sequence[tuple[Item, Place]]) -> None:
-        """Move every item to its home, as if all at once, and lock it there."""
-        self.hints = {**self.hints, **dict(homes)}
-        self.avoided = self.avoided | {place for _, place in homes}
-        self.kept_for = {}
-        pending = list(homes)
-        while pending:
+    def materialise(self, constant: Const, register: str) -> None:
+        *earlier, last = self.pools.machine.materialise(register, constant)
+        if constant.meaning:
+            last = last._replace(note=f"{constant.name} = {constant.meaning.expression}")
+        self.lines += [*earlier, last]
+        self.put(constant, register)
+
+    def settle(self, homes: Homes) -> None:
+        """Move every item to its home, as if all at once, and lock it there.
+
+        `prefers` is replaced and not changed, so a caller can put the old one back.
+        """
+        hints, places = self.prefers.hints | dict(homes), {place for _, place in homes}
+        self.prefers = Preferences(hints, self.prefers.homes | places)
+
+        def rank(home: tuple[Item, Place]) -> tuple[bool, bool, bool]:
             # Work registers come last, since filling any other place passes through one.
-            item, place = min(
-                pending,
-                key=lambda home: (
-                    home[1] in self.working,
-                    self.holder.get(home[1]) != home[0],
-                    home[1] in self.holder,
-                ),
-            )
-            pending.remove((item, place))
+            item, place = home
+            holder = self.holder.get(place)
+            return place in self.pools.all_work, holder != item, holder is not None
+
+        pending = sorted(enumerate(homes), key=lambda entry: (rank(entry[1]), entry[0]))
+        while pending:
+            _, (item, place) = pending.pop(0)
             if self.holder.get(place) != item:
                 self.vacate(place, to_work=True)
                 self.copy(item, place, [])
+                pending.sort(key=lambda entry: (rank(entry[1]), entry[0]))
             self.locked.add(place)
 
 
-def is_made_in_a_cycle(item: Item, machine: Machine) -> bool:
-    return isinstance(item, Const) and _cycles_to_make(item, machine) == 1
-
-
 @cache
-def _cycles_to_make(constant: Const, machine: Machine) -> int:
-    steps = machine.materialise(machine.banks[constant.bank].work[0], constant)
-    return sum(step.form.cycles for step in steps)
-
-
-def family(item: Item) -> Item:
-    """All the values of one moving pointer are of one family."""
-    return item.base if isinstance(item, Value) and item.base else item
+def is_made_in_a_cycle(constant: Const, machine: Machine) -> bool:
+    instructions = machine.materialise(machine.banks[constant.bank].work[0], constant)
+    return sum(instruction.form.cycles for instruction in instructions) == 1

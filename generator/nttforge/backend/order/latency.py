@@ -2,95 +2,93 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import groupby
 
+from nttforge.backend.order.dependences import Dag, Room
 from nttforge.ir.machine import Form, Machine
-from nttforge.ir.nodes import CORE, Function, Item, Loop, Node, Op, reads
+from nttforge.ir.nodes import Item, Node, Op, reads
 
 _LOOK_AHEAD = 48
 _SPARE = 1  # for a copy that a tied operand may need
 _RESIDENT = 3  # constants and twiddles that keep a register; the others are fetched for each use
-_UNKNOWN = Form("")
+_UNKNOWN = Form("")  # for an operation that a later pass replaces
 
 
-def hide_latencies(function: Function, machine: Machine) -> Function:
-    """Needs SSA form, before addressing. Preserves the order of accesses that could meet."""
-    banks = [bank for name, bank in machine.banks.items() if name != CORE]
-    if not banks:
-        return function
+def hide_latencies(dag: Dag, machine: Machine, room: Room) -> list[Node]:
+    """Keep the given order, but where it would wait, bring forward an operation that need not.
 
-    def ordered(nodes: Sequence[Node]) -> tuple[Node, ...]:
+    Needs operations only, before addressing.
+    """
+    return _ListScheduler(dag, machine, room).schedule()
+
+
+class _ListScheduler:
+    def __init__(self, dag: Dag, machine: Machine, room: Room) -> None:
+        self.needs, self.machine, self.bank = dag.needs, machine, room.bank
+        self.ops = ops = [node for node in dag.nodes if isinstance(node, Op)]
+        assert len(ops) == len(dag.nodes)
+        made = {result for op in ops for result in op.results}
+        outside = {x for op in ops for x in reads(op) if x not in made and x.bank == room.bank}
+        self.registers = room.registers - _SPARE - min(len(outside), _RESIDENT)
+        # Of each operation, those that are computed here.
+        self.operands = [[x for x in dict.fromkeys(reads(op)) if x in made] for op in ops]
+        self.uses_left = Counter[Item](x for row in self.operands for x in row)
+        self.ready_at: dict[Item, int] = {}
+        self.waiting = list(range(len(ops)))
+        self.now = self.live = 0
+
+    def schedule(self) -> list[Node]:
         result: list[Node] = []
-        for _, group in groupby(nodes, lambda node: isinstance(node, Op)):
-            run = list(group)
-            ops = [node for node in run if isinstance(node, Op)]
-            result += _fill_waits(ops, machine, len(banks[0].work)) or [
-                replace(node, body=ordered(node.body)) if isinstance(node, Loop) else node
-                for node in run
-            ]
-        return tuple(result)
+        while self.waiting:
+            index = self.choose()
+            self.issue(index)
+            result.append(self.ops[index])
+        return result
 
-    return replace(function, body=ordered(function.body))
+    def issue(self, index: int) -> None:
+        op = self.ops[index]
+        form = self.machine.forms.get(op.name, (_UNKNOWN,))[0]
+        start = self.earliest_start(index)
+        self.waiting.remove(index)
+        self.live += self.growth(index, self.uses_left)
+        self.uses_left.subtract(self.operands[index])
+        self.ready_at.update(dict.fromkeys(op.results, start + form.latency))
+        self.now = start + form.cycles
 
-
-def _fill_waits(ops: list[Op], machine: Machine, registers: int) -> list[Op]:
-    """Keep the given order, but where it would wait, bring forward an operation that need not."""
-    made = {result for op in ops for result in op.results}
-    operands = [[x for x in dict.fromkeys(reads(op)) if x in made] for op in ops]
-    outside = {x for op in ops for x in reads(op) if x not in made and x.bank != CORE}
-    room = registers - _SPARE - min(len(outside), _RESIDENT)
-    forms = [machine.forms.get(op.name, (_UNKNOWN,))[0] for op in ops]
-    uses = Counter[Item](x for row in operands for x in row)
-    ready: dict[Item, int] = {}
-    waiting, result = list(range(len(ops))), list[Op]()
-    now = live = 0
-
-    def growth(index: int, left: Counter[Item]) -> int:
-        dying = sum(left[x] == 1 and x.bank != CORE for x in operands[index])
-        return sum(x.bank != CORE for x in ops[index].results) - dying
-
-    def choose() -> int:
-        best: tuple[int, int] | None = None
-        passed: list[Op] = []
-        left, level, peak = uses.copy(), live, live
-        for index in waiting[:_LOOK_AHEAD]:
-            op = ops[index]
-            if all(x in ready for x in operands[index]):
-                start = max([now, *(ready[x] for x in operands[index])])
-                extra = growth(index, uses)
-                fits = extra <= 0 or peak + extra <= room
-                if best is None or (start < best[0] and fits and _may_pass(op, passed, machine)):
-                    best = start, index
-                if best[0] == now:
+    def choose(self) -> int:
+        """The first that can start soonest, if those that it passes will still have registers."""
+        best = self.waiting[0]
+        soonest = self.earliest_start(best)
+        if soonest == self.now:
+            return best
+        passed: list[int] = []
+        uses_left, live, peak = self.uses_left.copy(), self.live, self.live
+        for index in self.waiting[:_LOOK_AHEAD]:
+            if self.may_pass(index, passed) and (start := self.earliest_start(index)) < soonest:
+                extra = self.growth(index, self.uses_left)
+                if extra <= 0 or peak + extra <= self.registers:
+                    best, soonest = index, start
+                if soonest == self.now:
                     break
-            level += growth(index, left)
-            peak = max(peak, level)
-            left.subtract(operands[index])
-            passed += [op] if op.access else []
-        assert best
-        return best[1]
+            live += self.growth(index, uses_left)
+            peak = max(peak, live)
+            uses_left.subtract(self.operands[index])
+            passed.append(index)
+        return best
 
-    while waiting:
-        index = choose()
-        waiting.remove(index)
-        now = max([now, *(ready[x] for x in operands[index])])
-        live += growth(index, uses)
-        uses.subtract(operands[index])
-        ready.update(dict.fromkeys(ops[index].results, now + forms[index].latency))
-        now += forms[index].cycles
-        result.append(ops[index])
-    return result
+    def earliest_start(self, index: int) -> int:
+        return max([self.now, *(self.ready_at[x] for x in self.operands[index])])
 
+    def growth(self, index: int, uses_left: Counter[Item]) -> int:
+        """How many more registers are live after the operation than before it."""
+        dying = sum(uses_left[x] == 1 and x.bank == self.bank for x in self.operands[index])
+        return sum(x.bank == self.bank for x in self.ops[index].results) - dying
 
-def _may_pass(op: Op, accesses: Sequence[Op], machine: Machine) -> bool:
-    """Accesses that step their pointer stay in order too, or it would have to go to and fro."""
-    if op.access is None:
-        return True
-    steps = op.name not in machine.memory or machine.memory[op.name].stepping
-    return not any(
-        other.access.conflicts_with(op.access)
-        or (steps and other.access.pointer is op.access.pointer)
-        for other in accesses
-        if other.access
-    )
+    def may_pass(self, index: int, others: Sequence[int]) -> bool:
+        """Accesses that step their pointer stay in order too, or it would have to go to and fro."""
+        if not self.needs[index].isdisjoint(others):
+            return False
+        op, memory = self.ops[index], self.machine.memory
+        if op.access is None or (op.name in memory and not memory[op.name].stepping):
+            return True
+        accesses = (self.ops[other].access for other in others)
+        return not any(access and access.pointer is op.access.pointer for access in accesses)

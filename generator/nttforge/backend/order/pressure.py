@@ -1,8 +1,9 @@
 """A second order for a group's operations: a layer at a time, so that twiddles die young."""
 
 from collections.abc import Sequence
-from itertools import combinations
 
+from nttforge.backend.order.dependences import dependences
+from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Op, Operand, Value
 
 
@@ -11,7 +12,7 @@ def peak_pressure(ops: Sequence[Op]) -> int:
     born: dict[Operand, int] = {}
     dies: dict[Operand, int] = {}
     for index, op in enumerate(ops):
-        for operand in op.operands[bool(op.access) :]:
+        for operand in op.operands[1:] if op.access else op.operands:  # a pointer is not counted
             if isinstance(operand, Value):
                 born.setdefault(operand, index - 1)
                 dies[operand] = index
@@ -21,23 +22,18 @@ def peak_pressure(ops: Sequence[Op]) -> int:
         change[born[value] + 1] += 1
         change[death + 1] -= 1
     live = peak = 0
-    for step in change:
-        live += step
+    for difference in change:
+        live += difference
         peak = max(peak, live)
     return peak
 
 
-def in_order_of(ops: Sequence[Op], wanted: Sequence[Value]) -> list[Op]:
-    """Compute the `wanted` values one by one, and store each result as soon as it is there.
-
-    Needs SSA form. Preserves the order of accesses that could touch the same bytes.
-    """
+def in_order_of(
+    ops: Sequence[Op], wanted: Sequence[Value], machine: Machine | None = None
+) -> list[Op]:
+    """Compute the `wanted` values one by one, and store each result as soon as it is there."""
     maker = {result: index for index, op in enumerate(ops) for result in op.results}
-    accesses = [(index, op.access) for index, op in enumerate(ops) if op.access]
-    needs = [[maker[x] for x in op.operands if isinstance(x, Value) and x in maker] for op in ops]
-    for (earlier, first), (later, second) in combinations(accesses, 2):
-        if first.conflicts_with(second):
-            needs[later].append(earlier)
+    needs = dependences(ops, machine).needs
     milestones = {maker[value] for value in wanted if value in maker}
     done: dict[int, None] = {}
 
@@ -54,10 +50,10 @@ def in_order_of(ops: Sequence[Op], wanted: Sequence[Value]) -> list[Op]:
     for number, value in enumerate(wanted):
         if value in maker:
             emit(maker[value])
-        # A butterfly's two results come together.
-        for store in stores if number % 2 else ():
-            if not waits(store):
-                emit(store)
+        if number % 2:  # a butterfly's two results come together
+            for store in stores:
+                if not waits(store):
+                    emit(store)
     for index in range(len(ops)):
         emit(index)
     return [ops[index] for index in done]

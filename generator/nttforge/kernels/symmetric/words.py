@@ -79,7 +79,7 @@ class Words(Builder):
     ) -> Iterator[Turn]:
         """A loop, or straight code if it has one turn."""
         if count == 1:
-            yield Turn([x if isinstance(x, Value) else self.pointer(x, x.name) for x in carry])
+            yield Turn([x if isinstance(x, Value) else self.copy(x, x.name) for x in carry])
         else:
             with self.loop(count, advance, carry) as turn:
                 yield turn

@@ -1,21 +1,22 @@
 """Armv7-A with NEON: Thumb-2, and a bank of sixteen 128-bit registers."""
 
 import re
+from collections.abc import Set
 from dataclasses import fields, replace
 
 from nttcheck.spec.cores import Target
 from nttforge.ir.machine import (
     VECTOR,
+    AddressingMode,
     Assembly,
     Bank,
     Form,
     Instruction,
     Line,
-    Memory,
     Reg,
 )
 from nttforge.ir.nodes import Const
-from nttforge.targets.arm.thumb import LITTLE_ENDIAN, UNIFIED_THUMB
+from nttforge.targets.arm.thumb import LITTLE_ENDIAN, UNIFIED_THUMB, fixed
 from nttforge.targets.arm.thumb2 import Thumb2, thumb2
 
 R = Reg.WORK
@@ -28,17 +29,30 @@ _HALF = re.compile(r"q(\d+)\.(lo|hi)")  # how a form names a d register
 def _form(
     text: str, *operands: Reg | range, ties: tuple[int, ...] = (), cycles: int = 1, latency: int = 3
 ) -> Form:
-    kind = {"vld": "load", "vst": "store"}.get(text[:3], "")
-    return Form(text, operands, ties, cycles, 4 * len(text.split("\n")), kind, latency=latency)
+    """It has one result, or one for each tie."""
+    return Form(text, operands, ties, cycles, 4, max(len(ties), 1), latency=latency)
 
 
-def _whole(operation: str, register: str, base: str, offset: str, *operands: Reg | range) -> Form:
+def _load(text: str, *operands: Reg | range, steps: bool = False) -> Form:
+    ties, results = ((0,), 2) if steps else ((), 1)
+    return Form(text, operands, ties, 2, _size(text), results, unit="load", latency=3)
+
+
+def _store(text: str, *operands: Reg | range, steps: bool = False) -> Form:
+    ties, results = ((0,), 1) if steps else ((), 0)
+    return Form(text, operands, ties, 2, _size(text), results, unit="store", latency=3)
+
+
+def _size(text: str) -> int:
+    return 4 * len(text.splitlines())
+
+
+def _by_halves(mnemonic: str, register: str, base: str, offset: str) -> str:
     """Two halves with an offset each, which costs no more than one vld1 and moves no pointer."""
-    low, high = (
-        f"{operation} {register}.{half}, [{base}, #{offset}{beyond}]"
-        for half, beyond in (("lo", ""), ("hi", " + 8"))
+    return (
+        f"{mnemonic} {register}.lo, [{base}, #{offset}]\n"
+        f"{mnemonic} {register}.hi, [{base}, #{offset} + 8]"
     )
-    return _form(f"{low}\n{high}", *operands, cycles=2)
 
 
 def _arithmetic(bits: int) -> dict[str, Form]:
@@ -66,25 +80,24 @@ def _arithmetic(bits: int) -> dict[str, Form]:
     return {f"vector{bits}_{name}": form for name, form in forms.items()}
 
 
-def _accesses() -> tuple[dict[str, Form], dict[str, Memory]]:
+def _accesses() -> tuple[dict[str, Form], dict[str, AddressingMode]]:
     """A "vector" is word-aligned; "lanes" need only their own alignment; "each" fills all lanes."""
     forms = {
-        "load_vector": _whole("vldr", "{0}", "{1}", "{2}", R, _REACH),
-        "store_vector": _whole("vstr", "{2}", "{0}", "{1}", R, _REACH, R),
+        "load_vector": _load(_by_halves("vldr", "{0}", "{1}", "{2}"), R, _REACH),
+        "store_vector": _store(_by_halves("vstr", "{2}", "{0}", "{1}"), R, _REACH, R),
     }
-    memory = dict.fromkeys(forms, Memory(16, _REACH))
+    memory = dict.fromkeys(forms, AddressingMode(16, _REACH))
     here = range(1)
     for bits in (16, 32):
         for kind, size, lane in ((f"{bits}_lanes", 16, ""), (f"{bits}_each", bits // 8, "[]")):
             name, load = f"load_{kind}", f"vld1.{bits} {{{{@.lo{lane}, @.hi{lane}}}}}"
-            forms[name] = _form(load.replace("@", "{0}") + ", [{1}]", R, here, cycles=2)
-            stepping = load.replace("@", "{1}") + ", [{0}]!"
-            forms[f"{name}_step"] = _form(stepping, R, ties=(0,), cycles=2)
-            memory[name] = Memory(size, here, f"{name}_step")
+            forms[name] = _load(load.replace("@", "{0}") + ", [{1}]", R, here)
+            forms[f"{name}_step"] = _load(load.replace("@", "{1}") + ", [{0}]!", R, steps=True)
+            memory[name] = AddressingMode(size, here, f"{name}_step")
         name, store = f"store_{bits}_lanes", f"vst1.{bits} {{{{{{2}}.lo, {{2}}.hi}}}}, [{{0}}]"
-        forms[name] = _form(store, R, here, R, cycles=2)
-        forms[f"{name}_step"] = _form(f"{store}!", R, R, ties=(0,), cycles=2)
-        memory[name] = Memory(16, here, f"{name}_step")
+        forms[name] = _store(store, R, here, R)
+        forms[f"{name}_step"] = _store(f"{store}!", R, R, steps=True)
+        memory[name] = AddressingMode(16, here, f"{name}_step")
     return forms, memory
 
 
@@ -105,31 +118,29 @@ class Neon(Thumb2):
         bits = 16 if word >> 16 == word & 0xFFFF else 32
 
         def parts(number: int) -> list[int]:
-            return [part for at in range(0, bits, 8) if (part := number & 0xFF << at)] or [0]
+            in_place = (number & (0xFF << at) for at in range(0, bits, 8))
+            return [part for part in in_place if part] or [0]
 
         plain, inverted = parts(word), parts(~word)
         first, later, chosen = ("vmov", "vorr", plain)
         if len(inverted) < len(plain):
             first, later, chosen = ("vmvn", "vbic", inverted)
-        return [
-            Instruction(
-                _form(f"{later if index else first}.i{bits} {{0}}, #{part:#x}"),
-                (register,),
-                constant.name,
-            )
-            for index, part in enumerate(chosen)
-        ]
+        forms = [_form(f"{first}.i{bits} {{0}}, #{chosen[0]:#x}")]
+        for part in chosen[1:]:
+            forms.append(replace(_form(f"{later}.i{bits} {{0}}, #{part:#x}"), partial=True))
+        return [Instruction(form, (register,), constant.name) for form in forms]
 
     def frame(
-        self, used: set[str], usable: set[str], stack_bytes: int
+        self, used: Set[str], usable: Set[str], stack_bytes: int
     ) -> tuple[list[Line], list[Line]]:
         push, pop = super().frame(used, usable, 0)
-        grow, shrink = super().frame(set(), usable, stack_bytes)
+        grow, (*shrink, _) = super().frame(set(), usable, stack_bytes)
         if saved := [number for number in _CALLEE_SAVED if f"q{number}" in used]:
-            names = f"{{{{d{2 * saved[0]}-d{2 * saved[-1] + 1}}}}}"
-            push.append(Instruction(_form(f"vpush {names}", cycles=2 * len(saved)), ()))
-            pop.insert(0, Instruction(_form(f"vpop {names}", cycles=2 * len(saved)), ()))
-        return [*push, *grow], [*shrink[:-1], *pop]
+            span, cycles = f"{{d{2 * saved[0]}-d{2 * saved[-1] + 1}}}", 2 * len(saved)
+            moved = ["sp", *(f"q{number}" for number in range(saved[0], saved[-1] + 1))]
+            push.append(fixed(f"vpush {span}", cycles, 4, reads=moved, writes=["sp"]))
+            pop.insert(0, fixed(f"vpop {span}", cycles, 4, reads=["sp"], writes=moved))
+        return [*push, *grow], [*shrink, *pop]
 
     def lay_out(self, lines: list[Line], label_prefix: str, compact: bool) -> list[Assembly]:
         def half(match: re.Match[str]) -> str:
@@ -140,24 +151,24 @@ class Neon(Thumb2):
 
 
 def neon(target: Target) -> Neon:
-    core = thumb2(target)
+    scalar = thumb2(target)
     accesses, memory = _accesses()
     forms = _arithmetic(16) | _arithmetic(32) | _EXCHANGES | accesses
     vectors = Bank(
         work=_WORK,
         move=_form("vmov {0}, {1}", R),
-        spill=_whole("vstr", "{1}", "sp", "{0}", _REACH, R),
-        reload=_whole("vldr", "{0}", "sp", "{1}", _REACH),
+        spill=replace(_store(_by_halves("vstr", "{1}", "sp", "{0}"), R), results=1, reads={"sp"}),
+        reload=replace(_load(_by_halves("vldr", "{0}", "sp", "{1}"), Reg.SLOT), reads={"sp"}),
         slot_bytes=16,
         stack_reach=_REACH[-1],
     )
     return replace(
-        Neon(**{field.name: getattr(core, field.name) for field in fields(core)}),
+        Neon(**{field.name: getattr(scalar, field.name) for field in fields(scalar)}),
         needs="32-bit Arm with Thumb-2 and NEON",
         guard=f"defined(__arm__) && defined(__ARM_NEON) && {LITTLE_ENDIAN}",
-        banks={**core.banks, VECTOR: vectors},
-        forms={**core.forms, **{key: (form,) for key, form in forms.items()}},
-        memory={**core.memory, **memory},
+        banks={**scalar.banks, VECTOR: vectors},
+        forms={**scalar.forms, **{key: (form,) for key, form in forms.items()}},
+        memory={**scalar.memory, **memory},
         orderings=("latency",),
         preamble=UNIFIED_THUMB,
         landing_pad=(),

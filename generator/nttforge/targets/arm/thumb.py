@@ -1,6 +1,10 @@
-"""What every Thumb file and function starts with."""
+"""What Thumb-1 and Thumb-2 share: how files start, and code in 16-bit encodings."""
 
-from nttforge.ir.machine import Assembly
+from collections.abc import Sequence, Set
+
+from nttforge.ir.machine import FLAGS, GE, Assembly, Form, Instruction, Line, Machine, Reg
+from nttforge.ir.nodes import CORE
+from nttforge.targets.call_frames import thumb_call_frames
 
 LITTLE_ENDIAN = "!defined(__ARM_BIG_ENDIAN)"  # two entries are often read as one word
 UNIFIED_THUMB = (".syntax unified", ".thumb", ".cfi_sections .debug_frame")
@@ -17,3 +21,88 @@ BTI_ATTRIBUTES = (
 )
 # GNU as knows the mnemonic only on some cores. Four bytes keep the alignment of all that follows.
 LANDING_PAD = (Assembly(_IF_PROTECTED), Assembly(".inst.w 0xf3af800f", "bti"), Assembly("#endif"))
+
+SETS_FLAGS = frozenset({FLAGS})
+MOVE = Form("mov {0}, {1}", (Reg.ANY,))
+_ZERO = Form("movs {0}, #0", writes=SETS_FLAGS)
+_ZERO_AND_SET_ALL_FLAGS = Form("subs {0}, {1}, {1}", (Reg.WORK,), writes=SETS_FLAGS)
+_TEST = Form("cmp {0}, #0", (Reg.WORK,), results=0, writes=SETS_FLAGS)
+
+
+def fixed(
+    text: str,
+    cycles: int = 1,
+    size: int = 2,
+    reads: Sequence[str] = (),
+    writes: Sequence[str] = (),
+) -> Instruction:
+    """An instruction whose registers were not the allocator's to choose."""
+    literal = text.replace("{", "{{").replace("}", "}}")
+    form = Form(literal, (), (), cycles, size, 0, reads=frozenset(reads), writes=frozenset(writes))
+    return Instruction(form, ())
+
+
+def push(mnemonic: str, registers: Sequence[str], cycles: int, size: int) -> Instruction:
+    text = f"{mnemonic} {{{', '.join(registers)}}}"
+    return fixed(text, cycles, size, reads=("sp", *registers), writes=("sp",))
+
+
+def pop(mnemonic: str, registers: Sequence[str], cycles: int, size: int) -> Instruction:
+    text = f"{mnemonic} {{{', '.join(registers)}}}"
+    return fixed(text, cycles, size, reads=("sp",), writes=("sp", *registers))
+
+
+def move_sp(text: str, size: int) -> Instruction:
+    return fixed(text, size=size, reads=("sp",), writes=("sp",))
+
+
+def stack_steps(stack_bytes: int, largest: int) -> list[int]:
+    """Distances of at most `largest` that add up to `stack_bytes`, rounded up to words."""
+    total = -(-stack_bytes // 4) * 4
+    return [min(total - done, largest) for done in range(0, total, largest)]
+
+
+RETURN = fixed("bx lr", 3, reads=("lr",), writes=("pc",))
+
+
+class Thumb(Machine):
+    def with_call_frames(self, lines: list[Assembly]) -> list[Assembly]:
+        return thumb_call_frames(lines)
+
+    def skip_if_zero(self, condition: str, result: str) -> tuple[list[Instruction], list[Line]]:
+        # The condition itself is returned, so a fault that skips the branch does not give a 0.
+        before = [
+            Instruction(_TEST, (condition,)),
+            fixed("bne 1f", reads=(FLAGS,), writes=("pc",)),
+            Instruction(self.banks[CORE].move, (result, condition)),
+            fixed("b 2f", self.timing.branch, writes=("pc",)),
+            fixed("1:", cycles=0, size=0),
+        ]
+        return before, [fixed("2:", cycles=0, size=0)]
+
+    def wipes(self, used: Set[str], stack_bytes: int) -> list[list[Line]]:
+        assert not self.target.fpu
+        # The epilogue restores these, so each can carry one more zero in every store.
+        spare = [register for register in ("r4", "r5", "r6", "r7") if register in used]
+        words = -(-stack_bytes // 4)
+        return [self._wipe(used, spare[:count], words) for count in range(len(spare) + 1)]
+
+    def _wipe(self, used: Set[str], spare: Sequence[str], words: int) -> list[Line]:
+        lines: list[Line] = [
+            Instruction(_ZERO, ("r1",)),
+            Instruction(_ZERO_AND_SET_ALL_FLAGS, ("r2", "r1")),
+        ]
+        if any(GE in form.writes for forms in self.forms.values() for form in forms):
+            (add_halves,) = self.forms["uadd16"]
+            lines.append(Instruction(add_halves, ("r3", "r1", "r1"), "and the GE flags"))
+        else:
+            lines.append(Instruction(_ZERO, ("r3",)))
+        lines += [Instruction(_ZERO, (register,)) for register in spare]
+        lines += [Instruction(MOVE, (high, "r1")) for high in ("r12", "lr") if high in used]
+        lines.append(Instruction(MOVE, ("r0", "sp" if words else "r1")))
+        zeros = ["r1", "r2", "r3", *spare]
+        for done in range(0, words, len(zeros)):
+            stored = zeros[: words - done]
+            text = f"stm r0!, {{{', '.join(stored)}}}"
+            lines.append(fixed(text, 1 + len(stored), reads=("r0", *stored), writes=("r0",)))
+        return lines

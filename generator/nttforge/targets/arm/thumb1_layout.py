@@ -1,15 +1,20 @@
 """Armv6-M layout: merged loads and stores, literal pools in reach, and short-range branches."""
 
-from dataclasses import replace
 from itertools import count, islice
 
-from nttforge.ir.machine import Assembly, Form, Instruction, Line, Reg, Repeat
+from nttforge.ir.machine import Assembly, Instruction, Line, Repeat
 from nttforge.ir.nodes import Remark
+from nttforge.targets.arm.thumb1_forms import (
+    BRANCH_IF_ZERO,
+    BRANCH_UNLESS_ZERO,
+    LITERAL,
+    LOAD_NEXT,
+    RELATIVE_LITERAL,
+    STORE_NEXT,
+)
 
-LITERAL = Form("ldr {0}, ={1}", cycles=2, size=6, kind="load")  # with its word in the pool
-RELATIVE_LITERAL = Form("ldr {0}, ={1} - .\nadd {0}, pc", cycles=3, size=8)
-LOAD_NEXT = Form("ldm {0}!, {{{1}}}", (Reg.WORK,), (0,), cycles=2, kind="load", fresh=True)
-STORE_NEXT = Form("stm {0}!, {{{2}}}", (Reg.WORK, Reg.WORK), (0,), cycles=2, kind="store")
+_OPPOSITE = {BRANCH_UNLESS_ZERO: BRANCH_IF_ZERO}
+_LIST_ARGUMENT = {LOAD_NEXT: 1, STORE_NEXT: 2}
 
 # Each is a little under what the encoding reaches, as later stepping stones and padding add bytes.
 _CONDITIONAL_REACH, _BRANCH_REACH, _LITERAL_REACH = 236, 1900, 960
@@ -61,7 +66,7 @@ class _Layout:
         if line.form is LITERAL:
             self.literals.add(line.arguments[1])
         first, *rest = line.text.split("\n")
-        size = 2 if line.form is LITERAL or not rest else line.form.size
+        size = 2 if line.form is LITERAL else max(line.form.size, 2)
         self.add(first, line.comment, size)
         for text in rest:  # counted with the first, so nothing is put between them
             self.add(text, size=0)
@@ -91,11 +96,11 @@ class _Layout:
         self.add(f"{top}:", f"{loop.turns} turns", 0)
         self.block(loop.body, depth + 1)
         if sum(line.size for line in self.output[start:]) <= _CONDITIONAL_REACH:
-            self.add(f"bne {top}")
+            self.add(loop.branch.to(top).text)
             return
         done = next(self.labels)
         top = self.stepping_stones(top, start)
-        self.add(f"beq {done}")
+        self.add(loop.branch._replace(form=_OPPOSITE[loop.branch.form]).to(done).text)
         self.add(f"b {top}")
         if self.since_first_literal > _LITERAL_REACH // 4 or self.overdue(0):
             self.pool(jump_over=False)
@@ -105,6 +110,7 @@ class _Layout:
         """Relay a branch back to `top` through the body; returns the label nearest the end."""
         body, self.output, distance = self.output[start:], self.output[:start], 0
         for line in body:
+            # Not before a branch, which may be half of a pair. Passing over bics does no harm.
             plain = line.size == 2 and not line.text.startswith("b")
             if distance > _BRANCH_REACH - _CONDITIONAL_REACH and plain:
                 stone, after = next(self.labels), next(self.labels)
@@ -127,18 +133,30 @@ def _bytes(lines: list[Line]) -> int:
 
 
 def _merge_multiples(lines: list[Line]) -> list[Line]:
-    """Join neighbouring one-word ldm or stm instructions whose registers ascend."""
+    """Join neighbouring one-word ldm or stm instructions whose registers ascend.
+
+    The result is only for printing: one argument of a joined instruction holds its whole list.
+    """
     merged: list[Line] = []
+    latest: Instruction | None = None  # the line before, if it is an ldm or stm
     for line in lines:
-        last = merged[-1] if merged else None
-        if isinstance(line, Instruction) and isinstance(last, Instruction):
-            at = {LOAD_NEXT.text: 1, STORE_NEXT.text: 2}.get(line.form.text)
-            alike = last.form.text == line.form.text and last.arguments[:1] == line.arguments[:1]
-            if at and alike and str(last.arguments[at])[-2:] < str(line.arguments[at]):
-                arguments = list(last.arguments)
-                arguments[at] = f"{arguments[at]}, {line.arguments[at]}"
-                form = replace(last.form, cycles=last.form.cycles + 1)
-                merged[-1] = last._replace(form=form, arguments=tuple(arguments))
-                continue
-        merged.append(line)
+        if not isinstance(line, Instruction) or line.form not in _LIST_ARGUMENT:
+            merged.append(line)
+            latest = None
+            continue
+        at = _LIST_ARGUMENT[line.form]
+        if latest and _continues(latest, line, at):
+            joined = merged.pop()
+            assert isinstance(joined, Instruction)
+            arguments = list(joined.arguments)
+            arguments[at] = f"{arguments[at]}, {line.arguments[at]}"
+            merged.append(joined._replace(arguments=tuple(arguments)))
+        else:
+            merged.append(line)
+        latest = line
     return merged
+
+
+def _continues(earlier: Instruction, later: Instruction, at: int) -> bool:
+    same_stream = earlier.form is later.form and earlier.arguments[0] == later.arguments[0]
+    return same_stream and str(earlier.arguments[at]) < str(later.arguments[at])

@@ -1,91 +1,88 @@
 """Armv7-M and Armv8-M Mainline: fourteen registers that all compute."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from itertools import count
 
 from nttcheck.spec.cores import Target
-from nttforge.ir.machine import (
-    Assembly,
-    Bank,
-    Form,
-    Instruction,
-    Line,
-    Machine,
-    Memory,
-    Repeat,
-)
+from nttforge.ir.machine import Assembly, Bank, Form, Instruction, Line, Machine, Reg, Repeat
 from nttforge.ir.nodes import CORE, Const, Remark
 from nttforge.ir.timing import Timing
-from nttforge.targets.arm.thumb import BTI_ATTRIBUTES, LANDING_PAD, LITTLE_ENDIAN, UNIFIED_THUMB
+from nttforge.targets.arm.thumb import (
+    BTI_ATTRIBUTES,
+    LANDING_PAD,
+    LITTLE_ENDIAN,
+    RETURN,
+    UNIFIED_THUMB,
+    Thumb,
+    move_sp,
+    pop,
+    push,
+    stack_steps,
+)
 from nttforge.targets.arm.thumb2_forms import (
-    ACCESSES,
+    COMPARE,
     IMMEDIATE,
-    REACH,
-    STORES,
+    MEMORY,
+    RELOAD,
+    SPILL,
+    WIDE_COMPARE,
     all_low,
     base_forms,
     dsp_forms,
+    flagged,
     long_multiply_forms,
-    memory_form,
     wide,
 )
-from nttforge.targets.call_frames import thumb_call_frames
 
 _WORK = ("r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "r12", "lr", "r8", "r9", "r10", "r11")
 _CALLEE_SAVED = tuple(f"r{number}" for number in range(4, 12))
 _FPU = tuple(f"s{number}" for number in range(16))  # the caller does not expect these back
-_SET = wide("mov.w {0}, #{1}", short=all_low("movs {0}, #{1}", range(256)))
+_SET = flagged("mov.w {0}, #{1}", short=all_low("movs {0}, #{1}", range(256)))
 _SET_COMPLEMENT = wide("mvn {0}, #{1}")
-_SET_LOW, _SET_HIGH = wide("movw {0}, #{1}"), wide("movt {0}, #{1}")
+_SET_LOW, _SET_HIGH = wide("movw {0}, #{1}"), Form("movt {0}, #{1}", size=4, partial=True)
 # One form, since each part counts on its distance from the addition. The nop restores alignment.
 _SET_RELATIVE = Form(
     "movw {0}, #:lower16:({1} - (. + 12))\nmovt {0}, #:upper16:({1} - (. + 8))\nadd {0}, pc\nnop",
     cycles=4,
     size=12,
 )
+_MOVE = wide("mov.w {0}, {1}", Reg.WORK, short=lambda arguments: "mov {}, {}".format(*arguments))
+_FPU_MOVE = wide("vmov {0}, {1}", Reg.ANY)
 _SHORT_BRANCH_REACH = 240
+_STACK_REACH = 4092
 
 
-def _plain(text: str, cycles: int = 1, size: int = 4) -> Instruction:
-    return Instruction(Form("{0}", cycles=cycles, size=size), (text,))
-
-
-class Thumb2(Machine):
+class Thumb2(Thumb):
     def materialise(self, register: str, constant: Const) -> list[Instruction]:
         value = constant.value
-        steps: list[tuple[Form, int | str]]
+        parts: list[tuple[Form, int | str]]
         if isinstance(value, str) and self.target.position_independent:
-            steps = [(_SET_RELATIVE, value)]
+            parts = [(_SET_RELATIVE, value)]
         elif isinstance(value, str):
-            steps = [(_SET_LOW, f":lower16:{value}"), (_SET_HIGH, f":upper16:{value}")]
+            parts = [(_SET_LOW, f":lower16:{value}"), (_SET_HIGH, f":upper16:{value}")]
         elif value in IMMEDIATE:
-            steps = [(_SET, value)]
+            parts = [(_SET, value)]
         elif value ^ 0xFFFF_FFFF in IMMEDIATE:
-            steps = [(_SET_COMPLEMENT, value ^ 0xFFFF_FFFF)]
+            parts = [(_SET_COMPLEMENT, value ^ 0xFFFF_FFFF)]
         elif value >> 16:
-            steps = [(_SET_LOW, f"{value & 0xFFFF:#06x}"), (_SET_HIGH, f"{value >> 16:#06x}")]
+            parts = [(_SET_LOW, f"{value & 0xFFFF:#06x}"), (_SET_HIGH, f"{value >> 16:#06x}")]
         else:
-            steps = [(_SET_LOW, value)]
-        return [Instruction(form, (register, part), constant.name) for form, part in steps]
+            parts = [(_SET_LOW, value)]
+        return [Instruction(form, (register, part), constant.name) for form, part in parts]
 
     def frame(
-        self, used: set[str], usable: set[str], stack_bytes: int
+        self, used: Set[str], usable: Set[str], stack_bytes: int
     ) -> tuple[list[Line], list[Line]]:
         saved = [register for register in _CALLEE_SAVED if register in used]
         prologue: list[Line] = []
-        epilogue: list[Line] = [_plain("bx lr", 3, size=2)]
+        epilogue: list[Line] = [RETURN]
         if saved or "lr" in used:
-            names = "".join(f"{register}, " for register in saved)
-            prologue = [_plain(f"push.w {{{names}lr}}", 2 + len(saved))]
-            epilogue = [_plain(f"pop.w {{{names}pc}}", 4 + len(saved))]
-        for done in range(0, stack_bytes, 4092):
-            step = min(-(-(stack_bytes - done) // 4) * 4, 4092)
-            prologue.append(_plain(f"subw sp, sp, #{step}"))
-            epilogue.insert(0, _plain(f"addw sp, sp, #{step}"))
+            prologue = [push("push.w", [*saved, "lr"], 2 + len(saved), size=4)]
+            epilogue = [pop("pop.w", [*saved, "pc"], 4 + len(saved), size=4)]
+        for step in stack_steps(stack_bytes, _STACK_REACH):
+            prologue.append(move_sp(f"subw sp, sp, #{step}", size=4))
+            epilogue.insert(0, move_sp(f"addw sp, sp, #{step}", size=4))
         return prologue, epilogue
-
-    def with_call_frames(self, lines: list[Assembly]) -> list[Assembly]:
-        return thumb_call_frames(lines)
 
     def lay_out(self, lines: list[Line], label_prefix: str, compact: bool) -> list[Assembly]:
         compact = compact or self.target.wait_states > 0  # a word less to fetch outweighs a stall
@@ -101,7 +98,7 @@ def _lay_out(lines: list[Line], labels: Iterator[str], compact: bool) -> list[As
         nonlocal unpaired
         if unpaired and not compact:
             index, instruction = unpaired
-            output[index] = Assembly(instruction.text, instruction.comment, instruction.form.size)
+            output[index] = _unshortened(instruction)
         unpaired = None
 
     for line in lines:
@@ -109,15 +106,7 @@ def _lay_out(lines: list[Line], labels: Iterator[str], compact: bool) -> list[As
             output.append(Assembly.of(line))
         elif isinstance(line, Repeat):
             realign()
-            top, body = next(labels), _lay_out(line.body, labels, compact)
-            size = sum(part.size for part in body)
-            output += [Assembly(f"{top}:", f"{line.turns} turns"), *body]
-            if size <= _SHORT_BRANCH_REACH and (compact or size % 4):
-                output.append(Assembly(f"bne.n {top}", size=2))
-                continue
-            if size % 4 and not compact:
-                _widen_compare(output)
-            output.append(Assembly(f"bne.w {top}", size=4))
+            output += _lay_out_loop(line, labels, compact)
         elif short := line.form.short and line.form.short(line.arguments):
             unpaired = None if unpaired else (len(output), line)
             output.append(Assembly(short, line.comment, 2))
@@ -129,9 +118,24 @@ def _lay_out(lines: list[Line], labels: Iterator[str], compact: bool) -> list[As
     return output
 
 
-def _widen_compare(output: list[Assembly]) -> None:
-    last = output[-1]
-    output[-1] = Assembly(last.text.replace("cmp ", "cmp.w "), last.note, 4)
+def _lay_out_loop(loop: Repeat, labels: Iterator[str], compact: bool) -> list[Assembly]:
+    top, body = next(labels), _lay_out(loop.body, labels, compact)
+    branch, size = loop.branch.to(top), sum(line.size for line in body)
+    misaligned = size % 4 != 0 and not compact
+    short = branch.form.short and branch.form.short(branch.arguments)
+    if short and size <= _SHORT_BRANCH_REACH and (compact or misaligned):
+        body.append(Assembly(short, size=2))
+    else:
+        if misaligned:  # by the test, the one short instruction that has no partner
+            test = loop.body[-1]
+            assert isinstance(test, Instruction) and test.form is COMPARE
+            body[-1] = _unshortened(test._replace(form=WIDE_COMPARE))
+        body.append(_unshortened(branch))
+    return [Assembly(f"{top}:", f"{loop.turns} turns"), *body]
+
+
+def _unshortened(instruction: Instruction) -> Assembly:
+    return Assembly(instruction.text, instruction.comment, instruction.form.size)
 
 
 def thumb2(target: Target) -> Machine:
@@ -147,20 +151,20 @@ def thumb2(target: Target) -> Machine:
         timing = timing.with_overlapping_loads()
     bank = Bank(
         work=_WORK,
-        move=wide("mov.w {0}, {1}", short=lambda arguments: "mov {}, {}".format(*arguments)),
-        spill=memory_form("str{w} {1}, [sp, #{0}]", 4, "store"),
-        reload=memory_form("ldr{w} {0}, [sp, #{1}]", 4, "load"),
+        move=_MOVE,
+        spill=SPILL,
+        reload=RELOAD,
         park=_FPU if target.fpu else (),
-        to_park=wide("vmov {0}, {1}"),
-        from_park=wide("vmov {0}, {1}"),
-        stack_reach=4092,
+        to_park=_FPU_MOVE,
+        from_park=_FPU_MOVE,
+        stack_reach=_STACK_REACH,
     )
-    memory = {f"load_{kind}": Memory(size, REACH) for kind, (_, size) in ACCESSES.items()}
-    memory |= {f"store_{kind}": Memory(size, REACH) for kind, (_, size) in STORES.items()}
-    guard = ["defined(__thumb2__)", LITTLE_ENDIAN]
-    guard += ["defined(__ARM_FEATURE_DSP)"] if dsp else []
-    guard += ["defined(__ARM_FP)"] if target.fpu else []
-    needs = "Thumb-2 with the DSP extension" if dsp else "Thumb-2"
+    needs, guard = "Thumb-2", ["defined(__thumb2__)", LITTLE_ENDIAN]
+    if dsp:
+        needs += " with the DSP extension"
+        guard.append("defined(__ARM_FEATURE_DSP)")
+    if target.fpu:
+        guard.append("defined(__ARM_FP)")
     if long_multiply and not dsp:
         # Armv7-M without DSP is the Cortex-M3, whose long multiplications leak their operands.
         guard.append("(__ARM_ARCH >= 8 || defined(__ARM_FEATURE_DSP))")
@@ -171,7 +175,7 @@ def thumb2(target: Target) -> Machine:
         guard=" && ".join(guard),
         banks={CORE: bank},
         forms=forms,
-        memory=memory,
+        memory=MEMORY,
         arguments=_WORK[:4],
         timing=timing,
         orderings=("loads",) if timing.overlaps_loads else (),

@@ -2,21 +2,25 @@
 
 from collections.abc import Callable, Sequence
 
-from nttforge.ir.machine import Argument, Form, Reg
+from nttforge.ir import operations
+from nttforge.ir.machine import FLAGS, GE, AddressingMode, Argument, Constraint, Form, Reg, Unit
+from nttforge.targets.arm.thumb import SETS_FLAGS
 
 R = Reg.WORK
 Short = Callable[[Sequence[Argument]], str | None]
-ACCESSES = {"32": ("", 4), "u16": ("h", 2), "s16": ("sh", 2), "u8": ("b", 1)}
-STORES = {"32": ("", 4), "16": ("h", 2), "8": ("b", 1)}
-REACH = range(4096)
+_REACH = range(4096)
+_ACCESSES = {
+    "load_32": ("ldr", 4),
+    "load_u16": ("ldrh", 2),
+    "load_s16": ("ldrsh", 2),
+    "load_u8": ("ldrb", 1),
+    "store_32": ("str", 4),
+    "store_16": ("strh", 2),
+    "store_8": ("strb", 1),
+}
+MEMORY = {name: AddressingMode(size, _REACH) for name, (_, size) in _ACCESSES.items()}
 _LOW = {f"r{number}" for number in range(8)}
-_SHIFTS = ("lsl", "lsr", "asr", "ror")
-_PACKED = "uadd16 usub16 sadd16 ssub16 uadd8 usub8 sasx ssax uasx usax sel usad8"
-_PRODUCTS = "smulbb smulbt smultb smultt smulwb smulwt smuad smuadx smusd smusdx smmul smmulr"
-_ACCUMULATING = (
-    "smlabb smlabt smlatb smlatt smlawb smlawt smlad smladx smlsd smlsdx smmla smmlar smmls smmlsr "
-    "usada8"
-)
+_THREE = "{0}, {1}, {2}"
 
 
 class _ModifiedImmediate:
@@ -33,10 +37,13 @@ class _ModifiedImmediate:
 IMMEDIATE = _ModifiedImmediate()
 
 
-def wide(
-    text: str, *operands: Reg | range | _ModifiedImmediate, short: Short | None = None
-) -> Form:
+def wide(text: str, *operands: Constraint, short: Short | None = None) -> Form:
     return Form(text, operands, size=4, short=short)
+
+
+def flagged(text: str, *operands: Constraint, short: Short) -> Form:
+    """A wide form that sets the flags, at least in its short spelling."""
+    return Form(text, operands, size=4, writes=SETS_FLAGS, short=short)
 
 
 def all_low(text: str, allowed: range = range(0)) -> Short:
@@ -54,8 +61,11 @@ def _in_place(text: str, commutes: bool, allowed: range = range(0)) -> Short:
 
     def spell(arguments: Sequence[Argument]) -> str | None:
         result, x, y = arguments
-        other = y if result == x else x if commutes and result == y else None
-        return None if other is None else all_low(text, allowed)((result, other))
+        if result == x:
+            return all_low(text, allowed)((result, y))
+        if commutes and result == y:
+            return all_low(text, allowed)((result, x))
+        return None
 
     return spell
 
@@ -64,98 +74,136 @@ def _first(*spellings: Short) -> Short:
     return lambda arguments: next(filter(None, (spell(arguments) for spell in spellings)), None)
 
 
-def memory_form(text: str, size: int, kind: str, short: bool = True) -> Form:
-    """`text` has a {w} where the width suffix goes."""
+def _short_access(text: str, size: int, on_stack: bool = False) -> Short:
+    """Low registers and a small offset; or for a word, the stack pointer and a larger one."""
 
     def spell(arguments: Sequence[Argument]) -> str | None:
-        on_stack = "sp" in text or "sp" in arguments
-        if not short or (on_stack and size != 4):
+        from_sp = on_stack or "sp" in arguments
+        if from_sp and size != 4:
             return None
-        offsets = range(0, 1024 if on_stack else 32 * size, size)
-        if all_low("", offsets)([a for a in arguments if a != "sp"]) is None:
-            return None
-        return text.replace("{w}", "").format(*arguments)
+        offsets = range(0, 1024 if from_sp else 32 * size, size)
+        fits = all(
+            a in offsets if isinstance(a, int) else a in _LOW or a == "sp" for a in arguments
+        )
+        return text.format(*arguments) if fits else None
 
-    operands = (R, REACH) if kind == "load" else (R, REACH, R)
-    cycles = 2 if kind == "load" else 1
-    return Form(text.replace("{w}", ".w"), operands, (), cycles, 4, kind, short=spell)
+    return spell
+
+
+def _access(mnemonic: str, size: int) -> Form:
+    if mnemonic.startswith("str"):
+        rest = "{2}, [{0}, #{1}]"
+        store = _short_access(f"{mnemonic} {rest}", size)
+        text = f"{mnemonic}.w {rest}"
+        return Form(text, (R, _REACH, R), size=4, results=0, unit="store", short=store)
+    rest = "{0}, [{1}, #{2}]"
+    load = None if mnemonic == "ldrsh" else _short_access(f"{mnemonic} {rest}", size)
+    return Form(f"{mnemonic}.w {rest}", (R, _REACH), cycles=2, size=4, unit="load", short=load)
+
+
+def _slot_access(mnemonic: str, rest: str, source: Reg, cycles: int, unit: Unit) -> Form:
+    short = _short_access(f"{mnemonic} {rest}", 4, on_stack=True)
+    text = f"{mnemonic}.w {rest}"
+    return Form(text, (source,), (), cycles, 4, reads={"sp"}, unit=unit, short=short)
+
+
+SPILL = _slot_access("str", "{1}, [sp, #{0}]", R, 1, "store")
+RELOAD = _slot_access("ldr", "{0}, [sp, #{1}]", Reg.SLOT, 2, "load")
+COMPARE = Form("cmp {0}, {1}", (R, R), results=0, writes=SETS_FLAGS)
+WIDE_COMPARE = Form("cmp.w {0}, {1}", (R, R), size=4, results=0, writes=SETS_FLAGS)
+# Only the layout knows whether the short spelling reaches.
+_BRANCH_UNLESS_ZERO = Form(
+    "bne.w {0}",
+    size=4,
+    results=0,
+    reads={FLAGS},
+    writes={"pc"},
+    short=lambda arguments: f"bne.n {arguments[0]}",
+)
 
 
 def base_forms(accumulate_cycles: int) -> dict[str, tuple[Form, ...]]:
-    three = "{0}, {1}, {2}"
-    forms: dict[str, tuple[Form, ...]] = {
-        "mul": (wide(f"mul {three}", R, R, short=_in_place("muls {0}, {1}, {0}", True)),),
-        "mvn": (wide("mvn.w {0}, {1}", R, short=all_low("mvns {0}, {1}")),),
-        "neg": (wide("rsb.w {0}, {1}, #0", R, short=all_low("rsbs {0}, {1}, #0")),),
-        "rbit": (wide("rbit {0}, {1}", R),),
-        "orn": (wide(f"orn {three}", R, R),),
-        "compare": (Form("cmp {0}, {1}", (R, R)),),
-        "count_down": (wide("subs.w {0}, {1}, #1", R, short=all_low("subs {0}, {1}, #1")),),
-        "stack_address": (wide("addw {0}, {1}, #{2}", R, REACH),),
-        "bfi": (Form("bfi {0}, {2}, #{3}, #{4}", (R, R, range(32), range(1, 33)), (0,), size=4),),
+    field = range(32), range(1, 33)
+    single = {
+        "mul": flagged(f"mul {_THREE}", R, R, short=_in_place("muls {0}, {1}, {0}", True)),
+        operations.MUL_ADD: Form(f"mla {_THREE}, {{3}}", (R, R, R), (), accumulate_cycles, 4),
+        operations.MUL_SUB: Form(f"mls {_THREE}, {{3}}", (R, R, R), (), accumulate_cycles, 4),
+        "mvn": flagged("mvn.w {0}, {1}", R, short=all_low("mvns {0}, {1}")),
+        "neg": flagged("rsb.w {0}, {1}, #0", R, short=all_low("rsbs {0}, {1}, #0")),
+        operations.EXTEND16: wide("sxth.w {0}, {1}", R, short=all_low("sxth {0}, {1}")),
+        operations.EXTEND16_UNSIGNED: wide("uxth.w {0}, {1}", R, short=all_low("uxth {0}, {1}")),
+        operations.EXTRACT_BITS: wide("sbfx {0}, {1}, #{2}, #{3}", R, *field),
+        operations.EXTRACT_BITS_UNSIGNED: wide("ubfx {0}, {1}, #{2}, #{3}", R, *field),
+        "bfi": Form("bfi {0}, {2}, #{3}, #{4}", (R, R, *field), (0,), size=4),
+        "compare": COMPARE,
+        "count_down": flagged("subs.w {0}, {1}, #1", R, short=all_low("subs {0}, {1}, #1")),
+        "branch_unless_zero": _BRANCH_UNLESS_ZERO,
+        "stack_address": wide("addw {0}, {1}, #{2}", R, _REACH),
     }
-    for name in ("add", "sub"):
-        short = _first(
-            _in_place(f"{name}s {{0}}, #{{1}}", False, range(256)),
-            all_low(f"{name}s {{0}}, {{1}}, #{{2}}", range(8)),
-        )
-        forms[name] = (
-            wide(f"{name}.w {three}", R, R, short=all_low(f"{name}s {three}")),
-            wide(f"{name}.w {{0}}, {{1}}, #{{2}}", R, IMMEDIATE, short=short),
-            wide(f"{name}w {{0}}, {{1}}, #{{2}}", R, REACH),
-        )
-    for name in ("and", "orr", "eor", "bic", "rsb"):
-        in_place = _in_place(f"{name}s {{0}}, {{1}}", name != "bic") if name != "rsb" else None
-        forms[name] = (
-            wide(f"{name}.w {three}", R, R, short=in_place),
-            wide(f"{name}{'.w' * (name == 'rsb')} {{0}}, {{1}}, #{{2}}", R, IMMEDIATE),
-        )
-    for shift in _SHIFTS:
-        by_immediate = all_low(f"{shift}s {{0}}, {{1}}, #{{2}}", range(1, 32 * (shift != "ror")))
-        forms[shift] = (
-            wide(f"{shift}.w {{0}}, {{1}}, #{{2}}", R, range(1, 32), short=by_immediate),
-            wide(f"{shift}.w {three}", R, R),
-        )
-        for name in ("add", "sub", "rsb", "and", "orr", "eor", "bic", "orn"):
-            forms[f"{name}_{shift}"] = (
-                wide(f"{name} {three}, {shift} #{{3}}", R, R, range(1, 32)),
-            )
-    for name in ("sxth", "uxth", "sxtb", "uxtb", "rev", "rev16"):
-        forms[name] = (wide(f"{name}.w {{0}}, {{1}}", R, short=all_low(f"{name} {{0}}, {{1}}")),)
-    for name in ("ubfx", "sbfx"):
-        forms[name] = (wide(f"{name} {{0}}, {{1}}, #{{2}}, #{{3}}", R, range(32), range(1, 33)),)
-    for name in ("mla", "mls"):
-        forms[name] = (Form(f"{name} {three}, {{3}}", (R, R, R), (), accumulate_cycles, 4),)
-    for kind, (suffix, size) in ACCESSES.items():
-        text = f"ldr{suffix}{{w}} {{0}}, [{{1}}, #{{2}}]"
-        forms[f"load_{kind}"] = (memory_form(text, size, "load", short=suffix != "sh"),)
-        text = f"ldr{suffix}.w {{0}}, [{{1}}, {{2}}]"
-        forms[f"load_{kind}_indexed"] = (Form(text, (R, R), (), 2, 4, "load"),)
-    for kind, (suffix, size) in STORES.items():
-        text = f"str{suffix}{{w}} {{2}}, [{{0}}, #{{1}}]"
-        forms[f"store_{kind}"] = (memory_form(text, size, "store"),)
-        text = f"str{suffix}.w {{2}}, [{{0}}, {{1}}]"
-        forms[f"store_{kind}_indexed"] = (Form(text, (R, R, R), (), 2, 4, "store"),)
+    single |= {name: _access(*access) for name, access in _ACCESSES.items()}
+    for shift in ("lsl", "lsr", "asr", "ror"):
+        for name in ("add", "sub", "rsb", "and", "orr", "eor", "bic"):
+            single[f"{name}_{shift}"] = wide(f"{name} {_THREE}, {shift} #{{3}}", R, R, range(1, 32))
+    forms: dict[str, tuple[Form, ...]] = {name: (form,) for name, form in single.items()}
+    forms |= {name: _arithmetic(name) for name in ("add", "sub")}
+    forms |= {name: _logical(name) for name in ("and", "orr", "eor", "bic")}
+    forms |= {name: _shift(name) for name in ("lsl", "lsr", "asr", "ror")}
     return forms
+
+
+def _arithmetic(name: str) -> tuple[Form, ...]:
+    short = _first(
+        _in_place(f"{name}s {{0}}, #{{1}}", False, range(256)),
+        all_low(f"{name}s {{0}}, {{1}}, #{{2}}", range(8)),
+    )
+    return (
+        flagged(f"{name}.w {_THREE}", R, R, short=all_low(f"{name}s {_THREE}")),
+        flagged(f"{name}.w {{0}}, {{1}}, #{{2}}", R, IMMEDIATE, short=short),
+        wide(f"{name}w {{0}}, {{1}}, #{{2}}", R, _REACH),
+    )
+
+
+def _logical(name: str) -> tuple[Form, ...]:
+    in_place = _in_place(f"{name}s {{0}}, {{1}}", commutes=name != "bic")
+    return (
+        flagged(f"{name}.w {_THREE}", R, R, short=in_place),
+        wide(f"{name} {{0}}, {{1}}, #{{2}}", R, IMMEDIATE),
+    )
+
+
+def _shift(name: str) -> tuple[Form, ...]:
+    text, distances = f"{name}.w {{0}}, {{1}}, #{{2}}", range(1, 32)
+    if name == "ror":  # it has no short spelling
+        by_immediate = wide(text, R, distances)
+    else:
+        short = all_low(f"{name}s {{0}}, {{1}}, #{{2}}", distances)
+        by_immediate = flagged(text, R, distances, short=short)
+    return by_immediate, wide(f"{name}.w {_THREE}", R, R)
 
 
 def long_multiply_forms() -> dict[str, tuple[Form, ...]]:
-    """Results are (low, high); the accumulating ones take (x, y, low, high)."""
-    text = "{0}, {1}, {2}, {3}"
-    forms = {name: (wide(f"{name} {text}", R, R),) for name in ("smull", "umull")}
-    for name in ("smlal", "umlal"):
-        forms[name] = (Form(f"{name} {text}", (R, R, R, R), (2, 3), size=4),)
-    return dict(forms)
+    four = "{0}, {1}, {2}, {3}"
+    return {
+        operations.MUL_WIDE: (Form(f"smull {four}", (R, R), size=4, results=2),),
+        operations.MUL_WIDE_UNSIGNED: (Form(f"umull {four}", (R, R), size=4, results=2),),
+        operations.MUL_WIDE_ADD: (Form(f"smlal {four}", (R, R, R, R), (2, 3), size=4, results=2),),
+    }
 
 
 def dsp_forms() -> dict[str, tuple[Form, ...]]:
-    three = "{0}, {1}, {2}"
-    forms: dict[str, tuple[Form, ...]] = {
-        "pkhbt": (wide(f"pkhbt {three}, lsl #{{3}}", R, R, range(32)),),
-        "pkhtb": (wide(f"pkhtb {three}, asr #{{3}}", R, R, range(1, 33)),),
+    forms = {
+        "pkhbt": wide(f"pkhbt {_THREE}, lsl #{{3}}", R, R, range(32)),
+        "pkhtb": wide(f"pkhtb {_THREE}, asr #{{3}}", R, R, range(1, 33)),
+        operations.MUL_HIGH: wide(f"smmul {_THREE}", R, R),
+        operations.MUL_HIGH_ROUNDED: wide(f"smmulr {_THREE}", R, R),
+        operations.MUL_HIGH_ADD: wide(f"smmla {_THREE}, {{3}}", R, R, R),
+        operations.MUL_HIGH_ROUNDED_ADD: wide(f"smmlar {_THREE}, {{3}}", R, R, R),
     }
-    for name in f"{_PACKED} {_PRODUCTS} sxtah uxtah".split():
-        forms[name] = (wide(f"{name} {three}", R, R),)
-    for name in _ACCUMULATING.split():
-        forms[name] = (wide(f"{name} {three}, {{3}}", R, R, R),)
-    return forms
+    for name in ("uadd16", "usub16", "sadd16", "sasx"):
+        forms[name] = Form(f"{name} {_THREE}", (R, R), size=4, writes={GE})
+    for name in ("smulbb", "smulbt", "smultb", "smultt", "smuad", "smuadx"):
+        forms[name] = wide(f"{name} {_THREE}", R, R)
+    halves = ("smlabb", "smlabt", "smlatb", "smlatt")
+    for name in (*halves, "smlawb", "smlawt", "smlad", "smladx", "usada8"):
+        forms[name] = wide(f"{name} {_THREE}, {{3}}", R, R, R)
+    return {name: (form,) for name, form in forms.items()}

@@ -1,74 +1,92 @@
 """MSP430 layout: loads folded into their users, interrupts masked around products, and jumps."""
 
 from collections.abc import Iterator
-from itertools import count, groupby
+from itertools import count
 from typing import NamedTuple
 
-from nttforge.ir.machine import Assembly, Instruction, Line, Repeat
-from nttforge.ir.nodes import Remark
-from nttforge.targets.msp430.steps import OPERAND, RESULT, Step, in_memory, registers_in
+from nttforge.ir.machine import FLAGS, Assembly, Form, Instruction, Line, Repeat
+from nttforge.ir.nodes import Remark, Topic, comment
+from nttforge.targets.msp430.statements import OPERAND, RESULT, Statement, in_memory, registers_in
 
 LONGEST_WAIT = 128  # cycles, from dint until a pending interrupt is accepted
 # dint and the instruction after it, the restore and the instruction after that
 _WINDOW_OVERHEAD = 1 + 6 + 3 + 6
 _JUMP_REACH = 1020
-_NOP = Step("nop")
+_NOP = Statement("nop")
+JUMP_UNLESS_ZERO = Form("jne {0}", cycles=2, results=0, reads={FLAGS}, writes={"pc"})
+_OPPOSITE = {JUMP_UNLESS_ZERO: Form("jeq {0}", cycles=2, results=0, reads={FLAGS}, writes={"pc"})}
 
 
 class _Loop(NamedTuple):
     turns: int
     body: "list[_Part]"
+    branch: Instruction
 
 
-_Part = list[Step] | Remark | _Loop
+_Part = list[Statement] | Remark | _Loop
 
 
 def lay_out_msp430(lines: list[Line], label_prefix: str) -> list[Assembly]:
     parts = _fold_loads(_parts(lines), {"r12"})
-    steps = list(_steps(parts))
+    statements = list(_statements(parts))
     labels = (f"{label_prefix}{number}" for number in count(1))
-    frame = 2 * sum(step.mnemonic == "push" for step in steps)
-    frame += sum(int(s.source[1:]) for s in steps if (s.mnemonic, s.destination) == ("sub", "sp"))
-    *body, back = _assembly(
-        parts, Step("bis", f"{frame}(sp)", "sr", "as the caller had it"), labels
-    )
-    if not any(RESULT in step.writes for step in steps):
+    # The caller's interrupt enable is pushed before the prologue, so it lies just above the frame.
+    restore = Statement("bis", f"{_frame_bytes(statements)}(sp)", "sr", "as the caller had it")
+    *body, back = _assembly(parts, restore, labels)
+    if not any(RESULT in statement.writes for statement in statements):
         return [*body, back]
-    save = Step("push", "", "sr"), Step("and", "#8", "0(sp)", "whether interrupts are enabled")
-    return [*map(_line, save), *body, _line(Step("add", "#2", "sp")), back]
+    return [
+        _line(Statement("push", "", "sr")),
+        _line(Statement("and", "#8", "0(sp)", "whether interrupts are enabled")),
+        *body,
+        _line(Statement("add", "#2", "sp")),
+        back,
+    ]
+
+
+def _frame_bytes(statements: list[Statement]) -> int:
+    total = 0
+    for mnemonic, source, destination, _ in statements:
+        if mnemonic == "push":
+            total += 2
+        elif mnemonic == "sub" and destination == "sp":
+            total += int(source.removeprefix("#"))
+    return total
 
 
 def _parts(lines: list[Line]) -> list[_Part]:
     parts: list[_Part] = []
-    for _, run in groupby(lines, key=type):
-        steps: list[Step] = []
-        for line in run:
-            if isinstance(line, Instruction):
-                *first, last = line.text.split("\n")
-                topic = "reduce" if line.comment.startswith("reduce") else ""
-                steps += [
-                    *(Step.parse(text, topic) for text in first),
-                    Step.parse(last, line.comment),
-                ]
-            else:
-                parts.append(
-                    _Loop(line.turns, _parts(line.body)) if isinstance(line, Repeat) else line
-                )
-        parts += [steps] if steps else []
+    for line in lines:
+        if isinstance(line, Remark):
+            parts.append(line)
+        elif isinstance(line, Repeat):
+            parts.append(_Loop(line.turns, _parts(line.body), line.branch))
+        elif parts and isinstance(parts[-1], list):
+            parts[-1] += _split(line)
+        else:
+            parts.append(_split(line))
     return parts
 
 
-def _steps(parts: list[_Part]) -> Iterator[Step]:
+def _split(instruction: Instruction) -> list[Statement]:
+    """The last gets the comment. All of a reduction is marked, so that its cycles are counted."""
+    *first, last = instruction.text.split("\n")
+    mark = comment(Topic.REDUCTION, "") if instruction.topic is Topic.REDUCTION else ""
+    earlier = [Statement.parse(text, mark) for text in first]
+    return [*earlier, Statement.parse(last, instruction.comment)]
+
+
+def _statements(parts: list[_Part]) -> Iterator[Statement]:
     for part in parts:
         if not isinstance(part, Remark):
-            yield from _steps(part.body) if isinstance(part, _Loop) else part
+            yield from _statements(part.body) if isinstance(part, _Loop) else part
 
 
-def _liveness(steps: list[Step], live: set[str]) -> list[set[str]]:
-    """What is still needed before each step, and then after the last."""
+def _liveness(statements: list[Statement], live: set[str]) -> list[set[str]]:
+    """What is still needed before each statement, and then after the last."""
     needed = [live]
-    for step in reversed(steps):
-        needed.append(needed[-1] - step.writes | step.reads)
+    for statement in reversed(statements):
+        needed.append(needed[-1] - statement.writes | statement.reads)
     return needed[::-1]
 
 
@@ -77,74 +95,98 @@ def _fold_loads(parts: list[_Part], live: set[str]) -> list[_Part]:
     folded: list[_Part] = []
     for part in reversed(parts):
         if isinstance(part, _Loop):
-            steps = list(_steps(part.body))
-            part = part._replace(body=_fold_loads(part.body, live | _liveness(steps, live)[0]))
+            statements = list(_statements(part.body))
+            part = part._replace(body=_fold_loads(part.body, live | _liveness(statements, live)[0]))
         elif not isinstance(part, Remark):
             part = _folded(part, live)
         folded.append(part)
-        live = _liveness(list(_steps([part])), live)[0]
+        live = _liveness(list(_statements([part])), live)[0]
     return folded[::-1]
 
 
-def _folded(steps: list[Step], live: set[str]) -> list[Step]:
-    needed = _liveness(steps, live)
-    result, dropped = list(steps), set[int]()
+def _folded(statements: list[Statement], live: set[str]) -> list[Statement]:
+    needed = _liveness(statements, live)
+    result, dropped = list(statements), set[int]()
     for index, load in enumerate(result):
-        source, register = load.source, load.destination
-        fetches = in_memory(source) or source.startswith("#")
-        # clang 14 cannot assemble a stepping source with a destination in memory.
-        if load.mnemonic != "mov" or in_memory(register) or not fetches or source.endswith("+"):
+        if not _is_foldable(load) or (at := _next_mention(result, index)) is None:
             continue
-        for at in range(index + 1, len(result)):
-            user = result[at]
-            if register in user.reads | user.writes:
-                plain = user.source == register and register not in registers_in(user.destination)
-                if plain and user.mnemonic != "mov.b" and register not in needed[at + 1]:
-                    # What says how an immediate is computed must stay with it.
-                    notes = (
-                        [user.note, load.note] if " = " in load.note else [user.note or load.note]
-                    )
-                    result[at] = user._replace(source=source, note="; ".join(filter(None, notes)))
-                    dropped.add(index)
-                break
-            if user.writes & registers_in(source) or (user.stores and in_memory(source)):
-                break
-    return [step for index, step in enumerate(result) if index not in dropped]
+        user, register = result[at], load.destination
+        only_as_source = user.source == register and register not in registers_in(user.destination)
+        if only_as_source and user.mnemonic != "mov.b" and register not in needed[at + 1]:
+            result[at] = user._replace(source=load.source, note=_joined(user.note, load.note))
+            dropped.add(index)
+    return [statement for index, statement in enumerate(result) if index not in dropped]
 
 
-def _windows(steps: list[Step]) -> list[range]:
-    """Runs of steps that no interrupt may split, joined for as long as one may be kept waiting."""
-    busy = [not needed.isdisjoint((OPERAND, RESULT)) for needed in _liveness(steps, set())]
+def _is_foldable(load: Statement) -> bool:
+    if load.mnemonic != "mov" or in_memory(load.destination):
+        return False
+    if load.source.endswith("+"):
+        return False  # clang 14 cannot assemble a stepping source with a destination in memory
+    return in_memory(load.source) or load.source.startswith("#")
+
+
+def _next_mention(statements: list[Statement], index: int) -> int | None:
+    """Where the register that is loaded at `index` next occurs, unless its source changes first."""
+    source, register = statements[index].source, statements[index].destination
+    for at in range(index + 1, len(statements)):
+        later = statements[at]
+        if register in later.reads | later.writes:
+            return at
+        if later.writes & registers_in(source) or (later.stores and in_memory(source)):
+            break
+    return None
+
+
+def _joined(note: str, of_source: str) -> str:
+    """An equation that says how the source is computed must stay with it."""
+    if note and " = " in of_source:
+        return f"{note}; {of_source}"
+    return note or of_source
+
+
+def _windows(statements: list[Statement]) -> list[range]:
+    """Stretches that no interrupt may split, joined for as long as one may be kept waiting."""
+    busy = [not needed.isdisjoint((OPERAND, RESULT)) for needed in _liveness(statements, set())]
     windows: list[range] = []
     start = 0
-    for end in range(1, len(steps) + 1):
-        if busy[end - 1] and not busy[end]:
-            joined = steps[windows[-1].start : end] if windows else None
-            if joined and sum(step.cycles for step in joined) <= LONGEST_WAIT - _WINDOW_OVERHEAD:
+    for end in range(1, len(statements) + 1):
+        if busy[end]:
+            continue
+        if busy[end - 1]:
+            if windows and _is_brief(statements[windows[-1].start : end]):
                 start = windows.pop().start
             windows.append(range(start, end))
-        start = start if busy[end] else end
+        start = end
     return windows
 
 
-def _masked(steps: list[Step], restore: Step) -> list[Step]:
+def _is_brief(statements: list[Statement]) -> bool:
+    return sum(statement.cycles for statement in statements) <= LONGEST_WAIT - _WINDOW_OVERHEAD
+
+
+def _masked(statements: list[Statement], restore: Statement) -> list[Statement]:
     """dint acts one instruction late, and so does the restore: each needs one to follow it."""
-    masked: list[Step] = []
+    masked: list[Statement] = []
     done = 0
-    for window in _windows(steps):
-        gap = steps[done : window.start]
-        gap += [_NOP] * ((2 if done else 1) - len(gap))
-        masked += [*gap[:-1], Step("dint"), gap[-1], *steps[window.start : window.stop], restore]
+    for window in _windows(statements):
+        gap = statements[done : window.start]
+        fewest = 2 if done else 1
+        gap += [_NOP] * (fewest - len(gap))
+        masked += [*gap[:-1], Statement("dint"), gap[-1]]
+        masked += [*statements[window.start : window.stop], restore]
         done = window.stop
-    rest = steps[done:]
-    return masked + (rest if rest or not done else [_NOP])
+    rest = statements[done:]
+    if done and not rest:
+        rest = [_NOP]
+    return masked + rest
 
 
-def _line(step: Step) -> Assembly:
-    return Assembly(step.text, step.note, step.size)
+def _line(statement: Statement) -> Assembly:
+    return Assembly(statement.text, statement.note, statement.size)
 
 
-def _assembly(parts: list[_Part], restore: Step, labels: Iterator[str]) -> list[Assembly]:
+def _assembly(parts: list[_Part], restore: Statement, labels: Iterator[str]) -> list[Assembly]:
     lines: list[Assembly] = []
     for part in parts:
         if isinstance(part, Remark):
@@ -153,11 +195,12 @@ def _assembly(parts: list[_Part], restore: Step, labels: Iterator[str]) -> list[
             top, body = next(labels), _assembly(part.body, restore, labels)
             lines += [Assembly(f"{top}:", f"{part.turns} turns"), *body]
             if sum(line.size for line in body) <= _JUMP_REACH:
-                lines.append(_line(Step("jne", "", top)))
+                lines.append(Assembly(part.branch.to(top).text, size=part.branch.form.size))
             else:
                 done = next(labels)
-                lines += [_line(Step("jeq", "", done)), _line(Step("br", "", f"#{top}"))]
-                lines.append(Assembly(f"{done}:"))
+                leave = part.branch._replace(form=_OPPOSITE[part.branch.form]).to(done)
+                lines.append(Assembly(leave.text, size=leave.form.size))
+                lines += [_line(Statement("br", "", f"#{top}")), Assembly(f"{done}:")]
         else:
             lines += map(_line, _masked(part, restore))
     return lines

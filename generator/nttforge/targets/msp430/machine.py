@@ -4,24 +4,29 @@ A form that uses the multiplier or the carry is a whole sequence, from operands 
 operation then depends on hidden state, and the shared passes may move or drop any of them.
 """
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence, Set
+from dataclasses import replace
 
 from nttcheck.spec.cores import Target
 from nttforge.ir.machine import (
+    FLAGS,
+    MULTIPLIER,
+    AddressingMode,
     Assembly,
     Bank,
+    Constraint,
     Form,
     Instruction,
     Line,
     Machine,
-    Memory,
     Reg,
 )
 from nttforge.ir.nodes import CORE, Const
+from nttforge.ir.operations import MUL_SUB, MUL_WIDE, MUL_WIDE_ADD, MUL_WIDE_UNSIGNED
 from nttforge.ir.timing import Timing
 from nttforge.targets.call_frames import msp430_call_frames
-from nttforge.targets.msp430.layout import LONGEST_WAIT, lay_out_msp430
-from nttforge.targets.msp430.steps import GENERATED, MULTIPLIER, Step
+from nttforge.targets.msp430.layout import JUMP_UNLESS_ZERO, LONGEST_WAIT, lay_out_msp430
+from nttforge.targets.msp430.statements import GENERATED, MULTIPLIER_REGISTERS, RESULT, Statement
 
 ARGUMENTS = ("r12", "r13", "r14", "r15")
 _CALLEE_SAVED = ("r10", "r9", "r8", "r7", "r6", "r5", "r4")
@@ -39,22 +44,33 @@ _CFI_MACRO = (
 
 
 def _form(
-    text: str, operands: tuple[Reg | Container[int], ...] = (), ties: tuple[int, ...] = ()
+    text: str, operands: tuple[Constraint, ...] = (), ties: tuple[int, ...] = (), results: int = 1
 ) -> Form:
-    """Semicolons part instructions. Cycles and bytes follow from their addressing modes."""
-    number = 1 if GENERATED in operands else 3
-    lines = text.replace("; ", "\n")
-    steps = [Step.parse(line.format(*[number] * 8)) for line in lines.split("\n")]
-    cycles, size = sum(step.cycles for step in steps), sum(step.size for step in steps)
-    return Form(lines, operands, ties, cycles, size)
+    """Semicolons part instructions. Cycles, bytes and implicit writes follow from them."""
+    number = 1 if GENERATED in operands else 3  # stands for any argument
+    lines = text.split("; ")
+    statements = [Statement.parse(line.format(*[number] * 8)) for line in lines]
+    cycles = sum(statement.cycles for statement in statements)
+    size = sum(statement.size for statement in statements)
+    writes = set()
+    if any(statement.sets_flags for statement in statements):
+        writes.add(FLAGS)
+    if any(RESULT in statement.writes for statement in statements):
+        writes.add(MULTIPLIER)
+    return Form("\n".join(lines), operands, ties, cycles, size, results, writes=writes)
+
+
+def _load(text: str, operands: tuple[Constraint, ...]) -> Form:
+    return replace(_form(text, operands), unit="load")
 
 
 def _binary(mnemonic: str, commutes: bool = True) -> tuple[Form, ...]:
-    return (
-        _form(f"{mnemonic} {{2}}, {{0}}", (R, R), (0,)),
-        *([_form(f"{mnemonic} {{1}}, {{0}}", (R, R), (1,))] if commutes else []),
-        *(_form(f"{mnemonic} #{{2}}, {{0}}", (R, each), (0,)) for each in (GENERATED, _NUMBERS)),
-    )
+    forms = [_form(f"{mnemonic} {{2}}, {{0}}", (R, R), (0,))]
+    if commutes:
+        forms.append(_form(f"{mnemonic} {{1}}, {{0}}", (R, R), (1,)))
+    for numbers in (GENERATED, _NUMBERS):
+        forms.append(_form(f"{mnemonic} #{{2}}, {{0}}", (R, numbers), (0,)))
+    return tuple(forms)
 
 
 def _shift(name: str, by: int) -> Form:
@@ -68,10 +84,12 @@ def _shift(name: str, by: int) -> Form:
             "lsr": ["swpb {0}", "mov.b {0}, {0}"],
             "asr": ["swpb {0}", "sxt {0}"],
         }
-        steps = eight[name] + [one] * (by - 8)
+        statements = eight[name] + [one] * (by - 8)
+    elif name == "lsr":  # once the top bit is clear, an arithmetic shift will do
+        statements = ["clrc", "rrc {0}"] + [one] * (by - 1)
     else:
-        steps = ["clrc", "rrc {0}", *[one] * (by - 1)] if name == "lsr" else [one] * by
-    return _form("; ".join(steps), (R, (by,)), (0,))
+        statements = [one] * by
+    return _form("; ".join(statements), (R, (by,)), (0,))
 
 
 def _products() -> dict[str, tuple[Form, ...]]:
@@ -82,16 +100,18 @@ def _products() -> dict[str, tuple[Form, ...]]:
     cleared += "; mov &RESHI, {0}"
     return {
         "mul": (_form(f"{one}; mov &RESLO, {{0}}", (R, R)),),
-        "mls": (_form(f"{one}; sub &RESLO, {{0}}", (R, R, R), (2,)),),
-        "smull": (_form(f"{two}; {halves}", (R, R)),),
-        "umull": (_form(f"{two}; {halves}".replace("MPYS", "MPY"), (R, R)),),
-        "smlal": (_form(f"{two}; add &RESLO, {{0}}; addc &RESHI, {{1}}", (R, R, R, R), (2, 3)),),
+        MUL_SUB: (_form(f"{one}; sub &RESLO, {{0}}", (R, R, R), (2,)),),
+        MUL_WIDE: (_form(f"{two}; {halves}", (R, R), results=2),),
+        MUL_WIDE_UNSIGNED: (_form(f"{two}; {halves}".replace("MPYS", "MPY"), (R, R), results=2),),
+        MUL_WIDE_ADD: (
+            _form(f"{two}; add &RESLO, {{0}}; addc &RESHI, {{1}}", (R, R, R, R), (2, 3), results=2),
+        ),
         "mul_cleared": (_form(cleared, (R, R, R, _NUMBERS), (0,)),),
     }
 
 
 def _forms() -> dict[str, tuple[Form, ...]]:
-    load = _form("mov {2}({1}), {0}", (R, _OFFSETS)), _form("mov @{1}, {0}", (R, (0,)))
+    load = _load("mov {2}({1}), {0}", (R, _OFFSETS)), _load("mov @{1}, {0}", (R, (0,)))
     forms = {
         "add": _binary("add"),
         "sub": _binary("sub", commutes=False),
@@ -99,25 +119,35 @@ def _forms() -> dict[str, tuple[Form, ...]]:
         "neg": (_form("inv {0}; inc {0}", (R,), (0,)),),
         # Comparisons are unsigned, and give a mask: all ones where x is below the number.
         "below": (_form("cmp #{2}, {1}; subc {0}, {0}", (R, _NUMBERS)),),
-        "sub_below": (_form("sub #{3}, {0}; subc {1}, {1}", (R, _NUMBERS), (0,)),),
+        "sub_below": (_form("sub #{3}, {0}; subc {1}, {1}", (R, _NUMBERS), (0,), results=2),),
         "lsl_wide": tuple(
-            _form("; ".join(["rla {0}; rlc {1}"] * by), (R, R, (by,)), (0, 1))
+            _form("; ".join(["rla {0}; rlc {1}"] * by), (R, R, (by,)), (0, 1), results=2)
             for by in (3, 1, 2, *range(4, 16))
         ),
-        "compare": (_form("cmp {1}, {0}", (R, R)),),
+        "compare": (_form("cmp {1}, {0}", (R, R), results=0),),
+        "branch_unless_zero": (JUMP_UNLESS_ZERO,),
         "count_down": (_form("dec {0}", (R,), (0,)),),
         "load_s16": load,
         "load_u16": load,
-        "load_16_next": (_form("mov @{0}+, {1}", (R,), (0,)),),
-        "store_16": (_form("mov {2}, {1}({0})", (R, _OFFSETS, R)),),
+        "load_16_next": (replace(_load("mov @{0}+, {1}", (R,)), ties=(0,), results=2),),
+        "store_16": (
+            replace(_form("mov {2}, {1}({0})", (R, _OFFSETS, R)), results=0, unit="store"),
+        ),
     }
     for name in ("lsl", "lsr", "asr"):  # estimates go by the first form, so that is a typical one
         forms[name] = tuple(_shift(name, by) for by in (*range(12, 16), *range(1, 12)))
     return forms | _products()
 
 
-def _plain(text: str) -> Instruction:
-    return Instruction(_form(text), ())
+_SET_GENERATED, _SET = _form("mov #{1}, {0}", (GENERATED,)), _form("mov #{1}, {0}")
+
+
+def _on_stack(text: str, reads: Sequence[str] = (), writes: Sequence[str] = ()) -> Instruction:
+    """An instruction that moves sp, and whose registers were not the allocator's to choose."""
+    form = _form(text, results=0)
+    return Instruction(
+        replace(form, reads={"sp", *reads}, writes={"sp", *writes, *form.writes}), ()
+    )
 
 
 class Msp430(Machine):
@@ -126,19 +156,19 @@ class Msp430(Machine):
 
     def materialise(self, register: str, constant: Const) -> list[Instruction]:
         value = -1 if constant.value == 0xFFFF else constant.value
-        form = _form("mov #{1}, {0}", (GENERATED,) if value in GENERATED else ())
+        form = _SET_GENERATED if value in GENERATED else _SET
         return [Instruction(form, (register, value), constant.name)]
 
     def frame(
-        self, used: set[str], usable: set[str], stack_bytes: int
+        self, used: Set[str], usable: Set[str], stack_bytes: int
     ) -> tuple[list[Line], list[Line]]:
         saved = [register for register in _CALLEE_SAVED if register in used]
-        prologue: list[Line] = [_plain(f"push {register}") for register in saved]
-        epilogue: list[Line] = [_plain(f"pop {register}") for register in reversed(saved)]
+        prologue: list[Line] = [_on_stack(f"push {r}", reads=[r]) for r in saved]
+        epilogue: list[Line] = [_on_stack(f"pop {r}", writes=[r]) for r in reversed(saved)]
         if stack_bytes:
-            prologue.append(_plain(f"sub #{stack_bytes}, sp"))
-            epilogue.insert(0, _plain(f"add #{stack_bytes}, sp"))
-        return prologue, [*epilogue, _plain("ret")]
+            prologue.append(_on_stack(f"sub #{stack_bytes}, sp"))
+            epilogue.insert(0, _on_stack(f"add #{stack_bytes}, sp"))
+        return prologue, [*epilogue, _on_stack("ret", writes=["pc"])]
 
     def with_call_frames(self, lines: list[Assembly]) -> list[Assembly]:
         return [
@@ -153,12 +183,12 @@ class Msp430(Machine):
 def msp430(target: Target) -> Machine:
     bank = Bank(
         work=(*ARGUMENTS, "r11", *_CALLEE_SAVED),
-        move=_form("mov {1}, {0}"),
-        spill=_form("mov {1}, {0}(sp)"),
-        reload=_form("mov {1}(sp), {0}"),
+        move=_form("mov {1}, {0}", (R,)),
+        spill=replace(_form("mov {1}, {0}(sp)", (R,)), reads={"sp"}, unit="store"),
+        reload=replace(_load("mov {1}(sp), {0}", (Reg.SLOT,)), reads={"sp"}),
         slot_bytes=2,
     )
-    load = Memory(2, _OFFSETS, "load_16_next")
+    load = AddressingMode(2, _OFFSETS, "load_16_next")
     base = target.multiplier_base
     return Msp430(
         target=target,
@@ -166,13 +196,13 @@ def msp430(target: Target) -> Machine:
         guard="defined(__MSP430__) && !defined(__MSP430X_LARGE__)",
         banks={CORE: bank},
         forms=_forms(),
-        memory={"load_s16": load, "load_u16": load, "store_16": Memory(2, _OFFSETS)},
+        memory={"load_s16": load, "load_u16": load, "store_16": AddressingMode(2, _OFFSETS)},
         arguments=ARGUMENTS,
         timing=Timing(target.core.pipeline.branch_cycles),
         word_bits=16,
         comment=";",
         preamble=(
-            *(f".set {name}, {base + offset:#x}" for name, offset in MULTIPLIER.items()),
+            *(f".set {name}, {base + offset:#x}" for name, offset in MULTIPLIER_REGISTERS.items()),
             *_CFI_MACRO,
         ),
         postamble=(".purgem cfi",),

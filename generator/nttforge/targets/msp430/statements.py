@@ -4,26 +4,28 @@ import re
 from typing import NamedTuple
 
 GENERATED = (-1, 0, 1, 2, 4, 8)  # immediates that cost no more than a register
-MULTIPLIER = {"MPY": 0, "MPYS": 2, "MACS": 6, "OP2": 8, "RESLO": 10, "RESHI": 12}  # from its base
+# Offsets from its base.
+MULTIPLIER_REGISTERS = {"MPY": 0, "MPYS": 2, "MACS": 6, "OP2": 8, "RESLO": 10, "RESHI": 12}
 # The multiplier's state, as two more registers.
 OPERAND, RESULT = "operand", "result"
 
 _REGISTER = re.compile(r"(?:^|[@(])(r\d+|sp)[+)]?$")
 _FREE = {f"#{number}" for number in GENERATED}
 _FIXED_CYCLES = {"push": 3, "pop": 2, "ret": 3, "jne": 2, "jeq": 2, "br": 3}
+_KEEP_FLAGS = {"mov", "mov.b", "swpb", *_FIXED_CYCLES}
 
 
-class Step(NamedTuple):
+class Statement(NamedTuple):
     mnemonic: str
     source: str = ""
     destination: str = ""  # or the only operand
     note: str = ""
 
     @staticmethod
-    def parse(text: str, note: str = "") -> "Step":
+    def parse(text: str, note: str = "") -> "Statement":
         mnemonic, _, operands = text.partition(" ")
         source, _, destination = operands.rpartition(", ")
-        return Step(mnemonic, source, destination, note)
+        return Statement(mnemonic, source, destination, note)
 
     @property
     def text(self) -> str:
@@ -31,26 +33,28 @@ class Step(NamedTuple):
 
     @property
     def size(self) -> int:
-        return 2 + 2 * (_has_word(self.source) + _has_word(self.destination))
+        return 2 + 2 * sum(map(_has_word, (self.source, self.destination)))
 
     @property
     def cycles(self) -> int:
         """One for each word fetched or read, and two for a destination in memory."""
-        accesses = in_memory(self.source) + 2 * in_memory(self.destination)
+        accesses = 1 if in_memory(self.source) else 0
+        if in_memory(self.destination):
+            accesses += 2
         return _FIXED_CYCLES.get(self.mnemonic, self.size // 2 + accesses)
 
     @property
     def reads(self) -> set[str]:
         if self.mnemonic == "subc" and self.source == self.destination:
-            return set()
+            return set()  # it gives 0 or -1, by the carry alone
         found = registers_in(self.source)
         if in_memory(self.destination) or self.mnemonic not in ("mov", "mov.b", "pop"):
             found |= registers_in(self.destination)
-        return found | ({OPERAND} if self.destination == "&OP2" else set()) | self._accumulates
-
-    @property
-    def _accumulates(self) -> set[str]:
-        return {RESULT} if self.destination == "&MACS" else set()
+        if self.destination == "&OP2":
+            found.add(OPERAND)
+        elif self.destination == "&MACS":
+            found.add(RESULT)
+        return found
 
     @property
     def writes(self) -> set[str]:
@@ -60,6 +64,10 @@ class Step(NamedTuple):
         if in_memory(self.destination) or self.mnemonic in ("cmp", "push"):
             return found
         return found | registers_in(self.destination)
+
+    @property
+    def sets_flags(self) -> bool:
+        return self.mnemonic not in _KEEP_FLAGS
 
     @property
     def stores(self) -> bool:
