@@ -78,7 +78,7 @@ def artifact_of(routine: Routine, platform: Platform) -> Artifact:
         lines=[_line(line, machine.comment) for line in lines],
         tables=tables,
         definitions=sorted({meaning.definition for meaning in used if meaning}),
-        uses_mapped_multiplier=machine.uses_mapped_multiplier(lines),
+        uses_mapped_multiplier=routine.compiled.uses_mapped_multiplier,
         code_bytes=sum(line.size for line in laid_out),
         estimated_cycles=compiled.cost.cycles,
         spills=compiled.spills,

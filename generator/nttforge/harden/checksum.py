@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nttcheck.spec import maps
+from nttcheck.spec import evaluation
 from nttcheck.spec.contract import Buffer, Condition, Kernel, Ring
 from nttforge.harden.stages import MOST_BLOCKS, SUMS, raise_alarm_unless_zero
 from nttforge.ir.builder import Builder
@@ -160,7 +160,7 @@ def _half(code: Builder, word: Value, top: bool, signed: bool) -> Value:
 
 def _weights(ring: Ring, kernel: Kernel) -> tuple[int, Numbers, dict[str, Numbers]]:
     """A seed, the output's weights and each input's. None is 0, unless q is too small for that."""
-    matrices = {buffer.name: maps.matrix(ring, kernel, buffer) for buffer in kernel.inputs}
+    matrices = {buffer.name: evaluation.matrix(ring, kernel, buffer) for buffer in kernel.inputs}
     tried = []
     for seed in range(_TRIES):
         output = _distinct(ring, seed)

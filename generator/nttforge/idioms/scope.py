@@ -74,7 +74,7 @@ class Parameter(NamedTuple):
 
 
 class Scope:
-    def __init__(self, code: Builder, q: int, entry_bytes: int = 2, aligned: bool = True) -> None:
+    def __init__(self, code: Builder, q: int, aligned: bool = True) -> None:
         self.code = code
         self.q = q
         self.aligned = aligned  # arrays start on a word boundary

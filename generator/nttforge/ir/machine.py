@@ -158,11 +158,6 @@ class AddressingMode:
     stepping: str | None = None  # the operation that also moves the pointer past the data
 
 
-@dataclass(frozen=True)
-class Options:
-    multiplier_cycles: int = 1
-
-
 @dataclass(frozen=True, eq=False)
 class Machine(ABC):
     """A core. Subclasses hold only what differs in kind between instruction sets."""
@@ -191,27 +186,11 @@ class Machine(ABC):
     def name(self) -> str:
         return self.target.name
 
-    @property
-    def options(self) -> Target:
-        return self.target
-
-    @property
-    def branch_cycles(self) -> int:
-        return self.timing.branch
-
-    @property
-    def pipelined_loads(self) -> bool:
-        return self.timing.overlaps_loads
-
     def has(self, *operations: str) -> bool:
         return all(name in self.forms for name in operations)
 
     def encodes(self, operation: str, *operands: Operand) -> bool:
         return any(form.takes(operands) for form in self.forms.get(operation, ()))
-
-    def uses_mapped_multiplier(self, lines: Sequence[Assembly]) -> bool:
-        """Whether this code works only on a chip with a multiplier at `multiplier_base`."""
-        return False
 
     def loop_test(self, induction: Carried, end: Value | None) -> tuple[Op, ...]:
         """The operations that end a turn. The last is the branch back, and has no result.

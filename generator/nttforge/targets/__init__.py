@@ -1,11 +1,10 @@
 """The instruction sets that kernels can be generated for."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 
-from nttcheck.spec.cores import CORES, InstructionSet, Target
-from nttforge.ir.machine import Machine, Options
+from nttcheck.spec.cores import InstructionSet, Target
+from nttforge.ir.machine import Machine
 from nttforge.targets.arm.neon import neon
 from nttforge.targets.arm.thumb1 import thumb1
 from nttforge.targets.arm.thumb2 import thumb2
@@ -17,12 +16,8 @@ _FACTORIES: dict[InstructionSet, Callable[[Target], Machine]] = {
     "neon": neon,
     "msp430": msp430,
 }
-TARGETS = CORES
 
 
 @cache
-def machine_for(target: Target | str, options: Options | None = None) -> Machine:
-    if isinstance(target, str):
-        assert options
-        target = replace(Target(CORES[target]), multiplier_cycles=options.multiplier_cycles)
+def machine_for(target: Target) -> Machine:
     return _FACTORIES[target.core.isa](target)

@@ -8,7 +8,6 @@ from nttforge.backend.compile import Compiled, compile_function
 from nttforge.backend.platform import Platform
 from nttforge.harden.function import hardened_function
 from nttforge.harden.options import Hardening
-from nttforge.idioms.scope import Scope
 from nttforge.ir.builder import Builder
 from nttforge.ir.nodes import Function, Section, Table, Value
 from nttforge.kernels.kind import Request
@@ -39,14 +38,6 @@ class Job:
             request.choices,
             request.hardening,
         )
-
-    @property
-    def entry_bytes(self) -> int:
-        return self.kernel.buffers[0].dtype.size
-
-    def scope(self, bank: str = "core") -> Scope:
-        code = Builder(self.platform.machine, bank)
-        return Scope(code, self.ring.q, self.entry_bytes, self.platform.align >= 4)
 
 
 def bounds(condition: Condition | None) -> Interval:

@@ -151,9 +151,6 @@ def _on_stack(text: str, reads: Sequence[str] = (), writes: Sequence[str] = ()) 
 
 
 class Msp430(Machine):
-    def uses_mapped_multiplier(self, lines: Sequence[Assembly]) -> bool:
-        return any(line.text.endswith("&OP2") for line in lines)
-
     def materialise(self, register: str, constant: Const) -> list[Instruction]:
         value = -1 if constant.value == 0xFFFF else constant.value
         form = _SET_GENERATED if value in GENERATED else _SET
