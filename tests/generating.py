@@ -3,6 +3,7 @@
 import re
 
 from nttcheck.cycles.measure import measure
+from nttcheck.spec.cores import CORES, Target
 from nttforge import (
     Add,
     BitReverse,
@@ -24,17 +25,12 @@ from nttforge.driver.check import check_drafts
 from nttforge.driver.emit import draft_of, render
 from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate
-from nttforge.idioms.catalogue import METHODS
+from nttforge.idioms.catalogue import idioms_at
+from nttforge.idioms.site import Site
 from nttforge.resolve.schedule import resolve
+from nttforge.targets import machine_for
 
-CORTEX_M = [
-    "cortex-m0",
-    "cortex-m0plus",
-    "cortex-m3",
-    "cortex-m4",
-    "cortex-m33",
-    "cortex-m33-nodsp",
-]
+THUMB_CORES = [name for name, core in CORES.items() if core.isa in ("thumb1", "thumb2")]
 
 
 def schedule_of(*kernels, q=12289, n=64, target="cortex-m4", **options):
@@ -80,14 +76,33 @@ def is_prime(q):
     return q > 1 and all(q % d for d in range(2, int(q**0.5) + 1))
 
 
-def draw_ring(rng, sizes=(16, 32, 64)):
-    """Any size of q, often just under a word's limit; complete or not."""
-    n = rng.choice(sizes)
+def methods_at(target, q, entry_bytes):
+    """What `multiply=` can name there."""
+    site = Site(machine_for(Target(CORES[target])), q, entry_bytes, aligned=True)
+    return list(dict.fromkeys(idiom.method for idiom in idioms_at(site)))
+
+
+def draw_ring(rng, target):
+    """Any size of q that the target takes, often just under a word's limit; complete or not."""
+    n = rng.choice((16, 32, 64))
     order = 2 * n >> rng.choice([0, 0, 0, 1, 2])
     bits = rng.choice([rng.randint(7, 30), rng.randint(10, 16), 15, 30])
+    bits = min(bits, CORES[target].memory.word_bits - 2)  # a signed word must hold a sum
     start = (1 << bits) - 1 if rng.random() < 0.4 else rng.randrange(1 << bits - 1, 1 << bits)
     below = range(start - (start - 1) % order, order, -order)
     return Ring(next((q for q in below if is_prime(q)), 12289), n)
+
+
+def draw_entries(rng, target, method):
+    """A ring and a dtype for which the target has that method, or any; and all that it has."""
+    for _ in range(1000):
+        ring = draw_ring(rng, target)
+        dtypes = ["int16", "int16", "int16", "uint16", "int32"] if ring.q < 1 << 15 else ["int32"]
+        dtype = rng.choice(dtypes)
+        methods = methods_at(target, ring.q, 4 if dtype == "int32" else 2)
+        if method in methods or (methods and method is None):
+            return ring, dtype, methods
+    raise AssertionError(f"{target} has no {method}")
 
 
 def draw_poly(rng, q, dtype, output):
@@ -103,18 +118,18 @@ def draw_poly(rng, q, dtype, output):
     )
 
 
-def draw_choices(rng, layers):
+def draw_choices(rng, layers, methods):
     def maybe(*values):
         return rng.choice(values) if rng.random() < 0.3 else None
 
     merge = []
     while sum(merge) < layers:
         merge.append(rng.randint(1, min(4, layers - sum(merge))))
-    passes = [Pass(k, unroll=maybe(1, 3), multiply=maybe(*METHODS[:3])) for k in merge]
+    passes = [Pass(k, unroll=maybe(1, 3), multiply=maybe(*methods)) for k in merge]
     return {
         "merge": rng.choice([None, merge, merge, passes]),
         "butterfly": maybe("ct", "gs"),
-        "multiply": maybe(*METHODS[:4]),
+        "multiply": maybe(*methods),
         "barrett": maybe(None, [x for x in range(layers) if rng.random() < 0.6]),
         "packed": maybe(None, True, False),
         "unroll": maybe(1, 2, 5, "full"),
@@ -122,14 +137,16 @@ def draw_choices(rng, layers):
     }
 
 
-def draw_schedule(rng, explicit):
-    """One kernel with a drawn contract; if `explicit`, with drawn choices too."""
-    ring, target = draw_ring(rng), rng.choice([*CORTEX_M, "cortex-m0", "cortex-m4"])
+def draw_schedule(rng, explicit, target=None, multiply=None):
+    """One kernel with a drawn contract; if `explicit`, a transform with drawn choices too."""
+    target = target or rng.choice(THUMB_CORES)
+    ring, dtype, methods = draw_entries(rng, target, multiply)
     q = ring.q
     layers = min(((q - 1) & (1 - q)).bit_length() - 2, ring.n.bit_length() - 1)
-    dtype = rng.choice(["int16", "int16", "int16", "uint16", "int32"] if q < 1 << 15 else ["int32"])
     what = {"input": draw_poly(rng, q, dtype, False), "output": draw_poly(rng, q, dtype, True)}
-    how = draw_choices(rng, layers) if explicit else {}
+    how = draw_choices(rng, layers, methods) if explicit else {}
+    if multiply:
+        how["multiply"] = multiply
     transforms = [Ntt(**what, **how), InverseNtt(**what, **how)]
     others = [
         Pointwise(**what, accumulate=rng.random() < 0.3, terms=rng.choice([1, 1, 2, 3])),
@@ -139,7 +156,8 @@ def draw_schedule(rng, explicit):
         ),
     ]
     limits = [Registers(budget=rng.randint(3, 6)), Registers(reserve=["r7", "r9"])]
-    limits += [Registers(pin={"modulus": "r6", "counter": "r12"}), Registers(pin={"data": "r5"})]
+    last = CORES[target].reservable[-1]
+    limits += [Registers(pin={"modulus": "r6", "counter": last}), Registers(pin={"data": "r5"})]
     return Schedule(
         ring=ring,
         target=target,

@@ -9,6 +9,7 @@ from generating import routine_of
 from matrix import sample
 
 from nttcheck.emulation.emulator import emulator_for
+from nttcheck.spec.cores import CORES
 from nttforge import InverseNtt, Ntt, Ring, Schedule
 from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate
@@ -72,7 +73,7 @@ def test_bad_options_are_refused_before_any_work(explain, options, message):
 
 @pytest.mark.parametrize(
     ("target", "kind"),
-    sample([(t, k) for t in ("cortex-m0", "cortex-m4") for k in (Ntt, InverseNtt)], 2),
+    sample([(t, k) for t in CORES for k in (Ntt, InverseNtt)], 3),
 )
 def test_the_bounds_that_are_drawn_hold_for_the_real_outputs(target, kind):
     schedule = Schedule(ring=Ring(q=12289, n=32), target=target, kernels=[kind()])

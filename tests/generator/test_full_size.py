@@ -1,6 +1,7 @@
 """Schedules at n = 1024 that do not ship, but that users are promised."""
 
 import json
+import re
 
 import pytest
 from generating import built, measured, schedule_of
@@ -24,7 +25,12 @@ def test_a_schedule_with_every_coarse_choice():
         registers=Registers(budget=10),
         kernels=[forward, InverseNtt(), BitReverse(unroll="full")],
     )
-    assert built(schedule)["report.json"].count('"verdict": "proved"') == 3
+    assert re.findall(r"Pass \d+: layers (\S+);", built(schedule)["x.S"])[:4] == [
+        "0-2",
+        "3-5",
+        "6-8",
+        "9",
+    ]
 
 
 def test_a_schedule_with_every_fine_choice():

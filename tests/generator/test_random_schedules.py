@@ -1,42 +1,70 @@
 """Drawn rings, contracts and choices: each builds, proves and matches, or is clearly refused."""
 
 import random
+from itertools import product
 
 import pytest
-from generating import CORTEX_M, build_unit, built, draw_ring, draw_schedule
-from matrix import sample
+from generating import built, draw_ring, draw_schedule, methods_at, routine_of
+from matrix import FULL, scaled
+from obedience import check_choices
 
 from nttcheck.errors import UserError
+from nttcheck.spec.cores import CORES
 from nttforge import InverseNtt, Ntt, Pointwise, Schedule
+from nttforge.driver.build import build_unit
 from nttforge.driver.pipeline import generate
+from nttforge.idioms.catalogue import METHODS
+
+CHOICES = {"merge", "butterfly", "multiply", "packed", "unroll", "twiddles", "barrett"}
+REGISTER_CHOICES = {"reserve", "pin", "budget"}
 
 
-@pytest.mark.parametrize(
-    ("target", "seed"), sample([(t, s) for t in CORTEX_M for s in range(6)], 8)
-)
+def cores_with_methods():
+    """Every pair that can be; or a few, in which every core and every method still comes up."""
+    pairs = [
+        (core, method)
+        for core, method in product(CORES, METHODS)
+        if any(method in methods_at(core, q, size) for q, size in [(7681, 2), (7681, 4)])
+    ]
+    if FULL:
+        return pairs
+    few = {}
+    for core, method in reversed(pairs):  # the rarest methods come last
+        if method not in few.values():
+            few.setdefault(core, method)
+    for core, method in pairs:
+        few.setdefault(core, method)
+    missing = [method for method in METHODS if method not in few.values()]
+    return [*few.items(), *(next(p for p in pairs if p[1] == method) for method in missing)]
+
+
+@pytest.mark.parametrize(("target", "seed"), list(product(CORES, range(scaled(1, 6)))))
 def test_the_plain_schedule_works_for_any_ring(target, seed):
-    ring = draw_ring(random.Random(f"{target} {seed}"))
+    ring = draw_ring(random.Random(f"{target} {seed}"), target)
     files = built(Schedule(ring=ring, target=target, kernels=[Ntt(), InverseNtt(), Pointwise()]))
-    assert files["report.json"].count('"verdict": "proved"') == 3
     assert 'chains = [["x_ntt", "x_pointwise", "x_invntt"]]' in files["contract.toml"]
 
 
-@pytest.mark.parametrize("seed", sample(range(80), 20))
-def test_any_contract_is_met_when_the_choices_are_open(seed):
-    assert '"verdict": "proved"' in built(draw_schedule(random.Random(seed), False))["report.json"]
+@pytest.mark.parametrize(("target", "seed"), list(product(CORES, range(scaled(2, 10)))))
+def test_any_contract_is_met_when_the_choices_are_open(target, seed):
+    built(draw_schedule(random.Random(f"{target} {seed}"), False, target))
 
 
-@pytest.mark.parametrize(
-    "seeds", sample([range(start, start + 10) for start in range(0, 120, 10)], 3)
-)
-def test_explicit_choices_are_obeyed_or_refused(seeds):
-    obeyed = 0
-    for seed in seeds:
+def test_explicit_choices_are_obeyed_or_refused():
+    pairs, draws = cores_with_methods(), scaled(5, 8)
+    obeyed, checked = [], set()
+    for (target, method), seed in product(pairs, range(draws)):
+        schedule = draw_schedule(random.Random(f"{target} {method} {seed}"), True, target, method)
+        print(schedule)  # shown if it fails
         try:
-            unit = generate(draw_schedule(random.Random(seed), True), "x")
+            unit = generate(schedule, "x")
         except UserError as refusal:
-            assert refusal.where and refusal.why and refusal.fix, seed
+            assert refusal.where and refusal.why and refusal.fix
             continue
-        build_unit(unit)  # what the generator accepts, the checker must
-        obeyed += 1
-    assert obeyed
+        files = build_unit(unit)  # what the generator accepts, the checker must
+        checked |= check_choices(schedule, routine_of(schedule), files["x.S"])
+        obeyed.append((target, method))
+    assert len(obeyed) >= len(pairs) * draws / 2
+    assert {target for target, _ in obeyed} == set(CORES)
+    assert {method for _, method in obeyed} == set(METHODS)
+    assert checked == CHOICES | REGISTER_CHOICES

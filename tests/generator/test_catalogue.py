@@ -1,0 +1,35 @@
+"""The catalogue of idioms."""
+
+from functools import cache
+from itertools import product
+
+from nttcheck.spec.cores import CORES, Target
+from nttforge.idioms import catalogue
+from nttforge.idioms.catalogue import CATALOGUE, METHODS, Offer, idioms_at, shortlist
+from nttforge.idioms.scalar.barrett import RoundedBarrett
+from nttforge.idioms.site import Site
+from nttforge.targets import machine_for
+
+
+def site_of(core, q, entry_bytes):
+    return Site(machine_for(Target(CORES[core])), q, entry_bytes, aligned=True)
+
+
+def test_every_idiom_is_offered_somewhere_under_its_name():
+    rings = (3329, 2), (7681, 2), (7681, 4), (8380417, 4)
+    sites = [site_of(core, *ring) for core, ring in product(CORES, rings)]
+    for offer in CATALOGUE:
+        methods = {idiom.method for site in sites for idiom in offer.at(site)}
+        assert methods == {offer.idiom.method} <= set(METHODS), offer
+
+
+def test_an_idiom_without_a_rank_is_tried_wherever_it_stands(monkeypatch):
+    class Newcomer(RoundedBarrett):
+        method = "new"
+
+    monkeypatch.setattr(catalogue, "CATALOGUE", (*CATALOGUE, Offer(Newcomer)))
+    monkeypatch.setattr(catalogue, "_offered", cache(catalogue._offered.__wrapped__))
+    site = site_of("cortex-m4", 8380417, 4)
+    every = idioms_at(site)
+    tried = shortlist(site, every)
+    assert len(every) > 4 and tried == [*every[:3], every[-1]] and every[-1].method == "new"
