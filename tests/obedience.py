@@ -117,13 +117,11 @@ def _most_live_results(lines):
             in_loops.append(_most_live_results(line.body))
             holds.clear()
         elif isinstance(line, Instruction):
-            count = len(line.arguments) - len(line.form.operands)
-            for register in line.arguments[count:]:
-                if register in holds:
-                    spans[holds[register]] = range(holds[register], at)
-            for register in line.arguments[:count]:
+            for register in line.reads & holds.keys():
+                spans[holds[register]] = range(holds[register], at)
+            for register in line.writes:
                 holds.pop(register, None)
-                if count == 1 and re.match("(sum|difference), ", line.note):
-                    holds[register] = at
+            if line.topic is None and re.match("(sum|difference), ", line.note):
+                holds[line.arguments[0]] = at
     live = Counter(at for span in spans.values() for at in span)
     return max([*in_loops, *live.values()])

@@ -1,22 +1,30 @@
 """Drawn rings, contracts and choices: each builds, proves and matches, or is clearly refused."""
 
+import json
 import random
 from itertools import product
 
 import pytest
-from generating import built, draw_ring, draw_schedule, methods_at, routine_of
+from generating import build_unit, built, draw_ring, draw_schedule, methods_at, routine_of
 from matrix import FULL, scaled
 from obedience import check_choices
 
 from nttcheck.errors import UserError
 from nttcheck.spec.cores import CORES
 from nttforge import InverseNtt, Ntt, Pointwise, Schedule
-from nttforge.driver.build import build_unit
 from nttforge.driver.pipeline import generate
 from nttforge.idioms.catalogue import METHODS
 
 CHOICES = {"merge", "butterfly", "multiply", "packed", "unroll", "twiddles", "barrett"}
 REGISTER_CHOICES = {"reserve", "pin", "budget"}
+
+
+def proved_and_tested(files):
+    kernels = json.loads(files["report.json"])["kernels"]
+    return {
+        symbol: "function" in report["covers"] and report["tested_against"] == ["C core"]
+        for symbol, report in kernels.items()
+    }
 
 
 def cores_with_methods():
@@ -42,12 +50,14 @@ def cores_with_methods():
 def test_the_plain_schedule_works_for_any_ring(target, seed):
     ring = draw_ring(random.Random(f"{target} {seed}"), target)
     files = built(Schedule(ring=ring, target=target, kernels=[Ntt(), InverseNtt(), Pointwise()]))
+    assert proved_and_tested(files) == {"x_ntt": True, "x_invntt": True, "x_pointwise": True}
     assert 'chains = [["x_ntt", "x_pointwise", "x_invntt"]]' in files["contract.toml"]
 
 
 @pytest.mark.parametrize(("target", "seed"), list(product(CORES, range(scaled(2, 10)))))
 def test_any_contract_is_met_when_the_choices_are_open(target, seed):
-    built(draw_schedule(random.Random(f"{target} {seed}"), False, target))
+    files = built(draw_schedule(random.Random(f"{target} {seed}"), False, target))
+    assert list(proved_and_tested(files).values()) == [True]
 
 
 def test_explicit_choices_are_obeyed_or_refused():

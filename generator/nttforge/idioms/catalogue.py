@@ -84,7 +84,6 @@ def _methods() -> tuple[str, ...]:
 
 
 METHODS = _methods()  # what `multiply=` accepts
-FAMILIES = METHODS
 
 
 @cache

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from nttforge.idioms.interface import Arithmetic, Capabilities, Cells, Held, NextUse, Terms
 from nttforge.idioms.multiplier import Multiplier
-from nttforge.idioms.reduce import Reducer
+from nttforge.idioms.scalar.reducer import Reducer
 from nttforge.idioms.scope import Scope
 from nttforge.idioms.site import Site
 from nttforge.ir.nodes import Item, Topic

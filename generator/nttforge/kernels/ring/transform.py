@@ -49,9 +49,6 @@ class PlannedRoutine(Routine):
         return Choices(passes=passes, butterfly=self.problem.graph.butterfly)
 
 
-Transform = PlannedRoutine
-
-
 class Forward(RingKind[dsl.Ntt]):
     written, computes = dsl.Ntt, "ntt"
 
