@@ -1,6 +1,7 @@
 """Random programs with loops, far offsets and too many live values keep their meaning."""
 
 import random
+from dataclasses import fields
 
 import numpy as np
 import pytest
@@ -17,7 +18,10 @@ from nttforge.driver.artifact import artifact_of
 from nttforge.driver.link import assembled
 from nttforge.driver.unit import Unit
 from nttforge.ir.builder import Builder
-from nttforge.ir.nodes import Const, Function, Loop, Value
+from nttforge.ir.machine import Form, Reg
+from nttforge.ir.nodes import Const, Function, Loop, Op, Value
+from nttforge.targets import machine_for
+from nttforge.targets.arm.thumb2 import Thumb2
 
 WORDS = 1024
 MEANING = {
@@ -66,26 +70,53 @@ def interpret(nodes, memory, known, moved=0):
             known[node.results[0]] = MEANING[node.name](*map(read, node.operands)) % 2**32
 
 
+class ComparesInItsBranch(Thumb2):
+    """Ends its loops as a machine without flags would."""
+
+    def loop_test(self, induction, end):
+        if end is not None:
+            return (Op("branch_unless_equal", (), (induction.next, end)),)
+        count_down = Op("sub", (induction.next,), (induction.current, 1))
+        return count_down, Op("branch_unless_equal", (), (induction.next, Const(0)))
+
+
+def comparing_in_its_branch(machine):
+    branch = Form("cmp.w {0}, {1}\nbne.w {2}", (Reg.WORK, Reg.WORK), size=8, results=0)
+    settings = {field.name: getattr(machine, field.name) for field in fields(machine)}
+    settings["forms"] = machine.forms | {"branch_unless_equal": (branch,)}
+    return ComparesInItsBranch(**settings)
+
+
 @pytest.mark.parametrize("core", ["cortex-m0", "cortex-m4"])
 @pytest.mark.parametrize("seed", sample(range(12), 3))
 def test_allocation_preserves_meaning(core, seed):
+    run_random_programs(Target(CORES[core]), seed)
+
+
+@pytest.mark.parametrize("seed", sample(range(4), 1))
+def test_a_loop_may_end_in_a_branch_with_operands(seed):
+    # Parking registers bring in the passes after allocation.
+    target = Target(CORES["cortex-m4"], fpu=True)
+    run_random_programs(target, seed, comparing_in_its_branch(machine_for(target)))
+
+
+def run_random_programs(target, seed, machine=None):
     rng = random.Random(seed)
     banned = frozenset(rng.sample(["r5", "r6", "r9", "r12"], seed % 3))
-    platform = Platform(Target(CORES[core]), Policy(banned))
+    platform = Platform(target, Policy(banned))
+    machine = machine or platform.machine
     word = DTYPES["uint32"]
     anything = Condition(word, word.range)
     functions, routines = {}, []
     for number in range(10):
-        code, pointer = Builder(platform.machine), Value("a", "data")
+        code, pointer = Builder(machine), Value("a", "data")
         values = [code.load(pointer, 0)]
         write_block(rng, code, pointer, values, 0)
         for index, value in enumerate(values):
             code.store(pointer, 4 * index, value)
         function = functions[f"f{number}"] = Function((pointer,), tuple(code.nodes))
         kernel = Kernel(f"f{number}", "opaque", (Buffer("a", word, 4, WORDS, anything, anything),))
-        routines.append(
-            Routine(kernel, compile_function(function, platform.machine, platform.policy), "")
-        )
+        routines.append(Routine(kernel, compile_function(function, machine, platform.policy), ""))
     kernels = tuple(artifact_of(routine, platform) for routine in routines)
     with assembled(Unit("x", platform, kernels, "")) as files:
         emulator = emulator_for(files.image, platform.target)

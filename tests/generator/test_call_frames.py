@@ -14,7 +14,7 @@ from matrix import sample
 
 from nttcheck.binary.image import load_image
 from nttcheck.binary.resources import render as render_script
-from nttcheck.binary.toolchain import compile_file, link, toolchain_for
+from nttcheck.binary.toolchain import compile_file, link
 from nttcheck.emulation.emulator import emulator_for
 from nttcheck.isa.msp430.emulator import Msp430Emulator
 from nttforge import BitReverse, Ntt, Pointwise, Registers, Target
@@ -70,7 +70,7 @@ def linked(folder, text, target, compiler=None, flags=()):
     """The image, and the row of the table for each address."""
     (folder / "x.S").write_text(text)
     compile_file(folder / "x.S", folder / "x.o", target, flags, compiler)
-    script = render_script(toolchain_for(target).linker_script, memory=target.core.memory)
+    script = render_script(target.core.toolchain.linker_script, memory=target.core.memory)
     link([folder / "x.o"], script, folder / "x.elf", target)
     image, rows = load_image(folder / "x.elf"), {}
     image.location(0)  # teaches pyelftools the MSP430's 16-bit addresses
@@ -145,7 +145,7 @@ def unwind_everywhere(image, rows, unit, disturb=None):
 @pytest.mark.parametrize("name", [*UNITS, *sample(MORE, 0)])
 def test_every_instruction_unwinds_to_the_caller(tmp_path, name):
     unit = unit_named(name)
-    for compiler in {"clang", toolchain_for(unit.platform.target).compiler}:
+    for compiler in {"clang", unit.platform.target.core.toolchain.compiler}:
         image, rows = linked(tmp_path, render(unit)["x.S"], unit.platform.target, compiler)
         assert len(unwind_everywhere(image, rows, unit)) > 10
 

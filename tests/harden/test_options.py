@@ -1,5 +1,7 @@
 """Countermeasures as options of a schedule: free when off, and proved and right when on."""
 
+import json
+
 import numpy as np
 import pytest
 from generating import build_unit
@@ -61,7 +63,11 @@ def test_all_together_on_every_kind_of_kernel_pass_the_whole_build(core):
     rolled = {"unroll": 1, "twiddles": "full", "merge": [2, 2, 1]}
     kernels = [Ntt(**rolled), InverseNtt(**rolled), BitReverse(unroll=1), Scale(5, unroll=1)]
     kernels += [Pointwise(accumulate=True, unroll=1), Sub(unroll=1)]
-    assert "proved" in build_unit(unit_of(core, kernels, n=32, **EVERYTHING))["report.json"]
+    report = json.loads(build_unit(unit_of(core, kernels, n=32, **EVERYTHING))["report.json"])
+    assert len(report["kernels"]) == len(kernels)
+    for verdict in report["kernels"].values():
+        assert "function" in verdict["covers"]
+        assert "C core" in verdict["tested_against"]
 
 
 CHIPS = [

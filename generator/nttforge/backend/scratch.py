@@ -10,7 +10,6 @@ from dataclasses import replace
 from nttforge.ir.builder import Builder
 from nttforge.ir.nodes import STACK, Const, Item, Loop, Node, Op, Region, Value, reads, writes
 
-_NEVER = 1 << 30
 _REUSED_WITHIN = 6  # operations; a loaded copy that is needed no sooner is not worth a register
 
 
@@ -32,15 +31,7 @@ def hoist_invariants(code: Builder, scratch: Scratch, constant: Collection[Value
     scratch bytes, so they hold no registers between uses.
     """
     loop = _take_loop(code)
-    invariant: set[Item] = set(constant)
-    early: list[Op] = []
-    rest: list[Node] = []
-    for node in loop.body:
-        if isinstance(node, Op) and node.results and _is_invariant(node, invariant):
-            early.append(node)
-            invariant.update(node.results)
-        else:
-            rest.append(node)
+    early, rest = _split_off_invariants(loop.body, constant)
     needed = {item for node in rest for item in reads(node)}
     slots: dict[Item, int] = {}
     for op in early:
@@ -53,11 +44,26 @@ def hoist_invariants(code: Builder, scratch: Scratch, constant: Collection[Value
     last_use: dict[Item, int] = {}
     for now, node in enumerate(rest):
         for item in filter(slots.__contains__, reads(node)):
-            if now - last_use.get(item, -_NEVER) > _REUSED_WITHIN:
+            if item not in last_use or now - last_use[item] > _REUSED_WITHIN:
                 copies[item] = body.load(STACK, slots[item], note="the same in every turn")
             last_use[item] = now
         body.nodes.append(_renamed(node, copies))
     code.nodes.append(replace(loop, body=tuple(body.nodes)))
+
+
+def _split_off_invariants(
+    nodes: Sequence[Node], constant: Collection[Value]
+) -> tuple[list[Op], list[Node]]:
+    invariant: set[Item] = set(constant)
+    early: list[Op] = []
+    rest: list[Node] = []
+    for node in nodes:
+        if isinstance(node, Op) and node.results and _is_invariant(node, invariant):
+            early.append(node)
+            invariant.update(node.results)
+        else:
+            rest.append(node)
+    return early, rest
 
 
 def _is_invariant(op: Op, invariant: Collection[Item]) -> bool:
@@ -71,6 +77,11 @@ def spill_ahead(code: Builder, scratch: Scratch, room: int) -> None:
     The value that is needed last makes way. It is stored right after it is computed.
     """
     loop = _take_loop(code)
+    code.nodes.append(_with_reloads(loop, _reloads(loop, room), Builder(code.machine), scratch))
+
+
+def _reloads(loop: Loop, room: int) -> list[list[Item]]:
+    """The values that must be loaded again before each node, and before the end of the turn."""
     uses: dict[Item, deque[int]] = {}
     read = [_data_read_by(node) for node in loop.body]
     read.append([carried.next for carried in loop.carried])
@@ -79,17 +90,17 @@ def spill_ahead(code: Builder, scratch: Scratch, room: int) -> None:
             uses.setdefault(item, deque()).append(now)
     held: dict[Item, None] = dict.fromkeys(c.current for c in loop.carried if c.current in uses)
     reloads: list[list[Item]] = []
-    gone_until: dict[Item, int] = {}
+    evicted: set[Item] = set()
 
     def make_room(count: int, spared: Collection[Item]) -> None:
         while len(held) + count > room:
             victim = max((x for x in held if x not in spared), key=lambda x: uses[x][0])
-            gone_until[victim] = uses[victim][0]
+            evicted.add(victim)
             del held[victim]
 
     for now, items in enumerate(read):
         missing = [item for item in items if item not in held]
-        reloads.append([item for item in missing if item in gone_until and isinstance(item, Value)])
+        reloads.append([item for item in missing if item in evicted and isinstance(item, Value)])
         make_room(len(missing), items)
         held.update(dict.fromkeys(missing))
         for item in items:
@@ -99,7 +110,7 @@ def spill_ahead(code: Builder, scratch: Scratch, room: int) -> None:
         results = [x for node in loop.body[now : now + 1] for x in writes(node) if x in uses]
         make_room(len(results), ())
         held.update(dict.fromkeys(results))
-    code.nodes.append(_with_reloads(loop, reloads, Builder(code.machine), scratch))
+    return reloads
 
 
 def _with_reloads(

@@ -1,1 +1,1 @@
-"""Countermeasures against faults and power analysis, as passes over a function's stages."""
+"""Countermeasures against faults and power analysis, as passes over a function's sections."""

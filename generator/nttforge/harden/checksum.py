@@ -11,9 +11,10 @@ import numpy as np
 
 from nttcheck.spec import evaluation
 from nttcheck.spec.contract import Buffer, Condition, Kernel, Ring
-from nttforge.harden.stages import MOST_BLOCKS, SUMS, raise_alarm_unless_zero
+from nttforge.harden.frame import MOST_BLOCKS, SUMS, raise_alarm_unless_zero
 from nttforge.ir.builder import Builder
 from nttforge.ir.nodes import STACK, Const, Item, Table, Value
+from nttforge.ir.operations import EXTEND16, EXTEND16_UNSIGNED
 from nttforge.numbers.bits import Numbers
 from nttforge.numbers.residues import centred
 
@@ -87,10 +88,10 @@ class Checksum:
         while bound >= q:
             drop = max(bound.bit_length() - 14, 0)
             shift = min(q.bit_length() + 14 - drop, 29)
-            factor = round((1 << shift + drop) / q)
+            factor = round((1 << (shift + drop)) / q)
             top = code.op("asr", total, drop) if drop else total
             scaled = code.op("mul", top, code.const(factor, "1/q"))
-            quotient = code.op("asr", code.add(scaled, 1 << shift - 1, "a half"), shift)
+            quotient = code.op("asr", code.add(scaled, 1 << (shift - 1), "a half"), shift)
             total = code.multiply_subtract(quotient, code.const(q, "modulus"), total)
             bound = q // 2 + 2 + (bound >> 13) + (2 << drop)
         raise_alarm_unless_zero(code, total, "difference of the checksums, mod q")
@@ -132,16 +133,16 @@ class _Sum:
         """Neighbouring words are loaded together, which some cores do in one instruction."""
         code, signed, offsets = self.code, held.range[1] < 1 << 15, (start, start + 4)
         weights = [code.load(table, offset, note="two weights") for offset in offsets]
-        words = [code.load(data, offset) for offset in offsets if align >= 4]
+        words = [code.load(data, offset) for offset in offsets] if align >= 4 else []
         for index, offset in enumerate(offsets):
             if words and signed and self.room >= 2 and code.machine.has("smlad"):
                 self.value = code.op("smlad", words[index], weights[index], self._with_room_for(2))
                 continue
-            for top in (False, True):
+            for top, at in ((False, offset), (True, offset + 2)):
                 if words:
                     entry = _half(code, words[index], top, signed)
                 else:
-                    entry = code.load(data, offset + 2 * top, "s16" if held.range[0] < 0 else "u16")
+                    entry = code.load(data, at, "s16" if held.range[0] < 0 else "u16")
                 weight = _half(code, weights[index], top, True)
                 self.value = code.multiply_add(entry, weight, self._with_room_for(1))
 
@@ -155,7 +156,7 @@ class _Sum:
 def _half(code: Builder, word: Value, top: bool, signed: bool) -> Value:
     if top:
         return code.op("asr" if signed else "lsr", word, 16)
-    return code.op("sxth" if signed else "uxth", word)
+    return code.op(EXTEND16 if signed else EXTEND16_UNSIGNED, word)
 
 
 def _weights(ring: Ring, kernel: Kernel) -> tuple[int, Numbers, dict[str, Numbers]]:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nttforge.harden.stages import TALLY, raise_alarm_unless_zero, with_each_loop
+from nttforge.harden.frame import TALLY, raise_alarm_unless_zero
+from nttforge.harden.rewrite import with_each_loop
 from nttforge.ir.builder import Builder
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import STACK, Carried, Loop, Node, Op, Value
@@ -25,7 +26,7 @@ def with_twin_counters(nodes: Sequence[Node], machine: Machine) -> tuple[Node, .
 
 
 class Tally:
-    """Every stage, and every turn of a loop, adds a mark of its own to a word in the frame."""
+    """Every section, and every turn of a loop, adds a mark of its own to a word in the frame."""
 
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
@@ -40,7 +41,7 @@ class Tally:
             else node
             for node in nodes
         ]
-        if not any(_works(op) for op in nodes if isinstance(op, Op)):
+        if not any(_touches_memory(op) for op in nodes if isinstance(op, Op)):
             return tuple(marked)
         self.marks += 1
         mark = (self.marks - 1) % 255 + 1  # an immediate on every core
@@ -55,5 +56,5 @@ class Tally:
         raise_alarm_unless_zero(code, missing, "work that is missing")
 
 
-def _works(op: Op) -> bool:
+def _touches_memory(op: Op) -> bool:
     return op.access is not None and op.access.size > 0

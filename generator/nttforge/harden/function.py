@@ -9,16 +9,16 @@ from nttforge.backend.platform import Platform
 from nttforge.harden import memory, shuffle
 from nttforge.harden.checksum import Checksum
 from nttforge.harden.flow import Tally, with_twin_counters
-from nttforge.harden.options import RANDOM_BYTES, Hardening
-from nttforge.harden.stages import (
+from nttforge.harden.frame import (
     ALARM,
     FRAME_BYTES,
     SUMS,
     TALLY,
     TO_CHECK,
     TO_CLEAR,
-    redirected,
 )
+from nttforge.harden.options import RANDOM_BYTES, Hardening
+from nttforge.harden.rewrite import redirected
 from nttforge.ir.builder import Builder
 from nttforge.ir.nodes import STACK, Function, Section, SkipIfZero, Table, Value
 
@@ -78,13 +78,14 @@ class _Writer:
         if checksum:
             checksum.write_verdict(code)
         status = self.write_response() if hardening.detects else None
+        scratch_bytes = SUMS if hardening.detects else 0
         return Function(
-            arguments=(*self.pointers, *[self.random] * hardening.randomises),
+            arguments=(*self.pointers, self.random) if hardening.randomises else self.pointers,
             body=tuple(code.nodes),
             tables=(*tables, *(checksum.tables if checksum else ())),
-            scratch_bytes=FRAME_BYTES if checksum else SUMS * hardening.detects,
+            scratch_bytes=FRAME_BYTES if checksum else scratch_bytes,
             result=status,
-            workspace_bytes=output.size * hardening.twice,
+            workspace_bytes=output.size if hardening.twice else 0,
         )
 
     def opening(self, checksum: Checksum | None) -> list[Section]:
@@ -123,7 +124,8 @@ class _Writer:
     def write_twice(self, sections: Sequence[Section]) -> None:
         """One copy of the code gives its result first to the workspace, and then to the caller."""
         code, output = self.code, self.pointers[0]
-        per_run = len(sections) * ((self.hardening.shuffle > 1) + (self.hardening.delay > 1))
+        draws = [n for n in (self.hardening.shuffle, self.hardening.delay) if n > 1]
+        per_run = len(sections) * len(draws)  # random bytes
         fresh = per_run if self.drawn + 2 * per_run <= RANDOM_BYTES else 0
         with code.loop(2, {self.random: fresh}, [self.workspace()]) as turn:
             moved = {output: code.pointer(turn.state[0], output.name)}
@@ -134,7 +136,8 @@ class _Writer:
     def write(self, sections: Sequence[Section], runs: int = 1, numbered: bool = True) -> None:
         hardening, code = self.hardening, self.code
         for heading, nodes in sections:
-            self.number += numbered
+            if numbered:
+                self.number += 1
             if hardening.shuffle > 1:
                 heading += f"; orders: {shuffle.orders(nodes, hardening.shuffle)}"
             code.heading(self.number, heading)
@@ -150,7 +153,7 @@ class _Writer:
             code.nodes += with_twin_counters(nodes, code.machine) if hardening.counters else nodes
 
     def draw(self) -> int:
-        """The offset of the next random byte. Only very many use one twice."""
+        """The offset of the next random byte. They repeat only after very many sections."""
         self.drawn += 1
         return (self.drawn - 1) % RANDOM_BYTES
 

@@ -1,13 +1,13 @@
 """Against power analysis: independent turns in a random order, and random delays.
 
-Random bytes reach control flow only through an AND with a constant, one stage at a time. That is
+Random bytes reach control flow only through an AND with a constant, one section at a time. That is
 where the checker tries every value.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nttforge.harden.stages import redirected
+from nttforge.harden.rewrite import redirected
 from nttforge.ir.builder import Builder
 from nttforge.ir.nodes import Const, Item, Loop, Node, Value, countdown
 
@@ -19,9 +19,9 @@ def write_delay(code: Builder, random: Value, offset: int, lengths: int) -> None
 
 
 def orders(nodes: Sequence[Node], most: int) -> int:
-    """How many orders the freest loop nest can take: a power of two."""
-    loops = [node for node in nodes if isinstance(node, Loop) and _is_free(node)]
-    own = [(loop, min(_room(loop), most)) for loop in loops]
+    """How many orders the best loop nest can take: a power of two."""
+    loops = [node for node in nodes if isinstance(node, Loop) and _is_shufflable(node)]
+    own = [(loop, min(_own_orders(loop), most)) for loop in loops]
     return max((mine * orders(loop.body, most // mine) for loop, mine in own), default=1)
 
 
@@ -43,23 +43,24 @@ def _draw(code: Builder, random: Value, offset: int, choices: int, name: str) ->
     return drawn
 
 
-def _is_free(loop: Loop) -> bool:
+def _is_shufflable(loop: Loop) -> bool:
     return bool(loop.advance) and not loop.carried
 
 
-def _room(loop: Loop) -> int:
-    return 1 << loop.count.bit_length() - 1
+def _own_orders(loop: Loop) -> int:
+    """The largest power of two that is at most its number of turns."""
+    return 1 << (loop.count.bit_length() - 1)
 
 
 def _write_nest(code: Builder, nodes: Sequence[Node], key: Value, choices: int) -> None:
     """`key` is below `choices`. Outer loops take its low bits, and inner ones what is left."""
     for node in nodes:
-        if not (isinstance(node, Loop) and _is_free(node)):
+        if not (isinstance(node, Loop) and _is_shufflable(node)):
             code.nodes.append(node)
             continue
-        mine, turn = min(_room(node), choices), Builder(code.machine)
+        mine, turn = min(_own_orders(node), choices), Builder(code.machine)
         counter = countdown(Const(node.count))
-        place = _place(turn, counter.current, key, node.count, mine)
+        place = _shuffled_turn(turn, counter.current, key, node.count, mine)
         pointers = {}
         for pointer, step in node.advance:
             pointers[pointer] = Value(pointer.name, region=pointer.region)
@@ -74,7 +75,7 @@ def _write_nest(code: Builder, nodes: Sequence[Node], key: Value, choices: int) 
         code.nodes.append(replace(node, body=tuple(turn.nodes), advance=(), countdown=counter))
 
 
-def _place(code: Builder, left: Value, key: Value, turns: int, choices: int) -> Value:
+def _shuffled_turn(code: Builder, left: Value, key: Value, turns: int, choices: int) -> Value:
     """For every key, a permutation that takes `left`, from 1 to `turns`, to 0 to turns - 1."""
     if turns & (turns - 1) == 0:
         return code.op("and", code.op("eor", left, key), turns - 1, note="shuffled turn")

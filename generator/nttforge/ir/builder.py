@@ -127,7 +127,9 @@ class Builder:
 
     def workspace(self) -> Value:
         """The address of the function's `workspace_bytes`."""
-        return self.op(WORKSPACE)
+        result = Value(region=Region.FRAME)
+        self.emit(WORKSPACE, (result,), ())
+        return result
 
     def copy(self, item: Item, name: str) -> Value:
         result = Value(name)

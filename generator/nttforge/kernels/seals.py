@@ -5,8 +5,7 @@ from dataclasses import replace
 from nttcheck.spec.contract import DTYPES, Buffer, Condition, Kernel
 from nttforge.backend.compile import compile_function
 from nttforge.backend.routine import Routine
-from nttforge.harden.memory import over
-from nttforge.harden.stages import widest_access
+from nttforge.harden.memory import over, widest_access
 from nttforge.ir.builder import Builder
 from nttforge.ir.nodes import Function, Item, Value
 from nttforge.kernels.kind import Kind, Request
@@ -64,27 +63,27 @@ def _seal(code: Builder, buffer: Buffer) -> Function:
 
 
 def _verify(code: Builder, buffer: Buffer) -> Function:
-    a, tag, access = Value("a"), Value("tag"), widest_access(buffer.align)
+    a, tag, width = Value("a"), Value("tag"), widest_access(buffer.align)
     sums = _sums(code, buffer, a)
     differing = code.op("orr", *(code.op("eor", sums[i], code.load(tag, 4 * i)) for i in (0, 1)))
     damaged = code.op("lsr", code.op("orr", differing, code.op("neg", differing)), 31)
     keep = code.add(damaged, -1, note="all ones if intact")
     with over(code, buffer, a) as offsets:
         for offset in offsets:
-            kept = code.op("and", code.load(a, offset, access.load), keep)
-            code.store(a, offset, kept, access.store)
+            kept = code.op("and", code.load(a, offset, width.load), keep)
+            code.store(a, offset, kept, width.store)
     return Function((a, tag), tuple(code.nodes), result=damaged)
 
 
 def _sums(code: Builder, buffer: Buffer, a: Value) -> list[Value]:
     """The first changes with any one word; the second also tells where each word is."""
-    access = widest_access(buffer.align)
-    step = _WORDS_PER_TURN * access.size
+    width = widest_access(buffer.align)
+    step = _WORDS_PER_TURN * width.size
     start: list[Item] = [code.const(_START), code.const(0)]
     with code.loop(buffer.size // step, {a: step}, start) as turn:
         total, placed = turn.state
-        for offset in range(0, step, access.size):
-            total = code.op("add", total, code.load(a, offset, access.load))
+        for offset in range(0, step, width.size):
+            total = code.op("add", total, code.load(a, offset, width.load))
             placed = code.shifted("add", total, placed, "ror", _TURN)
         turn.state = [total, placed]
     return turn.state

@@ -12,15 +12,11 @@ from nttcheck.binary.relocatable import with_markers
 from nttcheck.binary.resources import c_core, render
 from nttcheck.binary.tools import run_tool
 from nttcheck.errors import BadInput, Location
-from nttcheck.spec.cores import Target, Toolchain
+from nttcheck.spec.cores import Target
 
 SOURCES = (".S", ".s", ".sx", ".c")
 OBJECTS = (".o", ".a")
 LINKED = (".elf", ".axf")
-
-
-def toolchain_for(target: Target) -> Toolchain:
-    return target.core.toolchain
 
 
 def build_image(

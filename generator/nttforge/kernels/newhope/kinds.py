@@ -1,4 +1,4 @@
-"""The contracts of NewHope's own kernels, and the forms that are tried for each."""
+"""The contracts of NewHope's own kernels, and the variants that are tried for each."""
 
 from collections.abc import Mapping
 from dataclasses import replace

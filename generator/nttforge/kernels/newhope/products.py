@@ -1,9 +1,14 @@
-"""Entry-wise products mod q, fused with packing into 14-bit fields and with unpacking."""
+"""Entry-wise products mod q, fused with packing into 14-bit fields and with unpacking.
+
+x / q is taken as a 32-bit fraction and multiplied by q. unpack_mul uses Plantard's reduction, which
+leaves a factor of -2^-32 for the inverse transform to remove.
+"""
 
 from collections.abc import Iterator
 
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Function, Item, Value
+from nttforge.ir.operations import MUL_ADD, MUL_HIGH_ADD, MUL_HIGH_ROUNDED, MUL_WIDE_UNSIGNED
 from nttforge.kernels.symmetric.words import WORD, Q, Words
 
 GROUP = 32
@@ -23,8 +28,8 @@ def mul_add_pack(machine: Machine, signed: bool, per_turn: int) -> Function:
         pending: Item | None = None
         for index in range(per_turn):
             factors = code.load(a, 2 * index, "u16"), code.load(s, 2 * index, kind)
-            if machine.has("mla"):
-                total = code.op("mla", *factors, code.load(e, 2 * index, kind), note="a s + e")
+            if machine.has(MUL_ADD):
+                total = code.op(MUL_ADD, *factors, code.load(e, 2 * index, kind), note="a s + e")
             else:
                 product = code.op("mul", *factors)
                 total = code.op("add", product, code.load(e, 2 * index, kind), note="a s + e")
@@ -43,11 +48,11 @@ def mul_add_pack(machine: Machine, signed: bool, per_turn: int) -> Function:
 def _canonical(code: Words, x: Value, signed: bool) -> Value:
     """x mod q in [0, q). The fractional part of x / q, taken a little high, is multiplied by q."""
     q, note = code.const(Q, "q"), "in [0, q)"
-    if signed and code.machine.has("smmla", "umull"):
+    if signed and code.machine.has(MUL_HIGH_ADD, MUL_WIDE_UNSIGNED):
         high = round(WORD / Q)
         low = code.const(WORD * WORD // Q - high * WORD, "2^64 / q, low word")
-        rough = code.op("mla", x, code.const(high, "2^32 / q"), q)  # any small bias will do
-        return code.wide("umull", code.op("smmla", x, low, rough), q, note=note)[1]
+        rough = code.op(MUL_ADD, x, code.const(high, "2^32 / q"), q)  # any small bias will do
+        return code.wide(MUL_WIDE_UNSIGNED, code.op(MUL_HIGH_ADD, x, low, rough), q, note=note)[1]
     if signed:
         x = code.op("add", x, code.const((LARGEST_SAMPLE + 1) << 15, "a multiple of q"))
     # Each half of x has its own constant. Both round up, by under 2^17 in all: a third of 2^32 / q.
@@ -60,7 +65,7 @@ def _canonical(code: Words, x: Value, signed: bool) -> Value:
 def product_range(machine: Machine, signed: bool) -> tuple[int, int]:
     if not signed:
         return 0, Q
-    return (-(Q // 2), Q // 2) if machine.has("smmulr") else (-(Q // 2) - 1, Q // 2)
+    return (-(Q // 2), Q // 2) if machine.has(MUL_HIGH_ROUNDED) else (-(Q // 2) - 1, Q // 2)
 
 
 def unpack_mul(machine: Machine, signed: bool, per_turn: int) -> Function:
@@ -69,7 +74,7 @@ def unpack_mul(machine: Machine, signed: bool, per_turn: int) -> Function:
     r, packed, s = map(Value, ("r", "packed", "s"))
     unit = _unit(per_turn)
     steps = {r: 2 * per_turn, packed: per_turn * FIELD_BITS // 8, s: 2 * per_turn}
-    by_halves = signed and machine.has("smulbb", "smmulr")
+    by_halves = signed and machine.has("smulbb", MUL_HIGH_ROUNDED)
     with code.turns(GROUP // per_turn, steps):
         units: dict[int, Value] = {}
         for index in range(per_turn):
@@ -91,11 +96,11 @@ def unpack_mul(machine: Machine, signed: bool, per_turn: int) -> Function:
 def _times_q(code: Words, fraction: Value, signed: bool, note: str) -> Value:
     """The integer k, given fraction * q / 2^32 within 1/8 of k; if unsigned, in [k, k + 3/4]."""
     q = code.const(Q, "q")
-    if signed and code.machine.has("smmulr"):
-        return code.op("smmulr", fraction, q, note=note)
+    if signed and code.machine.has(MUL_HIGH_ROUNDED):
+        return code.op(MUL_HIGH_ROUNDED, fraction, q, note=note)
     # The first shift loses under 3/16 of a unit, and each 1 that is added gains as much.
     shift = "asr" if signed else "lsr"
-    top = code.add(code.op(shift, fraction, 16), 1 + signed)
+    top = code.add(code.op(shift, fraction, 16), 2 if signed else 1)
     return code.op(shift, code.op("mul", top, q), 16, note=note)
 
 

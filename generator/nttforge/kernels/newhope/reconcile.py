@@ -2,6 +2,7 @@
 
 v * ceil(2^32 / q) mod 2^32 is v / q as a fraction of 2^32. For any int16 it is off by less than
 _ERROR, and four such errors are less than the half step by which each threshold avoids equality.
+HelpRec also gives the key bits, so the client never runs Rec.
 """
 
 from collections.abc import Iterable, Iterator
@@ -129,8 +130,9 @@ def _per_unit(code: Words) -> Item:
 
 def _entries(code: Words, v: Value, bit: int, kind: str) -> Iterable[tuple[int, Value]]:
     """A key bit's entry in each quarter of v, from where the bit before left the pointer."""
-    quarters = range(4)[:: -1 if bit % 2 else 1]
+    quarters = (3, 2, 1, 0) if bit % 2 else (0, 1, 2, 3)
     loads = ((j, code.load(v, _V_STRIDE * j + 2 * bit, kind)) for j in quarters)
+    # Together where that is faster; otherwise each only when it is asked for, to spare registers.
     return list(loads) if code.machine.timing.overlaps_loads else loads
 
 

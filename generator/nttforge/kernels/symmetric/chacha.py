@@ -1,10 +1,15 @@
-"""ChaCha20 with the binomial sampler fused into its feed-forward: no key stream is stored."""
+"""ChaCha20 with the binomial sampler fused into its feed-forward: no key stream is stored.
+
+Rotations stay pending, as in Keccak. Work that does not see the block counter is done once for a
+polynomial. For size, the double round is a loop.
+"""
 
 from collections.abc import Sequence
 
 from nttforge.backend.scratch import Scratch, hoist_invariants, spill_ahead
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import STACK, Const, Function, Item, Value
+from nttforge.ir.operations import MUL_ADD
 from nttforge.kernels.symmetric.words import Word, Words
 
 ENTRIES = 1024
@@ -49,7 +54,8 @@ def _input(code: Words, seed: Value, counter: int, index: int) -> Item:
         return code.load(STACK, counter, note="block counter")
     if index == _COUNTER + 1:
         return code.const(0)
-    return code.load(seed, 4 * (index - (4 if index < _COUNTER else 6)))
+    seed_word = index - 4 if index < _COUNTER else index - 6  # eight of key, then two of nonce
+    return code.load(seed, 4 * seed_word)
 
 
 def _looped_rounds(code: Words, words: Sequence[Word]) -> list[Word]:
@@ -66,8 +72,8 @@ def _double_round(code: Words, words: Sequence[Word]) -> list[Word]:
     x = list(words)
     for a, b, c, d in (*_COLUMNS, *_DIAGONALS):
         code.remark(f"Quarter round on words {a}, {b}, {c} and {d}")
-        steps = zip(((a, b, d), (c, d, b)) * 2, _ROTATIONS, strict=True)
-        for (total, addend, mixed), by in steps:
+        operands = (a, b, d), (c, d, b), (a, b, d), (c, d, b)
+        for (total, addend, mixed), by in zip(operands, _ROTATIONS, strict=True):
             x[total] = code.plus(x[total], x[addend])
             x[mixed] = code.rotate_left(code.bitwise("eor", x[total], x[mixed]), by)
     return x
@@ -101,8 +107,8 @@ def _bits_per_byte(code: Words, x: Item) -> Value:
         x = code.op("sub", x, code.op("and", code.shift(x, -1), 0x5555_5555))
     mask = code.const(0x3333_3333)
     upper = code.with_shifted("and", mask, x, -2)
-    if code.machine.has("mla"):
-        x = code.op("mla", upper, code.const(-3), x)
+    if code.machine.has(MUL_ADD):
+        x = code.op(MUL_ADD, upper, code.const(-3), x)
     else:
         x = code.op("add", code.op("and", x, mask), upper)
     return code.op("and", code.with_shifted("add", x, x, -4), 0x0F0F_0F0F, note="each byte <= 8")

@@ -1,4 +1,8 @@
-"""The Keccak-f[1600] permutation. Rounds go back and forth between the state and the stack."""
+"""The Keccak-f[1600] permutation. Rounds go back and forth between the state and the stack.
+
+A loop turn is two rounds, or one for size. On Thumb-2 every rotation stays pending until an
+instruction can apply it to an operand for free, even between calls.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise, permutations
@@ -13,8 +17,8 @@ from nttforge.kernels.symmetric.keccak_layout import (
     Column,
     Rotations,
     Spot,
+    origin_of,
     round_constants,
-    source,
     steady_rotations,
 )
 from nttforge.kernels.symmetric.words import Word, Words, rotated_right
@@ -47,7 +51,8 @@ def permute(machine: Machine, registers: int, rounds_per_turn: int) -> Function:
         with code.loop(ROUNDS // 2, {constants: 16}, first) as turn:
             turn.state = rounds.round(STACK, state, rounds.round(state, STACK, turn.state, 0), 1)
     if accumulates:
-        spill_ahead(code, scratch, registers - 2 // rounds_per_turn)
+        pointers = 2 if rounds_per_turn == 1 else 1
+        spill_ahead(code, scratch, registers - pointers)
     return Function((state,), tuple(code.nodes), (table,), scratch.size)
 
 
@@ -91,7 +96,7 @@ class _Rounds:
         code.remark(f"Theta, rho, pi and chi: plane {y}, {_HALVES[half]} bits")
         row: dict[int, Word] = {}
         for spot in spots:
-            origin, by = source(spot)
+            origin, by = origin_of(spot)
             word = self.read(old, origin)
             row[spot.x] = code.rotate_left(code.bitwise("eor", terms[origin.column], word), by)
         # From the right, three of the five masks can overwrite an input that is finished with.
@@ -135,7 +140,7 @@ class _Accumulating(_Rounds):
         sums: dict[Column, Word] = {}
         recent: set[Column] = set()
         for plane in self.planes:
-            spots = sorted(_spots(*plane), key=lambda s: source(s)[0].column not in recent)
+            spots = sorted(_spots(*plane), key=lambda s: origin_of(s)[0].column not in recent)
             for spot, word in self.plane(old, spots, terms, round_):
                 self.code.store(new, spot.offset, word.item)
                 self.accumulate(sums, spot, word)
@@ -144,8 +149,10 @@ class _Accumulating(_Rounds):
 
     def accumulate(self, sums: dict[Column, Word], spot: Spot, word: Word) -> None:
         if total := sums.get(spot.column):
+            # A sum takes the pending rotation of its first operand.
             leads = word.pending == self.rotations.of_parity.get(spot.column)
-            word = self.code.bitwise("eor", *((word, total) if leads else (total, word)), "parity")
+            first, second = (word, total) if leads else (total, word)
+            word = self.code.bitwise("eor", first, second, "parity")
         sums[spot.column] = word
         if (spot.y, spot.half) == self.planes[4]:
             self.code.store(STACK, self.slots[spot.x], word.item)
@@ -167,9 +174,11 @@ class _Rereading(_Rounds):
         words: dict[Spot, Word] = {}
         for index, (half, y) in enumerate((half, y) for half in range(2) for y in range(5)):
             # Sweeping up and down in turn moves the pointer once a plane.
-            spots = sorted(_spots(y, half), key=lambda s: source(s)[0].offset * (-1) ** index)
+            spots = sorted(
+                _spots(y, half), key=lambda s: origin_of(s)[0].offset, reverse=index % 2 == 1
+            )
             words = dict(self.plane(old, spots, terms, round_))
-            pointer, start = self.run(new, Spot(0, y, half))
+            pointer, start = self.stepping_pointer(new, Spot(0, y, half))
             for spot in _spots(y, half):
                 self.code.store(pointer, spot.offset - start, words[spot].item)
         return _values([words[spot] for spot in _spots(4, 1)])
@@ -179,7 +188,7 @@ class _Rereading(_Rounds):
     ) -> dict[Column, Word]:
         code, sums = self.code, list(first)
         spots = [spot for y in planes for spot in _spots(y, half)]
-        pointer, start = self.run(state, spots[0])
+        pointer, start = self.stepping_pointer(state, spots[0])
         while spots:
             # Five sums and the pointer leave the rest of the work registers to load into.
             count = len(code.machine.banks[CORE].work) - 6 if sums else 5
@@ -192,7 +201,7 @@ class _Rereading(_Rounds):
                     sums[spot.x] = code.op("eor", sums[spot.x], word)
         return {Column(x, half): Word(total) for x, total in enumerate(sums)}
 
-    def run(self, state: Value, first: Spot) -> tuple[Value, int]:
+    def stepping_pointer(self, state: Value, first: Spot) -> tuple[Value, int]:
         """A pointer that can step through words from `first` on, and the offset it counts from."""
         if state is STACK:
             return self.code.address(STACK, first.offset), first.offset
@@ -204,7 +213,7 @@ def _spots(y: int, half: int) -> list[Spot]:
 
 
 def _terms_of(plane: Plane) -> set[Column]:
-    return {source(spot)[0].column for spot in _spots(*plane)}
+    return {origin_of(spot)[0].column for spot in _spots(*plane)}
 
 
 def _planes_sharing_terms() -> list[Plane]:
@@ -219,7 +228,8 @@ def _planes_sharing_terms() -> list[Plane]:
     even, odd = (
         [[(y, half) for y in (0, *ys)] for ys in permutations(range(1, 5))] for half in (0, 1)
     )
-    return max(([*planes, (0, 1)] for planes in even), key=shared)[:5] + max(odd, key=shared)
+    # The last even plane is followed by the first odd one.
+    return max(even, key=lambda planes: shared([*planes, (0, 1)])) + max(odd, key=shared)
 
 
 def _values(words: Sequence[Word]) -> list[Value]:

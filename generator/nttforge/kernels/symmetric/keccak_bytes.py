@@ -1,9 +1,13 @@
-"""Between the bytes of FIPS 202 and the state as the permutation keeps it."""
+"""Between the bytes of FIPS 202 and the state as the permutation keeps it.
+
+from_lanes and to_lanes serve libraries that keep the state as 25 plain lanes.
+"""
 
 from collections.abc import Iterable
 
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Const, Function, Item, Table, Value
+from nttforge.ir.operations import EXTEND16_UNSIGNED
 from nttforge.kernels.symmetric.keccak import rotations_for
 from nttforge.kernels.symmetric.keccak_layout import Spot
 from nttforge.kernels.symmetric.words import WORD, Word, Words
@@ -78,7 +82,7 @@ def _exchange(code: Words, first: Item, second: Item, distances: Iterable[int]) 
             continue
         differ = code.with_shifted("eor", second, first, -distance, f"swap groups of {distance}")
         if distance == 16:
-            differ = code.op("uxth", differ)
+            differ = code.op(EXTEND16_UNSIGNED, differ)
         else:
             differ = code.op("and", differ, (WORD - 1) // ((1 << distance) + 1))
         second = code.op("eor", second, differ)

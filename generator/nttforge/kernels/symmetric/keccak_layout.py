@@ -58,11 +58,11 @@ def _rho() -> dict[tuple[int, int], int]:
     return offsets
 
 
-def source(spot: Spot) -> tuple[Spot, int]:
+def origin_of(spot: Spot) -> tuple[Spot, int]:
     """The word that rho and pi bring to `spot`, and how far they rotate it to the left."""
     x, y = (spot.x + 3 * spot.y) % 5, spot.x
     by = _rho()[x, y]
-    return Spot(x, y, spot.half ^ by % 2), (by + 1 - spot.half) // 2
+    return Spot(x, y, spot.half ^ (by % 2)), (by + 1 - spot.half) // 2
 
 
 def round_constants() -> Iterator[tuple[int, int]]:
@@ -72,8 +72,10 @@ def round_constants() -> Iterator[tuple[int, int]]:
         halves = [0, 0]
         for power in range(7):
             bit = (1 << power) - 1
-            halves[bit % 2] |= (register & 1) << bit // 2
-            register = register << 1 ^ 0x171 * (register >> 7)
+            halves[bit % 2] |= (register & 1) << (bit // 2)
+            register <<= 1
+            if register & 0x100:
+                register ^= 0x171
         yield halves[0], halves[1]
 
 
@@ -84,7 +86,7 @@ class Rotations(NamedTuple):
 
     def of(self, spot: Spot) -> int:
         """A word takes that of theta's term, which takes that of the parity on its left."""
-        origin, by = source(spot)
+        origin, by = origin_of(spot)
         return (self.of_parity[origin.column.left] - by) % 32 if self.of_parity else 0
 
 
@@ -110,8 +112,8 @@ def steady_rotations() -> Rotations:
 
 
 def _steps_back(column: Column) -> list[tuple[Column, int]]:
-    sources = [source(Spot(column.x, y, column.half)) for y in range(5)]
-    return [(origin.column.left, by) for origin, by in sources]
+    origins = [origin_of(Spot(column.x, y, column.half)) for y in range(5)]
+    return [(origin.column.left, by) for origin, by in origins]
 
 
 def _cycles(path: dict[Column, int], end: Column) -> Iterator[dict[Column, int]]:

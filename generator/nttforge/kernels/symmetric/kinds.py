@@ -1,4 +1,4 @@
-"""The contracts of Keccak and ChaCha20, and the forms that are tried for each."""
+"""The contracts of Keccak and ChaCha20, and the variants that are tried for each."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from nttforge.ir.builder import Builder, Turn
 from nttforge.ir.nodes import Const, Item, Value
+from nttforge.ir.operations import EXTEND16_UNSIGNED, EXTRACT_BITS_UNSIGNED
 
 Q = 12289
 WORD = 1 << 32
@@ -13,7 +14,7 @@ WORD = 1 << 32
 
 def rotated_right(number: int, by: int) -> int:
     by %= 32
-    return (number >> by | number << 32 - by) % WORD
+    return (number >> by | number << (32 - by)) % WORD
 
 
 class Word(NamedTuple):
@@ -49,7 +50,8 @@ class Words(Builder):
         return Word(self.shifted(name, x.item, y.item, "ror", by, note), x.pending)
 
     def plus(self, x: Word, y: Word, note: str = "") -> Word:
-        x, y = sorted((x, y), key=lambda word: word.pending != 0)
+        if x.pending and not y.pending:  # only the second operand can be rotated for free
+            x, y = y, x
         return Word(
             self.shifted("add", self.with_pending(x, 0).item, y.item, "ror", y.pending, note)
         )
@@ -63,15 +65,15 @@ class Words(Builder):
 
     def field(self, x: Item, low: int, width: int) -> Item:
         """Bits [low, low + width) of x, as a number."""
-        if self.machine.has("ubfx") and low + width < 32:
-            return self.op("ubfx", x, low, width)
+        if self.machine.has(EXTRACT_BITS_UNSIGNED) and low + width < 32:
+            return self.op(EXTRACT_BITS_UNSIGNED, x, low, width)
         return self.shift(self.shift(x, 32 - low - width), width - 32)
 
     def halves(self, low: Item, high: Item) -> Value:
         """The bottom halves of two words, side by side."""
         if self.machine.has("pkhbt"):
             return self.op("pkhbt", low, high, 16)
-        return self.with_shifted("orr", self.op("uxth", low), high, 16)
+        return self.with_shifted("orr", self.op(EXTEND16_UNSIGNED, low), high, 16)
 
     @contextmanager
     def turns(

@@ -1,22 +1,9 @@
-"""What the countermeasures share: a function as a list of stages, and its stack frame."""
+"""Rewrites of loop nests that more than one countermeasure needs."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
-from nttforge.ir.builder import Builder
-from nttforge.ir.nodes import STACK, Item, Loop, Node, Op, Value
-
-# Words of the frame. The output's address is kept twice, so that no single fault can misdirect
-# both the check and the clearing.
-ALARM, TALLY, TO_CHECK, TO_CLEAR, SUMS = 0, 4, 8, 12, 16
-MOST_BLOCKS = 16  # of a checksum; each has a word at SUMS
-FRAME_BYTES = SUMS + 4 * MOST_BLOCKS
-
-
-def raise_alarm_unless_zero(code: Builder, word: Item, note: str) -> None:
-    alarm = code.op("orr", code.load(STACK, ALARM, note="alarm"), word, note=note)
-    code.store(STACK, ALARM, alarm)
+from nttforge.ir.nodes import Loop, Node, Op, Value
 
 
 def redirected(nodes: Sequence[Node], pointers: Mapping[Value, Value]) -> tuple[Node, ...]:
@@ -45,15 +32,3 @@ def with_each_loop(
         else:
             result.append(node)
     return tuple(result)
-
-
-class Width(NamedTuple):
-    """The widest way to go through a buffer."""
-
-    load: str
-    store: str
-    size: int
-
-
-def widest_access(align: int) -> Width:
-    return Width("32", "32", 4) if align >= 4 else Width("u16", "16", 2)
