@@ -97,7 +97,7 @@ def _codelet(network: Network) -> Codelet:
         return walked  # going by layers keeps every coefficient live
     if (peak := peak_pressure(walked.ops)) <= room:
         return walked
-    layered = in_order_of(walked.ops, network.by_layers())
+    layered = in_order_of(walked.ops, network.by_layers(), machine)
     return Codelet.of(network.scope, layered) if peak_pressure(layered) < peak else walked
 
 
