@@ -1,9 +1,11 @@
 """The Python API gives what the commands give, and fails as they do."""
 
 import json
+import multiprocessing
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -14,6 +16,7 @@ from matrix import ROOT
 import nttforge
 from nttforge import Add, BadInput, BitReverse, Ntt, Poly, Ring, Schedule, dsl
 from nttforge.dsl.source import schedule_source
+from nttforge.resolve.loader import load_schedule
 
 TINY = Schedule(ring=Ring(97, 16), target="cortex-m0", kernels=[Ntt(merge=[2, 2]), Add()])
 
@@ -111,6 +114,9 @@ def test_an_error_is_at_the_callers_line_even_for_a_copy(jobs):
         (lambda: nttforge.prove(None), "paths cannot be None"),
         (lambda: nttforge.prove("x" * 300), "too long"),
         (lambda: nttforge.prove(EXAMPLE, kernels=["absent"]), "no kernel"),
+        (lambda: nttforge.prove(EXAMPLE, define={"A": "1"}), "define cannot be"),
+        (lambda: nttforge.prove(EXAMPLE, define="a\0b"), "define cannot be"),
+        (lambda: nttforge.prove("\ud800"), "paths cannot be"),
         (lambda: nttforge.explore(TINY, max_flash=-1), "max_flash cannot be -1"),
         (lambda: nttforge.export([], "host"), "nothing to export"),
         (lambda: nttforge.export("hila", "host"), 'mean "hila5"'),
@@ -129,3 +135,26 @@ def test_the_manuals_example_runs_as_a_plain_script(tmp_path):
     result = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True)
     assert (result.returncode, result.stderr) == (0, b"")
     assert (tmp_path / "generated" / "mine" / "mine.S").exists()
+
+
+def test_a_schedules_own_enums_reach_the_workers(tmp_path):
+    (tmp_path / "s.py").write_text(
+        "from enum import IntEnum, StrEnum\nfrom nttforge import *\n"
+        "Q, How = IntEnum('Q', {'A': 97}), StrEnum('How', ['ct'])\n"
+        "kernels = [Ntt(merge=[2, 2], butterfly=How.ct), Add()]\n"
+        "schedule = Schedule(ring=Ring(Q.A, 16), target='cortex-m0', kernels=kernels)"
+    )
+    assert nttforge.measure(tmp_path / "s.py", "x", jobs=2) == nttforge.measure(TINY, "x")
+
+
+def test_jobs_may_be_asked_for_inside_the_callers_own_pool():
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply(nttforge.measure, [TINY], {"jobs": 2}) == nttforge.measure(TINY)
+
+
+def test_threads_that_load_schedules_leave_the_process_as_it_was(tmp_path):
+    (tmp_path / "s.py").write_text(f"import time\ntime.sleep(0.05)\n{schedule_source(TINY, '')}")
+    before = sys.stdout, sys.path[:]
+    with ThreadPoolExecutor(3) as pool:
+        assert len(list(pool.map(load_schedule, [str(tmp_path / "s.py")] * 3))) == 3
+    assert (sys.stdout, sys.path) == before

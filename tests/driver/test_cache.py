@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 from checking import nttforge as run
+from matrix import ROOT
 
 import nttforge
 from nttcheck.errors import BadInput, CheckFailed
@@ -103,9 +104,18 @@ def test_another_checker_proves_again(first, warm, monkeypatch):
     assert built(warm) == (first[1], {"proving", "testing", "measuring"})
 
 
-@pytest.mark.parametrize("file", ["proof/words.py", "spec/maps/ntt.py", "../../c/reference/ring.c"])
+@pytest.mark.parametrize(
+    "file",
+    [
+        "verify/nttcheck/proof/words.py",
+        "verify/nttcheck/spec/maps/ntt.py",
+        "c/reference/ring.c",
+        "templates/check/image.ld.j2",
+        "generator/nttforge/driver/check_tasks.py",
+    ],
+)
 def test_every_source_of_the_checker_is_in_its_version(file, monkeypatch):
-    edited, read = (Path(sys.modules["nttcheck"].__file__).parent / file).resolve(), Path.read_bytes
+    edited, read = ROOT / file, Path.read_bytes
     usual = keys.checker_version()
     monkeypatch.setattr(Path, "read_bytes", lambda p: read(p) + b"#" if p == edited else read(p))
     assert keys.checker_version.__wrapped__() != usual
@@ -243,9 +253,33 @@ def test_a_rebuild_loads_neither_the_compiler_nor_the_prover(warm, tmp_path):
 def test_a_stored_export_is_linked_and_its_verdicts_are_looked_up(tmp_path, monkeypatch):
     monkeypatch.setenv("NTTFORGE_CACHE_DIR", str(tmp_path))
     export = partial(nttforge.export, "pqcrystals-dilithium", "cortex-m4", optimize="size")
-    assert export().files == export().files
+    files = export().files
     (entry,) = (e for e in entries(tmp_path) if "CMakeLists" in json.dumps(value_of(e)))
-    wrong = json.dumps(value_of(entry)).replace("\\n    str", "\\n    @ str")
-    Cache(tmp_path).put(entry.stem, json.loads(wrong))
+    right = value_of(entry)
+    assert export().files == files and value_of(entry) == right
+    wrong = json.loads(json.dumps(right).replace("\\n    str", "\\n    @ str"))
+    Cache(tmp_path).put(entry.stem, [wrong[0], *right[1:]])  # what ships is not what was proved
+    assert export().files == files
+    Cache(tmp_path).put(entry.stem, wrong)
     with pytest.raises(CheckFailed, match=r"is (refuted|not proved)"):
         export()
+
+
+def test_nothing_is_stored_once_the_source_has_changed_under_the_process(tmp_path, monkeypatch):
+    workers, task = Workers(cache=Cache(tmp_path)), Task("", abs, (-3,), key=(1,))
+    monkeypatch.setattr(keys, "IMPORTED_AT", Path(keys.__file__).stat().st_ctime_ns)
+    workers.remember((2,), workers.run([task]))
+    assert entries(tmp_path) == [] and Workers.of(1, True).cache is None
+
+
+def test_a_user_without_a_home_has_no_cache(monkeypatch):
+    monkeypatch.setenv("NTTFORGE_CACHE_DIR", "~nobody-of-this-name/cache")
+    assert user_cache() is None
+
+
+def test_an_entry_that_is_no_plain_file_is_a_miss(tmp_path):
+    Cache(tmp_path).put(key := digest(1), 1)
+    (entry,) = entries(tmp_path)
+    entry.unlink()
+    os.mkfifo(entry)
+    assert Cache(tmp_path).get(key) is None

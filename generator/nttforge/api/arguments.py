@@ -1,9 +1,10 @@
 """Checks what a caller passes, as the command line's parser does for a command."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from nttcheck.errors import BadInput
 from nttforge.dsl import Schedule
@@ -31,9 +32,9 @@ def optional_number(argument: str, value: object, least: int) -> int | None:
 
 
 def path(argument: str, value: object) -> Path:
-    if not isinstance(value, str | os.PathLike) or "\0" in os.fsdecode(value):
+    if not isinstance(value, str | os.PathLike):
         raise _wrong(argument, value, "a path")
-    return Path(os.fsdecode(value))
+    return Path(_for_the_system(argument, os.fsdecode(value)))
 
 
 def paths(argument: str, value: object) -> list[Path]:
@@ -42,7 +43,8 @@ def paths(argument: str, value: object) -> list[Path]:
 
 def words(argument: str, value: object) -> list[str]:
     wanted = "a string, or a list of them"
-    return [of_type(argument, entry, str, wanted) for entry in _one_or_several(value)]
+    listed = [of_type(argument, entry, str, wanted) for entry in _one_or_several(value)]
+    return [_for_the_system(argument, word) for word in listed]
 
 
 def workers(jobs: object, cache: object) -> "Workers":
@@ -65,7 +67,15 @@ def source(schedule: object, name: str | None) -> "Source":
 
 
 def _one_or_several(value: object) -> Iterable[object]:
-    return value if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
+    several = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+    return cast(Iterable[object], value) if several else [value]
+
+
+def _for_the_system(argument: str, text: str) -> str:
+    with suppress(UnicodeError):
+        if b"\0" not in os.fsencode(text):
+            return text
+    raise _wrong(argument, text, "text that a file name or a command line can hold")
 
 
 def _wrong(argument: str, value: object, wanted: str) -> BadInput:

@@ -1,6 +1,5 @@
 """nttforge explore"""
 
-import json as json_module
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -38,21 +37,19 @@ def explore(
     from nttforge.driver.workers import Workers
     from nttforge.explorer import report as reports
     from nttforge.explorer.frontier import Limits
-    from nttforge.output.folder import check, write
     from nttforge.resolve.loader import load_schedule
 
     source = load_schedule(schedule)
     folder = output or Path("explored", source.name)
-    check(destination := reports.output(folder, source))  # before the long part
     limits = Limits(max_flash, max_cycles, max_stack)
+    workers = Workers.of(jobs, not no_cache, progress)
     try:
-        files = reports.explore_schedule(source, limits, Workers.of(jobs, not no_cache, progress))
+        report, removed = reports.explore_folder(source, limits, folder, workers)
     except Stopped:
         if not no_cache:
             print("Stopped. The same command goes on from here.", file=sys.stderr)
         raise
-    print_removed(write([(destination, files)]), json)
-    report = json_module.loads(files[reports.JSON])
+    print_removed(removed, json)
     for fault in report["variants"]["faults"]:
         print(printable(f"warning: left out a variant of {fault}"), file=sys.stderr)
     if json:

@@ -50,16 +50,16 @@ def export(
     Names exported together share their common code.
     """
     from nttforge.driver.workers import Workers
-    from nttforge.exports.assemble import assemble
+    from nttforge.exports.assemble import export_folder
     from nttforge.exports.bundle import Optimize, Options
-    from nttforge.exports.registry import known_names
-    from nttforge.output.folder import REPORT, check, export_output, write_folder
+    from nttforge.output.folder import REPORT
 
-    check(export_output(output, known_names(names)))  # before the long part
     goal: Optimize = "size" if optimize is Goal.SIZE else "speed"
     options = Options(target, goal, harden=harden, multiplier_base=multiplier_base)
-    bundle = assemble(names, options, Workers.of(jobs, not no_cache, progress))
-    print_removed(write_folder(output, bundle.files), json)
+    bundle, removed = export_folder(
+        names, options, output, Workers.of(jobs, not no_cache, progress)
+    )
+    print_removed(removed, json)
     if json:
         print(bundle.files[REPORT], end="")
         return

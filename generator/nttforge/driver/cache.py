@@ -30,6 +30,8 @@ class Cache:
         """None unless the entry is there and whole: gzip checks its CRC."""
         file = self._file(key)
         try:
+            if not file.is_file():
+                return None
             value = json.loads(gzip.decompress(file.read_bytes()))[key]
         except (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError):
             return None
@@ -65,9 +67,12 @@ class Cache:
                     file.unlink()
 
 
-def user_cache() -> Cache:
-    folder = os.environ.get("NTTFORGE_CACHE_DIR") or platformdirs.user_cache_dir("nttforge")
-    return Cache(Path(os.path.expanduser(folder)))
+def user_cache() -> Cache | None:
+    try:
+        folder = os.environ.get("NTTFORGE_CACHE_DIR") or platformdirs.user_cache_dir("nttforge")
+        return Cache(Path(folder).expanduser())
+    except RuntimeError:  # this user has no home folder
+        return None
 
 
 def _write_whole(file: Path, data: bytes) -> None:

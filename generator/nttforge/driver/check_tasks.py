@@ -22,14 +22,14 @@ def proof_task(built: Assembled, symbol: str, search: bool = True) -> Task:
     """Gives the proof as JSON. Without `search`, a failure comes with no failing input."""
     arguments = (built.image, built.contract, symbol, search)
     effort = _PROOF_EFFORT * built.draft.estimated_cycles[symbol]
-    return Task(f"proving {symbol}", _prove, arguments, (*_subject(built), symbol), effort)
+    return Task(f"proving {symbol}", _prove, arguments, (*_judged(built), symbol), effort)
 
 
 def measure_task(built: Assembled, symbol: str) -> Task:
     """Gives the kernel's `figures`, and the bytes of its `functions` and `tables` by name."""
-    arguments, key = (built.image, built.contract, symbol), (*_subject(built), symbol)
+    arguments, key = (built.image, built.contract, symbol), (*_judged(built), symbol)
     return Task(
-        f"measuring {symbol}", measure_kernel, arguments, key, built.draft.estimated_cycles[symbol]
+        f"measuring {symbol}", measurement, arguments, key, built.draft.estimated_cycles[symbol]
     )
 
 
@@ -39,12 +39,12 @@ def test_task(built: Assembled, tester: Tester) -> Task:
     arguments = (built.image, built.contract, built.folder / header, tester)
     # The known answers are in the generator's package, and some need kernels from it.
     testers = (generator_version(), tools_version(), tester)
-    key = (*_subject(built), built.files[header], *testers)
+    key = (*_judged(built), built.files[header], *testers)
     effort = _TEST_EFFORT * sum(built.draft.estimated_cycles.values())
     return Task(f"testing {built.draft.name}", _test, arguments, key, effort)
 
 
-def _subject(built: Assembled) -> tuple[object, ...]:
+def _judged(built: Assembled) -> tuple[object, ...]:
     return built.image_digest, built.contract, checker_version()
 
 
@@ -57,7 +57,7 @@ def _prove(image: Image, contract: Contract, symbol: str, search: bool) -> dict[
     return proof.to_json()
 
 
-def measure_kernel(image: Image, contract: Contract, symbol: str) -> dict[str, dict[str, int]]:
+def measurement(image: Image, contract: Contract, symbol: str) -> dict[str, dict[str, int]]:
     from nttcheck.cycles import measure
 
     found = measure.measure_figures(image, contract.target, contract.kernels[symbol])

@@ -10,22 +10,29 @@ from dataclasses import fields, is_dataclass
 from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 
+from nttcheck import IMPORTED_AT
 from nttcheck.binary.tools import PACKAGES
 from nttcheck.errors import Location
 from nttforge.dsl import Written, arguments_of
 
 _SOURCES = (".py", ".j2", ".c", ".h", ".S", ".toml")
-_CHECKER_LIBRARIES = (
-    "capstone",
-    "hypothesis",
-    "numpy",
-    "pycparser",
-    "pyelftools",
-    "unicorn",
-    "z3-solver",
-)
+_CHECKER = ("nttcheck", "nttcheck.c", "nttcheck.templates")
+_GENERATOR = ("nttforge", "nttforge.c", "nttforge.templates")
+_CHECK_TASKS = Path(__file__).with_name("check_tasks.py")  # it decides what counts as a pass
+_LIBRARIES = {  # by the name of the module
+    "capstone": "capstone",
+    "elftools": "pyelftools",
+    "hypothesis": "hypothesis",
+    "jinja2": "jinja2",
+    "numpy": "numpy",
+    "pycparser": "pycparser",
+    "unicorn": "unicorn",
+    "z3": "z3-solver",
+}
+_TOOLS = (*PACKAGES, "cc", "as", "ld", "arm-none-eabi-as", "arm-none-eabi-ld")
 
 
 def digest(value: object) -> str:
@@ -63,34 +70,50 @@ def _plain(value: object) -> object:
 
 @cache
 def checker_version() -> str:
-    sources = [_source(name) for name in ("nttcheck", "nttcheck.c", "nttcheck.templates")]
-    return digest([sys.version, sources, [version(name) for name in _CHECKER_LIBRARIES]])
+    libraries = [version(name) for name in _LIBRARIES.values()]
+    return digest([sys.version, libraries, _hashed([*_sources(_CHECKER), _CHECK_TASKS])])
 
 
 @cache
 def generator_version() -> str:
     """It includes the checker's, since the generator reads its contracts and cores."""
-    sources = [_source(name) for name in ("nttforge", "nttforge.c", "nttforge.templates")]
-    return digest([checker_version(), sources, version("jinja2")])
+    return digest([checker_version(), _hashed(_sources(_GENERATOR))])
+
+
+def versions_hold() -> bool:
+    """False once an upgrade or an edit has changed the files under this running process.
+
+    The versions above come from those files, and would then name code other than what runs.
+    """
+    libraries = [Path(spec.origin) for spec in map(find_spec, _LIBRARIES) if spec and spec.origin]
+    try:
+        watched = (*_sources(_CHECKER), *_sources(_GENERATOR), *libraries)
+        return max(file.stat().st_ctime_ns for file in watched) < IMPORTED_AT
+    except OSError:
+        return False
 
 
 def tools_version() -> str:
     """Changes when a compiler or an emulator is installed, replaced or removed."""
     found = {}
-    for name in (*PACKAGES, "cc"):
+    for name in _TOOLS:
         if path := shutil.which(name):
             status = os.stat(path)
             found[name] = os.path.realpath(path), status.st_size, status.st_mtime_ns
     return digest(found)
 
 
-def _source(package: str) -> str:
-    root = Path(str(files(package) / "__init__.py")).parent
-    hashed = hashlib.sha256()
-    for folder, subfolders, names in os.walk(root):
-        subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
-        for name in sorted(names):
-            if name.endswith(_SOURCES) and not name.startswith("."):  # not an editor's lock
-                data = Path(folder, name).read_bytes()
-                hashed.update(f"{name}:{len(data)}:".encode() + data)
-    return hashed.hexdigest()
+@cache
+def _sources(packages: tuple[str, ...]) -> list[Path]:
+    found = []
+    for package in packages:
+        root = Path(str(files(package) / "__init__.py")).parent
+        for folder, subfolders, names in os.walk(root):
+            subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
+            visible = sorted(name for name in names if not name.startswith("."))  # no editor's lock
+            found += [Path(folder, name) for name in visible if name.endswith(_SOURCES)]
+    return found
+
+
+def _hashed(sources: list[Path]) -> list[tuple[str, str]]:
+    return [(file.name, hashlib.sha256(file.read_bytes()).hexdigest()) for file in sources]

@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from nttforge.driver.cache import Cache, user_cache
-from nttforge.driver.keys import digest
-from nttforge.driver.pool import in_processes, usable_cores
+from nttforge.driver.keys import digest, versions_hold
+from nttforge.driver.pool import in_processes, may_have_children, usable_cores
 from nttforge.driver.progress import Progress, Step, silently
 
 Key = tuple[object, ...]
@@ -16,7 +16,7 @@ Pending = Callable[[], Any]  # waits for a task, and gives its result or raises 
 
 
 class Task(NamedTuple):
-    """A call that may run in another process, so its arguments and result must pickle."""
+    """A call that may run in another process, so its result and its exceptions must pickle."""
 
     label: str
     function: Callable[..., Any]
@@ -37,7 +37,8 @@ class Workers:
     @staticmethod
     def of(jobs: int | None, cached: bool, progress: Progress = silently) -> "Workers":
         """From the user's options."""
-        return Workers(jobs or usable_cores(), user_cache() if cached else None, progress)
+        cache = user_cache() if cached and versions_hold() else None
+        return Workers(jobs or usable_cores(), cache, progress)
 
     def recall(self, key: Key) -> Any:
         """What `remember` was given under this key, or None."""
@@ -45,7 +46,7 @@ class Workers:
 
     def remember(self, key: Key, value: object) -> None:
         if self.cache:
-            self.cache.put(digest(key), value)
+            _store(self.cache, digest(key), value)
 
     def run(self, tasks: Sequence[Task]) -> list[Any]:
         """The results in order. Raises the exception of the first task that has one."""
@@ -67,7 +68,7 @@ class Workers:
             else:
                 pending[number] = partial(_given, stored)
         with ExitStack() as stack:
-            if min(self.jobs, len(calls)) > 1:
+            if min(self.jobs, len(calls)) > 1 and may_have_children():
                 order = sorted(calls, key=lambda number: -tasks[number].effort)
                 running = in_processes([calls[number] for number in order], self.jobs)
                 calls = dict(zip(order, stack.enter_context(running), strict=True))
@@ -83,8 +84,13 @@ INLINE = Workers()  # in this process, afresh, and without a word
 
 def _run_and_store(task: Task, cache: Cache, key: str) -> object:
     result = task.function(*task.arguments)
-    cache.put(key, result)
+    _store(cache, key, result)
     return result
+
+
+def _store(cache: Cache, key: str, value: object) -> None:
+    if versions_hold():
+        cache.put(key, value)
 
 
 def _given(result: object) -> object:

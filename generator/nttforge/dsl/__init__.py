@@ -21,7 +21,7 @@ def _call_site() -> tuple[str, int]:
 class Written:
     """Remembers its file and line, for error messages. So does a copy made with `replace`."""
 
-    _site: tuple[str, int] = field(
+    site: tuple[str, int] = field(
         default_factory=_call_site, kw_only=True, repr=False, compare=False
     )
 

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from nttcheck.errors import BadInput, Location, did_you_mean
 from nttforge.dsl import Written
@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 def where(node: Written, argument: str | None = None) -> Location:
     """The line of the keyword argument, or else of the call."""
-    file, line = node._site
+    file, line = node.site
     try:
         tree = ast.parse(Path(file).read_bytes())
     except (OSError, SyntaxError, ValueError):
@@ -41,7 +41,8 @@ def of_type(node: Written, argument: str, value: object, kind: type[T], example:
     if not isinstance(value, kind) or (isinstance(value, bool) and kind is not bool):
         message = f"{argument} cannot be {shown(value)}"
         raise error(node, argument, message, f"write it like {argument}={example}.")
-    return value
+    # A subclass that the schedule defines, such as an IntEnum, is unknown to other processes.
+    return cast(T, int(value)) if kind is int and isinstance(value, int) else value
 
 
 def number(node: Written, argument: str, value: object, low: int, high: int) -> int:
@@ -60,7 +61,7 @@ def choice(node: Written, argument: str, value: object, choices: Collection[str]
     if not isinstance(value, str) or value not in choices:
         message = f"unknown {argument} {shown(value)}".replace("'", '"')
         raise error(node, argument, message, did_you_mean(str(value), choices))
-    return value
+    return next(known for known in choices if known == value)
 
 
 def optional_choice(node: Written, argument: str, choices: Collection[str]) -> str | None:

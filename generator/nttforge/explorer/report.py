@@ -15,12 +15,28 @@ from nttforge.dsl.source import schedule_source
 from nttforge.explorer.frontier import Limits, Point
 from nttforge.explorer.plot import Mark, Series, render
 from nttforge.explorer.search import Exploration, Explorer
-from nttforge.output.folder import Output, is_plain_file, read_report, refuse_export_in
+from nttforge.output.folder import (
+    Output,
+    check,
+    is_plain_file,
+    read_report,
+    refuse_export_in,
+    write,
+)
 from nttforge.resolve.loader import Source
 from nttforge.resolve.schedule import resolve
 
 JSON, CSV, PAGE = "frontier.json", "frontier.csv", "frontier.html"
 Report = dict[str, Any]
+
+
+def explore_folder(
+    source: Source, limits: Limits, folder: Path, workers: Workers
+) -> tuple[Report, list[Path]]:
+    """Writes it. Gives its report, and the earlier files that were removed."""
+    check(destination := output(folder, source))  # before the long part
+    files = explore_schedule(source, limits, workers)
+    return json.loads(files[JSON]), write([(destination, files)])
 
 
 def explore_schedule(source: Source, limits: Limits, workers: Workers) -> dict[str, str]:

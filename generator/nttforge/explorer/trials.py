@@ -6,7 +6,7 @@ from typing import Any
 
 from nttcheck.errors import CheckFailed, MissingTool, UserError
 from nttforge.driver.artifact import Artifact, artifact_of, routine_for
-from nttforge.driver.check_tasks import measure_kernel, proof_task
+from nttforge.driver.check_tasks import measurement, proof_task
 from nttforge.driver.flash import fits_flash
 from nttforge.driver.keys import generator_version, tools_version
 from nttforge.driver.link import assembled
@@ -81,7 +81,7 @@ def _generate_and_measure(request: Request, symbols: Sequence[str]) -> Record:
     if clashes or not fits_flash([artifact], request.platform.target):
         return {"refused": True}
     with assembled(trial_unit(request, artifact)) as built:
-        record: Record = measure_kernel(built.image, built.contract, request.contract.symbol)
+        record: Record = measurement(built.image, built.contract, request.contract.symbol)
     record["artifact"] = artifact.to_json()
     if isinstance(routine, PlannedRoutine):
         chosen = routine.chosen

@@ -4,16 +4,26 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
+from pathlib import Path
 
 from nttcheck.errors import BadInput, CheckFailed, did_you_mean
 from nttcheck.spec.cores import CORES, MULTIPLIER_BASES
 from nttforge.driver.keys import generator_version, tools_version
 from nttforge.driver.workers import INLINE, Task, Workers
-from nttforge.exports.bundle import EXCHANGE, HOOKS, HOST, Bundle, Options, merge
+from nttforge.exports.bundle import EXCHANGE, HOOKS, HOST, Bundle, Options, merge, of_checked
 from nttforge.exports.registry import EXPORTS, known_names
 from nttforge.known_answers import OUR_FAULT
-from nttforge.output.folder import REPORT
+from nttforge.output.folder import REPORT, check, export_output, write
 from nttforge.resources import render_template
+
+
+def export_folder(
+    names: Sequence[str], options: Options, folder: Path, workers: Workers = INLINE
+) -> tuple[Bundle, list[Path]]:
+    """Writes it. Gives also the earlier files that were removed."""
+    check(destination := export_output(folder, known_names(names)))  # before the long part
+    bundle = assemble(names, options, workers)
+    return bundle, write([(destination, bundle.files)])
 
 
 def assemble(names: Sequence[str], options: Options, workers: Workers = INLINE) -> Bundle:
@@ -34,24 +44,26 @@ def assemble(names: Sequence[str], options: Options, workers: Workers = INLINE) 
         raise BadInput("--harden needs generated kernels", fix="give a Cortex-M as --target.")
     options = replace(options, command=" ".join([*command, "-o THIS_FOLDER"]))
     key = ("export", generator_version(), tools_version(), names, options)
-    if stored := workers.recall(key):
-        return _confirmed(Bundle.from_json(stored), workers)
+    if (stored := workers.recall(key)) and _is_proved(bundle := Bundle.from_json(stored), workers):
+        return bundle
     bundle = _afresh(names, options, workers)
     workers.remember(key, bundle.to_json())
     return bundle
 
 
-def _confirmed(bundle: Bundle, workers: Workers) -> Bundle:
-    """Its assembly is linked again, since only an image finds its verdicts."""
-    if bundle.checked:
+def _is_proved(stored: Bundle, workers: Workers) -> bool:
+    """Links its assembly again, since only an image finds its verdicts."""
+    proved = Bundle({})
+    if stored.checked:
         from nttforge.driver.check import check_drafts, require_proof
         from nttforge.driver.link import linked
 
-        check_drafts(bundle.checked, workers, "emulator")
-        for premise in bundle.premises:
+        proved = merge(map(of_checked, check_drafts(stored.checked, workers, "emulator")))
+        for premise in stored.premises:
             with linked(premise) as built:
                 require_proof(built, workers)
-    return bundle
+    shipped = {name: text for name, text in stored.files.items() if name.endswith((".S", ".toml"))}
+    return (shipped, stored.kernels) == (proved.files, proved.kernels)
 
 
 def _afresh(names: Sequence[str], options: Options, workers: Workers) -> Bundle:

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from nttcheck.errors import BadInput
 from nttcheck.spec.cores import CORES, Target, multiplier_base
 from nttforge.driver.draft import Draft
 from nttforge.driver.verdicts import describe_verdicts
 from nttforge.resources import c_schemes
+
+if TYPE_CHECKING:
+    from nttforge.driver.check import Checked
 
 HOST = "host"
 EXCHANGE, HOOKS = "known exchange", "known answers"  # how an export is tested as a whole
@@ -88,6 +91,22 @@ def merge(bundles: Iterable[Bundle]) -> Bundle:
     return Bundle(
         dict(sorted(texts.items())), dict(sorted(kernels.items())), tuple(manual), checked, premises
     )
+
+
+def of_checked(checked: "Checked", header: bool = False) -> Bundle:
+    """A unit's assembly and contract, with its figures and verdicts."""
+    draft = checked.draft
+    files = {
+        f"{draft.name}.S": draft.files[f"{draft.name}.S"],
+        f"{draft.name}.toml": draft.files["contract.toml"],
+    }
+    if header:
+        files[f"{draft.name}.h"] = draft.files[f"{draft.name}.h"]
+    kernels = {
+        symbol: {**figures, **checked.verdicts[symbol]}
+        for symbol, figures in checked.measured.figures.items()
+    }
+    return Bundle(files, kernels, checked=(draft,))
 
 
 def c_sources(folder: str, *names: str) -> Bundle:

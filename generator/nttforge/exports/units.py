@@ -10,7 +10,7 @@ from nttforge.driver.emit import draft_of
 from nttforge.driver.unit import Unit, UnitRequest
 from nttforge.driver.workers import Workers
 from nttforge.dsl import Schedule
-from nttforge.exports.bundle import Bundle, Options, merge
+from nttforge.exports.bundle import Bundle, Options, merge, of_checked
 from nttforge.kernels.catalogue import group_requests
 from nttforge.resolve.schedule import resolve
 
@@ -35,19 +35,5 @@ def proved_bundle(units: Sequence[Unit], workers: Workers, headers: bool = False
 
     Raises CheckFailed unless that very text is proved, and passes its tests in the emulator.
     """
-    bundles = []
-    for checked in check_drafts([draft_of(unit) for unit in units], workers, "emulator"):
-        draft = checked.draft
-        assembly, header = f"{draft.name}.S", f"{draft.name}.h"
-        files = {
-            assembly: draft.files[assembly],
-            f"{draft.name}.toml": draft.files["contract.toml"],
-        }
-        if headers:
-            files[header] = draft.files[header]
-        kernels = {
-            symbol: {**figures, **checked.verdicts[symbol]}
-            for symbol, figures in checked.measured.figures.items()
-        }
-        bundles.append(Bundle(files, kernels, checked=(draft,)))
-    return merge(bundles)
+    drafts = [draft_of(unit) for unit in units]
+    return merge(of_checked(each, headers) for each in check_drafts(drafts, workers, "emulator"))

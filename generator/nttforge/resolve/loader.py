@@ -2,6 +2,7 @@
 
 import re
 import sys
+import threading
 import traceback
 from contextlib import redirect_stdout
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from nttcheck.errors import BadInput, Location, did_you_mean, nearest
 from nttforge.dsl import Schedule, arguments_of, public_classes
 from nttforge.dsl.arguments import is_identifier, shown
 from nttforge.resolve.siblings import Siblings, importable
+
+_ONE_AT_A_TIME = threading.RLock()  # running a schedule changes sys.path and sys.stdout
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ def load_schedule(file_or_name: str, name: str | None = None) -> Source:
     namespace: dict[str, object] = {"__name__": "schedule", "__file__": str(path)}
     text = path.read_bytes()
     # What it prints must not end up inside a JSON report.
-    with importable(path) as siblings, redirect_stdout(sys.stderr):
+    with _ONE_AT_A_TIME, importable(path) as siblings, redirect_stdout(sys.stderr):
         try:
             exec(compile(text, str(path), "exec"), namespace)
         except SyntaxError as fault:
