@@ -57,7 +57,7 @@ def build_image(
                 objects.append(path)
                 continue
             objects.append(folder / f"{number}.o")
-            source = _without_mark(path, folder / f"{number}{path.suffix}")
+            source = _without_bom(path, folder / f"{number}{path.suffix}")
             copies[str(source)] = str(path)
             compile_file(source, objects[-1], target, [f"-I{path.parent}", *flags], compiler, path)
         roots = [f"-Wl,-u,{symbol}" for symbol in (*keep, *wanted)]
@@ -67,9 +67,12 @@ def build_image(
 
 
 def _link_image(objects: Sequence[Path], output: Path, target: Target, flags: list[str]) -> bytes:
-    """Link by way of one relocatable object, which is returned; relocatable.py says why."""
+    """Link by way of one relocatable object, which is returned; relocatable.py says why.
+
+    The first link only finds the libraries that are needed, and errors that name the user's files.
+    """
     script = render(target.core.toolchain.linker_script, memory=target.core.memory)
-    libraries = link(objects, script, output, target, flags)  # its errors name the user's files
+    libraries = link(objects, script, output, target, flags)
     combined = output.with_suffix(".o")
     keep_apart = ["-r", "-Wl,--unique", *(flag for flag in flags if flag != "-Wl,--gc-sections")]
     link([*objects, *libraries], render("combine.ld.j2"), combined, target, keep_apart)
@@ -172,7 +175,7 @@ def _checked(path: Path) -> Path:
     return path.absolute()  # so that no name can be taken for an option
 
 
-def _without_mark(path: Path, copy: Path) -> Path:
+def _without_bom(path: Path, copy: Path) -> Path:
     """The assembler trips over a byte-order mark, so such a file is built from a clean copy."""
     data = path.read_bytes()
     if not data.startswith(codecs.BOM_UTF8):

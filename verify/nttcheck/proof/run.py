@@ -84,28 +84,16 @@ def instruction_limit(kernel: Kernel) -> int:
 def execute(image: Image, contract: Contract, kernel: Kernel, aliasing: Aliasing = ()) -> Run:
     core = contract.target.core
     front_end: FrontEnd = core.load_family().front_end
-    hardened = kernel.returns == "status" or kernel.randomness is not None
-    graph = SharingGraph() if hardened else Graph()
-    words = (ChoosingWords if hardened else Words)(graph, core.memory.word_bits)
+    if kernel.returns == "status" or kernel.randomness is not None:
+        words: Words = ChoosingWords(SharingGraph(), core.memory.word_bits)
+        memory_type: type[Memory] = ForkingMemory
+    else:
+        words, memory_type = Words(Graph(), core.memory.word_bits), Memory
+    graph = words.graph
     graph.site = image.symbol(kernel.symbol, kernel.where).address
     try:
-        memory = (ForkingMemory if hardened else Memory)(
-            words, image, contract.target, kernel, aliasing, front_end.stack_align
-        )
-        entry, limit = _entry(memory, kernel, front_end), instruction_limit(kernel)
-        if isinstance(memory, ForkingMemory) and isinstance(words, ChoosingWords):
-            count, zeros = _call_hardened(memory, words, contract, kernel, entry, limit)
-        else:
-            count, zeros = front_end.machine(memory, contract.reserved).call(entry, limit), {}
-        if count is None:
-            raise Refusal(
-                f"it does not return within {limit:,} instructions",
-                why=[
-                    f"The limit is {BASE_INSTRUCTIONS:,}, and {INSTRUCTIONS_PER_ELEMENT} more "
-                    "for each element of a buffer."
-                ],
-                fix="check the condition that ends this loop.",
-            )
+        memory = memory_type(words, image, contract.target, kernel, aliasing, front_end.stack_align)
+        count, zeros = _call(memory, contract, kernel, front_end)
         outputs = {
             buffer.name: memory.values(buffer, buffer.ensures.dtype.signed)
             for buffer in kernel.buffers
@@ -120,6 +108,27 @@ def execute(image: Image, contract: Contract, kernel: Kernel, aliasing: Aliasing
     tables = (f"{name} is writable, and must never change" for name in writable)
     assumed = (*tables, *memory.assumptions)
     return Run(kernel, aliasing, graph, outputs, stores, count, memory.stack_bytes, assumed, zeros)
+
+
+def _call(
+    memory: Memory, contract: Contract, kernel: Kernel, front_end: FrontEnd
+) -> tuple[int, dict[Term, int]]:
+    """The number of instructions that ran, and `Run.zeros`."""
+    entry, limit = _entry(memory, kernel, front_end), instruction_limit(kernel)
+    if isinstance(memory, ForkingMemory) and isinstance(memory.words, ChoosingWords):
+        count, zeros = _call_hardened(memory, memory.words, contract, kernel, entry, limit)
+    else:
+        count, zeros = front_end.machine(memory, contract.reserved).call(entry, limit), {}
+    if count is None:
+        raise Refusal(
+            f"it does not return within {limit:,} instructions",
+            why=[
+                f"The limit is {BASE_INSTRUCTIONS:,}, and {INSTRUCTIONS_PER_ELEMENT} more "
+                "for each element of a buffer."
+            ],
+            fix="check the condition that ends this loop.",
+        )
+    return count, zeros
 
 
 def _entry(memory: Memory, kernel: Kernel, front_end: FrontEnd) -> int:

@@ -98,7 +98,7 @@ def _counterexample(piece: Slice, low: int, high: int) -> str:
     for r, row in enumerate(piece.rows):
         terms = [(i, column[r]) for i, (column, _, _) in enumerate(piece.variables) if column[r]]
         terms += [(first + i, c) for i, c in row.floors]
-        if row.shift:
+        if row.shift:  # the argument less 2^shift times its floor is a remainder
             total = _total([*terms, (first + r, -1 << row.shift)])
             last = (1 << row.shift) - 1 - row.constant
             facts.append(f"(<= {_number(-row.constant)} {total} {_number(last)})")
