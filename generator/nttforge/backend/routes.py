@@ -1,6 +1,6 @@
 """Where a pointer should stand for each of its accesses, so that it moves as little as it can."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -30,15 +30,18 @@ class Stop(NamedTuple):
 
 
 class Route(NamedTuple):
+    """A last stop, and the route up to it."""
+
     cost: int  # in tenths of a cycle
-    last: Stop | None = None
-    before: "Route | None" = None
+    position: int = 0
+    stepping: bool = False
+    before: "Route | None" = None  # None if there is no stop yet
 
     @property
     def stops(self) -> list[Stop]:
         found, route = [], self
-        while route.last and route.before:
-            found.append(route.last)
+        while route.before:
+            found.append(Stop(route.position, route.stepping))
             route = route.before
         return found[::-1]
 
@@ -80,25 +83,26 @@ class Router:
 
     def extended(self, routes: dict[int, Route], visit: Visit) -> dict[int, Route]:
         """The best few routes after one more visit, by where each leaves the pointer."""
-        best: dict[int, Route] = {}
-        for origin, route in routes.items():
-            for end, cost, stop in self.ways(origin, route, visit):
-                if end not in best or cost < best[end].cost:
-                    best[end] = Route(cost, stop, route)
-        return dict(sorted(best.items(), key=lambda entry: entry[1].cost)[:_ROUTES_KEPT])
-
-    def ways(self, origin: int, route: Route, visit: Visit) -> Iterator[tuple[int, int, Stop]]:
-        """Each way to make the visit: where the pointer ends up, the total cost, and the stop."""
         lowest, highest, offset, moves_by, may_step, follows_like = visit
-        for position in dict.fromkeys((origin, self.windows[offset], offset, lowest)):
-            if not lowest <= position <= highest or (offset - position) % (may_step or 1):
-                continue
-            cost = route.cost + self.move_cost(origin, position)
-            yield position + moves_by, cost, Stop(position, stepping=False)
-            if may_step and position == offset:
-                if follows_like and position == origin and route.last and route.last.stepping:
-                    cost += self.machine.timing.merged_access_tenths
-                yield position + may_step, cost, Stop(position, stepping=True)
+
+        def reaches(position: int) -> bool:
+            return lowest <= position <= highest and (offset - position) % (may_step or 1) == 0
+
+        usual = [p for p in dict.fromkeys((self.windows[offset], offset, lowest)) if reaches(p)]
+        best: dict[int, tuple[int, int, bool, Route]] = {}  # the fields of a Route
+        for origin, route in routes.items():
+            for position in (origin, *usual) if reaches(origin) else usual:
+                end, cost = position + moves_by, route.cost + self.move_cost(origin, position)
+                if end not in best or cost < best[end][0]:
+                    best[end] = cost, position, False, route
+                if may_step and position == offset:
+                    end = position + may_step
+                    if follows_like and position == origin and route.stepping:
+                        cost += self.machine.timing.merged_access_tenths
+                    if end not in best or cost < best[end][0]:
+                        best[end] = cost, position, True, route
+        kept = sorted(best, key=lambda end: best[end][0])[:_ROUTES_KEPT]
+        return {end: Route._make(best[end]) for end in kept}
 
     def move_cost(self, origin: int, to: int) -> int:
         if origin == to:

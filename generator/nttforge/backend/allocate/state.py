@@ -109,12 +109,13 @@ class RegisterFile:
 
     def forget(self, item: Item) -> None:
         if places := self.places.get(item):
-            self.places[item] = kept = list[Place]()
+            kept = []
             for place in places:
                 if place in self.locked:
                     kept.append(place)
                 else:
                     del self.holder[place]
+            self.places[item] = kept
 
     def work_register(self, item: Item) -> str | None:
         for place in self.places.get(item, ()):
