@@ -1,5 +1,6 @@
 """What a file tells the linker: landing pads under branch protection, and the stack's note."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -15,6 +16,7 @@ from nttcheck.spec.evaluation import evaluate
 from nttforge import Ntt, Pointwise, Target
 from nttforge.driver.emit import render
 from nttforge.driver.pipeline import generate
+from nttforge.targets import machine_for
 
 BTI = bytes.fromhex("aff30f80")
 GCC, CLANG = ("arm-none-eabi-gcc",), ("clang", "--target=arm-none-eabi")
@@ -67,3 +69,12 @@ def test_gnu_ld_is_quiet_about_the_stack_of_one_compilers_objects(tmp_path, comp
     result = run_tool(["arm-none-eabi-ld", *objects, "-o", tmp_path / "x.elf"])
     assert result.returncode == 0
     assert "stack" not in result.stderr.replace(str(tmp_path), "")
+
+
+@pytest.mark.parametrize(("cpu", "runs"), [("cortex-m0", False), ("cortex-m23", True)])
+def test_the_guard_follows_from_the_features_of_a_core(tmp_path, cpu, runs):
+    m0 = CORES["cortex-m0"]
+    machine = machine_for(Chip(replace(m0, features=(*m0.features, "baseline"))))
+    (tmp_path / "x.S").write_text(f"#if !({machine.guard})\n#error\n#endif\n")
+    result = run_tool([*GCC, "-mthumb", f"-mcpu={cpu}", "-E", tmp_path / "x.S"])
+    assert (result.returncode == 0) == runs

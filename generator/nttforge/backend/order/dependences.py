@@ -31,13 +31,13 @@ class Room(NamedTuple):
 Ordering = Callable[[Dag, Machine, Room], list[Node]]
 
 
-def dependences(nodes: Sequence[Node], machine: Machine | None) -> Dag:
+def dependences(nodes: Sequence[Node], machine: Machine) -> Dag:
     """Needs SSA form. Nothing may pass a loop, and anything may pass a remark."""
     needs: list[set[int]] = [set() for _ in nodes]
     kinds = (
         _on_values(nodes),
         _on_memory(nodes),
-        _on_state(nodes, machine) if machine else iter(()),
+        _on_state(nodes, machine),
         _on_loops(nodes),
     )
     for edges in kinds:

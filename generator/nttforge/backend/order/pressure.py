@@ -28,9 +28,7 @@ def peak_pressure(ops: Sequence[Op]) -> int:
     return peak
 
 
-def in_order_of(
-    ops: Sequence[Op], wanted: Sequence[Value], machine: Machine | None = None
-) -> list[Op]:
+def in_order_of(ops: Sequence[Op], wanted: Sequence[Value], machine: Machine) -> list[Op]:
     """Compute the `wanted` values one by one, and store each result as soon as it is there."""
     maker = {result: index for index, op in enumerate(ops) for result in op.results}
     needs = dependences(ops, machine).needs
