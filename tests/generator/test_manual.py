@@ -37,3 +37,12 @@ def test_the_readmes_schedule_is_valid(tmp_path):
     (tmp_path / "mine.py").write_text(blocks("README.md", "python")[0])
     resolved = resolve(load_schedule(str(tmp_path / "mine.py")).schedule, "mine")
     assert resolved.chain == ("mine_ntt", "mine_pointwise", "mine_invntt")
+
+
+def test_the_architectures_butterfly_is_what_explain_prints(tmp_path):
+    (schedule,) = blocks("docs/architecture.md", "python")
+    (tmp_path / "tiny.py").write_text(f"from nttforge import *\n{schedule}")
+    forms = [f"--show={form}" for form in ("graph", "plan", "lowered", "allocated")]
+    printed = nttforge("explain", "tiny.py", *forms, cwd=tmp_path).stdout
+    excerpts = blocks("docs/architecture.md", "text")
+    assert len(excerpts) == len(forms) and [x for x in excerpts if x not in printed] == []

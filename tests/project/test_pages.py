@@ -9,7 +9,6 @@ from tools.benchmarks.__main__ import MARKED, find_sections
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SOURCES = ("generator", "verify", "templates", "schedules", "c", "firmware", "tools", "examples")
-UNWRITTEN = ("docs/extending.md",)
 TEXT_SUFFIXES = {".py", ".j2", ".c", ".h", ".S", ".toml"}
 
 
@@ -24,8 +23,6 @@ def anchors(page):
 
 
 def resolves(page, link):
-    if link in UNWRITTEN:
-        return True
     path, _, anchor = link.partition("#")
     target = page.parent / path if path else page
     return target.exists() and (not anchor or anchor in anchors(target))
