@@ -14,7 +14,7 @@ from matrix import ROOT
 
 from nttcheck.errors import BadInput
 from nttcheck.proof import prove
-from nttcheck.spec.claims import Sum
+from nttcheck.spec.claims import InnerProduct, Multiple, Sum
 from nttcheck.spec.contract import Kernel, Ring
 from nttcheck.spec.evaluation import evaluate, matrix, monomials
 from nttcheck.spec.maps import MAPS
@@ -87,6 +87,9 @@ def test_the_provers_forms_agree_with_evaluation(shape, computes, extra, conditi
         ("identity", {}, 'unknown computes "identity"'),
         ("reduce", {"factor": 3}, "reduce has no parameter factor"),
         ("scale", {}, "scale needs the parameter factor"),
+        ("pointwise", {"terms": 0}, "terms cannot be 0"),
+        ("pointwise", {"terms": True}, "terms cannot be True"),
+        ("pointwise", {"accumulate": 2}, "accumulate cannot be 2"),
     ],
 )
 def test_a_kernel_made_in_python_is_refused_like_one_that_is_read(computes, parameters, words):
@@ -137,3 +140,8 @@ def test_reading_a_contract_and_checking_a_chain_load_no_heavy_library():
     )
     command = [sys.executable, "-c", script, EXAMPLE / "contract.toml"]
     assert subprocess.check_output(command, text=True).split() == []
+
+
+def test_a_sum_whose_terms_disagree_on_a_buffers_length_is_refused():
+    with pytest.raises(ValueError, match="disagree"):
+        _ = Sum((InnerProduct("a", "b", 3), Multiple("a"))).reads

@@ -100,7 +100,7 @@ def _documentation(artifact: Artifact, platform: Platform) -> list[str]:
         rows.append(("tested", "what it computes: that is not part of the proof"))
     rows += [("schedule", artifact.method)] if artifact.method else []
     needs = [platform.machine.needs]
-    if platform.target.core.fpu_is_optional:
+    if platform.target.core.may_run_beside_an_fpu:
         needs.append("FPU registers" if platform.target.fpu else "no FPU")
     needs += [f"leaves {register} alone" for register in platform.reserved]
     rows.append(("needs", "; ".join(needs)))

@@ -209,10 +209,11 @@ class Form:
 
     def all_floors(self) -> list[Floor]:
         """Its floors and those inside them, oldest first."""
-        found = list(self.floors)
+        found, seen = list(self.floors), set(self.floors)
         for floor in found:
             for inner in floor.argument.floors:
-                if inner not in found:
+                if inner not in seen:
+                    seen.add(inner)
                     found.append(inner)
         found.sort(key=serial_of)
         return found

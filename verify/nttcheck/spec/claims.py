@@ -52,7 +52,11 @@ class Sum:
 
     @property
     def reads(self) -> Mapping[str, int]:
-        return {role: count for term in self.terms for role, count in term.reads.items()}
+        counts: dict[str, int] = {}
+        for role, count in (read for term in self.terms for read in term.reads.items()):
+            if counts.setdefault(role, count) != count:
+                raise ValueError(f"the terms disagree on how many polynomials {role} holds")
+        return counts
 
 
 @dataclass(frozen=True)

@@ -212,7 +212,7 @@ class Core:
         return "thumb2" in self.features and "variable-time-long-multiply" not in self.features
 
     @property
-    def fpu_is_optional(self) -> bool:
+    def may_run_beside_an_fpu(self) -> bool:
         """Whether its code also runs on cores with an FPU, so that it matters if it uses one."""
         return self.isa in ("thumb1", "thumb2")
 

@@ -18,6 +18,11 @@ class Parameter:
     default: int | None = None  # None: a contract must state it
     limits: tuple[int, int] | None = None  # inclusive
 
+    def allows(self, value: object) -> bool:
+        if not isinstance(value, int) or isinstance(value, bool) != (self.type is bool):
+            return False
+        return self.limits is None or self.limits[0] <= value <= self.limits[1]
+
 
 class Parameters(Mapping[str, int]):
     """Values by name. Unlike a dict it cannot change, and so it can be hashed."""
@@ -53,14 +58,15 @@ class Map:
 
     def complete(self, given: Mapping[str, int]) -> Parameters:
         """The value of every parameter, in order. Raises BadInput if `given` does not suit."""
-        defaults = {parameter.name: parameter.default for parameter in self.parameters}
         for name in given:
-            if name not in defaults:
+            if not any(parameter.name == name for parameter in self.parameters):
                 raise BadInput(f"{self.name} has no parameter {name}", fix="remove it.")
         values = {}
-        for name, default in defaults.items():
-            value = given.get(name, default)
+        for parameter in self.parameters:
+            name, value = parameter.name, given.get(parameter.name, parameter.default)
             if value is None:
                 raise BadInput(f"{self.name} needs the parameter {name}", fix="add it.")
+            if not parameter.allows(value):
+                raise BadInput(f"{name} cannot be {value!r}", fix="see docs/contracts.md.")
             values[name] = value
         return Parameters(values)

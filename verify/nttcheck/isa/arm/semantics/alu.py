@@ -11,9 +11,8 @@ from nttcheck.proof.refusal import Refusal
 from nttcheck.proof.words import Word, Words, offsets_in_one_region
 
 Reader = Callable[[], Word]
-_ROTATED_IMMEDIATE = (
-    0x0400_4000  # with either bit, an immediate is a rotated byte and gives a carry
-)
+# With either bit, an immediate is a rotated byte, and gives a carry.
+_ROTATED_IMMEDIATE = 0x0400_4000
 
 
 def shifted(state: State, word: Word, kind: str, amount: int, sets_carry: bool = False) -> Word:

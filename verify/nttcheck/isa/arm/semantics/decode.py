@@ -100,6 +100,7 @@ class _Disassembly(NamedTuple):
 
 
 # Only these read differently at each address. The others recur, and Capstone is slow to call.
+# An instruction with a label must be listed here before it is given semantics.
 _NAMES_A_LABEL = re.compile(rf"b({'|'.join(CONDITIONS)}|lx?)?|cbn?z|adr")
 
 
