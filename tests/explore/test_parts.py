@@ -48,7 +48,7 @@ def test_every_kind_of_argument_survives_being_written_back(tmp_path):
     assert reloaded(schedule, tmp_path) == schedule
 
 
-def wishes(kernel):
+def choices_of(kernel):
     schedule = Schedule(ring=RING, target="cortex-m4", kernels=[kernel])
     return resolve(schedule, "x").requests[0].choices
 
@@ -71,10 +71,10 @@ def variants(written):
 )
 def test_no_variant_changes_what_the_schedule_fixed(fixed):
     written = Ntt(name="f", input=Poly(range=(0, 5)), **fixed)
-    given = wishes(written)
+    given = choices_of(written)
     assert len(variants(written)) > 5
     for variant in variants(written):
-        found = wishes(variant)
+        found = choices_of(variant)
         assert (variant.name, variant.input, variant.output) == ("f", written.input, None)
         assert given.butterfly in (None, found.butterfly)
         assert given.barrett in (None, found.barrett)
@@ -83,7 +83,7 @@ def test_no_variant_changes_what_the_schedule_fixed(fixed):
 
 
 def test_every_open_choice_is_varied():
-    found = [wishes(variant) for variant in variants(Ntt())]
+    found = [choices_of(variant) for variant in variants(Ntt())]
     assert {choices.butterfly for choices in found} >= {"ct", "gs"}
     assert len({choices.barrett for choices in found}) > 1
     for values in zip(*(choices.passes[0] for choices in found), strict=True):

@@ -234,8 +234,8 @@ def portable(tmp_path_factory):
     (headers / "wipe_depth.h").write_text("#define NTTFORGE_WIPE_DEPTH 4\n")
     target = Target(CORES["cortex-m4"])
     protocols = ROOT / "c" / "schemes" / "protocols"
-    twins = ("noise", "noise_add", "products", "reconcile")
-    files = [ROOT / "c" / "schemes" / "portable" / f"portable_{twin}.c" for twin in twins]
+    names = ("noise", "noise_add", "products", "reconcile")
+    files = [ROOT / "c" / "schemes" / "portable" / f"portable_{name}.c" for name in names]
     files += [protocols / "bytes.c", protocols / "chacha.c"]
     return emulator_for(
         build_image(files, target, flags=[f"-I{protocols}", f"-I{headers}"]), target

@@ -12,7 +12,7 @@ from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import compile_units
 from nttforge.driver.unit import UnitRequest
 from nttforge.kernels.catalogue import group_requests
-from nttforge.known_answers.emulated import Kernels
+from nttforge.known_answers.emulated import EmulatedKernels
 from nttforge.known_answers.kernels import find_test, run_test
 
 
@@ -32,7 +32,7 @@ def test_kernels(
     platform = Platform(contract.target, Policy(), cycles_per_byte=SIZE)
     # A test with a name of its own runs once, for all its kernels.
     for kernel in {find_test(kernel).name or kernel.symbol: kernel for kernel in left}.values():
-        test, kernels = find_test(kernel), Kernels()
+        test, kernels = find_test(kernel), EmulatedKernels()
         needed = [UnitRequest(group, group_requests(group, platform)) for group in test.needs]
         for unit in compile_units(needed):
             with assembled(unit) as built:

@@ -115,14 +115,14 @@ class Checksum:
             start = code.const(0) if first else code.load(sums, 0, note="checksum")
             step = {pointer: 2 * per_turn, table: 2 * per_turn}
             with code.loop(per_block // per_turn, step, [start]) as turn:
-                total = _Sum(code, self.fold, room, turn.state[0])
+                total = _WeightedSum(code, self.fold, room, turn.state[0])
                 for offset in range(0, 2 * per_turn, 8):
                     total.add_four(pointer, table, offset, held, buffer.align)
                 turn.state = [self.fold.apply(code, total.value)]
             code.store(sums, 0, turn.state[0])
 
 
-class _Sum:
+class _WeightedSum:
     """Products, added up with a fold whenever there is no room for more."""
 
     def __init__(self, code: Builder, fold: Fold, room: int, value: Value) -> None:

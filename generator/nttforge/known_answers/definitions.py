@@ -1,7 +1,7 @@
 """What the opaque kernels must compute: by hashlib, RFC 8439, or their definitions in integers.
 
 Nothing here comes from the code that generates them. Each function runs one kernel, and gives
-what came back beside what is known to be right. opaque_tests.py does the comparing.
+what came back beside what is known to be right. kernels.py does the comparing.
 """
 
 import hashlib
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from nttcheck.spec.contract import Kernel
 from nttcheck.spec.evaluation import Vector
-from nttforge.known_answers.emulated import RESULT, Kernels
+from nttforge.known_answers.emulated import RESULT, EmulatedKernels
 
 Q = 12289
 PRODUCT_FACTOR = -(2**32) % Q  # undoes the scale that the generated unpack_mul leaves
@@ -39,7 +39,7 @@ class Answer(NamedTuple):
 Answers = Iterator[Answer]
 
 
-def keccak_sponge(kernels: Kernels, _kernel: Kernel, random: Generator) -> Answers:
+def keccak_sponge(kernels: EmulatedKernels, _kernel: Kernel, random: Generator) -> Answers:
     """The state's layout is their own, so absorb, permute and extract answer together."""
     for rate, shake in _SHAKES.items():
         for size in (0, 400):
@@ -57,7 +57,7 @@ def keccak_sponge(kernels: Kernels, _kernel: Kernel, random: Generator) -> Answe
             yield Answer(f"SHAKE of {size} bytes", _vector(output), _vector(known))
 
 
-def keccak_lanes(kernels: Kernels, _kernel: Kernel, random: Generator) -> Answers:
+def keccak_lanes(kernels: EmulatedKernels, _kernel: Kernel, random: Generator) -> Answers:
     """The lanes beyond the rate show in the next block."""
     message, output = random.bytes(100), b""
     lanes = np.pad(_padded(message, 168), (0, 32)).view("<u4").astype(np.int64)
@@ -70,7 +70,7 @@ def keccak_lanes(kernels: Kernels, _kernel: Kernel, random: Generator) -> Answer
     yield Answer("SHAKE through the lanes", _vector(output), _vector(known))
 
 
-def chacha_noise(kernels: Kernels, kernel: Kernel, random: Generator) -> Answers:
+def chacha_noise(kernels: EmulatedKernels, kernel: Kernel, random: Generator) -> Answers:
     """Either sampler: the one that adds is the one that reads `a`."""
     weights = np.array([byte.bit_count() for byte in _ZERO_KEY_STREAM]).reshape(-1, 4)
     given = _drawn(kernel, random) | {"seed": np.zeros(40, np.int64)}
@@ -80,7 +80,7 @@ def chacha_noise(kernels: Kernels, kernel: Kernel, random: Generator) -> Answers
         yield Answer("a", kernels.run(kernel.symbol, 0, **_drawn(kernel, random))["a"])
 
 
-def mul_add_pack(kernels: Kernels, kernel: Kernel, random: Generator) -> Answers:
+def mul_add_pack(kernels: EmulatedKernels, kernel: Kernel, random: Generator) -> Answers:
     for trial in range(_TRIALS):
         a, s, e = _drawn(kernel, random).values()
         if trial % 2:  # 0 and q - 1 are where an estimate of the quotient would slip
@@ -89,7 +89,7 @@ def mul_add_pack(kernels: Kernels, kernel: Kernel, random: Generator) -> Answers
         yield Answer("packed", after["packed"], _packed((a * s + e) % Q, 14))
 
 
-def unpack_mul(kernels: Kernels, kernel: Kernel, random: Generator) -> Answers:
+def unpack_mul(kernels: EmulatedKernels, kernel: Kernel, random: Generator) -> Answers:
     factor = 1 if kernels.portable else PRODUCT_FACTOR
     for trial in range(_TRIALS):
         s = _drawn(kernel, random)["s"]
@@ -101,7 +101,7 @@ def unpack_mul(kernels: Kernels, kernel: Kernel, random: Generator) -> Answers:
         yield Answer("r mod q, without its scale", after["r"] * factor % Q, fields * s % Q)
 
 
-def help_rec(kernels: Kernels, kernel: Kernel, random: Generator) -> Answers:
+def help_rec(kernels: EmulatedKernels, kernel: Kernel, random: Generator) -> Answers:
     for case in _near(2 * Q, lambda c: _help_rec(c[:4], c[8])[1], kernel, random):
         v, dither = case[:4], case[8]
         hints = _help_rec(v, dither)[0]
@@ -110,20 +110,20 @@ def help_rec(kernels: Kernels, kernel: Kernel, random: Generator) -> Answers:
         yield Answer("bits", after["bits"], _packed(_rec_distance(v, hints) < 8 * Q, 1))
 
 
-def rec(kernels: Kernels, kernel: Kernel, random: Generator) -> Answers:
+def rec(kernels: EmulatedKernels, kernel: Kernel, random: Generator) -> Answers:
     for case in _near(8 * Q, lambda c: _rec_distance(c[:4], c[4:8]), kernel, random):
         v, hints = case[:4], case[4:8]
         after = kernels.run(kernel.symbol, hints=_packed(hints, 2), v=v.ravel())
         yield Answer("bits", after["bits"], _packed(_rec_distance(v, hints) < 8 * Q, 1))
 
 
-def seal(kernels: Kernels, kernel: Kernel, random: Generator) -> Answers:
+def seal(kernels: EmulatedKernels, kernel: Kernel, random: Generator) -> Answers:
     for _ in range(3):
         a = _drawn(kernel, random)["a"]
         yield Answer("tag", kernels.run(kernel.symbol, a=a)["tag"], _tag(kernel, a))
 
 
-def verify(kernels: Kernels, kernel: Kernel, random: Generator) -> Answers:
+def verify(kernels: EmulatedKernels, kernel: Kernel, random: Generator) -> Answers:
     """An intact polynomial, then one flipped bit in it, and in each word of its tag."""
     for damaged, index in ((None, 0), ("a", 0), ("a", -1), ("tag", 0), ("tag", 1)):
         a = _drawn(kernel, random)["a"]
@@ -161,7 +161,7 @@ def _packed(fields: NDArray[np.int64 | np.bool_], width: int) -> Vector:
     return np.packbits(bits, bitorder="little").astype(np.int64)
 
 
-def _spectrum(kernels: Kernels, words: Vector) -> Vector:
+def _spectrum(kernels: EmulatedKernels, words: Vector) -> Vector:
     """The portable C reads a spectrum as signed, and a generated kernel may not."""
     return np.where(words > 32767, words - 3 * Q, words) if kernels.portable else words
 

@@ -1,4 +1,4 @@
-"""Generated kernels, their portable twins and whole exports, ready to run in the emulator."""
+"""Generated kernels, their portable C versions and whole exports, ready for the emulator."""
 
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -37,14 +37,12 @@ def emulate(
 
 
 @dataclass
-class Kernels:
+class EmulatedKernels:
     """Kernels by symbol, from one image or several."""
 
     contracts: dict[str, Kernel] = field(default_factory=dict)
     emulators: dict[str, Emulator] = field(default_factory=dict)
-    portable: bool = (
-        False  # they are c/schemes/portable's, called as the generated ones' contracts say
-    )
+    portable: bool = False  # from c/schemes/portable, but called by the generated ones' contracts
 
     def add(self, image: Image, contract: Contract) -> None:
         self.contracts |= contract.kernels

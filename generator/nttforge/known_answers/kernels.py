@@ -1,4 +1,4 @@
-"""Tests what the opaque kernels compute, which their proofs leave out."""
+"""Which test each opaque kernel gets, and the comparison of its answers."""
 
 from collections.abc import Callable
 from fnmatch import fnmatchcase
@@ -12,19 +12,16 @@ from nttcheck.errors import CheckFailed
 from nttcheck.spec.contract import Kernel
 from nttcheck.spec.cores import Target
 from nttcheck.spec.evaluation import Vector
-from nttforge.known_answers import OUR_FAULT
-from nttforge.known_answers import definitions as known_answers
-from nttforge.known_answers.emulated import Kernels, emulate
+from nttforge.known_answers import OUR_FAULT, definitions
+from nttforge.known_answers.emulated import EmulatedKernels, emulate
 from nttforge.resources import c_schemes
 
 KNOWN_ANSWERS, PORTABLE_C = "known answers", "portable C"
 
 
 class OpaqueTest(NamedTuple):
-    answers: Callable[[Kernels, Kernel, np.random.Generator], known_answers.Answers]
-    portable: bool = (
-        True  # c/schemes/portable has the same function, and must give the same answers
-    )
+    answers: Callable[[EmulatedKernels, Kernel, np.random.Generator], definitions.Answers]
+    portable: bool = True  # c/schemes/portable has the same function, and must agree
     needs: tuple[str, ...] = ()  # groups of symmetric kernels that the test also calls
     name: str = ""  # for messages, if it cannot tell which of several kernels is wrong
 
@@ -33,9 +30,9 @@ class OpaqueTest(NamedTuple):
         return [KNOWN_ANSWERS, PORTABLE_C] if self.portable else [KNOWN_ANSWERS]
 
 
-_SPONGE = OpaqueTest(known_answers.keccak_sponge, name="Keccak (permute, absorb or extract)")
+_SPONGE = OpaqueTest(definitions.keccak_sponge, name="Keccak (permute, absorb or extract)")
 _LANES = OpaqueTest(
-    known_answers.keccak_lanes,
+    definitions.keccak_lanes,
     portable=False,
     needs=("keccak",),
     name="Keccak (from_lanes or to_lanes)",
@@ -48,14 +45,14 @@ TESTS = {
     "nttforge_keccak_extract": _SPONGE,
     "nttforge_keccak_from_lanes": _LANES,
     "nttforge_keccak_to_lanes": _LANES,
-    "nttforge_chacha_noise": OpaqueTest(known_answers.chacha_noise),
-    "nttforge_chacha_noise_add": OpaqueTest(known_answers.chacha_noise),
-    "nttforge_mul_add_pack": OpaqueTest(known_answers.mul_add_pack),
-    "nttforge_unpack_mul": OpaqueTest(known_answers.unpack_mul),
-    "nttforge_help_rec": OpaqueTest(known_answers.help_rec),
-    "nttforge_rec": OpaqueTest(known_answers.rec),
-    "*_seal": OpaqueTest(known_answers.seal, portable=False),
-    "*_verify": OpaqueTest(known_answers.verify, portable=False),
+    "nttforge_chacha_noise": OpaqueTest(definitions.chacha_noise),
+    "nttforge_chacha_noise_add": OpaqueTest(definitions.chacha_noise),
+    "nttforge_mul_add_pack": OpaqueTest(definitions.mul_add_pack),
+    "nttforge_unpack_mul": OpaqueTest(definitions.unpack_mul),
+    "nttforge_help_rec": OpaqueTest(definitions.help_rec),
+    "nttforge_rec": OpaqueTest(definitions.rec),
+    "*_seal": OpaqueTest(definitions.seal, portable=False),
+    "*_verify": OpaqueTest(definitions.verify, portable=False),
 }
 
 
@@ -70,7 +67,7 @@ def find_test(kernel: Kernel) -> OpaqueTest:
     )
 
 
-def run_test(test: OpaqueTest, kernel: Kernel, kernels: Kernels) -> None:
+def run_test(test: OpaqueTest, kernel: Kernel, kernels: EmulatedKernels) -> None:
     """Raises CheckFailed at the first wrong answer."""
     name = test.name or kernel.symbol
     answers = list(test.answers(kernels, kernel, np.random.default_rng(0)))
@@ -79,10 +76,11 @@ def run_test(test: OpaqueTest, kernel: Kernel, kernels: Kernels) -> None:
             require_equal(name, what, got, known, "the known answer")
     if test.portable:
         emulator = _portable(kernels.emulators[kernel.symbol].target)
-        twins = Kernels(kernels.contracts, dict.fromkeys(kernels.contracts, emulator), True)
-        theirs = test.answers(twins, kernel, np.random.default_rng(0))
-        for answer, twin in zip(answers, theirs, strict=True):
-            require_equal(name, answer.what, answer.got, twin.got, "the portable C")
+        emulators = dict.fromkeys(kernels.contracts, emulator)
+        portable = EmulatedKernels(kernels.contracts, emulators, portable=True)
+        theirs = test.answers(portable, kernel, np.random.default_rng(0))
+        for answer, expected in zip(answers, theirs, strict=True):
+            require_equal(name, answer.what, answer.got, expected.got, "the portable C")
 
 
 def require_equal(name: str, what: str, got: Vector, expected: Vector, source: str) -> None:

@@ -32,7 +32,7 @@ def check_ram(ring: dsl.Ring, kernel: dsl.Kernel, contract: Kernel, target: Targ
 
 
 def _fit(memory: MemoryMap, buffers: Sequence[Buffer]) -> bool:
-    """As nttcheck.placement lays them out. Only flash that lies above them can be in the way."""
+    """As the checker lays them out. Only flash that lies above them can be in the way."""
     end = memory.buffers
     for buffer in buffers:
         end += -end % memory.buffer_gap + memory.buffer_gap + buffer.align + buffer.size

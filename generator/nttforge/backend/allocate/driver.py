@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from functools import partial
 
-from nttforge.backend.allocate.home_search import HomeSearch, Trial, Turn
+from nttforge.backend.allocate.home_search import AllocatedTurn, HomeSearch, HomeTrial
 from nttforge.backend.allocate.homes import (
     LoopProfile,
     LoopValue,
@@ -58,7 +58,7 @@ class _Allocator:
         self.dags: dict[Loop | None, Dag] = {}
         self.blocks: dict[tuple[Loop | None, Room], BlockUses] = {}
         self.profiles: dict[Loop, LoopProfile] = {}
-        self.trials: dict[tuple[Loop, Homes], Trial] = {}
+        self.trials: dict[tuple[Loop, Homes], HomeTrial] = {}
         self.quotas: dict[Loop, Quota] = {}
 
     def uses(
@@ -136,20 +136,20 @@ class _Allocator:
         for item in dying:
             state.forget(item)
 
-    def inner_turn(self, loop: Loop, values: list[LoopValue], state: RegisterFile) -> Turn:
+    def inner_turn(self, loop: Loop, values: list[LoopValue], state: RegisterFile) -> AllocatedTurn:
         search = HomeSearch(partial(self.trial, loop), values, state)
         if loop not in self.quotas or not search.improves(self.quotas[loop]):
             self.quotas[loop] = search.best_quota()
         return search.refined().turn
 
-    def outer_turn(self, loop: Loop, values: list[LoopValue], state: RegisterFile) -> Turn:
+    def outer_turn(self, loop: Loop, values: list[LoopValue], state: RegisterFile) -> AllocatedTurn:
         """Allocate the body once to see where the inner loops leave each value, and then again."""
         fewest_registers = list(candidate_quotas(values, self.pools))[-1][-1]
         first = assign_homes(values, fewest_registers, state)
         homes = homes_after_inner_loops(loop, values, self.body(loop, first, innermost=False))
         return self.close(loop, homes, self.body(loop, homes, innermost=False))
 
-    def trial(self, loop: Loop, homes: Homes) -> Trial:
+    def trial(self, loop: Loop, homes: Homes) -> HomeTrial:
         """A turn of an innermost loop, with what it will cost."""
         if (loop, homes) not in self.trials:
             state = self.body(loop, homes, innermost=True)
@@ -159,7 +159,7 @@ class _Allocator:
             if spills and self.machine.reassigns_spills:
                 code = reassign_spills(code, self.pools)
             cycles = estimate(code.lines, self.machine).cycles
-            self.trials[loop, homes] = Trial(turn, cycles, spills, as_left)
+            self.trials[loop, homes] = HomeTrial(turn, cycles, spills, as_left)
         return self.trials[loop, homes]
 
     def body(self, loop: Loop, homes: Homes, innermost: bool) -> RegisterFile:
@@ -175,7 +175,7 @@ class _Allocator:
         self.block(self.uses(loop, state, live_out, resident), state)
         return state
 
-    def close(self, loop: Loop, homes: Homes, state: RegisterFile) -> Turn:
+    def close(self, loop: Loop, homes: Homes, state: RegisterFile) -> AllocatedTurn:
         """End a turn. The test comes after every move that could change the flags."""
         settled = _homes_before_test(loop, homes)
         state.settle(settled)
@@ -192,7 +192,7 @@ class _Allocator:
             state.settle([(result, home)])
         branch = state.lines.pop()
         assert isinstance(branch, Instruction)
-        return Turn(homes, state.allocated(place for _, place in homes), branch)
+        return AllocatedTurn(homes, state.allocated(place for _, place in homes), branch)
 
 
 def _live_through(state: RegisterFile, dying: Sequence[Item]) -> list[Item]:

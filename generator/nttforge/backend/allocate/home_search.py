@@ -13,16 +13,16 @@ _MANY_SPILLS = 64  # in a turn; from there on, few values can be worth a registe
 _NEIGHBOURS = ((-1, 0), (0, 1), (-1, 1), (1, 0), (0, -1), (-2, 0), (0, 2))
 
 
-class Turn(NamedTuple):
-    """One turn of a loop, allocated."""
-
+class AllocatedTurn(NamedTuple):
     homes: Homes
     code: Allocated
     branch: Instruction
 
 
-class Trial(NamedTuple):
-    turn: Turn
+class HomeTrial(NamedTuple):
+    """What one choice of homes gives."""
+
+    turn: AllocatedTurn
     cycles: float
     spills: int
     as_left: Homes  # homes that would have needed fewer moves at the end of the turn
@@ -32,7 +32,10 @@ class HomeSearch:
     """`state` is the one before the loop, and `allocate` may raise OutOfRegisters."""
 
     def __init__(
-        self, allocate: Callable[[Homes], Trial], values: Sequence[LoopValue], state: RegisterFile
+        self,
+        allocate: Callable[[Homes], HomeTrial],
+        values: Sequence[LoopValue],
+        state: RegisterFile,
     ) -> None:
         self.allocate = allocate
         self.values = values
@@ -40,10 +43,10 @@ class HomeSearch:
         self.parking = sum(map(len, state.pools.park.values()))
         self.failure = OutOfRegisters("no register is left for a loop")
         self.failed: set[Homes] = set()
-        self.best: Trial | None = None
+        self.best: HomeTrial | None = None
         self.quota = Quota(0, 0)  # of the best
 
-    def attempt(self, homes: Homes) -> Trial | None:
+    def attempt(self, homes: Homes) -> HomeTrial | None:
         homes = tuple(homes)
         if homes not in self.failed:
             try:
@@ -86,7 +89,7 @@ class HomeSearch:
         near.append(Quota(work, self.parking))
         return [q for q in near if q.work >= 0 and 0 <= q.spare_parking <= self.parking]
 
-    def refined(self) -> Trial:
+    def refined(self) -> HomeTrial:
         """The best trial, after letting data that passes between turns stay where it ends up."""
         if self.best is None:
             raise self.failure

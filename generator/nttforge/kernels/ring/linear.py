@@ -74,7 +74,7 @@ class Linear(RingKind[Written]):
         return idiom.lanes
 
 
-class _Sum(Linear[dsl.TwoOperands]):
+class _AddOrSub(Linear[dsl.TwoOperands]):
     def contract(self, written: dsl.TwoOperands, defaults: Contracts) -> Kernel:
         declared = defaults.declare(written, self.computes)
         a, b = defaults.operands(written)
@@ -85,11 +85,11 @@ class _Sum(Linear[dsl.TwoOperands]):
         return "r = a - b" if self.subtracts else "r = a + b"
 
 
-class Add(_Sum):
+class Add(_AddOrSub):
     written, computes = dsl.Add, "add"
 
 
-class Sub(_Sum):
+class Sub(_AddOrSub):
     written, computes = dsl.Sub, "sub"
     subtracts = True
 

@@ -14,7 +14,7 @@ from nttforge.kernels.symmetric.keccak_layout import (
     NO_ROTATIONS,
     ROUNDS,
     STATE_BYTES,
-    Column,
+    HalfColumn,
     Rotations,
     Spot,
     origin_of,
@@ -77,19 +77,19 @@ class _Rounds:
         note = f"lane ({spot.x}, {spot.y}), {_HALVES[spot.half]} bits"
         return Word(self.code.load(state, spot.offset, note=note), self.rotations.of(spot))
 
-    def theta_terms(self, parities: Mapping[Column, Word]) -> dict[Column, Word]:
+    def theta_terms(self, parities: Mapping[HalfColumn, Word]) -> dict[HalfColumn, Word]:
         """Each term shares a parity with the next, so few more than ten words are ever live."""
         code, terms = self.code, {}
         code.remark("Theta: a term for each column, from the parities on either side")
         for step in reversed(range(10)):
-            column = Column(2 * step % 5, step % 2)
+            column = HalfColumn(2 * step % 5, step % 2)
             right = code.rotate_left(parities[column.right], 1 - column.half)
             note = f"term of column {column.x}, {_HALVES[column.half]} bits"
             terms[column] = code.bitwise("eor", parities[column.left], right, note)
         return terms
 
     def plane(
-        self, old: Value, spots: Sequence[Spot], terms: Mapping[Column, Word], round_: int
+        self, old: Value, spots: Sequence[Spot], terms: Mapping[HalfColumn, Word], round_: int
     ) -> Iterator[tuple[Spot, Word]]:
         """The new words of `spots`, whose inputs are read in that order."""
         code, (_, y, half) = self.code, spots[0]
@@ -121,33 +121,33 @@ class _Accumulating(_Rounds):
         self.planes = _planes_sharing_terms()
 
     def start(self, state: Value) -> list[Value]:
-        sums: dict[Column, Word] = {}
+        sums: dict[HalfColumn, Word] = {}
         for y, half in self.planes:
             for spot in _spots(y, half):
                 self.accumulate(sums, spot, self.read(state, spot))
-        return _values([sums[Column(x, 1)] for x in range(5)])
+        return _values([sums[HalfColumn(x, 1)] for x in range(5)])
 
     def round(self, old: Value, new: Value, odd: Sequence[Value], round_: int) -> list[Value]:
         even = [self.code.load(STACK, slot, note="parity") for slot in self.slots]
         pending = self.rotations.of_parity
         terms = self.theta_terms(
             {
-                Column(x, half): Word(item, pending.get(Column(x, half), 0))
+                HalfColumn(x, half): Word(item, pending.get(HalfColumn(x, half), 0))
                 for half, items in enumerate((even, odd))
                 for x, item in enumerate(items)
             }
         )
-        sums: dict[Column, Word] = {}
-        recent: set[Column] = set()
+        sums: dict[HalfColumn, Word] = {}
+        recent: set[HalfColumn] = set()
         for plane in self.planes:
             spots = sorted(_spots(*plane), key=lambda s: origin_of(s)[0].column not in recent)
             for spot, word in self.plane(old, spots, terms, round_):
                 self.code.store(new, spot.offset, word.item)
                 self.accumulate(sums, spot, word)
             recent = _terms_of(plane)
-        return _values([sums[Column(x, 1)] for x in range(5)])
+        return _values([sums[HalfColumn(x, 1)] for x in range(5)])
 
-    def accumulate(self, sums: dict[Column, Word], spot: Spot, word: Word) -> None:
+    def accumulate(self, sums: dict[HalfColumn, Word], spot: Spot, word: Word) -> None:
         if total := sums.get(spot.column):
             # A sum takes the pending rotation of its first operand.
             leads = word.pending == self.rotations.of_parity.get(spot.column)
@@ -185,7 +185,7 @@ class _Rereading(_Rounds):
 
     def parities(
         self, state: Value, half: int, planes: range, first: Sequence[Item]
-    ) -> dict[Column, Word]:
+    ) -> dict[HalfColumn, Word]:
         code, sums = self.code, list(first)
         spots = [spot for y in planes for spot in _spots(y, half)]
         pointer, start = self.stepping_pointer(state, spots[0])
@@ -199,7 +199,7 @@ class _Rereading(_Rounds):
                     sums.append(word)
                 else:
                     sums[spot.x] = code.op("eor", sums[spot.x], word)
-        return {Column(x, half): Word(total) for x, total in enumerate(sums)}
+        return {HalfColumn(x, half): Word(total) for x, total in enumerate(sums)}
 
     def stepping_pointer(self, state: Value, first: Spot) -> tuple[Value, int]:
         """A pointer that can step through words from `first` on, and the offset it counts from."""
@@ -212,7 +212,7 @@ def _spots(y: int, half: int) -> list[Spot]:
     return [Spot(x, y, half) for x in range(5)]
 
 
-def _terms_of(plane: Plane) -> set[Column]:
+def _terms_of(plane: Plane) -> set[HalfColumn]:
     return {origin_of(spot)[0].column for spot in _spots(*plane)}
 
 

@@ -12,21 +12,21 @@ ROUNDS = 24
 STATE_BYTES = 200
 
 
-class Column(NamedTuple):
+class HalfColumn(NamedTuple):
     """One half of a column's five lanes. Theta gives each a parity and a term."""
 
     x: int
     half: int
 
     @property
-    def left(self) -> "Column":
+    def left(self) -> "HalfColumn":
         """The column whose parity goes into this one's term without a rotation."""
-        return Column((self.x - 1) % 5, self.half)
+        return HalfColumn((self.x - 1) % 5, self.half)
 
     @property
-    def right(self) -> "Column":
+    def right(self) -> "HalfColumn":
         """The other one. Rotating a lane by a bit swaps its halves."""
-        return Column((self.x + 1) % 5, 1 - self.half)
+        return HalfColumn((self.x + 1) % 5, 1 - self.half)
 
 
 class Spot(NamedTuple):
@@ -41,11 +41,11 @@ class Spot(NamedTuple):
         return 4 * (25 * self.half + 5 * self.y + self.x)
 
     @property
-    def column(self) -> Column:
-        return Column(self.x, self.half)
+    def column(self) -> HalfColumn:
+        return HalfColumn(self.x, self.half)
 
 
-COLUMNS = tuple(Column(x, half) for half in range(2) for x in range(5))
+COLUMNS = tuple(HalfColumn(x, half) for half in range(2) for x in range(5))
 
 
 @cache
@@ -82,7 +82,7 @@ def round_constants() -> Iterator[tuple[int, int]]:
 class Rotations(NamedTuple):
     """The rotation to the right that is pending on each word, the same after every round."""
 
-    of_parity: Mapping[Column, int]
+    of_parity: Mapping[HalfColumn, int]
 
     def of(self, spot: Spot) -> int:
         """A word takes that of theta's term, which takes that of the parity on its left."""
@@ -111,12 +111,12 @@ def steady_rotations() -> Rotations:
     return Rotations(known)
 
 
-def _steps_back(column: Column) -> list[tuple[Column, int]]:
+def _steps_back(column: HalfColumn) -> list[tuple[HalfColumn, int]]:
     origins = [origin_of(Spot(column.x, y, column.half)) for y in range(5)]
     return [(origin.column.left, by) for origin, by in origins]
 
 
-def _cycles(path: dict[Column, int], end: Column) -> Iterator[dict[Column, int]]:
+def _cycles(path: dict[HalfColumn, int], end: HalfColumn) -> Iterator[dict[HalfColumn, int]]:
     for earlier, by in _steps_back(end):
         needed = (path[end] + by) % 32
         if earlier not in path:
