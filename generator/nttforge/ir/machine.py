@@ -77,6 +77,7 @@ class Instruction(NamedTuple):
     note: str = ""
     spill: bool = False  # saves a value for want of a register
     topic: Topic | None = None
+    explains_constant: bool = False  # the note says how its immediate is computed
 
     @property
     def text(self) -> str:

@@ -261,7 +261,8 @@ class RegisterFile:
     def materialise(self, constant: Const, register: str) -> None:
         *earlier, last = self.pools.machine.materialise(register, constant)
         if constant.meaning:
-            last = last._replace(note=f"{constant.name} = {constant.meaning.expression}")
+            note = f"{constant.name} = {constant.meaning.expression}"
+            last = last._replace(note=note, explains_constant=True)
         self.lines += [*earlier, last]
         self.put(constant, register)
 

@@ -46,7 +46,7 @@ def lay_out_msp430(lines: list[Line], label_prefix: str) -> list[Assembly]:
 
 def _frame_bytes(statements: list[Statement]) -> int:
     total = 0
-    for mnemonic, source, destination, _ in statements:
+    for mnemonic, source, destination, *_ in statements:
         if mnemonic == "push":
             total += 2
         elif mnemonic == "sub" and destination == "sp":
@@ -73,7 +73,8 @@ def _split(instruction: Instruction) -> list[Statement]:
     *first, last = instruction.text.split("\n")
     mark = comment(Topic.REDUCTION, "") if instruction.topic is Topic.REDUCTION else ""
     earlier = [Statement.parse(text, mark) for text in first]
-    return [*earlier, Statement.parse(last, instruction.comment)]
+    final = Statement.parse(last, instruction.comment)
+    return [*earlier, final._replace(explains_constant=instruction.explains_constant)]
 
 
 def _statements(parts: list[_Part]) -> Iterator[Statement]:
@@ -113,7 +114,7 @@ def _folded(statements: list[Statement], live: set[str]) -> list[Statement]:
         user, register = result[at], load.destination
         only_as_source = user.source == register and register not in registers_in(user.destination)
         if only_as_source and user.mnemonic != "mov.b" and register not in needed[at + 1]:
-            result[at] = user._replace(source=load.source, note=_joined(user.note, load.note))
+            result[at] = _with_source_of(user, load)
             dropped.add(index)
     return [statement for index, statement in enumerate(result) if index not in dropped]
 
@@ -138,11 +139,13 @@ def _next_mention(statements: list[Statement], index: int) -> int | None:
     return None
 
 
-def _joined(note: str, of_source: str) -> str:
-    """An equation that says how the source is computed must stay with it."""
-    if note and " = " in of_source:
-        return f"{note}; {of_source}"
-    return note or of_source
+def _with_source_of(user: Statement, load: Statement) -> Statement:
+    """The user keeps its comment, but a note that explains a constant must follow the constant."""
+    note = user.note or load.note
+    if user.note and load.explains_constant:
+        note = f"{user.note}; {load.note}"
+    explains = user.explains_constant or load.explains_constant
+    return user._replace(source=load.source, note=note, explains_constant=explains)
 
 
 def _windows(statements: list[Statement]) -> list[range]:

@@ -20,6 +20,7 @@ class Statement(NamedTuple):
     source: str = ""
     destination: str = ""  # or the only operand
     note: str = ""
+    explains_constant: bool = False  # as for an Instruction
 
     @staticmethod
     def parse(text: str, note: str = "") -> "Statement":
