@@ -14,6 +14,7 @@ from nttforge.numbers.interval import Interval, signed, unsigned
 class Multiplier(ABC):
     method: ClassVar[str]  # what `multiply=` calls it
     unsigned: ClassVar[bool] = False  # accepts no negative operand
+    gives_canonical: ClassVar[bool] = False  # a product in [0, q) costs no more than any other
 
     accepts: Interval
     centre: int = 0  # where biases should put an operand
@@ -47,13 +48,9 @@ class Multiplier(ABC):
     def multiply(self, scope: Scope, terms: Sequence[Term], addend: Item | None = None) -> Value:
         """The sum of the terms' products mod q, plus `addend`."""
 
-    def canonical(self, scope: Scope, x: Item, factor: Factor) -> Value | None:
-        """The product in [0, q), if that costs no more."""
-        return None
-
-    @property
-    def gives_canonical(self) -> bool:
-        return type(self).canonical is not Multiplier.canonical
+    def canonical(self, scope: Scope, x: Item, factor: Factor) -> Value:
+        """The product in [0, q). Needed only with `gives_canonical`."""
+        raise NotImplementedError
 
 
 def top_bits(scope: Scope, x: Item, shift: str, by: int, addend: Item | None) -> Value:

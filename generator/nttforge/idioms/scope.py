@@ -74,11 +74,13 @@ class Parameter(NamedTuple):
 
 
 class Scope:
-    def __init__(self, code: Builder, q: int, aligned: bool = True) -> None:
+    def __init__(
+        self, code: Builder, q: int, aligned: bool = True, spell: Callable[[int], str] = str
+    ) -> None:
         self.code = code
         self.q = q
         self.aligned = aligned  # arrays start on a word boundary
-        self.spell: Callable[[int], str] = str  # a fixed factor, for comments
+        self.spell = spell  # how comments write a fixed factor
         self.parameters: dict[Parameter, Value] = {}
         self.bounds: dict[Value, Interval] = {}  # shown in comments
         self._descriptions: dict[Value, str] = {}

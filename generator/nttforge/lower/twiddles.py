@@ -136,8 +136,7 @@ class Derived(TwiddleSource):
     def __init__(self, sweep: Sweep, code: Builder, ring: Ring, unit: str, spacing: int) -> None:
         super().__init__(sweep, code, ring)
         self.unit, self.spacing = unit, spacing
-        self.scope = Scope(code, ring.q)
-        self.scope.spell = partial(spelt, ring)
+        self.scope = Scope(code, ring.q, spell=partial(spelt, ring))
         self.roots = roots_of(ring)
         self.half_turn = self.roots.order // 2  # the exponent of -1
         self.entry_bytes = 2 if ring.q < 1 << 15 else 4

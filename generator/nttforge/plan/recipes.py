@@ -6,6 +6,7 @@ from itertools import product
 from nttforge.idioms.catalogue import idioms_at, shortlist
 from nttforge.idioms.interface import Arithmetic
 from nttforge.idioms.vector.transpose import lane_places
+from nttforge.ir.machine import VECTOR
 from nttforge.ir.nodes import CORE
 from nttforge.plan.choices import PassChoices
 from nttforge.plan.problem import ArrayState, Layout, Problem, Recipe
@@ -57,7 +58,7 @@ def _without_derivable_repeats(idioms: list[Arithmetic]) -> list[Arithmetic]:
 
 def _promising(problem: Problem, idioms: list[Arithmetic]) -> list[Arithmetic]:
     """For speed, nothing competes with a vector unit."""
-    vectors = [idiom for idiom in idioms if idiom.capabilities.transposes]
+    vectors = [idiom for idiom in idioms if idiom.bank == VECTOR]
     return vectors if vectors and favours_speed(problem) else shortlist(problem.site, idioms)
 
 

@@ -57,8 +57,8 @@ def resolve(schedule: dsl.Schedule, name: str) -> Resolved:
         check_symbol(schedule, kernel, prefix, contract.symbol)
         for dtype in (buffer.dtype for buffer in contract.buffers):
             if dtype.bits > platform.machine.word_bits:
-                target = platform.target.name
-                message = f"{target} has 16-bit registers, too narrow for {dtype.name}"
+                target, bits = platform.target.name, platform.machine.word_bits
+                message = f"{target} has {bits}-bit registers, too narrow for {dtype.name}"
                 raise arguments.error(kernel, None, message, "use q < 2^15, and int16 or uint16.")
         if contract.symbol in written:
             message = f"two kernels are called {contract.symbol}"

@@ -41,7 +41,7 @@ def allocate(function: Function, pools: Pools, ordering: Ordering | None) -> All
     """Needs SSA form with resolved addresses. `ordering` is applied to each block in each trial."""
     registers = pools.machine.arguments
     state = RegisterFile(pools, list(zip(function.arguments, registers, strict=False)))
-    state.written.clear()
+    state.written.clear()  # the caller wrote the arguments
     results = [] if function.result is None else [function.result]
     allocator = _Allocator(function, pools, ordering)
     allocator.block(allocator.uses(None, state, results, resident=()), state)
@@ -93,9 +93,10 @@ class _Allocator:
         for item in [item for item in state.places if item not in uses.first_reader]:
             state.forget(item)
         merges_transfers = self.machine.merges_transfers
-        for state.now, (node, forms, next_reader, dying, unread) in enumerate(uses.nodes):
+        for index, (node, forms, next_reader, dying, unread) in enumerate(uses.nodes):
+            state.now = index
             if isinstance(node, Op):
-                if merges_transfers and node.access and len(node.results) == 2:
+                if merges_transfers and _is_stepping_load(node):
                     _make_room_for_loads(node, uses.nodes, state)
                 place_op(node, forms, state, dying)
             elif isinstance(node, Loop):
@@ -118,11 +119,7 @@ class _Allocator:
         else:
             homes, code, branch = self.inner_turn(loop, values, state)
 
-        preferences = state.prefers
-        state.locked.clear()
-        state.settle([(outer[item], place) for item, place in homes])
-        state.locked.clear()
-        state.prefers = preferences
+        state.enter_loop([(outer[item], place) for item, place in homes])
         state.lines += [*_legend(homes), Repeat(loop.count, code.lines, branch)]
         state.written |= code.written
         state.frame_bytes = max(state.frame_bytes, code.frame_bytes)
@@ -231,6 +228,11 @@ def _homes_before_test(loop: Loop, homes: Homes) -> Homes:
     counted = counted_by_test(loop)
     following = {item: last for item, last in successors(loop).items() if last not in counted}
     return [(following.get(item, item), place) for item, place in homes]
+
+
+def _is_stepping_load(op: Op) -> bool:
+    """Its results are the moved pointer and the loaded word."""
+    return op.access is not None and len(op.results) == 2
 
 
 def _make_room_for_loads(first: Op, nodes: Sequence[NodeUses], state: RegisterFile) -> None:

@@ -266,11 +266,16 @@ class RegisterFile:
         self.lines += [*earlier, last]
         self.put(constant, register)
 
-    def settle(self, homes: Homes) -> None:
-        """Move every item to its home, as if all at once, and lock it there.
+    def enter_loop(self, homes: Homes) -> None:
+        """Settle in an inner loop's homes. They do not bind the code that follows that loop."""
+        preferences = self.prefers  # `settle` makes new ones
+        self.locked.clear()
+        self.settle(homes)
+        self.locked.clear()
+        self.prefers = preferences
 
-        `prefers` is replaced and not changed, so a caller can put the old one back.
-        """
+    def settle(self, homes: Homes) -> None:
+        """Move every item to its home, as if all at once, and lock it there."""
         hints, places = self.prefers.hints | dict(homes), {place for _, place in homes}
         self.prefers = Preferences(hints, self.prefers.homes | places)
 

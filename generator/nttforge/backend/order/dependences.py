@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
-from nttforge.ir.machine import Machine
-from nttforge.ir.nodes import Access, Item, Loop, Node, Op, Operand, writes
+from nttforge.ir.machine import VECTOR, Machine
+from nttforge.ir.nodes import CORE, Access, Item, Loop, Node, Op, Operand, writes
 
 _Edges = Iterator[tuple[int, int]]  # (earlier, later)
 
@@ -48,12 +48,13 @@ def dependences(nodes: Sequence[Node], machine: Machine) -> Dag:
 
 def order_blocks(nodes: Sequence[Node], machine: Machine, ordering: Ordering) -> tuple[Node, ...]:
     """Reorder each stretch of operations between remarks and loops, before registers are known."""
-    name, bank = list(machine.banks.items())[-1]  # the vector bank, if there is one
+    bank = VECTOR if VECTOR in machine.banks else CORE  # where the coefficients are
+    room = Room(bank, len(machine.banks[bank].work))
     result: list[Node] = []
     for are_ops, group in groupby(nodes, lambda node: isinstance(node, Op)):
         if are_ops:
             dag = dependences(list(group), machine)
-            result += ordering(dag, machine, Room(name, len(bank.work)))
+            result += ordering(dag, machine, room)
             continue
         for node in group:
             if isinstance(node, Loop):

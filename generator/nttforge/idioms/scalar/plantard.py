@@ -125,6 +125,7 @@ class BiasedPlantard(Multiplier):
 
     method = "plantard"
     unsigned = True
+    gives_canonical = True
 
     def __init__(self, machine: Machine, q: int, ceiling: int) -> None:
         super().__init__(machine, q)

@@ -51,7 +51,7 @@ class Reducer(ReductionSearch):
         multiplier, w = self.multiplier, Factor((), factor)
 
         def canonical(scope: Scope, value: Item) -> Item:
-            return multiplier.canonical(scope, value, w) or value
+            return multiplier.canonical(scope, value, w)
 
         def centred(scope: Scope, value: Item) -> Item:
             return multiplier.multiply(scope, [(value, w)])

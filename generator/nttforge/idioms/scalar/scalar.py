@@ -59,7 +59,6 @@ class Scalar(Arithmetic):
         if use.stored and self.multiplier.gives_canonical:
             ((x, w),) = terms
             value = self.multiplier.canonical(scope, x.registers[0], w.lanes[0])
-            assert value
             scope.describe(value, "product", Interval(0, self.q - 1))
             return Held(Interval(0, self.q - 1), (value,))
         product = Held(self.multiplier.gives(operand), terms=tuple(terms))
