@@ -17,7 +17,7 @@ from nttforge.backend.allocate.homes import (
     successors,
 )
 from nttforge.backend.allocate.place import forms_for, place_op
-from nttforge.backend.allocate.recolour import reassign_spills
+from nttforge.backend.allocate.spills import reassign_spills
 from nttforge.backend.allocate.state import NEVER, Allocated, Homes, Place, Pools, RegisterFile
 from nttforge.backend.allocate.uses import BlockUses, NodeUses
 from nttforge.backend.order.dependences import Dag, Ordering, Room, dependences
