@@ -107,9 +107,10 @@ def _reloads(loop: Loop, room: int) -> list[list[Item]]:
             uses[item].popleft()
             if not uses[item]:
                 del held[item]
-        results = [x for node in loop.body[now : now + 1] for x in writes(node) if x in uses]
-        make_room(len(results), ())
-        held.update(dict.fromkeys(results))
+        if now < len(loop.body):
+            results = [x for x in writes(loop.body[now]) if x in uses]
+            make_room(len(results), ())
+            held.update(dict.fromkeys(results))
     return reloads
 
 
@@ -132,9 +133,9 @@ def _with_reloads(
             copies[item] = body.load(STACK, slots[item], note=item.name)
             if last_reload[item] == now:
                 free.append(slots[item])
-        for node in loop.body[now : now + 1]:
-            body.nodes.append(_renamed(node, copies))
-            save(writes(node))
+        if now < len(loop.body):
+            body.nodes.append(_renamed(loop.body[now], copies))
+            save(writes(loop.body[now]))
     carried = tuple(c._replace(next=copies.get(c.next, c.next)) for c in loop.carried)
     return replace(loop, body=tuple(body.nodes), carried=carried)
 

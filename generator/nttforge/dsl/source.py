@@ -49,8 +49,9 @@ def _tree(value: object, names: set[str]) -> _Brackets | str:
         )
     if isinstance(value, Iterable):
         items = [("", _tree(x, names)) for x in value]
-        opening, closing = ("(", ")") if isinstance(value, tuple) and len(items) == 2 else "[]"
-        return _Brackets(opening, items, closing)
+        if isinstance(value, tuple) and len(items) == 2:
+            return _Brackets("(", items, ")")
+        return _Brackets("[", items, "]")
     if isinstance(value, int) and value.bit_length() > 64:
         return hex(value)  # Python limits the length of decimals
     return str(value)

@@ -1,14 +1,14 @@
 """A kernel's passes and layers, in the shape of `explain --json`."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from nttcheck.cycles.measure import Measurement
 from nttforge.backend.routine import Routine
 from nttforge.explain.bounds import INPUT, Bounds, Layer, layers_of
 from nttforge.ir.cost import count_spills
-from nttforge.ir.machine import Instruction, Line, Machine, Repeat
+from nttforge.ir.machine import Line, Machine, Repeat, instructions_in
 from nttforge.ir.nodes import Remark
 from nttforge.kernels.ring.transform import PlannedRoutine
 from nttforge.lower.loops import FULL, Loops
@@ -62,16 +62,8 @@ def _split(lines: Sequence[Line]) -> dict[int, tuple[str, list[Line]]]:
     return passes
 
 
-def _instructions(lines: Sequence[Line]) -> Iterator[Instruction]:
-    for line in lines:
-        if isinstance(line, Repeat):
-            yield from _instructions(line.body)
-        elif isinstance(line, Instruction):
-            yield line
-
-
 def _registers(lines: Sequence[Line], machine: Machine) -> list[str]:
-    named = {argument for line in _instructions(lines) for argument in line.arguments}
+    named = {argument for line in instructions_in(lines) for argument in line.arguments}
     known = (register for bank in machine.banks.values() for register in (*bank.work, *bank.park))
     return [register for register in dict.fromkeys(known) if register in named]
 

@@ -20,7 +20,7 @@ from nttforge.numbers.residues import centred
 
 _TRIES = 16
 _ENTRIES_PER_TURN = 32
-_WORD = (1 << 31) - 1
+_LARGEST_SUM = (1 << 31) - 1
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,13 @@ class Fold:
     bound: int
 
     @staticmethod
-    def best(q: int, limit: int = _WORD) -> "Fold":
+    def best(q: int) -> "Fold":
         def at(shift: int) -> Fold:
             multiple = max(round((1 << shift) / q), 1) * q
             gap = abs((1 << shift) - multiple)
-            return Fold(shift, multiple, gap * ((limit >> shift) + 2) + max(multiple, 1 << shift))
+            return Fold(
+                shift, multiple, gap * ((_LARGEST_SUM >> shift) + 2) + max(multiple, 1 << shift)
+            )
 
         return min(map(at, range(1, 31)), key=lambda fold: fold.bound)
 
@@ -110,7 +112,7 @@ class Checksum:
         per_block = self.ring.n // self.blocks
         per_turn = min(_ENTRIES_PER_TURN, per_block)
         largest = max(*map(abs, held.range), 1) * (q // 2)
-        room = (_WORD - self.fold.bound) // largest  # products between two folds
+        room = (_LARGEST_SUM - self.fold.bound) // largest  # products between two folds
         with code.loop(self.blocks, {pointer: 2 * per_block, table: 2 * per_block, sums: 4}):
             start = code.const(0) if first else code.load(sums, 0, note="checksum")
             step = {pointer: 2 * per_turn, table: 2 * per_turn}

@@ -78,12 +78,14 @@ class _Writer:
         if checksum:
             checksum.write_verdict(code)
         status = self.write_response() if hardening.detects else None
-        scratch_bytes = SUMS if hardening.detects else 0
+        scratch_bytes = 0
+        if hardening.detects:
+            scratch_bytes = FRAME_BYTES if checksum else SUMS  # the sums come last in the frame
         return Function(
             arguments=(*self.pointers, self.random) if hardening.randomises else self.pointers,
             body=tuple(code.nodes),
             tables=(*tables, *(checksum.tables if checksum else ())),
-            scratch_bytes=FRAME_BYTES if checksum else scratch_bytes,
+            scratch_bytes=scratch_bytes,
             result=status,
             workspace_bytes=output.size if hardening.twice else 0,
         )

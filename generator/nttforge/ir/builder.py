@@ -77,10 +77,10 @@ class Builder:
             return self.op("sub", x, -number, note=note, role=role)
         return self.op("add", x, self.const(number, name), note=note, role=role)
 
-    def multiply_add(self, x: Item, y: Item, addend: Item, note: str = "") -> Value:
+    def multiply_add(self, x: Item, y: Item, addend: Item) -> Value:
         if self.machine.has(MUL_ADD):
-            return self.op(MUL_ADD, x, y, addend, note=note)
-        return self.op("add", self.op("mul", x, y), addend, note=note)
+            return self.op(MUL_ADD, x, y, addend)
+        return self.op("add", self.op("mul", x, y), addend)
 
     def multiply_subtract(self, x: Item, y: Item, minuend: Item, note: str = "") -> Value:
         if self.machine.has(MUL_SUB):

@@ -6,6 +6,8 @@ wrap to a word of w bits. Operands are signed unless the name says otherwise.
 These are written as plain strings: "add", "sub", "neg", "mul" (the low word), "and", "orr", "eor",
 and the shifts "lsl", "lsr" (unsigned), "asr" and "ror". "add_lsl" and the like take (x, y, k) and
 shift y by k first. An operation that only one instruction set has goes by its mnemonic.
+
+Code uses the constants below. Their values are Arm's mnemonics, which `explain` shows.
 """
 
 MUL_ADD = "mla"  # (x, y, a): a + xy

@@ -76,10 +76,8 @@ class PlanSearch:
         prunes = favours_speed(self.problem) and not thorough
         done_packed: set[object] = set()
         for recipe in outline_recipes(self.problem, before, choices, thorough):
-            work, packed = (
-                (recipe.layers, recipe.layout, recipe.scales),
-                recipe.arithmetic.lanes > 1,
-            )
+            work = recipe.layers, recipe.layout, recipe.scales
+            packed = recipe.arithmetic.lanes > 1
             if prunes and not packed and work in done_packed:
                 continue
             if costed := self.attempt(before, recipe, choices):

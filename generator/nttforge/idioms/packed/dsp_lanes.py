@@ -20,7 +20,7 @@ from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Item, Topic, Value
 from nttforge.numbers.interval import INT16, Interval
 
-ONE = Twiddle((Factor(), Factor()))
+ONE = Twiddle((Factor(), Factor()))  # in both lanes
 
 
 def both_lanes(scope: Scope, number: int, name: str) -> Item:

@@ -6,7 +6,8 @@ Sums and differences take one instruction for both. The lanes are parted only to
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nttforge.idioms.interface import Arithmetic, Capabilities, Cells, Held, NextUse, Terms, Twiddle
+from nttforge.idioms.interface import Arithmetic, Capabilities, Cells, Held, NextUse, Terms
+from nttforge.idioms.packed.dsp_lanes import ONE
 from nttforge.idioms.scalar.plantard import BiasedPlantard
 from nttforge.idioms.scalar.scalar import outputs
 from nttforge.idioms.scope import Factor, Scope
@@ -17,7 +18,6 @@ from nttforge.numbers.interval import INT32, UINT16, Interval
 
 _BOTH = 0x10001
 _SIGN = 0x8000
-_ONE = Twiddle((Factor(), Factor()))
 
 
 class WordLanes(Arithmetic):
@@ -174,7 +174,7 @@ class WordLanes(Arithmetic):
             operand = operand.biased(operand.range.bias_into(window, self.q, self.centre) or 0)
         use, bias = exact
         with scope.code.about(Topic.REDUCTION):
-            return self.product(scope, [(operand, _ONE)], use).biased(bias)
+            return self.product(scope, [(operand, ONE)], use).biased(bias)
 
     def _exact_reduction(self, target: Interval) -> tuple[NextUse, int] | None:
         """A product with 1, canonical or centred, and the bias that takes it into `target`."""

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Function, Item, Value
 from nttforge.ir.operations import MUL_ADD, MUL_HIGH_ADD, MUL_HIGH_ROUNDED, MUL_WIDE_UNSIGNED
-from nttforge.kernels.symmetric.words import WORD, Q, Words
+from nttforge.kernels.newhope import Q
+from nttforge.kernels.symmetric.words import WORD, Words
 
 GROUP = 32
 FIELD_BITS = 14
@@ -85,7 +86,8 @@ def unpack_mul(machine: Machine, signed: bool, per_turn: int) -> Function:
             if not by_halves:
                 x = code.op("mul", field, code.load(s, 2 * index, "s16" if signed else "u16"))
             elif index % 2 == 0:
-                x = code.op("smulbb", field, pair := code.load(s, 2 * index))
+                pair = code.load(s, 2 * index)  # its top half is for the next entry
+                x = code.op("smulbb", field, pair)
             else:
                 x = code.op("smulbt", field, pair)
             fraction = code.op("mul", x, code.const(_Q_INVERSE, "1/q mod 2^32"))

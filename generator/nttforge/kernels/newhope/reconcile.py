@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator
 
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Function, Item, Value
-from nttforge.kernels.symmetric.words import WORD, Q, Words
+from nttforge.kernels.newhope import Q
+from nttforge.kernels.symmetric.words import WORD, Words
 
 KEY_BITS = 256
 _PER_UNIT = -(-WORD // Q)

@@ -50,7 +50,7 @@ class Linear(RingKind[Written]):
     def _write_group(self, job: Job, arrays: Arrays, scope: Scope, idiom: Arithmetic) -> int:
         """One register of results."""
         if arrays.orders_differ and job.ring.block < idiom.lanes:
-            raise Unsuitable("neighbours part ways between the two orders")
+            raise Unsuitable("the arrays differ in order, so one register's lanes would scatter")
         q, result, lanes = job.ring.q, arrays.result, range(idiom.lanes)
         fitter = Fitter(scope, idiom, may_reduce=True)
 

@@ -18,38 +18,38 @@ _DISTANCES = (16, 8, 4, 2, 1)
 
 def absorb(machine: Machine, lanes: int, per_turn: int, overwrites: bool = False) -> Function:
     code, state, block = Words(machine), Value("state"), Value("block")
-    counts = _Counts(code, "nttforge_keccak_absorb_rotations", -1, per_turn < lanes)
-    with code.turns(lanes // per_turn, counts.steps(state, block, per_turn)):
+    rotator = _Rotator(code, "nttforge_keccak_absorb_rotations", -1, per_turn < lanes)
+    with code.turns(lanes // per_turn, rotator.steps(state, block, per_turn)):
         for lane in range(per_turn):
             low, high = code.load(block, 8 * lane), code.load(block, 8 * lane + 4)
             words = []
             for half, word in enumerate(_exchange(code, low, high, _DISTANCES)):
-                new = counts.rotate(word, lane, half)
+                new = rotator.rotate(word, lane, half)
                 old = None if overwrites else code.load(state, _offset(lane, half))
                 words.append(code.op("eor", old, new) if old else new)
             for half, word in enumerate(words):
                 code.store(state, _offset(lane, half), word)
-    return Function((state, block), tuple(code.nodes), counts.tables)
+    return Function((state, block), tuple(code.nodes), rotator.tables)
 
 
 def extract(machine: Machine, lanes: int, per_turn: int) -> Function:
     code, words, state = Words(machine), Value("words"), Value("state")
-    counts = _Counts(code, "nttforge_keccak_extract_rotations", 1, per_turn < lanes)
-    with code.turns(lanes // per_turn, counts.steps(state, words, per_turn)):
+    rotator = _Rotator(code, "nttforge_keccak_extract_rotations", 1, per_turn < lanes)
+    with code.turns(lanes // per_turn, rotator.steps(state, words, per_turn)):
         for lane in range(per_turn):
             even, odd = (
-                counts.rotate(code.load(state, _offset(lane, half)), lane, half) for half in (0, 1)
+                rotator.rotate(code.load(state, _offset(lane, half)), lane, half) for half in (0, 1)
             )
             for index, word in enumerate(_exchange(code, even, odd, reversed(_DISTANCES))):
                 code.store(words, 8 * lane + 4 * index, word)
-    return Function((words, state), tuple(code.nodes), counts.tables)
+    return Function((words, state), tuple(code.nodes), rotator.tables)
 
 
 def _offset(lane: int, half: int) -> int:
     return Spot(lane % 5, lane // 5, half).offset
 
 
-class _Counts:
+class _Rotator:
     """Applies each word's pending rotation or its opposite. A loop reads them from a table."""
 
     def __init__(self, code: Words, name: str, direction: int, looped: bool) -> None:
@@ -58,16 +58,21 @@ class _Counts:
         self.entries = tuple(direction * rotations.of(spot) % 32 for spot in spots)
         table = Table(name, 1, self.entries, "how far to rotate each half of each lane")
         self.code = code
-        self.tables = (table,) if looped and any(self.entries) else ()
-        self.pointers = [code.pointer(Const(name), "rotations") for _ in self.tables]
+        self.tables: tuple[Table, ...] = ()
+        self.pointer: Value | None = None
+        if looped and any(self.entries):
+            self.tables, self.pointer = (table,), code.pointer(Const(name), "rotations")
 
     def steps(self, state: Value, block: Value, lanes: int) -> dict[Value, int]:
-        return {state: 4 * lanes, block: 8 * lanes} | dict.fromkeys(self.pointers, 2 * lanes)
+        steps = {state: 4 * lanes, block: 8 * lanes}
+        if self.pointer:
+            steps[self.pointer] = 2 * lanes
+        return steps
 
     def rotate(self, word: Item, lane: int, half: int) -> Item:
         code, index = self.code, 2 * lane + half
-        if self.pointers:
-            return code.op("ror", word, code.load(self.pointers[0], index, "u8"))
+        if self.pointer:
+            return code.op("ror", word, code.load(self.pointer, index, "u8"))
         return code.with_pending(Word(word, self.entries[index]), 0).item
 
 

@@ -8,7 +8,6 @@ from nttforge.ir.builder import Builder, Turn
 from nttforge.ir.nodes import Const, Item, Value
 from nttforge.ir.operations import EXTEND16_UNSIGNED, EXTRACT_BITS_UNSIGNED
 
-Q = 12289
 WORD = 1 << 32
 
 
@@ -49,12 +48,10 @@ class Words(Builder):
         by = (y.pending - x.pending) % 32
         return Word(self.shifted(name, x.item, y.item, "ror", by, note), x.pending)
 
-    def plus(self, x: Word, y: Word, note: str = "") -> Word:
+    def plus(self, x: Word, y: Word) -> Word:
         if x.pending and not y.pending:  # only the second operand can be rotated for free
             x, y = y, x
-        return Word(
-            self.shifted("add", self.with_pending(x, 0).item, y.item, "ror", y.pending, note)
-        )
+        return Word(self.shifted("add", self.with_pending(x, 0).item, y.item, "ror", y.pending))
 
     def shift(self, x: Item, left_by: int) -> Item:
         """A logical shift; to the right if `left_by` is negative."""

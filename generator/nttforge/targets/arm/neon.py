@@ -16,7 +16,7 @@ from nttforge.ir.machine import (
     Reg,
 )
 from nttforge.ir.nodes import Const
-from nttforge.targets.arm.thumb import LITTLE_ENDIAN, UNIFIED_THUMB, fixed
+from nttforge.targets.arm.thumb import LITTLE_ENDIAN, RETURN, UNIFIED_THUMB, fixed
 from nttforge.targets.arm.thumb2 import Thumb2, thumb2
 
 R = Reg.WORK
@@ -55,6 +55,12 @@ def _by_halves(mnemonic: str, register: str, base: str, offset: str) -> str:
     )
 
 
+def _both_halves(argument: int, lane: str = "") -> str:
+    """A register list such as {d0, d1}, for a form's text, in which braces are doubled."""
+    register = f"{{{argument}}}"
+    return "{{" + f"{register}.lo{lane}, {register}.hi{lane}" + "}}"
+
+
 def _arithmetic(bits: int) -> dict[str, Form]:
     """An accumulating operation takes its accumulator first."""
     two, three, shifts = "{0}, {1}, {2}", "{0}, {2}, {3}", range(1, bits + 1)
@@ -90,11 +96,12 @@ def _accesses() -> tuple[dict[str, Form], dict[str, AddressingMode]]:
     here = range(1)
     for bits in (16, 32):
         for kind, size, lane in ((f"{bits}_lanes", 16, ""), (f"{bits}_each", bits // 8, "[]")):
-            name, load = f"load_{kind}", f"vld1.{bits} {{{{@.lo{lane}, @.hi{lane}}}}}"
-            forms[name] = _load(load.replace("@", "{0}") + ", [{1}]", R, here)
-            forms[f"{name}_step"] = _load(load.replace("@", "{1}") + ", [{0}]!", R, steps=True)
+            name, load = f"load_{kind}", f"vld1.{bits}"
+            forms[name] = _load(f"{load} {_both_halves(0, lane)}, [{{1}}]", R, here)
+            stepping = f"{load} {_both_halves(1, lane)}, [{{0}}]!"
+            forms[f"{name}_step"] = _load(stepping, R, steps=True)
             memory[name] = AddressingMode(size, here, f"{name}_step")
-        name, store = f"store_{bits}_lanes", f"vst1.{bits} {{{{{{2}}.lo, {{2}}.hi}}}}, [{{0}}]"
+        name, store = f"store_{bits}_lanes", f"vst1.{bits} {_both_halves(2)}, [{{0}}]"
         forms[name] = _store(store, R, here, R)
         forms[f"{name}_step"] = _store(f"{store}!", R, R, steps=True)
         memory[name] = AddressingMode(16, here, f"{name}_step")
@@ -133,8 +140,10 @@ class Neon(Thumb2):
     def frame(
         self, used: Set[str], usable: Set[str], stack_bytes: int
     ) -> tuple[list[Line], list[Line]]:
+        # The vector registers are saved between Thumb-2's pushes and its move of sp.
         push, pop = super().frame(used, usable, 0)
-        grow, (*shrink, _) = super().frame(set(), usable, stack_bytes)
+        grow, shrink = super().frame(set(), usable, stack_bytes)
+        shrink.remove(RETURN)
         if saved := [number for number in _CALLEE_SAVED if f"q{number}" in used]:
             span, cycles = f"{{d{2 * saved[0]}-d{2 * saved[-1] + 1}}}", 2 * len(saved)
             moved = ["sp", *(f"q{number}" for number in range(saved[0], saved[-1] + 1))]
