@@ -19,15 +19,19 @@ def resolve_hardening(
     if own and arguments.switch(own, "stored"):
         message = "stored adds functions of its own, so it does not apply to one kernel"
         raise arguments.error(own, "stored", message, "move it to Schedule(harden=...).")
-    default = _checked(shared, target) if shared else None
-    if shared and shared.stored and kernel.name in ("seal", "verify"):
+    if shared:
+        _checked(shared, target)  # even if every kernel has its own
+    if wants_seals(schedule) and kernel.name in ("seal", "verify"):
         message = f"stored adds a function of its own called {contract.symbol}"
         raise arguments.error(kernel, "name", message, "give this kernel another name.")
-    written, hardening = (own, _checked(own, target)) if own else (shared, default)
-    if written is None or hardening is None or hardening == Hardening():
+    written = own or shared
+    if written is None:
+        return None
+    hardening = _checked(written, target)
+    if hardening == Hardening():
         return None
     if hardening.checksum and not linear:
-        # No sum of products costs less than the products.
+        # A checksum carries only across a linear map, so compute the result again instead.
         return replace(hardening, checksum=False, twice=True)
     if hardening.checksum and contract.buffers[0].dtype.size != 2:
         message = f"checksum needs 16-bit entries, and {contract.symbol} has wider ones"
@@ -46,9 +50,10 @@ def _written(owner: dsl.Schedule | dsl.Kernel) -> dsl.Harden | None:
 
 
 def _checked(written: dsl.Harden, target: Target) -> Hardening:
-    counters, progress, checksum, twice, tables = (arguments.switch(written, s) for s in SWITCHES)
+    """Refuses arguments that are wrong, and any countermeasure on a core that has none."""
+    switches = {name: arguments.switch(written, name) for name in SWITCHES}
     shuffle, delay = _power_of_two(written, "shuffle"), _power_of_two(written, "delay")
-    hardening = Hardening(counters, progress, checksum, twice, tables, shuffle, delay)
+    hardening = Hardening(**switches, shuffle=shuffle, delay=delay)
     wanted = arguments.switch(written, "stored") or hardening != Hardening()
     if wanted and "hardening" not in target.core.supports:
         message = f"there are no countermeasures for {target.name}"
