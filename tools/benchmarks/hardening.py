@@ -4,7 +4,8 @@ from itertools import product
 from typing import Any
 
 from nttforge.resolve.loader import load_schedule
-from nttforge.simulate import report
+from nttforge.simulate import leakage_report
+from nttforge.simulate.fault_report import fault_report
 from nttforge.simulate.variants import chosen_requests, resolve_for_simulation
 from tools.benchmarks import ROOT, table
 from tools.benchmarks.kernels import TRANSFORMS, shipped
@@ -35,7 +36,7 @@ def hardening_faults() -> str:
     for core in CORES:
         resolved = resolve_for_simulation(load_schedule(f"newhope1024_{core}_hardened"))
         requests = chosen_requests(resolved, TRANSFORMS)
-        kernels += report.fault_report(resolved, requests, FAULTS, SEED, _quietly).values()
+        kernels += fault_report(resolved, requests, FAULTS, SEED, _quietly).values()
     rows = []
     for variant, window in product(("hardened", "plain"), ("inside", "outside")):
         counts = [kernel[variant][window] for kernel in kernels]
@@ -48,12 +49,14 @@ def hardening_faults() -> str:
 def hardening_leakage() -> str:
     resolved = resolve_for_simulation(load_schedule("newhope1024_m4_hardened"))
     (request,) = chosen_requests(resolved, ["ntt"])
-    results = report.t_tests(resolved, request, TRACES, SEED, _quietly)
-    (ROOT / "docs" / PLOT).write_bytes(report.plot(request.contract.symbol, TRACES, results, "svg"))
+    results = leakage_report.t_tests(resolved, request, TRACES, SEED, _quietly)
+    (ROOT / "docs" / PLOT).write_bytes(
+        leakage_report.plot(request.contract.symbol, TRACES, results, "svg")
+    )
     rows = [
         (label, found["samples"], found["over_threshold"], str(found["largest_t"]))
         for label, statistics in results.items()
-        for found in [report.leakage_figures(statistics)]
+        for found in [leakage_report.leakage_figures(statistics)]
     ]
     figures = table(("Variant", "Samples", "Beyond ±4.5", "Largest t"), rows)
     return f"![The t statistic of each instruction, plain and shuffled]({PLOT})\n\n{figures}"

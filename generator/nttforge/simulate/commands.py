@@ -10,7 +10,8 @@ from nttforge.driver.progress import Progress
 from nttforge.output.folder import check, write
 from nttforge.output.pictures import leakage_output, signature
 from nttforge.resolve.loader import Source
-from nttforge.simulate import report
+from nttforge.simulate import leakage_report
+from nttforge.simulate.fault_report import fault_report, fault_steps
 from nttforge.simulate.leakage import STEPS
 from nttforge.simulate.variants import chosen_requests, resolve_for_simulation
 
@@ -31,8 +32,8 @@ def inject_faults(
     transforms = [s for s, kernel in resolved.written.items() if isinstance(kernel, dsl.Transform)]
     if transforms and not names:
         requests = [request for request in requests if request.contract.symbol in transforms]
-    with progress(report.fault_steps(resolved, requests)) as step:
-        return report.fault_report(resolved, requests, count, seed, step)
+    with progress(fault_steps(resolved, requests)) as step:
+        return fault_report(resolved, requests, count, seed, step)
 
 
 def plot_leakage(
@@ -45,11 +46,11 @@ def plot_leakage(
     _check_plot_file(file)
     check(picture := leakage_output(file, symbol))
     with progress(2 * (STEPS + 1)) as step:
-        results = report.t_tests(resolved, request, traces, seed, step)
-    kind = file.suffix[1:].lower()
-    drawn = report.plot(symbol, traces, results, kind, signature("leakage", symbol))
+        results = leakage_report.t_tests(resolved, request, traces, seed, step)
+    file_format = file.suffix[1:].lower()
+    drawn = leakage_report.plot(symbol, traces, results, file_format, signature("leakage", symbol))
     write([(picture, {file.name: drawn})])
-    figures = {label: report.leakage_figures(found) for label, found in results.items()}
+    figures = {label: leakage_report.leakage_figures(found) for label, found in results.items()}
     return Leakage(symbol, traces, file, figures)
 
 

@@ -4,18 +4,20 @@ A trace has one sample for each instruction: the Hamming weight of what it moves
 plus Gaussian noise.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import unicorn
 from numpy.typing import NDArray
 
 from nttcheck.emulation.emulator import MAX_INSTRUCTIONS
+from nttforge.numbers.bits import Numbers
 from nttforge.simulate.rig import Rig
 
 THRESHOLD = 4.5  # the customary limit for |t|
-NOISE = 2.0  # its standard deviation, in bits
+NOISE = 2.0  # the noise's standard deviation, in bits
 STEPS = 10  # of progress
 
 Samples = NDArray[np.float64]
@@ -27,11 +29,12 @@ def t_test(
     """The t statistic of each sample. Half of the traces have the fixed input."""
     random = np.random.default_rng(seed)
     fixed, probe = rig.draw(random), _Probe(rig)
-    length = probe.longest(fixed)
+    length = probe.learn_blocks(fixed)
     sums, squares = np.zeros((2, 2, length))
     pairs = traces // 2
     for pair in range(pairs):
-        if pair * STEPS // pairs != (pair - 1) * STEPS // pairs:
+        starts_a_step = pair * STEPS // pairs != (pair - 1) * STEPS // pairs
+        if starts_a_step:
             on_step(2 * pair)
         for group, inputs in enumerate((fixed, rig.draw(random))):
             rig.load(inputs, random)
@@ -46,16 +49,22 @@ def t_test(
     return np.asarray((means[0] - means[1]) / np.sqrt(variances.sum(axis=0) / pairs))
 
 
+class _BlockLayout(NamedTuple):
+    instructions: int
+    accesses: Numbers  # for each in order, the number of the instruction that makes it
+
+
 class _Probe:
     """Hooks only blocks and accesses, since a hook on every instruction would be too slow."""
 
     def __init__(self, rig: Rig) -> None:
         self.rig = rig
+        # Of the latest run: what each access moved, and the address and size of each basic block.
         self.values: list[int] = []
         self.blocks: list[tuple[int, int]] = []
-        # For each block: its instructions, and which of them makes each access.
-        self.layouts: dict[tuple[int, int], tuple[int, NDArray[np.int64]]] = {}
-        self._sites: list[tuple[int, int]] | None = None  # while layouts are being learnt
+        self.layouts: dict[tuple[int, int], _BlockLayout] = {}
+        # Only while learning: by position in `blocks`, the pc at each access.
+        self._pcs: defaultdict[int, list[int]] | None = None
         ram = rig.emulator.memory.buffers, rig.emulator.memory.stack_top
         self._hooks = [
             rig.uc.hook_add(unicorn.UC_HOOK_BLOCK, self._on_block),
@@ -67,36 +76,36 @@ class _Probe:
         for hook in self._hooks:
             self.rig.uc.hook_del(hook)
 
-    def longest(self, inputs: dict[str, NDArray[np.int64]]) -> int:
-        """The samples of a call with the longest delays. It meets every block."""
+    def learn_blocks(self, inputs: dict[str, Numbers]) -> int:
+        """Run with the longest delays, which meets every block. Gives the number of samples."""
         rig = self.rig
         rig.emulator.enter(rig.emulator.load_kernel(rig.kernel, inputs)[1])
-        self._sites = []
+        self._pcs = defaultdict(list)
         rig.run_to_the_end()
-        sites: dict[int, list[int]] = {}
-        for visit, address in self._sites:
-            sites.setdefault(visit, []).append(address)
-        for visit, (start, size) in enumerate(self.blocks):
-            if (start, size) not in self.layouts:
-                starts = [start]
-                while (following := starts[-1] + rig.instruction_bytes(starts[-1])) < start + size:
-                    starts.append(following)
-                places = np.searchsorted(starts, sites.get(visit, []))
-                self.layouts[start, size] = len(starts), places.astype(np.int64)
-        self._sites = None
-        return sum(self.layouts[block][0] for block in self.blocks)
+        for position, block in enumerate(self.blocks):
+            if block not in self.layouts:
+                self.layouts[block] = self._layout(*block, self._pcs[position])
+        self._pcs = None
+        return sum(self.layouts[block].instructions for block in self.blocks)
+
+    def _layout(self, start: int, size: int, pcs: list[int]) -> _BlockLayout:
+        addresses, address = [], start
+        while address < start + size:
+            addresses.append(address)
+            address += self.rig.instruction_bytes(address)
+        return _BlockLayout(len(addresses), np.searchsorted(addresses, pcs).astype(np.int64))
 
     def trace(self) -> Samples:
         self.values, self.blocks = [], []
         self.rig.run(self.rig.placement.entry, MAX_INSTRUCTIONS)
-        times, now = [], 0
+        times, now = [], 0  # of the accesses, in instructions
         for block in self.blocks:
-            instructions, places = self.layouts[block]
-            times.append(places + now)
+            instructions, accesses = self.layouts[block]
+            times.append(accesses + now)
             now += instructions
         bits = np.unpackbits(np.array(self.values, dtype=np.uint32).view(np.uint8))
-        weights = np.bincount(np.concatenate(times), bits.reshape(-1, 32).sum(axis=1), now)
-        return weights.astype(np.float64)
+        weights = bits.reshape(-1, 32).sum(axis=1)
+        return np.bincount(np.concatenate(times), weights, minlength=now).astype(np.float64)
 
     def _on_block(self, _uc: Any, address: int, size: int, _: None) -> None:
         self.blocks.append((address, size))
@@ -106,6 +115,6 @@ class _Probe:
         self._on_access(uc, kind, address, size, value, None)
 
     def _on_access(self, _uc: Any, _kind: int, _at: int, size: int, value: int, _: None) -> None:
-        self.values.append(value & ~(-1 << 8 * size))
-        if self._sites is not None:
-            self._sites.append((len(self.blocks) - 1, self.rig.emulator.register("pc")))
+        self.values.append(value % (1 << 8 * size))
+        if self._pcs is not None:
+            self._pcs[len(self.blocks) - 1].append(self.rig.emulator.register("pc"))

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import unicorn
-from numpy.typing import NDArray
 
 from nttcheck.binary.image import Image
 from nttcheck.binary.placement import place
@@ -14,14 +13,15 @@ from nttcheck.errors import CheckFailed
 from nttcheck.isa.arm.emulator import PAGE, ThumbEmulator
 from nttcheck.spec.contract import Kernel
 from nttcheck.spec.cores import Target
+from nttforge.numbers.bits import Numbers
 
 _unicorn: Any = unicorn  # its classes are only partly annotated
 
 # A stray pointer meets RAM around the buffers, as on a chip, and does not crash at once.
 _RAM_AROUND = 0x4000
-_SAVED = (*(f"r{number}" for number in range(4, 12)), "sp")
+_CALLEE_SAVED = (*(f"r{number}" for number in range(4, 12)), "sp")
 
-Numbers = NDArray[np.int64]
+BEQ, BNE = 0xD000, 0xD100  # the 16-bit encodings, without their distance
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,14 @@ class Rig:
             self.emulator.write(address, bytes([FILL]) * size)
         stack = target.core.memory
         self._ram.append((stack.stack_top - stack.stack_bytes, stack.stack_bytes))
-        flash = {
-            page for s in image.segments for page in range(s.address // PAGE, -(-s.end // PAGE))
-        }
-        for page in flash:
-            self.uc.mem_protect(page * PAGE, PAGE, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
-        self.saved: dict[str, int] = {}
+        self._protect_flash()
+        self.saved: dict[str, int] = {}  # the registers at the call
+
+    def _protect_flash(self) -> None:
+        """A stray store then crashes, and cannot damage the code for later runs."""
+        for segment in self.image.segments:
+            for page in range(segment.address // PAGE, -(-segment.end // PAGE)):
+                self.uc.mem_protect(page * PAGE, PAGE, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
 
     def draw(self, random: np.random.Generator) -> dict[str, Numbers]:
         """Inputs that the contract allows."""
@@ -98,7 +100,7 @@ class Rig:
 
     @property
     def caller_is_intact(self) -> bool:
-        return all(self.emulator.register(name) == self.saved[name] for name in _SAVED)
+        return all(self.emulator.register(name) == self.saved[name] for name in _CALLEE_SAVED)
 
     def output(self) -> Numbers:
         buffer = self.kernel.buffers[0]
@@ -110,3 +112,8 @@ class Rig:
 
     def instruction_bytes(self, address: int) -> int:
         return 4 if self.halfword(address) >= 0xE800 else 2
+
+    def forward_target(self, address: int, opcode: int) -> int | None:
+        """Where the instruction goes, if it is this short branch and goes forwards."""
+        distance = self.halfword(address) - opcode
+        return address + 4 + 2 * distance if 0 <= distance < 0x80 else None
