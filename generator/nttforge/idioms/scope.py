@@ -13,7 +13,7 @@ from nttforge.numbers.interval import Interval
 from nttforge.numbers.residues import centred
 
 DATA = Value("a", "data")  # the pointer that `pin={"data": ...}` means
-_RECENT_OPS = 7
+_RECENT_OPS = 7  # more than any idiom writes between a result and its description
 
 
 class Slot(NamedTuple):
@@ -120,7 +120,8 @@ class Scope:
     def describe(self, value: Item, meaning: str, bound: Interval) -> None:
         """Say what a value is, and its range, in the comment on the instruction that gave it.
 
-        An idiom may hand back an operand unchanged. One that was made long ago keeps its comment.
+        A reduction of a value that is in range already writes nothing. It then relabels the
+        instruction that gave its operand, but only if that is among the latest few.
         """
         recent = reversed(self.code.nodes[-_RECENT_OPS:])
         if isinstance(value, Value) and any(value in writes(node) for node in recent):
