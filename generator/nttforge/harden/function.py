@@ -42,12 +42,12 @@ def hardened_function(
             why="Unrolled code has one order, and so have twiddles that follow from each other.",
             fix='give it a smaller unroll and twiddles="full", or a harden without shuffle.',
         )
-    writer = _Writer(hardening, platform, kernel, pointers)
+    writer = _HardenedWriter(hardening, platform, kernel, pointers)
     function = writer.function(ring, sections, tables)
     return compile_function(function, platform.machine, platform.policy)
 
 
-class _Writer:
+class _HardenedWriter:
     def __init__(
         self, hardening: Hardening, platform: Platform, kernel: Kernel, pointers: tuple[Value, ...]
     ) -> None:

@@ -29,7 +29,7 @@ class Reg(Enum):
 
 Argument = str | int  # a register's name, a symbol or an immediate
 Constraint = Reg | Container[int]  # a container holds the immediates allowed
-Unit = Literal["alu", "load", "store"]
+ExecutionUnit = Literal["alu", "load", "store"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class Form:
     # Implicit state, and registers that `text` itself names. It may write less in some spellings.
     reads: Set[str] = frozenset()
     writes: Set[str] = frozenset()
-    unit: Unit = "alu"
+    unit: ExecutionUnit = "alu"
     latency: int = 0  # cycles from its start until its results can be used, if that is later
     short: Callable[[Sequence[Argument]], str | None] | None = None  # a 2-byte spelling, if any
 

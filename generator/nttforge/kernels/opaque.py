@@ -1,8 +1,8 @@
 """Contracts of the schemes' kernels, which state ranges but no map."""
 
 from nttcheck.spec.contract import DTYPES, Buffer, Condition, Kernel
+from nttforge.kernels.contracts import Range
 
-Range = tuple[int, int]
 ANY: Range = (-(1 << 32), 1 << 32)
 
 

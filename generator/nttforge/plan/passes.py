@@ -19,7 +19,7 @@ from nttforge.plan.network import Network
 from nttforge.plan.problem import ArrayState, Content, Problem, Recipe
 
 _POINTERS_AND_CONSTANTS = 4  # registers
-Bounds = Mapping[tuple[int, int], Interval]  # of each layer's results, by (layer, index)
+LayerRanges = Mapping[tuple[int, int], Interval]  # of each layer's results, by (layer, index)
 
 
 class PlannedClass(NamedTuple):
@@ -27,7 +27,7 @@ class PlannedClass(NamedTuple):
 
     groups: GroupClass
     codelet: Codelet
-    bounds: Bounds  # of the first lane, which stands for all
+    bounds: LayerRanges  # of the first lane, which stands for all
     reductions: tuple[tuple[int, int], ...]  # (after which layer, index of the first lane)
     results: Mapping[int, Content]
 
@@ -134,7 +134,7 @@ def _state_after(before: ArrayState, recipe: Recipe, classes: Sequence[PlannedCl
     )
 
 
-def _peaks(by_class: Sequence[Bounds]) -> tuple[int, ...]:
+def _peaks(by_class: Sequence[LayerRanges]) -> tuple[int, ...]:
     """The largest magnitude after each layer."""
     peaks: dict[int, int] = {}
     for bounds in by_class:

@@ -10,16 +10,16 @@ from nttforge.kernels.contracts import Contracts
 from nttforge.kernels.kind import Kind, Request
 from nttforge.kernels.ring.job import Job
 
-Written = TypeVar("Written", bound=dsl.Kernel)
+DslKernel = TypeVar("DslKernel", bound=dsl.Kernel)
 
 
-class RingKind(Kind, Generic[Written]):
-    written: type[Written]  # its class in the DSL
+class RingKind(Kind, Generic[DslKernel]):
+    written: type[DslKernel]  # its class in the DSL
     computes: ClassVar[str]  # its map in the checker, and its name unless the schedule gives one
     linear: ClassVar[bool] = True  # so that a checksum can be carried across it
 
     @abstractmethod
-    def contract(self, written: Written, defaults: Contracts) -> Kernel:
+    def contract(self, written: DslKernel, defaults: Contracts) -> Kernel:
         """Raises BadInput, at the schedule's line, for arguments that are wrong."""
 
     @abstractmethod

@@ -16,11 +16,11 @@ from nttforge.kernels.contracts import Contracts
 from nttforge.kernels.ring.arrays import Array, Arrays
 from nttforge.kernels.ring.entries import cheapest_loops
 from nttforge.kernels.ring.job import Job, bounds, write_function
-from nttforge.kernels.ring.kind import RingKind, Written
+from nttforge.kernels.ring.kind import DslKernel, RingKind
 from nttforge.kernels.ring.reverse import reversal_loops
 
 
-class Linear(RingKind[Written]):
+class Linear(RingKind[DslKernel]):
     """Entry by entry: a multiple of one operand, or the sum or difference of two.
 
     The scales and orders of the contract are seen to here. A subclass states only what it computes.

@@ -81,7 +81,7 @@ def _write(
 ) -> int:
     if not isinstance(idiom, Scalar):
         raise Unsuitable("two variables are multiplied in whole registers")
-    group = _Group(products, Operands(scope, idiom, words), piece_bits)
+    group = _ProductGroup(products, Operands(scope, idiom, words), piece_bits)
     block = products.ring.block
     entries = max(block, 2) if words else block
     if entries <= 2:
@@ -96,7 +96,7 @@ def _write(
     return entries
 
 
-class _Group:
+class _ProductGroup:
     """One block, or the two entries of a word."""
 
     def __init__(self, products: BlockProducts, operands: Operands, piece_bits: int) -> None:

@@ -22,13 +22,13 @@ _FAR_BRANCH_BYTES = 4
 
 
 def lay_out_thumb1(lines: list[Line], label_prefix: str) -> list[Assembly]:
-    layout = _Layout(label_prefix)
+    layout = _Assembler(label_prefix)
     layout.block(lines, depth=0)
     layout.pool(jump_over=False)
     return layout.output
 
 
-class _Layout:
+class _Assembler:
     def __init__(self, label_prefix: str) -> None:
         self.labels = (f"{label_prefix}{number}" for number in count(1))
         self.output: list[Assembly] = []

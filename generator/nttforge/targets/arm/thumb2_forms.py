@@ -3,7 +3,16 @@
 from collections.abc import Callable, Sequence
 
 from nttforge.ir import operations
-from nttforge.ir.machine import FLAGS, GE, AddressingMode, Argument, Constraint, Form, Reg, Unit
+from nttforge.ir.machine import (
+    FLAGS,
+    GE,
+    AddressingMode,
+    Argument,
+    Constraint,
+    ExecutionUnit,
+    Form,
+    Reg,
+)
 from nttforge.targets.arm.thumb import SETS_FLAGS
 
 R = Reg.WORK
@@ -101,7 +110,7 @@ def _access(mnemonic: str, size: int) -> Form:
     return Form(f"{mnemonic}.w {rest}", (R, _REACH), cycles=2, size=4, unit="load", short=load)
 
 
-def _slot_access(mnemonic: str, rest: str, source: Reg, cycles: int, unit: Unit) -> Form:
+def _slot_access(mnemonic: str, rest: str, source: Reg, cycles: int, unit: ExecutionUnit) -> Form:
     short = _short_access(f"{mnemonic} {rest}", 4, on_stack=True)
     text = f"{mnemonic}.w {rest}"
     return Form(text, (source,), (), cycles, 4, reads={"sp"}, unit=unit, short=short)

@@ -17,13 +17,13 @@ JUMP_UNLESS_ZERO = Form("jne {0}", cycles=2, results=0, reads={FLAGS}, writes={"
 _OPPOSITE = {JUMP_UNLESS_ZERO: Form("jeq {0}", cycles=2, results=0, reads={FLAGS}, writes={"pc"})}
 
 
-class _Loop(NamedTuple):
+class _StatementLoop(NamedTuple):
     turns: int
     body: "list[_Part]"
     branch: Instruction
 
 
-_Part = list[Statement] | Remark | _Loop
+_Part = list[Statement] | Remark | _StatementLoop
 
 
 def lay_out_msp430(lines: list[Line], label_prefix: str) -> list[Assembly]:
@@ -60,7 +60,7 @@ def _parts(lines: list[Line]) -> list[_Part]:
         if isinstance(line, Remark):
             parts.append(line)
         elif isinstance(line, Repeat):
-            parts.append(_Loop(line.turns, _parts(line.body), line.branch))
+            parts.append(_StatementLoop(line.turns, _parts(line.body), line.branch))
         elif parts and isinstance(parts[-1], list):
             parts[-1] += _split(line)
         else:
@@ -80,7 +80,7 @@ def _split(instruction: Instruction) -> list[Statement]:
 def _statements(parts: list[_Part]) -> Iterator[Statement]:
     for part in parts:
         if not isinstance(part, Remark):
-            yield from _statements(part.body) if isinstance(part, _Loop) else part
+            yield from _statements(part.body) if isinstance(part, _StatementLoop) else part
 
 
 def _liveness(statements: list[Statement], live: set[str]) -> list[set[str]]:
@@ -95,7 +95,7 @@ def _fold_loads(parts: list[_Part], live: set[str]) -> list[_Part]:
     """A source may be in memory or immediate, so a value that is used once needs no register."""
     folded: list[_Part] = []
     for part in reversed(parts):
-        if isinstance(part, _Loop):
+        if isinstance(part, _StatementLoop):
             statements = list(_statements(part.body))
             part = part._replace(body=_fold_loads(part.body, live | _liveness(statements, live)[0]))
         elif not isinstance(part, Remark):
@@ -194,7 +194,7 @@ def _assembly(parts: list[_Part], restore: Statement, labels: Iterator[str]) -> 
     for part in parts:
         if isinstance(part, Remark):
             lines.append(Assembly.of(part))
-        elif isinstance(part, _Loop):
+        elif isinstance(part, _StatementLoop):
             top, body = next(labels), _assembly(part.body, restore, labels)
             lines += [Assembly(f"{top}:", f"{part.turns} turns"), *body]
             if sum(line.size for line in body) <= _JUMP_REACH:
