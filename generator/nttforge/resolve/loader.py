@@ -80,8 +80,10 @@ def _find(file_or_name: str) -> Path:
     raise BadInput(message, where=Location(file_or_name), fix=fix)
 
 
-def _explained(fault: BaseException, path: Path, siblings: Siblings) -> BadInput:
-    """An exception from the schedule or a file that it imports, at the last such line that ran."""
+def _last_own_frame(
+    fault: BaseException, path: Path, siblings: Siblings
+) -> traceback.FrameSummary | None:
+    """The innermost that is in the schedule, or in a file beside it that it imports."""
     own = {str(path)} | {
         frame.f_code.co_filename
         for frame, _ in traceback.walk_tb(fault.__traceback__)
@@ -89,24 +91,31 @@ def _explained(fault: BaseException, path: Path, siblings: Siblings) -> BadInput
         if siblings.include(str(frame.f_globals.get("__name__")), frame.f_code.co_filename)
     }
     frames = [f for f in traceback.extract_tb(fault.__traceback__) if f.filename in own]
-    where = Location(frames[-1].filename, frames[-1].lineno) if frames else Location(str(path))
+    return frames[-1] if frames else None
+
+
+def _explained(fault: BaseException, path: Path, siblings: Siblings) -> BadInput:
+    """An exception from running a schedule, at the user's own line."""
+    frame = _last_own_frame(fault, path, siblings)
+    where = Location(frame.filename, frame.lineno) if frame else Location(str(path))
     text, classes = str(fault), public_classes()
     unknown = re.match(r"(\w+)\.__init__\(\) got an unexpected keyword argument '(\w+)'", text)
     if unknown and unknown[1] in classes:
         names = [argument.name for argument in arguments_of(classes[unknown[1]])]
-        if frames:
-            where = _line_with(unknown[2], frames[-1]) or where
+        if frame:
+            where = _line_with(unknown[2], frame) or where
         message = f'{unknown[1]} has no argument "{unknown[2]}"'
         return BadInput(message, where=where, fix=did_you_mean(unknown[2], names))
-    missing = re.match(r"(?:name|cannot import name) '(\w+)'", text)
     if isinstance(fault, ModuleNotFoundError):
         fix = "put its file beside the schedule, or install it."
         return BadInput(f'there is no module "{fault.name}"', where=where, fix=fix)
+    missing = re.match(r"(?:name|cannot import name) '(\w+)'", text)
     from_us = isinstance(fault, ImportError) and fault.name == "nttforge"
     if missing and (from_us or isinstance(fault, NameError)):
-        known = missing[1] in classes
-        fix = f"add {missing[1]} to the line `from nttforge import ...`."
-        fix = fix if known else did_you_mean(missing[1], classes)
+        if missing[1] in classes:
+            fix = f"add {missing[1]} to the line `from nttforge import ...`."
+        else:
+            fix = did_you_mean(missing[1], classes)
         return BadInput(f'unknown name "{missing[1]}"', where=where, fix=fix)
     message = f"{type(fault).__name__}: {text.replace('.__init__()', '')}"
     return BadInput(message, where=where, fix="a schedule runs as Python: mend this line.")
