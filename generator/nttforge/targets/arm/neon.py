@@ -101,10 +101,11 @@ def _accesses() -> tuple[dict[str, Form], dict[str, AddressingMode]]:
             stepping = f"{load} {_both_halves(1, lane)}, [{{0}}]!"
             forms[f"{name}_step"] = _load(stepping, R, steps=True)
             memory[name] = AddressingMode(size, here, f"{name}_step")
-        name, store = f"store_{bits}_lanes", f"vst1.{bits} {_both_halves(2)}, [{{0}}]"
-        forms[name] = _store(store, R, here, R)
-        forms[f"{name}_step"] = _store(f"{store}!", R, R, steps=True)
-        memory[name] = AddressingMode(16, here, f"{name}_step")
+    # Entries of 32 bits are always word-aligned, so they are stored as a "vector".
+    store = f"vst1.16 {_both_halves(2)}, [{{0}}]"
+    forms["store_16_lanes"] = _store(store, R, here, R)
+    forms["store_16_lanes_step"] = _store(f"{store}!", R, R, steps=True)
+    memory["store_16_lanes"] = AddressingMode(16, here, "store_16_lanes_step")
     return forms, memory
 
 
