@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from importlib import import_module
 from typing import Any
 
 from nttcheck.errors import CheckFailed, MissingTool, UserError
@@ -27,6 +28,9 @@ def try_kernels(
     for number, request in enumerate(requests, start=1):
         label, arguments = f"{doing}: {number} of {len(requests)}", (request, symbols)
         tasks.append(Task(label, _try_kernel, arguments, (*versions, *arguments)))
+    if requests:  # once, for the workers of every round to inherit
+        import_module("nttcheck.cycles.measure")
+        requests[0].platform.target.core.load_family()
     with workers.started(tasks) as pending:
         records = []
         for result in pending:
