@@ -16,6 +16,7 @@ from nttforge.driver.workers import Task
 # The target's own simulator with drawn inputs too, or the checker's emulator with the extreme ones.
 Tester = Literal["simulator", "emulator"]
 _PROOF_EFFORT, _TEST_EFFORT = 10, 2  # beside a measurement's, for the same cycles
+_HARNESS_EFFORT = 400_000  # building and starting one takes as long as a large proof
 
 
 def proof_task(built: Assembled, symbol: str, search: bool = True) -> Task:
@@ -40,7 +41,7 @@ def test_task(built: Assembled, tester: Tester) -> Task:
     # The known answers are in the generator's package, and some need kernels from it.
     testers = (generator_version(), tools_version(), tester)
     key = (*_judged(built), built.files[header], *testers)
-    effort = _TEST_EFFORT * sum(built.draft.estimated_cycles.values())
+    effort = _HARNESS_EFFORT + _TEST_EFFORT * sum(built.draft.estimated_cycles.values())
     return Task(f"testing {built.draft.name}", _test, arguments, key, effort)
 
 
