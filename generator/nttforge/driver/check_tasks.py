@@ -29,9 +29,8 @@ def proof_task(built: Assembled, symbol: str, search: bool = True) -> Task:
 def measure_task(built: Assembled, symbol: str) -> Task:
     """Gives the kernel's `figures`, and the bytes of its `functions` and `tables` by name."""
     arguments, key = (built.image, built.contract, symbol), (*_judged(built), symbol)
-    return Task(
-        f"measuring {symbol}", measurement, arguments, key, built.draft.estimated_cycles[symbol]
-    )
+    effort = built.draft.estimated_cycles[symbol]
+    return Task(f"measuring {symbol}", measurement, arguments, key, effort)
 
 
 def test_task(built: Assembled, tester: Tester) -> Task:

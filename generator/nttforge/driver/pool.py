@@ -32,6 +32,7 @@ def in_processes(calls: Sequence[Callable[[], T]], jobs: int) -> Iterator[list[C
 
     # A forked worker starts at once. A spawned one would run the user's script again.
     context = multiprocessing.get_context("fork")
+    others = set(multiprocessing.active_children())
     with (
         tempfile.TemporaryDirectory(prefix="nttforge-", ignore_cleanup_errors=True) as scratch,
         ProcessPoolExecutor(min(jobs, len(calls)), context, _prepare, (scratch, calls)) as pool,
@@ -41,7 +42,7 @@ def in_processes(calls: Sequence[Callable[[], T]], jobs: int) -> Iterator[list[C
                 futures = [pool.submit(_work, number) for number in range(len(calls))]
             yield [future.result for future in futures]
         except BaseException as ending:
-            for process in list(pool._processes.values()):  # public only from Python 3.14
+            for process in set(multiprocessing.active_children()) - others:
                 process.terminate()
             if not isinstance(ending, BrokenProcessPool):
                 raise
