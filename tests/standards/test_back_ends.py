@@ -194,7 +194,11 @@ def test_native_hooks_leave_no_secret(native):
     ("file", "pattern", "finding"),
     [
         ("nttforge_keccak.S", r"stm +r0!, .*(?=\n +addw? +sp)", "nttforge_keccak_permute: stack"),
-        ("nttforge_mldsa.S", r"mov +r12, r1\n +mov +lr, r1", "nttforge_mldsa_ntt: registers"),
+        (
+            "nttforge_mldsa.S",
+            r"(movs +r3, #0\n +)?mov +r12, r1\n +mov +lr, r1",
+            "nttforge_mldsa_pointwise: registers",
+        ),
         ("nttforge_mlkem_native_keccak.h", r"word.4. = 0;", "mlk_keccak_f1600_x1_native: stack"),
     ],
 )
