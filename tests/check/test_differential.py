@@ -1,6 +1,8 @@
 """The QEMU tests pass right kernels on every core, and catch each kind of wrong one."""
 
+import sys
 from dataclasses import replace
+from types import ModuleType
 
 import pytest
 from checking import EXAMPLE, assemble, contract_of, kernel_text
@@ -9,7 +11,9 @@ from matrix import sample
 from nttcheck.binary.image import load_image
 from nttcheck.binary.prototypes import check_prototype, read_prototypes
 from nttcheck.binary.toolchain import build_image, compile_file, link
+from nttcheck.differential.cases import Arena
 from nttcheck.differential.compare import run_tests
+from nttcheck.differential.drawing import try_drawn_cases
 from nttcheck.errors import BadInput, CheckFailed
 from nttcheck.spec.cores import CORES
 from nttcheck.spec.reader import load_contract
@@ -118,6 +122,22 @@ def test_a_kernels_cases_do_not_depend_on_the_other_kernels(tmp_path):
     first, second = (run_tests(image, each, examples=0)["g"] for each in (contract, alone))
     assert "but the C core gives" in first.failure.message
     assert first.failure.message == second.failure.message
+
+
+def test_drawn_cases_do_not_depend_on_the_modules_that_are_loaded(tmp_path, monkeypatch):
+    arena = Arena.of(contract_of(kernel_text("f", "reduce")).kernels["f"])
+
+    def drawn():
+        cases = []
+        try_drawn_cases(arena, lambda case: cases.append(case[0].tolist()), 60)
+        return cases
+
+    before = drawn()
+    module = ModuleType("numbers_to_draw")
+    module.__file__ = str(tmp_path / "numbers_to_draw.py")
+    (tmp_path / "numbers_to_draw.py").write_text(str(list(range(1000, 1500))))
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    assert len(before) >= 60 and drawn() == before
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 """Test inputs that Hypothesis draws, and shrinks when they fail."""
 
 import random
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import hypothesis
 from hypothesis import strategies
@@ -18,7 +20,7 @@ def try_drawn_cases(arena: Arena, fails: Callable[[Case], bool], examples: int) 
     """If one of them fails, the last call of `fails` is with the smallest case that does."""
     cases = strategies.tuples(*map(_drawn_words, arena.regions))
     settings = hypothesis.settings(max_examples=examples, database=None, deadline=None)
-    with _temporary_home(), suppress(NoSuchExample):
+    with _temporary_home(), _without_scanning_modules(), suppress(NoSuchExample):
         hypothesis.find(cases, fails, settings=settings, random=random.Random(0))
 
 
@@ -45,3 +47,22 @@ def _temporary_home() -> Iterator[None]:
             yield
         finally:
             set_hypothesis_home_dir(None)
+
+
+@contextmanager
+def _without_scanning_modules() -> Iterator[None]:
+    """Hypothesis parses every module outside site-packages, for numbers to draw.
+
+    In a checkout that takes longer than the tests. It has no setting for this, so a private
+    function is replaced. A version that lacks the function is left as it is.
+    """
+    providers: Any = sys.modules.get("hypothesis.internal.conjecture.providers")
+    if not (hasattr(providers, "_get_local_constants") and hasattr(providers, "Constants")):
+        yield
+        return
+    original = providers._get_local_constants
+    providers._get_local_constants = providers.Constants  # which makes an empty collection
+    try:
+        yield
+    finally:
+        providers._get_local_constants = original
