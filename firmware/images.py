@@ -7,9 +7,8 @@ from pathlib import Path
 
 from nttcheck.binary.toolchain import compile_file, link
 from nttcheck.spec.cores import Board, Target, find_core
-from nttforge.exports.assemble import assemble
+from nttforge.exports.assemble import export_folder
 from nttforge.exports.bundle import Options
-from nttforge.output.folder import write_folder
 
 HERE = Path(__file__).parent
 STRICT = ("-Wall", "-Wextra", "-Werror")
@@ -18,7 +17,7 @@ UARTS = {"cortex-m0": "board_microbit.c", "cortex-m4": "board_mps2.c"}
 
 
 def export(names: Sequence[str], options: Options, folder: Path) -> Path:
-    write_folder(folder, assemble(names, options).files)
+    export_folder(names, options, folder)
     return folder
 
 

@@ -17,9 +17,9 @@ from nttforge.resolve.refusals import refusal
 from nttforge.resolve.schedule import resolve
 
 
-def generate(schedule: dsl.Schedule, name: str, workers: Workers = INLINE) -> Unit:
+def generate(schedule: dsl.Schedule, name: str) -> Unit:
     """`name` is the stem of the schedule's file."""
-    return compile_units([UnitRequest.of(resolve(schedule, name))], workers)[0]
+    return compile_units([UnitRequest.of(resolve(schedule, name))])[0]
 
 
 def compile_units(wanted: Sequence[UnitRequest], workers: Workers = INLINE) -> list[Unit]:
