@@ -11,8 +11,7 @@ from nttforge.driver.keys import generator_version
 from nttforge.driver.unit import Unit, UnitRequest
 from nttforge.driver.workers import INLINE, Task, Workers
 from nttforge.dsl import arguments
-from nttforge.kernels.kind import OBSTACLES, Request
-from nttforge.kernels.ring.job import Job
+from nttforge.kernels.kind import OBSTACLES, Request, RingRequest
 from nttforge.resolve.refusals import refusal
 from nttforge.resolve.schedule import resolve
 
@@ -44,9 +43,9 @@ def explained(unit: UnitRequest, request: Request) -> Iterator[None]:
     try:
         yield
     except OBSTACLES as obstacle:
-        if (written := unit.written.get(request.contract.symbol)) is None:
+        if not isinstance(request, RingRequest):
             raise
-        raise refusal(obstacle, written, Job.of(request)) from None
+        raise refusal(obstacle, unit.written[request.contract.symbol], request) from None
 
 
 def check_fit(unit: UnitRequest, request: Request, kernels: Sequence[Artifact]) -> None:

@@ -34,6 +34,13 @@ class Request:
 
 
 @dataclass(frozen=True)
+class RingRequest(Request):
+    """For a kernel that a schedule lists, which always has a ring."""
+
+    ring: Ring = field(kw_only=True)
+
+
+@dataclass(frozen=True)
 class Kind(ABC):
     """A way to generate kernels. Instances hold no state."""
 

@@ -7,29 +7,29 @@ from nttforge.dsl.arguments import where
 from nttforge.idioms.catalogue import idioms_at
 from nttforge.idioms.fit import Overflow
 from nttforge.idioms.interface import Unsuitable
+from nttforge.kernels.kind import RingRequest
 from nttforge.kernels.ring.arrays import Arrays
-from nttforge.kernels.ring.job import Job
 
 _HOW = ("twiddles", "packed", "multiply", "merge", "butterfly", "unroll")
 _LOOSEN = "widen the output's range, or narrow the input's."
 
 
 def refusal(
-    obstacle: Overflow | Unsuitable | OutOfRegisters, kernel: dsl.Kernel, job: Job
+    obstacle: Overflow | Unsuitable | OutOfRegisters, kernel: dsl.Kernel, request: RingRequest
 ) -> UserError:
     fixed = [name for name in _HOW if getattr(kernel, name, None) is not None]
     leave_out = f"leave out {' or '.join(fixed)}, to have it chosen for you." if fixed else ""
     at = where(kernel, fixed[0] if fixed else None)
-    symbol, machine = job.kernel.symbol, job.platform.machine
+    symbol, machine = request.contract.symbol, request.platform.machine
     if isinstance(obstacle, Overflow):
-        return _overflow(obstacle, kernel, job, leave_out)
+        return _overflow(obstacle, kernel, request, leave_out)
     if isinstance(obstacle, OutOfRegisters):
         fix = "merge fewer layers, unroll less, or give the allocator more registers."
         why = f"{str(obstacle).capitalize()}."
         return BadInput(f"{symbol} does not fit the registers", where=at, why=why, fix=fix)
-    idioms = idioms_at(Arrays(job).site)
+    idioms = idioms_at(Arrays(request).site)
     offered = dict.fromkeys(f"packed {x.method}" if x.lanes > 1 else x.method for x in idioms)
-    why = f"{str(obstacle).capitalize()}.\nFor q = {job.ring.q}, {machine.name} has: "
+    why = f"{str(obstacle).capitalize()}.\nFor q = {request.ring.q}, {machine.name} has: "
     return BadInput(
         f"{symbol} cannot be built as the schedule asks",
         where=at,
@@ -38,7 +38,9 @@ def refusal(
     )
 
 
-def _overflow(overflow: Overflow, kernel: dsl.Kernel, job: Job, leave_out: str) -> CheckFailed:
+def _overflow(
+    overflow: Overflow, kernel: dsl.Kernel, request: RingRequest, leave_out: str
+) -> CheckFailed:
     reach, limit = overflow.reach, overflow.limit
     worst = reach.high if reach.high - limit.high >= limit.low - reach.low else reach.low
     why = [f"a[{overflow.index}] can reach {worst}; {overflow.need} {limit}."]
@@ -46,7 +48,7 @@ def _overflow(overflow: Overflow, kernel: dsl.Kernel, job: Job, leave_out: str) 
         bounds = ", ".join(str(bound) for bound in overflow.history)
         why.append(f"The bound at the input and after each layer so far: {bounds}.")
     if not isinstance(kernel, dsl.Transform):
-        message = f"{job.kernel.symbol} can overflow"
+        message = f"{request.contract.symbol} can overflow"
         return CheckFailed(message, where=where(kernel), why=why, fix=_LOOSEN)
     name = "inverse NTT" if isinstance(kernel, dsl.InverseNtt) else "forward NTT"
     layer = max(overflow.layer, 0)

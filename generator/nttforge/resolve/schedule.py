@@ -11,7 +11,7 @@ from nttforge.dsl import arguments
 from nttforge.harden.options import hardened_contract
 from nttforge.kernels.catalogue import kind_of
 from nttforge.kernels.contracts import Contracts
-from nttforge.kernels.kind import Request
+from nttforge.kernels.kind import Request, RingRequest
 from nttforge.kernels.ring.kind import RingKind
 from nttforge.kernels.seals import seal_requests
 from nttforge.resolve.chain import product_chain
@@ -67,7 +67,9 @@ def resolve(schedule: dsl.Schedule, name: str) -> Resolved:
         hardening = resolve_hardening(schedule, kernel, contract, platform.target, kind.linear)
         contract = hardened_contract(contract, hardening)
         check_ram(schedule.ring, kernel, contract, platform.target)
-        requests.append(Request(kind, contract, platform, prefix, ring, choices, hardening))
+        requests.append(
+            RingRequest(kind, contract, platform, prefix, choices, hardening, ring=ring)
+        )
         written[contract.symbol] = kernel
     added = seal_requests(requests[0]) if wants_seals(schedule) else ()
     chain = product_chain(schedule, requests, prefix)

@@ -9,7 +9,8 @@ from nttforge.idioms.scope import DATA, Scope
 from nttforge.idioms.site import Site
 from nttforge.ir.builder import Builder
 from nttforge.ir.nodes import CORE, Value
-from nttforge.kernels.ring.job import Job, bounds
+from nttforge.kernels.kind import RingRequest
+from nttforge.kernels.ring.function import bounds
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,8 @@ class Array:
 class Arrays:
     """Of a kernel that writes one buffer."""
 
-    def __init__(self, job: Job) -> None:
-        buffers, platform = job.kernel.buffers, job.platform
+    def __init__(self, request: RingRequest) -> None:
+        buffers, platform = request.contract.buffers, request.platform
         # Sweeps go in the order of the first operand, which may also be the result.
         leading = next((buffer for buffer in buffers if not buffer.ensures), buffers[0])
         self.leading = Array(leading, DATA)
@@ -58,7 +59,7 @@ class Arrays:
         (self.result,) = (array for array in self.all if array.buffer.ensures)
         self.pointers = tuple(array.pointer for array in self.all)
         widest = max(array.entry_bytes for array in self.all)
-        self.site = Site(platform.machine, job.ring.q, widest, platform.align >= 4)
+        self.site = Site(platform.machine, request.ring.q, widest, platform.align >= 4)
 
     @property
     def orders_differ(self) -> bool:

@@ -7,8 +7,7 @@ from nttcheck.spec.contract import Kernel
 from nttforge import dsl
 from nttforge.backend.routine import Routine
 from nttforge.kernels.contracts import Contracts
-from nttforge.kernels.kind import Kind, Request
-from nttforge.kernels.ring.job import Job
+from nttforge.kernels.kind import Kind, Request, RingRequest
 
 DslKernel = TypeVar("DslKernel", bound=dsl.Kernel)
 
@@ -23,7 +22,8 @@ class RingKind(Kind, Generic[DslKernel]):
         """Raises BadInput, at the schedule's line, for arguments that are wrong."""
 
     @abstractmethod
-    def routine(self, job: Job) -> Routine: ...
+    def routine(self, request: RingRequest) -> Routine: ...
 
     def generate(self, request: Request) -> Routine:
-        return self.routine(Job.of(request))
+        assert isinstance(request, RingRequest)
+        return self.routine(request)

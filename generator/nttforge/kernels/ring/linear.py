@@ -13,9 +13,10 @@ from nttforge.idioms.fit import Fitter
 from nttforge.idioms.interface import Arithmetic, Held, NextUse, Twiddle, Unsuitable
 from nttforge.idioms.scope import Factor, Scope
 from nttforge.kernels.contracts import Contracts
+from nttforge.kernels.kind import RingRequest
 from nttforge.kernels.ring.arrays import Array, Arrays
 from nttforge.kernels.ring.entries import cheapest_loops
-from nttforge.kernels.ring.job import Job, bounds, write_function
+from nttforge.kernels.ring.function import bounds, write_function
 from nttforge.kernels.ring.kind import DslKernel, RingKind
 from nttforge.kernels.ring.reverse import reversal_loops
 
@@ -36,27 +37,30 @@ class Linear(RingKind[DslKernel]):
         """What every operand is multiplied by."""
         return 1
 
-    def routine(self, job: Job) -> Routine:
-        kernel, arrays = job.kernel, Arrays(job)
-        write = partial(self._write_group, job, arrays)
-        idiom, loops = cheapest_loops(job, arrays, [write])
-        summary = f"{self.formula(kernel)} mod {job.ring.q}"
+    def routine(self, request: RingRequest) -> Routine:
+        kernel, arrays = request.contract, Arrays(request)
+        write = partial(self._write_group, request, arrays)
+        idiom, loops = cheapest_loops(request, arrays, [write])
+        summary = f"{self.formula(kernel)} mod {request.ring.q}"
         sweeps = [(summary, loops)]
         if arrays.result.order != arrays.result.after.order:  # in place, so it takes more passes
-            sweeps += [("bit reversal", swaps) for swaps in reversal_loops(job, arrays, None)]
+            sweeps += [("bit reversal", swaps) for swaps in reversal_loops(request, arrays, None)]
         method = f"{idiom.lanes} to a register, {loops.unroll} registers to a turn"
-        return Routine(kernel, write_function(job, arrays.pointers, sweeps), summary, method)
+        return Routine(kernel, write_function(request, arrays.pointers, sweeps), summary, method)
 
-    def _write_group(self, job: Job, arrays: Arrays, scope: Scope, idiom: Arithmetic) -> int:
+    def _write_group(
+        self, request: RingRequest, arrays: Arrays, scope: Scope, idiom: Arithmetic
+    ) -> int:
         """One register of results."""
-        if arrays.orders_differ and job.ring.block < idiom.lanes:
+        if arrays.orders_differ and request.ring.block < idiom.lanes:
             raise Unsuitable("the arrays differ in order, so one register's lanes would scatter")
-        q, result, lanes = job.ring.q, arrays.result, range(idiom.lanes)
+        q, result, lanes = request.ring.q, arrays.result, range(idiom.lanes)
         fitter = Fitter(scope, idiom, may_reduce=True)
 
         def operand(array: Array) -> Held:
             x = array.entries(lanes)
-            factor = self.factor(job.kernel) * result.after.scale * pow(array.before.scale, -1, q)
+            rescaling = result.after.scale * pow(array.before.scale, -1, q)
+            factor = self.factor(request.contract) * rescaling
             if factor % q == 1:
                 return x
             twiddle = Twiddle((Factor((), factor),) * idiom.lanes)

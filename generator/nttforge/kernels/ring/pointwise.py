@@ -17,9 +17,10 @@ from nttforge.idioms.scalar.scalar import Scalar
 from nttforge.idioms.scope import Factor, Scope, Slot
 from nttforge.ir.operations import MUL_WIDE
 from nttforge.kernels.contracts import Contracts
+from nttforge.kernels.kind import RingRequest
 from nttforge.kernels.ring.block_products import BlockProducts
 from nttforge.kernels.ring.entries import Writer, cheapest_loops
-from nttforge.kernels.ring.job import Job, bounds, write_function
+from nttforge.kernels.ring.function import bounds, write_function
 from nttforge.kernels.ring.kind import RingKind
 from nttforge.kernels.ring.vector_pointwise import write_vector_products
 
@@ -49,15 +50,15 @@ class Pointwise(RingKind[dsl.Pointwise]):
         declared = replace(declared, parameters={"accumulate": accumulate, "terms": terms})
         return defaults.two_operands(written, declared, (r, a, b), terms, accumulate)
 
-    def routine(self, job: Job) -> Routine:
-        products = BlockProducts(job)
+    def routine(self, request: RingRequest) -> Routine:
+        products = BlockProducts(request)
         arrays = products.arrays
-        _, loops = cheapest_loops(job, arrays, list(_writers(products)), (products.zetas(),))
+        _, loops = cheapest_loops(request, arrays, list(_writers(products)), (products.zetas(),))
         total = "a * b" if products.terms == 1 else f"the sum of {products.terms} products a * b"
         assign = "+=" if products.accumulates else "="
-        summary = f"r {assign} {total} mod {job.ring.q}, in the NTT domain"
-        compiled = write_function(job, arrays.pointers, [(summary, loops)])
-        return Routine(job.kernel, compiled, summary)
+        summary = f"r {assign} {total} mod {request.ring.q}, in the NTT domain"
+        compiled = write_function(request, arrays.pointers, [(summary, loops)])
+        return Routine(request.contract, compiled, summary)
 
 
 def _writers(products: BlockProducts) -> Iterator[Writer]:

@@ -12,8 +12,9 @@ from nttcheck.spec.contract import Condition, Kernel
 from nttforge import dsl
 from nttforge.backend.routine import Routine
 from nttforge.kernels.contracts import Contracts
+from nttforge.kernels.kind import RingRequest
 from nttforge.kernels.ring.arrays import Arrays
-from nttforge.kernels.ring.job import Job, write_function
+from nttforge.kernels.ring.function import write_function
 from nttforge.kernels.ring.kind import RingKind
 from nttforge.lower.loops import Loops, choose_loops
 from nttforge.lower.sweep import Sweep, uniform_sweep
@@ -31,26 +32,26 @@ class BitReverse(RingKind[dsl.BitReverse]):
         anything = Condition(dtype, dtype.range)
         return defaults.in_place(declared, anything, replace(anything, order="bitrev"))
 
-    def routine(self, job: Job) -> Routine:
-        arrays = Arrays(job)
-        sweeps = reversal_loops(job, arrays, job.choices.unroll)
-        compiled = write_function(job, arrays.pointers, [("swaps", loops) for loops in sweeps])
+    def routine(self, request: RingRequest) -> Routine:
+        arrays = Arrays(request)
+        sweeps = reversal_loops(request, arrays, request.choices.unroll)
+        compiled = write_function(request, arrays.pointers, [("swaps", loops) for loops in sweeps])
         passes = "1 pass" if len(sweeps) == 1 else f"{len(sweeps)} passes"
         summary = "bit reversal, in place; it is its own inverse"
-        return Routine(job.kernel, compiled, summary, f"{passes} of swaps; no table")
+        return Routine(request.contract, compiled, summary, f"{passes} of swaps; no table")
 
 
-def reversal_loops(job: Job, arrays: Arrays, unroll: int | None) -> list[Loops]:
+def reversal_loops(request: RingRequest, arrays: Arrays, unroll: int | None) -> list[Loops]:
     """They reverse the result in place. `unroll` is the most swaps to a loop body."""
-    platform = job.platform
+    platform = request.platform
     swaps = unroll or (1 if platform.compact else _SWAPS_FOR_SPEED)
-    pairs = [(bit, place) for bit, place in enumerate(reversal(job.ring)) if bit < place]
+    pairs = [(bit, place) for bit, place in enumerate(reversal(request.ring)) if bit < place]
     at_once = max((k for k in range(1, len(pairs) + 1) if _swaps(k) <= swaps), default=1)
     chosen = []
     for start in range(0, len(pairs), at_once):
         taken = pairs[start : start + at_once]
         groups = max(swaps // _swaps(len(taken)), 1)
-        sweep = _sweep(job.ring.n, arrays, taken)
+        sweep = _sweep(request.ring.n, arrays, taken)
         chosen.append(
             choose_loops(sweep, platform.machine, platform.cycles_per_byte, groups, "full")
         )

@@ -11,8 +11,9 @@ from nttforge.idioms.interface import Unsuitable
 from nttforge.idioms.limits import LIMITS
 from nttforge.ir.nodes import CORE
 from nttforge.kernels.contracts import OTHER_ORDER, Contracts
+from nttforge.kernels.kind import RingRequest
 from nttforge.kernels.ring.arrays import Array, Arrays
-from nttforge.kernels.ring.job import Job, bounds, write_function
+from nttforge.kernels.ring.function import bounds, write_function
 from nttforge.kernels.ring.kind import RingKind
 from nttforge.kernels.ring.reverse import reversal_loops
 from nttforge.lower.loops import Loops, choose_loops
@@ -56,8 +57,8 @@ class Forward(RingKind[dsl.Ntt]):
         declared = defaults.declare(written, self.computes)
         return defaults.in_place(declared, *defaults.forward(written))
 
-    def routine(self, job: Job) -> Routine:
-        return _routine(job, inverse=False)
+    def routine(self, request: RingRequest) -> Routine:
+        return _routine(request, inverse=False)
 
 
 class Inverse(RingKind[dsl.InverseNtt]):
@@ -74,66 +75,68 @@ class Inverse(RingKind[dsl.InverseNtt]):
         whole = Condition(before.dtype, before.dtype.range, order)
         return defaults.in_place(declared, before, defaults.condition(written, "output", whole))
 
-    def routine(self, job: Job) -> Routine:
-        return _routine(job, inverse=True)
+    def routine(self, request: RingRequest) -> Routine:
+        return _routine(request, inverse=True)
 
 
-def _routine(job: Job, inverse: bool) -> PlannedRoutine:
+def _routine(request: RingRequest, inverse: bool) -> PlannedRoutine:
     """Raises Overflow, Unsuitable or OutOfRegisters if the choices cannot be obeyed."""
-    _check_merges(job)
-    arrays = Arrays(job)
+    _check_merges(request)
+    arrays = Arrays(request)
     a = arrays.result
-    problems = [_problem(job, a, inverse, butterfly) for butterfly in _butterflies(job, inverse)]
-    plan = _best_plan(job, best_plans(problems, job.choices.passes))
-    passes = [(each.planned, _loops(job, each, each.choices.unroll)) for each in plan.passes]
+    butterflies = _butterflies(request, inverse)
+    problems = [_problem(request, a, inverse, butterfly) for butterfly in butterflies]
+    plan = _best_plan(request, best_plans(problems, request.choices.passes))
+    passes = [(each.planned, _loops(request, each, each.choices.unroll)) for each in plan.passes]
     sweeps = [(_heading(planned, loops), loops) for planned, loops in passes]
     if a.before.order == a.after.order:
-        sweeps += [("bit reversal", loops) for loops in reversal_loops(job, arrays, None)]
+        sweeps += [("bit reversal", loops) for loops in reversal_loops(request, arrays, None)]
     return PlannedRoutine(
-        contract=job.kernel,
-        compiled=write_function(job, arrays.pointers, sweeps),
-        summary=f"{'inverse' if inverse else 'forward'} NTT mod {job.ring.q}, in place",
+        contract=request.contract,
+        compiled=write_function(request, arrays.pointers, sweeps),
+        summary=f"{'inverse' if inverse else 'forward'} NTT mod {request.ring.q}, in place",
         method=_method(plan.problem, passes),
         problem=plan.problem,
         passes=tuple(passes),
     )
 
 
-def _check_merges(job: Job) -> None:
+def _check_merges(request: RingRequest) -> None:
     """Refuse, before any work, a pass whose values cannot all be kept somewhere."""
-    bank = job.platform.machine.banks[CORE]
+    bank = request.platform.machine.banks[CORE]
     places = len(bank.work) + len(bank.park) + bank.stack_reach // bank.slot_bytes + 1
-    widest = 1 << max(choices.layers or 1 for choices in job.choices.passes)
+    widest = 1 << max(choices.layers or 1 for choices in request.choices.passes)
     if widest > places:
         message = f"a pass holds {widest} values, but the stack pointer reaches {places}"
         raise OutOfRegisters(message)
 
 
-def _butterflies(job: Job, inverse: bool) -> list[str]:
+def _butterflies(request: RingRequest, inverse: bool) -> list[str]:
     """The usual one needs no twist, which costs a product for each entry.
 
     The other can still win: by fewer reductions than "gs" sums need, or by derived twiddles.
     """
-    choices = job.choices
+    choices = request.choices
     if choices.butterfly:
         return [choices.butterfly]
     usual, other = ("gs", "ct") if inverse else ("ct", "gs")
     if choices.barrett is not None:
         return [usual]  # the layers that were listed mean one graph
     tabled = all(each.twiddles in (None, "full") for each in choices.passes)
-    if not inverse and tabled and not job.platform.compact:
+    if not inverse and tabled and not request.platform.compact:
         return [usual]
     return [usual, other]
 
 
-def _problem(job: Job, a: Array, inverse: bool, butterfly: str) -> Problem:
-    scale = a.after.scale * pow(a.before.scale, -1, job.ring.q)
-    graph = transform_graph(job.ring, inverse, butterfly, a.before.order, scale)
+def _problem(request: RingRequest, a: Array, inverse: bool, butterfly: str) -> Problem:
+    scale = a.after.scale * pow(a.before.scale, -1, request.ring.q)
+    graph = transform_graph(request.ring, inverse, butterfly, a.before.order, scale)
     requires, ensures = bounds(a.before), bounds(a.after)
-    return Problem(graph, job.platform, a.entry_bytes, requires, ensures, job.choices.barrett)
+    barrett = request.choices.barrett
+    return Problem(graph, request.platform, a.entry_bytes, requires, ensures, barrett)
 
 
-def _best_plan(job: Job, finalists: list[Plan]) -> Plan:
+def _best_plan(request: RingRequest, finalists: list[Plan]) -> Plan:
     """Guesses pick the finalists; allocating their registers picks the winner."""
     if len(finalists) == 1:
         return finalists[0]
@@ -142,7 +145,7 @@ def _best_plan(job: Job, finalists: list[Plan]) -> Plan:
     obstacles = []
     for plan in finalists:
         try:
-            cost = _cost_up_to(job, plan, best_cost, allocated)
+            cost = _cost_up_to(request, plan, best_cost, allocated)
         except (OutOfRegisters, Unsuitable) as obstacle:
             obstacles.append(obstacle)
             continue
@@ -153,7 +156,9 @@ def _best_plan(job: Job, finalists: list[Plan]) -> Plan:
     return best
 
 
-def _cost_up_to(job: Job, plan: Plan, limit: float, allocated: dict[CostedPass, float]) -> float:
+def _cost_up_to(
+    request: RingRequest, plan: Plan, limit: float, allocated: dict[CostedPass, float]
+) -> float:
     """The plan's cost after allocation; or a lower bound on it, once that reaches `limit`."""
     least = {each: _LEAST_PART_OF_GUESS * each.cost for each in plan.passes}
     cost = sum(allocated.get(each, least[each]) for each in plan.passes)
@@ -161,23 +166,23 @@ def _cost_up_to(job: Job, plan: Plan, limit: float, allocated: dict[CostedPass, 
         if cost >= limit:
             break
         if each not in allocated:
-            allocated[each] = _allocated_cost(job, each)
+            allocated[each] = _allocated_cost(request, each)
             cost += allocated[each] - least[each]
     return cost
 
 
-def _loops(job: Job, costed: CostedPass, unroll: int | None) -> Loops:
-    platform, sweep = job.platform, costed.planned.sweep
+def _loops(request: RingRequest, costed: CostedPass, unroll: int | None) -> Loops:
+    platform, sweep = request.platform, costed.planned.sweep
     return choose_loops(sweep, platform.machine, platform.cycles_per_byte, unroll, costed.twiddles)
 
 
-def _allocated_cost(job: Job, costed: CostedPass) -> float:
+def _allocated_cost(request: RingRequest, costed: CostedPass) -> float:
     """Allocate it with little unrolling, which is quick, and estimate what more will change."""
-    rate, sweep = job.platform.cycles_per_byte, costed.planned.sweep
-    chosen = _loops(job, costed, costed.choices.unroll)
+    rate, sweep = request.platform.cycles_per_byte, costed.planned.sweep
+    chosen = _loops(request, costed, costed.choices.unroll)
     groups = max(LIMITS.trial_ops // len(sweep.codelets[0].ops), 1)
-    rolled = _loops(job, costed, groups) if chosen.unroll > groups else chosen
-    alone = write_function(replace(job, hardening=None), tuple(sweep.addresses), [("", rolled)])
+    rolled = _loops(request, costed, groups) if chosen.unroll > groups else chosen
+    alone = write_function(replace(request, hardening=None), tuple(sweep.addresses), [("", rolled)])
     return alone.cost.weighed(rate) + chosen.overhead.weighed(rate) - rolled.overhead.weighed(rate)
 
 
