@@ -19,7 +19,7 @@ from nttforge.driver.emit import render
 from nttforge.exports.bundle import Bundle, Options, merge
 from nttforge.exports.protocol_kernels import LINKS, check_links
 from nttforge.exports.schemes import SCHEMES
-from nttforge.output.folder import write_folder
+from nttforge.output.folder import export_output, write
 
 CORE_NAMES = ("cortex-m0", "cortex-m4")
 
@@ -140,7 +140,8 @@ def test_a_damaged_report_cannot_remove_files_elsewhere(tmp_path):
 @pytest.mark.parametrize("renames", range(6))
 def test_an_interruption_leaves_the_earlier_export_whole(tmp_path, monkeypatch, renames):
     report = json.dumps({"exports": [], "files": ["a.c", "b.c"]})
-    write_folder(tmp_path, {"a.c": "old", "b.c": "old", "report.json": report})
+    output = export_output(tmp_path, [])
+    write([(output, {"a.c": "old", "b.c": "old", "report.json": report})])
     before, rename, turns = contents(tmp_path), Path.replace, iter(range(99))
 
     def interrupted(source, destination):
@@ -150,7 +151,7 @@ def test_an_interruption_leaves_the_earlier_export_whole(tmp_path, monkeypatch, 
 
     monkeypatch.setattr(Path, "replace", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        write_folder(tmp_path, {"b.c": "new", "c.c": "new", "report.json": report})
+        write([(output, {"b.c": "new", "c.c": "new", "report.json": report})])
     assert contents(tmp_path) == before
 
 

@@ -23,10 +23,9 @@ from nttcheck.differential.compare import run_tests
 from nttcheck.emulation.emulator import emulator_for
 from nttcheck.spec.cores import CORES, Target
 from nttcheck.spec.reader import load_contract
-from nttforge.exports.assemble import assemble
+from nttforge.exports.assemble import export_folder
 from nttforge.exports.back_ends import BACK_ENDS, CORTEX_M
 from nttforge.exports.bundle import Options
-from nttforge.output.folder import write_folder
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
 ANY_INT16 = (-32768, 32767)
@@ -80,7 +79,7 @@ class Falcon:
 
 class Exported:
     def __init__(self, folder, names, core, optimize="speed", sources=(), flags=()):
-        write_folder(folder, assemble(names, Options(core, optimize)).files)
+        export_folder(names, Options(core, optimize), folder)
         self.folder, target = folder, Target(CORES[core])
         files = [*sources, *sorted(folder.glob("*.[cS]"))]
         self.image = build_image(files, target, flags=[*STRICT, f"-I{folder}", *flags])
@@ -214,7 +213,7 @@ def test_a_planted_leftover_is_found(native, tmp_path, file, pattern, finding):
 )
 def test_no_back_end_leaves_a_secret(tmp_path, core, optimize):
     names, functions = scaled((["mlkem-native", "mldsa-native"], 34), (list(BACK_ENDS), 64))
-    write_folder(tmp_path / "out", assemble(names, Options(core, optimize)).files)
+    export_folder(names, Options(core, optimize), tmp_path / "out")
     builds = list(product([None, "clang"], ["-O0", "-Os", "-O3"]))
     for compiler, level in scaled([("clang", "-O0")], builds):
         caller = Caller(tmp_path / "out", [HOOKS], [level], compiler)
@@ -225,7 +224,7 @@ def test_no_back_end_leaves_a_secret(tmp_path, core, optimize):
 @pytest.mark.skipif(not FULL, reason="a whole export more: left to make test-full")
 def test_a_keccak_that_a_protocol_shares_leaves_no_secret(tmp_path):
     names, folder = ["newhope512cpa", "mlkem-native"], tmp_path / "out"
-    write_folder(folder, assemble(names, Options("cortex-m4", "size")).files)
+    export_folder(names, Options("cortex-m4", "size"), folder)
     caller = Caller(folder, [C / "scripted_random.c"], headers="nttforge_keccak*.h")
     assert len(caller.functions) == 5
     assert caller.leftovers() == []

@@ -134,11 +134,6 @@ def write(outputs: Sequence[tuple[Output, Files]]) -> list[Path]:
     return removed
 
 
-def write_folder(folder: Path, files: Files) -> list[Path]:
-    """Writes an export, which names itself in its report."""
-    return write([(export_output(folder, json.loads(files[REPORT])["exports"]), files)])
-
-
 def is_plain_file(path: Path) -> bool:
     """No command writes a link, so a link is never earlier output."""
     return path.is_file() and not path.is_symlink()
