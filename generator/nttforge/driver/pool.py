@@ -48,7 +48,7 @@ def in_processes(calls: Sequence[Callable[[], T]], jobs: int) -> Iterator[list[C
                 raise
             raise CheckFailed(
                 "a worker process was killed",
-                why="It may have run out of memory. Finished work is in the cache.",
+                why="It may have run out of memory.",
                 fix="run the command again, with a smaller --jobs.",
             ) from None
 

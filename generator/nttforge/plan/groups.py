@@ -154,6 +154,6 @@ def _hull(contents: list[Content]) -> Content:
     bound, lane_format = contents[0]
     for other in contents[1:]:
         if other.lane_format != lane_format:
-            raise Unsuitable("groups that share a template hold their lanes differently")
+            raise Unsuitable("groups that share a codelet hold their lanes differently")
         bound |= other.range
     return Content(bound, lane_format)
