@@ -1,13 +1,19 @@
 """The catalogue of idioms."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import product
+
+import pytest
 
 from nttcheck.spec.cores import CORES, Target
 from nttforge.idioms import catalogue
 from nttforge.idioms.catalogue import CATALOGUE, METHODS, Offer, idioms_at, shortlist
-from nttforge.idioms.scalar.barrett import RoundedBarrett
+from nttforge.idioms.scalar.barrett import RoundedBarrett, ShortBarrett
+from nttforge.idioms.scalar.reducer import Reducer
 from nttforge.idioms.site import Site
+from nttforge.ir.operations import MUL_HIGH, MUL_HIGH_ROUNDED
+from nttforge.numbers.interval import INT32, Interval
 from nttforge.targets import machine_for
 
 
@@ -27,9 +33,18 @@ def test_an_idiom_without_a_rank_is_tried_wherever_it_stands(monkeypatch):
     class Newcomer(RoundedBarrett):
         method = "new"
 
-    monkeypatch.setattr(catalogue, "CATALOGUE", (*CATALOGUE, Offer(Newcomer)))
+    ranked = [offer for offer in CATALOGUE if offer.ranked]
+    monkeypatch.setattr(catalogue, "CATALOGUE", (*ranked, Offer(Newcomer)))
     monkeypatch.setattr(catalogue, "_offered", cache(catalogue._offered.__wrapped__))
     site = site_of("cortex-m4", 8380417, 4)
     every = idioms_at(site)
     tried = shortlist(site, every)
     assert len(every) > 4 and tried == [*every[:3], every[-1]] and every[-1].method == "new"
+
+
+@pytest.mark.parametrize("lacks", [(), (MUL_HIGH,), (MUL_HIGH_ROUNDED,)])
+def test_each_high_product_that_a_machine_has_gives_a_reduction(lacks):
+    m4 = machine_for(Target(CORES["cortex-m4"]))
+    machine = replace(m4, forms={name: f for name, f in m4.forms.items() if name not in lacks})
+    steps = Reducer(ShortBarrett(machine, 3329)).steps(INT32, Interval(0, 3328), 1, ())
+    assert sum(step.kind == ("high",) for step in steps) == 2 - len(lacks)

@@ -171,11 +171,9 @@ def wrong_declarations(folder, machine, instructions):
 @pytest.mark.parametrize(
     ("core", "options"),
     [
-        ("cortex-m0", {}),
+        *((core, {}) for core in CORES),
         ("cortex-m0", {"execute_only": True}),
         ("cortex-m4", {"fpu": True}),
-        ("cortex-a9", {}),
-        ("msp430", {}),
     ],
 )
 def test_instructions_do_what_their_forms_declare(tmp_path, core, options):

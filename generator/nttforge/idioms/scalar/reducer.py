@@ -73,6 +73,7 @@ class Reducer(ReductionSearch):
         q = self.q
         if x.within(INT32) and self.machine.has(MUL_HIGH_ROUNDED):
             yield _high_quotient(x, q, ((1 << 32) + q // 2) // q, rounded=True)
+        if x.within(INT32) and self.machine.has(MUL_HIGH):
             yield _high_quotient(x, q, -(-(1 << 32) // q), rounded=False)
         for shift in (q.bit_length(), q.bit_length() - 1):
             yield _shifted_quotient(x, q, 0, 1, shift)
