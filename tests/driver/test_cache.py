@@ -121,6 +121,12 @@ def test_every_source_of_the_checker_is_in_its_version(file, monkeypatch):
     assert keys.checker_version.__wrapped__() != usual
 
 
+def test_another_release_writes_its_own_banners(monkeypatch):
+    usual = keys.generator_version()
+    monkeypatch.setattr(keys, "version", {"nttforge": "99.0"}.get)
+    assert keys.generator_version.__wrapped__() != usual
+
+
 def test_a_tool_that_has_gone_is_missed_as_it_is_without_a_cache(warm, tmp_path, monkeypatch):
     (tools := tmp_path / "bin").mkdir()
     (tools / "arm-none-eabi-gcc").symlink_to(shutil.which("arm-none-eabi-gcc"))

@@ -77,7 +77,8 @@ def checker_version() -> str:
 @cache
 def generator_version() -> str:
     """It includes the checker's, since the generator reads its contracts and cores."""
-    return digest([checker_version(), _hashed(_sources(_GENERATOR))])
+    release = version("nttforge")  # each file's banner names it
+    return digest([checker_version(), release, _hashed(_sources(_GENERATOR))])
 
 
 def versions_hold() -> bool:
