@@ -2,21 +2,28 @@
 
 import json
 import multiprocessing
+import pickle
 import re
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import groupby
 
 import pytest
 from checking import EXAMPLE
 from checking import nttforge as run
+from hypothesis import HealthCheck, Verbosity, given, settings, strategies
 from matrix import ROOT
 
 import nttforge
+from nttcheck.differential.cases import Arena
+from nttcheck.differential.drawing import try_drawn_cases
 from nttforge import Add, BadInput, BitReverse, Ntt, Poly, Ring, Schedule, dsl
 from nttforge.dsl.source import schedule_source
 from nttforge.resolve.loader import load_schedule
+from nttforge.resolve.schedule import resolve
 
 TINY = Schedule(ring=Ring(97, 16), target="cortex-m0", kernels=[Ntt(merge=[2, 2]), Add()])
 
@@ -53,6 +60,31 @@ def test_write_leaves_somebody_elses_file_alone(built, tmp_path):
     with pytest.raises(BadInput, match="did not write"):
         built.write(tmp_path)
     assert contents(tmp_path) == {"tiny.h": "mine"}
+
+
+@pytest.mark.parametrize("name", ["tiny.S", "../beside.txt"])
+def test_changed_files_are_not_written_as_proved(built, tmp_path, name):
+    changed = pickle.loads(pickle.dumps(built))
+    changed.files[name] = "bx lr"
+    for result in changed, replace(built, files=changed.files):
+        with pytest.raises(BadInput, match="were changed"):
+            result.write(tmp_path / "out")
+    assert contents(tmp_path) == {}
+
+
+def test_the_callers_hypothesis_settings_change_nothing(built, capsys):
+    @settings(
+        database=None,
+        deadline=None,
+        verbosity=Verbosity.verbose,
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(strategies.none())
+    def callers_test(_):
+        capsys.readouterr()
+        assert nttforge.build(TINY, "tiny") == built and capsys.readouterr().out == ""
+
+    callers_test()
 
 
 def test_measure_gives_builds_figures_and_claims_nothing(built, monkeypatch):
@@ -116,6 +148,7 @@ def test_an_error_is_at_the_callers_line_even_for_a_copy(jobs):
         (lambda: nttforge.prove(EXAMPLE, kernels=["absent"]), "no kernel"),
         (lambda: nttforge.prove(EXAMPLE, define={"A": "1"}), "define cannot be"),
         (lambda: nttforge.prove(EXAMPLE, define="a\0b"), "define cannot be"),
+        (lambda: nttforge.prove(EXAMPLE, widest="no"), "widest cannot be"),
         (lambda: nttforge.prove("\ud800"), "paths cannot be"),
         (lambda: nttforge.explore(TINY, max_flash=-1), "max_flash cannot be -1"),
         (lambda: nttforge.export([], "host"), "nothing to export"),
@@ -158,3 +191,20 @@ def test_threads_that_load_schedules_leave_the_process_as_it_was(tmp_path):
     with ThreadPoolExecutor(3) as pool:
         assert len(list(pool.map(load_schedule, [str(tmp_path / "s.py")] * 3))) == 3
     assert (sys.stdout, sys.path) == before
+
+
+def test_threads_take_turns_to_draw_test_cases():
+    """Hypothesis's home is the whole process's, and each draw deletes the one that it set."""
+    arena, order = Arena.of(resolve(TINY, "x").requests[0].contract), []
+
+    def draw(thread):
+        def fails(case):
+            order.append(thread)
+            time.sleep(0.01)
+            return False
+
+        try_drawn_cases(arena, fails, examples=5)
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(draw, range(3)))
+    assert sorted(thread for thread, _ in groupby(order)) == [0, 1, 2]

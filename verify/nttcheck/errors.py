@@ -31,7 +31,7 @@ class Location:
 
 
 class UserError(Exception):
-    """Shown to the user without a traceback. Raise one of the three subclasses.
+    """The base of CheckFailed, BadInput and MissingTool. A command shows it with no traceback.
 
     The line at `where` is read at once and quoted, unless `quote` gives the text itself.
     """

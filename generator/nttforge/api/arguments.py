@@ -25,6 +25,10 @@ def of_type(argument: str, value: object, kind: type[T], wanted: str) -> T:
     return value
 
 
+def switch(argument: str, value: object) -> bool:
+    return of_type(argument, value, bool, "True or False")
+
+
 def optional_number(argument: str, value: object, least: int) -> int | None:
     if value is not None and (type(value) is not int or value < least):
         raise _wrong(argument, value, f"None, or a whole number from {least} up")
@@ -50,8 +54,7 @@ def words(argument: str, value: object) -> list[str]:
 def workers(jobs: object, cache: object) -> "Workers":
     from nttforge.driver.workers import Workers
 
-    cached = of_type("cache", cache, bool, "True or False")
-    return Workers.of(optional_number("jobs", jobs, 1), cached)
+    return Workers.of(optional_number("jobs", jobs, 1), switch("cache", cache))
 
 
 def source(schedule: object, name: str | None) -> "Source":

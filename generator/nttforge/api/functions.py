@@ -4,9 +4,10 @@ Each function imports what it needs when it is called, so that `import nttforge`
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from nttcheck.errors import BadInput, did_you_mean
@@ -15,7 +16,7 @@ from nttforge.api.arguments import StrPath
 from nttforge.api.results import Measurement, Proof, Result
 from nttforge.dsl import Schedule
 from nttforge.dsl.arguments import shown
-from nttforge.output.folder import REPORT, build_output, export_output
+from nttforge.output.folder import REPORT, Output, build_output, export_output
 from nttforge.output.system_errors import from_system
 
 
@@ -36,7 +37,7 @@ def build(
     with _system_errors():
         workers, source = arguments.workers(jobs, cache), arguments.source(schedule, name)
         (files,) = build_files([source], workers)
-    return Result(files, json.loads(files[REPORT]), partial(build_output, schedule=source.name))
+    return _result(files, REPORT, partial(build_output, schedule=source.name))
 
 
 def measure(
@@ -71,6 +72,7 @@ def prove(
     from nttforge.driver.prove import prove_subject
     from nttforge.driver.subject import load_subject
 
+    widest = arguments.switch("widest", widest)
     with _system_errors():
         workers = arguments.workers(jobs, cache=False)
         subject = load_subject(
@@ -109,7 +111,7 @@ def explore(
     with _system_errors():
         workers, source = arguments.workers(jobs, cache), arguments.source(schedule, name)
         files = report.explore_schedule(source, limits, workers)
-    return Result(files, json.loads(files[report.JSON]), partial(report.output, source=source))
+    return _result(files, report.JSON, partial(report.output, source=source))
 
 
 def export(
@@ -125,6 +127,7 @@ def export(
     """Protocols or a library back end, as a flat folder of C and proved assembly."""
     from nttforge.exports.assemble import assemble
     from nttforge.exports.bundle import Options
+    from nttforge.exports.registry import known_names
 
     if not (exports := arguments.words("names", names)):
         raise BadInput("there is nothing to export", fix="give a name from `nttforge list`.")
@@ -134,13 +137,16 @@ def export(
     options = Options(
         arguments.of_type("target", target, str, 'a string, such as "cortex-m4"'),
         optimize,
-        harden=arguments.of_type("harden", harden, bool, "True or False"),
+        harden=arguments.switch("harden", harden),
         multiplier_base=arguments.optional_number("multiplier_base", multiplier_base, 0),
     )
     with _system_errors():
-        files = dict(assemble(exports, options, arguments.workers(jobs, cache)).files)
-    report = json.loads(files[REPORT])
-    return Result(files, report, partial(export_output, exports=report["exports"]))
+        files = assemble(exports, options, arguments.workers(jobs, cache)).files
+    return _result(files, REPORT, partial(export_output, exports=known_names(exports)))
+
+
+def _result(files: Mapping[str, str], report: str, output: Callable[[Path], Output]) -> Result:
+    return Result(dict(files), json.loads(files[report]), output, dict(files))
 
 
 @contextmanager

@@ -1,11 +1,11 @@
 """What the functions of the Python API return."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from nttcheck.errors import CheckFailed
+from nttcheck.errors import BadInput, CheckFailed
 from nttforge.api.arguments import StrPath, path
 from nttforge.output.folder import Output, write
 
@@ -14,16 +14,23 @@ from nttforge.output.folder import Output, write
 class Result:
     """The files that a command would write. Every kernel in them is proved."""
 
-    files: dict[str, str] = field(repr=False)  # text, by name
+    files: Mapping[str, str] = field(repr=False)  # text, by name
     report: dict[str, Any]  # as report.json has it, or for `explore`, frontier.json
     _output: Callable[[Path], Output] = field(repr=False, compare=False)
+    _proved: dict[str, str] = field(repr=False, compare=False)  # a copy of `files`
 
     def write(self, folder: StrPath) -> list[Path]:
         """Puts the files into `folder`, all or none, and never over somebody else's.
 
         Gives the files of an earlier run that it removed.
         """
-        return write([(self._output(path("folder", folder)), self.files)])
+        if self.files != self._proved:
+            raise BadInput(
+                "the result's files were changed",
+                why="Their report would call code proved that the checker has not seen.",
+                fix="write the result as it was returned; then edit the folder, and prove it.",
+            )
+        return write([(self._output(path("folder", folder)), self._proved)])
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import random
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -15,12 +16,15 @@ from hypothesis.errors import NoSuchExample
 from nttcheck.differential.cases import BACKGROUNDS, Arena, Case, Region, words_of
 from nttcheck.spec.evaluation import Vector
 
+_LOCK = threading.Lock()  # Hypothesis's home and its scanning are set for the whole process
+
 
 def try_drawn_cases(arena: Arena, fails: Callable[[Case], bool], examples: int) -> None:
     """If one of them fails, the last call of `fails` is with the smallest case that does."""
     cases = strategies.tuples(*map(_drawn_words, arena.regions))
-    settings = hypothesis.settings(max_examples=examples, database=None, deadline=None)
-    with _temporary_home(), _without_scanning_modules(), suppress(NoSuchExample):
+    profile = hypothesis.settings.get_profile("default")  # not one that our caller has loaded
+    settings = hypothesis.settings(profile, max_examples=examples, database=None, deadline=None)
+    with _LOCK, _temporary_home(), _without_scanning_modules(), suppress(NoSuchExample):
         hypothesis.find(cases, fails, settings=settings, random=random.Random(0))
 
 
