@@ -57,6 +57,30 @@ def test_wait_states_are_paid_per_flash_word(tmp_path):
     assert timing.cycles == 2 + 2 + 1 + 3 + 2 * (2 + 1)  # two words of code and the literal
 
 
+@pytest.mark.parametrize(
+    ("size", "line", "misses"),
+    [
+        (64, 16, 3),  # all 44 bytes stay
+        (48, 16, 3),
+        (32, 16, 3 * 3),  # each line has left by the time that the loop is back
+        (64, 32, 2),
+        (64, 4, 11),
+        (8, 4, 3 * 11),
+    ],
+)
+def test_an_instruction_cache_pays_for_each_line_that_it_misses(tmp_path, size, line, misses):
+    body = f"movs r1, #3; 1: {'nop; ' * 18} subs r1, #1; bne 1b"
+    free = timed(tmp_path, "m0", body).cycles
+    cache = {"icache_bytes": size, "icache_line_bytes": line}
+    assert timed(tmp_path, "m0", body, wait_states=5, **cache).cycles == free + 5 * misses
+
+
+def test_data_goes_past_the_instruction_cache(tmp_path):
+    body = f"{LITERAL}; {LITERAL}"
+    free = timed(tmp_path, "m0", body).cycles
+    assert timed(tmp_path, "m0", body, wait_states=5, icache_bytes=64).cycles == free + 5 * (1 + 2)
+
+
 def test_a_table_read_in_an_it_block_does_not_disturb_the_run(tmp_path):
     body = f"movs r0, #0; itt eq; {LITERAL.replace('ldr', 'ldreq')}; addeq r0, #1; b 1f; "
     assert (

@@ -10,7 +10,7 @@ from nttforge.backend.order.dependences import order_blocks
 from nttforge.backend.order.latency import hide_latencies
 from nttforge.backend.order.loads import cluster_loads
 from nttforge.backend.pseudo import expand_pseudos, flatten_skip
-from nttforge.ir.cost import Cost, count_spills, estimate
+from nttforge.ir.cost import Cost, cache_misses, count_spills, estimate, table_loads
 from nttforge.ir.machine import MULTIPLIER, Line, Machine, instructions_in
 from nttforge.ir.nodes import Function, Table
 
@@ -50,6 +50,7 @@ def compile_function(function: Function, machine: Machine, policy: Policy) -> Co
     stack_bytes = code.frame_bytes + function.workspace_bytes
     prologue, epilogue = machine.frame(code.written, pools.usable, stack_bytes)
     cost = estimate([*prologue, *code.lines, *epilogue], machine)
+    waits = cache_misses(code.lines, machine) + machine.timing.table_wait_states * table_loads(body)
     lines = expand_pseudos(code.lines, machine, workspace_offset=code.frame_bytes)
 
     return Compiled(
@@ -59,6 +60,6 @@ def compile_function(function: Function, machine: Machine, policy: Policy) -> Co
         registers=code.written,
         stack_bytes=stack_bytes,
         spills=count_spills(lines),
-        cost=cost.plus(Cost(0, sum(table.size for table in function.tables))),
+        cost=cost.plus(Cost(waits, sum(table.size for table in function.tables))),
         lowered=function,
     )

@@ -78,6 +78,8 @@ def _print_figures(
 ) -> None:
     target = contract.target
     heading = f"Modelled cycles on {target.name}, {target.wait_states} wait states"
+    if target.icache_bytes:
+        heading += f", {target.icache_bytes:,}-byte instruction cache"
     if target.multiplier_cycles > 1:
         heading += f", {target.multiplier_cycles}-cycle multiplier"
     print(heading, end="\n\n")

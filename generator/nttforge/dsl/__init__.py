@@ -55,6 +55,8 @@ class Target(Written):
     _: KW_ONLY
     multiplier_cycles: int = 1
     wait_states: int = 0
+    icache_bytes: int = 0
+    icache_line_bytes: int | None = None
     execute_only: bool = False
     position_independent: bool = False
     fpu: bool = False

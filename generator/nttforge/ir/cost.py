@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nttforge.ir.machine import Argument, Instruction, Line, Machine, Repeat, instructions_in
-from nttforge.ir.nodes import Node, ops_in
+from nttforge.ir.nodes import Loop, Node, Op, Region, ops_in
 
 
 class Cost(NamedTuple):
@@ -43,6 +43,35 @@ def estimate(lines: Sequence[Line], machine: Machine) -> Cost:
             size += turn.size + timing.loop_branch_bytes
             previous = "alu"
     return Cost(cycles, size)
+
+
+def cache_misses(lines: Sequence[Line], machine: Machine) -> float:
+    """The cycles that a whole function waits to fill the instruction cache."""
+    timing = machine.timing
+
+    def fetched_bytes(body: Sequence[Line]) -> float:
+        total = 0.0
+        for line in body:
+            if isinstance(line, Instruction):
+                total += line.form.size
+            elif isinstance(line, Repeat):
+                size = sum(each.form.size for each in instructions_in([line]))
+                turn = fetched_bytes([*line.body, line.branch])
+                total += turn * timing.cache.fetches(size, line.turns)
+        return total
+
+    return timing.cache.miss_cycles * fetched_bytes(lines) if timing.cache.miss_cycles else 0
+
+
+def table_loads(nodes: Sequence[Node]) -> int:
+    """How many are run. Each waits for flash, even behind an instruction cache."""
+    loads = 0
+    for node in nodes:
+        if isinstance(node, Loop):
+            loads += node.count * table_loads(node.body)
+        elif isinstance(node, Op) and node.access and node.access.region is Region.TABLE:
+            loads += 1
+    return loads
 
 
 def rough_cycles(nodes: Sequence[Node], machine: Machine) -> float:

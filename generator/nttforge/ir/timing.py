@@ -1,6 +1,23 @@
 """The constants of the generator's estimates. They guide choices, and are never reported."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from nttcheck.spec.cores import Target
+
+
+class InstructionCache(NamedTuple):
+    """It starts empty."""
+
+    size: int = 0
+    miss_cycles: float = 0  # for each byte of code
+
+    def fetches(self, body_bytes: float, turns: float) -> float:
+        """How often a loop's body comes from flash: once, unless it evicts itself."""
+        return turns if body_bytes > self.size else 1
+
+
+_NO_CACHE = InstructionCache()
 
 
 @dataclass(frozen=True)
@@ -8,7 +25,9 @@ class Timing:
     """In cycles, unless a name says bytes. What one instruction costs is in its `Form`."""
 
     branch: int  # one that is taken
-    wait_states: int = 0  # for each word of code
+    wait_states: int = 0  # for each word of code, every time; 0 behind a cache
+    table_wait_states: int = 0  # for each load from flash
+    cache: InstructionCache = _NO_CACHE
 
     # Estimates of allocated code.
     load_after_load: int = 0  # added to the second one's own cycles
@@ -59,3 +78,17 @@ class Timing:
             twiddle_load=1.25,
             guessed_twiddle_load=1.4,
         )
+
+    def with_flash_of(self, target: Target) -> "Timing":
+        waits = target.wait_states
+        timing = replace(
+            self,
+            table_wait_states=waits,
+            twiddle_load=self.twiddle_load + waits,
+            guessed_twiddle_load=self.guessed_twiddle_load + waits,
+        )
+        if not target.icache_bytes:
+            return replace(timing, wait_states=waits)
+        # A loop seldom starts on a line, so it needs one more than its bytes do.
+        size = target.icache_bytes - target.icache_line_bytes
+        return replace(timing, cache=InstructionCache(size, waits / target.icache_line_bytes))

@@ -16,7 +16,6 @@ def guess_cost(sweep: Sweep, platform: Platform, twiddles: str) -> float:
     machine, rate = platform.machine, platform.cycles_per_byte
     timing = machine.timing
     counts = np.bincount(sweep.codelet_at[sweep.positions]).tolist()
-    turn = timing.branch + timing.loop_test
     total = 0.0
     for codelet, groups in zip(sweep.codelets, counts, strict=True):
         shared: set[Operand] = set()  # twiddles that serve more than one group
@@ -31,8 +30,16 @@ def guess_cost(sweep: Sweep, platform: Platform, twiddles: str) -> float:
         size = codelet.code_bytes(machine) + timing.guessed_move_bytes * moves
         cycles = groups * (rough_cycles(codelet.ops, machine) + moves)
         total += cycles + rate * timing.guessed_loop_bytes
-        total += min(groups * turn / copies + rate * size * copies for copies in _UNROLLS)
+        total += min(_loop_cost(platform, groups / copies, size * copies) for copies in _UNROLLS)
     return total
+
+
+def _loop_cost(platform: Platform, turns: float, body_bytes: float) -> float:
+    """What depends on the unrolling: branches, flash, and misses in the instruction cache."""
+    timing = platform.machine.timing
+    misses = timing.cache.miss_cycles * timing.cache.fetches(body_bytes, turns)
+    per_byte = platform.cycles_per_byte + misses
+    return turns * (timing.branch + timing.loop_test) + per_byte * body_bytes
 
 
 def _fetch_cost(platform: Platform, fetches: float, derived: bool) -> float:

@@ -61,7 +61,8 @@ def choose_loops(
             top = hoist(sweep, nest)
             if derived and not is_geometric(sweep, top):
                 continue
-            choices.append(Loops(sweep, top, most, twiddles, _overhead(top, machine, derived, 1)))
+            overhead = _overhead(top, machine, derived, 1).plus(_cache_misses(top, machine))
+            choices.append(Loops(sweep, top, most, twiddles, overhead))
     if not choices:
         raise Unsuitable(NOT_GEOMETRIC)
     return min(choices, key=lambda loops: loops.overhead.weighed(cycles_per_byte))
@@ -89,6 +90,29 @@ def _overhead(block: Block, machine: Machine, derived: bool, runs: int) -> Cost:
         if isinstance(part, GroupInstance):
             size += part.codelet.code_bytes(machine)
     return Cost(cycles, size)
+
+
+def _cache_misses(top: Block, machine: Machine) -> Cost:
+    timing = machine.timing
+
+    def bytes_of(block: Block) -> tuple[float, float]:
+        """Its code, and how much of that is fetched in all."""
+        size = fetched = 0.0
+        for part in block.parts:
+            if isinstance(part, Block):
+                body, turn = bytes_of(part)
+                size += body + timing.loop_bytes
+                fetched += (turn + timing.loop_bytes) * timing.cache.fetches(body, part.turns)
+                continue
+            straight = len(fetched_by(part)) * timing.twiddle_load_bytes
+            if isinstance(part, GroupInstance):
+                straight += part.codelet.code_bytes(machine)
+            size += straight
+            fetched += straight
+        return size, fetched
+
+    miss_cycles = timing.cache.miss_cycles
+    return Cost(miss_cycles * bytes_of(top)[1] if miss_cycles else 0)
 
 
 def write_loops(loops: Loops, code: Builder, ring: Ring, names: Names) -> list[Table]:

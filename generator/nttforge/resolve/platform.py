@@ -47,6 +47,10 @@ def _chip(target: dsl.Target) -> cores.Target:
     base = target.multiplier_base
     if base is not None:
         of_type(target, "multiplier_base", base, int, "0x4C0")
+    icache = number(target, "icache_bytes", target.icache_bytes, 0, cores.MAX_ICACHE_BYTES)
+    line = target.icache_line_bytes
+    if line is not None:
+        of_type(target, "icache_line_bytes", line, int, "16")
     return cores.Target(
         core,
         multiplier,
@@ -55,6 +59,8 @@ def _chip(target: dsl.Target) -> cores.Target:
         switch(target, "position_independent"),
         target.fpu,
         cores.multiplier_base(core, base, where(target, "multiplier_base")),
+        icache,
+        cores.icache_line_bytes(core, icache, line, refuse),
     )
 
 

@@ -28,9 +28,15 @@ Feature = Literal[
     "variable-time-it",  # an instruction that is skipped causes no stall
 ]
 
-# What is offered for some cores only: two options of a target, and four parts of the tool.
+# What is offered for some cores only: three options of a target, and four parts of the tool.
 Support = Literal[
-    "wait_states", "position_independent", "hardening", "simulation", "protocols", "back-ends"
+    "wait_states",
+    "icache_bytes",
+    "position_independent",
+    "hardening",
+    "simulation",
+    "protocols",
+    "back-ends",
 ]
 
 
@@ -238,7 +244,14 @@ def _cortex_m(
         isa="thumb2" if "thumb2" in features else "thumb1",
         family="nttcheck.isa.arm.family:CORTEX_M",
         features=features,
-        supports=(*_ARM_OPTIONS, "hardening", "simulation", "protocols", "back-ends"),
+        supports=(
+            *_ARM_OPTIONS,
+            "icache_bytes",
+            "hardening",
+            "simulation",
+            "protocols",
+            "back-ends",
+        ),
         pipeline=pipeline,
         toolchain=_ARM_GCC,
         gcc_flags=flags,
@@ -311,6 +324,9 @@ _ALL = (
 CORES: dict[str, Core] = {core.name: core for core in _ALL}
 
 MAX_WAIT_STATES = 15
+MAX_ICACHE_BYTES = 1 << 20
+_ICACHE_LINES = (4, 8, 16, 32, 64, 128)  # in bytes
+_USUAL_ICACHE_LINE = 16
 # Of the MSP430's memory-mapped multiplier: up to the 4xx family, and from the 5xx on.
 MULTIPLIER_BASES = (0x130, 0x4C0)
 
@@ -326,6 +342,8 @@ class Target:
     position_independent: bool = False
     fpu: bool = False
     multiplier_base: int = MULTIPLIER_BASES[0]
+    icache_bytes: int = 0
+    icache_line_bytes: int = _USUAL_ICACHE_LINE
 
     @property
     def name(self) -> str:
@@ -346,6 +364,27 @@ def check_multiplier_cycles(core: Core, cycles: int, refuse: Refuse) -> None:
 def check_fpu(core: Core, wanted: bool, refuse: Refuse) -> None:
     if wanted and not core.fpu:
         raise refuse("fpu", f"{core.name} has no FPU", "leave fpu out.")
+
+
+def icache_line_bytes(core: Core, size: int, line: int | None, refuse: Refuse) -> int:
+    """The line that a schedule or a contract gives for a cache of `size`, or else the usual one."""
+    if size and "icache_bytes" not in core.supports:
+        message = f"no instruction cache is modelled for {core.name}"
+        raise refuse("icache_bytes", message, "leave icache_bytes out.")
+    if line is None:
+        line = _USUAL_ICACHE_LINE
+    elif line not in _ICACHE_LINES:
+        fix = f"use a power of two from {_ICACHE_LINES[0]} to {_ICACHE_LINES[-1]}."
+        raise refuse("icache_line_bytes", "no cache has lines of this length", fix)
+    elif not size:
+        fix = "give its size as icache_bytes, or leave icache_line_bytes out."
+        raise refuse("icache_line_bytes", "there is no instruction cache", fix)
+    if size % line:
+        message = f"a cache of {size} bytes is no whole number of {line}-byte lines"
+        raise refuse(
+            "icache_bytes", message, f"use a multiple of {line}, or set icache_line_bytes."
+        )
+    return line
 
 
 def multiplier_base(core: Core, given: int | None, where: Location | None) -> int:

@@ -21,10 +21,12 @@ from nttcheck.spec.contract import (
 )
 from nttcheck.spec.cores import (
     CORES,
+    MAX_ICACHE_BYTES,
     MAX_WAIT_STATES,
     Target,
     check_fpu,
     check_multiplier_cycles,
+    icache_line_bytes,
     multiplier_base,
 )
 from nttcheck.spec.maps import MAPS
@@ -70,7 +72,8 @@ def _target(top: Table) -> Target:
         return Target(CORES[top.choice("target", CORES)])
     table = top.table("target")
     switches = ("execute_only", "position_independent", "fpu")
-    table.allow("name", "multiplier_cycles", "multiplier_base", "wait_states", *switches)
+    cache = ("icache_bytes", "icache_line_bytes")
+    table.allow("name", "multiplier_cycles", "multiplier_base", "wait_states", *cache, *switches)
     table.check_choice("name", "target", table.get("name", str), CORES)
     core = CORES[table.get("name", str)]
     multiplier = table.get("multiplier_cycles", int, 1)
@@ -78,11 +81,15 @@ def _target(top: Table) -> Target:
     check_fpu(core, table.get("fpu", bool, False), table.error)
     wait_states = table.number("wait_states", 0, MAX_WAIT_STATES, 0)
     base = table.get("multiplier_base", int) if "multiplier_base" in table else None
+    icache = table.number("icache_bytes", 0, MAX_ICACHE_BYTES, 0)
+    line = table.get("icache_line_bytes", int) if "icache_line_bytes" in table else None
     return Target(
         core,
         multiplier,
         wait_states,
         multiplier_base=multiplier_base(core, base, table.where("multiplier_base")),
+        icache_bytes=icache,
+        icache_line_bytes=icache_line_bytes(core, icache, line, table.error),
         **{switch: table.get(switch, bool, False) for switch in switches},
     )
 

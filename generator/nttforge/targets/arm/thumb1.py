@@ -155,7 +155,7 @@ def thumb1(target: Target) -> Machine:
         forms=base_forms(target.multiplier_cycles),
         memory=MEMORY,
         arguments=LOW[:4],
-        timing=Timing(target.core.pipeline.branch_cycles, target.wait_states),
+        timing=Timing(target.core.pipeline.branch_cycles).with_flash_of(target),
         merges_transfers=True,
         reassigns_spills=True,
         preamble=(

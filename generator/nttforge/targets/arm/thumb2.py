@@ -146,7 +146,7 @@ def thumb2(target: Target) -> Machine:
         forms |= long_multiply_forms()
     if dsp:
         forms |= dsp_forms()
-    timing = Timing(core.pipeline.branch_cycles, target.wait_states)
+    timing = Timing(core.pipeline.branch_cycles)
     if core.pipeline.overlaps_accesses:
         timing = timing.with_overlapping_loads()
     bank = Bank(
@@ -177,7 +177,7 @@ def thumb2(target: Target) -> Machine:
         forms=forms,
         memory=MEMORY,
         arguments=_WORK[:4],
-        timing=timing,
+        timing=timing.with_flash_of(target),
         orderings=("loads",) if timing.overlaps_loads else (),
         reassigns_spills=target.fpu,
         preamble=(*UNIFIED_THUMB, *BTI_ATTRIBUTES),

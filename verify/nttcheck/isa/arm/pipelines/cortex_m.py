@@ -1,8 +1,11 @@
 """The cycle model of the Cortex-M cores. docs/benchmarks.md gives its sources and its limits."""
 
+from collections import Counter
 from collections.abc import Container, Sequence
 
-from nttcheck.cycles.model import Instruction, ShortPipeline
+from nttcheck.cycles import icache
+from nttcheck.cycles.model import Code, Instruction, ShortPipeline
+from nttcheck.emulation.emulator import Block
 from nttcheck.isa.arm.pipelines.thumb import decode
 from nttcheck.spec.cores import Target
 
@@ -19,6 +22,17 @@ class CortexM(ShortPipeline):
         self.pipeline = target.core.pipeline
         self.refill = self.pipeline.branch_cycles - 1
 
+    def price_trace(
+        self, trace: Sequence[Block], code: Code, reads_flash: Container[int]
+    ) -> tuple[Counter[int], int]:
+        by_address, stalls = super().price_trace(trace, code, reads_flash)
+        target = self.target
+        if target.icache_bytes:
+            missed = icache.misses(trace, code, target.icache_bytes, target.icache_line_bytes)
+            for address, lines in missed.items():
+                by_address[address] += lines * target.wait_states  # flash is one line wide
+        return by_address, stalls
+
     def price(
         self, run: Sequence[Instruction], before: Instruction | None, reads_flash: Container[int]
     ) -> list[tuple[int, int]]:
@@ -33,7 +47,10 @@ class CortexM(ShortPipeline):
                     stalls += 1
                 if misaligned == MISALIGNED_RUN or (straddles and before is None):
                     stalls += 1
-            waits = _flash_words(instruction, before, reads_flash) * self.target.wait_states
+            words = len(instruction.writes) if instruction.address in reads_flash else 0
+            if not self.target.icache_bytes:
+                words += _fetched_words(instruction, before)
+            waits = words * self.target.wait_states
             prices.append((self._cycles(instruction, before) + waits, stalls))
             before = instruction
         return prices
@@ -77,10 +94,7 @@ def _stalls_on_memory(
     return not before.loads and any(r in instruction.address_registers for r in before.writes)
 
 
-def _flash_words(
-    instruction: Instruction, before: Instruction | None, reads_flash: Container[int]
-) -> int:
-    """Words that it brings from flash, as code and as data, with no cache and no prefetch."""
+def _fetched_words(instruction: Instruction, before: Instruction | None) -> int:
+    """Words of code that it brings from flash, with no cache and no prefetch."""
     first = instruction.address // 4 if before is None else (instruction.address + 3) // 4
-    fetched = (instruction.end + 3) // 4 - first
-    return fetched + (len(instruction.writes) if instruction.address in reads_flash else 0)
+    return (instruction.end + 3) // 4 - first
