@@ -151,6 +151,8 @@ def wrong_declarations(folder, machine, instructions):
 
     def is_as_declared(number, instruction):
         one = core.draw(rng)
+        if index := re.search(r"\[\w+, (r\d+)\]", instruction.text):
+            one[index[1]] %= 0x400  # a distance, and not an address
         other = core.draw(rng) | {name: one[name] for name in instruction.reads & one.keys()}
         (after, stored), (other_after, other_stored) = outcome(number, one), outcome(number, other)
         changed = {name for name in one if after[name] != one[name]}

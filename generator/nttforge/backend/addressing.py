@@ -65,8 +65,8 @@ class _Addressing:
                 for pointer in self.pointers_into(node):
                     _move(code, at, pointer, next(stops[pointer]).position)
                 self.loop(node, code, at)
-            elif isinstance(node, Op) and node.access and node.access.pointer is not STACK:
-                self.access(node, code, at, next(stops[node.access.pointer]))
+            elif isinstance(node, Op) and (routed := _routed_pointer(node)):
+                self.access(node, code, at, next(stops[routed]))
             elif isinstance(node, Op) and node.name == ADDRESS:
                 code.nodes.append(Op("stack_address", node.results, node.operands))
             else:
@@ -106,7 +106,9 @@ class _Addressing:
         # The busiest of the advancing pointers can stand in for a counter.
         uses = Counter(op.access.pointer for op in ops_in(loop.body) if op.access)
         lead = max((p for p in moving if p in advance), key=uses.__getitem__, default=None)
-        if lead is None or loop.countdown:
+        if loop.until:
+            test = self.machine.loop_test(loop.carried[0], loop.until)
+        elif lead is None or loop.countdown:
             counter = loop.countdown or countdown(Const(loop.count))
             carried.append(counter)
             test = self.machine.loop_test(counter, None)
@@ -114,7 +116,10 @@ class _Addressing:
             end = Value(f"end of {lead.name}", "counter")
             _add(code, end, at[lead].value, loop.count * advance[lead])
             test = self.machine.loop_test(moved[lead], end)
-        code.nodes.append(Loop(loop.count, tuple(turn.nodes), (), tuple(carried), test))
+        body = tuple(turn.nodes)
+        code.nodes.append(
+            Loop(loop.count, body, (), tuple(carried), test, mean_turns=loop.mean_turns)
+        )
         for pointer in moving:
             travel = loop.count * advance.get(pointer, 0)
             at[pointer] = _Cursor(bottom[pointer].value, at[pointer].position + travel)
@@ -141,7 +146,7 @@ class _Addressing:
         visits = []
         previous: Node | None = None
         for node in nodes:
-            if isinstance(node, Op) and node.access and node.access.pointer is pointer:
+            if isinstance(node, Op) and _routed_pointer(node) is pointer:
                 visits.append(self.visit(node, previous))
             elif isinstance(node, Loop) and pointer in self.pointers_into(node):
                 entry = self.entry(node, pointer)
@@ -168,8 +173,8 @@ class _Addressing:
         """Those that `nodes` go through, but for any that a loop among them makes itself."""
         found: dict[Value, None] = {}
         for node in nodes:
-            if isinstance(node, Op) and node.access and node.access.pointer is not STACK:
-                found[node.access.pointer] = None
+            if isinstance(node, Op) and (routed := _routed_pointer(node)):
+                found[routed] = None
             elif isinstance(node, Loop):
                 found.update(dict.fromkeys(self.pointers_into(node)))
         return list(found)
@@ -180,6 +185,13 @@ class _Addressing:
             own.update(carried.current for carried in loop.carried)
             self.outer_pointers[loop] = [p for p in self.pointers(loop.body) if p not in own]
         return self.outer_pointers[loop]
+
+
+def _routed_pointer(op: Op) -> Value | None:
+    """The pointer of an access, if it may have to move. That of an indexed access must not move."""
+    if op.access and op.access.pointer is not STACK and isinstance(op.operands[1], int):
+        return op.access.pointer
+    return None
 
 
 def _moved(pointer: Value) -> Value:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from nttforge.backend.addressing import resolve_addresses
 from nttforge.backend.allocate.driver import allocate
 from nttforge.backend.allocate.recolour import recolour
-from nttforge.backend.allocate.state import Policy, Pools
+from nttforge.backend.allocate.state import Allocated, Policy, Pools
 from nttforge.backend.order.dependences import order_blocks
 from nttforge.backend.order.latency import hide_latencies
 from nttforge.backend.order.loads import cluster_loads
@@ -27,17 +27,33 @@ class Compiled:
     spills: int
     cost: Cost  # tables included
     lowered: Function  # what it was compiled from, for `explain`
+    subroutines: "tuple[Subroutine, ...]" = ()  # its spills and cycles include theirs
 
     @property
     def uses_mapped_multiplier(self) -> bool:
         """Whether it works only on a chip with a multiplier at `multiplier_base`."""
-        return any(MULTIPLIER in line.form.writes for line in instructions_in(self.lines))
+        own = any(MULTIPLIER in line.form.writes for line in instructions_in(self.lines))
+        return own or any(each.compiled.uses_mapped_multiplier for each in self.subroutines)
+
+
+@dataclass(frozen=True)
+class Subroutine:
+    """A function local to the unit. Kernels whose subroutines have the same name share one copy."""
+
+    name: str
+    purpose: str
+    compiled: Compiled
+    callers: int  # the kernels that are expected to share it
 
 
 def compile_function(function: Function, machine: Machine, policy: Policy) -> Compiled:
     """Raises OutOfRegisters if the policy is too tight."""
     pools = Pools(machine, policy, function.scratch_bytes)
+    return framed(function, allocated_body(function, pools), pools)
 
+
+def allocated_body(function: Function, pools: Pools) -> Allocated:
+    machine = pools.machine
     body = flatten_skip(function.body)
     if "latency" in machine.orderings:
         body = order_blocks(body, machine, hide_latencies)
@@ -47,10 +63,17 @@ def compile_function(function: Function, machine: Machine, policy: Policy) -> Co
     code = allocate(replace(function, body=body), pools, ordering)
     if machine.reassigns_spills or machine.merges_transfers:
         code = recolour(code, pools)
+    return code
+
+
+def framed(function: Function, code: Allocated, pools: Pools) -> Compiled:
+    """The function whose body became `code`, with its prologue and epilogue."""
+    machine = pools.machine
     stack_bytes = code.frame_bytes + function.workspace_bytes
     prologue, epilogue = machine.frame(code.written, pools.usable, stack_bytes)
     cost = estimate([*prologue, *code.lines, *epilogue], machine)
-    waits = cache_misses(code.lines, machine) + machine.timing.table_wait_states * table_loads(body)
+    waits = cache_misses(code.lines, machine)
+    waits += machine.timing.table_wait_states * table_loads(flatten_skip(function.body))
     lines = expand_pseudos(code.lines, machine, workspace_offset=code.frame_bytes)
 
     return Compiled(

@@ -41,7 +41,8 @@ class _Operations:
                 yield f"{text:59} ; {note}" if note else text
             elif isinstance(node, Loop):
                 steps = "".join(f", {self.name(x)} += {step}" for x, step in node.advance)
-                yield f"{indent}repeat {node.count}{steps}:"
+                turns = f"until {self.name(node.until)}" if node.until else node.count
+                yield f"{indent}repeat {turns}{steps}:"
                 for carried in node.carried:
                     first, current, following = map(self.name, carried)
                     yield f"{indent}  {current} = first {first}, then {following}"

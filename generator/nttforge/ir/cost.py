@@ -63,12 +63,12 @@ def cache_misses(lines: Sequence[Line], machine: Machine) -> float:
     return timing.cache.miss_cycles * fetched_bytes(lines) if timing.cache.miss_cycles else 0
 
 
-def table_loads(nodes: Sequence[Node]) -> int:
+def table_loads(nodes: Sequence[Node]) -> float:
     """How many are run. Each waits for flash, even behind an instruction cache."""
-    loads = 0
+    loads = 0.0
     for node in nodes:
         if isinstance(node, Loop):
-            loads += node.count * table_loads(node.body)
+            loads += node.turns * table_loads(node.body)
         elif isinstance(node, Op) and node.access and node.access.region is Region.TABLE:
             loads += 1
     return loads

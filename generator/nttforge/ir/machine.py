@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from nttcheck.spec.cores import Target
-from nttforge.ir.nodes import Carried, Const, Op, Operand, Remark, Topic, Value, comment
+from nttforge.ir.nodes import Carried, Const, Item, Op, Operand, Remark, Topic, comment
 from nttforge.ir.timing import Timing
 
 VECTOR = "vector"  # the bank of a vector unit
@@ -104,9 +104,14 @@ class Instruction(NamedTuple):
 class Repeat(NamedTuple):
     """An allocated loop."""
 
-    turns: int
+    turns: float  # an int, unless they vary
     body: "list[Line]"
     branch: Instruction  # goes back to the top unless this was the last turn; it has no label yet
+
+    @property
+    def note(self) -> str:
+        exact = isinstance(self.turns, int)
+        return f"{self.turns} turns" if exact else f"{self.turns:.4g} turns on average"
 
 
 Line = Instruction | Remark | Repeat
@@ -193,7 +198,7 @@ class Machine(ABC):
     def encodes(self, operation: str, *operands: Operand) -> bool:
         return any(form.takes(operands) for form in self.forms.get(operation, ()))
 
-    def loop_test(self, induction: Carried, end: Value | None) -> tuple[Op, ...]:
+    def loop_test(self, induction: Carried, end: Item | None) -> tuple[Op, ...]:
         """The operations that end a turn. The last is the branch back, and has no result.
 
         With an `end`, the body has computed `induction.next`, and the loop stops when the two are
@@ -217,6 +222,10 @@ class Machine(ABC):
     @abstractmethod
     def materialise(self, register: str, constant: Const) -> list[Instruction]:
         """Put a constant into a work register. May change the flags."""
+
+    @abstractmethod
+    def call(self, symbol: str) -> Instruction:
+        """Of a function with two arguments. It writes what a linker's veneer may, too."""
 
     @abstractmethod
     def frame(

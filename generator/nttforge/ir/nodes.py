@@ -96,7 +96,8 @@ def comment(topic: Topic | None, note: str) -> str:
 class Op(NamedTuple):
     """One instruction, named by its key in the target's table of forms.
 
-    A load's operands are (pointer, offset), and a store's are (pointer, offset, value).
+    A load's operands are (pointer, offset), and a store's are (pointer, offset, value). If the
+    offset is a register, the access is indexed, and `access` counts from where the two lead.
     """
 
     name: str
@@ -136,6 +137,9 @@ class Loop:
 
     With a `countdown`, the body may read how many turns are left, this one included. Its `first`
     is the number of turns, which may then be a value of at most `count` if nothing advances.
+
+    With an `until`, it ends when the first carried value has become that. If nothing advances, its
+    turns may then differ from one run to the next, and `count` is the most.
     """
 
     count: int
@@ -144,12 +148,19 @@ class Loop:
     carried: tuple[Carried, ...] = ()
     test: tuple[Op, ...] = ()
     countdown: Carried | None = None
+    until: Item | None = None
+    mean_turns: float | None = None  # if they vary
+
+    @property
+    def turns(self) -> float:
+        """For estimates."""
+        return self.mean_turns or self.count
 
     @cached_property
     def invariants(self) -> tuple[Item, ...]:
         """What it reads from outside, apart from the first values of what it carries."""
         inside: set[Item] = {carried.current for carried in self.carried}
-        found: dict[Item, None] = {}
+        found: dict[Item, None] = {self.until: None} if self.until else {}
         for node in (*self.body, *self.test):
             found.update((item, None) for item in reads(node) if item not in inside)
             inside.update(writes(node))

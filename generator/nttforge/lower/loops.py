@@ -9,8 +9,9 @@ from nttforge.idioms.limits import LIMITS
 from nttforge.ir.builder import Builder
 from nttforge.ir.cost import Cost
 from nttforge.ir.machine import Machine
-from nttforge.ir.nodes import COEFFICIENT, Item, Op, Operand, Table, Value
+from nttforge.ir.nodes import Item, Table, Value
 from nttforge.lower.hoist import Block, Column, GroupInstance, fetched_by, hoist
+from nttforge.lower.instance import instance_of
 from nttforge.lower.nest import bit_orders, fold, unroll
 from nttforge.lower.sweep import Sweep
 from nttforge.lower.twiddles import (
@@ -21,7 +22,6 @@ from nttforge.lower.twiddles import (
     TwiddleSource,
     is_geometric,
 )
-from nttforge.numbers.interval import Interval
 
 FULL = 1 << 20  # an unroll factor beyond any sweep
 
@@ -150,32 +150,12 @@ def _write_group(
     source: TwiddleSource,
     fetched: dict[Column, Item],
 ) -> None:
-    """A copy of its codelet, with values of its own, its twiddles and its offsets."""
-    renamed: dict[Operand, Operand] = {}
-    for op in group.codelet.ops:
-        for operand in op.operands:
-            if isinstance(operand, Value) and (column := group.columns.get(operand)):
-                if column not in fetched:
-                    fetched[column] = source.fetch(column)
-                renamed[operand] = fetched[column]
-        operands = [x if isinstance(x, int) else renamed.get(x, x) for x in op.operands]
-        # What has a planned range is a coefficient; the rest are temporaries.
-        roles = (COEFFICIENT if x in group.codelet.bounds else x.role for x in op.results)
-        results = tuple(Value(x.name, r, x.bank) for x, r in zip(op.results, roles, strict=True))
-        renamed.update(zip(op.results, results, strict=True))
-        access = op.access
-        if access:
-            start = int(sweep.addresses[access.pointer][group.position])
-            access = access._replace(offset=start + access.offset)
-            operands[1] = access.offset
-        bound = group.codelet.bounds.get(op.results[-1]) if op.results else None
-        note = _note(op.note, bound)
-        code.nodes.append(Op(op.name, results, tuple(operands), note, access, op.topic))
+    def twiddle(parameter: Value) -> Item:
+        column = group.columns[parameter]
+        if column not in fetched:
+            fetched[column] = source.fetch(column)
+        return fetched[column]
 
-
-def _note(meaning: str, bound: Interval | None) -> str:
-    if bound is None:
-        return meaning
-    if bound.low == -bound.high:
-        return f"{meaning}, within +-{bound.high}"
-    return f"{meaning}, in {bound}"
+    starts = {pointer: int(at[group.position]) for pointer, at in sweep.addresses.items()}
+    for op in instance_of(group.codelet, twiddle, starts):
+        code.nodes.append(op)  # one at a time, since `twiddle` writes too

@@ -120,7 +120,7 @@ class _Allocator:
             homes, code, branch = self.inner_turn(loop, values, state)
 
         state.enter_loop([(outer[item], place) for item, place in homes])
-        state.lines += [*_legend(homes), Repeat(loop.count, code.lines, branch)]
+        state.lines += [*_legend(homes), Repeat(loop.turns, code.lines, branch)]
         state.written |= code.written
         state.frame_bytes = max(state.frame_bytes, code.frame_bytes)
 

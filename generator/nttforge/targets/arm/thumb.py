@@ -69,6 +69,10 @@ class Thumb(Machine):
     def with_call_frames(self, lines: list[Assembly]) -> list[Assembly]:
         return thumb_call_frames(lines)
 
+    def call(self, symbol: str) -> Instruction:
+        writes = ("pc", "lr", "r12", FLAGS)
+        return fixed(f"bl {symbol}", self.timing.branch + 1, 4, self.arguments[:2], writes)
+
     def skip_if_zero(self, condition: str, result: str) -> tuple[list[Instruction], list[Line]]:
         # The condition itself is returned, so a fault that skips the branch does not give a 0.
         before = [

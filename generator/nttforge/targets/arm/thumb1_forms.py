@@ -67,6 +67,12 @@ def base_forms(multiplier_cycles: int) -> dict[str, tuple[Form, ...]]:
         forms[name] = (_load(mnemonic, MEMORY[name].reach),)
     for name, mnemonic in (("store_32", "str"), ("store_16", "strh"), ("store_8", "strb")):
         forms[name] = (_store(mnemonic, MEMORY[name].reach),)
+    for kind, mnemonic in (("32", "ldr"), ("u16", "ldrh"), ("s16", "ldrsh")):
+        text = f"{mnemonic} {{0}}, [{{1}}, {{2}}]"
+        forms[f"load_{kind}_indexed"] = (Form(text, (L, L), cycles=2, unit="load"),)
+    for kind, mnemonic in (("32", "str"), ("16", "strh")):
+        text = f"{mnemonic} {{2}}, [{{0}}, {{1}}]"
+        forms[f"store_{kind}_indexed"] = (Form(text, (L, L, L), cycles=2, results=0, unit="store"),)
     return forms
 
 

@@ -93,7 +93,7 @@ class _Assembler:
 
     def loop(self, loop: Repeat, depth: int) -> None:
         top, start = next(self.labels), len(self.output)
-        self.add(f"{top}:", f"{loop.turns} turns", 0)
+        self.add(f"{top}:", loop.note, 0)
         self.block(loop.body, depth + 1)
         if sum(line.size for line in self.output[start:]) <= _CONDITIONAL_REACH:
             self.add(loop.branch.to(top).text)

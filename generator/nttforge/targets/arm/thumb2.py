@@ -131,7 +131,7 @@ def _lay_out_loop(loop: Repeat, labels: Iterator[str], compact: bool) -> list[As
             assert isinstance(test, Instruction) and test.form is COMPARE
             body[-1] = _unshortened(test._replace(form=WIDE_COMPARE))
         body.append(_unshortened(branch))
-    return [Assembly(f"{top}:", f"{loop.turns} turns"), *body]
+    return [Assembly(f"{top}:", loop.note), *body]
 
 
 def _unshortened(instruction: Instruction) -> Assembly:

@@ -110,6 +110,17 @@ def _access(mnemonic: str, size: int) -> Form:
     return Form(f"{mnemonic}.w {rest}", (R, _REACH), cycles=2, size=4, unit="load", short=load)
 
 
+def _indexed_access(mnemonic: str) -> Form:
+    """A store by two registers takes a cycle more than one by an offset."""
+    if mnemonic.startswith("str"):
+        rest = "{2}, [{0}, {1}]"
+        text, short = f"{mnemonic}.w {rest}", all_low(f"{mnemonic} {rest}")
+        return Form(text, (R, R, R), cycles=2, size=4, results=0, unit="store", short=short)
+    rest = "{0}, [{1}, {2}]"
+    text, short = f"{mnemonic}.w {rest}", all_low(f"{mnemonic} {rest}")
+    return Form(text, (R, R), cycles=2, size=4, unit="load", short=short)
+
+
 def _slot_access(mnemonic: str, rest: str, source: Reg, cycles: int, unit: ExecutionUnit) -> Form:
     short = _short_access(f"{mnemonic} {rest}", 4, on_stack=True)
     text = f"{mnemonic}.w {rest}"
@@ -150,6 +161,11 @@ def base_forms(accumulate_cycles: int) -> dict[str, tuple[Form, ...]]:
         "stack_address": wide("addw {0}, {1}, #{2}", R, _REACH),
     }
     single |= {name: _access(*access) for name, access in _ACCESSES.items()}
+    single |= {
+        f"{name}_indexed": _indexed_access(mnemonic)
+        for name, (mnemonic, size) in _ACCESSES.items()
+        if size > 1
+    }
     for shift in ("lsl", "lsr", "asr", "ror"):
         for name in ("add", "sub", "rsb", "and", "orr", "eor", "bic"):
             single[f"{name}_{shift}"] = wide(f"{name} {_THREE}, {shift} #{{3}}", R, R, range(1, 32))

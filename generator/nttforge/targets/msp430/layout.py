@@ -18,7 +18,7 @@ _OPPOSITE = {JUMP_UNLESS_ZERO: Form("jeq {0}", cycles=2, results=0, reads={FLAGS
 
 
 class _StatementLoop(NamedTuple):
-    turns: int
+    note: str
     body: "list[_Part]"
     branch: Instruction
 
@@ -60,7 +60,7 @@ def _parts(lines: list[Line]) -> list[_Part]:
         if isinstance(line, Remark):
             parts.append(line)
         elif isinstance(line, Repeat):
-            parts.append(_StatementLoop(line.turns, _parts(line.body), line.branch))
+            parts.append(_StatementLoop(line.note, _parts(line.body), line.branch))
         elif parts and isinstance(parts[-1], list):
             parts[-1] += _split(line)
         else:
@@ -196,7 +196,7 @@ def _assembly(parts: list[_Part], restore: Statement, labels: Iterator[str]) -> 
             lines.append(Assembly.of(part))
         elif isinstance(part, _StatementLoop):
             top, body = next(labels), _assembly(part.body, restore, labels)
-            lines += [Assembly(f"{top}:", f"{part.turns} turns"), *body]
+            lines += [Assembly(f"{top}:", part.note), *body]
             if sum(line.size for line in body) <= _JUMP_REACH:
                 lines.append(Assembly(part.branch.to(top).text, size=part.branch.form.size))
             else:

@@ -156,6 +156,9 @@ class Msp430(Machine):
         form = _SET_GENERATED if value in GENERATED else _SET
         return [Instruction(form, (register, value), constant.name)]
 
+    def call(self, symbol: str) -> Instruction:
+        return _on_stack(f"call #{symbol}", reads=ARGUMENTS[:2], writes=["pc"])
+
     def frame(
         self, used: Set[str], usable: Set[str], stack_bytes: int
     ) -> tuple[list[Line], list[Line]]:

@@ -11,7 +11,7 @@ OPERAND, RESULT = "operand", "result"
 
 _REGISTER = re.compile(r"(?:^|[@(])(r\d+|sp)[+)]?$")
 _FREE = {f"#{number}" for number in GENERATED}
-_FIXED_CYCLES = {"push": 3, "pop": 2, "ret": 3, "jne": 2, "jeq": 2, "br": 3}
+_FIXED_CYCLES = {"push": 3, "pop": 2, "ret": 3, "jne": 2, "jeq": 2, "br": 3, "call": 5}
 _KEEP_FLAGS = {"mov", "mov.b", "swpb", *_FIXED_CYCLES}
 
 
@@ -48,6 +48,8 @@ class Statement(NamedTuple):
     def reads(self) -> set[str]:
         if self.mnemonic == "subc" and self.source == self.destination:
             return set()  # it gives 0 or -1, by the carry alone
+        if self.mnemonic == "call":
+            return {"r12", "r13"}
         found = registers_in(self.source)
         if in_memory(self.destination) or self.mnemonic not in ("mov", "mov.b", "pop"):
             found |= registers_in(self.destination)
