@@ -10,6 +10,7 @@ from nttforge.idioms.multiplier import Multiplier
 from nttforge.idioms.packed.dsp_dual import DualBarrett
 from nttforge.idioms.packed.dsp_halves import DspHalves
 from nttforge.idioms.packed.dsp_lanes import LanePlantard
+from nttforge.idioms.packed.mixed_widths import MixedWidths
 from nttforge.idioms.packed.word_lanes import WordLanes
 from nttforge.idioms.scalar.barrett import (
     ExactPiecewiseBarrett,
@@ -24,7 +25,12 @@ from nttforge.idioms.scalar.montgomery import (
     SignedMontgomery,
     UnsignedMontgomery,
 )
-from nttforge.idioms.scalar.plantard import BiasedPlantard, RoundedPlantard, SignedPlantard
+from nttforge.idioms.scalar.plantard import (
+    BiasedPlantard,
+    PairedSignedPlantard,
+    RoundedPlantard,
+    SignedPlantard,
+)
 from nttforge.idioms.scalar.scalar import Scalar
 from nttforge.idioms.scalar.word16 import PreparedMontgomery, Swams2
 from nttforge.idioms.site import Site
@@ -57,7 +63,9 @@ CATALOGUE = (
     Offer(Sams2),
     Offer(DualBarrett),
     Offer(LanePlantard),
+    Offer(MixedWidths),
     Offer(WordLanes),
+    Offer(PairedSignedPlantard),
     Offer(DspHalves, ranked=True),
     Offer(RoundedPlantard, ranked=True),
     Offer(BiasedPlantard, ranked=True),

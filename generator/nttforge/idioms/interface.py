@@ -37,11 +37,11 @@ class Cells(NamedTuple):
 class Twiddle(NamedTuple):
     lanes: tuple[Factor, ...]
     odd: bool = False  # the parity of the later layers that will multiply this butterfly's outputs
+    unreduced: bool = False  # a fixed number, whose product is narrow enough to be left as it is
 
     def times(self, other: "Twiddle", sign: int = 1) -> "Twiddle":
-        return Twiddle(
-            tuple(x.times(y, sign) for x, y in zip(self.lanes, other.lanes, strict=True))
-        )
+        lanes = tuple(x.times(y, sign) for x, y in zip(self.lanes, other.lanes, strict=True))
+        return Twiddle(lanes, unreduced=self.unreduced and other.unreduced)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +72,7 @@ class NextUse(NamedTuple):
 
     apart: bool = False  # its lanes are used one by one
     stored: bool = False  # it goes straight to memory
+    goal: Interval | None = None  # where it must then lie, if that is known
 
 
 class Capabilities(NamedTuple):
@@ -90,6 +91,10 @@ class Capabilities(NamedTuple):
     transposes: bool = False
     # The lanes may be loaded from anywhere, so a pass can read one layout and store another.
     gathers: bool = False
+    # A lane costs no more to load than to extract, so all that leads to a product is done apart.
+    loads_lanes: bool = False
+    # It has `unreduced_product`, for the first layers on a narrow input.
+    unreduced: bool = False
 
 
 class Arithmetic(ABC):
@@ -144,6 +149,10 @@ class Arithmetic(ABC):
     @abstractmethod
     def product(self, scope: Scope, terms: Terms, use: NextUse) -> Held:
         """Needs each operand within its window."""
+
+    def unreduced_product(self, scope: Scope, terms: Terms, use: NextUse) -> Held:
+        """The sum of one or two products, as an integer. Needs it to fit what the idiom holds."""
+        raise NotImplementedError
 
     @abstractmethod
     def add_sub(self, scope: Scope, a: Held, b: Held, use: NextUse) -> tuple[Held, Held]: ...

@@ -39,6 +39,7 @@ class PassSpec:
     lookahead: int
     later_bits: int  # the mask of every layer after this pass
     twist_follows: bool
+    unreduced: tuple[Numbers, ...]  # the twiddles of the first layers, if they need no reduction
 
 
 class GroupClass(NamedTuple):
@@ -80,7 +81,26 @@ def pass_spec(problem: Problem, before: ArrayState, recipe: Recipe) -> PassSpec:
         lookahead=recipe.lookahead,
         later_bits=sum(1 << bit for bit in graph.bits[end:]),
         twist_follows=twisted,
+        unreduced=graph.twiddles[: _unreduced_layers(problem, before, recipe)],
     )
+
+
+def _unreduced_layers(problem: Problem, before: ArrayState, recipe: Recipe) -> int:
+    """How many layers an input is narrow enough to go through with no product reduced.
+
+    After k of them an entry is an input plus 2^k - 1 products. Beyond two layers, those
+    multiplications cost more than the reductions that they save.
+    """
+    idiom, q = recipe.arithmetic, problem.site.q
+    at_start = before.layer == 0 and problem.graph.butterfly == "ct"
+    if not (at_start and idiom.capabilities.unreduced and problem.barrett is None):
+        return 0
+    room = (idiom.stores & idiom.accepts).width - q  # a bias may miss the centre by q/2
+    for layers in range(min(recipe.layers, 2), 0, -1):
+        reach = problem.requires.magnitude * (1 + (2**layers - 1) * (q // 2))
+        if 2 * (reach + (recipe.layers - layers) * idiom.growth) <= room:
+            return layers
+    return 0
 
 
 def classify(

@@ -82,6 +82,9 @@ class Network:
         # of the butterflies that no other product of the pass follows ("ct") or precedes ("gs").
         others = later if spec.butterfly == "ct" else sum(spec.bits[:level])
         number = 1 if index & others else spec.scale
+        if level < len(spec.unreduced):
+            factor = Factor((), int(spec.unreduced[level][index]) * number)
+            return Twiddle((factor,) * len(spec.lanes), unreduced=True)
         odd = self.is_odd(index & (later | spec.later_bits))
         return self.lanes_of(spec.first_layer + level, index, number, odd)
 
@@ -104,6 +107,8 @@ class Network:
         return Twiddle((Factor((), self.spec.scale),) * len(self.spec.lanes))
 
     def product(self, terms: Terms, layer: int, index: int, use: NextUse) -> Held:
+        if terms[0][1].unreduced:
+            return self.arithmetic.unreduced_product(self.scope, terms, use)
         terms = [(self.fitter.fit_operand(x, layer, index), w) for x, w in terms]
         return self.arithmetic.product(self.scope, terms, use)
 
@@ -133,7 +138,7 @@ class Network:
         )
         room = self.arithmetic.room(use)
         inner_goals = [(goal & room).inset(growth) for goal in goals]
-        for index, a in self.ct(base, level, inner_goals, NextUse()):
+        for index, a in self.ct(base, level, inner_goals, self.on_the_way(use.apart)):
             t = products[index | bit]
             if index | bit in unmultiplied:
                 a, t = self.ct_without_product(a, t, level, index, goals, use)
@@ -146,6 +151,10 @@ class Network:
                 self.butterflies.append(_Butterfly(self.copy, level, slots, results))
             yield index, self.record(level, index, total)
             yield index | bit, self.record(level, index | bit, difference)
+
+    def on_the_way(self, apart: bool) -> NextUse:
+        """The use of a value from which another is made, whose lanes are wanted `apart` or not."""
+        return NextUse(apart and self.arithmetic.capabilities.loads_lanes)
 
     def ct_input(self, index: int, use: NextUse) -> Held:
         """The first entry meets no twiddle, so it needs a product of its own for the scale."""
@@ -181,7 +190,10 @@ class Network:
         self, base: int, level: int, goals: list[Interval], use: NextUse
     ) -> tuple[Values, set[int]]:
         """The multiplied side of a layer, and the indices where no product was needed."""
-        if self.pairs and level > 0 and not _is_one(self.twiddle(level - 1, base)):
+        # A layer without reductions is paired only with another such.
+        unreduced = len(self.spec.unreduced)
+        pairs = level < unreduced or (self.pairs and level > unreduced)
+        if pairs and level > 0 and not _is_one(self.twiddle(level - 1, base)):
             return self.ct_paired_products(base, level, use), set()
         arithmetic, previous_layer = self.arithmetic, self.spec.first_layer + level - 1
         room = min(goals[0].width, arithmetic.holds.width)
@@ -202,12 +214,15 @@ class Network:
     def ct_paired_products(self, base: int, level: int, use: NextUse) -> Values:
         """w(b +- vd) is wb +- wvd: two sums of products, and no sum to hold in between."""
         layer, inner = self.spec.first_layer + level, self.spec.bits[level - 1]
-        goals = [self.arithmetic.accepts]
+        goals, multiplied = [self.arithmetic.accepts], self.on_the_way(apart=True)
         products: Values = {}
-        others = dict(self.ct(base | inner, level - 1, goals, NextUse()))
-        for index, b in self.ct(base, level - 1, goals, NextUse()):
-            b, d = self.operands(b, others[index | inner], layer - 2, index)
-            v = self.twiddle(level - 1, index)
+        others = dict(self.ct(base | inner, level - 1, goals, multiplied))
+        for index, b in self.ct(base, level - 1, goals, multiplied):
+            d, v = others[index | inner], self.twiddle(level - 1, index)
+            if level < len(self.spec.unreduced):
+                b, d = (self.arithmetic.settle(self.scope, x, use) for x in (b, d))
+            else:
+                b, d = self.operands(b, d, layer - 2, index)
             for at, sign in ((index, 1), (index | inner, -1)):
                 w = self.twiddle(level, at)
                 products[at] = self.product([(b, w), (d, w.times(v, sign))], layer, at, use)
@@ -221,8 +236,8 @@ class Network:
     def operands(self, x: Held, y: Held, layer: int, index: int) -> list[Held]:
         """Make two values ready, once, for the two products that each goes into."""
         fitted = [self.fitter.fit_operand(z, layer, index) for z in (x, y)]
-        settle = self.arithmetic.settle
-        return [settle(self.scope, z, NextUse()) if z.owed or z.terms else z for z in fitted]
+        settle, use = self.arithmetic.settle, self.on_the_way(apart=True)
+        return [settle(self.scope, z, use) if use.apart or z.owed or z.terms else z for z in fitted]
 
     def gs(self, values: Values, level: int) -> Outputs:
         """The layers from `level` on. Sums go first, since they need no product to be stored."""
@@ -295,8 +310,8 @@ class Network:
     def finish(self, index: int, x: Held) -> Held:
         """Apply a twist or a scale, and bring the value into the range in which it is stored."""
         spec, arithmetic = self.spec, self.arithmetic
-        use = NextUse(apart=not self.cells(index, spec.writes).fill_a_word, stored=True)
         goals = [spec.final or arithmetic.stores]
+        use = NextUse(not self.cells(index, spec.writes).fill_a_word, stored=True, goal=goals[0])
         if spec.butterfly == "ct" and spec.twists:
             x = self.product([(x, self.twist(index))], self.last_layer, index, use)
         elif spec.butterfly == "gs" and spec.scale != 1 and index == self.copy:

@@ -81,6 +81,8 @@ def outline_recipes(
         lookahead = min(left - layers, _OUTLINE_LOOKAHEAD) if problem.barrett is None else 0
         for layout in _layouts(problem, before, layers, idioms):
             lane_bits = _lane_bits(problem, before, layers, idiom, layout)
+            if lane_bits is None and choices.packed and thorough:
+                lane_bits = _far_lane_bits(problem, before, layers, idiom)
             if lane_bits is None:
                 continue
             for scales in _scale_choices(problem, before, left - layers):
@@ -151,3 +153,14 @@ def _lane_bits(
     if set(stored) & set(paired):
         return None
     return stored if idiom.capabilities.gathers or stored == loaded else None
+
+
+def _far_lane_bits(
+    problem: Problem, before: ArrayState, layers: int, idiom: Arithmetic
+) -> tuple[int, ...] | None:
+    """Where a pass pairs neighbours, two lanes can still come from two words, if slowly."""
+    paired = problem.graph.bits[before.layer : before.layer + layers]
+    unpaired = [bit for bit in problem.identity if bit not in paired]
+    if idiom.lanes != 2 or idiom.capabilities.parity or not unpaired:
+        return None
+    return (min(unpaired, key=before.layout.__getitem__),)

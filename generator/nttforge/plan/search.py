@@ -39,6 +39,11 @@ def _cheapest(plans: Iterable[Plan]) -> list[Plan]:
     return list(best.values())[: LIMITS.outlines]
 
 
+def _mends_signs(planned: PlannedPass) -> bool:
+    """Whether it stores signed lanes from whole-word sums, which uses up a narrow lead."""
+    return planned.recipe.arithmetic.capabilities.loads_lanes and planned.after.hull.low < 0
+
+
 class PlanSearch:
     """`choices` has one entry for each pass; or just one, without layers, for all of them."""
 
@@ -81,7 +86,7 @@ class PlanSearch:
             if prunes and not packed and work in done_packed:
                 continue
             if costed := self.attempt(before, recipe, choices):
-                if packed and recipe.layers <= 2:
+                if packed and recipe.layers <= 2 and not _mends_signs(costed.planned):
                     done_packed.add(work)
                 yield costed
 

@@ -27,6 +27,7 @@ class DspHalves(Scalar):
         self.plantard = RoundedPlantard(machine, q, terms)
         self.one_lane = LanePlantard(machine, q)
         super().__init__(self.plantard, entry_bytes=2)
+        self.capabilities = self.capabilities._replace(unreduced=False)  # it would be no shorter
 
     @classmethod
     def variants(cls, site: Site) -> Sequence[Arithmetic]:

@@ -10,7 +10,6 @@ from nttforge.idioms.interface import (
     NextUse,
     Terms,
     Twiddle,
-    Unsuitable,
 )
 from nttforge.idioms.scalar.plantard import RoundedPlantard
 from nttforge.idioms.scalar.scalar import outputs
@@ -35,9 +34,14 @@ class DspLanes(Arithmetic):
     def word(self, scope: Scope, x: Held) -> Item:
         if x.cells is None:
             return x.registers[0]
-        if not x.cells.fill_a_word:
-            raise Unsuitable("the two lanes are not in one word")
-        return scope.load(x.cells.pointer, x.cells.offsets[0], "32")
+        pointer, offsets, _ = x.cells
+        if x.cells.fill_a_word:
+            return scope.load(pointer, offsets[0], "32")
+        # The lanes are the like halves of two words.
+        low, high = (scope.load(pointer, offset & ~3, "32") for offset in offsets)
+        if offsets[0] % 4:
+            return scope.once("pkhtb", high, low, 16)
+        return scope.once("pkhbt", low, high, 16)
 
     def settle(self, scope: Scope, x: Held, use: NextUse) -> Held:
         word = self.word(scope, x)
@@ -53,10 +57,12 @@ class DspLanes(Arithmetic):
         return outputs(scope, a, b, (total,), (scope.code.op("usub16", x, y),))
 
     def store(self, scope: Scope, x: Held, cells: Cells, final: Interval | None) -> str:
-        if not cells.fill_a_word:
-            raise Unsuitable("the two lanes do not go to one word")
-        (word,) = self.settle(scope, x, NextUse()).registers
-        scope.code.store(cells.pointer, cells.offsets[0], word)
+        code, (word,) = scope.code, self.settle(scope, x, NextUse()).registers
+        if cells.fill_a_word:
+            code.store(cells.pointer, cells.offsets[0], word)
+        else:
+            code.store(cells.pointer, cells.offsets[0], word, "16")
+            code.store(cells.pointer, cells.offsets[1], code.op("lsr", word, 16), "16")
         return x.lane_format
 
 

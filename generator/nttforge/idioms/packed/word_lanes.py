@@ -12,6 +12,7 @@ from nttforge.idioms.scalar.plantard import BiasedPlantard
 from nttforge.idioms.scalar.scalar import outputs
 from nttforge.idioms.scope import Factor, Scope
 from nttforge.idioms.site import Site
+from nttforge.idioms.unreduced import unreduced_range, unreduced_sum
 from nttforge.ir.nodes import Const, Item, Topic
 from nttforge.ir.operations import EXTEND16_UNSIGNED
 from nttforge.numbers.interval import INT32, UINT16, Interval
@@ -24,7 +25,7 @@ class WordLanes(Arithmetic):
     method = "plantard"
     description = "packed sums, biased plantard products"
     lanes = 2
-    capabilities = Capabilities(gathers=True)
+    capabilities = Capabilities(gathers=True, unreduced=True)
     holds = UINT16
 
     def __init__(self, multiplier: BiasedPlantard) -> None:
@@ -38,7 +39,7 @@ class WordLanes(Arithmetic):
 
     @classmethod
     def variants(cls, site: Site) -> Sequence[Arithmetic]:
-        # Where loads overlap, two halfword loads are as cheap as parting a word.
+        # Where loads overlap, MixedWidths is faster.
         if site.machine.timing.overlaps_loads or not site.entries_share_words:
             return []
         return [cls(multiplier) for multiplier in BiasedPlantard.for_each_ceiling(site)]
@@ -56,17 +57,20 @@ class WordLanes(Arithmetic):
     def _loaded(self, scope: Scope, x: Held) -> Held:
         if x.cells is None:
             return x
-        pointer, offsets = x.cells.pointer, x.cells.offsets
-        stored = x.unbiased_range
         if not x.cells.fill_a_word:
-            kind = x.cells.load_kind(stored)
-            loaded = {at: scope.load(pointer, at, kind) for at in _nearest(scope, offsets)}
-            return Held(x.range, tuple(loaded[at] for at in offsets), owed=x.owed)
-        word = scope.load(pointer, offsets[0], "32")
-        if stored.low >= 0:
+            return self._lane_by_lane(scope, x)
+        word = scope.load(x.cells.pointer, x.cells.offsets[0], "32")
+        if x.unbiased_range.low >= 0:
             return Held(x.range, (word,), owed=x.owed)
         word = scope.code.op("eor", word, self._signs(scope), note="signed lanes, plus 32768")
         return Held(x.range, (word,), owed=x.owed - _SIGN)
+
+    def _lane_by_lane(self, scope: Scope, x: Held) -> Held:
+        assert x.cells
+        pointer, offsets, _ = x.cells
+        kind = x.cells.load_kind(x.unbiased_range)
+        loaded = {at: scope.load(pointer, at, kind) for at in _nearest(scope, offsets)}
+        return Held(x.range, tuple(loaded[at] for at in offsets), owed=x.owed)
 
     def _signs(self, scope: Scope) -> Const:
         return scope.code.const(_SIGN * _BOTH, "signs")
@@ -118,7 +122,7 @@ class WordLanes(Arithmetic):
         registers: tuple[Item, ...] = (multiply(*lanes[0]),)
         if not use.apart and x.range.low >= multiplier.lowest_operand(16):
             # The high product appears in the top half, just where it is wanted.
-            top = multiplier.scaled_residue(scope, *lanes[1], "lsr" if use.stored else "asr", 16)
+            top = multiplier.in_top_half(scope, lanes[1:], canonical=use.stored)
             top = code.op("and", top, code.const(0xFFFF << 16, "mask"))
             registers = (code.op("add", registers[0], top),)
         else:
@@ -126,6 +130,18 @@ class WordLanes(Arithmetic):
         product = Held(gives, registers)
         product = product if use.apart else self._joined(scope, product)
         scope.describe(product.registers[-1], "products", gives)
+        return product
+
+    def unreduced_product(self, scope: Scope, terms: Terms, use: NextUse) -> Held:
+        """Both lanes have the same twiddle, so one multiplication serves a whole word."""
+        operands = [self.settle(scope, x, use).registers for x, _ in terms]
+        factors = [w.lanes[0] for _, w in terms]
+        sums = tuple(
+            unreduced_sum(scope, list(zip(registers, factors, strict=True)))
+            for registers in zip(*operands, strict=True)
+        )
+        product = Held(unreduced_range(terms, self.q), sums)
+        scope.describe(sums[-1], "products", product.range)
         return product
 
     def add_sub(self, scope: Scope, a: Held, b: Held, use: NextUse) -> tuple[Held, Held]:
@@ -142,39 +158,44 @@ class WordLanes(Arithmetic):
 
     def reduce(self, scope: Scope, x: Held, target: Interval) -> Held | None:
         """A rough reduction if that will do. Otherwise a product with 1, after one if need be."""
-        signed_word = x.cells and x.cells.fill_a_word and x.unbiased_range.low < 0
-        owed = x.owed - (_SIGN if signed_word else 0)
-        lanes = x.range.shifted(-owed)
-        rebias = 0 if lanes.within(self.holds) else lanes.bias_into(self.holds, self.q)
-        if rebias is None:
-            return None
-        lanes, owed = lanes.shifted(rebias), owed - rebias
-        rough = self._without_top_bits(lanes).shifted(owed)
-        needs_rough = x.range.bias_into(self.window(x), self.q) is None
-        rough_suits_product = rough.bias_into(self.accepts & self.holds, self.q) is not None
-        into_target = rough.bias_into(target, self.q, self.centre)
-
-        def roughly_reduced() -> Held:
-            loaded = self._loaded(scope, x)
-            with scope.code.about(Topic.REDUCTION):
-                joined = replace(self._joined(scope, loaded), owed=rebias)
-                (word,) = self._with_bias(scope, joined).registers
-                reduced = Held(rough, (self._drop_top_bits(scope, word),), owed=owed)
-            scope.describe(reduced.registers[0], "same residues", reduced.unbiased_range)
+        if reduced := self._reduce_roughly(scope, x, target):
             return reduced
-
-        if into_target is not None:
-            return roughly_reduced().biased(into_target)
         exact = self._exact_reduction(target)
-        if exact is None or (needs_rough and not rough_suits_product):
+        if exact is None:
             return None
-        operand = roughly_reduced() if needs_rough else self._loaded(scope, x)
+        if x.range.bias_into(self.window(x), self.q) is not None:
+            operand = self._loaded(scope, x)
+        elif rough := self._reduce_roughly(scope, x, self.accepts & self.holds):
+            operand = rough
+        else:
+            return None
         window = self.window(operand)
         if not operand.range.within(window):
             operand = operand.biased(operand.range.bias_into(window, self.q, self.centre) or 0)
         use, bias = exact
         with scope.code.about(Topic.REDUCTION):
             return self.product(scope, [(operand, ONE)], use).biased(bias)
+
+    def _reduce_roughly(self, scope: Scope, x: Held, target: Interval) -> Held | None:
+        signed_word = x.cells and x.cells.fill_a_word and x.unbiased_range.low < 0
+        owed = x.owed - (_SIGN if signed_word else 0)
+        lanes = x.range.shifted(-owed)
+        if lanes.width > self.holds.width:
+            return None
+        rebias = 0 if lanes.within(self.holds) else lanes.bias_into(self.holds, self.q)
+        if rebias is None:
+            rebias = -lanes.low  # any amount will do, since it is owed back
+        rough = self._without_top_bits(lanes.shifted(rebias)).shifted(owed - rebias)
+        into_target = rough.bias_into(target, self.q, self.centre)
+        if into_target is None:
+            return None
+        loaded = self._loaded(scope, x)
+        with scope.code.about(Topic.REDUCTION):
+            joined = replace(self._joined(scope, loaded), owed=rebias)
+            (word,) = self._with_bias(scope, joined).registers
+            reduced = Held(rough, (self._drop_top_bits(scope, word),), owed=owed - rebias)
+        scope.describe(reduced.registers[0], "same residues", reduced.unbiased_range)
+        return reduced.biased(into_target)
 
     def _exact_reduction(self, target: Interval) -> tuple[NextUse, int] | None:
         """A product with 1, canonical or centred, and the bias that takes it into `target`."""

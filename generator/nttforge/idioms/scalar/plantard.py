@@ -19,6 +19,7 @@ from nttforge.numbers.residues import centred
 WORD = 1 << 32
 # Biased operands may stay under 2^15, and so be read as int16, if this many times q fit there.
 _ROOM_FOR_SIGNED = 8
+_LARGEST_IMMEDIATE = 255  # that every core can add
 _ROUNDED = "plantard(w) = round(2^32 * w / q)"
 _PAIR = "plantard_pair(w, v) = mod(centre(-2^32 * w, q), 2^16) + 2^16 * centre(-2^32 * v, q)"
 
@@ -36,6 +37,15 @@ def _encoding(
         return Encoding(definition, encode)
     derivation = Derivation(multiplier.multiply, -WORD % q, pow(q, -1, WORD))
     return Encoding(definition, encode, derivation)
+
+
+def _fraction(scope: Scope, encoding: Encoding, terms: Sequence[Term]) -> Value:
+    """The sum of the terms' xw/q mod 1, in units of 2^-32."""
+    (x, w), *more = terms
+    fraction = scope.code.op("mul", x, scope.constant(encoding, w))
+    for x, w in more:
+        fraction = scope.code.op(MUL_ADD, x, scope.constant(encoding, w), fraction)
+    return fraction
 
 
 class RoundedPlantard(Multiplier):
@@ -68,11 +78,7 @@ class RoundedPlantard(Multiplier):
         return Interval.around_zero((self.q + 1) // 2)
 
     def multiply(self, scope: Scope, terms: Sequence[Term], addend: Item | None = None) -> Value:
-        (x, w), *more = terms
-        fraction = scope.code.op("mul", x, scope.constant(self.encoding, w))
-        for x, w in more:
-            fraction = scope.code.op(MUL_ADD, x, scope.constant(self.encoding, w), fraction)
-        return self._residue(scope, fraction, addend)
+        return self._residue(scope, _fraction(scope, self.encoding, terms), addend)
 
     def multiply_halves(
         self, scope: Scope, word: Item, low: Factor, high: Factor, addend: Item | None
@@ -89,16 +95,21 @@ class RoundedPlantard(Multiplier):
 
 
 class SignedPlantard(Multiplier):
-    """Five instructions that any core has: a small constant makes the last shift round."""
+    """A small constant makes the last shift round.
+
+    It takes five instructions that any core has, or four where the addition can shift an operand.
+    """
 
     method = "plantard"
     derivable = True
 
-    def __init__(self, machine: Machine, q: int) -> None:
+    def __init__(self, machine: Machine, q: int, terms: int = 1) -> None:
         super().__init__(machine, q)
-        self.rounding = min((65536 // q + 1) // 2, 7)
+        self.terms = terms
+        # With half of 1/q in the fraction's last place, a product takes just q values.
+        self.rounding = min(-(-32768 // q), _LARGEST_IMMEDIATE)
         room = min((self.rounding - 1) * 65536 * q, WORD - 1 - self.rounding * 65536 * q)
-        self.accepts = Interval.around_zero(room // self.gives(Interval(0, 0)).magnitude)
+        self.accepts = Interval.around_zero(room // self.gives(Interval(0, 0)).magnitude // terms)
         self.encoding = _encoding(_ROUNDED, q, -(q // 2), self)
 
     @classmethod
@@ -113,11 +124,27 @@ class SignedPlantard(Multiplier):
         return Interval(ends[0] * self.q >> 16, ends[1] * self.q >> 16)
 
     def multiply(self, scope: Scope, terms: Sequence[Term], addend: Item | None = None) -> Value:
-        ((x, w),) = terms
-        code = scope.code
-        fraction = code.op("asr", code.op("mul", x, scope.constant(self.encoding, w)), 16)
-        scaled = code.op("mul", code.add(fraction, self.rounding), scope.modulus())
-        return top_bits(scope, scaled, "asr", 16, addend)
+        return top_bits(scope, self.in_top_half(scope, terms), "asr", 16, addend)
+
+    def in_top_half(self, scope: Scope, terms: Sequence[Term], canonical: bool = False) -> Value:
+        """The product above 16 bits of no concern: as `gives` says, or else in [0, q)."""
+        code, fraction = scope.code, _fraction(scope, self.encoding, terms)
+        if canonical:  # rounded before the shift, so that a fraction just below 1 wraps to 0
+            rounded = code.op("lsr", code.add(fraction, self.rounding << 16, "rounding"), 16)
+        elif self.machine.has("add_asr"):
+            rounded = code.op("add_asr", code.const(self.rounding, "rounding"), fraction, 16)
+        else:
+            rounded = code.add(code.op("asr", fraction, 16), self.rounding)
+        return code.op("mul", rounded, scope.modulus())
+
+
+class PairedSignedPlantard(SignedPlantard):
+    """Two fractions are summed and reduced once. It needs registers for more twiddles to pay."""
+
+    @classmethod
+    def variants(cls, site: Site) -> Sequence[Multiplier]:
+        suits = site.machine.has(MUL_ADD) and not site.machine.has(MUL_HIGH_ROUNDED_ADD)
+        return [cls(site.machine, site.q, terms=2)] if suits else []
 
 
 class BiasedPlantard(Multiplier):
@@ -127,25 +154,25 @@ class BiasedPlantard(Multiplier):
     unsigned = True
     gives_canonical = True
 
-    def __init__(self, machine: Machine, q: int, ceiling: int) -> None:
+    def __init__(self, machine: Machine, q: int, ceiling: int, terms: int = 1) -> None:
         super().__init__(machine, q)
-        self.ceiling = ceiling
+        self.ceiling, self.terms = ceiling, terms
         # The window reaches past the ceiling, so that a stored value may take one more product.
         highest = ceiling + q // 4
-        self.least_error = max((WORD - 1) // highest - q + 1, 1)
+        self.least_error = max((WORD - 1) // (terms * highest) - q + 1, 1)
         self.fewest_dropped = q.bit_length()
         self.accepts = Interval(self.lowest_operand(self.fewest_dropped), highest)
         self.centre = (min(self.lowest_operand(16), ceiling // 2) + ceiling) // 2
-        name = f"plantard_u{ceiling.bit_length()}"
+        name = f"plantard_u{ceiling.bit_length()}{'_of_two' if terms == 2 else ''}"
         definition = f"{name}(w) = ceil((2^32 * w + {self.least_error}) / q)"
         self.encoding = _encoding(definition, q, self.least_error)
 
     @staticmethod
-    def for_each_ceiling(site: Site) -> "list[BiasedPlantard]":
+    def for_each_ceiling(site: Site, terms: int = 1) -> "list[BiasedPlantard]":
         ceilings = [UINT16.high]
         if _ROOM_FOR_SIGNED * site.q <= INT16.high:
             ceilings.append(INT16.high)
-        return [BiasedPlantard(site.machine, site.q, ceiling) for ceiling in ceilings]
+        return [BiasedPlantard(site.machine, site.q, ceiling, terms) for ceiling in ceilings]
 
     def lowest_operand(self, shift: int) -> int:
         """Dropping `shift` bits of the fraction is harmless from this operand up."""
@@ -164,17 +191,19 @@ class BiasedPlantard(Multiplier):
     def stores(self, entry_bytes: int) -> Interval:
         return Interval(self.accepts.low, self.ceiling)
 
-    def scaled_residue(self, scope: Scope, x: Item, w: Factor, shift: str, by: int) -> Value:
+    def _scaled_residue(self, scope: Scope, terms: Sequence[Term], shift: str, by: int) -> Value:
         """The product, in the top `by` bits of a word."""
-        code = scope.code
-        fraction = code.op(shift, code.op("mul", x, scope.constant(self.encoding, w)), by)
-        return code.op("mul", fraction, scope.modulus())
+        fraction = scope.code.op(shift, _fraction(scope, self.encoding, terms), by)
+        return scope.code.op("mul", fraction, scope.modulus())
+
+    def in_top_half(self, scope: Scope, terms: Sequence[Term], canonical: bool = False) -> Value:
+        """Like `SignedPlantard`'s. Needs operands from `lowest_operand(16)` up."""
+        return self._scaled_residue(scope, terms, "lsr" if canonical else "asr", 16)
 
     def multiply(self, scope: Scope, terms: Sequence[Term], addend: Item | None = None) -> Value:
-        ((x, w),) = terms
-        scaled = self.scaled_residue(scope, x, w, "asr", self.fewest_dropped)
+        scaled = self._scaled_residue(scope, terms, "asr", self.fewest_dropped)
         return top_bits(scope, scaled, "asr", 32 - self.fewest_dropped, addend)
 
     def canonical(self, scope: Scope, x: Item, factor: Factor) -> Value:
-        scaled = self.scaled_residue(scope, x, factor, "lsr", self.fewest_dropped)
+        scaled = self._scaled_residue(scope, [(x, factor)], "lsr", self.fewest_dropped)
         return scope.code.op("lsr", scaled, 32 - self.fewest_dropped)

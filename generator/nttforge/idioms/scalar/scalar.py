@@ -7,6 +7,7 @@ from nttforge.idioms.multiplier import Multiplier
 from nttforge.idioms.scalar.reducer import Reducer
 from nttforge.idioms.scope import Scope
 from nttforge.idioms.site import Site
+from nttforge.idioms.unreduced import unreduced_range, unreduced_sum
 from nttforge.ir.nodes import Item, Topic
 from nttforge.numbers.interval import Interval, signed
 
@@ -15,7 +16,7 @@ class Scalar(Arithmetic):
     def __init__(self, multiplier: Multiplier, entry_bytes: int) -> None:
         self.multiplier, self.reducer = multiplier, Reducer(multiplier)
         self.method, self.q, self.entry_bytes = multiplier.method, multiplier.q, entry_bytes
-        self.capabilities = Capabilities(pairs=multiplier.terms == 2)
+        self.capabilities = Capabilities(pairs=multiplier.terms == 2, unreduced=True)
         self.description = f"{self.method} products"
         if self.capabilities.pairs:
             self.description += ", two to a reduction"
@@ -42,7 +43,8 @@ class Scalar(Arithmetic):
         if not x.terms:
             return x.registers[0]
         terms = [(self.register(scope, operand), w.lanes[0]) for operand, w in x.terms]
-        return self.multiplier.multiply(scope, terms, addend)
+        multiply = unreduced_sum if x.terms[0][1].unreduced else self.multiplier.multiply
+        return multiply(scope, terms, addend)
 
     def settle(self, scope: Scope, x: Held, use: NextUse) -> Held:
         value = self.register(scope, x)
@@ -62,6 +64,11 @@ class Scalar(Arithmetic):
             scope.describe(value, "product", Interval(0, self.q - 1))
             return Held(Interval(0, self.q - 1), (value,))
         product = Held(self.multiplier.gives(operand), terms=tuple(terms))
+        return product if self.accumulates else self.settle(scope, product, use)
+
+    def unreduced_product(self, scope: Scope, terms: Terms, use: NextUse) -> Held:
+        settled = tuple((self.settle(scope, x, use), w) for x, w in terms)
+        product = Held(unreduced_range(terms, self.q), terms=settled)
         return product if self.accumulates else self.settle(scope, product, use)
 
     def add_sub(self, scope: Scope, a: Held, b: Held, use: NextUse) -> tuple[Held, Held]:

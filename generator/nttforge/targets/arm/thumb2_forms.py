@@ -155,6 +155,7 @@ def base_forms(accumulate_cycles: int) -> dict[str, tuple[Form, ...]]:
         operations.EXTRACT_BITS: wide("sbfx {0}, {1}, #{2}, #{3}", R, *field),
         operations.EXTRACT_BITS_UNSIGNED: wide("ubfx {0}, {1}, #{2}, #{3}", R, *field),
         "bfi": Form("bfi {0}, {2}, #{3}, #{4}", (R, R, *field), (0,), size=4),
+        "bfc": Form("bfc {0}, #{2}, #{3}", (R, *field), (0,), size=4),
         "compare": COMPARE,
         "count_down": flagged("subs.w {0}, {1}, #1", R, short=all_low("subs {0}, {1}, #1")),
         "branch_unless_zero": _BRANCH_UNLESS_ZERO,
