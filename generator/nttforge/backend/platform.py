@@ -8,6 +8,12 @@ from nttforge.ir.machine import Machine
 from nttforge.targets import machine_for
 
 SPEED, SIZE = 0.05, 200.0  # the cycles that a byte of flash is worth
+# A schedule's `optimize` is rounded down to one of these. `driver/rates.py` says why.
+RATES = (
+    *(0, 0.01, 0.02, 0.03, SPEED),
+    *(0.07, 0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10, 20, 50, SIZE),
+    *(1000, 1e9),  # at the last a byte outweighs any kernel's cycles, and costs still fit a float
+)
 
 
 @dataclass(frozen=True)

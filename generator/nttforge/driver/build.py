@@ -68,7 +68,7 @@ def _drafts(sources: Sequence[Source], workers: Workers) -> list[Draft]:
     if not sources:
         return []
     from nttforge.driver.emit import draft_of
-    from nttforge.driver.pipeline import compile_units
+    from nttforge.driver.pipeline import compile_schedules
     from nttforge.driver.unit import UnitRequest
     from nttforge.resolve.schedule import resolve
 
@@ -77,7 +77,7 @@ def _drafts(sources: Sequence[Source], workers: Workers) -> list[Draft]:
         resolved = resolve(source.schedule, source.name)
         check_chains(resolved.contract)
         wanted.append(UnitRequest.of(resolved))
-    return [draft_of(unit) for unit in compile_units(wanted, workers)]
+    return [draft_of(unit) for unit in compile_schedules(wanted, workers)]
 
 
 def _report(

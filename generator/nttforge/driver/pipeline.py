@@ -5,9 +5,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from nttforge import dsl
+from nttforge.backend.platform import SPEED
 from nttforge.driver.artifact import Artifact, compile_kernel
 from nttforge.driver.flash import fits_flash, too_big
 from nttforge.driver.keys import generator_version
+from nttforge.driver.rates import Versions, monotone_versions
+from nttforge.driver.trials import trial_tasks
 from nttforge.driver.unit import Unit, UnitRequest
 from nttforge.driver.workers import INLINE, Task, Workers
 from nttforge.dsl import arguments
@@ -18,7 +21,40 @@ from nttforge.resolve.schedule import resolve
 
 def generate(schedule: dsl.Schedule, name: str) -> Unit:
     """`name` is the stem of the schedule's file."""
-    return compile_units([UnitRequest.of(resolve(schedule, name))])[0]
+    return compile_schedules([UnitRequest.of(resolve(schedule, name))])[0]
+
+
+def compile_schedules(wanted: Sequence[UnitRequest], workers: Workers = INLINE) -> list[Unit]:
+    """As `compile_units`, but monotone in `optimize`."""
+    chosen = chosen_versions(wanted, workers)
+    others = [unit for unit, versions in zip(wanted, chosen, strict=True) if not versions]
+    compiled = iter(compile_units(others, workers))
+    return [
+        _unit_of(unit, versions) if versions else next(compiled)
+        for unit, versions in zip(wanted, chosen, strict=True)
+    ]
+
+
+def chosen_versions(wanted: Sequence[UnitRequest], workers: Workers) -> list[Versions | None]:
+    """None where the requests stand as they are: at the default rate, or to be refused."""
+    weighed = {
+        number: unit.requests
+        for number, unit in enumerate(wanted)
+        if unit.requests[0].platform.cycles_per_byte != SPEED
+    }
+    found = monotone_versions(
+        list(weighed.values()), lambda requests: workers.run(trial_tasks(requests, "generating"))
+    )
+    by_number = dict(zip(weighed, found, strict=True))
+    return [by_number.get(number) for number in range(len(wanted))]
+
+
+def _unit_of(unit: UnitRequest, versions: Versions) -> Unit:
+    kernels: list[Artifact] = []
+    for request, record in versions:
+        kernels.append(Artifact.from_json(record["artifact"], request.contract))
+        check_fit(unit, request, kernels)
+    return unit.filled(kernels)
 
 
 def compile_units(wanted: Sequence[UnitRequest], workers: Workers = INLINE) -> list[Unit]:

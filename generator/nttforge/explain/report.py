@@ -11,9 +11,10 @@ from nttforge import dsl
 from nttforge.backend.routine import Routine
 from nttforge.driver.artifact import artifact_of, routine_for
 from nttforge.driver.link import assembled
-from nttforge.driver.pipeline import check_fit, explained
+from nttforge.driver.pipeline import check_fit, chosen_versions, explained
 from nttforge.driver.progress import Progress
 from nttforge.driver.unit import Unit, UnitRequest
+from nttforge.driver.workers import Workers
 from nttforge.explain.facts import kernel_facts
 from nttforge.explain.forms import form_lines
 from nttforge.kernels.kind import Request
@@ -39,6 +40,7 @@ def explain_schedule(
     if plot:
         file_format = _picture_format(plot, wanted)
         check(picture := explain_output(plot, source.name, resolved.prefix))
+    wanted = _as_built(wanted, resolved, progress)
     routines, unit = _generated(wanted, progress)
     with assembled(unit) as built:
         measured = measure(built.image, built.contract)
@@ -54,6 +56,15 @@ def explain_schedule(
         drawn = draw(transforms, file_format, signature("explain", source.name))
         write([(picture, {plot.name: drawn})])
     return {"schedule": source.name, "target": resolved.platform.target.name, "kernels": kernels}
+
+
+def _as_built(wanted: UnitRequest, resolved: Resolved, progress: Progress) -> UnitRequest:
+    """Each kernel at the rate whose code `build` keeps, which depends on all of the schedule's."""
+    workers = Workers.of(jobs=None, cached=True, progress=progress)
+    (versions,) = chosen_versions([UnitRequest.of(resolved)], workers)
+    kept = {request.contract.symbol: request for request, _ in versions or ()}
+    requests = (kept.get(request.contract.symbol, request) for request in wanted.requests)
+    return replace(wanted, requests=tuple(requests))
 
 
 def _generated(wanted: UnitRequest, progress: Progress) -> tuple[list[Routine], Unit]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial, reduce
 from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
@@ -10,21 +11,23 @@ from nttforge import dsl
 from nttforge.driver.artifact import Artifact
 from nttforge.driver.keys import digest
 from nttforge.driver.pipeline import compile_units
+from nttforge.driver.rates import monotone_versions
+from nttforge.driver.trials import Record, trial_unit
 from nttforge.driver.unit import Unit, UnitRequest
 from nttforge.driver.workers import Workers
 from nttforge.dsl.source import one_line
 from nttforge.explorer import moves
 from nttforge.explorer.frontier import Limits, Point, Setting, Trial, frontier, thinned, undominated
-from nttforge.explorer.trials import Record, proof_failures, trial_unit, try_kernels
+from nttforge.explorer.trials import Trials, proof_failures
 from nttforge.ir.nodes import CORE
 from nttforge.kernels.kind import Request
 from nttforge.resolve.platform import resolve_platform
 from nttforge.resolve.schedule import Resolved, resolve
 
-_GOALS = (0.01, 0.5, 1.5, 4, 15)  # values of Schedule.optimize, beside its two words
+_GOALS = (0.02, 0.2, 1, 5, 20)  # values of Schedule.optimize, beside its two words
 _FASTEST, _SMALLEST = _ENDS = (Setting("speed"), Setting("size"))
-_MIDDLE = Setting(4)
-_FEWER_REGISTERS = (Setting(1.5, fewer_registers=True), Setting("size", fewer_registers=True))
+_MIDDLE = Setting(5)
+_FEWER_REGISTERS = (Setting(1, fewer_registers=True), Setting("size", fewer_registers=True))
 _SMALL_BUDGET = 4
 _UNROLLINGS_KEPT = 2
 _ROUNDS = 3
@@ -53,7 +56,9 @@ class Explorer:
         self.resolved = resolved
         self.schedule = replace(schedule, prefix=resolved.prefix)  # every point has these symbols
         self.tried: set[tuple[str, int]] = set()
+        self.runner = Trials(list(resolved.written))
         self.trials: list[Trial] = []
+        self.rebuilt: set[Trial] = set()  # those that came from a whole schedule
         self.refused = 0
         self.faults: list[str] = []
 
@@ -97,7 +102,38 @@ class Explorer:
                 compile_units([replace(UnitRequest.of(self.resolved), requests=(request,))])
                 raise self._failure(f"{request.contract.symbol} could not be measured")
             point = point.plus(done[position])
-        return point
+        (trials,) = self._as_built(workers, [point])
+        return reduce(Point.plus, trials, Point())
+
+    def _as_built(self, workers: Workers, points: Sequence[Point]) -> list[list[Trial]]:
+        """What `build` makes of each point's schedule: it may keep the code of another rate."""
+        schedules = [
+            self.schedule_of(point.trials[0].setting, [trial.kernel for trial in point.trials])
+            for point in points
+        ]
+        requests = [resolve(schedule, self.resolved.name).requests for schedule in schedules]
+        run = partial(self.runner.run, workers=workers, doing="comparing rates")
+        return [
+            [
+                _trial(Candidate(trial.setting, trial.position, trial.kernel), *version)
+                for trial, version in zip(point.trials, versions or (), strict=True)
+            ]
+            for point, versions in zip(points, monotone_versions(requests, run), strict=True)
+        ]
+
+    def _correct(self, workers: Workers, points: Sequence[Point]) -> bool:
+        """Replace the trials that their saved schedules would not give. Says if there were any."""
+        wrong = {
+            trial: built
+            for point, trials in zip(points, self._as_built(workers, points), strict=True)
+            for trial, built in zip(point.trials, trials, strict=True)
+            if _code(built) != _code(trial)
+        }
+        # One that changes again depends on its neighbours, and leaves, so that this ends.
+        right = [built for trial, built in wrong.items() if trial not in self.rebuilt]
+        self.trials = [trial for trial in self.trials if trial not in wrong] + right
+        self.rebuilt.update(right)
+        return bool(wrong)
 
     def _plain(self, setting: Setting) -> Iterator[Candidate]:
         return (Candidate(setting, *entry) for entry in enumerate(self.schedule.kernels))
@@ -184,8 +220,7 @@ class Explorer:
                 self.refused += 1
             else:
                 valid.append((candidate, resolved.requests[candidate.position]))
-        requests, symbols = [request for _, request in valid], list(self.resolved.written)
-        records = try_kernels(requests, symbols, workers, doing)
+        records = self.runner.run([request for _, request in valid], workers, doing)
         for (candidate, request), record in zip(valid, records, strict=True):
             if "refused" in record:
                 self.refused += 1
@@ -200,6 +235,8 @@ class Explorer:
             best = limits.best(every) if limits != Limits() else None
             kept = thinned(every, MOST_POINTS)
             points = [point for point in every if point is best or point in kept]
+            if self._correct(workers, points):
+                continue
             # Different choices often give the same code, which is proved once.
             trials = {_code(trial): trial for point in points for trial in point.trials}
             reasons = proof_failures([_unit(trial) for trial in trials.values()], workers)

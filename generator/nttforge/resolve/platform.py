@@ -8,7 +8,7 @@ from functools import partial
 from nttcheck.spec import cores
 from nttforge import dsl
 from nttforge.backend.allocate.state import Policy
-from nttforge.backend.platform import SIZE, SPEED, Platform
+from nttforge.backend.platform import RATES, SIZE, SPEED, Platform
 from nttforge.dsl.arguments import choice, error, listed, number, of_type, switch, where
 from nttforge.ir.nodes import CORE
 
@@ -16,7 +16,6 @@ ROLES = ("modulus", "qinv", "barrett", "bias", "mask", "counter", "data", "twidd
 _FEWEST_DATA_REGISTERS = 3  # a butterfly's two inputs, and one result
 _FEWEST_WORK_REGISTERS = 5
 _BESIDE_DATA = 2  # a pointer and a temporary
-_HIGHEST_RATE = 1e9  # here a byte outweighs any kernel's cycles, and costs still fit a float
 
 
 def resolve_platform(schedule: dsl.Schedule) -> Platform:
@@ -71,7 +70,7 @@ def _cycles_per_byte(schedule: dsl.Schedule) -> float:
     if not 0 <= goal < math.inf:
         fix = 'use "speed", "size", or the cycles that one byte of flash is worth to you.'
         raise error(schedule, "optimize", f"optimize cannot be {goal}", fix)
-    return min(goal, _HIGHEST_RATE)
+    return max(rate for rate in RATES if rate <= goal)
 
 
 def _with_registers(platform: Platform, registers: dsl.Registers) -> Platform:

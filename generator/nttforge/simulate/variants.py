@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from nttcheck.errors import BadInput, Location, did_you_mean
 from nttforge.driver.link import Assembled, assembled
-from nttforge.driver.pipeline import compile_units
+from nttforge.driver.pipeline import compile_schedules
 from nttforge.driver.progress import Step
 from nttforge.driver.unit import UnitRequest
 from nttforge.driver.workers import Workers
@@ -48,7 +48,7 @@ def with_hardening(request: Request, hardening: Hardening | None) -> Request:
 @contextmanager
 def built(resolved: Resolved, requests: Sequence[Request], step: Step) -> Iterator[Assembled]:
     wanted = replace(UnitRequest.of(resolved), requests=tuple(requests), chains=())
-    (unit,) = compile_units([wanted], Workers(progress=lambda total: nullcontext(step)))
+    (unit,) = compile_schedules([wanted], Workers(progress=lambda total: nullcontext(step)))
     with assembled(unit) as result:
         yield result
 

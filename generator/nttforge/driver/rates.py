@@ -1,0 +1,119 @@
+"""Keeps `optimize` monotone: a higher rate never gives larger code, nor a lower one slower code.
+
+The passes choose by estimates, so they cannot promise that. Instead the rates form a search tree,
+with the default at its root. A schedule is generated and measured at each rate on the path to its
+own, and at each one it keeps only code that lies between what its ancestors kept. Any two rates
+have a common ancestor, which orders them.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from nttforge.backend.platform import RATES, SIZE, SPEED
+from nttforge.driver.keys import digest
+from nttforge.driver.trials import Record
+from nttforge.kernels.kind import Request
+
+
+class Version(NamedTuple):
+    """A kernel as it came out at one rate, which its request has."""
+
+    request: Request
+    record: Record
+
+
+Versions = Sequence[Version]  # one of each of a schedule's kernels
+TryKernels = Callable[[Sequence[Request]], Sequence[Record]]
+
+
+def path_to(rate: float) -> list[float]:
+    """From the root. The rates that have names come first, so that they take the least work."""
+    left, path = list(RATES), []
+    while rate in left:
+        rung = next((named for named in (SPEED, SIZE) if named in left), left[len(left) // 2])
+        path.append(rung)
+        left = [other for other in left if other != rung and (other < rung) == (rate < rung)]
+    return path
+
+
+def monotone_versions(
+    schedules: Sequence[Sequence[Request]], try_kernels: TryKernels
+) -> list[Versions | None]:
+    """For the kernels of each schedule; None if one of them cannot be generated."""
+    wanted = {
+        digest(variant): variant
+        for requests in schedules
+        for request in requests
+        for variant in (_at(rung, request) for rung in path_to(request.platform.cycles_per_byte))
+    }
+    records = dict(zip(wanted, try_kernels(list(wanted.values())), strict=True))
+
+    def version_of(request: Request) -> Version | None:
+        record = records[digest(request)]
+        return Version(request, record) if "artifact" in record else None
+
+    return [_walk(requests, version_of) for requests in schedules]
+
+
+def _at(rate: float, request: Request) -> Request:
+    return replace(request, platform=replace(request.platform, cycles_per_byte=rate))
+
+
+def _walk(
+    requests: Sequence[Request], version_of: Callable[[Request], Version | None]
+) -> Versions | None:
+    rate = requests[0].platform.cycles_per_byte
+    faster: Versions = ()
+    smaller: Versions = ()
+    kept = None
+    for rung in path_to(rate):
+        kept = _cheapest(rung, [version_of(_at(rung, each)) for each in requests], faster, smaller)
+        if kept and rung < rate:
+            faster = kept
+        elif kept:
+            smaller = kept
+    return kept
+
+
+def _cheapest(
+    rate: float, fresh: Sequence[Version | None], faster: Versions, smaller: Versions
+) -> Versions | None:
+    """Of the fresh versions and the ancestors', with each kernel and their sum between those."""
+
+    def cost(versions: Versions) -> float:
+        return _cycles(versions, "cycles_with_stalls") + rate * _flash(versions)
+
+    options = []
+    for number, version in enumerate(fresh):
+        before, after = faster[number : number + 1], smaller[number : number + 1]
+        fits = [version] if version and _lies_between(before, [version], after) else []
+        options.append([*fits, *before, *after])
+    if not all(options):
+        return None
+    # What kernels share can pay for all of them together, though it pays for none alone.
+    together = [some[0] for some in options]
+    alone = [min(some, key=lambda version: cost([version])) for some in options]
+    mixes = (mix for mix in (together, alone, faster, smaller) if mix)
+    return min((mix for mix in mixes if _lies_between(faster, mix, smaller)), key=cost)
+
+
+def _lies_between(faster: Versions, versions: Versions, smaller: Versions) -> bool:
+    return all(
+        _flash(high) <= _flash(low)
+        and all(_cycles(low, key) <= _cycles(high, key) for key in ("cycles", "cycles_with_stalls"))
+        for low, high in ((faster, versions), (versions, smaller))
+        if low and high
+    )
+
+
+def _cycles(versions: Versions, key: str) -> int:
+    return sum(version.record["figures"][key] for version in versions)
+
+
+def _flash(versions: Versions) -> int:
+    """Counting once what they share."""
+    sizes: dict[str, int] = {}
+    for _, record in versions:
+        sizes |= record["functions"] | record["tables"]
+    return sum(sizes.values())
