@@ -8,8 +8,8 @@ from nttcheck.differential.emulator_harness import start_in_emulator
 from nttcheck.spec.contract import Contract
 from nttforge.backend.allocate.state import Policy
 from nttforge.backend.platform import SIZE, Platform
+from nttforge.driver.artifact import compile_kernel
 from nttforge.driver.link import assembled
-from nttforge.driver.pipeline import compile_units
 from nttforge.driver.unit import UnitRequest
 from nttforge.kernels.catalogue import group_requests
 from nttforge.known_answers.emulated import EmulatedKernels
@@ -33,9 +33,9 @@ def test_kernels(
     # A test with a name of its own runs once, for all its kernels.
     for kernel in {find_test(kernel).name or kernel.symbol: kernel for kernel in left}.values():
         test, kernels = find_test(kernel), EmulatedKernels()
-        needed = [UnitRequest(group, group_requests(group, platform)) for group in test.needs]
-        for unit in compile_units(needed):
-            with assembled(unit) as built:
+        for group in test.needs:
+            unit = UnitRequest(group, group_requests(group, platform))
+            with assembled(unit.filled(map(compile_kernel, unit.requests))) as built:
                 kernels.add(built.image, built.contract)
         kernels.add(image, contract)
         run_test(test, kernel, kernels)
