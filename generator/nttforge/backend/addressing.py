@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from nttforge.backend.routes import Router, Stop, Visit
 from nttforge.ir.builder import Builder
+from nttforge.ir.leaps import SHIFT_OUT, Leaps
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import (
     ADDRESS,
@@ -94,12 +95,13 @@ class _Addressing:
     def loop(self, loop: Loop, code: Builder, at: _Cursors) -> None:
         """Each pointer that moves inside the loop becomes a value that it carries."""
         advance, pointers = dict(loop.advance), self.pointers_into(loop)
-        moving = [p for p in pointers if p in advance or not self.stays(loop, p, at[p].position)]
+        moving = [p for p in pointers if loop.travel(p) or not self.stays(loop, p, at[p].position)]
         top = {pointer: at[pointer] for pointer in pointers}
         top |= {pointer: _Cursor(_moved(pointer), at[pointer].position) for pointer in moving}
         goals = {pointer: at[pointer].position + advance.get(pointer, 0) for pointer in moving}
         turn, bottom = Builder(self.machine), dict(top)
         self.block(loop.body, turn, bottom, goals, loop)
+        steps = _leap(turn, bottom, *loop.leaps) if loop.leaps else None
         moved = {p: Carried(at[p].value, top[p].value, bottom[p].value) for p in moving}
         carried = [*loop.carried, *moved.values()]
 
@@ -108,6 +110,9 @@ class _Addressing:
         lead = max((p for p in moving if p in advance), key=uses.__getitem__, default=None)
         if loop.until:
             test = self.machine.loop_test(loop.carried[0], loop.until)
+        elif steps:
+            counter, test = steps
+            carried.append(counter)
         elif lead is None or loop.countdown:
             counter = loop.countdown or countdown(Const(loop.count))
             carried.append(counter)
@@ -121,8 +126,8 @@ class _Addressing:
             Loop(loop.count, body, (), tuple(carried), test, mean_turns=loop.mean_turns)
         )
         for pointer in moving:
-            travel = loop.count * advance.get(pointer, 0)
-            at[pointer] = _Cursor(bottom[pointer].value, at[pointer].position + travel)
+            position = at[pointer].position + loop.travel(pointer)
+            at[pointer] = _Cursor(bottom[pointer].value, position)
 
     def stays(self, loop: Loop, pointer: Value, position: int) -> bool:
         router = self.loop_router(loop, pointer)
@@ -150,8 +155,7 @@ class _Addressing:
                 visits.append(self.visit(node, previous))
             elif isinstance(node, Loop) and pointer in self.pointers_into(node):
                 entry = self.entry(node, pointer)
-                travel = node.count * dict(node.advance).get(pointer, 0)
-                visits.append(Visit(entry, entry, entry, travel))
+                visits.append(Visit(entry, entry, entry, node.travel(pointer)))
             previous = node
         return Router(self.machine, visits)
 
@@ -185,6 +189,22 @@ class _Addressing:
             own.update(carried.current for carried in loop.carried)
             self.outer_pointers[loop] = [p for p in self.pointers(loop.body) if p not in own]
         return self.outer_pointers[loop]
+
+
+def _leap(
+    code: Builder, at: _Cursors, pointer: Value, leaps: Leaps
+) -> tuple[Carried, tuple[Op, ...]]:
+    """Write a turn's step. Gives the word of steps that the loop carries, and the loop's test."""
+    left, rest = Value("steps", "counter"), Value("steps", "counter")
+    current, moved = at[pointer].value, _moved(pointer)
+    if leaps.scale:
+        step = code.op("lsr", left, leaps.top_field)
+        code.emit("add_lsl", (moved,), (current, step, leaps.scale), "next step")
+    else:
+        code.emit("add_lsr", (moved,), (current, left, leaps.top_field), "next step")
+    at[pointer] = at[pointer]._replace(value=moved)
+    test = Op(SHIFT_OUT, (rest,), (left, leaps.bits)), Op("branch_unless_zero", (), ())
+    return Carried(Const(leaps.word, "steps"), left, rest), test
 
 
 def _routed_pointer(op: Op) -> Value | None:

@@ -41,6 +41,8 @@ class _Operations:
                 yield f"{text:59} ; {note}" if note else text
             elif isinstance(node, Loop):
                 steps = "".join(f", {self.name(x)} += {step}" for x, step in node.advance)
+                if node.leaps:
+                    steps += f", {self.name(node.leaps[0])} leaps"
                 turns = f"until {self.name(node.until)}" if node.until else node.count
                 yield f"{indent}repeat {turns}{steps}:"
                 for carried in node.carried:

@@ -44,7 +44,7 @@ def _draw(code: Builder, random: Value, offset: int, choices: int, name: str) ->
 
 
 def _is_shufflable(loop: Loop) -> bool:
-    return bool(loop.advance) and not loop.carried
+    return bool(loop.advance) and not loop.carried and not loop.leaps
 
 
 def _own_orders(loop: Loop) -> int:

@@ -6,6 +6,8 @@ from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
 
+from nttforge.ir.leaps import Leaps
+
 CORE = "core"  # the register bank that every target has
 COEFFICIENT = "coefficient"  # the role that `Registers(budget=...)` limits
 
@@ -140,6 +142,8 @@ class Loop:
 
     With an `until`, it ends when the first carried value has become that. If nothing advances, its
     turns may then differ from one run to the next, and `count` is the most.
+
+    With `leaps`, one more pointer moves on, by a distance that differs from turn to turn.
     """
 
     count: int
@@ -150,11 +154,18 @@ class Loop:
     countdown: Carried | None = None
     until: Item | None = None
     mean_turns: float | None = None  # if they vary
+    leaps: tuple[Value, Leaps] | None = None
 
     @property
     def turns(self) -> float:
         """For estimates."""
         return self.mean_turns or self.count
+
+    def travel(self, pointer: Value) -> int:
+        """How far all its turns move a pointer."""
+        if self.leaps and self.leaps[0] is pointer:
+            return self.leaps[1].travel
+        return self.count * dict(self.advance).get(pointer, 0)
 
     @cached_property
     def invariants(self) -> tuple[Item, ...]:

@@ -16,7 +16,7 @@ def guess_cost(sweep: Sweep, platform: Platform, twiddles: str) -> float:
     machine, rate = platform.machine, platform.cycles_per_byte
     timing = machine.timing
     counts = np.bincount(sweep.codelet_at[sweep.positions]).tolist()
-    total = 0.0
+    total = _prelude_cost(sweep.prelude, platform) if sweep.prelude else 0.0
     for codelet, groups in zip(sweep.codelets, counts, strict=True):
         shared: set[Operand] = set()  # twiddles that serve more than one group
         for value, parameter in codelet.parameters.items():
@@ -32,6 +32,12 @@ def guess_cost(sweep: Sweep, platform: Platform, twiddles: str) -> float:
         total += cycles + rate * timing.guessed_loop_bytes
         total += min(_loop_cost(platform, groups / copies, size * copies) for copies in _UNROLLS)
     return total
+
+
+def _prelude_cost(prelude: Sweep, platform: Platform) -> float:
+    (codelet,), machine = prelude.codelets, platform.machine
+    cycles = len(prelude.positions) * rough_cycles(codelet.ops, machine)
+    return cycles + platform.cycles_per_byte * codelet.code_bytes(machine)
 
 
 def _loop_cost(platform: Platform, turns: float, body_bytes: float) -> float:

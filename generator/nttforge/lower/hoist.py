@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from nttforge.idioms.scope import Parameter
+from nttforge.ir.leaps import Leaps
 from nttforge.ir.nodes import Value
-from nttforge.lower.nest import Group, Nest
+from nttforge.lower.nest import Group, Nest, leaps_of
 from nttforge.lower.sweep import Codelet, Sweep
 from nttforge.numbers.bits import Numbers
 
@@ -43,6 +44,7 @@ class Block:
     turns: int = 1
     stride: int = 0
     position: int = 0
+    leaps: Leaps | None = None  # in place of a stride
     parts: "list[Column | GroupInstance | Block]" = field(default_factory=list)
     known: dict[bytes, Column] = field(default_factory=dict)  # fetched already, by their entries
 
@@ -75,8 +77,8 @@ def _fill(sweep: Sweep, nest: Nest, blocks: list[Block], origins: Numbers) -> No
             blocks[-1].parts.append(group)
             _forget_unwanted(blocks[-1], group)
         else:
-            inner = Block(part.turns, part.stride, first)
-            turns = positions[..., np.newaxis] + part.stride * np.arange(part.turns)
+            inner = Block(part.turns, part.stride, first, leaps_of(sweep, part))
+            turns = positions[..., np.newaxis] + part.distances
             _fill(sweep, part.body, [*blocks, inner], turns)
             blocks[-1].parts.append(inner)
 

@@ -1,6 +1,6 @@
 """Chooses a sweep's loops, and writes its groups into them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from nttcheck.spec.contract import Ring
@@ -8,11 +8,12 @@ from nttforge.idioms.interface import Unsuitable
 from nttforge.idioms.limits import LIMITS
 from nttforge.ir.builder import Builder
 from nttforge.ir.cost import Cost
+from nttforge.ir.leaps import SHIFT_OUT
 from nttforge.ir.machine import Machine
-from nttforge.ir.nodes import Item, Table, Value
+from nttforge.ir.nodes import Item, Loop, Table, Value
 from nttforge.lower.hoist import Block, Column, GroupInstance, fetched_by, hoist
 from nttforge.lower.instance import instance_of
-from nttforge.lower.nest import bit_orders, fold, unroll
+from nttforge.lower.nest import bit_orders, fold, gather, is_scattered, unroll
 from nttforge.lower.sweep import Sweep
 from nttforge.lower.twiddles import (
     NOT_GEOMETRIC,
@@ -38,13 +39,26 @@ class Loops:
     unroll: int
     twiddles: str
     overhead: Cost  # estimated: everything but the cycles of the codelets
+    prelude: "Loops | None" = None
 
 
 def choose_loops(
-    sweep: Sweep, machine: Machine, cycles_per_byte: float, groups: int | None, twiddles: str
+    sweep: Sweep,
+    machine: Machine,
+    cycles_per_byte: float,
+    groups: int | None,
+    twiddles: str,
+    shuffled: bool = False,
 ) -> Loops:
-    """The cheapest nest with at most `groups` groups to a loop body; or with any number."""
+    """The cheapest nest with at most `groups` groups to a loop body; or with any number.
+
+    Only evenly spaced turns can be `shuffled`.
+    """
     derived = twiddles != "full"
+    may_leap = machine.has(SHIFT_OUT) and not (derived or shuffled)
+    prelude = None
+    if sweep.prelude:
+        prelude = choose_loops(sweep.prelude, machine, cycles_per_byte, groups, "full")
     largest = max(codelet.code_bytes(machine) for codelet in sweep.codelets)
     if groups:
         unrolls = [groups]
@@ -57,12 +71,14 @@ def choose_loops(
         folded = fold(sweep, order)
         # Where several limits give one nest, it goes by the smallest.
         nests = {unroll(folded, most): most for most in reversed(unrolls)}
+        if may_leap and is_scattered(sweep, folded):
+            nests |= {nest: most for most in unrolls[::-1] if (nest := gather(sweep, order, most))}
         for nest, most in nests.items():
             top = hoist(sweep, nest)
             if derived and not is_geometric(sweep, top):
                 continue
             overhead = _overhead(top, machine, derived, 1).plus(_cache_misses(top, machine))
-            choices.append(Loops(sweep, top, most, twiddles, overhead))
+            choices.append(Loops(sweep, top, most, twiddles, overhead, prelude))
     if not choices:
         raise Unsuitable(NOT_GEOMETRIC)
     return min(choices, key=lambda loops: loops.overhead.weighed(cycles_per_byte))
@@ -80,7 +96,8 @@ def _overhead(block: Block, machine: Machine, derived: bool, runs: int) -> Cost:
     for part in block.parts:
         if isinstance(part, Block):
             inner = _overhead(part, machine, derived, runs * part.turns)
-            control = timing.loop_setup + part.turns * (timing.branch + timing.loop_test)
+            test = timing.loop_test + bool(part.leaps and part.leaps.scale)
+            control = timing.loop_setup + part.turns * (timing.branch + test)
             cycles += inner.cycles + runs * control
             size += inner.size + timing.loop_bytes
             continue
@@ -117,6 +134,8 @@ def _cache_misses(top: Block, machine: Machine) -> Cost:
 
 def write_loops(loops: Loops, code: Builder, ring: Ring, names: Names) -> list[Table]:
     """Append the sweep to `code`. Returns the tables that it reads."""
+    if loops.prelude:
+        write_loops(loops.prelude, code, ring, names)
     source: TwiddleSource
     if loops.twiddles == "full":
         source = FullTable(loops.sweep, loops.top, code, ring, names.table)
@@ -141,6 +160,10 @@ def _write_block(
             }
             with source.loop(part, advance):
                 _write_block(part, sweep, code, source, fetched)
+            if part.leaps:
+                (pointer,), loop = advance, code.nodes.pop()
+                assert isinstance(loop, Loop)
+                code.nodes.append(replace(loop, leaps=(pointer, part.leaps)))
 
 
 def _write_group(

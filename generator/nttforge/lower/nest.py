@@ -1,9 +1,13 @@
-"""Folds a sweep's groups into nested loops with constant strides."""
+"""Folds a sweep's groups into nested loops."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
+from nttforge.ir.leaps import Leaps
 from nttforge.lower.sweep import Sweep
+from nttforge.numbers.bits import Numbers, spread
 
 
 class Group(NamedTuple):
@@ -12,12 +16,20 @@ class Group(NamedTuple):
 
 
 class GroupLoop(NamedTuple):
-    """`body` starts at `position`, and moves on by `stride` positions in each turn."""
+    """`body` starts at `position`, and moves on by `stride` positions in each turn.
+
+    If its turns are unevenly spaced, `uneven` has each one's distance from the first instead.
+    """
 
     position: int
     turns: int
     stride: int
     body: "Nest"
+    uneven: tuple[int, ...] = ()
+
+    @property
+    def distances(self) -> Numbers:
+        return np.array(self.uneven) if self.uneven else self.stride * np.arange(self.turns)
 
 
 Nest = tuple[Group | GroupLoop, ...]
@@ -27,8 +39,7 @@ def bit_orders(sweep: Sweep) -> Iterator[tuple[int, ...]]:
     """Promising orders of the free bits, innermost loop first."""
     # Those that change a twiddle, or the code itself, are better in the outer loops.
     twiddle = {bit for parameter in sweep.parameters for bit in sweep.varies_with(parameter)}
-    at, positions = sweep.codelet_at, sweep.positions
-    code = {bit for bit in sweep.free_bits if (at[positions] != at[positions ^ 1 << bit]).any()}
+    code = sweep.code_bits
     orders = (
         sorted(sweep.free_bits, key=lambda bit: (bit in twiddle, bit)),
         sorted(sweep.free_bits, key=lambda bit: (bit in twiddle, bit in code, bit)),
@@ -106,3 +117,47 @@ def unroll(nest: Nest, most: int) -> Nest:
         else:
             parts.append(GroupLoop(part.position, part.turns // copies, part.stride * copies, body))
     return tuple(parts)
+
+
+def is_scattered(sweep: Sweep, nest: Nest) -> bool:
+    """Whether folding has left each codelet in many places."""
+
+    def groups(parts: Nest) -> int:
+        return sum(1 if isinstance(part, Group) else groups(part.body) for part in parts)
+
+    return groups(nest) > 2 * len(sweep.codelets)
+
+
+def gather(sweep: Sweep, order: tuple[int, ...], most: int) -> Nest | None:
+    """Cut the sweep into blocks of `most` groups, and make one loop of those with the same code.
+
+    It takes larger blocks where code does not change within them, or else the steps are too many.
+    """
+    same_code = next(at for at, bit in enumerate(order) if bit in sweep.code_bits)
+    for inner in range(max(same_code, most.bit_length() - 1), len(order) - 1):
+        starts_of: dict[Nest, list[int]] = {}
+        for start in sorted(spread(order[inner:]).tolist()):
+            starts_of.setdefault(fold(sweep, order[:inner], start), []).append(start)
+        loops = [_at_each(sweep, starts, unroll(body, most)) for body, starts in starts_of.items()]
+        if all(loops):
+            return tuple(part for parts in loops for part in parts)
+    return None
+
+
+def _at_each(sweep: Sweep, starts: list[int], body: Nest) -> Nest:
+    """`body` at each of `starts`; or nothing, if one loop cannot get to them all."""
+    first, turns = starts[0], len(starts)
+    if turns == 1:
+        return tuple(_moved(part, first) for part in body)
+    if len(set(np.diff(starts).tolist())) == 1:
+        return (GroupLoop(first, turns, starts[1] - first, body),)
+    loop = GroupLoop(first, turns, 0, body, tuple(start - first for start in starts))
+    return (loop,) if leaps_of(sweep, loop) else ()
+
+
+def leaps_of(sweep: Sweep, loop: GroupLoop) -> Leaps | None:
+    """The steps of an uneven loop, in a sweep with one pointer."""
+    if not loop.uneven:
+        return None
+    (addresses,) = sweep.addresses.values()
+    return Leaps.of(tuple(np.diff(addresses[loop.position + loop.distances]).tolist()))

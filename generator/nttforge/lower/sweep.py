@@ -89,10 +89,17 @@ class Sweep:
     codelet_at: Numbers  # by position
     index_at: Numbers  # by position: the index into `arrays`, which a permuted layout sets apart
     arrays: tuple[Twiddles, ...] = ()
+    prelude: "Sweep | None" = None  # work on a few entries, done first so that groups can be alike
 
     @cached_property
     def positions(self) -> Numbers:
         return spread(self.free_bits)
+
+    @cached_property
+    def code_bits(self) -> set[int]:
+        """The free bits on which the choice of a codelet depends."""
+        at, positions = self.codelet_at, self.positions
+        return {bit for bit in self.free_bits if (at[positions] != at[positions ^ 1 << bit]).any()}
 
     def residues(self, factor: Factor) -> Numbers:
         """By position, the value of a product of twiddles."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from nttforge.ir import operations
+from nttforge.ir.leaps import SHIFT_OUT
 from nttforge.ir.machine import (
     FLAGS,
     GE,
@@ -158,6 +159,9 @@ def base_forms(accumulate_cycles: int) -> dict[str, tuple[Form, ...]]:
         "bfc": Form("bfc {0}, #{2}, #{3}", (R, *field), (0,), size=4),
         "compare": COMPARE,
         "count_down": flagged("subs.w {0}, {1}, #1", R, short=all_low("subs {0}, {1}, #1")),
+        SHIFT_OUT: flagged(
+            "lsls.w {0}, {1}, #{2}", R, range(1, 32), short=all_low("lsls {0}, {1}, #{2}")
+        ),
         "branch_unless_zero": _BRANCH_UNLESS_ZERO,
         "stack_address": wide("addw {0}, {1}, #{2}", R, _REACH),
     }
@@ -227,9 +231,9 @@ def dsp_forms() -> dict[str, tuple[Form, ...]]:
     }
     for name in ("uadd16", "usub16", "sadd16", "sasx"):
         forms[name] = Form(f"{name} {_THREE}", (R, R), size=4, writes={GE})
-    for name in ("smulbb", "smulbt", "smultb", "smultt", "smuad", "smuadx"):
+    for name in ("smulbb", "smulbt", "smultb", "smultt", "smulwb", "smulwt", "smuad", "smuadx"):
         forms[name] = wide(f"{name} {_THREE}", R, R)
     halves = ("smlabb", "smlabt", "smlatb", "smlatt")
-    for name in (*halves, "smlawb", "smlawt", "smlad", "smladx", "usada8"):
+    for name in (*halves, "smlawb", "smlawt", "smlad", "smladx", "smlsdx", "usada8"):
         forms[name] = wide(f"{name} {_THREE}, {{3}}", R, R, R)
     return {name: (form,) for name, form in forms.items()}
