@@ -115,8 +115,8 @@ def test_figures_and_profile_of_a_kernel(tmp_path):
         "reductions": 16,
         "loads_and_stores": 16 * 4,
         "twiddles": 2 + 16 * 2,
-        "spills": 3 + 5,
-        "loops": 1 + 16 * 5 - 2,
+        "spills": 0,
+        "loops": 3 + 1 + 16 * 5 - 2 + 5,
     }
     assert measured.by_pass == {0: 16 * 13 - 2, 1: 5}
     assert measured.cycles == sum(measured.by_line.values()) == 217

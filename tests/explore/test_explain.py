@@ -1,19 +1,25 @@
 """`nttforge explain`, on small rings."""
 
 import json
+import re
+from itertools import combinations
 
 import numpy as np
 import pytest
 from checking import nttforge
-from generating import routine_of
+from generating import routine_of, schedule_of
 from matrix import sample
 
 from nttcheck.emulation.emulator import emulator_for
 from nttcheck.spec.cores import CORES
-from nttforge import InverseNtt, Ntt, Ring, Schedule
+from nttforge import InverseNtt, Ntt, Poly, Ring, Schedule
 from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate
+from nttforge.driver.progress import silently
 from nttforge.explain.bounds import layers_of
+from nttforge.explain.picture import figure_of
+from nttforge.explain.report import explain_schedule
+from nttforge.resolve.loader import load_schedule
 
 SCHEDULE = """from nttforge import *
 schedule = Schedule(ring=Ring(q=12289, n=32), target="cortex-m0", kernels=[
@@ -89,3 +95,41 @@ def test_the_bounds_that_are_drawn_hold_for_the_real_outputs(target, kind):
             inputs = {"a": random.integers(first.low, first.high, endpoint=True)}
             output = emulator.run(built.contract.kernels[routine.contract.symbol], inputs)["a"]
             assert ((last.low <= output) & (output <= last.high)).all()
+
+
+@pytest.mark.parametrize(
+    ("target", "kernel"),
+    [
+        ("cortex-m4", "Reduce()"),  # it saves registers, and spills nothing
+        ("cortex-m4", "Ntt(merge=[2, 2, 2], packed=True)"),
+        ("cortex-m4", "Ntt(merge=[5, 1], packed=False)"),
+        ("cortex-m0", "Ntt(merge=[3, 3])"),
+        ("msp430", "Add()"),
+    ],
+)
+def test_spills_have_cycles_just_where_they_are_counted_and_marked(tmp_path, target, kernel):
+    file = tmp_path / "x.py"
+    arguments = f'ring=Ring(12289, 64), target="{target}", kernels=[{kernel}]'
+    file.write_text(f"from nttforge import *\nschedule = Schedule({arguments})")
+    report = explain_schedule(load_schedule(str(file)), [], ["allocated"], None, silently)
+    (facts,) = report["kernels"].values()
+    marked = [line for line in facts["forms"]["allocated"] if re.search("[@;] spill", line)]
+    assert facts["spills"] == len(marked) == sum(entry["spills"] for entry in facts["passes"])
+    assert (facts["spills"] > 0) == (facts["by_kind"]["spills"] > 0)
+
+
+def test_no_two_labels_of_the_picture_overlap():
+    """Unreduced sums in whole registers dwarf a word, so its two limits nearly meet."""
+    wide = Poly(range=(-32768, 32767))
+    kernels = [
+        InverseNtt(input=wide, merge=[5], packed=False, multiply="barrett", name="long_" * 14),
+        Ntt(merge=[2, 3], multiply="plantard", packed=True),
+    ]
+    figure = figure_of([routine_of(schedule_of(kernel, n=32)) for kernel in kernels])
+    figure.draw_without_rendering()
+    labels = [*figure.legends[0].get_texts()]
+    for axes in figure.axes:
+        shown = [x for x in axes.get_xticklabels() if x.get_position()[0] <= 32]
+        labels += [axes.title, axes.xaxis.label, *axes.texts, *axes.get_yticklabels(), *shown]
+    boxes = [(x.get_text(), x.get_window_extent()) for x in labels if x.get_text()]
+    assert [(a, b) for (a, one), (b, two) in combinations(boxes, 2) if one.overlaps(two)] == []

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from nttforge.backend.addressing import resolve_addresses
 from nttforge.backend.allocate.driver import allocate
 from nttforge.backend.allocate.recolour import recolour
+from nttforge.backend.allocate.spills import mark_spills
 from nttforge.backend.allocate.state import Allocated, Policy, Pools
 from nttforge.backend.order.dependences import order_blocks
 from nttforge.backend.order.latency import hide_latencies
@@ -75,6 +76,7 @@ def framed(function: Function, code: Allocated, pools: Pools) -> Compiled:
     waits = cache_misses(code.lines, machine)
     waits += machine.timing.table_wait_states * table_loads(flatten_skip(function.body))
     lines = expand_pseudos(code.lines, machine, workspace_offset=code.frame_bytes)
+    lines = mark_spills(lines, machine)
 
     return Compiled(
         lines=[*prologue, *lines, *epilogue],

@@ -1,6 +1,7 @@
 """Draws each coefficient's range, layer by layer, against what its word can hold."""
 
 import io
+import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,18 +16,27 @@ from nttforge.kernels.ring.transform import PlannedRoutine
 from nttforge.output.pictures import signed
 
 _COMPUTED, _STORED, _LIMIT, _REDUCED = "#a9cce8", "#1f5f94", "#333333", "#d9480f"
+_TITLE_WIDTH = 48  # characters that fit over a column
 
 
 def draw(
     routines: Sequence[PlannedRoutine], file_format: str, signature: str | None = None
 ) -> bytes:
+    output = io.BytesIO()
+    with rc_context({"svg.hashsalt": "nttforge"}):
+        metadata = signed(file_format, signature)
+        figure_of(routines).savefig(output, format=file_format, metadata=metadata)
+    return output.getvalue()
+
+
+def figure_of(routines: Sequence[PlannedRoutine]) -> Figure:
     """One column for each transform, and one row for each layer."""
     columns = [layers_of(routine) for routine in routines]
     size = (max(7.0 * len(columns), 10), 1 + 0.95 * len(columns[0]))
     figure = Figure(figsize=size, dpi=130, layout="constrained")
     grid = figure.subplots(len(columns[0]), len(columns), sharex=True, squeeze=False)
     for column, routine, layers in zip(grid.T, routines, columns, strict=True):
-        column[0].set_title(routine.contract.symbol)
+        column[0].set_title(textwrap.fill(routine.contract.symbol, _TITLE_WIDTH))
         column[-1].set_xlabel("coefficient")
         for axes, layer in zip(column, layers, strict=True):
             _draw_layer(axes, layer)
@@ -37,10 +47,7 @@ def draw(
         Patch(color=_REDUCED, label="reduced after the layer"),
     ]
     figure.legend(handles=key, loc="outside lower center", ncols=4, frameon=False, fontsize=9)
-    output = io.BytesIO()
-    with rc_context({"svg.hashsalt": "nttforge"}):
-        figure.savefig(output, format=file_format, metadata=signed(file_format, signature))
-    return output.getvalue()
+    return figure
 
 
 def _draw_layer(axes: Axes, layer: Layer) -> None:
@@ -60,6 +67,10 @@ def _draw_layer(axes: Axes, layer: Layer) -> None:
     _fill(axes, Bounds(strip, strip + 2 * gap, layer.reductions), _REDUCED)
     axes.set(xlim=(0, n), ylim=(reach.low - gap, reach.high + 3 * gap))
     axes.set_yticks([word.low, word.high], [f"{word.low:,}", f"{word.high:,}"])
+    # Registers can hold so much more than a word that its two limits meet.
+    below, above = axes.get_yticklabels()
+    below.set_verticalalignment("top")
+    above.set_verticalalignment("bottom")
     axes.tick_params(labelsize=8)
     axes.spines[["top", "right"]].set_visible(False)
     lines = ["input"] if layer.number == INPUT else [f"layer {layer.number}"]

@@ -52,13 +52,16 @@ def classify(timing: Timing, few_registers: bool) -> dict[int, str]:
 def _access(instruction: Instruction, state: _State, depth: int, tables: Container[int]) -> str:
     base = instruction.address_registers[0]
     if base == "sp":
-        for index, register in enumerate(instruction.reads or instruction.writes):
+        registers = instruction.reads or instruction.writes
+        for index, register in enumerate(registers):
             slot = depth + instruction.offset + 4 * index
             if instruction.stores:
                 state[slot] = state.get(register, _Holds.CONTROL)
             else:
                 state[register] = state.get(slot, _Holds.CONTROL)
-        return "spills"
+        # Pushing and popping the caller's registers is the price of any call, and no spill.
+        holds_data = any(state.get(register) for register in registers)
+        return "loops" if instruction.stack_change and not holds_data else "spills"
     if instruction.address in tables:
         holds = _Holds.CONTROL if base == "pc" else _Holds.TWIDDLE
         state.update(dict.fromkeys(instruction.writes, holds))

@@ -19,7 +19,8 @@ from nttcheck.spec.contract import Contract, Kernel
 from nttcheck.spec.cores import Target
 
 _PASS = re.compile(r"\s*(?:@|;|//) Pass (\d+):")
-_REDUCTION = re.compile(r"(?:@|;|//) reduce")
+_KIND = re.compile(r"(?:@|;|//) (reduce|spill)")
+_MARKED_KINDS = {"reduce": "reductions", "spill": "spills"}
 
 
 @dataclass(frozen=True)
@@ -87,8 +88,7 @@ def measure_kernel(image: Image, target: Target, kernel: Kernel) -> Measurement:
         if where := image.location(address):
             by_line[where] += cycles
             mark = marks(where.file).get(where.line, _UNMARKED)
-            if mark.reduces:
-                kind = "reductions"
+            kind = mark.kind or kind
             if mark.pass_number is not None:
                 by_pass[mark.pass_number] += cycles
         by_kind[kind] += cycles
@@ -137,11 +137,11 @@ def _tables(image: Image, timing: Timing, functions: set[Symbol]) -> dict[str, i
 class _Mark(NamedTuple):
     """What the comments of an assembly file say about a line."""
 
-    reduces: bool
+    kind: str | None
     pass_number: int | None
 
 
-_UNMARKED = _Mark(False, None)
+_UNMARKED = _Mark(None, None)
 
 
 def _read_marks(file: str) -> Mapping[int | None, _Mark]:
@@ -160,5 +160,6 @@ def _marks_in(text: str) -> Mapping[int | None, _Mark]:
             pass_number = int(match[1])
         elif line.lstrip().startswith((".size", ".section")):
             pass_number = None
-        marks[number] = _Mark(bool(_REDUCTION.search(line)), pass_number)
+        word = _KIND.search(line)
+        marks[number] = _Mark(_MARKED_KINDS[word[1]] if word else None, pass_number)
     return marks

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from nttforge.backend.allocate.live_ranges import BasicBlock, LiveRange, rewrite_blocks
 from nttforge.backend.allocate.state import Allocated, Place, Pools
-from nttforge.ir.machine import Instruction
+from nttforge.ir.machine import Instruction, Line, Machine, Repeat
 from nttforge.ir.nodes import CORE
 
 
@@ -17,6 +17,20 @@ def reassign_spills(code: Allocated, pools: Pools) -> Allocated:
     spills = SpillPlaces(code, pools)
     lines = rewrite_blocks(code.lines, code.live_out, spills.improve, ignored=pools.all_work)
     return code._replace(lines=lines, frame_bytes=spills.frame_bytes)
+
+
+def mark_spills(lines: Sequence[Line], machine: Machine) -> list[Line]:
+    """A loop's value whose home is in the frame or the FPU is there for want of a register too."""
+    saves = [form for bank in machine.banks.values() for form in (bank.spill, bank.to_park)]
+
+    def marked(line: Line) -> Line:
+        if isinstance(line, Repeat):
+            return line._replace(body=list(map(marked, line.body)))
+        if isinstance(line, Instruction) and not line.spill and any(line.form is f for f in saves):
+            return line._replace(spill=True, note=f"spill {line.note}".rstrip())
+        return line
+
+    return list(map(marked, lines))
 
 
 class SpillPlaces:
