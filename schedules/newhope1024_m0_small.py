@@ -1,4 +1,4 @@
-"""NewHope on Cortex-M0 in little flash."""
+"""NewHope on Cortex-M0 in little flash: both transforms call the same passes."""
 
 from nttforge import Add, BitReverse, InverseNtt, Ntt, Pointwise, Poly, Reduce, Ring, Schedule
 
@@ -8,14 +8,14 @@ small = Poly(order="bitrev", range=(1 - Q, Q - 1))
 schedule = Schedule(
     ring=Ring(q=Q, n=1024, psi=7),
     target="cortex-m0",
-    optimize="size",
+    optimize=20,
     kernels=[
-        # No tables: each twiddle is the one before it times a constant.
+        # Each twiddle is the one before it times a constant.
         Ntt(input=small, twiddles="computed"),
         InverseNtt(input=small, twiddles="computed"),
         BitReverse(unroll=6),
-        Pointwise(),
-        Add(),
-        Reduce(),
+        Pointwise(unroll=1),
+        Add(unroll=1),
+        Reduce(unroll=1),
     ],
 )

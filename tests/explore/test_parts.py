@@ -96,9 +96,10 @@ def test_every_open_choice_is_varied():
 def drawn_trials(seed):
     draw = random.Random(seed)
     for goal, position, _ in itertools.product(("speed", "size"), range(3), range(5)):
-        figures = {key: draw.randint(1, 99) for key in ("cycles", "code_bytes", "stack_bytes")}
-        tables = draw.choice([{f"own_{position}": draw.randint(1, 99)}, {"powers": 70}])
-        yield Trial(Setting(goal), position, Ntt(), figures, tables)
+        figures = {key: draw.randint(1, 99) for key in ("cycles", "stack_bytes")}
+        pieces = {f"kernel_{position}": draw.randint(1, 99)}
+        pieces |= draw.choice([{f"own_{position}": draw.randint(1, 99)}, {"powers": 70}])
+        yield Trial(Setting(goal), position, Ntt(), figures, pieces)
 
 
 @pytest.mark.parametrize("max_stack", [None, 70, 0])
@@ -107,9 +108,9 @@ def test_the_frontier_is_that_of_trying_every_combination(max_stack):
         trials, every = list(drawn_trials(seed)), set()
         for some in itertools.product(*([t for t in trials if t.position == i] for i in range(3))):
             if len({trial.setting for trial in some}) == 1:
-                tables = {name: size for trial in some for name, size in trial.tables.items()}
-                cycles, code, stack = zip(*(t.figures.values() for t in some), strict=True)
-                every.add((sum(code) + sum(tables.values()), sum(cycles), max(stack)))
+                pieces = {name: size for trial in some for name, size in trial.pieces.items()}
+                cycles, stack = zip(*(t.figures.values() for t in some), strict=True)
+                every.add((sum(pieces.values()), sum(cycles), max(stack)))
         room = 99 if max_stack is None else max(max_stack, min(stack for _, _, stack in every))
         pairs = {(flash, cycles) for flash, cycles, stack in every if stack <= room}
         best = [

@@ -16,8 +16,11 @@ def figures(schedule):
     kernels = {symbol.removeprefix(f"{schedule}_"): k for symbol, k in report["kernels"].items()}
     transforms = [kernels[name] for name in TRANSFORMS]
     found = {name: kernel["cycles"] for name, kernel in kernels.items()}
-    # A shared table counts twice here, which can only make a goal harder to meet.
-    found["flash_bytes"] = sum(k["code_bytes"] + k["table_bytes"] for k in transforms)
+    # The total counts once what the transforms share.
+    others = (
+        k["code_bytes"] + k["table_bytes"] for name, k in kernels.items() if name not in TRANSFORMS
+    )
+    found["flash_bytes"] = report["flash_bytes"] - sum(others)
     found["stack_bytes"] = max(k["stack_bytes"] for k in transforms)
     return found
 

@@ -10,6 +10,7 @@ from nttforge.ir.leaps import SHIFT_OUT, Leaps
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import (
     ADDRESS,
+    COPY,
     STACK,
     Carried,
     Const,
@@ -219,6 +220,9 @@ def _moved(pointer: Value) -> Value:
 
 
 def _add(code: Builder, result: Value, x: Value, number: int, name: str = "") -> None:
+    if number == 0:
+        code.nodes.append(Op(COPY, (result,), (x,)))
+        return
     code.add(x, number, name)
     addition = code.nodes.pop()
     assert isinstance(addition, Op)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 from nttcheck.spec.contract import Kernel
+from nttforge.backend.compile import Compiled
 from nttforge.backend.platform import Platform
 from nttforge.backend.routine import Routine
 from nttforge.backend.wipe import wiped
@@ -23,6 +24,13 @@ class TableText(NamedTuple):
     rows: Sequence[str]
 
 
+class SubroutineText(NamedTuple):
+    name: str  # kernels whose subroutines have the same name share one copy
+    purpose: str
+    size: int
+    lines: Sequence[str]
+
+
 @dataclass(frozen=True)
 class Artifact:
     contract: Kernel
@@ -32,9 +40,10 @@ class Artifact:
     tables: Sequence[TableText]
     definitions: Sequence[str]  # of the encodings that its comments name
     uses_mapped_multiplier: bool
-    code_bytes: int
+    code_bytes: int  # without its subroutines, whose cycles and spills do count
     estimated_cycles: float
     spills: int
+    subroutines: Sequence[SubroutineText] = ()
 
     def to_json(self) -> dict[str, Any]:
         """Without the contract, which its request has."""
@@ -43,7 +52,8 @@ class Artifact:
     @staticmethod
     def from_json(stored: Mapping[str, Any], contract: Kernel) -> "Artifact":
         tables = [TableText(*table) for table in stored["tables"]]
-        return Artifact(contract, **{**stored, "tables": tables})
+        subroutines = [SubroutineText(*each) for each in stored["subroutines"]]
+        return Artifact(contract, **{**stored, "tables": tables, "subroutines": subroutines})
 
 
 def compile_kernel(request: Request) -> Artifact:
@@ -62,8 +72,11 @@ def routine_for(request: Request) -> Routine:
 
 def artifact_of(routine: Routine, platform: Platform) -> Artifact:
     machine, compiled = platform.machine, routine.compiled
-    laid_out = machine.lay_out(compiled.lines, f".L{routine.contract.symbol}_", platform.compact)
-    lines = machine.with_call_frames([*machine.landing_pad, *laid_out])
+    lines, code_bytes = _text(routine.contract.symbol, compiled, platform)
+    subroutines = []
+    for each in compiled.subroutines:
+        text, size = _text(each.name, each.compiled, platform)
+        subroutines.append(SubroutineText(each.name, each.purpose, size, text))
     used = [constant.meaning for constant in constants_in(compiled.lowered.body)]
     tables = []
     for table in compiled.tables:
@@ -75,14 +88,23 @@ def artifact_of(routine: Routine, platform: Platform) -> Artifact:
         contract=routine.contract,
         summary=routine.summary,
         method=routine.method,
-        lines=[_line(line, machine.comment) for line in lines],
+        lines=lines,
         tables=tables,
         definitions=sorted({meaning.definition for meaning in used if meaning}),
         uses_mapped_multiplier=routine.compiled.uses_mapped_multiplier,
-        code_bytes=sum(line.size for line in laid_out),
+        code_bytes=code_bytes,
         estimated_cycles=compiled.cost.cycles,
         spills=compiled.spills,
+        subroutines=subroutines,
     )
+
+
+def _text(symbol: str, compiled: Compiled, platform: Platform) -> tuple[list[str], int]:
+    """A function's lines of assembly, and its bytes."""
+    machine = platform.machine
+    laid_out = machine.lay_out(compiled.lines, f".L{symbol}_", platform.compact)
+    lines = machine.with_call_frames([*machine.landing_pad, *laid_out])
+    return [_line(line, machine.comment) for line in lines], sum(line.size for line in laid_out)
 
 
 def _line(line: Assembly, comment: str) -> str:

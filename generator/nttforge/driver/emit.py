@@ -10,7 +10,7 @@ from nttcheck.spec.contract import Buffer, Condition, Kernel
 from nttforge.backend.platform import Platform
 from nttforge.driver.artifact import Artifact
 from nttforge.driver.draft import Draft
-from nttforge.driver.unit import Unit, tables_of
+from nttforge.driver.unit import Unit, subroutines_of, tables_of
 from nttforge.resources import templates
 
 _HEADER_WIDTH = 84
@@ -52,6 +52,14 @@ def render(unit: Unit) -> dict[str, str]:
         {"table": table, "purpose": textwrap.wrap(table.purpose, _HEADER_WIDTH)}
         for table in tables_of(unit.kernels)
     ]
+    subroutines = [
+        {
+            "symbol": each.name,
+            "notes": textwrap.wrap(each.purpose, _HEADER_WIDTH),
+            "lines": each.lines,
+        }
+        for each in subroutines_of(unit.kernels)
+    ]
     definitions = sorted({text for kernel in unit.kernels for text in kernel.definitions})
     contract = {
         "target": _target(unit),
@@ -63,6 +71,7 @@ def render(unit: Unit) -> dict[str, str]:
         f"{unit.name}.S": template("kernels.S.j2").render(
             shared,
             functions=functions,
+            subroutines=subroutines,
             tables=tables,
             definitions=definitions,
             find_multiplier=find_multiplier,

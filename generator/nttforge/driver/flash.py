@@ -7,7 +7,7 @@ from nttcheck.errors import BadInput, UserError
 from nttcheck.spec.cores import Target
 from nttforge import dsl
 from nttforge.driver.artifact import Artifact, compile_kernel
-from nttforge.driver.unit import tables_of
+from nttforge.driver.unit import subroutines_of, tables_of
 from nttforge.dsl.arguments import where
 from nttforge.kernels.kind import OBSTACLES, Request
 from nttforge.resolve.choices import choices_of
@@ -16,8 +16,9 @@ _SECTION_ALIGN = 4
 
 
 def flash_bytes(kernels: Sequence[Artifact]) -> int:
-    """Code and tables as the linker places them, counting once the tables that they share."""
+    """Code and tables as the linker places them, counting once what they share."""
     sizes = [kernel.code_bytes for kernel in kernels] + [table.size for table in tables_of(kernels)]
+    sizes += [each.size for each in subroutines_of(kernels)]
     return sum(size + -size % _SECTION_ALIGN for size in sizes)
 
 

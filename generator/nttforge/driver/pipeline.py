@@ -87,10 +87,12 @@ def explained(unit: UnitRequest, request: Request) -> Iterator[None]:
 def check_fit(unit: UnitRequest, request: Request, kernels: Sequence[Artifact]) -> None:
     """Raises BadInput unless the last of `kernels`, which is the request's, fits in its unit."""
     symbol = request.contract.symbol
-    for table in kernels[-1].tables:
-        if namesake := unit.written.get(table.name):
-            message = f"a kernel cannot be called {table.name}"
-            why = f"A table of {symbol} has that name."
+    pieces = {table.name: "table" for table in kernels[-1].tables}
+    pieces |= {each.name: "subroutine" for each in kernels[-1].subroutines}
+    for name, piece in pieces.items():
+        if namesake := unit.written.get(name):
+            message = f"a kernel cannot be called {name}"
+            why = f"A {piece} of {symbol} has that name."
             raise arguments.error(namesake, "name", message, "give it another name.", why)
     if symbol in unit.written and not fits_flash(kernels, request.platform.target):
         raise too_big(unit.written[symbol], request, kernels)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from nttcheck.spec.contract import Contract, Ring
 from nttforge import dsl
 from nttforge.backend.platform import Platform
-from nttforge.driver.artifact import Artifact, TableText
+from nttforge.driver.artifact import Artifact, SubroutineText, TableText
 from nttforge.kernels.kind import Request
 from nttforge.resolve.schedule import Resolved
 
@@ -51,6 +51,11 @@ class Unit:
         kernels = {kernel.contract.symbol: kernel.contract for kernel in self.kernels}
         platform = self.platform
         return Contract(platform.target, self.ring, kernels, platform.reserved, self.chains)
+
+
+def subroutines_of(kernels: Iterable[Artifact]) -> list[SubroutineText]:
+    """Each once, however many kernels call it."""
+    return list({each.name: each for kernel in kernels for each in kernel.subroutines}.values())
 
 
 def tables_of(kernels: Iterable[Artifact]) -> list[TableText]:

@@ -52,7 +52,8 @@ def layers_of(routine: PlannedRoutine) -> list[Layer]:
     assert a.ensures
     passes = [planned for planned, _ in routine.passes]
     reductions = _reductions(passes, a.length)
-    start, word = Bounds.of_array(passes[0].before), Interval(*a.requires.dtype.range)
+    start = Bounds.of_array(ArrayState.at_start(routine.problem))
+    word = Interval(*a.requires.dtype.range)
     layers = [Layer(INPUT, None, None, start, word, reductions[INPUT])]
     for number, planned in enumerate(passes, start=1):
         idiom = planned.recipe.arithmetic

@@ -12,6 +12,7 @@ from nttforge.ir.machine import Line, Machine, Repeat, instructions_in
 from nttforge.ir.nodes import Remark
 from nttforge.kernels.ring.transform import PlannedRoutine
 from nttforge.lower.loops import FULL, Loops
+from nttforge.lower.stages import Stage
 from nttforge.numbers.interval import Interval
 from nttforge.plan.passes import PlannedPass
 
@@ -19,6 +20,9 @@ Facts = dict[str, Any]
 
 
 def kernel_facts(routine: Routine, measured: Measurement, machine: Machine) -> Facts:
+    headed = _split(routine.compiled.lines)
+    for subroutine in routine.compiled.subroutines:
+        headed |= _split(subroutine.compiled.lines)
     passes: list[Facts] = [
         {
             "pass": number,
@@ -27,7 +31,7 @@ def kernel_facts(routine: Routine, measured: Measurement, machine: Machine) -> F
             "registers": _registers(lines, machine),
             "spills": count_spills(lines),
         }
-        for number, (heading, lines) in _split(routine.compiled.lines).items()
+        for number, (heading, lines) in sorted(headed.items())
     ]
     buffers = routine.contract.buffers
     facts = {
@@ -41,7 +45,7 @@ def kernel_facts(routine: Routine, measured: Measurement, machine: Machine) -> F
         "passes": passes,
     }
     if isinstance(routine, PlannedRoutine):
-        # Checks may come first, as pass 0. They or a bit reversal may also follow the plan.
+        # Checks or a twist may come first, as pass 0. They or a bit reversal may also follow.
         numbered = (entry for entry in passes if entry["pass"])
         (array,) = buffers
         for entry, (planned, loops) in zip(numbered, routine.passes, strict=False):
@@ -68,7 +72,7 @@ def _registers(lines: Sequence[Line], machine: Machine) -> list[str]:
     return [register for register in dict.fromkeys(known) if register in named]
 
 
-def _planned_facts(planned: PlannedPass, loops: Loops, word_bits: int) -> Facts:
+def _planned_facts(planned: PlannedPass, loops: Loops | Stage, word_bits: int) -> Facts:
     idiom = planned.recipe.arithmetic
     widest = max(bound.width for bound, _ in planned.after.contents)
     return {

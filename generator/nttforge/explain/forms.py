@@ -13,9 +13,16 @@ def form_lines(form: str, routine: Routine, assembly: str) -> list[str]:
     if form == "lowered":
         return list(_Operations().lines(flatten_skip(routine.compiled.lowered.body), ""))
     if form == "allocated":
-        _, _, rest = assembly.partition(f"\n{routine.contract.symbol}:\n")
-        return rest.partition("    .size")[0].splitlines()
+        lines = _function(routine.contract.symbol, assembly)
+        for subroutine in routine.compiled.subroutines:
+            lines += [f"{subroutine.name}:", *_function(subroutine.name, assembly)]
+        return lines
     return planning_lines(form, routine)
+
+
+def _function(symbol: str, assembly: str) -> list[str]:
+    _, _, rest = assembly.partition(f"\n{symbol}:\n")
+    return rest.partition("    .size")[0].splitlines()
 
 
 class _Operations:

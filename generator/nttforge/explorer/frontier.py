@@ -27,7 +27,7 @@ class Trial:
     position: int  # among the schedule's kernels
     kernel: dsl.Kernel
     figures: Mapping[str, int]
-    tables: Mapping[str, int]  # bytes, by name
+    pieces: Mapping[str, int]  # the bytes of its functions and tables, by name
     method: str = ""
     outline: Outline | None = None
     unit: Unit | None = field(default=None, repr=False)  # of this kernel alone
@@ -42,10 +42,10 @@ class Point(NamedTuple):
     trials: tuple[Trial, ...] = ()
 
     def plus(self, trial: Trial) -> "Point":
-        held = {name for other in self.trials for name in other.tables}
-        tables = sum(size for name, size in trial.tables.items() if name not in held)
+        held = {name for other in self.trials for name in other.pieces}
+        added = sum(size for name, size in trial.pieces.items() if name not in held)
         return Point(
-            self.flash + trial.figures["code_bytes"] + tables,
+            self.flash + added,
             self.cycles + trial.figures["cycles"],
             max(self.stack, trial.figures["stack_bytes"]),
             (*self.trials, trial),
@@ -87,13 +87,13 @@ def _stack(trial: Trial) -> int:
 
 
 def _combined(by_kernel: list[list[Trial]]) -> list[Point]:
-    readers = Counter(name for some in by_kernel for name in {n for t in some for n in t.tables})
+    readers = Counter(name for some in by_kernel for name in {n for t in some for n in t.pieces})
     points = [Point()]
     for some in by_kernel:
-        # A table may pay for itself in a later kernel, so only like is compared with like.
+        # A shared piece may pay for itself in a later kernel, so only like is compared with like.
         by_shared: dict[frozenset[str], list[Point]] = defaultdict(list)
         for longer in (point.plus(trial) for point in points for trial in some):
-            shared = (name for t in longer.trials for name in t.tables if readers[name] > 1)
+            shared = (name for t in longer.trials for name in t.pieces if readers[name] > 1)
             by_shared[frozenset(shared)].append(longer)
         points = [point for alike in by_shared.values() for point in undominated(alike)]
     return points

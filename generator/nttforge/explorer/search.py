@@ -262,7 +262,8 @@ def _trial(candidate: Candidate, request: Request, record: Record) -> Trial:
     artifact = Artifact.from_json(record["artifact"], request.contract)
     outline = moves.Outline(*record["outline"]) if "outline" in record else None
     unit = trial_unit(request, artifact)
-    return Trial(*candidate, record["figures"], record["tables"], artifact.method, outline, unit)
+    pieces = record["functions"] | record["tables"]
+    return Trial(*candidate, record["figures"], pieces, artifact.method, outline, unit)
 
 
 def _unit(trial: Trial) -> Unit:

@@ -28,8 +28,6 @@ from nttforge.ir.nodes import (
 from nttforge.ir.operations import EXTEND16, MUL_ADD, MUL_SUB
 from nttforge.ir.shift_add import without_multiplier
 
-_BYTES = {"16": 2, "32": 4}
-
 
 @dataclass
 class Turn:
@@ -119,24 +117,6 @@ class Builder:
         assert access.region is not Region.TABLE, "tables are in flash"
         self.nodes.append(Op(name, (), (pointer, offset, value), note, access))
         self.last_offset = offset
-
-    def load_indexed(self, pointer: Value, index: Item, kind: str, role: str = "") -> Value:
-        """As `load`, at a distance that is in a register."""
-        name = f"load_{kind}_indexed"
-        if not self.machine.has(name):
-            return self.load(self.op("add", pointer, index), 0, kind, role=role)
-        result = Value(role=role)
-        access = Access(pointer, 0, _BYTES[kind[-2:]], writes=False)
-        self.nodes.append(Op(name, (result,), (pointer, index), "", access))
-        return result
-
-    def store_indexed(self, pointer: Value, index: Item, value: Item, kind: str) -> None:
-        name = f"store_{kind}_indexed"
-        if not self.machine.has(name):
-            self.store(self.op("add", pointer, index), 0, value, kind)
-            return
-        access = Access(pointer, 0, _BYTES[kind], writes=True)
-        self.nodes.append(Op(name, (), (pointer, index, value), "", access))
 
     def address(self, pointer: Value, offset: int = 0) -> Value:
         """Where an access at this offset would go in the present turn, as a plain value."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nttforge.ir.machine import Argument, Instruction, Line, Machine, Repeat, instructions_in
-from nttforge.ir.nodes import Loop, Node, Op, Region, ops_in
+from nttforge.ir.nodes import CORE, Loop, Node, Op, Region, constants_in, ops_in
 
 
 class Cost(NamedTuple):
@@ -83,6 +83,23 @@ def rough_cycles(nodes: Sequence[Node], machine: Machine) -> float:
         cycles += form.cycles - timing.mean_load_saving if form.unit == "load" else form.cycles
         cycles += timing.wait_states * form.size / 4
     return cycles
+
+
+def rough_cost(nodes: Sequence[Node], machine: Machine) -> Cost:
+    """Of code with loops, before allocation. Each constant is made once."""
+    register = machine.banks[CORE].work[0]
+    setup = [line for c in set(constants_in(nodes)) for line in machine.materialise(register, c)]
+    return estimate(setup, machine).plus(_without_constants(nodes, machine))
+
+
+def _without_constants(nodes: Sequence[Node], machine: Machine) -> Cost:
+    timing, ops = machine.timing, [node for node in nodes if isinstance(node, Op)]
+    ops = [op for op in ops if machine.has(op.name)]  # the others seldom become an instruction
+    total = Cost(rough_cycles(ops, machine), sum(machine.forms[op.name][0].size for op in ops))
+    for loop in (node for node in nodes if isinstance(node, Loop)):
+        turn = _without_constants(loop.body, machine).plus(Cost(timing.branch + timing.loop_test))
+        total = total.plus(Cost(loop.turns * turn.cycles, turn.size + 2 * timing.loop_branch_bytes))
+    return total
 
 
 def count_spills(lines: Sequence[Line]) -> int:

@@ -38,6 +38,7 @@ class RingRequest(Request):
     """For a kernel that a schedule lists, which always has a ring."""
 
     ring: Ring = field(kw_only=True)
+    peers: tuple[Kernel, ...] = ()  # of a transform: the others that might share its passes
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,8 @@ def _unreduced_layers(problem: Problem, before: ArrayState, recipe: Recipe) -> i
     """
     idiom, q = recipe.arithmetic, problem.site.q
     at_start = before.layer == 0 and problem.graph.butterfly == "ct"
-    if not (at_start and idiom.capabilities.unreduced and problem.barrett is None):
+    is_free = problem.barrett is None and not problem.any_roots
+    if not (at_start and idiom.capabilities.unreduced and is_free):
         return 0
     room = (idiom.stores & idiom.accepts).width - q  # a bias may miss the centre by q/2
     for layers in range(min(recipe.layers, 2), 0, -1):
@@ -142,8 +143,8 @@ def classify(
 
 def _trivial(problem: Problem, spec: PassSpec, bases: Numbers) -> dict[Slot, Flags]:
     """For each twiddle that is 1 in the first group, the groups in which it is."""
-    if problem.barrett is not None:
-        return {}  # the schedule's reductions count on every product
+    if problem.any_roots or problem.barrett is not None:  # listed reductions count on every product
+        return {}
     trivial = {}
     for layer in range(spec.first_layer, spec.first_layer + len(spec.bits)):
         twiddles = problem.arrays[layer].values

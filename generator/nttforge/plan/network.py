@@ -330,7 +330,8 @@ class Network:
     def store(self, index: int, x: Held) -> bool:
         """Store it, unless that would overwrite an entry that is still to be read."""
         cells = self.cells(index, self.spec.writes)
-        if any((DATA, offset) not in self.scope.read for offset in cells.offsets):
+        unread = any((DATA, offset) not in self.scope.read for offset in cells.offsets)
+        if unread and self.spec.bits:  # with no layers, a value overwrites only itself
             return False
         lane_format = self.arithmetic.store(self.scope, x, cells, self.spec.final)
         content = Content(x.range, lane_format)

@@ -46,6 +46,12 @@ class PlannedPass:
         return spread(self.recipe.lane_bits)
 
     @property
+    def span(self) -> str:
+        """Its layers, as "3" or "3-5"."""
+        first, last = self.before.layer, self.after.layer - 1
+        return str(first) if first == last else f"{first}-{last}"
+
+    @property
     def reductions(self) -> int:
         """How many coefficients are reduced."""
         registers = sum(len(each.reductions) * len(each.groups.bases) for each in self.classes)

@@ -27,6 +27,7 @@ class Problem:
     requires: Interval
     ensures: Interval
     barrett: frozenset[int] | None = None  # the layers to reduce after, if the schedule lists them
+    any_roots: bool = False  # the code must work with other twiddles than the graph's
 
     @cached_property
     def site(self) -> Site:

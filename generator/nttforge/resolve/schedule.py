@@ -13,6 +13,7 @@ from nttforge.kernels.catalogue import kind_of
 from nttforge.kernels.contracts import Contracts
 from nttforge.kernels.kind import Request, RingRequest
 from nttforge.kernels.ring.kind import RingKind
+from nttforge.kernels.ring.staged import with_peers
 from nttforge.kernels.seals import seal_requests
 from nttforge.resolve.chain import product_chain
 from nttforge.resolve.choices import choices_of
@@ -71,6 +72,7 @@ def resolve(schedule: dsl.Schedule, name: str) -> Resolved:
             RingRequest(kind, contract, platform, prefix, choices, hardening, ring=ring)
         )
         written[contract.symbol] = kernel
+    requests = with_peers(requests)
     added = seal_requests(requests[0]) if wants_seals(schedule) else ()
     chain = product_chain(schedule, requests, prefix)
     return Resolved(name, prefix, ring, platform, tuple(requests), added, written, chain)

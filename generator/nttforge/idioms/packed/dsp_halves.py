@@ -20,11 +20,18 @@ from nttforge.numbers.interval import INT16, Interval
 _LOW, _HIGH = "low half", "high half"  # of the register; the other half is of no concern
 
 
+class _EitherPlantard(RoundedPlantard):
+    """A deferred product may yet be written for one half of a word, and then it is not rounded."""
+
+    def gives(self, operand: Interval) -> Interval:
+        return Interval.around_zero((self.q + 1) // 2)
+
+
 class DspHalves(Scalar):
     method = RoundedPlantard.method
 
     def __init__(self, machine: Machine, q: int, terms: int) -> None:
-        self.plantard = RoundedPlantard(machine, q, terms)
+        self.plantard = _EitherPlantard(machine, q, terms)
         self.one_lane = LanePlantard(machine, q)
         super().__init__(self.plantard, entry_bytes=2)
         self.capabilities = self.capabilities._replace(unreduced=False)  # it would be no shorter

@@ -75,7 +75,7 @@ class RoundedPlantard(Multiplier):
         return self.machine.has(MUL_HIGH_ROUNDED_ADD) and self.accepts.high >= 2 * self.q
 
     def gives(self, operand: Interval) -> Interval:
-        return Interval.around_zero((self.q + 1) // 2)
+        return Interval.around_zero((self.q - 1) // 2)  # of a fraction in [-1/2, 1/2), rounded up
 
     def multiply(self, scope: Scope, terms: Sequence[Term], addend: Item | None = None) -> Value:
         return self._residue(scope, _fraction(scope, self.encoding, terms), addend)

@@ -1,6 +1,7 @@
 """Ntt and InverseNtt: graph, plan, loops, registers."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from nttcheck.spec.contract import Condition, Kernel
@@ -11,14 +12,16 @@ from nttforge.idioms.interface import Unsuitable
 from nttforge.idioms.limits import LIMITS
 from nttforge.ir.nodes import CORE
 from nttforge.kernels.contracts import OTHER_ORDER, Contracts
-from nttforge.kernels.kind import RingRequest
-from nttforge.kernels.ring.arrays import Array, Arrays
-from nttforge.kernels.ring.function import bounds, write_function
+from nttforge.kernels.kind import OBSTACLES, RingRequest
+from nttforge.kernels.ring.arrays import Arrays
+from nttforge.kernels.ring.function import write_function
 from nttforge.kernels.ring.kind import RingKind
+from nttforge.kernels.ring.problems import problem_of
 from nttforge.kernels.ring.reverse import reversal_loops
+from nttforge.kernels.ring.staged import Staged, staged_transform, weighed
 from nttforge.lower.loops import Loops, choose_loops
+from nttforge.lower.stages import Stage
 from nttforge.plan.choices import Choices, PassChoices
-from nttforge.plan.graph import transform_graph
 from nttforge.plan.passes import PlannedPass
 from nttforge.plan.problem import Problem
 from nttforge.plan.search import CostedPass, Plan, best_plans
@@ -32,7 +35,7 @@ class PlannedRoutine(Routine):
     """The routine of a transform, with the plan behind it."""
 
     problem: Problem
-    passes: tuple[tuple[PlannedPass, Loops], ...]
+    passes: tuple[tuple[PlannedPass, Loops | Stage], ...]  # a loop over passes counts as one
 
     @property
     def chosen(self) -> Choices:
@@ -46,6 +49,7 @@ class PlannedRoutine(Routine):
                 twiddles=loops.twiddles,
             )
             for planned, loops in self.passes
+            for _ in range(planned.before.layer, planned.after.layer, planned.recipe.layers)
         )
         return Choices(passes=passes, butterfly=self.problem.graph.butterfly)
 
@@ -81,11 +85,42 @@ class Inverse(RingKind[dsl.InverseNtt]):
 
 def _routine(request: RingRequest, inverse: bool) -> PlannedRoutine:
     """Raises Overflow, Unsuitable or OutOfRegisters if the choices cannot be obeyed."""
+    try:
+        planned = _pass_by_pass(request, inverse)
+    except OBSTACLES:
+        if staged := staged_transform(request, math.inf):
+            return _staged_routine(request, inverse, staged)
+        raise
+    staged = staged_transform(request, weighed(planned.compiled, request.platform))
+    return _staged_routine(request, inverse, staged) if staged else planned
+
+
+def _staged_routine(request: RingRequest, inverse: bool, staged: Staged) -> PlannedRoutine:
+    plan = staged.plan
+    remarks = ["a loop over passes"] if any(stage.is_rolled for _, stage in plan.passes) else []
+    remarks += ["the passes are a subroutine"] if plan.callers > 1 else []
+    sweeps = [planned for planned, _ in (*plan.before, *plan.after)]
+    method = _method(plan.problem, [planned for planned, _ in plan.passes], sweeps)
+    return PlannedRoutine(
+        contract=request.contract,
+        compiled=staged.compiled,
+        summary=_summary(request, inverse),
+        method="; ".join([method, *remarks]),
+        problem=plan.problem,
+        passes=tuple(plan.passes),
+    )
+
+
+def _summary(request: RingRequest, inverse: bool) -> str:
+    return f"{'inverse' if inverse else 'forward'} NTT mod {request.ring.q}, in place"
+
+
+def _pass_by_pass(request: RingRequest, inverse: bool) -> PlannedRoutine:
     _check_merges(request)
     arrays = Arrays(request)
     a = arrays.result
     butterflies = _butterflies(request, inverse)
-    problems = [_problem(request, a, inverse, butterfly) for butterfly in butterflies]
+    problems = [problem_of(request, request.contract, butterfly) for butterfly in butterflies]
     plan = _best_plan(request, best_plans(problems, request.choices.passes))
     passes = [(each.planned, _loops(request, each, each.choices.unroll)) for each in plan.passes]
     sweeps = [(_heading(planned, loops), loops) for planned, loops in passes]
@@ -94,8 +129,8 @@ def _routine(request: RingRequest, inverse: bool) -> PlannedRoutine:
     return PlannedRoutine(
         contract=request.contract,
         compiled=write_function(request, arrays.pointers, sweeps),
-        summary=f"{'inverse' if inverse else 'forward'} NTT mod {request.ring.q}, in place",
-        method=_method(plan.problem, passes),
+        summary=_summary(request, inverse),
+        method=_method(plan.problem, [planned for planned, _ in passes]),
         problem=plan.problem,
         passes=tuple(passes),
     )
@@ -126,14 +161,6 @@ def _butterflies(request: RingRequest, inverse: bool) -> list[str]:
     if not inverse and tabled and not request.platform.compact:
         return [usual]
     return [usual, other]
-
-
-def _problem(request: RingRequest, a: Array, inverse: bool, butterfly: str) -> Problem:
-    scale = a.after.scale * pow(a.before.scale, -1, request.ring.q)
-    graph = transform_graph(request.ring, inverse, butterfly, a.before.order, scale)
-    requires, ensures = bounds(a.before), bounds(a.after)
-    barrett = request.choices.barrett
-    return Problem(graph, request.platform, a.entry_bytes, requires, ensures, barrett)
 
 
 def _best_plan(request: RingRequest, finalists: list[Plan]) -> Plan:
@@ -173,7 +200,11 @@ def _cost_up_to(
 
 def _loops(request: RingRequest, costed: CostedPass, unroll: int | None) -> Loops:
     platform, sweep = request.platform, costed.planned.sweep
-    return choose_loops(sweep, platform.machine, platform.cycles_per_byte, unroll, costed.twiddles)
+    rate, shuffled = (
+        platform.cycles_per_byte,
+        bool(request.hardening and request.hardening.shuffle > 1),
+    )
+    return choose_loops(sweep, platform.machine, rate, unroll, costed.twiddles, shuffled)
 
 
 def _allocated_cost(request: RingRequest, costed: CostedPass) -> float:
@@ -186,13 +217,8 @@ def _allocated_cost(request: RingRequest, costed: CostedPass) -> float:
     return alone.cost.weighed(rate) + chosen.overhead.weighed(rate) - rolled.overhead.weighed(rate)
 
 
-def _layers(planned: PlannedPass) -> str:
-    first, last = planned.before.layer, planned.after.layer - 1
-    return str(first) if first == last else f"{first}-{last}"
-
-
 def _heading(planned: PlannedPass, loops: Loops) -> str:
-    parts = [f"layers {_layers(planned)}", planned.recipe.arithmetic.description]
+    parts = [f"layers {planned.span}", planned.recipe.arithmetic.description]
     if loops.twiddles != "full":
         parts.append(f"{loops.twiddles} twiddles")
     if planned.recipe.scales:
@@ -202,12 +228,12 @@ def _heading(planned: PlannedPass, loops: Loops) -> str:
     return "; ".join([*parts, f"outputs in {planned.after.hull}"])
 
 
-def _method(problem: Problem, passes: list[tuple[PlannedPass, Loops]]) -> str:
+def _method(problem: Problem, passes: list[PlannedPass], sweeps: Sequence[PlannedPass] = ()) -> str:
     butterfly = {"ct": "Cooley-Tukey", "gs": "Gentleman-Sande"}[problem.graph.butterfly]
     twist = " with a twist" if problem.graph.twist is not None else ""
-    layers = ", ".join(_layers(planned) for planned, _ in passes)
-    methods = " and ".join(dict.fromkeys(p.recipe.arithmetic.method for p, _ in passes))
-    reductions = sum(planned.reductions for planned, _ in passes)
+    layers = ", ".join(planned.span for planned in passes)
+    methods = " and ".join(dict.fromkeys(p.recipe.arithmetic.method for p in passes))
+    reductions = sum(planned.reductions for planned in (*passes, *sweeps))
     return (
         f"{butterfly}{twist}; layers {layers}; {methods} products; "
         f"{reductions or 'no'} other reductions"

@@ -1,6 +1,7 @@
 """Armv7-M and Armv8-M Mainline: fourteen registers that all compute."""
 
 from collections.abc import Iterator, Set
+from dataclasses import replace
 from itertools import count
 
 from nttcheck.spec.cores import Target
@@ -49,7 +50,7 @@ _SET_RELATIVE = Form(
 _MOVE = wide("mov.w {0}, {1}", Reg.WORK, short=lambda arguments: "mov {}, {}".format(*arguments))
 _FPU_MOVE = wide("vmov {0}, {1}", Reg.ANY)
 _SHORT_BRANCH_REACH = 240
-_STACK_REACH = 4092
+_SHORT_SP_STEP, _STACK_REACH = 508, 4092
 
 
 class Thumb2(Thumb):
@@ -77,16 +78,26 @@ class Thumb2(Thumb):
         prologue: list[Line] = []
         epilogue: list[Line] = [RETURN]
         if saved or "lr" in used:
-            prologue = [push("push.w", [*saved, "lr"], 2 + len(saved), size=4)]
-            epilogue = [pop("pop.w", [*saved, "pc"], 4 + len(saved), size=4)]
+            saves = push("push.w", [*saved, "lr"], 2 + len(saved), size=4)
+            restores = pop("pop.w", [*saved, "pc"], 4 + len(saved), size=4)
+            are_low = set(saved) <= set(_CALLEE_SAVED[:4])
+            prologue, epilogue = [_narrow(saves, are_low)], [_narrow(restores, are_low)]
         for step in stack_steps(stack_bytes, _STACK_REACH):
-            prologue.append(move_sp(f"subw sp, sp, #{step}", size=4))
-            epilogue.insert(0, move_sp(f"addw sp, sp, #{step}", size=4))
+            is_near = step <= _SHORT_SP_STEP
+            prologue.append(_narrow(move_sp(f"subw sp, sp, #{step}", size=4), is_near))
+            epilogue.insert(0, _narrow(move_sp(f"addw sp, sp, #{step}", size=4), is_near))
         return prologue, epilogue
 
     def lay_out(self, lines: list[Line], label_prefix: str, compact: bool) -> list[Assembly]:
         compact = compact or self.target.wait_states > 0  # a word less to fetch outweighs a stall
         return _lay_out(lines, (f"{label_prefix}{number}" for number in count(1)), compact)
+
+
+def _narrow(line: Instruction, fits: bool) -> Instruction:
+    """A frame's instruction, with a 16-bit spelling if its operands fit one."""
+    mnemonic, _, operands = line.text.partition(" ")
+    text = f"{mnemonic.rstrip('.w')} {operands}"
+    return line._replace(form=replace(line.form, short=lambda _: text)) if fits else line
 
 
 def _lay_out(lines: list[Line], labels: Iterator[str], compact: bool) -> list[Assembly]:
