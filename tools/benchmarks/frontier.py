@@ -1,4 +1,4 @@
-"""The plots of docs/explore.md.
+"""The plots of the README and docs/explore.md.
 
 Exploring takes minutes, so its results are kept in frontier.json. The sections only rebuild a few
 of the saved points, and fail if those have moved. `python -m tools.benchmarks.frontier` explores
@@ -10,25 +10,46 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from nttcheck.cycles.measure import flash_bytes
 from nttcheck.errors import CheckFailed, UserError
 from nttforge.driver.pipeline import generate
-from nttforge.explorer.plot import Series, render
+from nttforge.explorer.plot import Mark, Series, render
 from nttforge.explorer.report import marks
 from nttforge.resolve.loader import load_schedule
 from tools.benchmarks import ROOT
-from tools.benchmarks.kernels import measured
+from tools.benchmarks.kernels import TRANSFORMS, measured
+from tools.benchmarks.peers import EXAMPLES, published
 
 SAVED = Path(__file__).with_suffix(".json")
-CORES = {"m0": "Cortex-M0", "m4": "Cortex-M4"}
-# Each plot's examples are called STEM_CORE.py.
+
+
+class Plot(NamedTuple):
+    title: str
+    examples: Mapping[str, str]  # the label of each, by its name in examples/explore
+    peers: tuple[str, ...] = ()  # one for each example, by its key in goals.toml
+    link_folder: str = ""  # from the page that shows it
+
+
 PLOTS = {
-    "frontier": ("newhope1024", "Forward plus inverse NTT, q = 12289, n = 1024"),
-    "bit-reversal": ("bitrev1024", "Bit reversal of 1,024 halfwords"),
+    "mlkem": Plot(
+        "ML-KEM's forward plus inverse NTT, at the other code's ranges and scales",
+        {"mlkem_m3": "nttforge, Cortex-M3", "mlkem_m4": "nttforge, Cortex-M4"},
+        peers=("plantard_m3", "pqm4_mlkem"),
+        link_folder="docs/",
+    ),
+    "frontier": Plot(
+        "Forward plus inverse NTT, q = 12289, n = 1024",
+        {"newhope1024_m0": "Cortex-M0", "newhope1024_m4": "Cortex-M4"},
+    ),
+    "bit-reversal": Plot(
+        "Bit reversal of 1,024 halfwords",
+        {"bitrev1024_m0": "Cortex-M0", "bitrev1024_m4": "Cortex-M4"},
+    ),
 }
 _FIGURES = ("flash_bytes", "cycles", "stack_bytes")
 Points = list[dict[str, Any]]
@@ -41,7 +62,7 @@ def _saved() -> dict[str, Points]:
 def _explored(example: str) -> Points:
     folder = ROOT / "build" / "explored" / example
     command = [sys.executable, "-m", "nttforge.cli.main", "explore", "--json", "-o", str(folder)]
-    schedule = ROOT / "examples" / "explore" / f"{example}.py"
+    schedule = EXAMPLES / f"{example}.py"
     result = subprocess.run([*command, str(schedule)], stdout=subprocess.PIPE, check=False)
     if result.returncode:
         sys.exit(result.returncode)
@@ -74,18 +95,25 @@ def _is_current(points: Points) -> bool:
         return False
 
 
-def _drawn(plot: str, saved: dict[str, Points]) -> str:
-    stem, title = PLOTS[plot]
-    series = [Series(label, marks(saved[f"{stem}_{core}"])) for core, label in CORES.items()]
-    return render("plot.svg.j2", title, series)
+def _peer_mark(peer: str) -> Mark:
+    figures = [published(peer, kernel) for kernel in TRANSFORMS]
+    size, cycles = sum(each.bytes for each in figures), sum(each.cycles for each in figures)
+    return Mark(size, cycles, label=figures[0].code)
 
 
-def _section(plot: str) -> str:
-    saved, picture = _saved(), ROOT / "docs" / f"{plot}.svg"
-    curves = [saved.get(f"{PLOTS[plot][0]}_{core}", []) for core in CORES]
-    if not all(map(_is_current, curves)) or picture.read_text("utf-8") != _drawn(plot, saved):
-        raise CheckFailed(f"docs/{plot}.svg is out of date", fix="run make bench.")
-    return f"![Cycles against flash. {PLOTS[plot][1]}]({picture.name})"
+def _drawn(plot: Plot, saved: dict[str, Points]) -> str:
+    series = [Series(label, marks(saved[example])) for example, label in plot.examples.items()]
+    for number, peer in enumerate(plot.peers):  # each in the colour of its core's frontier
+        series[number] = series[number]._replace(others=[_peer_mark(peer)])
+    return render("plot.svg.j2", plot.title, series)
+
+
+def _section(name: str) -> str:
+    plot, saved, picture = PLOTS[name], _saved(), ROOT / "docs" / f"{name}.svg"
+    current = all(_is_current(saved.get(example, [])) for example in plot.examples)
+    if not current or picture.read_text("utf-8") != _drawn(plot, saved):
+        raise CheckFailed(f"docs/{name}.svg is out of date", fix="run make bench.")
+    return f"![Cycles against flash. {plot.title}]({plot.link_folder}{picture.name})"
 
 
 SECTIONS = {plot: partial(_section, plot) for plot in PLOTS}
@@ -95,12 +123,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tools.benchmarks.frontier")
     parser.add_argument("--all", action="store_true", help="explore even if nothing has moved")
     everywhere, saved = parser.parse_args().all, _saved()
-    for plot, (stem, _) in PLOTS.items():
-        for example in (f"{stem}_{core}" for core in CORES):
+    for name, plot in PLOTS.items():
+        for example in plot.examples:
             if everywhere or not _is_current(saved.get(example, [])):
                 saved[example] = _explored(example)
                 SAVED.write_text(json.dumps(saved, indent=1, sort_keys=True) + "\n", "utf-8")
-        (ROOT / "docs" / f"{plot}.svg").write_text(_drawn(plot, saved), encoding="utf-8")
+        (ROOT / "docs" / f"{name}.svg").write_text(_drawn(plot, saved), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Our transforms beside the best other code that we know: as shipped, and at its own contracts."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from nttcheck.cycles.measure import measure
@@ -8,9 +9,11 @@ from nttforge import InverseNtt, Ntt, Pointwise, Poly, Ring, Schedule
 from nttforge.driver.check import require_proof
 from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate
-from nttforge.dsl import Kernel
-from tools.benchmarks import pair, table
+from nttforge.resolve.loader import load_schedule
+from tools.benchmarks import ROOT, pair, table
 from tools.benchmarks.kernels import FIGURES, TRANSFORMS, Shipped, compared, compiled, flash
+
+EXAMPLES = ROOT / "examples" / "explore"
 
 
 class Figure(NamedTuple):
@@ -61,31 +64,19 @@ def _poly(order: Literal["natural", "bitrev"], bound: int, scale: int = 1) -> Po
 
 def _at_their_contracts() -> Iterator[tuple[str, Schedule]]:
     """The ranges and scales at which each peer's code is proved. Every choice is left open."""
-    mlkem, mldsa = Ring(3329, 256, psi=17), Ring(8380417, 256, psi=1753)
-    plantard = -(2**32) % mlkem.q
-
-    def mlkem_transforms(inverse_takes: int) -> list[Kernel]:
-        return [
-            Ntt(input=_poly("natural", 3328), output=_poly("bitrev", 14976)),
-            InverseNtt(
-                input=_poly("bitrev", inverse_takes), output=_poly("natural", 1664, plantard)
-            ),
-        ]
-
+    m3, m4 = (load_schedule(str(EXAMPLES / f"mlkem_{core}.py")).schedule for core in ("m3", "m4"))
+    mldsa = Ring(8380417, 256, psi=1753)
     product = Pointwise(
         input=(Poly(order="bitrev", range=(0, 4095)), _poly("bitrev", 14976)),
-        output=_poly("bitrev", 1664, pow(plantard, -1, mlkem.q)),
+        output=_poly("bitrev", 1664, pow(-(2**32), -1, m3.ring.q)),
     )
     signing = [
         Ntt(input=_poly("natural", mldsa.q - 1), output=_poly("bitrev", 42035253)),
         InverseNtt(input=_poly("bitrev", mldsa.q - 1), output=_poly("natural", 4695418, 2**32)),
     ]
-    for peer, ring, target, kernels in (
-        ("plantard_m3", mlkem, "cortex-m3", [*mlkem_transforms(1665), product]),
-        ("pqm4_mlkem", mlkem, "cortex-m4", mlkem_transforms(1664)),
-        ("pqm4_mldsa", mldsa, "cortex-m4", signing),
-    ):
-        yield peer, Schedule(ring=ring, target=target, kernels=kernels, chain=[])
+    yield "plantard_m3", replace(m3, kernels=[*m3.kernels, product], chain=[])
+    yield "pqm4_mlkem", m4
+    yield "pqm4_mldsa", Schedule(ring=mldsa, target="cortex-m4", kernels=signing)
 
 
 def equal_contracts() -> str:

@@ -16,12 +16,14 @@ class Mark(NamedTuple):
     flash: int
     cycles: int
     link: str = ""
+    label: str = ""
 
 
 class Series(NamedTuple):
     label: str
     marks: Sequence[Mark]
     ring: bool = False  # lone points, drawn around whatever is there; otherwise a frontier
+    others: Sequence[Mark] = ()  # other people's code on the same core, each with its label
 
 
 class Axis(NamedTuple):
@@ -58,7 +60,7 @@ class Axis(NamedTuple):
 
 def render(template: str, title: str, series: Sequence[Series], **values: object) -> str:
     """The plot, or a page that includes it. All text is escaped."""
-    marks = [mark for each in series for mark in each.marks]
+    marks = [mark for each in series for mark in (*each.marks, *each.others)]
     x = Axis.around([mark.flash for mark in marks], _LEFT, _RIGHT)
     y = Axis.around([mark.cycles for mark in marks], _BOTTOM, _TOP)
     return render_template(f"explore/{template}", **values, title=title, series=series, x=x, y=y)
