@@ -1,6 +1,6 @@
 """Keeps values within range, by the cheapest means: nothing, a bias, or a reduction."""
 
-from nttforge.idioms.interface import Arithmetic, Held
+from nttforge.idioms.interface import Arithmetic, Held, NextUse
 from nttforge.idioms.scope import Scope
 from nttforge.numbers.interval import Interval
 
@@ -35,7 +35,29 @@ class Fitter:
                 return x.biased(bias)
             if self.may_reduce and (reduced := self.reduce(x, goal, layer, index)):
                 return reduced
+        if self.may_reduce and (reduced := self._reduce_from_floor(x, goals[-1], layer, index)):
+            return reduced
         raise Overflow(layer, index, x.range, goals[-1], need)
+
+    def _reduce_from_floor(self, x: Held, goal: Interval, layer: int, index: int) -> Held | None:
+        """Reach any range of q values, as its least value plus the residue of the rest.
+
+        Idioms aim at ranges near zero, and some only at those that start at a multiple of q.
+        """
+        arithmetic, scope, q = self.arithmetic, self.scope, self.arithmetic.q
+        if goal.width < q - 1:
+            return None
+        residues = Interval(0, q - 1)
+        if (floor := residues.bias_into(goal, q)) is not None:
+            reduced = self.reduce(x, residues, layer, index)
+            return reduced and reduced.biased(floor)
+        # What is owed must be a multiple of q, so these two amounts are added at once.
+        if not x.range.within(arithmetic.holds.inset(q)):
+            x = self.reduce_well(x, layer, index)
+        x = x.biased(-goal.low % q)
+        x = x if x.range.within(arithmetic.holds) else x.biased(-q)
+        reduced = self.reduce(arithmetic.settle(scope, x, NextUse()), residues, layer, index)
+        return reduced and arithmetic.settle(scope, reduced.biased(goal.low), NextUse())
 
     def fit_operand(self, x: Held, layer: int = 0, index: int = 0) -> Held:
         """Bring a value into the range in which it can be multiplied."""

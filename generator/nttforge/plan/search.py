@@ -9,6 +9,7 @@ from nttforge.idioms.limits import LIMITS
 from nttforge.lower.estimate import guess_cost
 from nttforge.lower.twiddles import NOT_GEOMETRIC, is_derivable
 from nttforge.plan.choices import PassChoices
+from nttforge.plan.obstacles import why_no_recipe
 from nttforge.plan.passes import PlannedPass, plan_pass
 from nttforge.plan.problem import ArrayState, Problem, Recipe
 from nttforge.plan.recipes import favours_speed, outline_recipes, twiddle_modes, variations
@@ -80,7 +81,10 @@ class PlanSearch:
         # On one or two layers, a scalar idiom is never faster than a packed one that works.
         prunes = favours_speed(self.problem) and not thorough
         done_packed: set[object] = set()
-        for recipe in outline_recipes(self.problem, before, choices, thorough):
+        recipes = list(outline_recipes(self.problem, before, choices, thorough))
+        if thorough and not recipes:
+            self.note(why_no_recipe(self.problem, before, choices), before)
+        for recipe in recipes:
             work = recipe.layers, recipe.layout, recipe.scales
             packed = recipe.arithmetic.lanes > 1
             if prunes and not packed and work in done_packed:

@@ -121,8 +121,10 @@ class LanePlantard(DspLanes):
         bias = centred.bias_into(target, q)
         lifted = Interval(0, q - 1).bias_into(target, q)
         into_lane = x.range.bias_into(INT16, q, x.owed)
-        if into_lane is None or (bias is None and lifted is None):
+        if x.range.width > INT16.width or (bias is None and lifted is None):
             return None
+        if into_lane is None:
+            return self.reduce(scope, self._moved_and_reduced(scope, x), target)
         x = x if x.range.within(INT16) else x.biased(into_lane)
         x = self.settle(scope, x, NextUse())
         with scope.code.about(Topic.REDUCTION):
@@ -133,6 +135,16 @@ class LanePlantard(DspLanes):
             assert lifted is not None
             word = self._lift(scope, x.registers[0])
             return Held(Interval(0, q - 1), (word,)).biased(lifted)
+
+    def _moved_and_reduced(self, scope: Scope, x: Held) -> Held:
+        """For lanes that no multiple of q makes signed: any amount may be taken and given back."""
+        amount, use = x.range.low - INT16.low, NextUse()
+        with scope.code.about(Topic.REDUCTION):
+            moved = self.settle(scope, x.biased(-amount), use)
+            reduced = self.settle(scope, self.product(scope, [(moved, ONE)], use), use)
+            return self.settle(
+                scope, reduced.biased((amount + self.q // 2) % self.q - self.q // 2), use
+            )
 
     def _lift(self, scope: Scope, word: Item) -> Value:
         """Add q to each negative lane."""

@@ -58,11 +58,6 @@ class MixedWidths(WordLanes):
             return super()._joined(scope, x)
         return Held(x.range, (_top_halves(scope, x.registers, "asr"),), owed=x.owed)
 
-    def settle(self, scope: Scope, x: Held, use: NextUse) -> Held:
-        if x.cells and use.apart:
-            x = self._lane_by_lane(scope, x)
-        return super().settle(scope, x, use)
-
     def product(self, scope: Scope, terms: Terms, use: NextUse) -> Held:
         q, operand = self.q, terms[0][0].range | terms[-1][0].range
         canonical = Interval(0, q - 1)
@@ -94,9 +89,9 @@ class MixedWidths(WordLanes):
     def add_sub(self, scope: Scope, a: Held, b: Held, use: NextUse) -> tuple[Held, Held]:
         if not use.apart:
             return super().add_sub(scope, a, b, use)
-        a = self.settle(scope, a, use)
+        a = self._parted(scope, a)
         if b.lane_format != _TOPS:
-            return super().add_sub(scope, a, self.settle(scope, b, use), use)
+            return super().add_sub(scope, a, self._parted(scope, b), use)
         totals, differences = [], []
         for x, top in zip(a.registers, b.registers, strict=True):
             totals.append(scope.code.op("add_asr", x, top, 16))
@@ -107,14 +102,13 @@ class MixedWidths(WordLanes):
         if reduced := self._reduce_roughly(scope, x, target):
             return reduced
         results = Interval(0, self.q - 1), self.signed.gives(x.range)
-        into_window = 0 if x.range.within(self.window(x)) else None
-        if into_window is None:
-            into_window = x.range.bias_into(self.window(x), self.q, self.centre)
-        if into_window is None or all(r.bias_into(target, self.q) is None for r in results):
+        if all(result.bias_into(target, self.q) is None for result in results):
             return None
-        use = NextUse(stored=True, goal=target)
+        operand = self._as_operand(scope, x)
+        if operand is None:
+            return None
         with scope.code.about(Topic.REDUCTION):
-            y = self.product(scope, [(x.biased(into_window), ONE)], use)
+            y = self.product(scope, [(operand, ONE)], NextUse(stored=True, goal=target))
         if y.range.within(target):
             return y
         return y.biased(y.range.bias_into(target, self.q, self.centre) or 0)

@@ -91,22 +91,25 @@ class WordLanes(Arithmetic):
         return Held(x.range, registers)
 
     def _parted(self, scope: Scope, x: Held) -> Held:
-        """Needs packed lanes within [0, 65535]."""
-        x = self._with_bias(scope, self._loaded(scope, x))
+        x = self._loaded(scope, x)
         if len(x.registers) == 2:
-            return x
-        code, (word,) = scope.code, x.registers
-        return Held(x.range, (code.op(EXTEND16_UNSIGNED, word), code.op("lsr", word, 16)))
+            return self._with_bias(scope, x)
+        # Lanes come apart only from within [0, 65535]. Any other bias is added afterwards.
+        bias = 0 if x.range.within(self.holds) else self._into_lanes(x.range, self.centre)
+        code, (word,) = scope.code, self._with_bias(scope, x.biased(bias)).registers
+        lanes = code.op(EXTEND16_UNSIGNED, word), code.op("lsr", word, 16)
+        return self._with_bias(scope, Held(x.range, lanes, owed=-bias))
+
+    def _into_lanes(self, bound: Interval, centre: int = 0) -> int:
+        """A bias that is to be taken back, and so need not be a multiple of q."""
+        assert bound.width <= self.holds.width, "the planner keeps values narrow enough for a lane"
+        bias = bound.bias_into(self.holds, self.q, centre)
+        return -bound.low if bias is None else bias
 
     def settle(self, scope: Scope, x: Held, use: NextUse) -> Held:
-        x = self._loaded(scope, x)
-        if not use.apart:
-            return self._with_bias(scope, self._joined(scope, x))
-        if len(x.registers) == 1 and not x.range.within(self.holds):
-            bias = x.range.bias_into(self.holds, self.q, self.centre)
-            assert bias is not None, "the planner keeps every value narrow enough for a lane"
-            return self._with_bias(scope, self._parted(scope, x.biased(bias)).biased(-bias))
-        return self._parted(scope, x)
+        if use.apart:
+            return self._parted(scope, x)
+        return self._with_bias(scope, self._joined(scope, x))
 
     def product(self, scope: Scope, terms: Terms, use: NextUse) -> Held:
         ((x, w),) = terms
@@ -163,18 +166,22 @@ class WordLanes(Arithmetic):
         exact = self._exact_reduction(target)
         if exact is None:
             return None
-        if x.range.bias_into(self.window(x), self.q) is not None:
-            operand = self._loaded(scope, x)
-        elif rough := self._reduce_roughly(scope, x, self.accepts & self.holds):
-            operand = rough
-        else:
+        operand = self._as_operand(scope, x)
+        if operand is None:
             return None
-        window = self.window(operand)
-        if not operand.range.within(window):
-            operand = operand.biased(operand.range.bias_into(window, self.q, self.centre) or 0)
         use, bias = exact
         with scope.code.about(Topic.REDUCTION):
             return self.product(scope, [(operand, ONE)], use).biased(bias)
+
+    def _as_operand(self, scope: Scope, x: Held) -> Held | None:
+        """Within its window, after as many rough reductions as that takes."""
+        window = self.window(x)
+        bias = 0 if x.range.within(window) else x.range.bias_into(window, self.q, self.centre)
+        if bias is not None:
+            return x.biased(bias)
+        rough = self._reduce_roughly(scope, x, INT32)
+        narrower = rough and rough.range.width < x.range.width
+        return self._as_operand(scope, rough) if rough and narrower else None
 
     def _reduce_roughly(self, scope: Scope, x: Held, target: Interval) -> Held | None:
         signed_word = x.cells and x.cells.fill_a_word and x.unbiased_range.low < 0
@@ -182,16 +189,15 @@ class WordLanes(Arithmetic):
         lanes = x.range.shifted(-owed)
         if lanes.width > self.holds.width:
             return None
-        rebias = 0 if lanes.within(self.holds) else lanes.bias_into(self.holds, self.q)
-        if rebias is None:
-            rebias = -lanes.low  # any amount will do, since it is owed back
-        rough = self._without_top_bits(lanes.shifted(rebias)).shifted(owed - rebias)
+        rebias = 0 if lanes.within(self.holds) else self._into_lanes(lanes)
+        lanes = lanes.shifted(rebias)
+        rough = self._without_top_bits(lanes).shifted(owed - rebias)
         into_target = rough.bias_into(target, self.q, self.centre)
         if into_target is None:
             return None
         loaded = self._loaded(scope, x)
         with scope.code.about(Topic.REDUCTION):
-            joined = replace(self._joined(scope, loaded), owed=rebias)
+            joined = replace(self._joined(scope, loaded), range=lanes, owed=rebias)
             (word,) = self._with_bias(scope, joined).registers
             reduced = Held(rough, (self._drop_top_bits(scope, word),), owed=owed - rebias)
         scope.describe(reduced.registers[0], "same residues", reduced.unbiased_range)

@@ -62,14 +62,14 @@ class SignedMontgomery(Multiplier):
 
 
 class UnsignedMontgomery(Multiplier):
-    """R is the largest power of two whose product with q fits a word."""
+    """R is the largest power of two for which Rq and the product of an operand of 3q fit a word."""
 
     method = "montgomery-unsigned"
     unsigned = True
 
     def __init__(self, machine: Machine, q: int) -> None:
         super().__init__(machine, q)
-        self.bits = 32 - q.bit_length()
+        self.bits = max((1 << 32) // q - 3 * q, 1).bit_length() - 1
         self.largest_multiple = ((1 << self.bits) - 1) * q
         self.accepts = Interval(0, ((1 << 32) - 1 - self.largest_multiple) // (q - 1))
         self.encoding = Encoding(
@@ -77,7 +77,7 @@ class UnsignedMontgomery(Multiplier):
         )
 
     def is_available(self) -> bool:
-        return self.machine.word_bits == 32 and self.q < 1 << 15 and self.accepts.high >= 3 * self.q
+        return self.machine.word_bits == 32 and self.bits >= 16
 
     def gives(self, operand: Interval) -> Interval:
         return Interval(0, operand.high * (self.q - 1) + self.largest_multiple >> self.bits)
