@@ -12,7 +12,9 @@ from nttcheck.spec.contract import DTYPES, Buffer, Condition, Kernel
 from nttcheck.spec.cores import CORES, Target
 from nttforge.backend.allocate.state import Policy
 from nttforge.backend.compile import compile_function
+from nttforge.backend.order.schedule import Effort
 from nttforge.backend.platform import Platform
+from nttforge.backend.reorder import reordered
 from nttforge.backend.routine import Routine
 from nttforge.driver.artifact import artifact_of
 from nttforge.driver.emit import render
@@ -109,6 +111,7 @@ def test_allocated_code_computes_what_was_described(tmp_path, core, options, ban
         describe(program, [None] * live, code, pointer)
         function = Function((pointer,), tuple(code.nodes))
         compiled = compile_function(function, platform.machine, platform.policy)
+        compiled = reordered(compiled, platform, Effort(per_cycle=10, per_task=3))
         routines.append(Routine(Kernel(f"f{seed}", "opaque", (buffer,)), compiled, "a test"))
         cases.append((program, live, [rng.getrandbits(32) for _ in range(WORDS)]))
     source = tmp_path / "random.S"

@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from nttforge.backend.routes import Router, Stop, Visit
+from nttforge.backend.routes import Router, Stop, Visit, routed_pointer, visit_of
 from nttforge.ir.builder import Builder
 from nttforge.ir.leaps import SHIFT_OUT, Leaps
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import (
     ADDRESS,
     COPY,
-    STACK,
     Carried,
     Const,
     Loop,
@@ -21,8 +20,6 @@ from nttforge.ir.nodes import (
     countdown,
     ops_in,
 )
-
-_ANYWHERE = 1 << 20  # an address can be computed from this far away
 
 
 class _Cursor(NamedTuple):
@@ -67,7 +64,7 @@ class _Addressing:
                 for pointer in self.pointers_into(node):
                     _move(code, at, pointer, next(stops[pointer]).position)
                 self.loop(node, code, at)
-            elif isinstance(node, Op) and (routed := _routed_pointer(node)):
+            elif isinstance(node, Op) and (routed := routed_pointer(node)):
                 self.access(node, code, at, next(stops[routed]))
             elif isinstance(node, Op) and node.name == ADDRESS:
                 code.nodes.append(Op("stack_address", node.results, node.operands))
@@ -152,33 +149,19 @@ class _Addressing:
         visits = []
         previous: Node | None = None
         for node in nodes:
-            if isinstance(node, Op) and _routed_pointer(node) is pointer:
-                visits.append(self.visit(node, previous))
+            if isinstance(node, Op) and routed_pointer(node) is pointer:
+                visits.append(visit_of(node, previous, self.machine))
             elif isinstance(node, Loop) and pointer in self.pointers_into(node):
                 entry = self.entry(node, pointer)
                 visits.append(Visit(entry, entry, entry, node.travel(pointer)))
             previous = node
         return Router(self.machine, visits)
 
-    def visit(self, op: Op, previous: Node | None) -> Visit:
-        assert op.access
-        offset, size = op.access.offset, op.access.size
-        if op.name == ADDRESS:
-            return Visit(offset - _ANYWHERE, offset + _ANYWHERE, offset)
-        mode = self.machine.memory[op.name]
-        follows = (
-            isinstance(previous, Op)
-            and previous.name == op.name
-            and previous.access == op.access._replace(offset=offset - size)
-        )
-        step = size if mode.stepping else 0
-        return Visit(offset - mode.reach[-1], offset - mode.reach[0], offset, 0, step, follows)
-
     def pointers(self, nodes: Sequence[Node]) -> list[Value]:
         """Those that `nodes` go through, but for any that a loop among them makes itself."""
         found: dict[Value, None] = {}
         for node in nodes:
-            if isinstance(node, Op) and (routed := _routed_pointer(node)):
+            if isinstance(node, Op) and (routed := routed_pointer(node)):
                 found[routed] = None
             elif isinstance(node, Loop):
                 found.update(dict.fromkeys(self.pointers_into(node)))
@@ -206,13 +189,6 @@ def _leap(
     at[pointer] = at[pointer]._replace(value=moved)
     test = Op(SHIFT_OUT, (rest,), (left, leaps.bits)), Op("branch_unless_zero", (), ())
     return Carried(Const(leaps.word, "steps"), left, rest), test
-
-
-def _routed_pointer(op: Op) -> Value | None:
-    """The pointer of an access, if it may have to move. That of an indexed access must not move."""
-    if op.access and op.access.pointer is not STACK and isinstance(op.operands[1], int):
-        return op.access.pointer
-    return None
 
 
 def _moved(pointer: Value) -> Value:

@@ -1,19 +1,21 @@
 """The back end's passes, in order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from nttforge.backend.addressing import resolve_addresses
 from nttforge.backend.allocate.driver import allocate
 from nttforge.backend.allocate.recolour import recolour
+from nttforge.backend.allocate.room import Allocation
 from nttforge.backend.allocate.spills import mark_spills
 from nttforge.backend.allocate.state import Allocated, Policy, Pools
-from nttforge.backend.order.dependences import order_blocks
-from nttforge.backend.order.latency import hide_latencies
-from nttforge.backend.order.loads import cluster_loads
+from nttforge.backend.order.arrange import Arrangement
+from nttforge.backend.order.greedy import list_scheduled
 from nttforge.backend.pseudo import expand_pseudos, flatten_skip
 from nttforge.ir.cost import Cost, cache_misses, count_spills, estimate, table_loads
 from nttforge.ir.machine import MULTIPLIER, Line, Machine, instructions_in
-from nttforge.ir.nodes import Function, Table
+from nttforge.ir.nodes import Function, Node, Table
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Compiled:
     cost: Cost  # tables included
     lowered: Function  # what it was compiled from, for `explain`
     subroutines: "tuple[Subroutine, ...]" = ()  # its spills and cycles include theirs
+    allocations: tuple[Allocation, ...] = ()  # of its blocks, if `lowered` is all that it does
 
     @property
     def uses_mapped_multiplier(self) -> bool:
@@ -50,21 +53,38 @@ class Subroutine:
 def compile_function(function: Function, machine: Machine, policy: Policy) -> Compiled:
     """Raises OutOfRegisters if the policy is too tight."""
     pools = Pools(machine, policy, function.scratch_bytes)
-    return framed(function, allocated_body(function, pools), pools)
+    return compiled_in_order(function, starting_order(function, machine), pools)
+
+
+def starting_order(function: Function, machine: Machine) -> tuple[Node, ...]:
+    """Its body, as the scheduler has it before any search."""
+    body = flatten_skip(function.body)
+    return list_scheduled(body, machine) if machine.has_latencies else body
+
+
+def compiled_in_order(
+    function: Function, body: Sequence[Node], pools: Pools, earlier: Sequence[Allocation] = ()
+) -> Compiled:
+    code, allocations = _allocated(replace(function, body=tuple(body)), pools, earlier)
+    return replace(framed(function, code, pools), allocations=tuple(allocations))
 
 
 def allocated_body(function: Function, pools: Pools) -> Allocated:
+    body = starting_order(function, pools.machine)
+    return _allocated(replace(function, body=body), pools, ())[0]
+
+
+def _allocated(
+    function: Function, pools: Pools, earlier: Sequence[Allocation]
+) -> tuple[Allocated, list[Allocation]]:
     machine = pools.machine
-    body = flatten_skip(function.body)
-    if "latency" in machine.orderings:
-        body = order_blocks(body, machine, hide_latencies)
-    body = resolve_addresses(body, machine)
+    function = replace(function, body=resolve_addresses(function.body, machine))
     # How far a load may move depends on the registers that each trial leaves free.
-    ordering = cluster_loads if "loads" in machine.orderings else None
-    code = allocate(replace(function, body=body), pools, ordering)
+    ordering = partial(Arrangement, machine=machine) if machine.timing.overlaps_loads else None
+    code, allocations = allocate(function, pools, ordering, earlier)
     if machine.reassigns_spills or machine.merges_transfers:
         code = recolour(code, pools)
-    return code
+    return code, allocations
 
 
 def framed(function: Function, code: Allocated, pools: Pools) -> Compiled:

@@ -5,9 +5,10 @@ from functools import cache
 from typing import NamedTuple
 
 from nttforge.ir.machine import Machine
-from nttforge.ir.nodes import Value
+from nttforge.ir.nodes import ADDRESS, STACK, Node, Op, Value
 
 _ROUTES_KEPT = 6
+_ANYWHERE = 1 << 20  # an address can be computed from this far away
 _POINTER = Value()
 
 
@@ -44,6 +45,28 @@ class Route(NamedTuple):
             found.append(Stop(route.position, route.stepping))
             route = route.before
         return found[::-1]
+
+
+def routed_pointer(op: Op) -> Value | None:
+    """The pointer of an access, if it may have to move. That of an indexed access must not move."""
+    if op.access and op.access.pointer is not STACK and isinstance(op.operands[1], int):
+        return op.access.pointer
+    return None
+
+
+def visit_of(op: Op, previous: Node | None, machine: Machine) -> Visit:
+    assert op.access
+    offset, size = op.access.offset, op.access.size
+    if op.name == ADDRESS:
+        return Visit(offset - _ANYWHERE, offset + _ANYWHERE, offset)
+    mode = machine.memory[op.name]
+    follows = (
+        isinstance(previous, Op)
+        and previous.name == op.name
+        and previous.access == op.access._replace(offset=offset - size)
+    )
+    step = size if mode.stepping else 0
+    return Visit(offset - mode.reach[-1], offset - mode.reach[0], offset, 0, step, follows)
 
 
 def _windows(visits: Sequence[Visit]) -> dict[int, int]:

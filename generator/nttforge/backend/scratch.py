@@ -1,14 +1,10 @@
-"""Passes that keep values in a function's scratch bytes, by loads and stores of their own.
+"""Keeps values in a function's scratch bytes, by loads and stores of their own."""
 
-The allocator would spill them too, but only loads that are operations can join a pipelined run.
-"""
-
-from collections import deque
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from nttforge.ir.builder import Builder
-from nttforge.ir.nodes import STACK, Const, Item, Loop, Node, Op, Region, Value, reads, writes
+from nttforge.ir.nodes import STACK, Const, Item, Loop, Node, Op, Region, Value, reads
 
 _REUSED_WITHIN = 6  # operations; a loaded copy that is needed no sooner is not worth a register
 
@@ -71,84 +67,10 @@ def _is_invariant(op: Op, invariant: Collection[Item]) -> bool:
     return not in_frame and all(isinstance(x, Const) or x in invariant for x in reads(op))
 
 
-def spill_ahead(code: Builder, scratch: Scratch, room: int) -> None:
-    """Make the loop that ends `code`, which holds no other, keep at most `room` words in registers.
-
-    The value that is needed last makes way. It is stored right after it is computed.
-    """
-    loop = _take_loop(code)
-    code.nodes.append(_with_reloads(loop, _reloads(loop, room), Builder(code.machine), scratch))
-
-
-def _reloads(loop: Loop, room: int) -> list[list[Item]]:
-    """The values that must be loaded again before each node, and before the end of the turn."""
-    uses: dict[Item, deque[int]] = {}
-    read = [_data_read_by(node) for node in loop.body]
-    read.append([carried.next for carried in loop.carried])
-    for now, items in enumerate(read):
-        for item in items:
-            uses.setdefault(item, deque()).append(now)
-    held: dict[Item, None] = dict.fromkeys(c.current for c in loop.carried if c.current in uses)
-    reloads: list[list[Item]] = []
-    evicted: set[Item] = set()
-
-    def make_room(count: int, spared: Collection[Item]) -> None:
-        while len(held) + count > room:
-            victim = max((x for x in held if x not in spared), key=lambda x: uses[x][0])
-            evicted.add(victim)
-            del held[victim]
-
-    for now, items in enumerate(read):
-        missing = [item for item in items if item not in held]
-        reloads.append([item for item in missing if item in evicted and isinstance(item, Value)])
-        make_room(len(missing), items)
-        held.update(dict.fromkeys(missing))
-        for item in items:
-            uses[item].popleft()
-            if not uses[item]:
-                del held[item]
-        if now < len(loop.body):
-            results = [x for x in writes(loop.body[now]) if x in uses]
-            make_room(len(results), ())
-            held.update(dict.fromkeys(results))
-    return reloads
-
-
-def _with_reloads(
-    loop: Loop, reloads: Sequence[Sequence[Item]], body: Builder, scratch: Scratch
-) -> Loop:
-    last_reload = {item: now for now, items in enumerate(reloads) for item in items}
-    slots: dict[Item, int] = {}
-    free: list[int] = []
-    copies: dict[Item, Value] = {}
-
-    def save(values: Sequence[Value]) -> None:
-        for value in filter(last_reload.__contains__, values):
-            slots[value] = free.pop(0) if free else scratch.reserve()
-            body.store(STACK, slots[value], value, note="spill")
-
-    save([carried.current for carried in loop.carried])
-    for now, items in enumerate(reloads):
-        for item in items:
-            copies[item] = body.load(STACK, slots[item], note=item.name)
-            if last_reload[item] == now:
-                free.append(slots[item])
-        if now < len(loop.body):
-            body.nodes.append(_renamed(loop.body[now], copies))
-            save(writes(loop.body[now]))
-    carried = tuple(c._replace(next=copies.get(c.next, c.next)) for c in loop.carried)
-    return replace(loop, body=tuple(body.nodes), carried=carried)
-
-
 def _take_loop(code: Builder) -> Loop:
     loop = code.nodes.pop()
     assert isinstance(loop, Loop)
     return loop
-
-
-def _data_read_by(node: Node) -> list[Item]:
-    pointer = node.access.pointer if isinstance(node, Op) and node.access else None
-    return [item for item in dict.fromkeys(reads(node)) if item is not pointer]
 
 
 def _renamed(node: Node, names: Mapping[Item, Item]) -> Node:

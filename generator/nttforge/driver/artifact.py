@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from nttcheck.spec.contract import Kernel
 from nttforge.backend.compile import Compiled
 from nttforge.backend.platform import Platform
+from nttforge.backend.reorder import reordered
 from nttforge.backend.routine import Routine
 from nttforge.backend.wipe import wiped
 from nttforge.ir.machine import Assembly
@@ -64,9 +65,9 @@ def compile_kernel(request: Request) -> Artifact:
 def routine_for(request: Request) -> Routine:
     """The kernel with its intermediate forms, which cannot leave this process."""
     routine, platform = request.kind.generate(request), request.platform
-    if not request.wipes:
-        return routine
-    compiled = wiped(routine.compiled, platform.machine, platform.policy, platform.cycles_per_byte)
+    compiled = reordered(routine.compiled, platform)
+    if request.wipes:
+        compiled = wiped(compiled, platform.machine, platform.policy, platform.cycles_per_byte)
     return replace(routine, compiled=compiled)
 
 

@@ -1,6 +1,7 @@
 """The generator's own estimate of cycles and bytes. It guides choices; it is never reported."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from nttforge.ir.machine import Argument, Instruction, Line, Machine, Repeat, instructions_in
@@ -105,3 +106,17 @@ def _without_constants(nodes: Sequence[Node], machine: Machine) -> Cost:
 def count_spills(lines: Sequence[Line]) -> int:
     """How many instructions save a value for want of a register."""
     return sum(instruction.spill for instruction in instructions_in(lines))
+
+
+def count_joins(lines: Sequence[Line]) -> float:
+    """How many transfers run as a part of the one before, and so save a cycle of `estimate`'s.
+
+    That takes final registers.
+    """
+    joins = 0.0
+    for earlier, line in pairwise([None, *lines]):
+        if isinstance(line, Repeat):
+            joins += line.turns * count_joins(line.body)
+        elif isinstance(line, Instruction) and isinstance(earlier, Instruction):
+            joins += line.continues(earlier)
+    return joins

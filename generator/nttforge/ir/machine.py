@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from nttcheck.spec.cores import Target
-from nttforge.ir.nodes import Carried, Const, Item, Op, Operand, Remark, Topic, comment
+from nttforge.ir.nodes import CORE, Carried, Const, Item, Op, Operand, Remark, Topic, comment
 from nttforge.ir.timing import Timing
 
 VECTOR = "vector"  # the bank of a vector unit
@@ -52,6 +52,7 @@ class Form:
     writes: Set[str] = frozenset()
     unit: ExecutionUnit = "alu"
     latency: int = 0  # cycles from its start until its results can be used, if that is later
+    joins: int | None = None  # the argument that becomes a list if several of these are joined
     short: Callable[[Sequence[Argument]], str | None] | None = None  # a 2-byte spelling, if any
 
     @cached_property
@@ -95,6 +96,13 @@ class Instruction(NamedTuple):
     @property
     def writes(self) -> set[Argument]:
         return {*self.arguments[: self.form.results], *self.form.writes}
+
+    def continues(self, earlier: "Instruction") -> bool:
+        """Whether the two are one transfer of several words: one pointer, ascending registers."""
+        at, mine, theirs = self.form.joins, self.arguments, earlier.arguments
+        if at is None or earlier.form is not self.form:
+            return False
+        return mine[0] == theirs[0] and str(theirs[at]) < str(mine[at])
 
     def to(self, label: str) -> "Instruction":
         """A branch, with its destination."""
@@ -176,7 +184,6 @@ class Machine(ABC):
     memory: Mapping[str, AddressingMode]
     arguments: tuple[str, ...]  # the first also returns the result
     timing: Timing
-    orderings: tuple[Literal["latency", "loads"], ...] = ()  # see backend/order/
     merges_transfers: bool = False  # stepping loads or stores of ascending registers become one
     reassigns_spills: bool = False  # parking registers are shared out again after allocation
     word_bits: int = 32
@@ -191,6 +198,15 @@ class Machine(ABC):
     @property
     def name(self) -> str:
         return self.target.name
+
+    @property
+    def data_bank(self) -> str:
+        """Where the coefficients are."""
+        return VECTOR if VECTOR in self.banks else CORE
+
+    @cached_property
+    def has_latencies(self) -> bool:
+        return any(form.latency for forms in self.forms.values() for form in forms)
 
     def has(self, *operations: str) -> bool:
         return all(name in self.forms for name in operations)

@@ -74,7 +74,7 @@ class Access(NamedTuple):
         return self.pointer.region
 
     def conflicts_with(self, other: "Access") -> bool:
-        """Whether order matters. Buffers may be the very same, but never overlap in part."""
+        """Whether order matters, if the two pointers are the same."""
         return (
             (self.writes or other.writes)
             and self.offset < other.offset + other.size

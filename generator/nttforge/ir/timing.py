@@ -32,6 +32,7 @@ class Timing:
     # Estimates of allocated code.
     load_after_load: int = 0  # added to the second one's own cycles
     load_after_store: int = 0
+    load_from_other_memory: int = 0  # than the load before it; only the scheduler can tell
     loop_branch_bytes: int = 4
 
     # Estimates before allocation, when a load's neighbours are not known.
@@ -74,6 +75,7 @@ class Timing:
             self,
             load_after_load=-1,
             load_after_store=1,
+            load_from_other_memory=1,
             mean_load_saving=0.75,
             twiddle_load=1.25,
             guessed_twiddle_load=1.4,

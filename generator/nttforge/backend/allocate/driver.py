@@ -1,34 +1,32 @@
 """Walks a function's blocks and loops, and allocates each."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from nttforge.backend.allocate.home_search import AllocatedTurn, HomeSearch, HomeTrial
 from nttforge.backend.allocate.homes import (
     LoopProfile,
     LoopValue,
-    Quota,
     assign_homes,
     candidate_quotas,
-    carried_data,
     counted_by_test,
     homes_after_inner_loops,
     homes_as_left,
     successors,
 )
 from nttforge.backend.allocate.place import forms_for, place_op
+from nttforge.backend.allocate.room import Allocation, Ordering, Room, room_at
 from nttforge.backend.allocate.spills import reassign_spills
 from nttforge.backend.allocate.state import NEVER, Allocated, Homes, Place, Pools, RegisterFile
 from nttforge.backend.allocate.uses import BlockUses, NodeUses
-from nttforge.backend.order.dependences import Dag, Ordering, Room, dependences
 from nttforge.ir.cost import count_spills, estimate
 from nttforge.ir.machine import Instruction, Repeat
 from nttforge.ir.nodes import (
-    CORE,
     Const,
     Function,
     Item,
     Loop,
+    Node,
     Op,
     Remark,
     Value,
@@ -37,51 +35,57 @@ from nttforge.ir.nodes import (
 )
 
 
-def allocate(function: Function, pools: Pools, ordering: Ordering | None) -> Allocated:
-    """Needs SSA form with resolved addresses. `ordering` is applied to each block in each trial."""
+def allocate(
+    function: Function,
+    pools: Pools,
+    ordering: Callable[[Sequence[Node]], Ordering] | None = None,
+    earlier: Sequence[Allocation] = (),
+) -> tuple[Allocated, list[Allocation]]:
+    """Needs SSA form with resolved addresses. `ordering` is applied to each block in each trial.
+
+    Also says how each block was allocated, inner ones first. Given that from an `earlier` order,
+    loops keep their quotas.
+    """
     registers = pools.machine.arguments
     state = RegisterFile(pools, list(zip(function.arguments, registers, strict=False)))
     state.written.clear()  # the caller wrote the arguments
     results = [] if function.result is None else [function.result]
-    allocator = _Allocator(function, pools, ordering)
-    allocator.block(allocator.uses(None, state, results, resident=()), state)
+    allocator, room = _Allocator(function, pools, ordering, earlier), room_at(state, results)
+    allocator.block(allocator.uses(None, room), state)
     returned = list(zip(results, registers, strict=False))
     state.settle(returned)
-    return state.allocated(register for _, register in returned)
+    allocations = [*allocator.allocations.values(), Allocation(room)]
+    return state.allocated(register for _, register in returned), allocations
 
 
 class _Allocator:
-    def __init__(self, function: Function, pools: Pools, ordering: Ordering | None) -> None:
+    def __init__(
+        self,
+        function: Function,
+        pools: Pools,
+        ordering: Callable[[Sequence[Node]], Ordering] | None,
+        earlier: Sequence[Allocation],
+    ) -> None:
         self.function, self.pools, self.ordering = function, pools, ordering
-        self.machine = pools.machine
+        self.machine, self.earlier = pools.machine, earlier
         # A body is allocated many times: in each trial, and twice for each loop around it.
-        self.dags: dict[Loop | None, Dag] = {}
-        self.blocks: dict[tuple[Loop | None, Room], BlockUses] = {}
+        self.orderings: dict[Loop | None, Ordering] = {}
+        self.blocks: dict[tuple[Loop | None, object], BlockUses] = {}
         self.profiles: dict[Loop, LoopProfile] = {}
         self.trials: dict[tuple[Loop, Homes], HomeTrial] = {}
-        self.quotas: dict[Loop, Quota] = {}
+        self.allocations: dict[Loop, Allocation] = {}  # the latest
 
-    def uses(
-        self,
-        loop: Loop | None,
-        state: RegisterFile,
-        live_out: Collection[Item],
-        resident: Collection[Item],
-    ) -> BlockUses:
+    def uses(self, loop: Loop | None, room: Room) -> BlockUses:
         """The body of a loop, or of the function, in the order that suits the free registers."""
-        nodes = loop.body if loop else self.function.body
-        room = Room(CORE, 0, live_out=frozenset(live_out))
-        if self.ordering:
-            taken = {*state.locked, *state.prefers.reserved}
-            free = sum(register not in taken for register in self.pools.work[CORE])
-            room = room._replace(registers=free, resident=frozenset(resident))
-        if (loop, room) not in self.blocks:
+        nodes: Sequence[Node] = loop.body if loop else self.function.body
+        key = loop, room if self.ordering else frozenset(room.live_out)
+        if key not in self.blocks:
             if self.ordering:
-                if loop not in self.dags:
-                    self.dags[loop] = dependences(nodes, self.machine)
-                nodes = tuple(self.ordering(self.dags[loop], self.machine, room))
-            self.blocks[loop, room] = BlockUses(nodes, live_out, self.machine)
-        return self.blocks[loop, room]
+                if loop not in self.orderings:
+                    self.orderings[loop] = self.ordering(nodes)
+                nodes = self.orderings[loop](room)
+            self.blocks[key] = BlockUses(nodes, room.live_out, self.machine)
+        return self.blocks[key]
 
     def block(self, uses: BlockUses, state: RegisterFile) -> None:
         state.next_reader = dict(uses.first_reader)
@@ -93,8 +97,10 @@ class _Allocator:
         for item in [item for item in state.places if item not in uses.first_reader]:
             state.forget(item)
         merges_transfers = self.machine.merges_transfers
-        for index, (node, forms, next_reader, dying, unread) in enumerate(uses.nodes):
-            state.now = index
+        for index, (node, forms, next_reader, dying, unread, released) in enumerate(uses.nodes):
+            state.now, state.released = index, released
+            for item in released:
+                state.save(item)
             if isinstance(node, Op):
                 if merges_transfers and _is_stepping_load(node):
                     _make_room_for_loads(node, uses.nodes, state)
@@ -107,6 +113,7 @@ class _Allocator:
             state.next_reader.update(next_reader)
             for value in unread:
                 state.forget(value)
+        state.released = ()
 
     def loop(self, loop: Loop, state: RegisterFile, dying: Sequence[Item]) -> None:
         outer: dict[Item, Item] = {carried.current: carried.first for carried in loop.carried}
@@ -135,15 +142,24 @@ class _Allocator:
 
     def inner_turn(self, loop: Loop, values: list[LoopValue], state: RegisterFile) -> AllocatedTurn:
         search = HomeSearch(partial(self.trial, loop), values, state)
-        if loop not in self.quotas or not search.improves(self.quotas[loop]):
-            self.quotas[loop] = search.best_quota()
-        return search.refined().turn
+        if loop in self.allocations:
+            quota = self.allocations[loop].quota
+        else:
+            quota = self.earlier[len(self.allocations)].quota if self.earlier else None
+        if quota is None or not search.improves(quota):
+            quota = search.best_quota()
+        trial = search.refined()
+        _, room = self.start(loop, trial.turn.homes, innermost=True)
+        self.allocations[loop] = Allocation(room, quota)
+        return trial.turn
 
     def outer_turn(self, loop: Loop, values: list[LoopValue], state: RegisterFile) -> AllocatedTurn:
         """Allocate the body once to see where the inner loops leave each value, and then again."""
         fewest_registers = list(candidate_quotas(values, self.pools))[-1][-1]
         first = assign_homes(values, fewest_registers, state)
         homes = homes_after_inner_loops(loop, values, self.body(loop, first, innermost=False))
+        _, room = self.start(loop, homes, innermost=False)
+        self.allocations[loop] = Allocation(room)
         return self.close(loop, homes, self.body(loop, homes, innermost=False))
 
     def trial(self, loop: Loop, homes: Homes) -> HomeTrial:
@@ -160,17 +176,22 @@ class _Allocator:
         return self.trials[loop, homes]
 
     def body(self, loop: Loop, homes: Homes, innermost: bool) -> RegisterFile:
+        state, room = self.start(loop, homes, innermost)
+        self.block(self.uses(loop, room), state)
+        return state
+
+    def start(self, loop: Loop, homes: Homes, innermost: bool) -> tuple[RegisterFile, Room]:
         state = RegisterFile(self.pools, homes)
         following = successors(loop)
         for item, place in homes:
             state.prefers.hints[following.get(item, item)] = state.prefers.hints[item] = place
             state.prefers.homes.add(place)
-        resident = _hold_homes(loop, homes, state) if innermost else []
+        if innermost:
+            _hold_homes(loop, homes, state)
         counted = counted_by_test(loop)
         live_out = [item for item, _ in _homes_before_test(loop, homes)]
         live_out += [item for op in loop.test for item in reads(op) if item not in counted]
-        self.block(self.uses(loop, state, live_out, resident), state)
-        return state
+        return state, room_at(state, live_out)
 
     def close(self, loop: Loop, homes: Homes, state: RegisterFile) -> AllocatedTurn:
         """End a turn. The test comes after every move that could change the flags."""
@@ -202,26 +223,14 @@ def _live_through(state: RegisterFile, dying: Sequence[Item]) -> list[Item]:
     ]
 
 
-def _hold_homes(loop: Loop, homes: Homes, state: RegisterFile) -> list[Item]:
-    """Keep others out of the homes of invariants, and out of the work registers of pointers.
-
-    Gives the values that need none of the remaining work registers, or need one only for a moment.
-    """
-    carried, data = successors(loop), carried_data(loop)
-    resident: list[Item] = []
+def _hold_homes(loop: Loop, homes: Homes, state: RegisterFile) -> None:
+    """Keep others out of the homes of invariants, and out of the work registers of pointers."""
+    carried = successors(loop)
     for item, place in homes:
-        in_work, base = place in state.pools.all_work, base_pointer(item)
         if item not in carried:
             state.locked.add(place)
-            is_resident = in_work
-        elif in_work and base is not item:
+        elif place in state.pools.all_work and (base := base_pointer(item)) is not item:
             state.prefers.reserved[place] = base
-            is_resident = True
-        else:
-            is_resident = not in_work and item not in data
-        if is_resident:
-            resident += [item, base]
-    return resident
 
 
 def _homes_before_test(loop: Loop, homes: Homes) -> Homes:

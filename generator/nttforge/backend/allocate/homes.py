@@ -43,7 +43,7 @@ class LoopProfile:
         for index, op in enumerate((*loop.body, *loop.test)):
             if not isinstance(op, Op):
                 continue
-            parked = _usable_parked(op, machine)
+            parked = usable_parked(op, machine)
             self.usable_parked |= parked
             for item in map(base_pointer, reads(op)):
                 self.uses[item] += 1
@@ -68,7 +68,7 @@ class LoopProfile:
         return LoopValue(item, outer, fetches, uses, item in self.data, parks_well)
 
 
-def _usable_parked(op: Op, machine: Machine) -> set[Item]:
+def usable_parked(op: Op, machine: Machine) -> set[Item]:
     """The operands that some form can read from a parking register."""
     return {
         base_pointer(given)

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from functools import cache
 
+from nttforge.backend.allocate.room import FETCH, RELEASE
 from nttforge.backend.allocate.state import NEVER, OutOfRegisters, Place, RegisterFile
 from nttforge.backend.pseudo import PSEUDO_FORMS
 from nttforge.ir.machine import Argument, Form, Instruction, Machine, Reg
-from nttforge.ir.nodes import COPY, STACK, Const, Item, Op, Operand
+from nttforge.ir.nodes import COPY, STACK, Const, Item, Op, Operand, reads
 
 
 def forms_for(op: Op, machine: Machine) -> Sequence[Form]:
     """Those that can encode its immediates."""
-    if op.name == COPY:
+    if op.name in (COPY, FETCH, RELEASE):
         return ()
     name = op.name
     if op.operands and op.operands[0] is STACK and machine.has(f"{name}_stack"):
@@ -31,6 +32,9 @@ def place_op(op: Op, forms: Sequence[Form], state: RegisterFile, dying: Sequence
     """Append the instruction, after any moves it needs. `dying` operands are not read again."""
     if op.name == COPY:
         _place_copy(op, state, dying)
+        return
+    if op.name in (FETCH, RELEASE):
+        _take_hint(op, state, dying)
         return
     # Where each operand is at first. An immediate stands for itself.
     found = [x if isinstance(x, int) else state.any_register(x) for x in op.operands]
@@ -55,6 +59,15 @@ def place_op(op: Op, forms: Sequence[Form], state: RegisterFile, dying: Sequence
     for index, result in enumerate(op.results):
         state.put(result, results[index])
     state.lines.append(Instruction(form, (*results, *arguments), op.note, False, op.topic))
+
+
+def _take_hint(op: Op, state: RegisterFile, dying: Sequence[Item]) -> None:
+    """A released value has been saved by now."""
+    (item,) = reads(op)
+    if item in dying:
+        state.forget(item)
+    else:
+        state.fetch(item, [])
 
 
 def _place_copy(op: Op, state: RegisterFile, dying: Sequence[Item]) -> None:

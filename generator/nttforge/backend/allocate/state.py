@@ -82,6 +82,7 @@ class RegisterFile:
         # The index of the node that is being allocated, and of the next to read each value.
         self.now = 0
         self.next_reader: dict[Item, int] = {}
+        self.released: Sequence[Item] = ()  # by that node: they keep their other places
         # The output.
         self.lines: list[Line] = []
         self.written: set[str] = set()
@@ -111,7 +112,8 @@ class RegisterFile:
         if places := self.places.get(item):
             kept = []
             for place in places:
-                if place in self.locked:
+                is_saved = item in self.released and place not in self.pools.all_work
+                if is_saved or place in self.locked:
                     kept.append(place)
                 else:
                     del self.holder[place]
@@ -215,6 +217,12 @@ class RegisterFile:
             to = self.place_to_save(item, busy, to_work)
             self.copy(item, to, [*busy, place], spill=to not in self.pools.all_work)
         self.clear(place)
+
+    def save(self, item: Item) -> None:
+        """If it is only in work registers, give it a place outside them too."""
+        places = self.places.get(item)
+        if places and not isinstance(item, Const) and self.pools.all_work.issuperset(places):
+            self.copy(item, self.place_to_save(item, places, to_work=False), places, spill=True)
 
     def place_to_save(self, item: Item, busy: Sequence[Place], to_work: bool) -> Place:
         """Its hint, or a register that is nobody's home, or else a slot."""

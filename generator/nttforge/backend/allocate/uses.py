@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from nttforge.backend.allocate.place import forms_for
+from nttforge.backend.allocate.room import RELEASE
 from nttforge.backend.allocate.state import NEVER
 from nttforge.ir.machine import Form, Machine
 from nttforge.ir.nodes import Item, Node, Op, Value, reads, writes
@@ -13,8 +14,9 @@ class NodeUses(NamedTuple):
     node: Node
     forms: Sequence[Form]  # for an operation
     next_reader: dict[Item, int]  # after this node, of each value that it reads
-    dying: Sequence[Item]  # it is the last to read these
+    dying: Sequence[Item]  # it is the last to read these from their work registers
     unread: Sequence[Value]  # results that nothing reads
+    released: Sequence[Item]  # those of `dying` that are read again, and so must be saved
 
 
 class BlockUses:
@@ -26,21 +28,25 @@ class BlockUses:
         # From the last to the first: (result, the operand that it is an update of).
         self.updates: list[tuple[Value, Value]] = []
         readers = self.first_reader
+        releases = {at for at, x in enumerate(nodes) if isinstance(x, Op) and x.name == RELEASE}
         for index in reversed(range(len(nodes))):
             node = nodes[index]
             unread = [value for value in writes(node) if value not in readers]
             next_reader = {item: readers.get(item, NEVER) for item in reads(node)}
-            dying = []
+            dying, released = [], []
             for item, reader in next_reader.items():
                 readers[item] = index
                 if reader == NEVER:
                     dying.append(item)
+                elif isinstance(node, Op) and not releases.isdisjoint((index, reader)):
+                    released.append(item)
             forms: Sequence[Form] = ()
             if isinstance(node, Op):
                 forms = forms_for(node, machine)
                 if source := _updated_by(node):
                     self.updates.append((node.results[0], source))
-            self.nodes.append(NodeUses(node, forms, next_reader, dying, unread))
+            dying += released
+            self.nodes.append(NodeUses(node, forms, next_reader, dying, unread, released))
         self.nodes.reverse()
 
 

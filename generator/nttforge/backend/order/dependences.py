@@ -1,13 +1,11 @@
-"""Which operations must stay in order, and the interface of a pass that reorders the rest."""
+"""Which operations must stay in order."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from itertools import groupby
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from nttforge.ir.machine import VECTOR, Machine
-from nttforge.ir.nodes import CORE, Access, Item, Loop, Node, Op, Operand, writes
+from nttforge.ir.machine import Machine
+from nttforge.ir.nodes import Access, Node, Op, Operand, Region, Value, writes
 
 _Edges = Iterator[tuple[int, int]]  # (earlier, later)
 
@@ -19,26 +17,29 @@ class Dag(NamedTuple):
     needs: Sequence[set[int]]  # for each, the earlier nodes that must stay before it
 
 
-class Room(NamedTuple):
-    """The registers that an ordering may keep live."""
+class _Origin(NamedTuple):
+    """What an access's offset counts from."""
 
-    bank: str
-    registers: int
-    resident: frozenset[Item] = frozenset()  # have registers of their own, and are not counted
-    live_out: frozenset[Item] = frozenset()
+    pointer: Value
+    register: Operand | None  # that an indexed access adds
 
 
-Ordering = Callable[[Dag, Machine, Room], list[Node]]
+class _Access(NamedTuple):
+    node: int
+    access: Access
+    origin: _Origin
 
 
 def dependences(nodes: Sequence[Node], machine: Machine) -> Dag:
-    """Needs SSA form. Nothing may pass a loop, and anything may pass a remark."""
+    """Needs straight code in SSA form. Anything may pass a remark."""
     needs: list[set[int]] = [set() for _ in nodes]
+    accesses = list(_accesses(nodes))
     kinds = (
         _on_values(nodes),
-        _on_memory(nodes),
+        _on_pointers(nodes),
+        _on_words(accesses),
+        _on_streams(accesses),
         _on_state(nodes, machine),
-        _on_loops(nodes),
     )
     for edges in kinds:
         for earlier, later in edges:
@@ -46,21 +47,13 @@ def dependences(nodes: Sequence[Node], machine: Machine) -> Dag:
     return Dag(nodes, needs)
 
 
-def order_blocks(nodes: Sequence[Node], machine: Machine, ordering: Ordering) -> tuple[Node, ...]:
-    """Reorder each stretch of operations between remarks and loops, before registers are known."""
-    bank = VECTOR if VECTOR in machine.banks else CORE  # where the coefficients are
-    room = Room(bank, len(machine.banks[bank].work))
-    result: list[Node] = []
-    for are_ops, group in groupby(nodes, lambda node: isinstance(node, Op)):
-        if are_ops:
-            dag = dependences(list(group), machine)
-            result += ordering(dag, machine, room)
-            continue
-        for node in group:
-            if isinstance(node, Loop):
-                node = replace(node, body=order_blocks(node.body, machine, ordering))
-            result.append(node)
-    return tuple(result)
+def _accesses(nodes: Sequence[Node]) -> Iterator[_Access]:
+    """Those that touch memory which may change."""
+    for number, node in enumerate(nodes):
+        access = node.access if isinstance(node, Op) else None
+        if isinstance(node, Op) and access and access.size and access.region is not Region.TABLE:
+            register = node.operands[1] if node.name.endswith("_indexed") else None
+            yield _Access(number, access, _Origin(access.pointer, register))
 
 
 def _on_values(nodes: Sequence[Node]) -> _Edges:
@@ -74,17 +67,52 @@ def _on_values(nodes: Sequence[Node]) -> _Edges:
             made_by[value] = index
 
 
-def _on_memory(nodes: Sequence[Node]) -> _Edges:
-    by_word: defaultdict[int, list[tuple[int, Access]]] = defaultdict(list)
+def _on_pointers(nodes: Sequence[Node]) -> _Edges:
+    """A pointer moves in its own register, so whatever reads it where it stood goes first."""
+    readers: defaultdict[Operand, list[int]] = defaultdict(list)
     for index, node in enumerate(nodes):
-        if not isinstance(node, Op) or not (access := node.access):
+        if not isinstance(node, Op) or not node.operands:
             continue
-        last_byte = access.offset + max(access.size - 1, 0)
+        if node.results and node.results[0].base:
+            yield from ((reader, index) for reader in readers.pop(node.operands[0], ()))
+        elif node.access:
+            readers[node.operands[0]].append(index)
+
+
+def _on_words(accesses: Sequence[_Access]) -> _Edges:
+    """Two buffers may be the very same, so equal offsets count whatever the pointers."""
+    by_word: defaultdict[tuple[Region, int], list[tuple[int, Access]]] = defaultdict(list)
+    for index, access, _ in accesses:
+        last_byte = access.offset + access.size - 1
         for word in range(access.offset // 4, last_byte // 4 + 1):
-            for earlier, other in by_word[word]:
+            for earlier, other in by_word[access.region, word]:
                 if other.conflicts_with(access):
                     yield earlier, index
-            by_word[word].append((index, access))
+            by_word[access.region, word].append((index, access))
+
+
+def _on_streams(accesses: Sequence[_Access]) -> _Edges:
+    """No store passes an access through another pointer.
+
+    A kernel may write just behind what it reads, and a countermeasure's note of work done must
+    follow that work. Nor does a load pass such a store, if their offsets cannot be compared.
+    """
+    by_origin: defaultdict[_Origin, list[_Access]] = defaultdict(list)
+    for later in accesses:
+        for origin, others in by_origin.items():
+            if origin == later.origin:
+                continue
+            if later.access.writes:
+                yield from ((other.node, later.node) for other in others)
+            elif _are_unrelated(origin, later.origin):
+                yield from ((other.node, later.node) for other in others if other.access.writes)
+        by_origin[later.origin].append(later)
+
+
+def _are_unrelated(one: _Origin, other: _Origin) -> bool:
+    """Whether they may lead to the same bytes by different offsets."""
+    region, is_indexed = one.pointer.region, bool(one.register or other.register)
+    return region is other.pointer.region and (region is Region.FRAME or is_indexed)
 
 
 def _on_state(nodes: Sequence[Node], machine: Machine) -> _Edges:
@@ -97,13 +125,3 @@ def _on_state(nodes: Sequence[Node], machine: Machine) -> _Edges:
             yield from ((writer, before[-1]) for writer in before[:-1])
             yield from ((writer, reader) for writer in before[-1:])
             yield from ((reader, writer) for writer in writers if writer > reader)
-
-
-def _on_loops(nodes: Sequence[Node]) -> _Edges:
-    latest: int | None = None
-    for index, node in enumerate(nodes):
-        if isinstance(node, Loop):
-            yield from ((earlier, index) for earlier in range(latest or 0, index))
-            latest = index
-        elif latest is not None:
-            yield latest, index

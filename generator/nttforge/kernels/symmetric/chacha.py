@@ -6,7 +6,7 @@ polynomial. For size, the double round is a loop.
 
 from collections.abc import Sequence
 
-from nttforge.backend.scratch import Scratch, hoist_invariants, spill_ahead
+from nttforge.backend.scratch import Scratch, hoist_invariants
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import STACK, Const, Function, Item, Value
 from nttforge.ir.operations import MUL_ADD
@@ -22,7 +22,7 @@ _COLUMNS = [(x, 4 + x, 8 + x, 12 + x) for x in range(4)]
 _DIAGONALS = [(x, 4 + (x + 1) % 4, 8 + (x + 2) % 4, 12 + (x + 3) % 4) for x in range(4)]
 
 
-def noise(machine: Machine, registers: int, unrolled: bool, adds: bool) -> Function:
+def noise(machine: Machine, unrolled: bool, adds: bool) -> Function:
     code, scratch = Words(machine), Scratch()
     out, seed = Value("a"), Value("seed")
     counter = scratch.reserve()
@@ -42,8 +42,6 @@ def noise(machine: Machine, registers: int, unrolled: bool, adds: bool) -> Funct
         for pair in (6, 7, 0, 1, 2, 3, 4, 5):
             _sample_pair(code, out, 2 * pair, words, start, adds)
     hoist_invariants(code, scratch, [seed])
-    if unrolled and "loads" in machine.orderings:
-        spill_ahead(code, scratch, registers)
     return Function((out, seed), tuple(code.nodes), (), scratch.size)
 
 

@@ -7,7 +7,7 @@ instruction can apply it to an operand for free, even between calls.
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise, permutations
 
-from nttforge.backend.scratch import Scratch, spill_ahead
+from nttforge.backend.scratch import Scratch
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import CORE, STACK, Const, Function, Item, Table, Value
 from nttforge.kernels.symmetric.keccak_layout import (
@@ -32,7 +32,7 @@ def rotations_for(machine: Machine) -> Rotations:
     return steady_rotations() if Words(machine).defers else NO_ROTATIONS
 
 
-def permute(machine: Machine, registers: int, rounds_per_turn: int) -> Function:
+def permute(machine: Machine, rounds_per_turn: int) -> Function:
     """With one round a turn, two pointers change places; with two, the stack needs no pointer."""
     code, scratch = Words(machine), Scratch()
     scratch.reserve(STATE_BYTES)
@@ -50,9 +50,6 @@ def permute(machine: Machine, registers: int, rounds_per_turn: int) -> Function:
     else:
         with code.loop(ROUNDS // 2, {constants: 16}, first) as turn:
             turn.state = rounds.round(STACK, state, rounds.round(state, STACK, turn.state, 0), 1)
-    if accumulates:
-        pointers = 2 if rounds_per_turn == 1 else 1
-        spill_ahead(code, scratch, registers - pointers)
     return Function((state,), tuple(code.nodes), (table,), scratch.size)
 
 

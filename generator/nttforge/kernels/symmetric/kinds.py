@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from nttcheck.spec.contract import DTYPES, Kernel
 from nttforge.backend.platform import Platform
-from nttforge.ir.nodes import CORE, Function
+from nttforge.ir.nodes import Function
 from nttforge.kernels.kind import SchemeKind
 from nttforge.kernels.opaque import ANY, buffer, opaque, per_turn
 from nttforge.kernels.symmetric import chacha, keccak, keccak_bytes
@@ -28,7 +28,7 @@ class KeccakPermute(SchemeKind):
 
     def variants(self, platform: Platform, contract: Kernel) -> Mapping[str, Function]:
         rounds = 1 if platform.compact else 2
-        function = keccak.permute(platform.machine, _registers(platform), rounds)
+        function = keccak.permute(platform.machine, rounds)
         return {per_turn(rounds, "round"): function}
 
 
@@ -105,7 +105,7 @@ class Noise(SchemeKind):
     def variants(self, platform: Platform, contract: Kernel) -> Mapping[str, Function]:
         unrolled = not platform.compact
         rounds = "rounds unrolled" if unrolled else "double rounds in a loop"
-        function = chacha.noise(platform.machine, _registers(platform), unrolled, self.adds)
+        function = chacha.noise(platform.machine, unrolled, self.adds)
         return {f"1 block a turn, {rounds}": function}
 
 
@@ -117,7 +117,3 @@ class AddNoise(Noise):
         headroom = DTYPES["int16"].range[1] - chacha.NOISE_BOUND
         a = buffer("a", "int16", chacha.ENTRIES, (-headroom, headroom), ANY)
         return opaque("chacha_noise_add", a, _SEED)
-
-
-def _registers(platform: Platform) -> int:
-    return len(set(platform.machine.banks[CORE].work) - platform.policy.banned)

@@ -179,7 +179,6 @@ def neon(target: Target) -> Neon:
         banks={**scalar.banks, VECTOR: vectors},
         forms={**scalar.forms, **{key: (form,) for key, form in forms.items()}},
         memory={**scalar.memory, **memory},
-        orderings=("latency",),
         preamble=UNIFIED_THUMB,
         landing_pad=(),
         stack_note_if="",

@@ -10,8 +10,10 @@ _STACK_REACH = range(0, 1021, 4)
 # The layout treats these apart. The size of a literal includes its word in the pool.
 LITERAL = Form("ldr {0}, ={1}", cycles=2, size=6, unit="load")
 RELATIVE_LITERAL = Form("ldr {0}, ={1} - .\nadd {0}, pc", cycles=3, size=8)
-LOAD_NEXT = Form("ldm {0}!, {{{1}}}", (L,), (0,), cycles=2, results=2, fresh=True, unit="load")
-STORE_NEXT = Form("stm {0}!, {{{2}}}", (L, L), (0,), cycles=2, unit="store")
+LOAD_NEXT = Form(
+    "ldm {0}!, {{{1}}}", (L,), (0,), cycles=2, results=2, fresh=True, unit="load", joins=1
+)
+STORE_NEXT = Form("stm {0}!, {{{2}}}", (L, L), (0,), cycles=2, unit="store", joins=2)
 BRANCH_UNLESS_ZERO = Form("bne {0}", results=0, reads={FLAGS}, writes={"pc"})
 BRANCH_IF_ZERO = Form("beq {0}", results=0, reads={FLAGS}, writes={"pc"})
 

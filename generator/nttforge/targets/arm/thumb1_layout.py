@@ -8,13 +8,10 @@ from nttforge.targets.arm.thumb1_forms import (
     BRANCH_IF_ZERO,
     BRANCH_UNLESS_ZERO,
     LITERAL,
-    LOAD_NEXT,
     RELATIVE_LITERAL,
-    STORE_NEXT,
 )
 
 _OPPOSITE = {BRANCH_UNLESS_ZERO: BRANCH_IF_ZERO}
-_LIST_ARGUMENT = {LOAD_NEXT: 1, STORE_NEXT: 2}
 
 # Each is a little under what the encoding reaches, as later stepping stones and padding add bytes.
 _CONDITIONAL_REACH, _BRANCH_REACH, _LITERAL_REACH = 236, 1900, 960
@@ -140,12 +137,11 @@ def _merge_multiples(lines: list[Line]) -> list[Line]:
     merged: list[Line] = []
     latest: Instruction | None = None  # the line before, if it is an ldm or stm
     for line in lines:
-        if not isinstance(line, Instruction) or line.form not in _LIST_ARGUMENT:
+        if not isinstance(line, Instruction) or (at := line.form.joins) is None:
             merged.append(line)
             latest = None
             continue
-        at = _LIST_ARGUMENT[line.form]
-        if latest and _continues(latest, line, at):
+        if latest and line.continues(latest):
             joined = merged.pop()
             assert isinstance(joined, Instruction)
             arguments = list(joined.arguments)
@@ -155,8 +151,3 @@ def _merge_multiples(lines: list[Line]) -> list[Line]:
             merged.append(line)
         latest = line
     return merged
-
-
-def _continues(earlier: Instruction, later: Instruction, at: int) -> bool:
-    same_stream = earlier.form is later.form and earlier.arguments[0] == later.arguments[0]
-    return same_stream and str(earlier.arguments[at]) < str(later.arguments[at])

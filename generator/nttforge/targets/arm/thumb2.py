@@ -189,7 +189,6 @@ def thumb2(target: Target) -> Machine:
         memory=MEMORY,
         arguments=_WORK[:4],
         timing=timing.with_flash_of(target),
-        orderings=("loads",) if timing.overlaps_loads else (),
         reassigns_spills=target.fpu,
         preamble=(*UNIFIED_THUMB, *BTI_ATTRIBUTES),
         function_directives=(".thumb_func",),

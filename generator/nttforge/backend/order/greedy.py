@@ -1,34 +1,42 @@
-"""Orders operations for a core whose results arrive some cycles after they were started."""
+"""The search's start where results arrive late: a list schedule, before registers are known."""
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
 
-from nttforge.backend.order.dependences import Dag, Room
-from nttforge.ir.machine import Form, Machine
-from nttforge.ir.nodes import Item, Node, Op, reads
+from nttforge.backend.order.dependences import Dag, dependences
+from nttforge.backend.order.tasks import form_of
+from nttforge.ir.machine import Machine
+from nttforge.ir.nodes import Item, Loop, Node, Op, reads
 
 _LOOK_AHEAD = 48
 _SPARE = 1  # for a copy that a tied operand may need
 _RESIDENT = 3  # constants and twiddles that keep a register; the others are fetched for each use
-_UNKNOWN = Form("")  # for an operation that a later pass replaces
 
 
-def hide_latencies(dag: Dag, machine: Machine, room: Room) -> list[Node]:
-    """Keep the given order, but where it would wait, bring forward an operation that need not.
-
-    Needs operations only, before addressing.
-    """
-    return _ListScheduler(dag, machine, room).schedule()
+def list_scheduled(nodes: Sequence[Node], machine: Machine) -> tuple[Node, ...]:
+    """Keep the given order, but where it would wait, bring forward an operation that need not."""
+    result: list[Node] = []
+    for are_ops, group in groupby(nodes, lambda node: isinstance(node, Op)):
+        if are_ops:
+            result += _ListScheduler(dependences(list(group), machine), machine).schedule()
+            continue
+        for node in group:
+            if isinstance(node, Loop):
+                node = replace(node, body=list_scheduled(node.body, machine))
+            result.append(node)
+    return tuple(result)
 
 
 class _ListScheduler:
-    def __init__(self, dag: Dag, machine: Machine, room: Room) -> None:
-        self.needs, self.machine, self.bank = dag.needs, machine, room.bank
+    def __init__(self, dag: Dag, machine: Machine) -> None:
+        self.needs, self.machine, self.bank = dag.needs, machine, machine.data_bank
         self.ops = ops = [node for node in dag.nodes if isinstance(node, Op)]
         assert len(ops) == len(dag.nodes)
         made = {result for op in ops for result in op.results}
-        outside = {x for op in ops for x in reads(op) if x not in made and x.bank == room.bank}
-        self.registers = room.registers - _SPARE - min(len(outside), _RESIDENT)
+        outside = {x for op in ops for x in reads(op) if x not in made and x.bank == self.bank}
+        self.registers = len(machine.banks[self.bank].work) - _SPARE - min(len(outside), _RESIDENT)
         # Of each operation, those that are computed here.
         self.operands = [[x for x in dict.fromkeys(reads(op)) if x in made] for op in ops]
         self.uses_left = Counter[Item](x for row in self.operands for x in row)
@@ -46,7 +54,7 @@ class _ListScheduler:
 
     def issue(self, index: int) -> None:
         op = self.ops[index]
-        form = self.machine.forms.get(op.name, (_UNKNOWN,))[0]
+        form = form_of(op, self.machine)
         start = self.earliest_start(index)
         self.waiting.remove(index)
         self.live += self.growth(index, self.uses_left)
