@@ -15,6 +15,8 @@ T = TypeVar("T")
 def where(node: Written, argument: str | None = None) -> Location:
     """The line of the keyword argument, or else of the call."""
     file, line = node.site
+    if argument is None:  # every contract asks, and parsing is slow
+        return Location(file, line)
     try:
         tree = ast.parse(Path(file).read_bytes())
     except (OSError, SyntaxError, ValueError):

@@ -16,6 +16,7 @@ class SearchLimits(NamedTuple):
     plans: int = 8  # of a transform, compared after allocation
     trial_ops: int = 200  # in a loop body that is allocated only to compare plans
     sweeps: int = 3  # of an entry-by-entry kernel, compared after allocation
+    compact_sweeps: int = 10  # the same, where bytes are dear
     sweep_slack: float = 1.15  # a sweep that costs more, relative to the best, is dropped
     sweep_ops: int = 400  # a longer group takes too long to allocate more than once
     unrolls: tuple[int, ...] = (1, 2, 4, 8, 16, 32)  # groups to a loop body

@@ -22,6 +22,7 @@ class VectorBarrett(Vectors):
     def __init__(self, machine: Machine, q: int, entry_bytes: int) -> None:
         super().__init__(machine, q, entry_bytes)
         self.radix = 1 << self.bits - 1  # a high multiplication doubles its product
+        self.product_weight = 2 * self.radix
         self.plain = LaneEncoding(PLAIN, lambda w: w, self.bits)
         self.fraction = LaneEncoding(quotient_definition(self.bits - 1), self._fraction, self.bits)
         self.growth = self._gives(self.holds).high
@@ -47,9 +48,9 @@ class VectorBarrett(Vectors):
         scope.describe(result, "products", self._gives(x.range))
         return Held(self._gives(x.range), (result,))
 
-    def multiply(self, scope: Scope, x: Held, y: Held) -> tuple[Held, int]:
+    def multiply(self, scope: Scope, x: Held, y: Held) -> Held:
         """Montgomery's, since neither has a fraction prepared. The low halves cancel exactly."""
-        q, whole = self.q, 2 * self.radix
+        q, whole = self.q, self.product_weight
         if x.range.low == y.range.low == -self.radix:  # the one product that would saturate
             x = self.reduce(scope, x, self.holds.inset(1)) or x
         u, v = self.settled(scope, x), self.settled(scope, y)
@@ -61,7 +62,7 @@ class VectorBarrett(Vectors):
         scaled = x.range * y.range - self.holds.scaled(q)
         bound = Interval.of_quotient(scaled.low, scaled.high, whole)
         scope.describe(result, f"products / 2^{self.bits}", bound)
-        return Held(bound, (result,)), whole
+        return Held(bound, (result,))
 
     def quotients(self, x: Interval) -> Iterator[ReductionStep]:
         length = self.q.bit_length()

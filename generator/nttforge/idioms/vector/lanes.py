@@ -36,6 +36,7 @@ class Vectors(Arithmetic):
 
     bank = VECTOR
     capabilities = Capabilities(transposes=True)
+    product_weight: int = 1
 
     def __init__(self, machine: Machine, q: int, entry_bytes: int) -> None:
         self.machine, self.q, self.bits = machine, q, 8 * entry_bytes
@@ -52,8 +53,8 @@ class Vectors(Arithmetic):
         """The reductions that a lane in this range can take."""
 
     @abstractmethod
-    def multiply(self, scope: Scope, x: Held, y: Held) -> tuple[Held, int]:
-        """The product of two variables, and the factor that it still lacks."""
+    def multiply(self, scope: Scope, x: Held, y: Held) -> Held:
+        """The product of two variables, divided by `product_weight`."""
 
     def op(self, scope: Scope, name: str, *operands: Operand) -> Value:
         return scope.code.op(f"vector{self.bits}_{name}", *operands, role=COEFFICIENT)

@@ -39,12 +39,12 @@ class Sams2(Vectors):
         whole = self.op(scope, "mul", self.settled(scope, x), self.twiddle(scope, self.plain, w))
         return self._reduced(scope, whole, Interval(0, x.range.high * (self.q - 1)))
 
-    def multiply(self, scope: Scope, x: Held, y: Held) -> tuple[Held, int]:
+    def multiply(self, scope: Scope, x: Held, y: Held) -> Held:
         bound = x.range * y.range
         if not bound.within(Interval(0, self.holds.high)):
             raise Unsuitable("a SAMS2 product must be positive, and fit its lane")
         whole = self.op(scope, "mul", self.settled(scope, x), self.settled(scope, y))
-        return self._reduced(scope, whole, bound), 1
+        return self._reduced(scope, whole, bound)
 
     def _reduced(self, scope: Scope, value: Item, bound: Interval) -> Held:
         for step in self._both_steps(bound):

@@ -2,11 +2,15 @@
 
 import numpy as np
 
+from nttforge.idioms.products.reducers import foldable_bits
+from nttforge.idioms.products.sums import WIDEST_PIECE, fits_a_word
+from nttforge.ir.operations import MUL_WIDE
 from nttforge.kernels.kind import RingRequest
 from nttforge.kernels.ring.arrays import Arrays
 from nttforge.kernels.ring.function import bounds
 from nttforge.lower.sweep import Twiddles
 from nttforge.numbers.bits import reverse_bits
+from nttforge.numbers.interval import Interval
 from nttforge.numbers.roots import roots_of
 
 
@@ -14,7 +18,7 @@ class BlockProducts:
     """r is `factor` times a sum of `terms` products a * b, added to r if it `accumulates`."""
 
     def __init__(self, request: RingRequest) -> None:
-        self.ring, self.arrays = request.ring, Arrays(request)
+        self.request, self.ring, self.arrays = request, request.ring, Arrays(request)
         self.r, self.a, self.b = self.arrays.all
         self.terms = request.contract.parameters["terms"]
         self.accumulates = bool(request.contract.parameters["accumulate"])
@@ -22,6 +26,18 @@ class BlockProducts:
         self.factor = self.r.after.scale * pow(scales, -1, self.ring.q)
         self.final = bounds(self.r.after)
         self.polynomials = range(0, self.terms * self.ring.n, self.ring.n)  # where each term starts
+
+    def needs_pieces(self, factor: Interval) -> bool:
+        """Whether an entry of a times that is too long for the multiplier."""
+        too_long = not fits_a_word(bounds(self.a.before) * factor)
+        return too_long and not self.arrays.site.machine.has(MUL_WIDE)
+
+    @property
+    def piece_sizes(self) -> list[int]:
+        """Those that are worth a try."""
+        if not self.needs_pieces(bounds(self.b.before)):
+            return [WIDEST_PIECE]
+        return sorted({WIDEST_PIECE, min(foldable_bits(self.ring.q), WIDEST_PIECE)})
 
     def zetas(self) -> Twiddles:
         """By index, the zeta of the entry's block."""

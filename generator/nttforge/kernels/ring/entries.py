@@ -10,6 +10,9 @@ from nttforge.idioms.catalogue import idioms_at
 from nttforge.idioms.fit import Overflow
 from nttforge.idioms.interface import Arithmetic, Unsuitable
 from nttforge.idioms.limits import LIMITS
+from nttforge.idioms.products.operands import Operands
+from nttforge.idioms.products.reducers import CATALOGUE, FEW_CONSTANTS, Catalogue, Reducers
+from nttforge.idioms.scalar.scalar import Scalar
 from nttforge.idioms.scope import Scope
 from nttforge.ir.nodes import Value
 from nttforge.kernels.kind import RingRequest
@@ -19,12 +22,22 @@ from nttforge.lower.estimate import guess_cost
 from nttforge.lower.loops import Loops, choose_loops
 from nttforge.lower.sweep import Sweep, Twiddles, uniform_sweep
 from nttforge.numbers.bits import Numbers, move_bits, reversal
+from nttforge.numbers.interval import Interval
 
-Writer = Callable[[Scope, Arithmetic], int]  # writes one group, and returns its number of entries
+
+class Group(NamedTuple):
+    """What a writer has written."""
+
+    entries: int
+    reach: Interval  # of the results
+    cheap_factors: tuple[int, ...] = ()  # of the results, with which it would have cost less
 
 
-class _Candidate(NamedTuple):
-    idiom: Arithmetic
+Writer = Callable[[Scope, Arithmetic], Group]
+
+
+class Candidate(NamedTuple):
+    group: Group
     sweep: Sweep
 
 
@@ -33,54 +46,78 @@ def cheapest_loops(
     arrays: Arrays,
     writers: Sequence[Writer],
     twiddles: tuple[Twiddles, ...] = (),
-) -> tuple[Arithmetic, Loops]:
-    """Guesses pick the finalists; allocating their registers picks the winner."""
+) -> tuple[int, Loops]:
+    """With the entries in a group. Guesses pick the finalists, and allocation picks the winner."""
     platform, rate = request.platform, request.platform.cycles_per_byte
-    # Equal guesses nearly always mean equal code, so only the first of them is kept.
-    by_guess: dict[float, _Candidate] = {}
-    for candidate in _candidates(request, arrays, writers, twiddles):
-        by_guess.setdefault(guess_cost(candidate.sweep, platform, "full"), candidate)
-    guesses = sorted(by_guess)[: LIMITS.sweeps]
+    by_guess = guessed(request, arrays, writers, twiddles)
+    # Where bytes are dear, trials are short; and the guess is poor, as it does not know the tables.
+    guesses = list(by_guess)[: LIMITS.compact_sweeps if platform.compact else LIMITS.sweeps]
     finalists = []
     for guess in guesses:
-        idiom, sweep = by_guess[guess]
+        group, sweep = by_guess[guess]
         too_long = len(sweep.codelets[0].ops) > LIMITS.sweep_ops
-        if too_long or guess <= LIMITS.sweep_slack * guesses[0]:
+        if too_long or platform.compact or guess <= LIMITS.sweep_slack * guesses[0]:
             loops = choose_loops(sweep, platform.machine, rate, request.choices.unroll, "full")
             if too_long:
-                return idiom, loops
-            finalists.append((idiom, loops))
+                return group.entries, loops
+            finalists.append((group.entries, loops))
     if len(finalists) == 1:
         return finalists[0]
 
-    def allocated_cost(finalist: tuple[Arithmetic, Loops]) -> float:
+    def allocated_cost(finalist: tuple[int, Loops]) -> float:
         _, loops = finalist
         return write_function(request, arrays.pointers, [("", loops)]).cost.weighed(rate)
 
     return min(finalists, key=allocated_cost)
 
 
-def _candidates(
+def guessed(
     request: RingRequest, arrays: Arrays, writers: Sequence[Writer], twiddles: tuple[Twiddles, ...]
-) -> list[_Candidate]:
-    """Each writer's group with each idiom."""
+) -> dict[float, Candidate]:
+    """Each writer's group with each idiom, by its guessed cost; the cheapest first."""
     addresses = _addresses(request, arrays)
-    candidates = []
+    distinct: dict[object, Candidate] = {}
     obstacle: Exception = Unsuitable("no idiom fits this ring")
     for idiom, write in product(idioms_at(arrays.site), writers):
-        if idiom.capabilities.pairs or idiom.capabilities.parity:
-            continue  # these are for layers of butterflies
+        if idiom.capabilities.parity:
+            continue  # it is for layers of butterflies
         scope = arrays.scope(idiom.bank)
         try:
-            entries = write(scope, idiom)
+            group = write(scope, idiom)
         except (Overflow, Unsuitable) as failure:
             obstacle = failure
             continue
-        free_bits = tuple(range(entries.bit_length() - 1, request.ring.n.bit_length() - 1))
-        candidates.append(_Candidate(idiom, uniform_sweep(scope, free_bits, addresses, twiddles)))
-    if not candidates:
+        free_bits = tuple(range(group.entries.bit_length() - 1, request.ring.n.bit_length() - 1))
+        sweep = uniform_sweep(scope, free_bits, addresses, twiddles)
+        distinct.setdefault(sweep.codelets[0].structure, Candidate(group, sweep))
+    if not distinct:
         raise obstacle
-    return candidates
+    # Equal guesses nearly always mean equal code, so only the first of them is kept.
+    by_guess: dict[float, Candidate] = {}
+    for candidate in distinct.values():
+        by_guess.setdefault(guess_cost(candidate.sweep, request.platform, "full"), candidate)
+    return {guess: by_guess[guess] for guess in sorted(by_guess)}
+
+
+class Scalars(NamedTuple):
+    """The choices of a writer that works in whole registers."""
+
+    words: bool  # two 16-bit entries come in one load
+    catalogue: Catalogue
+    cycles_per_byte: float  # for one entry
+
+    def operands(self, scope: Scope, idiom: Arithmetic) -> Operands:
+        if not isinstance(idiom, Scalar) or idiom.capabilities.pairs:
+            raise Unsuitable("two variables are multiplied in whole registers")
+        return Operands(scope, Reducers(idiom, self.cycles_per_byte, self.catalogue), self.words)
+
+
+def scalar_choices(request: RingRequest, arrays: Arrays) -> list[Scalars]:
+    neighbours_stay = request.ring.block > 1 or not arrays.orders_differ
+    loads = [False, True] if arrays.site.entries_share_words and neighbours_stay else [False]
+    catalogues = [CATALOGUE, FEW_CONSTANTS] if request.platform.compact else [CATALOGUE]
+    rate = request.platform.cycles_per_byte / request.ring.n
+    return [Scalars(words, catalogue, rate) for words, catalogue in product(loads, catalogues)]
 
 
 def _addresses(request: RingRequest, arrays: Arrays) -> dict[Value, Numbers]:

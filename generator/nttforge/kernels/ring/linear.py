@@ -2,22 +2,19 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from functools import partial
 from typing import ClassVar
 
 from nttcheck.spec.contract import Kernel
 from nttforge import dsl
 from nttforge.backend.routine import Routine
 from nttforge.dsl import arguments
-from nttforge.idioms.fit import Fitter
-from nttforge.idioms.interface import Arithmetic, Held, NextUse, Twiddle, Unsuitable
-from nttforge.idioms.scope import Factor, Scope
 from nttforge.kernels.contracts import Contracts
 from nttforge.kernels.kind import RingRequest
-from nttforge.kernels.ring.arrays import Array, Arrays
-from nttforge.kernels.ring.entries import cheapest_loops
-from nttforge.kernels.ring.function import bounds, write_function
+from nttforge.kernels.ring.arrays import Arrays
+from nttforge.kernels.ring.entries import Writer, cheapest_loops
+from nttforge.kernels.ring.function import write_function
 from nttforge.kernels.ring.kind import DslKernel, RingKind
+from nttforge.kernels.ring.linear_groups import Multiples
 from nttforge.kernels.ring.reverse import reversal_loops
 
 
@@ -37,45 +34,22 @@ class Linear(RingKind[DslKernel]):
         """What every operand is multiplied by."""
         return 1
 
+    def writers(self, request: RingRequest, arrays: Arrays) -> list[Writer]:
+        wanted = self.factor(request.contract) * arrays.result.after.scale
+        factors = [wanted * pow(x.before.scale, -1, request.ring.q) for x in arrays.inputs]
+        if self.subtracts:
+            factors[-1] = -factors[-1]
+        return Multiples(request, arrays, factors).writers()
+
     def routine(self, request: RingRequest) -> Routine:
         kernel, arrays = request.contract, Arrays(request)
-        write = partial(self._write_group, request, arrays)
-        idiom, loops = cheapest_loops(request, arrays, [write])
+        entries, loops = cheapest_loops(request, arrays, self.writers(request, arrays))
         summary = f"{self.formula(kernel)} mod {request.ring.q}"
         sweeps = [(summary, loops)]
         if arrays.result.order != arrays.result.after.order:  # in place, so it takes more passes
             sweeps += [("bit reversal", swaps) for swaps in reversal_loops(request, arrays, None)]
-        method = f"{idiom.lanes} to a register, {loops.unroll} registers to a turn"
+        method = f"{entries} to a register, {loops.unroll} registers to a turn"
         return Routine(kernel, write_function(request, arrays.pointers, sweeps), summary, method)
-
-    def _write_group(
-        self, request: RingRequest, arrays: Arrays, scope: Scope, idiom: Arithmetic
-    ) -> int:
-        """One register of results."""
-        if arrays.orders_differ and request.ring.block < idiom.lanes:
-            raise Unsuitable("the arrays differ in order, so one register's lanes would scatter")
-        q, result, lanes = request.ring.q, arrays.result, range(idiom.lanes)
-        fitter = Fitter(scope, idiom, may_reduce=True)
-
-        def operand(array: Array) -> Held:
-            x = array.entries(lanes)
-            rescaling = result.after.scale * pow(array.before.scale, -1, q)
-            factor = self.factor(request.contract) * rescaling
-            if factor % q == 1:
-                return x
-            twiddle = Twiddle((Factor((), factor),) * idiom.lanes)
-            use = NextUse(stored=len(arrays.inputs) == 1)
-            return idiom.product(scope, [(fitter.fit_operand(x), twiddle)], use)
-
-        x, *others = map(operand, arrays.inputs)
-        for y in others:
-            x, y = fitter.make_addable(x, y, idiom.holds, 0, 0)
-            total, difference = idiom.add_sub(scope, x, y, NextUse())
-            x = difference if self.subtracts else total
-        final = bounds(result.after)
-        x = fitter.fit(x, [final], 0, 0, "the contract allows")
-        idiom.store(scope, x, result.cells(lanes), final)
-        return idiom.lanes
 
 
 class _AddOrSub(Linear[dsl.TwoOperands]):

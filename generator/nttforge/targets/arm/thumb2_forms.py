@@ -231,9 +231,11 @@ def dsp_forms() -> dict[str, tuple[Form, ...]]:
     }
     for name in ("uadd16", "usub16", "sadd16", "sasx"):
         forms[name] = Form(f"{name} {_THREE}", (R, R), size=4, writes={GE})
-    for name in ("smulbb", "smulbt", "smultb", "smultt", "smulwb", "smulwt", "smuad", "smuadx"):
+    halves, duals = ("bb", "bt", "tb", "tt", "wb", "wt"), ("ad", "adx", "sd", "sdx")
+    for name in (*(f"smul{x}" for x in halves), *(f"smu{x}" for x in duals)):
         forms[name] = wide(f"{name} {_THREE}", R, R)
-    halves = ("smlabb", "smlabt", "smlatb", "smlatt")
-    for name in (*halves, "smlawb", "smlawt", "smlad", "smladx", "smlsdx", "usada8"):
+    for name in (*(f"smla{x}" for x in halves), *(f"sml{x}" for x in duals), "usada8"):
         forms[name] = wide(f"{name} {_THREE}, {{3}}", R, R, R)
+    for name in ("smlald", "smlaldx"):  # as MUL_WIDE_ADD
+        forms[name] = Form(f"{name} {_THREE}, {{3}}", (R, R, R, R), (2, 3), size=4, results=2)
     return {name: (form,) for name, form in forms.items()}
