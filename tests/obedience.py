@@ -64,7 +64,7 @@ def _packed(packed, planned, loops, code):
 
 def _unroll(most, planned, loops, code):
     branches = re.findall(r"^ +(?:bne|beq|jne|jeq|jnz|jz)\b", code, re.MULTILINE)
-    assert len(branches) == len(_loops(loops.top))
+    assert len(branches) == sum(len(_loops(each.top)) for each in (loops, loops.prelude) if each)
     if most == "full":
         assert not branches
         return

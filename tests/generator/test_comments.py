@@ -153,6 +153,7 @@ def small(target, q, **how):
 
 M0, M3, M4, A9, MSP430 = "cortex-m0", "cortex-m3", "cortex-m4", "cortex-a9", "msp430"
 WORDS = Poly(range=(0, 7680), dtype="int32")
+ANY_INT16 = Poly(range=(-32768, 32767))
 NO_POOLS = Target(M0, execute_only=True)
 # Each schedule, with encodings that it must show.
 CASES = {
@@ -164,8 +165,11 @@ CASES = {
     "barrett32": small(M4, 8380417, multiply="barrett"),
     "barrett16": small(M3, 3329, multiply="barrett"),
     "barrett_top barrett_bottom": small(M0, 8380417, multiply="barrett"),
-    "dual dual_quotient": schedule_of(
+    "dual_round dual_top_quotient dual_ceil dual_ceils": schedule_of(
         Ntt(merge=[3, 2], multiply="barrett", packed=True), q=1217, n=64
+    ),
+    "dual_quotient dual_floor dual_floors": schedule_of(
+        InverseNtt(input=ANY_INT16, merge=[2, 2], multiply="barrett", packed=True), q=97, n=32
     ),
     "barrett15": schedule_of(Ntt(), Pointwise(), Scale(5), q=3329, n=256, target=A9),
     "unsigned": schedule_of(Ntt(input=WORDS, multiply="sams2"), q=7681, target=A9),

@@ -36,7 +36,6 @@ class Cells(NamedTuple):
 
 class Twiddle(NamedTuple):
     lanes: tuple[Factor, ...]
-    odd: bool = False  # the parity of the later layers that will multiply this butterfly's outputs
     unreduced: bool = False  # a fixed number, whose product is narrow enough to be left as it is
 
     def times(self, other: "Twiddle", sign: int = 1) -> "Twiddle":
@@ -83,8 +82,8 @@ class Capabilities(NamedTuple):
 
     # Two layers are fused into sums of two products, and `product` gets both terms to reduce once.
     pairs: bool = False
-    # `Twiddle.odd` and `for_later_layers` say whether a value is yet to be multiplied an odd number
-    # of times, for a product that negates a lane. Only "ct" graphs can tell.
+    # A product negates a lane, so each word needs a sign that follows the parity of its index.
+    # `plan/dual/` plans such passes, for "ct" graphs.
     parity: bool = False
     # Where a layer pairs neighbours, the lanes are taken from further apart, at strides that an
     # exchange between registers can undo.
@@ -133,14 +132,6 @@ class Arithmetic(ABC):
     def can_add(self, a: Held, b: Held) -> bool:
         """Whether the two can be added and subtracted as they are."""
         return True
-
-    def reads(self, lane_format: str) -> bool:
-        """Whether it can load what an earlier pass stored in this format."""
-        return not lane_format
-
-    def for_later_layers(self, scope: Scope, x: Held, odd: bool) -> Held:
-        """In the format in which the next pass will want it, given the parity of `Twiddle.odd`."""
-        return x
 
     @abstractmethod
     def settle(self, scope: Scope, x: Held, use: NextUse) -> Held:

@@ -55,6 +55,13 @@ class Block:
             columns += part.fetched() if isinstance(part, Block) else fetched_by(part)
         return columns
 
+    def crowded_out(self) -> int:
+        """How many twiddles from outside find no register because its groups need unlike ones."""
+        groups = [part for part in self.parts if isinstance(part, GroupInstance)]
+        inside = set(self.fetched())
+        outside = [set(group.columns.values()) - inside for group in groups]
+        return max(len(set().union(*outside)) - max([_MOST_KEPT, *map(len, outside)]), 0)
+
 
 def fetched_by(part: Column | GroupInstance) -> list[Column]:
     return part.fresh if isinstance(part, GroupInstance) else [part]

@@ -98,8 +98,10 @@ def _overhead(block: Block, machine: Machine, derived: bool, runs: int) -> Cost:
             inner = _overhead(part, machine, derived, runs * part.turns)
             test = timing.loop_test + bool(part.leaps and part.leaps.scale)
             control = timing.loop_setup + part.turns * (timing.branch + test)
-            cycles += inner.cycles + runs * control
-            size += inner.size + timing.loop_bytes
+            spilled = 0 if derived else part.crowded_out()
+            reloads = spilled * (timing.guessed_spill + part.turns * timing.guessed_reload)
+            cycles += inner.cycles + runs * (control + reloads)
+            size += inner.size + timing.loop_bytes + 2 * spilled * timing.twiddle_load_bytes
             continue
         fetches = len(fetched_by(part))
         cycles += runs * fetches * fetch.cycles

@@ -37,8 +37,6 @@ class PassSpec:
     final: Interval | None  # in the last pass, the contract's range
     barrett: frozenset[int] | None
     lookahead: int
-    later_bits: int  # the mask of every layer after this pass
-    twist_follows: bool
     unreduced: tuple[Numbers, ...]  # the twiddles of the first layers, if they need no reduction
 
 
@@ -47,9 +45,8 @@ class GroupClass(NamedTuple):
 
     bases: Numbers  # the index of each one's first entry
     contents: Mapping[int, Content]  # by index within the group
-    trivial: frozenset[Slot]  # twiddles that are 1
-    feeding: frozenset[int]  # copies whose outputs the next layers only ever add to
-    parity: int  # of the later layers' bits outside the group
+    trivial: frozenset[Slot] = frozenset()  # twiddles that are 1
+    feeding: frozenset[int] = frozenset()  # copies whose outputs the next layers only ever add to
 
 
 def pass_spec(problem: Problem, before: ArrayState, recipe: Recipe) -> PassSpec:
@@ -79,8 +76,6 @@ def pass_spec(problem: Problem, before: ArrayState, recipe: Recipe) -> PassSpec:
         final=problem.ensures if is_last else None,
         barrett=problem.barrett,
         lookahead=recipe.lookahead,
-        later_bits=sum(1 << bit for bit in graph.bits[end:]),
-        twist_follows=twisted,
         unreduced=graph.twiddles[: _unreduced_layers(problem, before, recipe)],
     )
 
@@ -112,17 +107,14 @@ def classify(
     if recipe.uniform:  # what is safe for every group
         trivial = {slot: np.full_like(flags, flags.all()) for slot, flags in trivial.items()}
         feeding = {copy: np.full_like(flags, flags.any()) for copy, flags in feeding.items()}
-    parity = np.zeros_like(bases)
-    if recipe.arithmetic.capabilities.parity:
-        parity = np.array([(base & spec.later_bits).bit_count() % 2 for base in bases.tolist()])
 
     # One row for each group. Ranges alone need not set groups apart, since their hull will do.
     indices = list(spec.reads)
-    flag_rows = np.column_stack([*trivial.values(), *feeding.values(), parity])
+    flag_rows = np.column_stack([*trivial.values(), *feeding.values(), np.zeros_like(bases)])
     content_rows = before.content_at[bases[:, np.newaxis] | np.array(indices)]
-    partition = _equal_rows(np.column_stack([flag_rows, content_rows]))
+    partition = equal_rows(np.column_stack([flag_rows, content_rows]))
     if recipe.uniform or len(partition) > LIMITS.group_classes:
-        partition = _equal_rows(flag_rows)
+        partition = equal_rows(flag_rows)
 
     def class_of(members: list[int]) -> GroupClass:
         first = members[0]
@@ -135,7 +127,6 @@ def classify(
             contents=contents,
             trivial=frozenset(slot for slot, flags in trivial.items() if flags[first]),
             feeding=frozenset(copy for copy, flags in feeding.items() if flags[first]),
-            parity=int(parity[first]),
         )
 
     return [class_of(members) for members in partition]
@@ -163,7 +154,7 @@ def _feeding(problem: Problem, spec: PassSpec, bases: Numbers) -> dict[int, Flag
     return {copy: (bases | copy) & ahead == 0 for copy in spec.copies}
 
 
-def _equal_rows(rows: Numbers) -> list[list[int]]:
+def equal_rows(rows: Numbers) -> list[list[int]]:
     """The numbers of the rows, with those of equal rows together."""
     found: dict[bytes, list[int]] = {}
     for number, row in enumerate(rows):

@@ -85,20 +85,12 @@ class Network:
         if level < len(spec.unreduced):
             factor = Factor((), int(spec.unreduced[level][index]) * number)
             return Twiddle((factor,) * len(spec.lanes), unreduced=True)
-        odd = self.is_odd(index & (later | spec.later_bits))
-        return self.lanes_of(spec.first_layer + level, index, number, odd)
+        return self.lanes_of(spec.first_layer + level, index, number)
 
-    def is_odd(self, later_bits: int) -> bool:
-        """Whether an entry with these bits is yet to be multiplied an odd number of times."""
-        products = later_bits.bit_count() + self.group.parity
-        if self.spec.twist_follows:
-            products += 1
-        return products % 2 == 1
-
-    def lanes_of(self, array: int, index: int, number: int = 1, odd: bool = False) -> Twiddle:
+    def lanes_of(self, array: int, index: int, number: int = 1) -> Twiddle:
         slots = (Slot(array, (index | lane) & self.spec.masks[array]) for lane in self.spec.lanes)
         factors = (Factor(() if slot in self.group.trivial else (slot,), number) for slot in slots)
-        return Twiddle(tuple(factors), odd)
+        return Twiddle(tuple(factors))
 
     def twist(self, index: int) -> Twiddle:
         return self.lanes_of(len(self.spec.masks) - 1, index)
@@ -323,9 +315,7 @@ class Network:
             if x.range.width > 2 * half:
                 goals.insert(0, Interval.around_zero(half).shifted(middle) & goals[0])
         need = "the contract allows" if spec.final else "a stored coefficient must lie in"
-        x = self.fitter.fit(x, goals, self.last_layer, index, need)
-        odd = self.is_odd(index & spec.later_bits)
-        return x if spec.final else arithmetic.for_later_layers(self.scope, x, odd)
+        return self.fitter.fit(x, goals, self.last_layer, index, need)
 
     def store(self, index: int, x: Held) -> bool:
         """Store it, unless that would overwrite an entry that is still to be read."""

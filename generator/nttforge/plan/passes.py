@@ -60,7 +60,7 @@ class PlannedPass:
 
 def plan_pass(problem: Problem, before: ArrayState, recipe: Recipe) -> PlannedPass:
     """Raises Overflow or Unsuitable if the recipe cannot work."""
-    if not all(recipe.arithmetic.reads(content.lane_format) for content in before.contents):
+    if any(content.lane_format for content in before.contents):
         raise Unsuitable("it cannot read what the pass before it stores")
     ring, spec = problem.graph.ring, pass_spec(problem, before, recipe)
     inside = sum(spec.bits) | max(spec.lanes) | max(spec.copies)
@@ -87,7 +87,7 @@ def _plan_class(
         network.write()
     except Overflow as overflow:
         overflow.index |= int(groups.bases[0])
-        overflow.history = before.history + _peaks([network.bounds])
+        overflow.history = before.history + peaks_of([network.bounds])
         raise
     reductions = tuple(network.fitter.reductions)
     return PlannedClass(groups, _codelet(network), network.bounds, reductions, network.results)
@@ -136,11 +136,11 @@ def _state_after(before: ArrayState, recipe: Recipe, classes: Sequence[PlannedCl
         scale=1 if recipe.scales else before.scale,
         contents=tuple(numbers),
         content_at=content_at,
-        history=before.history + _peaks([each.bounds for each in classes]),
+        history=before.history + peaks_of([each.bounds for each in classes]),
     )
 
 
-def _peaks(by_class: Sequence[LayerRanges]) -> tuple[int, ...]:
+def peaks_of(by_class: Sequence[LayerRanges]) -> tuple[int, ...]:
     """The largest magnitude after each layer."""
     peaks: dict[int, int] = {}
     for bounds in by_class:

@@ -78,7 +78,7 @@ def outline_recipes(
             continue
         if idiom.capabilities.parity and graph.butterfly != "ct":
             continue
-        lookahead = min(left - layers, _OUTLINE_LOOKAHEAD) if problem.barrett is None else 0
+        lookahead = min(left - layers, _OUTLINE_LOOKAHEAD) if _looks_ahead(problem, idiom) else 0
         for layout in _layouts(problem, before, layers, idioms):
             lane_bits = _lane_bits(problem, before, layers, idiom, layout)
             if lane_bits is None and choices.packed and thorough:
@@ -91,11 +91,17 @@ def outline_recipes(
 
 def variations(problem: Problem, recipe: Recipe, next_layers: int) -> Iterator[Recipe]:
     """The recipe, with each way to leave room for the next pass and to share codelets."""
-    furthest = min(next_layers, _MOST_LOOKAHEAD) if problem.barrett is None else 0
+    furthest = min(next_layers, _MOST_LOOKAHEAD) if _looks_ahead(problem, recipe.arithmetic) else 0
     undecided = _UNIFORM_FROM <= problem.platform.cycles_per_byte < _ONLY_UNIFORM_FROM
+    undecided &= not recipe.arithmetic.capabilities.parity
     for lookahead in range(furthest + 1):
         for uniform in [False, True] if undecided else [recipe.uniform]:
             yield recipe._replace(lookahead=lookahead, uniform=uniform)
+
+
+def _looks_ahead(problem: Problem, idiom: Arithmetic) -> bool:
+    """Whether how far is a choice. `plan/dual/` always looks to the end."""
+    return problem.barrett is None and not idiom.capabilities.parity
 
 
 def _merges(problem: Problem, left: int) -> list[int]:

@@ -9,6 +9,7 @@ from nttforge.idioms.limits import LIMITS
 from nttforge.lower.estimate import guess_cost
 from nttforge.lower.twiddles import NOT_GEOMETRIC, is_derivable
 from nttforge.plan.choices import PassChoices
+from nttforge.plan.dual.passes import plan_dual_pass
 from nttforge.plan.obstacles import why_no_recipe
 from nttforge.plan.passes import PlannedPass, plan_pass
 from nttforge.plan.problem import ArrayState, Problem, Recipe
@@ -123,8 +124,9 @@ class PlanSearch:
     ) -> CostedPass | None:
         key = before.key, recipe
         if key not in self.tried:
+            plan = plan_dual_pass if recipe.arithmetic.capabilities.parity else plan_pass
             try:
-                self.tried[key] = self.costed(plan_pass(self.problem, before, recipe), choices)
+                self.tried[key] = self.costed(plan(self.problem, before, recipe), choices)
             except (Overflow, Unsuitable) as obstacle:
                 self.tried[key] = None
                 self.note(obstacle, before)

@@ -1,0 +1,59 @@
+"""Where each word must lie to get through the layers to come, and how the transform ends."""
+
+import numpy as np
+
+from nttforge.idioms.packed.dsp_dual import WINDOW, DualBarrett, Rounding
+from nttforge.numbers.interval import Interval
+from nttforge.numbers.lane_ranges import BOTTOM, TOP, LaneRanges
+from nttforge.numbers.residues import centred
+from nttforge.plan.problem import Problem
+
+# The quotients of the last layer and of the twist share words, since no layer inherits their range.
+# Rounding r down leaves the twist's bottom lane positive, so it needs no bias.
+LAST_LAYER, TWIST = Rounding.UP, Rounding.DOWN
+
+
+def twists_by_itself(problem: Problem, idiom: DualBarrett) -> bool:
+    """Whether there is a twist, and the contract has room for the idiom's own products."""
+    if problem.graph.twist is None:
+        return False
+    twist = centred(-problem.graph.twist, idiom.q)
+    gives = idiom.gives(WINDOW, twist, TWIST, floors=True)
+    lanes = gives.lane(BOTTOM), gives.lane(TOP)
+    return all(lane.bias_into(problem.ensures, idiom.q) is not None for lane in lanes)
+
+
+def goals_up_to(problem: Problem, idiom: DualBarrett, first: int, end: int) -> list[LaneRanges]:
+    """By word, before each layer from `first`: what needs no bias or reduction until layer `end`.
+
+    A word takes a product in each layer, until one multiplies it. Only then must it be in the
+    window, so its goal is the window less those products.
+    """
+    graph = problem.graph
+    words = np.arange(graph.ring.n // 2)
+    goal = _at_the_end(problem) if end == len(graph.bits) else WINDOW
+    goals = [goal[np.zeros_like(words)]]
+    for layer in reversed(range(first, end)):
+        is_last, bit = layer + 1 == len(graph.bits), 1 << graph.bits[layer] - 1
+        w = centred(-graph.twiddles[layer][::2], idiom.q)
+        t = idiom.gives(WINDOW, w, LAST_LAYER if is_last else Rounding.NEAREST, floors=is_last)
+        takes_t = goals[0][words & ~bit].less(t) & goals[0][words | bit].less(-t)
+        goals.insert(0, WINDOW.where((words & bit > 0)[:, np.newaxis], takes_t))
+    return goals
+
+
+def _at_the_end(problem: Problem) -> LaneRanges:
+    """Where the last layer's results should lie."""
+    if problem.graph.twist is not None:
+        return WINDOW
+    q, final = problem.site.q, problem.ensures
+
+    def of_lane(window: Interval) -> Interval:
+        # Within the contract, if that has room for a reduced value and three layers.
+        if 2 * (final & window).width >= 15 * q:
+            return final & window
+        # Or a bias away from it, with room for one layer. Or else every result is to be reduced.
+        shift = (window.low + window.high - final.low - final.high + q) // (2 * q) * q
+        return final.shifted(shift) & window if final.width >= 5 * q else window
+
+    return LaneRanges.of(of_lane(WINDOW.lane(BOTTOM)), of_lane(WINDOW.lane(TOP)))
