@@ -27,8 +27,8 @@ from nttforge.idioms.scalar.montgomery import (
 )
 from nttforge.idioms.scalar.plantard import (
     BiasedPlantard,
-    PairedSignedPlantard,
     RoundedPlantard,
+    ShifterPlantard,
     SignedPlantard,
 )
 from nttforge.idioms.scalar.scalar import Scalar
@@ -65,9 +65,9 @@ CATALOGUE = (
     Offer(LanePlantard),
     Offer(MixedWidths),
     Offer(WordLanes),
-    Offer(PairedSignedPlantard),
     Offer(DspHalves, ranked=True),
     Offer(RoundedPlantard, ranked=True),
+    Offer(ShifterPlantard, ranked=True),
     Offer(BiasedPlantard, ranked=True),
     Offer(SignedPlantard, ranked=True),
     Offer(RoundedBarrett, ranked=True),

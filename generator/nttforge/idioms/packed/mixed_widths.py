@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from nttforge.idioms.interface import Arithmetic, Cells, Held, NextUse, Terms
 from nttforge.idioms.packed.dsp_lanes import ONE
 from nttforge.idioms.packed.word_lanes import WordLanes
-from nttforge.idioms.scalar.plantard import BiasedPlantard, SignedPlantard
+from nttforge.idioms.scalar.plantard import BiasedPlantard, ShifterPlantard
 from nttforge.idioms.scalar.scalar import outputs
 from nttforge.idioms.scope import Scope
 from nttforge.idioms.site import Site
@@ -21,25 +21,26 @@ _TOPS = "each lane in the top half of a register"  # a signed product before its
 
 
 class MixedWidths(WordLanes):
-    def __init__(self, multiplier: BiasedPlantard) -> None:
-        super().__init__(multiplier)
-        pairs = multiplier.terms == 2
+    def __init__(self, site: Site, terms: int) -> None:
+        self.signed = ShifterPlantard(site.machine, site.q, terms)
+        # Where the operands' bias allows, these need no register for a rounding constant.
+        self.biased = BiasedPlantard.for_each_ceiling(site, terms)
+        super().__init__(self.biased[0])
+        pairs = terms == 2
         self.capabilities = self.capabilities._replace(pairs=pairs, loads_lanes=True)
         self.description = "packed sums, plantard products" + pairs * ", two to a reduction"
-        # It takes operands of either sign in as many instructions, but needs one more register.
-        self.signed = SignedPlantard(multiplier.machine, self.q, multiplier.terms)
-        self.well_biased = Interval(multiplier.lowest_operand(16), multiplier.accepts.high)
-        self.accepts, self.stores = self.signed.accepts, Interval(0, multiplier.ceiling)
+        self.accepts, self.stores = self.signed.accepts, self.holds
+        self.centre = self.biased[-1].centre  # under 2^15 if there is room, to be read as int16
 
     @classmethod
     def variants(cls, site: Site) -> Sequence[Arithmetic]:
         if site.machine.has(MUL_HIGH_ROUNDED_ADD) or not site.entries_share_words:
             return []
-        return [cls(m) for terms in (2, 1) for m in BiasedPlantard.for_each_ceiling(site, terms)]
+        return [cls(site, terms) for terms in (2, 1)]
 
     def is_available(self) -> bool:
-        machine = self.multiplier.machine
-        suits = machine.timing.overlaps_loads and machine.has("add_asr", "bfc")
+        machine = self.signed.machine
+        suits = machine.timing.overlaps_loads and machine.has("bfc") and self.signed.is_available()
         return suits and super().is_available() and self.stores.within(self.accepts)
 
     def window(self, x: Held) -> Interval:
@@ -59,17 +60,8 @@ class MixedWidths(WordLanes):
         return Held(x.range, (_top_halves(scope, x.registers, "asr"),), owed=x.owed)
 
     def product(self, scope: Scope, terms: Terms, use: NextUse) -> Held:
-        q, operand = self.q, terms[0][0].range | terms[-1][0].range
-        canonical = Interval(0, q - 1)
-        gives = self.signed.gives(operand)
-        biased = operand.within(self.well_biased)
-        if use.stored and _is_better(canonical, gives, use.goal or self.stores, q):
-            gives = canonical
-        elif biased and _is_better(self.multiplier.gives(operand), gives, use.goal, q):
-            gives = self.multiplier.gives(operand)
-        else:
-            biased = False
-        multiplier = self.multiplier if biased else self.signed
+        canonical = Interval(0, self.q - 1)
+        multiplier, gives = self._multiplier(terms[0][0].range | terms[-1][0].range, use)
         parted = [(self._parted(scope, x).registers, w.lanes) for x, w in terms]
         tops = tuple(
             multiplier.in_top_half(scope, [(x[i], w[i]) for x, w in parted], gives == canonical)
@@ -85,6 +77,23 @@ class MixedWidths(WordLanes):
             product = Held(gives, (_top_halves(scope, tops, "asr"),))
         scope.describe(product.registers[-1], "products", gives)
         return product
+
+    def _multiplier(
+        self, operand: Interval, use: NextUse
+    ) -> tuple[BiasedPlantard | ShifterPlantard, Interval]:
+        """The one for such operands, and the range in which to ask for its product."""
+        q, centred = self.q, self.signed.gives(operand)
+        suited = (
+            each
+            for each in reversed(self.biased)
+            if operand.within(Interval(each.lowest_operand(16), each.accepts.high))
+        )
+        multiplier = next(suited, self.signed)
+        if use.stored and _is_better(Interval(0, q - 1), centred, use.goal, q):
+            return multiplier, Interval(0, q - 1)
+        if _is_better(multiplier.gives(operand), centred, use.goal, q):
+            return multiplier, multiplier.gives(operand)
+        return self.signed, centred
 
     def add_sub(self, scope: Scope, a: Held, b: Held, use: NextUse) -> tuple[Held, Held]:
         if not use.apart:

@@ -95,10 +95,7 @@ class RoundedPlantard(Multiplier):
 
 
 class SignedPlantard(Multiplier):
-    """A small constant makes the last shift round.
-
-    It takes five instructions that any core has, or four where the addition can shift an operand.
-    """
+    """Five instructions that any core has: a small constant makes the last shift round."""
 
     method = "plantard"
     derivable = True
@@ -114,7 +111,7 @@ class SignedPlantard(Multiplier):
 
     @classmethod
     def variants(cls, site: Site) -> Sequence[Multiplier]:
-        return [] if site.machine.has(MUL_HIGH_ROUNDED_ADD) else [cls(site.machine, site.q)]
+        return [] if site.machine.has("add_asr") else [cls(site.machine, site.q)]
 
     def is_available(self) -> bool:
         return self.machine.word_bits == 32 and self.accepts.high >= 4 * self.q
@@ -131,20 +128,28 @@ class SignedPlantard(Multiplier):
         code, fraction = scope.code, _fraction(scope, self.encoding, terms)
         if canonical:  # rounded before the shift, so that a fraction just below 1 wraps to 0
             rounded = code.op("lsr", code.add(fraction, self.rounding << 16, "rounding"), 16)
-        elif self.machine.has("add_asr"):
-            rounded = code.op("add_asr", code.const(self.rounding, "rounding"), fraction, 16)
         else:
-            rounded = code.add(code.op("asr", fraction, 16), self.rounding)
+            rounded = self._rounded_top(scope, fraction)
         return code.op("mul", rounded, scope.modulus())
 
+    def _rounded_top(self, scope: Scope, fraction: Item) -> Value:
+        return scope.code.add(scope.code.op("asr", fraction, 16), self.rounding)
 
-class PairedSignedPlantard(SignedPlantard):
-    """Two fractions are summed and reduced once. It needs registers for more twiddles to pay."""
+
+class ShifterPlantard(SignedPlantard):
+    """Four instructions where an addition can shift an operand, and two products can share them."""
 
     @classmethod
     def variants(cls, site: Site) -> Sequence[Multiplier]:
-        suits = site.machine.has(MUL_ADD) and not site.machine.has(MUL_HIGH_ROUNDED_ADD)
-        return [cls(site.machine, site.q, terms=2)] if suits else []
+        if site.machine.has(MUL_HIGH_ROUNDED_ADD):
+            return []
+        return [cls(site.machine, site.q, terms) for terms in (2, 1)]
+
+    def is_available(self) -> bool:
+        return self.machine.has("add_asr", MUL_ADD) and super().is_available()
+
+    def _rounded_top(self, scope: Scope, fraction: Item) -> Value:
+        return scope.code.op("add_asr", scope.code.const(self.rounding, "rounding"), fraction, 16)
 
 
 class BiasedPlantard(Multiplier):
