@@ -123,7 +123,9 @@ class WordLanes(Arithmetic):
             return multiplier.multiply(scope, [(lane, factor)])
 
         registers: tuple[Item, ...] = (multiply(*lanes[0]),)
-        if not use.apart and x.range.low >= multiplier.lowest_operand(16):
+        # A mask is worth a register only if it can also serve the next layer, which reaches lower.
+        lowest = x.range.low - (self.growth if x.cells else 0)
+        if not use.apart and lowest >= multiplier.lowest_operand(16):
             # The high product appears in the top half, just where it is wanted.
             top = multiplier.in_top_half(scope, lanes[1:], canonical=use.stored)
             top = code.op("and", top, code.const(0xFFFF << 16, "mask"))
