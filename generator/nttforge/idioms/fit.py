@@ -22,6 +22,12 @@ class Fitter:
         self.scope, self.arithmetic, self.may_reduce = scope, arithmetic, may_reduce
         self.reductions: list[tuple[int, int]] = []  # (after which layer, index)
 
+    def reducing(self) -> "Fitter":
+        """One that may reduce, and that adds to this one's list."""
+        other = Fitter(self.scope, self.arithmetic, may_reduce=True)
+        other.reductions = self.reductions
+        return other
+
     def fit(self, x: Held, goals: list[Interval], layer: int, index: int, need: str) -> Held:
         """Meet the first goal that can be met. The last one is a must.
 

@@ -14,6 +14,10 @@ from nttforge.plan.problem import Content
 Values = dict[int, Held]  # by index within the group
 Outputs = Iterator[tuple[int, Held]]  # each with its index, as soon as it is written
 
+# In multiples of q: a roughly reduced value and three layers. Where that much of a signed output's
+# range is positive, one such reduction costs less than it does to mend the signs of every word.
+_ROOM_TO_STAY = 6
+
 
 class _Butterfly(NamedTuple):
     copy: int
@@ -315,7 +319,10 @@ class Network:
             if x.range.width > 2 * half:
                 goals.insert(0, Interval.around_zero(half).shifted(middle) & goals[0])
         need = "the contract allows" if spec.final else "a stored coefficient must lie in"
-        return self.fitter.fit(x, goals, self.last_layer, index, need)
+        # A listed last layer also reduces its products, where the contract needs that.
+        listed = spec.final is not None and self.last_layer in (spec.barrett or ())
+        fitter = self.fitter.reducing() if listed else self.fitter
+        return fitter.fit(x, goals, self.last_layer, index, need)
 
     def store(self, index: int, x: Held) -> bool:
         """Store it, unless that would overwrite an entry that is still to be read."""
@@ -338,4 +345,6 @@ def _overlap(final: Interval, arithmetic: Arithmetic) -> int:
     if arithmetic.holds.within(final) or arithmetic.stores.within(final):
         return 0
     q, holds = arithmetic.q, arithmetic.holds
+    if arithmetic.capabilities.loads_lanes and (final & holds).width >= _ROOM_TO_STAY * q:
+        return 0
     return (holds.low + holds.high - final.low - final.high + q) // (2 * q) * q

@@ -41,9 +41,16 @@ def _cheapest(plans: Iterable[Plan]) -> list[Plan]:
     return list(best.values())[: LIMITS.outlines]
 
 
-def _mends_signs(planned: PlannedPass) -> bool:
-    """Whether it stores signed lanes from whole-word sums, which uses up a narrow lead."""
-    return planned.recipe.arithmetic.capabilities.loads_lanes and planned.after.hull.low < 0
+def _outruns_scalars(planned: PlannedPass) -> bool:
+    """On one or two layers, a scalar idiom is never faster than a packed one that works.
+
+    One that loads lanes keeps its lead on three layers too. But that lead is small, and mending
+    the signs of its sums uses it up.
+    """
+    idiom = planned.recipe.arithmetic
+    if idiom.capabilities.loads_lanes:
+        return planned.after.hull.low >= 0
+    return idiom.lanes > 1 and planned.recipe.layers <= 2
 
 
 class PlanSearch:
@@ -79,7 +86,6 @@ class PlanSearch:
     def next_passes(self, plan: Plan, thorough: bool) -> Iterator[CostedPass]:
         before = self.state_after(plan)
         choices = self.choices[len(plan.passes)] if self.choices[0].layers else self.choices[0]
-        # On one or two layers, a scalar idiom is never faster than a packed one that works.
         prunes = favours_speed(self.problem) and not thorough
         done_packed: set[object] = set()
         recipes = list(outline_recipes(self.problem, before, choices, thorough))
@@ -91,7 +97,7 @@ class PlanSearch:
             if prunes and not packed and work in done_packed:
                 continue
             if costed := self.attempt(before, recipe, choices):
-                if packed and recipe.layers <= 2 and not _mends_signs(costed.planned):
+                if _outruns_scalars(costed.planned):
                     done_packed.add(work)
                 yield costed
 
