@@ -195,7 +195,11 @@ class Network:
         room = min(goals[0].width, arithmetic.holds.width)
         products: Values = {}
         unmultiplied: set[int] = set()
-        for index, b in self.ct(base, level, [arithmetic.accepts], NextUse(apart=True)):
+        # Where one of only two results goes unmultiplied, it is cheaper to part the other.
+        stays_packed = (
+            arithmetic.capabilities.loads_lanes and level < 2 and _is_one(self.twiddle(level, base))
+        )
+        for index, b in self.ct(base, level, [arithmetic.accepts], NextUse(not stays_packed)):
             w = self.twiddle(level, index)
             if _is_one(w):
                 b = self.narrowed(b, previous_layer, index)

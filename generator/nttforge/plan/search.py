@@ -44,12 +44,11 @@ def _cheapest(plans: Iterable[Plan]) -> list[Plan]:
 def _outruns_scalars(planned: PlannedPass) -> bool:
     """On one or two layers, a scalar idiom is never faster than a packed one that works.
 
-    One that loads lanes keeps its lead on three layers too. But that lead is small, and mending
-    the signs of its sums uses it up.
+    But one that loads lanes leads by so little that reductions, or signed results, can undo it.
     """
     idiom = planned.recipe.arithmetic
-    if idiom.capabilities.loads_lanes:
-        return planned.after.hull.low >= 0
+    if idiom.capabilities.loads_lanes and (planned.reductions or planned.after.hull.low < 0):
+        return False
     return idiom.lanes > 1 and planned.recipe.layers <= 2
 
 
