@@ -8,14 +8,14 @@ small = Poly(order="bitrev", range=(1 - Q, Q - 1))
 schedule = Schedule(
     ring=Ring(q=Q, n=1024, psi=7),
     target="cortex-m4",
-    optimize=20,
+    optimize="size",
     kernels=[
-        # Each twiddle is the one before it times a constant.
-        Ntt(input=small, twiddles="computed"),
-        InverseNtt(input=small, twiddles="computed"),
+        # Each twiddle is the one before it times a constant. Listed passes are not rolled.
+        Ntt(input=small, merge=[2] * 5, twiddles="computed"),
+        InverseNtt(input=small, merge=[2] * 5, twiddles="computed"),
         BitReverse(unroll=6),
-        Pointwise(unroll=1),
-        Add(unroll=1),
-        Reduce(unroll=1),
+        Pointwise(),
+        Add(),
+        Reduce(),
     ],
 )

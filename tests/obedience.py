@@ -6,6 +6,7 @@ from collections import Counter
 from nttforge import Pass
 from nttforge.ir.machine import Instruction, Repeat
 from nttforge.lower.hoist import Block, GroupInstance
+from nttforge.lower.stages import Stage
 
 BUTTERFLIES = {"ct": "Cooley-Tukey", "gs": "Gentleman-Sande"}
 TABLES = {"full": "twiddles", "shared": "powers", "half": "even_powers", "computed": None}
@@ -16,7 +17,7 @@ def check_choices(schedule, routine, text):
     """`text` is the assembly file. Returns the names of the choices that were checked."""
     (kernel,) = schedule.kernels
     code = text.partition(f"\n{routine.contract.symbol}:\n")[2].partition(".size")[0]
-    in_assembly = re.split(r"[@;] Pass \d+: ", code)[1:]
+    in_assembly = re.split(r"[@;] Pass [1-9]\d*: ", code)[1:]  # pass 0 is a twist
     checked = set()
     if kernel.merge is not None:
         wanted = [each.layers if isinstance(each, Pass) else each for each in kernel.merge]
@@ -63,6 +64,9 @@ def _packed(packed, planned, loops, code):
 
 
 def _unroll(most, planned, loops, code):
+    if isinstance(loops, Stage):
+        assert loops.unroll <= most < 2 * loops.unroll
+        return
     branches = re.findall(r"^ +(?:bne|beq|jne|jeq|jnz|jz)\b", code, re.MULTILINE)
     assert len(branches) == sum(len(_loops(each.top)) for each in (loops, loops.prelude) if each)
     if most == "full":

@@ -54,8 +54,9 @@ def compile_caller(
     )
 
 
-def charged_bytes(compiled: Compiled, platform: Platform) -> float:
-    """Its code as it is laid out, its tables, and its share of each subroutine."""
+def charged_bytes(compiled: Compiled, platform: Platform, shared: bool = True) -> float:
+    """Its code as it is laid out, its tables, and each subroutine, or its share if `shared`."""
     laid_out = platform.machine.lay_out(compiled.lines, "", platform.compact)
     own = sum(line.size for line in laid_out) + sum(table.size for table in compiled.tables)
-    return own + sum(charged_bytes(s.compiled, platform) / s.callers for s in compiled.subroutines)
+    called = ((s.compiled, s.callers if shared else 1) for s in compiled.subroutines)
+    return own + sum(charged_bytes(each, platform) / callers for each, callers in called)

@@ -14,7 +14,7 @@ from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import compile_units
 from nttforge.driver.unit import Unit, UnitRequest
 from nttforge.driver.workers import Workers
-from nttforge.dsl import BitReverse, InverseNtt, Ntt, Poly, Ring, Schedule
+from nttforge.dsl import BitReverse, InverseNtt, Ntt, Pass, Poly, Ring, Schedule, Transform
 from nttforge.exports.bundle import Bundle, Options, c_sources, merge
 from nttforge.exports.hardened import hardened_schedule
 from nttforge.exports.schemes import Q, Scheme, Transforms
@@ -77,11 +77,27 @@ def _ring_unit(
     transforms: Transforms, neighbours: Mapping[str, Kernel], options: Options
 ) -> UnitRequest:
     schedule = _schedule(transforms, neighbours["nttforge_unpack_mul"], options)
+    # With a natural spectrum, both transforms take bit-reversed input.
+    shares = options.optimize == "size" and transforms.spectrum_order == "natural"
     if options.harden:
-        schedule = hardened_schedule(schedule)
-    unit = schedule_unit(schedule, transforms.name, options)
+        schedule, shares = hardened_schedule(schedule), False
+    elif shares:
+        schedule = _with_shared_passes(schedule, transforms.n.bit_length() - 1)
+    unit = schedule_unit(schedule, transforms.name, options, shares)
     check_links({**neighbours, **_contracts(unit)}, transforms.name)
     return unit
+
+
+def _with_shared_passes(schedule: Schedule, layers: int) -> Schedule:
+    """The first passes and the twist are unrolled, to be no slower than passes of their own."""
+    pairs, odd = divmod(layers, 2)
+    merge = [Pass(1, unroll=4)] * odd
+    merge += [Pass(2, unroll=2 if number <= odd else 1) for number in range(pairs)]
+    kernels = [
+        replace(kernel, merge=merge, unroll=4) if isinstance(kernel, Transform) else kernel
+        for kernel in schedule.kernels
+    ]
+    return replace(schedule, kernels=kernels)
 
 
 def check_links(kernels: Mapping[str, Kernel], ring: str) -> None:

@@ -15,8 +15,14 @@ from nttforge.kernels.catalogue import group_requests
 from nttforge.resolve.schedule import resolve
 
 
-def schedule_unit(schedule: Schedule, name: str, options: Options) -> UnitRequest:
-    return UnitRequest.of(resolve(schedule, f"nttforge_{name}"), options.command)
+def schedule_unit(
+    schedule: Schedule, name: str, options: Options, shares: bool = False
+) -> UnitRequest:
+    """`shares` says whether its transforms call the same passes. Otherwise these are written out:
+    a loop over passes would save little of a program's flash, and cost much of its time."""
+    unit = UnitRequest.of(resolve(schedule, f"nttforge_{name}"), options.command)
+    requests = (replace(r, choices=replace(r.choices, staged=shares)) for r in unit.requests)
+    return replace(unit, requests=tuple(requests))
 
 
 def group_unit(group: str, options: Options) -> UnitRequest:

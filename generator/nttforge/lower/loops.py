@@ -68,7 +68,7 @@ def choose_loops(
         unrolls = [u for u in LIMITS.unrolls if u == 1 or u * largest <= LIMITS.body_bytes]
     choices = []
     for order in bit_orders(sweep):
-        folded = fold(sweep, order)
+        folded = fold(sweep, order, derived=derived)
         # Where several limits give one nest, it goes by the smallest.
         nests = {unroll(folded, most): most for most in reversed(unrolls)}
         if may_leap and is_scattered(sweep, folded):

@@ -38,8 +38,7 @@ Nest = tuple[Group | GroupLoop, ...]
 def bit_orders(sweep: Sweep) -> Iterator[tuple[int, ...]]:
     """Promising orders of the free bits, innermost loop first."""
     # Those that change a twiddle, or the code itself, are better in the outer loops.
-    twiddle = {bit for parameter in sweep.parameters for bit in sweep.varies_with(parameter)}
-    code = sweep.code_bits
+    twiddle, code = sweep.twiddle_bits, sweep.code_bits
     orders = (
         sorted(sweep.free_bits, key=lambda bit: (bit in twiddle, bit)),
         sorted(sweep.free_bits, key=lambda bit: (bit in twiddle, bit in code, bit)),
@@ -49,15 +48,18 @@ def bit_orders(sweep: Sweep) -> Iterator[tuple[int, ...]]:
     yield from dict.fromkeys(map(tuple, orders))
 
 
-def fold(sweep: Sweep, order: tuple[int, ...], start: int = 0) -> Nest:
-    """Every group, in the order of counting through `order`, with repeats made into loops."""
+def fold(sweep: Sweep, order: tuple[int, ...], start: int = 0, derived: bool = False) -> Nest:
+    """Every group, in the order of counting through `order`, with repeats made into loops.
+
+    If twiddles are `derived`, they change in every turn of a loop, or in none.
+    """
     if not order:
         return (Group(0, int(sweep.codelet_at[start])),)
     stride = 1 << order[-1]
-    first, second = fold(sweep, order[:-1], start), fold(sweep, order[:-1], start | stride)
+    first, second = (fold(sweep, order[:-1], at, derived) for at in (start, start | stride))
     if first == second and len(first) > 1:
         return (GroupLoop(0, 2, stride, first),)
-    joined = _join(sweep, first[-1], _moved(second[0], stride))
+    joined = _join(sweep, first[-1], _moved(second[0], stride), derived)
     return (*first[:-1], *joined, *(_moved(part, stride) for part in second[1:]))
 
 
@@ -65,7 +67,7 @@ def _moved(part: Group | GroupLoop, by: int) -> Group | GroupLoop:
     return part._replace(position=part.position + by)
 
 
-def _join(sweep: Sweep, left: Group | GroupLoop, right: Group | GroupLoop) -> Nest:
+def _join(sweep: Sweep, left: Group | GroupLoop, right: Group | GroupLoop, derived: bool) -> Nest:
     """One loop in place of two neighbours, if they continue each other."""
     distance = right.position - left.position
     for body, turns, own_stride in _as_loops(left):
@@ -76,6 +78,7 @@ def _join(sweep: Sweep, left: Group | GroupLoop, right: Group | GroupLoop) -> Ne
                 body == other
                 and continues
                 and _has_constant_strides(sweep, left.position, turns + more, stride)
+                and (not derived or _changes_evenly(sweep, left.position, turns + more, stride))
             ):
                 return (GroupLoop(left.position, turns + more, stride, body),)
     return left, right
@@ -95,6 +98,13 @@ def _has_constant_strides(sweep: Sweep, start: int, turns: int, stride: int) -> 
         if len(set((visited[1:] - visited[:-1]).tolist())) > 1:
             return False
     return True
+
+
+def _changes_evenly(sweep: Sweep, start: int, turns: int, stride: int) -> bool:
+    """Not so if a loop runs on from one block of an incomplete transform into the next."""
+    varying = sum(1 << bit for bit in sweep.twiddle_bits)
+    changes = np.diff((start + stride * np.arange(turns)) & varying) != 0
+    return bool(changes.all() or not changes.any())
 
 
 def _largest_divisor(number: int, most: int) -> int:

@@ -101,6 +101,11 @@ class Sweep:
         at, positions = self.codelet_at, self.positions
         return {bit for bit in self.free_bits if (at[positions] != at[positions ^ 1 << bit]).any()}
 
+    @cached_property
+    def twiddle_bits(self) -> set[int]:
+        """The free bits on which some twiddle depends."""
+        return {bit for parameter in self.parameters for bit in self.varies_with(parameter)}
+
     def residues(self, factor: Factor) -> Numbers:
         """By position, the value of a product of twiddles."""
         product = np.full(len(self.index_at), factor.number % self.q, dtype=np.int64)

@@ -256,7 +256,8 @@ def is_derivable(sweep: Sweep) -> bool:
     """Whether loops exist along which every twiddle can be made from the one before."""
     if not all(parameter.encoding.derivation for parameter in sweep.parameters):
         return False
-    return any(is_geometric(sweep, hoist(sweep, fold(sweep, order))) for order in bit_orders(sweep))
+    nests = (fold(sweep, order, derived=True) for order in bit_orders(sweep))
+    return any(is_geometric(sweep, hoist(sweep, nest)) for nest in nests)
 
 
 def is_geometric(sweep: Sweep, top: Block) -> bool:

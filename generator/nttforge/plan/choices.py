@@ -22,3 +22,4 @@ class Choices:
     passes: tuple[PassChoices, ...] = (PassChoices(),)
     butterfly: str | None = None
     barrett: frozenset[int] | None = None
+    staged: bool | None = None  # whether passes may be rolled or shared; only exports fix it

@@ -32,14 +32,24 @@ class PlannedStage(NamedTuple):
     stage: Stage
 
 
-def shapes(graph: Graph) -> Iterator[Shape]:
-    """From the fastest to the smallest. An odd layer goes where there are fewest twiddles."""
+def shapes(graph: Graph, choices: Sequence[PassChoices]) -> Iterator[Shape]:
+    """Listed or unrolled passes are not rolled. An odd layer goes where roots are fewest."""
+    if merge := [each.layers for each in choices if each.layers]:
+        if max(merge) <= 2:
+            yield tuple((layers, 1) for layers in merge)
+        return
     layers = len(graph.bits)
     pairs, odd = layers // 2, ((1, 1),) * (layers % 2)
-    for even in (((2, 1),) * pairs, *([((2, pairs),)] if pairs > 1 else [])):
-        yield (*odd, *even) if graph.butterfly == "ct" else (*even, *odd)
-    if layers > 1:
-        yield ((1, layers),)
+
+    def with_odd(even: Shape) -> Shape:
+        return (*odd, *even) if graph.butterfly == "ct" else (*even, *odd)
+
+    yield with_odd(((2, 1),) * pairs)
+    if choices[0].unroll in (None, 1):
+        if pairs > 1:
+            yield with_odd(((2, pairs),))
+        if layers > 1:
+            yield ((1, layers),)
 
 
 def stage_idioms(problem: Problem, choices: PassChoices) -> list[Arithmetic]:

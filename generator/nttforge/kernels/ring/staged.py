@@ -5,7 +5,8 @@ between the two directions. Each kernel is compiled on its own, from the contrac
 share its passes, and so they arrive at the same subroutine.
 """
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
@@ -21,9 +22,12 @@ from nttforge.idioms.interface import Arithmetic
 from nttforge.idioms.limits import LIMITS
 from nttforge.ir.cost import Cost, rough_cost
 from nttforge.kernels.kind import OBSTACLES, RingRequest
-from nttforge.kernels.ring.problems import problem_of
+from nttforge.kernels.ring.arrays import Arrays
+from nttforge.kernels.ring.problems import DERIVED_BUTTERFLY, problem_of
 from nttforge.kernels.ring.staged_function import StagedPlan, stage_alone, write_staged
+from nttforge.lower.loops import FULL
 from nttforge.lower.stages import Stage
+from nttforge.plan.choices import Choices
 from nttforge.plan.problem import Problem
 from nttforge.plan.stages import (
     PlannedStage,
@@ -34,10 +38,12 @@ from nttforge.plan.stages import (
     stage_idioms,
 )
 
-_BUTTERFLIES = {"bitrev": "ct", "natural": "gs"}  # by the input's order
 # A guess has no spills, but no short encodings either. Code seldom costs under this part of it.
 _LEAST_PART_OF_GUESS = 0.8
 _STAGED_FROM = 0.5  # cycles per byte; cheaper flash is better spent on tables
+
+
+WrittenOut = Callable[[RingRequest], Compiled | None]  # a transform, planned pass by pass
 
 
 class Staged(NamedTuple):
@@ -65,51 +71,75 @@ def with_peers(requests: Sequence[RingRequest]) -> list[RingRequest]:
     return [replace(request, peers=peers(request)) for request in requests]
 
 
-def weighed(compiled: Compiled, platform: Platform) -> float:
-    return compiled.cost.cycles + platform.cycles_per_byte * charged_bytes(compiled, platform)
+def staged_transform(
+    request: RingRequest, rival: Compiled | None, written_out: WrittenOut
+) -> Staged | None:
+    """The cheapest, if the schedule's choices allow one and it beats the kernel's other code."""
+    best = _cheapest(request, rival)
+    if not best or not rival or best.plan.callers == 1:
+        return best
+    # Where it wins only by paying a share, the others must want their shares too.
+    platform = request.platform
+    if _weighed(best.compiled, platform, shared=False) < _weighed(rival, platform):
+        return best
+    if all(_cheapest(peer, written_out(peer)) for peer in _peer_requests(request)):
+        return best
+    return _cheapest(replace(request, peers=()), rival)
 
 
-def staged_transform(request: RingRequest, to_beat: float) -> Staged | None:
-    """The cheapest, if the schedule's choices allow one and it weighs less than `to_beat`."""
-    callers = _callers(request)
-    best, least = None, to_beat
-    for guess, plan in _guessed_plans(request, callers) if callers else ():
+def _peer_requests(request: RingRequest) -> Iterator[RingRequest]:
+    """As they would be with this one's choices."""
+    for peer in request.peers:
+        others = (other for other in request.peers if other is not peer)
+        yield replace(request, contract=peer, peers=(request.contract, *others))
+
+
+def _weighed(compiled: Compiled, platform: Platform, shared: bool = True) -> float:
+    size = charged_bytes(compiled, platform, shared)
+    return Cost(compiled.cost.cycles, size).weighed(platform.cycles_per_byte)
+
+
+def _cheapest(request: RingRequest, rival: Compiled | None) -> Staged | None:
+    if not _is_allowed(request):
+        return None
+    platform = request.platform
+    best, least = None, _weighed(rival, platform) if rival else math.inf
+    for guess, plan in _guessed_plans(request):
         if _LEAST_PART_OF_GUESS * guess >= least:
             break
         with suppress(*OBSTACLES):
             compiled = write_staged(request, plan)
-            if (cost := weighed(compiled, request.platform)) < least:
+            if (cost := _weighed(compiled, platform)) < least:
                 best, least = Staged(plan, compiled), cost
     return best
 
 
-def _callers(request: RingRequest) -> list[Problem]:
-    """This transform, and then any that may share its passes. None if it cannot be staged."""
-    choices, (a,) = request.choices, request.contract.buffers
-    assert a.requires
-    butterfly, (wanted, *_) = _BUTTERFLIES[a.requires.order], choices.passes
-    is_open = (
-        choices.butterfly in (None, butterfly)
+def _butterfly(request: RingRequest) -> str:
+    return DERIVED_BUTTERFLY[Arrays(request).result.before.order]
+
+
+def _is_allowed(request: RingRequest) -> bool:
+    choices = request.choices
+    return (
+        request.platform.cycles_per_byte >= _STAGED_FROM
+        and not request.hardening
+        and choices.staged is not False
+        and choices.butterfly in (None, _butterfly(request))
         and choices.barrett is None
-        and wanted.layers is None
-        and wanted.unroll in (None, 1)
-        and wanted.twiddles in (None, Stage.twiddles)
+        and len({(each.multiply, each.packed) for each in choices.passes}) == 1
+        and all(each.twiddles in (None, Stage.twiddles) for each in choices.passes)
+        and all(each.unroll != FULL for each in choices.passes)
     )
-    if request.hardening or not is_open or request.platform.cycles_per_byte < _STAGED_FROM:
-        return []
+
+
+def _guessed_plans(request: RingRequest) -> list[tuple[float, StagedPlan]]:
+    """The best plan of each shape, from the cheapest."""
     # A wipe would miss the subroutine's frame.
     peers = request.peers if may_call(request.platform) and not request.wipes else ()
-    return [problem_of(request, contract, butterfly) for contract in (request.contract, *peers)]
-
-
-def _guessed_plans(
-    request: RingRequest, callers: Sequence[Problem]
-) -> list[tuple[float, StagedPlan]]:
-    """The best plan of each shape, from the cheapest."""
-    (wanted,), found = request.choices.passes, []
-    idioms = stage_idioms(callers[0], wanted)
-    for shape in shapes(callers[0].graph):
-        plans = list(_plans(callers, idioms, shape, wanted.unroll))
+    callers = [problem_of(request, c, _butterfly(request)) for c in (request.contract, *peers)]
+    idioms, found = stage_idioms(callers[0], request.choices.passes[0]), []
+    for shape in shapes(callers[0].graph, request.choices.passes):
+        plans = list(_plans(callers, idioms, shape, request.choices))
         # By the passes alone, so that all callers agree.
         if plan := min(plans, key=_passes_guess, default=None):
             sweeps = (_guess(each.stage, plan.problem, 1) for each in (*plan.before, *plan.after))
@@ -118,9 +148,10 @@ def _guessed_plans(
 
 
 def _plans(
-    callers: Sequence[Problem], idioms: Sequence[Arithmetic], shape: Shape, unroll: int | None
+    callers: Sequence[Problem], idioms: Sequence[Arithmetic], shape: Shape, choices: Choices
 ) -> Iterator[StagedPlan]:
-    own = callers[0]
+    own, unroll = callers[0], choices.unroll
+    unrolls = [each.unroll for each in choices.passes] * len(shape)  # one may stand for all
     rooms = (False, True) if own.graph.butterfly == "gs" else (False,)  # only sums double
     for idiom, leaves_room in product(idioms, rooms):
         with suppress(*OBSTACLES):
@@ -129,7 +160,10 @@ def _plans(
             yield StagedPlan(
                 own,
                 [_unrolled(each, own, 1, unroll) for each in before],
-                [_unrolled(each, own, len(callers), unroll) for each in stages],
+                [
+                    _unrolled(each, own, len(callers), u)
+                    for each, u in zip(stages, unrolls, strict=False)
+                ],
                 [_unrolled(each, own, 1, unroll) for each in after],
                 len(callers),
             )
@@ -176,8 +210,10 @@ def _unrolled(
     planned: PlannedStage, problem: Problem, callers: int, unroll: int | None
 ) -> PlannedStage:
     stage = planned.stage
-    if unroll or stage.is_rolled:
+    if stage.is_rolled:
         return planned
+    if unroll:  # every loop has a power of two of turns
+        return planned._replace(stage=replace(stage, unroll=1 << unroll.bit_length() - 1))
     cost = _guess(stage, problem, callers)
     for factor in LIMITS.unrolls[1:]:
         longer = replace(stage, unroll=factor)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from nttcheck.spec.contract import Condition, Kernel
 from nttforge import dsl
 from nttforge.backend.allocate.state import OutOfRegisters
+from nttforge.backend.compile import Compiled
 from nttforge.backend.routine import Routine
 from nttforge.idioms.interface import Unsuitable
 from nttforge.idioms.limits import LIMITS
@@ -16,9 +17,9 @@ from nttforge.kernels.kind import OBSTACLES, RingRequest
 from nttforge.kernels.ring.arrays import Arrays
 from nttforge.kernels.ring.function import write_function
 from nttforge.kernels.ring.kind import RingKind
-from nttforge.kernels.ring.problems import problem_of
+from nttforge.kernels.ring.problems import DERIVED_BUTTERFLY, is_inverse, problem_of
 from nttforge.kernels.ring.reverse import reversal_loops
-from nttforge.kernels.ring.staged import Staged, staged_transform, weighed
+from nttforge.kernels.ring.staged import Staged, staged_transform
 from nttforge.lower.loops import Loops, choose_loops
 from nttforge.lower.stages import Stage
 from nttforge.plan.choices import Choices, PassChoices
@@ -62,7 +63,7 @@ class Forward(RingKind[dsl.Ntt]):
         return defaults.in_place(declared, *defaults.forward(written))
 
     def routine(self, request: RingRequest) -> Routine:
-        return _routine(request, inverse=False)
+        return _routine(request)
 
 
 class Inverse(RingKind[dsl.InverseNtt]):
@@ -80,22 +81,31 @@ class Inverse(RingKind[dsl.InverseNtt]):
         return defaults.in_place(declared, before, defaults.condition(written, "output", whole))
 
     def routine(self, request: RingRequest) -> Routine:
-        return _routine(request, inverse=True)
+        return _routine(request)
 
 
-def _routine(request: RingRequest, inverse: bool) -> PlannedRoutine:
+def _routine(request: RingRequest) -> PlannedRoutine:
     """Raises Overflow, Unsuitable or OutOfRegisters if the choices cannot be obeyed."""
+    if request.choices.staged and (staged := staged_transform(request, None, _written_out)):
+        return _staged_routine(request, staged)
     try:
-        planned = _pass_by_pass(request, inverse)
+        planned = _pass_by_pass(request)
     except OBSTACLES:
-        if staged := staged_transform(request, math.inf):
-            return _staged_routine(request, inverse, staged)
+        if staged := staged_transform(request, None, _written_out):
+            return _staged_routine(request, staged)
         raise
-    staged = staged_transform(request, weighed(planned.compiled, request.platform))
-    return _staged_routine(request, inverse, staged) if staged else planned
+    staged = staged_transform(request, planned.compiled, _written_out)
+    return _staged_routine(request, staged) if staged else planned
 
 
-def _staged_routine(request: RingRequest, inverse: bool, staged: Staged) -> PlannedRoutine:
+def _written_out(request: RingRequest) -> Compiled | None:
+    try:
+        return _pass_by_pass(request).compiled
+    except OBSTACLES:
+        return None
+
+
+def _staged_routine(request: RingRequest, staged: Staged) -> PlannedRoutine:
     plan = staged.plan
     remarks = ["a loop over passes"] if any(stage.is_rolled for _, stage in plan.passes) else []
     remarks += ["the passes are a subroutine"] if plan.callers > 1 else []
@@ -104,22 +114,23 @@ def _staged_routine(request: RingRequest, inverse: bool, staged: Staged) -> Plan
     return PlannedRoutine(
         contract=request.contract,
         compiled=staged.compiled,
-        summary=_summary(request, inverse),
+        summary=_summary(request),
         method="; ".join([method, *remarks]),
         problem=plan.problem,
         passes=tuple(plan.passes),
     )
 
 
-def _summary(request: RingRequest, inverse: bool) -> str:
-    return f"{'inverse' if inverse else 'forward'} NTT mod {request.ring.q}, in place"
+def _summary(request: RingRequest) -> str:
+    direction = "inverse" if is_inverse(request.contract) else "forward"
+    return f"{direction} NTT mod {request.ring.q}, in place"
 
 
-def _pass_by_pass(request: RingRequest, inverse: bool) -> PlannedRoutine:
+def _pass_by_pass(request: RingRequest) -> PlannedRoutine:
     _check_merges(request)
     arrays = Arrays(request)
     a = arrays.result
-    butterflies = _butterflies(request, inverse)
+    butterflies = _butterflies(request)
     problems = [problem_of(request, request.contract, butterfly) for butterfly in butterflies]
     plan = _best_plan(request, best_plans(problems, request.choices.passes))
     passes = [(each.planned, _loops(request, each, each.choices.unroll)) for each in plan.passes]
@@ -129,7 +140,7 @@ def _pass_by_pass(request: RingRequest, inverse: bool) -> PlannedRoutine:
     return PlannedRoutine(
         contract=request.contract,
         compiled=write_function(request, arrays.pointers, sweeps),
-        summary=_summary(request, inverse),
+        summary=_summary(request),
         method=_method(plan.problem, [planned for planned, _ in passes]),
         problem=plan.problem,
         passes=tuple(passes),
@@ -146,18 +157,18 @@ def _check_merges(request: RingRequest) -> None:
         raise OutOfRegisters(message)
 
 
-def _butterflies(request: RingRequest, inverse: bool) -> list[str]:
+def _butterflies(request: RingRequest) -> list[str]:
     """The usual one needs no twist, which costs a product for each entry.
 
     The other can still win: by fewer reductions than "gs" sums need, or by derived twiddles.
     """
-    choices = request.choices
+    choices, inverse = request.choices, is_inverse(request.contract)
     if choices.butterfly:
         return [choices.butterfly]
     usual, other = ("gs", "ct") if inverse else ("ct", "gs")
-    if choices.barrett is not None:
-        return [usual]  # the layers that were listed mean one graph
     tabled = all(each.twiddles in (None, "full") for each in choices.passes)
+    if choices.barrett is not None:  # the layers that were listed mean one graph
+        return [usual if tabled else DERIVED_BUTTERFLY[Arrays(request).result.before.order]]
     if not inverse and tabled and not request.platform.compact:
         return [usual]
     return [usual, other]

@@ -34,6 +34,7 @@ from nttforge.targets.arm.thumb2_forms import (
     long_multiply_forms,
     wide,
 )
+from nttforge.targets.arm.thumb2_stepping import with_stepping_stores
 
 _WORK = ("r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "r12", "lr", "r8", "r9", "r10", "r11")
 _CALLEE_SAVED = tuple(f"r{number}" for number in range(4, 12))
@@ -89,6 +90,8 @@ class Thumb2(Thumb):
         return prologue, epilogue
 
     def lay_out(self, lines: list[Line], label_prefix: str, compact: bool) -> list[Assembly]:
+        if compact:  # longer loop bodies seldom end with a store at their start
+            lines = with_stepping_stores(lines, self.forms)
         compact = compact or self.target.wait_states > 0  # a word less to fetch outweighs a stall
         return _lay_out(lines, (f"{label_prefix}{number}" for number in count(1)), compact)
 
