@@ -165,10 +165,10 @@ CASES = {
     "barrett32": small(M4, 8380417, multiply="barrett"),
     "barrett16": small(M3, 3329, multiply="barrett"),
     "barrett_top barrett_bottom": small(M0, 8380417, multiply="barrett"),
-    "dual_round dual_top_quotient dual_ceil dual_ceils": schedule_of(
+    "dual dual_top_quotient dual_quotients": schedule_of(
         Ntt(merge=[3, 2], multiply="barrett", packed=True), q=1217, n=64
     ),
-    "dual_quotient dual_floor dual_floors": schedule_of(
+    "dual_quotient": schedule_of(
         InverseNtt(input=ANY_INT16, merge=[2, 2], multiply="barrett", packed=True), q=97, n=32
     ),
     "barrett15": schedule_of(Ntt(), Pointwise(), Scale(5), q=3329, n=256, target=A9),

@@ -10,7 +10,7 @@ be negative, or it would borrow from t. `plan/dual/` plans each word's sign and 
 """
 
 from collections.abc import Sequence
-from enum import Enum
+from enum import Enum, auto
 
 import numpy as np
 
@@ -30,11 +30,11 @@ WINDOW = LaneRanges.of(Interval(0, INT16.high), _LANE)  # of a product's operand
 
 
 class Rounding(Enum):
-    """Of r. The value is its function in comments."""
+    """Of r."""
 
-    NEAREST = "round"
-    DOWN = "floor"
-    UP = "ceil"
+    NEAREST = auto()
+    DOWN = auto()
+    UP = auto()
 
 
 class DualBarrett(LanePlantard):
@@ -50,23 +50,18 @@ class DualBarrett(LanePlantard):
         self.capabilities = Capabilities(parity=True)
         self.growth = q // 2  # for so small a q, Plantard's rounding never wraps a fraction
         self.centre = (16384 + q // 2) // q * q  # the bias that centres a bottom lane
-        self.halves = {rounding: self._halves(rounding) for rounding in Rounding}
-        self.two_quotients = {rounding: self._two_quotients(rounding) for rounding in Rounding}
+        self.halves = Encoding(
+            "dual(w) = mod(q * round(2^16 * w / q), 2^16) + 2^16 * w",
+            lambda w: q * self.r(w) % 65536 + (w << 16),
+        )
+        # With r rounded up, e is positive, so the halves of qr are e and w: a table needs only r.
+        self.two_quotients = Encoding(
+            "dual_quotients(w, v) = mod(ceil(2^16 * w / q), 2^16) + 2^16 * ceil(2^16 * v / q)",
+            lambda w, v: self.r(w, Rounding.UP) % 65536 + (self.r(v, Rounding.UP) << 16),
+        )
         self.quotient = Encoding("dual_quotient(w) = round(2^16 * w / q)", self.r)
         self.top_quotient = Encoding(
             "dual_top_quotient(w) = 2^16 * round(2^16 * w / q)", lambda w: self.r(w) << 16
-        )
-
-    def _halves(self, rounding: Rounding) -> Encoding:
-        name = rounding.value
-        definition = f"dual_{name}(w) = mod(q * {name}(2^16 * w / q), 2^16) + 2^16 * w"
-        return Encoding(definition, lambda w: self.q * self.r(w, rounding) % 65536 + (w << 16))
-
-    def _two_quotients(self, rounding: Rounding) -> Encoding:
-        name = rounding.value
-        return Encoding(
-            f"dual_{name}s(w, v) = mod({name}(2^16 * w / q), 2^16) + 2^16 * {name}(2^16 * v / q)",
-            lambda w, v: self.r(w, rounding) % 65536 + (self.r(v, rounding) << 16),
         )
 
     def r(self, w: Numbers, rounding: Rounding = Rounding.NEAREST) -> Numbers:

@@ -52,9 +52,8 @@ TIMES_ONE = Multiplier(Factor((), -1), np.array([-1]))
 
 
 class SharedQuotient(NamedTuple):
-    """Two twiddles' r in one word. That saves a load, but such a quotient is not rounded."""
+    """Two twiddles in one word, as just their r. Such a quotient is not rounded, so it is wider."""
 
-    rounding: Rounding
     factors: tuple[Factor, Factor]
     half: int
 
@@ -72,10 +71,16 @@ class Product(NamedTuple):
 class Words:
     """A method that gives None has failed, and nothing reads what it may have written."""
 
-    def __init__(self, scope: Scope, idiom: DualBarrett) -> None:
+    def __init__(self, scope: Scope, idiom: DualBarrett, shares: bool = False) -> None:
         self.scope, self.code, self.idiom, self.q = scope, scope.code, idiom, idiom.q
-        # -q in the bottom half and -2 in the top one, so that one register serves for both.
-        self.constants = self.code.const(-2 << 16 | -idiom.q % 65536, "modulus")
+        # The bottom half of the modulus's register is free for what the pass needs most: -2 to
+        # flip a word, or q if it `shares` quotients.
+        self.minus_two, self.plus_q = (
+            self.code.const((-idiom.q << 16) + bottom % 65536, "modulus")
+            for bottom in (-2, idiom.q)
+        )
+        self.shares = shares
+        self.modulus = self.plus_q if shares else self.minus_two
 
     def described(self, x: Word, meaning: str) -> Word:
         """The latest instruction gave x. Give it a comment, and its result a coefficient's role."""
@@ -103,7 +108,9 @@ class Words:
         if not borrows:
             word = code.op("uadd16", x.register, code.const(bottom % 65536 + (top << 16), "bias"))
         elif bias == (2 * self.q, 0):
-            word = code.op("smlabt", self.constants, self.constants, x.register)
+            word = code.op("smlabt", self.minus_two, self.minus_two, x.register)
+        elif bottom < 0 and not top:
+            word = code.op("sub", x.register, -bottom)
         else:
             word = code.add(x.register, bottom + (top << 16), "bias")
         return self.described(Word(word, x.ranges.shifted(bias), x.flipped, borrows), "biased")
@@ -112,7 +119,7 @@ class Words:
         """Negate the bottom lane, and then add a bias to it."""
         code, word, ranges = self.code, x.register, x.ranges.flipped()
         if x.is_sum:
-            word = code.op("smlabt", word, self.constants, word)
+            word = code.op("smlabb", word, self.minus_two, word)
             flipped = self.described(Word(word, ranges, not x.flipped, True), "flipped")
             return self.biased(flipped, (bias, 0))
         bottom = code.op("sub", code.const(bias, "bias"), word) if bias else code.op("neg", word)
@@ -158,27 +165,30 @@ class Words:
         is_wide = not x.ranges.within(WINDOW)
         shared = None if is_wide else shared
         operand = x.ranges.flipped() if flipped == x.flipped else x.ranges
-        rounding = shared.rounding if shared else Rounding.NEAREST
+        rounding = Rounding.UP if shared else Rounding.NEAREST
         ranges = self.idiom.gives(operand, w.values, rounding, floors=is_wide or bool(shared))
         return Product(x, w, flipped, shared, ranges)
 
-    def evaluated(self, t: Product, bias: Bias = (0, 0)) -> Word:
-        addend = bias[0] + (bias[1] << 16)
-        word = self._multiply_add(t, self.code.const(addend, "bias") if addend else None)
+    def evaluated(self, t: Product, bias: Bias) -> Word:
+        addend = self.code.const(bias[0] + (bias[1] << 16), "bias")
+        word = self._multiply_add(t, self.plus_q if addend == self.plus_q else addend)
         return self.described(Word(word, t.ranges.shifted(bias), t.flipped, True), "products")
 
-    def _multiply_add(self, t: Product, addend: Item | None) -> Value:
+    def _multiply_add(self, t: Product, addend: Item) -> Value:
         code, x = self.code, t.operand.register
         quotient = self._quotient(t)
-        rounding = t.shared.rounding if t.shared else Rounding.NEAREST
-        halves = self.scope.constant(self.idiom.halves[rounding], t.w.factor)
-        if t.flipped == t.operand.flipped:
-            total = code.op("smlsdx", halves, x, addend or code.const(0, "bias"))
-        elif addend:
-            total = code.op("smladx", x, halves, addend)
+        if t.shared:
+            both = self.scope.constant(self.idiom.two_quotients, *t.shared.factors)
+            halves: Item = code.op(
+                ("smulbb", "smultb")[t.shared.half], both, self.plus_q, note="q * r"
+            )
         else:
-            total = code.op("smuadx", x, halves)
-        return code.op("smlabb", quotient, self.constants, total)
+            halves = self.scope.constant(self.idiom.halves, t.w.factor)
+        if t.flipped == t.operand.flipped:
+            total = code.op("smlsdx", halves, x, addend)
+        else:
+            total = code.op("smladx", x, halves, addend)
+        return code.op("smlabt", quotient, self.modulus, total)
 
     def _quotient(self, t: Product) -> Value:
         """To keep the operand's sign, it is that of the operand with its bottom lane negated."""
@@ -189,10 +199,10 @@ class Words:
             w = w.times(Factor(), -1) if keeps_sign else w
             return code.op("smlawb", constant(idiom.quotient, w), x, of_top)
         if keeps_sign:
-            x = code.op("smlabt", x, self.constants, x)
+            x = code.op("smlabb", x, self.minus_two, x)
         if t.shared is None:
             return code.op(MUL_HIGH_ROUNDED, x, constant(idiom.top_quotient, w))
-        both = constant(idiom.two_quotients[t.shared.rounding], *t.shared.factors)
+        both = constant(idiom.two_quotients, *t.shared.factors)
         return code.op(("smulwb", "smulwt")[t.shared.half], x, both)
 
     def multiplied_into(
@@ -230,5 +240,5 @@ class Words:
         code = self.code
         r = code.const(int(self.idiom.r(one, rounding)[0]), "barrett")
         quotient = code.op("smlawb", r, x.register, code.const(-bottom // self.q, "bias"))
-        word = code.op("smlabb", quotient, self.constants, x.register)
+        word = code.op("smlabt", quotient, self.modulus, x.register)
         return replace(x, register=word, ranges=ranges, borrows=True)

@@ -3,24 +3,23 @@
 import numpy as np
 
 from nttforge.idioms.packed.dsp_dual import WINDOW, DualBarrett, Rounding
-from nttforge.numbers.interval import Interval
+from nttforge.idioms.packed.dual_words import Bias
+from nttforge.numbers.interval import UINT16, Interval
 from nttforge.numbers.lane_ranges import BOTTOM, TOP, LaneRanges
 from nttforge.numbers.residues import centred
 from nttforge.plan.problem import Problem
 
-# The quotients of the last layer and of the twist share words, since no layer inherits their range.
-# Rounding r down leaves the twist's bottom lane positive, so it needs no bias.
-LAST_LAYER, TWIST = Rounding.UP, Rounding.DOWN
 
-
-def twists_by_itself(problem: Problem, idiom: DualBarrett) -> bool:
-    """Whether there is a twist, and the contract has room for the idiom's own products."""
+def twist_bias(problem: Problem, idiom: DualBarrett) -> Bias | None:
+    """What takes the twist's products into the contract; None if they are too wide, or absent."""
     if problem.graph.twist is None:
-        return False
-    twist = centred(-problem.graph.twist, idiom.q)
-    gives = idiom.gives(WINDOW, twist, TWIST, floors=True)
-    lanes = gives.lane(BOTTOM), gives.lane(TOP)
-    return all(lane.bias_into(problem.ensures, idiom.q) is not None for lane in lanes)
+        return None
+    q, final = idiom.q, problem.ensures
+    gives = idiom.gives(WINDOW, centred(-problem.graph.twist, q), Rounding.UP, floors=True)
+    # The bottom lane must not borrow. The register with the modulus can serve as a bias of (q, -q).
+    bottom = gives.lane(BOTTOM).bias_into(final & UINT16, q)
+    top = gives.lane(TOP).bias_into(final, q, centre=-q)
+    return None if bottom is None or top is None else (bottom, top)
 
 
 def goals_up_to(problem: Problem, idiom: DualBarrett, first: int, end: int) -> list[LaneRanges]:
@@ -36,7 +35,7 @@ def goals_up_to(problem: Problem, idiom: DualBarrett, first: int, end: int) -> l
     for layer in reversed(range(first, end)):
         is_last, bit = layer + 1 == len(graph.bits), 1 << graph.bits[layer] - 1
         w = centred(-graph.twiddles[layer][::2], idiom.q)
-        t = idiom.gives(WINDOW, w, LAST_LAYER if is_last else Rounding.NEAREST, floors=is_last)
+        t = idiom.gives(WINDOW, w, Rounding.UP if is_last else Rounding.NEAREST, floors=is_last)
         takes_t = goals[0][words & ~bit].less(t) & goals[0][words | bit].less(-t)
         goals.insert(0, WINDOW.where((words & bit > 0)[:, np.newaxis], takes_t))
     return goals

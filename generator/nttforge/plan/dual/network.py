@@ -6,14 +6,14 @@ import numpy as np
 
 from nttforge.idioms.fit import Fitter, Overflow
 from nttforge.idioms.interface import Held, NextUse, Twiddle
-from nttforge.idioms.packed.dsp_dual import HOLDS, WINDOW, Rounding
+from nttforge.idioms.packed.dsp_dual import HOLDS, WINDOW
 from nttforge.idioms.packed.dual_words import Multiplier, SharedQuotient, Word, Words
 from nttforge.idioms.scope import DATA, Factor, Slot
 from nttforge.numbers.bits import Numbers
 from nttforge.numbers.interval import INT16, Interval
 from nttforge.numbers.lane_ranges import BOTTOM, LaneRanges
 from nttforge.numbers.residues import centred
-from nttforge.plan.dual.goals import LAST_LAYER, TWIST, twists_by_itself
+from nttforge.plan.dual.goals import twist_bias
 from nttforge.plan.groups import PassSpec
 from nttforge.plan.problem import Problem
 
@@ -41,7 +41,7 @@ class DualNetwork:
         self.goals = goals  # by level, and by word of the array
         self.load = load  # by index within the group
         self.fitter = Fitter(words.scope, words.idiom, may_reduce=spec.barrett is None)
-        self.twists_by_itself = twists_by_itself(problem, words.idiom)
+        self.twist_bias = twist_bias(problem, words.idiom)  # if its own products will do
         self.last_level = len(spec.bits) - 1
         self.values: dict[int, Word] = {}  # by index within the group
         self.bounds: dict[tuple[int, int], Interval] = {}  # by (layer, index)
@@ -74,7 +74,7 @@ class DualNetwork:
         return index & sum(self.spec.bits[level + 1 :])
 
     def is_flipped(self, level: int, index: int) -> bool:
-        return (self.later_bits(level, index).bit_count() + self.twists_by_itself) % 2 == 1
+        return (self.later_bits(level, index).bit_count() + bool(self.twist_bias)) % 2 == 1
 
     def goal(self, level: int, index: int) -> LaneRanges:
         return self.goals[level][(self.bases | index) >> 1]
@@ -151,10 +151,10 @@ class DualNetwork:
             if (outputs := self.words.add_sub(a, b)) and self.leave_room(*outputs):
                 return outputs
         shared = None
-        if self.spec.final and 0 < level == self.last_level:
+        if self.words.shares and 0 < level == self.last_level:
             sibling = self.spec.bits[level - 1]
             pair = self.twiddle(level, index & ~sibling), self.twiddle(level, index | sibling)
-            shared = _shared(LAST_LAYER, pair, index & sibling)
+            shared = _shared(pair, index & sibling)
         b = self.operand(b, level, index | bit)
         t = self.words.product(b, w, flipped, shared)
         room = HOLDS if a.is_sum else WINDOW  # a bias makes a sum of halves
@@ -189,13 +189,11 @@ class DualNetwork:
     def finish(self, index: int) -> None:
         words, spec, x = self.words, self.spec, self.values[index]
         after, offset = self.last_level + 1, spec.writes[index]
-        if spec.twists and self.twists_by_itself:
+        if spec.twists and self.twist_bias:
             bit = spec.bits[-1]
-            shared = _shared(
-                TWIST, (self.twist(index & ~bit), self.twist(index | bit)), index & bit
-            )
-            x = self.operand(x, after, index)
-            x = words.evaluated(words.product(x, self.twist(index), False, shared))
+            shared = _shared((self.twist(index & ~bit), self.twist(index | bit)), index & bit)
+            x = self.fit(x, x.flipped, [WINDOW], after, index)
+            x = words.evaluated(words.product(x, self.twist(index), False, shared), self.twist_bias)
         if not (x.is_halves if spec.final else x.is_sum):
             x = self.fit(x, x.flipped, [WINDOW], after, index)
         if spec.final:
@@ -207,7 +205,7 @@ class DualNetwork:
         """Into the contract's range: by a bias if that will do, or else by Plantard's products."""
         words, spec, layer = self.words, self.spec, self.spec.first_layer + self.last_level
         idiom, held = words.idiom, Held(x.ranges.hull, (x.register,))
-        if spec.twists and not self.twists_by_itself:
+        if spec.twists and not self.twist_bias:
             factor = self.twist(index).factor.times(Factor(), -1)
             held = idiom.product(words.scope, [(held, Twiddle((factor, factor)))], NextUse())
         elif self.ends and layer in (spec.barrett or ()):
@@ -217,5 +215,5 @@ class DualNetwork:
         return self.plain(self.fitter.fit(held, [final], layer, index, "the contract allows"))
 
 
-def _shared(rounding: Rounding, pair: tuple[Multiplier, Multiplier], second: int) -> SharedQuotient:
-    return SharedQuotient(rounding, (pair[0].factor, pair[1].factor), 1 if second else 0)
+def _shared(pair: tuple[Multiplier, Multiplier], second: int) -> SharedQuotient:
+    return SharedQuotient((pair[0].factor, pair[1].factor), 1 if second else 0)

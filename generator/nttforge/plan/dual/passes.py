@@ -89,8 +89,14 @@ class _DualPass:
         return PlannedPass(self.recipe, self.before, after, sweep, (*repaired, *planned))
 
     def new_words(self) -> Words:
-        site = self.problem.site
-        return Words(Scope(Builder(site.machine), site.q), self.idiom)
+        """Quotients share words at the end, since no layer then inherits their width.
+
+        That is no gain where the groups of a block can keep all their twiddles in registers.
+        """
+        site, spec = self.problem.site, self.spec
+        keeps_them = self.problem.graph.ring.block > 2 and len(spec.bits) <= 2 and not spec.twists
+        shares = spec.final is not None and not keeps_them
+        return Words(Scope(Builder(site.machine), site.q), self.idiom, shares)
 
     def load(self, words: Words, index: int, rows: Numbers, flipped: bool = False) -> Word:
         register = words.code.load(DATA, index * self.problem.entry_bytes, role=COEFFICIENT)
