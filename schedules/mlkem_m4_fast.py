@@ -10,11 +10,8 @@ schedule = Schedule(
     target="cortex-m4",
     optimize=0.02,  # a cycle is worth 50 bytes of flash
     kernels=[
-        # Packed Barrett products reduce both lanes of a register at once.
-        Ntt(input=Poly(range=canonical), merge=[2, 2, 3], multiply="barrett"),
-        InverseNtt(
-            input=Poly(range=canonical), merge=[2, 2, 3], multiply="barrett", butterfly="ct"
-        ),
+        Ntt(input=Poly(range=canonical)),
+        InverseNtt(input=Poly(range=canonical)),
         Pointwise(output=Poly(range=canonical)),
     ],
 )

@@ -83,16 +83,15 @@ def bundle(names: Sequence[str], options: Options, workers: Workers) -> Bundle:
 
 def arithmetic_unit(file: drop_in.Kernels, options: Options) -> UnitRequest:
     fast = options.optimize == "speed"
-    tuned = file.for_dsp if fast and "dsp" in CORES[options.target].features else ()
     goal: Optimize | float = options.optimize
-    if tuned:
+    if fast and file.for_dsp and "dsp" in CORES[options.target].features:
         goal = _TUNED
     elif fast and file.rare:
         goal = _RARE
     schedule = Schedule(
         ring=file.ring,
         target=Target(options.target, align=file.align),
-        kernels=tuned or file.kernels,
+        kernels=file.kernels,
         optimize=goal,
         chain=[],  # the library's own code lies between them
     )

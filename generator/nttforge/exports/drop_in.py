@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from nttforge.dsl import InverseNtt, Kernel, Ntt, Pass, Pointwise, Poly, Reduce, Ring, Scale
+from nttforge.dsl import InverseNtt, Kernel, Ntt, Pointwise, Poly, Reduce, Ring, Scale
 
 Range = tuple[int, int]
 MLKEM, MLDSA = Ring(3329, 256, psi=17), Ring(8380417, 256, psi=1753)
@@ -23,7 +23,7 @@ class Kernels(NamedTuple):
     kernels: tuple[Kernel, ...]
     align: int = 4
     rare: bool = False  # seldom runs, so it should be small
-    for_dsp: tuple[Kernel, ...] = ()  # the same contracts, tuned for speed on 16-bit lanes
+    for_dsp: bool = False  # on 16-bit lanes, it is worth more flash than usual
 
 
 def _below(limit: int) -> Range:
@@ -58,14 +58,12 @@ def mlkem_native() -> Iterator[Kernels]:
         for rank in MLKEM_RANKS
     )
     forward, inverse = _mlkem_transforms(ANY_INT16, _below(8 * q))
-    merge = (2, Pass(2, unroll="full"), 3)
-    tuned = replace(inverse, butterfly="ct", multiply="barrett", merge=merge)
     rest = (
         Reduce(input=anything, output=_spectrum((0, q - 1))),
         Scale(2**16, name="tomont", input=anything, output=_spectrum(_below(q))),
         *sums,
     )
-    yield Kernels("mlkem", MLKEM, (forward, inverse, *rest), for_dsp=(forward, tuned, *rest))
+    yield Kernels("mlkem", MLKEM, (forward, inverse, *rest), for_dsp=True)
 
 
 def pqcrystals_kyber() -> Iterator[Kernels]:
@@ -77,7 +75,7 @@ def pqcrystals_kyber() -> Iterator[Kernels]:
         output=_spectrum(_below(2 * q), pow(2, -16, q)),
     )
     kernels = (*_mlkem_transforms(_below(2**14), _below(q)), product)
-    yield Kernels("kyber_align4", MLKEM, kernels, for_dsp=kernels)
+    yield Kernels("kyber_align4", MLKEM, kernels, for_dsp=True)
     yield Kernels("kyber_align2", MLKEM, kernels, align=2, rare=True)
 
 

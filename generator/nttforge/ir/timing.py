@@ -38,6 +38,8 @@ class Timing:
     # Estimates before allocation, when a load's neighbours are not known.
     mean_load_saving: float = 0
     loop_test: int = 2  # in each turn, beside the branch
+    table_step: int = 0  # in each turn that reads twiddles, unless the loads move their pointer
+    counter_reload: int = 0  # in each turn that has no register left for its counter
     loop_setup: int = 2
     loop_bytes: int = 24  # to set up, test and branch
     twiddle_load: float = 2
@@ -77,6 +79,8 @@ class Timing:
             load_after_store=1,
             load_from_other_memory=1,
             mean_load_saving=0.75,
+            table_step=1,
+            counter_reload=2,
             twiddle_load=1.25,
             guessed_twiddle_load=1.4,
         )

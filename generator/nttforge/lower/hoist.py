@@ -11,7 +11,7 @@ from nttforge.lower.nest import Group, Nest, leaps_of
 from nttforge.lower.sweep import Codelet, Sweep
 from nttforge.numbers.bits import Numbers
 
-_MOST_KEPT = 7  # twiddles, from one group to the next
+MOST_KEPT = 7  # twiddles, from one group to the next
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,13 +55,6 @@ class Block:
             columns += part.fetched() if isinstance(part, Block) else fetched_by(part)
         return columns
 
-    def crowded_out(self) -> int:
-        """How many twiddles from outside find no register because its groups need unlike ones."""
-        groups = [part for part in self.parts if isinstance(part, GroupInstance)]
-        inside = set(self.fetched())
-        outside = [set(group.columns.values()) - inside for group in groups]
-        return max(len(set().union(*outside)) - max([_MOST_KEPT, *map(len, outside)]), 0)
-
 
 def fetched_by(part: Column | GroupInstance) -> list[Column]:
     return part.fresh if isinstance(part, GroupInstance) else [part]
@@ -92,7 +85,7 @@ def _fill(sweep: Sweep, nest: Nest, blocks: list[Block], origins: Numbers) -> No
 
 def _forget_unwanted(block: Block, group: GroupInstance) -> None:
     """Fetching a twiddle again is cheaper than a spill, so keep only a few, for the next group."""
-    kept = list(group.columns.values()) if len(group.columns) <= _MOST_KEPT else []
+    kept = list(group.columns.values()) if len(group.columns) <= MOST_KEPT else []
     block.known = {key: column for key, column in block.known.items() if column in kept}
 
 

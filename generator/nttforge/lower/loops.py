@@ -11,9 +11,10 @@ from nttforge.ir.cost import Cost
 from nttforge.ir.leaps import SHIFT_OUT
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Item, Loop, Table, Value
-from nttforge.lower.hoist import Block, Column, GroupInstance, fetched_by, hoist
+from nttforge.lower.hoist import Block, Column, GroupInstance, hoist
 from nttforge.lower.instance import instance_of
 from nttforge.lower.nest import bit_orders, fold, gather, is_scattered, unroll
+from nttforge.lower.overhead import overhead_of
 from nttforge.lower.sweep import Sweep
 from nttforge.lower.twiddles import (
     NOT_GEOMETRIC,
@@ -77,61 +78,11 @@ def choose_loops(
             top = hoist(sweep, nest)
             if derived and not is_geometric(sweep, top):
                 continue
-            overhead = _overhead(top, machine, derived, 1).plus(_cache_misses(top, machine))
+            overhead = overhead_of(top, machine, derived)
             choices.append(Loops(sweep, top, most, twiddles, overhead, prelude))
     if not choices:
         raise Unsuitable(NOT_GEOMETRIC)
     return min(choices, key=lambda loops: loops.overhead.weighed(cycles_per_byte))
-
-
-def _overhead(block: Block, machine: Machine, derived: bool, runs: int) -> Cost:
-    """Of a block whose body is run `runs` times in all."""
-    timing = machine.timing
-    if derived:
-        fetch = Cost(timing.twiddle_derivation, timing.twiddle_derivation_bytes)
-    else:
-        table_bytes = timing.twiddle_entry_bytes * runs
-        fetch = Cost(timing.twiddle_load, timing.twiddle_load_bytes + table_bytes)
-    cycles = size = 0.0
-    for part in block.parts:
-        if isinstance(part, Block):
-            inner = _overhead(part, machine, derived, runs * part.turns)
-            test = timing.loop_test + bool(part.leaps and part.leaps.scale)
-            control = timing.loop_setup + part.turns * (timing.branch + test)
-            spilled = 0 if derived else part.crowded_out()
-            reloads = spilled * (timing.guessed_spill + part.turns * timing.guessed_reload)
-            cycles += inner.cycles + runs * (control + reloads)
-            size += inner.size + timing.loop_bytes + 2 * spilled * timing.twiddle_load_bytes
-            continue
-        fetches = len(fetched_by(part))
-        cycles += runs * fetches * fetch.cycles
-        size += fetches * fetch.size
-        if isinstance(part, GroupInstance):
-            size += part.codelet.code_bytes(machine)
-    return Cost(cycles, size)
-
-
-def _cache_misses(top: Block, machine: Machine) -> Cost:
-    timing = machine.timing
-
-    def bytes_of(block: Block) -> tuple[float, float]:
-        """Its code, and how much of that is fetched in all."""
-        size = fetched = 0.0
-        for part in block.parts:
-            if isinstance(part, Block):
-                body, turn = bytes_of(part)
-                size += body + timing.loop_bytes
-                fetched += (turn + timing.loop_bytes) * timing.cache.fetches(body, part.turns)
-                continue
-            straight = len(fetched_by(part)) * timing.twiddle_load_bytes
-            if isinstance(part, GroupInstance):
-                straight += part.codelet.code_bytes(machine)
-            size += straight
-            fetched += straight
-        return size, fetched
-
-    miss_cycles = timing.cache.miss_cycles
-    return Cost(miss_cycles * bytes_of(top)[1] if miss_cycles else 0)
 
 
 def write_loops(loops: Loops, code: Builder, ring: Ring, names: Names) -> list[Table]:

@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from nttforge.backend.order.pressure import peak_pressure
 from nttforge.idioms.scope import Factor, Parameter, Scope
 from nttforge.ir.machine import Machine
-from nttforge.ir.nodes import Op, Operand, Value
+from nttforge.ir.nodes import Op, Operand, Value, constants_in
 from nttforge.numbers.bits import Numbers, deciding_bits, spread
 from nttforge.numbers.interval import Interval
 from nttforge.numbers.residues import centred
@@ -39,6 +40,15 @@ class Codelet:
             structure.append((op.name, *(names.get(x, x) for x in op.operands)))
             names.update((result, (len(structure), i)) for i, result in enumerate(op.results))
         return tuple(structure)
+
+    @cached_property
+    def registers(self) -> int:
+        """How many it needs for its values and constants, apart from twiddles and pointers."""
+        own = [
+            op._replace(operands=tuple(x for x in op.operands if x not in self.parameters))
+            for op in self.ops
+        ]
+        return peak_pressure(own) + len(set(constants_in(self.ops)))
 
     def code_bytes(self, machine: Machine) -> int:
         """An estimate, before allocation."""

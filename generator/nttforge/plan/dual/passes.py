@@ -109,8 +109,10 @@ class _DualPass:
         graph, near, ranges = self.problem.graph, self.goals[0], self.array.ranges
         far = goals_up_to(self.problem, self.idiom, self.before.layer, len(graph.bits))[0]
         wanting = ~ranges.each_within(far)
-        # What most groups need is left to their codelet.
-        common = (~ranges.each_within(near))[self.words_at].mean(axis=0) > 0.5
+        # What most groups need is left to their codelet, unless the top lane's constants would
+        # crowd its registers.
+        lacking = ~ranges.each_within(near) & near.with_top_of(ranges).each_within(near)
+        common = lacking[self.words_at].mean(axis=0) > 0.5
         wanting[self.words_at[:, common]] = False
         in_block = tuple(range(1, graph.ring.block.bit_length() - 1))
         words, changes = self.new_words(), []
