@@ -40,7 +40,7 @@ def too_big(written: dsl.Kernel, request: Request, kernels: Sequence[Artifact]) 
     elif fits_flash([kernel], target):
         fix = "move it to a schedule of its own."
     elif isinstance(written, dsl.Pointwise):
-        fix = "use more layers or fewer terms: the product of two blocks is written out in full."
+        fix = "use more layers, or fewer terms."
     else:
         fix = "merge fewer layers in a pass, and leave out the unroll of each Pass."
     return BadInput(

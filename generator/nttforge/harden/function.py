@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from nttcheck.errors import BadInput
 from nttcheck.spec.contract import Kernel, Ring
-from nttforge.backend.compile import Compiled, compile_function
 from nttforge.backend.platform import Platform
 from nttforge.harden import memory, shuffle
 from nttforge.harden.checksum import Checksum
@@ -25,6 +24,10 @@ from nttforge.ir.nodes import STACK, Function, Section, SkipIfZero, Table, Value
 _FAULT_DETECTED = 1  # not the difference itself, which would tell the attacker about the error
 
 
+class NothingToShuffle(BadInput):
+    """Other choices may leave a loop."""
+
+
 def hardened_function(
     hardening: Hardening,
     platform: Platform,
@@ -33,18 +36,17 @@ def hardened_function(
     pointers: tuple[Value, ...],
     sections: Sequence[Section],
     tables: Sequence[Table],
-) -> Compiled:
+) -> Function:
     """`pointers` are the kernel's buffers, in order, and `sections` read `tables`."""
     if hardening.shuffle > 1 and all(shuffle.orders(s.nodes, 2) == 1 for s in sections):
-        raise BadInput(
+        raise NothingToShuffle(
             f"{kernel.symbol} has no loop whose turns can be shuffled",
             where=kernel.where,
             why="Unrolled code has one order, and so have twiddles that follow from each other.",
             fix='give it a smaller unroll and twiddles="full", or a harden without shuffle.',
         )
     writer = _HardenedWriter(hardening, platform, kernel, pointers)
-    function = writer.function(ring, sections, tables)
-    return compile_function(function, platform.machine, platform.policy)
+    return writer.function(ring, sections, tables)
 
 
 class _HardenedWriter:

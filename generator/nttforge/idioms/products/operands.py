@@ -119,10 +119,13 @@ class Operands:
             self.scope.describe(result, f"{where}residue", way.gives)
         return Held(way.gives, (result,), lane_format=TOP if way.in_top_half else "")
 
-    def times(self, x: Held, twiddle: Factor) -> Held:
-        """x times a twiddle mod q: about q values, of which none is negative if none of x is."""
+    def times(self, x: Held, twiddle: Factor, target: Interval | None = None) -> Held:
+        """x times a twiddle mod q; within `target` if that costs nothing more.
+
+        By default it is negative only if x may be, or the products that follow are signed anyway.
+        """
         q, scope = self.scope.q, self.scope
-        target = Interval(0 if x.range.low >= 0 and not self.dsp else -q, q)
+        target = target or Interval(0 if x.range.low >= 0 and not self.dsp else -q, q)
         if self.are_halves(x) and (lane := lane_sum([(x.range, twiddle)], q, target)):
             value = lane.emit(scope, [self.half(x)])
             scope.describe(value, "top half: product", lane.gives)

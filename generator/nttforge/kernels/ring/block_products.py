@@ -4,6 +4,7 @@ import numpy as np
 
 from nttforge.idioms.products.reducers import foldable_bits
 from nttforge.idioms.products.sums import WIDEST_PIECE, fits_a_word
+from nttforge.idioms.scope import Factor, Slot
 from nttforge.ir.operations import MUL_WIDE
 from nttforge.kernels.kind import RingRequest
 from nttforge.kernels.ring.arrays import Arrays
@@ -12,6 +13,8 @@ from nttforge.lower.sweep import Twiddles
 from nttforge.numbers.bits import reverse_bits
 from nttforge.numbers.interval import Interval
 from nttforge.numbers.roots import roots_of
+
+ZETA = Factor((Slot(0, 0),))  # where a sweep's only twiddle array is `zetas`
 
 
 class BlockProducts:

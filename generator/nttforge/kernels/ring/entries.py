@@ -66,7 +66,11 @@ def cheapest_loops(
 
     def allocated_cost(finalist: tuple[int, Loops]) -> float:
         _, loops = finalist
-        return write_function(request, arrays.pointers, [("", loops)]).cost.weighed(rate)
+        compiled = write_function(request, arrays.pointers, [("", loops)])
+        if not platform.compact:
+            return compiled.cost.weighed(rate)
+        size = sum(line.size for line in platform.machine.lay_out(compiled.lines, "", compact=True))
+        return compiled.cost.cycles + rate * (size + sum(table.size for table in compiled.tables))
 
     return min(finalists, key=allocated_cost)
 

@@ -1,6 +1,7 @@
 """How a kernel's sweeps become one function."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from nttcheck.spec.contract import Condition
 from nttforge.backend.compile import Compiled, compile_function
@@ -29,13 +30,32 @@ def write_function(
         names = Names(request.prefix, f"{request.contract.symbol}_twiddles_{number}")
         with code.section(heading, sections):
             tables += write_loops(loops, code, request.ring, names)
-    tables = list(dict.fromkeys(tables))
-    if request.hardening:
-        return hardened_function(
-            request.hardening, platform, request.ring, request.contract, arguments, sections, tables
-        )
-    for number, (heading, nodes) in enumerate(sections, start=1):
-        code.heading(number, heading)
-        code.nodes += nodes
-    function = Function(arguments, tuple(code.nodes), tuple(tables))
+    return function_of(request, arguments, sections, list(dict.fromkeys(tables)))
+
+
+def function_of(
+    request: RingRequest,
+    arguments: tuple[Value, ...],
+    sections: Sequence[Section],
+    tables: Sequence[Table],
+    workspace_bytes: int = 0,
+) -> Compiled:
+    """The sections may use that much of the workspace, from `workspace_start` on."""
+    platform, hardening = request.platform, request.hardening
+    if hardening:
+        ring, kernel = request.ring, request.contract
+        function = hardened_function(hardening, platform, ring, kernel, arguments, sections, tables)
+    else:
+        code = Builder(platform.machine)
+        for number, (heading, nodes) in enumerate(sections, start=1):
+            code.heading(number, heading)
+            code.nodes += nodes
+        function = Function(arguments, tuple(code.nodes), tuple(tables))
+    function = replace(function, workspace_bytes=workspace_start(request) + workspace_bytes)
     return compile_function(function, platform.machine, platform.policy)
+
+
+def workspace_start(request: RingRequest) -> int:
+    """A kernel that runs twice keeps its first result below that."""
+    twice = request.hardening and request.hardening.twice
+    return request.contract.buffers[0].size if twice else 0

@@ -1,13 +1,18 @@
 """The kinds that a schedule can list."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from typing import ClassVar, Generic, TypeVar
 
 from nttcheck.spec.contract import Kernel
 from nttforge import dsl
 from nttforge.backend.routine import Routine
+from nttforge.harden.function import NothingToShuffle
 from nttforge.kernels.contracts import Contracts
 from nttforge.kernels.kind import Kind, Request, RingRequest
+from nttforge.plan.choices import Choices
 
 DslKernel = TypeVar("DslKernel", bound=dsl.Kernel)
 
@@ -26,4 +31,22 @@ class RingKind(Kind, Generic[DslKernel]):
 
     def generate(self, request: Request) -> Routine:
         assert isinstance(request, RingRequest)
-        return self.routine(request)
+        *earlier, last = dict.fromkeys(_with_more_loops(request))
+        for choices in earlier:
+            with suppress(NothingToShuffle):
+                return self.routine(replace(request, choices=choices))
+        return self.routine(replace(request, choices=last))
+
+
+def _with_more_loops(request: RingRequest) -> Iterator[Choices]:
+    """The schedule's choices; and then with those that it leaves open made to suit a shuffle."""
+    choices = request.choices
+    yield choices
+    passes = tuple(
+        each._replace(unroll=each.unroll or 1, twiddles=each.twiddles or "full")
+        for each in choices.passes
+    )
+    rolled = replace(choices, unroll=choices.unroll or 1, passes=passes)
+    yield rolled
+    if passes[0].layers is None:  # one pass of a short transform may be a single group
+        yield replace(rolled, passes=(passes[0]._replace(layers=1),) * request.ring.layers)

@@ -1,10 +1,12 @@
 """Pointwise: its contract, and the choice between the ways to write it."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from nttcheck.spec.contract import Kernel
 from nttcheck.spec.maps.pointwise import MAX_TERMS
 from nttforge import dsl
+from nttforge.backend.compile import Compiled
 from nttforge.backend.routine import Routine
 from nttforge.dsl import arguments
 from nttforge.kernels.contracts import Contracts
@@ -13,11 +15,15 @@ from nttforge.kernels.ring.block_products import BlockProducts
 from nttforge.kernels.ring.entries import cheapest_loops
 from nttforge.kernels.ring.function import write_function
 from nttforge.kernels.ring.kind import RingKind
+from nttforge.kernels.ring.rolled_pointwise import rolled_products
 from nttforge.kernels.ring.scalar_pointwise import scalar_writers
 from nttforge.kernels.ring.vector_pointwise import vector_writers
+from nttforge.lower.loops import FULL
 
-MAX_BLOCK = 32  # a base multiplication is unrolled, and grows with the square of this
+MAX_BLOCK = 32  # the code of one output grows with it
 MAX_PRODUCTS = 1 << 17  # the proof follows every one
+# Up to these sizes a block's product may be written out in full.
+_WRITTEN_OUT_BLOCK, _WRITTEN_OUT_PRODUCTS = 8, 256
 
 
 class Pointwise(RingKind[dsl.Pointwise]):
@@ -42,11 +48,29 @@ class Pointwise(RingKind[dsl.Pointwise]):
 
     def routine(self, request: RingRequest) -> Routine:
         products = BlockProducts(request)
-        arrays = products.arrays
-        writers = [*vector_writers(products), *scalar_writers(products)]
-        _, loops = cheapest_loops(request, arrays, writers, (products.zetas(),))
         total = "a * b" if products.terms == 1 else f"the sum of {products.terms} products a * b"
         assign = "+=" if products.accumulates else "="
         summary = f"r {assign} {total} mod {request.ring.q}, in the NTT domain"
-        compiled = write_function(request, arrays.pointers, [(summary, loops)])
-        return Routine(request.contract, compiled, summary)
+        rate = request.platform.cycles_per_byte
+        functions = (write(products, summary) for write in _forms(products))
+        return Routine(
+            request.contract, min(functions, key=lambda f: f.cost.weighed(rate)), summary
+        )
+
+
+def _forms(products: BlockProducts) -> Iterator[Callable[[BlockProducts, str], Compiled]]:
+    """Those that are worth a try."""
+    request, block = products.request, products.ring.block
+    small = block <= _WRITTEN_OUT_BLOCK and block**2 * products.terms <= _WRITTEN_OUT_PRODUCTS
+    if request.choices.unroll == FULL or small:
+        yield _written_out
+    may_pay = block >= (_WRITTEN_OUT_BLOCK // 2 if request.platform.compact else _WRITTEN_OUT_BLOCK)
+    if request.choices.unroll != FULL and (may_pay or not small):
+        yield rolled_products
+
+
+def _written_out(products: BlockProducts, heading: str) -> Compiled:
+    request, arrays = products.request, products.arrays
+    writers = [*vector_writers(products), *scalar_writers(products)]
+    _, loops = cheapest_loops(request, arrays, writers, (products.zetas(),))
+    return write_function(request, arrays.pointers, [(heading, loops)])

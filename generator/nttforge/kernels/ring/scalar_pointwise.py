@@ -9,13 +9,12 @@ from operator import or_
 from nttforge.idioms.interface import Arithmetic, Held
 from nttforge.idioms.products.operands import Operands
 from nttforge.idioms.products.sums import Product, ProductSum, Summing
-from nttforge.idioms.scope import Factor, Scope, Slot
-from nttforge.kernels.ring.block_products import BlockProducts
+from nttforge.idioms.scope import Scope
+from nttforge.kernels.ring.block_products import ZETA, BlockProducts
 from nttforge.kernels.ring.entries import Group, Scalars, Writer, scalar_choices
 from nttforge.kernels.ring.function import bounds
 from nttforge.numbers.interval import INT32, Interval
 
-_ZETA = Factor((Slot(0, 0),))
 _MOST_KEPT = 4  # registers of each operand that are worth holding from one output to the next
 
 
@@ -45,7 +44,9 @@ def _twists(products: BlockProducts) -> Iterator[_Twist]:
     yield _Twist.SUM
     block, arrays = products.ring.block, products.arrays
     residues = Interval.around_zero(products.ring.q)
-    if block > 1 and products.terms == 1 and not products.needs_pieces(residues):
+    # If the product with zeta is wider than b, it may need pieces that b does not.
+    suits = bounds(products.b.before).width >= residues.high or not products.needs_pieces(residues)
+    if block > 1 and products.terms == 1 and suits:
         yield _Twist.OPERAND
         if block == 2 and arrays.leading.order == "bitrev" and not arrays.orders_differ:
             yield _Twist.PAIR
@@ -113,7 +114,7 @@ class _BlockWriter:
         for index, total in totals.items():
             # Nothing wraps into a block's last entry.
             if self.twist is _Twist.SUM and (index + 1) % products.ring.block:
-                total.add_multiple(wrapped[index], _ZETA, products.factor)
+                total.add_multiple(wrapped[index], ZETA, products.factor)
             addend = products.r.entries([index]) if products.accumulates else None
             results.append(total.result(products.factor, products.final, addend))
             self.cheap_factors = total.cheap_factors
@@ -121,7 +122,7 @@ class _BlockWriter:
 
     def times_zeta(self, y: Held) -> Held:
         if y not in self.twisted:
-            self.twisted[y] = self.operands.times(y, _ZETA)
+            self.twisted[y] = self.operands.times(y, ZETA)
         return self.twisted[y]
 
     def terms(self, index: int) -> list[Product]:

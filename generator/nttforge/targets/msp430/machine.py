@@ -127,6 +127,7 @@ def _forms() -> dict[str, tuple[Form, ...]]:
         "compare": (_form("cmp {1}, {0}", (R, R), results=0),),
         "branch_unless_zero": (JUMP_UNLESS_ZERO,),
         "count_down": (_form("dec {0}", (R,), (0,)),),
+        "stack_address": (_form("mov {1}, {0}; add #{2}, {0}", (R, _NUMBERS)),),
         "load_s16": load,
         "load_u16": load,
         "load_16_next": (replace(_load("mov @{0}+, {1}", (R,)), ties=(0,), results=2),),
