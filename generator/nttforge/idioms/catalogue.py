@@ -107,5 +107,7 @@ def idioms_at(site: Site) -> list[Arithmetic]:
 def shortlist(site: Site, idioms: Sequence[Arithmetic]) -> list[Arithmetic]:
     """Some of the site's idioms, without all but the fastest few of the ranked ones."""
     ranked = [idiom for idiom in idioms if _offered(site)[idiom].ranked]
-    slow = ranked[LIMITS.ranked_idioms :]
+    # An idiom that loads lanes does the work of a scalar one too, so it takes one of their places.
+    places = LIMITS.ranked_idioms - any(idiom.capabilities.loads_lanes for idiom in idioms)
+    slow = ranked[places:]
     return [idiom for idiom in idioms if idiom not in slow]

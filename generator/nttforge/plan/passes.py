@@ -39,6 +39,7 @@ class PlannedPass:
     after: ArrayState
     sweep: Sweep
     classes: tuple[PlannedClass, ...]
+    unreduced_layers: int = 0  # at its start
 
     @property
     def lanes(self) -> Numbers:
@@ -74,7 +75,8 @@ def plan_pass(problem: Problem, before: ArrayState, recipe: Recipe) -> PlannedPa
     codelets, codelet_at = _distinct_codelets(classes, position_of)
     addresses = {DATA: np.arange(ring.n, dtype=np.int64) * problem.entry_bytes}
     sweep = Sweep(ring.q, free, addresses, codelets, codelet_at, index_at, problem.arrays)
-    return PlannedPass(recipe, before, _state_after(before, recipe, classes), sweep, classes)
+    after = _state_after(before, recipe, classes)
+    return PlannedPass(recipe, before, after, sweep, classes, len(spec.unreduced))
 
 
 def _plan_class(

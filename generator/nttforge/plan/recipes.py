@@ -76,6 +76,8 @@ def outline_recipes(
     for layers, idiom in product(merges, idioms):
         if idiom.capabilities.pairs and (layers == 1 or problem.barrett is not None):
             continue
+        if idiom.capabilities.pairs and idiom.capabilities.loads_lanes and layers > 2:
+            continue  # its lanes and its twiddles would spill
         if idiom.capabilities.parity and graph.butterfly != "ct":
             continue
         lookahead = min(left - layers, _OUTLINE_LOOKAHEAD) if _looks_ahead(problem, idiom) else 0

@@ -230,6 +230,8 @@ def _allocated_cost(request: RingRequest, costed: CostedPass) -> float:
 
 def _heading(planned: PlannedPass, loops: Loops) -> str:
     parts = [f"layers {planned.span}", planned.recipe.arithmetic.description]
+    if layers := planned.unreduced_layers:
+        parts.append(f"unreduced in {'layer 0' if layers == 1 else f'layers 0-{layers - 1}'}")
     if loops.twiddles != "full":
         parts.append(f"{loops.twiddles} twiddles")
     if planned.recipe.scales:
