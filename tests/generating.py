@@ -156,7 +156,7 @@ def draw_schedule(rng, explicit, target=None, multiply=None):
         ),
     ]
     limits = [Registers(budget=rng.randint(3, 6)), Registers(reserve=["r7", "r9"])]
-    last = CORES[target].reservable[-1]
+    last = "r11" if CORES[target].isa == "msp430" else "r12"  # there, r12 carries an argument
     limits += [Registers(pin={"modulus": "r6", "counter": last}), Registers(pin={"data": "r5"})]
     return Schedule(
         ring=ring,

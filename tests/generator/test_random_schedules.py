@@ -1,10 +1,11 @@
-"""Drawn rings, contracts and choices: each builds, proves and matches, or is clearly refused."""
+"""Drawn rings, contracts and choices: each is built and proved, or is refused as foreseen."""
 
 import json
 import random
 from itertools import product
 
 import pytest
+from foresight import is_foreseen
 from generating import build_unit, built, draw_ring, draw_schedule, methods_at, routine_of
 from matrix import FULL, scaled
 from obedience import check_choices
@@ -70,6 +71,7 @@ def test_explicit_choices_are_obeyed_or_refused():
             unit = generate(schedule, "x")
         except UserError as refusal:
             assert refusal.where and refusal.why and refusal.fix
+            assert is_foreseen(schedule, refusal), str(refusal)
             continue
         files = build_unit(unit)  # what the generator accepts, the checker must
         checked |= check_choices(schedule, routine_of(schedule), files["x.S"])
