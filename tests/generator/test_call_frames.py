@@ -11,13 +11,14 @@ from elftools.elf.elffile import ELFFile
 from generating import draw_schedule, schedule_of
 from harden.small import EVERYTHING, unit_of
 from matrix import sample
+from staging import compiled, staged
 
 from nttcheck.binary.image import load_image
 from nttcheck.binary.resources import render as render_script
 from nttcheck.binary.toolchain import compile_file, link
 from nttcheck.emulation.emulator import emulator_for
 from nttcheck.isa.msp430.emulator import Msp430Emulator
-from nttforge import BitReverse, Ntt, Pointwise, Registers, Target
+from nttforge import BitReverse, InverseNtt, Ntt, Pointwise, Poly, Registers, Target
 from nttforge.driver.emit import render
 from nttforge.driver.pipeline import compile_units, generate
 from nttforge.driver.unit import UnitRequest, tables_of
@@ -39,17 +40,26 @@ def symmetric(core, group):
     return compile_units([UnitRequest("x", group_requests(group, platform, True))])[0]
 
 
+def sharing(target):
+    kernels = (kind(input=Poly(order="bitrev")) for kind in (Ntt, InverseNtt))
+    unit = compiled(staged(schedule_of(*kernels, n=16, target=target, optimize="size")))
+    assert all(kernel.subroutines for kernel in unit.kernels)
+    return unit
+
+
 M0, M4 = "cortex-m0", "cortex-m4"
 UNITS = {
     "m0": lambda: plain(M0, Ntt(merge=[3, 3]), BitReverse()),
     "m0, in batches": lambda: plain(M0, Ntt(merge=[3, 3]), registers=Registers(low=6)),
     "m0, hardened": lambda: unit_of(M0, n=256, **EVERYTHING),
     "m4": lambda: plain(M4),
+    "m4, sharing": lambda: sharing(M4),
     "m4, Keccak": lambda: symmetric(M4, "keccak"),
     "neon": lambda: plain("cortex-a9", Ntt(merge=[4, 3], unroll=1), BitReverse(), n=256),
     "msp430": lambda: plain("msp430"),
 }
 MORE = {
+    **{f"{core}, sharing": lambda core=core: sharing(core) for core in (M0, "msp430")},
     "m4, FPU": lambda: plain(Target(M4, fpu=True), registers=Registers(budget=4)),
     "m4, hardened": lambda: unit_of(M4, **EVERYTHING),
     "m0, relative": lambda: plain(Target(M0, position_independent=True), Ntt(merge=[3, 3])),
@@ -106,10 +116,10 @@ def unwind_everywhere(image, rows, unit, disturb=None):
         saved = saved | (VECTOR_SAVED if target.name == "cortex-a9" else {})
         emulator.uc.hook_add(unicorn.UC_HOOK_CODE, lambda *_: check())
 
-    def recovered(row, cfa, number):
+    def recovered(row, cfa, number, values):
         rule = row.get(number)
         if rule is None or rule.type == RegisterRule.SAME_VALUE:
-            return emulator.register(saved[number])
+            return values[number]
         if rule.type == RegisterRule.REGISTER:
             return emulator.register(f"r{rule.arg}")
         assert rule.type == RegisterRule.OFFSET
@@ -126,11 +136,18 @@ def unwind_everywhere(image, rows, unit, disturb=None):
             if target.name == "msp430":
                 caller.update({0: emulator.memory.return_address, sp: caller[sp] + 2})
         visited.add(pc)
+        found = {number: emulator.register(name) for number, name in saved.items()}
+        found = unwound(pc, found | {sp: emulator.register("sp")})
+        if image.symbol_at(pc).name not in unit.contract.kernels:  # a subroutine
+            found = unwound(found[0 if target.name == "msp430" else 14] & ~1, found)
+        assert found == caller, image.location(pc)
+
+    def unwound(pc, values):
         row = rows[pc]
         assert row["cfa"].reg == sp
-        cfa = emulator.register("sp") + row["cfa"].offset
-        found = {number: recovered(row, cfa, number) for number in caller if number != sp}
-        assert found | {sp: cfa} == caller, image.location(pc)
+        cfa = values[sp] + row["cfa"].offset
+        found = {number: recovered(row, cfa, number, values) for number in caller if number != sp}
+        return found | {sp: cfa}
 
     if disturb:
         disturb(emulator)

@@ -58,9 +58,10 @@ def layers_of(routine: PlannedRoutine) -> list[Layer]:
     for number, planned in enumerate(passes, start=1):
         idiom = planned.recipe.arithmetic
         word = Interval(*a.ensures.dtype.range) if planned is passes[-1] else idiom.stores
+        left = ((planned is passes[-1] and routine.last_sweep) or planned).after
         for layer in range(planned.before.layer, planned.after.layer):
             computed = _computed(planned, layer, a.length)
-            stored = Bounds.of_array(planned.after) if layer + 1 == planned.after.layer else None
+            stored = Bounds.of_array(left) if layer + 1 == planned.after.layer else None
             layers.append(Layer(layer, number, computed, stored, word, reductions[layer]))
     return layers
 

@@ -37,6 +37,7 @@ class PlannedRoutine(Routine):
 
     problem: Problem
     passes: tuple[tuple[PlannedPass, Loops | Stage], ...]  # a loop over passes counts as one
+    last_sweep: PlannedPass | None = None  # of no layers: a twist, a scale or reductions
 
     @property
     def chosen(self) -> Choices:
@@ -118,6 +119,7 @@ def _staged_routine(request: RingRequest, staged: Staged) -> PlannedRoutine:
         method="; ".join([method, *remarks]),
         problem=plan.problem,
         passes=tuple(plan.passes),
+        last_sweep=plan.after[0].planned if plan.after else None,
     )
 
 

@@ -181,6 +181,16 @@ class Msp430(Machine):
         return lay_out_msp430(lines, label_prefix)
 
 
+def _timing(target: Target) -> Timing:
+    """To derive a twiddle takes three trips to the multiplier, with interrupts masked."""
+    return Timing(
+        target.core.pipeline.branch_cycles,
+        twiddle_entry_bytes=2,
+        twiddle_derivation=45,
+        twiddle_derivation_bytes=64,
+    )
+
+
 def msp430(target: Target) -> Machine:
     bank = Bank(
         work=(*ARGUMENTS, "r11", *_CALLEE_SAVED),
@@ -199,7 +209,7 @@ def msp430(target: Target) -> Machine:
         forms=_forms(),
         memory={"load_s16": load, "load_u16": load, "store_16": AddressingMode(2, _OFFSETS)},
         arguments=ARGUMENTS,
-        timing=Timing(target.core.pipeline.branch_cycles),
+        timing=_timing(target),
         word_bits=16,
         comment=";",
         preamble=(
