@@ -14,7 +14,7 @@ from nttforge.backend.order.arrange import Arrangement
 from nttforge.backend.order.costs import Costs
 from nttforge.backend.order.dependences import dependences
 from nttforge.backend.order.greedy import list_scheduled
-from nttforge.backend.order.schedule import Effort, better_orders, in_orders
+from nttforge.backend.order.schedule import Effort, in_orders, searched_orders
 from nttforge.backend.order.stretches import Stretch
 from nttforge.backend.platform import Platform
 from nttforge.backend.reorder import reordered
@@ -121,7 +121,7 @@ def arranged(ops, machine):
 
 
 def searched(ops, machine):
-    return in_orders(ops, better_orders(ops, [Room(CORE, 8)], machine, Effort(1000, 3)))
+    return in_orders(ops, searched_orders(ops, {0: Room(CORE, 8)}, machine, Effort(1000, 3)))
 
 
 @pytest.mark.parametrize(
@@ -200,7 +200,7 @@ def test_it_waits_less_where_the_data_give_a_latency():
     for x in (Value(), Value(), Value(), Value()):
         code.op("mul", code.op("mul", code.op("mul", x, x), x), x)
     room = Room(CORE, 12)
-    found = in_orders(code.nodes, better_orders(code.nodes, [room], LATE, Effort(1000, 100)))
+    found = in_orders(code.nodes, searched_orders(code.nodes, {0: room}, LATE, Effort(1000, 100)))
     waits = []
     for ops in (code.nodes, found):
         costs = Costs(Stretch(ops, [op.operands[1] for op in ops], ()), LATE, room)
@@ -211,7 +211,7 @@ def test_it_waits_less_where_the_data_give_a_latency():
 def test_nothing_passes_a_loop_or_a_heading():
     (loop,) = crowded(M4).body
     nodes = [*loop.body[:30], Loop(2, ()), *loop.body[30:45], Remark("", 2), *loop.body[45:]]
-    orders = better_orders(nodes, [Room(CORE, 6)] * 2, M4, THOROUGH)
+    orders = searched_orders(nodes, {1: Room(CORE, 6)}, M4, THOROUGH)
     assert orders[1] != sorted(orders[1])
     for barrier in (30, 46):
         assert sorted(orders[1][: barrier + 1]) == list(range(barrier + 1))
@@ -228,8 +228,8 @@ def test_an_order_that_the_costs_misjudge_is_not_kept(monkeypatch):
 
 
 def searched_loop(compiled):
-    body, rooms = compiled.lowered.body, [each.room for each in compiled.allocations]
-    return in_orders(body, better_orders(body, rooms, M4, THOROUGH))
+    body, rooms = compiled.lowered.body, {0: compiled.allocations[0].room}
+    return in_orders(body, searched_orders(body, rooms, M4, THOROUGH))
 
 
 def test_no_steps_go_to_code_that_runs_once(monkeypatch):

@@ -14,8 +14,8 @@ from nttforge.backend.order.arrange import Arrangement
 from nttforge.backend.order.greedy import list_scheduled
 from nttforge.backend.pseudo import expand_pseudos, flatten_skip
 from nttforge.ir.cost import Cost, cache_misses, count_spills, estimate, table_loads
-from nttforge.ir.machine import MULTIPLIER, Line, Machine, instructions_in
-from nttforge.ir.nodes import Function, Node, Table
+from nttforge.ir.machine import MULTIPLIER, Line, Machine, Repeat, instructions_in
+from nttforge.ir.nodes import CORE, Function, Node, Table
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,9 @@ def _allocated(
     # How far a load may move depends on the registers that each trial leaves free.
     ordering = partial(Arrangement, machine=machine) if machine.timing.overlaps_loads else None
     code, allocations = allocate(function, pools, ordering, earlier)
-    if machine.reassigns_spills or machine.merges_transfers:
+    in_loops = instructions_in([line for line in code.lines if isinstance(line, Repeat)])
+    copies = any(line.form is machine.banks[CORE].move for line in in_loops)
+    if copies or machine.reassigns_spills or machine.merges_transfers:
         code = recolour(code, pools)
     return code, allocations
 

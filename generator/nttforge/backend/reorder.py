@@ -8,7 +8,14 @@ from dataclasses import replace
 
 from nttforge.backend.allocate.state import OutOfRegisters, Pools
 from nttforge.backend.compile import Compiled, compiled_in_order, starting_order
-from nttforge.backend.order.schedule import USUAL, Effort, Orders, better_orders, in_orders
+from nttforge.backend.order.schedule import (
+    USUAL,
+    Effort,
+    Orders,
+    in_orders,
+    searched_orders,
+    stored_orders_for,
+)
 from nttforge.backend.platform import Platform
 from nttforge.ir.cost import count_joins, estimate
 from nttforge.ir.machine import Line, Machine, Repeat
@@ -18,11 +25,21 @@ def reordered(start: Compiled, platform: Platform, effort: Effort = USUAL) -> Co
     """Never worse than `start`, whatever the search believed."""
     if not start.allocations:
         return start
+    body = starting_order(start.lowered, platform.machine)
+    stored = stored_orders_for(body)
+    rooms = {
+        block: each.room for block, each in enumerate(start.allocations) if block not in stored
+    }
+    found = searched_orders(body, rooms, platform.machine, effort)
+    return in_better_orders(start, {**stored, **found}, platform) if stored or found else start
+
+
+def in_better_orders(start: Compiled, orders: Orders, platform: Platform) -> Compiled:
+    """With those of the orders that prove better once registers are allocated."""
     function, machine = start.lowered, platform.machine
     body = starting_order(function, machine)
     pools = Pools(machine, platform.policy, function.scratch_bytes)
     before = list(_cycles_by_block(start.lines, machine))
-    orders: Orders = better_orders(body, [each.room for each in start.allocations], machine, effort)
     best = start
     for _ in range(2):  # the second time without the blocks that came out worse
         if not orders:
@@ -45,10 +62,10 @@ def _cycles_by_block(lines: Sequence[Line], machine: Machine) -> Iterator[float]
     for line in lines:
         if isinstance(line, Repeat):
             yield from _cycles_by_block(line.body, machine)
-    yield _cycles([line for line in lines if not isinstance(line, Repeat)], machine)
+    yield cycles_of([line for line in lines if not isinstance(line, Repeat)], machine)
 
 
-def _cycles(lines: Sequence[Line], machine: Machine) -> float:
+def cycles_of(lines: Sequence[Line], machine: Machine) -> float:
     return estimate(lines, machine).cycles - count_joins(lines)
 
 
@@ -56,7 +73,7 @@ def _is_better(new: Compiled, old: Compiled, platform: Platform) -> bool:
     """It may not buy fewer stalls with more cycles, nor cycles with bytes where flash is dear."""
     machine = platform.machine
     unstalled = replace(machine, timing=replace(machine.timing, load_after_store=0))
-    if _cycles(new.lines, unstalled) > _cycles(old.lines, unstalled):
+    if cycles_of(new.lines, unstalled) > cycles_of(old.lines, unstalled):
         return False
     new_size, old_size = (
         sum(line.size for line in machine.lay_out(each.lines, "", platform.compact))
@@ -64,5 +81,5 @@ def _is_better(new: Compiled, old: Compiled, platform: Platform) -> bool:
     )
     if platform.compact and new_size > old_size:
         return False
-    gain = _cycles(old.lines, machine) - _cycles(new.lines, machine)
+    gain = cycles_of(old.lines, machine) - cycles_of(new.lines, machine)
     return gain > platform.cycles_per_byte * (new_size - old_size)

@@ -190,8 +190,8 @@ class _Allocator:
             _hold_homes(loop, homes, state)
         counted = counted_by_test(loop)
         live_out = [item for item, _ in _homes_before_test(loop, homes)]
-        live_out += [item for op in loop.test for item in reads(op) if item not in counted]
-        return state, room_at(state, live_out)
+        tested = [item for op in loop.test for item in reads(op) if item not in counted]
+        return state, room_at(state, live_out, tested)
 
     def close(self, loop: Loop, homes: Homes, state: RegisterFile) -> AllocatedTurn:
         """End a turn. The test comes after every move that could change the flags."""

@@ -21,6 +21,7 @@ class Room(NamedTuple):
     resident: frozenset[Item] = frozenset()  # have work registers of their own
     away: frozenset[Item] = frozenset()  # start or end the block outside the work registers
     parked: frozenset[Item] = frozenset()  # those of them that are in parking registers
+    tested: tuple[Item, ...] = ()  # what its loop's test reads, after it
     pinned: frozenset[str] = frozenset()  # roles that have a register
 
     def counts(self, item: Item) -> bool:
@@ -42,7 +43,7 @@ class Allocation(NamedTuple):
     quota: Quota | None = None  # of an innermost loop
 
 
-def room_at(start: RegisterFile, live_out: Collection[Item]) -> Room:
+def room_at(start: RegisterFile, live_out: Collection[Item], tested: Sequence[Item] = ()) -> Room:
     """`start` is the state before the block."""
     pools, prefers = start.pools, start.prefers
     bank = pools.machine.data_bank
@@ -54,7 +55,8 @@ def room_at(start: RegisterFile, live_out: Collection[Item]) -> Room:
         bank,
         registers=sum(register not in taken for register in pools.work[bank]),
         parking=sum(register not in prefers.homes for register in pools.park[bank]),
-        live_out=tuple(live_out),
+        live_out=(*live_out, *tested),
+        tested=tuple(tested),
         resident=frozenset(map(base_pointer, held)),
         away=frozenset(away),
         parked=frozenset(item for item, place in away.items() if isinstance(place, str)),

@@ -1,23 +1,22 @@
 """Simulated annealing over the valid orders of a stretch's tasks."""
 
-from collections.abc import Sequence
 from math import log
 from random import Random
 
 from nttforge.backend.order.costs import Costs
-from nttforge.backend.order.registers import FIRST_SLOT, HELD, IN_MEMORY
-from nttforge.backend.order.tasks import Ends
 
-_WINDOW = 64  # tasks; a longer order is searched a window at a time, which makes a step cheap
+# A long order is searched a window at a time, which makes a step cheap. A move changes what is
+# fetched some way off, so the costs also cover tasks on either side, which stay where they are.
+_LEAD, _WINDOW, _TRAIL = 16, 40, 32
 _STEPS_PER_TASK = 3  # in one visit to a window
-_NEIGHBOURHOOD = 12  # tasks on either side of a window, which say where its pointers stand
-_HOT, _COLD = 0.25, 0.05  # cycles: the temperatures that it starts and ends at
-_LONGEST_ROW = 6  # tasks that move together
+_HOT, _COLD = 0.2, 0.08  # cycles: the temperatures that it starts and ends at
+_COHESION = 0.8
+_TO_KIN = 0.3
 _FURTHEST = 10  # places that they move, unless they go to their kin
 
 
 class Annealer:
-    def __init__(self, costs: Costs, seed: int = 0) -> None:
+    def __init__(self, costs: Costs, seed: int) -> None:
         self.costs, self.tasks = costs, costs.tasks
         self.random = Random(seed).random  # the one method that no version of Python changes
         every = self.tasks.all
@@ -30,15 +29,16 @@ class Annealer:
         for number in reversed(range(len(every))):
             for need in every[number].needs:
                 self.later[need] |= self.later[number]
-        self.touched = [[*task.reads, *task.writes] for task in every]
+        self.needs = [sum(1 << need for need in task.needs) for task in every]
+        touched = [[*task.reads, *task.writes] for task in every]
         touching: dict[int, list[int]] = {}
-        for number, values in enumerate(self.touched):
+        for number, values in enumerate(touched):
             for value in values:
                 touching.setdefault(value, []).append(number)
         # Tasks that gain from being near each other, since they share a value.
         self.kin = [
             [other for value in values for other in touching[value] if other != number]
-            for number, values in enumerate(self.touched)
+            for number, values in enumerate(touched)
         ]
 
     def search(self, steps: int) -> list[int]:
@@ -46,45 +46,64 @@ class Annealer:
         order = best = list(range(len(self.tasks.all)))
         least, done = self.costs.of(order, self.costs.ends), 0
         while done < steps:
-            start, stop, ends = self._window(order)
-            now = min(_STEPS_PER_TASK * (stop - start), steps - done)
+            window = self._window(len(order))
+            now = min(_STEPS_PER_TASK * len(window), steps - done)
             done += now
-            temperature = _HOT + (_COLD - _HOT) * done / steps
-            last, lowest = self._wander(order[start:stop], ends, now, temperature)
-            candidate = [*order[:start], *lowest, *order[stop:]]
-            order = [*order[:start], *last, *order[stop:]]
-            if (cost := self.costs.of(candidate, self.costs.ends)) < least:
-                best, least = candidate, cost
+            order, lowest = self._wander(order, window, now, _HOT + (_COLD - _HOT) * done / steps)
+            if (cost := self.costs.of(lowest, self.costs.ends)) < least:
+                best, least = lowest, cost
         return best
 
     def _below(self, limit: int) -> int:
         return int(self.random() * limit)
 
+    def _window(self, tasks: int) -> range:
+        if tasks <= _LEAD + _WINDOW + _TRAIL:
+            return range(tasks)
+        start = self._below(tasks + _WINDOW // 2) - 3 * _WINDOW // 4
+        return range(max(start, 0), min(start + _WINDOW, tasks))
+
     def _wander(
-        self, order: list[int], ends: Ends, steps: int, temperature: float
+        self, order: list[int], window: range, steps: int, temperature: float
     ) -> tuple[list[int], list[int]]:
         """The order that it ends with, and the best on the way."""
-        best, cost = order, self.costs.of(order, ends)
-        least = cost
+        start, stop = window.start, window.stop
+        seen = range(max(start - _LEAD, 0), min(stop + _TRAIL, len(order)))
+        lead, trail = order[seen.start : start], order[stop : seen.stop]
+        ends = self.costs.registers.ends_of(seen, order, self.costs.ends)
+        part = best = order[start:stop]
+        cost = least = self.costs.of(lead + part + trail, ends)
         for _ in range(steps):
-            moved = self._moved(order)
-            if moved == order:
+            if (moved := self._moved(part)) == part:
                 continue
-            new_cost = self.costs.of(moved, ends)
+            new_cost = self.costs.of(lead + moved + trail, ends)
             if new_cost - cost <= -temperature * log(1 - self.random()):
-                order, cost = moved, new_cost
+                part, cost = moved, new_cost
                 if cost < least:
-                    best, least = order, cost
-        return order, best
+                    best, least = part, cost
+        return order[:start] + part + order[stop:], order[:start] + best + order[stop:]
 
     def _moved(self, order: list[int]) -> list[int]:
         """Move a few tasks in a row, and drag along those that they could not pass."""
         start = self._below(len(order))
-        stop = start + 1 + (self._below(_LONGEST_ROW) if self.random() < 0.5 else 0)
-        kin = self.kin[order[start]]
-        to = start + self._below(2 * _FURTHEST + 1) - _FURTHEST
-        if kin and self.random() < 0.5 and (other := kin[self._below(len(kin))]) in order:
+        stop, kin, needs, random = start + 1, self.kin[order[start]], self.needs, self.random
+        row, wanted = 1 << order[start], needs[order[start]]
+        while stop < len(order) and needs[order[stop]] & row and random() < _COHESION:
+            row, wanted = row | 1 << order[stop], wanted | needs[order[stop]]
+            stop += 1
+        while start and wanted >> order[start - 1] & 1 and random() < _COHESION:
+            start -= 1
+            wanted |= needs[order[start]]
+        if kin and random() < _TO_KIN and (other := kin[self._below(len(kin))]) in order:
             to = order.index(other) + self._below(2)
+        else:
+            distance = 1 + self._below(_FURTHEST)
+            to = start - distance if random() < 0.5 else stop + distance
+        step = -1 if to <= start else 1
+        while (
+            0 < to < len(order) and needs[order[to]] >> order[to - 1] & 1 and random() < _COHESION
+        ):
+            to += step
         dragged = 0
         if to <= start:
             for task in order[start:stop]:
@@ -97,47 +116,3 @@ class Annealer:
         first = [task for task in order[start:stop] if dragged >> task & 1]
         second = [task for task in order[start:stop] if not dragged >> task & 1]
         return [*order[:start], *first, *second, *order[stop:]]
-
-    def _window(self, order: Sequence[int]) -> tuple[int, int, Ends]:
-        """A part of the order, with the registers at its ends as they are now."""
-        whole = self.costs.ends
-        if len(order) <= _WINDOW:
-            return 0, len(order), whole
-        traffic = self.costs.registers.traffic(order, whole)
-        # No load is on its way where a run starts.
-        run_starts = [(run.slot - FIRST_SLOT) // 2 for run in traffic.runs]
-        middle = self._below(len(order))
-
-        def cut(near: int) -> int:
-            if not 0 < near < len(order):
-                return min(max(near, 0), len(order))
-            nearest = min(run_starts, key=lambda place: abs(place - near), default=near)
-            return nearest if abs(nearest - near) < _WINDOW // 4 else near
-
-        start, stop = cut(middle - _WINDOW // 2), cut(middle + _WINDOW // 2)
-        first, last = FIRST_SLOT + 2 * start, FIRST_SLOT + 2 * stop
-        born = dict.fromkeys(whole.before, HELD)
-        for place, task in enumerate(order):
-            for value in self.touched[task]:
-                born.setdefault(value, FIRST_SLOT + 2 * place)
-        dies = traffic.last.copy()
-        for value in whole.after:
-            dies[value] = FIRST_SLOT + 2 * len(order)
-
-        def held_at(slot: int) -> list[int]:
-            out = {value for value, since, until in traffic.missed if since < slot <= until}
-            return [v for v, at in born.items() if at < slot <= dies[v] and v not in out]
-
-        outside = [
-            (value, since, until)
-            for value, since, until in traffic.missed
-            if since != IN_MEMORY and (since < first or until >= last)
-        ]
-        leaving = [value for value, since, until in outside if first <= since < last <= until]
-        around = order[max(start - _NEIGHBOURHOOD, 0) : start], order[stop:][:_NEIGHBOURHOOD]
-        saved = frozenset(value for value, _, _ in outside)
-        return (
-            start,
-            stop,
-            Ends(held_at(first), held_at(last), [*whole.leaving, *leaving], saved, around),
-        )

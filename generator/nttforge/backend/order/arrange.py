@@ -71,4 +71,4 @@ def _arranged(tasks: Tasks, stretch: Stretch, room: Room) -> list[Node]:
             is_stored = any(release.operands[0] in store.operands for store in stores)
             (stores if is_stored else result).append(release)
         stores += releases.get(slot + 1, ())
-    return [*result, *stores]
+    return [*result, *stores, *runs.get(FIRST_SLOT + 2 * len(tasks.all), ())]

@@ -41,7 +41,7 @@ class Costs:
 
     def of(self, order: Sequence[int], ends: Ends) -> float:
         traffic = self.registers.traffic(order, ends)
-        cycles = traffic.cycles + self.pointers.cycles(order, ends)
+        cycles = traffic.cycles + self.pointers.cycles(order)
         if self.ties:
             cycles += self._copies(order, ends, traffic)
         if self.has_latencies:
@@ -126,16 +126,11 @@ class _Pointers:
         visits = sum(len(set(places.values())) for places, _ in self.routes)
         return visits * self.near_step + self.merge * len(self.neighbours)
 
-    def cycles(self, order: Sequence[int], ends: Ends) -> float:
+    def cycles(self, order: Sequence[int]) -> float:
         cycles = 0.0
         for places, steps in self.routes:
-            if ends.around:
-                stops = [
-                    places[t] for t in (*ends.around[0], *order, *ends.around[1]) if t in places
-                ]
-            else:  # the next turn starts where this one did
-                stops = [places[task] for task in order if task in places]
-                stops += stops[:1]
+            stops = [places[task] for task in order if task in places]
+            stops += stops[:1]  # the next turn starts where this one did
             cycles += sum(map(steps.__getitem__, pairwise(stops)))
         if self.neighbours:
             cycles += self.merge * len(self.neighbours.intersection(pairwise(order)))

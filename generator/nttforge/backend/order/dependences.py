@@ -102,7 +102,8 @@ def _on_streams(accesses: Sequence[_Access]) -> _Edges:
         for origin, others in by_origin.items():
             if origin == later.origin:
                 continue
-            if later.access.writes:
+            region = later.access.region
+            if later.access.writes and region in (Region.FRAME, origin.pointer.region):
                 yield from ((other.node, later.node) for other in others)
             elif _are_unrelated(origin, later.origin):
                 yield from ((other.node, later.node) for other in others if other.access.writes)

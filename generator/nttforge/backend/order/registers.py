@@ -18,7 +18,7 @@ IN_MEMORY, HELD, FIRST_SLOT = 0, 1, 2  # no gap fits over slot HELD
 _BITS = 7
 _FULL = 1 << _BITS - 1  # a field reaches this with one value too many
 _FURTHEST_HOIST = 96  # slots; beyond it, a register that must be pushed costs more than a run
-_STALL_WEIGHT = 0.5  # stalls are less certain than cycles
+_STALL_WEIGHT = 0.25  # stalls are less certain than cycles
 
 
 Gap = tuple[int, int, int]  # a value, the slot of its last touch, and that of the next
@@ -120,7 +120,7 @@ class Registers:
             else:
                 used = with_it
 
-        cycles, loads, spilled_at = self._transfers(missed, ends, now)
+        cycles, loads, spilled_at = self._transfers(missed, ends)
         if not self.timing.overlaps_loads:
             return Traffic(cycles, missed, last, [], [])
         runs, used = self._runs(loads, last, used, now)
@@ -129,9 +129,31 @@ class Registers:
         cycles += _STALL_WEIGHT * stalls - self.timing.load_after_load * len(runs)
         return Traffic(cycles, missed, last, runs, late_stores)
 
-    def _transfers(
-        self, missed: Sequence[Gap], ends: Ends, end: int
-    ) -> tuple[float, list[Gap], set[int]]:
+    def ends_of(self, part: range, order: Sequence[int], whole: Ends) -> Ends:
+        """Of a part of an order, with the registers as they are there now."""
+        if len(part) == len(order):
+            return whole
+        _, missed, last, *_ = self.traffic(order, whole)
+        first = dict.fromkeys(whole.before, HELD)
+        for place, task in enumerate(map(self.tasks.all.__getitem__, order)):
+            for value in (*task.reads, *task.writes):
+                first.setdefault(value, FIRST_SLOT + 2 * place)
+        for value in whole.after:
+            last[value] = FIRST_SLOT + 2 * len(order)
+        start, stop = FIRST_SLOT + 2 * part.start, FIRST_SLOT + 2 * part.stop
+
+        def held_at(slot: int) -> list[int]:
+            out = {value for value, since, until in missed if since < slot <= until}
+            return [v for v, born in first.items() if born < slot <= last[v] and v not in out]
+
+        spills = (gap for gap in missed if gap[1] != IN_MEMORY)
+        outside = [
+            (value, since) for value, since, until in spills if since < start or until >= stop
+        ]
+        leaving = [*whole.leaving, *(value for value, since in outside if start <= since < stop)]
+        return Ends(held_at(start), held_at(stop), leaving, frozenset(dict(outside)))
+
+    def _transfers(self, missed: Sequence[Gap], ends: Ends) -> tuple[float, list[Gap], set[int]]:
         """Their cycles, the gaps that end in a load, and the slots that are followed by a spill."""
         remake, ones, can_park = self.remake, self.ones, self.room.parking > 0
         cycles, parked = 0.0, self.empty_parking
@@ -155,8 +177,7 @@ class Registers:
                 spilled_at.add(since)
                 cycles += self.spill
             cycles += self.reload
-            if until < end:
-                loads.append(gap)
+            loads.append(gap)
         return cycles, loads, spilled_at
 
     def _runs(

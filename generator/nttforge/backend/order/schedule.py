@@ -9,6 +9,7 @@ from typing import NamedTuple
 from nttforge.backend.allocate.room import Room
 from nttforge.backend.order.anneal import Annealer
 from nttforge.backend.order.costs import Costs
+from nttforge.backend.order.stored import stored_order
 from nttforge.backend.order.stretches import Block, Stretch, shape_of
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Const, Loop, Node, reads
@@ -25,17 +26,24 @@ class Effort(NamedTuple):
 
     per_cycle: float  # that a stretch spends above its bound, in a whole call
     per_task: int  # at most
+    seed: int = 0
 
 
 USUAL = Effort(per_cycle=0.5, per_task=20)
 
 
-def better_orders(
-    body: Sequence[Node], rooms: Sequence[Room], machine: Machine, effort: Effort
+def stored_orders_for(body: Sequence[Node]) -> Orders:
+    found = (stored_order(nodes) for nodes, _ in _blocks(body, 1))
+    return {number: order for number, order in enumerate(found) if order}
+
+
+def searched_orders(
+    body: Sequence[Node], rooms: Mapping[int, Room], machine: Machine, effort: Effort
 ) -> Orders:
-    """For the blocks that it can improve. `rooms` are what each block had in its present order."""
-    orders = {}
-    for number, ((nodes, runs), room) in enumerate(zip(_blocks(body, 1), rooms, strict=True)):
+    """For those blocks that it can improve. `rooms` are what they had in their present order."""
+    orders, blocks = {}, list(_blocks(body, 1))
+    for number, room in rooms.items():
+        nodes, runs = blocks[number]
         block, order = Block(nodes), list(range(len(nodes)))
         for copies in _repeated_groups(block):
             stretch = _recurring(block.stretch(copies[len(copies) // 2], room), room)
@@ -91,5 +99,5 @@ def _search(
     steps = int(min(effort.per_cycle * runs * excess, effort.per_task * len(own)))
     if steps < _LEAST_STEPS:
         return None
-    order = Annealer(costs).search(steps)
+    order = Annealer(costs, effort.seed).search(steps)
     return None if order == own else costs.tasks.nodes_in(order)

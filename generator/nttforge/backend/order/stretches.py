@@ -63,11 +63,12 @@ class Block:
             ]
 
         at_end = live_at(span.stop)
+        unwanted = room.away.difference(room.tested if span.stop == len(self.nodes) else ())
         return Stretch(
             self.nodes[span.start : span.stop],
             before=[value for value in live_at(span.start) if value not in room.away],
-            after=[value for value in at_end if value not in room.away],
-            leaving=[value for value in at_end if value in room.away],
+            after=[value for value in at_end if value not in unwanted],
+            leaving=[value for value in at_end if value in unwanted],
         )
 
 

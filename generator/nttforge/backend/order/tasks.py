@@ -42,9 +42,7 @@ class Ends(NamedTuple):
     before: Sequence[int]
     after: Sequence[int]
     leaving: Sequence[int]
-    # For a part of an order: the values whose spill is paid for outside, and the tasks nearby.
-    saved: frozenset[int] = frozenset()
-    around: tuple[Sequence[int], Sequence[int]] | None = None
+    saved: frozenset[int] = frozenset()  # for a part of an order: their spills are paid outside it
 
 
 def form_of(op: Op, machine: Machine) -> Form:

@@ -14,7 +14,8 @@ from nttforge.targets.arm.thumb1_forms import (
 _OPPOSITE = {BRANCH_UNLESS_ZERO: BRANCH_IF_ZERO}
 
 # Each is a little under what the encoding reaches, as later stepping stones and padding add bytes.
-_CONDITIONAL_REACH, _BRANCH_REACH, _LITERAL_REACH = 236, 1900, 960
+_CONDITIONAL_REACH, _BRANCH_REACH, _LITERAL_REACH = 236, 2020, 960
+_STONES_APART = 1664  # with room for a literal pool, which cannot be parted
 _FAR_BRANCH_BYTES = 4
 
 
@@ -92,11 +93,13 @@ class _Assembler:
         top, start = next(self.labels), len(self.output)
         self.add(f"{top}:", loop.note, 0)
         self.block(loop.body, depth + 1)
-        if sum(line.size for line in self.output[start:]) <= _CONDITIONAL_REACH:
+        size = sum(line.size for line in self.output[start:])
+        if size <= _CONDITIONAL_REACH:
             self.add(loop.branch.to(top).text)
             return
         done = next(self.labels)
-        top = self.stepping_stones(top, start)
+        if size > _BRANCH_REACH:
+            top = self.stepping_stones(top, start)
         self.add(loop.branch._replace(form=_OPPOSITE[loop.branch.form]).to(done).text)
         self.add(f"b {top}")
         if self.since_first_literal > _LITERAL_REACH // 4 or self.overdue(0):
@@ -109,7 +112,7 @@ class _Assembler:
         for line in body:
             # Not before a branch, which may be half of a pair. Passing over bics does no harm.
             plain = line.size == 2 and not line.text.startswith("b")
-            if distance > _BRANCH_REACH - _CONDITIONAL_REACH and plain:
+            if distance > _STONES_APART and plain:
                 stone, after = next(self.labels), next(self.labels)
                 self.output += [Assembly(f"b {after}", size=2), Assembly(f"{stone}:")]
                 self.output += [Assembly(f"b {top}", size=2), Assembly(f"{after}:")]
