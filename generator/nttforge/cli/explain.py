@@ -44,6 +44,9 @@ def explain(
         return
     for symbol, facts in report["kernels"].items():
         _print_kernel(symbol, facts)
+    if saving := report.get("private_domain"):
+        advice = 'domain="private" would save about {saves_cycles:,} cycles in {kernel}.'
+        print(advice.format_map(saving))
     print("Cycles are modelled. Ranges are the generator's plan; `nttforge build` has it proved.")
     if plot:
         print(f"Wrote {printable(display_path(plot))}")

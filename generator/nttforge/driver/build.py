@@ -67,14 +67,14 @@ def _key(source: Source) -> Key:
 def _drafts(sources: Sequence[Source], workers: Workers) -> list[Draft]:
     if not sources:
         return []
+    from nttforge.driver.domain import resolve_settled
     from nttforge.driver.emit import draft_of
     from nttforge.driver.pipeline import compile_schedules
     from nttforge.driver.unit import UnitRequest
-    from nttforge.resolve.schedule import resolve
 
     wanted = []
     for source in sources:
-        resolved = resolve(source.schedule, source.name)
+        resolved = resolve_settled(source.schedule, source.name, workers)
         check_chains(resolved.contract)
         wanted.append(UnitRequest.of(resolved))
     return [draft_of(unit) for unit in compile_schedules(wanted, workers)]

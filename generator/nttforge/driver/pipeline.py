@@ -7,6 +7,7 @@ from typing import Any
 from nttforge import dsl
 from nttforge.backend.platform import SPEED
 from nttforge.driver.artifact import Artifact, compile_kernel
+from nttforge.driver.domain import resolve_settled
 from nttforge.driver.flash import fits_flash, too_big
 from nttforge.driver.keys import generator_version
 from nttforge.driver.rates import Versions, monotone_versions
@@ -16,12 +17,11 @@ from nttforge.driver.workers import INLINE, Task, Workers
 from nttforge.dsl import arguments
 from nttforge.kernels.kind import OBSTACLES, Request, RingRequest
 from nttforge.resolve.refusals import refusal
-from nttforge.resolve.schedule import resolve
 
 
 def generate(schedule: dsl.Schedule, name: str) -> Unit:
     """`name` is the stem of the schedule's file."""
-    return compile_schedules([UnitRequest.of(resolve(schedule, name))])[0]
+    return compile_schedules([UnitRequest.of(resolve_settled(schedule, name, INLINE))])[0]
 
 
 def compile_schedules(wanted: Sequence[UnitRequest], workers: Workers = INLINE) -> list[Unit]:

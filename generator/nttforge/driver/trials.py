@@ -14,13 +14,21 @@ from nttforge.driver.unit import Unit, UnitRequest
 from nttforge.driver.workers import Task
 from nttforge.kernels.kind import OBSTACLES, Request
 from nttforge.kernels.ring.transform import PlannedRoutine
+from nttforge.numbers.interval import Interval
 
-# A measurement with the kernel's "artifact" and a transform's "outline"; or why there is none.
+# A measurement with the kernel's "artifact" and a transform's "outline" and "reach".
+# Or why there is none.
 Record = dict[str, Any]
 
 
 def trial_unit(request: Request, artifact: Artifact) -> Unit:
     return UnitRequest("trial", (request,)).filled([artifact])
+
+
+def planned_reach(routine: PlannedRoutine) -> Interval:
+    """The range of its output, which may be narrower than its contract promises."""
+    last, _ = routine.passes[-1]
+    return last.after.hull & routine.problem.ensures
 
 
 def try_kernel(request: Request) -> Record:
@@ -36,7 +44,8 @@ def try_kernel(request: Request) -> Record:
         record: Record = measurement(built.image, built.contract, request.contract.symbol)
     record["artifact"] = artifact.to_json()
     if isinstance(routine, PlannedRoutine):
-        chosen = routine.chosen
+        chosen, reach = routine.chosen, planned_reach(routine)
+        record["reach"] = [reach.low, reach.high]
         record["outline"] = [chosen.butterfly, [each._asdict() for each in chosen.passes]]
     return record
 

@@ -20,6 +20,7 @@ class UnitRequest:
     command: str = ""  # what makes the files again
     chains: Chains = ()
     written: Mapping[str, dsl.Kernel] = field(default_factory=dict)  # by symbol, for errors
+    private: bool = False  # the chain's domain
 
     @staticmethod
     def of(resolved: Resolved, command: str | None = None) -> "UnitRequest":
@@ -29,11 +30,20 @@ class UnitRequest:
             f"nttforge build {resolved.name}.py" if command is None else command,
             resolved.contract.chains,
             resolved.written,
+            resolved.private,
         )
 
     def filled(self, kernels: Iterable[Artifact]) -> "Unit":
         first = self.requests[0]
-        return Unit(self.name, first.platform, (*kernels,), self.command, first.ring, self.chains)
+        return Unit(
+            self.name,
+            first.platform,
+            (*kernels,),
+            self.command,
+            first.ring,
+            self.chains,
+            self.private,
+        )
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,7 @@ class Unit:
     command: str
     ring: Ring | None = None
     chains: Chains = ()
+    private: bool = False
 
     @property
     def contract(self) -> Contract:

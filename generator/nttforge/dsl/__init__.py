@@ -191,6 +191,7 @@ class Schedule(Written):
     prefix: str | None = None
     chain: Sequence[str] | None = None
     harden: Harden | None = None
+    domain: Literal["private"] | None = None
 
 
 def public_classes() -> dict[str, type[Written]]:

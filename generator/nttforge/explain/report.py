@@ -10,11 +10,13 @@ from nttcheck.errors import BadInput, Location, did_you_mean
 from nttforge import dsl
 from nttforge.backend.routine import Routine
 from nttforge.driver.artifact import artifact_of, routine_for
+from nttforge.driver.domain import resolve_settled
 from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import check_fit, chosen_versions, explained
 from nttforge.driver.progress import Progress
 from nttforge.driver.unit import Unit, UnitRequest
 from nttforge.driver.workers import Workers
+from nttforge.explain.domain import private_saving
 from nttforge.explain.facts import kernel_facts
 from nttforge.explain.forms import form_lines
 from nttforge.kernels.kind import Request
@@ -40,7 +42,11 @@ def explain_schedule(
     if plot:
         file_format = _picture_format(plot, wanted)
         check(picture := explain_output(plot, source.name, resolved.prefix))
-    wanted = _as_built(wanted, resolved, progress)
+    workers = Workers.of(jobs=None, cached=True, progress=progress)
+    if resolved.private:
+        resolved = resolve_settled(source.schedule, source.name, workers)
+        wanted = replace(wanted, requests=_selected(resolved, names))
+    wanted = _as_built(wanted, resolved, workers)
     routines, unit = _generated(wanted, progress)
     with assembled(unit) as built:
         measured = measure(built.image, built.contract)
@@ -55,12 +61,18 @@ def explain_schedule(
         transforms = [routine for routine in routines if isinstance(routine, PlannedRoutine)]
         drawn = draw(transforms, file_format, signature("explain", source.name))
         write([(picture, {plot.name: drawn})])
-    return {"schedule": source.name, "target": resolved.platform.target.name, "kernels": kernels}
+    report: dict[str, Any] = {
+        "schedule": source.name,
+        "target": resolved.platform.target.name,
+        "kernels": kernels,
+    }
+    if saving := private_saving(source.schedule, resolved, routines):
+        report["private_domain"] = saving
+    return report
 
 
-def _as_built(wanted: UnitRequest, resolved: Resolved, progress: Progress) -> UnitRequest:
+def _as_built(wanted: UnitRequest, resolved: Resolved, workers: Workers) -> UnitRequest:
     """Each kernel at the rate whose code `build` keeps, which depends on all of the schedule's."""
-    workers = Workers.of(jobs=None, cached=True, progress=progress)
     (versions,) = chosen_versions([UnitRequest.of(resolved)], workers)
     kept = {request.contract.symbol: request for request, _ in versions or ()}
     requests = (kept.get(request.contract.symbol, request) for request in wanted.requests)

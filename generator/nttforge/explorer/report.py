@@ -10,6 +10,7 @@ from typing import Any
 
 from nttcheck.errors import BadInput, Location
 from nttforge.driver.check import check_chains
+from nttforge.driver.domain import settled
 from nttforge.driver.workers import Workers
 from nttforge.dsl.source import schedule_source
 from nttforge.explorer.frontier import Limits, Point
@@ -41,9 +42,11 @@ def explore_folder(
 
 def explore_schedule(source: Source, limits: Limits, workers: Workers) -> dict[str, str]:
     """The files of the output folder."""
-    resolved = resolve(source.schedule, source.name)
+    # Its points mix kernels from many schedules, so all must have one private domain.
+    schedule = settled(source.schedule, source.name, workers)
+    resolved = resolve(schedule, source.name)
     check_chains(resolved.contract)
-    explorer = Explorer(source.schedule, resolved)
+    explorer = Explorer(schedule, resolved)
     return _files(explorer, explorer.run(workers, limits), limits)
 
 

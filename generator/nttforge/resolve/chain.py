@@ -1,6 +1,8 @@
 """The chain of kernels that multiplies two polynomials."""
 
 from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 from nttforge import dsl
 from nttforge.dsl import arguments
@@ -8,6 +10,14 @@ from nttforge.kernels.kind import Request
 from nttforge.kernels.ring.pointwise import Pointwise
 from nttforge.kernels.ring.reverse import BitReverse
 from nttforge.kernels.ring.transform import Forward, Inverse
+
+
+class Link(NamedTuple):
+    """Where a chain passes on a spectrum. Kernels go by their position in the schedule."""
+
+    giver: int
+    taker: int
+    reverses: bool  # by a BitReverse between the two
 
 
 def product_chain(
@@ -28,3 +38,37 @@ def product_chain(
     if given.order != wanted.order and (reversal := first.get(BitReverse())):
         return forward.symbol, product.symbol, reversal.symbol, inverse.symbol
     return forward.symbol, product.symbol, inverse.symbol
+
+
+def spectrum_links(requests: Sequence[Request], chain: Sequence[str]) -> tuple[Link, ...]:
+    """In order. There are none if a kernel comes twice, since it has but one contract."""
+    position_of = {request.contract.symbol: at for at, request in enumerate(requests)}
+    kinds = [requests[position_of[symbol]].kind for symbol in chain]
+    steps = [step for step, kind in enumerate(kinds) if kind != BitReverse()]
+    if len({chain[step] for step in steps}) < len(steps):
+        return ()
+    links = []
+    transforms = (kind for kind in kinds if kind in (Forward(), Inverse()))
+    is_spectrum = next(transforms, None) != Forward()  # before the chain's first kernel
+    for step, later in pairwise(steps):
+        is_spectrum = kinds[step] == Forward() or (is_spectrum and kinds[step] != Inverse())
+        if is_spectrum and kinds[later] != Forward():
+            giver, taker = position_of[chain[step]], position_of[chain[later]]
+            links.append(Link(giver, taker, reverses=(later - step) % 2 == 0))
+    return tuple(links)
+
+
+def is_private(schedule: dsl.Schedule, chain: Sequence[str], links: Sequence[Link]) -> bool:
+    if arguments.optional_choice(schedule, "domain", ("private",)) is None:
+        return False
+    if links:
+        return True
+    if len(set(chain)) < len(chain):
+        message = "a private domain cannot serve a chain that calls a kernel twice"
+        why = "Its ranges and scales differ along the chain, and a kernel has one contract."
+        fix = "give the second call a kernel of its own, or leave domain out."
+    else:
+        message = "a private domain needs a chain of kernels that pass on a spectrum"
+        why = f"The chain is {' -> '.join(chain)}." if chain else "This schedule has no chain."
+        fix = "list an Ntt, a Pointwise and an InverseNtt, or name a chain; or leave domain out."
+    raise arguments.error(schedule, "domain", message, fix, why)

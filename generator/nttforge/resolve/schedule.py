@@ -15,7 +15,7 @@ from nttforge.kernels.kind import Request, RingRequest
 from nttforge.kernels.ring.kind import RingKind
 from nttforge.kernels.ring.staged import with_peers
 from nttforge.kernels.seals import seal_requests
-from nttforge.resolve.chain import product_chain
+from nttforge.resolve.chain import Link, is_private, product_chain, spectrum_links
 from nttforge.resolve.choices import choices_of
 from nttforge.resolve.hardening import resolve_hardening, wants_seals
 from nttforge.resolve.memory import check_ram
@@ -34,6 +34,8 @@ class Resolved:
     added: tuple[Request, ...]  # the functions that Harden(stored=True) brings
     written: Mapping[str, dsl.Kernel]  # by symbol, for errors
     chain: tuple[str, ...]
+    links: tuple[Link, ...]
+    private: bool  # driver/domain.py is to choose what passes along the links
 
     @property
     def contract(self) -> Contract:
@@ -75,7 +77,11 @@ def resolve(schedule: dsl.Schedule, name: str) -> Resolved:
     requests = with_peers(requests)
     added = seal_requests(requests[0]) if wants_seals(schedule) else ()
     chain = product_chain(schedule, requests, prefix)
-    return Resolved(name, prefix, ring, platform, tuple(requests), added, written, chain)
+    links = spectrum_links(requests, chain)
+    private = is_private(schedule, chain, links)
+    return Resolved(
+        name, prefix, ring, platform, tuple(requests), added, written, chain, links, private
+    )
 
 
 def _kernels(schedule: dsl.Schedule) -> list[tuple[dsl.Kernel, RingKind[Any]]]:

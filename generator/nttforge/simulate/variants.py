@@ -5,11 +5,12 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 from nttcheck.errors import BadInput, Location, did_you_mean
+from nttforge.driver.domain import resolve_settled
 from nttforge.driver.link import Assembled, assembled
 from nttforge.driver.pipeline import compile_schedules
 from nttforge.driver.progress import Step
 from nttforge.driver.unit import UnitRequest
-from nttforge.driver.workers import Workers
+from nttforge.driver.workers import INLINE, Workers
 from nttforge.harden.options import Hardening, hardened_contract
 from nttforge.kernels.kind import Request
 from nttforge.resolve.loader import Source
@@ -26,7 +27,7 @@ def resolve_for_simulation(source: Source) -> Resolved:
             where=Location(str(source.path)),
             fix="give a schedule for a Cortex-M.",
         )
-    return resolved
+    return resolve_settled(source.schedule, source.name, INLINE)
 
 
 def chosen_requests(resolved: Resolved, names: Sequence[str]) -> list[Request]:

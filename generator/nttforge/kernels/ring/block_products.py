@@ -1,5 +1,7 @@
 """What Pointwise multiplies: blocks mod X^d - zeta, which for d = 1 are entries."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from nttforge.idioms.products.reducers import foldable_bits
@@ -25,10 +27,14 @@ class BlockProducts:
         self.r, self.a, self.b = self.arrays.all
         self.terms = request.contract.parameters["terms"]
         self.accumulates = bool(request.contract.parameters["accumulate"])
-        scales = self.a.before.scale * self.b.before.scale
-        self.factor = self.r.after.scale * pow(scales, -1, self.ring.q)
+        self.scale = self.a.before.scale * self.b.before.scale  # of the plain product
+        self.factor = self.r.after.scale * pow(self.scale, -1, self.ring.q)
         self.final = bounds(self.r.after)
         self.polynomials = range(0, self.terms * self.ring.n, self.ring.n)  # where each term starts
+
+    def scales_with(self, factors: Iterable[int]) -> tuple[int, ...]:
+        """The scales of r for which `factor` would be one of these."""
+        return tuple(self.scale * factor % self.ring.q for factor in factors)
 
     def needs_pieces(self, factor: Interval) -> bool:
         """Whether an entry of a times that is too long for the multiplier."""

@@ -18,6 +18,7 @@ from nttforge.ir.nodes import Value
 from nttforge.kernels.kind import RingRequest
 from nttforge.kernels.ring.arrays import Arrays
 from nttforge.kernels.ring.function import write_function
+from nttforge.kernels.ring.kind import Sketch
 from nttforge.lower.estimate import guess_cost
 from nttforge.lower.loops import Loops, choose_loops
 from nttforge.lower.sweep import Sweep, Twiddles, uniform_sweep
@@ -30,13 +31,13 @@ class Group(NamedTuple):
 
     entries: int
     reach: Interval  # of the results
-    cheap_factors: tuple[int, ...] = ()  # of the results, with which it would have cost less
+    cheap_scales: tuple[int, ...] = ()  # of the results, at which it would have cost less
 
 
 Writer = Callable[[Scope, Arithmetic], Group]
 
 
-class Candidate(NamedTuple):
+class _Candidate(NamedTuple):
     group: Group
     sweep: Sweep
 
@@ -49,7 +50,7 @@ def cheapest_loops(
 ) -> tuple[int, Loops]:
     """With the entries in a group. Guesses pick the finalists, and allocation picks the winner."""
     platform, rate = request.platform, request.platform.cycles_per_byte
-    by_guess = guessed(request, arrays, writers, twiddles)
+    by_guess = _guessed(request, arrays, writers, twiddles)
     # Where bytes are dear, trials are short; and the guess is poor, as it does not know the tables.
     guesses = list(by_guess)[: LIMITS.compact_sweeps if platform.compact else LIMITS.sweeps]
     finalists = []
@@ -75,12 +76,24 @@ def cheapest_loops(
     return min(finalists, key=allocated_cost)
 
 
-def guessed(
+def sketch_of(
+    request: RingRequest,
+    arrays: Arrays,
+    writers: Sequence[Writer],
+    twiddles: tuple[Twiddles, ...] = (),
+) -> Sketch:
+    by_guess = _guessed(request, arrays, writers, twiddles)
+    groups = [candidate.group for candidate in by_guess.values()]
+    scales = dict.fromkeys(scale for group in groups for scale in group.cheap_scales)
+    return Sketch(min(by_guess), groups[0].reach, tuple(scales))
+
+
+def _guessed(
     request: RingRequest, arrays: Arrays, writers: Sequence[Writer], twiddles: tuple[Twiddles, ...]
-) -> dict[float, Candidate]:
+) -> dict[float, _Candidate]:
     """Each writer's group with each idiom, by its guessed cost; the cheapest first."""
     addresses = _addresses(request, arrays)
-    distinct: dict[object, Candidate] = {}
+    distinct: dict[object, _Candidate] = {}
     obstacle: Exception = Unsuitable("no idiom fits this ring")
     for idiom, write in product(idioms_at(arrays.site), writers):
         if idiom.capabilities.parity:
@@ -93,11 +106,11 @@ def guessed(
             continue
         free_bits = tuple(range(group.entries.bit_length() - 1, request.ring.n.bit_length() - 1))
         sweep = uniform_sweep(scope, free_bits, addresses, twiddles)
-        distinct.setdefault(sweep.codelets[0].structure, Candidate(group, sweep))
+        distinct.setdefault(sweep.codelets[0].structure, _Candidate(group, sweep))
     if not distinct:
         raise obstacle
     # Equal guesses nearly always mean equal code, so only the first of them is kept.
-    by_guess: dict[float, Candidate] = {}
+    by_guess: dict[float, _Candidate] = {}
     for candidate in distinct.values():
         by_guess.setdefault(guess_cost(candidate.sweep, request.platform, "full"), candidate)
     return {guess: by_guess[guess] for guess in sorted(by_guess)}

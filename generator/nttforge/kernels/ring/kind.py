@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from nttcheck.spec.contract import Kernel
 from nttforge import dsl
@@ -12,9 +12,18 @@ from nttforge.backend.routine import Routine
 from nttforge.harden.function import NothingToShuffle
 from nttforge.kernels.contracts import Contracts
 from nttforge.kernels.kind import Kind, Request, RingRequest
+from nttforge.numbers.interval import Interval
 from nttforge.plan.choices import Choices
 
 DslKernel = TypeVar("DslKernel", bound=dsl.Kernel)
+
+
+class Sketch(NamedTuple):
+    """A quick look at a kernel, for choosing its contract."""
+
+    cost: float  # guessed
+    reach: Interval  # of its output
+    cheap_scales: tuple[int, ...]  # of its output, at which it might cost less
 
 
 class RingKind(Kind, Generic[DslKernel]):
@@ -28,6 +37,10 @@ class RingKind(Kind, Generic[DslKernel]):
 
     @abstractmethod
     def routine(self, request: RingRequest) -> Routine: ...
+
+    def sketch(self, request: RingRequest) -> Sketch | None:
+        """None if there is no quick way. May raise one of OBSTACLES."""
+        return None
 
     def generate(self, request: Request) -> Routine:
         assert isinstance(request, RingRequest)

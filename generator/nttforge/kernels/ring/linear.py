@@ -11,9 +11,9 @@ from nttforge.dsl import arguments
 from nttforge.kernels.contracts import Contracts
 from nttforge.kernels.kind import RingRequest
 from nttforge.kernels.ring.arrays import Arrays
-from nttforge.kernels.ring.entries import Writer, cheapest_loops
+from nttforge.kernels.ring.entries import Writer, cheapest_loops, sketch_of
 from nttforge.kernels.ring.function import write_function
-from nttforge.kernels.ring.kind import DslKernel, RingKind
+from nttforge.kernels.ring.kind import DslKernel, RingKind, Sketch
 from nttforge.kernels.ring.linear_groups import Multiples
 from nttforge.kernels.ring.reverse import reversal_loops
 
@@ -40,6 +40,10 @@ class Linear(RingKind[DslKernel]):
         if self.subtracts:
             factors[-1] = -factors[-1]
         return Multiples(request, arrays, factors).writers()
+
+    def sketch(self, request: RingRequest) -> Sketch:
+        arrays = Arrays(request)
+        return sketch_of(request, arrays, self.writers(request, arrays))
 
     def routine(self, request: RingRequest) -> Routine:
         kernel, arrays = request.contract, Arrays(request)

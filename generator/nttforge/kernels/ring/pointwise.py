@@ -12,9 +12,9 @@ from nttforge.dsl import arguments
 from nttforge.kernels.contracts import Contracts
 from nttforge.kernels.kind import RingRequest
 from nttforge.kernels.ring.block_products import BlockProducts
-from nttforge.kernels.ring.entries import cheapest_loops
+from nttforge.kernels.ring.entries import Writer, cheapest_loops, sketch_of
 from nttforge.kernels.ring.function import write_function
-from nttforge.kernels.ring.kind import RingKind
+from nttforge.kernels.ring.kind import RingKind, Sketch
 from nttforge.kernels.ring.rolled_pointwise import rolled_products
 from nttforge.kernels.ring.scalar_pointwise import scalar_writers
 from nttforge.kernels.ring.vector_pointwise import vector_writers
@@ -46,6 +46,12 @@ class Pointwise(RingKind[dsl.Pointwise]):
         declared = replace(declared, parameters={"accumulate": accumulate, "terms": terms})
         return defaults.two_operands(written, declared, (r, a, b), terms, accumulate)
 
+    def sketch(self, request: RingRequest) -> Sketch | None:
+        products = BlockProducts(request)
+        if _written_out not in _forms(products):
+            return None
+        return sketch_of(request, products.arrays, _writers(products), (products.zetas(),))
+
     def routine(self, request: RingRequest) -> Routine:
         products = BlockProducts(request)
         total = "a * b" if products.terms == 1 else f"the sum of {products.terms} products a * b"
@@ -69,8 +75,11 @@ def _forms(products: BlockProducts) -> Iterator[Callable[[BlockProducts, str], C
         yield rolled_products
 
 
+def _writers(products: BlockProducts) -> list[Writer]:
+    return [*vector_writers(products), *scalar_writers(products)]
+
+
 def _written_out(products: BlockProducts, heading: str) -> Compiled:
     request, arrays = products.request, products.arrays
-    writers = [*vector_writers(products), *scalar_writers(products)]
-    _, loops = cheapest_loops(request, arrays, writers, (products.zetas(),))
+    _, loops = cheapest_loops(request, arrays, _writers(products), (products.zetas(),))
     return write_function(request, arrays.pointers, [(heading, loops)])

@@ -65,7 +65,8 @@ def _write(
     entries = max(products.ring.block, 2 if scalars.words else 1)
     starts = (0, entries) if twist is _Twist.PAIR else (0,)
     results = [x for start in starts for x in writer.write(range(start, start + entries))]
-    return Group(len(results), reduce(or_, (x.range for x in results)), writer.cheap_factors)
+    reach = reduce(or_, (x.range for x in results))
+    return Group(len(results), reach, products.scales_with(writer.cheap_factors))
 
 
 class _BlockWriter:

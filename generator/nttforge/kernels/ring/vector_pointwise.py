@@ -69,4 +69,6 @@ def _write(products: BlockProducts, prepares: bool, scope: Scope, idiom: Arithme
         results.append(total.result(factor, products.final, addend))
         idiom.store(scope, results[-1], r.cells(in_each_block(degree)), products.final)
     reach = reduce(or_, (result.range for result in results))
-    return Group(block * idiom.lanes, reach, (pow(idiom.product_weight, -1, ring.q),))
+    return Group(
+        block * idiom.lanes, reach, products.scales_with([pow(idiom.product_weight, -1, ring.q)])
+    )

@@ -1,0 +1,47 @@
+"""What `domain="private"` would save, judged from the transform that is already planned."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from nttcheck.errors import UserError
+from nttforge import dsl
+from nttforge.backend.routine import Routine
+from nttforge.driver.artifact import routine_for
+from nttforge.driver.offers import Offers
+from nttforge.driver.trials import planned_reach
+from nttforge.kernels.kind import OBSTACLES
+from nttforge.kernels.ring.transform import PlannedRoutine
+from nttforge.numbers.interval import Interval
+from nttforge.resolve.domain import Domain
+from nttforge.resolve.schedule import Resolved
+
+_WORTH_SAYING = 0.02  # of the kernel's cycles
+
+
+def private_saving(
+    schedule: dsl.Schedule, resolved: Resolved, routines: Sequence[Routine]
+) -> dict[str, Any] | None:
+    """In the kernel that follows the forward transform, without asking more of either transform."""
+    by_symbol = {routine.contract.symbol: routine for routine in routines}
+    givers = [
+        by_symbol.get(resolved.requests[link.giver].contract.symbol) for link in resolved.links
+    ]
+    if resolved.private or len(givers) < 2:
+        return None
+    forward, product, *_ = givers
+    if not (isinstance(forward, PlannedRoutine) and product):
+        return None
+    domain = Domain(schedule, resolved)
+    gives, takes = (each.contract.buffers[0].ensures for each in (forward, product))
+    assert gives and takes
+    spectrum = Offers(domain, ()).narrowed(gives, planned_reach(forward))
+    for output in Offers(domain, (spectrum,)).outputs():
+        if Interval(*output.range).width > Interval(*takes.range).width:
+            continue
+        with suppress(UserError, *OBSTACLES):
+            routine = routine_for(domain.request((spectrum, output), resolved.links[1].giver))
+            before, after = (each.compiled.cost.cycles for each in (product, routine))
+            saving = {"kernel": product.contract.symbol, "saves_cycles": round(before - after)}
+            return saving if before - after > _WORTH_SAYING * before else None
+    return None
