@@ -9,7 +9,7 @@ schedule = Schedule(
     target="cortex-m4",
     kernels=[
         # Eight layers fit 32 bits, so only products are reduced.
-        Ntt(input=Poly(range=(1 - Q, Q - 1)), merge=[2, 2, 2, 2]),
+        Ntt(input=Poly(range=(1 - Q, Q - 1)), merge=[2, 2, 4]),
         InverseNtt(input=Poly(range=(1 - Q, Q - 1)), merge=[2, 2, 2, 2]),
         Pointwise(),
     ],

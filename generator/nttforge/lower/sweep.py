@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from nttforge.backend.order.pressure import peak_pressure
 from nttforge.idioms.scope import Factor, Parameter, Scope
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Op, Operand, Value, constants_in
+from nttforge.lower.pressure import pressure
 from nttforge.numbers.bits import Numbers, deciding_bits, spread
 from nttforge.numbers.interval import Interval
 from nttforge.numbers.residues import centred
@@ -48,7 +48,7 @@ class Codelet:
             op._replace(operands=tuple(x for x in op.operands if x not in self.parameters))
             for op in self.ops
         ]
-        return peak_pressure(own) + len(set(constants_in(self.ops)))
+        return max(pressure(own)) + len(set(constants_in(self.ops)))
 
     def code_bytes(self, machine: Machine) -> int:
         """An estimate, before allocation."""

@@ -21,8 +21,7 @@ _ROOM_TO_STAY = 6
 
 class _Butterfly(NamedTuple):
     copy: int
-    level: int
-    slots: tuple[Slot, ...]
+    path: tuple[int, ...]  # its index's bits of the earlier layers, which decide its twiddle
     results: tuple[Item, ...]
 
 
@@ -51,9 +50,9 @@ class Network:
                 waiting = [(i, y) for i, y in waiting if not self.store(i, y)]
         assert not waiting, "every entry is read before the last one is written"
 
-    def by_layers(self) -> list[Value]:
-        """The results of "ct" butterflies: by layer, and within it by twiddle."""
-        ordered = sorted(self.butterflies, key=lambda each: (each.copy, each.level, each.slots))
+    def by_twiddles(self) -> list[Value]:
+        """The results of "ct" butterflies: a layer, then all of its lower half, then the upper."""
+        ordered = sorted(self.butterflies, key=lambda each: (each.copy, each.path))
         return [x for butterfly in ordered for x in butterfly.results if isinstance(x, Value)]
 
     def outputs(self) -> Outputs:
@@ -142,9 +141,9 @@ class Network:
                 a = self.ready_to_take(a, t, level, index, goals, use)
             total, difference = self.arithmetic.add_sub(self.scope, a, t, use)
             if len(total.registers) == 1:
-                slots = self.twiddle(level, index).lanes[0].slots
+                path = tuple(index & earlier for earlier in self.spec.bits[:level])
                 results = total.registers + difference.registers
-                self.butterflies.append(_Butterfly(self.copy, level, slots, results))
+                self.butterflies.append(_Butterfly(self.copy, path, results))
             yield index, self.record(level, index, total)
             yield index | bit, self.record(level, index | bit, difference)
 

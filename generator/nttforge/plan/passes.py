@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nttforge.backend.order.pressure import in_order_of, peak_pressure
 from nttforge.idioms.fit import Overflow
 from nttforge.idioms.interface import Unsuitable
 from nttforge.idioms.scope import DATA, Scope
 from nttforge.ir.builder import Builder
+from nttforge.ir.nodes import Op
+from nttforge.lower.pressure import in_order_of, pressure
 from nttforge.lower.sweep import Codelet, Sweep
 from nttforge.numbers.bits import Numbers, move_bits, spread
 from nttforge.numbers.interval import Interval
@@ -96,17 +97,21 @@ def _plan_class(
 
 
 def _codelet(network: Network) -> Codelet:
-    """In the order that was walked, unless going by layers needs fewer registers."""
+    """In the order that was walked, unless going by twiddles is less crowded."""
     walked = Codelet.of(network.scope)
     machine = network.scope.code.machine
     room = len(machine.banks[network.arithmetic.bank].work) - _POINTERS_AND_CONSTANTS
-    coefficients = 1 << len(network.spec.bits)
-    if coefficients >= room or not network.butterflies:
-        return walked  # going by layers keeps every coefficient live
-    if (peak := peak_pressure(walked.ops)) <= room:
+
+    def crowding(ops: Sequence[Op]) -> int:
+        return sum(max(live - room, 0) for live in pressure(ops))
+
+    # Going by twiddles starts with every coefficient live, and spills one half at most.
+    if 1 << len(network.spec.bits) >= 2 * room or not network.butterflies:
         return walked
-    layered = in_order_of(walked.ops, network.by_layers(), machine)
-    return Codelet.of(network.scope, layered) if peak_pressure(layered) < peak else walked
+    if not (excess := crowding(walked.ops)):
+        return walked
+    other = in_order_of(walked.ops, network.by_twiddles(), machine)
+    return Codelet.of(network.scope, other) if crowding(other) < excess else walked
 
 
 def _distinct_codelets(

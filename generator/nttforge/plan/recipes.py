@@ -72,7 +72,7 @@ def outline_recipes(
     if not thorough:
         idioms = _promising(problem, idioms)
     uniform = problem.platform.cycles_per_byte >= _ONLY_UNIFORM_FROM
-    merges = [choices.layers] if choices.layers else _merges(problem, left)
+    merges = [choices.layers] if choices.layers else _merges(problem, left, idioms)
     for layers, idiom in product(merges, idioms):
         if idiom.capabilities.pairs and (layers == 1 or problem.barrett is not None):
             continue
@@ -106,7 +106,7 @@ def _looks_ahead(problem: Problem, idiom: Arithmetic) -> bool:
     return problem.barrett is None and not idiom.capabilities.parity
 
 
-def _merges(problem: Problem, left: int) -> list[int]:
+def _merges(problem: Problem, left: int, idioms: list[Arithmetic]) -> list[int]:
     """Two layers suit every core. Three spill on a small one, so they only even out a count."""
     platform, first = problem.platform, left == len(problem.graph.bits)
     roomy = len(platform.machine.banks[CORE].work) > 8
@@ -115,6 +115,11 @@ def _merges(problem: Problem, left: int) -> list[int]:
         merges.insert(0, 1)
     if roomy or first or left % 2 == 1:
         merges.append(3)
+    # Four spill half of a group, which is cheaper than another pass over all of it. That pays
+    # where no twiddle could stay in a register anyway, and no packing halves the passes' cost.
+    is_last_ct = left == 4 and problem.graph.butterfly == "ct"
+    if roomy and is_last_ct and favours_speed(problem) and all(x.lanes == 1 for x in idioms):
+        merges.append(4)
     return [layers for layers in merges if layers <= left]
 
 

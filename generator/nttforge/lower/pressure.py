@@ -1,14 +1,15 @@
-"""A second order for a group's operations: a layer at a time, so that twiddles die young."""
+"""How crowded a codelet is, and a second order to write it in, for the scheduler to start from."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 from nttforge.backend.order.dependences import dependences
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Op, Operand, Value
 
 
-def peak_pressure(ops: Sequence[Op]) -> int:
-    """The most values that are live at once. A twiddle lives from its first use to its last."""
+def pressure(ops: Sequence[Op]) -> list[int]:
+    """How many values are live at each step. A twiddle lives from its first use to its last."""
     born: dict[Operand, int] = {}
     dies: dict[Operand, int] = {}
     for index, op in enumerate(ops):
@@ -21,11 +22,7 @@ def peak_pressure(ops: Sequence[Op]) -> int:
     for value, death in dies.items():
         change[born[value] + 1] += 1
         change[death + 1] -= 1
-    live = peak = 0
-    for difference in change:
-        live += difference
-        peak = max(peak, live)
-    return peak
+    return list(accumulate(change))
 
 
 def in_order_of(ops: Sequence[Op], wanted: Sequence[Value], machine: Machine) -> list[Op]:
