@@ -75,8 +75,9 @@ def test_drawn_contracts_are_met(seed):
     )
     registers = rng.choice([None, None, Registers(budget=4), Registers(pin={"modulus": "r6"})])
     ring = Ring(q, n, layers=layers)
-    text, _ = proved(Schedule(ring=ring, target=M4, kernels=[kernel], registers=registers))
-    assert text.count("packed barrett products") == len(merge)
+    schedule = Schedule(ring=ring, target=M4, kernels=[kernel], registers=registers)
+    text, _ = proved(schedule)
+    assert {"multiply", "packed"} <= check_choices(schedule, routine_of(schedule), text)
 
 
 @pytest.mark.parametrize("kind", [Ntt, InverseNtt])
@@ -139,3 +140,12 @@ def test_hardened_loops_leap_unless_they_are_shuffled(options):
     kernel = Ntt(merge=[1, 2, 2], unroll=1, harden=Harden(**options), **PACKED)
     text, _ = proved(schedule_of(kernel, q=1217, n=64, optimize="size"))
     assert bool(re.search("@ next step", text)) != ("shuffle" in options)
+
+
+@pytest.mark.parametrize("q, method", [(Q, "barrett"), (18433, "plantard"), (29009, "plantard")])
+@pytest.mark.parametrize("kind", [Ntt, InverseNtt])
+def test_packed_products_give_canonical_outputs_with_no_further_step(q, method, kind):
+    canonical = Poly(range=(0, q - 1))
+    kernel = kind(input=canonical, output=canonical, merge=[1, 2], multiply=method, packed=True)
+    text, _ = proved(Schedule(ring=Ring(q, 16, layers=3), target=M4, kernels=[kernel]))
+    assert "@ half" in text

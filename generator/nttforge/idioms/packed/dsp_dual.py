@@ -43,6 +43,7 @@ class DualBarrett(LanePlantard):
     method = "barrett"
     derivable = False
     stores = _LANE
+    modulus_role = "rounding"  # a pin is for the constant of its own products
 
     def __init__(self, machine: Machine, q: int) -> None:
         super().__init__(machine, q)

@@ -72,6 +72,7 @@ class LanePlantard(DspLanes):
     method = "plantard"
     derivable = True
     holds = stores = accepts = INT16
+    modulus_role = "modulus"
 
     def __init__(self, machine: Machine, q: int, terms: int = 1) -> None:
         self.machine, self.q, self.terms = machine, q, terms
@@ -92,7 +93,7 @@ class LanePlantard(DspLanes):
 
     def is_available(self) -> bool:
         error = self.terms * (self.q + 1)
-        return self.machine.has("smlawb") and 4 * self.rounding * self.q + error < 4 * 65536
+        return self.machine.has("smlawb") and 4 * self.rounding * (self.q + 1) + error < 4 * 65536
 
     def product(self, scope: Scope, terms: Terms, use: NextUse) -> Held:
         """Deferred until it is added, so that a group's loads can all come first."""
@@ -101,20 +102,29 @@ class LanePlantard(DspLanes):
     def word(self, scope: Scope, x: Held) -> Item:
         if not x.terms:
             return super().word(scope, x)
+        packed = self._products(scope, x.terms)
+        scope.describe(packed, "products", x.unbiased_range)
+        return packed
+
+    def _products(self, scope: Scope, terms: Terms, canonical: bool = False) -> Value:
         code = scope.code
-        words = [(self.settle(scope, y, NextUse()).registers[0], w) for y, w in x.terms]
+        words = [(self.settle(scope, y, NextUse()).registers[0], w) for y, w in terms]
         # Only the low half of a fraction is read, so the top half of this constant is free for q.
-        constants = code.const(self.q << 16 | self.rounding, "modulus")
+        constants = code.const(self.q << 16 | self.rounding, self.modulus_role)
+        # For a result in [0, q), the fraction is read as unsigned: 1/2 is taken from it, and q/2
+        # given back. One constant does both, since the low half of 2^15 q is 2^15.
+        half = code.const((self.q << 15) + self.rounding, "half")
         halves = []
         for lane, multiply in enumerate(("smlawb", "smlawt")):
-            fraction: Item = constants
+            fraction: Item = half if canonical else constants
             for word, w in words:
                 twiddle = scope.constant(self.encoding, w.lanes[lane])
                 fraction = code.op(multiply, twiddle, word, fraction)
-            halves.append(code.op("smulbt", fraction, constants))
-        packed = code.op("pkhtb", halves[1], halves[0], 16)
-        scope.describe(packed, "products", x.unbiased_range)
-        return packed
+            if canonical:
+                halves.append(code.op("smlabt", fraction, constants, half))
+            else:
+                halves.append(code.op("smulbt", fraction, constants))
+        return code.op("pkhtb", halves[1], halves[0], 16)
 
     def reduce(self, scope: Scope, x: Held, target: Interval) -> Held | None:
         q, centred = self.q, Interval.around_zero(self.growth)
@@ -125,16 +135,20 @@ class LanePlantard(DspLanes):
             return None
         if into_lane is None:
             return self.reduce(scope, self._moved_and_reduced(scope, x), target)
-        x = x if x.range.within(INT16) else x.biased(into_lane)
-        x = self.settle(scope, x, NextUse())
+        if bias is not None or not x.terms or x.owed:  # else the product can itself be canonical
+            x = x if x.range.within(INT16) else x.biased(into_lane)
+            x = self.settle(scope, x, NextUse())
         with scope.code.about(Topic.REDUCTION):
-            if bias is not None or not x.range.within(Interval(-q, q - 1)):
-                x = self.settle(scope, self.product(scope, [(x, ONE)], NextUse()), NextUse())
             if bias is not None:
+                x = self.settle(scope, self.product(scope, [(x, ONE)], NextUse()), NextUse())
                 return x.biased(bias)
             assert lifted is not None
-            word = self._lift(scope, x.registers[0])
-            return Held(Interval(0, q - 1), (word,)).biased(lifted)
+            if x.terms or not x.range.within(Interval(-q, q - 1)):
+                word = self._products(scope, x.terms or [(x, ONE)], canonical=True)
+            else:
+                word = self._lift(scope, x.registers[0])
+        scope.describe(word, "same residues", Interval(0, q - 1))
+        return Held(Interval(0, q - 1), (word,)).biased(lifted)
 
     def _moved_and_reduced(self, scope: Scope, x: Held) -> Held:
         """For lanes that no multiple of q makes signed: any amount may be taken and given back."""
@@ -150,6 +164,4 @@ class LanePlantard(DspLanes):
         """Add q to each negative lane."""
         code = scope.code
         signs = code.shifted("and", both_lanes(scope, 1, "mask"), word, "lsr", 15)
-        lifted = code.op("uadd16", word, code.op("mul", signs, code.const(self.q, "q")))
-        scope.describe(lifted, "same residues", Interval(0, self.q - 1))
-        return lifted
+        return code.op("uadd16", word, code.op("mul", signs, code.const(self.q, "q")))

@@ -75,10 +75,9 @@ class Words:
         self.scope, self.code, self.idiom, self.q = scope, scope.code, idiom, idiom.q
         # The bottom half of the modulus's register is free for what the pass needs most: -2 to
         # flip a word, or q if it `shares` quotients.
-        self.minus_two, self.plus_q = (
-            self.code.const((-idiom.q << 16) + bottom % 65536, "modulus")
-            for bottom in (-2, idiom.q)
-        )
+        top = -idiom.q << 16
+        self.minus_two = self.code.const(top + 65534, "flip" if shares else "modulus")
+        self.plus_q = self.code.const(top + idiom.q, "modulus" if shares else "bias")
         self.shares = shares
         self.modulus = self.plus_q if shares else self.minus_two
 
@@ -171,6 +170,7 @@ class Words:
 
     def evaluated(self, t: Product, bias: Bias) -> Word:
         addend = self.code.const(bias[0] + (bias[1] << 16), "bias")
+        # An equal constant would do as well, but for its name.
         word = self._multiply_add(t, self.plus_q if addend == self.plus_q else addend)
         return self.described(Word(word, t.ranges.shifted(bias), t.flipped, True), "products")
 
@@ -179,9 +179,8 @@ class Words:
         quotient = self._quotient(t)
         if t.shared:
             both = self.scope.constant(self.idiom.two_quotients, *t.shared.factors)
-            halves: Item = code.op(
-                ("smulbb", "smultb")[t.shared.half], both, self.plus_q, note="q * r"
-            )
+            multiply = ("smulbb", "smultb")[t.shared.half]
+            halves: Item = code.op(multiply, both, self.plus_q, note="q times the quotient")
         else:
             halves = self.scope.constant(self.idiom.halves, t.w.factor)
         if t.flipped == t.operand.flipped:

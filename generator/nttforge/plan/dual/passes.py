@@ -172,22 +172,15 @@ class _DualPass:
 
     def state_after(self, new_peaks: tuple[int, ...]) -> ArrayState:
         ranges, flipped = self.array
-        formats = np.where(np.repeat(flipped, 2), _FLIPPED, _BORROWS).tolist()
+        formats = [_FLIPPED if each else _BORROWS for each in flipped.repeat(2)]
+        bounds = map(Interval, ranges.low.ravel().tolist(), ranges.high.ravel().tolist())
+        contents = map(Content, bounds) if self.spec.final else map(Content, bounds, formats)
         numbers: dict[Content, int] = {}
-        content_at = [
-            numbers.setdefault(
-                Content(Interval(low, high), "" if self.spec.final else form), len(numbers)
-            )
-            for low, high, form in zip(
-                ranges.low.ravel().tolist(), ranges.high.ravel().tolist(), formats, strict=True
-            )
-        ]
+        content_at = np.array([numbers.setdefault(each, len(numbers)) for each in contents])
         before, recipe = self.before, self.recipe
         scale = 1 if recipe.scales else before.scale
         history = before.history + new_peaks
-        return ArrayState(
-            self.end, recipe.layout, scale, tuple(numbers), np.array(content_at), history
-        )
+        return ArrayState(self.end, recipe.layout, scale, tuple(numbers), content_at, history)
 
 
 def _contents(words: dict[int, LaneRanges]) -> dict[int, Content]:
