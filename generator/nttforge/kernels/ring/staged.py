@@ -26,7 +26,7 @@ from nttforge.lower.stages import Stage
 
 # A guess has no spills, but no short encodings either. Code seldom costs under this part of it.
 _LEAST_PART_OF_GUESS = 0.8
-_STAGED_FROM = 0.5  # cycles per byte; cheaper flash is better spent on tables
+_STAGED_FROM = 2  # cycles per byte; cheaper flash is better spent on tables
 
 
 WrittenOut = Callable[[RingRequest], Compiled | None]  # a transform, planned pass by pass

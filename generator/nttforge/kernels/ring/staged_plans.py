@@ -26,6 +26,8 @@ from nttforge.plan.stages import (
     stage_idioms,
 )
 
+_HOPELESS = 1.3  # no other idiom will save a shape that costs this much more than another
+
 
 class Guessed(NamedTuple):
     """Its costs are those of an average caller, so that all of them rank plans alike."""
@@ -44,14 +46,16 @@ def guessed_plans(callers: Sequence[Problem], choices: Choices) -> list[Guessed]
     graph, cost = callers[0].graph, attrgetter("cost")
     idioms = stage_idioms(callers[0], choices.passes[0])
     rooms = (False, True) if graph.butterfly == "gs" else (False,)  # only sums double
-    best = []
-    for shape in shapes(graph, choices.passes):
-        found = []
+    best: list[Guessed] = []
+    for shape in reversed(list(shapes(graph, choices.passes))):  # the smallest are quickest to plan
+        found: list[Guessed] = []
         for idiom, leaves_room in product(idioms, rooms):
             with suppress(*OBSTACLES):
                 common = _common_problem(callers, idiom, shape)
                 stages = plan_stages(common, idiom, shape, leaves_room)
                 found.append(_guessed(callers, stages, choices))
+                if any(found[0].cost > _HOPELESS * other.cost for other in best):
+                    break
         best += sorted(found, key=cost)[:1]
     return sorted(best, key=cost)
 
