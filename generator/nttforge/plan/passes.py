@@ -105,8 +105,10 @@ def _codelet(network: Network) -> Codelet:
     def crowding(ops: Sequence[Op]) -> int:
         return sum(max(live - room, 0) for live in pressure(ops))
 
-    # Going by twiddles starts with every coefficient live, and spills one half at most.
-    if 1 << len(network.spec.bits) >= 2 * room or not network.butterflies:
+    # Going by twiddles starts with every coefficient live. Only a deep pass can afford to spill
+    # half of them for it.
+    layers = len(network.spec.bits)
+    if 1 << layers >= (2 * room if layers > 3 else room) or not network.butterflies:
         return walked
     if not (excess := crowding(walked.ops)):
         return walked

@@ -221,7 +221,7 @@ class Registers:
             if self.stores_last[before] or slot - 1 in spilled_at:
                 writes = self.tasks.all[before].writes
                 field = used >> _BITS * (FIRST_SLOT + 2 * len(order) + 1 - slot) & 2 * _FULL - 1
-                dying = sum(last[value] < slot for value in writes) or slot - 1 in spilled_at
+                dying = any(last[value] < slot for value in writes) or slot - 1 in spilled_at
                 awaited = (x for value, _, _ in members for x in self.awaits.get(value, ()))
                 if writes and field + dying < _FULL and all(last[x] != slot - 1 for x in awaited):
                     late_stores.append(slot)
