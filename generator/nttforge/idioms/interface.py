@@ -153,5 +153,5 @@ class Arithmetic(ABC):
         """The same residue within `target`; or None, having written nothing."""
 
     @abstractmethod
-    def store(self, scope: Scope, x: Held, cells: Cells, final: Interval | None) -> str:
-        """Returns the lane format left in memory: plain if the contract's range is `final`."""
+    def store(self, scope: Scope, x: Held, cells: Cells) -> None:
+        """As plain entries."""

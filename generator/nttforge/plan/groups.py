@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nttforge.idioms.interface import Unsuitable
 from nttforge.idioms.limits import LIMITS
 from nttforge.idioms.scope import Slot
 from nttforge.numbers.bits import Numbers, move_bits, spread
@@ -163,9 +164,4 @@ def equal_rows(rows: Numbers) -> list[list[int]]:
 
 
 def _hull(contents: list[Content]) -> Content:
-    bound, lane_format = contents[0]
-    for other in contents[1:]:
-        if other.lane_format != lane_format:
-            raise Unsuitable("groups that share a codelet hold their lanes differently")
-        bound |= other.range
-    return Content(bound, lane_format)
+    return Content(reduce(or_, (content.range for content in contents)))

@@ -75,7 +75,7 @@ class Network:
         bound = first.range
         for other in others:
             bound |= other.range
-        return Held(bound, cells=self.cells(index, self.spec.reads), lane_format=first.lane_format)
+        return Held(bound, cells=self.cells(index, self.spec.reads))
 
     def twiddle(self, level: int, index: int) -> Twiddle:
         """For the butterfly at `index`, times the pass's scale if this product applies it."""
@@ -333,9 +333,8 @@ class Network:
         unread = any((DATA, offset) not in self.scope.read for offset in cells.offsets)
         if unread and self.spec.bits:  # with no layers, a value overwrites only itself
             return False
-        lane_format = self.arithmetic.store(self.scope, x, cells, self.spec.final)
-        content = Content(x.range, lane_format)
-        self.results.update((index | lane, content) for lane in self.spec.lanes)
+        self.arithmetic.store(self.scope, x, cells)
+        self.results.update((index | lane, Content(x.range)) for lane in self.spec.lanes)
         return True
 
 

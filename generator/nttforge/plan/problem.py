@@ -62,7 +62,7 @@ class Content(NamedTuple):
     """What is known of an entry in memory."""
 
     range: Interval
-    lane_format: str = ""
+    lane_format: str = ""  # only `plan/dual/` leaves one, and only it can read one
 
 
 @dataclass(frozen=True, eq=False)

@@ -95,10 +95,10 @@ class DspHalves(Scalar):
         first, second = outputs(scope, a, b, (total,), (difference,))
         return replace(first, lane_format=_LOW), replace(second, lane_format=_LOW)
 
-    def store(self, scope: Scope, x: Held, cells: Cells, final: Interval | None) -> str:
+    def store(self, scope: Scope, x: Held, cells: Cells) -> None:
         if x.lane_format == _LOW:  # a halfword store ignores the other half
             x = replace(x, lane_format="")
-        return super().store(scope, x, cells, final)
+        super().store(scope, x, cells)
 
 
 def _one_word(values: list[Held]) -> Cells | None:

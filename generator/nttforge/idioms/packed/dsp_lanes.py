@@ -56,14 +56,13 @@ class DspLanes(Arithmetic):
         total = scope.code.op("uadd16", x, y)
         return outputs(scope, a, b, (total,), (scope.code.op("usub16", x, y),))
 
-    def store(self, scope: Scope, x: Held, cells: Cells, final: Interval | None) -> str:
+    def store(self, scope: Scope, x: Held, cells: Cells) -> None:
         code, (word,) = scope.code, self.settle(scope, x, NextUse()).registers
         if cells.fill_a_word:
             code.store(cells.pointer, cells.offsets[0], word)
         else:
             code.store(cells.pointer, cells.offsets[0], word, "16")
             code.store(cells.pointer, cells.offsets[1], code.op("lsr", word, 16), "16")
-        return x.lane_format
 
 
 class LanePlantard(DspLanes):

@@ -122,15 +122,15 @@ class MixedWidths(WordLanes):
             return y
         return y.biased(y.range.bias_into(target, self.q, self.centre) or 0)
 
-    def store(self, scope: Scope, x: Held, cells: Cells, final: Interval | None) -> str:
+    def store(self, scope: Scope, x: Held, cells: Cells) -> None:
         if x.lane_format == _TOPS and cells.fill_a_word and not x.owed:
             word = _top_halves(scope, x.registers, "lsr")  # unsigned, so that it borrows nothing
             scope.describe(word, "products", x.range)
             scope.code.store(cells.pointer, cells.offsets[0], word)
-            return ""
+            return
         if x.lane_format == _TOPS and cells.fill_a_word:
             x = self._joined(scope, x)
-        return super().store(scope, x, cells, final)
+        super().store(scope, x, cells)
 
 
 def _top_halves(scope: Scope, tops: tuple[Item, ...], shift: str) -> Item:

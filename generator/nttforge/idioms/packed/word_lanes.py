@@ -234,14 +234,14 @@ class WordLanes(Arithmetic):
         multiple = code.const(self.top_multiple, name)
         return code.multiply_subtract(code.op("lsr", tops, shift), multiple, word)
 
-    def store(self, scope: Scope, x: Held, cells: Cells, final: Interval | None) -> str:
+    def store(self, scope: Scope, x: Held, cells: Cells) -> None:
         code, pointer, offsets = scope.code, cells.pointer, cells.offsets
         x = self._loaded(scope, x)
         if len(x.registers) == 2 and not cells.fill_a_word:
             lanes = dict(zip(offsets, self._with_bias(scope, x).registers, strict=True))
             for offset in _nearest(scope, offsets):
                 code.store(pointer, offset, lanes[offset], "16")
-            return ""
+            return
         is_signed = x.range.low < 0
         x = self._joined(scope, x)
         if is_signed:  # a negative low lane would borrow from the high one
@@ -254,7 +254,6 @@ class WordLanes(Arithmetic):
         else:
             code.store(pointer, offsets[0], word, "16")
             code.store(pointer, offsets[1], code.op("lsr", word, 16), "16")
-        return ""
 
 
 def _nearest(scope: Scope, offsets: tuple[int, ...]) -> list[int]:

@@ -92,10 +92,9 @@ class Scalar(Arithmetic):
         scope.describe(value, "same residue", plan.gives)
         return Held(plan.gives, (value,)).biased(plan.bias)
 
-    def store(self, scope: Scope, x: Held, cells: Cells, final: Interval | None) -> str:
+    def store(self, scope: Scope, x: Held, cells: Cells) -> None:
         (value,) = self.settle(scope, x, NextUse()).registers
         scope.code.store(cells.pointer, cells.offsets[0], value, str(8 * cells.entry_bytes))
-        return ""
 
 
 def outputs(

@@ -108,9 +108,8 @@ class Vectors(Arithmetic):
             scope.describe(value, "same residues", plan.gives)
         return Held(plan.gives, (value,)).biased(plan.bias)
 
-    def store(self, scope: Scope, x: Held, cells: Cells, final: Interval | None) -> str:
+    def store(self, scope: Scope, x: Held, cells: Cells) -> None:
         scatter(scope, cells, self.settled(scope, x))
-        return ""
 
     def shifted_quotient(self, x: Interval, shift: int, rounded: bool = False) -> ReductionStep:
         """Take x / 2^shift for x / q. The result rises with x, but drops as the quotient rises."""

@@ -68,7 +68,7 @@ class Multiples:
             x = difference if subtracts else total
         x = x if common == 1 else times(x, common, stored=True)
         x = fitter.fit(x, [self.final], 0, 0, "the contract allows")
-        idiom.store(scope, x, self.arrays.result.cells(lanes), self.final)
+        idiom.store(scope, x, self.arrays.result.cells(lanes))
         return Group(idiom.lanes, x.range)
 
     def _in_registers(self, scalars: Scalars, scope: Scope, idiom: Arithmetic) -> Group:

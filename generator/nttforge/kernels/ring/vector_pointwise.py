@@ -67,7 +67,7 @@ def _write(products: BlockProducts, prepares: bool, scope: Scope, idiom: Arithme
         addend = r.entries(in_each_block(degree)) if products.accumulates else None
         factor = 1 if prepares else products.factor * idiom.product_weight
         results.append(total.result(factor, products.final, addend))
-        idiom.store(scope, results[-1], r.cells(in_each_block(degree)), products.final)
+        idiom.store(scope, results[-1], r.cells(in_each_block(degree)))
     reach = reduce(or_, (result.range for result in results))
     return Group(
         block * idiom.lanes, reach, products.scales_with([pow(idiom.product_weight, -1, ring.q)])
