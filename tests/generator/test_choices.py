@@ -122,7 +122,8 @@ def test_each_table_choice_is_smaller_than_the_one_before(target):
         sizes.append(sum({**tables[0], **tables[1]}.values()))
         if twiddles in ("shared", "half"):
             assert tables[0] == tables[1] and len(tables[0]) == 1
-    assert sizes[0] > sizes[1] == 2 * 65 and sizes[2:] == [2 * 33, 0]
+    assert sizes[0] > sizes[1] == 2 * 65 and sizes[2] == 2 * 33
+    assert sizes[3] <= 2 * 2 * 7  # at most the roots of each transform's three passes
 
 
 @pytest.mark.parametrize("target", SMALL_AND_LARGE)

@@ -117,8 +117,9 @@ def _butterfly(request: RingRequest) -> str:
 
 def _is_allowed(request: RingRequest) -> bool:
     choices = request.choices
+    has_no_tables = all(each.twiddles == Stage.twiddles for each in choices.passes)
     return (
-        request.platform.cycles_per_byte >= _STAGED_FROM
+        (has_no_tables or request.platform.cycles_per_byte >= _STAGED_FROM)
         and not request.hardening
         and choices.staged is not False
         and choices.butterfly in (None, _butterfly(request))

@@ -126,7 +126,8 @@ def _unrolled(
     if unroll:  # every loop has a power of two of turns
         return planned._replace(stage=replace(stage, unroll=1 << unroll.bit_length() - 1))
     cost = _guess(stage, problem, callers)
-    for factor in LIMITS.unrolls[1:]:
+    most = LIMITS.body_bytes // stage.codelet.code_bytes(problem.platform.machine)
+    for factor in (factor for factor in LIMITS.unrolls if 1 < factor <= most):
         longer = replace(stage, unroll=factor)
         if (longer_cost := _guess(longer, problem, callers)) >= cost:
             break
