@@ -24,7 +24,9 @@ from nttforge.driver.build import files_of
 from nttforge.driver.check import check_drafts
 from nttforge.driver.emit import draft_of, render
 from nttforge.driver.link import assembled
-from nttforge.driver.pipeline import generate
+from nttforge.driver.pipeline import chosen_versions, generate
+from nttforge.driver.unit import UnitRequest
+from nttforge.driver.workers import INLINE
 from nttforge.idioms.catalogue import idioms_at
 from nttforge.idioms.site import Site
 from nttforge.resolve.schedule import resolve
@@ -48,7 +50,9 @@ def built(schedule):
 
 def routine_of(schedule):
     """Its first kernel, with the plan and the intermediate forms."""
-    return routine_for(resolve(schedule, "x").requests[0])
+    unit = UnitRequest.of(resolve(schedule, "x"))
+    (versions,) = chosen_versions([unit], INLINE)
+    return routine_for(versions[0].request if versions else unit.requests[0])
 
 
 def measured(schedule):
