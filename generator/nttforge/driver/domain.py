@@ -4,6 +4,7 @@ The candidates are found link by link at the default rate, so they do not depend
 schedule's own rate then picks one of them, or none if that would be slower.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -98,12 +99,16 @@ class _Search:
         return list(dict.fromkeys(partial.passed for partial in best))
 
     def _cheapest(self, partials: Sequence[_Partial]) -> list[_Partial]:
-        ranked = sorted(dict.fromkeys(partials), key=lambda partial: partial.cost)
-        strict = [partial for partial in ranked if not partial.lenient][:_FOLLOWED]
-        lenient = [partial for partial in ranked if partial.lenient]
-        # The default rate has its own plan's ranges, which are never worse.
-        needed = self.public.platform.cycles_per_byte != SPEED
-        return strict + (lenient[:_FOLLOWED] if needed else [])
+        """The best few of each sort. An order may cost here, and pay in the next kernel."""
+        # The default rate has its own plan's ranges, which are never worse than lenient ones.
+        needs_lenient = self.public.platform.cycles_per_byte != SPEED
+        kept, counts = [], Counter[object]()
+        for partial in sorted(dict.fromkeys(partials), key=lambda partial: partial.cost):
+            sort = partial.lenient, partial.passed[-1].order
+            counts[sort] += 1
+            if counts[sort] <= _FOLLOWED and (needs_lenient or not partial.lenient):
+                kept.append(partial)
+        return kept
 
     def _extended(self, partials: Sequence[_Partial]) -> Iterator[_Partial]:
         """Each with every output that the next kernel might give."""

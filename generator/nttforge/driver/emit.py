@@ -2,11 +2,11 @@
 
 import json
 import textwrap
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from importlib.metadata import version
 
 from nttcheck.binary.resources import c_core
-from nttcheck.spec.contract import Argument, Buffer, Condition, Kernel
+from nttcheck.spec.contract import Buffer, Condition, Kernel
 from nttforge.backend.platform import Platform
 from nttforge.driver.artifact import Artifact
 from nttforge.driver.draft import Draft
@@ -43,7 +43,7 @@ def render(unit: Unit) -> dict[str, str]:
             "notes": _documentation(kernel, unit.platform),
             "lines": kernel.lines,
         }
-        for kernel in (_as_declared(each, unit) for each in unit.kernels)
+        for kernel in unit.kernels
     ]
     find_multiplier = ""
     if any(kernel.uses_mapped_multiplier for kernel in unit.kernels):
@@ -79,24 +79,6 @@ def render(unit: Unit) -> dict[str, str]:
         f"{unit.name}.h": template("kernels.h.j2").render(shared, functions=functions),
         "contract.toml": template("contract.toml.j2").render(shared, toml=_toml, **contract),
     }
-
-
-def _as_declared(artifact: Artifact, unit: Unit) -> Artifact:
-    """A private spectrum may be read with either sign. Its C type must not change with that."""
-    if not (unit.private and unit.chains):
-        return artifact
-    kernel, chain = artifact.contract, [unit.contract.kernels[name] for name in unit.chains[0]]
-    dtype, spectra = chain[0].inputs[0].dtype, [each.buffers[0].ensures for each in chain[:-1]]
-
-    def declared(buffer: Argument) -> Argument:
-        if not isinstance(buffer, Buffer) or buffer.dtype.size != dtype.size:
-            return buffer
-        is_private = kernel in chain or (buffer.requires or buffer.ensures) in spectra
-        return replace(buffer, dtype=dtype) if is_private else buffer
-
-    return replace(
-        artifact, contract=replace(kernel, arguments=tuple(map(declared, kernel.arguments)))
-    )
 
 
 def _prototype(kernel: Kernel) -> str:

@@ -1,12 +1,14 @@
 """The chain of kernels that multiplies two polynomials."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
+from nttcheck.spec.contract import Argument, Kernel
 from nttforge import dsl
 from nttforge.dsl import arguments
-from nttforge.kernels.kind import Request
+from nttforge.kernels.kind import Request, RingRequest
 from nttforge.kernels.ring.pointwise import Pointwise
 from nttforge.kernels.ring.reverse import BitReverse
 from nttforge.kernels.ring.transform import Forward, Inverse
@@ -72,3 +74,25 @@ def is_private(schedule: dsl.Schedule, chain: Sequence[str], links: Sequence[Lin
         why = f"The chain is {' -> '.join(chain)}." if chain else "This schedule has no chain."
         fix = "list an Ntt, a Pointwise and an InverseNtt, or name a chain; or leave domain out."
     raise arguments.error(schedule, "domain", message, fix, why)
+
+
+def with_one_type(requests: Sequence[RingRequest], chain: Sequence[str]) -> list[RingRequest]:
+    """A private spectrum may be read with either sign, and no prototype should change with that.
+
+    So the chain's arrays, and others that hold the same, are declared as its first input is.
+    """
+    contracts = {request.contract.symbol: request.contract for request in requests}
+    dtype = contracts[chain[0]].inputs[0].dtype
+    spectra = [contracts[symbol].buffers[0].ensures for symbol in chain[:-1]]
+
+    def declared(kernel: Kernel) -> Kernel:
+        private = [
+            buffer
+            for buffer in kernel.buffers
+            if buffer.dtype.size == dtype.size
+            if kernel.symbol in chain or (buffer.requires or buffer.ensures) in spectra
+        ]
+        retyped: dict[Argument, Argument] = {x: replace(x, dtype=dtype) for x in private}
+        return replace(kernel, arguments=tuple(retyped.get(x, x) for x in kernel.arguments))
+
+    return [replace(request, contract=declared(request.contract)) for request in requests]

@@ -15,7 +15,7 @@ from nttforge.kernels.kind import Request, RingRequest
 from nttforge.kernels.ring.kind import RingKind
 from nttforge.kernels.ring.staged import with_peers
 from nttforge.kernels.seals import seal_requests
-from nttforge.resolve.chain import Link, is_private, product_chain, spectrum_links
+from nttforge.resolve.chain import Link, is_private, product_chain, spectrum_links, with_one_type
 from nttforge.resolve.choices import choices_of
 from nttforge.resolve.hardening import resolve_hardening, wants_seals
 from nttforge.resolve.memory import check_ram
@@ -74,11 +74,12 @@ def resolve(schedule: dsl.Schedule, name: str) -> Resolved:
             RingRequest(kind, contract, platform, prefix, choices, hardening, ring=ring)
         )
         written[contract.symbol] = kernel
-    requests = with_peers(requests)
-    added = seal_requests(requests[0]) if wants_seals(schedule) else ()
     chain = product_chain(schedule, requests, prefix)
     links = spectrum_links(requests, chain)
-    private = is_private(schedule, chain, links)
+    if private := is_private(schedule, chain, links):
+        requests = with_one_type(requests, chain)
+    requests = with_peers(requests)
+    added = seal_requests(requests[0]) if wants_seals(schedule) else ()
     return Resolved(
         name, prefix, ring, platform, tuple(requests), added, written, chain, links, private
     )

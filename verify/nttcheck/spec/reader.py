@@ -248,10 +248,7 @@ def _condition(
     if name not in conditions:
         return None
     table = conditions.table(name)
-    if section == "ensures":
-        table.allow("order", "range", "scale", "dtype")
-    else:
-        table.allow("order", "range", "scale")
+    table.allow("order", "range", "scale", "dtype")
     dtype = DTYPES[table.choice("dtype", DTYPES, stored.name)]
     if dtype.size != stored.size:
         message = f"a buffer of {stored.name} cannot be read as {dtype.name}"

@@ -28,6 +28,7 @@ class Operands:
             if self._signed_twiddles
             else Encoding(UNSIGNED, lambda w: w % scope.q)
         )
+        self.zeros: list[Item] = []  # registers that have come to hold 0, and are free to take
         self._words: dict[tuple[Value, int], Value] = {}
         self._registers: dict[Held, Item] = {}
         self._pieces: dict[Held, tuple[Held, Held]] = {}

@@ -175,7 +175,8 @@ class ProductSum:
         # With this bias the first is not negative, so only the high word has to be cleared.
         code, bias = self.code, self.word.high // self.q * self.q
         low = code.op(f"smlad{crossed}", left, right, code.const(bias, "bias"))
-        self.long = _LongSum((low, code.const(0)), bound.shifted(bias))
+        zero = self.operands.zeros.pop() if self.operands.zeros else code.const(0)
+        self.long = _LongSum((low, zero), bound.shifted(bias))
 
     def _start_below_zero(self, bound: Interval) -> None:
         """Make the part so narrow, and so low, that `bound` can be added to it."""
@@ -263,7 +264,8 @@ class ProductSum:
         """Reduce the sum in two registers, if there is one, to a part."""
         if self.long:
             (low, high), bound = self.long
-            value = self.long_montgomery.reduce(self.scope, low, high)
+            zero, value = self.long_montgomery.cleared(self.scope, low, high)
+            self.operands.zeros[:] = [zero]
             part = self._described(
                 value, f"sum / 2^{self.bits}", self.long_montgomery.reduced(bound)
             )

@@ -136,9 +136,13 @@ class LongMontgomery(Multiplier):
 
     def reduce(self, scope: Scope, low: Item, high: Item) -> Value:
         """A signed number in two registers, divided by R."""
+        return self.cleared(scope, low, high)[1]
+
+    def cleared(self, scope: Scope, low: Item, high: Item) -> tuple[Value, Value]:
+        """The same residue in two registers, of which the low one is 0."""
         code = scope.code
         quotient = code.op("mul", low, code.const(-pow(self.q, -1, 1 << self.bits), "qinv"))
-        return code.wide(MUL_WIDE_ADD, quotient, scope.modulus(), low, high)[1]
+        return code.wide(MUL_WIDE_ADD, quotient, scope.modulus(), low, high)
 
 
 class PairedLongMontgomery(LongMontgomery):
