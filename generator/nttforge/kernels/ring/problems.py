@@ -1,5 +1,6 @@
 """What a transform's contract asks of the planner."""
 
+from nttcheck.spec.claims import Transform
 from nttcheck.spec.contract import Kernel
 from nttforge.kernels.kind import RingRequest
 from nttforge.kernels.ring.function import bounds
@@ -11,7 +12,7 @@ DERIVED_BUTTERFLY = {"bitrev": "ct", "natural": "gs"}
 
 
 def is_inverse(contract: Kernel) -> bool:
-    return contract.computes == "invntt"
+    return contract.claim == Transform(inverse=True)
 
 
 def problem_of(request: RingRequest, contract: Kernel, butterfly: str) -> Problem:

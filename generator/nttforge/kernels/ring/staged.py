@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from nttcheck.spec.claims import Transform
 from nttcheck.spec.contract import Kernel
 from nttforge.backend.calls import charged_bytes, may_call
 from nttforge.backend.compile import Compiled
@@ -45,8 +46,7 @@ def with_peers(requests: Sequence[RingRequest]) -> list[RingRequest]:
 
     def family(request: RingRequest) -> object:
         a = request.contract.buffers[0]
-        is_transform = request.contract.computes in ("ntt", "invntt")
-        if not is_transform or request.hardening:
+        if not isinstance(request.contract.claim, Transform) or request.hardening:
             return request.contract.symbol
         assert a.requires
         return a.requires.order, a.dtype.size
