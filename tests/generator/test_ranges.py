@@ -65,7 +65,7 @@ def test_m3_beats_the_published_plantard_transforms_at_their_contracts():
 
 
 def test_a_narrow_input_speeds_up_mldsa():
-    assert cycles(Ntt(input=Poly(range=(-4, 4))), **MLDSA) <= 6650
+    assert cycles(Ntt(input=Poly(range=(-4, 4))), **MLDSA) <= 6600
 
 
 @pytest.mark.parametrize(
