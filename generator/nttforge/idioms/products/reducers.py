@@ -129,6 +129,13 @@ class Reducers:
         return min(ways, key=self.prices.rank, default=None)
 
 
+def cheapest_fraction(machine: Machine, q: int, x: Interval, factor: int, target: Interval) -> Way:
+    """For code that has no idiom. Needs a 32-bit machine, x within a word, and q < 2^14."""
+    way = _best_of((Fractions,), _Prices(machine, q, 0), x, Factor((), factor), target)
+    assert way
+    return way
+
+
 class _Prices(NamedTuple):
     machine: Machine
     q: int
