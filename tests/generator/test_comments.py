@@ -178,7 +178,11 @@ CASES = {
     "plain plantard": schedule_of(
         InverseNtt(merge=[2, 2, 2], multiply="plantard", twiddles="shared", unroll=1)
     ),
-    "plain": schedule_of(Pointwise(accumulate=True, unroll=1), q=97, n=32),
+    "plain": schedule_of(Pointwise(accumulate=True, terms=3, unroll=1), q=97, n=32),
+    "plantard_finer": schedule_of(Pointwise(output=Poly(range=(0, 12288), scale=5), unroll=1)),
+    "plantard_ceil plantard_ceil_top": schedule_of(
+        Pointwise(input=Poly(dtype="uint16"), unroll=1), target="cortex-m0"
+    ),
 }
 
 

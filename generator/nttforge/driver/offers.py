@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import product
 from typing import NamedTuple
 
-from nttcheck.spec.contract import DTYPES, Buffer, Condition, Dtype
+from nttcheck.spec.contract import DTYPES, Condition, Dtype
 from nttforge import dsl
 from nttforge.idioms.catalogue import idioms_at, shortlist
 from nttforge.kernels.contracts import OTHER_ORDER
@@ -75,11 +75,10 @@ class Offers:
         """The other can spare a transform its bit reversal; but then r could not be an operand."""
         order = self.arrays.leading.order
         yield order
-        taker = self.domain.public.requests[self.link.taker].contract
-        reverses = (
-            taker.computes == "invntt" and len({x.order for x in _ends(taker.buffers[0])}) == 1
-        )
-        if reverses and not (self.wanted.order or self.request.contract.aliases):
+        is_inverse = isinstance(self.domain.schedule.kernels[self.link.taker], dsl.InverseNtt)
+        a = self.domain.public.requests[self.link.taker].contract.buffers[0]
+        reverses = a.requires and a.ensures and a.requires.order == a.ensures.order
+        if is_inverse and reverses and not (self.wanted.order or self.request.contract.aliases):
             yield OTHER_ORDER[order]
 
     def _results(self, order: str) -> list[Condition]:
@@ -111,10 +110,6 @@ class Offers:
                 if sketch := request.kind.sketch(request):
                     guesses.append(_Guess(self.narrowed(output, sketch.reach), sketch))
         return guesses
-
-
-def _ends(buffer: Buffer) -> list[Condition]:
-    return [x for x in (buffer.requires, buffer.ensures) if x]
 
 
 def _width(condition: Condition) -> int:
