@@ -63,7 +63,7 @@ class Timing:
     # register, and less so if it goes between two windows, since those distances recur.
     near_step_tenths: int = 10
     window_step_tenths: int = 14
-    far_step_tenths: int = 19
+    far_step_tenths: int = 28
     merged_access_tenths: int = -6
 
     @property

@@ -109,6 +109,9 @@ class WordLanes(Arithmetic):
     def settle(self, scope: Scope, x: Held, use: NextUse) -> Held:
         if use.apart:
             return self._parted(scope, x)
+        if x.cells and not x.cells.fill_a_word and not self.capabilities.loads_lanes:
+            # Gathered operands take their bias lane by lane, so that constant is at hand.
+            x = self._parted(scope, x)
         return self._with_bias(scope, self._joined(scope, x))
 
     def product(self, scope: Scope, terms: Terms, use: NextUse) -> Held:
