@@ -24,7 +24,9 @@ from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate
 from nttforge.driver.progress import silently
 from nttforge.explain.report import explain_schedule
+from nttforge.exports.back_ends import arithmetic_unit
 from nttforge.exports.bundle import Options
+from nttforge.exports.drop_in import mlkem_native
 from nttforge.exports.protocol_kernels import _ring_unit
 from nttforge.exports.schemes import NEWHOPE, SCHEMES
 from nttforge.exports.units import group_unit, self_wiping
@@ -88,7 +90,7 @@ def test_drawn_rings_and_contracts_are_staged_and_proved(target, seed):
         for unroll in [rng.choice([None, None, 1, 3])]
         for kind in (Ntt, InverseNtt)
     ]
-    optimize = rng.choice([1, 10, "size"])
+    optimize = rng.choice([2, 10, "size"])
     unit = compiled(staged(Schedule(ring=ring, target=target, kernels=kernels, optimize=optimize)))
     assert len({kernel.subroutines[0].name for kernel in unit.kernels}) == 1
     assert len(json.loads(build_unit(unit)["report.json"])["kernels"]) == 2
@@ -166,6 +168,13 @@ def test_exports_for_size_share_passes_and_lose_no_cycles(core, n):
     most_forward, most_inverse, most_bytes = WRITTEN_OUT[core, n]
     assert forward.cycles <= most_forward and inverse.cycles <= most_inverse
     assert flash_bytes([forward, inverse]) < 0.8 * most_bytes
+
+
+def test_a_back_end_for_size_keeps_its_pace():
+    wanted = arithmetic_unit(next(mlkem_native()), Options(M0, "size"))
+    with assembled(compiled(replace(wanted, requests=wanted.requests[:1]))) as built:
+        (forward,) = measure(built.image, built.contract).values()
+    assert forward.cycles <= 12749 and flash_bytes([forward]) <= 1012
 
 
 @pytest.mark.parametrize("staging", [None, False])

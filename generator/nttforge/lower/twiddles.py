@@ -252,11 +252,15 @@ class Derived(TwiddleSource):
         return following
 
 
-def is_derivable(sweep: Sweep) -> bool:
-    """Whether loops exist along which every twiddle can be made from the one before."""
+def is_derivable(sweep: Sweep, required: bool) -> bool:
+    """Whether loops exist along which every twiddle can be made from the one before.
+
+    A short loop over each block of an incomplete transform counts only if it is `required`. It is
+    slow, and where flash is worth that, a loop over passes is much smaller.
+    """
     if not all(parameter.encoding.derivation for parameter in sweep.parameters):
         return False
-    nests = (fold(sweep, order, derived=True) for order in bit_orders(sweep))
+    nests = (fold(sweep, order, derived=required) for order in bit_orders(sweep))
     return any(is_geometric(sweep, hoist(sweep, nest)) for nest in nests)
 
 

@@ -149,7 +149,7 @@ class PlanSearch:
         options = [
             CostedPass(planned, choices, mode, guess_cost(planned.sweep, platform, mode))
             for mode in twiddle_modes(self.problem, choices)
-            if mode == "full" or is_derivable(planned.sweep)
+            if mode == "full" or is_derivable(planned.sweep, required=bool(choices.twiddles))
         ]
         if not options:
             raise Unsuitable(NOT_GEOMETRIC)
