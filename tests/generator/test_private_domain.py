@@ -11,9 +11,11 @@ from matrix import FULL
 from nttcheck.errors import BadInput, CheckFailed
 from nttcheck.spec.chains import check_chain
 from nttcheck.spec.contract import DTYPES, Condition
-from nttforge import Add, BitReverse, Harden, InverseNtt, Ntt, Pointwise, Poly, Reduce, Scale
+from nttforge import Add, BitReverse, Harden, InverseNtt, Ntt, Pointwise, Poly, Reduce, Ring, Scale
+from nttforge.driver.check import require_proof
 from nttforge.driver.domain import settled
 from nttforge.driver.emit import render
+from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate
 from nttforge.driver.progress import silently
 from nttforge.driver.workers import INLINE
@@ -27,6 +29,7 @@ QUICK = {"merge": [2, 2], "unroll": 1}  # for n = 16
 CHAIN = Ntt(**QUICK), Pointwise(), InverseNtt(butterfly="ct", **QUICK)
 SPECTRUM = Condition(DTYPES["uint16"], (20000, 60000), "bitrev")
 PRODUCT = Condition(DTYPES["int16"], (-6144, 6144), "bitrev", 432)
+only_in_full = pytest.mark.skipif(not FULL, reason="it generates and proves many kernels")
 
 
 def private(*kernels, **options):
@@ -90,6 +93,7 @@ def test_what_is_written_is_obeyed_and_passed_along():
     assert found["pointwise"][1] == found["invntt"][0]
 
 
+@only_in_full
 def test_a_longer_chain_is_chosen_link_by_link():
     kernels = (*CHAIN[:2], Add(), BitReverse(), InverseNtt(output=Poly(order="bitrev"), **QUICK))
     names = ["ntt", "pointwise", "add", "bitrev", "invntt"]
@@ -97,6 +101,20 @@ def test_a_longer_chain_is_chosen_link_by_link():
     assert check_chain(resolved.contract, resolved.chain).proved
     assert resolved.contract.kernels["x_invntt"].buffers[0].requires.order == "natural"
     assert resolved.contract.kernels["x_add"].buffers[1].requires.scale != 1
+
+
+@only_in_full
+def test_a_range_that_the_checker_finds_too_tight_is_loosened():
+    """It bounds the lanes' reduction of -2^31 less tightly than the generator does."""
+    kernels = (
+        Ntt(input=Poly(dtype="int32"), output=Poly(range=(-(2**31), 2**31 - 1))),
+        Pointwise(terms=2),
+    )
+    schedule = private(*kernels, InverseNtt(), target="cortex-a9")
+    chosen = settled(replace(schedule, ring=Ring(16193, 16, layers=3)), "x", INLINE)
+    assert ends(chosen)["pointwise"][1].scale != 1
+    with assembled(generate(chosen, "x")) as files:
+        require_proof(files)
 
 
 def test_a_sum_of_products_reverses_for_the_inverse():
@@ -127,7 +145,7 @@ def test_kernels_beside_the_chain_follow_it_where_they_leave_the_spectrum_open()
     assert [found[name] for name in ("own", "reduce")] == [public["own"], public["reduce"]]
 
 
-@pytest.mark.skipif(not FULL, reason="it generates every kernel at several rates")
+@only_in_full
 @pytest.mark.parametrize("options", [{"optimize": "size"}, {"harden": Harden(checksum=True)}])
 def test_it_is_never_slower(options):
     schedule = private(Ntt(), Pointwise(), InverseNtt(), Add(), n=64, target="cortex-m0", **options)
@@ -135,7 +153,7 @@ def test_it_is_never_slower(options):
     assert sum(cycles(schedule).values()) <= sum(cycles(replace(schedule, domain=None)).values())
 
 
-@pytest.mark.skipif(not FULL, reason="each takes up to two minutes")
+@only_in_full
 @pytest.mark.parametrize("bare", [False, True])
 @pytest.mark.parametrize(
     ("name", "most"),
@@ -176,6 +194,7 @@ def test_refusals(schedule, message):
     assert caught.value.where and caught.value.fix
 
 
+@only_in_full
 def test_what_is_written_and_cannot_fit_is_refused_as_without_it():
     kernels = CHAIN[0], Pointwise(output=Poly(scale=2)), replace(CHAIN[2], input=Poly(scale=3))
     with pytest.raises(CheckFailed, match="does not fit together"):

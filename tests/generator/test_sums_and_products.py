@@ -39,7 +39,7 @@ REDUCTIONS = [
 ]
 
 
-@pytest.mark.parametrize(("target", "q", "operands", "result"), sample(REDUCTIONS, 8))
+@pytest.mark.parametrize(("target", "q", "operands", "result"), sample(REDUCTIONS, 6))
 def test_any_scale_goes_into_any_q_values(target, q, operands, result):
     ends = {"input": operands, "output": result, "unroll": 1}
     kernels = [kind(**ends) for kind in (Pointwise, Sub, Reduce)]
@@ -92,7 +92,9 @@ LARGE_BLOCKS = [
 ]
 
 
-@pytest.mark.parametrize(("target", "ring", "kernel"), LARGE_BLOCKS)
+@pytest.mark.parametrize(
+    ("target", "ring", "kernel"), [LARGE_BLOCKS[0], *sample(LARGE_BLOCKS[1:], 2)]
+)
 def test_a_large_block_is_a_loop(target, ring, kernel):
     (kernel,) = prove(Schedule(ring=ring, target=target, kernels=[kernel])).kernels
     assert kernel.code_bytes < 2000

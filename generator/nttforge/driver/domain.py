@@ -1,7 +1,7 @@
 """Chooses what passes between the kernels of a private domain, by generating and measuring them.
 
 The candidates are found link by link at the default rate, so they do not depend on `optimize`. The
-schedule's own rate then picks one of them, or none if that would be slower.
+schedule's own rate then picks one of them, or none if that would be slower or is not proved.
 """
 
 from collections import Counter
@@ -9,20 +9,29 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from nttcheck.errors import CheckFailed
 from nttcheck.spec.chains import check_chain
+from nttcheck.spec.contract import Condition
 from nttforge import dsl
 from nttforge.backend.platform import SPEED
+from nttforge.driver.artifact import Artifact
+from nttforge.driver.check import require_proof
+from nttforge.driver.flash import fits_flash
 from nttforge.driver.keys import digest
+from nttforge.driver.link import assembled
 from nttforge.driver.offers import Offers
 from nttforge.driver.rates import Versions, flash_of, monotone_versions
 from nttforge.driver.trials import Record, trial_tasks
+from nttforge.driver.unit import UnitRequest
 from nttforge.driver.workers import Workers
 from nttforge.kernels.kind import Request
 from nttforge.numbers.interval import Interval
+from nttforge.resolve.chain import Link
 from nttforge.resolve.domain import Domain, Passed
 from nttforge.resolve.schedule import Resolved, resolve
 
 _FOLLOWED = 3  # of the partial chains, from one link to the next
+_SLACK = 32  # a range that is not proved gets this fraction of its width more at each end
 
 
 class _Partial(NamedTuple):
@@ -62,7 +71,18 @@ class _Search:
 
     def best(self) -> dsl.Schedule:
         """Where nothing works, the public contracts stand, and building them says why."""
-        schedules = [self.domain.filled(passed) for passed in ((), *self._candidates())]
+        candidates = self._candidates()
+        # The checker derives its own ranges, which can be a little wider than the generator's.
+        for attempt in (candidates, [self._loosened(passed) for passed in candidates]):
+            if (chosen := self._fastest(attempt)) is None:
+                break
+            if self._is_proved(*chosen):
+                return chosen[0]
+        return self.domain.filled(())
+
+    def _fastest(self, candidates: Sequence[Passed]) -> tuple[dsl.Schedule, Versions] | None:
+        """None unless it beats the public contracts, which come first here."""
+        schedules = [self.domain.filled(passed) for passed in ((), *candidates)]
         resolved = [resolve(schedule, self.public.name) for schedule in schedules]
         found = monotone_versions([each.requests for each in resolved], self._tried)
         fit = {
@@ -71,7 +91,31 @@ class _Search:
             if versions and check_chain(each.contract, each.chain).proved
         }
         allowed = [x for x in fit if 0 not in fit or self._is_no_slower(fit[x], fit[0])]
-        return schedules[min(allowed, key=lambda number: self._cost(fit[number]), default=0)]
+        best = min(allowed, key=lambda number: self._cost(fit[number]), default=0)
+        return (schedules[best], fit[best]) if best else None
+
+    def _loosened(self, passed: Passed) -> Passed:
+        def loosened(link: Link, given: Condition) -> Condition:
+            bound = Interval(*given.range)
+            if self.domain.wanted(link).range or bound.width <= 2 * self.public.ring.q:
+                return given
+            bound = bound.inset(-bound.width // _SLACK) & Interval(*given.dtype.range)
+            return replace(given, range=(bound.low, bound.high))
+
+        return tuple(map(loosened, self.public.links, passed))
+
+    def _is_proved(self, schedule: dsl.Schedule, versions: Versions) -> bool:
+        """A build then finds these proofs in the cache."""
+        kernels = (Artifact.from_json(record["artifact"], x.contract) for x, record in versions)
+        unit = UnitRequest.of(resolve(schedule, self.public.name)).filled(kernels)
+        if not fits_flash(unit.kernels, unit.platform.target):
+            return False
+        try:
+            with assembled(unit) as built:
+                require_proof(built, self.workers)
+        except CheckFailed:
+            return False
+        return True
 
     def _cost(self, versions: Versions) -> float:
         return self._cycles(versions)[-1] + self.public.platform.cycles_per_byte * flash_of(
