@@ -1,9 +1,8 @@
 """Finds the instruction orders that the generator keeps on file: `make orders`.
 
-It takes some minutes. Name cores or goals, such as `cortex-m4` or `size`, to find only theirs.
+It takes about two minutes, and finds the same each time.
 """
 
-import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from nttcheck.spec.cores import CORES, Target
 from nttforge.backend.allocate.state import Policy
 from nttforge.backend.compile import compile_function
 from nttforge.backend.order.schedule import Effort, in_orders, searched_orders
-from nttforge.backend.order.stored import FILE, StoredOrder, as_file, key_of, stored_order
+from nttforge.backend.order.stored import FILE, StoredOrder, as_file, key_of
 from nttforge.backend.platform import SIZE, SPEED, Platform
 from nttforge.backend.reorder import cycles_of, in_better_orders
 from nttforge.ir.nodes import Function, Loop, Node
@@ -38,12 +37,8 @@ class Search(NamedTuple):
         return function
 
 
-SEARCHES = (
-    Search("cortex-m4", "speed", tries=2, steps_per_task=1000),
-    Search("cortex-m4", "size", tries=2, steps_per_task=300),
-    Search("cortex-m0", "speed", tries=8, steps_per_task=50),
-    Search("cortex-m0", "size", tries=4, steps_per_task=50),
-)
+# For size, and on Armv6-M, a long search finds no more than the usual one.
+SEARCHES = (Search("cortex-m4", "speed", tries=2, steps_per_task=1000),)
 
 
 def loop_body(function: Function) -> Sequence[Node]:
@@ -68,16 +63,10 @@ def found_order(search: Search) -> list[int]:
     return order
 
 
-def main(only: Sequence[str]) -> None:
-    orders = []
-    for search in SEARCHES:
-        block = loop_body(search.function)
-        is_wanted = {search.core, search.goal}.issuperset(only)
-        if order := found_order(search) if is_wanted else stored_order(block):
-            purpose = f"Keccak-f[1600] for {search.goal}, found on {search.core}"
-            orders.append(StoredOrder(key_of(block), purpose, order))
-    FILE.write_text(as_file(orders))
+def stored(search: Search) -> StoredOrder:
+    purpose = f"Keccak-f[1600] for {search.goal}, found on {search.core}"
+    return StoredOrder(key_of(loop_body(search.function)), purpose, found_order(search))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    FILE.write_text(as_file([stored(search) for search in SEARCHES]))

@@ -42,7 +42,7 @@ class Form:
     text: str
     operands: tuple[Constraint, ...] = ()
     ties: tuple[int, ...] = ()  # result i overwrites operand ties[i]
-    cycles: int = 1
+    cycles: float = 1  # until the next can start: half, and a latency of 1, if two issue at once
     size: int = 2
     results: int = 1
     partial: bool = False  # its result builds on what that register held

@@ -9,7 +9,7 @@ from nttforge.backend.order.costs import Costs
 # fetched some way off, so the costs also cover tasks on either side, which stay where they are.
 _LEAD, _WINDOW, _TRAIL = 16, 40, 32
 _STEPS_PER_TASK = 3  # in one visit to a window
-_HOT, _COLD = 0.2, 0.08  # cycles: the temperatures that it starts and ends at
+_HOT, _COLD = 0.1, 0.04  # the first and last temperatures, in the cycles of a spill and its reload
 _COHESION = 0.8
 _TO_KIN = 0.3
 _FURTHEST = 10  # places that they move, unless they go to their kin
@@ -45,11 +45,13 @@ class Annealer:
         """The best order that is seen, which may be the tasks' own."""
         order = best = list(range(len(self.tasks.all)))
         least, done = self.costs.of(order, self.costs.ends), 0
+        scale = self.costs.registers.spill + self.costs.registers.reload
         while done < steps:
             window = self._window(len(order))
             now = min(_STEPS_PER_TASK * len(window), steps - done)
             done += now
-            order, lowest = self._wander(order, window, now, _HOT + (_COLD - _HOT) * done / steps)
+            temperature = scale * (_HOT + (_COLD - _HOT) * done / steps)
+            order, lowest = self._wander(order, window, now, temperature)
             if (cost := self.costs.of(lowest, self.costs.ends)) < least:
                 best, least = lowest, cost
         return best

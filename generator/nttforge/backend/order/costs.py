@@ -80,7 +80,7 @@ class Costs:
     def _waits(self, order: Sequence[int]) -> float:
         """For results that are still on their way."""
         cycles, latency, sources = self.cycles, self.latency, self.sources
-        ready, now, waits = [0] * len(cycles), 0, 0
+        ready, now, waits = [0.0] * len(cycles), 0.0, 0.0
         for task in order:
             for source in sources[task]:
                 if ready[source] > now:

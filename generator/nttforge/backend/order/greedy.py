@@ -40,9 +40,9 @@ class _ListScheduler:
         # Of each operation, those that are computed here.
         self.operands = [[x for x in dict.fromkeys(reads(op)) if x in made] for op in ops]
         self.uses_left = Counter[Item](x for row in self.operands for x in row)
-        self.ready_at: dict[Item, int] = {}
+        self.ready_at: dict[Item, float] = {}
         self.waiting = list(range(len(ops)))
-        self.now = self.live = 0
+        self.now, self.live = 0.0, 0
 
     def schedule(self) -> list[Node]:
         result: list[Node] = []
@@ -83,7 +83,7 @@ class _ListScheduler:
             passed.append(index)
         return best
 
-    def earliest_start(self, index: int) -> int:
+    def earliest_start(self, index: int) -> float:
         return max([self.now, *(self.ready_at[x] for x in self.operands[index])])
 
     def growth(self, index: int, uses_left: Counter[Item]) -> int:

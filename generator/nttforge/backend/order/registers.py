@@ -17,7 +17,7 @@ from nttforge.ir.nodes import Const, Item, Region
 IN_MEMORY, HELD, FIRST_SLOT = 0, 1, 2  # no gap fits over slot HELD
 _BITS = 7
 _FULL = 1 << _BITS - 1  # a field reaches this with one value too many
-_FURTHEST_HOIST = 96  # slots; beyond it, a register that must be pushed costs more than a run
+_FURTHEST_HOIST = 88  # slots; beyond it, a register that must be pushed costs more than a run
 _STALL_WEIGHT = 0.25  # stalls are less certain than cycles
 
 

@@ -1,5 +1,6 @@
 """Shares out the search's steps among a function's blocks, and puts their orders together."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -26,10 +27,11 @@ class Effort(NamedTuple):
 
     per_cycle: float  # that a stretch spends above its bound, in a whole call
     per_task: int  # at most
+    per_stretch: int = sys.maxsize  # at most
     seed: int = 0
 
 
-USUAL = Effort(per_cycle=0.5, per_task=20)
+USUAL = Effort(per_cycle=1, per_task=20, per_stretch=2500)
 
 
 def stored_orders_for(body: Sequence[Node]) -> Orders:
@@ -96,7 +98,9 @@ def _search(
     costs = Costs(stretch, machine, room)
     own = list(range(len(costs.tasks.all)))
     excess = costs.of(own, costs.ends) - costs.bound
-    steps = int(min(effort.per_cycle * runs * excess, effort.per_task * len(own)))
+    steps = int(
+        min(effort.per_cycle * runs * excess, effort.per_task * len(own), effort.per_stretch)
+    )
     if steps < _LEAST_STEPS:
         return None
     order = Annealer(costs, effort.seed).search(steps)

@@ -51,10 +51,11 @@ def permute(machine: Machine, rounds_per_turn: int) -> Function:
 
 
 def _round_constants(rotations: Rotations) -> Table:
+    """Odd half first. Read in order, each would step the pointer, which is then saved again."""
     entries = tuple(
-        rotated_right(word, -rotations.of(Spot(0, 0, half)))
+        rotated_right(halves[half], -rotations.of(Spot(0, 0, half)))
         for halves in round_constants()
-        for half, word in enumerate(halves)
+        for half in (1, 0)
     )
     return Table("nttforge_keccak_round_constants", 4, entries, "iota's constants, kept as lane 0")
 
@@ -119,7 +120,7 @@ class _Rounds(ABC):
         word = code.bitwise("eor", own, mask, f"new lane ({spot.x}, {spot.y})")
         if spot.x or spot.y:
             return word
-        constant = code.load(self.constants, 8 * round_ + 4 * spot.half, note="iota")
+        constant = code.load(self.constants, 8 * round_ + 4 * (1 - spot.half), note="iota")
         return code.bitwise("eor", word, Word(constant, word.pending))
 
 

@@ -22,6 +22,7 @@ BTI_ATTRIBUTES = (
 # GNU as knows the mnemonic only on some cores. Four bytes keep the alignment of all that follows.
 LANDING_PAD = (Assembly(_IF_PROTECTED), Assembly(".inst.w 0xf3af800f", "bti"), Assembly("#endif"))
 
+_SHORT_STACK_REACH = 1024
 SETS_FLAGS = frozenset({FLAGS})
 MOVE = Form("mov {0}, {1}", (Reg.ANY,))
 _ZERO = Form("movs {0}, #0", writes=SETS_FLAGS)
@@ -31,7 +32,7 @@ _TEST = Form("cmp {0}, #0", (Reg.WORK,), results=0, writes=SETS_FLAGS)
 
 def fixed(
     text: str,
-    cycles: int = 1,
+    cycles: float = 1,
     size: int = 2,
     reads: Sequence[str] = (),
     writes: Sequence[str] = (),
@@ -89,7 +90,13 @@ class Thumb(Machine):
         # The epilogue restores these, so each can carry one more zero in every store.
         spare = [register for register in ("r4", "r5", "r6", "r7") if register in used]
         words = -(-stack_bytes // 4)
-        return [self._wipe(used, spare[:count], words) for count in range(len(spare) + 1)]
+        ways = [self._wipe(used, spare[:count], words) for count in range(len(spare) + 1)]
+        if stack_bytes <= _SHORT_STACK_REACH:  # behind a store buffer, a word at a time is faster
+            cycles = self.banks[CORE].spill.cycles
+            texts = (f"str r1, [sp, #{4 * word}]" for word in range(words))
+            stores = (fixed(text, cycles, reads=("sp", "r1")) for text in texts)
+            ways.append([*self._wipe(used, (), 0), *stores])
+        return ways
 
     def _wipe(self, used: Set[str], spare: Sequence[str], words: int) -> list[Line]:
         lines: list[Line] = [
