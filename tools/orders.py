@@ -1,6 +1,6 @@
 """Finds the instruction orders that the generator keeps on file: `make orders`.
 
-It takes about two minutes, and finds the same each time.
+It takes about four minutes, and finds the same each time.
 """
 
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ class Search(NamedTuple):
 
 
 # For size, and on Armv6-M, a long search finds no more than the usual one.
-SEARCHES = (Search("cortex-m4", "speed", tries=2, steps_per_task=1000),)
+SEARCHES = (Search("cortex-m4", "speed", tries=5, steps_per_task=1000),)
 
 
 def loop_body(function: Function) -> Sequence[Node]:

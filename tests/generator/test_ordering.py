@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
@@ -15,6 +16,7 @@ from nttforge.backend.order.costs import Costs
 from nttforge.backend.order.dependences import dependences
 from nttforge.backend.order.greedy import list_scheduled
 from nttforge.backend.order.schedule import Effort, in_orders, searched_orders
+from nttforge.backend.order.stored import key_of, stored_order, stored_orders
 from nttforge.backend.order.stretches import Stretch
 from nttforge.backend.platform import Platform
 from nttforge.backend.reorder import reordered
@@ -34,6 +36,7 @@ from nttforge.ir.nodes import (
     reads,
 )
 from nttforge.targets import machine_for
+from tools.orders import SEARCHES, loop_body
 
 M0, M4 = (machine_for(Target(CORES[core])) for core in ("cortex-m0", "cortex-m4"))
 SELECT = Form("sel {0}, {1}, {2}", (Reg.WORK, Reg.WORK), reads={GE})
@@ -236,3 +239,24 @@ def test_no_steps_go_to_code_that_runs_once(monkeypatch):
     monkeypatch.setattr(schedule, "Annealer", None)
     start, found = both(crowded(M4, turns=1), M4, schedule.USUAL)
     assert found is start
+
+
+def test_it_pairs_instructions_where_the_data_say_that_two_issue_at_once():
+    paired = replace(M4.forms["mul"][0], cycles=0.5, latency=1)
+    code = Builder(replace(LATE, forms=M4.forms | {"mul": (paired,)}))
+    for x in (Value(), Value()):
+        code.op("mul", code.op("mul", code.op("mul", x, x), x), x)
+    order = searched_orders(code.nodes, {0: Room(CORE, 12)}, code.machine, Effort(1000, 100))[0]
+    assert all((one < 3) != (other < 3) for one, other in pairwise(order))
+
+
+def test_the_stored_orders_are_of_todays_code():
+    blocks = [loop_body(search.function) for search in SEARCHES]
+    assert set(stored_orders()) == set(map(key_of, blocks)), "run `make orders`"
+    for block in blocks:
+        order, done = stored_order(block), set()
+        needs = dependences(block, M4).needs
+        assert sorted(order) == list(range(len(block)))
+        for index in order:
+            assert needs[index] <= done
+            done.add(index)

@@ -287,7 +287,10 @@ def test_noise_added_to_zeros_is_proved_to_suit_a_transform(build, name, bound):
     assert prove(built.image, contract, search=False).proved == (bound == 16)
 
 
-@pytest.mark.parametrize(("name", "most"), [("m4-speed", 9_700), ("m0-speed", 16_500)])
+@pytest.mark.parametrize(
+    ("name", "most"),
+    [("m4-speed", 8_900), ("m3-speed", 8_900), ("m4-r9", 9_300), ("m0-speed", 15_800)],
+)
 def test_keccak_meets_its_cycle_goal(build, name, most):
     built = build(name, "keccak")
     assert measure(built.image, built.contract)["nttforge_keccak_permute"].cycles <= most

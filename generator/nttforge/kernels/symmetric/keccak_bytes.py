@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Const, Function, Item, Table, Value
 from nttforge.ir.operations import EXTEND16_UNSIGNED
-from nttforge.kernels.symmetric.keccak import rotations_for
 from nttforge.kernels.symmetric.keccak_layout import Spot
+from nttforge.kernels.symmetric.keccak_rounds import rotations_for
 from nttforge.kernels.symmetric.words import WORD, Word, Words
 
 LANES, RATE_LANES = 25, 21
