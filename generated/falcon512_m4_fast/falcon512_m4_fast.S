@@ -19,6 +19,7 @@
  * division, and keep as many low bits as the entry, register or lane has.
  *
  *   plantard(w) = round(2^32 * w / q)
+ *   plantard_finer(w) = round(2^64 * w / q) + -2^32 * round(2^32 * w / q)
  *   plantard_pair(w, v) = mod(centre(-2^32 * w, q), 2^16) + 2^16 * centre(-2^32 * v, q)
  *
  * mod(x, m) is the residue of x in [0, m), and centre(x, m) is the one in [-m/2, m/2).
@@ -113,8 +114,8 @@ falcon512_m4_fast_ntt:
     smulbt  r11, r11, r2
     pkhtb   r11, r11, r12, asr #16      @ products, within +-6145
     uadd16  r12, r10, r11               @ sum, within +-18435
-    usub16  r10, r10, r11               @ difference, within +-18435
     str.w   r12, [r0, #0]
+    usub16  r10, r10, r11               @ difference, within +-18435
     str.w   r10, [r0, #256]
     smlawb  r12, r4, lr, r2
     smlawb  r12, r3, r8, r12
@@ -124,8 +125,8 @@ falcon512_m4_fast_ntt:
     smulbt  r8, r8, r2
     pkhtb   r8, r8, r12, asr #16        @ products, within +-6145
     uadd16  r12, r7, r8                 @ sum, within +-18435
-    usub16  r7, r7, r8                  @ difference, within +-18435
     str.w   r12, [r0, #512]
+    usub16  r7, r7, r8                  @ difference, within +-18435
     str.w   r7, [r0, #768]
     smlawb  r7, r5, r9, r2              @ reduce
     smulbt  r7, r7, r2                  @ reduce
@@ -151,8 +152,8 @@ falcon512_m4_fast_ntt:
     smulbt  r11, r11, r2
     pkhtb   r11, r11, r7, asr #16       @ products, within +-6145
     uadd16  r7, r10, r11                @ sum, within +-18435
-    usub16  r10, r10, r11               @ difference, within +-18435
     str.w   r7, [r0, #4]
+    usub16  r10, r10, r11               @ difference, within +-18435
     str.w   r10, [r0, #260]
     smlawb  r7, r4, r12, r2
     smlawb  r7, r3, lr, r7
@@ -162,8 +163,8 @@ falcon512_m4_fast_ntt:
     smulbt  lr, lr, r2
     pkhtb   lr, lr, r7, asr #16         @ products, within +-6145
     uadd16  r7, r9, lr                  @ sum, within +-18435
-    usub16  r9, r9, lr                  @ difference, within +-18435
     str.w   r7, [r0, #516]
+    usub16  r9, r9, lr                  @ difference, within +-18435
     str.w   r9, [r0, #772]
     smlawb  r7, r5, r8, r2              @ reduce
     smulbt  r7, r7, r2                  @ reduce
@@ -189,8 +190,8 @@ falcon512_m4_fast_ntt:
     smulbt  r11, r11, r2
     pkhtb   r11, r11, r7, asr #16       @ products, within +-6145
     uadd16  r7, r10, r11                @ sum, within +-18435
-    usub16  r10, r10, r11               @ difference, within +-18435
     str.w   r7, [r0, #8]
+    usub16  r10, r10, r11               @ difference, within +-18435
     str.w   r10, [r0, #264]
     smlawb  r7, r4, r12, r2
     smlawb  r7, r3, lr, r7
@@ -200,8 +201,8 @@ falcon512_m4_fast_ntt:
     smulbt  lr, lr, r2
     pkhtb   lr, lr, r7, asr #16         @ products, within +-6145
     uadd16  r7, r8, lr                  @ sum, within +-18435
-    usub16  r8, r8, lr                  @ difference, within +-18435
     str.w   r7, [r0, #520]
+    usub16  r8, r8, lr                  @ difference, within +-18435
     str.w   r8, [r0, #776]
     smlawb  r7, r5, r9, r2              @ reduce
     smulbt  r7, r7, r2                  @ reduce
@@ -226,8 +227,8 @@ falcon512_m4_fast_ntt:
     smulbt  r10, r10, r2
     pkhtb   r10, r10, r7, asr #16       @ products, within +-6145
     uadd16  r7, r8, r10                 @ sum, within +-18435
-    usub16  r8, r8, r10                 @ difference, within +-18435
     str.w   r7, [r0, #12]
+    usub16  r8, r8, r10                 @ difference, within +-18435
     str.w   r8, [r0, #268]
     smlawb  r7, r4, r12, r2
     smlawb  r7, r3, lr, r7
@@ -237,8 +238,8 @@ falcon512_m4_fast_ntt:
     smulbt  lr, lr, r2
     pkhtb   lr, lr, r7, asr #16         @ products, within +-6145
     uadd16  r7, r9, lr                  @ sum, within +-18435
-    usub16  r9, r9, lr                  @ difference, within +-18435
     str.w   r7, [r0, #524]
+    usub16  r9, r9, lr                  @ difference, within +-18435
     str.w   r9, [r0, #780]
     add.w   r0, r0, #16
     cmp.w   r0, r1
@@ -268,8 +269,8 @@ falcon512_m4_fast_ntt:
     smulbt  r11, r11, r2
     pkhtb   r11, r11, r7, asr #16       @ products, within +-6145
     uadd16  r7, r10, r11                @ sum, in [-12290, 24578]
-    usub16  r10, r10, r11               @ difference, in [-12290, 24578]
     str.w   r7, [r0, #0]
+    usub16  r10, r10, r11               @ difference, in [-12290, 24578]
     str.w   r10, [r0, #256]
     smlawb  r7, r4, r12, r2
     smlawb  r7, r3, lr, r7
@@ -279,8 +280,8 @@ falcon512_m4_fast_ntt:
     smulbt  lr, lr, r2
     pkhtb   lr, lr, r7, asr #16         @ products, within +-6145
     uadd16  r7, r5, lr                  @ sum, in [-12290, 24578]
-    usub16  r5, r5, lr                  @ difference, in [-12290, 24578]
     str.w   r7, [r0, #512]
+    usub16  r5, r5, lr                  @ difference, in [-12290, 24578]
     str.w   r5, [r0, #768]
     smlawb  r5, r6, r9, r2
     smulbt  r5, r5, r2
@@ -301,8 +302,8 @@ falcon512_m4_fast_ntt:
     smulbt  r11, r11, r2
     pkhtb   r11, r11, r10, asr #16      @ products, within +-6145
     uadd16  r10, r5, r11                @ sum, in [-12290, 24578]
-    usub16  r5, r5, r11                 @ difference, in [-12290, 24578]
     str.w   r10, [r0, #4]
+    usub16  r5, r5, r11                 @ difference, in [-12290, 24578]
     str.w   r5, [r0, #260]
     smlawb  r5, r4, r7, r2
     smlawb  r5, r3, r12, r5
@@ -312,8 +313,8 @@ falcon512_m4_fast_ntt:
     smulbt  r12, r12, r2
     pkhtb   r12, r12, r5, asr #16       @ products, within +-6145
     uadd16  r5, r8, r12                 @ sum, in [-12290, 24578]
-    usub16  r8, r8, r12                 @ difference, in [-12290, 24578]
     str.w   r5, [r0, #516]
+    usub16  r8, r8, r12                 @ difference, in [-12290, 24578]
     str.w   r8, [r0, #772]
     smlawb  r5, r6, r9, r2
     smulbt  r5, r5, r2
@@ -334,8 +335,8 @@ falcon512_m4_fast_ntt:
     smulbt  r11, r11, r2
     pkhtb   r11, r11, r10, asr #16      @ products, within +-6145
     uadd16  r10, r5, r11                @ sum, in [-12290, 24578]
-    usub16  r5, r5, r11                 @ difference, in [-12290, 24578]
     str.w   r10, [r0, #8]
+    usub16  r5, r5, r11                 @ difference, in [-12290, 24578]
     str.w   r5, [r0, #264]
     smlawb  r5, r4, r7, r2
     smlawb  r5, r3, r12, r5
@@ -345,8 +346,8 @@ falcon512_m4_fast_ntt:
     smulbt  r12, r12, r2
     pkhtb   r12, r12, r5, asr #16       @ products, within +-6145
     uadd16  r5, lr, r12                 @ sum, in [-12290, 24578]
-    usub16  lr, lr, r12                 @ difference, in [-12290, 24578]
     str.w   r5, [r0, #520]
+    usub16  lr, lr, r12                 @ difference, in [-12290, 24578]
     str.w   lr, [r0, #776]
     smlawb  r5, r6, r9, r2
     smulbt  r5, r5, r2
@@ -365,8 +366,8 @@ falcon512_m4_fast_ntt:
     smulbt  r9, r9, r2
     pkhtb   r9, r9, lr, asr #16         @ products, within +-6145
     uadd16  lr, r5, r9                  @ sum, in [-12290, 24578]
-    usub16  r5, r5, r9                  @ difference, in [-12290, 24578]
     str.w   lr, [r0, #12]
+    usub16  r5, r5, r9                  @ difference, in [-12290, 24578]
     str.w   r5, [r0, #268]
     smlawb  r5, r4, r7, r2
     smlawb  r5, r3, r12, r5
@@ -376,8 +377,8 @@ falcon512_m4_fast_ntt:
     smulbt  r12, r12, r2
     pkhtb   r12, r12, r5, asr #16       @ products, within +-6145
     uadd16  r5, r8, r12                 @ sum, in [-12290, 24578]
-    usub16  r8, r8, r12                 @ difference, in [-12290, 24578]
     str.w   r5, [r0, #524]
+    usub16  r8, r8, r12                 @ difference, in [-12290, 24578]
     str.w   r8, [r0, #780]
     add.w   r0, r0, #16
     cmp.w   r0, r1
@@ -388,7 +389,7 @@ falcon512_m4_fast_ntt:
     movt    r1, #:upper16:falcon512_m4_fast_ntt_twiddles_2 @ twiddles
     sub.w   r0, r0, #256
     add.w   r3, r0, #1024
-    str.w   r3, [sp, #8]                @ end of a
+    str.w   r3, [sp, #8]                @ spill end of a
     @ r0 = a   r1 = twiddles
 .Lfalcon512_m4_fast_ntt_3:              @ 4 turns
     ldr.w   r2, [r0, #0]
@@ -423,27 +424,27 @@ falcon512_m4_fast_ntt:
     smulbt  r11, r11, r9
     pkhtb   r11, r11, r3, asr #16       @ products, within +-6145
     uadd16  r3, r10, r11                @ sum, within +-18435
-    usub16  r10, r10, r11               @ difference, within +-18435
     str.w   r3, [r0, #0]
+    usub16  r10, r10, r11               @ difference, within +-18435
     str.w   r10, [r0, #64]
     smlawb  r3, lr, r4, r9
-    ldr.w   r10, [r1, #16]              @ twiddle
-    ldr.w   r11, [r0, #4]
-    smlawb  r3, r10, r5, r3
+    ldr.w   r10, [r0, #4]
+    ldr.w   r11, [r1, #16]              @ twiddle
+    smlawb  r3, r11, r5, r3
     smulbt  r3, r3, r9
     smlawt  r4, lr, r4, r9
-    smlawt  r5, r10, r5, r4
+    smlawt  r5, r11, r5, r4
     smulbt  r5, r5, r9
     pkhtb   r5, r5, r3, asr #16         @ products, within +-6145
     uadd16  r3, r2, r5                  @ sum, within +-18435
-    usub16  r2, r2, r5                  @ difference, within +-18435
     str.w   r3, [r0, #128]
+    usub16  r2, r2, r5                  @ difference, within +-18435
     str.w   r2, [r0, #192]
-    smlawb  r2, r8, r11, r9             @ reduce
+    smlawb  r2, r8, r10, r9             @ reduce
     smulbt  r2, r2, r9                  @ reduce
-    smlawt  r11, r8, r11, r9            @ reduce
-    smulbt  r11, r11, r9                @ reduce
-    pkhtb   r11, r11, r2, asr #16       @ reduce: products, within +-6145
+    smlawt  r10, r8, r10, r9            @ reduce
+    smulbt  r10, r10, r9                @ reduce
+    pkhtb   r10, r10, r2, asr #16       @ reduce: products, within +-6145
     ldr.w   r2, [r0, #132]
     ldr.w   r3, [r0, #68]
     ldr.w   r4, [r0, #196]
@@ -452,8 +453,8 @@ falcon512_m4_fast_ntt:
     smlawt  r2, r6, r2, r9
     smulbt  r2, r2, r9
     pkhtb   r2, r2, r5, asr #16         @ products, within +-6145
-    uadd16  r5, r11, r2                 @ sum, within +-12290
-    usub16  r11, r11, r2                @ difference, within +-12290
+    uadd16  r5, r10, r2                 @ sum, within +-12290
+    usub16  r10, r10, r2                @ difference, within +-12290
     smlawb  r2, r7, r3, r9
     smlawb  r2, r12, r4, r2
     smulbt  r2, r2, r9
@@ -465,24 +466,24 @@ falcon512_m4_fast_ntt:
     smulbt  r9, r9, r1
     pkhtb   r9, r9, r2, asr #16         @ products, within +-6145
     uadd16  r2, r5, r9                  @ sum, within +-18435
+    str.w   r2, [r0, #4]
     usub16  r5, r5, r9                  @ difference, within +-18435
-    str     r2, [r0, #4]
-    str     r5, [r0, #68]
+    str.w   r5, [r0, #68]
     smlawb  r2, lr, r3, r1
-    smlawb  r2, r10, r4, r2
+    smlawb  r2, r11, r4, r2
     smulbt  r2, r2, r1
     smlawt  r3, lr, r3, r1
-    smlawt  r4, r10, r4, r3
+    smlawt  r4, r11, r4, r3
     smulbt  r4, r4, r1
     pkhtb   r4, r4, r2, asr #16         @ products, within +-6145
-    uadd16  r2, r11, r4                 @ sum, within +-18435
+    uadd16  r2, r10, r4                 @ sum, within +-18435
     str.w   r2, [r0, #132]
-    usub16  r11, r11, r4                @ difference, within +-18435
+    usub16  r10, r10, r4                @ difference, within +-18435
     ldr.w   r2, [r0, #8]
     ldr.w   r3, [r0, #136]
     ldr.w   r4, [r0, #72]
     ldr.w   r5, [r0, #200]
-    str.w   r11, [r0, #196]
+    str.w   r10, [r0, #196]
     smlawb  r9, r8, r2, r1              @ reduce
     smulbt  r9, r9, r1                  @ reduce
     smlawt  r2, r8, r2, r1              @ reduce
@@ -498,19 +499,19 @@ falcon512_m4_fast_ntt:
     smlawb  r3, r7, r4, r1
     smlawb  r3, r12, r5, r3
     smulbt  r3, r3, r1
-    smlawt  r11, r7, r4, r1
-    smlawt  r11, r12, r5, r11
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r3, asr #16       @ products, within +-6145
-    uadd16  r3, r9, r11                 @ sum, within +-18435
-    usub16  r9, r9, r11                 @ difference, within +-18435
+    smlawt  r10, r7, r4, r1
+    smlawt  r10, r12, r5, r10
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r3, asr #16       @ products, within +-6145
+    uadd16  r3, r9, r10                 @ sum, within +-18435
     str.w   r3, [r0, #8]
+    usub16  r9, r9, r10                 @ difference, within +-18435
     str.w   r9, [r0, #72]
     smlawb  r3, lr, r4, r1
-    smlawb  r3, r10, r5, r3
+    smlawb  r3, r11, r5, r3
     smulbt  r3, r3, r1
     smlawt  r4, lr, r4, r1
-    smlawt  r5, r10, r5, r4
+    smlawt  r5, r11, r5, r4
     smulbt  r5, r5, r1
     pkhtb   r5, r5, r3, asr #16         @ products, within +-6145
     uadd16  r3, r2, r5                  @ sum, within +-18435
@@ -541,24 +542,24 @@ falcon512_m4_fast_ntt:
     smulbt  r4, r4, r1
     pkhtb   r4, r4, r3, asr #16         @ products, within +-6145
     uadd16  r3, r2, r4                  @ sum, within +-18435
+    str.w   r3, [r0, #12]
     usub16  r2, r2, r4                  @ difference, within +-18435
-    str     r3, [r0, #12]
-    str     r2, [r0, #76]
+    str.w   r2, [r0, #76]
     smlawb  r2, lr, r5, r1
-    smlawb  r2, r10, r9, r2
+    smlawb  r2, r11, r9, r2
     smulbt  r2, r2, r1
     smlawt  r5, lr, r5, r1
-    smlawt  r9, r10, r9, r5
+    smlawt  r9, r11, r9, r5
     smulbt  r9, r9, r1
     pkhtb   r9, r9, r2, asr #16         @ products, within +-6145
     uadd16  r2, r8, r9                  @ sum, within +-18435
-    usub16  r8, r8, r9                  @ difference, within +-18435
     str.w   r2, [r0, #140]
+    usub16  r8, r8, r9                  @ difference, within +-18435
     str.w   r8, [r0, #204]
     add.w   r2, r0, #16
     add.w   r3, r2, #48
     @ r1 = modulus (0x30010003)   r2 = a   r7 = twiddle
-    @ r12 = twiddle   lr = twiddle   r10 = twiddle
+    @ r12 = twiddle   lr = twiddle   r11 = twiddle
     @ r6 = twiddle   r3 = end of a
 .Lfalcon512_m4_fast_ntt_4:              @ 2 turns
     ldr.w   r0, [r2, #0]
@@ -575,19 +576,19 @@ falcon512_m4_fast_ntt:
     smlawb  r4, r7, r5, r1
     smlawb  r4, r12, r8, r4
     smulbt  r4, r4, r1
-    smlawt  r11, r7, r5, r1
-    smlawt  r11, r12, r8, r11
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r4, asr #16       @ products, within +-6145
-    uadd16  r4, r9, r11                 @ sum, within +-30725
-    usub16  r9, r9, r11                 @ difference, within +-30725
+    smlawt  r10, r7, r5, r1
+    smlawt  r10, r12, r8, r10
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
+    uadd16  r4, r9, r10                 @ sum, within +-30725
     str.w   r4, [r2, #0]
+    usub16  r9, r9, r10                 @ difference, within +-30725
     str.w   r9, [r2, #64]
     smlawb  r4, lr, r5, r1
-    smlawb  r4, r10, r8, r4
+    smlawb  r4, r11, r8, r4
     smulbt  r4, r4, r1
     smlawt  r5, lr, r5, r1
-    smlawt  r8, r10, r8, r5
+    smlawt  r8, r11, r8, r5
     smulbt  r8, r8, r1
     pkhtb   r8, r8, r4, asr #16         @ products, within +-6145
     uadd16  r4, r0, r8                  @ sum, within +-30725
@@ -608,19 +609,19 @@ falcon512_m4_fast_ntt:
     smlawb  r5, r7, r8, r1
     smlawb  r5, r12, r9, r5
     smulbt  r5, r5, r1
-    smlawt  r11, r7, r8, r1
-    smlawt  r11, r12, r9, r11
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    uadd16  r5, r0, r11                 @ sum, within +-30725
-    usub16  r0, r0, r11                 @ difference, within +-30725
-    str     r5, [r2, #4]
-    str     r0, [r2, #68]
+    smlawt  r10, r7, r8, r1
+    smlawt  r10, r12, r9, r10
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r0, r10                 @ sum, within +-30725
+    str.w   r5, [r2, #4]
+    usub16  r0, r0, r10                 @ difference, within +-30725
+    str.w   r0, [r2, #68]
     smlawb  r0, lr, r8, r1
-    smlawb  r0, r10, r9, r0
+    smlawb  r0, r11, r9, r0
     smulbt  r0, r0, r1
     smlawt  r8, lr, r8, r1
-    smlawt  r9, r10, r9, r8
+    smlawt  r9, r11, r9, r8
     smulbt  r9, r9, r1
     pkhtb   r9, r9, r0, asr #16         @ products, within +-6145
     uadd16  r0, r4, r9                  @ sum, within +-30725
@@ -641,19 +642,19 @@ falcon512_m4_fast_ntt:
     smlawb  r5, r7, r8, r1
     smlawb  r5, r12, r9, r5
     smulbt  r5, r5, r1
-    smlawt  r11, r7, r8, r1
-    smlawt  r11, r12, r9, r11
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    uadd16  r5, r4, r11                 @ sum, within +-30725
-    usub16  r4, r4, r11                 @ difference, within +-30725
-    str     r5, [r2, #8]
-    str     r4, [r2, #72]
+    smlawt  r10, r7, r8, r1
+    smlawt  r10, r12, r9, r10
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r4, r10                 @ sum, within +-30725
+    str.w   r5, [r2, #8]
+    usub16  r4, r4, r10                 @ difference, within +-30725
+    str.w   r4, [r2, #72]
     smlawb  r4, lr, r8, r1
-    smlawb  r4, r10, r9, r4
+    smlawb  r4, r11, r9, r4
     smulbt  r4, r4, r1
     smlawt  r8, lr, r8, r1
-    smlawt  r9, r10, r9, r8
+    smlawt  r9, r11, r9, r8
     smulbt  r9, r9, r1
     pkhtb   r9, r9, r4, asr #16         @ products, within +-6145
     uadd16  r4, r0, r9                  @ sum, within +-30725
@@ -674,19 +675,19 @@ falcon512_m4_fast_ntt:
     smlawb  r5, r7, r8, r1
     smlawb  r5, r12, r9, r5
     smulbt  r5, r5, r1
-    smlawt  r11, r7, r8, r1
-    smlawt  r11, r12, r9, r11
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    uadd16  r5, r0, r11                 @ sum, within +-30725
-    usub16  r0, r0, r11                 @ difference, within +-30725
-    str     r5, [r2, #12]
-    str     r0, [r2, #76]
+    smlawt  r10, r7, r8, r1
+    smlawt  r10, r12, r9, r10
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r0, r10                 @ sum, within +-30725
+    str.w   r5, [r2, #12]
+    usub16  r0, r0, r10                 @ difference, within +-30725
+    str.w   r0, [r2, #76]
     smlawb  r0, lr, r8, r1
-    smlawb  r0, r10, r9, r0
+    smlawb  r0, r11, r9, r0
     smulbt  r0, r0, r1
     smlawt  r8, lr, r8, r1
-    smlawt  r9, r10, r9, r8
+    smlawt  r9, r11, r9, r8
     smulbt  r9, r9, r1
     pkhtb   r9, r9, r0, asr #16         @ products, within +-6145
     uadd16  r0, r4, r9                  @ sum, within +-30725
@@ -707,19 +708,19 @@ falcon512_m4_fast_ntt:
     smlawb  r5, r7, r8, r1
     smlawb  r5, r12, r9, r5
     smulbt  r5, r5, r1
-    smlawt  r11, r7, r8, r1
-    smlawt  r11, r12, r9, r11
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    uadd16  r5, r4, r11                 @ sum, within +-30725
-    usub16  r4, r4, r11                 @ difference, within +-30725
-    str     r5, [r2, #16]
-    str     r4, [r2, #80]
+    smlawt  r10, r7, r8, r1
+    smlawt  r10, r12, r9, r10
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r4, r10                 @ sum, within +-30725
+    str.w   r5, [r2, #16]
+    usub16  r4, r4, r10                 @ difference, within +-30725
+    str.w   r4, [r2, #80]
     smlawb  r4, lr, r8, r1
-    smlawb  r4, r10, r9, r4
+    smlawb  r4, r11, r9, r4
     smulbt  r4, r4, r1
     smlawt  r8, lr, r8, r1
-    smlawt  r9, r10, r9, r8
+    smlawt  r9, r11, r9, r8
     smulbt  r9, r9, r1
     pkhtb   r9, r9, r4, asr #16         @ products, within +-6145
     uadd16  r4, r0, r9                  @ sum, within +-30725
@@ -740,24 +741,24 @@ falcon512_m4_fast_ntt:
     smlawb  r5, r7, r8, r1
     smlawb  r5, r12, r9, r5
     smulbt  r5, r5, r1
-    smlawt  r11, r7, r8, r1
-    smlawt  r11, r12, r9, r11
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    uadd16  r5, r0, r11                 @ sum, within +-30725
-    usub16  r0, r0, r11                 @ difference, within +-30725
-    str     r5, [r2, #20]
-    str     r0, [r2, #84]
+    smlawt  r10, r7, r8, r1
+    smlawt  r10, r12, r9, r10
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r0, r10                 @ sum, within +-30725
+    str.w   r5, [r2, #20]
+    usub16  r0, r0, r10                 @ difference, within +-30725
+    str.w   r0, [r2, #84]
     smlawb  r0, lr, r8, r1
-    smlawb  r0, r10, r9, r0
+    smlawb  r0, r11, r9, r0
     smulbt  r0, r0, r1
     smlawt  r8, lr, r8, r1
-    smlawt  r9, r10, r9, r8
+    smlawt  r9, r11, r9, r8
     smulbt  r9, r9, r1
     pkhtb   r9, r9, r0, asr #16         @ products, within +-6145
     uadd16  r0, r4, r9                  @ sum, within +-30725
-    usub16  r4, r4, r9                  @ difference, within +-30725
     str.w   r0, [r2, #148]
+    usub16  r4, r4, r9                  @ difference, within +-30725
     str.w   r4, [r2, #212]
     add.w   r2, r2, #24
     cmp.w   r2, r3
@@ -774,7 +775,7 @@ falcon512_m4_fast_ntt:
     movt    r1, #:upper16:falcon512_m4_fast_ntt_twiddles_3 @ twiddles
     sub.w   r0, r0, #1024
     add.w   r2, r0, #1024
-    str.w   r2, [sp, #0]                @ end of a
+    str.w   r2, [sp, #0]                @ spill end of a
     movw    r3, #0x0003                 @ modulus
     movt    r3, #0x3001                 @ modulus
     @ r3 = modulus (0x30010003)   r0 = a   r1 = twiddles
@@ -787,73 +788,7 @@ falcon512_m4_fast_ntt:
     ldr.w   r12, [r1, #4]               @ twiddle
     ldr.w   lr, [r1, #8]                @ twiddle
     ldr.w   r8, [r1, #12]               @ twiddle
-    smlawb  r9, r7, r4, r3
-    smulbt  r9, r9, r3
-    smlawt  r4, r7, r4, r3
-    smulbt  r4, r4, r3
-    pkhtb   r4, r4, r9, asr #16         @ products, within +-6145
-    uadd16  r9, r2, r4                  @ sum, within +-24580
-    usub16  r2, r2, r4                  @ difference, within +-24580
-    smlawb  r4, r12, r5, r3
-    smlawb  r4, lr, r6, r4
-    smulbt  r4, r4, r3
-    smlawt  r10, r12, r5, r3
-    smlawt  r10, lr, r6, r10
-    smulbt  r10, r10, r3
-    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
-    uadd16  r4, r9, r10                 @ sum, within +-30725
-    usub16  r9, r9, r10                 @ difference, within +-30725
-    str.w   r4, [r0, #0]
-    str.w   r9, [r0, #16]
-    smlawb  r4, r8, r5, r3
     ldr.w   r9, [r1, #16]               @ twiddle
-    ldr.w   r10, [r0, #4]
-    ldr.w   r11, [r0, #36]
-    smlawb  r4, r9, r6, r4
-    smulbt  r4, r4, r3
-    smlawt  r5, r8, r5, r3
-    smlawt  r6, r9, r6, r5
-    smulbt  r6, r6, r3
-    pkhtb   r6, r6, r4, asr #16         @ products, within +-6145
-    uadd16  r4, r2, r6                  @ sum, within +-30725
-    usub16  r2, r2, r6                  @ difference, within +-30725
-    str     r4, [r0, #32]
-    str     r2, [r0, #48]
-    smlawb  r2, r7, r11, r3
-    smulbt  r2, r2, r3
-    smlawt  r11, r7, r11, r3
-    smulbt  r11, r11, r3
-    pkhtb   r11, r11, r2, asr #16       @ products, within +-6145
-    uadd16  r2, r10, r11                @ sum, within +-24580
-    usub16  r10, r10, r11               @ difference, within +-24580
-    ldr     r4, [r0, #20]
-    ldr     r5, [r0, #52]
-    smlawb  r6, r12, r4, r3
-    smlawb  r6, lr, r5, r6
-    smulbt  r6, r6, r3
-    smlawt  r11, r12, r4, r3
-    smlawt  r11, lr, r5, r11
-    smulbt  r11, r11, r3
-    pkhtb   r11, r11, r6, asr #16       @ products, within +-6145
-    uadd16  r6, r2, r11                 @ sum, within +-30725
-    usub16  r2, r2, r11                 @ difference, within +-30725
-    str     r6, [r0, #4]
-    str     r2, [r0, #20]
-    smlawb  r2, r8, r4, r3
-    smlawb  r2, r9, r5, r2
-    smulbt  r2, r2, r3
-    smlawt  r4, r8, r4, r3
-    smlawt  r5, r9, r5, r4
-    smulbt  r5, r5, r3
-    pkhtb   r5, r5, r2, asr #16         @ products, within +-6145
-    uadd16  r2, r10, r5                 @ sum, within +-30725
-    str.w   r2, [r0, #36]
-    usub16  r10, r10, r5                @ difference, within +-30725
-    ldr     r2, [r0, #8]
-    ldr     r4, [r0, #40]
-    ldr     r5, [r0, #24]
-    ldr     r6, [r0, #56]
-    str.w   r10, [r0, #52]
     smlawb  r10, r7, r4, r3
     smulbt  r10, r10, r3
     smlawt  r4, r7, r4, r3
@@ -869,9 +804,9 @@ falcon512_m4_fast_ntt:
     smulbt  r11, r11, r3
     pkhtb   r11, r11, r4, asr #16       @ products, within +-6145
     uadd16  r4, r10, r11                @ sum, within +-30725
+    str.w   r4, [r0, #0]
     usub16  r10, r10, r11               @ difference, within +-30725
-    str.w   r4, [r0, #8]
-    str.w   r10, [r0, #24]
+    str.w   r10, [r0, #16]
     smlawb  r4, r8, r5, r3
     smlawb  r4, r9, r6, r4
     smulbt  r4, r4, r3
@@ -880,13 +815,79 @@ falcon512_m4_fast_ntt:
     smulbt  r6, r6, r3
     pkhtb   r6, r6, r4, asr #16         @ products, within +-6145
     uadd16  r4, r2, r6                  @ sum, within +-30725
-    str.w   r4, [r0, #40]
+    str.w   r4, [r0, #32]
     usub16  r2, r2, r6                  @ difference, within +-30725
+    ldr     r4, [r0, #4]
+    ldr     r5, [r0, #36]
+    ldr.w   r6, [r0, #20]
+    ldr.w   r10, [r0, #52]
+    str.w   r2, [r0, #48]
+    smlawb  r2, r7, r5, r3
+    smulbt  r2, r2, r3
+    smlawt  r5, r7, r5, r3
+    smulbt  r5, r5, r3
+    pkhtb   r5, r5, r2, asr #16         @ products, within +-6145
+    uadd16  r2, r4, r5                  @ sum, within +-24580
+    usub16  r4, r4, r5                  @ difference, within +-24580
+    smlawb  r5, r12, r6, r3
+    smlawb  r5, lr, r10, r5
+    smulbt  r5, r5, r3
+    smlawt  r11, r12, r6, r3
+    smlawt  r11, lr, r10, r11
+    smulbt  r11, r11, r3
+    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r2, r11                 @ sum, within +-30725
+    str.w   r5, [r0, #4]
+    usub16  r2, r2, r11                 @ difference, within +-30725
+    str.w   r2, [r0, #20]
+    smlawb  r2, r8, r6, r3
+    smlawb  r2, r9, r10, r2
+    smulbt  r2, r2, r3
+    smlawt  r6, r8, r6, r3
+    smlawt  r10, r9, r10, r6
+    smulbt  r10, r10, r3
+    pkhtb   r10, r10, r2, asr #16       @ products, within +-6145
+    uadd16  r2, r4, r10                 @ sum, within +-30725
+    str.w   r2, [r0, #36]
+    usub16  r4, r4, r10                 @ difference, within +-30725
+    ldr     r2, [r0, #8]
+    ldr     r5, [r0, #40]
+    ldr.w   r6, [r0, #24]
+    ldr.w   r10, [r0, #56]
+    str.w   r4, [r0, #52]
+    smlawb  r4, r7, r5, r3
+    smulbt  r4, r4, r3
+    smlawt  r5, r7, r5, r3
+    smulbt  r5, r5, r3
+    pkhtb   r5, r5, r4, asr #16         @ products, within +-6145
+    uadd16  r4, r2, r5                  @ sum, within +-24580
+    usub16  r2, r2, r5                  @ difference, within +-24580
+    smlawb  r5, r12, r6, r3
+    smlawb  r5, lr, r10, r5
+    smulbt  r5, r5, r3
+    smlawt  r11, r12, r6, r3
+    smlawt  r11, lr, r10, r11
+    smulbt  r11, r11, r3
+    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r4, r11                 @ sum, within +-30725
+    str.w   r5, [r0, #8]
+    usub16  r4, r4, r11                 @ difference, within +-30725
+    str.w   r4, [r0, #24]
+    smlawb  r4, r8, r6, r3
+    smlawb  r4, r9, r10, r4
+    smulbt  r4, r4, r3
+    smlawt  r6, r8, r6, r3
+    smlawt  r10, r9, r10, r6
+    smulbt  r10, r10, r3
+    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
+    uadd16  r4, r2, r10                 @ sum, within +-30725
+    str.w   r4, [r0, #40]
+    usub16  r2, r2, r10                 @ difference, within +-30725
     ldr     r4, [r0, #12]
     ldr     r5, [r0, #44]
     ldr.w   r6, [r0, #28]
     ldr.w   r10, [r0, #60]
-    ldr.w   r11, [r0, #64]
+    ldr.w   r11, [r1, #20]              @ twiddle
     str.w   r2, [r0, #56]
     smlawb  r2, r7, r5, r3
     smulbt  r2, r2, r3
@@ -903,9 +904,9 @@ falcon512_m4_fast_ntt:
     smulbt  lr, lr, r3
     pkhtb   lr, lr, r5, asr #16         @ products, within +-6145
     uadd16  r5, r2, lr                  @ sum, within +-30725
+    str.w   r5, [r0, #12]
     usub16  r2, r2, lr                  @ difference, within +-30725
-    str     r5, [r0, #12]
-    str     r2, [r0, #28]
+    str.w   r2, [r0, #28]
     smlawb  r2, r8, r6, r3
     smlawb  r2, r9, r10, r2
     smulbt  r2, r2, r3
@@ -916,147 +917,147 @@ falcon512_m4_fast_ntt:
     uadd16  r2, r4, r9                  @ sum, within +-30725
     str.w   r2, [r0, #44]
     usub16  r4, r4, r9                  @ difference, within +-30725
-    ldr     r2, [r0, #96]
-    ldr     r5, [r0, #80]
-    ldr     r6, [r0, #112]
-    ldr     r7, [r1, #20]               @ twiddle
+    ldr     r2, [r0, #64]
+    ldr     r5, [r0, #96]
+    ldr     r6, [r0, #80]
+    ldr     r7, [r0, #112]
     ldr.w   r12, [r1, #24]              @ twiddle
     ldr.w   lr, [r1, #28]               @ twiddle
     ldr.w   r8, [r1, #32]               @ twiddle
     ldr.w   r9, [r1, #36]               @ twiddle
     str.w   r4, [r0, #60]
-    smlawb  r4, r7, r2, r3
+    smlawb  r4, r11, r5, r3
     smulbt  r4, r4, r3
-    smlawt  r2, r7, r2, r3
-    smulbt  r2, r2, r3
-    pkhtb   r2, r2, r4, asr #16         @ products, within +-6145
-    uadd16  r4, r11, r2                 @ sum, within +-24580
-    usub16  r11, r11, r2                @ difference, within +-24580
-    smlawb  r2, r12, r5, r3
-    smlawb  r2, lr, r6, r2
-    smulbt  r2, r2, r3
-    smlawt  r10, r12, r5, r3
-    smlawt  r10, lr, r6, r10
+    smlawt  r5, r11, r5, r3
+    smulbt  r5, r5, r3
+    pkhtb   r5, r5, r4, asr #16         @ products, within +-6145
+    uadd16  r4, r2, r5                  @ sum, within +-24580
+    usub16  r2, r2, r5                  @ difference, within +-24580
+    smlawb  r5, r12, r6, r3
+    smlawb  r5, lr, r7, r5
+    smulbt  r5, r5, r3
+    smlawt  r10, r12, r6, r3
+    smlawt  r10, lr, r7, r10
     smulbt  r10, r10, r3
-    pkhtb   r10, r10, r2, asr #16       @ products, within +-6145
-    uadd16  r2, r4, r10                 @ sum, within +-30725
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r4, r10                 @ sum, within +-30725
+    str.w   r5, [r0, #64]
     usub16  r4, r4, r10                 @ difference, within +-30725
-    str     r2, [r0, #64]
-    str     r4, [r0, #80]
-    smlawb  r2, r8, r5, r3
-    smlawb  r2, r9, r6, r2
+    str.w   r4, [r0, #80]
+    smlawb  r4, r8, r6, r3
+    smlawb  r4, r9, r7, r4
+    smulbt  r4, r4, r3
+    smlawt  r6, r8, r6, r3
+    smlawt  r7, r9, r7, r6
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r4, asr #16         @ products, within +-6145
+    uadd16  r4, r2, r7                  @ sum, within +-30725
+    str.w   r4, [r0, #96]
+    usub16  r2, r2, r7                  @ difference, within +-30725
+    ldr     r4, [r0, #68]
+    ldr     r5, [r0, #100]
+    ldr     r6, [r0, #84]
+    ldr     r7, [r0, #116]
+    str.w   r2, [r0, #112]
+    smlawb  r2, r11, r5, r3
     smulbt  r2, r2, r3
-    smlawt  r5, r8, r5, r3
-    smlawt  r6, r9, r6, r5
-    smulbt  r6, r6, r3
-    pkhtb   r6, r6, r2, asr #16         @ products, within +-6145
-    uadd16  r2, r11, r6                 @ sum, within +-30725
-    str.w   r2, [r0, #96]
-    usub16  r11, r11, r6                @ difference, within +-30725
-    ldr     r2, [r0, #68]
-    ldr     r4, [r0, #100]
-    ldr     r5, [r0, #84]
-    ldr     r6, [r0, #116]
-    str.w   r11, [r0, #112]
-    smlawb  r10, r7, r4, r3
-    smulbt  r10, r10, r3
-    smlawt  r4, r7, r4, r3
-    smulbt  r4, r4, r3
-    pkhtb   r4, r4, r10, asr #16        @ products, within +-6145
-    uadd16  r10, r2, r4                 @ sum, within +-24580
-    usub16  r2, r2, r4                  @ difference, within +-24580
-    smlawb  r4, r12, r5, r3
-    smlawb  r4, lr, r6, r4
-    smulbt  r4, r4, r3
-    smlawt  r11, r12, r5, r3
-    smlawt  r11, lr, r6, r11
-    smulbt  r11, r11, r3
-    pkhtb   r11, r11, r4, asr #16       @ products, within +-6145
-    uadd16  r4, r10, r11                @ sum, within +-30725
-    usub16  r10, r10, r11               @ difference, within +-30725
-    str.w   r4, [r0, #68]
-    str.w   r10, [r0, #84]
-    smlawb  r4, r8, r5, r3
-    smlawb  r4, r9, r6, r4
-    smulbt  r4, r4, r3
-    smlawt  r5, r8, r5, r3
-    smlawt  r6, r9, r6, r5
-    smulbt  r6, r6, r3
-    pkhtb   r6, r6, r4, asr #16         @ products, within +-6145
-    uadd16  r4, r2, r6                  @ sum, within +-30725
-    str.w   r4, [r0, #100]
-    usub16  r2, r2, r6                  @ difference, within +-30725
-    ldr     r4, [r0, #72]
-    ldr     r5, [r0, #104]
-    ldr.w   r6, [r0, #88]
-    ldr.w   r10, [r0, #120]
-    str.w   r2, [r0, #116]
-    smlawb  r2, r7, r5, r3
-    smulbt  r2, r2, r3
-    smlawt  r5, r7, r5, r3
+    smlawt  r5, r11, r5, r3
     smulbt  r5, r5, r3
     pkhtb   r5, r5, r2, asr #16         @ products, within +-6145
     uadd16  r2, r4, r5                  @ sum, within +-24580
     usub16  r4, r4, r5                  @ difference, within +-24580
     smlawb  r5, r12, r6, r3
-    smlawb  r5, lr, r10, r5
+    smlawb  r5, lr, r7, r5
     smulbt  r5, r5, r3
-    smlawt  r11, r12, r6, r3
-    smlawt  r11, lr, r10, r11
-    smulbt  r11, r11, r3
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    uadd16  r5, r2, r11                 @ sum, within +-30725
-    usub16  r2, r2, r11                 @ difference, within +-30725
-    str     r5, [r0, #72]
-    str     r2, [r0, #88]
+    smlawt  r10, r12, r6, r3
+    smlawt  r10, lr, r7, r10
+    smulbt  r10, r10, r3
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r2, r10                 @ sum, within +-30725
+    str.w   r5, [r0, #68]
+    usub16  r2, r2, r10                 @ difference, within +-30725
+    str.w   r2, [r0, #84]
     smlawb  r2, r8, r6, r3
-    smlawb  r2, r9, r10, r2
+    smlawb  r2, r9, r7, r2
     smulbt  r2, r2, r3
     smlawt  r6, r8, r6, r3
-    smlawt  r10, r9, r10, r6
-    smulbt  r10, r10, r3
-    pkhtb   r10, r10, r2, asr #16       @ products, within +-6145
-    uadd16  r2, r4, r10                 @ sum, within +-30725
-    str.w   r2, [r0, #104]
-    usub16  r4, r4, r10                 @ difference, within +-30725
-    ldr     r2, [r0, #76]
-    ldr     r5, [r0, #108]
-    ldr.w   r6, [r0, #92]
-    ldr.w   r10, [r0, #124]
-    str.w   r4, [r0, #120]
-    smlawb  r4, r7, r5, r3
+    smlawt  r7, r9, r7, r6
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r2, asr #16         @ products, within +-6145
+    uadd16  r2, r4, r7                  @ sum, within +-30725
+    str.w   r2, [r0, #100]
+    usub16  r4, r4, r7                  @ difference, within +-30725
+    ldr     r2, [r0, #72]
+    ldr     r5, [r0, #104]
+    ldr     r6, [r0, #88]
+    ldr     r7, [r0, #120]
+    str.w   r4, [r0, #116]
+    smlawb  r4, r11, r5, r3
     smulbt  r4, r4, r3
-    smlawt  r7, r7, r5, r3
+    smlawt  r5, r11, r5, r3
+    smulbt  r5, r5, r3
+    pkhtb   r5, r5, r4, asr #16         @ products, within +-6145
+    uadd16  r4, r2, r5                  @ sum, within +-24580
+    usub16  r2, r2, r5                  @ difference, within +-24580
+    smlawb  r5, r12, r6, r3
+    smlawb  r5, lr, r7, r5
+    smulbt  r5, r5, r3
+    smlawt  r10, r12, r6, r3
+    smlawt  r10, lr, r7, r10
+    smulbt  r10, r10, r3
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r4, r10                 @ sum, within +-30725
+    str.w   r5, [r0, #72]
+    usub16  r4, r4, r10                 @ difference, within +-30725
+    str.w   r4, [r0, #88]
+    smlawb  r4, r8, r6, r3
+    smlawb  r4, r9, r7, r4
+    smulbt  r4, r4, r3
+    smlawt  r6, r8, r6, r3
+    smlawt  r7, r9, r7, r6
     smulbt  r7, r7, r3
     pkhtb   r7, r7, r4, asr #16         @ products, within +-6145
-    uadd16  r4, r2, r7                  @ sum, within +-24580
-    usub16  r2, r2, r7                  @ difference, within +-24580
-    smlawb  r5, r12, r6, r3
-    smlawb  r5, lr, r10, r5
-    smulbt  r5, r5, r3
-    smlawt  r12, r12, r6, r3
+    uadd16  r4, r2, r7                  @ sum, within +-30725
+    str.w   r4, [r0, #104]
+    usub16  r2, r2, r7                  @ difference, within +-30725
+    ldr     r4, [sp, #0]                @ end of a
+    ldr     r5, [r0, #76]
+    ldr     r6, [r0, #108]
+    ldr     r7, [r0, #92]
+    ldr.w   r10, [r0, #124]
+    str.w   r2, [r0, #120]
+    smlawb  r2, r11, r6, r3
+    smulbt  r2, r2, r3
+    smlawt  r11, r11, r6, r3
+    smulbt  r11, r11, r3
+    pkhtb   r11, r11, r2, asr #16       @ products, within +-6145
+    uadd16  r2, r5, r11                 @ sum, within +-24580
+    usub16  r5, r5, r11                 @ difference, within +-24580
+    smlawb  r6, r12, r7, r3
+    smlawb  r6, lr, r10, r6
+    smulbt  r6, r6, r3
+    smlawt  r12, r12, r7, r3
     smlawt  lr, lr, r10, r12
     smulbt  lr, lr, r3
-    pkhtb   lr, lr, r5, asr #16         @ products, within +-6145
-    uadd16  r5, r4, lr                  @ sum, within +-30725
-    usub16  r4, r4, lr                  @ difference, within +-30725
-    str     r5, [r0, #76]
-    str     r4, [r0, #92]
-    smlawb  r4, r8, r6, r3
-    smlawb  r4, r9, r10, r4
-    smulbt  r4, r4, r3
-    smlawt  r8, r8, r6, r3
+    pkhtb   lr, lr, r6, asr #16         @ products, within +-6145
+    uadd16  r6, r2, lr                  @ sum, within +-30725
+    str.w   r6, [r0, #76]
+    usub16  r2, r2, lr                  @ difference, within +-30725
+    str.w   r2, [r0, #92]
+    smlawb  r2, r8, r7, r3
+    smlawb  r2, r9, r10, r2
+    smulbt  r2, r2, r3
+    smlawt  r8, r8, r7, r3
     smlawt  r9, r9, r10, r8
     smulbt  r9, r9, r3
-    pkhtb   r9, r9, r4, asr #16         @ products, within +-6145
-    uadd16  r4, r2, r9                  @ sum, within +-30725
-    usub16  r2, r2, r9                  @ difference, within +-30725
-    str     r4, [r0, #108]
-    str     r2, [r0, #124]
+    pkhtb   r9, r9, r2, asr #16         @ products, within +-6145
+    uadd16  r2, r5, r9                  @ sum, within +-30725
+    str.w   r2, [r0, #108]
+    usub16  r5, r5, r9                  @ difference, within +-30725
+    str     r5, [r0, #124]
     adds    r0, #128
-    adds    r1, #40
-    ldr.w   r2, [sp, #0]                @ end of a
-    cmp.w   r0, r2
+    add.w   r1, r1, #40
+    cmp.w   r0, r4
     bne.w   .Lfalcon512_m4_fast_ntt_5
 
     @ Pass 4: layers 6-8; plantard products; outputs in [0, 12288]
@@ -1064,7 +1065,7 @@ falcon512_m4_fast_ntt:
     movt    r1, #:upper16:falcon512_m4_fast_ntt_twiddles_4 @ twiddles
     sub.w   r0, r0, #1024
     add.w   r2, r0, #1024
-    str.w   r2, [sp, #0]                @ end of a
+    str.w   r2, [sp, #0]                @ spill end of a
     movw    r3, #12289                  @ modulus
     movw    r4, #61445                  @ bias
     movw    r5, #0x5539                 @ barrett
@@ -1072,341 +1073,341 @@ falcon512_m4_fast_ntt:
     @ r3 = modulus (12289)   r0 = a   r1 = twiddles
     @ r4 = bias (61445)   r5 = barrett (0x55539)
 .Lfalcon512_m4_fast_ntt_6:              @ 16 turns
-    ldrsh.w r2, [r0, #6]
-    ldrsh.w r6, [r0, #14]
-    ldrsh.w r7, [r0, #2]
-    ldrsh.w r12, [r0, #10]
-    ldrsh.w lr, [r0, #4]
-    ldrsh.w r8, [r0, #12]
-    ldrsh.w r9, [r0, #0]
-    ldrsh.w r10, [r0, #8]
-    ldr.w   r11, [r1, #0]               @ twiddle
-    mul     r6, r6, r11
-    smmlar  r6, r6, r3, r2              @ sum, within +-36870
-    rsb     r2, r6, r2, lsl #1          @ difference, within +-36870
-    mul     r12, r12, r11
-    smmlar  r12, r12, r3, r7            @ sum, within +-36870
-    rsb     r7, r12, r7, lsl #1         @ difference, within +-36870
-    mul     r8, r8, r11
-    smmlar  r8, r8, r3, lr              @ sum, within +-36870
-    rsb     lr, r8, lr, lsl #1          @ difference, within +-36870
-    mul     r10, r10, r11
-    smmlar  r10, r10, r3, r9            @ sum, within +-36870
-    rsb     r9, r10, r9, lsl #1         @ difference, within +-36870
-    ldr.w   r11, [r1, #4]               @ twiddle
-    mul     r6, r6, r11
-    smmlar  r6, r6, r3, r12             @ sum, within +-43015
-    rsb     r12, r6, r12, lsl #1        @ difference, within +-43015
-    mul     r8, r8, r11
-    smmlar  r8, r8, r3, r10             @ sum, within +-43015
-    rsb     r10, r8, r10, lsl #1        @ difference, within +-43015
-    ldr.w   r11, [r1, #8]               @ twiddle
-    mul     r2, r2, r11
-    smmlar  r2, r2, r3, r7              @ sum, within +-43015
-    rsb     r7, r2, r7, lsl #1          @ difference, within +-43015
-    mul     lr, lr, r11
-    smmlar  lr, lr, r3, r9              @ sum, within +-43015
-    rsb     r9, lr, r9, lsl #1          @ difference, within +-43015
-    ldr.w   r11, [r1, #12]              @ twiddle
-    mul     r6, r6, r11
-    smmlar  r6, r6, r3, r8              @ sum, within +-49160
-    rsb     r8, r6, r8, lsl #1          @ difference, within +-49160
-    add.w   r6, r6, r4                  @ reduce
-    smmul   r11, r6, r5                 @ reduce
-    mls     r11, r11, r3, r6            @ reduce: same residue, in [0, 12288]
-    strh.w  r11, [r0, #0]
-    add.w   r8, r8, r4                  @ reduce
-    smmul   r6, r8, r5                  @ reduce
-    mls     r6, r6, r3, r8              @ reduce: same residue, in [0, 12288]
-    strh    r6, [r0, #2]
-    ldr     r6, [r1, #16]               @ twiddle
-    ldr.w   r8, [r1, #20]               @ twiddle
-    ldr.w   r11, [r1, #24]              @ twiddle
-    mul     r12, r12, r6
-    smmlar  r12, r12, r3, r10           @ sum, within +-49160
-    rsb     r10, r12, r10, lsl #1       @ difference, within +-49160
+    ldrsh.w r2, [r0, #12]
+    ldrsh.w r6, [r0, #4]
+    ldrsh.w r7, [r0, #14]
+    ldrsh.w r12, [r0, #6]
+    ldrsh.w lr, [r0, #10]
+    ldrsh.w r8, [r0, #2]
+    ldr.w   r9, [r1, #0]                @ twiddle
+    ldr.w   r10, [r1, #4]               @ twiddle
+    mul     r2, r2, r9
+    smmlar  r2, r2, r3, r6              @ sum, within +-36870
+    rsb     r6, r2, r6, lsl #1          @ difference, within +-36870
+    mul     r7, r7, r9
+    smmlar  r7, r7, r3, r12             @ sum, within +-36870
+    mul     lr, lr, r9
+    mul     r11, r7, r10
+    rsb     r7, r7, r12, lsl #1         @ difference, within +-36870
+    mul     r2, r2, r10
+    smmlar  lr, lr, r3, r8              @ sum, within +-36870
+    rsb     r8, lr, r8, lsl #1          @ difference, within +-36870
+    smmlar  r11, r11, r3, lr            @ sum, within +-43015
+    ldr.w   r12, [r1, #8]               @ twiddle
+    ldr.w   r10, [r1, #12]              @ twiddle
+    mul     r12, r11, r12
+    rsb     r11, r11, lr, lsl #1        @ difference, within +-43015
+    mul     r11, r11, r10
+    ldrsh.w lr, [r0, #8]
+    ldrsh.w r10, [r0, #0]
+    mul     lr, lr, r9
+    smmlar  lr, lr, r3, r10             @ sum, within +-36870
+    rsb     r10, lr, r10, lsl #1        @ difference, within +-36870
+    smmlar  r2, r2, r3, lr              @ sum, within +-43015
+    rsb     lr, r2, lr, lsl #1          @ difference, within +-43015
+    smmlar  r11, r11, r3, lr            @ sum, within +-49160
+    smmlar  r12, r12, r3, r2            @ sum, within +-49160
+    rsb     r2, r12, r2, lsl #1         @ difference, within +-49160
+    add.w   r2, r2, r4                  @ reduce
+    smmul   r9, r2, r5                  @ reduce
+    mls     r9, r9, r3, r2              @ reduce: same residue, in [0, 12288]
+    strh.w  r9, [r0, #2]
     add.w   r12, r12, r4                @ reduce
+    smmul   r2, r12, r5                 @ reduce
+    mls     r2, r2, r3, r12             @ reduce: same residue, in [0, 12288]
+    strh.w  r2, [r0, #0]
+    rsb     lr, r11, lr, lsl #1         @ difference, within +-49160
+    add.w   lr, lr, r4                  @ reduce
+    smmul   r2, lr, r5                  @ reduce
+    mls     r2, r2, r3, lr              @ reduce: same residue, in [0, 12288]
+    strh.w  r2, [r0, #6]
+    ldrsh.w r2, [r0, #28]
+    ldr.w   r12, [r1, #16]              @ twiddle
+    ldr.w   lr, [r1, #20]               @ twiddle
+    ldr.w   r9, [r1, #24]               @ twiddle
+    mul     r6, r6, r12
+    smmlar  r6, r6, r3, r10             @ sum, within +-43015
+    rsb     r10, r6, r10, lsl #1        @ difference, within +-43015
+    mul     r7, r7, r12
+    smmlar  r7, r7, r3, r8              @ sum, within +-43015
+    mul     lr, r7, lr
+    rsb     r7, r7, r8, lsl #1          @ difference, within +-43015
+    mul     r7, r7, r9
+    smmlar  r7, r7, r3, r10             @ sum, within +-49160
+    rsb     r10, r7, r10, lsl #1        @ difference, within +-49160
+    add.w   r10, r10, r4                @ reduce
+    smmul   r12, r10, r5                @ reduce
+    mls     r12, r12, r3, r10           @ reduce: same residue, in [0, 12288]
+    strh.w  r12, [r0, #14]
+    smmlar  lr, lr, r3, r6              @ sum, within +-49160
+    add.w   r12, lr, r4                 @ reduce
+    rsb     lr, lr, r6, lsl #1          @ difference, within +-49160
+    add.w   lr, lr, r4                  @ reduce
     smmul   r6, r12, r5                 @ reduce
     mls     r6, r6, r3, r12             @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #4]
-    add.w   r10, r10, r4                @ reduce
-    smmul   r6, r10, r5                 @ reduce
-    mls     r6, r6, r3, r10             @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #6]
-    mul     r2, r2, r8
-    smmlar  r2, r2, r3, lr              @ sum, within +-49160
-    rsb     lr, r2, lr, lsl #1          @ difference, within +-49160
-    add.w   r2, r2, r4                  @ reduce
-    smmul   r6, r2, r5                  @ reduce
-    mls     r6, r6, r3, r2              @ reduce: same residue, in [0, 12288]
     strh.w  r6, [r0, #8]
-    add.w   lr, lr, r4                  @ reduce
-    smmul   r2, lr, r5                  @ reduce
-    mls     r2, r2, r3, lr              @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r0, #10]
-    mul     r7, r7, r11
-    smmlar  r7, r7, r3, r9              @ sum, within +-49160
-    rsb     r9, r7, r9, lsl #1          @ difference, within +-49160
-    add.w   r7, r7, r4                  @ reduce
-    smmul   r2, r7, r5                  @ reduce
-    mls     r2, r2, r3, r7              @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r0, #12]
-    add.w   r9, r9, r4                  @ reduce
-    smmul   r2, r9, r5                  @ reduce
-    mls     r2, r2, r3, r9              @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r0, #14]
-    ldrsh.w r2, [r0, #22]
-    ldrsh.w r6, [r0, #30]
-    ldrsh.w r7, [r0, #18]
-    ldrsh.w r12, [r0, #26]
-    ldrsh.w lr, [r0, #20]
-    ldrsh.w r8, [r0, #28]
-    ldrsh.w r9, [r0, #16]
-    ldrsh.w r10, [r0, #24]
-    ldr.w   r11, [r1, #28]              @ twiddle
-    mul     r6, r6, r11
-    smmlar  r6, r6, r3, r2              @ sum, within +-36870
-    rsb     r2, r6, r2, lsl #1          @ difference, within +-36870
-    mul     r12, r12, r11
-    smmlar  r12, r12, r3, r7            @ sum, within +-36870
-    rsb     r7, r12, r7, lsl #1         @ difference, within +-36870
-    mul     r8, r8, r11
-    smmlar  r8, r8, r3, lr              @ sum, within +-36870
-    rsb     lr, r8, lr, lsl #1          @ difference, within +-36870
-    mul     r10, r10, r11
-    smmlar  r10, r10, r3, r9            @ sum, within +-36870
-    rsb     r9, r10, r9, lsl #1         @ difference, within +-36870
+    add.w   r11, r11, r4                @ reduce
+    smmul   r6, r11, r5                 @ reduce
+    mls     r6, r6, r3, r11             @ reduce: same residue, in [0, 12288]
+    strh.w  r6, [r0, #4]
+    smmul   r6, lr, r5                  @ reduce
+    mls     r6, r6, r3, lr              @ reduce: same residue, in [0, 12288]
+    strh    r6, [r0, #10]
+    adds    r7, r7, r4                  @ reduce
+    smmul   r6, r7, r5                  @ reduce
+    mls     r6, r6, r3, r7              @ reduce: same residue, in [0, 12288]
+    ldrsh.w r7, [r0, #20]
+    ldrsh.w r12, [r0, #30]
+    ldrsh.w lr, [r0, #22]
+    ldrsh.w r8, [r0, #26]
+    ldrsh.w r9, [r0, #18]
+    ldr.w   r10, [r1, #28]              @ twiddle
     ldr.w   r11, [r1, #32]              @ twiddle
-    mul     r6, r6, r11
-    smmlar  r6, r6, r3, r12             @ sum, within +-43015
-    rsb     r12, r6, r12, lsl #1        @ difference, within +-43015
-    mul     r8, r8, r11
-    smmlar  r8, r8, r3, r10             @ sum, within +-43015
-    rsb     r10, r8, r10, lsl #1        @ difference, within +-43015
-    ldr.w   r11, [r1, #36]              @ twiddle
+    strh.w  r6, [r0, #12]
+    mul     r2, r2, r10
+    smmlar  r2, r2, r3, r7              @ sum, within +-36870
+    rsb     r7, r2, r7, lsl #1          @ difference, within +-36870
+    mul     r12, r12, r10
+    smmlar  r12, r12, r3, lr            @ sum, within +-36870
+    mul     r8, r8, r10
+    mul     r6, r12, r11
+    rsb     r12, r12, lr, lsl #1        @ difference, within +-36870
     mul     r2, r2, r11
-    smmlar  r2, r2, r3, r7              @ sum, within +-43015
-    rsb     r7, r2, r7, lsl #1          @ difference, within +-43015
-    mul     lr, lr, r11
-    smmlar  lr, lr, r3, r9              @ sum, within +-43015
-    rsb     r9, lr, r9, lsl #1          @ difference, within +-43015
+    smmlar  r8, r8, r3, r9              @ sum, within +-36870
+    rsb     r9, r8, r9, lsl #1          @ difference, within +-36870
+    smmlar  r6, r6, r3, r8              @ sum, within +-43015
+    ldr.w   lr, [r1, #36]               @ twiddle
     ldr.w   r11, [r1, #40]              @ twiddle
+    mul     lr, r6, lr
+    rsb     r6, r6, r8, lsl #1          @ difference, within +-43015
     mul     r6, r6, r11
+    ldrsh.w r8, [r0, #24]
+    ldrsh.w r11, [r0, #16]
+    mul     r8, r8, r10
+    smmlar  r8, r8, r3, r11             @ sum, within +-36870
+    rsb     r11, r8, r11, lsl #1        @ difference, within +-36870
+    smmlar  r2, r2, r3, r8              @ sum, within +-43015
+    rsb     r8, r2, r8, lsl #1          @ difference, within +-43015
     smmlar  r6, r6, r3, r8              @ sum, within +-49160
+    smmlar  lr, lr, r3, r2              @ sum, within +-49160
+    rsb     r2, lr, r2, lsl #1          @ difference, within +-49160
+    add.w   r2, r2, r4                  @ reduce
+    smmul   r10, r2, r5                 @ reduce
+    mls     r10, r10, r3, r2            @ reduce: same residue, in [0, 12288]
+    strh.w  r10, [r0, #18]
+    add.w   lr, lr, r4                  @ reduce
+    smmul   r2, lr, r5                  @ reduce
+    mls     r2, r2, r3, lr              @ reduce: same residue, in [0, 12288]
+    strh.w  r2, [r0, #16]
     rsb     r8, r6, r8, lsl #1          @ difference, within +-49160
-    add.w   r6, r6, r4                  @ reduce
-    smmul   r11, r6, r5                 @ reduce
-    mls     r11, r11, r3, r6            @ reduce: same residue, in [0, 12288]
-    strh.w  r11, [r0, #16]
     add.w   r8, r8, r4                  @ reduce
-    smmul   r6, r8, r5                  @ reduce
-    mls     r6, r6, r3, r8              @ reduce: same residue, in [0, 12288]
-    strh    r6, [r0, #18]
-    ldr     r6, [r1, #44]               @ twiddle
+    smmul   r2, r8, r5                  @ reduce
+    mls     r2, r2, r3, r8              @ reduce: same residue, in [0, 12288]
+    strh.w  r2, [r0, #22]
+    ldrsh.w r2, [r0, #44]
+    ldr.w   lr, [r1, #44]               @ twiddle
     ldr.w   r8, [r1, #48]               @ twiddle
-    ldr.w   r11, [r1, #52]              @ twiddle
-    mul     r12, r12, r6
-    smmlar  r12, r12, r3, r10           @ sum, within +-49160
-    rsb     r10, r12, r10, lsl #1       @ difference, within +-49160
+    ldr.w   r10, [r1, #52]              @ twiddle
+    mul     r7, r7, lr
+    smmlar  r7, r7, r3, r11             @ sum, within +-43015
+    rsb     r11, r7, r11, lsl #1        @ difference, within +-43015
+    mul     r12, r12, lr
+    smmlar  r12, r12, r3, r9            @ sum, within +-43015
+    mul     r8, r12, r8
+    rsb     r12, r12, r9, lsl #1        @ difference, within +-43015
+    mul     r12, r12, r10
+    smmlar  r12, r12, r3, r11           @ sum, within +-49160
+    rsb     r11, r12, r11, lsl #1       @ difference, within +-49160
+    add.w   r11, r11, r4                @ reduce
+    smmul   lr, r11, r5                 @ reduce
+    mls     lr, lr, r3, r11             @ reduce: same residue, in [0, 12288]
+    strh.w  lr, [r0, #30]
+    smmlar  r8, r8, r3, r7              @ sum, within +-49160
+    add.w   lr, r8, r4                  @ reduce
+    rsb     r8, r8, r7, lsl #1          @ difference, within +-49160
+    add.w   r8, r8, r4                  @ reduce
+    smmul   r7, lr, r5                  @ reduce
+    mls     r7, r7, r3, lr              @ reduce: same residue, in [0, 12288]
+    strh    r7, [r0, #24]
+    adds    r6, r6, r4                  @ reduce
+    smmul   r7, r6, r5                  @ reduce
+    mls     r7, r7, r3, r6              @ reduce: same residue, in [0, 12288]
+    strh.w  r7, [r0, #20]
+    smmul   r6, r8, r5                  @ reduce
+    mls     r6, r6, r3, r8              @ reduce: same residue, in [0, 12288]
+    strh.w  r6, [r0, #26]
     add.w   r12, r12, r4                @ reduce
     smmul   r6, r12, r5                 @ reduce
     mls     r6, r6, r3, r12             @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #20]
-    add.w   r10, r10, r4                @ reduce
-    smmul   r6, r10, r5                 @ reduce
-    mls     r6, r6, r3, r10             @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #22]
-    mul     r2, r2, r8
-    smmlar  r2, r2, r3, lr              @ sum, within +-49160
-    rsb     lr, r2, lr, lsl #1          @ difference, within +-49160
-    add.w   r2, r2, r4                  @ reduce
-    smmul   r6, r2, r5                  @ reduce
-    mls     r6, r6, r3, r2              @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #24]
-    add.w   lr, lr, r4                  @ reduce
-    smmul   r2, lr, r5                  @ reduce
-    mls     r2, r2, r3, lr              @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r0, #26]
-    mul     r7, r7, r11
-    smmlar  r7, r7, r3, r9              @ sum, within +-49160
-    rsb     r9, r7, r9, lsl #1          @ difference, within +-49160
-    add.w   r7, r7, r4                  @ reduce
-    smmul   r2, r7, r5                  @ reduce
-    mls     r2, r2, r3, r7              @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r0, #28]
-    add.w   r9, r9, r4                  @ reduce
-    smmul   r2, r9, r5                  @ reduce
-    mls     r2, r2, r3, r9              @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r0, #30]
-    ldrsh.w r2, [r0, #38]
-    ldrsh.w r6, [r0, #46]
-    ldrsh.w r7, [r0, #34]
-    ldrsh.w r12, [r0, #42]
-    ldrsh.w lr, [r0, #36]
-    ldrsh.w r8, [r0, #44]
-    ldrsh.w r9, [r0, #32]
-    ldrsh.w r10, [r0, #40]
-    ldr.w   r11, [r1, #56]              @ twiddle
-    mul     r6, r6, r11
-    smmlar  r6, r6, r3, r2              @ sum, within +-36870
-    rsb     r2, r6, r2, lsl #1          @ difference, within +-36870
-    mul     r12, r12, r11
-    smmlar  r12, r12, r3, r7            @ sum, within +-36870
-    rsb     r7, r12, r7, lsl #1         @ difference, within +-36870
-    mul     r8, r8, r11
-    smmlar  r8, r8, r3, lr              @ sum, within +-36870
-    rsb     lr, r8, lr, lsl #1          @ difference, within +-36870
-    mul     r10, r10, r11
-    smmlar  r10, r10, r3, r9            @ sum, within +-36870
-    rsb     r9, r10, r9, lsl #1         @ difference, within +-36870
+    ldrsh.w r7, [r0, #36]
+    ldrsh.w r12, [r0, #46]
+    ldrsh.w lr, [r0, #38]
+    ldrsh.w r8, [r0, #42]
+    ldrsh.w r9, [r0, #34]
+    ldr.w   r10, [r1, #56]              @ twiddle
     ldr.w   r11, [r1, #60]              @ twiddle
-    mul     r6, r6, r11
-    smmlar  r6, r6, r3, r12             @ sum, within +-43015
-    rsb     r12, r6, r12, lsl #1        @ difference, within +-43015
-    mul     r8, r8, r11
-    smmlar  r8, r8, r3, r10             @ sum, within +-43015
-    rsb     r10, r8, r10, lsl #1        @ difference, within +-43015
-    ldr.w   r11, [r1, #64]              @ twiddle
+    strh.w  r6, [r0, #28]
+    mul     r2, r2, r10
+    smmlar  r2, r2, r3, r7              @ sum, within +-36870
+    rsb     r7, r2, r7, lsl #1          @ difference, within +-36870
+    mul     r12, r12, r10
+    smmlar  r12, r12, r3, lr            @ sum, within +-36870
+    mul     r8, r8, r10
+    mul     r6, r12, r11
+    rsb     r12, r12, lr, lsl #1        @ difference, within +-36870
     mul     r2, r2, r11
-    smmlar  r2, r2, r3, r7              @ sum, within +-43015
-    rsb     r7, r2, r7, lsl #1          @ difference, within +-43015
-    mul     lr, lr, r11
-    smmlar  lr, lr, r3, r9              @ sum, within +-43015
-    rsb     r9, lr, r9, lsl #1          @ difference, within +-43015
+    smmlar  r8, r8, r3, r9              @ sum, within +-36870
+    rsb     r9, r8, r9, lsl #1          @ difference, within +-36870
+    smmlar  r6, r6, r3, r8              @ sum, within +-43015
+    ldr.w   lr, [r1, #64]               @ twiddle
     ldr.w   r11, [r1, #68]              @ twiddle
+    mul     lr, r6, lr
+    rsb     r6, r6, r8, lsl #1          @ difference, within +-43015
     mul     r6, r6, r11
+    ldrsh.w r8, [r0, #40]
+    ldrsh.w r11, [r0, #32]
+    mul     r8, r8, r10
+    smmlar  r8, r8, r3, r11             @ sum, within +-36870
+    rsb     r11, r8, r11, lsl #1        @ difference, within +-36870
+    smmlar  r2, r2, r3, r8              @ sum, within +-43015
+    rsb     r8, r2, r8, lsl #1          @ difference, within +-43015
     smmlar  r6, r6, r3, r8              @ sum, within +-49160
+    smmlar  lr, lr, r3, r2              @ sum, within +-49160
+    rsb     r2, lr, r2, lsl #1          @ difference, within +-49160
+    add.w   r2, r2, r4                  @ reduce
+    smmul   r10, r2, r5                 @ reduce
+    mls     r10, r10, r3, r2            @ reduce: same residue, in [0, 12288]
+    strh.w  r10, [r0, #34]
+    add.w   lr, lr, r4                  @ reduce
+    smmul   r2, lr, r5                  @ reduce
+    mls     r2, r2, r3, lr              @ reduce: same residue, in [0, 12288]
+    strh.w  r2, [r0, #32]
     rsb     r8, r6, r8, lsl #1          @ difference, within +-49160
-    add.w   r6, r6, r4                  @ reduce
-    smmul   r11, r6, r5                 @ reduce
-    mls     r11, r11, r3, r6            @ reduce: same residue, in [0, 12288]
-    strh.w  r11, [r0, #32]
     add.w   r8, r8, r4                  @ reduce
-    smmul   r6, r8, r5                  @ reduce
-    mls     r6, r6, r3, r8              @ reduce: same residue, in [0, 12288]
-    strh    r6, [r0, #34]
-    ldr     r6, [r1, #72]               @ twiddle
+    smmul   r2, r8, r5                  @ reduce
+    mls     r2, r2, r3, r8              @ reduce: same residue, in [0, 12288]
+    strh.w  r2, [r0, #38]
+    ldrsh.w r2, [r0, #60]
+    ldr.w   lr, [r1, #72]               @ twiddle
     ldr.w   r8, [r1, #76]               @ twiddle
-    ldr.w   r11, [r1, #80]              @ twiddle
-    mul     r12, r12, r6
-    smmlar  r12, r12, r3, r10           @ sum, within +-49160
-    rsb     r10, r12, r10, lsl #1       @ difference, within +-49160
-    add.w   r12, r12, r4                @ reduce
-    smmul   r6, r12, r5                 @ reduce
-    mls     r6, r6, r3, r12             @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #36]
-    add.w   r10, r10, r4                @ reduce
-    smmul   r6, r10, r5                 @ reduce
-    mls     r6, r6, r3, r10             @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #38]
-    mul     r2, r2, r8
-    smmlar  r2, r2, r3, lr              @ sum, within +-49160
-    rsb     lr, r2, lr, lsl #1          @ difference, within +-49160
-    add.w   r2, r2, r4                  @ reduce
-    smmul   r6, r2, r5                  @ reduce
-    mls     r6, r6, r3, r2              @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #40]
-    add.w   lr, lr, r4                  @ reduce
-    smmul   r2, lr, r5                  @ reduce
-    mls     r2, r2, r3, lr              @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r0, #42]
-    mul     r7, r7, r11
-    smmlar  r7, r7, r3, r9              @ sum, within +-49160
-    rsb     r9, r7, r9, lsl #1          @ difference, within +-49160
-    add.w   r7, r7, r4                  @ reduce
-    smmul   r2, r7, r5                  @ reduce
-    mls     r2, r2, r3, r7              @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r0, #44]
-    add.w   r9, r9, r4                  @ reduce
-    smmul   r2, r9, r5                  @ reduce
-    mls     r2, r2, r3, r9              @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r0, #46]
-    ldrsh.w r2, [r0, #54]
-    ldrsh.w r6, [r0, #62]
-    ldrsh.w r7, [r0, #50]
-    ldrsh.w r12, [r0, #58]
-    ldrsh.w lr, [r0, #52]
-    ldrsh.w r8, [r0, #60]
-    ldrsh.w r9, [r0, #48]
-    ldrsh.w r10, [r0, #56]
-    ldr.w   r11, [r1, #84]              @ twiddle
-    mul     r6, r6, r11
-    smmlar  r6, r6, r3, r2              @ sum, within +-36870
-    rsb     r2, r6, r2, lsl #1          @ difference, within +-36870
-    mul     r12, r12, r11
-    smmlar  r12, r12, r3, r7            @ sum, within +-36870
-    rsb     r7, r12, r7, lsl #1         @ difference, within +-36870
-    mul     r8, r8, r11
-    smmlar  r8, r8, r3, lr              @ sum, within +-36870
-    rsb     lr, r8, lr, lsl #1          @ difference, within +-36870
-    mul     r10, r10, r11
-    smmlar  r10, r10, r3, r9            @ sum, within +-36870
-    rsb     r9, r10, r9, lsl #1         @ difference, within +-36870
-    ldr.w   r11, [r1, #88]              @ twiddle
-    mul     r6, r6, r11
-    smmlar  r6, r6, r3, r12             @ sum, within +-43015
-    rsb     r12, r6, r12, lsl #1        @ difference, within +-43015
-    mul     r8, r8, r11
-    smmlar  r8, r8, r3, r10             @ sum, within +-43015
-    rsb     r10, r8, r10, lsl #1        @ difference, within +-43015
-    ldr.w   r11, [r1, #92]              @ twiddle
-    mul     r2, r2, r11
-    smmlar  r2, r2, r3, r7              @ sum, within +-43015
-    rsb     r7, r2, r7, lsl #1          @ difference, within +-43015
-    mul     lr, lr, r11
-    smmlar  lr, lr, r3, r9              @ sum, within +-43015
-    rsb     r9, lr, r9, lsl #1          @ difference, within +-43015
-    ldr.w   r11, [r1, #96]              @ twiddle
-    mul     r6, r6, r11
-    smmlar  r6, r6, r3, r8              @ sum, within +-49160
-    rsb     r8, r6, r8, lsl #1          @ difference, within +-49160
-    add.w   r6, r6, r4                  @ reduce
-    smmul   r11, r6, r5                 @ reduce
-    mls     r11, r11, r3, r6            @ reduce: same residue, in [0, 12288]
-    strh.w  r11, [r0, #48]
+    ldr.w   r10, [r1, #80]              @ twiddle
+    mul     r7, r7, lr
+    smmlar  r7, r7, r3, r11             @ sum, within +-43015
+    rsb     r11, r7, r11, lsl #1        @ difference, within +-43015
+    mul     r12, r12, lr
+    smmlar  r12, r12, r3, r9            @ sum, within +-43015
+    mul     r8, r12, r8
+    rsb     r12, r12, r9, lsl #1        @ difference, within +-43015
+    mul     r12, r12, r10
+    smmlar  r12, r12, r3, r11           @ sum, within +-49160
+    rsb     r11, r12, r11, lsl #1       @ difference, within +-49160
+    add.w   r11, r11, r4                @ reduce
+    smmul   lr, r11, r5                 @ reduce
+    mls     lr, lr, r3, r11             @ reduce: same residue, in [0, 12288]
+    strh.w  lr, [r0, #46]
+    smmlar  r8, r8, r3, r7              @ sum, within +-49160
+    add.w   lr, r8, r4                  @ reduce
+    rsb     r8, r8, r7, lsl #1          @ difference, within +-49160
     add.w   r8, r8, r4                  @ reduce
+    smmul   r7, lr, r5                  @ reduce
+    mls     r7, r7, r3, lr              @ reduce: same residue, in [0, 12288]
+    strh    r7, [r0, #40]
+    adds    r6, r6, r4                  @ reduce
+    smmul   r7, r6, r5                  @ reduce
+    mls     r7, r7, r3, r6              @ reduce: same residue, in [0, 12288]
+    strh.w  r7, [r0, #36]
     smmul   r6, r8, r5                  @ reduce
     mls     r6, r6, r3, r8              @ reduce: same residue, in [0, 12288]
-    strh    r6, [r0, #50]
-    ldr     r6, [r1, #100]              @ twiddle
-    ldr.w   r8, [r1, #104]              @ twiddle
-    ldr.w   r11, [r1, #108]             @ twiddle
-    mul     r12, r12, r6
-    smmlar  r12, r12, r3, r10           @ sum, within +-49160
-    rsb     r10, r12, r10, lsl #1       @ difference, within +-49160
+    strh.w  r6, [r0, #42]
     add.w   r12, r12, r4                @ reduce
     smmul   r6, r12, r5                 @ reduce
     mls     r6, r6, r3, r12             @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #52]
-    add.w   r10, r10, r4                @ reduce
-    smmul   r6, r10, r5                 @ reduce
-    mls     r6, r6, r3, r10             @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #54]
-    mul     r2, r2, r8
-    smmlar  r2, r2, r3, lr              @ sum, within +-49160
-    rsb     lr, r2, lr, lsl #1          @ difference, within +-49160
+    ldrsh.w r7, [r0, #52]
+    ldrsh.w r12, [r0, #62]
+    ldrsh.w lr, [r0, #54]
+    ldrsh.w r8, [r0, #58]
+    ldrsh.w r9, [r0, #50]
+    ldr.w   r10, [r1, #84]              @ twiddle
+    ldr.w   r11, [r1, #88]              @ twiddle
+    strh.w  r6, [r0, #44]
+    mul     r2, r2, r10
+    smmlar  r2, r2, r3, r7              @ sum, within +-36870
+    rsb     r7, r2, r7, lsl #1          @ difference, within +-36870
+    mul     r12, r12, r10
+    smmlar  r12, r12, r3, lr            @ sum, within +-36870
+    mul     r8, r8, r10
+    mul     r6, r12, r11
+    rsb     r12, r12, lr, lsl #1        @ difference, within +-36870
+    mul     r2, r2, r11
+    smmlar  r8, r8, r3, r9              @ sum, within +-36870
+    rsb     r9, r8, r9, lsl #1          @ difference, within +-36870
+    smmlar  r6, r6, r3, r8              @ sum, within +-43015
+    ldr.w   lr, [r1, #92]               @ twiddle
+    ldr.w   r11, [r1, #96]              @ twiddle
+    mul     lr, r6, lr
+    rsb     r6, r6, r8, lsl #1          @ difference, within +-43015
+    mul     r6, r6, r11
+    ldrsh.w r8, [r0, #56]
+    ldrsh.w r11, [r0, #48]
+    mul     r8, r8, r10
+    smmlar  r8, r8, r3, r11             @ sum, within +-36870
+    rsb     r11, r8, r11, lsl #1        @ difference, within +-36870
+    smmlar  r2, r2, r3, r8              @ sum, within +-43015
+    rsb     r8, r2, r8, lsl #1          @ difference, within +-43015
+    smmlar  r6, r6, r3, r8              @ sum, within +-49160
+    smmlar  lr, lr, r3, r2              @ sum, within +-49160
+    rsb     r2, lr, r2, lsl #1          @ difference, within +-49160
     add.w   r2, r2, r4                  @ reduce
-    smmul   r6, r2, r5                  @ reduce
-    mls     r6, r6, r3, r2              @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #56]
+    smmul   r10, r2, r5                 @ reduce
+    mls     r10, r10, r3, r2            @ reduce: same residue, in [0, 12288]
+    strh.w  r10, [r0, #50]
     add.w   lr, lr, r4                  @ reduce
     smmul   r2, lr, r5                  @ reduce
     mls     r2, r2, r3, lr              @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r0, #58]
-    mul     r7, r7, r11
-    smmlar  r7, r7, r3, r9              @ sum, within +-49160
-    rsb     r9, r7, r9, lsl #1          @ difference, within +-49160
-    add.w   r7, r7, r4                  @ reduce
-    smmul   r2, r7, r5                  @ reduce
-    mls     r2, r2, r3, r7              @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r0, #60]
-    add.w   r9, r9, r4                  @ reduce
-    smmul   r2, r9, r5                  @ reduce
-    mls     r2, r2, r3, r9              @ reduce: same residue, in [0, 12288]
-    strh    r2, [r0, #62]
-    adds    r0, #64
-    adds    r1, #112
+    strh.w  r2, [r0, #48]
+    rsb     r8, r6, r8, lsl #1          @ difference, within +-49160
+    add.w   r8, r8, r4                  @ reduce
+    smmul   r2, r8, r5                  @ reduce
+    mls     r2, r2, r3, r8              @ reduce: same residue, in [0, 12288]
+    strh    r2, [r0, #54]
     ldr     r2, [sp, #0]                @ end of a
+    ldr.w   lr, [r1, #100]              @ twiddle
+    ldr.w   r8, [r1, #104]              @ twiddle
+    ldr.w   r10, [r1, #108]             @ twiddle
+    mul     r7, r7, lr
+    smmlar  r7, r7, r3, r11             @ sum, within +-43015
+    rsb     r11, r7, r11, lsl #1        @ difference, within +-43015
+    mul     r12, r12, lr
+    smmlar  r12, r12, r3, r9            @ sum, within +-43015
+    mul     r8, r12, r8
+    rsb     r12, r12, r9, lsl #1        @ difference, within +-43015
+    mul     r12, r12, r10
+    smmlar  r12, r12, r3, r11           @ sum, within +-49160
+    rsb     r11, r12, r11, lsl #1       @ difference, within +-49160
+    add.w   r11, r11, r4                @ reduce
+    smmul   lr, r11, r5                 @ reduce
+    mls     lr, lr, r3, r11             @ reduce: same residue, in [0, 12288]
+    strh.w  lr, [r0, #62]
+    smmlar  r8, r8, r3, r7              @ sum, within +-49160
+    add.w   lr, r8, r4                  @ reduce
+    rsb     r8, r8, r7, lsl #1          @ difference, within +-49160
+    add.w   r8, r8, r4                  @ reduce
+    smmul   r7, lr, r5                  @ reduce
+    mls     r7, r7, r3, lr              @ reduce: same residue, in [0, 12288]
+    strh    r7, [r0, #56]
+    adds    r6, r6, r4                  @ reduce
+    smmul   r7, r6, r5                  @ reduce
+    mls     r7, r7, r3, r6              @ reduce: same residue, in [0, 12288]
+    strh.w  r7, [r0, #52]
+    smmul   r6, r8, r5                  @ reduce
+    mls     r6, r6, r3, r8              @ reduce: same residue, in [0, 12288]
+    strh.w  r6, [r0, #58]
+    add.w   r12, r12, r4                @ reduce
+    smmul   r6, r12, r5                 @ reduce
+    mls     r6, r6, r3, r12             @ reduce: same residue, in [0, 12288]
+    strh    r6, [r0, #60]
+    adds    r0, #64
+    add.w   r1, r1, #112
     cmp.w   r0, r2
     bne.w   .Lfalcon512_m4_fast_ntt_6
     addw    sp, sp, #12
@@ -1452,7 +1453,7 @@ falcon512_m4_fast_invntt:
     movw    r1, #:lower16:falcon512_m4_fast_invntt_twiddles_1 @ twiddles
     movt    r1, #:upper16:falcon512_m4_fast_invntt_twiddles_1 @ twiddles
     add.w   r2, r0, #1024
-    str.w   r2, [sp, #0]                @ end of a
+    str.w   r2, [sp, #0]                @ spill end of a
     movw    r3, #12289                  @ modulus
     movw    r4, #0xd001                 @ qinv
     movt    r4, #0x08ff                 @ qinv
@@ -1460,271 +1461,531 @@ falcon512_m4_fast_invntt:
     movt    r5, #0x0005                 @ barrett
     @ r0 = a   r3 = modulus (12289)   r1 = twiddles
     @ r4 = qinv (0x8ffd001)   r5 = barrett (0x55539)
-.Lfalcon512_m4_fast_invntt_1:           @ 16 turns
-    ldr     r2, [r0, #0]
+.Lfalcon512_m4_fast_invntt_1:           @ 8 turns
+    ldr     r2, [r0, #8]
     ldr     r6, [r0, #4]
-    ldr.w   r7, [r0, #8]
+    ldr.w   r7, [r0, #0]
     ldr.w   r12, [r0, #12]
+    ldr.w   lr, [r1, #24]               @ twiddle
+    ldr.w   r8, [r1, #20]               @ twiddle
+    ldr.w   r9, [r1, #0]                @ twiddle
     sasx    r2, r2, r2                  @ sum and difference
     sasx    r6, r6, r6                  @ sum and difference
     sasx    r7, r7, r7                  @ sum and difference
     sasx    r12, r12, r12               @ sum and difference
-    asr.w   lr, r2, #16
-    asr.w   r8, r6, #16
-    add.w   r9, lr, r8                  @ sum, in [0, 49152]
-    sub.w   lr, lr, r8                  @ difference, within +-24576
-    asr.w   r8, r7, #16
-    asr.w   r10, r12, #16
-    add.w   r11, r8, r10                @ sum, in [0, 49152]
-    sub.w   r8, r8, r10                 @ difference, within +-24576
-    add.w   r10, r9, r11                @ sum, in [0, 98304]
-    sub.w   r9, r9, r11                 @ difference, within +-49152
-    smmulr  r11, r10, r5                @ reduce
-    mls     r11, r11, r3, r10           @ reduce: same residue, within +-6144
-    strh.w  r11, [r0, #0]
-    ldr.w   r10, [r1, #0]               @ twiddle
-    ldr.w   r11, [r1, #4]               @ twiddle
-    mul     r9, r9, r10
-    smmulr  r9, r9, r3                  @ product, within +-6145
-    strh.w  r9, [r0, #8]
-    mul     r11, lr, r11
-    ldr.w   r9, [r1, #8]                @ twiddle
-    mla     r9, r8, r9, r11
-    smmulr  r9, r9, r3                  @ product, within +-6145
-    strh.w  r9, [r0, #4]
-    ldr.w   r9, [r1, #12]               @ twiddle
-    ldr.w   r11, [r1, #16]              @ twiddle
-    mul     lr, lr, r9
-    mla     r8, r8, r11, lr
-    smmulr  r8, r8, r3                  @ product, within +-6145
-    strh.w  r8, [r0, #12]
-    pkhbt   r2, r2, r6, lsl #16
-    ldr.w   r6, [r1, #20]               @ twiddle
-    ldr.w   lr, [r1, #24]               @ twiddle
-    ldr.w   r8, [r1, #28]               @ twiddle
-    ldr.w   r9, [r1, #32]               @ twiddle
-    ldr.w   r11, [r0, #16]
-    smuad   r6, r2, r6
-    mul     r6, r6, r4
-    smmulr  r6, r6, r3
-    pkhbt   r7, r7, r12, lsl #16
-    smuad   lr, r7, lr
+    pkhbt   r10, r2, r12, lsl #16
+    smuad   lr, r10, lr
     mul     lr, lr, r4
-    smmlar  lr, lr, r3, r6              @ sum, within +-12290
-    rsb     r6, lr, r6, lsl #1          @ difference, within +-12290
+    pkhbt   r11, r7, r6, lsl #16
+    asr.w   r2, r2, #16
+    smuad   r8, r11, r8
+    mul     r8, r8, r4
+    smmulr  r8, r8, r3
+    smmlar  lr, lr, r3, r8              @ sum, within +-12290
     strh.w  lr, [r0, #2]
-    mul     r6, r6, r10
-    smmulr  r6, r6, r3                  @ product, within +-6145
-    strh.w  r6, [r0, #10]
-    smuad   r2, r2, r8
-    mul     r2, r2, r4
-    smmulr  r2, r2, r3
-    smuad   r7, r7, r9
-    mul     r7, r7, r4
-    smmlar  r7, r7, r3, r2              @ sum, within +-12290
-    rsb     r2, r7, r2, lsl #1          @ difference, within +-12290
-    strh.w  r7, [r0, #6]
-    mul     r2, r2, r10
-    smmulr  r2, r2, r3                  @ product, within +-6145
-    strh.w  r2, [r0, #14]
-    sasx    r11, r11, r11               @ sum and difference
-    ldr     r2, [r0, #20]
-    ldr     r6, [r0, #24]
-    ldr.w   r7, [r0, #28]
-    sasx    r2, r2, r2                  @ sum and difference
-    sasx    r6, r6, r6                  @ sum and difference
-    sasx    r7, r7, r7                  @ sum and difference
-    asr.w   r12, r11, #16
-    asr.w   lr, r2, #16
-    add.w   r8, r12, lr                 @ sum, in [0, 49152]
-    sub.w   r12, r12, lr                @ difference, within +-24576
-    asr.w   lr, r6, #16
-    asr.w   r9, r7, #16
-    add.w   r10, lr, r9                 @ sum, in [0, 49152]
-    sub.w   lr, lr, r9                  @ difference, within +-24576
-    add.w   r9, r8, r10                 @ sum, in [0, 98304]
-    sub.w   r8, r8, r10                 @ difference, within +-49152
-    smmulr  r10, r9, r5                 @ reduce
-    mls     r10, r10, r3, r9            @ reduce: same residue, within +-6144
-    strh.w  r10, [r0, #16]
-    ldr.w   r9, [r1, #36]               @ twiddle
-    ldr.w   r10, [r1, #40]              @ twiddle
-    mul     r8, r8, r9
-    smmulr  r8, r8, r3                  @ product, within +-6145
-    strh.w  r8, [r0, #24]
-    mul     r10, r12, r10
-    ldr.w   r8, [r1, #44]               @ twiddle
-    mla     r8, lr, r8, r10
-    smmulr  r8, r8, r3                  @ product, within +-6145
-    strh.w  r8, [r0, #20]
-    ldr.w   r8, [r1, #48]               @ twiddle
-    ldr.w   r10, [r1, #52]              @ twiddle
-    mul     r12, r12, r8
-    mla     lr, lr, r10, r12
+    rsb     lr, lr, r8, lsl #1          @ difference, within +-12290
+    mul     lr, lr, r9
     smmulr  lr, lr, r3                  @ product, within +-6145
-    strh.w  lr, [r0, #28]
-    pkhbt   r11, r11, r2, lsl #16
-    ldr.w   r2, [r1, #56]               @ twiddle
-    ldr.w   r12, [r1, #60]              @ twiddle
-    ldr.w   lr, [r1, #64]               @ twiddle
-    ldr.w   r8, [r1, #68]               @ twiddle
-    ldr.w   r10, [r0, #32]
-    smuad   r2, r11, r2
-    mul     r2, r2, r4
-    smmulr  r2, r2, r3
-    pkhbt   r6, r6, r7, lsl #16
-    smuad   r12, r6, r12
-    mul     r12, r12, r4
-    smmlar  r12, r12, r3, r2            @ sum, within +-12290
-    rsb     r2, r12, r2, lsl #1         @ difference, within +-12290
-    strh.w  r12, [r0, #18]
-    mul     r2, r2, r9
-    smmulr  r2, r2, r3                  @ product, within +-6145
-    strh.w  r2, [r0, #26]
-    smuad   r11, r11, lr
-    mul     r11, r11, r4
-    smmulr  r11, r11, r3
-    smuad   r6, r6, r8
-    mul     r6, r6, r4
-    smmlar  r6, r6, r3, r11             @ sum, within +-12290
-    rsb     r11, r6, r11, lsl #1        @ difference, within +-12290
-    strh.w  r6, [r0, #22]
-    mul     r11, r11, r9
-    smmulr  r11, r11, r3                @ product, within +-6145
-    strh.w  r11, [r0, #30]
-    sasx    r10, r10, r10               @ sum and difference
-    ldr     r2, [r0, #36]
-    ldr     r6, [r0, #40]
-    ldr.w   r7, [r0, #44]
-    sasx    r2, r2, r2                  @ sum and difference
-    sasx    r6, r6, r6                  @ sum and difference
-    sasx    r7, r7, r7                  @ sum and difference
-    asr.w   r12, r10, #16
-    asr.w   lr, r2, #16
-    add.w   r8, r12, lr                 @ sum, in [0, 49152]
-    sub.w   r12, r12, lr                @ difference, within +-24576
-    asr.w   lr, r6, #16
-    asr.w   r9, r7, #16
-    add.w   r11, lr, r9                 @ sum, in [0, 49152]
-    sub.w   lr, lr, r9                  @ difference, within +-24576
-    add.w   r9, r8, r11                 @ sum, in [0, 98304]
-    sub.w   r8, r8, r11                 @ difference, within +-49152
-    smmulr  r11, r9, r5                 @ reduce
-    mls     r11, r11, r3, r9            @ reduce: same residue, within +-6144
-    strh.w  r11, [r0, #32]
-    ldr.w   r9, [r1, #72]               @ twiddle
-    ldr.w   r11, [r1, #76]              @ twiddle
-    mul     r8, r8, r9
-    smmulr  r8, r8, r3                  @ product, within +-6145
-    strh.w  r8, [r0, #40]
-    mul     r11, r12, r11
-    ldr.w   r8, [r1, #80]               @ twiddle
-    mla     r8, lr, r8, r11
-    smmulr  r8, r8, r3                  @ product, within +-6145
-    strh.w  r8, [r0, #36]
-    ldr.w   r8, [r1, #84]               @ twiddle
-    ldr.w   r11, [r1, #88]              @ twiddle
-    mul     r12, r12, r8
-    mla     lr, lr, r11, r12
-    smmulr  lr, lr, r3                  @ product, within +-6145
-    strh.w  lr, [r0, #44]
-    pkhbt   r10, r10, r2, lsl #16
-    ldr.w   r2, [r1, #92]               @ twiddle
-    ldr.w   r12, [r1, #96]              @ twiddle
-    ldr.w   lr, [r1, #100]              @ twiddle
-    ldr.w   r8, [r1, #104]              @ twiddle
-    ldr.w   r11, [r0, #48]
-    smuad   r2, r10, r2
-    mul     r2, r2, r4
-    smmulr  r2, r2, r3
-    pkhbt   r6, r6, r7, lsl #16
-    smuad   r12, r6, r12
-    mul     r12, r12, r4
-    smmlar  r12, r12, r3, r2            @ sum, within +-12290
-    rsb     r2, r12, r2, lsl #1         @ difference, within +-12290
-    strh.w  r12, [r0, #34]
-    mul     r2, r2, r9
-    smmulr  r2, r2, r3                  @ product, within +-6145
-    strh.w  r2, [r0, #42]
+    strh.w  lr, [r0, #10]
+    asr.w   r6, r6, #16
+    ldr.w   lr, [r1, #32]               @ twiddle
+    ldr.w   r8, [r1, #28]               @ twiddle
     smuad   r10, r10, lr
     mul     r10, r10, r4
-    smmulr  r10, r10, r3
-    smuad   r6, r6, r8
-    mul     r6, r6, r4
-    smmlar  r6, r6, r3, r10             @ sum, within +-12290
-    rsb     r10, r6, r10, lsl #1        @ difference, within +-12290
-    strh.w  r6, [r0, #38]
+    smuad   r11, r11, r8
+    mul     r11, r11, r4
+    smmulr  r11, r11, r3
+    smmlar  r10, r10, r3, r11           @ sum, within +-12290
+    strh.w  r10, [r0, #6]
+    rsb     r10, r10, r11, lsl #1       @ difference, within +-12290
+    mul     r10, r10, r9
+    smmulr  r10, r10, r3                @ product, within +-6145
+    strh.w  r10, [r0, #14]
+    asr.w   r7, r7, #16
+    add.w   lr, r7, r6                  @ sum, in [0, 49152]
+    sub.w   r7, r7, r6                  @ difference, within +-24576
+    asr.w   r12, r12, #16
+    sub.w   r6, r2, r12                 @ difference, within +-24576
+    add.w   r2, r2, r12                 @ sum, in [0, 49152]
+    add.w   r12, lr, r2                 @ sum, in [0, 98304]
+    sub.w   lr, lr, r2                  @ difference, within +-49152
+    mul     lr, lr, r9
+    smmulr  lr, lr, r3                  @ product, within +-6145
+    strh.w  lr, [r0, #8]
+    smmulr  r2, r12, r5                 @ reduce
+    mls     r2, r2, r3, r12             @ reduce: same residue, within +-6144
+    strh    r2, [r0, #0]
+    ldr     r2, [r0, #24]
+    ldr.w   r12, [r0, #20]
+    ldr.w   lr, [r0, #16]
+    ldr.w   r8, [r1, #4]                @ twiddle
+    ldr.w   r9, [r1, #8]                @ twiddle
+    ldr.w   r10, [r1, #12]              @ twiddle
+    ldr.w   r11, [r1, #16]              @ twiddle
+    mul     r8, r7, r8
+    mla     r9, r6, r9, r8
+    smmulr  r9, r9, r3                  @ product, within +-6145
+    strh.w  r9, [r0, #4]
+    mul     r7, r7, r10
+    mla     r6, r6, r11, r7
+    smmulr  r6, r6, r3                  @ product, within +-6145
+    strh.w  r6, [r0, #12]
+    sasx    r2, r2, r2                  @ sum and difference
+    sasx    r12, r12, r12               @ sum and difference
+    sasx    lr, lr, lr                  @ sum and difference
+    ldr     r6, [r0, #28]
+    ldr     r7, [r1, #60]               @ twiddle
+    ldr.w   r8, [r1, #56]               @ twiddle
+    ldr.w   r9, [r1, #36]               @ twiddle
+    sasx    r6, r6, r6                  @ sum and difference
+    pkhbt   r10, r2, r6, lsl #16
+    smuad   r7, r10, r7
+    mul     r7, r7, r4
+    pkhbt   r11, lr, r12, lsl #16
+    asr.w   r2, r2, #16
+    smuad   r8, r11, r8
+    mul     r8, r8, r4
+    smmulr  r8, r8, r3
+    smmlar  r7, r7, r3, r8              @ sum, within +-12290
+    strh.w  r7, [r0, #18]
+    rsb     r7, r7, r8, lsl #1          @ difference, within +-12290
+    mul     r7, r7, r9
+    smmulr  r7, r7, r3                  @ product, within +-6145
+    strh.w  r7, [r0, #26]
+    asr.w   r12, r12, #16
+    ldr.w   r7, [r1, #68]               @ twiddle
+    ldr.w   r8, [r1, #64]               @ twiddle
+    smuad   r10, r10, r7
+    mul     r10, r10, r4
+    smuad   r11, r11, r8
+    mul     r11, r11, r4
+    smmulr  r11, r11, r3
+    smmlar  r10, r10, r3, r11           @ sum, within +-12290
+    strh.w  r10, [r0, #22]
+    rsb     r10, r10, r11, lsl #1       @ difference, within +-12290
+    mul     r10, r10, r9
+    smmulr  r10, r10, r3                @ product, within +-6145
+    strh.w  r10, [r0, #30]
+    asr.w   lr, lr, #16
+    add.w   r7, lr, r12                 @ sum, in [0, 49152]
+    sub.w   lr, lr, r12                 @ difference, within +-24576
+    asr.w   r6, r6, #16
+    sub.w   r12, r2, r6                 @ difference, within +-24576
+    adds    r2, r2, r6                  @ sum, in [0, 49152]
+    adds    r6, r7, r2                  @ sum, in [0, 98304]
+    sub.w   r7, r7, r2                  @ difference, within +-49152
+    mul     r7, r7, r9
+    smmulr  r7, r7, r3                  @ product, within +-6145
+    strh.w  r7, [r0, #24]
+    smmulr  r2, r6, r5                  @ reduce
+    mls     r2, r2, r3, r6              @ reduce: same residue, within +-6144
+    strh    r2, [r0, #16]
+    ldr     r2, [r0, #40]
+    ldr     r6, [r0, #36]
+    ldr     r7, [r0, #32]
+    ldr.w   r8, [r1, #40]               @ twiddle
+    ldr.w   r9, [r1, #44]               @ twiddle
+    ldr.w   r10, [r1, #48]              @ twiddle
+    ldr.w   r11, [r1, #52]              @ twiddle
+    mul     r8, lr, r8
+    mla     r9, r12, r9, r8
+    smmulr  r9, r9, r3                  @ product, within +-6145
+    strh.w  r9, [r0, #20]
+    mul     lr, lr, r10
+    mla     r12, r12, r11, lr
+    smmulr  r12, r12, r3                @ product, within +-6145
+    strh.w  r12, [r0, #28]
+    sasx    r2, r2, r2                  @ sum and difference
+    sasx    r6, r6, r6                  @ sum and difference
+    sasx    r7, r7, r7                  @ sum and difference
+    ldr.w   r12, [r0, #44]
+    ldr.w   lr, [r1, #96]               @ twiddle
+    ldr.w   r8, [r1, #92]               @ twiddle
+    ldr.w   r9, [r1, #72]               @ twiddle
+    sasx    r12, r12, r12               @ sum and difference
+    pkhbt   r10, r2, r12, lsl #16
+    smuad   lr, r10, lr
+    mul     lr, lr, r4
+    pkhbt   r11, r7, r6, lsl #16
+    asr.w   r2, r2, #16
+    smuad   r8, r11, r8
+    mul     r8, r8, r4
+    smmulr  r8, r8, r3
+    smmlar  lr, lr, r3, r8              @ sum, within +-12290
+    strh.w  lr, [r0, #34]
+    rsb     lr, lr, r8, lsl #1          @ difference, within +-12290
+    mul     lr, lr, r9
+    smmulr  lr, lr, r3                  @ product, within +-6145
+    strh.w  lr, [r0, #42]
+    asr.w   r6, r6, #16
+    ldr.w   lr, [r1, #104]              @ twiddle
+    ldr.w   r8, [r1, #100]              @ twiddle
+    smuad   r10, r10, lr
+    mul     r10, r10, r4
+    smuad   r11, r11, r8
+    mul     r11, r11, r4
+    smmulr  r11, r11, r3
+    smmlar  r10, r10, r3, r11           @ sum, within +-12290
+    strh.w  r10, [r0, #38]
+    rsb     r10, r10, r11, lsl #1       @ difference, within +-12290
     mul     r10, r10, r9
     smmulr  r10, r10, r3                @ product, within +-6145
     strh.w  r10, [r0, #46]
-    sasx    r11, r11, r11               @ sum and difference
-    ldr     r2, [r0, #52]
-    ldr     r6, [r0, #56]
-    ldr.w   r7, [r0, #60]
+    asr.w   r7, r7, #16
+    add.w   lr, r7, r6                  @ sum, in [0, 49152]
+    sub.w   r7, r7, r6                  @ difference, within +-24576
+    asr.w   r12, r12, #16
+    sub.w   r6, r2, r12                 @ difference, within +-24576
+    add.w   r2, r2, r12                 @ sum, in [0, 49152]
+    add.w   r12, lr, r2                 @ sum, in [0, 98304]
+    sub.w   lr, lr, r2                  @ difference, within +-49152
+    mul     lr, lr, r9
+    smmulr  lr, lr, r3                  @ product, within +-6145
+    strh.w  lr, [r0, #40]
+    smmulr  r2, r12, r5                 @ reduce
+    mls     r2, r2, r3, r12             @ reduce: same residue, within +-6144
+    strh    r2, [r0, #32]
+    ldr     r2, [r0, #56]
+    ldr.w   r12, [r0, #52]
+    ldr.w   lr, [r0, #48]
+    ldr.w   r8, [r1, #76]               @ twiddle
+    ldr.w   r9, [r1, #80]               @ twiddle
+    ldr.w   r10, [r1, #84]              @ twiddle
+    ldr.w   r11, [r1, #88]              @ twiddle
+    mul     r8, r7, r8
+    mla     r9, r6, r9, r8
+    smmulr  r9, r9, r3                  @ product, within +-6145
+    strh.w  r9, [r0, #36]
+    mul     r7, r7, r10
+    mla     r6, r6, r11, r7
+    smmulr  r6, r6, r3                  @ product, within +-6145
+    strh.w  r6, [r0, #44]
+    sasx    r2, r2, r2                  @ sum and difference
+    sasx    r12, r12, r12               @ sum and difference
+    sasx    lr, lr, lr                  @ sum and difference
+    ldr.w   r6, [r0, #60]
+    ldr.w   r7, [r1, #132]              @ twiddle
+    ldr.w   r8, [r1, #128]              @ twiddle
+    ldr.w   r9, [r1, #108]              @ twiddle
+    sasx    r6, r6, r6                  @ sum and difference
+    pkhbt   r10, r2, r6, lsl #16
+    smuad   r7, r10, r7
+    mul     r7, r7, r4
+    pkhbt   r11, lr, r12, lsl #16
+    asr.w   r2, r2, #16
+    smuad   r8, r11, r8
+    mul     r8, r8, r4
+    smmulr  r8, r8, r3
+    smmlar  r7, r7, r3, r8              @ sum, within +-12290
+    strh.w  r7, [r0, #50]
+    rsb     r7, r7, r8, lsl #1          @ difference, within +-12290
+    mul     r7, r7, r9
+    smmulr  r7, r7, r3                  @ product, within +-6145
+    strh.w  r7, [r0, #58]
+    asr.w   r12, r12, #16
+    ldr.w   r7, [r1, #140]              @ twiddle
+    ldr.w   r8, [r1, #136]              @ twiddle
+    smuad   r10, r10, r7
+    mul     r10, r10, r4
+    smuad   r11, r11, r8
+    mul     r11, r11, r4
+    smmulr  r11, r11, r3
+    smmlar  r10, r10, r3, r11           @ sum, within +-12290
+    strh.w  r10, [r0, #54]
+    rsb     r10, r10, r11, lsl #1       @ difference, within +-12290
+    mul     r10, r10, r9
+    smmulr  r10, r10, r3                @ product, within +-6145
+    strh.w  r10, [r0, #62]
+    asr.w   lr, lr, #16
+    add.w   r7, lr, r12                 @ sum, in [0, 49152]
+    sub.w   lr, lr, r12                 @ difference, within +-24576
+    asr.w   r6, r6, #16
+    sub.w   r12, r2, r6                 @ difference, within +-24576
+    adds    r2, r2, r6                  @ sum, in [0, 49152]
+    adds    r6, r7, r2                  @ sum, in [0, 98304]
+    sub.w   r7, r7, r2                  @ difference, within +-49152
+    mul     r7, r7, r9
+    smmulr  r7, r7, r3                  @ product, within +-6145
+    strh.w  r7, [r0, #56]
+    smmulr  r2, r6, r5                  @ reduce
+    mls     r2, r2, r3, r6              @ reduce: same residue, within +-6144
+    strh    r2, [r0, #48]
+    ldr     r2, [r0, #72]
+    ldr     r6, [r0, #68]
+    ldr     r7, [r0, #64]
+    ldr.w   r8, [r1, #112]              @ twiddle
+    ldr.w   r9, [r1, #116]              @ twiddle
+    ldr.w   r10, [r1, #120]             @ twiddle
+    ldr.w   r11, [r1, #124]             @ twiddle
+    mul     r8, lr, r8
+    mla     r9, r12, r9, r8
+    smmulr  r9, r9, r3                  @ product, within +-6145
+    strh.w  r9, [r0, #52]
+    mul     lr, lr, r10
+    mla     r12, r12, r11, lr
+    smmulr  r12, r12, r3                @ product, within +-6145
+    strh.w  r12, [r0, #60]
     sasx    r2, r2, r2                  @ sum and difference
     sasx    r6, r6, r6                  @ sum and difference
     sasx    r7, r7, r7                  @ sum and difference
-    asr.w   r12, r11, #16
-    asr.w   lr, r2, #16
-    add.w   r8, r12, lr                 @ sum, in [0, 49152]
-    sub.w   r12, r12, lr                @ difference, within +-24576
-    asr.w   lr, r6, #16
-    asr.w   r9, r7, #16
-    add.w   r10, lr, r9                 @ sum, in [0, 49152]
-    sub.w   lr, lr, r9                  @ difference, within +-24576
-    add.w   r9, r8, r10                 @ sum, in [0, 98304]
-    sub.w   r8, r8, r10                 @ difference, within +-49152
-    smmulr  r10, r9, r5                 @ reduce
-    mls     r10, r10, r3, r9            @ reduce: same residue, within +-6144
-    strh.w  r10, [r0, #48]
-    ldr.w   r9, [r1, #108]              @ twiddle
-    ldr.w   r10, [r1, #112]             @ twiddle
-    mul     r8, r8, r9
-    smmulr  r8, r8, r3                  @ product, within +-6145
-    strh.w  r8, [r0, #56]
-    mul     r10, r12, r10
-    ldr.w   r8, [r1, #116]              @ twiddle
-    mla     r8, lr, r8, r10
-    smmulr  r8, r8, r3                  @ product, within +-6145
-    strh.w  r8, [r0, #52]
-    ldr.w   r8, [r1, #120]              @ twiddle
-    ldr.w   r10, [r1, #124]             @ twiddle
-    mul     r12, r12, r8
-    mla     lr, lr, r10, r12
+    ldr.w   r12, [r0, #76]
+    ldr.w   lr, [r1, #168]              @ twiddle
+    ldr.w   r8, [r1, #164]              @ twiddle
+    ldr.w   r9, [r1, #144]              @ twiddle
+    sasx    r12, r12, r12               @ sum and difference
+    pkhbt   r10, r2, r12, lsl #16
+    smuad   lr, r10, lr
+    mul     lr, lr, r4
+    pkhbt   r11, r7, r6, lsl #16
+    asr.w   r2, r2, #16
+    smuad   r8, r11, r8
+    mul     r8, r8, r4
+    smmulr  r8, r8, r3
+    smmlar  lr, lr, r3, r8              @ sum, within +-12290
+    strh.w  lr, [r0, #66]
+    rsb     lr, lr, r8, lsl #1          @ difference, within +-12290
+    mul     lr, lr, r9
     smmulr  lr, lr, r3                  @ product, within +-6145
-    strh.w  lr, [r0, #60]
-    pkhbt   r11, r11, r2, lsl #16
-    ldr.w   r2, [r1, #128]              @ twiddle
-    ldr.w   r12, [r1, #132]             @ twiddle
-    ldr.w   lr, [r1, #136]              @ twiddle
-    ldr.w   r8, [r1, #140]              @ twiddle
-    smuad   r2, r11, r2
-    mul     r2, r2, r4
-    smmulr  r2, r2, r3
-    pkhbt   r6, r6, r7, lsl #16
-    smuad   r12, r6, r12
-    mul     r12, r12, r4
-    smmlar  r12, r12, r3, r2            @ sum, within +-12290
-    rsb     r2, r12, r2, lsl #1         @ difference, within +-12290
-    strh.w  r12, [r0, #50]
-    mul     r2, r2, r9
-    smmulr  r2, r2, r3                  @ product, within +-6145
-    strh.w  r2, [r0, #58]
-    smuad   r11, r11, lr
+    strh.w  lr, [r0, #74]
+    asr.w   r6, r6, #16
+    ldr.w   lr, [r1, #176]              @ twiddle
+    ldr.w   r8, [r1, #172]              @ twiddle
+    smuad   r10, r10, lr
+    mul     r10, r10, r4
+    smuad   r11, r11, r8
     mul     r11, r11, r4
     smmulr  r11, r11, r3
-    smuad   r6, r6, r8
-    mul     r6, r6, r4
-    smmlar  r6, r6, r3, r11             @ sum, within +-12290
-    rsb     r11, r6, r11, lsl #1        @ difference, within +-12290
-    strh.w  r6, [r0, #54]
-    mul     r11, r11, r9
-    smmulr  r11, r11, r3                @ product, within +-6145
-    strh.w  r11, [r0, #62]
-    adds    r0, #64
-    adds    r1, #144
-    ldr.w   r2, [sp, #0]                @ end of a
-    cmp.w   r0, r2
+    smmlar  r10, r10, r3, r11           @ sum, within +-12290
+    strh.w  r10, [r0, #70]
+    rsb     r10, r10, r11, lsl #1       @ difference, within +-12290
+    mul     r10, r10, r9
+    smmulr  r10, r10, r3                @ product, within +-6145
+    strh.w  r10, [r0, #78]
+    asr.w   r7, r7, #16
+    add.w   lr, r7, r6                  @ sum, in [0, 49152]
+    sub.w   r7, r7, r6                  @ difference, within +-24576
+    asr.w   r12, r12, #16
+    sub.w   r6, r2, r12                 @ difference, within +-24576
+    add.w   r2, r2, r12                 @ sum, in [0, 49152]
+    add.w   r12, lr, r2                 @ sum, in [0, 98304]
+    sub.w   lr, lr, r2                  @ difference, within +-49152
+    mul     lr, lr, r9
+    smmulr  lr, lr, r3                  @ product, within +-6145
+    strh.w  lr, [r0, #72]
+    smmulr  r2, r12, r5                 @ reduce
+    mls     r2, r2, r3, r12             @ reduce: same residue, within +-6144
+    strh.w  r2, [r0, #64]
+    ldr.w   r2, [r0, #88]
+    ldr.w   r12, [r0, #84]
+    ldr.w   lr, [r0, #80]
+    ldr.w   r8, [r1, #148]              @ twiddle
+    ldr.w   r9, [r1, #152]              @ twiddle
+    ldr.w   r10, [r1, #156]             @ twiddle
+    ldr.w   r11, [r1, #160]             @ twiddle
+    mul     r8, r7, r8
+    mla     r9, r6, r9, r8
+    smmulr  r9, r9, r3                  @ product, within +-6145
+    strh.w  r9, [r0, #68]
+    mul     r7, r7, r10
+    mla     r6, r6, r11, r7
+    smmulr  r6, r6, r3                  @ product, within +-6145
+    strh.w  r6, [r0, #76]
+    sasx    r2, r2, r2                  @ sum and difference
+    sasx    r12, r12, r12               @ sum and difference
+    sasx    lr, lr, lr                  @ sum and difference
+    ldr.w   r6, [r0, #92]
+    ldr.w   r7, [r1, #204]              @ twiddle
+    ldr.w   r8, [r1, #200]              @ twiddle
+    ldr.w   r9, [r1, #180]              @ twiddle
+    sasx    r6, r6, r6                  @ sum and difference
+    pkhbt   r10, r2, r6, lsl #16
+    smuad   r7, r10, r7
+    mul     r7, r7, r4
+    pkhbt   r11, lr, r12, lsl #16
+    asr.w   r2, r2, #16
+    smuad   r8, r11, r8
+    mul     r8, r8, r4
+    smmulr  r8, r8, r3
+    smmlar  r7, r7, r3, r8              @ sum, within +-12290
+    strh.w  r7, [r0, #82]
+    rsb     r7, r7, r8, lsl #1          @ difference, within +-12290
+    mul     r7, r7, r9
+    smmulr  r7, r7, r3                  @ product, within +-6145
+    strh.w  r7, [r0, #90]
+    asr.w   r12, r12, #16
+    ldr.w   r7, [r1, #212]              @ twiddle
+    ldr.w   r8, [r1, #208]              @ twiddle
+    smuad   r10, r10, r7
+    mul     r10, r10, r4
+    smuad   r11, r11, r8
+    mul     r11, r11, r4
+    smmulr  r11, r11, r3
+    smmlar  r10, r10, r3, r11           @ sum, within +-12290
+    strh.w  r10, [r0, #86]
+    rsb     r10, r10, r11, lsl #1       @ difference, within +-12290
+    mul     r10, r10, r9
+    smmulr  r10, r10, r3                @ product, within +-6145
+    strh.w  r10, [r0, #94]
+    asr.w   lr, lr, #16
+    add.w   r7, lr, r12                 @ sum, in [0, 49152]
+    sub.w   lr, lr, r12                 @ difference, within +-24576
+    asr.w   r6, r6, #16
+    sub.w   r12, r2, r6                 @ difference, within +-24576
+    adds    r2, r2, r6                  @ sum, in [0, 49152]
+    adds    r6, r7, r2                  @ sum, in [0, 98304]
+    sub.w   r7, r7, r2                  @ difference, within +-49152
+    mul     r7, r7, r9
+    smmulr  r7, r7, r3                  @ product, within +-6145
+    strh.w  r7, [r0, #88]
+    smmulr  r2, r6, r5                  @ reduce
+    mls     r2, r2, r3, r6              @ reduce: same residue, within +-6144
+    strh.w  r2, [r0, #80]
+    ldr     r2, [r0, #104]
+    ldr     r6, [r0, #100]
+    ldr.w   r7, [r0, #96]
+    ldr.w   r8, [r1, #184]              @ twiddle
+    ldr.w   r9, [r1, #188]              @ twiddle
+    ldr.w   r10, [r1, #192]             @ twiddle
+    ldr.w   r11, [r1, #196]             @ twiddle
+    mul     r8, lr, r8
+    mla     r9, r12, r9, r8
+    smmulr  r9, r9, r3                  @ product, within +-6145
+    strh.w  r9, [r0, #84]
+    mul     lr, lr, r10
+    mla     r12, r12, r11, lr
+    smmulr  r12, r12, r3                @ product, within +-6145
+    strh.w  r12, [r0, #92]
+    sasx    r2, r2, r2                  @ sum and difference
+    sasx    r6, r6, r6                  @ sum and difference
+    sasx    r7, r7, r7                  @ sum and difference
+    ldr.w   r12, [r0, #108]
+    ldr.w   lr, [r1, #240]              @ twiddle
+    ldr.w   r8, [r1, #236]              @ twiddle
+    ldr.w   r9, [r1, #216]              @ twiddle
+    sasx    r12, r12, r12               @ sum and difference
+    pkhbt   r10, r2, r12, lsl #16
+    smuad   lr, r10, lr
+    mul     lr, lr, r4
+    pkhbt   r11, r7, r6, lsl #16
+    asr.w   r2, r2, #16
+    smuad   r8, r11, r8
+    mul     r8, r8, r4
+    smmulr  r8, r8, r3
+    smmlar  lr, lr, r3, r8              @ sum, within +-12290
+    strh.w  lr, [r0, #98]
+    rsb     lr, lr, r8, lsl #1          @ difference, within +-12290
+    mul     lr, lr, r9
+    smmulr  lr, lr, r3                  @ product, within +-6145
+    strh.w  lr, [r0, #106]
+    asr.w   r6, r6, #16
+    ldr.w   lr, [r1, #248]              @ twiddle
+    ldr.w   r8, [r1, #244]              @ twiddle
+    smuad   r10, r10, lr
+    mul     r10, r10, r4
+    smuad   r11, r11, r8
+    mul     r11, r11, r4
+    smmulr  r11, r11, r3
+    smmlar  r10, r10, r3, r11           @ sum, within +-12290
+    strh.w  r10, [r0, #102]
+    rsb     r10, r10, r11, lsl #1       @ difference, within +-12290
+    mul     r10, r10, r9
+    smmulr  r10, r10, r3                @ product, within +-6145
+    strh.w  r10, [r0, #110]
+    asr.w   r7, r7, #16
+    add.w   lr, r7, r6                  @ sum, in [0, 49152]
+    sub.w   r7, r7, r6                  @ difference, within +-24576
+    asr.w   r12, r12, #16
+    sub.w   r6, r2, r12                 @ difference, within +-24576
+    add.w   r2, r2, r12                 @ sum, in [0, 49152]
+    add.w   r12, lr, r2                 @ sum, in [0, 98304]
+    sub.w   lr, lr, r2                  @ difference, within +-49152
+    mul     lr, lr, r9
+    smmulr  lr, lr, r3                  @ product, within +-6145
+    strh.w  lr, [r0, #104]
+    smmulr  r2, r12, r5                 @ reduce
+    mls     r2, r2, r3, r12             @ reduce: same residue, within +-6144
+    strh.w  r2, [r0, #96]
+    ldr.w   r2, [r0, #120]
+    ldr.w   r12, [r0, #116]
+    ldr.w   lr, [r0, #112]
+    ldr.w   r8, [r1, #220]              @ twiddle
+    ldr.w   r9, [r1, #224]              @ twiddle
+    ldr.w   r10, [r1, #228]             @ twiddle
+    ldr.w   r11, [r1, #232]             @ twiddle
+    mul     r8, r7, r8
+    mla     r9, r6, r9, r8
+    smmulr  r9, r9, r3                  @ product, within +-6145
+    strh.w  r9, [r0, #100]
+    mul     r7, r7, r10
+    mla     r6, r6, r11, r7
+    smmulr  r6, r6, r3                  @ product, within +-6145
+    strh.w  r6, [r0, #108]
+    sasx    r2, r2, r2                  @ sum and difference
+    sasx    r12, r12, r12               @ sum and difference
+    sasx    lr, lr, lr                  @ sum and difference
+    ldr.w   r6, [r0, #124]
+    ldr.w   r7, [r1, #276]              @ twiddle
+    ldr.w   r8, [r1, #272]              @ twiddle
+    ldr.w   r9, [r1, #252]              @ twiddle
+    sasx    r6, r6, r6                  @ sum and difference
+    pkhbt   r10, r2, r6, lsl #16
+    smuad   r7, r10, r7
+    mul     r7, r7, r4
+    pkhbt   r11, lr, r12, lsl #16
+    asr.w   r2, r2, #16
+    smuad   r8, r11, r8
+    mul     r8, r8, r4
+    smmulr  r8, r8, r3
+    smmlar  r7, r7, r3, r8              @ sum, within +-12290
+    strh.w  r7, [r0, #114]
+    rsb     r7, r7, r8, lsl #1          @ difference, within +-12290
+    mul     r7, r7, r9
+    smmulr  r7, r7, r3                  @ product, within +-6145
+    strh.w  r7, [r0, #122]
+    asr.w   r12, r12, #16
+    ldr.w   r7, [r1, #284]              @ twiddle
+    ldr.w   r8, [r1, #280]              @ twiddle
+    smuad   r10, r10, r7
+    mul     r10, r10, r4
+    smuad   r11, r11, r8
+    mul     r11, r11, r4
+    smmulr  r11, r11, r3
+    smmlar  r10, r10, r3, r11           @ sum, within +-12290
+    strh.w  r10, [r0, #118]
+    rsb     r10, r10, r11, lsl #1       @ difference, within +-12290
+    mul     r10, r10, r9
+    smmulr  r10, r10, r3                @ product, within +-6145
+    strh.w  r10, [r0, #126]
+    asr.w   lr, lr, #16
+    add.w   r7, lr, r12                 @ sum, in [0, 49152]
+    sub.w   lr, lr, r12                 @ difference, within +-24576
+    asr.w   r6, r6, #16
+    sub.w   r12, r2, r6                 @ difference, within +-24576
+    adds    r2, r2, r6                  @ sum, in [0, 49152]
+    adds    r6, r7, r2                  @ sum, in [0, 98304]
+    sub.w   r7, r7, r2                  @ difference, within +-49152
+    mul     r7, r7, r9
+    smmulr  r7, r7, r3                  @ product, within +-6145
+    strh.w  r7, [r0, #120]
+    smmulr  r2, r6, r5                  @ reduce
+    mls     r2, r2, r3, r6              @ reduce: same residue, within +-6144
+    ldr.w   r6, [sp, #0]                @ end of a
+    ldr.w   r7, [r1, #256]              @ twiddle
+    ldr.w   r8, [r1, #260]              @ twiddle
+    ldr.w   r9, [r1, #264]              @ twiddle
+    ldr.w   r10, [r1, #268]             @ twiddle
+    strh.w  r2, [r0, #112]
+    mul     r7, lr, r7
+    mla     r8, r12, r8, r7
+    smmulr  r8, r8, r3                  @ product, within +-6145
+    strh.w  r8, [r0, #116]
+    mul     lr, lr, r9
+    mla     r12, r12, r10, lr
+    smmulr  r12, r12, r3                @ product, within +-6145
+    strh.w  r12, [r0, #124]
+    add.w   r0, r0, #128
+    add.w   r1, r1, #288
+    cmp.w   r0, r6
     bne.w   .Lfalcon512_m4_fast_invntt_1
 
     @ Pass 2: layers 3-4; packed plantard products, two to a reduction; outputs in [-6145, 6145]
@@ -1732,345 +1993,345 @@ falcon512_m4_fast_invntt:
     movt    r1, #:upper16:falcon512_m4_fast_invntt_twiddles_2 @ twiddles
     sub.w   r0, r0, #1024
     add.w   r2, r0, #1024
-    str.w   r2, [sp, #0]                @ end of a
-    movw    r4, #0x0003                 @ modulus
-    movt    r4, #0x3001                 @ modulus
-    @ r0 = a   r4 = modulus (0x30010003)   r5 = factor plantard(1)
+    str.w   r2, [sp, #0]                @ spill end of a
+    movw    r3, #0x0003                 @ modulus
+    movt    r3, #0x3001                 @ modulus
+    @ r0 = a   r3 = modulus (0x30010003)   r5 = factor plantard(1)
     @ r1 = twiddles
 .Lfalcon512_m4_fast_invntt_2:           @ 8 turns
     ldr     r2, [r0, #0]
-    ldr     r3, [r0, #16]
+    ldr     r4, [r0, #16]
     ldr     r6, [r0, #32]
     ldr     r7, [r0, #48]
-    uadd16  r12, r2, r3                 @ sum, within +-24580
-    usub16  r2, r2, r3                  @ difference, within +-24580
-    uadd16  r3, r6, r7                  @ sum, within +-24580
+    ldr.w   r12, [r1, #0]               @ twiddle
+    ldr.w   lr, [r1, #4]                @ twiddle
+    ldr.w   r8, [r1, #8]                @ twiddle
+    ldr.w   r9, [r1, #12]               @ twiddle
+    ldr.w   r10, [r1, #16]              @ twiddle
+    uadd16  r11, r2, r4                 @ sum, within +-24580
+    usub16  r2, r2, r4                  @ difference, within +-24580
+    uadd16  r4, r6, r7                  @ sum, within +-24580
     usub16  r6, r6, r7                  @ difference, within +-24580
-    smlawb  r7, r5, r12, r4             @ reduce
-    smulbt  r7, r7, r4                  @ reduce
-    smlawt  r12, r5, r12, r4            @ reduce
-    smulbt  r12, r12, r4                @ reduce
-    pkhtb   r12, r12, r7, asr #16       @ reduce: products, within +-6145
-    uadd16  r7, r12, r3                 @ sum, within +-30725
-    usub16  r12, r12, r3                @ difference, within +-30725
-    smlawb  r3, r5, r7, r4              @ reduce
-    smulbt  r3, r3, r4                  @ reduce
-    smlawt  r7, r5, r7, r4              @ reduce
-    smulbt  r7, r7, r4                  @ reduce
-    pkhtb   r7, r7, r3, asr #16         @ reduce: products, within +-6145
-    str     r7, [r0, #0]
-    ldr     r3, [r1, #0]                @ twiddle
-    ldr.w   r7, [r1, #4]                @ twiddle
-    ldr.w   lr, [r1, #8]                @ twiddle
-    ldr.w   r8, [r1, #12]               @ twiddle
-    smlawb  r9, r3, r12, r4
-    smulbt  r9, r9, r4
-    smlawt  r12, r3, r12, r4
-    smulbt  r12, r12, r4
-    pkhtb   r12, r12, r9, asr #16       @ products, within +-6145
-    str.w   r12, [r0, #32]
-    smlawb  r12, r7, r2, r4
-    smlawb  r12, lr, r6, r12
-    smulbt  r12, r12, r4
-    smlawt  r9, r7, r2, r4
-    smlawt  r9, lr, r6, r9
-    smulbt  r9, r9, r4
-    pkhtb   r9, r9, r12, asr #16        @ products, within +-6145
-    str.w   r9, [r0, #16]
-    smlawb  r12, r8, r2, r4
-    ldr.w   r9, [r1, #16]               @ twiddle
-    ldr.w   r10, [r0, #4]
-    ldr.w   r11, [r0, #20]
-    smlawb  r12, r9, r6, r12
-    smulbt  r12, r12, r4
-    smlawt  r2, r8, r2, r4
-    smlawt  r6, r9, r6, r2
-    smulbt  r6, r6, r4
-    pkhtb   r6, r6, r12, asr #16        @ products, within +-6145
+    smlawb  r7, r5, r11, r3             @ reduce
+    smulbt  r7, r7, r3                  @ reduce
+    smlawt  r11, r5, r11, r3            @ reduce
+    smulbt  r11, r11, r3                @ reduce
+    pkhtb   r11, r11, r7, asr #16       @ reduce: products, within +-6145
+    uadd16  r7, r11, r4                 @ sum, within +-30725
+    usub16  r11, r11, r4                @ difference, within +-30725
+    smlawb  r4, r5, r7, r3              @ reduce
+    smulbt  r4, r4, r3                  @ reduce
+    smlawt  r7, r5, r7, r3              @ reduce
+    smulbt  r7, r7, r3                  @ reduce
+    pkhtb   r7, r7, r4, asr #16         @ reduce: products, within +-6145
+    str.w   r7, [r0, #0]
+    smlawb  r4, r12, r11, r3
+    smulbt  r4, r4, r3
+    smlawt  r11, r12, r11, r3
+    smulbt  r11, r11, r3
+    pkhtb   r11, r11, r4, asr #16       @ products, within +-6145
+    str.w   r11, [r0, #32]
+    smlawb  r4, lr, r2, r3
+    smlawb  r4, r8, r6, r4
+    smulbt  r4, r4, r3
+    smlawt  r7, lr, r2, r3
+    smlawt  r7, r8, r6, r7
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r4, asr #16         @ products, within +-6145
+    str.w   r7, [r0, #16]
+    smlawb  r4, r9, r2, r3
+    smlawb  r4, r10, r6, r4
+    smulbt  r4, r4, r3
+    smlawt  r2, r9, r2, r3
+    smlawt  r6, r10, r6, r2
+    smulbt  r6, r6, r3
+    pkhtb   r6, r6, r4, asr #16         @ products, within +-6145
+    ldr     r2, [r0, #4]
+    ldr     r4, [r0, #20]
+    ldr.w   r7, [r0, #36]
+    ldr.w   r11, [r0, #52]
     str.w   r6, [r0, #48]
-    uadd16  r2, r10, r11                @ sum, within +-24580
-    usub16  r10, r10, r11               @ difference, within +-24580
-    ldr.w   r6, [r0, #36]
-    ldr.w   r12, [r0, #52]
-    uadd16  r11, r6, r12                @ sum, within +-24580
-    usub16  r6, r6, r12                 @ difference, within +-24580
-    smlawb  r12, r5, r2, r4             @ reduce
-    smulbt  r12, r12, r4                @ reduce
-    smlawt  r2, r5, r2, r4              @ reduce
-    smulbt  r2, r2, r4                  @ reduce
-    pkhtb   r2, r2, r12, asr #16        @ reduce: products, within +-6145
-    uadd16  r12, r2, r11                @ sum, within +-30725
-    usub16  r2, r2, r11                 @ difference, within +-30725
-    smlawb  r11, r5, r12, r4            @ reduce
-    smulbt  r11, r11, r4                @ reduce
-    smlawt  r12, r5, r12, r4            @ reduce
-    smulbt  r12, r12, r4                @ reduce
-    pkhtb   r12, r12, r11, asr #16      @ reduce: products, within +-6145
-    str.w   r12, [r0, #4]
-    smlawb  r12, r3, r2, r4
-    smulbt  r12, r12, r4
-    smlawt  r2, r3, r2, r4
-    smulbt  r2, r2, r4
-    pkhtb   r2, r2, r12, asr #16        @ products, within +-6145
-    str.w   r2, [r0, #36]
-    smlawb  r2, r7, r10, r4
-    smlawb  r2, lr, r6, r2
-    smulbt  r2, r2, r4
-    smlawt  r12, r7, r10, r4
-    smlawt  r12, lr, r6, r12
-    smulbt  r12, r12, r4
-    pkhtb   r12, r12, r2, asr #16       @ products, within +-6145
-    str.w   r12, [r0, #20]
-    smlawb  r2, r8, r10, r4
-    smlawb  r2, r9, r6, r2
-    smulbt  r2, r2, r4
-    smlawt  r10, r8, r10, r4
-    smlawt  r6, r9, r6, r10
-    smulbt  r6, r6, r4
-    pkhtb   r6, r6, r2, asr #16         @ products, within +-6145
-    ldr.w   r2, [r0, #8]
-    ldr.w   r12, [r0, #24]
-    ldr.w   r10, [r0, #40]
+    uadd16  r6, r2, r4                  @ sum, within +-24580
+    usub16  r2, r2, r4                  @ difference, within +-24580
+    uadd16  r4, r7, r11                 @ sum, within +-24580
+    usub16  r7, r7, r11                 @ difference, within +-24580
+    smlawb  r11, r5, r6, r3             @ reduce
+    smulbt  r11, r11, r3                @ reduce
+    smlawt  r6, r5, r6, r3              @ reduce
+    smulbt  r6, r6, r3                  @ reduce
+    pkhtb   r6, r6, r11, asr #16        @ reduce: products, within +-6145
+    uadd16  r11, r6, r4                 @ sum, within +-30725
+    usub16  r6, r6, r4                  @ difference, within +-30725
+    smlawb  r4, r5, r11, r3             @ reduce
+    smulbt  r4, r4, r3                  @ reduce
+    smlawt  r11, r5, r11, r3            @ reduce
+    smulbt  r11, r11, r3                @ reduce
+    pkhtb   r11, r11, r4, asr #16       @ reduce: products, within +-6145
+    str.w   r11, [r0, #4]
+    smlawb  r4, r12, r6, r3
+    smulbt  r4, r4, r3
+    smlawt  r6, r12, r6, r3
+    smulbt  r6, r6, r3
+    pkhtb   r6, r6, r4, asr #16         @ products, within +-6145
+    str.w   r6, [r0, #36]
+    smlawb  r4, lr, r2, r3
+    smlawb  r4, r8, r7, r4
+    smulbt  r4, r4, r3
+    smlawt  r6, lr, r2, r3
+    smlawt  r6, r8, r7, r6
+    smulbt  r6, r6, r3
+    pkhtb   r6, r6, r4, asr #16         @ products, within +-6145
+    str.w   r6, [r0, #20]
+    smlawb  r4, r9, r2, r3
+    smlawb  r4, r10, r7, r4
+    smulbt  r4, r4, r3
+    smlawt  r2, r9, r2, r3
+    smlawt  r7, r10, r7, r2
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r4, asr #16         @ products, within +-6145
+    ldr     r2, [r0, #8]
+    ldr     r4, [r0, #24]
+    ldr.w   r6, [r0, #40]
     ldr.w   r11, [r0, #56]
-    str.w   r6, [r0, #52]
-    uadd16  r6, r2, r12                 @ sum, within +-12290
-    usub16  r2, r2, r12                 @ difference, within +-12290
-    uadd16  r12, r10, r11               @ sum, within +-12290
-    usub16  r10, r10, r11               @ difference, within +-12290
-    uadd16  r11, r6, r12                @ sum, within +-24580
-    usub16  r6, r6, r12                 @ difference, within +-24580
-    smlawb  r12, r5, r11, r4            @ reduce
-    smulbt  r12, r12, r4                @ reduce
-    smlawt  r11, r5, r11, r4            @ reduce
-    smulbt  r11, r11, r4                @ reduce
-    pkhtb   r11, r11, r12, asr #16      @ reduce: products, within +-6145
+    str.w   r7, [r0, #52]
+    uadd16  r7, r2, r4                  @ sum, within +-12290
+    usub16  r2, r2, r4                  @ difference, within +-12290
+    uadd16  r4, r6, r11                 @ sum, within +-12290
+    usub16  r6, r6, r11                 @ difference, within +-12290
+    uadd16  r11, r7, r4                 @ sum, within +-24580
+    usub16  r7, r7, r4                  @ difference, within +-24580
+    smlawb  r4, r5, r11, r3             @ reduce
+    smulbt  r4, r4, r3                  @ reduce
+    smlawt  r11, r5, r11, r3            @ reduce
+    smulbt  r11, r11, r3                @ reduce
+    pkhtb   r11, r11, r4, asr #16       @ reduce: products, within +-6145
     str.w   r11, [r0, #8]
-    smlawb  r12, r3, r6, r4
-    smulbt  r12, r12, r4
-    smlawt  r6, r3, r6, r4
-    smulbt  r6, r6, r4
-    pkhtb   r6, r6, r12, asr #16        @ products, within +-6145
-    str.w   r6, [r0, #40]
-    smlawb  r6, r7, r2, r4
-    smlawb  r6, lr, r10, r6
-    smulbt  r6, r6, r4
-    smlawt  r12, r7, r2, r4
-    smlawt  r12, lr, r10, r12
-    smulbt  r12, r12, r4
-    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
-    str.w   r12, [r0, #24]
-    smlawb  r6, r8, r2, r4
-    smlawb  r6, r9, r10, r6
-    smulbt  r6, r6, r4
-    smlawt  r2, r8, r2, r4
-    smlawt  r10, r9, r10, r2
-    smulbt  r10, r10, r4
-    pkhtb   r10, r10, r6, asr #16       @ products, within +-6145
+    smlawb  r4, r12, r7, r3
+    smulbt  r4, r4, r3
+    smlawt  r7, r12, r7, r3
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r4, asr #16         @ products, within +-6145
+    str.w   r7, [r0, #40]
+    smlawb  r4, lr, r2, r3
+    smlawb  r4, r8, r6, r4
+    smulbt  r4, r4, r3
+    smlawt  r7, lr, r2, r3
+    smlawt  r7, r8, r6, r7
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r4, asr #16         @ products, within +-6145
+    str.w   r7, [r0, #24]
+    smlawb  r4, r9, r2, r3
+    smlawb  r4, r10, r6, r4
+    smulbt  r4, r4, r3
+    smlawt  r2, r9, r2, r3
+    smlawt  r6, r10, r6, r2
+    smulbt  r6, r6, r3
+    pkhtb   r6, r6, r4, asr #16         @ products, within +-6145
     ldr     r2, [r0, #12]
-    ldr     r6, [r0, #28]
-    ldr.w   r12, [r0, #44]
+    ldr     r4, [r0, #28]
+    ldr.w   r7, [r0, #44]
     ldr.w   r11, [r0, #60]
-    str.w   r10, [r0, #56]
-    uadd16  r10, r2, r6                 @ sum, within +-12290
-    usub16  r2, r2, r6                  @ difference, within +-12290
-    uadd16  r6, r12, r11                @ sum, within +-12290
-    usub16  r12, r12, r11               @ difference, within +-12290
-    uadd16  r11, r10, r6                @ sum, within +-24580
-    usub16  r10, r10, r6                @ difference, within +-24580
-    smlawb  r6, r5, r11, r4             @ reduce
-    smulbt  r6, r6, r4                  @ reduce
-    smlawt  r11, r5, r11, r4            @ reduce
-    smulbt  r11, r11, r4                @ reduce
-    pkhtb   r11, r11, r6, asr #16       @ reduce: products, within +-6145
+    str.w   r6, [r0, #56]
+    uadd16  r6, r2, r4                  @ sum, within +-12290
+    usub16  r2, r2, r4                  @ difference, within +-12290
+    uadd16  r4, r7, r11                 @ sum, within +-12290
+    usub16  r7, r7, r11                 @ difference, within +-12290
+    uadd16  r11, r6, r4                 @ sum, within +-24580
+    usub16  r6, r6, r4                  @ difference, within +-24580
+    smlawb  r4, r5, r11, r3             @ reduce
+    smulbt  r4, r4, r3                  @ reduce
+    smlawt  r11, r5, r11, r3            @ reduce
+    smulbt  r11, r11, r3                @ reduce
+    pkhtb   r11, r11, r4, asr #16       @ reduce: products, within +-6145
     str.w   r11, [r0, #12]
-    smlawb  r6, r3, r10, r4
-    smulbt  r6, r6, r4
-    smlawt  r3, r3, r10, r4
-    smulbt  r3, r3, r4
-    pkhtb   r3, r3, r6, asr #16         @ products, within +-6145
-    str.w   r3, [r0, #44]
-    smlawb  r3, r7, r2, r4
-    smlawb  r3, lr, r12, r3
-    smulbt  r3, r3, r4
-    smlawt  r7, r7, r2, r4
-    smlawt  lr, lr, r12, r7
-    smulbt  lr, lr, r4
-    pkhtb   lr, lr, r3, asr #16         @ products, within +-6145
-    str.w   lr, [r0, #28]
-    smlawb  r3, r8, r2, r4
-    smlawb  r3, r9, r12, r3
-    smulbt  r3, r3, r4
-    smlawt  r8, r8, r2, r4
-    smlawt  r9, r9, r12, r8
-    smulbt  r9, r9, r4
-    pkhtb   r9, r9, r3, asr #16         @ products, within +-6145
+    smlawb  r4, r12, r6, r3
+    smulbt  r4, r4, r3
+    smlawt  r12, r12, r6, r3
+    smulbt  r12, r12, r3
+    pkhtb   r12, r12, r4, asr #16       @ products, within +-6145
+    str.w   r12, [r0, #44]
+    smlawb  r4, lr, r2, r3
+    smlawb  r4, r8, r7, r4
+    smulbt  r4, r4, r3
+    smlawt  lr, lr, r2, r3
+    smlawt  r8, r8, r7, lr
+    smulbt  r8, r8, r3
+    pkhtb   r8, r8, r4, asr #16         @ products, within +-6145
+    str.w   r8, [r0, #28]
+    smlawb  r4, r9, r2, r3
+    smlawb  r4, r10, r7, r4
+    smulbt  r4, r4, r3
+    smlawt  r9, r9, r2, r3
+    smlawt  r10, r10, r7, r9
+    smulbt  r10, r10, r3
+    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
     ldr     r2, [r0, #64]
-    ldr     r3, [r0, #80]
+    ldr     r4, [r0, #80]
     ldr     r6, [r0, #96]
     ldr     r7, [r0, #112]
     ldr.w   r12, [r1, #20]              @ twiddle
     ldr.w   lr, [r1, #24]               @ twiddle
     ldr.w   r8, [r1, #28]               @ twiddle
-    ldr.w   r10, [r1, #32]              @ twiddle
+    ldr.w   r9, [r1, #32]               @ twiddle
     ldr.w   r11, [r1, #36]              @ twiddle
-    str.w   r9, [r0, #60]
-    uadd16  r9, r2, r3                  @ sum, within +-24580
-    usub16  r2, r2, r3                  @ difference, within +-24580
-    uadd16  r3, r6, r7                  @ sum, within +-24580
+    str.w   r10, [r0, #60]
+    uadd16  r10, r2, r4                 @ sum, within +-24580
+    usub16  r2, r2, r4                  @ difference, within +-24580
+    uadd16  r4, r6, r7                  @ sum, within +-24580
     usub16  r6, r6, r7                  @ difference, within +-24580
-    smlawb  r7, r5, r9, r4              @ reduce
-    smulbt  r7, r7, r4                  @ reduce
-    smlawt  r9, r5, r9, r4              @ reduce
-    smulbt  r9, r9, r4                  @ reduce
-    pkhtb   r9, r9, r7, asr #16         @ reduce: products, within +-6145
-    uadd16  r7, r9, r3                  @ sum, within +-30725
-    usub16  r9, r9, r3                  @ difference, within +-30725
-    smlawb  r3, r5, r7, r4              @ reduce
-    smulbt  r3, r3, r4                  @ reduce
-    smlawt  r7, r5, r7, r4              @ reduce
-    smulbt  r7, r7, r4                  @ reduce
-    pkhtb   r7, r7, r3, asr #16         @ reduce: products, within +-6145
+    smlawb  r7, r5, r10, r3             @ reduce
+    smulbt  r7, r7, r3                  @ reduce
+    smlawt  r10, r5, r10, r3            @ reduce
+    smulbt  r10, r10, r3                @ reduce
+    pkhtb   r10, r10, r7, asr #16       @ reduce: products, within +-6145
+    uadd16  r7, r10, r4                 @ sum, within +-30725
+    usub16  r10, r10, r4                @ difference, within +-30725
+    smlawb  r4, r5, r7, r3              @ reduce
+    smulbt  r4, r4, r3                  @ reduce
+    smlawt  r7, r5, r7, r3              @ reduce
+    smulbt  r7, r7, r3                  @ reduce
+    pkhtb   r7, r7, r4, asr #16         @ reduce: products, within +-6145
     str.w   r7, [r0, #64]
-    smlawb  r3, r12, r9, r4
-    smulbt  r3, r3, r4
-    smlawt  r9, r12, r9, r4
-    smulbt  r9, r9, r4
-    pkhtb   r9, r9, r3, asr #16         @ products, within +-6145
-    str.w   r9, [r0, #96]
-    smlawb  r3, lr, r2, r4
-    smlawb  r3, r8, r6, r3
-    smulbt  r3, r3, r4
-    smlawt  r7, lr, r2, r4
+    smlawb  r4, r12, r10, r3
+    smulbt  r4, r4, r3
+    smlawt  r10, r12, r10, r3
+    smulbt  r10, r10, r3
+    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
+    str.w   r10, [r0, #96]
+    smlawb  r4, lr, r2, r3
+    smlawb  r4, r8, r6, r4
+    smulbt  r4, r4, r3
+    smlawt  r7, lr, r2, r3
     smlawt  r7, r8, r6, r7
-    smulbt  r7, r7, r4
-    pkhtb   r7, r7, r3, asr #16         @ products, within +-6145
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r4, asr #16         @ products, within +-6145
     str.w   r7, [r0, #80]
-    smlawb  r3, r10, r2, r4
-    smlawb  r3, r11, r6, r3
-    smulbt  r3, r3, r4
-    smlawt  r2, r10, r2, r4
+    smlawb  r4, r9, r2, r3
+    smlawb  r4, r11, r6, r4
+    smulbt  r4, r4, r3
+    smlawt  r2, r9, r2, r3
     smlawt  r6, r11, r6, r2
-    smulbt  r6, r6, r4
-    pkhtb   r6, r6, r3, asr #16         @ products, within +-6145
+    smulbt  r6, r6, r3
+    pkhtb   r6, r6, r4, asr #16         @ products, within +-6145
     ldr     r2, [r0, #68]
-    ldr     r3, [r0, #84]
+    ldr     r4, [r0, #84]
     ldr.w   r7, [r0, #100]
-    ldr.w   r9, [r0, #116]
+    ldr.w   r10, [r0, #116]
     str.w   r6, [r0, #112]
-    uadd16  r6, r2, r3                  @ sum, within +-24580
-    usub16  r2, r2, r3                  @ difference, within +-24580
-    uadd16  r3, r7, r9                  @ sum, within +-24580
-    usub16  r7, r7, r9                  @ difference, within +-24580
-    smlawb  r9, r5, r6, r4              @ reduce
-    smulbt  r9, r9, r4                  @ reduce
-    smlawt  r6, r5, r6, r4              @ reduce
-    smulbt  r6, r6, r4                  @ reduce
-    pkhtb   r6, r6, r9, asr #16         @ reduce: products, within +-6145
-    uadd16  r9, r6, r3                  @ sum, within +-30725
-    usub16  r6, r6, r3                  @ difference, within +-30725
-    smlawb  r3, r5, r9, r4              @ reduce
-    smulbt  r3, r3, r4                  @ reduce
-    smlawt  r9, r5, r9, r4              @ reduce
-    smulbt  r9, r9, r4                  @ reduce
-    pkhtb   r9, r9, r3, asr #16         @ reduce: products, within +-6145
-    str.w   r9, [r0, #68]
-    smlawb  r3, r12, r6, r4
-    smulbt  r3, r3, r4
-    smlawt  r6, r12, r6, r4
-    smulbt  r6, r6, r4
-    pkhtb   r6, r6, r3, asr #16         @ products, within +-6145
+    uadd16  r6, r2, r4                  @ sum, within +-24580
+    usub16  r2, r2, r4                  @ difference, within +-24580
+    uadd16  r4, r7, r10                 @ sum, within +-24580
+    usub16  r7, r7, r10                 @ difference, within +-24580
+    smlawb  r10, r5, r6, r3             @ reduce
+    smulbt  r10, r10, r3                @ reduce
+    smlawt  r6, r5, r6, r3              @ reduce
+    smulbt  r6, r6, r3                  @ reduce
+    pkhtb   r6, r6, r10, asr #16        @ reduce: products, within +-6145
+    uadd16  r10, r6, r4                 @ sum, within +-30725
+    usub16  r6, r6, r4                  @ difference, within +-30725
+    smlawb  r4, r5, r10, r3             @ reduce
+    smulbt  r4, r4, r3                  @ reduce
+    smlawt  r10, r5, r10, r3            @ reduce
+    smulbt  r10, r10, r3                @ reduce
+    pkhtb   r10, r10, r4, asr #16       @ reduce: products, within +-6145
+    str.w   r10, [r0, #68]
+    smlawb  r4, r12, r6, r3
+    smulbt  r4, r4, r3
+    smlawt  r6, r12, r6, r3
+    smulbt  r6, r6, r3
+    pkhtb   r6, r6, r4, asr #16         @ products, within +-6145
     str.w   r6, [r0, #100]
-    smlawb  r3, lr, r2, r4
-    smlawb  r3, r8, r7, r3
-    smulbt  r3, r3, r4
-    smlawt  r6, lr, r2, r4
+    smlawb  r4, lr, r2, r3
+    smlawb  r4, r8, r7, r4
+    smulbt  r4, r4, r3
+    smlawt  r6, lr, r2, r3
     smlawt  r6, r8, r7, r6
-    smulbt  r6, r6, r4
-    pkhtb   r6, r6, r3, asr #16         @ products, within +-6145
+    smulbt  r6, r6, r3
+    pkhtb   r6, r6, r4, asr #16         @ products, within +-6145
     str.w   r6, [r0, #84]
-    smlawb  r3, r10, r2, r4
-    smlawb  r3, r11, r7, r3
-    smulbt  r3, r3, r4
-    smlawt  r2, r10, r2, r4
+    smlawb  r4, r9, r2, r3
+    smlawb  r4, r11, r7, r4
+    smulbt  r4, r4, r3
+    smlawt  r2, r9, r2, r3
     smlawt  r7, r11, r7, r2
-    smulbt  r7, r7, r4
-    pkhtb   r7, r7, r3, asr #16         @ products, within +-6145
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r4, asr #16         @ products, within +-6145
     ldr     r2, [r0, #72]
-    ldr     r3, [r0, #88]
+    ldr     r4, [r0, #88]
     ldr.w   r6, [r0, #104]
-    ldr.w   r9, [r0, #120]
+    ldr.w   r10, [r0, #120]
     str.w   r7, [r0, #116]
-    uadd16  r7, r2, r3                  @ sum, within +-12290
-    usub16  r2, r2, r3                  @ difference, within +-12290
-    uadd16  r3, r6, r9                  @ sum, within +-12290
-    usub16  r6, r6, r9                  @ difference, within +-12290
-    uadd16  r9, r7, r3                  @ sum, within +-24580
-    usub16  r7, r7, r3                  @ difference, within +-24580
-    smlawb  r3, r5, r9, r4              @ reduce
-    smulbt  r3, r3, r4                  @ reduce
-    smlawt  r9, r5, r9, r4              @ reduce
-    smulbt  r9, r9, r4                  @ reduce
-    pkhtb   r9, r9, r3, asr #16         @ reduce: products, within +-6145
-    str.w   r9, [r0, #72]
-    smlawb  r3, r12, r7, r4
-    smulbt  r3, r3, r4
-    smlawt  r7, r12, r7, r4
-    smulbt  r7, r7, r4
-    pkhtb   r7, r7, r3, asr #16         @ products, within +-6145
+    uadd16  r7, r2, r4                  @ sum, within +-12290
+    usub16  r2, r2, r4                  @ difference, within +-12290
+    uadd16  r4, r6, r10                 @ sum, within +-12290
+    usub16  r6, r6, r10                 @ difference, within +-12290
+    uadd16  r10, r7, r4                 @ sum, within +-24580
+    usub16  r7, r7, r4                  @ difference, within +-24580
+    smlawb  r4, r5, r10, r3             @ reduce
+    smulbt  r4, r4, r3                  @ reduce
+    smlawt  r10, r5, r10, r3            @ reduce
+    smulbt  r10, r10, r3                @ reduce
+    pkhtb   r10, r10, r4, asr #16       @ reduce: products, within +-6145
+    str.w   r10, [r0, #72]
+    smlawb  r4, r12, r7, r3
+    smulbt  r4, r4, r3
+    smlawt  r7, r12, r7, r3
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r4, asr #16         @ products, within +-6145
     str.w   r7, [r0, #104]
-    smlawb  r3, lr, r2, r4
-    smlawb  r3, r8, r6, r3
-    smulbt  r3, r3, r4
-    smlawt  r7, lr, r2, r4
+    smlawb  r4, lr, r2, r3
+    smlawb  r4, r8, r6, r4
+    smulbt  r4, r4, r3
+    smlawt  r7, lr, r2, r3
     smlawt  r7, r8, r6, r7
-    smulbt  r7, r7, r4
-    pkhtb   r7, r7, r3, asr #16         @ products, within +-6145
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r4, asr #16         @ products, within +-6145
     str.w   r7, [r0, #88]
-    smlawb  r3, r10, r2, r4
-    smlawb  r3, r11, r6, r3
-    smulbt  r3, r3, r4
-    smlawt  r2, r10, r2, r4
+    smlawb  r4, r9, r2, r3
+    smlawb  r4, r11, r6, r4
+    smulbt  r4, r4, r3
+    smlawt  r2, r9, r2, r3
     smlawt  r6, r11, r6, r2
-    smulbt  r6, r6, r4
-    pkhtb   r6, r6, r3, asr #16         @ products, within +-6145
+    smulbt  r6, r6, r3
+    pkhtb   r6, r6, r4, asr #16         @ products, within +-6145
     ldr     r2, [r0, #76]
-    ldr     r3, [r0, #92]
+    ldr     r4, [r0, #92]
     ldr.w   r7, [r0, #108]
-    ldr.w   r9, [r0, #124]
+    ldr.w   r10, [r0, #124]
     str.w   r6, [r0, #120]
-    uadd16  r6, r2, r3                  @ sum, within +-12290
-    usub16  r2, r2, r3                  @ difference, within +-12290
-    uadd16  r3, r7, r9                  @ sum, within +-12290
-    usub16  r7, r7, r9                  @ difference, within +-12290
-    uadd16  r9, r6, r3                  @ sum, within +-24580
-    usub16  r6, r6, r3                  @ difference, within +-24580
-    smlawb  r3, r5, r9, r4              @ reduce
-    smulbt  r3, r3, r4                  @ reduce
-    smlawt  r9, r5, r9, r4              @ reduce
-    smulbt  r9, r9, r4                  @ reduce
-    pkhtb   r9, r9, r3, asr #16         @ reduce: products, within +-6145
-    str.w   r9, [r0, #76]
-    smlawb  r3, r12, r6, r4
-    smulbt  r3, r3, r4
-    smlawt  r12, r12, r6, r4
-    smulbt  r12, r12, r4
-    pkhtb   r12, r12, r3, asr #16       @ products, within +-6145
+    uadd16  r6, r2, r4                  @ sum, within +-12290
+    usub16  r2, r2, r4                  @ difference, within +-12290
+    uadd16  r4, r7, r10                 @ sum, within +-12290
+    usub16  r7, r7, r10                 @ difference, within +-12290
+    uadd16  r10, r6, r4                 @ sum, within +-24580
+    usub16  r6, r6, r4                  @ difference, within +-24580
+    smlawb  r4, r5, r10, r3             @ reduce
+    smulbt  r4, r4, r3                  @ reduce
+    smlawt  r10, r5, r10, r3            @ reduce
+    smulbt  r10, r10, r3                @ reduce
+    pkhtb   r10, r10, r4, asr #16       @ reduce: products, within +-6145
+    str.w   r10, [r0, #76]
+    smlawb  r4, r12, r6, r3
+    smulbt  r4, r4, r3
+    smlawt  r12, r12, r6, r3
+    smulbt  r12, r12, r3
+    pkhtb   r12, r12, r4, asr #16       @ products, within +-6145
     str.w   r12, [r0, #108]
-    smlawb  r3, lr, r2, r4
-    smlawb  r3, r8, r7, r3
-    smulbt  r3, r3, r4
-    smlawt  lr, lr, r2, r4
+    smlawb  r4, lr, r2, r3
+    smlawb  r4, r8, r7, r4
+    smulbt  r4, r4, r3
+    smlawt  lr, lr, r2, r3
     smlawt  r8, r8, r7, lr
-    smulbt  r8, r8, r4
-    pkhtb   r8, r8, r3, asr #16         @ products, within +-6145
+    smulbt  r8, r8, r3
+    pkhtb   r8, r8, r4, asr #16         @ products, within +-6145
     str.w   r8, [r0, #92]
-    smlawb  r3, r10, r2, r4
-    smlawb  r3, r11, r7, r3
-    smulbt  r3, r3, r4
-    smlawt  r10, r10, r2, r4
-    smlawt  r11, r11, r7, r10
-    smulbt  r11, r11, r4
-    pkhtb   r11, r11, r3, asr #16       @ products, within +-6145
+    smlawb  r4, r9, r2, r3
+    smlawb  r4, r11, r7, r4
+    smulbt  r4, r4, r3
+    smlawt  r9, r9, r2, r3
+    smlawt  r11, r11, r7, r9
+    smulbt  r11, r11, r3
+    pkhtb   r11, r11, r4, asr #16       @ products, within +-6145
     str.w   r11, [r0, #124]
     adds    r0, #128
     adds    r1, #40
@@ -2083,25 +2344,25 @@ falcon512_m4_fast_invntt:
     movt    r1, #:upper16:falcon512_m4_fast_invntt_twiddles_3 @ twiddles
     sub.w   r0, r0, #1024
     add.w   r2, r0, #1024
-    str     r2, [sp, #8]                @ end of a
+    str     r2, [sp, #8]                @ spill end of a
     mov     r6, r0                      @ a
     mov.w   r0, r1                      @ twiddles
     @ r0 = twiddles   r6 = a
 .Lfalcon512_m4_fast_invntt_3:           @ 4 turns
-    ldr     r1, [r0, #0]                @ twiddle
-    ldr     r2, [r0, #4]                @ twiddle
-    ldr     r3, [r0, #8]                @ twiddle
-    ldr     r4, [r0, #12]               @ twiddle
-    ldr.w   r5, [r0, #16]               @ twiddle
-    add.w   r7, r6, #64
-    str.w   r0, [sp, #0]                @ twiddles
+    add.w   r1, r6, #64
+    ldr     r2, [r0, #0]                @ twiddle
+    ldr     r3, [r0, #4]                @ twiddle
+    ldr     r4, [r0, #8]                @ twiddle
+    ldr     r5, [r0, #12]               @ twiddle
+    ldr     r7, [r0, #16]               @ twiddle
+    str     r0, [sp, #0]                @ spill twiddles
     movw    r12, #0x0003                @ modulus
     movt    r12, #0x3001                @ modulus
     movw    lr, #0x5539                 @ factor
     movt    lr, #0x0005                 @ factor = plantard(1)
-    @ r6 = a   r12 = modulus (0x30010003)   r2 = twiddle
-    @ r3 = twiddle   r4 = twiddle   r5 = twiddle
-    @ lr = factor plantard(1)   r1 = twiddle   r7 = end of a
+    @ r6 = a   r12 = modulus (0x30010003)   r3 = twiddle
+    @ r4 = twiddle   r5 = twiddle   r7 = twiddle
+    @ lr = factor plantard(1)   r2 = twiddle   r1 = end of a
 .Lfalcon512_m4_fast_invntt_4:           @ 2 turns
     ldr.w   r0, [r6, #0]
     ldr.w   r8, [r6, #64]
@@ -2119,25 +2380,25 @@ falcon512_m4_fast_invntt:
     smulbt  r10, r10, r12               @ reduce
     pkhtb   r10, r10, r8, asr #16       @ reduce: products, within +-6145
     str.w   r10, [r6, #0]
-    smlawb  r8, r1, r11, r12
+    smlawb  r8, r2, r11, r12
     smulbt  r8, r8, r12
-    smlawt  r11, r1, r11, r12
+    smlawt  r11, r2, r11, r12
     smulbt  r11, r11, r12
     pkhtb   r11, r11, r8, asr #16       @ products, within +-6145
     str.w   r11, [r6, #128]
-    smlawb  r8, r2, r0, r12
-    smlawb  r8, r3, r9, r8
+    smlawb  r8, r3, r0, r12
+    smlawb  r8, r4, r9, r8
     smulbt  r8, r8, r12
-    smlawt  r10, r2, r0, r12
-    smlawt  r10, r3, r9, r10
+    smlawt  r10, r3, r0, r12
+    smlawt  r10, r4, r9, r10
     smulbt  r10, r10, r12
     pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
     str.w   r10, [r6, #64]
-    smlawb  r8, r4, r0, r12
-    smlawb  r8, r5, r9, r8
+    smlawb  r8, r5, r0, r12
+    smlawb  r8, r7, r9, r8
     smulbt  r8, r8, r12
-    smlawt  r0, r4, r0, r12
-    smlawt  r9, r5, r9, r0
+    smlawt  r0, r5, r0, r12
+    smlawt  r9, r7, r9, r0
     smulbt  r9, r9, r12
     pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
     ldr.w   r0, [r6, #4]
@@ -2157,25 +2418,25 @@ falcon512_m4_fast_invntt:
     smulbt  r11, r11, r12               @ reduce
     pkhtb   r11, r11, r8, asr #16       @ reduce: products, within +-6145
     str.w   r11, [r6, #4]
-    smlawb  r8, r1, r9, r12
+    smlawb  r8, r2, r9, r12
     smulbt  r8, r8, r12
-    smlawt  r9, r1, r9, r12
+    smlawt  r9, r2, r9, r12
     smulbt  r9, r9, r12
     pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
     str.w   r9, [r6, #132]
-    smlawb  r8, r2, r0, r12
-    smlawb  r8, r3, r10, r8
+    smlawb  r8, r3, r0, r12
+    smlawb  r8, r4, r10, r8
     smulbt  r8, r8, r12
-    smlawt  r9, r2, r0, r12
-    smlawt  r9, r3, r10, r9
+    smlawt  r9, r3, r0, r12
+    smlawt  r9, r4, r10, r9
     smulbt  r9, r9, r12
     pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
     str.w   r9, [r6, #68]
-    smlawb  r8, r4, r0, r12
-    smlawb  r8, r5, r10, r8
+    smlawb  r8, r5, r0, r12
+    smlawb  r8, r7, r10, r8
     smulbt  r8, r8, r12
-    smlawt  r0, r4, r0, r12
-    smlawt  r10, r5, r10, r0
+    smlawt  r0, r5, r0, r12
+    smlawt  r10, r7, r10, r0
     smulbt  r10, r10, r12
     pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
     ldr.w   r0, [r6, #8]
@@ -2195,25 +2456,25 @@ falcon512_m4_fast_invntt:
     smulbt  r11, r11, r12               @ reduce
     pkhtb   r11, r11, r8, asr #16       @ reduce: products, within +-6145
     str.w   r11, [r6, #8]
-    smlawb  r8, r1, r10, r12
+    smlawb  r8, r2, r10, r12
     smulbt  r8, r8, r12
-    smlawt  r10, r1, r10, r12
+    smlawt  r10, r2, r10, r12
     smulbt  r10, r10, r12
     pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
     str.w   r10, [r6, #136]
-    smlawb  r8, r2, r0, r12
-    smlawb  r8, r3, r9, r8
+    smlawb  r8, r3, r0, r12
+    smlawb  r8, r4, r9, r8
     smulbt  r8, r8, r12
-    smlawt  r10, r2, r0, r12
-    smlawt  r10, r3, r9, r10
+    smlawt  r10, r3, r0, r12
+    smlawt  r10, r4, r9, r10
     smulbt  r10, r10, r12
     pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
     str.w   r10, [r6, #72]
-    smlawb  r8, r4, r0, r12
-    smlawb  r8, r5, r9, r8
+    smlawb  r8, r5, r0, r12
+    smlawb  r8, r7, r9, r8
     smulbt  r8, r8, r12
-    smlawt  r0, r4, r0, r12
-    smlawt  r9, r5, r9, r0
+    smlawt  r0, r5, r0, r12
+    smlawt  r9, r7, r9, r0
     smulbt  r9, r9, r12
     pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
     ldr.w   r0, [r6, #12]
@@ -2233,25 +2494,25 @@ falcon512_m4_fast_invntt:
     smulbt  r11, r11, r12               @ reduce
     pkhtb   r11, r11, r8, asr #16       @ reduce: products, within +-6145
     str.w   r11, [r6, #12]
-    smlawb  r8, r1, r9, r12
+    smlawb  r8, r2, r9, r12
     smulbt  r8, r8, r12
-    smlawt  r9, r1, r9, r12
+    smlawt  r9, r2, r9, r12
     smulbt  r9, r9, r12
     pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
     str.w   r9, [r6, #140]
-    smlawb  r8, r2, r0, r12
-    smlawb  r8, r3, r10, r8
+    smlawb  r8, r3, r0, r12
+    smlawb  r8, r4, r10, r8
     smulbt  r8, r8, r12
-    smlawt  r9, r2, r0, r12
-    smlawt  r9, r3, r10, r9
+    smlawt  r9, r3, r0, r12
+    smlawt  r9, r4, r10, r9
     smulbt  r9, r9, r12
     pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
     str.w   r9, [r6, #76]
-    smlawb  r8, r4, r0, r12
-    smlawb  r8, r5, r10, r8
+    smlawb  r8, r5, r0, r12
+    smlawb  r8, r7, r10, r8
     smulbt  r8, r8, r12
-    smlawt  r0, r4, r0, r12
-    smlawt  r10, r5, r10, r0
+    smlawt  r0, r5, r0, r12
+    smlawt  r10, r7, r10, r0
     smulbt  r10, r10, r12
     pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
     ldr.w   r0, [r6, #16]
@@ -2271,25 +2532,25 @@ falcon512_m4_fast_invntt:
     smulbt  r11, r11, r12               @ reduce
     pkhtb   r11, r11, r8, asr #16       @ reduce: products, within +-6145
     str.w   r11, [r6, #16]
-    smlawb  r8, r1, r10, r12
+    smlawb  r8, r2, r10, r12
     smulbt  r8, r8, r12
-    smlawt  r10, r1, r10, r12
+    smlawt  r10, r2, r10, r12
     smulbt  r10, r10, r12
     pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
     str.w   r10, [r6, #144]
-    smlawb  r8, r2, r0, r12
-    smlawb  r8, r3, r9, r8
+    smlawb  r8, r3, r0, r12
+    smlawb  r8, r4, r9, r8
     smulbt  r8, r8, r12
-    smlawt  r10, r2, r0, r12
-    smlawt  r10, r3, r9, r10
+    smlawt  r10, r3, r0, r12
+    smlawt  r10, r4, r9, r10
     smulbt  r10, r10, r12
     pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
     str.w   r10, [r6, #80]
-    smlawb  r8, r4, r0, r12
-    smlawb  r8, r5, r9, r8
+    smlawb  r8, r5, r0, r12
+    smlawb  r8, r7, r9, r8
     smulbt  r8, r8, r12
-    smlawt  r0, r4, r0, r12
-    smlawt  r9, r5, r9, r0
+    smlawt  r0, r5, r0, r12
+    smlawt  r9, r7, r9, r0
     smulbt  r9, r9, r12
     pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
     ldr.w   r0, [r6, #20]
@@ -2309,25 +2570,25 @@ falcon512_m4_fast_invntt:
     smulbt  r11, r11, r12               @ reduce
     pkhtb   r11, r11, r8, asr #16       @ reduce: products, within +-6145
     str.w   r11, [r6, #20]
-    smlawb  r8, r1, r9, r12
+    smlawb  r8, r2, r9, r12
     smulbt  r8, r8, r12
-    smlawt  r9, r1, r9, r12
+    smlawt  r9, r2, r9, r12
     smulbt  r9, r9, r12
     pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
     str.w   r9, [r6, #148]
-    smlawb  r8, r2, r0, r12
-    smlawb  r8, r3, r10, r8
+    smlawb  r8, r3, r0, r12
+    smlawb  r8, r4, r10, r8
     smulbt  r8, r8, r12
-    smlawt  r9, r2, r0, r12
-    smlawt  r9, r3, r10, r9
+    smlawt  r9, r3, r0, r12
+    smlawt  r9, r4, r10, r9
     smulbt  r9, r9, r12
     pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
     str.w   r9, [r6, #84]
-    smlawb  r8, r4, r0, r12
-    smlawb  r8, r5, r10, r8
+    smlawb  r8, r5, r0, r12
+    smlawb  r8, r7, r10, r8
     smulbt  r8, r8, r12
-    smlawt  r0, r4, r0, r12
-    smlawt  r10, r5, r10, r0
+    smlawt  r0, r5, r0, r12
+    smlawt  r10, r7, r10, r0
     smulbt  r10, r10, r12
     pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
     ldr.w   r0, [r6, #24]
@@ -2347,25 +2608,25 @@ falcon512_m4_fast_invntt:
     smulbt  r11, r11, r12               @ reduce
     pkhtb   r11, r11, r8, asr #16       @ reduce: products, within +-6145
     str.w   r11, [r6, #24]
-    smlawb  r8, r1, r10, r12
+    smlawb  r8, r2, r10, r12
     smulbt  r8, r8, r12
-    smlawt  r10, r1, r10, r12
+    smlawt  r10, r2, r10, r12
     smulbt  r10, r10, r12
     pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
     str.w   r10, [r6, #152]
-    smlawb  r8, r2, r0, r12
-    smlawb  r8, r3, r9, r8
+    smlawb  r8, r3, r0, r12
+    smlawb  r8, r4, r9, r8
     smulbt  r8, r8, r12
-    smlawt  r10, r2, r0, r12
-    smlawt  r10, r3, r9, r10
+    smlawt  r10, r3, r0, r12
+    smlawt  r10, r4, r9, r10
     smulbt  r10, r10, r12
     pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
     str.w   r10, [r6, #88]
-    smlawb  r8, r4, r0, r12
-    smlawb  r8, r5, r9, r8
+    smlawb  r8, r5, r0, r12
+    smlawb  r8, r7, r9, r8
     smulbt  r8, r8, r12
-    smlawt  r0, r4, r0, r12
-    smlawt  r9, r5, r9, r0
+    smlawt  r0, r5, r0, r12
+    smlawt  r9, r7, r9, r0
     smulbt  r9, r9, r12
     pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
     ldr.w   r0, [r6, #28]
@@ -2385,30 +2646,30 @@ falcon512_m4_fast_invntt:
     smulbt  r11, r11, r12               @ reduce
     pkhtb   r11, r11, r8, asr #16       @ reduce: products, within +-6145
     str.w   r11, [r6, #28]
-    smlawb  r8, r1, r9, r12
+    smlawb  r8, r2, r9, r12
     smulbt  r8, r8, r12
-    smlawt  r9, r1, r9, r12
+    smlawt  r9, r2, r9, r12
     smulbt  r9, r9, r12
     pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
     str.w   r9, [r6, #156]
-    smlawb  r8, r2, r0, r12
-    smlawb  r8, r3, r10, r8
+    smlawb  r8, r3, r0, r12
+    smlawb  r8, r4, r10, r8
     smulbt  r8, r8, r12
-    smlawt  r9, r2, r0, r12
-    smlawt  r9, r3, r10, r9
+    smlawt  r9, r3, r0, r12
+    smlawt  r9, r4, r10, r9
     smulbt  r9, r9, r12
     pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
     str.w   r9, [r6, #92]
-    smlawb  r8, r4, r0, r12
-    smlawb  r8, r5, r10, r8
+    smlawb  r8, r5, r0, r12
+    smlawb  r8, r7, r10, r8
     smulbt  r8, r8, r12
-    smlawt  r0, r4, r0, r12
-    smlawt  r10, r5, r10, r0
+    smlawt  r0, r5, r0, r12
+    smlawt  r10, r7, r10, r0
     smulbt  r10, r10, r12
     pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
     str.w   r10, [r6, #220]
     add.w   r6, r6, #32
-    cmp.w   r6, r7
+    cmp.w   r6, r1
     bne.w   .Lfalcon512_m4_fast_invntt_4
     ldr     r0, [sp, #0]                @ twiddles
     adds    r0, #20
@@ -2420,422 +2681,326 @@ falcon512_m4_fast_invntt:
     @ Pass 4: layers 7-8; packed plantard products, two to a reduction; applies the scale; outputs in [0, 12288]
     sub.w   r6, r6, #1024
     add.w   r0, r6, #256
-    movw    r1, #0x0003                 @ modulus
-    movt    r1, #0x3001                 @ modulus
-    mov.w   r2, #65537                  @ mask
-    movw    r3, #12289                  @ q
-    movw    r4, #0xe38b                 @ twiddle
-    movt    r4, #0xe555                 @ twiddle = plantard(12265 * psi^896)
-    movw    r5, #0x998d                 @ twiddle
-    movt    r5, #0xf335                 @ twiddle = plantard(12265 * psi^640)
-    movw    r7, #0x02ab                 @ factor
-    movt    r7, #0xff80                 @ factor = plantard(12265)
-    movw    r12, #0x67ae                @ twiddle
-    movt    r12, #0x1c8f                @ twiddle = plantard(12265 * psi^768)
-    @ r1 = modulus (0x30010003)   r6 = a   r2 = mask (0x10001)
-    @ r3 = q (12289)   r4 = twiddle plantard(12265 * psi^896)   r5 = twiddle plantard(12265 * psi^640)
-    @ r7 = factor plantard(12265)   r12 = twiddle plantard(12265 * psi^768)   r0 = end of a
+    movw    r1, #0x8003                 @ half
+    movt    r1, #0x1800                 @ half
+    movw    r2, #0x0003                 @ modulus
+    movt    r2, #0x3001                 @ modulus
+    movw    r3, #0xe38b                 @ twiddle
+    movt    r3, #0xe555                 @ twiddle = plantard(12265 * psi^896)
+    movw    r4, #0x998d                 @ twiddle
+    movt    r4, #0xf335                 @ twiddle = plantard(12265 * psi^640)
+    movw    r5, #0x02ab                 @ factor
+    movt    r5, #0xff80                 @ factor = plantard(12265)
+    movw    r7, #0x67ae                 @ twiddle
+    movt    r7, #0x1c8f                 @ twiddle = plantard(12265 * psi^768)
+    @ r6 = a   r1 = half (0x18008003)   r2 = modulus (0x30010003)
+    @ r3 = twiddle plantard(12265 * psi^896)   r4 = twiddle plantard(12265 * psi^640)   r5 = factor plantard(12265)
+    @ r7 = twiddle plantard(12265 * psi^768)   r0 = end of a
 .Lfalcon512_m4_fast_invntt_5:           @ 8 turns
-    ldr.w   lr, [r6, #0]
-    ldr.w   r8, [r6, #256]
-    ldr.w   r9, [r6, #512]
-    ldr.w   r10, [r6, #768]
-    uadd16  r11, lr, r8                 @ sum, within +-12290
-    usub16  lr, lr, r8                  @ difference, within +-12290
-    uadd16  r8, r9, r10                 @ sum, within +-12290
-    usub16  r9, r9, r10                 @ difference, within +-12290
-    uadd16  r10, r11, r8                @ sum, within +-24580
-    usub16  r11, r11, r8                @ difference, within +-24580
-    smlawb  r8, r7, r10, r1
-    smulbt  r8, r8, r1
-    smlawt  r10, r7, r10, r1
-    smulbt  r10, r10, r1
-    pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
-    and     r8, r2, r10, lsr #15        @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r10, r10, r8                @ reduce: same residues, in [0, 12288]
-    str.w   r10, [r6, #0]
-    smlawb  r8, r12, r11, r1
-    smulbt  r8, r8, r1
-    smlawt  r11, r12, r11, r1
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r8, asr #16       @ products, within +-6145
-    and     r8, r2, r11, lsr #15        @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r11, r11, r8                @ reduce: same residues, in [0, 12288]
+    ldr.w   r12, [r6, #0]
+    ldr.w   lr, [r6, #256]
+    ldr.w   r8, [r6, #512]
+    ldr.w   r9, [r6, #768]
+    ldr.w   r10, [r6, #4]
+    uadd16  r11, r12, lr                @ sum, within +-12290
+    usub16  r12, r12, lr                @ difference, within +-12290
+    uadd16  lr, r8, r9                  @ sum, within +-12290
+    usub16  r8, r8, r9                  @ difference, within +-12290
+    uadd16  r9, r11, lr                 @ sum, within +-24580
+    usub16  r11, r11, lr                @ difference, within +-24580
+    smlawb  lr, r5, r9, r1              @ reduce
+    smlabt  lr, lr, r2, r1              @ reduce
+    smlawt  r9, r5, r9, r1              @ reduce
+    smlabt  r9, r9, r2, r1              @ reduce
+    pkhtb   r9, r9, lr, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r9, [r6, #0]
+    smlawb  lr, r7, r11, r1             @ reduce
+    smlabt  lr, lr, r2, r1              @ reduce
+    smlawt  r11, r7, r11, r1            @ reduce
+    smlabt  r11, r11, r2, r1            @ reduce
+    pkhtb   r11, r11, lr, asr #16       @ reduce: same residues, in [0, 12288]
     str.w   r11, [r6, #512]
-    smlawb  r8, r4, lr, r1
-    smlawb  r8, r5, r9, r8
-    smulbt  r8, r8, r1
-    smlawt  r10, r4, lr, r1
-    smlawt  r10, r5, r9, r10
-    smulbt  r10, r10, r1
-    pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
-    and     r8, r2, r10, lsr #15        @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r10, r10, r8                @ reduce: same residues, in [0, 12288]
-    str.w   r10, [r6, #256]
-    smlawb  r8, r5, lr, r1
-    smlawb  r8, r4, r9, r8
-    smulbt  r8, r8, r1
-    smlawt  lr, r5, lr, r1
-    smlawt  r9, r4, r9, lr
-    smulbt  r9, r9, r1
-    pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
-    and     lr, r2, r9, lsr #15         @ reduce
-    mul     lr, lr, r3                  @ reduce
-    uadd16  r9, r9, lr                  @ reduce: same residues, in [0, 12288]
-    ldr.w   lr, [r6, #4]
-    ldr.w   r8, [r6, #260]
-    ldr.w   r10, [r6, #516]
-    ldr.w   r11, [r6, #772]
-    str.w   r9, [r6, #768]
-    uadd16  r9, lr, r8                  @ sum, within +-12290
-    usub16  lr, lr, r8                  @ difference, within +-12290
-    uadd16  r8, r10, r11                @ sum, within +-12290
-    usub16  r10, r10, r11               @ difference, within +-12290
-    uadd16  r11, r9, r8                 @ sum, within +-24580
-    usub16  r9, r9, r8                  @ difference, within +-24580
-    smlawb  r8, r7, r11, r1
-    smulbt  r8, r8, r1
-    smlawt  r11, r7, r11, r1
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r8, asr #16       @ products, within +-6145
-    and     r8, r2, r11, lsr #15        @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r11, r11, r8                @ reduce: same residues, in [0, 12288]
-    str.w   r11, [r6, #4]
-    smlawb  r8, r12, r9, r1
-    smulbt  r8, r8, r1
-    smlawt  r9, r12, r9, r1
-    smulbt  r9, r9, r1
-    pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
-    and     r8, r2, r9, lsr #15         @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r9, r9, r8                  @ reduce: same residues, in [0, 12288]
-    str.w   r9, [r6, #516]
-    smlawb  r8, r4, lr, r1
-    smlawb  r8, r5, r10, r8
-    smulbt  r8, r8, r1
-    smlawt  r9, r4, lr, r1
-    smlawt  r9, r5, r10, r9
-    smulbt  r9, r9, r1
-    pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
-    and     r8, r2, r9, lsr #15         @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r9, r9, r8                  @ reduce: same residues, in [0, 12288]
-    str.w   r9, [r6, #260]
-    smlawb  r8, r5, lr, r1
-    smlawb  r8, r4, r10, r8
-    smulbt  r8, r8, r1
-    smlawt  lr, r5, lr, r1
-    smlawt  r10, r4, r10, lr
-    smulbt  r10, r10, r1
-    pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
-    and     lr, r2, r10, lsr #15        @ reduce
-    mul     lr, lr, r3                  @ reduce
-    uadd16  r10, r10, lr                @ reduce: same residues, in [0, 12288]
-    ldr.w   lr, [r6, #8]
-    ldr.w   r8, [r6, #264]
-    ldr.w   r9, [r6, #520]
-    ldr.w   r11, [r6, #776]
-    str.w   r10, [r6, #772]
-    uadd16  r10, lr, r8                 @ sum, within +-12290
-    usub16  lr, lr, r8                  @ difference, within +-12290
-    uadd16  r8, r9, r11                 @ sum, within +-12290
-    usub16  r9, r9, r11                 @ difference, within +-12290
-    uadd16  r11, r10, r8                @ sum, within +-24580
-    usub16  r10, r10, r8                @ difference, within +-24580
-    smlawb  r8, r7, r11, r1
-    smulbt  r8, r8, r1
-    smlawt  r11, r7, r11, r1
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r8, asr #16       @ products, within +-6145
-    and     r8, r2, r11, lsr #15        @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r11, r11, r8                @ reduce: same residues, in [0, 12288]
-    str.w   r11, [r6, #8]
-    smlawb  r8, r12, r10, r1
-    smulbt  r8, r8, r1
-    smlawt  r10, r12, r10, r1
-    smulbt  r10, r10, r1
-    pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
-    and     r8, r2, r10, lsr #15        @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r10, r10, r8                @ reduce: same residues, in [0, 12288]
-    str.w   r10, [r6, #520]
-    smlawb  r8, r4, lr, r1
-    smlawb  r8, r5, r9, r8
-    smulbt  r8, r8, r1
-    smlawt  r10, r4, lr, r1
-    smlawt  r10, r5, r9, r10
-    smulbt  r10, r10, r1
-    pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
-    and     r8, r2, r10, lsr #15        @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r10, r10, r8                @ reduce: same residues, in [0, 12288]
-    str.w   r10, [r6, #264]
-    smlawb  r8, r5, lr, r1
-    smlawb  r8, r4, r9, r8
-    smulbt  r8, r8, r1
-    smlawt  lr, r5, lr, r1
-    smlawt  r9, r4, r9, lr
-    smulbt  r9, r9, r1
-    pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
-    and     lr, r2, r9, lsr #15         @ reduce
-    mul     lr, lr, r3                  @ reduce
-    uadd16  r9, r9, lr                  @ reduce: same residues, in [0, 12288]
-    ldr.w   lr, [r6, #12]
-    ldr.w   r8, [r6, #268]
-    ldr.w   r10, [r6, #524]
-    ldr.w   r11, [r6, #780]
-    str.w   r9, [r6, #776]
-    uadd16  r9, lr, r8                  @ sum, within +-12290
-    usub16  lr, lr, r8                  @ difference, within +-12290
-    uadd16  r8, r10, r11                @ sum, within +-12290
-    usub16  r10, r10, r11               @ difference, within +-12290
-    uadd16  r11, r9, r8                 @ sum, within +-24580
-    usub16  r9, r9, r8                  @ difference, within +-24580
-    smlawb  r8, r7, r11, r1
-    smulbt  r8, r8, r1
-    smlawt  r11, r7, r11, r1
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r8, asr #16       @ products, within +-6145
-    and     r8, r2, r11, lsr #15        @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r11, r11, r8                @ reduce: same residues, in [0, 12288]
-    str.w   r11, [r6, #12]
-    smlawb  r8, r12, r9, r1
-    smulbt  r8, r8, r1
-    smlawt  r9, r12, r9, r1
-    smulbt  r9, r9, r1
-    pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
-    and     r8, r2, r9, lsr #15         @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r9, r9, r8                  @ reduce: same residues, in [0, 12288]
-    str.w   r9, [r6, #524]
-    smlawb  r8, r4, lr, r1
-    smlawb  r8, r5, r10, r8
-    smulbt  r8, r8, r1
-    smlawt  r9, r4, lr, r1
-    smlawt  r9, r5, r10, r9
-    smulbt  r9, r9, r1
-    pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
-    and     r8, r2, r9, lsr #15         @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r9, r9, r8                  @ reduce: same residues, in [0, 12288]
-    str.w   r9, [r6, #268]
-    smlawb  r8, r5, lr, r1
-    smlawb  r8, r4, r10, r8
-    smulbt  r8, r8, r1
-    smlawt  lr, r5, lr, r1
-    smlawt  r10, r4, r10, lr
-    smulbt  r10, r10, r1
-    pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
-    and     lr, r2, r10, lsr #15        @ reduce
-    mul     lr, lr, r3                  @ reduce
-    uadd16  r10, r10, lr                @ reduce: same residues, in [0, 12288]
-    ldr.w   lr, [r6, #16]
-    ldr.w   r8, [r6, #272]
-    ldr.w   r9, [r6, #528]
-    ldr.w   r11, [r6, #784]
-    str.w   r10, [r6, #780]
-    uadd16  r10, lr, r8                 @ sum, within +-12290
-    usub16  lr, lr, r8                  @ difference, within +-12290
-    uadd16  r8, r9, r11                 @ sum, within +-12290
-    usub16  r9, r9, r11                 @ difference, within +-12290
-    uadd16  r11, r10, r8                @ sum, within +-24580
-    usub16  r10, r10, r8                @ difference, within +-24580
-    smlawb  r8, r7, r11, r1
-    smulbt  r8, r8, r1
-    smlawt  r11, r7, r11, r1
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r8, asr #16       @ products, within +-6145
-    and     r8, r2, r11, lsr #15        @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r11, r11, r8                @ reduce: same residues, in [0, 12288]
-    str.w   r11, [r6, #16]
-    smlawb  r8, r12, r10, r1
-    smulbt  r8, r8, r1
-    smlawt  r10, r12, r10, r1
-    smulbt  r10, r10, r1
-    pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
-    and     r8, r2, r10, lsr #15        @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r10, r10, r8                @ reduce: same residues, in [0, 12288]
-    str.w   r10, [r6, #528]
-    smlawb  r8, r4, lr, r1
-    smlawb  r8, r5, r9, r8
-    smulbt  r8, r8, r1
-    smlawt  r10, r4, lr, r1
-    smlawt  r10, r5, r9, r10
-    smulbt  r10, r10, r1
-    pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
-    and     r8, r2, r10, lsr #15        @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r10, r10, r8                @ reduce: same residues, in [0, 12288]
-    str.w   r10, [r6, #272]
-    smlawb  r8, r5, lr, r1
-    smlawb  r8, r4, r9, r8
-    smulbt  r8, r8, r1
-    smlawt  lr, r5, lr, r1
-    smlawt  r9, r4, r9, lr
-    smulbt  r9, r9, r1
-    pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
-    and     lr, r2, r9, lsr #15         @ reduce
-    mul     lr, lr, r3                  @ reduce
-    uadd16  r9, r9, lr                  @ reduce: same residues, in [0, 12288]
-    ldr.w   lr, [r6, #20]
-    ldr.w   r8, [r6, #276]
-    ldr.w   r10, [r6, #532]
-    ldr.w   r11, [r6, #788]
-    str.w   r9, [r6, #784]
-    uadd16  r9, lr, r8                  @ sum, within +-12290
-    usub16  lr, lr, r8                  @ difference, within +-12290
-    uadd16  r8, r10, r11                @ sum, within +-12290
-    usub16  r10, r10, r11               @ difference, within +-12290
-    uadd16  r11, r9, r8                 @ sum, within +-24580
-    usub16  r9, r9, r8                  @ difference, within +-24580
-    smlawb  r8, r7, r11, r1
-    smulbt  r8, r8, r1
-    smlawt  r11, r7, r11, r1
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r8, asr #16       @ products, within +-6145
-    and     r8, r2, r11, lsr #15        @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r11, r11, r8                @ reduce: same residues, in [0, 12288]
-    str.w   r11, [r6, #20]
-    smlawb  r8, r12, r9, r1
-    smulbt  r8, r8, r1
-    smlawt  r9, r12, r9, r1
-    smulbt  r9, r9, r1
-    pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
-    and     r8, r2, r9, lsr #15         @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r9, r9, r8                  @ reduce: same residues, in [0, 12288]
-    str.w   r9, [r6, #532]
-    smlawb  r8, r4, lr, r1
-    smlawb  r8, r5, r10, r8
-    smulbt  r8, r8, r1
-    smlawt  r9, r4, lr, r1
-    smlawt  r9, r5, r10, r9
-    smulbt  r9, r9, r1
-    pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
-    and     r8, r2, r9, lsr #15         @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r9, r9, r8                  @ reduce: same residues, in [0, 12288]
-    str.w   r9, [r6, #276]
-    smlawb  r8, r5, lr, r1
-    smlawb  r8, r4, r10, r8
-    smulbt  r8, r8, r1
-    smlawt  lr, r5, lr, r1
-    smlawt  r10, r4, r10, lr
-    smulbt  r10, r10, r1
-    pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
-    and     lr, r2, r10, lsr #15        @ reduce
-    mul     lr, lr, r3                  @ reduce
-    uadd16  r10, r10, lr                @ reduce: same residues, in [0, 12288]
-    ldr.w   lr, [r6, #24]
-    ldr.w   r8, [r6, #280]
-    ldr.w   r9, [r6, #536]
-    ldr.w   r11, [r6, #792]
-    str.w   r10, [r6, #788]
-    uadd16  r10, lr, r8                 @ sum, within +-12290
-    usub16  lr, lr, r8                  @ difference, within +-12290
-    uadd16  r8, r9, r11                 @ sum, within +-12290
-    usub16  r9, r9, r11                 @ difference, within +-12290
-    uadd16  r11, r10, r8                @ sum, within +-24580
-    usub16  r10, r10, r8                @ difference, within +-24580
-    smlawb  r8, r7, r11, r1
-    smulbt  r8, r8, r1
-    smlawt  r11, r7, r11, r1
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r8, asr #16       @ products, within +-6145
-    and     r8, r2, r11, lsr #15        @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r11, r11, r8                @ reduce: same residues, in [0, 12288]
-    str.w   r11, [r6, #24]
-    smlawb  r8, r12, r10, r1
-    smulbt  r8, r8, r1
-    smlawt  r10, r12, r10, r1
-    smulbt  r10, r10, r1
-    pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
-    and     r8, r2, r10, lsr #15        @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r10, r10, r8                @ reduce: same residues, in [0, 12288]
-    str.w   r10, [r6, #536]
-    smlawb  r8, r4, lr, r1
-    smlawb  r8, r5, r9, r8
-    smulbt  r8, r8, r1
-    smlawt  r10, r4, lr, r1
-    smlawt  r10, r5, r9, r10
-    smulbt  r10, r10, r1
-    pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
-    and     r8, r2, r10, lsr #15        @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r10, r10, r8                @ reduce: same residues, in [0, 12288]
-    str.w   r10, [r6, #280]
-    smlawb  r8, r5, lr, r1
-    smlawb  r8, r4, r9, r8
-    smulbt  r8, r8, r1
-    smlawt  lr, r5, lr, r1
-    smlawt  r9, r4, r9, lr
-    smulbt  r9, r9, r1
-    pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
-    and     lr, r2, r9, lsr #15         @ reduce
-    mul     lr, lr, r3                  @ reduce
-    uadd16  r9, r9, lr                  @ reduce: same residues, in [0, 12288]
-    ldr.w   lr, [r6, #28]
-    ldr.w   r8, [r6, #284]
-    ldr.w   r10, [r6, #540]
-    ldr.w   r11, [r6, #796]
-    str.w   r9, [r6, #792]
-    uadd16  r9, lr, r8                  @ sum, within +-12290
-    usub16  lr, lr, r8                  @ difference, within +-12290
-    uadd16  r8, r10, r11                @ sum, within +-12290
-    usub16  r10, r10, r11               @ difference, within +-12290
-    uadd16  r11, r9, r8                 @ sum, within +-24580
-    usub16  r9, r9, r8                  @ difference, within +-24580
-    smlawb  r8, r7, r11, r1
-    smulbt  r8, r8, r1
-    smlawt  r11, r7, r11, r1
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r8, asr #16       @ products, within +-6145
-    and     r8, r2, r11, lsr #15        @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r11, r11, r8                @ reduce: same residues, in [0, 12288]
-    str.w   r11, [r6, #28]
-    smlawb  r8, r12, r9, r1
-    smulbt  r8, r8, r1
-    smlawt  r9, r12, r9, r1
-    smulbt  r9, r9, r1
-    pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
-    and     r8, r2, r9, lsr #15         @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r9, r9, r8                  @ reduce: same residues, in [0, 12288]
-    str.w   r9, [r6, #540]
-    smlawb  r8, r4, lr, r1
-    smlawb  r8, r5, r10, r8
-    smulbt  r8, r8, r1
-    smlawt  r9, r4, lr, r1
-    smlawt  r9, r5, r10, r9
-    smulbt  r9, r9, r1
-    pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
-    and     r8, r2, r9, lsr #15         @ reduce
-    mul     r8, r8, r3                  @ reduce
-    uadd16  r9, r9, r8                  @ reduce: same residues, in [0, 12288]
-    str.w   r9, [r6, #284]
-    smlawb  r8, r5, lr, r1
-    smlawb  r8, r4, r10, r8
-    smulbt  r8, r8, r1
-    smlawt  lr, r5, lr, r1
-    smlawt  r10, r4, r10, lr
-    smulbt  r10, r10, r1
-    pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
-    and     lr, r2, r10, lsr #15        @ reduce
-    mul     lr, lr, r3                  @ reduce
-    uadd16  r10, r10, lr                @ reduce: same residues, in [0, 12288]
-    str.w   r10, [r6, #796]
+    smlawb  lr, r3, r12, r1             @ reduce
+    smlawb  lr, r4, r8, lr              @ reduce
+    smlabt  lr, lr, r2, r1              @ reduce
+    smlawt  r9, r3, r12, r1             @ reduce
+    smlawt  r9, r4, r8, r9              @ reduce
+    smlabt  r9, r9, r2, r1              @ reduce
+    pkhtb   r9, r9, lr, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r9, [r6, #256]
+    smlawb  lr, r4, r12, r1             @ reduce
+    smlawb  lr, r3, r8, lr              @ reduce
+    smlabt  lr, lr, r2, r1              @ reduce
+    smlawt  r12, r4, r12, r1            @ reduce
+    smlawt  r8, r3, r8, r12             @ reduce
+    smlabt  r8, r8, r2, r1              @ reduce
+    pkhtb   r8, r8, lr, asr #16         @ reduce: same residues, in [0, 12288]
+    ldr.w   r12, [r6, #260]
+    ldr.w   lr, [r6, #516]
+    ldr.w   r9, [r6, #772]
+    ldr.w   r11, [r6, #8]
+    str.w   r8, [r6, #768]
+    uadd16  r8, r10, r12                @ sum, within +-12290
+    usub16  r10, r10, r12               @ difference, within +-12290
+    uadd16  r12, lr, r9                 @ sum, within +-12290
+    usub16  lr, lr, r9                  @ difference, within +-12290
+    uadd16  r9, r8, r12                 @ sum, within +-24580
+    usub16  r8, r8, r12                 @ difference, within +-24580
+    smlawb  r12, r5, r9, r1             @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r9, r5, r9, r1              @ reduce
+    smlabt  r9, r9, r2, r1              @ reduce
+    pkhtb   r9, r9, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r9, [r6, #4]
+    smlawb  r12, r7, r8, r1             @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r8, r7, r8, r1              @ reduce
+    smlabt  r8, r8, r2, r1              @ reduce
+    pkhtb   r8, r8, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r8, [r6, #516]
+    smlawb  r12, r3, r10, r1            @ reduce
+    smlawb  r12, r4, lr, r12            @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r8, r3, r10, r1             @ reduce
+    smlawt  r8, r4, lr, r8              @ reduce
+    smlabt  r8, r8, r2, r1              @ reduce
+    pkhtb   r8, r8, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r8, [r6, #260]
+    smlawb  r12, r4, r10, r1            @ reduce
+    smlawb  r12, r3, lr, r12            @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r10, r4, r10, r1            @ reduce
+    smlawt  lr, r3, lr, r10             @ reduce
+    smlabt  lr, lr, r2, r1              @ reduce
+    pkhtb   lr, lr, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    ldr.w   r12, [r6, #264]
+    ldr.w   r8, [r6, #520]
+    ldr.w   r9, [r6, #776]
+    ldr.w   r10, [r6, #12]
+    str.w   lr, [r6, #772]
+    uadd16  lr, r11, r12                @ sum, within +-12290
+    usub16  r11, r11, r12               @ difference, within +-12290
+    uadd16  r12, r8, r9                 @ sum, within +-12290
+    usub16  r8, r8, r9                  @ difference, within +-12290
+    uadd16  r9, lr, r12                 @ sum, within +-24580
+    usub16  lr, lr, r12                 @ difference, within +-24580
+    smlawb  r12, r5, r9, r1             @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r9, r5, r9, r1              @ reduce
+    smlabt  r9, r9, r2, r1              @ reduce
+    pkhtb   r9, r9, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r9, [r6, #8]
+    smlawb  r12, r7, lr, r1             @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  lr, r7, lr, r1              @ reduce
+    smlabt  lr, lr, r2, r1              @ reduce
+    pkhtb   lr, lr, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   lr, [r6, #520]
+    smlawb  r12, r3, r11, r1            @ reduce
+    smlawb  r12, r4, r8, r12            @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  lr, r3, r11, r1             @ reduce
+    smlawt  lr, r4, r8, lr              @ reduce
+    smlabt  lr, lr, r2, r1              @ reduce
+    pkhtb   lr, lr, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   lr, [r6, #264]
+    smlawb  r12, r4, r11, r1            @ reduce
+    smlawb  r12, r3, r8, r12            @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r11, r4, r11, r1            @ reduce
+    smlawt  r8, r3, r8, r11             @ reduce
+    smlabt  r8, r8, r2, r1              @ reduce
+    pkhtb   r8, r8, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    ldr.w   r12, [r6, #268]
+    ldr.w   lr, [r6, #524]
+    ldr.w   r9, [r6, #780]
+    ldr.w   r11, [r6, #16]
+    str.w   r8, [r6, #776]
+    uadd16  r8, r10, r12                @ sum, within +-12290
+    usub16  r10, r10, r12               @ difference, within +-12290
+    uadd16  r12, lr, r9                 @ sum, within +-12290
+    usub16  lr, lr, r9                  @ difference, within +-12290
+    uadd16  r9, r8, r12                 @ sum, within +-24580
+    usub16  r8, r8, r12                 @ difference, within +-24580
+    smlawb  r12, r5, r9, r1             @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r9, r5, r9, r1              @ reduce
+    smlabt  r9, r9, r2, r1              @ reduce
+    pkhtb   r9, r9, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r9, [r6, #12]
+    smlawb  r12, r7, r8, r1             @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r8, r7, r8, r1              @ reduce
+    smlabt  r8, r8, r2, r1              @ reduce
+    pkhtb   r8, r8, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r8, [r6, #524]
+    smlawb  r12, r3, r10, r1            @ reduce
+    smlawb  r12, r4, lr, r12            @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r8, r3, r10, r1             @ reduce
+    smlawt  r8, r4, lr, r8              @ reduce
+    smlabt  r8, r8, r2, r1              @ reduce
+    pkhtb   r8, r8, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r8, [r6, #268]
+    smlawb  r12, r4, r10, r1            @ reduce
+    smlawb  r12, r3, lr, r12            @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r10, r4, r10, r1            @ reduce
+    smlawt  lr, r3, lr, r10             @ reduce
+    smlabt  lr, lr, r2, r1              @ reduce
+    pkhtb   lr, lr, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    ldr.w   r12, [r6, #272]
+    ldr.w   r8, [r6, #528]
+    ldr.w   r9, [r6, #784]
+    ldr.w   r10, [r6, #20]
+    str.w   lr, [r6, #780]
+    uadd16  lr, r11, r12                @ sum, within +-12290
+    usub16  r11, r11, r12               @ difference, within +-12290
+    uadd16  r12, r8, r9                 @ sum, within +-12290
+    usub16  r8, r8, r9                  @ difference, within +-12290
+    uadd16  r9, lr, r12                 @ sum, within +-24580
+    usub16  lr, lr, r12                 @ difference, within +-24580
+    smlawb  r12, r5, r9, r1             @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r9, r5, r9, r1              @ reduce
+    smlabt  r9, r9, r2, r1              @ reduce
+    pkhtb   r9, r9, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r9, [r6, #16]
+    smlawb  r12, r7, lr, r1             @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  lr, r7, lr, r1              @ reduce
+    smlabt  lr, lr, r2, r1              @ reduce
+    pkhtb   lr, lr, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   lr, [r6, #528]
+    smlawb  r12, r3, r11, r1            @ reduce
+    smlawb  r12, r4, r8, r12            @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  lr, r3, r11, r1             @ reduce
+    smlawt  lr, r4, r8, lr              @ reduce
+    smlabt  lr, lr, r2, r1              @ reduce
+    pkhtb   lr, lr, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   lr, [r6, #272]
+    smlawb  r12, r4, r11, r1            @ reduce
+    smlawb  r12, r3, r8, r12            @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r11, r4, r11, r1            @ reduce
+    smlawt  r8, r3, r8, r11             @ reduce
+    smlabt  r8, r8, r2, r1              @ reduce
+    pkhtb   r8, r8, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    ldr.w   r12, [r6, #276]
+    ldr.w   lr, [r6, #532]
+    ldr.w   r9, [r6, #788]
+    ldr.w   r11, [r6, #24]
+    str.w   r8, [r6, #784]
+    uadd16  r8, r10, r12                @ sum, within +-12290
+    usub16  r10, r10, r12               @ difference, within +-12290
+    uadd16  r12, lr, r9                 @ sum, within +-12290
+    usub16  lr, lr, r9                  @ difference, within +-12290
+    uadd16  r9, r8, r12                 @ sum, within +-24580
+    usub16  r8, r8, r12                 @ difference, within +-24580
+    smlawb  r12, r5, r9, r1             @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r9, r5, r9, r1              @ reduce
+    smlabt  r9, r9, r2, r1              @ reduce
+    pkhtb   r9, r9, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r9, [r6, #20]
+    smlawb  r12, r7, r8, r1             @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r8, r7, r8, r1              @ reduce
+    smlabt  r8, r8, r2, r1              @ reduce
+    pkhtb   r8, r8, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r8, [r6, #532]
+    smlawb  r12, r3, r10, r1            @ reduce
+    smlawb  r12, r4, lr, r12            @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r8, r3, r10, r1             @ reduce
+    smlawt  r8, r4, lr, r8              @ reduce
+    smlabt  r8, r8, r2, r1              @ reduce
+    pkhtb   r8, r8, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r8, [r6, #276]
+    smlawb  r12, r4, r10, r1            @ reduce
+    smlawb  r12, r3, lr, r12            @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r10, r4, r10, r1            @ reduce
+    smlawt  lr, r3, lr, r10             @ reduce
+    smlabt  lr, lr, r2, r1              @ reduce
+    pkhtb   lr, lr, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    ldr.w   r12, [r6, #280]
+    ldr.w   r8, [r6, #536]
+    ldr.w   r9, [r6, #792]
+    ldr.w   r10, [r6, #28]
+    str.w   lr, [r6, #788]
+    uadd16  lr, r11, r12                @ sum, within +-12290
+    usub16  r11, r11, r12               @ difference, within +-12290
+    uadd16  r12, r8, r9                 @ sum, within +-12290
+    usub16  r8, r8, r9                  @ difference, within +-12290
+    uadd16  r9, lr, r12                 @ sum, within +-24580
+    usub16  lr, lr, r12                 @ difference, within +-24580
+    smlawb  r12, r5, r9, r1             @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r9, r5, r9, r1              @ reduce
+    smlabt  r9, r9, r2, r1              @ reduce
+    pkhtb   r9, r9, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r9, [r6, #24]
+    smlawb  r12, r7, lr, r1             @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  lr, r7, lr, r1              @ reduce
+    smlabt  lr, lr, r2, r1              @ reduce
+    pkhtb   lr, lr, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   lr, [r6, #536]
+    smlawb  r12, r3, r11, r1            @ reduce
+    smlawb  r12, r4, r8, r12            @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  lr, r3, r11, r1             @ reduce
+    smlawt  lr, r4, r8, lr              @ reduce
+    smlabt  lr, lr, r2, r1              @ reduce
+    pkhtb   lr, lr, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   lr, [r6, #280]
+    smlawb  r12, r4, r11, r1            @ reduce
+    smlawb  r12, r3, r8, r12            @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r11, r4, r11, r1            @ reduce
+    smlawt  r8, r3, r8, r11             @ reduce
+    smlabt  r8, r8, r2, r1              @ reduce
+    pkhtb   r8, r8, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    ldr.w   r12, [r6, #284]
+    ldr.w   lr, [r6, #540]
+    ldr.w   r9, [r6, #796]
+    str.w   r8, [r6, #792]
+    uadd16  r8, r10, r12                @ sum, within +-12290
+    usub16  r10, r10, r12               @ difference, within +-12290
+    uadd16  r12, lr, r9                 @ sum, within +-12290
+    usub16  lr, lr, r9                  @ difference, within +-12290
+    uadd16  r9, r8, r12                 @ sum, within +-24580
+    usub16  r8, r8, r12                 @ difference, within +-24580
+    smlawb  r12, r5, r9, r1             @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r9, r5, r9, r1              @ reduce
+    smlabt  r9, r9, r2, r1              @ reduce
+    pkhtb   r9, r9, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r9, [r6, #28]
+    smlawb  r12, r7, r8, r1             @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r8, r7, r8, r1              @ reduce
+    smlabt  r8, r8, r2, r1              @ reduce
+    pkhtb   r8, r8, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r8, [r6, #540]
+    smlawb  r12, r3, r10, r1            @ reduce
+    smlawb  r12, r4, lr, r12            @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r8, r3, r10, r1             @ reduce
+    smlawt  r8, r4, lr, r8              @ reduce
+    smlabt  r8, r8, r2, r1              @ reduce
+    pkhtb   r8, r8, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r8, [r6, #284]
+    smlawb  r12, r4, r10, r1            @ reduce
+    smlawb  r12, r3, lr, r12            @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce
+    smlawt  r10, r4, r10, r1            @ reduce
+    smlawt  lr, r3, lr, r10             @ reduce
+    smlabt  lr, lr, r2, r1              @ reduce
+    pkhtb   lr, lr, r12, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   lr, [r6, #796]
     add.w   r6, r6, #32
     cmp.w   r6, r0
     bne.w   .Lfalcon512_m4_fast_invntt_5
@@ -2881,238 +3046,401 @@ falcon512_m4_fast_pointwise:
     @ Pass 1: r = a * b mod 12289, in the NTT domain
     add.w   r3, r0, #1024
     movw    r4, #12289                  @ modulus
-    movw    r5, #0x5539                 @ barrett
-    movt    r5, #0x0005                 @ barrett
-    @ r4 = modulus (12289)   r5 = barrett (0x55539)   r0 = r
-    @ r1 = a   r2 = b   r3 = end of r
-.Lfalcon512_m4_fast_pointwise_1:        @ 16 turns
-    ldr     r6, [r1, #0]
-    ldr     r7, [r1, #4]
-    ldr.w   r12, [r1, #8]
-    ldr.w   lr, [r1, #12]
-    ldr.w   r8, [r2, #0]
-    ldr.w   r9, [r2, #4]
+    movw    r5, #0x5539                 @ factor
+    movt    r5, #0x0005                 @ factor = plantard(1)
+    movw    r6, #0xe9e0                 @ factor
+    movt    r6, #0xe425                 @ factor = plantard_finer(1)
+    @ r4 = modulus (12289)   r5 = factor plantard(1)   r6 = factor plantard_finer(1)
+    @ r0 = r   r1 = a   r2 = b
+    @ r3 = end of r
+.Lfalcon512_m4_fast_pointwise_1:        @ 8 turns
+    ldr.w   r7, [r1, #0]
+    ldr.w   r12, [r2, #0]
+    ldr.w   lr, [r1, #4]
+    ldr.w   r8, [r2, #4]
+    ldr.w   r9, [r1, #8]
     ldr.w   r10, [r2, #8]
-    smulbb  r11, r6, r8                 @ product, in [0, 150994944]
-    smultt  r6, r6, r8                  @ product, in [0, 150994944]
-    smmulr  r8, r11, r5                 @ reduce
-    mls     r8, r8, r4, r11             @ reduce
-    and     r11, r4, r8, asr #31        @ reduce
-    add.w   r8, r8, r11                 @ reduce: same residue, in [0, 12288]
-    smmulr  r11, r6, r5                 @ reduce
-    mls     r11, r11, r4, r6            @ reduce
-    and     r6, r4, r11, asr #31        @ reduce
-    add.w   r11, r11, r6                @ reduce: same residue, in [0, 12288]
-    strh.w  r8, [r0, #0]
-    strh.w  r11, [r0, #2]
-    smulbb  r6, r7, r9                  @ product, in [0, 150994944]
-    smultt  r7, r7, r9                  @ product, in [0, 150994944]
-    smmulr  r8, r6, r5                  @ reduce
-    mls     r8, r8, r4, r6              @ reduce
-    and     r6, r4, r8, asr #31         @ reduce
-    add.w   r8, r8, r6                  @ reduce: same residue, in [0, 12288]
-    smmulr  r6, r7, r5                  @ reduce
-    mls     r6, r6, r4, r7              @ reduce
-    and     r7, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r7                  @ reduce: same residue, in [0, 12288]
-    strh.w  r8, [r0, #4]
-    strh.w  r6, [r0, #6]
-    smulbb  r6, r12, r10                @ product, in [0, 150994944]
-    smultt  r12, r12, r10               @ product, in [0, 150994944]
-    smmulr  r7, r6, r5                  @ reduce
-    mls     r7, r7, r4, r6              @ reduce
-    and     r6, r4, r7, asr #31         @ reduce
-    add.w   r7, r7, r6                  @ reduce: same residue, in [0, 12288]
-    smmulr  r6, r12, r5                 @ reduce
-    mls     r6, r6, r4, r12             @ reduce
-    and     r12, r4, r6, asr #31        @ reduce
-    strh.w  r7, [r0, #8]
-    add.w   r6, r6, r12                 @ reduce: same residue, in [0, 12288]
-    ldr.w   r7, [r2, #12]
-    ldr.w   r12, [r2, #16]
-    ldr.w   r8, [r2, #20]
-    ldr.w   r9, [r1, #16]
+    smulbb  r11, r7, r12                @ product, in [0, 150994944]
+    smultt  r7, r7, r12                 @ product, in [0, 150994944]
+    mla     r12, r11, r5, r4            @ reduce
+    smmla   r11, r11, r6, r12           @ reduce
+    umull   r11, r12, r11, r4           @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #0]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #2]
+    smulbb  r7, lr, r8                  @ product, in [0, 150994944]
+    smultt  lr, lr, r8                  @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #4]
+    mla     r7, lr, r5, r4              @ reduce
+    smmla   lr, lr, r6, r7              @ reduce
+    umull   lr, r7, lr, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #6]
+    smulbb  r7, r9, r10                 @ product, in [0, 150994944]
+    smultt  r9, r9, r10                 @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #8]
+    mla     r7, r9, r5, r4              @ reduce
+    smmla   r9, r9, r6, r7              @ reduce
+    umull   r9, r7, r9, r4              @ reduce: residue, in [0, 12288]
+    ldr.w   r12, [r1, #12]
+    ldr.w   lr, [r2, #12]
+    ldr.w   r8, [r1, #16]
+    ldr.w   r9, [r2, #16]
     ldr.w   r10, [r1, #20]
-    ldr.w   r11, [r1, #24]
-    strh.w  r6, [r0, #10]
-    smulbb  r6, lr, r7                  @ product, in [0, 150994944]
-    smultt  lr, lr, r7                  @ product, in [0, 150994944]
-    smmulr  r7, r6, r5                  @ reduce
-    mls     r7, r7, r4, r6              @ reduce
-    and     r6, r4, r7, asr #31         @ reduce
-    add.w   r7, r7, r6                  @ reduce: same residue, in [0, 12288]
-    smmulr  r6, lr, r5                  @ reduce
-    mls     r6, r6, r4, lr              @ reduce
-    and     lr, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, lr                  @ reduce: same residue, in [0, 12288]
-    strh    r7, [r0, #12]
-    strh    r6, [r0, #14]
-    smulbb  r6, r9, r12                 @ product, in [0, 150994944]
-    smultt  r9, r9, r12                 @ product, in [0, 150994944]
-    smmulr  r7, r6, r5                  @ reduce
-    mls     r7, r7, r4, r6              @ reduce
-    and     r6, r4, r7, asr #31         @ reduce
-    add.w   r7, r7, r6                  @ reduce: same residue, in [0, 12288]
-    smmulr  r6, r9, r5                  @ reduce
-    mls     r6, r6, r4, r9              @ reduce
-    and     r12, r4, r6, asr #31        @ reduce
-    add.w   r6, r6, r12                 @ reduce: same residue, in [0, 12288]
-    strh    r7, [r0, #16]
-    strh    r6, [r0, #18]
-    smulbb  r6, r10, r8                 @ product, in [0, 150994944]
-    smultt  r10, r10, r8                @ product, in [0, 150994944]
-    smmulr  r7, r6, r5                  @ reduce
-    mls     r7, r7, r4, r6              @ reduce
-    and     r6, r4, r7, asr #31         @ reduce
-    add.w   r7, r7, r6                  @ reduce: same residue, in [0, 12288]
-    smmulr  r6, r10, r5                 @ reduce
-    mls     r6, r6, r4, r10             @ reduce
-    and     r12, r4, r6, asr #31        @ reduce
-    strh.w  r7, [r0, #20]
-    add.w   r6, r6, r12                 @ reduce: same residue, in [0, 12288]
-    ldr.w   r7, [r2, #24]
-    ldr.w   r12, [r2, #28]
-    ldr.w   lr, [r2, #32]
+    ldr.w   r11, [r2, #20]
+    strh.w  r7, [r0, #10]
+    smulbb  r7, r12, lr                 @ product, in [0, 150994944]
+    smultt  r12, r12, lr                @ product, in [0, 150994944]
+    mla     lr, r7, r5, r4              @ reduce
+    smmla   r7, r7, r6, lr              @ reduce
+    umull   r7, lr, r7, r4              @ reduce: residue, in [0, 12288]
+    strh.w  lr, [r0, #12]
+    mla     r7, r12, r5, r4             @ reduce
+    smmla   r12, r12, r6, r7            @ reduce
+    umull   r12, r7, r12, r4            @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #14]
+    smulbb  r7, r8, r9                  @ product, in [0, 150994944]
+    smultt  r8, r8, r9                  @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #16]
+    mla     r7, r8, r5, r4              @ reduce
+    smmla   r8, r8, r6, r7              @ reduce
+    umull   r8, r7, r8, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #18]
+    smulbb  r7, r10, r11                @ product, in [0, 150994944]
+    smultt  r10, r10, r11               @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #20]
+    mla     r7, r10, r5, r4             @ reduce
+    smmla   r10, r10, r6, r7            @ reduce
+    umull   r10, r7, r10, r4            @ reduce: residue, in [0, 12288]
+    ldr.w   r12, [r1, #24]
+    ldr.w   lr, [r2, #24]
     ldr.w   r8, [r1, #28]
-    ldr.w   r9, [r1, #32]
-    ldr.w   r10, [r1, #36]
-    strh.w  r6, [r0, #22]
-    smulbb  r6, r11, r7                 @ product, in [0, 150994944]
-    smultt  r11, r11, r7                @ product, in [0, 150994944]
-    smmulr  r7, r6, r5                  @ reduce
-    mls     r7, r7, r4, r6              @ reduce
-    and     r6, r4, r7, asr #31         @ reduce
-    add.w   r7, r7, r6                  @ reduce: same residue, in [0, 12288]
-    smmulr  r6, r11, r5                 @ reduce
-    mls     r6, r6, r4, r11             @ reduce
-    and     r11, r4, r6, asr #31        @ reduce
-    add.w   r6, r6, r11                 @ reduce: same residue, in [0, 12288]
-    strh    r7, [r0, #24]
-    strh    r6, [r0, #26]
-    smulbb  r6, r8, r12                 @ product, in [0, 150994944]
-    smultt  r8, r8, r12                 @ product, in [0, 150994944]
-    smmulr  r7, r6, r5                  @ reduce
-    mls     r7, r7, r4, r6              @ reduce
-    and     r6, r4, r7, asr #31         @ reduce
-    add.w   r7, r7, r6                  @ reduce: same residue, in [0, 12288]
-    smmulr  r6, r8, r5                  @ reduce
-    mls     r6, r6, r4, r8              @ reduce
-    and     r12, r4, r6, asr #31        @ reduce
-    add.w   r6, r6, r12                 @ reduce: same residue, in [0, 12288]
-    strh    r7, [r0, #28]
-    strh    r6, [r0, #30]
-    smulbb  r6, r9, lr                  @ product, in [0, 150994944]
-    smultt  r9, r9, lr                  @ product, in [0, 150994944]
-    smmulr  r7, r6, r5                  @ reduce
-    mls     r7, r7, r4, r6              @ reduce
-    and     r6, r4, r7, asr #31         @ reduce
-    add.w   r7, r7, r6                  @ reduce: same residue, in [0, 12288]
-    smmulr  r6, r9, r5                  @ reduce
-    mls     r6, r6, r4, r9              @ reduce
-    and     r12, r4, r6, asr #31        @ reduce
-    strh.w  r7, [r0, #32]
-    add.w   r6, r6, r12                 @ reduce: same residue, in [0, 12288]
-    ldr.w   r7, [r2, #36]
-    ldr.w   r12, [r2, #40]
-    ldr.w   lr, [r2, #44]
+    ldr.w   r9, [r2, #28]
+    ldr.w   r10, [r1, #32]
+    ldr.w   r11, [r2, #32]
+    strh.w  r7, [r0, #22]
+    smulbb  r7, r12, lr                 @ product, in [0, 150994944]
+    smultt  r12, r12, lr                @ product, in [0, 150994944]
+    mla     lr, r7, r5, r4              @ reduce
+    smmla   r7, r7, r6, lr              @ reduce
+    umull   r7, lr, r7, r4              @ reduce: residue, in [0, 12288]
+    strh.w  lr, [r0, #24]
+    mla     r7, r12, r5, r4             @ reduce
+    smmla   r12, r12, r6, r7            @ reduce
+    umull   r12, r7, r12, r4            @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #26]
+    smulbb  r7, r8, r9                  @ product, in [0, 150994944]
+    smultt  r8, r8, r9                  @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #28]
+    mla     r7, r8, r5, r4              @ reduce
+    smmla   r8, r8, r6, r7              @ reduce
+    umull   r8, r7, r8, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #30]
+    smulbb  r7, r10, r11                @ product, in [0, 150994944]
+    smultt  r10, r10, r11               @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #32]
+    mla     r7, r10, r5, r4             @ reduce
+    smmla   r10, r10, r6, r7            @ reduce
+    umull   r10, r7, r10, r4            @ reduce: residue, in [0, 12288]
+    ldr.w   r12, [r1, #36]
+    ldr.w   lr, [r2, #36]
     ldr.w   r8, [r1, #40]
-    ldr.w   r9, [r1, #44]
-    ldr.w   r11, [r1, #48]
-    strh.w  r6, [r0, #34]
-    smulbb  r6, r10, r7                 @ product, in [0, 150994944]
-    smultt  r10, r10, r7                @ product, in [0, 150994944]
-    smmulr  r7, r6, r5                  @ reduce
-    mls     r7, r7, r4, r6              @ reduce
-    and     r6, r4, r7, asr #31         @ reduce
-    add.w   r7, r7, r6                  @ reduce: same residue, in [0, 12288]
-    smmulr  r6, r10, r5                 @ reduce
-    mls     r6, r6, r4, r10             @ reduce
-    and     r10, r4, r6, asr #31        @ reduce
-    add.w   r6, r6, r10                 @ reduce: same residue, in [0, 12288]
-    strh    r7, [r0, #36]
-    strh    r6, [r0, #38]
-    smulbb  r6, r8, r12                 @ product, in [0, 150994944]
-    smultt  r8, r8, r12                 @ product, in [0, 150994944]
-    smmulr  r7, r6, r5                  @ reduce
-    mls     r7, r7, r4, r6              @ reduce
-    and     r6, r4, r7, asr #31         @ reduce
-    add.w   r7, r7, r6                  @ reduce: same residue, in [0, 12288]
-    smmulr  r6, r8, r5                  @ reduce
-    mls     r6, r6, r4, r8              @ reduce
-    and     r12, r4, r6, asr #31        @ reduce
-    add.w   r6, r6, r12                 @ reduce: same residue, in [0, 12288]
-    strh    r7, [r0, #40]
-    strh    r6, [r0, #42]
-    smulbb  r6, r9, lr                  @ product, in [0, 150994944]
-    smultt  r9, r9, lr                  @ product, in [0, 150994944]
-    smmulr  r7, r6, r5                  @ reduce
-    mls     r7, r7, r4, r6              @ reduce
-    and     r6, r4, r7, asr #31         @ reduce
-    add.w   r7, r7, r6                  @ reduce: same residue, in [0, 12288]
-    smmulr  r6, r9, r5                  @ reduce
-    mls     r6, r6, r4, r9              @ reduce
-    and     r12, r4, r6, asr #31        @ reduce
-    strh.w  r7, [r0, #44]
-    add.w   r6, r6, r12                 @ reduce: same residue, in [0, 12288]
-    ldr.w   r7, [r2, #48]
-    ldr.w   r12, [r2, #52]
-    ldr.w   lr, [r2, #56]
+    ldr.w   r9, [r2, #40]
+    ldr.w   r10, [r1, #44]
+    ldr.w   r11, [r2, #44]
+    strh.w  r7, [r0, #34]
+    smulbb  r7, r12, lr                 @ product, in [0, 150994944]
+    smultt  r12, r12, lr                @ product, in [0, 150994944]
+    mla     lr, r7, r5, r4              @ reduce
+    smmla   r7, r7, r6, lr              @ reduce
+    umull   r7, lr, r7, r4              @ reduce: residue, in [0, 12288]
+    strh.w  lr, [r0, #36]
+    mla     r7, r12, r5, r4             @ reduce
+    smmla   r12, r12, r6, r7            @ reduce
+    umull   r12, r7, r12, r4            @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #38]
+    smulbb  r7, r8, r9                  @ product, in [0, 150994944]
+    smultt  r8, r8, r9                  @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #40]
+    mla     r7, r8, r5, r4              @ reduce
+    smmla   r8, r8, r6, r7              @ reduce
+    umull   r8, r7, r8, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #42]
+    smulbb  r7, r10, r11                @ product, in [0, 150994944]
+    smultt  r10, r10, r11               @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #44]
+    mla     r7, r10, r5, r4             @ reduce
+    smmla   r10, r10, r6, r7            @ reduce
+    umull   r10, r7, r10, r4            @ reduce: residue, in [0, 12288]
+    ldr.w   r12, [r1, #48]
+    ldr.w   lr, [r2, #48]
     ldr.w   r8, [r1, #52]
-    ldr.w   r9, [r1, #56]
-    ldr.w   r10, [r1, #60]
-    strh.w  r6, [r0, #46]
-    smulbb  r6, r11, r7                 @ product, in [0, 150994944]
-    smultt  r11, r11, r7                @ product, in [0, 150994944]
-    smmulr  r7, r6, r5                  @ reduce
-    mls     r7, r7, r4, r6              @ reduce
-    and     r6, r4, r7, asr #31         @ reduce
-    add.w   r7, r7, r6                  @ reduce: same residue, in [0, 12288]
-    smmulr  r6, r11, r5                 @ reduce
-    mls     r6, r6, r4, r11             @ reduce
-    and     r11, r4, r6, asr #31        @ reduce
-    add.w   r6, r6, r11                 @ reduce: same residue, in [0, 12288]
-    strh    r7, [r0, #48]
-    strh    r6, [r0, #50]
-    smulbb  r6, r8, r12                 @ product, in [0, 150994944]
-    smultt  r8, r8, r12                 @ product, in [0, 150994944]
-    smmulr  r7, r6, r5                  @ reduce
-    mls     r7, r7, r4, r6              @ reduce
-    and     r6, r4, r7, asr #31         @ reduce
-    add.w   r7, r7, r6                  @ reduce: same residue, in [0, 12288]
-    smmulr  r6, r8, r5                  @ reduce
-    mls     r6, r6, r4, r8              @ reduce
-    and     r12, r4, r6, asr #31        @ reduce
-    add.w   r6, r6, r12                 @ reduce: same residue, in [0, 12288]
-    strh    r7, [r0, #52]
-    strh    r6, [r0, #54]
-    smulbb  r6, r9, lr                  @ product, in [0, 150994944]
-    smultt  r9, r9, lr                  @ product, in [0, 150994944]
-    smmulr  r7, r6, r5                  @ reduce
-    mls     r7, r7, r4, r6              @ reduce
-    and     r6, r4, r7, asr #31         @ reduce
-    add.w   r7, r7, r6                  @ reduce: same residue, in [0, 12288]
-    smmulr  r6, r9, r5                  @ reduce
-    mls     r6, r6, r4, r9              @ reduce
-    and     r12, r4, r6, asr #31        @ reduce
-    strh.w  r7, [r0, #56]
-    add.w   r6, r6, r12                 @ reduce: same residue, in [0, 12288]
-    ldr     r7, [r2, #60]
-    strh    r6, [r0, #58]
-    smulbb  r6, r10, r7                 @ product, in [0, 150994944]
-    smultt  r10, r10, r7                @ product, in [0, 150994944]
-    smmulr  r7, r6, r5                  @ reduce
-    mls     r7, r7, r4, r6              @ reduce
-    and     r6, r4, r7, asr #31         @ reduce
-    add.w   r7, r7, r6                  @ reduce: same residue, in [0, 12288]
-    smmulr  r6, r10, r5                 @ reduce
-    mls     r6, r6, r4, r10             @ reduce
-    and     r12, r4, r6, asr #31        @ reduce
-    add.w   r6, r6, r12                 @ reduce: same residue, in [0, 12288]
-    strh    r7, [r0, #60]
-    strh    r6, [r0, #62]
-    adds    r1, #64
-    adds    r2, #64
-    add.w   r0, r0, #64
+    ldr.w   r9, [r2, #52]
+    ldr.w   r10, [r1, #56]
+    ldr.w   r11, [r2, #56]
+    strh.w  r7, [r0, #46]
+    smulbb  r7, r12, lr                 @ product, in [0, 150994944]
+    smultt  r12, r12, lr                @ product, in [0, 150994944]
+    mla     lr, r7, r5, r4              @ reduce
+    smmla   r7, r7, r6, lr              @ reduce
+    umull   r7, lr, r7, r4              @ reduce: residue, in [0, 12288]
+    strh.w  lr, [r0, #48]
+    mla     r7, r12, r5, r4             @ reduce
+    smmla   r12, r12, r6, r7            @ reduce
+    umull   r12, r7, r12, r4            @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #50]
+    smulbb  r7, r8, r9                  @ product, in [0, 150994944]
+    smultt  r8, r8, r9                  @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #52]
+    mla     r7, r8, r5, r4              @ reduce
+    smmla   r8, r8, r6, r7              @ reduce
+    umull   r8, r7, r8, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #54]
+    smulbb  r7, r10, r11                @ product, in [0, 150994944]
+    smultt  r10, r10, r11               @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #56]
+    mla     r7, r10, r5, r4             @ reduce
+    smmla   r10, r10, r6, r7            @ reduce
+    umull   r10, r7, r10, r4            @ reduce: residue, in [0, 12288]
+    ldr.w   r12, [r1, #60]
+    ldr.w   lr, [r2, #60]
+    ldr.w   r8, [r1, #64]
+    ldr.w   r9, [r2, #64]
+    ldr.w   r10, [r1, #68]
+    ldr.w   r11, [r2, #68]
+    strh.w  r7, [r0, #58]
+    smulbb  r7, r12, lr                 @ product, in [0, 150994944]
+    smultt  r12, r12, lr                @ product, in [0, 150994944]
+    mla     lr, r7, r5, r4              @ reduce
+    smmla   r7, r7, r6, lr              @ reduce
+    umull   r7, lr, r7, r4              @ reduce: residue, in [0, 12288]
+    strh.w  lr, [r0, #60]
+    mla     r7, r12, r5, r4             @ reduce
+    smmla   r12, r12, r6, r7            @ reduce
+    umull   r12, r7, r12, r4            @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #62]
+    smulbb  r7, r8, r9                  @ product, in [0, 150994944]
+    smultt  r8, r8, r9                  @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #64]
+    mla     r7, r8, r5, r4              @ reduce
+    smmla   r8, r8, r6, r7              @ reduce
+    umull   r8, r7, r8, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #66]
+    smulbb  r7, r10, r11                @ product, in [0, 150994944]
+    smultt  r10, r10, r11               @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #68]
+    mla     r7, r10, r5, r4             @ reduce
+    smmla   r10, r10, r6, r7            @ reduce
+    umull   r10, r7, r10, r4            @ reduce: residue, in [0, 12288]
+    ldr.w   r12, [r1, #72]
+    ldr.w   lr, [r2, #72]
+    ldr.w   r8, [r1, #76]
+    ldr.w   r9, [r2, #76]
+    ldr.w   r10, [r1, #80]
+    ldr.w   r11, [r2, #80]
+    strh.w  r7, [r0, #70]
+    smulbb  r7, r12, lr                 @ product, in [0, 150994944]
+    smultt  r12, r12, lr                @ product, in [0, 150994944]
+    mla     lr, r7, r5, r4              @ reduce
+    smmla   r7, r7, r6, lr              @ reduce
+    umull   r7, lr, r7, r4              @ reduce: residue, in [0, 12288]
+    strh.w  lr, [r0, #72]
+    mla     r7, r12, r5, r4             @ reduce
+    smmla   r12, r12, r6, r7            @ reduce
+    umull   r12, r7, r12, r4            @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #74]
+    smulbb  r7, r8, r9                  @ product, in [0, 150994944]
+    smultt  r8, r8, r9                  @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #76]
+    mla     r7, r8, r5, r4              @ reduce
+    smmla   r8, r8, r6, r7              @ reduce
+    umull   r8, r7, r8, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #78]
+    smulbb  r7, r10, r11                @ product, in [0, 150994944]
+    smultt  r10, r10, r11               @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #80]
+    mla     r7, r10, r5, r4             @ reduce
+    smmla   r10, r10, r6, r7            @ reduce
+    umull   r10, r7, r10, r4            @ reduce: residue, in [0, 12288]
+    ldr.w   r12, [r1, #84]
+    ldr.w   lr, [r2, #84]
+    ldr.w   r8, [r1, #88]
+    ldr.w   r9, [r2, #88]
+    ldr.w   r10, [r1, #92]
+    ldr.w   r11, [r2, #92]
+    strh.w  r7, [r0, #82]
+    smulbb  r7, r12, lr                 @ product, in [0, 150994944]
+    smultt  r12, r12, lr                @ product, in [0, 150994944]
+    mla     lr, r7, r5, r4              @ reduce
+    smmla   r7, r7, r6, lr              @ reduce
+    umull   r7, lr, r7, r4              @ reduce: residue, in [0, 12288]
+    strh.w  lr, [r0, #84]
+    mla     r7, r12, r5, r4             @ reduce
+    smmla   r12, r12, r6, r7            @ reduce
+    umull   r12, r7, r12, r4            @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #86]
+    smulbb  r7, r8, r9                  @ product, in [0, 150994944]
+    smultt  r8, r8, r9                  @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #88]
+    mla     r7, r8, r5, r4              @ reduce
+    smmla   r8, r8, r6, r7              @ reduce
+    umull   r8, r7, r8, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #90]
+    smulbb  r7, r10, r11                @ product, in [0, 150994944]
+    smultt  r10, r10, r11               @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #92]
+    mla     r7, r10, r5, r4             @ reduce
+    smmla   r10, r10, r6, r7            @ reduce
+    umull   r10, r7, r10, r4            @ reduce: residue, in [0, 12288]
+    ldr.w   r12, [r1, #96]
+    ldr.w   lr, [r2, #96]
+    ldr.w   r8, [r1, #100]
+    ldr.w   r9, [r2, #100]
+    ldr.w   r10, [r1, #104]
+    ldr.w   r11, [r2, #104]
+    strh.w  r7, [r0, #94]
+    smulbb  r7, r12, lr                 @ product, in [0, 150994944]
+    smultt  r12, r12, lr                @ product, in [0, 150994944]
+    mla     lr, r7, r5, r4              @ reduce
+    smmla   r7, r7, r6, lr              @ reduce
+    umull   r7, lr, r7, r4              @ reduce: residue, in [0, 12288]
+    strh.w  lr, [r0, #96]
+    mla     r7, r12, r5, r4             @ reduce
+    smmla   r12, r12, r6, r7            @ reduce
+    umull   r12, r7, r12, r4            @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #98]
+    smulbb  r7, r8, r9                  @ product, in [0, 150994944]
+    smultt  r8, r8, r9                  @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #100]
+    mla     r7, r8, r5, r4              @ reduce
+    smmla   r8, r8, r6, r7              @ reduce
+    umull   r8, r7, r8, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #102]
+    smulbb  r7, r10, r11                @ product, in [0, 150994944]
+    smultt  r10, r10, r11               @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #104]
+    mla     r7, r10, r5, r4             @ reduce
+    smmla   r10, r10, r6, r7            @ reduce
+    umull   r10, r7, r10, r4            @ reduce: residue, in [0, 12288]
+    ldr.w   r12, [r1, #108]
+    ldr.w   lr, [r2, #108]
+    ldr.w   r8, [r1, #112]
+    ldr.w   r9, [r2, #112]
+    ldr.w   r10, [r1, #116]
+    ldr.w   r11, [r2, #116]
+    strh.w  r7, [r0, #106]
+    smulbb  r7, r12, lr                 @ product, in [0, 150994944]
+    smultt  r12, r12, lr                @ product, in [0, 150994944]
+    mla     lr, r7, r5, r4              @ reduce
+    smmla   r7, r7, r6, lr              @ reduce
+    umull   r7, lr, r7, r4              @ reduce: residue, in [0, 12288]
+    strh.w  lr, [r0, #108]
+    mla     r7, r12, r5, r4             @ reduce
+    smmla   r12, r12, r6, r7            @ reduce
+    umull   r12, r7, r12, r4            @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #110]
+    smulbb  r7, r8, r9                  @ product, in [0, 150994944]
+    smultt  r8, r8, r9                  @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #112]
+    mla     r7, r8, r5, r4              @ reduce
+    smmla   r8, r8, r6, r7              @ reduce
+    umull   r8, r7, r8, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #114]
+    smulbb  r7, r10, r11                @ product, in [0, 150994944]
+    smultt  r10, r10, r11               @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #116]
+    mla     r7, r10, r5, r4             @ reduce
+    smmla   r10, r10, r6, r7            @ reduce
+    umull   r10, r7, r10, r4            @ reduce: residue, in [0, 12288]
+    ldr.w   r12, [r1, #120]
+    ldr.w   lr, [r2, #120]
+    ldr.w   r8, [r1, #124]
+    ldr.w   r9, [r2, #124]
+    strh.w  r7, [r0, #118]
+    smulbb  r7, r12, lr                 @ product, in [0, 150994944]
+    smultt  r12, r12, lr                @ product, in [0, 150994944]
+    mla     lr, r7, r5, r4              @ reduce
+    smmla   r7, r7, r6, lr              @ reduce
+    umull   r7, lr, r7, r4              @ reduce: residue, in [0, 12288]
+    strh.w  lr, [r0, #120]
+    mla     r7, r12, r5, r4             @ reduce
+    smmla   r12, r12, r6, r7            @ reduce
+    umull   r12, r7, r12, r4            @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #122]
+    smulbb  r7, r8, r9                  @ product, in [0, 150994944]
+    smultt  r8, r8, r9                  @ product, in [0, 150994944]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #124]
+    mla     r7, r8, r5, r4              @ reduce
+    smmla   r8, r8, r6, r7              @ reduce
+    umull   r8, r7, r8, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #126]
+    adds    r1, #128
+    adds    r2, #128
+    add.w   r0, r0, #128
     cmp.w   r0, r3
     bne.w   .Lfalcon512_m4_fast_pointwise_1
     pop.w   {r4, r5, r6, r7, r8, r9, r10, r11, pc}
@@ -3163,118 +3491,118 @@ falcon512_m4_fast_ntt_twiddles_3:
     .balign 4
     .type   falcon512_m4_fast_ntt_twiddles_4, %object
 falcon512_m4_fast_ntt_twiddles_4:
-    .long 0x1a3f7403, 0x32044a94, 0x0935243a, 0x01054fe4  @ plantard(psi^4), plantard(psi^2), plantard(psi^258), plantard(psi^1)
-    .long 0x1a4f73ae, 0x7b38197f, 0x1ee4b092, 0x5b68c327  @ plantard(psi^257), plantard(psi^129), plantard(psi^385), plantard(psi^260)
-    .long 0x95bce166, 0xe9c5cbe1, 0xcbebc06c, 0xe0fb5019  @ plantard(psi^130), plantard(psi^386), plantard(psi^65), plantard(psi^321)
+    .long 0x1a3f7403, 0x32044a94, 0x01054fe4, 0x1a4f73ae  @ plantard(psi^4), plantard(psi^2), plantard(psi^1), plantard(psi^257)
+    .long 0x0935243a, 0x7b38197f, 0x1ee4b092, 0x5b68c327  @ plantard(psi^258), plantard(psi^129), plantard(psi^385), plantard(psi^260)
+    .long 0x95bce166, 0xcbebc06c, 0xe0fb5019, 0xe9c5cbe1  @ plantard(psi^130), plantard(psi^65), plantard(psi^321), plantard(psi^386)
     .long 0xdf060535, 0x8437e980, 0x607dfd60, 0x081fd4ac  @ plantard(psi^193), plantard(psi^449), plantard(psi^132), plantard(psi^66)
-    .long 0x101a54c9, 0x1f7f5803, 0x074a83c8, 0xda30c9a6  @ plantard(psi^322), plantard(psi^33), plantard(psi^289), plantard(psi^161)
-    .long 0x7022ff45, 0x881d2a0f, 0xb026ff30, 0x4eb3b197  @ plantard(psi^417), plantard(psi^388), plantard(psi^194), plantard(psi^450)
-    .long 0x6fd85629, 0xd52639df, 0xbd4c0e6a, 0x5d98b77c  @ plantard(psi^97), plantard(psi^353), plantard(psi^225), plantard(psi^481)
-    .long 0x32899d22, 0x075fd8ab, 0x65433944, 0xc6f68588  @ plantard(psi^68), plantard(psi^34), plantard(psi^290), plantard(psi^17)
-    .long 0x85c28bf2, 0x8887d281, 0x374ed906, 0x06f5303a  @ plantard(psi^273), plantard(psi^145), plantard(psi^401), plantard(psi^324)
-    .long 0xc35698dd, 0x76b2dc46, 0xc1514e4e, 0x2344993d  @ plantard(psi^162), plantard(psi^418), plantard(psi^81), plantard(psi^337)
+    .long 0x1f7f5803, 0x074a83c8, 0x101a54c9, 0xda30c9a6  @ plantard(psi^33), plantard(psi^289), plantard(psi^322), plantard(psi^161)
+    .long 0x7022ff45, 0x881d2a0f, 0xb026ff30, 0x6fd85629  @ plantard(psi^417), plantard(psi^388), plantard(psi^194), plantard(psi^97)
+    .long 0xd52639df, 0x4eb3b197, 0xbd4c0e6a, 0x5d98b77c  @ plantard(psi^353), plantard(psi^450), plantard(psi^225), plantard(psi^481)
+    .long 0x32899d22, 0x075fd8ab, 0xc6f68588, 0x85c28bf2  @ plantard(psi^68), plantard(psi^34), plantard(psi^17), plantard(psi^273)
+    .long 0x65433944, 0x8887d281, 0x374ed906, 0x06f5303a  @ plantard(psi^290), plantard(psi^145), plantard(psi^401), plantard(psi^324)
+    .long 0xc35698dd, 0xc1514e4e, 0x2344993d, 0x76b2dc46  @ plantard(psi^162), plantard(psi^81), plantard(psi^337), plantard(psi^418)
     .long 0x039fecab, 0x0f0fafac, 0x1dbf6159, 0x68687dd3  @ plantard(psi^209), plantard(psi^465), plantard(psi^196), plantard(psi^98)
-    .long 0xcc5113a5, 0xd6db8618, 0xb1bc4c14, 0x073a841d  @ plantard(psi^354), plantard(psi^49), plantard(psi^305), plantard(psi^177)
-    .long 0x3ceebb07, 0x235498e7, 0x3b8ec25c, 0xea3b1ec5  @ plantard(psi^433), plantard(psi^452), plantard(psi^226), plantard(psi^482)
-    .long 0xbaf1704e, 0xf7202f54, 0x26b486e8, 0x63089a7d  @ plantard(psi^113), plantard(psi^369), plantard(psi^241), plantard(psi^497)
-    .long 0x29ef205a, 0x152f8f02, 0x9a3cc966, 0x3f1eaf5c  @ plantard(psi^36), plantard(psi^18), plantard(psi^274), plantard(psi^9)
-    .long 0x55b8e17b, 0x312ef9b0, 0xd99b776e, 0xbb7c1815  @ plantard(psi^265), plantard(psi^137), plantard(psi^393), plantard(psi^292)
-    .long 0x21ff4aae, 0x96178a2d, 0x3c941240, 0x048a9272  @ plantard(psi^146), plantard(psi^402), plantard(psi^73), plantard(psi^329)
+    .long 0xd6db8618, 0xb1bc4c14, 0xcc5113a5, 0x073a841d  @ plantard(psi^49), plantard(psi^305), plantard(psi^354), plantard(psi^177)
+    .long 0x3ceebb07, 0x235498e7, 0x3b8ec25c, 0xbaf1704e  @ plantard(psi^433), plantard(psi^452), plantard(psi^226), plantard(psi^113)
+    .long 0xf7202f54, 0xea3b1ec5, 0x26b486e8, 0x63089a7d  @ plantard(psi^369), plantard(psi^482), plantard(psi^241), plantard(psi^497)
+    .long 0x29ef205a, 0x152f8f02, 0x3f1eaf5c, 0x55b8e17b  @ plantard(psi^36), plantard(psi^18), plantard(psi^9), plantard(psi^265)
+    .long 0x9a3cc966, 0x312ef9b0, 0xd99b776e, 0xbb7c1815  @ plantard(psi^274), plantard(psi^137), plantard(psi^393), plantard(psi^292)
+    .long 0x21ff4aae, 0x3c941240, 0x048a9272, 0x96178a2d  @ plantard(psi^146), plantard(psi^73), plantard(psi^329), plantard(psi^402)
     .long 0x47892d24, 0xb67c32bf, 0x0f2faf02, 0x008ffd00  @ plantard(psi^201), plantard(psi^457), plantard(psi^164), plantard(psi^82)
-    .long 0xc02154a4, 0x528e47b4, 0x0bffc001, 0x7ff2aaf2  @ plantard(psi^338), plantard(psi^41), plantard(psi^297), plantard(psi^169)
-    .long 0xcd066533, 0x4383ed40, 0xb19c4cbe, 0xe2009ffd  @ plantard(psi^425), plantard(psi^420), plantard(psi^210), plantard(psi^466)
-    .long 0x28b47c3d, 0xd5463934, 0xc3f69588, 0xda661ddf  @ plantard(psi^105), plantard(psi^361), plantard(psi^233), plantard(psi^489)
-    .long 0x3c041540, 0x2004aa92, 0x050a8fc8, 0x532399ed  @ plantard(psi^100), plantard(psi^50), plantard(psi^306), plantard(psi^25)
-    .long 0xad51b8f7, 0xc65bde16, 0x033feeab, 0x44693dcf  @ plantard(psi^281), plantard(psi^153), plantard(psi^409), plantard(psi^356)
-    .long 0x62334999, 0xa9b1cc4c, 0x2f8457e9, 0x7a681dd5  @ plantard(psi^178), plantard(psi^434), plantard(psi^89), plantard(psi^345)
+    .long 0x528e47b4, 0x0bffc001, 0xc02154a4, 0x7ff2aaf2  @ plantard(psi^41), plantard(psi^297), plantard(psi^338), plantard(psi^169)
+    .long 0xcd066533, 0x4383ed40, 0xb19c4cbe, 0x28b47c3d  @ plantard(psi^425), plantard(psi^420), plantard(psi^210), plantard(psi^105)
+    .long 0xd5463934, 0xe2009ffd, 0xc3f69588, 0xda661ddf  @ plantard(psi^361), plantard(psi^466), plantard(psi^233), plantard(psi^489)
+    .long 0x3c041540, 0x2004aa92, 0x532399ed, 0xad51b8f7  @ plantard(psi^100), plantard(psi^50), plantard(psi^25), plantard(psi^281)
+    .long 0x050a8fc8, 0xc65bde16, 0x033feeab, 0x44693dcf  @ plantard(psi^306), plantard(psi^153), plantard(psi^409), plantard(psi^356)
+    .long 0x62334999, 0x2f8457e9, 0x7a681dd5, 0xa9b1cc4c  @ plantard(psi^178), plantard(psi^89), plantard(psi^345), plantard(psi^434)
     .long 0xd5b0e1a6, 0x6f185a29, 0x95ece066, 0xc8367edd  @ plantard(psi^217), plantard(psi^473), plantard(psi^228), plantard(psi^114)
-    .long 0x4d290f25, 0x4e93b242, 0x08b526e5, 0x7b12c4f1  @ plantard(psi^370), plantard(psi^57), plantard(psi^313), plantard(psi^185)
-    .long 0xf6903254, 0xd47b92c2, 0x688dd261, 0xf4a591e2  @ plantard(psi^441), plantard(psi^484), plantard(psi^242), plantard(psi^498)
-    .long 0x71184f7e, 0x9c8cbd11, 0x9d520e4a, 0x1aef7058  @ plantard(psi^121), plantard(psi^377), plantard(psi^249), plantard(psi^505)
-    .long 0xb30c4514, 0x14df90ad, 0x6863289a, 0x0625348f  @ plantard(psi^20), plantard(psi^10), plantard(psi^266), plantard(psi^5)
-    .long 0x7f0d5a63, 0x781d7f63, 0x0d950ce5, 0x941cea10  @ plantard(psi^261), plantard(psi^133), plantard(psi^389), plantard(psi^276)
-    .long 0x69fdcab6, 0xa6c1dbf6, 0xac571385, 0x54ee3b09  @ plantard(psi^138), plantard(psi^394), plantard(psi^69), plantard(psi^325)
+    .long 0x4e93b242, 0x08b526e5, 0x4d290f25, 0x7b12c4f1  @ plantard(psi^57), plantard(psi^313), plantard(psi^370), plantard(psi^185)
+    .long 0xf6903254, 0xd47b92c2, 0x688dd261, 0x71184f7e  @ plantard(psi^441), plantard(psi^484), plantard(psi^242), plantard(psi^121)
+    .long 0x9c8cbd11, 0xf4a591e2, 0x9d520e4a, 0x1aef7058  @ plantard(psi^377), plantard(psi^498), plantard(psi^249), plantard(psi^505)
+    .long 0xb30c4514, 0x14df90ad, 0x0625348f, 0x7f0d5a63  @ plantard(psi^20), plantard(psi^10), plantard(psi^5), plantard(psi^261)
+    .long 0x6863289a, 0x781d7f63, 0x0d950ce5, 0x941cea10  @ plantard(psi^266), plantard(psi^133), plantard(psi^389), plantard(psi^276)
+    .long 0x69fdcab6, 0xac571385, 0x54ee3b09, 0xa6c1dbf6  @ plantard(psi^138), plantard(psi^69), plantard(psi^325), plantard(psi^394)
     .long 0xb1a1a1f7, 0xc331444f, 0xdb5b6e18, 0x98577e2d  @ plantard(psi^197), plantard(psi^453), plantard(psi^148), plantard(psi^74)
-    .long 0xde8607e0, 0x06c5313a, 0xe2c09bfd, 0xe8207f53  @ plantard(psi^330), plantard(psi^37), plantard(psi^293), plantard(psi^165)
-    .long 0xec406953, 0xb2c6f130, 0xb141a3f7, 0xedc5b68c  @ plantard(psi^421), plantard(psi^404), plantard(psi^202), plantard(psi^458)
-    .long 0x7cc8112a, 0x1824d491, 0xb256f386, 0xaba71730  @ plantard(psi^101), plantard(psi^357), plantard(psi^229), plantard(psi^485)
-    .long 0x4673dd96, 0xcd3bb96c, 0x4bf3c041, 0x455938cf  @ plantard(psi^84), plantard(psi^42), plantard(psi^298), plantard(psi^21)
-    .long 0x5988cd26, 0xfc8012aa, 0x38142a3f, 0xf89ad21c  @ plantard(psi^277), plantard(psi^149), plantard(psi^405), plantard(psi^340)
-    .long 0x7d72b847, 0x3e395ece, 0x7c2d69b8, 0x95a2374a  @ plantard(psi^170), plantard(psi^426), plantard(psi^85), plantard(psi^341)
+    .long 0x06c5313a, 0xe2c09bfd, 0xde8607e0, 0xe8207f53  @ plantard(psi^37), plantard(psi^293), plantard(psi^330), plantard(psi^165)
+    .long 0xec406953, 0xb2c6f130, 0xb141a3f7, 0x7cc8112a  @ plantard(psi^421), plantard(psi^404), plantard(psi^202), plantard(psi^101)
+    .long 0x1824d491, 0xedc5b68c, 0xb256f386, 0xaba71730  @ plantard(psi^357), plantard(psi^458), plantard(psi^229), plantard(psi^485)
+    .long 0x4673dd96, 0xcd3bb96c, 0x455938cf, 0x5988cd26  @ plantard(psi^84), plantard(psi^42), plantard(psi^21), plantard(psi^277)
+    .long 0x4bf3c041, 0xfc8012aa, 0x38142a3f, 0xf89ad21c  @ plantard(psi^298), plantard(psi^149), plantard(psi^405), plantard(psi^340)
+    .long 0x7d72b847, 0x7c2d69b8, 0x95a2374a, 0x3e395ece  @ plantard(psi^170), plantard(psi^85), plantard(psi^341), plantard(psi^426)
     .long 0xd720d9fb, 0x2134a43d, 0xcaebc5c1, 0xca8bc7c1  @ plantard(psi^213), plantard(psi^469), plantard(psi^212), plantard(psi^106)
-    .long 0xd270f2fb, 0x8077fd80, 0xcac67133, 0x94023ff4  @ plantard(psi^362), plantard(psi^53), plantard(psi^309), plantard(psi^181)
-    .long 0xe7008553, 0xa7dc80bd, 0x82329ef2, 0xcd8bb7c2  @ plantard(psi^437), plantard(psi^468), plantard(psi^234), plantard(psi^490)
-    .long 0x1c54be3c, 0x5268f326, 0x8087fd2b, 0x6e585e29  @ plantard(psi^117), plantard(psi^373), plantard(psi^245), plantard(psi^501)
-    .long 0x4bc3c141, 0xe9d07653, 0x2ca4673e, 0xab071a85  @ plantard(psi^52), plantard(psi^26), plantard(psi^282), plantard(psi^13)
-    .long 0xe9f5cae1, 0x1334eee6, 0x092fcf01, 0x480e7fb3  @ plantard(psi^269), plantard(psi^141), plantard(psi^397), plantard(psi^308)
-    .long 0xf7958238, 0x9f3caebc, 0x28c9d121, 0x5a08ca7c  @ plantard(psi^154), plantard(psi^410), plantard(psi^77), plantard(psi^333)
+    .long 0x8077fd80, 0xcac67133, 0xd270f2fb, 0x94023ff4  @ plantard(psi^53), plantard(psi^309), plantard(psi^362), plantard(psi^181)
+    .long 0xe7008553, 0xa7dc80bd, 0x82329ef2, 0x1c54be3c  @ plantard(psi^437), plantard(psi^468), plantard(psi^234), plantard(psi^117)
+    .long 0x5268f326, 0xcd8bb7c2, 0x8087fd2b, 0x6e585e29  @ plantard(psi^373), plantard(psi^490), plantard(psi^245), plantard(psi^501)
+    .long 0x4bc3c141, 0xe9d07653, 0xab071a85, 0xe9f5cae1  @ plantard(psi^52), plantard(psi^26), plantard(psi^13), plantard(psi^269)
+    .long 0x2ca4673e, 0x1334eee6, 0x092fcf01, 0x480e7fb3  @ plantard(psi^282), plantard(psi^141), plantard(psi^397), plantard(psi^308)
+    .long 0xf7958238, 0x28c9d121, 0x5a08ca7c, 0x9f3caebc  @ plantard(psi^154), plantard(psi^77), plantard(psi^333), plantard(psi^410)
     .long 0x172a2f1f, 0x2b49c3cc, 0x03054539, 0x1854d391  @ plantard(psi^205), plantard(psi^461), plantard(psi^180), plantard(psi^90)
-    .long 0x6dedb5b7, 0x5448e926, 0x0ec50690, 0xbe615df9  @ plantard(psi^346), plantard(psi^45), plantard(psi^301), plantard(psi^173)
-    .long 0x1b7a181f, 0x8c8d1265, 0xe6db30c4, 0x43a941cf  @ plantard(psi^429), plantard(psi^436), plantard(psi^218), plantard(psi^474)
-    .long 0x58537e43, 0xb5a18ca2, 0x81a7f72b, 0xee9b0770  @ plantard(psi^109), plantard(psi^365), plantard(psi^237), plantard(psi^493)
-    .long 0xc71bda16, 0x0a451e8f, 0xaaac71be, 0x33399977  @ plantard(psi^116), plantard(psi^58), plantard(psi^314), plantard(psi^29)
-    .long 0x0e3a5ec9, 0x4c29147a, 0xfeaab1c7, 0xae170a30  @ plantard(psi^285), plantard(psi^157), plantard(psi^413), plantard(psi^372)
-    .long 0x8e97b22c, 0x3199a222, 0xdf60adfc, 0x7872d2f1  @ plantard(psi^186), plantard(psi^442), plantard(psi^93), plantard(psi^349)
+    .long 0x5448e926, 0x0ec50690, 0x6dedb5b7, 0xbe615df9  @ plantard(psi^45), plantard(psi^301), plantard(psi^346), plantard(psi^173)
+    .long 0x1b7a181f, 0x8c8d1265, 0xe6db30c4, 0x58537e43  @ plantard(psi^429), plantard(psi^436), plantard(psi^218), plantard(psi^109)
+    .long 0xb5a18ca2, 0x43a941cf, 0x81a7f72b, 0xee9b0770  @ plantard(psi^365), plantard(psi^474), plantard(psi^237), plantard(psi^493)
+    .long 0xc71bda16, 0x0a451e8f, 0x33399977, 0x0e3a5ec9  @ plantard(psi^116), plantard(psi^58), plantard(psi^29), plantard(psi^285)
+    .long 0xaaac71be, 0x4c29147a, 0xfeaab1c7, 0xae170a30  @ plantard(psi^314), plantard(psi^157), plantard(psi^413), plantard(psi^372)
+    .long 0x8e97b22c, 0xdf60adfc, 0x7872d2f1, 0x3199a222  @ plantard(psi^186), plantard(psi^93), plantard(psi^349), plantard(psi^442)
     .long 0xc2969cdd, 0xcbdbc0c1, 0x9a221f4a, 0xa5a7372f  @ plantard(psi^221), plantard(psi^477), plantard(psi^244), plantard(psi^122)
-    .long 0xf6f03054, 0xbef15af9, 0xdb9b6cc3, 0xc061534e  @ plantard(psi^378), plantard(psi^61), plantard(psi^317), plantard(psi^189)
-    .long 0x8db7b6d7, 0x84dd3b64, 0x1cb4bc3c, 0x27d480e8  @ plantard(psi^445), plantard(psi^500), plantard(psi^250), plantard(psi^506)
-    .long 0xa3a741d9, 0x84b2919d, 0x4fde5609, 0x927cf2bb  @ plantard(psi^125), plantard(psi^381), plantard(psi^253), plantard(psi^509)
-    .long 0xc4cbe66b, 0x2d1f0f5a, 0x518e4d09, 0x92d24649  @ plantard(psi^12), plantard(psi^6), plantard(psi^262), plantard(psi^3)
-    .long 0xc32bef16, 0xa9272485, 0xbedc0615, 0x09ffcaac  @ plantard(psi^259), plantard(psi^131), plantard(psi^387), plantard(psi^268)
-    .long 0xfda561e3, 0x998777d8, 0x8e17b4d7, 0x150a3a74  @ plantard(psi^134), plantard(psi^390), plantard(psi^67), plantard(psi^323)
+    .long 0xbef15af9, 0xdb9b6cc3, 0xf6f03054, 0xc061534e  @ plantard(psi^61), plantard(psi^317), plantard(psi^378), plantard(psi^189)
+    .long 0x8db7b6d7, 0x84dd3b64, 0x1cb4bc3c, 0xa3a741d9  @ plantard(psi^445), plantard(psi^500), plantard(psi^250), plantard(psi^125)
+    .long 0x84b2919d, 0x27d480e8, 0x4fde5609, 0x927cf2bb  @ plantard(psi^381), plantard(psi^506), plantard(psi^253), plantard(psi^509)
+    .long 0xc4cbe66b, 0x2d1f0f5a, 0x92d24649, 0xc32bef16  @ plantard(psi^12), plantard(psi^6), plantard(psi^3), plantard(psi^259)
+    .long 0x518e4d09, 0xa9272485, 0xbedc0615, 0x09ffcaac  @ plantard(psi^262), plantard(psi^131), plantard(psi^387), plantard(psi^268)
+    .long 0xfda561e3, 0x8e17b4d7, 0x150a3a74, 0x998777d8  @ plantard(psi^134), plantard(psi^67), plantard(psi^323), plantard(psi^390)
     .long 0xb776d831, 0x1064fde5, 0x154a391f, 0xfcaabc71  @ plantard(psi^195), plantard(psi^451), plantard(psi^140), plantard(psi^70)
-    .long 0x41994cce, 0x695878d3, 0x61ddf60b, 0x63934244  @ plantard(psi^326), plantard(psi^35), plantard(psi^291), plantard(psi^163)
-    .long 0xb83c296a, 0x002fff00, 0xfff00055, 0x5c6e130a  @ plantard(psi^419), plantard(psi^396), plantard(psi^198), plantard(psi^454)
-    .long 0xfc001555, 0x1b84c291, 0x6653339a, 0xd550e3a6  @ plantard(psi^99), plantard(psi^355), plantard(psi^227), plantard(psi^483)
-    .long 0xcc966789, 0x4bbe6c08, 0x66dddb61, 0x0e1a5f73  @ plantard(psi^76), plantard(psi^38), plantard(psi^294), plantard(psi^19)
-    .long 0x85a28c9d, 0x81dd4b64, 0xba8172a3, 0x070fda56  @ plantard(psi^275), plantard(psi^147), plantard(psi^403), plantard(psi^332)
-    .long 0x6e385ed3, 0x385428ea, 0x1b8f6d03, 0xc661334f  @ plantard(psi^166), plantard(psi^422), plantard(psi^83), plantard(psi^339)
+    .long 0x695878d3, 0x61ddf60b, 0x41994cce, 0x63934244  @ plantard(psi^35), plantard(psi^291), plantard(psi^326), plantard(psi^163)
+    .long 0xb83c296a, 0x002fff00, 0xfff00055, 0xfc001555  @ plantard(psi^419), plantard(psi^396), plantard(psi^198), plantard(psi^99)
+    .long 0x1b84c291, 0x5c6e130a, 0x6653339a, 0xd550e3a6  @ plantard(psi^355), plantard(psi^454), plantard(psi^227), plantard(psi^483)
+    .long 0xcc966789, 0x4bbe6c08, 0x0e1a5f73, 0x85a28c9d  @ plantard(psi^76), plantard(psi^38), plantard(psi^19), plantard(psi^275)
+    .long 0x66dddb61, 0x81dd4b64, 0xba8172a3, 0x070fda56  @ plantard(psi^294), plantard(psi^147), plantard(psi^403), plantard(psi^332)
+    .long 0x6e385ed3, 0x1b8f6d03, 0xc661334f, 0x385428ea  @ plantard(psi^166), plantard(psi^83), plantard(psi^339), plantard(psi^422)
     .long 0xfeeab072, 0x421e9f5d, 0x78a2d1f1, 0xe24b4919  @ plantard(psi^211), plantard(psi^467), plantard(psi^204), plantard(psi^102)
-    .long 0x9f0cafbc, 0x20e4a5e7, 0xf7058538, 0xcbd11650  @ plantard(psi^358), plantard(psi^51), plantard(psi^307), plantard(psi^179)
-    .long 0x7b081a7f, 0x0b5518e5, 0x22a49c92, 0xdafb7018  @ plantard(psi^435), plantard(psi^460), plantard(psi^230), plantard(psi^486)
-    .long 0x526e485e, 0xc4dbe616, 0x0325448f, 0xd3b0ec50  @ plantard(psi^115), plantard(psi^371), plantard(psi^243), plantard(psi^499)
-    .long 0xdd260f35, 0x4613df96, 0x232f4459, 0xfecab11c  @ plantard(psi^44), plantard(psi^22), plantard(psi^278), plantard(psi^11)
-    .long 0xfafac571, 0x4993ccec, 0xeb1b1a1a, 0x591e24b5  @ plantard(psi^267), plantard(psi^139), plantard(psi^395), plantard(psi^300)
-    .long 0x54839298, 0xbbdc1615, 0x28bf26af, 0x97a781d8  @ plantard(psi^150), plantard(psi^406), plantard(psi^75), plantard(psi^331)
+    .long 0x20e4a5e7, 0xf7058538, 0x9f0cafbc, 0xcbd11650  @ plantard(psi^51), plantard(psi^307), plantard(psi^358), plantard(psi^179)
+    .long 0x7b081a7f, 0x0b5518e5, 0x22a49c92, 0x526e485e  @ plantard(psi^435), plantard(psi^460), plantard(psi^230), plantard(psi^115)
+    .long 0xc4dbe616, 0xdafb7018, 0x0325448f, 0xd3b0ec50  @ plantard(psi^371), plantard(psi^486), plantard(psi^243), plantard(psi^499)
+    .long 0xdd260f35, 0x4613df96, 0xfecab11c, 0xfafac571  @ plantard(psi^44), plantard(psi^22), plantard(psi^11), plantard(psi^267)
+    .long 0x232f4459, 0x4993ccec, 0xeb1b1a1a, 0x591e24b5  @ plantard(psi^278), plantard(psi^139), plantard(psi^395), plantard(psi^300)
+    .long 0x54839298, 0x28bf26af, 0x97a781d8, 0xbbdc1615  @ plantard(psi^150), plantard(psi^75), plantard(psi^331), plantard(psi^406)
     .long 0xed906253, 0x82d7f0d6, 0x90f25049, 0xc4b13c4f  @ plantard(psi^203), plantard(psi^459), plantard(psi^172), plantard(psi^86)
-    .long 0xa40c9512, 0x486e7db3, 0x89a7cc81, 0x02f5458f  @ plantard(psi^342), plantard(psi^43), plantard(psi^299), plantard(psi^171)
-    .long 0xe8fb256f, 0x98122a4a, 0x2d49b921, 0x5b136f98  @ plantard(psi^427), plantard(psi^428), plantard(psi^214), plantard(psi^470)
-    .long 0xc4c13bf9, 0x479e8208, 0xebb06c53, 0x57be2c0a  @ plantard(psi^107), plantard(psi^363), plantard(psi^235), plantard(psi^491)
-    .long 0xa8fc7abd, 0x96f78583, 0xcffbaac2, 0xc0e6a5dd  @ plantard(psi^108), plantard(psi^54), plantard(psi^310), plantard(psi^27)
-    .long 0x8b77c2d7, 0x639decb6, 0x7a9d720e, 0xb556e386  @ plantard(psi^283), plantard(psi^155), plantard(psi^411), plantard(psi^364)
-    .long 0x546e3db4, 0x371984cd, 0xa83c7ebd, 0x0a7fc801  @ plantard(psi^182), plantard(psi^438), plantard(psi^91), plantard(psi^347)
+    .long 0x486e7db3, 0x89a7cc81, 0xa40c9512, 0x02f5458f  @ plantard(psi^43), plantard(psi^299), plantard(psi^342), plantard(psi^171)
+    .long 0xe8fb256f, 0x98122a4a, 0x2d49b921, 0xc4c13bf9  @ plantard(psi^427), plantard(psi^428), plantard(psi^214), plantard(psi^107)
+    .long 0x479e8208, 0x5b136f98, 0xebb06c53, 0x57be2c0a  @ plantard(psi^363), plantard(psi^470), plantard(psi^235), plantard(psi^491)
+    .long 0xa8fc7abd, 0x96f78583, 0xc0e6a5dd, 0x8b77c2d7  @ plantard(psi^108), plantard(psi^54), plantard(psi^27), plantard(psi^283)
+    .long 0xcffbaac2, 0x639decb6, 0x7a9d720e, 0xb556e386  @ plantard(psi^310), plantard(psi^155), plantard(psi^411), plantard(psi^364)
+    .long 0x546e3db4, 0xa83c7ebd, 0x0a7fc801, 0x371984cd  @ plantard(psi^182), plantard(psi^91), plantard(psi^347), plantard(psi^438)
     .long 0x2ff45594, 0xf365988d, 0x1cc4bbe7, 0x6c38697e  @ plantard(psi^219), plantard(psi^475), plantard(psi^236), plantard(psi^118)
-    .long 0xc6168a32, 0xf73ad971, 0xab01c54c, 0x4b091a7a  @ plantard(psi^374), plantard(psi^59), plantard(psi^315), plantard(psi^187)
-    .long 0x7e680880, 0xcb666dde, 0x9a07752e, 0x1eea05cb  @ plantard(psi^443), plantard(psi^492), plantard(psi^246), plantard(psi^502)
-    .long 0xb5018ff8, 0x43f94024, 0x7e980780, 0x9facac67  @ plantard(psi^123), plantard(psi^379), plantard(psi^251), plantard(psi^507)
-    .long 0xec25bf37, 0xbc5c136a, 0xc80bd516, 0xa2f1f04b  @ plantard(psi^28), plantard(psi^14), plantard(psi^270), plantard(psi^7)
-    .long 0x9c3cbebc, 0x8ca7bc81, 0x62edf060, 0xb1ec4b14  @ plantard(psi^263), plantard(psi^135), plantard(psi^391), plantard(psi^284)
-    .long 0xad21b9f7, 0xc2269f32, 0x5cae11b5, 0x8e57b382  @ plantard(psi^142), plantard(psi^398), plantard(psi^71), plantard(psi^327)
+    .long 0xf73ad971, 0xab01c54c, 0xc6168a32, 0x4b091a7a  @ plantard(psi^59), plantard(psi^315), plantard(psi^374), plantard(psi^187)
+    .long 0x7e680880, 0xcb666dde, 0x9a07752e, 0xb5018ff8  @ plantard(psi^443), plantard(psi^492), plantard(psi^246), plantard(psi^123)
+    .long 0x43f94024, 0x1eea05cb, 0x7e980780, 0x9facac67  @ plantard(psi^379), plantard(psi^502), plantard(psi^251), plantard(psi^507)
+    .long 0xec25bf37, 0xbc5c136a, 0xa2f1f04b, 0x9c3cbebc  @ plantard(psi^28), plantard(psi^14), plantard(psi^7), plantard(psi^263)
+    .long 0xc80bd516, 0x8ca7bc81, 0x62edf060, 0xb1ec4b14  @ plantard(psi^270), plantard(psi^135), plantard(psi^391), plantard(psi^284)
+    .long 0xad21b9f7, 0x5cae11b5, 0x8e57b382, 0xc2269f32  @ plantard(psi^142), plantard(psi^71), plantard(psi^327), plantard(psi^398)
     .long 0xfcf01055, 0xb111a4f7, 0x113a4ec9, 0xcea10750  @ plantard(psi^199), plantard(psi^455), plantard(psi^156), plantard(psi^78)
-    .long 0x3baec1b1, 0x7f72ad9c, 0xb076fd85, 0x18ca2675  @ plantard(psi^334), plantard(psi^39), plantard(psi^295), plantard(psi^167)
-    .long 0xc81bd4c1, 0x7822d49c, 0x6f1304f0, 0x491e7a08  @ plantard(psi^423), plantard(psi^412), plantard(psi^206), plantard(psi^462)
-    .long 0x5068fdd0, 0x716da30d, 0xa181f7f6, 0xea2074a8  @ plantard(psi^103), plantard(psi^359), plantard(psi^231), plantard(psi^487)
-    .long 0x3394423f, 0x21f4a03d, 0xd3b64189, 0x69cdcbb6  @ plantard(psi^92), plantard(psi^46), plantard(psi^302), plantard(psi^23)
-    .long 0xbc0c1515, 0x2d2f0f05, 0xf52039ff, 0x02754839  @ plantard(psi^279), plantard(psi^151), plantard(psi^407), plantard(psi^348)
-    .long 0x70a2fc9b, 0x425e9e07, 0xa5ec8b12, 0x6668887d  @ plantard(psi^174), plantard(psi^430), plantard(psi^87), plantard(psi^343)
+    .long 0x7f72ad9c, 0xb076fd85, 0x3baec1b1, 0x18ca2675  @ plantard(psi^39), plantard(psi^295), plantard(psi^334), plantard(psi^167)
+    .long 0xc81bd4c1, 0x7822d49c, 0x6f1304f0, 0x5068fdd0  @ plantard(psi^423), plantard(psi^412), plantard(psi^206), plantard(psi^103)
+    .long 0x716da30d, 0x491e7a08, 0xa181f7f6, 0xea2074a8  @ plantard(psi^359), plantard(psi^462), plantard(psi^231), plantard(psi^487)
+    .long 0x3394423f, 0x21f4a03d, 0x69cdcbb6, 0xbc0c1515  @ plantard(psi^92), plantard(psi^46), plantard(psi^23), plantard(psi^279)
+    .long 0xd3b64189, 0x2d2f0f05, 0xf52039ff, 0x02754839  @ plantard(psi^302), plantard(psi^151), plantard(psi^407), plantard(psi^348)
+    .long 0x70a2fc9b, 0xa5ec8b12, 0x6668887d, 0x425e9e07  @ plantard(psi^174), plantard(psi^87), plantard(psi^343), plantard(psi^430)
     .long 0xab1c6f68, 0x6eb85c29, 0x2dc4613e, 0xe7fb2ac4  @ plantard(psi^215), plantard(psi^471), plantard(psi^220), plantard(psi^110)
-    .long 0xc3ebeb16, 0xe5608dfd, 0xcf2baf17, 0x2919cf76  @ plantard(psi^366), plantard(psi^55), plantard(psi^311), plantard(psi^183)
-    .long 0x8be26b48, 0x967232f4, 0xd1264f34, 0xabac6c68  @ plantard(psi^439), plantard(psi^476), plantard(psi^238), plantard(psi^494)
-    .long 0xb6cc3114, 0xea5073a8, 0x7b6d6db8, 0xeacb1bc5  @ plantard(psi^119), plantard(psi^375), plantard(psi^247), plantard(psi^503)
-    .long 0x52439e97, 0xce065fde, 0xb92c246a, 0x0d9fb757  @ plantard(psi^60), plantard(psi^30), plantard(psi^286), plantard(psi^15)
-    .long 0x4a43c941, 0x2374983d, 0x29647893, 0xbb56c387  @ plantard(psi^271), plantard(psi^143), plantard(psi^399), plantard(psi^316)
-    .long 0x93dceb66, 0xbeac0715, 0x8cd26649, 0x6c7312f0  @ plantard(psi^158), plantard(psi^414), plantard(psi^79), plantard(psi^335)
+    .long 0xe5608dfd, 0xcf2baf17, 0xc3ebeb16, 0x2919cf76  @ plantard(psi^55), plantard(psi^311), plantard(psi^366), plantard(psi^183)
+    .long 0x8be26b48, 0x967232f4, 0xd1264f34, 0xb6cc3114  @ plantard(psi^439), plantard(psi^476), plantard(psi^238), plantard(psi^119)
+    .long 0xea5073a8, 0xabac6c68, 0x7b6d6db8, 0xeacb1bc5  @ plantard(psi^375), plantard(psi^494), plantard(psi^247), plantard(psi^503)
+    .long 0x52439e97, 0xce065fde, 0x0d9fb757, 0x4a43c941  @ plantard(psi^60), plantard(psi^30), plantard(psi^15), plantard(psi^271)
+    .long 0xb92c246a, 0x2374983d, 0x29647893, 0xbb56c387  @ plantard(psi^286), plantard(psi^143), plantard(psi^399), plantard(psi^316)
+    .long 0x93dceb66, 0x8cd26649, 0x6c7312f0, 0xbeac0715  @ plantard(psi^158), plantard(psi^79), plantard(psi^335), plantard(psi^414)
     .long 0x42a3f1eb, 0xfed55b8e, 0x5cbe1160, 0xc1814d4e  @ plantard(psi^207), plantard(psi^463), plantard(psi^188), plantard(psi^94)
-    .long 0x0dfa601e, 0x7fd2ab9c, 0x85e28b48, 0x8f32599e  @ plantard(psi^350), plantard(psi^47), plantard(psi^303), plantard(psi^175)
-    .long 0xb41c3f69, 0x31e9a077, 0x3ed40640, 0x050fe501  @ plantard(psi^431), plantard(psi^444), plantard(psi^222), plantard(psi^478)
-    .long 0x67132f9a, 0x8027ff2b, 0x085528e4, 0xdc00bffc  @ plantard(psi^111), plantard(psi^367), plantard(psi^239), plantard(psi^495)
-    .long 0xa54c8e68, 0x8c32699e, 0x08bfd156, 0x6f38597e  @ plantard(psi^124), plantard(psi^62), plantard(psi^318), plantard(psi^31)
-    .long 0x7172f845, 0x4d490e7a, 0x7eed5b0e, 0x02b546e4  @ plantard(psi^287), plantard(psi^159), plantard(psi^415), plantard(psi^380)
-    .long 0xd2a0f1fb, 0x2029ff20, 0x09bfcc01, 0xacec65be  @ plantard(psi^190), plantard(psi^446), plantard(psi^95), plantard(psi^351)
+    .long 0x7fd2ab9c, 0x85e28b48, 0x0dfa601e, 0x8f32599e  @ plantard(psi^47), plantard(psi^303), plantard(psi^350), plantard(psi^175)
+    .long 0xb41c3f69, 0x31e9a077, 0x3ed40640, 0x67132f9a  @ plantard(psi^431), plantard(psi^444), plantard(psi^222), plantard(psi^111)
+    .long 0x8027ff2b, 0x050fe501, 0x085528e4, 0xdc00bffc  @ plantard(psi^367), plantard(psi^478), plantard(psi^239), plantard(psi^495)
+    .long 0xa54c8e68, 0x8c32699e, 0x6f38597e, 0x7172f845  @ plantard(psi^124), plantard(psi^62), plantard(psi^31), plantard(psi^287)
+    .long 0x08bfd156, 0x4d490e7a, 0x7eed5b0e, 0x02b546e4  @ plantard(psi^318), plantard(psi^159), plantard(psi^415), plantard(psi^380)
+    .long 0xd2a0f1fb, 0x09bfcc01, 0xacec65be, 0x2029ff20  @ plantard(psi^190), plantard(psi^95), plantard(psi^351), plantard(psi^446)
     .long 0x0695323a, 0xf80ad51c, 0x3b196f78, 0x53039a97  @ plantard(psi^223), plantard(psi^479), plantard(psi^252), plantard(psi^126)
-    .long 0x662ddf0b, 0xd5a63734, 0xacb71185, 0x50ce5109  @ plantard(psi^382), plantard(psi^63), plantard(psi^319), plantard(psi^191)
-    .long 0x2809d521, 0x900cffbb, 0x498e77b3, 0x09ea75c8  @ plantard(psi^447), plantard(psi^508), plantard(psi^254), plantard(psi^510)
-    .long 0xe3b096fd, 0x8ec7b12c, 0x1444e93b, 0xe5e08b52  @ plantard(psi^127), plantard(psi^383), plantard(psi^255), plantard(psi^511)
+    .long 0xd5a63734, 0xacb71185, 0x662ddf0b, 0x50ce5109  @ plantard(psi^63), plantard(psi^319), plantard(psi^382), plantard(psi^191)
+    .long 0x2809d521, 0x900cffbb, 0x498e77b3, 0xe3b096fd  @ plantard(psi^447), plantard(psi^508), plantard(psi^254), plantard(psi^127)
+    .long 0x8ec7b12c, 0x09ea75c8, 0x1444e93b, 0xe5e08b52  @ plantard(psi^383), plantard(psi^510), plantard(psi^255), plantard(psi^511)
     .size   falcon512_m4_fast_ntt_twiddles_4, . - falcon512_m4_fast_ntt_twiddles_4
 
 /* twiddles, in order of use */

@@ -85,21 +85,21 @@ mldsa_m0_fast_ntt:
     adds    r0, r0, r1
     movs    r1, #1
     lsls    r1, r1, #8
-    adds    r1, r0, r1
-    ldr     r4, =0xffffbb09             @ twiddle = barrett_bottom(psi^128)
-    mov     r12, r4                     @ twiddle
-    ldr     r5, =0xffc97e01             @ twiddle = plain(psi^128)
-    mov     lr, r5                      @ twiddle
-    ldr     r6, =29448                  @ twiddle = barrett_top(psi^64)
-    mov     r8, r6                      @ twiddle
-    ldr     r7, =29416                  @ twiddle = barrett_top(psi^192)
-    mov     r9, r7                      @ twiddle
-    ldr     r2, =0xfffffe00             @ stride
-    mov     r10, r2                     @ stride
-    str     r1, [sp, #0]                @ end of a
-    ldr     r3, =0xffff92e1             @ twiddle = barrett_top(psi^128)
-    ldr     r2, =0x7fe001               @ modulus
-    @ r0 = a   r2 = modulus (0x7fe001)   r3 = twiddle barrett_top(psi^128)
+    adds    r2, r0, r1
+    ldr     r5, =0xffffbb09             @ twiddle = barrett_bottom(psi^128)
+    mov     r12, r5                     @ twiddle
+    ldr     r6, =0xffc97e01             @ twiddle = plain(psi^128)
+    mov     lr, r6                      @ twiddle
+    ldr     r7, =29448                  @ twiddle = barrett_top(psi^64)
+    mov     r8, r7                      @ twiddle
+    ldr     r3, =29416                  @ twiddle = barrett_top(psi^192)
+    mov     r9, r3                      @ twiddle
+    ldr     r4, =0xfffffe00             @ stride
+    mov     r10, r4                     @ stride
+    str     r2, [sp, #0]                @ spill end of a
+    ldr     r3, =0x7fe001               @ modulus
+    ldr     r4, =0xffff92e1             @ twiddle = barrett_top(psi^128)
+    @ r0 = a   r3 = modulus (0x7fe001)   r4 = twiddle barrett_top(psi^128)
     @ r12 = twiddle barrett_bottom(psi^128)   lr = twiddle plain(psi^128)   r8 = twiddle barrett_top(psi^64)
     @ r9 = twiddle barrett_top(psi^192)   r10 = stride (0xfffffe00)
     b       .Lmldsa_m0_fast_ntt_1
@@ -107,680 +107,678 @@ mldsa_m0_fast_ntt:
 .Lmldsa_m0_fast_ntt_1:
 .Lmldsa_m0_fast_ntt_2:                  @ 8 turns
     ldr     r1, [r0, #0]
-    uxth    r4, r1
-    asrs    r5, r1, #16
-    muls    r4, r3, r4
-    mov     r6, r5
-    muls    r6, r3, r6
-    asrs    r4, r4, #16
-    adds    r6, r6, r4
-    mov     r4, r12                     @ twiddle
-    muls    r5, r4, r5
-    asrs    r5, r5, #16
-    adds    r6, r6, r5
-    mov     r5, lr                      @ twiddle
-    muls    r1, r5, r1
-    muls    r6, r2, r6
-    subs    r1, r1, r6                  @ product, in [-4198384, 20959218]
-    add     r0, r10
-    ldm     r0!, {r6}
-    adds    r7, r6, r1                  @ sum, in [-12578800, 29339634]
-    subs    r6, r6, r1                  @ difference, in [-29339634, 12578800]
-    uxth    r1, r7
-    asrs    r5, r7, #16
-    mov     r4, r8                      @ twiddle
-    muls    r1, r4, r1
-    muls    r4, r5, r4
-    asrs    r1, r1, #16
-    adds    r4, r4, r1
-    ldr     r1, =0xffff8efe             @ twiddle = barrett_bottom(psi^64)
-    muls    r5, r1, r5
-    asrs    r5, r5, #16
-    adds    r4, r4, r5
-    ldr     r5, =0x397567               @ twiddle = plain(psi^64)
-    muls    r7, r5, r7
-    muls    r4, r2, r4
-    subs    r7, r7, r4                  @ product, in [-4218832, 20979666]
-    uxth    r4, r6
-    asrs    r5, r6, #16
-    mov     r1, r9                      @ twiddle
-    muls    r4, r1, r4
-    muls    r1, r5, r1
-    asrs    r4, r4, #16
-    adds    r1, r1, r4
-    ldr     r4, =0xffff8afd             @ twiddle = barrett_bottom(psi^192)
-    muls    r5, r4, r5
-    asrs    r5, r5, #16
-    adds    r1, r1, r5
-    ldr     r5, =0x396569               @ twiddle = plain(psi^192)
-    muls    r6, r5, r6
-    muls    r1, r2, r1
-    subs    r6, r6, r1                  @ product, in [-4218832, 20979666]
-    adds    r0, #252
-    ldr     r1, [r0, #0]
-    uxth    r5, r1
-    asrs    r4, r1, #16
-    muls    r5, r3, r5
-    mov     r11, r6                     @ spill
-    mov     r6, r4
-    muls    r6, r3, r6
-    asrs    r5, r5, #16
-    adds    r6, r6, r5
+    asrs    r2, r1, #16
     mov     r5, r12                     @ twiddle
-    muls    r4, r5, r4
-    asrs    r4, r4, #16
-    adds    r6, r6, r4
-    mov     r4, lr                      @ twiddle
-    muls    r1, r4, r1
-    muls    r6, r2, r6
-    subs    r1, r1, r6                  @ product, in [-4198384, 20959218]
-    add     r0, r10
-    ldr     r6, [r0, #0]
-    adds    r4, r6, r1                  @ sum, in [-12578800, 29339634]
-    subs    r6, r6, r1                  @ difference, in [-29339634, 12578800]
-    adds    r1, r4, r7                  @ sum, in [-16797632, 50319300]
-    subs    r4, r4, r7                  @ difference, within +-33558466
-    stm     r0!, {r1}
-    adds    r0, #252
-    stm     r0!, {r4}
-    mov     r1, r11
-    adds    r4, r6, r1                  @ sum, within +-33558466
-    subs    r6, r6, r1                  @ difference, in [-50319300, 16797632]
-    adds    r0, #252
-    stm     r0!, {r4}
-    adds    r0, #252
-    str     r6, [r0, #0]
-    ldr     r1, [r0, #4]
-    uxth    r4, r1
-    asrs    r6, r1, #16
-    muls    r4, r3, r4
-    mov     r7, r6
-    muls    r7, r3, r7
-    asrs    r4, r4, #16
-    adds    r7, r7, r4
-    muls    r6, r5, r6
-    asrs    r6, r6, #16
-    adds    r7, r7, r6
-    mov     r4, lr                      @ twiddle
-    muls    r1, r4, r1
-    muls    r7, r2, r7
-    subs    r1, r1, r7                  @ product, in [-4198384, 20959218]
-    add     r0, r10
-    ldr     r6, [r0, #4]
-    adds    r7, r6, r1                  @ sum, in [-12578800, 29339634]
-    subs    r6, r6, r1                  @ difference, in [-29339634, 12578800]
-    uxth    r1, r7
-    asrs    r4, r7, #16
-    mov     r5, r8                      @ twiddle
-    muls    r1, r5, r1
-    muls    r5, r4, r5
-    asrs    r1, r1, #16
-    adds    r5, r5, r1
-    ldr     r1, =0xffff8efe             @ twiddle = barrett_bottom(psi^64)
-    muls    r4, r1, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    ldr     r4, =0x397567               @ twiddle = plain(psi^64)
-    muls    r7, r4, r7
     muls    r5, r2, r5
-    subs    r7, r7, r5                  @ product, in [-4218832, 20979666]
-    uxth    r5, r6
-    asrs    r4, r6, #16
-    mov     r1, r9                      @ twiddle
-    muls    r5, r1, r5
-    muls    r1, r4, r1
     asrs    r5, r5, #16
-    adds    r1, r1, r5
-    ldr     r5, =0xffff8afd             @ twiddle = barrett_bottom(psi^192)
-    muls    r4, r5, r4
-    asrs    r4, r4, #16
-    adds    r1, r1, r4
-    ldr     r4, =0x396569               @ twiddle = plain(psi^192)
-    muls    r6, r4, r6
-    muls    r1, r2, r1
-    subs    r6, r6, r1                  @ product, in [-4218832, 20979666]
-    adds    r0, #136
-    ldr     r1, [r0, #124]
-    uxth    r4, r1
-    asrs    r5, r1, #16
-    muls    r4, r3, r4
-    mov     r11, r6                     @ spill
-    mov     r6, r5
+    muls    r2, r4, r2
+    mov     r6, lr                      @ twiddle
+    muls    r6, r1, r6
+    uxth    r1, r1
+    muls    r1, r4, r1
+    asrs    r1, r1, #16
+    adds    r2, r2, r1
+    adds    r2, r2, r5
+    muls    r2, r3, r2
+    subs    r6, r6, r2                  @ product, in [-4198384, 20959218]
+    add     r0, r10
+    ldm     r0!, {r1}
+    subs    r2, r1, r6                  @ difference, in [-29339634, 12578800]
+    asrs    r5, r2, #16
+    adds    r1, r1, r6                  @ sum, in [-12578800, 29339634]
+    uxth    r6, r2
+    ldr     r7, =0x396569               @ twiddle = plain(psi^192)
+    muls    r2, r7, r2
+    mov     r7, r9                      @ twiddle
+    muls    r6, r7, r6
+    asrs    r6, r6, #16
+    muls    r7, r5, r7
+    adds    r7, r7, r6
+    ldr     r6, =0xffff8afd             @ twiddle = barrett_bottom(psi^192)
+    muls    r5, r6, r5
+    asrs    r5, r5, #16
+    adds    r7, r7, r5
+    muls    r7, r3, r7
+    subs    r2, r2, r7                  @ product, in [-4218832, 20979666]
+    adds    r0, #252
+    ldr     r5, [r0, #0]
+    uxth    r7, r1
+    mov     r6, r8                      @ twiddle
+    muls    r7, r6, r7
+    asrs    r7, r7, #16
+    mov     r11, r2                     @ spill
+    ldr     r2, =0x397567               @ twiddle = plain(psi^64)
+    muls    r2, r1, r2
+    asrs    r1, r1, #16
+    muls    r6, r1, r6
+    adds    r6, r6, r7
+    ldr     r7, =0xffff8efe             @ twiddle = barrett_bottom(psi^64)
+    muls    r1, r7, r1
+    asrs    r1, r1, #16
+    adds    r6, r6, r1
     muls    r6, r3, r6
-    asrs    r4, r4, #16
-    adds    r6, r6, r4
-    mov     r4, r12                     @ twiddle
+    subs    r2, r2, r6                  @ product, in [-4218832, 20979666]
+    asrs    r1, r5, #16
+    mov     r6, r12                     @ twiddle
+    muls    r6, r1, r6
+    asrs    r6, r6, #16
+    uxth    r7, r5
+    muls    r7, r4, r7
+    asrs    r7, r7, #16
+    muls    r1, r4, r1
+    adds    r1, r1, r7
+    adds    r1, r1, r6
+    muls    r1, r3, r1
+    mov     r6, lr                      @ twiddle
+    muls    r5, r6, r5
+    subs    r5, r5, r1                  @ product, in [-4198384, 20959218]
+    add     r0, r10
+    ldr     r1, [r0, #0]
+    subs    r7, r1, r5                  @ difference, in [-29339634, 12578800]
+    adds    r1, r1, r5                  @ sum, in [-12578800, 29339634]
+    adds    r5, r1, r2                  @ sum, in [-16797632, 50319300]
+    stm     r0!, {r5}
+    subs    r1, r1, r2                  @ difference, within +-33558466
+    adds    r0, #252
+    stm     r0!, {r1}
+    mov     r1, r11
+    adds    r2, r7, r1                  @ sum, within +-33558466
+    adds    r0, #252
+    stm     r0!, {r2}
+    subs    r7, r7, r1                  @ difference, in [-50319300, 16797632]
+    adds    r0, #252
+    str     r7, [r0, #0]
+    ldr     r1, [r0, #4]
+    asrs    r2, r1, #16
+    mov     r5, r12                     @ twiddle
+    muls    r5, r2, r5
+    asrs    r5, r5, #16
+    muls    r2, r4, r2
+    muls    r6, r1, r6
+    uxth    r1, r1
+    muls    r1, r4, r1
+    asrs    r1, r1, #16
+    adds    r2, r2, r1
+    adds    r2, r2, r5
+    muls    r2, r3, r2
+    subs    r6, r6, r2                  @ product, in [-4198384, 20959218]
+    add     r0, r10
+    ldr     r1, [r0, #4]
+    subs    r2, r1, r6                  @ difference, in [-29339634, 12578800]
+    asrs    r5, r2, #16
+    adds    r1, r1, r6                  @ sum, in [-12578800, 29339634]
+    uxth    r6, r2
+    ldr     r7, =0x396569               @ twiddle = plain(psi^192)
+    muls    r2, r7, r2
+    mov     r7, r9                      @ twiddle
+    muls    r6, r7, r6
+    asrs    r6, r6, #16
+    muls    r7, r5, r7
+    adds    r7, r7, r6
+    ldr     r6, =0xffff8afd             @ twiddle = barrett_bottom(psi^192)
+    muls    r5, r6, r5
+    asrs    r5, r5, #16
+    adds    r7, r7, r5
+    muls    r7, r3, r7
+    subs    r2, r2, r7                  @ product, in [-4218832, 20979666]
+    movs    r5, #1                      @ stride
+    lsls    r5, r5, #8                  @ stride
+    adds    r0, r0, r5
+    ldr     r7, [r0, #4]
+    uxth    r5, r1
+    mov     r6, r8                      @ twiddle
+    muls    r5, r6, r5
+    asrs    r5, r5, #16
+    mov     r11, r2                     @ spill
+    ldr     r2, =0x397567               @ twiddle = plain(psi^64)
+    muls    r2, r1, r2
+    asrs    r1, r1, #16
+    muls    r6, r1, r6
+    adds    r6, r6, r5
+    ldr     r5, =0xffff8efe             @ twiddle = barrett_bottom(psi^64)
+    muls    r1, r5, r1
+    asrs    r1, r1, #16
+    adds    r6, r6, r1
+    muls    r6, r3, r6
+    subs    r2, r2, r6                  @ product, in [-4218832, 20979666]
+    asrs    r1, r7, #16
+    mov     r6, r12                     @ twiddle
+    muls    r6, r1, r6
+    asrs    r6, r6, #16
+    uxth    r5, r7
     muls    r5, r4, r5
     asrs    r5, r5, #16
-    adds    r6, r6, r5
+    muls    r1, r4, r1
+    adds    r1, r1, r5
+    adds    r1, r1, r6
+    muls    r1, r3, r1
     mov     r5, lr                      @ twiddle
-    muls    r1, r5, r1
-    muls    r6, r2, r6
-    subs    r1, r1, r6                  @ product, in [-4198384, 20959218]
-    ldr     r6, =0xfffffe7c             @ stride
-    adds    r0, r0, r6
-    ldr     r6, [r0, #0]
-    adds    r5, r6, r1                  @ sum, in [-12578800, 29339634]
-    subs    r6, r6, r1                  @ difference, in [-29339634, 12578800]
-    adds    r1, r5, r7                  @ sum, in [-16797632, 50319300]
-    subs    r5, r5, r7                  @ difference, within +-33558466
+    muls    r7, r5, r7
+    subs    r7, r7, r1                  @ product, in [-4198384, 20959218]
+    add     r0, r10
+    ldr     r1, [r0, #4]
+    subs    r6, r1, r7                  @ difference, in [-29339634, 12578800]
+    adds    r1, r1, r7                  @ sum, in [-12578800, 29339634]
+    adds    r7, r1, r2                  @ sum, in [-16797632, 50319300]
+    adds    r0, r0, #4
+    stm     r0!, {r7}
+    subs    r1, r1, r2                  @ difference, within +-33558466
+    adds    r0, #252
     stm     r0!, {r1}
-    adds    r0, #252
-    stm     r0!, {r5}
     mov     r1, r11
-    adds    r5, r6, r1                  @ sum, within +-33558466
-    subs    r6, r6, r1                  @ difference, in [-50319300, 16797632]
+    adds    r2, r6, r1                  @ sum, within +-33558466
     adds    r0, #252
-    str     r5, [r0, #0]
+    str     r2, [r0, #0]
+    subs    r6, r6, r1                  @ difference, in [-50319300, 16797632]
     adds    r0, #252
     str     r6, [r0, #4]
     ldr     r1, [r0, #8]
-    uxth    r5, r1
-    asrs    r6, r1, #16
-    muls    r5, r3, r5
-    mov     r7, r6
-    muls    r7, r3, r7
+    asrs    r2, r1, #16
+    mov     r6, r12                     @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    muls    r2, r4, r2
+    muls    r5, r1, r5
+    uxth    r1, r1
+    muls    r1, r4, r1
+    asrs    r1, r1, #16
+    adds    r2, r2, r1
+    adds    r2, r2, r6
+    muls    r2, r3, r2
+    subs    r5, r5, r2                  @ product, in [-4198384, 20959218]
+    add     r0, r10
+    ldr     r1, [r0, #8]
+    subs    r2, r1, r5                  @ difference, in [-29339634, 12578800]
+    asrs    r6, r2, #16
+    adds    r1, r1, r5                  @ sum, in [-12578800, 29339634]
+    uxth    r5, r2
+    ldr     r7, =0x396569               @ twiddle = plain(psi^192)
+    muls    r2, r7, r2
+    mov     r7, r9                      @ twiddle
+    muls    r5, r7, r5
     asrs    r5, r5, #16
+    muls    r7, r6, r7
     adds    r7, r7, r5
-    muls    r6, r4, r6
+    ldr     r5, =0xffff8afd             @ twiddle = barrett_bottom(psi^192)
+    muls    r6, r5, r6
     asrs    r6, r6, #16
     adds    r7, r7, r6
-    mov     r5, lr                      @ twiddle
-    muls    r1, r5, r1
-    muls    r7, r2, r7
-    subs    r1, r1, r7                  @ product, in [-4198384, 20959218]
-    add     r0, r10
-    ldr     r6, [r0, #8]
-    adds    r7, r6, r1                  @ sum, in [-12578800, 29339634]
-    subs    r6, r6, r1                  @ difference, in [-29339634, 12578800]
-    uxth    r1, r7
-    asrs    r5, r7, #16
-    mov     r4, r8                      @ twiddle
-    muls    r1, r4, r1
-    muls    r4, r5, r4
+    muls    r7, r3, r7
+    subs    r2, r2, r7                  @ product, in [-4218832, 20979666]
+    movs    r6, #1                      @ stride
+    lsls    r6, r6, #8                  @ stride
+    adds    r0, r0, r6
+    ldr     r7, [r0, #8]
+    uxth    r6, r1
+    mov     r5, r8                      @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    mov     r11, r2                     @ spill
+    ldr     r2, =0x397567               @ twiddle = plain(psi^64)
+    muls    r2, r1, r2
     asrs    r1, r1, #16
-    adds    r4, r4, r1
-    ldr     r1, =0xffff8efe             @ twiddle = barrett_bottom(psi^64)
+    muls    r5, r1, r5
+    adds    r5, r5, r6
+    ldr     r6, =0xffff8efe             @ twiddle = barrett_bottom(psi^64)
+    muls    r1, r6, r1
+    asrs    r1, r1, #16
+    adds    r5, r5, r1
+    muls    r5, r3, r5
+    subs    r2, r2, r5                  @ product, in [-4218832, 20979666]
+    asrs    r1, r7, #16
+    mov     r5, r12                     @ twiddle
     muls    r5, r1, r5
     asrs    r5, r5, #16
-    adds    r4, r4, r5
-    ldr     r5, =0x397567               @ twiddle = plain(psi^64)
-    muls    r7, r5, r7
-    muls    r4, r2, r4
-    subs    r7, r7, r4                  @ product, in [-4218832, 20979666]
-    uxth    r4, r6
-    asrs    r5, r6, #16
-    mov     r1, r9                      @ twiddle
-    muls    r4, r1, r4
-    muls    r1, r5, r1
-    asrs    r4, r4, #16
-    adds    r1, r1, r4
-    ldr     r4, =0xffff8afd             @ twiddle = barrett_bottom(psi^192)
-    muls    r5, r4, r5
-    asrs    r5, r5, #16
-    adds    r1, r1, r5
-    ldr     r5, =0x396569               @ twiddle = plain(psi^192)
-    muls    r6, r5, r6
-    muls    r1, r2, r1
-    subs    r6, r6, r1                  @ product, in [-4218832, 20979666]
-    adds    r0, #140
-    ldr     r1, [r0, #124]
-    uxth    r5, r1
-    asrs    r4, r1, #16
-    muls    r5, r3, r5
-    mov     r11, r6                     @ spill
-    mov     r6, r4
-    muls    r6, r3, r6
-    asrs    r5, r5, #16
-    adds    r6, r6, r5
-    mov     r5, r12                     @ twiddle
-    muls    r4, r5, r4
-    asrs    r4, r4, #16
-    adds    r6, r6, r4
-    mov     r4, lr                      @ twiddle
+    uxth    r6, r7
+    muls    r6, r4, r6
+    asrs    r6, r6, #16
     muls    r1, r4, r1
-    muls    r6, r2, r6
-    subs    r1, r1, r6                  @ product, in [-4198384, 20959218]
-    ldr     r6, =0xfffffe7c             @ stride
-    adds    r0, r0, r6
-    ldr     r6, [r0, #0]
-    adds    r4, r6, r1                  @ sum, in [-12578800, 29339634]
-    subs    r6, r6, r1                  @ difference, in [-29339634, 12578800]
-    adds    r1, r4, r7                  @ sum, in [-16797632, 50319300]
-    subs    r4, r4, r7                  @ difference, within +-33558466
+    adds    r1, r1, r6
+    adds    r1, r1, r5
+    muls    r1, r3, r1
+    mov     r5, lr                      @ twiddle
+    muls    r7, r5, r7
+    subs    r7, r7, r1                  @ product, in [-4198384, 20959218]
+    add     r0, r10
+    ldr     r1, [r0, #8]
+    subs    r6, r1, r7                  @ difference, in [-29339634, 12578800]
+    adds    r1, r1, r7                  @ sum, in [-12578800, 29339634]
+    adds    r7, r1, r2                  @ sum, in [-16797632, 50319300]
+    adds    r0, #8
+    stm     r0!, {r7}
+    subs    r1, r1, r2                  @ difference, within +-33558466
+    adds    r0, #252
     stm     r0!, {r1}
-    adds    r0, #252
-    stm     r0!, {r4}
     mov     r1, r11
-    adds    r4, r6, r1                  @ sum, within +-33558466
-    subs    r6, r6, r1                  @ difference, in [-50319300, 16797632]
+    adds    r2, r6, r1                  @ sum, within +-33558466
     adds    r0, #252
-    str     r4, [r0, #0]
+    str     r2, [r0, #0]
+    subs    r6, r6, r1                  @ difference, in [-50319300, 16797632]
     adds    r0, #248
     str     r6, [r0, #8]
     ldr     r1, [r0, #12]
-    uxth    r4, r1
-    asrs    r6, r1, #16
-    muls    r4, r3, r4
-    mov     r7, r6
-    muls    r7, r3, r7
-    asrs    r4, r4, #16
-    adds    r7, r7, r4
+    asrs    r2, r1, #16
+    mov     r6, r12                     @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    muls    r2, r4, r2
+    muls    r5, r1, r5
+    uxth    r1, r1
+    muls    r1, r4, r1
+    asrs    r1, r1, #16
+    adds    r2, r2, r1
+    adds    r2, r2, r6
+    muls    r2, r3, r2
+    subs    r5, r5, r2                  @ product, in [-4198384, 20959218]
+    add     r0, r10
+    ldr     r1, [r0, #12]
+    subs    r2, r1, r5                  @ difference, in [-29339634, 12578800]
+    asrs    r6, r2, #16
+    adds    r1, r1, r5                  @ sum, in [-12578800, 29339634]
+    uxth    r5, r2
+    ldr     r7, =0x396569               @ twiddle = plain(psi^192)
+    muls    r2, r7, r2
+    mov     r7, r9                      @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #16
+    muls    r7, r6, r7
+    adds    r7, r7, r5
+    ldr     r5, =0xffff8afd             @ twiddle = barrett_bottom(psi^192)
     muls    r6, r5, r6
     asrs    r6, r6, #16
     adds    r7, r7, r6
-    mov     r4, lr                      @ twiddle
-    muls    r1, r4, r1
-    muls    r7, r2, r7
-    subs    r1, r1, r7                  @ product, in [-4198384, 20959218]
-    add     r0, r10
-    ldr     r6, [r0, #12]
-    adds    r7, r6, r1                  @ sum, in [-12578800, 29339634]
-    subs    r6, r6, r1                  @ difference, in [-29339634, 12578800]
-    uxth    r1, r7
-    asrs    r4, r7, #16
+    muls    r7, r3, r7
+    subs    r2, r2, r7                  @ product, in [-4218832, 20979666]
+    movs    r6, #1                      @ stride
+    lsls    r6, r6, #8                  @ stride
+    adds    r0, r0, r6
+    ldr     r7, [r0, #12]
+    uxth    r6, r1
     mov     r5, r8                      @ twiddle
-    muls    r1, r5, r1
-    muls    r5, r4, r5
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    mov     r11, r2                     @ spill
+    ldr     r2, =0x397567               @ twiddle = plain(psi^64)
+    muls    r2, r1, r2
+    asrs    r1, r1, #16
+    muls    r5, r1, r5
+    adds    r5, r5, r6
+    ldr     r6, =0xffff8efe             @ twiddle = barrett_bottom(psi^64)
+    muls    r1, r6, r1
     asrs    r1, r1, #16
     adds    r5, r5, r1
-    ldr     r1, =0xffff8efe             @ twiddle = barrett_bottom(psi^64)
-    muls    r4, r1, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    ldr     r4, =0x397567               @ twiddle = plain(psi^64)
-    muls    r7, r4, r7
-    muls    r5, r2, r5
-    subs    r7, r7, r5                  @ product, in [-4218832, 20979666]
-    uxth    r5, r6
-    asrs    r4, r6, #16
-    mov     r1, r9                      @ twiddle
+    muls    r5, r3, r5
+    subs    r2, r2, r5                  @ product, in [-4218832, 20979666]
+    asrs    r1, r7, #16
+    mov     r5, r12                     @ twiddle
     muls    r5, r1, r5
-    muls    r1, r4, r1
     asrs    r5, r5, #16
-    adds    r1, r1, r5
-    ldr     r5, =0xffff8afd             @ twiddle = barrett_bottom(psi^192)
-    muls    r4, r5, r4
-    asrs    r4, r4, #16
-    adds    r1, r1, r4
-    ldr     r4, =0x396569               @ twiddle = plain(psi^192)
+    uxth    r6, r7
     muls    r6, r4, r6
-    muls    r1, r2, r1
-    subs    r6, r6, r1                  @ product, in [-4218832, 20979666]
-    adds    r0, #144
-    ldr     r1, [r0, #124]
-    uxth    r4, r1
-    asrs    r5, r1, #16
-    muls    r4, r3, r4
-    mov     r11, r6                     @ spill
-    mov     r6, r5
-    muls    r6, r3, r6
-    asrs    r4, r4, #16
-    adds    r6, r6, r4
-    mov     r4, r12                     @ twiddle
-    muls    r5, r4, r5
-    asrs    r5, r5, #16
-    adds    r6, r6, r5
+    asrs    r6, r6, #16
+    muls    r1, r4, r1
+    adds    r1, r1, r6
+    adds    r1, r1, r5
+    muls    r1, r3, r1
     mov     r5, lr                      @ twiddle
-    muls    r1, r5, r1
-    muls    r6, r2, r6
-    subs    r1, r1, r6                  @ product, in [-4198384, 20959218]
-    ldr     r6, =0xfffffe7c             @ stride
-    adds    r0, r0, r6
-    ldr     r6, [r0, #0]
-    adds    r5, r6, r1                  @ sum, in [-12578800, 29339634]
-    subs    r6, r6, r1                  @ difference, in [-29339634, 12578800]
-    adds    r1, r5, r7                  @ sum, in [-16797632, 50319300]
-    subs    r5, r5, r7                  @ difference, within +-33558466
+    muls    r7, r5, r7
+    subs    r7, r7, r1                  @ product, in [-4198384, 20959218]
+    add     r0, r10
+    ldr     r1, [r0, #12]
+    subs    r6, r1, r7                  @ difference, in [-29339634, 12578800]
+    adds    r1, r1, r7                  @ sum, in [-12578800, 29339634]
+    adds    r7, r1, r2                  @ sum, in [-16797632, 50319300]
+    adds    r0, #12
+    stm     r0!, {r7}
+    subs    r1, r1, r2                  @ difference, within +-33558466
+    adds    r0, #252
     stm     r0!, {r1}
-    adds    r0, #252
-    stm     r0!, {r5}
     mov     r1, r11
-    adds    r5, r6, r1                  @ sum, within +-33558466
-    subs    r6, r6, r1                  @ difference, in [-50319300, 16797632]
+    adds    r2, r6, r1                  @ sum, within +-33558466
     adds    r0, #252
-    str     r5, [r0, #0]
+    str     r2, [r0, #0]
+    subs    r6, r6, r1                  @ difference, in [-50319300, 16797632]
     adds    r0, #244
     str     r6, [r0, #12]
     ldr     r1, [r0, #16]
-    uxth    r5, r1
-    asrs    r6, r1, #16
-    muls    r5, r3, r5
-    mov     r7, r6
-    muls    r7, r3, r7
+    asrs    r2, r1, #16
+    mov     r6, r12                     @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    muls    r2, r4, r2
+    muls    r5, r1, r5
+    uxth    r1, r1
+    muls    r1, r4, r1
+    asrs    r1, r1, #16
+    adds    r2, r2, r1
+    adds    r2, r2, r6
+    muls    r2, r3, r2
+    subs    r5, r5, r2                  @ product, in [-4198384, 20959218]
+    add     r0, r10
+    ldr     r1, [r0, #16]
+    subs    r2, r1, r5                  @ difference, in [-29339634, 12578800]
+    asrs    r6, r2, #16
+    adds    r1, r1, r5                  @ sum, in [-12578800, 29339634]
+    uxth    r5, r2
+    ldr     r7, =0x396569               @ twiddle = plain(psi^192)
+    muls    r2, r7, r2
+    mov     r7, r9                      @ twiddle
+    muls    r5, r7, r5
     asrs    r5, r5, #16
+    muls    r7, r6, r7
     adds    r7, r7, r5
-    muls    r6, r4, r6
+    ldr     r5, =0xffff8afd             @ twiddle = barrett_bottom(psi^192)
+    muls    r6, r5, r6
     asrs    r6, r6, #16
     adds    r7, r7, r6
-    mov     r5, lr                      @ twiddle
-    muls    r1, r5, r1
-    muls    r7, r2, r7
-    subs    r1, r1, r7                  @ product, in [-4198384, 20959218]
-    add     r0, r10
-    ldr     r6, [r0, #16]
-    adds    r7, r6, r1                  @ sum, in [-12578800, 29339634]
-    subs    r6, r6, r1                  @ difference, in [-29339634, 12578800]
-    uxth    r1, r7
-    asrs    r5, r7, #16
-    mov     r4, r8                      @ twiddle
-    muls    r1, r4, r1
-    muls    r4, r5, r4
+    muls    r7, r3, r7
+    subs    r2, r2, r7                  @ product, in [-4218832, 20979666]
+    movs    r6, #1                      @ stride
+    lsls    r6, r6, #8                  @ stride
+    adds    r0, r0, r6
+    ldr     r7, [r0, #16]
+    uxth    r6, r1
+    mov     r5, r8                      @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    mov     r11, r2                     @ spill
+    ldr     r2, =0x397567               @ twiddle = plain(psi^64)
+    muls    r2, r1, r2
     asrs    r1, r1, #16
-    adds    r4, r4, r1
-    ldr     r1, =0xffff8efe             @ twiddle = barrett_bottom(psi^64)
+    muls    r5, r1, r5
+    adds    r5, r5, r6
+    ldr     r6, =0xffff8efe             @ twiddle = barrett_bottom(psi^64)
+    muls    r1, r6, r1
+    asrs    r1, r1, #16
+    adds    r5, r5, r1
+    muls    r5, r3, r5
+    subs    r2, r2, r5                  @ product, in [-4218832, 20979666]
+    asrs    r1, r7, #16
+    mov     r5, r12                     @ twiddle
     muls    r5, r1, r5
     asrs    r5, r5, #16
-    adds    r4, r4, r5
-    ldr     r5, =0x397567               @ twiddle = plain(psi^64)
-    muls    r7, r5, r7
-    muls    r4, r2, r4
-    subs    r7, r7, r4                  @ product, in [-4218832, 20979666]
-    uxth    r4, r6
-    asrs    r5, r6, #16
-    mov     r1, r9                      @ twiddle
-    muls    r4, r1, r4
-    muls    r1, r5, r1
-    asrs    r4, r4, #16
-    adds    r1, r1, r4
-    ldr     r4, =0xffff8afd             @ twiddle = barrett_bottom(psi^192)
-    muls    r5, r4, r5
-    asrs    r5, r5, #16
-    adds    r1, r1, r5
-    ldr     r5, =0x396569               @ twiddle = plain(psi^192)
-    muls    r6, r5, r6
-    muls    r1, r2, r1
-    subs    r6, r6, r1                  @ product, in [-4218832, 20979666]
-    adds    r0, #148
-    ldr     r1, [r0, #124]
-    uxth    r5, r1
-    asrs    r4, r1, #16
-    muls    r5, r3, r5
-    mov     r11, r6                     @ spill
-    mov     r6, r4
-    muls    r6, r3, r6
-    asrs    r5, r5, #16
-    adds    r6, r6, r5
-    mov     r5, r12                     @ twiddle
-    muls    r4, r5, r4
-    asrs    r4, r4, #16
-    adds    r6, r6, r4
-    mov     r4, lr                      @ twiddle
+    uxth    r6, r7
+    muls    r6, r4, r6
+    asrs    r6, r6, #16
     muls    r1, r4, r1
-    muls    r6, r2, r6
-    subs    r1, r1, r6                  @ product, in [-4198384, 20959218]
-    ldr     r6, =0xfffffe7c             @ stride
-    adds    r0, r0, r6
-    ldr     r6, [r0, #0]
-    adds    r4, r6, r1                  @ sum, in [-12578800, 29339634]
-    subs    r6, r6, r1                  @ difference, in [-29339634, 12578800]
-    adds    r1, r4, r7                  @ sum, in [-16797632, 50319300]
-    subs    r4, r4, r7                  @ difference, within +-33558466
+    adds    r1, r1, r6
+    adds    r1, r1, r5
+    muls    r1, r3, r1
+    mov     r5, lr                      @ twiddle
+    muls    r7, r5, r7
+    subs    r7, r7, r1                  @ product, in [-4198384, 20959218]
+    add     r0, r10
+    ldr     r1, [r0, #16]
+    subs    r6, r1, r7                  @ difference, in [-29339634, 12578800]
+    adds    r1, r1, r7                  @ sum, in [-12578800, 29339634]
+    adds    r7, r1, r2                  @ sum, in [-16797632, 50319300]
+    adds    r0, #16
+    stm     r0!, {r7}
+    subs    r1, r1, r2                  @ difference, within +-33558466
+    adds    r0, #252
     stm     r0!, {r1}
-    adds    r0, #252
-    stm     r0!, {r4}
     mov     r1, r11
-    adds    r4, r6, r1                  @ sum, within +-33558466
-    subs    r6, r6, r1                  @ difference, in [-50319300, 16797632]
+    adds    r2, r6, r1                  @ sum, within +-33558466
     adds    r0, #252
-    str     r4, [r0, #0]
+    str     r2, [r0, #0]
+    subs    r6, r6, r1                  @ difference, in [-50319300, 16797632]
     adds    r0, #240
     str     r6, [r0, #16]
     ldr     r1, [r0, #20]
-    uxth    r4, r1
-    asrs    r6, r1, #16
-    muls    r4, r3, r4
-    mov     r7, r6
-    muls    r7, r3, r7
-    asrs    r4, r4, #16
-    adds    r7, r7, r4
+    asrs    r2, r1, #16
+    mov     r6, r12                     @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    muls    r2, r4, r2
+    muls    r5, r1, r5
+    uxth    r1, r1
+    muls    r1, r4, r1
+    asrs    r1, r1, #16
+    adds    r2, r2, r1
+    adds    r2, r2, r6
+    muls    r2, r3, r2
+    subs    r5, r5, r2                  @ product, in [-4198384, 20959218]
+    add     r0, r10
+    ldr     r1, [r0, #20]
+    subs    r2, r1, r5                  @ difference, in [-29339634, 12578800]
+    asrs    r6, r2, #16
+    adds    r1, r1, r5                  @ sum, in [-12578800, 29339634]
+    uxth    r5, r2
+    ldr     r7, =0x396569               @ twiddle = plain(psi^192)
+    muls    r2, r7, r2
+    mov     r7, r9                      @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #16
+    muls    r7, r6, r7
+    adds    r7, r7, r5
+    ldr     r5, =0xffff8afd             @ twiddle = barrett_bottom(psi^192)
     muls    r6, r5, r6
     asrs    r6, r6, #16
     adds    r7, r7, r6
-    mov     r4, lr                      @ twiddle
-    muls    r1, r4, r1
-    muls    r7, r2, r7
-    subs    r1, r1, r7                  @ product, in [-4198384, 20959218]
-    add     r0, r10
-    ldr     r6, [r0, #20]
-    adds    r7, r6, r1                  @ sum, in [-12578800, 29339634]
-    subs    r6, r6, r1                  @ difference, in [-29339634, 12578800]
-    uxth    r1, r7
-    asrs    r4, r7, #16
+    muls    r7, r3, r7
+    subs    r2, r2, r7                  @ product, in [-4218832, 20979666]
+    movs    r6, #1                      @ stride
+    lsls    r6, r6, #8                  @ stride
+    adds    r0, r0, r6
+    ldr     r7, [r0, #20]
+    uxth    r6, r1
     mov     r5, r8                      @ twiddle
-    muls    r1, r5, r1
-    muls    r5, r4, r5
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    mov     r11, r2                     @ spill
+    ldr     r2, =0x397567               @ twiddle = plain(psi^64)
+    muls    r2, r1, r2
+    asrs    r1, r1, #16
+    muls    r5, r1, r5
+    adds    r5, r5, r6
+    ldr     r6, =0xffff8efe             @ twiddle = barrett_bottom(psi^64)
+    muls    r1, r6, r1
     asrs    r1, r1, #16
     adds    r5, r5, r1
-    ldr     r1, =0xffff8efe             @ twiddle = barrett_bottom(psi^64)
-    muls    r4, r1, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    ldr     r4, =0x397567               @ twiddle = plain(psi^64)
-    muls    r7, r4, r7
-    muls    r5, r2, r5
-    subs    r7, r7, r5                  @ product, in [-4218832, 20979666]
-    uxth    r5, r6
-    asrs    r4, r6, #16
-    mov     r1, r9                      @ twiddle
+    muls    r5, r3, r5
+    subs    r2, r2, r5                  @ product, in [-4218832, 20979666]
+    asrs    r1, r7, #16
+    mov     r5, r12                     @ twiddle
     muls    r5, r1, r5
-    muls    r1, r4, r1
     asrs    r5, r5, #16
-    adds    r1, r1, r5
-    ldr     r5, =0xffff8afd             @ twiddle = barrett_bottom(psi^192)
-    muls    r4, r5, r4
-    asrs    r4, r4, #16
-    adds    r1, r1, r4
-    ldr     r4, =0x396569               @ twiddle = plain(psi^192)
+    uxth    r6, r7
     muls    r6, r4, r6
-    muls    r1, r2, r1
-    subs    r6, r6, r1                  @ product, in [-4218832, 20979666]
-    adds    r0, #152
-    ldr     r1, [r0, #124]
-    uxth    r4, r1
-    asrs    r5, r1, #16
-    muls    r4, r3, r4
-    mov     r11, r6                     @ spill
-    mov     r6, r5
-    muls    r6, r3, r6
-    asrs    r4, r4, #16
-    adds    r6, r6, r4
-    mov     r4, r12                     @ twiddle
-    muls    r5, r4, r5
-    asrs    r5, r5, #16
-    adds    r6, r6, r5
+    asrs    r6, r6, #16
+    muls    r1, r4, r1
+    adds    r1, r1, r6
+    adds    r1, r1, r5
+    muls    r1, r3, r1
     mov     r5, lr                      @ twiddle
-    muls    r1, r5, r1
-    muls    r6, r2, r6
-    subs    r1, r1, r6                  @ product, in [-4198384, 20959218]
-    ldr     r6, =0xfffffe7c             @ stride
-    adds    r0, r0, r6
-    ldr     r6, [r0, #0]
-    adds    r5, r6, r1                  @ sum, in [-12578800, 29339634]
-    subs    r6, r6, r1                  @ difference, in [-29339634, 12578800]
-    adds    r1, r5, r7                  @ sum, in [-16797632, 50319300]
-    subs    r5, r5, r7                  @ difference, within +-33558466
-    stm     r0!, {r1}
+    muls    r7, r5, r7
+    subs    r7, r7, r1                  @ product, in [-4198384, 20959218]
+    add     r0, r10
+    ldr     r1, [r0, #20]
+    subs    r6, r1, r7                  @ difference, in [-29339634, 12578800]
+    adds    r1, r1, r7                  @ sum, in [-12578800, 29339634]
+    adds    r7, r1, r2                  @ sum, in [-16797632, 50319300]
+    adds    r0, #20
     b       .Lmldsa_m0_fast_ntt_3
     .ltorg
 .Lmldsa_m0_fast_ntt_3:
+    stm     r0!, {r7}
+    subs    r1, r1, r2                  @ difference, within +-33558466
     adds    r0, #252
-    stm     r0!, {r5}
+    stm     r0!, {r1}
     mov     r1, r11
-    adds    r5, r6, r1                  @ sum, within +-33558466
-    subs    r6, r6, r1                  @ difference, in [-50319300, 16797632]
+    adds    r2, r6, r1                  @ sum, within +-33558466
     adds    r0, #252
-    str     r5, [r0, #0]
+    str     r2, [r0, #0]
+    subs    r6, r6, r1                  @ difference, in [-50319300, 16797632]
     adds    r0, #236
     str     r6, [r0, #20]
     ldr     r1, [r0, #24]
-    uxth    r5, r1
-    asrs    r6, r1, #16
-    muls    r5, r3, r5
-    mov     r7, r6
-    muls    r7, r3, r7
+    asrs    r2, r1, #16
+    mov     r6, r12                     @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    muls    r2, r4, r2
+    muls    r5, r1, r5
+    uxth    r1, r1
+    muls    r1, r4, r1
+    asrs    r1, r1, #16
+    adds    r2, r2, r1
+    adds    r2, r2, r6
+    muls    r2, r3, r2
+    subs    r5, r5, r2                  @ product, in [-4198384, 20959218]
+    add     r0, r10
+    ldr     r1, [r0, #24]
+    subs    r2, r1, r5                  @ difference, in [-29339634, 12578800]
+    asrs    r6, r2, #16
+    adds    r1, r1, r5                  @ sum, in [-12578800, 29339634]
+    uxth    r5, r2
+    ldr     r7, =0x396569               @ twiddle = plain(psi^192)
+    muls    r2, r7, r2
+    mov     r7, r9                      @ twiddle
+    muls    r5, r7, r5
     asrs    r5, r5, #16
+    muls    r7, r6, r7
     adds    r7, r7, r5
-    muls    r6, r4, r6
+    ldr     r5, =0xffff8afd             @ twiddle = barrett_bottom(psi^192)
+    muls    r6, r5, r6
     asrs    r6, r6, #16
     adds    r7, r7, r6
-    mov     r5, lr                      @ twiddle
-    muls    r1, r5, r1
-    muls    r7, r2, r7
-    subs    r1, r1, r7                  @ product, in [-4198384, 20959218]
-    add     r0, r10
-    ldr     r6, [r0, #24]
-    adds    r7, r6, r1                  @ sum, in [-12578800, 29339634]
-    subs    r6, r6, r1                  @ difference, in [-29339634, 12578800]
-    uxth    r1, r7
-    asrs    r5, r7, #16
-    mov     r4, r8                      @ twiddle
-    muls    r1, r4, r1
-    muls    r4, r5, r4
+    muls    r7, r3, r7
+    subs    r2, r2, r7                  @ product, in [-4218832, 20979666]
+    movs    r6, #1                      @ stride
+    lsls    r6, r6, #8                  @ stride
+    adds    r0, r0, r6
+    ldr     r7, [r0, #24]
+    uxth    r6, r1
+    mov     r5, r8                      @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    mov     r11, r2                     @ spill
+    ldr     r2, =0x397567               @ twiddle = plain(psi^64)
+    muls    r2, r1, r2
     asrs    r1, r1, #16
-    adds    r4, r4, r1
-    ldr     r1, =0xffff8efe             @ twiddle = barrett_bottom(psi^64)
+    muls    r5, r1, r5
+    adds    r5, r5, r6
+    ldr     r6, =0xffff8efe             @ twiddle = barrett_bottom(psi^64)
+    muls    r1, r6, r1
+    asrs    r1, r1, #16
+    adds    r5, r5, r1
+    muls    r5, r3, r5
+    subs    r2, r2, r5                  @ product, in [-4218832, 20979666]
+    asrs    r1, r7, #16
+    mov     r5, r12                     @ twiddle
     muls    r5, r1, r5
     asrs    r5, r5, #16
-    adds    r4, r4, r5
-    ldr     r5, =0x397567               @ twiddle = plain(psi^64)
-    muls    r7, r5, r7
-    muls    r4, r2, r4
-    subs    r7, r7, r4                  @ product, in [-4218832, 20979666]
-    uxth    r4, r6
-    asrs    r5, r6, #16
-    mov     r1, r9                      @ twiddle
-    muls    r4, r1, r4
-    muls    r1, r5, r1
-    asrs    r4, r4, #16
-    adds    r1, r1, r4
-    ldr     r4, =0xffff8afd             @ twiddle = barrett_bottom(psi^192)
-    muls    r5, r4, r5
-    asrs    r5, r5, #16
-    adds    r1, r1, r5
-    ldr     r5, =0x396569               @ twiddle = plain(psi^192)
-    muls    r6, r5, r6
-    muls    r1, r2, r1
-    subs    r6, r6, r1                  @ product, in [-4218832, 20979666]
-    adds    r0, #156
-    ldr     r1, [r0, #124]
-    uxth    r5, r1
-    asrs    r4, r1, #16
-    muls    r5, r3, r5
-    mov     r11, r6                     @ spill
-    mov     r6, r4
-    muls    r6, r3, r6
-    asrs    r5, r5, #16
-    adds    r6, r6, r5
-    mov     r5, r12                     @ twiddle
-    muls    r4, r5, r4
-    asrs    r4, r4, #16
-    adds    r6, r6, r4
-    mov     r4, lr                      @ twiddle
+    uxth    r6, r7
+    muls    r6, r4, r6
+    asrs    r6, r6, #16
     muls    r1, r4, r1
-    muls    r6, r2, r6
-    subs    r1, r1, r6                  @ product, in [-4198384, 20959218]
-    ldr     r6, =0xfffffe7c             @ stride
-    adds    r0, r0, r6
-    ldr     r6, [r0, #0]
-    adds    r4, r6, r1                  @ sum, in [-12578800, 29339634]
-    subs    r6, r6, r1                  @ difference, in [-29339634, 12578800]
-    adds    r1, r4, r7                  @ sum, in [-16797632, 50319300]
-    subs    r4, r4, r7                  @ difference, within +-33558466
+    adds    r1, r1, r6
+    adds    r1, r1, r5
+    muls    r1, r3, r1
+    mov     r5, lr                      @ twiddle
+    muls    r7, r5, r7
+    subs    r7, r7, r1                  @ product, in [-4198384, 20959218]
+    add     r0, r10
+    ldr     r1, [r0, #24]
+    subs    r6, r1, r7                  @ difference, in [-29339634, 12578800]
+    adds    r1, r1, r7                  @ sum, in [-12578800, 29339634]
+    adds    r7, r1, r2                  @ sum, in [-16797632, 50319300]
+    adds    r0, #24
+    stm     r0!, {r7}
+    subs    r1, r1, r2                  @ difference, within +-33558466
+    adds    r0, #252
     stm     r0!, {r1}
-    adds    r0, #252
-    stm     r0!, {r4}
     mov     r1, r11
-    adds    r4, r6, r1                  @ sum, within +-33558466
-    subs    r6, r6, r1                  @ difference, in [-50319300, 16797632]
+    adds    r2, r6, r1                  @ sum, within +-33558466
     adds    r0, #252
-    str     r4, [r0, #0]
+    str     r2, [r0, #0]
+    subs    r6, r6, r1                  @ difference, in [-50319300, 16797632]
     adds    r0, #232
     str     r6, [r0, #24]
     ldr     r1, [r0, #28]
-    uxth    r4, r1
-    asrs    r6, r1, #16
-    muls    r4, r3, r4
-    mov     r7, r6
-    muls    r7, r3, r7
-    asrs    r4, r4, #16
-    adds    r7, r7, r4
+    asrs    r2, r1, #16
+    mov     r6, r12                     @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    muls    r2, r4, r2
+    muls    r5, r1, r5
+    uxth    r1, r1
+    muls    r1, r4, r1
+    asrs    r1, r1, #16
+    adds    r2, r2, r1
+    adds    r2, r2, r6
+    muls    r2, r3, r2
+    subs    r5, r5, r2                  @ product, in [-4198384, 20959218]
+    add     r0, r10
+    ldr     r1, [r0, #28]
+    subs    r2, r1, r5                  @ difference, in [-29339634, 12578800]
+    asrs    r6, r2, #16
+    adds    r1, r1, r5                  @ sum, in [-12578800, 29339634]
+    uxth    r5, r2
+    ldr     r7, =0x396569               @ twiddle = plain(psi^192)
+    muls    r2, r7, r2
+    mov     r7, r9                      @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #16
+    muls    r7, r6, r7
+    adds    r7, r7, r5
+    ldr     r5, =0xffff8afd             @ twiddle = barrett_bottom(psi^192)
     muls    r6, r5, r6
     asrs    r6, r6, #16
     adds    r7, r7, r6
-    mov     r4, lr                      @ twiddle
-    muls    r1, r4, r1
-    muls    r7, r2, r7
-    subs    r1, r1, r7                  @ product, in [-4198384, 20959218]
-    add     r0, r10
-    ldr     r6, [r0, #28]
-    adds    r7, r6, r1                  @ sum, in [-12578800, 29339634]
-    subs    r6, r6, r1                  @ difference, in [-29339634, 12578800]
-    uxth    r1, r7
-    asrs    r4, r7, #16
-    mov     r5, r8                      @ twiddle
-    muls    r1, r5, r1
-    muls    r5, r4, r5
+    muls    r7, r3, r7
+    subs    r2, r2, r7                  @ product, in [-4218832, 20979666]
+    movs    r5, #1                      @ stride
+    lsls    r5, r5, #8                  @ stride
+    adds    r0, r0, r5
+    ldr     r5, [r0, #28]
+    uxth    r6, r1
+    mov     r7, r8                      @ twiddle
+    muls    r6, r7, r6
+    asrs    r6, r6, #16
+    mov     r11, r2                     @ spill
+    ldr     r2, =0x397567               @ twiddle = plain(psi^64)
+    muls    r2, r1, r2
     asrs    r1, r1, #16
-    adds    r5, r5, r1
-    ldr     r1, =0xffff8efe             @ twiddle = barrett_bottom(psi^64)
-    muls    r4, r1, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    ldr     r1, =0x397567               @ twiddle = plain(psi^64)
     muls    r7, r1, r7
-    muls    r5, r2, r5
-    subs    r7, r7, r5                  @ product, in [-4218832, 20979666]
-    uxth    r1, r6
-    asrs    r4, r6, #16
-    mov     r5, r9                      @ twiddle
-    muls    r1, r5, r1
-    muls    r5, r4, r5
+    adds    r7, r7, r6
+    ldr     r6, =0xffff8efe             @ twiddle = barrett_bottom(psi^64)
+    muls    r1, r6, r1
     asrs    r1, r1, #16
-    adds    r5, r5, r1
-    ldr     r1, =0xffff8afd             @ twiddle = barrett_bottom(psi^192)
-    muls    r4, r1, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    ldr     r1, =0x396569               @ twiddle = plain(psi^192)
+    adds    r7, r7, r1
+    muls    r7, r3, r7
+    subs    r2, r2, r7                  @ product, in [-4218832, 20979666]
+    asrs    r1, r5, #16
+    mov     r6, r12                     @ twiddle
     muls    r6, r1, r6
-    muls    r5, r2, r5
-    subs    r6, r6, r5                  @ product, in [-4218832, 20979666]
-    adds    r0, #160
-    ldr     r1, [r0, #124]
-    uxth    r4, r1
-    asrs    r5, r1, #16
-    muls    r4, r3, r4
-    mov     r11, r6                     @ spill
-    mov     r6, r5
-    muls    r6, r3, r6
-    asrs    r4, r4, #16
-    adds    r6, r6, r4
-    mov     r4, r12                     @ twiddle
-    muls    r5, r4, r5
-    asrs    r5, r5, #16
-    adds    r6, r6, r5
-    mov     r5, lr                      @ twiddle
-    muls    r1, r5, r1
-    muls    r6, r2, r6
-    subs    r1, r1, r6                  @ product, in [-4198384, 20959218]
-    ldr     r6, =0xfffffe7c             @ stride
-    adds    r0, r0, r6
-    ldr     r6, [r0, #0]
-    adds    r4, r6, r1                  @ sum, in [-12578800, 29339634]
-    subs    r6, r6, r1                  @ difference, in [-29339634, 12578800]
-    adds    r1, r4, r7                  @ sum, in [-16797632, 50319300]
-    subs    r4, r4, r7                  @ difference, within +-33558466
+    asrs    r6, r6, #16
+    uxth    r7, r5
+    muls    r7, r4, r7
+    asrs    r7, r7, #16
+    muls    r1, r4, r1
+    adds    r1, r1, r7
+    adds    r1, r1, r6
+    muls    r1, r3, r1
+    mov     r6, lr                      @ twiddle
+    muls    r5, r6, r5
+    subs    r5, r5, r1                  @ product, in [-4198384, 20959218]
+    add     r0, r10
+    ldr     r1, [r0, #28]
+    subs    r7, r1, r5                  @ difference, in [-29339634, 12578800]
+    adds    r1, r1, r5                  @ sum, in [-12578800, 29339634]
+    adds    r5, r1, r2                  @ sum, in [-16797632, 50319300]
+    adds    r0, #28
+    stm     r0!, {r5}
+    subs    r1, r1, r2                  @ difference, within +-33558466
+    adds    r0, #252
     stm     r0!, {r1}
-    adds    r0, #252
-    stm     r0!, {r4}
     mov     r1, r11
-    adds    r4, r6, r1                  @ sum, within +-33558466
-    subs    r6, r6, r1                  @ difference, in [-50319300, 16797632]
+    adds    r2, r7, r1                  @ sum, within +-33558466
     adds    r0, #252
-    stm     r0!, {r4}
+    stm     r0!, {r2}
+    subs    r7, r7, r1                  @ difference, in [-50319300, 16797632]
     adds    r0, #252
-    stm     r0!, {r6}
+    stm     r0!, {r7}
     ldr     r1, [sp, #0]                @ end of a
     cmp     r0, r1
     beq     .Lmldsa_m0_fast_ntt_4
@@ -790,13 +788,13 @@ mldsa_m0_fast_ntt:
 
     @ Pass 2: layers 2-3; barrett products; outputs in [-92340056, 92340056]
     ldr     r1, =mldsa_m0_fast_ntt_twiddles_2 @ twiddles
-    ldr     r3, =0xfffffc80             @ stride
-    adds    r0, r0, r3
-    movs    r3, #1
-    lsls    r3, r3, #10
-    adds    r4, r0, r3
-    str     r1, [sp, #24]               @ twiddles
-    str     r4, [sp, #20]               @ end of a
+    ldr     r2, =0xfffffc80             @ stride
+    adds    r0, r0, r2
+    movs    r2, #1
+    lsls    r2, r2, #10
+    adds    r4, r0, r2
+    str     r1, [sp, #24]               @ spill twiddles
+    str     r4, [sp, #20]               @ spill end of a
     @ r0 = a   r1 = modulus (0x7fe001)
     b       .Lmldsa_m0_fast_ntt_6
     .ltorg
@@ -813,650 +811,641 @@ mldsa_m0_fast_ntt:
     mov     r2, r12                     @ a
     adds    r2, #64
     mov     r9, r0                      @ twiddle
-    mov     r10, r1                     @ twiddle
-    mov     r11, r5                     @ twiddle
-    str     r3, [sp, #0]                @ twiddle
-    str     r4, [sp, #4]                @ twiddle
-    str     r6, [sp, #8]                @ twiddle
-    str     r7, [sp, #12]               @ twiddle
-    str     r2, [sp, #16]               @ end of a
+    mov     r10, r5                     @ twiddle
+    mov     r11, r1                     @ twiddle
+    str     r4, [sp, #0]                @ spill twiddle
+    str     r3, [sp, #4]                @ spill twiddle
+    str     r6, [sp, #8]                @ spill twiddle
+    str     r7, [sp, #12]               @ spill twiddle
+    str     r2, [sp, #16]               @ spill end of a
     mov     r0, r12                     @ a
     ldr     r1, =0x7fe001               @ modulus
     @ r0 = a   r1 = modulus (0x7fe001)   lr = twiddle
-    @ r8 = twiddle   r9 = twiddle   r10 = twiddle
+    @ r9 = twiddle   r8 = twiddle   r10 = twiddle
     @ r11 = twiddle
 .Lmldsa_m0_fast_ntt_8:                  @ 2 turns
     ldr     r2, [r0, #64]
     uxth    r3, r2
-    asrs    r4, r2, #16
-    mov     r5, lr                      @ twiddle
-    muls    r3, r5, r3
-    muls    r5, r4, r5
+    mov     r4, lr                      @ twiddle
+    muls    r3, r4, r3
     asrs    r3, r3, #16
-    adds    r5, r5, r3
-    mov     r3, r8                      @ twiddle
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    mov     r4, r9                      @ twiddle
-    muls    r2, r4, r2
-    muls    r5, r1, r5
-    subs    r2, r2, r5                  @ product, in [-4239300, 21000134]
-    subs    r0, #64
-    ldr     r5, [r0, #0]
-    adds    r6, r5, r2                  @ sum, in [-54558600, 71319434]
-    subs    r5, r5, r2                  @ difference, in [-71319434, 54558600]
-    uxth    r2, r6
-    asrs    r7, r6, #16
-    mov     r4, r10                     @ twiddle
-    muls    r2, r4, r2
-    muls    r4, r7, r4
+    mov     r5, r9                      @ twiddle
+    muls    r5, r2, r5
     asrs    r2, r2, #16
-    adds    r4, r4, r2
-    ldr     r2, [sp, #0]                @ twiddle
-    muls    r7, r2, r7
+    mov     r6, r8                      @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    muls    r2, r4, r2
+    adds    r2, r2, r3
+    subs    r0, #64
+    ldr     r3, [r0, #0]
+    adds    r2, r2, r6
+    muls    r2, r1, r2
+    subs    r5, r5, r2                  @ product, in [-4239300, 21000134]
+    subs    r2, r3, r5                  @ difference, in [-71319434, 54558600]
+    adds    r3, r3, r5                  @ sum, in [-54558600, 71319434]
+    uxth    r5, r3
+    asrs    r6, r3, #16
+    ldr     r7, [sp, #0]                @ twiddle
+    muls    r3, r7, r3
+    mov     r7, r11                     @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #16
+    muls    r7, r6, r7
+    adds    r7, r7, r5
+    ldr     r5, [sp, #4]                @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    adds    r7, r7, r6
+    muls    r7, r1, r7
+    subs    r3, r3, r7                  @ product, in [-4259788, 21020622]
+    ldr     r6, [r0, #64]
+    asrs    r7, r6, #16
+    uxth    r5, r6
+    muls    r5, r4, r5
+    asrs    r5, r5, #16
+    muls    r4, r7, r4
+    adds    r4, r4, r5
+    mov     r5, r8                      @ twiddle
+    muls    r7, r5, r7
     asrs    r7, r7, #16
     adds    r4, r4, r7
-    ldr     r7, [sp, #4]                @ twiddle
-    muls    r6, r7, r6
     muls    r4, r1, r4
-    subs    r6, r6, r4                  @ product, in [-4259788, 21020622]
-    uxth    r4, r5
-    asrs    r7, r5, #16
-    mov     r2, r11                     @ twiddle
-    muls    r4, r2, r4
-    muls    r2, r7, r2
-    asrs    r4, r4, #16
-    adds    r2, r2, r4
-    ldr     r4, [sp, #8]                @ twiddle
-    muls    r7, r4, r7
-    asrs    r7, r7, #16
-    adds    r2, r2, r7
-    ldr     r7, [sp, #12]               @ twiddle
-    muls    r5, r7, r5
-    muls    r2, r1, r2
-    subs    r5, r5, r2                  @ product, in [-4259788, 21020622]
-    ldr     r2, [r0, #64]
-    uxth    r7, r2
-    asrs    r4, r2, #16
-    mov     r12, r5                     @ spill
-    mov     r5, lr                      @ twiddle
-    muls    r7, r5, r7
-    muls    r5, r4, r5
-    asrs    r7, r7, #16
-    adds    r5, r5, r7
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    mov     r4, r9                      @ twiddle
-    muls    r2, r4, r2
-    muls    r5, r1, r5
-    subs    r2, r2, r5                  @ product, in [-4239300, 21000134]
     subs    r0, #64
-    ldr     r5, [r0, #0]
-    adds    r7, r5, r2                  @ sum, in [-54558600, 71319434]
-    subs    r5, r5, r2                  @ difference, in [-71319434, 54558600]
-    adds    r2, r7, r6                  @ sum, in [-58802036, 92340056]
-    subs    r7, r7, r6                  @ difference, in [-75562870, 75579222]
-    stm     r0!, {r2}
-    str     r7, [r0, #60]
-    mov     r2, r12
-    adds    r6, r5, r2                  @ sum, in [-75579222, 75562870]
-    subs    r5, r5, r2                  @ difference, in [-92340056, 58802036]
-    str     r6, [r0, #124]
+    ldr     r7, [r0, #0]
+    mov     r5, r9                      @ twiddle
+    muls    r6, r5, r6
+    subs    r6, r6, r4                  @ product, in [-4239300, 21000134]
+    adds    r4, r7, r6                  @ sum, in [-54558600, 71319434]
+    subs    r7, r7, r6                  @ difference, in [-71319434, 54558600]
+    adds    r6, r4, r3                  @ sum, in [-58802036, 92340056]
+    subs    r4, r4, r3                  @ difference, in [-75562870, 75579222]
+    str     r4, [r0, #64]
+    stm     r0!, {r6}
+    uxth    r3, r2
+    mov     r4, r10                     @ twiddle
+    muls    r3, r4, r3
+    asrs    r3, r3, #16
+    asrs    r6, r2, #16
+    muls    r4, r6, r4
+    adds    r4, r4, r3
+    ldr     r3, [sp, #8]                @ twiddle
+    muls    r6, r3, r6
+    asrs    r6, r6, #16
+    adds    r4, r4, r6
+    muls    r4, r1, r4
+    ldr     r6, [sp, #12]               @ twiddle
+    muls    r2, r6, r2
+    subs    r2, r2, r4                  @ product, in [-4259788, 21020622]
+    adds    r4, r7, r2                  @ sum, in [-75579222, 75562870]
+    str     r4, [r0, #124]
+    subs    r7, r7, r2                  @ difference, in [-92340056, 58802036]
     adds    r0, #124
-    str     r5, [r0, #64]
+    str     r7, [r0, #64]
     ldr     r2, [r0, #68]
-    uxth    r5, r2
-    asrs    r6, r2, #16
+    uxth    r4, r2
     mov     r7, lr                      @ twiddle
-    muls    r5, r7, r5
-    muls    r7, r6, r7
-    asrs    r5, r5, #16
-    adds    r7, r7, r5
-    muls    r6, r3, r6
+    muls    r4, r7, r4
+    asrs    r4, r4, #16
+    muls    r5, r2, r5
+    asrs    r2, r2, #16
+    mov     r6, r8                      @ twiddle
+    muls    r6, r2, r6
     asrs    r6, r6, #16
-    adds    r7, r7, r6
-    muls    r2, r4, r2
-    muls    r7, r1, r7
-    subs    r2, r2, r7                  @ product, in [-4239300, 21000134]
+    muls    r2, r7, r2
+    adds    r2, r2, r4
     subs    r0, #60
-    ldr     r5, [r0, #0]
-    adds    r6, r5, r2                  @ sum, in [-54558600, 71319434]
-    subs    r5, r5, r2                  @ difference, in [-71319434, 54558600]
-    uxth    r2, r6
-    asrs    r7, r6, #16
+    ldr     r4, [r0, #0]
+    adds    r2, r2, r6
+    muls    r2, r1, r2
+    subs    r5, r5, r2                  @ product, in [-4239300, 21000134]
+    subs    r2, r4, r5                  @ difference, in [-71319434, 54558600]
+    adds    r4, r4, r5                  @ sum, in [-54558600, 71319434]
+    uxth    r5, r4
+    asrs    r6, r4, #16
+    ldr     r3, [sp, #0]                @ twiddle
+    muls    r4, r3, r4
+    mov     r3, r11                     @ twiddle
+    muls    r5, r3, r5
+    asrs    r5, r5, #16
+    muls    r3, r6, r3
+    adds    r3, r3, r5
+    ldr     r5, [sp, #4]                @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    adds    r3, r3, r6
+    muls    r3, r1, r3
+    subs    r4, r4, r3                  @ product, in [-4259788, 21020622]
+    ldr     r3, [r0, #64]
+    asrs    r6, r3, #16
+    uxth    r5, r3
+    muls    r5, r7, r5
+    asrs    r5, r5, #16
+    muls    r7, r6, r7
+    adds    r7, r7, r5
+    mov     r5, r8                      @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    adds    r7, r7, r6
+    muls    r7, r1, r7
+    subs    r0, #64
+    ldr     r6, [r0, #0]
+    mov     r5, r9                      @ twiddle
+    muls    r3, r5, r3
+    subs    r3, r3, r7                  @ product, in [-4239300, 21000134]
+    adds    r7, r6, r3                  @ sum, in [-54558600, 71319434]
+    subs    r6, r6, r3                  @ difference, in [-71319434, 54558600]
+    adds    r3, r7, r4                  @ sum, in [-58802036, 92340056]
+    subs    r7, r7, r4                  @ difference, in [-75562870, 75579222]
+    str     r7, [r0, #64]
+    stm     r0!, {r3}
+    uxth    r3, r2
     mov     r4, r10                     @ twiddle
-    muls    r2, r4, r2
+    muls    r3, r4, r3
+    asrs    r3, r3, #16
+    asrs    r7, r2, #16
     muls    r4, r7, r4
-    asrs    r2, r2, #16
-    adds    r4, r4, r2
-    ldr     r2, [sp, #0]                @ twiddle
-    muls    r7, r2, r7
+    adds    r4, r4, r3
+    ldr     r3, [sp, #8]                @ twiddle
+    muls    r7, r3, r7
     asrs    r7, r7, #16
     adds    r4, r4, r7
-    ldr     r7, [sp, #4]                @ twiddle
-    muls    r6, r7, r6
     muls    r4, r1, r4
-    subs    r6, r6, r4                  @ product, in [-4259788, 21020622]
-    uxth    r4, r5
-    asrs    r7, r5, #16
-    mov     r2, r11                     @ twiddle
-    muls    r4, r2, r4
-    muls    r2, r7, r2
-    asrs    r4, r4, #16
-    adds    r2, r2, r4
-    ldr     r4, [sp, #8]                @ twiddle
-    muls    r7, r4, r7
-    asrs    r7, r7, #16
-    adds    r2, r2, r7
     ldr     r7, [sp, #12]               @ twiddle
-    muls    r5, r7, r5
-    muls    r2, r1, r2
-    subs    r5, r5, r2                  @ product, in [-4259788, 21020622]
-    ldr     r2, [r0, #64]
-    uxth    r7, r2
-    asrs    r4, r2, #16
-    mov     r12, r5                     @ spill
-    mov     r5, lr                      @ twiddle
-    muls    r7, r5, r7
-    muls    r5, r4, r5
-    asrs    r7, r7, #16
-    adds    r5, r5, r7
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    mov     r4, r9                      @ twiddle
-    muls    r2, r4, r2
-    muls    r5, r1, r5
-    subs    r2, r2, r5                  @ product, in [-4239300, 21000134]
-    subs    r0, #64
-    ldr     r5, [r0, #0]
-    adds    r7, r5, r2                  @ sum, in [-54558600, 71319434]
-    subs    r5, r5, r2                  @ difference, in [-71319434, 54558600]
-    adds    r2, r7, r6                  @ sum, in [-58802036, 92340056]
-    subs    r7, r7, r6                  @ difference, in [-75562870, 75579222]
-    stm     r0!, {r2}
-    str     r7, [r0, #60]
-    mov     r2, r12
-    adds    r6, r5, r2                  @ sum, in [-75579222, 75562870]
-    subs    r5, r5, r2                  @ difference, in [-92340056, 58802036]
-    str     r6, [r0, #124]
+    muls    r2, r7, r2
+    subs    r2, r2, r4                  @ product, in [-4259788, 21020622]
+    adds    r4, r6, r2                  @ sum, in [-75579222, 75562870]
+    str     r4, [r0, #124]
+    subs    r6, r6, r2                  @ difference, in [-92340056, 58802036]
     adds    r0, #120
-    str     r5, [r0, #68]
+    str     r6, [r0, #68]
     ldr     r2, [r0, #72]
-    uxth    r5, r2
-    asrs    r6, r2, #16
-    mov     r7, lr                      @ twiddle
-    muls    r5, r7, r5
-    muls    r7, r6, r7
-    asrs    r5, r5, #16
-    adds    r7, r7, r5
-    muls    r6, r3, r6
-    asrs    r6, r6, #16
-    adds    r7, r7, r6
-    muls    r2, r4, r2
-    muls    r7, r1, r7
-    subs    r2, r2, r7                  @ product, in [-4239300, 21000134]
+    uxth    r4, r2
+    mov     r6, lr                      @ twiddle
+    muls    r4, r6, r4
+    asrs    r4, r4, #16
+    muls    r5, r2, r5
+    asrs    r2, r2, #16
+    mov     r7, r8                      @ twiddle
+    muls    r7, r2, r7
+    asrs    r7, r7, #16
+    muls    r2, r6, r2
+    adds    r2, r2, r4
     subs    r0, #56
-    ldr     r5, [r0, #0]
-    adds    r6, r5, r2                  @ sum, in [-54558600, 71319434]
-    subs    r5, r5, r2                  @ difference, in [-71319434, 54558600]
-    uxth    r2, r6
-    asrs    r7, r6, #16
-    mov     r4, r10                     @ twiddle
-    muls    r2, r4, r2
-    muls    r4, r7, r4
-    asrs    r2, r2, #16
-    adds    r4, r4, r2
-    ldr     r2, [sp, #0]                @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #16
-    adds    r4, r4, r7
-    ldr     r7, [sp, #4]                @ twiddle
-    muls    r6, r7, r6
-    muls    r4, r1, r4
-    subs    r6, r6, r4                  @ product, in [-4259788, 21020622]
-    uxth    r4, r5
-    asrs    r7, r5, #16
-    mov     r2, r11                     @ twiddle
-    muls    r4, r2, r4
-    muls    r2, r7, r2
-    asrs    r4, r4, #16
-    adds    r2, r2, r4
-    ldr     r4, [sp, #8]                @ twiddle
-    muls    r7, r4, r7
-    asrs    r7, r7, #16
+    ldr     r4, [r0, #0]
     adds    r2, r2, r7
-    ldr     r7, [sp, #12]               @ twiddle
-    muls    r5, r7, r5
     muls    r2, r1, r2
-    subs    r5, r5, r2                  @ product, in [-4259788, 21020622]
-    ldr     r2, [r0, #64]
-    uxth    r7, r2
-    asrs    r4, r2, #16
-    mov     r12, r5                     @ spill
-    mov     r5, lr                      @ twiddle
-    muls    r7, r5, r7
-    muls    r5, r4, r5
-    asrs    r7, r7, #16
-    adds    r5, r5, r7
+    subs    r5, r5, r2                  @ product, in [-4239300, 21000134]
+    subs    r2, r4, r5                  @ difference, in [-71319434, 54558600]
+    adds    r4, r4, r5                  @ sum, in [-54558600, 71319434]
+    uxth    r5, r4
+    asrs    r7, r4, #16
+    ldr     r3, [sp, #0]                @ twiddle
     muls    r4, r3, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    mov     r4, r9                      @ twiddle
-    muls    r2, r4, r2
-    muls    r5, r1, r5
-    subs    r2, r2, r5                  @ product, in [-4239300, 21000134]
+    mov     r3, r11                     @ twiddle
+    muls    r5, r3, r5
+    asrs    r5, r5, #16
+    muls    r3, r7, r3
+    adds    r3, r3, r5
+    ldr     r5, [sp, #4]                @ twiddle
+    muls    r7, r5, r7
+    asrs    r7, r7, #16
+    adds    r3, r3, r7
+    muls    r3, r1, r3
+    subs    r4, r4, r3                  @ product, in [-4259788, 21020622]
+    ldr     r3, [r0, #64]
+    asrs    r7, r3, #16
+    uxth    r5, r3
+    muls    r5, r6, r5
+    asrs    r5, r5, #16
+    muls    r6, r7, r6
+    adds    r6, r6, r5
+    mov     r5, r8                      @ twiddle
+    muls    r7, r5, r7
+    asrs    r7, r7, #16
+    adds    r6, r6, r7
+    muls    r6, r1, r6
     subs    r0, #64
-    ldr     r5, [r0, #0]
-    adds    r7, r5, r2                  @ sum, in [-54558600, 71319434]
-    subs    r5, r5, r2                  @ difference, in [-71319434, 54558600]
-    adds    r2, r7, r6                  @ sum, in [-58802036, 92340056]
-    subs    r7, r7, r6                  @ difference, in [-75562870, 75579222]
-    stm     r0!, {r2}
-    str     r7, [r0, #60]
-    mov     r2, r12
-    adds    r6, r5, r2                  @ sum, in [-75579222, 75562870]
-    subs    r5, r5, r2                  @ difference, in [-92340056, 58802036]
-    str     r6, [r0, #124]
+    ldr     r7, [r0, #0]
+    mov     r5, r9                      @ twiddle
+    muls    r3, r5, r3
+    subs    r3, r3, r6                  @ product, in [-4239300, 21000134]
+    adds    r6, r7, r3                  @ sum, in [-54558600, 71319434]
+    subs    r7, r7, r3                  @ difference, in [-71319434, 54558600]
+    adds    r3, r6, r4                  @ sum, in [-58802036, 92340056]
+    subs    r6, r6, r4                  @ difference, in [-75562870, 75579222]
+    str     r6, [r0, #64]
+    stm     r0!, {r3}
+    uxth    r3, r2
+    mov     r4, r10                     @ twiddle
+    muls    r3, r4, r3
+    asrs    r3, r3, #16
+    asrs    r6, r2, #16
+    muls    r4, r6, r4
+    adds    r4, r4, r3
+    ldr     r3, [sp, #8]                @ twiddle
+    muls    r6, r3, r6
+    asrs    r6, r6, #16
+    adds    r4, r4, r6
+    muls    r4, r1, r4
+    ldr     r6, [sp, #12]               @ twiddle
+    muls    r2, r6, r2
+    subs    r2, r2, r4                  @ product, in [-4259788, 21020622]
+    adds    r4, r7, r2                  @ sum, in [-75579222, 75562870]
+    str     r4, [r0, #124]
+    subs    r7, r7, r2                  @ difference, in [-92340056, 58802036]
     adds    r0, #116
-    str     r5, [r0, #72]
+    str     r7, [r0, #72]
     ldr     r2, [r0, #76]
-    uxth    r5, r2
-    asrs    r6, r2, #16
+    uxth    r4, r2
     mov     r7, lr                      @ twiddle
-    muls    r5, r7, r5
-    muls    r7, r6, r7
-    asrs    r5, r5, #16
-    adds    r7, r7, r5
-    muls    r6, r3, r6
+    muls    r4, r7, r4
+    asrs    r4, r4, #16
+    muls    r5, r2, r5
+    asrs    r2, r2, #16
+    mov     r6, r8                      @ twiddle
+    muls    r6, r2, r6
     asrs    r6, r6, #16
-    adds    r7, r7, r6
-    muls    r2, r4, r2
-    muls    r7, r1, r7
-    subs    r2, r2, r7                  @ product, in [-4239300, 21000134]
+    muls    r2, r7, r2
+    adds    r2, r2, r4
     subs    r0, #52
-    ldr     r5, [r0, #0]
-    adds    r6, r5, r2                  @ sum, in [-54558600, 71319434]
-    subs    r5, r5, r2                  @ difference, in [-71319434, 54558600]
-    uxth    r2, r6
-    asrs    r7, r6, #16
+    ldr     r4, [r0, #0]
+    adds    r2, r2, r6
+    muls    r2, r1, r2
+    subs    r5, r5, r2                  @ product, in [-4239300, 21000134]
+    subs    r2, r4, r5                  @ difference, in [-71319434, 54558600]
+    adds    r4, r4, r5                  @ sum, in [-54558600, 71319434]
+    uxth    r5, r4
+    asrs    r6, r4, #16
+    ldr     r3, [sp, #0]                @ twiddle
+    muls    r4, r3, r4
+    mov     r3, r11                     @ twiddle
+    muls    r5, r3, r5
+    asrs    r5, r5, #16
+    muls    r3, r6, r3
+    adds    r3, r3, r5
+    ldr     r5, [sp, #4]                @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    adds    r3, r3, r6
+    muls    r3, r1, r3
+    subs    r4, r4, r3                  @ product, in [-4259788, 21020622]
+    ldr     r3, [r0, #64]
+    asrs    r6, r3, #16
+    uxth    r5, r3
+    muls    r5, r7, r5
+    asrs    r5, r5, #16
+    muls    r7, r6, r7
+    adds    r7, r7, r5
+    mov     r5, r8                      @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    adds    r7, r7, r6
+    muls    r7, r1, r7
+    subs    r0, #64
+    ldr     r6, [r0, #0]
+    mov     r5, r9                      @ twiddle
+    muls    r3, r5, r3
+    subs    r3, r3, r7                  @ product, in [-4239300, 21000134]
+    adds    r7, r6, r3                  @ sum, in [-54558600, 71319434]
+    subs    r6, r6, r3                  @ difference, in [-71319434, 54558600]
+    adds    r3, r7, r4                  @ sum, in [-58802036, 92340056]
+    subs    r7, r7, r4                  @ difference, in [-75562870, 75579222]
+    str     r7, [r0, #64]
+    stm     r0!, {r3}
+    uxth    r3, r2
     mov     r4, r10                     @ twiddle
-    muls    r2, r4, r2
+    muls    r3, r4, r3
+    asrs    r3, r3, #16
+    asrs    r7, r2, #16
     muls    r4, r7, r4
-    asrs    r2, r2, #16
-    adds    r4, r4, r2
-    ldr     r2, [sp, #0]                @ twiddle
-    muls    r7, r2, r7
+    adds    r4, r4, r3
+    ldr     r3, [sp, #8]                @ twiddle
+    muls    r7, r3, r7
     asrs    r7, r7, #16
     adds    r4, r4, r7
-    ldr     r7, [sp, #4]                @ twiddle
-    muls    r6, r7, r6
     muls    r4, r1, r4
-    subs    r6, r6, r4                  @ product, in [-4259788, 21020622]
-    uxth    r4, r5
-    asrs    r7, r5, #16
-    mov     r2, r11                     @ twiddle
-    muls    r4, r2, r4
-    muls    r2, r7, r2
-    asrs    r4, r4, #16
-    adds    r2, r2, r4
-    ldr     r4, [sp, #8]                @ twiddle
-    muls    r7, r4, r7
-    asrs    r7, r7, #16
-    adds    r2, r2, r7
     ldr     r7, [sp, #12]               @ twiddle
-    muls    r5, r7, r5
-    muls    r2, r1, r2
-    subs    r5, r5, r2                  @ product, in [-4259788, 21020622]
-    ldr     r2, [r0, #64]
-    uxth    r7, r2
-    asrs    r4, r2, #16
-    mov     r12, r5                     @ spill
-    mov     r5, lr                      @ twiddle
-    muls    r7, r5, r7
-    muls    r5, r4, r5
-    asrs    r7, r7, #16
-    adds    r5, r5, r7
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    mov     r4, r9                      @ twiddle
-    muls    r2, r4, r2
-    muls    r5, r1, r5
-    subs    r2, r2, r5                  @ product, in [-4239300, 21000134]
-    subs    r0, #64
-    ldr     r5, [r0, #0]
-    adds    r7, r5, r2                  @ sum, in [-54558600, 71319434]
-    subs    r5, r5, r2                  @ difference, in [-71319434, 54558600]
-    adds    r2, r7, r6                  @ sum, in [-58802036, 92340056]
-    subs    r7, r7, r6                  @ difference, in [-75562870, 75579222]
-    stm     r0!, {r2}
-    str     r7, [r0, #60]
-    mov     r2, r12
-    adds    r6, r5, r2                  @ sum, in [-75579222, 75562870]
-    subs    r5, r5, r2                  @ difference, in [-92340056, 58802036]
-    str     r6, [r0, #124]
+    muls    r2, r7, r2
+    subs    r2, r2, r4                  @ product, in [-4259788, 21020622]
+    adds    r4, r6, r2                  @ sum, in [-75579222, 75562870]
+    str     r4, [r0, #124]
+    subs    r6, r6, r2                  @ difference, in [-92340056, 58802036]
     adds    r0, #112
-    str     r5, [r0, #76]
+    str     r6, [r0, #76]
     ldr     r2, [r0, #80]
-    uxth    r5, r2
-    asrs    r6, r2, #16
-    mov     r7, lr                      @ twiddle
-    muls    r5, r7, r5
-    muls    r7, r6, r7
-    asrs    r5, r5, #16
-    adds    r7, r7, r5
-    muls    r6, r3, r6
-    asrs    r6, r6, #16
-    adds    r7, r7, r6
-    muls    r2, r4, r2
-    muls    r7, r1, r7
-    subs    r2, r2, r7                  @ product, in [-4239300, 21000134]
+    uxth    r4, r2
+    mov     r6, lr                      @ twiddle
+    muls    r4, r6, r4
+    asrs    r4, r4, #16
+    muls    r5, r2, r5
+    asrs    r2, r2, #16
+    mov     r7, r8                      @ twiddle
+    muls    r7, r2, r7
+    asrs    r7, r7, #16
+    muls    r2, r6, r2
+    adds    r2, r2, r4
     subs    r0, #48
-    ldr     r5, [r0, #0]
-    adds    r6, r5, r2                  @ sum, in [-54558600, 71319434]
-    subs    r5, r5, r2                  @ difference, in [-71319434, 54558600]
-    uxth    r2, r6
-    asrs    r7, r6, #16
-    mov     r4, r10                     @ twiddle
-    muls    r2, r4, r2
-    muls    r4, r7, r4
-    asrs    r2, r2, #16
-    adds    r4, r4, r2
-    ldr     r2, [sp, #0]                @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #16
-    adds    r4, r4, r7
-    ldr     r7, [sp, #4]                @ twiddle
-    muls    r6, r7, r6
-    muls    r4, r1, r4
-    subs    r6, r6, r4                  @ product, in [-4259788, 21020622]
-    uxth    r4, r5
-    asrs    r7, r5, #16
-    mov     r2, r11                     @ twiddle
-    muls    r4, r2, r4
-    muls    r2, r7, r2
-    asrs    r4, r4, #16
-    adds    r2, r2, r4
-    ldr     r4, [sp, #8]                @ twiddle
-    muls    r7, r4, r7
-    asrs    r7, r7, #16
+    ldr     r4, [r0, #0]
     adds    r2, r2, r7
-    ldr     r7, [sp, #12]               @ twiddle
-    muls    r5, r7, r5
     muls    r2, r1, r2
-    subs    r5, r5, r2                  @ product, in [-4259788, 21020622]
-    ldr     r2, [r0, #64]
-    uxth    r7, r2
-    asrs    r4, r2, #16
-    mov     r12, r5                     @ spill
-    mov     r5, lr                      @ twiddle
-    muls    r7, r5, r7
-    muls    r5, r4, r5
-    asrs    r7, r7, #16
-    adds    r5, r5, r7
+    subs    r5, r5, r2                  @ product, in [-4239300, 21000134]
+    subs    r2, r4, r5                  @ difference, in [-71319434, 54558600]
+    adds    r4, r4, r5                  @ sum, in [-54558600, 71319434]
+    uxth    r5, r4
+    asrs    r7, r4, #16
+    ldr     r3, [sp, #0]                @ twiddle
     muls    r4, r3, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    mov     r4, r9                      @ twiddle
-    muls    r2, r4, r2
-    muls    r5, r1, r5
-    subs    r2, r2, r5                  @ product, in [-4239300, 21000134]
-    subs    r0, #64
-    ldr     r5, [r0, #0]
-    adds    r7, r5, r2                  @ sum, in [-54558600, 71319434]
-    subs    r5, r5, r2                  @ difference, in [-71319434, 54558600]
-    adds    r2, r7, r6                  @ sum, in [-58802036, 92340056]
-    subs    r7, r7, r6                  @ difference, in [-75562870, 75579222]
-    stm     r0!, {r2}
-    str     r7, [r0, #60]
-    mov     r2, r12
-    adds    r6, r5, r2                  @ sum, in [-75579222, 75562870]
-    subs    r5, r5, r2                  @ difference, in [-92340056, 58802036]
-    str     r6, [r0, #124]
-    adds    r0, #108
-    str     r5, [r0, #80]
-    ldr     r2, [r0, #84]
-    uxth    r5, r2
-    asrs    r6, r2, #16
-    mov     r7, lr                      @ twiddle
-    muls    r5, r7, r5
-    muls    r7, r6, r7
+    mov     r3, r11                     @ twiddle
+    muls    r5, r3, r5
     asrs    r5, r5, #16
-    adds    r7, r7, r5
+    muls    r3, r7, r3
+    adds    r3, r3, r5
+    ldr     r5, [sp, #4]                @ twiddle
+    muls    r7, r5, r7
+    asrs    r7, r7, #16
+    adds    r3, r3, r7
+    muls    r3, r1, r3
+    subs    r4, r4, r3                  @ product, in [-4259788, 21020622]
+    ldr     r3, [r0, #64]
+    asrs    r7, r3, #16
+    uxth    r5, r3
+    muls    r5, r6, r5
+    asrs    r5, r5, #16
+    muls    r6, r7, r6
+    adds    r6, r6, r5
+    mov     r5, r8                      @ twiddle
+    muls    r7, r5, r7
+    asrs    r7, r7, #16
+    adds    r6, r6, r7
+    muls    r6, r1, r6
+    subs    r0, #64
+    ldr     r7, [r0, #0]
+    mov     r5, r9                      @ twiddle
+    muls    r3, r5, r3
+    subs    r3, r3, r6                  @ product, in [-4239300, 21000134]
+    adds    r6, r7, r3                  @ sum, in [-54558600, 71319434]
+    subs    r7, r7, r3                  @ difference, in [-71319434, 54558600]
+    adds    r3, r6, r4                  @ sum, in [-58802036, 92340056]
+    subs    r6, r6, r4                  @ difference, in [-75562870, 75579222]
+    str     r6, [r0, #64]
+    stm     r0!, {r3}
+    uxth    r3, r2
+    mov     r4, r10                     @ twiddle
+    muls    r3, r4, r3
+    asrs    r3, r3, #16
+    asrs    r6, r2, #16
+    muls    r4, r6, r4
+    adds    r4, r4, r3
+    ldr     r3, [sp, #8]                @ twiddle
     muls    r6, r3, r6
     asrs    r6, r6, #16
-    adds    r7, r7, r6
-    muls    r2, r4, r2
-    muls    r7, r1, r7
-    subs    r2, r2, r7                  @ product, in [-4239300, 21000134]
-    subs    r0, #44
-    ldr     r5, [r0, #0]
-    adds    r6, r5, r2                  @ sum, in [-54558600, 71319434]
-    subs    r5, r5, r2                  @ difference, in [-71319434, 54558600]
-    uxth    r2, r6
-    asrs    r7, r6, #16
-    mov     r4, r10                     @ twiddle
-    muls    r2, r4, r2
+    adds    r4, r4, r6
+    muls    r4, r1, r4
+    ldr     r6, [sp, #12]               @ twiddle
+    muls    r2, r6, r2
+    subs    r2, r2, r4                  @ product, in [-4259788, 21020622]
+    adds    r4, r7, r2                  @ sum, in [-75579222, 75562870]
+    str     r4, [r0, #124]
+    subs    r7, r7, r2                  @ difference, in [-92340056, 58802036]
+    adds    r0, #108
+    str     r7, [r0, #80]
+    ldr     r2, [r0, #84]
+    uxth    r4, r2
+    mov     r7, lr                      @ twiddle
     muls    r4, r7, r4
+    asrs    r4, r4, #16
+    muls    r5, r2, r5
     asrs    r2, r2, #16
-    adds    r4, r4, r2
-    ldr     r2, [sp, #0]                @ twiddle
-    muls    r7, r2, r7
+    mov     r6, r8                      @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    muls    r2, r7, r2
+    adds    r2, r2, r4
+    subs    r0, #44
+    ldr     r4, [r0, #0]
+    adds    r2, r2, r6
+    muls    r2, r1, r2
+    subs    r5, r5, r2                  @ product, in [-4239300, 21000134]
+    subs    r2, r4, r5                  @ difference, in [-71319434, 54558600]
+    adds    r4, r4, r5                  @ sum, in [-54558600, 71319434]
+    uxth    r5, r4
+    asrs    r6, r4, #16
+    ldr     r3, [sp, #0]                @ twiddle
+    muls    r4, r3, r4
+    mov     r3, r11                     @ twiddle
+    muls    r5, r3, r5
+    asrs    r5, r5, #16
+    muls    r3, r6, r3
+    adds    r3, r3, r5
+    ldr     r5, [sp, #4]                @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    adds    r3, r3, r6
+    muls    r3, r1, r3
+    subs    r4, r4, r3                  @ product, in [-4259788, 21020622]
+    ldr     r3, [r0, #64]
+    asrs    r6, r3, #16
+    uxth    r5, r3
+    muls    r5, r7, r5
+    asrs    r5, r5, #16
+    muls    r7, r6, r7
+    adds    r7, r7, r5
+    mov     r5, r8                      @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    adds    r7, r7, r6
+    muls    r7, r1, r7
+    subs    r0, #64
+    ldr     r6, [r0, #0]
+    mov     r5, r9                      @ twiddle
+    muls    r3, r5, r3
+    subs    r3, r3, r7                  @ product, in [-4239300, 21000134]
+    adds    r7, r6, r3                  @ sum, in [-54558600, 71319434]
+    subs    r6, r6, r3                  @ difference, in [-71319434, 54558600]
+    adds    r3, r7, r4                  @ sum, in [-58802036, 92340056]
+    subs    r7, r7, r4                  @ difference, in [-75562870, 75579222]
+    str     r7, [r0, #64]
+    stm     r0!, {r3}
+    uxth    r3, r2
+    mov     r4, r10                     @ twiddle
+    muls    r3, r4, r3
+    asrs    r3, r3, #16
+    asrs    r7, r2, #16
+    muls    r4, r7, r4
+    adds    r4, r4, r3
+    ldr     r3, [sp, #8]                @ twiddle
+    muls    r7, r3, r7
     asrs    r7, r7, #16
     adds    r4, r4, r7
-    ldr     r7, [sp, #4]                @ twiddle
-    muls    r6, r7, r6
     muls    r4, r1, r4
-    subs    r6, r6, r4                  @ product, in [-4259788, 21020622]
-    uxth    r4, r5
-    asrs    r7, r5, #16
-    mov     r2, r11                     @ twiddle
-    muls    r4, r2, r4
-    muls    r2, r7, r2
-    asrs    r4, r4, #16
-    adds    r2, r2, r4
-    ldr     r4, [sp, #8]                @ twiddle
-    muls    r7, r4, r7
-    asrs    r7, r7, #16
-    adds    r2, r2, r7
     ldr     r7, [sp, #12]               @ twiddle
-    muls    r5, r7, r5
-    muls    r2, r1, r2
-    subs    r5, r5, r2                  @ product, in [-4259788, 21020622]
-    ldr     r2, [r0, #64]
-    uxth    r7, r2
-    asrs    r4, r2, #16
-    mov     r12, r5                     @ spill
-    mov     r5, lr                      @ twiddle
-    muls    r7, r5, r7
-    muls    r5, r4, r5
-    asrs    r7, r7, #16
-    adds    r5, r5, r7
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    mov     r4, r9                      @ twiddle
-    muls    r2, r4, r2
-    muls    r5, r1, r5
-    subs    r2, r2, r5                  @ product, in [-4239300, 21000134]
-    subs    r0, #64
-    ldr     r5, [r0, #0]
-    adds    r7, r5, r2                  @ sum, in [-54558600, 71319434]
-    subs    r5, r5, r2                  @ difference, in [-71319434, 54558600]
-    adds    r2, r7, r6                  @ sum, in [-58802036, 92340056]
-    subs    r7, r7, r6                  @ difference, in [-75562870, 75579222]
-    stm     r0!, {r2}
-    str     r7, [r0, #60]
-    mov     r2, r12
-    adds    r6, r5, r2                  @ sum, in [-75579222, 75562870]
-    subs    r5, r5, r2                  @ difference, in [-92340056, 58802036]
-    str     r6, [r0, #124]
+    muls    r2, r7, r2
+    subs    r2, r2, r4                  @ product, in [-4259788, 21020622]
+    adds    r4, r6, r2                  @ sum, in [-75579222, 75562870]
+    str     r4, [r0, #124]
+    subs    r6, r6, r2                  @ difference, in [-92340056, 58802036]
     adds    r0, #104
-    str     r5, [r0, #84]
+    str     r6, [r0, #84]
     ldr     r2, [r0, #88]
-    uxth    r5, r2
-    asrs    r6, r2, #16
-    mov     r7, lr                      @ twiddle
-    muls    r5, r7, r5
+    uxth    r4, r2
+    mov     r6, lr                      @ twiddle
+    muls    r4, r6, r4
+    asrs    r4, r4, #16
+    muls    r5, r2, r5
+    asrs    r2, r2, #16
+    mov     r7, r8                      @ twiddle
+    muls    r7, r2, r7
+    asrs    r7, r7, #16
+    muls    r2, r6, r2
+    adds    r2, r2, r4
     b       .Lmldsa_m0_fast_ntt_9
     .ltorg
 .Lmldsa_m0_fast_ntt_9:
-    muls    r7, r6, r7
-    asrs    r5, r5, #16
-    adds    r7, r7, r5
-    muls    r6, r3, r6
-    asrs    r6, r6, #16
-    adds    r7, r7, r6
-    muls    r2, r4, r2
-    muls    r7, r1, r7
-    subs    r2, r2, r7                  @ product, in [-4239300, 21000134]
     subs    r0, #40
-    ldr     r5, [r0, #0]
-    adds    r6, r5, r2                  @ sum, in [-54558600, 71319434]
-    subs    r5, r5, r2                  @ difference, in [-71319434, 54558600]
-    uxth    r2, r6
-    asrs    r7, r6, #16
-    mov     r4, r10                     @ twiddle
-    muls    r2, r4, r2
-    muls    r4, r7, r4
-    asrs    r2, r2, #16
-    adds    r4, r4, r2
-    ldr     r2, [sp, #0]                @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #16
-    adds    r4, r4, r7
-    ldr     r7, [sp, #4]                @ twiddle
-    muls    r6, r7, r6
-    muls    r4, r1, r4
-    subs    r6, r6, r4                  @ product, in [-4259788, 21020622]
-    uxth    r4, r5
-    asrs    r7, r5, #16
-    mov     r2, r11                     @ twiddle
-    muls    r4, r2, r4
-    muls    r2, r7, r2
-    asrs    r4, r4, #16
-    adds    r2, r2, r4
-    ldr     r4, [sp, #8]                @ twiddle
-    muls    r7, r4, r7
-    asrs    r7, r7, #16
+    ldr     r4, [r0, #0]
     adds    r2, r2, r7
-    ldr     r7, [sp, #12]               @ twiddle
-    muls    r5, r7, r5
     muls    r2, r1, r2
-    subs    r5, r5, r2                  @ product, in [-4259788, 21020622]
-    ldr     r2, [r0, #64]
-    uxth    r7, r2
-    asrs    r4, r2, #16
-    mov     r12, r5                     @ spill
-    mov     r5, lr                      @ twiddle
-    muls    r7, r5, r7
-    muls    r5, r4, r5
-    asrs    r7, r7, #16
-    adds    r5, r5, r7
+    subs    r5, r5, r2                  @ product, in [-4239300, 21000134]
+    subs    r2, r4, r5                  @ difference, in [-71319434, 54558600]
+    adds    r4, r4, r5                  @ sum, in [-54558600, 71319434]
+    uxth    r5, r4
+    asrs    r7, r4, #16
+    ldr     r3, [sp, #0]                @ twiddle
     muls    r4, r3, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    mov     r4, r9                      @ twiddle
-    muls    r2, r4, r2
-    muls    r5, r1, r5
-    subs    r2, r2, r5                  @ product, in [-4239300, 21000134]
-    subs    r0, #64
-    ldr     r5, [r0, #0]
-    adds    r7, r5, r2                  @ sum, in [-54558600, 71319434]
-    subs    r5, r5, r2                  @ difference, in [-71319434, 54558600]
-    adds    r2, r7, r6                  @ sum, in [-58802036, 92340056]
-    subs    r7, r7, r6                  @ difference, in [-75562870, 75579222]
-    stm     r0!, {r2}
-    str     r7, [r0, #60]
-    mov     r2, r12
-    adds    r6, r5, r2                  @ sum, in [-75579222, 75562870]
-    subs    r5, r5, r2                  @ difference, in [-92340056, 58802036]
-    str     r6, [r0, #124]
-    adds    r0, #100
-    str     r5, [r0, #88]
-    ldr     r2, [r0, #92]
-    uxth    r5, r2
-    asrs    r6, r2, #16
-    mov     r7, lr                      @ twiddle
-    muls    r5, r7, r5
-    muls    r7, r6, r7
+    mov     r3, r11                     @ twiddle
+    muls    r5, r3, r5
     asrs    r5, r5, #16
-    adds    r7, r7, r5
+    muls    r3, r7, r3
+    adds    r3, r3, r5
+    ldr     r5, [sp, #4]                @ twiddle
+    muls    r7, r5, r7
+    asrs    r7, r7, #16
+    adds    r3, r3, r7
+    muls    r3, r1, r3
+    subs    r4, r4, r3                  @ product, in [-4259788, 21020622]
+    ldr     r3, [r0, #64]
+    asrs    r7, r3, #16
+    uxth    r5, r3
+    muls    r5, r6, r5
+    asrs    r5, r5, #16
+    muls    r6, r7, r6
+    adds    r6, r6, r5
+    mov     r5, r8                      @ twiddle
+    muls    r7, r5, r7
+    asrs    r7, r7, #16
+    adds    r6, r6, r7
+    muls    r6, r1, r6
+    subs    r0, #64
+    ldr     r7, [r0, #0]
+    mov     r5, r9                      @ twiddle
+    muls    r3, r5, r3
+    subs    r3, r3, r6                  @ product, in [-4239300, 21000134]
+    adds    r6, r7, r3                  @ sum, in [-54558600, 71319434]
+    subs    r7, r7, r3                  @ difference, in [-71319434, 54558600]
+    adds    r3, r6, r4                  @ sum, in [-58802036, 92340056]
+    subs    r6, r6, r4                  @ difference, in [-75562870, 75579222]
+    str     r6, [r0, #64]
+    stm     r0!, {r3}
+    uxth    r3, r2
+    mov     r4, r10                     @ twiddle
+    muls    r3, r4, r3
+    asrs    r3, r3, #16
+    asrs    r6, r2, #16
+    muls    r4, r6, r4
+    adds    r4, r4, r3
+    ldr     r3, [sp, #8]                @ twiddle
     muls    r6, r3, r6
     asrs    r6, r6, #16
-    adds    r7, r7, r6
-    muls    r2, r4, r2
-    muls    r7, r1, r7
-    subs    r2, r2, r7                  @ product, in [-4239300, 21000134]
-    subs    r0, #36
-    ldr     r5, [r0, #0]
-    adds    r6, r5, r2                  @ sum, in [-54558600, 71319434]
-    subs    r5, r5, r2                  @ difference, in [-71319434, 54558600]
-    uxth    r2, r6
-    asrs    r7, r6, #16
-    mov     r4, r10                     @ twiddle
-    muls    r2, r4, r2
+    adds    r4, r4, r6
+    muls    r4, r1, r4
+    ldr     r6, [sp, #12]               @ twiddle
+    muls    r2, r6, r2
+    subs    r2, r2, r4                  @ product, in [-4259788, 21020622]
+    adds    r4, r7, r2                  @ sum, in [-75579222, 75562870]
+    str     r4, [r0, #124]
+    subs    r7, r7, r2                  @ difference, in [-92340056, 58802036]
+    adds    r0, #100
+    str     r7, [r0, #88]
+    ldr     r2, [r0, #92]
+    uxth    r4, r2
+    mov     r7, lr                      @ twiddle
     muls    r4, r7, r4
+    asrs    r4, r4, #16
+    muls    r5, r2, r5
     asrs    r2, r2, #16
-    adds    r4, r4, r2
-    ldr     r2, [sp, #0]                @ twiddle
-    muls    r7, r2, r7
+    mov     r6, r8                      @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    muls    r2, r7, r2
+    adds    r2, r2, r4
+    subs    r0, #36
+    ldr     r4, [r0, #0]
+    adds    r2, r2, r6
+    muls    r2, r1, r2
+    subs    r5, r5, r2                  @ product, in [-4239300, 21000134]
+    subs    r2, r4, r5                  @ difference, in [-71319434, 54558600]
+    adds    r4, r4, r5                  @ sum, in [-54558600, 71319434]
+    uxth    r5, r4
+    asrs    r6, r4, #16
+    ldr     r3, [sp, #0]                @ twiddle
+    muls    r4, r3, r4
+    mov     r3, r11                     @ twiddle
+    muls    r5, r3, r5
+    asrs    r5, r5, #16
+    muls    r3, r6, r3
+    adds    r3, r3, r5
+    ldr     r5, [sp, #4]                @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    adds    r3, r3, r6
+    muls    r3, r1, r3
+    subs    r4, r4, r3                  @ product, in [-4259788, 21020622]
+    ldr     r3, [r0, #64]
+    asrs    r6, r3, #16
+    uxth    r5, r3
+    muls    r5, r7, r5
+    asrs    r5, r5, #16
+    muls    r7, r6, r7
+    adds    r7, r7, r5
+    mov     r5, r8                      @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    adds    r7, r7, r6
+    muls    r7, r1, r7
+    subs    r0, #92
+    ldr     r6, [r0, #28]
+    mov     r5, r9                      @ twiddle
+    muls    r3, r5, r3
+    subs    r3, r3, r7                  @ product, in [-4239300, 21000134]
+    adds    r7, r6, r3                  @ sum, in [-54558600, 71319434]
+    subs    r6, r6, r3                  @ difference, in [-71319434, 54558600]
+    adds    r3, r7, r4                  @ sum, in [-58802036, 92340056]
+    subs    r7, r7, r4                  @ difference, in [-75562870, 75579222]
+    str     r7, [r0, #92]
+    str     r3, [r0, #28]
+    uxth    r3, r2
+    mov     r4, r10                     @ twiddle
+    muls    r3, r4, r3
+    asrs    r3, r3, #16
+    asrs    r7, r2, #16
+    muls    r4, r7, r4
+    adds    r4, r4, r3
+    ldr     r3, [sp, #8]                @ twiddle
+    muls    r7, r3, r7
     asrs    r7, r7, #16
     adds    r4, r4, r7
-    ldr     r7, [sp, #4]                @ twiddle
-    muls    r6, r7, r6
     muls    r4, r1, r4
-    subs    r6, r6, r4                  @ product, in [-4259788, 21020622]
-    uxth    r4, r5
-    asrs    r2, r5, #16
-    mov     r7, r11                     @ twiddle
-    muls    r4, r7, r4
-    muls    r7, r2, r7
-    asrs    r4, r4, #16
-    adds    r7, r7, r4
-    ldr     r4, [sp, #8]                @ twiddle
-    muls    r2, r4, r2
-    asrs    r2, r2, #16
-    adds    r7, r7, r2
-    ldr     r2, [sp, #12]               @ twiddle
-    muls    r5, r2, r5
-    muls    r7, r1, r7
-    subs    r5, r5, r7                  @ product, in [-4259788, 21020622]
-    ldr     r7, [r0, #64]
-    uxth    r2, r7
-    asrs    r4, r7, #16
-    mov     r12, r5                     @ spill
-    mov     r5, lr                      @ twiddle
-    muls    r2, r5, r2
-    muls    r5, r4, r5
-    asrs    r2, r2, #16
-    adds    r5, r5, r2
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    mov     r2, r9                      @ twiddle
-    muls    r7, r2, r7
-    muls    r5, r1, r5
-    subs    r7, r7, r5                  @ product, in [-4239300, 21000134]
-    subs    r0, #92
-    ldr     r4, [r0, #28]
-    adds    r5, r4, r7                  @ sum, in [-54558600, 71319434]
-    subs    r4, r4, r7                  @ difference, in [-71319434, 54558600]
-    adds    r7, r5, r6                  @ sum, in [-58802036, 92340056]
-    subs    r5, r5, r6                  @ difference, in [-75562870, 75579222]
-    str     r7, [r0, #28]
-    str     r5, [r0, #92]
-    mov     r5, r12
-    adds    r6, r4, r5                  @ sum, in [-75579222, 75562870]
-    subs    r4, r4, r5                  @ difference, in [-92340056, 58802036]
+    ldr     r7, [sp, #12]               @ twiddle
+    muls    r2, r7, r2
+    subs    r2, r2, r4                  @ product, in [-4259788, 21020622]
+    adds    r4, r6, r2                  @ sum, in [-75579222, 75562870]
     adds    r0, #156
-    stm     r0!, {r6}
-    str     r4, [r0, #60]
-    ldr     r4, [sp, #16]               @ end of a
-    cmp     r0, r4
+    stm     r0!, {r4}
+    subs    r6, r6, r2                  @ difference, in [-92340056, 58802036]
+    str     r6, [r0, #60]
+    ldr     r2, [sp, #16]               @ end of a
+    cmp     r0, r2
     beq     .Lmldsa_m0_fast_ntt_10
     b       .Lmldsa_m0_fast_ntt_8
 .Lmldsa_m0_fast_ntt_10:
@@ -1474,8 +1463,8 @@ mldsa_m0_fast_ntt:
     movs    r3, #1
     lsls    r3, r3, #10
     adds    r3, r0, r3
-    str     r2, [sp, #24]               @ twiddles
-    str     r3, [sp, #20]               @ end of a
+    str     r2, [sp, #24]               @ spill twiddles
+    str     r3, [sp, #20]               @ spill end of a
     @ r0 = a   r1 = modulus (0x7fe001)
 .Lmldsa_m0_fast_ntt_12:                 @ 16 turns
     ldr     r2, [sp, #24]               @ twiddles
@@ -1491,169 +1480,166 @@ mldsa_m0_fast_ntt:
     mov     r9, r0                      @ twiddle
     mov     r10, r1                     @ twiddle
     mov     r11, r5                     @ twiddle
-    str     r3, [sp, #0]                @ twiddle
-    str     r4, [sp, #4]                @ twiddle
-    str     r6, [sp, #8]                @ twiddle
-    str     r7, [sp, #12]               @ twiddle
-    str     r2, [sp, #16]               @ end of a
+    str     r4, [sp, #0]                @ spill twiddle
+    str     r3, [sp, #4]                @ spill twiddle
+    str     r6, [sp, #8]                @ spill twiddle
+    str     r7, [sp, #12]               @ spill twiddle
+    str     r2, [sp, #16]               @ spill end of a
     mov     r0, r12                     @ a
     ldr     r1, =0x7fe001               @ modulus
     @ r0 = a   r1 = modulus (0x7fe001)   lr = twiddle
-    @ r8 = twiddle   r9 = twiddle   r10 = twiddle
+    @ r9 = twiddle   r8 = twiddle   r10 = twiddle
     @ r11 = twiddle
 .Lmldsa_m0_fast_ntt_13:                 @ 2 turns
     ldr     r2, [r0, #48]
-    uxth    r3, r2
-    asrs    r4, r2, #16
+    mov     r3, r9                      @ twiddle
+    muls    r3, r2, r3
+    uxth    r4, r2
     mov     r5, lr                      @ twiddle
-    muls    r3, r5, r3
-    muls    r5, r4, r5
+    muls    r4, r5, r4
+    asrs    r4, r4, #16
+    asrs    r2, r2, #16
+    mov     r6, r8                      @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    muls    r2, r5, r2
+    adds    r2, r2, r4
+    adds    r2, r2, r6
+    muls    r2, r1, r2
+    ldr     r4, [r0, #16]
+    subs    r3, r3, r2                  @ product, in [-4280296, 21041130]
+    adds    r2, r4, r3                  @ sum, in [-96620352, 113381186]
+    asrs    r6, r2, #16
+    ldr     r7, [sp, #0]                @ twiddle
+    muls    r7, r2, r7
+    subs    r4, r4, r3                  @ difference, in [-113381186, 96620352]
+    uxth    r2, r2
+    mov     r3, r10                     @ twiddle
+    muls    r2, r3, r2
+    asrs    r2, r2, #16
+    muls    r3, r6, r3
+    adds    r3, r3, r2
+    ldr     r2, [sp, #4]                @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    adds    r3, r3, r6
+    muls    r3, r1, r3
+    subs    r7, r7, r3                  @ product, in [-4300824, 21061658]
+    ldr     r3, [r0, #32]
+    uxth    r6, r3
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    mov     r2, r9                      @ twiddle
+    muls    r2, r3, r2
+    asrs    r3, r3, #16
+    muls    r5, r3, r5
+    adds    r5, r5, r6
+    mov     r6, r8                      @ twiddle
+    muls    r3, r6, r3
     asrs    r3, r3, #16
     adds    r5, r5, r3
-    mov     r3, r8                      @ twiddle
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    mov     r4, r9                      @ twiddle
-    muls    r2, r4, r2
     muls    r5, r1, r5
     subs    r2, r2, r5                  @ product, in [-4280296, 21041130]
-    ldr     r5, [r0, #16]
-    adds    r6, r5, r2                  @ sum, in [-96620352, 113381186]
-    subs    r5, r5, r2                  @ difference, in [-113381186, 96620352]
-    uxth    r2, r6
-    asrs    r7, r6, #16
-    mov     r4, r10                     @ twiddle
-    muls    r2, r4, r2
-    muls    r4, r7, r4
-    asrs    r2, r2, #16
-    adds    r4, r4, r2
-    ldr     r2, [sp, #0]                @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #16
-    adds    r4, r4, r7
-    ldr     r7, [sp, #4]                @ twiddle
-    muls    r6, r7, r6
-    muls    r4, r1, r4
-    subs    r6, r6, r4                  @ product, in [-4300824, 21061658]
-    uxth    r4, r5
-    asrs    r7, r5, #16
-    mov     r2, r11                     @ twiddle
-    muls    r4, r2, r4
-    muls    r2, r7, r2
-    asrs    r4, r4, #16
-    adds    r2, r2, r4
-    ldr     r4, [sp, #8]                @ twiddle
-    muls    r7, r4, r7
-    asrs    r7, r7, #16
-    adds    r2, r2, r7
-    ldr     r7, [sp, #12]               @ twiddle
-    muls    r5, r7, r5
-    muls    r2, r1, r2
-    subs    r5, r5, r2                  @ product, in [-4300824, 21061658]
-    ldr     r2, [r0, #32]
-    uxth    r7, r2
-    asrs    r4, r2, #16
-    mov     r12, r5                     @ spill
-    mov     r5, lr                      @ twiddle
-    muls    r7, r5, r7
-    muls    r5, r4, r5
-    asrs    r7, r7, #16
-    adds    r5, r5, r7
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    mov     r4, r9                      @ twiddle
-    muls    r2, r4, r2
-    muls    r5, r1, r5
-    subs    r2, r2, r5                  @ product, in [-4280296, 21041130]
-    ldr     r5, [r0, #0]
-    adds    r7, r5, r2                  @ sum, in [-96620352, 113381186]
-    subs    r5, r5, r2                  @ difference, in [-113381186, 96620352]
-    adds    r2, r7, r6                  @ sum, in [-100921176, 134442844]
-    subs    r7, r7, r6                  @ difference, within +-117682010
+    ldr     r3, [r0, #0]
+    subs    r5, r3, r2                  @ difference, in [-113381186, 96620352]
+    adds    r3, r3, r2                  @ sum, in [-96620352, 113381186]
+    adds    r2, r3, r7                  @ sum, in [-100921176, 134442844]
     stm     r0!, {r2}
-    str     r7, [r0, #12]
-    mov     r2, r12
-    adds    r6, r5, r2                  @ sum, within +-117682010
-    subs    r5, r5, r2                  @ difference, in [-134442844, 100921176]
-    str     r6, [r0, #28]
-    str     r5, [r0, #44]
-    ldr     r2, [r0, #48]
-    uxth    r5, r2
-    asrs    r6, r2, #16
-    mov     r7, lr                      @ twiddle
-    muls    r5, r7, r5
-    muls    r7, r6, r7
-    asrs    r5, r5, #16
-    adds    r7, r7, r5
-    muls    r6, r3, r6
-    asrs    r6, r6, #16
-    adds    r7, r7, r6
-    muls    r2, r4, r2
-    muls    r7, r1, r7
-    subs    r2, r2, r7                  @ product, in [-4280296, 21041130]
-    ldr     r5, [r0, #16]
-    adds    r6, r5, r2                  @ sum, in [-96620352, 113381186]
-    subs    r5, r5, r2                  @ difference, in [-113381186, 96620352]
-    uxth    r2, r6
-    asrs    r7, r6, #16
-    mov     r4, r10                     @ twiddle
-    muls    r2, r4, r2
-    muls    r4, r7, r4
-    asrs    r2, r2, #16
-    adds    r4, r4, r2
-    ldr     r2, [sp, #0]                @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #16
-    adds    r4, r4, r7
-    ldr     r7, [sp, #4]                @ twiddle
-    muls    r6, r7, r6
-    muls    r4, r1, r4
-    subs    r6, r6, r4                  @ product, in [-4300824, 21061658]
-    uxth    r4, r5
-    asrs    r2, r5, #16
+    subs    r3, r3, r7                  @ difference, within +-117682010
+    str     r3, [r0, #12]
+    asrs    r2, r4, #16
+    uxth    r3, r4
     mov     r7, r11                     @ twiddle
-    muls    r4, r7, r4
+    muls    r3, r7, r3
+    asrs    r3, r3, #16
     muls    r7, r2, r7
-    asrs    r4, r4, #16
-    adds    r7, r7, r4
-    ldr     r4, [sp, #8]                @ twiddle
-    muls    r2, r4, r2
+    adds    r7, r7, r3
+    ldr     r3, [sp, #8]                @ twiddle
+    muls    r2, r3, r2
     asrs    r2, r2, #16
     adds    r7, r7, r2
-    ldr     r2, [sp, #12]               @ twiddle
-    muls    r5, r2, r5
     muls    r7, r1, r7
-    subs    r5, r5, r7                  @ product, in [-4300824, 21061658]
-    ldr     r7, [r0, #32]
-    uxth    r2, r7
-    asrs    r4, r7, #16
-    mov     r12, r5                     @ spill
-    mov     r5, lr                      @ twiddle
-    muls    r2, r5, r2
+    ldr     r2, [sp, #12]               @ twiddle
+    muls    r4, r2, r4
+    subs    r4, r4, r7                  @ product, in [-4300824, 21061658]
+    adds    r7, r5, r4                  @ sum, within +-117682010
+    str     r7, [r0, #28]
+    subs    r5, r5, r4                  @ difference, in [-134442844, 100921176]
+    str     r5, [r0, #44]
+    ldr     r4, [r0, #48]
+    mov     r5, r9                      @ twiddle
     muls    r5, r4, r5
-    asrs    r2, r2, #16
-    adds    r5, r5, r2
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    mov     r2, r9                      @ twiddle
+    uxth    r7, r4
+    mov     r2, lr                      @ twiddle
     muls    r7, r2, r7
+    asrs    r7, r7, #16
+    asrs    r4, r4, #16
+    muls    r6, r4, r6
+    asrs    r6, r6, #16
+    muls    r4, r2, r4
+    adds    r4, r4, r7
+    adds    r4, r4, r6
+    muls    r4, r1, r4
+    ldr     r6, [r0, #16]
+    subs    r5, r5, r4                  @ product, in [-4280296, 21041130]
+    adds    r4, r6, r5                  @ sum, in [-96620352, 113381186]
+    asrs    r7, r4, #16
+    ldr     r3, [sp, #0]                @ twiddle
+    muls    r3, r4, r3
+    subs    r6, r6, r5                  @ difference, in [-113381186, 96620352]
+    uxth    r4, r4
+    mov     r5, r10                     @ twiddle
+    muls    r4, r5, r4
+    asrs    r4, r4, #16
+    muls    r5, r7, r5
+    adds    r5, r5, r4
+    ldr     r4, [sp, #4]                @ twiddle
+    muls    r7, r4, r7
+    asrs    r7, r7, #16
+    adds    r5, r5, r7
     muls    r5, r1, r5
-    subs    r7, r7, r5                  @ product, in [-4280296, 21041130]
-    ldr     r4, [r0, #0]
-    adds    r5, r4, r7                  @ sum, in [-96620352, 113381186]
-    subs    r4, r4, r7                  @ difference, in [-113381186, 96620352]
-    adds    r7, r5, r6                  @ sum, in [-100921176, 134442844]
-    subs    r5, r5, r6                  @ difference, within +-117682010
-    stm     r0!, {r7}
-    str     r5, [r0, #12]
-    mov     r5, r12
-    adds    r6, r4, r5                  @ sum, within +-117682010
-    subs    r4, r4, r5                  @ difference, in [-134442844, 100921176]
-    str     r6, [r0, #28]
-    str     r4, [r0, #44]
+    subs    r3, r3, r5                  @ product, in [-4300824, 21061658]
+    ldr     r5, [r0, #32]
+    uxth    r7, r5
+    muls    r7, r2, r7
+    asrs    r7, r7, #16
+    mov     r4, r9                      @ twiddle
+    muls    r4, r5, r4
+    asrs    r5, r5, #16
+    muls    r2, r5, r2
+    adds    r2, r2, r7
+    mov     r7, r8                      @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #16
+    adds    r2, r2, r5
+    muls    r2, r1, r2
+    subs    r4, r4, r2                  @ product, in [-4280296, 21041130]
+    ldr     r2, [r0, #0]
+    subs    r5, r2, r4                  @ difference, in [-113381186, 96620352]
+    adds    r2, r2, r4                  @ sum, in [-96620352, 113381186]
+    adds    r4, r2, r3                  @ sum, in [-100921176, 134442844]
+    stm     r0!, {r4}
+    subs    r2, r2, r3                  @ difference, within +-117682010
+    str     r2, [r0, #12]
+    asrs    r2, r6, #16
+    uxth    r3, r6
+    mov     r4, r11                     @ twiddle
+    muls    r3, r4, r3
+    asrs    r3, r3, #16
+    muls    r4, r2, r4
+    adds    r4, r4, r3
+    ldr     r3, [sp, #8]                @ twiddle
+    muls    r2, r3, r2
+    asrs    r2, r2, #16
+    adds    r4, r4, r2
+    muls    r4, r1, r4
+    ldr     r2, [sp, #12]               @ twiddle
+    muls    r6, r2, r6
+    subs    r6, r6, r4                  @ product, in [-4300824, 21061658]
+    adds    r4, r5, r6                  @ sum, within +-117682010
+    str     r4, [r0, #28]
+    subs    r5, r5, r6                  @ difference, in [-134442844, 100921176]
+    str     r5, [r0, #44]
     ldr     r4, [sp, #16]               @ end of a
     cmp     r0, r4
     beq     .Lmldsa_m0_fast_ntt_14
@@ -2381,8 +2367,8 @@ mldsa_m0_fast_invntt:
     .cfi_offset r9, -32
     .cfi_offset r10, -28
     .cfi_offset r11, -24
-    sub     sp, #72
-    .cfi_def_cfa_offset 108
+    sub     sp, #28
+    .cfi_def_cfa_offset 64
 
     @ Pass 1: layers 0-1; barrett products; outputs in [-37728226, 37728226]
     movs    r1, #1
@@ -2400,252 +2386,248 @@ mldsa_m0_fast_invntt:
 .Lmldsa_m0_fast_invntt_1:               @ 8 turns
     ldr     r1, [r0, #8]
     ldr     r2, [r0, #12]
-    adds    r5, r1, r2                  @ sum, within +-16760832
-    subs    r1, r1, r2                  @ difference, within +-16760832
-    uxth    r2, r1
-    asrs    r6, r1, #16
-    muls    r2, r3, r2
-    mov     r7, r6
-    muls    r7, r3, r7
-    asrs    r2, r2, #16
-    adds    r7, r7, r2
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    adds    r7, r7, r6
-    mov     r2, r12                     @ twiddle
-    muls    r1, r2, r1
-    mov     r6, lr                      @ modulus
-    muls    r7, r6, r7
-    subs    r1, r1, r7                  @ product, in [-4206560, 20967394]
-    ldr     r7, [r0, #0]
+    subs    r5, r1, r2                  @ difference, within +-16760832
+    adds    r1, r1, r2                  @ sum, within +-16760832
+    ldr     r2, [r0, #0]
     ldr     r6, [r0, #4]
-    adds    r2, r7, r6                  @ sum, within +-16760832
-    subs    r7, r7, r6                  @ difference, within +-16760832
-    adds    r6, r2, r5                  @ sum, within +-33521664
-    subs    r2, r2, r5                  @ difference, within +-33521664
-    str     r6, [r0, #0]
-    str     r2, [r0, #8]
-    adds    r2, r7, r1                  @ sum, in [-20967392, 37728226]
-    subs    r7, r7, r1                  @ difference, in [-37728226, 20967392]
-    str     r2, [r0, #4]
-    str     r7, [r0, #12]
-    ldr     r1, [r0, #24]
-    ldr     r2, [r0, #28]
-    adds    r5, r1, r2                  @ sum, within +-16760832
-    subs    r1, r1, r2                  @ difference, within +-16760832
-    uxth    r2, r1
-    asrs    r6, r1, #16
-    muls    r2, r3, r2
-    mov     r7, r6
-    muls    r7, r3, r7
-    asrs    r2, r2, #16
-    adds    r7, r7, r2
+    subs    r7, r2, r6                  @ difference, within +-16760832
+    adds    r2, r2, r6                  @ sum, within +-16760832
+    subs    r6, r2, r1                  @ difference, within +-33521664
+    str     r6, [r0, #8]
+    adds    r2, r2, r1                  @ sum, within +-33521664
+    str     r2, [r0, #0]
+    uxth    r1, r5
+    muls    r1, r3, r1
+    asrs    r1, r1, #16
+    asrs    r2, r5, #16
+    mov     r6, r2
     muls    r6, r4, r6
     asrs    r6, r6, #16
-    adds    r7, r7, r6
-    mov     r2, r12                     @ twiddle
-    muls    r1, r2, r1
+    muls    r2, r3, r2
+    adds    r2, r2, r1
+    adds    r2, r2, r6
+    mov     r1, r12                     @ twiddle
+    muls    r5, r1, r5
     mov     r6, lr                      @ modulus
-    muls    r7, r6, r7
+    muls    r2, r6, r2
+    subs    r5, r5, r2                  @ product, in [-4206560, 20967394]
+    adds    r2, r7, r5                  @ sum, in [-20967392, 37728226]
+    str     r2, [r0, #4]
+    subs    r7, r7, r5                  @ difference, in [-37728226, 20967392]
+    ldr     r2, [r0, #24]
+    ldr     r5, [r0, #28]
+    adds    r6, r2, r5                  @ sum, within +-16760832
+    subs    r2, r2, r5                  @ difference, within +-16760832
+    asrs    r5, r2, #16
+    str     r7, [r0, #12]
+    muls    r1, r2, r1
+    mov     r7, r5
+    muls    r7, r3, r7
+    uxth    r2, r2
+    muls    r2, r3, r2
+    asrs    r2, r2, #16
+    adds    r7, r7, r2
+    muls    r5, r4, r5
+    asrs    r5, r5, #16
+    adds    r7, r7, r5
+    mov     r2, lr                      @ modulus
+    muls    r7, r2, r7
     subs    r1, r1, r7                  @ product, in [-4206560, 20967394]
-    ldr     r7, [r0, #16]
-    ldr     r6, [r0, #20]
-    adds    r2, r7, r6                  @ sum, within +-16760832
-    subs    r7, r7, r6                  @ difference, within +-16760832
-    adds    r6, r2, r5                  @ sum, within +-33521664
-    subs    r2, r2, r5                  @ difference, within +-33521664
-    str     r6, [r0, #16]
-    str     r2, [r0, #24]
-    adds    r2, r7, r1                  @ sum, in [-20967392, 37728226]
-    subs    r7, r7, r1                  @ difference, in [-37728226, 20967392]
+    ldr     r5, [r0, #16]
+    ldr     r7, [r0, #20]
+    subs    r2, r5, r7                  @ difference, within +-16760832
+    adds    r5, r5, r7                  @ sum, within +-16760832
+    subs    r7, r5, r6                  @ difference, within +-33521664
+    str     r7, [r0, #24]
+    adds    r5, r5, r6                  @ sum, within +-33521664
+    str     r5, [r0, #16]
+    subs    r5, r2, r1                  @ difference, in [-37728226, 20967392]
+    str     r5, [r0, #28]
+    adds    r2, r2, r1                  @ sum, in [-20967392, 37728226]
     str     r2, [r0, #20]
-    str     r7, [r0, #28]
     ldr     r1, [r0, #40]
     ldr     r2, [r0, #44]
-    adds    r5, r1, r2                  @ sum, within +-16760832
-    subs    r1, r1, r2                  @ difference, within +-16760832
-    uxth    r2, r1
-    asrs    r6, r1, #16
-    muls    r2, r3, r2
-    mov     r7, r6
-    muls    r7, r3, r7
-    asrs    r2, r2, #16
-    adds    r7, r7, r2
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    adds    r7, r7, r6
-    mov     r2, r12                     @ twiddle
-    muls    r1, r2, r1
-    mov     r6, lr                      @ modulus
-    muls    r7, r6, r7
-    subs    r1, r1, r7                  @ product, in [-4206560, 20967394]
-    ldr     r7, [r0, #32]
+    subs    r5, r1, r2                  @ difference, within +-16760832
+    adds    r1, r1, r2                  @ sum, within +-16760832
+    ldr     r2, [r0, #32]
     ldr     r6, [r0, #36]
-    adds    r2, r7, r6                  @ sum, within +-16760832
-    subs    r7, r7, r6                  @ difference, within +-16760832
-    adds    r6, r2, r5                  @ sum, within +-33521664
-    subs    r2, r2, r5                  @ difference, within +-33521664
-    str     r6, [r0, #32]
-    str     r2, [r0, #40]
-    adds    r2, r7, r1                  @ sum, in [-20967392, 37728226]
-    subs    r7, r7, r1                  @ difference, in [-37728226, 20967392]
-    str     r2, [r0, #36]
-    str     r7, [r0, #44]
-    ldr     r1, [r0, #56]
-    ldr     r2, [r0, #60]
-    adds    r5, r1, r2                  @ sum, within +-16760832
-    subs    r1, r1, r2                  @ difference, within +-16760832
-    uxth    r2, r1
-    asrs    r6, r1, #16
-    muls    r2, r3, r2
-    mov     r7, r6
-    muls    r7, r3, r7
-    asrs    r2, r2, #16
-    adds    r7, r7, r2
+    subs    r7, r2, r6                  @ difference, within +-16760832
+    adds    r2, r2, r6                  @ sum, within +-16760832
+    subs    r6, r2, r1                  @ difference, within +-33521664
+    str     r6, [r0, #40]
+    adds    r2, r2, r1                  @ sum, within +-33521664
+    str     r2, [r0, #32]
+    uxth    r1, r5
+    muls    r1, r3, r1
+    asrs    r1, r1, #16
+    asrs    r2, r5, #16
+    mov     r6, r2
     muls    r6, r4, r6
     asrs    r6, r6, #16
-    adds    r7, r7, r6
-    mov     r2, r12                     @ twiddle
-    muls    r1, r2, r1
+    muls    r2, r3, r2
+    adds    r2, r2, r1
+    adds    r2, r2, r6
+    mov     r1, r12                     @ twiddle
+    muls    r5, r1, r5
     mov     r6, lr                      @ modulus
-    muls    r7, r6, r7
+    muls    r2, r6, r2
+    subs    r5, r5, r2                  @ product, in [-4206560, 20967394]
+    adds    r2, r7, r5                  @ sum, in [-20967392, 37728226]
+    str     r2, [r0, #36]
+    subs    r7, r7, r5                  @ difference, in [-37728226, 20967392]
+    ldr     r2, [r0, #56]
+    ldr     r5, [r0, #60]
+    adds    r6, r2, r5                  @ sum, within +-16760832
+    subs    r2, r2, r5                  @ difference, within +-16760832
+    asrs    r5, r2, #16
+    str     r7, [r0, #44]
+    muls    r1, r2, r1
+    mov     r7, r5
+    muls    r7, r3, r7
+    uxth    r2, r2
+    muls    r2, r3, r2
+    asrs    r2, r2, #16
+    adds    r7, r7, r2
+    muls    r5, r4, r5
+    asrs    r5, r5, #16
+    adds    r7, r7, r5
+    mov     r2, lr                      @ modulus
+    muls    r7, r2, r7
     subs    r1, r1, r7                  @ product, in [-4206560, 20967394]
-    ldr     r7, [r0, #48]
-    ldr     r6, [r0, #52]
-    adds    r2, r7, r6                  @ sum, within +-16760832
-    subs    r7, r7, r6                  @ difference, within +-16760832
-    adds    r6, r2, r5                  @ sum, within +-33521664
-    subs    r2, r2, r5                  @ difference, within +-33521664
-    str     r6, [r0, #48]
-    str     r2, [r0, #56]
-    adds    r2, r7, r1                  @ sum, in [-20967392, 37728226]
-    subs    r7, r7, r1                  @ difference, in [-37728226, 20967392]
+    ldr     r5, [r0, #48]
+    ldr     r7, [r0, #52]
+    subs    r2, r5, r7                  @ difference, within +-16760832
+    adds    r5, r5, r7                  @ sum, within +-16760832
+    subs    r7, r5, r6                  @ difference, within +-33521664
+    str     r7, [r0, #56]
+    adds    r5, r5, r6                  @ sum, within +-33521664
+    str     r5, [r0, #48]
+    subs    r5, r2, r1                  @ difference, in [-37728226, 20967392]
+    str     r5, [r0, #60]
+    adds    r2, r2, r1                  @ sum, in [-20967392, 37728226]
     str     r2, [r0, #52]
-    str     r7, [r0, #60]
     ldr     r1, [r0, #72]
     ldr     r2, [r0, #76]
-    adds    r5, r1, r2                  @ sum, within +-16760832
-    subs    r1, r1, r2                  @ difference, within +-16760832
-    uxth    r2, r1
-    asrs    r6, r1, #16
-    muls    r2, r3, r2
-    mov     r7, r6
-    muls    r7, r3, r7
-    asrs    r2, r2, #16
-    adds    r7, r7, r2
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    adds    r7, r7, r6
-    mov     r2, r12                     @ twiddle
-    muls    r1, r2, r1
-    mov     r6, lr                      @ modulus
-    muls    r7, r6, r7
-    subs    r1, r1, r7                  @ product, in [-4206560, 20967394]
-    ldr     r7, [r0, #64]
+    subs    r5, r1, r2                  @ difference, within +-16760832
+    adds    r1, r1, r2                  @ sum, within +-16760832
+    ldr     r2, [r0, #64]
     ldr     r6, [r0, #68]
-    adds    r2, r7, r6                  @ sum, within +-16760832
-    subs    r7, r7, r6                  @ difference, within +-16760832
-    adds    r6, r2, r5                  @ sum, within +-33521664
-    subs    r2, r2, r5                  @ difference, within +-33521664
-    str     r6, [r0, #64]
-    str     r2, [r0, #72]
-    adds    r2, r7, r1                  @ sum, in [-20967392, 37728226]
-    subs    r7, r7, r1                  @ difference, in [-37728226, 20967392]
-    str     r2, [r0, #68]
-    str     r7, [r0, #76]
-    ldr     r1, [r0, #88]
-    ldr     r2, [r0, #92]
-    adds    r5, r1, r2                  @ sum, within +-16760832
-    subs    r1, r1, r2                  @ difference, within +-16760832
-    uxth    r2, r1
-    asrs    r6, r1, #16
-    muls    r2, r3, r2
-    mov     r7, r6
-    muls    r7, r3, r7
-    asrs    r2, r2, #16
-    adds    r7, r7, r2
+    subs    r7, r2, r6                  @ difference, within +-16760832
+    adds    r2, r2, r6                  @ sum, within +-16760832
+    subs    r6, r2, r1                  @ difference, within +-33521664
+    str     r6, [r0, #72]
+    adds    r2, r2, r1                  @ sum, within +-33521664
+    str     r2, [r0, #64]
+    uxth    r1, r5
+    muls    r1, r3, r1
+    asrs    r1, r1, #16
+    asrs    r2, r5, #16
+    mov     r6, r2
     muls    r6, r4, r6
     asrs    r6, r6, #16
-    adds    r7, r7, r6
-    mov     r2, r12                     @ twiddle
-    muls    r1, r2, r1
+    muls    r2, r3, r2
+    adds    r2, r2, r1
+    adds    r2, r2, r6
+    mov     r1, r12                     @ twiddle
+    muls    r5, r1, r5
     mov     r6, lr                      @ modulus
-    muls    r7, r6, r7
+    muls    r2, r6, r2
+    subs    r5, r5, r2                  @ product, in [-4206560, 20967394]
+    adds    r2, r7, r5                  @ sum, in [-20967392, 37728226]
+    str     r2, [r0, #68]
+    subs    r7, r7, r5                  @ difference, in [-37728226, 20967392]
+    ldr     r2, [r0, #88]
+    ldr     r5, [r0, #92]
+    adds    r6, r2, r5                  @ sum, within +-16760832
+    subs    r2, r2, r5                  @ difference, within +-16760832
+    asrs    r5, r2, #16
+    str     r7, [r0, #76]
+    muls    r1, r2, r1
+    mov     r7, r5
+    muls    r7, r3, r7
+    uxth    r2, r2
+    muls    r2, r3, r2
+    asrs    r2, r2, #16
+    adds    r7, r7, r2
+    muls    r5, r4, r5
+    asrs    r5, r5, #16
+    adds    r7, r7, r5
+    mov     r2, lr                      @ modulus
+    muls    r7, r2, r7
     subs    r1, r1, r7                  @ product, in [-4206560, 20967394]
-    ldr     r7, [r0, #80]
-    ldr     r6, [r0, #84]
-    adds    r2, r7, r6                  @ sum, within +-16760832
-    subs    r7, r7, r6                  @ difference, within +-16760832
-    adds    r6, r2, r5                  @ sum, within +-33521664
-    subs    r2, r2, r5                  @ difference, within +-33521664
-    str     r6, [r0, #80]
-    str     r2, [r0, #88]
-    adds    r2, r7, r1                  @ sum, in [-20967392, 37728226]
-    subs    r7, r7, r1                  @ difference, in [-37728226, 20967392]
+    ldr     r5, [r0, #80]
+    ldr     r7, [r0, #84]
+    subs    r2, r5, r7                  @ difference, within +-16760832
+    adds    r5, r5, r7                  @ sum, within +-16760832
+    subs    r7, r5, r6                  @ difference, within +-33521664
+    str     r7, [r0, #88]
+    adds    r5, r5, r6                  @ sum, within +-33521664
+    str     r5, [r0, #80]
+    subs    r5, r2, r1                  @ difference, in [-37728226, 20967392]
+    str     r5, [r0, #92]
+    adds    r2, r2, r1                  @ sum, in [-20967392, 37728226]
     str     r2, [r0, #84]
-    str     r7, [r0, #92]
     ldr     r1, [r0, #104]
     ldr     r2, [r0, #108]
-    adds    r5, r1, r2                  @ sum, within +-16760832
-    subs    r1, r1, r2                  @ difference, within +-16760832
-    uxth    r2, r1
-    asrs    r6, r1, #16
-    muls    r2, r3, r2
-    mov     r7, r6
-    muls    r7, r3, r7
-    asrs    r2, r2, #16
-    adds    r7, r7, r2
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    adds    r7, r7, r6
-    mov     r2, r12                     @ twiddle
-    muls    r1, r2, r1
-    mov     r6, lr                      @ modulus
-    muls    r7, r6, r7
-    subs    r1, r1, r7                  @ product, in [-4206560, 20967394]
-    ldr     r7, [r0, #96]
+    subs    r5, r1, r2                  @ difference, within +-16760832
+    adds    r1, r1, r2                  @ sum, within +-16760832
+    ldr     r2, [r0, #96]
     ldr     r6, [r0, #100]
-    adds    r2, r7, r6                  @ sum, within +-16760832
-    subs    r7, r7, r6                  @ difference, within +-16760832
-    adds    r6, r2, r5                  @ sum, within +-33521664
-    subs    r2, r2, r5                  @ difference, within +-33521664
-    str     r6, [r0, #96]
-    str     r2, [r0, #104]
-    adds    r2, r7, r1                  @ sum, in [-20967392, 37728226]
-    subs    r7, r7, r1                  @ difference, in [-37728226, 20967392]
-    str     r2, [r0, #100]
-    str     r7, [r0, #108]
-    ldr     r1, [r0, #120]
-    ldr     r2, [r0, #124]
-    adds    r5, r1, r2                  @ sum, within +-16760832
-    subs    r1, r1, r2                  @ difference, within +-16760832
-    uxth    r2, r1
-    asrs    r6, r1, #16
-    muls    r2, r3, r2
-    mov     r7, r6
-    muls    r7, r3, r7
-    asrs    r2, r2, #16
-    adds    r7, r7, r2
+    subs    r7, r2, r6                  @ difference, within +-16760832
+    adds    r2, r2, r6                  @ sum, within +-16760832
+    subs    r6, r2, r1                  @ difference, within +-33521664
+    str     r6, [r0, #104]
+    adds    r2, r2, r1                  @ sum, within +-33521664
+    str     r2, [r0, #96]
+    uxth    r1, r5
+    muls    r1, r3, r1
+    asrs    r1, r1, #16
+    asrs    r2, r5, #16
+    mov     r6, r2
     muls    r6, r4, r6
     asrs    r6, r6, #16
-    adds    r7, r7, r6
-    mov     r2, r12                     @ twiddle
-    muls    r1, r2, r1
+    muls    r2, r3, r2
+    adds    r2, r2, r1
+    adds    r2, r2, r6
+    mov     r1, r12                     @ twiddle
+    muls    r5, r1, r5
     mov     r6, lr                      @ modulus
-    muls    r7, r6, r7
+    muls    r2, r6, r2
+    subs    r5, r5, r2                  @ product, in [-4206560, 20967394]
+    adds    r2, r7, r5                  @ sum, in [-20967392, 37728226]
+    str     r2, [r0, #100]
+    subs    r7, r7, r5                  @ difference, in [-37728226, 20967392]
+    ldr     r2, [r0, #120]
+    ldr     r5, [r0, #124]
+    adds    r6, r2, r5                  @ sum, within +-16760832
+    subs    r2, r2, r5                  @ difference, within +-16760832
+    asrs    r5, r2, #16
+    str     r7, [r0, #108]
+    muls    r1, r2, r1
+    mov     r7, r5
+    muls    r7, r3, r7
+    uxth    r2, r2
+    muls    r2, r3, r2
+    asrs    r2, r2, #16
+    adds    r7, r7, r2
+    muls    r5, r4, r5
+    asrs    r5, r5, #16
+    adds    r7, r7, r5
+    mov     r2, lr                      @ modulus
+    muls    r7, r2, r7
     subs    r1, r1, r7                  @ product, in [-4206560, 20967394]
-    ldr     r7, [r0, #112]
-    ldr     r2, [r0, #116]
-    adds    r6, r7, r2                  @ sum, within +-16760832
-    subs    r7, r7, r2                  @ difference, within +-16760832
-    adds    r2, r6, r5                  @ sum, within +-33521664
-    subs    r6, r6, r5                  @ difference, within +-33521664
-    str     r2, [r0, #112]
-    str     r6, [r0, #120]
-    adds    r2, r7, r1                  @ sum, in [-20967392, 37728226]
-    subs    r7, r7, r1                  @ difference, in [-37728226, 20967392]
+    ldr     r5, [r0, #112]
+    ldr     r7, [r0, #116]
+    subs    r2, r5, r7                  @ difference, within +-16760832
+    adds    r5, r5, r7                  @ sum, within +-16760832
+    subs    r7, r5, r6                  @ difference, within +-33521664
+    str     r7, [r0, #120]
+    adds    r5, r5, r6                  @ sum, within +-33521664
+    str     r5, [r0, #112]
+    subs    r5, r2, r1                  @ difference, in [-37728226, 20967392]
+    str     r5, [r0, #124]
+    adds    r2, r2, r1                  @ sum, in [-20967392, 37728226]
     str     r2, [r0, #116]
-    str     r7, [r0, #124]
     adds    r0, #128
     cmp     r0, r8
     beq     .Lmldsa_m0_fast_invntt_2
@@ -2655,608 +2637,25 @@ mldsa_m0_fast_invntt:
 
     @ Pass 2: layers 2-3; barrett products; outputs in [-134086656, 134086656]
     ldr     r1, =mldsa_m0_fast_invntt_twiddles_2 @ twiddles
-    mov     r12, r0                     @ spill
-    ldm     r1!, {r0}                   @ twiddle
-    mov     r8, r0                      @ spill
-    ldm     r1!, {r0}                   @ twiddle
-    mov     r9, r0                      @ spill
-    ldm     r1!, {r0}                   @ twiddle
-    mov     r10, r0                     @ spill
-    ldm     r1!, {r0}                   @ twiddle
-    mov     r11, r0                     @ spill
-    ldm     r1!, {r0}                   @ twiddle
-    str     r0, [sp, #0]                @ spill
-    ldm     r1!, {r0}                   @ twiddle
-    str     r0, [sp, #4]                @ spill
-    ldm     r1!, {r0}                   @ twiddle
-    str     r0, [sp, #8]                @ spill
-    ldm     r1!, {r0}                   @ twiddle
-    str     r0, [sp, #12]               @ spill
-    ldm     r1!, {r0}                   @ twiddle
-    str     r0, [sp, #16]               @ spill
-    ldm     r1!, {r0}                   @ twiddle
-    str     r0, [sp, #20]               @ spill
-    ldm     r1!, {r0}                   @ twiddle
-    str     r0, [sp, #24]               @ spill
-    ldm     r1!, {r0}                   @ twiddle
-    str     r0, [sp, #28]               @ spill
-    ldm     r1!, {r0}                   @ twiddle
-    str     r0, [sp, #32]               @ spill
-    ldm     r1!, {r0, r2, r3, r4, r5, r6, r7} @ twiddle
-    ldr     r1, =0xfffffc00             @ stride
-    add     r1, r12
-    mov     r12, r0                     @ spill
-    movs    r0, #1
-    lsls    r0, r0, #10
-    adds    r0, r1, r0
-    str     r0, [sp, #68]               @ spill
-    mov     r0, r10                     @ twiddle
-    str     r0, [sp, #36]               @ twiddle
-    mov     r0, r12                     @ twiddle
-    str     r0, [sp, #40]               @ twiddle
-    str     r2, [sp, #44]               @ twiddle
-    str     r3, [sp, #48]               @ twiddle
-    str     r4, [sp, #52]               @ twiddle
-    str     r5, [sp, #56]               @ twiddle
-    str     r6, [sp, #60]               @ twiddle
-    str     r7, [sp, #64]               @ twiddle
-    ldr     r0, [sp, #32]               @ twiddle
-    mov     r12, r0                     @ twiddle
-    ldr     r0, [sp, #8]                @ twiddle
-    mov     r10, r0                     @ twiddle
-    @ r1 = a   lr = modulus (0x7fe001)   r8 = twiddle
-    @ r11 = twiddle   r12 = twiddle   r9 = twiddle
-    @ r10 = twiddle
-    b       .Lmldsa_m0_fast_invntt_4
-    .ltorg
-.Lmldsa_m0_fast_invntt_4:
-.Lmldsa_m0_fast_invntt_5:               @ 8 turns
-    ldr     r0, [r1, #32]
-    ldr     r2, [r1, #48]
-    adds    r3, r0, r2                  @ sum, within +-67043328
-    subs    r0, r0, r2                  @ difference, within +-67043328
-    uxth    r2, r0
-    asrs    r4, r0, #16
-    mov     r5, r8                      @ twiddle
-    muls    r2, r5, r2
-    muls    r5, r4, r5
-    asrs    r2, r2, #16
-    adds    r5, r5, r2
-    mov     r2, r9                      @ twiddle
-    muls    r4, r2, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    ldr     r4, [sp, #36]               @ twiddle
-    muls    r0, r4, r0
-    mov     r6, lr                      @ modulus
-    muls    r5, r6, r5
-    subs    r0, r0, r5                  @ product, in [-4255616, 21016450]
-    ldr     r5, [r1, #0]
-    ldr     r7, [r1, #16]
-    adds    r4, r5, r7                  @ sum, within +-67043328
-    subs    r5, r5, r7                  @ difference, within +-67043328
-    adds    r7, r4, r3                  @ sum, within +-134086656
-    subs    r4, r4, r3                  @ difference, within +-134086656
-    str     r7, [r1, #0]
-    str     r4, [r1, #32]
-    adds    r3, r5, r0                  @ sum, in [-71298944, 88059778]
-    subs    r5, r5, r0                  @ difference, in [-88059778, 71298944]
-    str     r3, [r1, #16]
-    str     r5, [r1, #48]
-    ldr     r0, [r1, #52]
-    uxth    r3, r0
-    asrs    r4, r0, #16
-    mov     r5, r11                     @ twiddle
-    muls    r3, r5, r3
-    muls    r5, r4, r5
-    asrs    r3, r3, #16
-    adds    r5, r5, r3
-    ldr     r3, [sp, #0]                @ twiddle
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    ldr     r4, [sp, #4]                @ twiddle
-    muls    r0, r4, r0
-    muls    r5, r6, r5
-    subs    r0, r0, r5                  @ product, in [-4227016, 20987850]
-    ldr     r5, [r1, #36]
-    adds    r7, r5, r0                  @ sum, in [-41955242, 58716076]
-    subs    r5, r5, r0                  @ difference, in [-58716076, 41955242]
-    uxth    r0, r7
-    asrs    r2, r7, #16
-    mov     r4, r10                     @ twiddle
-    muls    r0, r4, r0
-    muls    r4, r2, r4
-    asrs    r0, r0, #16
-    adds    r4, r4, r0
-    ldr     r0, [sp, #12]               @ twiddle
-    muls    r2, r0, r2
-    asrs    r2, r2, #16
-    adds    r4, r4, r2
-    ldr     r2, [sp, #16]               @ twiddle
-    muls    r7, r2, r7
-    muls    r4, r6, r4
-    subs    r7, r7, r4                  @ product, in [-4247492, 21008326]
-    uxth    r4, r5
-    asrs    r2, r5, #16
-    ldr     r0, [sp, #20]               @ twiddle
-    muls    r4, r0, r4
-    muls    r0, r2, r0
-    asrs    r4, r4, #16
-    adds    r0, r0, r4
-    ldr     r4, [sp, #24]               @ twiddle
-    muls    r2, r4, r2
-    asrs    r2, r2, #16
-    adds    r0, r0, r2
-    ldr     r2, [sp, #28]               @ twiddle
-    muls    r5, r2, r5
-    muls    r0, r6, r0
-    subs    r5, r5, r0                  @ product, in [-4247492, 21008326]
-    ldr     r0, [r1, #20]
-    uxth    r2, r0
-    asrs    r4, r0, #16
-    str     r5, [sp, #8]                @ spill
-    mov     r5, r11                     @ twiddle
-    muls    r2, r5, r2
-    muls    r5, r4, r5
-    asrs    r2, r2, #16
-    adds    r5, r5, r2
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    ldr     r2, [sp, #4]                @ twiddle
-    muls    r0, r2, r0
-    muls    r5, r6, r5
-    subs    r0, r0, r5                  @ product, in [-4227016, 20987850]
-    ldr     r4, [r1, #4]
-    adds    r5, r4, r0                  @ sum, in [-41955242, 58716076]
-    subs    r4, r4, r0                  @ difference, in [-58716076, 41955242]
-    adds    r0, r5, r7                  @ sum, in [-46186382, 79724402]
-    subs    r5, r5, r7                  @ difference, in [-62947216, 62963568]
-    str     r0, [r1, #4]
-    str     r5, [r1, #36]
-    ldr     r0, [sp, #8]
-    adds    r5, r4, r0                  @ sum, in [-62963568, 62947216]
-    subs    r4, r4, r0                  @ difference, in [-79724402, 46186382]
-    str     r5, [r1, #20]
-    str     r4, [r1, #52]
-    ldr     r0, [r1, #56]
-    uxth    r4, r0
-    asrs    r5, r0, #16
-    mov     r7, r8                      @ twiddle
-    muls    r4, r7, r4
-    muls    r7, r5, r7
-    asrs    r4, r4, #16
-    adds    r7, r7, r4
-    mov     r4, r9                      @ twiddle
-    muls    r5, r4, r5
-    asrs    r5, r5, #16
-    adds    r7, r7, r5
-    ldr     r5, [sp, #36]               @ twiddle
-    muls    r0, r5, r0
-    muls    r7, r6, r7
-    subs    r0, r0, r7                  @ product, in [-4227016, 20987850]
-    ldr     r7, [r1, #40]
-    adds    r5, r7, r0                  @ sum, in [-41955242, 58716076]
-    subs    r7, r7, r0                  @ difference, in [-58716076, 41955242]
-    uxth    r0, r5
-    asrs    r4, r5, #16
-    mov     r6, r11                     @ twiddle
-    muls    r0, r6, r0
-    muls    r6, r4, r6
-    asrs    r0, r0, #16
-    adds    r6, r6, r0
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    adds    r6, r6, r4
-    muls    r5, r2, r5
-    mov     r0, lr                      @ modulus
-    muls    r6, r0, r6
-    subs    r5, r5, r6                  @ product, in [-4247492, 21008326]
-    uxth    r4, r7
-    asrs    r6, r7, #16
-    mov     r2, r12                     @ twiddle
-    muls    r4, r2, r4
-    muls    r2, r6, r2
-    asrs    r4, r4, #16
-    adds    r2, r2, r4
-    ldr     r4, [sp, #40]               @ twiddle
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    adds    r2, r2, r6
-    ldr     r6, [sp, #44]               @ twiddle
-    muls    r7, r6, r7
-    muls    r2, r0, r2
-    subs    r7, r7, r2                  @ product, in [-4247492, 21008326]
-    ldr     r2, [r1, #24]
-    uxth    r3, r2
-    asrs    r6, r2, #16
-    mov     r4, r8                      @ twiddle
-    muls    r3, r4, r3
-    muls    r4, r6, r4
-    asrs    r3, r3, #16
-    adds    r4, r4, r3
-    mov     r3, r9                      @ twiddle
-    muls    r6, r3, r6
-    asrs    r6, r6, #16
-    adds    r4, r4, r6
-    ldr     r6, [sp, #36]               @ twiddle
-    muls    r2, r6, r2
-    muls    r4, r0, r4
-    subs    r2, r2, r4                  @ product, in [-4227016, 20987850]
-    ldr     r4, [r1, #8]
-    adds    r6, r4, r2                  @ sum, in [-41955242, 58716076]
-    subs    r4, r4, r2                  @ difference, in [-58716076, 41955242]
-    adds    r2, r6, r5                  @ sum, in [-46186382, 79724402]
-    subs    r6, r6, r5                  @ difference, in [-62947216, 62963568]
-    str     r2, [r1, #8]
-    str     r6, [r1, #40]
-    adds    r2, r4, r7                  @ sum, in [-62963568, 62947216]
-    subs    r4, r4, r7                  @ difference, in [-79724402, 46186382]
-    str     r2, [r1, #24]
-    str     r4, [r1, #56]
-    ldr     r2, [r1, #60]
-    uxth    r4, r2
-    asrs    r5, r2, #16
-    mov     r6, r12                     @ twiddle
-    muls    r4, r6, r4
-    muls    r6, r5, r6
-    asrs    r4, r4, #16
-    adds    r6, r6, r4
-    ldr     r4, [sp, #40]               @ twiddle
-    muls    r5, r4, r5
-    asrs    r5, r5, #16
-    adds    r6, r6, r5
-    ldr     r5, [sp, #44]               @ twiddle
-    muls    r2, r5, r2
-    muls    r6, r0, r6
-    subs    r2, r2, r6                  @ product, in [-4227016, 20987850]
-    ldr     r6, [r1, #44]
-    adds    r7, r6, r2                  @ sum, in [-41955242, 58716076]
-    subs    r6, r6, r2                  @ difference, in [-58716076, 41955242]
-    uxth    r2, r7
-    asrs    r3, r7, #16
-    ldr     r5, [sp, #48]               @ twiddle
-    muls    r2, r5, r2
-    muls    r5, r3, r5
-    asrs    r2, r2, #16
-    adds    r5, r5, r2
-    ldr     r2, [sp, #52]               @ twiddle
-    muls    r3, r2, r3
-    asrs    r3, r3, #16
-    adds    r5, r5, r3
-    ldr     r3, [sp, #56]               @ twiddle
-    muls    r7, r3, r7
-    muls    r5, r0, r5
-    subs    r7, r7, r5                  @ product, in [-4247492, 21008326]
-    uxth    r5, r6
-    asrs    r3, r6, #16
-    mov     r2, r10                     @ twiddle
-    muls    r5, r2, r5
-    muls    r2, r3, r2
-    asrs    r5, r5, #16
-    adds    r2, r2, r5
-    ldr     r5, [sp, #60]               @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #16
-    adds    r2, r2, r3
-    ldr     r3, [sp, #64]               @ twiddle
-    muls    r6, r3, r6
-    muls    r2, r0, r2
-    subs    r6, r6, r2                  @ product, in [-4247492, 21008326]
-    ldr     r2, [r1, #28]
-    uxth    r3, r2
-    asrs    r5, r2, #16
-    mov     r0, r12                     @ twiddle
-    muls    r3, r0, r3
-    muls    r0, r5, r0
-    asrs    r3, r3, #16
-    adds    r0, r0, r3
-    muls    r5, r4, r5
-    asrs    r5, r5, #16
+    ldm     r1!, {r2, r3, r4}           @ twiddle
+    ldr     r5, =0xfffffc00             @ stride
     adds    r0, r0, r5
-    ldr     r3, [sp, #44]               @ twiddle
-    muls    r2, r3, r2
-    mov     r5, lr                      @ modulus
-    muls    r0, r5, r0
-    subs    r2, r2, r0                  @ product, in [-4227016, 20987850]
-    ldr     r0, [r1, #12]
-    adds    r3, r0, r2                  @ sum, in [-41955242, 58716076]
-    subs    r0, r0, r2                  @ difference, in [-58716076, 41955242]
-    adds    r2, r3, r7                  @ sum, in [-46186382, 79724402]
-    subs    r3, r3, r7                  @ difference, in [-62947216, 62963568]
-    str     r2, [r1, #12]
-    str     r3, [r1, #44]
-    adds    r2, r0, r6                  @ sum, in [-62963568, 62947216]
-    subs    r0, r0, r6                  @ difference, in [-79724402, 46186382]
-    str     r2, [r1, #28]
-    str     r0, [r1, #60]
-    ldr     r0, [r1, #96]
-    ldr     r2, [r1, #112]
-    adds    r3, r0, r2                  @ sum, within +-67043328
-    subs    r0, r0, r2                  @ difference, within +-67043328
-    uxth    r2, r0
-    asrs    r6, r0, #16
-    mov     r7, r8                      @ twiddle
-    muls    r2, r7, r2
-    muls    r7, r6, r7
-    asrs    r2, r2, #16
-    adds    r7, r7, r2
-    mov     r2, r9                      @ twiddle
-    muls    r6, r2, r6
-    asrs    r6, r6, #16
-    adds    r7, r7, r6
-    ldr     r6, [sp, #36]               @ twiddle
-    muls    r0, r6, r0
-    muls    r7, r5, r7
-    subs    r0, r0, r7                  @ product, in [-4255616, 21016450]
-    ldr     r7, [r1, #64]
-    ldr     r4, [r1, #80]
-    adds    r6, r7, r4                  @ sum, within +-67043328
-    subs    r7, r7, r4                  @ difference, within +-67043328
-    adds    r4, r6, r3                  @ sum, within +-134086656
-    subs    r6, r6, r3                  @ difference, within +-134086656
-    str     r4, [r1, #64]
-    str     r6, [r1, #96]
-    adds    r3, r7, r0                  @ sum, in [-71298944, 88059778]
-    subs    r7, r7, r0                  @ difference, in [-88059778, 71298944]
-    str     r3, [r1, #80]
-    str     r7, [r1, #112]
-    ldr     r0, [r1, #116]
-    uxth    r3, r0
-    asrs    r4, r0, #16
-    mov     r6, r11                     @ twiddle
-    muls    r3, r6, r3
-    muls    r6, r4, r6
-    asrs    r3, r3, #16
-    adds    r6, r6, r3
-    ldr     r3, [sp, #0]                @ twiddle
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    adds    r6, r6, r4
-    ldr     r4, [sp, #4]                @ twiddle
-    muls    r0, r4, r0
-    muls    r6, r5, r6
-    subs    r0, r0, r6                  @ product, in [-4227016, 20987850]
-    ldr     r6, [r1, #100]
-    adds    r7, r6, r0                  @ sum, in [-41955242, 58716076]
-    subs    r6, r6, r0                  @ difference, in [-58716076, 41955242]
-    uxth    r0, r7
-    asrs    r2, r7, #16
-    mov     r4, r10                     @ twiddle
-    muls    r0, r4, r0
-    muls    r4, r2, r4
-    asrs    r0, r0, #16
-    adds    r4, r4, r0
-    ldr     r0, [sp, #12]               @ twiddle
-    muls    r2, r0, r2
-    asrs    r2, r2, #16
-    adds    r4, r4, r2
-    ldr     r2, [sp, #16]               @ twiddle
-    muls    r7, r2, r7
-    muls    r4, r5, r4
-    subs    r7, r7, r4                  @ product, in [-4247492, 21008326]
-    uxth    r4, r6
-    asrs    r0, r6, #16
-    ldr     r2, [sp, #20]               @ twiddle
-    muls    r4, r2, r4
-    muls    r2, r0, r2
-    asrs    r4, r4, #16
-    adds    r2, r2, r4
-    ldr     r4, [sp, #24]               @ twiddle
-    muls    r0, r4, r0
-    asrs    r0, r0, #16
-    adds    r2, r2, r0
-    ldr     r0, [sp, #28]               @ twiddle
-    muls    r6, r0, r6
-    muls    r2, r5, r2
-    subs    r6, r6, r2                  @ product, in [-4247492, 21008326]
-    ldr     r2, [r1, #84]
-    uxth    r0, r2
-    asrs    r4, r2, #16
-    mov     r5, r11                     @ twiddle
-    muls    r0, r5, r0
-    muls    r5, r4, r5
-    asrs    r0, r0, #16
-    adds    r5, r5, r0
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    adds    r5, r5, r4
-    ldr     r0, [sp, #4]                @ twiddle
-    muls    r2, r0, r2
-    mov     r4, lr                      @ modulus
-    muls    r5, r4, r5
-    subs    r2, r2, r5                  @ product, in [-4227016, 20987850]
-    ldr     r5, [r1, #68]
-    adds    r0, r5, r2                  @ sum, in [-41955242, 58716076]
-    subs    r5, r5, r2                  @ difference, in [-58716076, 41955242]
-    adds    r2, r0, r7                  @ sum, in [-46186382, 79724402]
-    subs    r0, r0, r7                  @ difference, in [-62947216, 62963568]
-    str     r2, [r1, #68]
-    str     r0, [r1, #100]
-    adds    r0, r5, r6                  @ sum, in [-62963568, 62947216]
-    subs    r5, r5, r6                  @ difference, in [-79724402, 46186382]
-    str     r0, [r1, #84]
-    str     r5, [r1, #116]
-    ldr     r0, [r1, #120]
-    uxth    r2, r0
-    asrs    r5, r0, #16
-    mov     r6, r8                      @ twiddle
-    muls    r2, r6, r2
-    muls    r6, r5, r6
-    asrs    r2, r2, #16
-    adds    r6, r6, r2
-    mov     r2, r9                      @ twiddle
-    muls    r5, r2, r5
-    asrs    r5, r5, #16
-    adds    r6, r6, r5
-    ldr     r5, [sp, #36]               @ twiddle
-    muls    r0, r5, r0
-    muls    r6, r4, r6
-    subs    r0, r0, r6                  @ product, in [-4227016, 20987850]
-    ldr     r6, [r1, #104]
-    adds    r7, r6, r0                  @ sum, in [-41955242, 58716076]
-    subs    r6, r6, r0                  @ difference, in [-58716076, 41955242]
-    uxth    r0, r7
-    asrs    r5, r7, #16
-    mov     r2, r11                     @ twiddle
-    muls    r0, r2, r0
-    muls    r2, r5, r2
-    asrs    r0, r0, #16
-    adds    r2, r2, r0
-    muls    r5, r3, r5
-    asrs    r5, r5, #16
-    adds    r2, r2, r5
-    ldr     r0, [sp, #4]                @ twiddle
-    muls    r7, r0, r7
-    muls    r2, r4, r2
-    subs    r7, r7, r2                  @ product, in [-4247492, 21008326]
-    uxth    r2, r6
-    asrs    r5, r6, #16
-    mov     r0, r12                     @ twiddle
-    muls    r2, r0, r2
-    muls    r0, r5, r0
-    asrs    r2, r2, #16
-    adds    r0, r0, r2
-    ldr     r2, [sp, #40]               @ twiddle
-    muls    r5, r2, r5
-    asrs    r5, r5, #16
-    adds    r0, r0, r5
-    ldr     r5, [sp, #44]               @ twiddle
-    muls    r6, r5, r6
-    muls    r0, r4, r0
-    subs    r6, r6, r0                  @ product, in [-4247492, 21008326]
-    ldr     r0, [r1, #88]
-    uxth    r3, r0
-    asrs    r5, r0, #16
-    mov     r2, r8                      @ twiddle
-    muls    r3, r2, r3
-    muls    r2, r5, r2
-    asrs    r3, r3, #16
-    adds    r2, r2, r3
-    mov     r3, r9                      @ twiddle
-    muls    r5, r3, r5
-    asrs    r5, r5, #16
-    adds    r2, r2, r5
-    ldr     r5, [sp, #36]               @ twiddle
-    muls    r0, r5, r0
-    muls    r2, r4, r2
-    subs    r0, r0, r2                  @ product, in [-4227016, 20987850]
-    ldr     r2, [r1, #72]
-    adds    r3, r2, r0                  @ sum, in [-41955242, 58716076]
-    subs    r2, r2, r0                  @ difference, in [-58716076, 41955242]
-    adds    r0, r3, r7                  @ sum, in [-46186382, 79724402]
-    subs    r3, r3, r7                  @ difference, in [-62947216, 62963568]
-    str     r0, [r1, #72]
-    str     r3, [r1, #104]
-    adds    r0, r2, r6                  @ sum, in [-62963568, 62947216]
-    subs    r2, r2, r6                  @ difference, in [-79724402, 46186382]
-    str     r0, [r1, #88]
-    str     r2, [r1, #120]
-    ldr     r0, [r1, #124]
-    uxth    r2, r0
-    asrs    r3, r0, #16
-    mov     r6, r12                     @ twiddle
-    muls    r2, r6, r2
-    muls    r6, r3, r6
-    asrs    r2, r2, #16
-    adds    r6, r6, r2
-    ldr     r2, [sp, #40]               @ twiddle
-    muls    r3, r2, r3
-    asrs    r3, r3, #16
-    adds    r6, r6, r3
-    ldr     r3, [sp, #44]               @ twiddle
-    muls    r0, r3, r0
-    muls    r6, r4, r6
-    subs    r0, r0, r6                  @ product, in [-4227016, 20987850]
-    ldr     r6, [r1, #108]
-    adds    r7, r6, r0                  @ sum, in [-41955242, 58716076]
-    subs    r6, r6, r0                  @ difference, in [-58716076, 41955242]
-    uxth    r0, r7
-    asrs    r5, r7, #16
-    ldr     r3, [sp, #48]               @ twiddle
-    muls    r0, r3, r0
-    muls    r3, r5, r3
-    asrs    r0, r0, #16
-    adds    r3, r3, r0
-    ldr     r0, [sp, #52]               @ twiddle
-    muls    r5, r0, r5
-    asrs    r5, r5, #16
-    adds    r3, r3, r5
-    ldr     r5, [sp, #56]               @ twiddle
-    muls    r7, r5, r7
-    muls    r3, r4, r3
-    subs    r7, r7, r3                  @ product, in [-4247492, 21008326]
-    uxth    r3, r6
-    asrs    r0, r6, #16
-    mov     r5, r10                     @ twiddle
-    muls    r3, r5, r3
-    muls    r5, r0, r5
-    asrs    r3, r3, #16
-    adds    r5, r5, r3
-    ldr     r3, [sp, #60]               @ twiddle
-    muls    r0, r3, r0
-    asrs    r0, r0, #16
-    adds    r5, r5, r0
-    ldr     r0, [sp, #64]               @ twiddle
-    muls    r6, r0, r6
-    muls    r5, r4, r5
-    subs    r6, r6, r5                  @ product, in [-4247492, 21008326]
-    ldr     r5, [r1, #92]
-    uxth    r0, r5
-    asrs    r3, r5, #16
-    mov     r4, r12                     @ twiddle
-    muls    r0, r4, r0
-    muls    r4, r3, r4
-    asrs    r0, r0, #16
-    adds    r4, r4, r0
-    muls    r3, r2, r3
-    asrs    r3, r3, #16
-    adds    r4, r4, r3
-    ldr     r0, [sp, #44]               @ twiddle
-    muls    r5, r0, r5
-    mov     r3, lr                      @ modulus
-    muls    r4, r3, r4
-    subs    r5, r5, r4                  @ product, in [-4227016, 20987850]
-    ldr     r4, [r1, #76]
-    adds    r0, r4, r5                  @ sum, in [-41955242, 58716076]
-    subs    r4, r4, r5                  @ difference, in [-58716076, 41955242]
-    adds    r5, r0, r7                  @ sum, in [-46186382, 79724402]
-    subs    r0, r0, r7                  @ difference, in [-62947216, 62963568]
-    str     r5, [r1, #76]
-    str     r0, [r1, #108]
-    adds    r0, r4, r6                  @ sum, in [-62963568, 62947216]
-    subs    r4, r4, r6                  @ difference, in [-79724402, 46186382]
-    str     r0, [r1, #92]
-    str     r4, [r1, #124]
-    adds    r1, #128
-    ldr     r0, [sp, #68]               @ end of a
-    cmp     r1, r0
-    beq     .Lmldsa_m0_fast_invntt_6
-    b       .Lmldsa_m0_fast_invntt_5
-.Lmldsa_m0_fast_invntt_6:
-
-    @ Pass 3: layers 4-5; barrett products; outputs in [-536346624, 536346624]
-    ldr     r0, =mldsa_m0_fast_invntt_twiddles_3 @ twiddles
-    ldm     r0!, {r2, r3, r4}           @ twiddle
-    ldr     r5, =0xfffffc80             @ stride
-    adds    r1, r1, r5
     movs    r5, #1
     lsls    r5, r5, #10
-    adds    r6, r1, r5
+    adds    r6, r0, r5
     mov     r12, r4                     @ twiddle
     mov     r8, r6                      @ end of a
-    mov     r9, r0                      @ twiddles
-    @ r1 = a   r2 = twiddle   r3 = twiddle
+    mov     r9, r1                      @ twiddles
+    @ r0 = a   r2 = twiddle   r3 = twiddle
     @ r12 = twiddle   lr = modulus (0x7fe001)   r8 = end of a
     @ r9 = twiddles
-.Lmldsa_m0_fast_invntt_7:               @ 2 turns
-    ldr     r0, [r1, #0]
-    ldr     r4, [r1, #64]
-    adds    r5, r0, r4                  @ sum, within +-268173312
-    subs    r0, r0, r4                  @ difference, within +-268173312
-    uxth    r4, r0
-    asrs    r6, r0, #16
+.Lmldsa_m0_fast_invntt_4:               @ 2 turns
+    ldr     r1, [r0, #32]
+    ldr     r4, [r0, #48]
+    adds    r5, r1, r4                  @ sum, within +-67043328
+    subs    r1, r1, r4                  @ difference, within +-67043328
+    uxth    r4, r1
+    asrs    r6, r1, #16
     muls    r4, r2, r4
     mov     r7, r6
     muls    r7, r2, r7
@@ -3266,31 +2665,28 @@ mldsa_m0_fast_invntt:
     asrs    r6, r6, #16
     adds    r7, r7, r6
     mov     r4, r12                     @ twiddle
-    muls    r0, r4, r0
+    muls    r1, r4, r1
     mov     r6, lr                      @ modulus
     muls    r7, r6, r7
-    subs    r0, r0, r7                  @ product, in [-4451840, 21212674]
-    subs    r1, #128
-    ldr     r7, [r1, #0]
-    ldr     r6, [r1, #64]
-    adds    r4, r7, r6                  @ sum, within +-268173312
-    subs    r7, r7, r6                  @ difference, within +-268173312
-    adds    r6, r4, r5                  @ sum, within +-536346624
-    subs    r4, r4, r5                  @ difference, within +-536346624
-    stm     r1!, {r6}
-    str     r4, [r1, #124]
-    adds    r4, r7, r0                  @ sum, in [-272625152, 289385986]
-    subs    r7, r7, r0                  @ difference, in [-289385986, 272625152]
-    str     r4, [r1, #60]
-    adds    r1, #188
-    str     r7, [r1, #0]
-    adds    r1, #192
-    ldr     r0, [r1, #0]
-    ldr     r4, [r1, #64]
-    adds    r5, r0, r4                  @ sum, within +-268173312
-    subs    r0, r0, r4                  @ difference, within +-268173312
-    uxth    r4, r0
-    asrs    r6, r0, #16
+    subs    r1, r1, r7                  @ product, in [-4255616, 21016450]
+    ldr     r7, [r0, #0]
+    ldr     r6, [r0, #16]
+    adds    r4, r7, r6                  @ sum, within +-67043328
+    subs    r7, r7, r6                  @ difference, within +-67043328
+    adds    r6, r4, r5                  @ sum, within +-134086656
+    subs    r4, r4, r5                  @ difference, within +-134086656
+    str     r6, [r0, #0]
+    str     r4, [r0, #32]
+    adds    r4, r7, r1                  @ sum, in [-71298944, 88059778]
+    subs    r7, r7, r1                  @ difference, in [-88059778, 71298944]
+    str     r4, [r0, #16]
+    str     r7, [r0, #48]
+    ldr     r1, [r0, #96]
+    ldr     r4, [r0, #112]
+    adds    r5, r1, r4                  @ sum, within +-67043328
+    subs    r1, r1, r4                  @ difference, within +-67043328
+    uxth    r4, r1
+    asrs    r6, r1, #16
     muls    r4, r2, r4
     mov     r7, r6
     muls    r7, r2, r7
@@ -3300,37 +2696,229 @@ mldsa_m0_fast_invntt:
     asrs    r6, r6, #16
     adds    r7, r7, r6
     mov     r4, r12                     @ twiddle
-    muls    r0, r4, r0
+    muls    r1, r4, r1
     mov     r6, lr                      @ modulus
     muls    r7, r6, r7
-    subs    r0, r0, r7                  @ product, in [-4451840, 21212674]
-    subs    r1, #128
-    ldr     r7, [r1, #0]
-    ldr     r4, [r1, #64]
-    adds    r6, r7, r4                  @ sum, within +-268173312
-    subs    r7, r7, r4                  @ difference, within +-268173312
-    adds    r4, r6, r5                  @ sum, within +-536346624
-    subs    r6, r6, r5                  @ difference, within +-536346624
-    stm     r1!, {r4}
-    str     r6, [r1, #124]
-    adds    r4, r7, r0                  @ sum, in [-272625152, 289385986]
-    subs    r7, r7, r0                  @ difference, in [-289385986, 272625152]
-    str     r4, [r1, #60]
-    adds    r1, #188
-    str     r7, [r1, #0]
-    adds    r1, #192
-    cmp     r1, r8
-    bne     .Lmldsa_m0_fast_invntt_7
-    ldr     r0, =0xfffffc04             @ stride
-    adds    r0, r1, r0
-    mov     r2, r0                      @ a
-    adds    r2, #60
-    mov     r3, r9                      @ twiddles
-    str     r3, [sp, #24]               @ twiddles
-    str     r2, [sp, #0]                @ end of a
+    subs    r1, r1, r7                  @ product, in [-4255616, 21016450]
+    ldr     r7, [r0, #64]
+    ldr     r6, [r0, #80]
+    adds    r4, r7, r6                  @ sum, within +-67043328
+    subs    r7, r7, r6                  @ difference, within +-67043328
+    adds    r6, r4, r5                  @ sum, within +-134086656
+    subs    r4, r4, r5                  @ difference, within +-134086656
+    str     r6, [r0, #64]
+    str     r4, [r0, #96]
+    adds    r4, r7, r1                  @ sum, in [-71298944, 88059778]
+    subs    r7, r7, r1                  @ difference, in [-88059778, 71298944]
+    str     r4, [r0, #80]
+    str     r7, [r0, #112]
+    adds    r0, #128
+    ldr     r1, [r0, #32]
+    ldr     r4, [r0, #48]
+    adds    r5, r1, r4                  @ sum, within +-67043328
+    subs    r1, r1, r4                  @ difference, within +-67043328
+    uxth    r4, r1
+    asrs    r6, r1, #16
+    muls    r4, r2, r4
+    mov     r7, r6
+    muls    r7, r2, r7
+    asrs    r4, r4, #16
+    adds    r7, r7, r4
+    muls    r6, r3, r6
+    asrs    r6, r6, #16
+    adds    r7, r7, r6
+    mov     r4, r12                     @ twiddle
+    muls    r1, r4, r1
+    mov     r6, lr                      @ modulus
+    muls    r7, r6, r7
+    subs    r1, r1, r7                  @ product, in [-4255616, 21016450]
+    ldr     r7, [r0, #0]
+    ldr     r6, [r0, #16]
+    adds    r4, r7, r6                  @ sum, within +-67043328
+    subs    r7, r7, r6                  @ difference, within +-67043328
+    adds    r6, r4, r5                  @ sum, within +-134086656
+    subs    r4, r4, r5                  @ difference, within +-134086656
+    str     r6, [r0, #0]
+    str     r4, [r0, #32]
+    adds    r4, r7, r1                  @ sum, in [-71298944, 88059778]
+    subs    r7, r7, r1                  @ difference, in [-88059778, 71298944]
+    str     r4, [r0, #16]
+    str     r7, [r0, #48]
+    ldr     r1, [r0, #96]
+    ldr     r4, [r0, #112]
+    adds    r5, r1, r4                  @ sum, within +-67043328
+    subs    r1, r1, r4                  @ difference, within +-67043328
+    uxth    r4, r1
+    asrs    r6, r1, #16
+    muls    r4, r2, r4
+    mov     r7, r6
+    muls    r7, r2, r7
+    asrs    r4, r4, #16
+    adds    r7, r7, r4
+    muls    r6, r3, r6
+    asrs    r6, r6, #16
+    adds    r7, r7, r6
+    mov     r4, r12                     @ twiddle
+    muls    r1, r4, r1
+    mov     r6, lr                      @ modulus
+    muls    r7, r6, r7
+    subs    r1, r1, r7                  @ product, in [-4255616, 21016450]
+    ldr     r7, [r0, #64]
+    ldr     r6, [r0, #80]
+    adds    r4, r7, r6                  @ sum, within +-67043328
+    subs    r7, r7, r6                  @ difference, within +-67043328
+    adds    r6, r4, r5                  @ sum, within +-134086656
+    subs    r4, r4, r5                  @ difference, within +-134086656
+    str     r6, [r0, #64]
+    str     r4, [r0, #96]
+    adds    r4, r7, r1                  @ sum, in [-71298944, 88059778]
+    subs    r7, r7, r1                  @ difference, in [-88059778, 71298944]
+    str     r4, [r0, #80]
+    str     r7, [r0, #112]
+    adds    r0, #128
+    ldr     r1, [r0, #32]
+    ldr     r4, [r0, #48]
+    adds    r5, r1, r4                  @ sum, within +-67043328
+    subs    r1, r1, r4                  @ difference, within +-67043328
+    uxth    r4, r1
+    asrs    r6, r1, #16
+    muls    r4, r2, r4
+    mov     r7, r6
+    muls    r7, r2, r7
+    asrs    r4, r4, #16
+    adds    r7, r7, r4
+    muls    r6, r3, r6
+    asrs    r6, r6, #16
+    adds    r7, r7, r6
+    mov     r4, r12                     @ twiddle
+    muls    r1, r4, r1
+    mov     r6, lr                      @ modulus
+    muls    r7, r6, r7
+    subs    r1, r1, r7                  @ product, in [-4255616, 21016450]
+    ldr     r7, [r0, #0]
+    ldr     r6, [r0, #16]
+    adds    r4, r7, r6                  @ sum, within +-67043328
+    subs    r7, r7, r6                  @ difference, within +-67043328
+    adds    r6, r4, r5                  @ sum, within +-134086656
+    subs    r4, r4, r5                  @ difference, within +-134086656
+    str     r6, [r0, #0]
+    str     r4, [r0, #32]
+    adds    r4, r7, r1                  @ sum, in [-71298944, 88059778]
+    subs    r7, r7, r1                  @ difference, in [-88059778, 71298944]
+    str     r4, [r0, #16]
+    str     r7, [r0, #48]
+    ldr     r1, [r0, #96]
+    ldr     r4, [r0, #112]
+    adds    r5, r1, r4                  @ sum, within +-67043328
+    subs    r1, r1, r4                  @ difference, within +-67043328
+    uxth    r4, r1
+    asrs    r6, r1, #16
+    muls    r4, r2, r4
+    mov     r7, r6
+    muls    r7, r2, r7
+    asrs    r4, r4, #16
+    adds    r7, r7, r4
+    muls    r6, r3, r6
+    asrs    r6, r6, #16
+    adds    r7, r7, r6
+    mov     r4, r12                     @ twiddle
+    muls    r1, r4, r1
+    mov     r6, lr                      @ modulus
+    muls    r7, r6, r7
+    subs    r1, r1, r7                  @ product, in [-4255616, 21016450]
+    ldr     r7, [r0, #64]
+    ldr     r6, [r0, #80]
+    adds    r4, r7, r6                  @ sum, within +-67043328
+    subs    r7, r7, r6                  @ difference, within +-67043328
+    adds    r6, r4, r5                  @ sum, within +-134086656
+    subs    r4, r4, r5                  @ difference, within +-134086656
+    str     r6, [r0, #64]
+    str     r4, [r0, #96]
+    adds    r4, r7, r1                  @ sum, in [-71298944, 88059778]
+    subs    r7, r7, r1                  @ difference, in [-88059778, 71298944]
+    str     r4, [r0, #80]
+    str     r7, [r0, #112]
+    adds    r0, #128
+    ldr     r1, [r0, #32]
+    ldr     r4, [r0, #48]
+    adds    r5, r1, r4                  @ sum, within +-67043328
+    subs    r1, r1, r4                  @ difference, within +-67043328
+    uxth    r4, r1
+    asrs    r6, r1, #16
+    muls    r4, r2, r4
+    mov     r7, r6
+    muls    r7, r2, r7
+    asrs    r4, r4, #16
+    adds    r7, r7, r4
+    muls    r6, r3, r6
+    asrs    r6, r6, #16
+    adds    r7, r7, r6
+    mov     r4, r12                     @ twiddle
+    muls    r1, r4, r1
+    mov     r6, lr                      @ modulus
+    muls    r7, r6, r7
+    subs    r1, r1, r7                  @ product, in [-4255616, 21016450]
+    ldr     r7, [r0, #0]
+    ldr     r6, [r0, #16]
+    adds    r4, r7, r6                  @ sum, within +-67043328
+    subs    r7, r7, r6                  @ difference, within +-67043328
+    adds    r6, r4, r5                  @ sum, within +-134086656
+    subs    r4, r4, r5                  @ difference, within +-134086656
+    str     r6, [r0, #0]
+    str     r4, [r0, #32]
+    adds    r4, r7, r1                  @ sum, in [-71298944, 88059778]
+    subs    r7, r7, r1                  @ difference, in [-88059778, 71298944]
+    str     r4, [r0, #16]
+    str     r7, [r0, #48]
+    ldr     r1, [r0, #96]
+    ldr     r4, [r0, #112]
+    adds    r5, r1, r4                  @ sum, within +-67043328
+    subs    r1, r1, r4                  @ difference, within +-67043328
+    uxth    r4, r1
+    asrs    r6, r1, #16
+    muls    r4, r2, r4
+    mov     r7, r6
+    muls    r7, r2, r7
+    asrs    r4, r4, #16
+    adds    r7, r7, r4
+    muls    r6, r3, r6
+    asrs    r6, r6, #16
+    adds    r7, r7, r6
+    mov     r4, r12                     @ twiddle
+    muls    r1, r4, r1
+    mov     r6, lr                      @ modulus
+    muls    r7, r6, r7
+    subs    r1, r1, r7                  @ product, in [-4255616, 21016450]
+    ldr     r7, [r0, #64]
+    ldr     r4, [r0, #80]
+    adds    r6, r7, r4                  @ sum, within +-67043328
+    subs    r7, r7, r4                  @ difference, within +-67043328
+    adds    r4, r6, r5                  @ sum, within +-134086656
+    subs    r6, r6, r5                  @ difference, within +-134086656
+    str     r4, [r0, #64]
+    str     r6, [r0, #96]
+    adds    r4, r7, r1                  @ sum, in [-71298944, 88059778]
+    subs    r7, r7, r1                  @ difference, in [-88059778, 71298944]
+    str     r4, [r0, #80]
+    str     r7, [r0, #112]
+    adds    r0, #128
+    cmp     r0, r8
+    beq     .Lmldsa_m0_fast_invntt_5
+    b       .Lmldsa_m0_fast_invntt_4
+    .ltorg
+.Lmldsa_m0_fast_invntt_5:
     ldr     r1, =0xfffffc04             @ stride
+    adds    r0, r0, r1
+    mov     r2, r0                      @ a
+    adds    r2, #12
+    mov     r3, r9                      @ twiddles
+    str     r3, [sp, #24]               @ spill twiddles
+    str     r2, [sp, #0]                @ spill end of a
     @ r0 = a   r1 = stride (0xfffffc04)
-.Lmldsa_m0_fast_invntt_8:               @ 15 turns
+    b       .Lmldsa_m0_fast_invntt_7
+    .ltorg
+.Lmldsa_m0_fast_invntt_7:
+.Lmldsa_m0_fast_invntt_8:               @ 3 turns
     ldr     r2, [sp, #24]               @ twiddles
     mov     r12, r0                     @ spill
     ldm     r2!, {r3}                   @ twiddle
@@ -3345,17 +2933,750 @@ mldsa_m0_fast_invntt:
     mov     r9, r0                      @ twiddle
     mov     r10, r1                     @ twiddle
     mov     r11, r5                     @ twiddle
-    str     r3, [sp, #4]                @ twiddle
-    str     r4, [sp, #8]                @ twiddle
-    str     r6, [sp, #12]               @ twiddle
-    str     r7, [sp, #16]               @ twiddle
-    str     r2, [sp, #20]               @ end of a
+    str     r4, [sp, #4]                @ spill twiddle
+    str     r3, [sp, #8]                @ spill twiddle
+    str     r6, [sp, #12]               @ spill twiddle
+    str     r7, [sp, #16]               @ spill twiddle
+    str     r2, [sp, #20]               @ spill end of a
+    mov     r0, r12                     @ a
+    ldr     r1, =0x7fe001               @ modulus
+    @ r0 = a   r1 = modulus (0x7fe001)   lr = twiddle
+    @ r9 = twiddle   r8 = twiddle   r10 = twiddle
+    @ r11 = twiddle
+.Lmldsa_m0_fast_invntt_9:               @ 2 turns
+    ldr     r2, [r0, #48]
+    mov     r3, r9                      @ twiddle
+    muls    r3, r2, r3
+    uxth    r4, r2
+    mov     r5, lr                      @ twiddle
+    muls    r4, r5, r4
+    asrs    r4, r4, #16
+    asrs    r2, r2, #16
+    mov     r6, r8                      @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    muls    r2, r5, r2
+    adds    r2, r2, r4
+    adds    r2, r2, r6
+    muls    r2, r1, r2
+    ldr     r4, [r0, #32]
+    subs    r3, r3, r2                  @ product, in [-4227016, 20987850]
+    adds    r2, r4, r3                  @ sum, in [-41955242, 58716076]
+    asrs    r6, r2, #16
+    ldr     r7, [sp, #4]                @ twiddle
+    muls    r7, r2, r7
+    subs    r4, r4, r3                  @ difference, in [-58716076, 41955242]
+    uxth    r2, r2
+    mov     r3, r10                     @ twiddle
+    muls    r2, r3, r2
+    asrs    r2, r2, #16
+    muls    r3, r6, r3
+    adds    r3, r3, r2
+    ldr     r2, [sp, #8]                @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    adds    r3, r3, r6
+    muls    r3, r1, r3
+    subs    r7, r7, r3                  @ product, in [-4247492, 21008326]
+    ldr     r3, [r0, #16]
+    uxth    r6, r3
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    mov     r2, r9                      @ twiddle
+    muls    r2, r3, r2
+    asrs    r3, r3, #16
+    muls    r5, r3, r5
+    adds    r5, r5, r6
+    mov     r6, r8                      @ twiddle
+    muls    r3, r6, r3
+    asrs    r3, r3, #16
+    adds    r5, r5, r3
+    muls    r5, r1, r5
+    subs    r2, r2, r5                  @ product, in [-4227016, 20987850]
+    ldr     r3, [r0, #0]
+    subs    r5, r3, r2                  @ difference, in [-58716076, 41955242]
+    adds    r3, r3, r2                  @ sum, in [-41955242, 58716076]
+    adds    r2, r3, r7                  @ sum, in [-46186382, 79724402]
+    str     r2, [r0, #0]
+    subs    r3, r3, r7                  @ difference, in [-62947216, 62963568]
+    str     r3, [r0, #32]
+    asrs    r2, r4, #16
+    uxth    r3, r4
+    mov     r7, r11                     @ twiddle
+    muls    r3, r7, r3
+    asrs    r3, r3, #16
+    muls    r7, r2, r7
+    adds    r7, r7, r3
+    ldr     r3, [sp, #12]               @ twiddle
+    muls    r2, r3, r2
+    asrs    r2, r2, #16
+    adds    r7, r7, r2
+    muls    r7, r1, r7
+    ldr     r2, [sp, #16]               @ twiddle
+    muls    r4, r2, r4
+    subs    r4, r4, r7                  @ product, in [-4247492, 21008326]
+    adds    r7, r5, r4                  @ sum, in [-62963568, 62947216]
+    str     r7, [r0, #16]
+    subs    r5, r5, r4                  @ difference, in [-79724402, 46186382]
+    str     r5, [r0, #48]
+    ldr     r4, [r0, #112]
+    mov     r5, r9                      @ twiddle
+    muls    r5, r4, r5
+    uxth    r7, r4
+    mov     r2, lr                      @ twiddle
+    muls    r7, r2, r7
+    asrs    r7, r7, #16
+    asrs    r4, r4, #16
+    muls    r6, r4, r6
+    asrs    r6, r6, #16
+    muls    r4, r2, r4
+    adds    r4, r4, r7
+    adds    r4, r4, r6
+    muls    r4, r1, r4
+    ldr     r6, [r0, #96]
+    subs    r5, r5, r4                  @ product, in [-4227016, 20987850]
+    adds    r4, r6, r5                  @ sum, in [-41955242, 58716076]
+    asrs    r7, r4, #16
+    ldr     r3, [sp, #4]                @ twiddle
+    muls    r3, r4, r3
+    subs    r6, r6, r5                  @ difference, in [-58716076, 41955242]
+    uxth    r4, r4
+    mov     r5, r10                     @ twiddle
+    muls    r4, r5, r4
+    asrs    r4, r4, #16
+    muls    r5, r7, r5
+    adds    r5, r5, r4
+    ldr     r4, [sp, #8]                @ twiddle
+    muls    r7, r4, r7
+    asrs    r7, r7, #16
+    adds    r5, r5, r7
+    muls    r5, r1, r5
+    subs    r3, r3, r5                  @ product, in [-4247492, 21008326]
+    ldr     r5, [r0, #80]
+    uxth    r7, r5
+    muls    r7, r2, r7
+    asrs    r7, r7, #16
+    mov     r4, r9                      @ twiddle
+    muls    r4, r5, r4
+    asrs    r5, r5, #16
+    muls    r2, r5, r2
+    adds    r2, r2, r7
+    mov     r7, r8                      @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #16
+    adds    r2, r2, r5
+    muls    r2, r1, r2
+    subs    r4, r4, r2                  @ product, in [-4227016, 20987850]
+    ldr     r2, [r0, #64]
+    subs    r5, r2, r4                  @ difference, in [-58716076, 41955242]
+    adds    r2, r2, r4                  @ sum, in [-41955242, 58716076]
+    adds    r4, r2, r3                  @ sum, in [-46186382, 79724402]
+    str     r4, [r0, #64]
+    subs    r2, r2, r3                  @ difference, in [-62947216, 62963568]
+    str     r2, [r0, #96]
+    asrs    r2, r6, #16
+    uxth    r3, r6
+    mov     r4, r11                     @ twiddle
+    muls    r3, r4, r3
+    asrs    r3, r3, #16
+    muls    r4, r2, r4
+    adds    r4, r4, r3
+    ldr     r3, [sp, #12]               @ twiddle
+    muls    r2, r3, r2
+    asrs    r2, r2, #16
+    adds    r4, r4, r2
+    muls    r4, r1, r4
+    ldr     r2, [sp, #16]               @ twiddle
+    muls    r6, r2, r6
+    subs    r6, r6, r4                  @ product, in [-4247492, 21008326]
+    adds    r4, r5, r6                  @ sum, in [-62963568, 62947216]
+    str     r4, [r0, #80]
+    subs    r5, r5, r6                  @ difference, in [-79724402, 46186382]
+    str     r5, [r0, #112]
+    adds    r0, #128
+    ldr     r4, [r0, #48]
+    mov     r5, r9                      @ twiddle
+    muls    r5, r4, r5
+    uxth    r6, r4
+    mov     r2, lr                      @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    asrs    r4, r4, #16
+    muls    r7, r4, r7
+    asrs    r7, r7, #16
+    muls    r4, r2, r4
+    adds    r4, r4, r6
+    adds    r4, r4, r7
+    muls    r4, r1, r4
+    ldr     r6, [r0, #32]
+    subs    r5, r5, r4                  @ product, in [-4227016, 20987850]
+    adds    r4, r6, r5                  @ sum, in [-41955242, 58716076]
+    asrs    r7, r4, #16
+    ldr     r3, [sp, #4]                @ twiddle
+    muls    r3, r4, r3
+    subs    r6, r6, r5                  @ difference, in [-58716076, 41955242]
+    uxth    r4, r4
+    mov     r5, r10                     @ twiddle
+    muls    r4, r5, r4
+    asrs    r4, r4, #16
+    muls    r5, r7, r5
+    adds    r5, r5, r4
+    ldr     r4, [sp, #8]                @ twiddle
+    muls    r7, r4, r7
+    asrs    r7, r7, #16
+    adds    r5, r5, r7
+    muls    r5, r1, r5
+    subs    r3, r3, r5                  @ product, in [-4247492, 21008326]
+    ldr     r5, [r0, #16]
+    uxth    r7, r5
+    muls    r7, r2, r7
+    asrs    r7, r7, #16
+    mov     r4, r9                      @ twiddle
+    muls    r4, r5, r4
+    asrs    r5, r5, #16
+    muls    r2, r5, r2
+    adds    r2, r2, r7
+    mov     r7, r8                      @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #16
+    adds    r2, r2, r5
+    muls    r2, r1, r2
+    subs    r4, r4, r2                  @ product, in [-4227016, 20987850]
+    ldr     r2, [r0, #0]
+    subs    r5, r2, r4                  @ difference, in [-58716076, 41955242]
+    adds    r2, r2, r4                  @ sum, in [-41955242, 58716076]
+    adds    r4, r2, r3                  @ sum, in [-46186382, 79724402]
+    str     r4, [r0, #0]
+    subs    r2, r2, r3                  @ difference, in [-62947216, 62963568]
+    str     r2, [r0, #32]
+    asrs    r2, r6, #16
+    uxth    r3, r6
+    mov     r4, r11                     @ twiddle
+    muls    r3, r4, r3
+    asrs    r3, r3, #16
+    muls    r4, r2, r4
+    adds    r4, r4, r3
+    ldr     r3, [sp, #12]               @ twiddle
+    muls    r2, r3, r2
+    asrs    r2, r2, #16
+    adds    r4, r4, r2
+    muls    r4, r1, r4
+    ldr     r2, [sp, #16]               @ twiddle
+    muls    r6, r2, r6
+    subs    r6, r6, r4                  @ product, in [-4247492, 21008326]
+    adds    r4, r5, r6                  @ sum, in [-62963568, 62947216]
+    str     r4, [r0, #16]
+    subs    r5, r5, r6                  @ difference, in [-79724402, 46186382]
+    str     r5, [r0, #48]
+    ldr     r4, [r0, #112]
+    mov     r5, r9                      @ twiddle
+    muls    r5, r4, r5
+    uxth    r6, r4
+    mov     r2, lr                      @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    asrs    r4, r4, #16
+    muls    r7, r4, r7
+    asrs    r7, r7, #16
+    muls    r4, r2, r4
+    adds    r4, r4, r6
+    adds    r4, r4, r7
+    muls    r4, r1, r4
+    ldr     r6, [r0, #96]
+    subs    r5, r5, r4                  @ product, in [-4227016, 20987850]
+    adds    r4, r6, r5                  @ sum, in [-41955242, 58716076]
+    asrs    r7, r4, #16
+    ldr     r3, [sp, #4]                @ twiddle
+    muls    r3, r4, r3
+    subs    r6, r6, r5                  @ difference, in [-58716076, 41955242]
+    uxth    r4, r4
+    mov     r5, r10                     @ twiddle
+    muls    r4, r5, r4
+    asrs    r4, r4, #16
+    muls    r5, r7, r5
+    adds    r5, r5, r4
+    ldr     r4, [sp, #8]                @ twiddle
+    muls    r7, r4, r7
+    asrs    r7, r7, #16
+    adds    r5, r5, r7
+    muls    r5, r1, r5
+    subs    r3, r3, r5                  @ product, in [-4247492, 21008326]
+    ldr     r5, [r0, #80]
+    uxth    r7, r5
+    muls    r7, r2, r7
+    asrs    r7, r7, #16
+    mov     r4, r9                      @ twiddle
+    muls    r4, r5, r4
+    asrs    r5, r5, #16
+    muls    r2, r5, r2
+    adds    r2, r2, r7
+    mov     r7, r8                      @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #16
+    adds    r2, r2, r5
+    muls    r2, r1, r2
+    subs    r4, r4, r2                  @ product, in [-4227016, 20987850]
+    ldr     r2, [r0, #64]
+    subs    r5, r2, r4                  @ difference, in [-58716076, 41955242]
+    adds    r2, r2, r4                  @ sum, in [-41955242, 58716076]
+    adds    r4, r2, r3                  @ sum, in [-46186382, 79724402]
+    str     r4, [r0, #64]
+    subs    r2, r2, r3                  @ difference, in [-62947216, 62963568]
+    str     r2, [r0, #96]
+    asrs    r2, r6, #16
+    uxth    r3, r6
+    mov     r4, r11                     @ twiddle
+    muls    r3, r4, r3
+    asrs    r3, r3, #16
+    muls    r4, r2, r4
+    adds    r4, r4, r3
+    ldr     r3, [sp, #12]               @ twiddle
+    muls    r2, r3, r2
+    asrs    r2, r2, #16
+    adds    r4, r4, r2
+    muls    r4, r1, r4
+    ldr     r2, [sp, #16]               @ twiddle
+    muls    r6, r2, r6
+    subs    r6, r6, r4                  @ product, in [-4247492, 21008326]
+    adds    r4, r5, r6                  @ sum, in [-62963568, 62947216]
+    str     r4, [r0, #80]
+    subs    r5, r5, r6                  @ difference, in [-79724402, 46186382]
+    str     r5, [r0, #112]
+    adds    r0, #128
+    ldr     r4, [r0, #48]
+    mov     r5, r9                      @ twiddle
+    muls    r5, r4, r5
+    uxth    r6, r4
+    mov     r2, lr                      @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    asrs    r4, r4, #16
+    muls    r7, r4, r7
+    asrs    r7, r7, #16
+    muls    r4, r2, r4
+    adds    r4, r4, r6
+    adds    r4, r4, r7
+    muls    r4, r1, r4
+    ldr     r6, [r0, #32]
+    subs    r5, r5, r4                  @ product, in [-4227016, 20987850]
+    adds    r4, r6, r5                  @ sum, in [-41955242, 58716076]
+    asrs    r7, r4, #16
+    ldr     r3, [sp, #4]                @ twiddle
+    muls    r3, r4, r3
+    subs    r6, r6, r5                  @ difference, in [-58716076, 41955242]
+    uxth    r4, r4
+    mov     r5, r10                     @ twiddle
+    muls    r4, r5, r4
+    asrs    r4, r4, #16
+    muls    r5, r7, r5
+    adds    r5, r5, r4
+    ldr     r4, [sp, #8]                @ twiddle
+    muls    r7, r4, r7
+    asrs    r7, r7, #16
+    adds    r5, r5, r7
+    muls    r5, r1, r5
+    subs    r3, r3, r5                  @ product, in [-4247492, 21008326]
+    ldr     r5, [r0, #16]
+    uxth    r7, r5
+    muls    r7, r2, r7
+    asrs    r7, r7, #16
+    mov     r4, r9                      @ twiddle
+    muls    r4, r5, r4
+    asrs    r5, r5, #16
+    muls    r2, r5, r2
+    adds    r2, r2, r7
+    mov     r7, r8                      @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #16
+    adds    r2, r2, r5
+    muls    r2, r1, r2
+    subs    r4, r4, r2                  @ product, in [-4227016, 20987850]
+    ldr     r2, [r0, #0]
+    subs    r5, r2, r4                  @ difference, in [-58716076, 41955242]
+    adds    r2, r2, r4                  @ sum, in [-41955242, 58716076]
+    adds    r4, r2, r3                  @ sum, in [-46186382, 79724402]
+    str     r4, [r0, #0]
+    subs    r2, r2, r3                  @ difference, in [-62947216, 62963568]
+    str     r2, [r0, #32]
+    asrs    r2, r6, #16
+    uxth    r3, r6
+    mov     r4, r11                     @ twiddle
+    muls    r3, r4, r3
+    asrs    r3, r3, #16
+    muls    r4, r2, r4
+    adds    r4, r4, r3
+    ldr     r3, [sp, #12]               @ twiddle
+    muls    r2, r3, r2
+    asrs    r2, r2, #16
+    adds    r4, r4, r2
+    muls    r4, r1, r4
+    ldr     r2, [sp, #16]               @ twiddle
+    muls    r6, r2, r6
+    subs    r6, r6, r4                  @ product, in [-4247492, 21008326]
+    adds    r4, r5, r6                  @ sum, in [-62963568, 62947216]
+    str     r4, [r0, #16]
+    subs    r5, r5, r6                  @ difference, in [-79724402, 46186382]
+    str     r5, [r0, #48]
+    ldr     r4, [r0, #112]
+    mov     r5, r9                      @ twiddle
+    muls    r5, r4, r5
+    uxth    r6, r4
+    mov     r2, lr                      @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    asrs    r4, r4, #16
+    muls    r7, r4, r7
+    asrs    r7, r7, #16
+    muls    r4, r2, r4
+    adds    r4, r4, r6
+    adds    r4, r4, r7
+    muls    r4, r1, r4
+    ldr     r6, [r0, #96]
+    subs    r5, r5, r4                  @ product, in [-4227016, 20987850]
+    adds    r4, r6, r5                  @ sum, in [-41955242, 58716076]
+    asrs    r7, r4, #16
+    ldr     r3, [sp, #4]                @ twiddle
+    muls    r3, r4, r3
+    subs    r6, r6, r5                  @ difference, in [-58716076, 41955242]
+    uxth    r4, r4
+    mov     r5, r10                     @ twiddle
+    muls    r4, r5, r4
+    asrs    r4, r4, #16
+    muls    r5, r7, r5
+    adds    r5, r5, r4
+    ldr     r4, [sp, #8]                @ twiddle
+    muls    r7, r4, r7
+    asrs    r7, r7, #16
+    adds    r5, r5, r7
+    muls    r5, r1, r5
+    subs    r3, r3, r5                  @ product, in [-4247492, 21008326]
+    ldr     r5, [r0, #80]
+    uxth    r7, r5
+    muls    r7, r2, r7
+    asrs    r7, r7, #16
+    mov     r4, r9                      @ twiddle
+    muls    r4, r5, r4
+    asrs    r5, r5, #16
+    muls    r2, r5, r2
+    adds    r2, r2, r7
+    mov     r7, r8                      @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #16
+    adds    r2, r2, r5
+    muls    r2, r1, r2
+    subs    r4, r4, r2                  @ product, in [-4227016, 20987850]
+    ldr     r2, [r0, #64]
+    subs    r5, r2, r4                  @ difference, in [-58716076, 41955242]
+    adds    r2, r2, r4                  @ sum, in [-41955242, 58716076]
+    adds    r4, r2, r3                  @ sum, in [-46186382, 79724402]
+    str     r4, [r0, #64]
+    subs    r2, r2, r3                  @ difference, in [-62947216, 62963568]
+    str     r2, [r0, #96]
+    asrs    r2, r6, #16
+    uxth    r3, r6
+    mov     r4, r11                     @ twiddle
+    muls    r3, r4, r3
+    asrs    r3, r3, #16
+    muls    r4, r2, r4
+    adds    r4, r4, r3
+    ldr     r3, [sp, #12]               @ twiddle
+    muls    r2, r3, r2
+    asrs    r2, r2, #16
+    adds    r4, r4, r2
+    muls    r4, r1, r4
+    ldr     r2, [sp, #16]               @ twiddle
+    muls    r6, r2, r6
+    subs    r6, r6, r4                  @ product, in [-4247492, 21008326]
+    adds    r4, r5, r6                  @ sum, in [-62963568, 62947216]
+    str     r4, [r0, #80]
+    subs    r5, r5, r6                  @ difference, in [-79724402, 46186382]
+    str     r5, [r0, #112]
+    adds    r0, #128
+    ldr     r4, [r0, #48]
+    mov     r5, r9                      @ twiddle
+    muls    r5, r4, r5
+    uxth    r6, r4
+    mov     r2, lr                      @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    asrs    r4, r4, #16
+    muls    r7, r4, r7
+    asrs    r7, r7, #16
+    muls    r4, r2, r4
+    adds    r4, r4, r6
+    adds    r4, r4, r7
+    muls    r4, r1, r4
+    ldr     r6, [r0, #32]
+    subs    r5, r5, r4                  @ product, in [-4227016, 20987850]
+    adds    r4, r6, r5                  @ sum, in [-41955242, 58716076]
+    asrs    r7, r4, #16
+    ldr     r3, [sp, #4]                @ twiddle
+    muls    r3, r4, r3
+    subs    r6, r6, r5                  @ difference, in [-58716076, 41955242]
+    uxth    r4, r4
+    mov     r5, r10                     @ twiddle
+    muls    r4, r5, r4
+    asrs    r4, r4, #16
+    muls    r5, r7, r5
+    adds    r5, r5, r4
+    b       .Lmldsa_m0_fast_invntt_10
+    .ltorg
+.Lmldsa_m0_fast_invntt_10:
+    ldr     r4, [sp, #8]                @ twiddle
+    muls    r7, r4, r7
+    asrs    r7, r7, #16
+    adds    r5, r5, r7
+    muls    r5, r1, r5
+    subs    r3, r3, r5                  @ product, in [-4247492, 21008326]
+    ldr     r5, [r0, #16]
+    uxth    r7, r5
+    muls    r7, r2, r7
+    asrs    r7, r7, #16
+    mov     r4, r9                      @ twiddle
+    muls    r4, r5, r4
+    asrs    r5, r5, #16
+    muls    r2, r5, r2
+    adds    r2, r2, r7
+    mov     r7, r8                      @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #16
+    adds    r2, r2, r5
+    muls    r2, r1, r2
+    subs    r4, r4, r2                  @ product, in [-4227016, 20987850]
+    ldr     r2, [r0, #0]
+    subs    r5, r2, r4                  @ difference, in [-58716076, 41955242]
+    adds    r2, r2, r4                  @ sum, in [-41955242, 58716076]
+    adds    r4, r2, r3                  @ sum, in [-46186382, 79724402]
+    str     r4, [r0, #0]
+    subs    r2, r2, r3                  @ difference, in [-62947216, 62963568]
+    str     r2, [r0, #32]
+    asrs    r2, r6, #16
+    uxth    r3, r6
+    mov     r4, r11                     @ twiddle
+    muls    r3, r4, r3
+    asrs    r3, r3, #16
+    muls    r4, r2, r4
+    adds    r4, r4, r3
+    ldr     r3, [sp, #12]               @ twiddle
+    muls    r2, r3, r2
+    asrs    r2, r2, #16
+    adds    r4, r4, r2
+    muls    r4, r1, r4
+    ldr     r2, [sp, #16]               @ twiddle
+    muls    r6, r2, r6
+    subs    r6, r6, r4                  @ product, in [-4247492, 21008326]
+    adds    r4, r5, r6                  @ sum, in [-62963568, 62947216]
+    str     r4, [r0, #16]
+    subs    r5, r5, r6                  @ difference, in [-79724402, 46186382]
+    str     r5, [r0, #48]
+    ldr     r4, [r0, #112]
+    mov     r5, r9                      @ twiddle
+    muls    r5, r4, r5
+    uxth    r6, r4
+    mov     r2, lr                      @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    asrs    r4, r4, #16
+    muls    r7, r4, r7
+    asrs    r7, r7, #16
+    muls    r4, r2, r4
+    adds    r4, r4, r6
+    adds    r4, r4, r7
+    muls    r4, r1, r4
+    ldr     r6, [r0, #96]
+    subs    r5, r5, r4                  @ product, in [-4227016, 20987850]
+    adds    r4, r6, r5                  @ sum, in [-41955242, 58716076]
+    asrs    r7, r4, #16
+    ldr     r3, [sp, #4]                @ twiddle
+    muls    r3, r4, r3
+    subs    r6, r6, r5                  @ difference, in [-58716076, 41955242]
+    uxth    r4, r4
+    mov     r5, r10                     @ twiddle
+    muls    r4, r5, r4
+    asrs    r4, r4, #16
+    muls    r5, r7, r5
+    adds    r5, r5, r4
+    ldr     r4, [sp, #8]                @ twiddle
+    muls    r7, r4, r7
+    asrs    r7, r7, #16
+    adds    r5, r5, r7
+    muls    r5, r1, r5
+    subs    r3, r3, r5                  @ product, in [-4247492, 21008326]
+    ldr     r5, [r0, #80]
+    uxth    r7, r5
+    muls    r7, r2, r7
+    asrs    r7, r7, #16
+    mov     r4, r9                      @ twiddle
+    muls    r4, r5, r4
+    asrs    r5, r5, #16
+    muls    r2, r5, r2
+    adds    r2, r2, r7
+    mov     r7, r8                      @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #16
+    adds    r2, r2, r5
+    muls    r2, r1, r2
+    subs    r4, r4, r2                  @ product, in [-4227016, 20987850]
+    ldr     r2, [r0, #64]
+    subs    r5, r2, r4                  @ difference, in [-58716076, 41955242]
+    adds    r2, r2, r4                  @ sum, in [-41955242, 58716076]
+    adds    r4, r2, r3                  @ sum, in [-46186382, 79724402]
+    str     r4, [r0, #64]
+    subs    r2, r2, r3                  @ difference, in [-62947216, 62963568]
+    str     r2, [r0, #96]
+    asrs    r2, r6, #16
+    uxth    r3, r6
+    mov     r4, r11                     @ twiddle
+    muls    r3, r4, r3
+    asrs    r3, r3, #16
+    muls    r4, r2, r4
+    adds    r4, r4, r3
+    ldr     r3, [sp, #12]               @ twiddle
+    muls    r2, r3, r2
+    asrs    r2, r2, #16
+    adds    r4, r4, r2
+    muls    r4, r1, r4
+    ldr     r2, [sp, #16]               @ twiddle
+    muls    r6, r2, r6
+    subs    r6, r6, r4                  @ product, in [-4247492, 21008326]
+    adds    r4, r5, r6                  @ sum, in [-62963568, 62947216]
+    str     r4, [r0, #80]
+    subs    r5, r5, r6                  @ difference, in [-79724402, 46186382]
+    str     r5, [r0, #112]
+    adds    r0, #128
+    ldr     r4, [sp, #20]               @ end of a
+    cmp     r0, r4
+    beq     .Lmldsa_m0_fast_invntt_11
+    b       .Lmldsa_m0_fast_invntt_9
+.Lmldsa_m0_fast_invntt_11:
+    ldr     r1, =0xfffffc04             @ stride
+    adds    r0, r0, r1
+    ldr     r2, [sp, #0]                @ end of a
+    cmp     r0, r2
+    beq     .Lmldsa_m0_fast_invntt_12
+    b       .Lmldsa_m0_fast_invntt_8
+.Lmldsa_m0_fast_invntt_12:
+
+    @ Pass 3: layers 4-5; barrett products; outputs in [-536346624, 536346624]
+    ldr     r2, =mldsa_m0_fast_invntt_twiddles_3 @ twiddles
+    ldm     r2!, {r3, r4, r5}           @ twiddle
+    adds    r0, #112
+    movs    r6, #1
+    lsls    r6, r6, #10
+    adds    r7, r0, r6
+    mov     r12, r5                     @ twiddle
+    ldr     r6, =0x7fe001               @ modulus
+    mov     lr, r6                      @ modulus
+    mov     r8, r7                      @ end of a
+    mov     r9, r2                      @ twiddles
+    @ r0 = a   r3 = twiddle   r4 = twiddle
+    @ r12 = twiddle   lr = modulus (0x7fe001)   r8 = end of a
+    @ r9 = twiddles
+.Lmldsa_m0_fast_invntt_13:              @ 2 turns
+    ldr     r1, [r0, #0]
+    ldr     r2, [r0, #64]
+    adds    r5, r1, r2                  @ sum, within +-268173312
+    subs    r1, r1, r2                  @ difference, within +-268173312
+    uxth    r2, r1
+    asrs    r6, r1, #16
+    muls    r2, r3, r2
+    mov     r7, r6
+    muls    r7, r3, r7
+    asrs    r2, r2, #16
+    adds    r7, r7, r2
+    muls    r6, r4, r6
+    asrs    r6, r6, #16
+    adds    r7, r7, r6
+    mov     r2, r12                     @ twiddle
+    muls    r1, r2, r1
+    mov     r6, lr                      @ modulus
+    muls    r7, r6, r7
+    subs    r1, r1, r7                  @ product, in [-4451840, 21212674]
+    subs    r0, #128
+    ldr     r7, [r0, #0]
+    ldr     r6, [r0, #64]
+    adds    r2, r7, r6                  @ sum, within +-268173312
+    subs    r7, r7, r6                  @ difference, within +-268173312
+    adds    r6, r2, r5                  @ sum, within +-536346624
+    subs    r2, r2, r5                  @ difference, within +-536346624
+    stm     r0!, {r6}
+    str     r2, [r0, #124]
+    adds    r2, r7, r1                  @ sum, in [-272625152, 289385986]
+    subs    r7, r7, r1                  @ difference, in [-289385986, 272625152]
+    str     r2, [r0, #60]
+    adds    r0, #188
+    str     r7, [r0, #0]
+    adds    r0, #192
+    ldr     r1, [r0, #0]
+    ldr     r2, [r0, #64]
+    adds    r5, r1, r2                  @ sum, within +-268173312
+    subs    r1, r1, r2                  @ difference, within +-268173312
+    uxth    r2, r1
+    asrs    r6, r1, #16
+    muls    r2, r3, r2
+    mov     r7, r6
+    muls    r7, r3, r7
+    asrs    r2, r2, #16
+    adds    r7, r7, r2
+    muls    r6, r4, r6
+    asrs    r6, r6, #16
+    adds    r7, r7, r6
+    mov     r2, r12                     @ twiddle
+    muls    r1, r2, r1
+    mov     r6, lr                      @ modulus
+    muls    r7, r6, r7
+    subs    r1, r1, r7                  @ product, in [-4451840, 21212674]
+    subs    r0, #128
+    ldr     r7, [r0, #0]
+    ldr     r2, [r0, #64]
+    adds    r6, r7, r2                  @ sum, within +-268173312
+    subs    r7, r7, r2                  @ difference, within +-268173312
+    adds    r2, r6, r5                  @ sum, within +-536346624
+    subs    r6, r6, r5                  @ difference, within +-536346624
+    stm     r0!, {r2}
+    str     r6, [r0, #124]
+    adds    r2, r7, r1                  @ sum, in [-272625152, 289385986]
+    subs    r7, r7, r1                  @ difference, in [-289385986, 272625152]
+    str     r2, [r0, #60]
+    adds    r0, #188
+    str     r7, [r0, #0]
+    adds    r0, #192
+    cmp     r0, r8
+    bne     .Lmldsa_m0_fast_invntt_13
+    ldr     r1, =0xfffffc04             @ stride
+    adds    r0, r0, r1
+    mov     r2, r0                      @ a
+    adds    r2, #60
+    mov     r3, r9                      @ twiddles
+    str     r3, [sp, #24]               @ spill twiddles
+    str     r2, [sp, #0]                @ spill end of a
+    @ r0 = a   r1 = stride (0xfffffc04)
+.Lmldsa_m0_fast_invntt_14:              @ 15 turns
+    ldr     r2, [sp, #24]               @ twiddles
+    mov     r12, r0                     @ spill
+    ldm     r2!, {r3}                   @ twiddle
+    mov     lr, r3                      @ spill
+    ldm     r2!, {r3}                   @ twiddle
+    mov     r8, r3                      @ spill
+    ldm     r2!, {r0, r1, r3, r4, r5, r6, r7} @ twiddle
+    str     r2, [sp, #24]               @ spill
+    movs    r2, #1
+    lsls    r2, r2, #10
+    add     r2, r12
+    mov     r9, r0                      @ twiddle
+    mov     r10, r1                     @ twiddle
+    mov     r11, r5                     @ twiddle
+    str     r3, [sp, #4]                @ spill twiddle
+    str     r4, [sp, #8]                @ spill twiddle
+    str     r6, [sp, #12]               @ spill twiddle
+    str     r7, [sp, #16]               @ spill twiddle
+    str     r2, [sp, #20]               @ spill end of a
     mov     r0, r12                     @ a
     ldr     r1, =0x7fe001               @ modulus
     @ r0 = a   r1 = modulus (0x7fe001)   lr = twiddle
     @ r8 = twiddle   r9 = twiddle   r10 = twiddle
     @ r11 = twiddle
-.Lmldsa_m0_fast_invntt_9:               @ 2 turns
+.Lmldsa_m0_fast_invntt_15:              @ 2 turns
     ldr     r2, [r0, #64]
     uxth    r3, r2
     asrs    r4, r2, #16
@@ -3516,17 +3837,17 @@ mldsa_m0_fast_invntt:
     adds    r0, #192
     ldr     r4, [sp, #20]               @ end of a
     cmp     r0, r4
-    beq     .Lmldsa_m0_fast_invntt_10
-    b       .Lmldsa_m0_fast_invntt_9
+    beq     .Lmldsa_m0_fast_invntt_16
+    b       .Lmldsa_m0_fast_invntt_15
     .ltorg
-.Lmldsa_m0_fast_invntt_10:
+.Lmldsa_m0_fast_invntt_16:
     ldr     r1, =0xfffffc04             @ stride
     adds    r0, r0, r1
     ldr     r2, [sp, #0]                @ end of a
     cmp     r0, r2
-    beq     .Lmldsa_m0_fast_invntt_12
-    b       .Lmldsa_m0_fast_invntt_8
-.Lmldsa_m0_fast_invntt_12:
+    beq     .Lmldsa_m0_fast_invntt_18
+    b       .Lmldsa_m0_fast_invntt_14
+.Lmldsa_m0_fast_invntt_18:
 
     @ Pass 4: layers 6-7; barrett products; outputs in [-6283266, 23044100]
     ldr     r1, =mldsa_m0_fast_invntt_twiddles_4 @ twiddles
@@ -3624,40 +3945,42 @@ mldsa_m0_fast_invntt:
     ldr     r2, =0xfffffe84             @ stride
     adds    r0, r0, r2
     str     r4, [r0, #124]
-    uxth    r4, r5
-    asrs    r6, r5, #16
-    ldm     r1!, {r7}                   @ twiddle
-    muls    r4, r7, r4
-    muls    r7, r6, r7
-    asrs    r4, r4, #16
-    adds    r7, r7, r4
-    ldm     r1!, {r4}                   @ twiddle
+    uxth    r2, r5
+    asrs    r4, r5, #16
+    ldm     r1!, {r6}                   @ twiddle
+    muls    r2, r6, r2
     muls    r6, r4, r6
-    asrs    r6, r6, #16
-    adds    r7, r7, r6
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r5, r4, r5
-    muls    r7, r3, r7
-    subs    r5, r5, r7                  @ product, in [-5258198, 22019032]
-    movs    r4, #157                    @ stride
-    lsls    r4, r4, #2                  @ stride
-    adds    r0, r0, r4
+    asrs    r2, r2, #16
+    adds    r6, r6, r2
+    ldm     r1!, {r2}                   @ twiddle
+    muls    r4, r2, r4
+    asrs    r4, r4, #16
+    adds    r6, r6, r4
+    ldm     r1!, {r2}                   @ twiddle
+    muls    r5, r2, r5
+    muls    r6, r3, r6
+    subs    r5, r5, r6                  @ product, in [-5258198, 22019032]
+    movs    r2, #157                    @ stride
+    lsls    r2, r2, #2                  @ stride
+    adds    r0, r0, r2
     str     r5, [r0, #8]
-    ldr     r4, =5292
-    adds    r4, r1, r4
+    ldr     r2, =5292
+    adds    r2, r1, r2
+    mov     r12, r0                     @ a
+    movs    r4, #255                    @ stride
+    mvns    r4, r4                      @ stride
+    mov     lr, r4                      @ stride
     movs    r5, #1                      @ stride
     lsls    r5, r5, #9                  @ stride
-    mov     r12, r5                     @ stride
-    movs    r6, #255                    @ stride
-    mvns    r6, r6                      @ stride
-    mov     lr, r6                      @ stride
-    str     r4, [sp, #0]                @ end of twiddles
-    @ r1 = twiddles   r0 = a   r3 = modulus (0x7fe001)
-    @ r12 = stride (512)   lr = stride (0xffffff00)
-    b       .Lmldsa_m0_fast_invntt_13
+    mov     r8, r5                      @ stride
+    str     r2, [sp, #0]                @ spill end of twiddles
+    @ r1 = twiddles   r3 = modulus (0x7fe001)   r12 = a
+    @ lr = stride (0xffffff00)   r8 = stride (512)
+    b       .Lmldsa_m0_fast_invntt_19
     .ltorg
-.Lmldsa_m0_fast_invntt_13:
-.Lmldsa_m0_fast_invntt_14:              @ 21 turns
+.Lmldsa_m0_fast_invntt_19:
+.Lmldsa_m0_fast_invntt_20:              @ 21 turns
+    mov     r0, r12                     @ a
     ldr     r2, [r0, #12]
     uxth    r4, r2
     asrs    r5, r2, #16
@@ -3677,7 +4000,7 @@ mldsa_m0_fast_invntt:
     subs    r2, r2, r7                  @ product, in [-4713473, 21474307]
     subs    r0, #244
     ldr     r7, [r0, #0]
-    mov     r8, r5                      @ spill
+    mov     r12, r5                     @ spill
     adds    r5, r7, r2                  @ sum, in [-541060097, 557820931]
     subs    r7, r7, r2                  @ difference, in [-557820931, 541060097]
     uxth    r2, r5
@@ -3726,7 +4049,7 @@ mldsa_m0_fast_invntt:
     muls    r6, r4, r6
     asrs    r6, r6, #16
     adds    r7, r7, r6
-    mov     r4, r8                      @ twiddle
+    mov     r4, r12                     @ twiddle
     muls    r2, r4, r2
     muls    r7, r3, r7
     subs    r2, r2, r7                  @ product, in [-4713473, 21474307]
@@ -3738,7 +4061,7 @@ mldsa_m0_fast_invntt:
     subs    r6, r6, r5                  @ difference, within +-562555354
     uxth    r5, r2
     asrs    r7, r2, #16
-    mov     r8, r4                      @ spill
+    mov     r9, r4                      @ spill
     ldm     r1!, {r4}                   @ twiddle
     muls    r5, r4, r5
     muls    r4, r7, r4
@@ -3768,11 +4091,11 @@ mldsa_m0_fast_invntt:
     muls    r6, r2, r6
     muls    r5, r3, r5
     subs    r6, r6, r5                  @ product, in [-4739042, 21499876]
-    add     r0, r12
+    add     r0, r8
     str     r6, [r0, #0]
-    mov     r2, r8
-    add     r2, r11                     @ sum, within +-562555354
-    mov     r4, r8
+    mov     r2, r11
+    add     r2, r9                      @ sum, within +-562555354
+    mov     r4, r9
     mov     r5, r11
     subs    r4, r4, r5                  @ difference, in [-579316188, 545794520]
     uxth    r5, r2
@@ -3807,7 +4130,7 @@ mldsa_m0_fast_invntt:
     muls    r4, r2, r4
     muls    r6, r3, r6
     subs    r4, r4, r6                  @ product, in [-4755394, 21516228]
-    add     r0, r12
+    add     r0, r8
     str     r4, [r0, #0]
     ldr     r2, [r0, #4]
     uxth    r4, r2
@@ -3826,9 +4149,9 @@ mldsa_m0_fast_invntt:
     muls    r2, r5, r2
     muls    r7, r3, r7
     subs    r2, r2, r7                  @ product, in [-4713473, 21474307]
-    subs    r0, #252
-    ldr     r7, [r0, #0]
-    mov     r8, r5                      @ spill
+    add     r0, lr
+    ldr     r7, [r0, #4]
+    mov     r12, r5                     @ spill
     adds    r5, r7, r2                  @ sum, in [-541060097, 557820931]
     subs    r7, r7, r2                  @ difference, in [-557820931, 541060097]
     uxth    r2, r5
@@ -3863,48 +4186,47 @@ mldsa_m0_fast_invntt:
     muls    r7, r2, r7
     muls    r6, r3, r6
     subs    r7, r7, r6                  @ product, in [-4734423, 21495257]
-    ldr     r2, =0xfffffe84             @ stride
-    adds    r0, r0, r2
-    ldr     r4, [r0, #124]
-    uxth    r6, r4
-    asrs    r2, r4, #16
+    add     r0, lr
+    ldr     r2, [r0, #4]
+    uxth    r4, r2
+    asrs    r6, r2, #16
     mov     r11, r7                     @ spill
     mov     r7, r10                     @ twiddle
-    muls    r6, r7, r6
-    muls    r7, r2, r7
+    muls    r4, r7, r4
+    muls    r7, r6, r7
+    asrs    r4, r4, #16
+    adds    r7, r7, r4
+    mov     r4, r9                      @ twiddle
+    muls    r6, r4, r6
     asrs    r6, r6, #16
     adds    r7, r7, r6
-    mov     r6, r9                      @ twiddle
-    muls    r2, r6, r2
-    asrs    r2, r2, #16
-    adds    r7, r7, r2
-    mov     r2, r8                      @ twiddle
-    muls    r4, r2, r4
+    mov     r4, r12                     @ twiddle
+    muls    r2, r4, r2
     muls    r7, r3, r7
-    subs    r4, r4, r7                  @ product, in [-4713473, 21474307]
-    subs    r0, #136
-    ldr     r2, [r0, #4]
-    adds    r6, r2, r4                  @ sum, in [-541060097, 557820931]
-    subs    r2, r2, r4                  @ difference, in [-557820931, 541060097]
-    adds    r4, r6, r5                  @ sum, in [-545794520, 579316188]
+    subs    r2, r2, r7                  @ product, in [-4713473, 21474307]
+    add     r0, lr
+    ldr     r4, [r0, #4]
+    adds    r6, r4, r2                  @ sum, in [-541060097, 557820931]
+    subs    r4, r4, r2                  @ difference, in [-557820931, 541060097]
+    adds    r2, r6, r5                  @ sum, in [-545794520, 579316188]
     subs    r6, r6, r5                  @ difference, within +-562555354
-    uxth    r5, r4
-    asrs    r7, r4, #16
-    mov     r8, r2                      @ spill
-    ldm     r1!, {r2}                   @ twiddle
-    muls    r5, r2, r5
-    muls    r2, r7, r2
+    uxth    r5, r2
+    asrs    r7, r2, #16
+    mov     r9, r4                      @ spill
+    ldm     r1!, {r4}                   @ twiddle
+    muls    r5, r4, r5
+    muls    r4, r7, r4
     asrs    r5, r5, #16
-    adds    r2, r2, r5
+    adds    r4, r4, r5
     ldm     r1!, {r5}                   @ twiddle
     muls    r7, r5, r7
     asrs    r7, r7, #16
-    adds    r2, r2, r7
+    adds    r4, r4, r7
     ldm     r1!, {r5}                   @ twiddle
-    muls    r4, r5, r4
-    muls    r2, r3, r2
-    subs    r4, r4, r2                  @ product, in [-4755394, 21516228]
-    str     r4, [r0, #4]
+    muls    r2, r5, r2
+    muls    r4, r3, r4
+    subs    r2, r2, r4                  @ product, in [-4755394, 21516228]
+    str     r2, [r0, #4]
     uxth    r2, r6
     asrs    r4, r6, #16
     ldm     r1!, {r5}                   @ twiddle
@@ -3920,11 +4242,11 @@ mldsa_m0_fast_invntt:
     muls    r6, r2, r6
     muls    r5, r3, r5
     subs    r6, r6, r5                  @ product, in [-4739042, 21499876]
-    add     r0, r12
+    add     r0, r8
     str     r6, [r0, #4]
-    mov     r2, r8
-    add     r2, r11                     @ sum, within +-562555354
-    mov     r4, r8
+    mov     r2, r11
+    add     r2, r9                      @ sum, within +-562555354
+    mov     r4, r9
     mov     r5, r11
     subs    r4, r4, r5                  @ difference, in [-579316188, 545794520]
     uxth    r5, r2
@@ -3959,7 +4281,7 @@ mldsa_m0_fast_invntt:
     muls    r4, r2, r4
     muls    r6, r3, r6
     subs    r4, r4, r6                  @ product, in [-4755394, 21516228]
-    add     r0, r12
+    add     r0, r8
     str     r4, [r0, #4]
     ldr     r2, [r0, #8]
     uxth    r4, r2
@@ -3978,9 +4300,9 @@ mldsa_m0_fast_invntt:
     muls    r2, r5, r2
     muls    r7, r3, r7
     subs    r2, r2, r7                  @ product, in [-4713473, 21474307]
-    subs    r0, #248
-    ldr     r7, [r0, #0]
-    mov     r8, r5                      @ spill
+    add     r0, lr
+    ldr     r7, [r0, #8]
+    mov     r12, r5                     @ spill
     adds    r5, r7, r2                  @ sum, in [-541060097, 557820931]
     subs    r7, r7, r2                  @ difference, in [-557820931, 541060097]
     uxth    r2, r5
@@ -4015,9 +4337,8 @@ mldsa_m0_fast_invntt:
     muls    r7, r2, r7
     muls    r6, r3, r6
     subs    r7, r7, r6                  @ product, in [-4734423, 21495257]
-    ldr     r2, =0xfffffe84             @ stride
-    adds    r0, r0, r2
-    ldr     r2, [r0, #124]
+    add     r0, lr
+    ldr     r2, [r0, #8]
     uxth    r4, r2
     asrs    r6, r2, #16
     mov     r11, r7                     @ spill
@@ -4030,11 +4351,11 @@ mldsa_m0_fast_invntt:
     muls    r6, r4, r6
     asrs    r6, r6, #16
     adds    r7, r7, r6
-    mov     r4, r8                      @ twiddle
+    mov     r4, r12                     @ twiddle
     muls    r2, r4, r2
     muls    r7, r3, r7
     subs    r2, r2, r7                  @ product, in [-4713473, 21474307]
-    subs    r0, #140
+    add     r0, lr
     ldr     r4, [r0, #8]
     adds    r6, r4, r2                  @ sum, in [-541060097, 557820931]
     subs    r4, r4, r2                  @ difference, in [-557820931, 541060097]
@@ -4042,7 +4363,7 @@ mldsa_m0_fast_invntt:
     subs    r6, r6, r5                  @ difference, within +-562555354
     uxth    r5, r2
     asrs    r7, r2, #16
-    mov     r8, r4                      @ spill
+    mov     r9, r4                      @ spill
     ldm     r1!, {r4}                   @ twiddle
     muls    r5, r4, r5
     muls    r4, r7, r4
@@ -4072,11 +4393,11 @@ mldsa_m0_fast_invntt:
     muls    r6, r2, r6
     muls    r5, r3, r5
     subs    r6, r6, r5                  @ product, in [-4739042, 21499876]
-    add     r0, r12
+    add     r0, r8
     str     r6, [r0, #8]
-    mov     r2, r8
-    add     r2, r11                     @ sum, within +-562555354
-    mov     r4, r8
+    mov     r2, r11
+    add     r2, r9                      @ sum, within +-562555354
+    mov     r4, r9
     mov     r5, r11
     subs    r4, r4, r5                  @ difference, in [-579316188, 545794520]
     uxth    r5, r2
@@ -4111,15 +4432,15 @@ mldsa_m0_fast_invntt:
     muls    r4, r2, r4
     muls    r6, r3, r6
     subs    r4, r4, r6                  @ product, in [-4755394, 21516228]
-    add     r0, r12
+    add     r0, r8
     str     r4, [r0, #8]
+    mov     r12, r0                     @ a
     ldr     r2, [sp, #0]                @ end of twiddles
     cmp     r1, r2
-    beq     .Lmldsa_m0_fast_invntt_15
-    b       .Lmldsa_m0_fast_invntt_14
-    .ltorg
-.Lmldsa_m0_fast_invntt_15:
-    add     sp, #72
+    beq     .Lmldsa_m0_fast_invntt_21
+    b       .Lmldsa_m0_fast_invntt_20
+.Lmldsa_m0_fast_invntt_21:
+    add     sp, #28
     .cfi_def_cfa_offset 36
     pop     {r4, r5, r6, r7}
     .cfi_def_cfa_offset 20
@@ -4196,7 +4517,7 @@ mldsa_m0_fast_pointwise:
     mov     r10, r4                     @ factor
     ldr     r0, =0xff801fff             @ bias
     mov     r11, r0                     @ bias
-    str     r3, [sp, #0]                @ end of a
+    str     r3, [sp, #0]                @ spill end of a
     ldr     r4, =0x7fe001               @ modulus
     @ r4 = modulus (0x7fe001)   r1 = a   r2 = b
     @ r12 = r   lr = q / 2^k (1023)   r8 = factor barrett_top(65528)
@@ -4208,14 +4529,14 @@ mldsa_m0_fast_pointwise:
     ldm     r1!, {r0}
     asrs    r3, r0, #23                 @ reduce
     muls    r3, r4, r3                  @ reduce
-    subs    r0, r0, r3                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r0, r0, r3                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r3, r0, #19
     lsrs    r3, r3, #19
     asrs    r0, r0, #13
     ldm     r2!, {r5}
     asrs    r6, r5, #23                 @ reduce
     muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r5, r5, r6                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r6, r5, #19
     lsrs    r6, r6, #19
     asrs    r5, r5, #13
@@ -4256,14 +4577,14 @@ mldsa_m0_fast_pointwise:
     adds    r0, r0, r4                  @ reduce
     lsrs    r7, r0, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [4084, 8409064]
-    add     r0, r11                     @ biased, in [-8376333, 28647]
+    subs    r0, r0, r7                  @ reduce
+    add     r0, r11                     @ reduce: residue, in [-8376333, 28647]
     mov     r7, r12                     @ r
     stm     r7!, {r0}
     ldm     r1!, {r0}
     asrs    r5, r0, #23                 @ reduce
     muls    r5, r4, r5                  @ reduce
-    subs    r0, r0, r5                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r0, r0, r5                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r5, r0, #19
     lsrs    r5, r5, #19
     asrs    r0, r0, #13
@@ -4271,7 +4592,7 @@ mldsa_m0_fast_pointwise:
     mov     r12, r7                     @ spill
     asrs    r7, r3, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r3, r3, r7                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r7, r3, #19
     lsrs    r7, r7, #19
     asrs    r3, r3, #13
@@ -4312,14 +4633,14 @@ mldsa_m0_fast_pointwise:
     adds    r0, r0, r4                  @ reduce
     lsrs    r7, r0, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [4084, 8409064]
-    add     r0, r11                     @ biased, in [-8376333, 28647]
+    subs    r0, r0, r7                  @ reduce
+    add     r0, r11                     @ reduce: residue, in [-8376333, 28647]
     mov     r7, r12                     @ r
     stm     r7!, {r0}
     ldm     r1!, {r0}
     asrs    r5, r0, #23                 @ reduce
     muls    r5, r4, r5                  @ reduce
-    subs    r0, r0, r5                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r0, r0, r5                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r5, r0, #19
     lsrs    r5, r5, #19
     asrs    r0, r0, #13
@@ -4327,7 +4648,7 @@ mldsa_m0_fast_pointwise:
     mov     r12, r7                     @ spill
     asrs    r7, r3, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r3, r3, r7                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r7, r3, #19
     lsrs    r7, r7, #19
     asrs    r3, r3, #13
@@ -4368,14 +4689,14 @@ mldsa_m0_fast_pointwise:
     adds    r0, r0, r4                  @ reduce
     lsrs    r7, r0, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [4084, 8409064]
-    add     r0, r11                     @ biased, in [-8376333, 28647]
+    subs    r0, r0, r7                  @ reduce
+    add     r0, r11                     @ reduce: residue, in [-8376333, 28647]
     mov     r7, r12                     @ r
     stm     r7!, {r0}
     ldm     r1!, {r0}
     asrs    r5, r0, #23                 @ reduce
     muls    r5, r4, r5                  @ reduce
-    subs    r0, r0, r5                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r0, r0, r5                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r5, r0, #19
     lsrs    r5, r5, #19
     asrs    r0, r0, #13
@@ -4383,7 +4704,7 @@ mldsa_m0_fast_pointwise:
     mov     r12, r7                     @ spill
     asrs    r7, r3, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r3, r3, r7                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r7, r3, #19
     lsrs    r7, r7, #19
     asrs    r3, r3, #13
@@ -4424,14 +4745,14 @@ mldsa_m0_fast_pointwise:
     adds    r0, r0, r4                  @ reduce
     lsrs    r7, r0, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [4084, 8409064]
-    add     r0, r11                     @ biased, in [-8376333, 28647]
+    subs    r0, r0, r7                  @ reduce
+    add     r0, r11                     @ reduce: residue, in [-8376333, 28647]
     mov     r7, r12                     @ r
     stm     r7!, {r0}
     ldm     r1!, {r0}
     asrs    r5, r0, #23                 @ reduce
     muls    r5, r4, r5                  @ reduce
-    subs    r0, r0, r5                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r0, r0, r5                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r5, r0, #19
     lsrs    r5, r5, #19
     asrs    r0, r0, #13
@@ -4439,7 +4760,7 @@ mldsa_m0_fast_pointwise:
     mov     r12, r7                     @ spill
     asrs    r7, r3, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r3, r3, r7                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r7, r3, #19
     lsrs    r7, r7, #19
     asrs    r3, r3, #13
@@ -4480,14 +4801,14 @@ mldsa_m0_fast_pointwise:
     adds    r0, r0, r4                  @ reduce
     lsrs    r7, r0, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [4084, 8409064]
-    add     r0, r11                     @ biased, in [-8376333, 28647]
+    subs    r0, r0, r7                  @ reduce
+    add     r0, r11                     @ reduce: residue, in [-8376333, 28647]
     mov     r7, r12                     @ r
     stm     r7!, {r0}
     ldm     r1!, {r0}
     asrs    r5, r0, #23                 @ reduce
     muls    r5, r4, r5                  @ reduce
-    subs    r0, r0, r5                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r0, r0, r5                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r5, r0, #19
     lsrs    r5, r5, #19
     asrs    r0, r0, #13
@@ -4495,7 +4816,7 @@ mldsa_m0_fast_pointwise:
     mov     r12, r7                     @ spill
     asrs    r7, r3, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r3, r3, r7                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r7, r3, #19
     lsrs    r7, r7, #19
     asrs    r3, r3, #13
@@ -4536,14 +4857,14 @@ mldsa_m0_fast_pointwise:
     adds    r0, r0, r4                  @ reduce
     lsrs    r7, r0, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [4084, 8409064]
-    add     r0, r11                     @ biased, in [-8376333, 28647]
+    subs    r0, r0, r7                  @ reduce
+    add     r0, r11                     @ reduce: residue, in [-8376333, 28647]
     mov     r7, r12                     @ r
     stm     r7!, {r0}
     ldm     r1!, {r0}
     asrs    r5, r0, #23                 @ reduce
     muls    r5, r4, r5                  @ reduce
-    subs    r0, r0, r5                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r0, r0, r5                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r5, r0, #19
     lsrs    r5, r5, #19
     asrs    r0, r0, #13
@@ -4551,7 +4872,7 @@ mldsa_m0_fast_pointwise:
     mov     r12, r7                     @ spill
     asrs    r7, r3, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r3, r3, r7                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r7, r3, #19
     lsrs    r7, r7, #19
     asrs    r3, r3, #13
@@ -4592,14 +4913,14 @@ mldsa_m0_fast_pointwise:
     adds    r0, r0, r4                  @ reduce
     lsrs    r7, r0, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [4084, 8409064]
-    add     r0, r11                     @ biased, in [-8376333, 28647]
+    subs    r0, r0, r7                  @ reduce
+    add     r0, r11                     @ reduce: residue, in [-8376333, 28647]
     mov     r7, r12                     @ r
     stm     r7!, {r0}
     ldm     r1!, {r0}
     asrs    r5, r0, #23                 @ reduce
     muls    r5, r4, r5                  @ reduce
-    subs    r0, r0, r5                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r0, r0, r5                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r5, r0, #19
     lsrs    r5, r5, #19
     asrs    r0, r0, #13
@@ -4607,7 +4928,7 @@ mldsa_m0_fast_pointwise:
     mov     r12, r7                     @ spill
     asrs    r7, r3, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r3, r3, r7                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r7, r3, #19
     lsrs    r7, r7, #19
     asrs    r3, r3, #13
@@ -4648,14 +4969,14 @@ mldsa_m0_fast_pointwise:
     adds    r0, r0, r4                  @ reduce
     lsrs    r7, r0, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [4084, 8409064]
-    add     r0, r11                     @ biased, in [-8376333, 28647]
+    subs    r0, r0, r7                  @ reduce
+    add     r0, r11                     @ reduce: residue, in [-8376333, 28647]
     mov     r7, r12                     @ r
     stm     r7!, {r0}
     ldm     r1!, {r0}
     asrs    r5, r0, #23                 @ reduce
     muls    r5, r4, r5                  @ reduce
-    subs    r0, r0, r5                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r0, r0, r5                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r5, r0, #19
     lsrs    r5, r5, #19
     asrs    r0, r0, #13
@@ -4663,7 +4984,7 @@ mldsa_m0_fast_pointwise:
     mov     r12, r7                     @ spill
     asrs    r7, r3, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r3, r3, r7                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r7, r3, #19
     lsrs    r7, r7, #19
     asrs    r3, r3, #13
@@ -4704,14 +5025,14 @@ mldsa_m0_fast_pointwise:
     adds    r0, r0, r4                  @ reduce
     lsrs    r7, r0, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [4084, 8409064]
-    add     r0, r11                     @ biased, in [-8376333, 28647]
+    subs    r0, r0, r7                  @ reduce
+    add     r0, r11                     @ reduce: residue, in [-8376333, 28647]
     mov     r7, r12                     @ r
     stm     r7!, {r0}
     ldm     r1!, {r0}
     asrs    r5, r0, #23                 @ reduce
     muls    r5, r4, r5                  @ reduce
-    subs    r0, r0, r5                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r0, r0, r5                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r5, r0, #19
     lsrs    r5, r5, #19
     asrs    r0, r0, #13
@@ -4719,7 +5040,7 @@ mldsa_m0_fast_pointwise:
     mov     r12, r7                     @ spill
     asrs    r7, r3, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r3, r3, r7                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r7, r3, #19
     lsrs    r7, r7, #19
     asrs    r3, r3, #13
@@ -4760,14 +5081,14 @@ mldsa_m0_fast_pointwise:
     adds    r0, r0, r4                  @ reduce
     lsrs    r7, r0, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [4084, 8409064]
-    add     r0, r11                     @ biased, in [-8376333, 28647]
+    subs    r0, r0, r7                  @ reduce
+    add     r0, r11                     @ reduce: residue, in [-8376333, 28647]
     mov     r7, r12                     @ r
     stm     r7!, {r0}
     ldm     r1!, {r0}
     asrs    r5, r0, #23                 @ reduce
     muls    r5, r4, r5                  @ reduce
-    subs    r0, r0, r5                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r0, r0, r5                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r5, r0, #19
     lsrs    r5, r5, #19
     asrs    r0, r0, #13
@@ -4775,7 +5096,7 @@ mldsa_m0_fast_pointwise:
     mov     r12, r7                     @ spill
     asrs    r7, r3, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r3, r3, r7                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r7, r3, #19
     lsrs    r7, r7, #19
     asrs    r3, r3, #13
@@ -4816,14 +5137,14 @@ mldsa_m0_fast_pointwise:
     adds    r0, r0, r4                  @ reduce
     lsrs    r7, r0, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [4084, 8409064]
-    add     r0, r11                     @ biased, in [-8376333, 28647]
+    subs    r0, r0, r7                  @ reduce
+    add     r0, r11                     @ reduce: residue, in [-8376333, 28647]
     mov     r7, r12                     @ r
     stm     r7!, {r0}
     ldm     r1!, {r0}
     asrs    r5, r0, #23                 @ reduce
     muls    r5, r4, r5                  @ reduce
-    subs    r0, r0, r5                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r0, r0, r5                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r5, r0, #19
     lsrs    r5, r5, #19
     asrs    r0, r0, #13
@@ -4831,7 +5152,7 @@ mldsa_m0_fast_pointwise:
     mov     r12, r7                     @ spill
     asrs    r7, r3, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r3, r3, r7                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r7, r3, #19
     lsrs    r7, r7, #19
     asrs    r3, r3, #13
@@ -4872,14 +5193,14 @@ mldsa_m0_fast_pointwise:
     adds    r0, r0, r4                  @ reduce
     lsrs    r7, r0, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [4084, 8409064]
-    add     r0, r11                     @ biased, in [-8376333, 28647]
+    subs    r0, r0, r7                  @ reduce
+    add     r0, r11                     @ reduce: residue, in [-8376333, 28647]
     mov     r7, r12                     @ r
     stm     r7!, {r0}
     ldm     r1!, {r0}
     asrs    r5, r0, #23                 @ reduce
     muls    r5, r4, r5                  @ reduce
-    subs    r0, r0, r5                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r0, r0, r5                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r5, r0, #19
     lsrs    r5, r5, #19
     asrs    r0, r0, #13
@@ -4887,7 +5208,7 @@ mldsa_m0_fast_pointwise:
     mov     r12, r7                     @ spill
     asrs    r7, r3, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r3, r3, r7                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r7, r3, #19
     lsrs    r7, r7, #19
     asrs    r3, r3, #13
@@ -4928,14 +5249,14 @@ mldsa_m0_fast_pointwise:
     adds    r0, r0, r4                  @ reduce
     lsrs    r7, r0, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [4084, 8409064]
-    add     r0, r11                     @ biased, in [-8376333, 28647]
+    subs    r0, r0, r7                  @ reduce
+    add     r0, r11                     @ reduce: residue, in [-8376333, 28647]
     mov     r7, r12                     @ r
     stm     r7!, {r0}
     ldm     r1!, {r0}
     asrs    r5, r0, #23                 @ reduce
     muls    r5, r4, r5                  @ reduce
-    subs    r0, r0, r5                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r0, r0, r5                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r5, r0, #19
     lsrs    r5, r5, #19
     asrs    r0, r0, #13
@@ -4943,7 +5264,7 @@ mldsa_m0_fast_pointwise:
     mov     r12, r7                     @ spill
     asrs    r7, r3, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r3, r3, r7                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r7, r3, #19
     lsrs    r7, r7, #19
     asrs    r3, r3, #13
@@ -4984,74 +5305,14 @@ mldsa_m0_fast_pointwise:
     adds    r0, r0, r4                  @ reduce
     lsrs    r7, r0, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [4084, 8409064]
-    add     r0, r11                     @ biased, in [-8376333, 28647]
-    mov     r7, r12                     @ r
-    stm     r7!, {r0}
-    ldm     r1!, {r0}
-    asrs    r5, r0, #23                 @ reduce
-    muls    r5, r4, r5                  @ reduce
-    subs    r0, r0, r5                  @ reduce: same residue, in [-2096896, 10477312]
-    lsls    r5, r0, #19
-    lsrs    r5, r5, #19
-    asrs    r0, r0, #13
-    ldm     r2!, {r3}
-    mov     r12, r7                     @ spill
-    asrs    r7, r3, #23                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce: same residue, in [-2096896, 10477312]
-    lsls    r7, r3, #19
-    lsrs    r7, r7, #19
-    asrs    r3, r3, #13
-    mov     r6, r5
-    muls    r6, r7, r6                  @ product, in [0, 67092481]
-    muls    r5, r3, r5                  @ product, in [-2096896, 10468098]
-    muls    r7, r0, r7                  @ product, in [-2096896, 10468098]
-    adds    r5, r5, r7                  @ sum, in [-4193792, 20936196]
-    muls    r0, r3, r0                  @ product, in [-327168, 1633284]
-    lsls    r3, r6, #19
-    lsrs    r3, r3, #19
-    lsrs    r6, r6, #13
-    adds    r5, r5, r6
-    mov     r6, lr                      @ q / 2^k
-    muls    r3, r6, r3
-    subs    r5, r5, r3                  @ plus the sum below / 2^13, in [-12574209, 20944386]
-    lsls    r3, r5, #19
-    lsrs    r3, r3, #19
-    asrs    r5, r5, #13
-    adds    r0, r0, r5
-    muls    r3, r6, r3
-    subs    r0, r0, r3                  @ plus the sum below / 2^13, in [-8709120, 1635840]
-    uxth    r3, r0                      @ reduce
-    asrs    r5, r0, #16                 @ reduce
-    mov     r7, r8                      @ factor
-    muls    r3, r7, r3                  @ reduce
-    muls    r7, r5, r7                  @ reduce
-    asrs    r3, r3, #16                 @ reduce
-    adds    r7, r7, r3                  @ reduce
-    mov     r3, r9                      @ factor
-    muls    r5, r3, r5                  @ reduce
-    asrs    r5, r5, #16                 @ reduce
-    adds    r7, r7, r5                  @ reduce
-    mov     r5, r10                     @ factor
-    muls    r0, r5, r0                  @ reduce
-    muls    r7, r4, r7                  @ reduce
     subs    r0, r0, r7                  @ reduce
-    adds    r0, r0, r4                  @ reduce
-    b       .Lmldsa_m0_fast_pointwise_5
-.Lmldsa_m0_fast_pointwise_4:
-    b       .Lmldsa_m0_fast_pointwise_2
-.Lmldsa_m0_fast_pointwise_5:
-    lsrs    r7, r0, #23                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [4084, 8409064]
-    add     r0, r11                     @ biased, in [-8376333, 28647]
+    add     r0, r11                     @ reduce: residue, in [-8376333, 28647]
     mov     r7, r12                     @ r
     stm     r7!, {r0}
     ldm     r1!, {r0}
     asrs    r5, r0, #23                 @ reduce
     muls    r5, r4, r5                  @ reduce
-    subs    r0, r0, r5                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r0, r0, r5                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r5, r0, #19
     lsrs    r5, r5, #19
     asrs    r0, r0, #13
@@ -5059,7 +5320,7 @@ mldsa_m0_fast_pointwise:
     mov     r12, r7                     @ spill
     asrs    r7, r3, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce: same residue, in [-2096896, 10477312]
+    subs    r3, r3, r7                  @ reduce: residue, in [-2096896, 10477312]
     lsls    r7, r3, #19
     lsrs    r7, r7, #19
     asrs    r3, r3, #13
@@ -5100,15 +5361,71 @@ mldsa_m0_fast_pointwise:
     adds    r0, r0, r4                  @ reduce
     lsrs    r7, r0, #23                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [4084, 8409064]
-    add     r0, r11                     @ biased, in [-8376333, 28647]
+    subs    r0, r0, r7                  @ reduce
+    add     r0, r11                     @ reduce: residue, in [-8376333, 28647]
+    mov     r7, r12                     @ r
+    stm     r7!, {r0}
+    ldm     r1!, {r0}
+    asrs    r5, r0, #23                 @ reduce
+    muls    r5, r4, r5                  @ reduce
+    subs    r0, r0, r5                  @ reduce: residue, in [-2096896, 10477312]
+    lsls    r5, r0, #19
+    lsrs    r5, r5, #19
+    asrs    r0, r0, #13
+    ldm     r2!, {r3}
+    mov     r12, r7                     @ spill
+    asrs    r7, r3, #23                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r3, r3, r7                  @ reduce: residue, in [-2096896, 10477312]
+    lsls    r7, r3, #19
+    lsrs    r7, r7, #19
+    asrs    r3, r3, #13
+    mov     r6, r5
+    muls    r6, r7, r6                  @ product, in [0, 67092481]
+    muls    r5, r3, r5                  @ product, in [-2096896, 10468098]
+    muls    r7, r0, r7                  @ product, in [-2096896, 10468098]
+    adds    r5, r5, r7                  @ sum, in [-4193792, 20936196]
+    muls    r0, r3, r0                  @ product, in [-327168, 1633284]
+    lsls    r3, r6, #19
+    lsrs    r3, r3, #19
+    lsrs    r6, r6, #13
+    adds    r5, r5, r6
+    mov     r6, lr                      @ q / 2^k
+    muls    r3, r6, r3
+    subs    r5, r5, r3                  @ plus the sum below / 2^13, in [-12574209, 20944386]
+    lsls    r3, r5, #19
+    lsrs    r3, r3, #19
+    asrs    r5, r5, #13
+    adds    r0, r0, r5
+    muls    r3, r6, r3
+    subs    r0, r0, r3                  @ plus the sum below / 2^13, in [-8709120, 1635840]
+    uxth    r3, r0                      @ reduce
+    asrs    r5, r0, #16                 @ reduce
+    mov     r7, r8                      @ factor
+    muls    r3, r7, r3                  @ reduce
+    muls    r7, r5, r7                  @ reduce
+    asrs    r3, r3, #16                 @ reduce
+    adds    r7, r7, r3                  @ reduce
+    mov     r3, r9                      @ factor
+    muls    r5, r3, r5                  @ reduce
+    asrs    r5, r5, #16                 @ reduce
+    adds    r7, r7, r5                  @ reduce
+    mov     r5, r10                     @ factor
+    muls    r0, r5, r0                  @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r0, r0, r7                  @ reduce
+    adds    r0, r0, r4                  @ reduce
+    lsrs    r7, r0, #23                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r0, r0, r7                  @ reduce
+    add     r0, r11                     @ reduce: residue, in [-8376333, 28647]
     mov     r7, r12                     @ r
     stm     r7!, {r0}
     mov     r12, r7                     @ r
     ldr     r0, [sp, #0]                @ end of a
     cmp     r1, r0
     beq     .Lmldsa_m0_fast_pointwise_3
-    b       .Lmldsa_m0_fast_pointwise_4
+    b       .Lmldsa_m0_fast_pointwise_2
 .Lmldsa_m0_fast_pointwise_3:
     add     sp, #4
     .cfi_def_cfa_offset 36
@@ -5348,8 +5665,11 @@ mldsa_m0_fast_invntt_twiddles_2:
     .long 0x00006d1f, 0x000044f7, 0x003681ff, 0xffff8d18  @ barrett_top(psi^384), barrett_bottom(psi^384), plain(psi^384), barrett_top(psi^448)
     .long 0x00007503, 0xffc69a97, 0x000061cc, 0xffff9e24  @ barrett_bottom(psi^448), plain(psi^448), barrett_top(psi^480), barrett_bottom(psi^480)
     .long 0x0030d996, 0x00006018, 0xffffa128, 0x002fffce  @ plain(psi^480), barrett_top(psi^352), barrett_bottom(psi^352), plain(psi^352)
-    .long 0xffff8cf8, 0x00007102, 0xffc68a99, 0x00005817  @ barrett_top(psi^320), barrett_bottom(psi^320), plain(psi^320), barrett_top(psi^416)
-    .long 0x00002118, 0x002c008e, 0x00001e44, 0x0030d9d6  @ barrett_bottom(psi^416), plain(psi^416), barrett_bottom(psi^288), plain(psi^288)
+    .long 0x00006d1f, 0x000044f7, 0x003681ff, 0xffff8d18  @ barrett_top(psi^384), barrett_bottom(psi^384), plain(psi^384), barrett_top(psi^448)
+    .long 0x00007503, 0xffc69a97, 0xffff8cf8, 0x00007102  @ barrett_bottom(psi^448), plain(psi^448), barrett_top(psi^320), barrett_bottom(psi^320)
+    .long 0xffc68a99, 0xffff8cf8, 0x00007102, 0xffc68a99  @ plain(psi^320), barrett_top(psi^320), barrett_bottom(psi^320), plain(psi^320)
+    .long 0x00005817, 0x00002118, 0x002c008e, 0x000061cc  @ barrett_top(psi^416), barrett_bottom(psi^416), plain(psi^416), barrett_top(psi^288)
+    .long 0x00001e44, 0x0030d9d6  @ barrett_bottom(psi^288), plain(psi^288)
     .size   mldsa_m0_fast_invntt_twiddles_2, . - mldsa_m0_fast_invntt_twiddles_2
 
 /* twiddles, in order of use */

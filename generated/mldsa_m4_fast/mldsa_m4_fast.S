@@ -21,6 +21,8 @@
  *   barrett32(w) = round(2^32 * w / q)
  *   montgomery32(w) = centre(2^32 * w, q)
  *   plain(w) = w
+ *   plantard(w) = round(2^32 * w / q)
+ *   plantard_finer(w) = round(2^64 * w / q) + -2^32 * round(2^32 * w / q)
  *
  * mod(x, m) is the residue of x in [0, m), and centre(x, m) is the one in [-m/2, m/2).
  */
@@ -45,8 +47,8 @@
  *   requires  |a[i]| <= 8380416, natural order
  *   ensures   a[i] is any int32_t, bit-reversed order
  *   buffers   a: 256 entries, aligned to 4 bytes
- *   schedule  Cooley-Tukey; layers 0-1, 2-3, 4-5, 6-7; barrett and montgomery
- *             products; no other reductions
+ *   schedule  Cooley-Tukey; layers 0-1, 2-3, 4-7; barrett products; no other
+ *             reductions
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
     .section .text.mldsa_m4_fast_ntt,"ax",%progbits
@@ -70,8 +72,8 @@ mldsa_m4_fast_ntt:
     .cfi_offset r10, -12
     .cfi_offset r11, -8
     .cfi_offset lr, -4
-    subw    sp, sp, #4
-    .cfi_def_cfa_offset 40
+    subw    sp, sp, #36
+    .cfi_def_cfa_offset 72
 
     @ Pass 1: layers 0-1; barrett products; outputs in [-16781280, 16781280]
     add.w   r1, r0, #256
@@ -108,9 +110,9 @@ mldsa_m4_fast_ntt:
     smmulr  r9, r11, r5
     mla     r11, r11, r6, lr
     mls     r9, r9, r2, r11             @ sum, within +-16781280
-    rsb     lr, r9, lr, lsl #1          @ difference, within +-16781280
     str.w   r9, [r0, #0]
-    str.w   lr, [r0, #256]
+    rsb     r9, r9, lr, lsl #1          @ difference, within +-16781280
+    str.w   r9, [r0, #256]
     smmulr  lr, r8, r7
     mla     r8, r8, r12, r10
     mls     lr, lr, r2, r8              @ sum, within +-16781280
@@ -132,9 +134,9 @@ mldsa_m4_fast_ntt:
     smmulr  r10, lr, r5
     mla     lr, lr, r6, r8
     mls     r10, r10, r2, lr            @ sum, within +-16781280
-    rsb     r8, r10, r8, lsl #1         @ difference, within +-16781280
     str.w   r10, [r0, #4]
-    str.w   r8, [r0, #260]
+    rsb     r10, r10, r8, lsl #1        @ difference, within +-16781280
+    str.w   r10, [r0, #260]
     smmulr  lr, r9, r7
     mla     r9, r9, r12, r11
     mls     lr, lr, r2, r9              @ sum, within +-16781280
@@ -156,9 +158,9 @@ mldsa_m4_fast_ntt:
     smmulr  r10, lr, r5
     mla     lr, lr, r6, r8
     mls     r10, r10, r2, lr            @ sum, within +-16781280
-    rsb     r8, r10, r8, lsl #1         @ difference, within +-16781280
     str.w   r10, [r0, #8]
-    str.w   r8, [r0, #264]
+    rsb     r10, r10, r8, lsl #1        @ difference, within +-16781280
+    str.w   r10, [r0, #264]
     smmulr  lr, r9, r7
     mla     r9, r9, r12, r11
     mls     lr, lr, r2, r9              @ sum, within +-16781280
@@ -180,9 +182,9 @@ mldsa_m4_fast_ntt:
     smmulr  r10, lr, r5
     mla     lr, lr, r6, r8
     mls     r10, r10, r2, lr            @ sum, within +-16781280
-    rsb     r8, r10, r8, lsl #1         @ difference, within +-16781280
     str.w   r10, [r0, #12]
-    str.w   r8, [r0, #268]
+    rsb     r10, r10, r8, lsl #1        @ difference, within +-16781280
+    str.w   r10, [r0, #268]
     smmulr  lr, r9, r7
     mla     r9, r9, r12, r11
     mls     lr, lr, r2, r9              @ sum, within +-16781280
@@ -204,9 +206,9 @@ mldsa_m4_fast_ntt:
     smmulr  r10, lr, r5
     mla     lr, lr, r6, r8
     mls     r10, r10, r2, lr            @ sum, within +-16781280
-    rsb     r8, r10, r8, lsl #1         @ difference, within +-16781280
     str.w   r10, [r0, #16]
-    str.w   r8, [r0, #272]
+    rsb     r10, r10, r8, lsl #1        @ difference, within +-16781280
+    str.w   r10, [r0, #272]
     smmulr  lr, r9, r7
     mla     r9, r9, r12, r11
     mls     lr, lr, r2, r9              @ sum, within +-16781280
@@ -228,9 +230,9 @@ mldsa_m4_fast_ntt:
     smmulr  r10, lr, r5
     mla     lr, lr, r6, r8
     mls     r10, r10, r2, lr            @ sum, within +-16781280
-    rsb     r8, r10, r8, lsl #1         @ difference, within +-16781280
     str.w   r10, [r0, #20]
-    str.w   r8, [r0, #276]
+    rsb     r10, r10, r8, lsl #1        @ difference, within +-16781280
+    str.w   r10, [r0, #276]
     smmulr  lr, r9, r7
     mla     r9, r9, r12, r11
     mls     lr, lr, r2, r9              @ sum, within +-16781280
@@ -252,9 +254,9 @@ mldsa_m4_fast_ntt:
     smmulr  r10, lr, r5
     mla     lr, lr, r6, r8
     mls     r10, r10, r2, lr            @ sum, within +-16781280
-    rsb     r8, r10, r8, lsl #1         @ difference, within +-16781280
     str.w   r10, [r0, #24]
-    str.w   r8, [r0, #280]
+    rsb     r10, r10, r8, lsl #1        @ difference, within +-16781280
+    str.w   r10, [r0, #280]
     smmulr  lr, r9, r7
     mla     r9, r9, r12, r11
     mls     lr, lr, r2, r9              @ sum, within +-16781280
@@ -276,15 +278,15 @@ mldsa_m4_fast_ntt:
     smmulr  r10, lr, r5
     mla     lr, lr, r6, r8
     mls     r10, r10, r2, lr            @ sum, within +-16781280
-    rsb     r8, r10, r8, lsl #1         @ difference, within +-16781280
     str.w   r10, [r0, #28]
-    str.w   r8, [r0, #284]
+    rsb     r10, r10, r8, lsl #1        @ difference, within +-16781280
+    str.w   r10, [r0, #284]
     smmulr  lr, r9, r7
     mla     r9, r9, r12, r11
     mls     lr, lr, r2, r9              @ sum, within +-16781280
-    rsb     r11, lr, r11, lsl #1        @ difference, within +-16781280
     str.w   lr, [r0, #540]
-    str.w   r11, [r0, #796]
+    rsb     lr, lr, r11, lsl #1         @ difference, within +-16781280
+    str.w   lr, [r0, #796]
     add.w   r0, r0, #32
     cmp.w   r0, r1
     bne.w   .Lmldsa_m4_fast_ntt_1
@@ -294,7 +296,7 @@ mldsa_m4_fast_ntt:
     movt    r1, #:upper16:mldsa_m4_fast_ntt_twiddles_2 @ twiddles
     sub.w   r0, r0, #256
     add.w   r3, r0, #1024
-    str.w   r3, [sp, #0]                @ end of a
+    str.w   r3, [sp, #0]                @ spill end of a
     @ r0 = a   r2 = modulus (0x7fe001)   r1 = twiddles
 .Lmldsa_m4_fast_ntt_2:                  @ 4 turns
     ldr.w   r3, [r0, #192]
@@ -318,9 +320,9 @@ mldsa_m4_fast_ntt:
     smmulr  r5, r11, lr
     mla     r11, r11, r8, r3
     mls     r5, r5, r2, r11             @ sum, within +-25198544
-    rsb     r3, r5, r3, lsl #1          @ difference, within +-25198544
-    str     r5, [r0, #0]
-    str     r3, [r0, #64]
+    str.w   r5, [r0, #0]
+    rsb     r5, r5, r3, lsl #1          @ difference, within +-25198544
+    str.w   r5, [r0, #64]
     smmulr  r3, r4, r9
     mla     r4, r4, r10, r6
     mls     r3, r3, r2, r4              @ sum, within +-25198544
@@ -342,9 +344,9 @@ mldsa_m4_fast_ntt:
     smmulr  r6, r3, lr
     mla     r3, r3, r8, r4
     mls     r6, r6, r2, r3              @ sum, within +-25198544
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-25198544
-    str     r6, [r0, #4]
-    str     r4, [r0, #68]
+    str.w   r6, [r0, #4]
+    rsb     r6, r6, r4, lsl #1          @ difference, within +-25198544
+    str.w   r6, [r0, #68]
     smmulr  r3, r5, r9
     mla     r5, r5, r10, r11
     mls     r3, r3, r2, r5              @ sum, within +-25198544
@@ -366,9 +368,9 @@ mldsa_m4_fast_ntt:
     smmulr  r6, r3, lr
     mla     r3, r3, r8, r4
     mls     r6, r6, r2, r3              @ sum, within +-25198544
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-25198544
-    str     r6, [r0, #8]
-    str     r4, [r0, #72]
+    str.w   r6, [r0, #8]
+    rsb     r6, r6, r4, lsl #1          @ difference, within +-25198544
+    str.w   r6, [r0, #72]
     smmulr  r3, r5, r9
     mla     r5, r5, r10, r11
     mls     r3, r3, r2, r5              @ sum, within +-25198544
@@ -390,9 +392,9 @@ mldsa_m4_fast_ntt:
     smmulr  r6, r3, lr
     mla     r3, r3, r8, r4
     mls     r6, r6, r2, r3              @ sum, within +-25198544
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-25198544
-    str     r6, [r0, #12]
-    str     r4, [r0, #76]
+    str.w   r6, [r0, #12]
+    rsb     r6, r6, r4, lsl #1          @ difference, within +-25198544
+    str.w   r6, [r0, #76]
     smmulr  r3, r5, r9
     mla     r5, r5, r10, r11
     mls     r3, r3, r2, r5              @ sum, within +-25198544
@@ -414,9 +416,9 @@ mldsa_m4_fast_ntt:
     smmulr  r6, r3, lr
     mla     r3, r3, r8, r4
     mls     r6, r6, r2, r3              @ sum, within +-25198544
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-25198544
-    str     r6, [r0, #16]
-    str     r4, [r0, #80]
+    str.w   r6, [r0, #16]
+    rsb     r6, r6, r4, lsl #1          @ difference, within +-25198544
+    str.w   r6, [r0, #80]
     smmulr  r3, r5, r9
     mla     r5, r5, r10, r11
     mls     r3, r3, r2, r5              @ sum, within +-25198544
@@ -438,9 +440,9 @@ mldsa_m4_fast_ntt:
     smmulr  r6, r3, lr
     mla     r3, r3, r8, r4
     mls     r6, r6, r2, r3              @ sum, within +-25198544
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-25198544
-    str     r6, [r0, #20]
-    str     r4, [r0, #84]
+    str.w   r6, [r0, #20]
+    rsb     r6, r6, r4, lsl #1          @ difference, within +-25198544
+    str.w   r6, [r0, #84]
     smmulr  r3, r5, r9
     mla     r5, r5, r10, r11
     mls     r3, r3, r2, r5              @ sum, within +-25198544
@@ -462,9 +464,9 @@ mldsa_m4_fast_ntt:
     smmulr  r6, r3, lr
     mla     r3, r3, r8, r4
     mls     r6, r6, r2, r3              @ sum, within +-25198544
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-25198544
-    str     r6, [r0, #24]
-    str     r4, [r0, #88]
+    str.w   r6, [r0, #24]
+    rsb     r6, r6, r4, lsl #1          @ difference, within +-25198544
+    str.w   r6, [r0, #88]
     smmulr  r3, r5, r9
     mla     r5, r5, r10, r11
     mls     r3, r3, r2, r5              @ sum, within +-25198544
@@ -486,9 +488,9 @@ mldsa_m4_fast_ntt:
     smmulr  r6, r3, lr
     mla     r3, r3, r8, r4
     mls     r6, r6, r2, r3              @ sum, within +-25198544
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-25198544
-    str     r6, [r0, #28]
-    str     r4, [r0, #92]
+    str.w   r6, [r0, #28]
+    rsb     r6, r6, r4, lsl #1          @ difference, within +-25198544
+    str.w   r6, [r0, #92]
     smmulr  r3, r5, r9
     mla     r5, r5, r10, r11
     mls     r3, r3, r2, r5              @ sum, within +-25198544
@@ -510,9 +512,9 @@ mldsa_m4_fast_ntt:
     smmulr  r6, r3, lr
     mla     r3, r3, r8, r4
     mls     r6, r6, r2, r3              @ sum, within +-25198544
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-25198544
-    str     r6, [r0, #32]
-    str     r4, [r0, #96]
+    str.w   r6, [r0, #32]
+    rsb     r6, r6, r4, lsl #1          @ difference, within +-25198544
+    str.w   r6, [r0, #96]
     smmulr  r3, r5, r9
     mla     r5, r5, r10, r11
     mls     r3, r3, r2, r5              @ sum, within +-25198544
@@ -534,9 +536,9 @@ mldsa_m4_fast_ntt:
     smmulr  r6, r3, lr
     mla     r3, r3, r8, r4
     mls     r6, r6, r2, r3              @ sum, within +-25198544
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-25198544
-    str     r6, [r0, #36]
-    str     r4, [r0, #100]
+    str.w   r6, [r0, #36]
+    rsb     r6, r6, r4, lsl #1          @ difference, within +-25198544
+    str.w   r6, [r0, #100]
     smmulr  r3, r5, r9
     mla     r5, r5, r10, r11
     mls     r3, r3, r2, r5              @ sum, within +-25198544
@@ -558,9 +560,9 @@ mldsa_m4_fast_ntt:
     smmulr  r6, r3, lr
     mla     r3, r3, r8, r4
     mls     r6, r6, r2, r3              @ sum, within +-25198544
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-25198544
-    str     r6, [r0, #40]
-    str     r4, [r0, #104]
+    str.w   r6, [r0, #40]
+    rsb     r6, r6, r4, lsl #1          @ difference, within +-25198544
+    str.w   r6, [r0, #104]
     smmulr  r3, r5, r9
     mla     r5, r5, r10, r11
     mls     r3, r3, r2, r5              @ sum, within +-25198544
@@ -582,9 +584,9 @@ mldsa_m4_fast_ntt:
     smmulr  r6, r3, lr
     mla     r3, r3, r8, r4
     mls     r6, r6, r2, r3              @ sum, within +-25198544
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-25198544
-    str     r6, [r0, #44]
-    str     r4, [r0, #108]
+    str.w   r6, [r0, #44]
+    rsb     r6, r6, r4, lsl #1          @ difference, within +-25198544
+    str.w   r6, [r0, #108]
     smmulr  r3, r5, r9
     mla     r5, r5, r10, r11
     mls     r3, r3, r2, r5              @ sum, within +-25198544
@@ -606,9 +608,9 @@ mldsa_m4_fast_ntt:
     smmulr  r6, r3, lr
     mla     r3, r3, r8, r4
     mls     r6, r6, r2, r3              @ sum, within +-25198544
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-25198544
-    str     r6, [r0, #48]
-    str     r4, [r0, #112]
+    str.w   r6, [r0, #48]
+    rsb     r6, r6, r4, lsl #1          @ difference, within +-25198544
+    str.w   r6, [r0, #112]
     smmulr  r3, r5, r9
     mla     r5, r5, r10, r11
     mls     r3, r3, r2, r5              @ sum, within +-25198544
@@ -630,9 +632,9 @@ mldsa_m4_fast_ntt:
     smmulr  r6, r3, lr
     mla     r3, r3, r8, r4
     mls     r6, r6, r2, r3              @ sum, within +-25198544
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-25198544
-    str     r6, [r0, #52]
-    str     r4, [r0, #116]
+    str.w   r6, [r0, #52]
+    rsb     r6, r6, r4, lsl #1          @ difference, within +-25198544
+    str.w   r6, [r0, #116]
     smmulr  r3, r5, r9
     mla     r5, r5, r10, r11
     mls     r3, r3, r2, r5              @ sum, within +-25198544
@@ -654,9 +656,9 @@ mldsa_m4_fast_ntt:
     smmulr  r6, r3, lr
     mla     r3, r3, r8, r4
     mls     r6, r6, r2, r3              @ sum, within +-25198544
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-25198544
-    str     r6, [r0, #56]
-    str     r4, [r0, #120]
+    str.w   r6, [r0, #56]
+    rsb     r6, r6, r4, lsl #1          @ difference, within +-25198544
+    str.w   r6, [r0, #120]
     smmulr  r3, r5, r9
     mla     r5, r5, r10, r11
     mls     r3, r3, r2, r5              @ sum, within +-25198544
@@ -678,502 +680,447 @@ mldsa_m4_fast_ntt:
     smmulr  lr, r3, lr
     mla     r3, r3, r8, r7
     mls     lr, lr, r2, r3              @ sum, within +-25198544
-    rsb     r7, lr, r7, lsl #1          @ difference, within +-25198544
     str.w   lr, [r0, #60]
-    str.w   r7, [r0, #124]
+    rsb     lr, lr, r7, lsl #1          @ difference, within +-25198544
+    str.w   lr, [r0, #124]
     smmulr  r9, r5, r9
     mla     r5, r5, r10, r11
     mls     r9, r9, r2, r5              @ sum, within +-25198544
-    rsb     r11, r9, r11, lsl #1        @ difference, within +-25198544
     str.w   r9, [r0, #188]
-    str.w   r11, [r0, #252]
+    rsb     r9, r9, r11, lsl #1         @ difference, within +-25198544
+    str.w   r9, [r0, #252]
     add.w   r0, r0, #256
     adds    r1, #24
     ldr     r3, [sp, #0]                @ end of a
     cmp.w   r0, r3
     bne.w   .Lmldsa_m4_fast_ntt_2
 
-    @ Pass 3: layers 4-5; barrett products; outputs in [-33632240, 33632240]
+    @ Pass 3: layers 4-7; barrett products; outputs in [-42082400, 42082400]
     movw    r1, #:lower16:mldsa_m4_fast_ntt_twiddles_3 @ twiddles
     movt    r1, #:upper16:mldsa_m4_fast_ntt_twiddles_3 @ twiddles
     sub.w   r0, r0, #1024
     add.w   r3, r0, #1024
-    str.w   r3, [sp, #0]                @ end of a
-    @ r0 = a   r2 = modulus (0x7fe001)   r1 = twiddles
+    str.w   r3, [sp, #0]                @ spill end of a
+    @ r2 = modulus (0x7fe001)   r1 = twiddles   r0 = a
 .Lmldsa_m4_fast_ntt_3:                  @ 8 turns
-    ldr     r3, [r0, #48]
-    ldr     r4, [r0, #16]
-    ldr     r5, [r0, #32]
-    ldr     r6, [r0, #0]
-    ldr.w   r7, [r1, #0]                @ twiddle
-    ldr.w   r12, [r1, #4]               @ twiddle
-    ldr.w   lr, [r1, #8]                @ twiddle
-    ldr.w   r8, [r1, #12]               @ twiddle
-    smmulr  r9, r3, r7
-    mla     r3, r3, r12, r4
-    mls     r9, r9, r2, r3              @ sum, within +-29413336
-    rsb     r4, r9, r4, lsl #1          @ difference, within +-29413336
-    smmulr  r3, r5, r7
-    mla     r5, r5, r12, r6
+    ldr     r3, [r0, #60]
+    ldr     r4, [r0, #28]
+    ldr     r5, [r0, #44]
+    ldr     r6, [r0, #12]
+    ldr.w   r7, [r0, #52]
+    ldr.w   r12, [r0, #20]
+    ldr.w   lr, [r0, #36]
+    ldr.w   r8, [r0, #4]
+    ldr.w   r9, [r1, #0]                @ twiddle
+    ldr.w   r10, [r1, #4]               @ twiddle
+    smmulr  r11, r3, r9
+    mla     r3, r3, r10, r4
+    mls     r11, r11, r2, r3            @ sum, within +-29413336
+    rsb     r4, r11, r4, lsl #1         @ difference, within +-29413336
+    str.w   r4, [sp, #4]                @ spill
+    smmulr  r3, r5, r9
+    mla     r5, r5, r10, r6
     mls     r3, r3, r2, r5              @ sum, within +-29413336
     rsb     r6, r3, r6, lsl #1          @ difference, within +-29413336
-    smmulr  r5, r9, lr
-    mla     r9, r9, r8, r3
-    mls     r5, r5, r2, r9              @ sum, within +-33632240
-    rsb     r3, r5, r3, lsl #1          @ difference, within +-33632240
-    str     r5, [r0, #0]
-    str     r3, [r0, #16]
-    ldr     r3, [r1, #16]               @ twiddle
-    ldr     r5, [r1, #20]               @ twiddle
-    ldr.w   r9, [r0, #52]
-    ldr.w   r10, [r0, #20]
-    smmulr  r11, r4, r3
-    mla     r4, r4, r5, r6
+    str.w   r6, [sp, #8]                @ spill
+    smmulr  r4, r7, r9
+    mla     r7, r7, r10, r12
+    mls     r4, r4, r2, r7              @ sum, within +-29413336
+    rsb     r12, r4, r12, lsl #1        @ difference, within +-29413336
+    str.w   r12, [sp, #12]              @ spill
+    smmulr  r5, lr, r9
+    mla     lr, lr, r10, r8
+    mls     r5, r5, r2, lr              @ sum, within +-29413336
+    rsb     r8, r5, r8, lsl #1          @ difference, within +-29413336
+    ldr     r6, [r0, #56]
+    ldr     r7, [r0, #24]
+    ldr.w   r12, [r0, #40]
+    ldr.w   lr, [r0, #8]
+    str.w   r8, [sp, #16]               @ spill
+    smmulr  r8, r6, r9
+    mla     r6, r6, r10, r7
+    mls     r8, r8, r2, r6              @ sum, within +-29413336
+    rsb     r7, r8, r7, lsl #1          @ difference, within +-29413336
+    str.w   r7, [sp, #20]               @ spill
+    smmulr  r6, r12, r9
+    mla     r12, r12, r10, lr
+    mls     r6, r6, r2, r12             @ sum, within +-29413336
+    rsb     lr, r6, lr, lsl #1          @ difference, within +-29413336
+    ldr.w   r7, [r0, #48]
+    ldr.w   r12, [r0, #16]
+    str.w   lr, [sp, #24]               @ spill
+    smmulr  lr, r7, r9
+    mla     r7, r7, r10, r12
+    mls     lr, lr, r2, r7              @ sum, within +-29413336
+    rsb     r12, lr, r12, lsl #1        @ difference, within +-29413336
+    str.w   r12, [sp, #28]              @ spill
+    ldr.w   r7, [r0, #32]
+    ldr.w   r12, [r0, #0]
+    smmulr  r9, r7, r9
+    mla     r7, r7, r10, r12
+    mls     r9, r9, r2, r7              @ sum, within +-29413336
+    rsb     r12, r9, r12, lsl #1        @ difference, within +-29413336
+    ldr.w   r7, [r1, #8]                @ twiddle
+    ldr.w   r10, [r1, #12]              @ twiddle
+    str.w   r12, [sp, #32]              @ spill
+    smmulr  r12, r11, r7
+    mla     r11, r11, r10, r3
+    mls     r12, r12, r2, r11           @ sum, within +-33632240
+    rsb     r3, r12, r3, lsl #1         @ difference, within +-33632240
+    smmulr  r11, r4, r7
+    mla     r4, r4, r10, r5
     mls     r11, r11, r2, r4            @ sum, within +-33632240
-    rsb     r6, r11, r6, lsl #1         @ difference, within +-33632240
-    str.w   r11, [r0, #32]
-    str.w   r6, [r0, #48]
-    smmulr  r4, r9, r7
-    mla     r9, r9, r12, r10
-    mls     r4, r4, r2, r9              @ sum, within +-29413336
-    rsb     r10, r4, r10, lsl #1        @ difference, within +-29413336
-    ldr.w   r6, [r0, #36]
-    ldr.w   r9, [r0, #4]
-    smmulr  r11, r6, r7
-    mla     r6, r6, r12, r9
-    mls     r11, r11, r2, r6            @ sum, within +-29413336
-    rsb     r9, r11, r9, lsl #1         @ difference, within +-29413336
-    smmulr  r6, r4, lr
-    mla     r4, r4, r8, r11
-    mls     r6, r6, r2, r4              @ sum, within +-33632240
-    rsb     r11, r6, r11, lsl #1        @ difference, within +-33632240
-    str.w   r6, [r0, #4]
-    str.w   r11, [r0, #20]
-    smmulr  r4, r10, r3
-    mla     r10, r10, r5, r9
-    mls     r4, r4, r2, r10             @ sum, within +-33632240
-    str.w   r4, [r0, #36]
-    rsb     r4, r4, r9, lsl #1          @ difference, within +-33632240
-    ldr.w   r6, [r0, #56]
-    ldr.w   r9, [r0, #24]
-    ldr.w   r10, [r0, #40]
-    ldr.w   r11, [r0, #8]
-    str.w   r4, [r0, #52]
-    smmulr  r4, r6, r7
-    mla     r6, r6, r12, r9
-    mls     r4, r4, r2, r6              @ sum, within +-29413336
-    rsb     r9, r4, r9, lsl #1          @ difference, within +-29413336
-    smmulr  r6, r10, r7
-    mla     r10, r10, r12, r11
-    mls     r6, r6, r2, r10             @ sum, within +-29413336
-    rsb     r11, r6, r11, lsl #1        @ difference, within +-29413336
-    smmulr  r10, r4, lr
-    mla     r4, r4, r8, r6
-    mls     r10, r10, r2, r4            @ sum, within +-33632240
-    rsb     r6, r10, r6, lsl #1         @ difference, within +-33632240
-    str.w   r10, [r0, #8]
-    str.w   r6, [r0, #24]
-    smmulr  r4, r9, r3
-    mla     r9, r9, r5, r11
-    mls     r4, r4, r2, r9              @ sum, within +-33632240
-    str.w   r4, [r0, #40]
-    rsb     r4, r4, r11, lsl #1         @ difference, within +-33632240
-    ldr.w   r6, [r0, #60]
-    ldr.w   r9, [r0, #28]
-    ldr.w   r10, [r0, #44]
-    ldr.w   r11, [r0, #12]
-    str.w   r4, [r0, #56]
-    smmulr  r4, r6, r7
-    mla     r6, r6, r12, r9
-    mls     r4, r4, r2, r6              @ sum, within +-29413336
-    rsb     r9, r4, r9, lsl #1          @ difference, within +-29413336
-    smmulr  r7, r10, r7
-    mla     r10, r10, r12, r11
-    mls     r7, r7, r2, r10             @ sum, within +-29413336
-    rsb     r11, r7, r11, lsl #1        @ difference, within +-29413336
+    rsb     r5, r11, r5, lsl #1         @ difference, within +-33632240
+    smmulr  r4, r8, r7
+    mla     r8, r8, r10, r6
+    mls     r4, r4, r2, r8              @ sum, within +-33632240
+    rsb     r6, r4, r6, lsl #1          @ difference, within +-33632240
+    smmulr  r7, lr, r7
+    mla     lr, lr, r10, r9
+    mls     r7, r7, r2, lr              @ sum, within +-33632240
+    rsb     r9, r7, r9, lsl #1          @ difference, within +-33632240
+    ldr.w   lr, [r1, #16]               @ twiddle
+    ldr.w   r8, [r1, #20]               @ twiddle
+    smmulr  r10, r12, lr
+    mla     r12, r12, r8, r11
+    mls     r10, r10, r2, r12           @ sum, within +-37855260
+    rsb     r11, r10, r11, lsl #1       @ difference, within +-37855260
     smmulr  lr, r4, lr
     mla     r4, r4, r8, r7
-    mls     lr, lr, r2, r4              @ sum, within +-33632240
-    rsb     r7, lr, r7, lsl #1          @ difference, within +-33632240
-    str.w   lr, [r0, #12]
-    str.w   r7, [r0, #28]
-    smmulr  r3, r9, r3
-    mla     r9, r9, r5, r11
-    mls     r3, r3, r2, r9              @ sum, within +-33632240
-    str.w   r3, [r0, #44]
-    rsb     r3, r3, r11, lsl #1         @ difference, within +-33632240
-    ldr     r4, [r0, #112]
-    ldr     r5, [r0, #80]
-    ldr     r6, [r0, #96]
-    ldr     r7, [r0, #64]
-    ldr.w   r12, [r1, #24]              @ twiddle
-    ldr.w   lr, [r1, #28]               @ twiddle
+    mls     lr, lr, r2, r4              @ sum, within +-37855260
+    rsb     r7, lr, r7, lsl #1          @ difference, within +-37855260
+    ldr.w   r4, [r1, #24]               @ twiddle
+    ldr.w   r12, [r1, #28]              @ twiddle
     ldr.w   r8, [r1, #32]               @ twiddle
-    ldr.w   r9, [r1, #36]               @ twiddle
-    ldr.w   r10, [r1, #40]              @ twiddle
-    ldr.w   r11, [r1, #44]              @ twiddle
-    str.w   r3, [r0, #60]
-    smmulr  r3, r4, r12
-    mla     r4, r4, lr, r5
-    mls     r3, r3, r2, r4              @ sum, within +-29413336
-    rsb     r5, r3, r5, lsl #1          @ difference, within +-29413336
-    smmulr  r4, r6, r12
-    mla     r6, r6, lr, r7
-    mls     r4, r4, r2, r6              @ sum, within +-29413336
-    rsb     r7, r4, r7, lsl #1          @ difference, within +-29413336
-    smmulr  r6, r3, r8
-    mla     r3, r3, r9, r4
-    mls     r6, r6, r2, r3              @ sum, within +-33632240
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-33632240
-    str     r6, [r0, #64]
-    str     r4, [r0, #80]
-    smmulr  r3, r5, r10
-    mla     r5, r5, r11, r7
-    mls     r3, r3, r2, r5              @ sum, within +-33632240
-    str.w   r3, [r0, #96]
-    rsb     r3, r3, r7, lsl #1          @ difference, within +-33632240
-    ldr     r4, [r0, #116]
-    ldr     r5, [r0, #84]
-    ldr     r6, [r0, #100]
-    ldr     r7, [r0, #68]
-    str.w   r3, [r0, #112]
-    smmulr  r3, r4, r12
-    mla     r4, r4, lr, r5
-    mls     r3, r3, r2, r4              @ sum, within +-29413336
-    rsb     r5, r3, r5, lsl #1          @ difference, within +-29413336
-    smmulr  r4, r6, r12
-    mla     r6, r6, lr, r7
-    mls     r4, r4, r2, r6              @ sum, within +-29413336
-    rsb     r7, r4, r7, lsl #1          @ difference, within +-29413336
-    smmulr  r6, r3, r8
-    mla     r3, r3, r9, r4
-    mls     r6, r6, r2, r3              @ sum, within +-33632240
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-33632240
-    str     r6, [r0, #68]
-    str     r4, [r0, #84]
-    smmulr  r3, r5, r10
-    mla     r5, r5, r11, r7
-    mls     r3, r3, r2, r5              @ sum, within +-33632240
-    str.w   r3, [r0, #100]
-    rsb     r3, r3, r7, lsl #1          @ difference, within +-33632240
-    ldr     r4, [r0, #120]
-    ldr     r5, [r0, #88]
-    ldr     r6, [r0, #104]
-    ldr     r7, [r0, #72]
-    str.w   r3, [r0, #116]
-    smmulr  r3, r4, r12
-    mla     r4, r4, lr, r5
-    mls     r3, r3, r2, r4              @ sum, within +-29413336
-    rsb     r5, r3, r5, lsl #1          @ difference, within +-29413336
-    smmulr  r4, r6, r12
-    mla     r6, r6, lr, r7
-    mls     r4, r4, r2, r6              @ sum, within +-29413336
-    rsb     r7, r4, r7, lsl #1          @ difference, within +-29413336
-    smmulr  r6, r3, r8
-    mla     r3, r3, r9, r4
-    mls     r6, r6, r2, r3              @ sum, within +-33632240
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-33632240
-    str     r6, [r0, #72]
-    str     r4, [r0, #88]
-    smmulr  r3, r5, r10
-    mla     r5, r5, r11, r7
-    mls     r3, r3, r2, r5              @ sum, within +-33632240
-    str.w   r3, [r0, #104]
-    rsb     r3, r3, r7, lsl #1          @ difference, within +-33632240
-    ldr     r4, [r0, #124]
-    ldr     r5, [r0, #92]
-    ldr     r6, [r0, #108]
-    ldr     r7, [r0, #76]
-    str.w   r3, [r0, #120]
-    smmulr  r3, r4, r12
-    mla     r4, r4, lr, r5
-    mls     r3, r3, r2, r4              @ sum, within +-29413336
-    rsb     r5, r3, r5, lsl #1          @ difference, within +-29413336
-    smmulr  r12, r6, r12
-    mla     r6, r6, lr, r7
-    mls     r12, r12, r2, r6            @ sum, within +-29413336
-    rsb     r7, r12, r7, lsl #1         @ difference, within +-29413336
-    smmulr  r8, r3, r8
-    mla     r3, r3, r9, r12
-    mls     r8, r8, r2, r3              @ sum, within +-33632240
-    rsb     r12, r8, r12, lsl #1        @ difference, within +-33632240
-    str.w   r8, [r0, #76]
-    str.w   r12, [r0, #92]
-    smmulr  r10, r5, r10
-    mla     r5, r5, r11, r7
-    mls     r10, r10, r2, r5            @ sum, within +-33632240
-    rsb     r7, r10, r7, lsl #1         @ difference, within +-33632240
-    str.w   r10, [r0, #108]
-    str     r7, [r0, #124]
-    adds    r0, #128
-    adds    r1, #48
-    ldr     r3, [sp, #0]                @ end of a
-    cmp.w   r0, r3
-    bne.w   .Lmldsa_m4_fast_ntt_3
-
-    @ Pass 4: layers 6-7; montgomery products; outputs in [-42082400, 42082400]
-    movw    r1, #:lower16:mldsa_m4_fast_ntt_twiddles_4 @ twiddles
-    movt    r1, #:upper16:mldsa_m4_fast_ntt_twiddles_4 @ twiddles
-    sub.w   r0, r0, #1024
-    add.w   r3, r0, #1024
-    movw    r4, #0xdfff                 @ qinv
-    movt    r4, #0xfc7f                 @ qinv
-    @ r0 = a   r4 = qinv (0xfc7fdfff)   r2 = modulus (0x7fe001)
-    @ r1 = twiddles   r3 = end of a
-.Lmldsa_m4_fast_ntt_4:                  @ 8 turns
-    ldr     r5, [r0, #12]
-    ldr     r6, [r0, #4]
-    ldr.w   r7, [r0, #8]
-    ldr.w   r12, [r0, #0]
-    ldr.w   lr, [r1, #0]                @ twiddle
-    ldr.w   r8, [r1, #4]                @ twiddle
-    ldr.w   r9, [r1, #8]                @ twiddle
-    smull   r5, r10, r5, lr
-    mul     r11, r5, r4
-    smlal   r5, r10, r11, r2
-    add.w   r10, r6, r10                @ sum, within +-37855260
-    rsb     r6, r10, r6, lsl #1         @ difference, within +-37855260
-    smull   r7, lr, r7, lr
-    mul     r5, r7, r4
-    smlal   r7, lr, r5, r2
-    add.w   lr, r12, lr                 @ sum, within +-37855260
-    rsb     r12, lr, r12, lsl #1        @ difference, within +-37855260
-    smull   r10, r8, r10, r8
-    mul     r5, r10, r4
-    smlal   r10, r8, r5, r2
-    add.w   r8, lr, r8                  @ sum, within +-42082400
-    rsb     lr, r8, lr, lsl #1          @ difference, within +-42082400
-    str.w   r8, [r0, #0]
-    str.w   lr, [r0, #4]
-    smull   r6, r9, r6, r9
-    mul     r5, r6, r4
-    smlal   r6, r9, r5, r2
-    add.w   r9, r12, r9                 @ sum, within +-42082400
-    rsb     r12, r9, r12, lsl #1        @ difference, within +-42082400
-    str.w   r9, [r0, #8]
-    str.w   r12, [r0, #12]
-    ldr     r5, [r0, #28]
-    ldr     r6, [r0, #20]
-    ldr.w   r7, [r0, #24]
-    ldr.w   r12, [r0, #16]
-    ldr.w   lr, [r1, #12]               @ twiddle
-    ldr.w   r8, [r1, #16]               @ twiddle
-    smull   r5, r9, r5, lr
-    mul     r10, r5, r4
-    smlal   r5, r9, r10, r2
-    add.w   r9, r6, r9                  @ sum, within +-37855260
-    rsb     r6, r9, r6, lsl #1          @ difference, within +-37855260
-    smull   r7, lr, r7, lr
-    mul     r5, r7, r4
-    smlal   r7, lr, r5, r2
-    add.w   lr, r12, lr                 @ sum, within +-37855260
-    rsb     r12, lr, r12, lsl #1        @ difference, within +-37855260
-    smull   r9, r8, r9, r8
-    mul     r5, r9, r4
-    smlal   r9, r8, r5, r2
-    add.w   r8, lr, r8                  @ sum, within +-42082400
-    rsb     lr, r8, lr, lsl #1          @ difference, within +-42082400
-    str.w   r8, [r0, #16]
-    str.w   lr, [r0, #20]
-    ldr     r5, [r1, #20]               @ twiddle
-    ldr     r7, [r0, #44]
-    ldr.w   lr, [r0, #36]
-    smull   r6, r5, r6, r5
-    mul     r8, r6, r4
-    smlal   r6, r5, r8, r2
-    add.w   r5, r12, r5                 @ sum, within +-42082400
-    rsb     r12, r5, r12, lsl #1        @ difference, within +-42082400
-    str.w   r5, [r0, #24]
-    str.w   r12, [r0, #28]
-    ldr     r5, [r1, #24]               @ twiddle
-    ldr     r6, [r1, #28]               @ twiddle
-    ldr.w   r12, [r0, #40]
-    ldr.w   r8, [r0, #32]
-    smull   r7, r9, r7, r5
-    mul     r10, r7, r4
-    smlal   r7, r9, r10, r2
-    add.w   r9, lr, r9                  @ sum, within +-37855260
-    rsb     lr, r9, lr, lsl #1          @ difference, within +-37855260
-    smull   r12, r5, r12, r5
-    mul     r7, r12, r4
-    smlal   r12, r5, r7, r2
-    add.w   r5, r8, r5                  @ sum, within +-37855260
-    rsb     r8, r5, r8, lsl #1          @ difference, within +-37855260
-    smull   r9, r6, r9, r6
-    mul     r7, r9, r4
-    smlal   r9, r6, r7, r2
-    add.w   r6, r5, r6                  @ sum, within +-42082400
-    rsb     r5, r6, r5, lsl #1          @ difference, within +-42082400
-    str     r6, [r0, #32]
-    str     r5, [r0, #36]
-    ldr     r5, [r1, #32]               @ twiddle
-    ldr     r6, [r1, #36]               @ twiddle
-    ldr.w   r7, [r0, #60]
-    ldr.w   r12, [r0, #52]
-    ldr.w   r9, [r0, #56]
-    ldr.w   r10, [r0, #48]
-    smull   lr, r5, lr, r5
-    mul     r11, lr, r4
-    smlal   lr, r5, r11, r2
-    add.w   r5, r8, r5                  @ sum, within +-42082400
-    rsb     r8, r5, r8, lsl #1          @ difference, within +-42082400
-    str.w   r5, [r0, #40]
-    str.w   r8, [r0, #44]
-    smull   r7, r5, r7, r6
-    mul     lr, r7, r4
-    smlal   r7, r5, lr, r2
-    add.w   r5, r12, r5                 @ sum, within +-37855260
-    rsb     r12, r5, r12, lsl #1        @ difference, within +-37855260
-    smull   r9, r6, r9, r6
-    mul     r7, r9, r4
-    smlal   r9, r6, r7, r2
-    add.w   r6, r10, r6                 @ sum, within +-37855260
-    rsb     r10, r6, r10, lsl #1        @ difference, within +-37855260
-    ldr.w   r7, [r1, #40]               @ twiddle
+    smmulr  r4, r10, r4
+    mla     r10, r10, r12, lr
+    mls     r4, r4, r2, r10             @ sum, within +-42082400
+    str.w   r4, [r0, #0]
+    rsb     r4, r4, lr, lsl #1          @ difference, within +-42082400
+    str.w   r4, [r0, #4]
+    smmulr  r8, r11, r8
+    ldr.w   r4, [r1, #36]               @ twiddle
+    ldr.w   r12, [r1, #40]              @ twiddle
     ldr.w   lr, [r1, #44]               @ twiddle
-    ldr.w   r8, [r0, #76]
-    ldr.w   r9, [r0, #68]
-    smull   r5, r7, r5, r7
-    mul     r11, r5, r4
-    smlal   r5, r7, r11, r2
-    add.w   r7, r6, r7                  @ sum, within +-42082400
-    rsb     r6, r7, r6, lsl #1          @ difference, within +-42082400
-    str     r7, [r0, #48]
-    str     r6, [r0, #52]
-    smull   r12, lr, r12, lr
-    mul     r5, r12, r4
-    smlal   r12, lr, r5, r2
-    add.w   lr, r10, lr                 @ sum, within +-42082400
-    str.w   lr, [r0, #56]
-    rsb     lr, lr, r10, lsl #1         @ difference, within +-42082400
-    ldr     r5, [r1, #48]               @ twiddle
+    ldr.w   r10, [r1, #48]              @ twiddle
+    mla     r11, r11, r4, r7
+    mls     r8, r8, r2, r11             @ sum, within +-42082400
+    str.w   r8, [r0, #8]
+    rsb     r8, r8, r7, lsl #1          @ difference, within +-42082400
+    str.w   r8, [r0, #12]
+    smmulr  r4, r3, r12
+    mla     r3, r3, lr, r5
+    mls     r4, r4, r2, r3              @ sum, within +-37855260
+    rsb     r5, r4, r5, lsl #1          @ difference, within +-37855260
+    smmulr  r12, r6, r12
+    mla     r6, r6, lr, r9
+    mls     r12, r12, r2, r6            @ sum, within +-37855260
+    rsb     r9, r12, r9, lsl #1         @ difference, within +-37855260
+    smmulr  r10, r4, r10
+    ldr     r3, [sp, #4]
     ldr     r6, [r1, #52]               @ twiddle
     ldr.w   r7, [r1, #56]               @ twiddle
-    ldr.w   r12, [r0, #72]
-    ldr.w   r10, [r0, #64]
-    str.w   lr, [r0, #60]
-    smull   r8, lr, r8, r5
-    mul     r11, r8, r4
-    smlal   r8, lr, r11, r2
-    add.w   lr, r9, lr                  @ sum, within +-37855260
-    rsb     r9, lr, r9, lsl #1          @ difference, within +-37855260
-    smull   r12, r5, r12, r5
-    mul     r8, r12, r4
-    smlal   r12, r5, r8, r2
-    add.w   r5, r10, r5                 @ sum, within +-37855260
-    rsb     r10, r5, r10, lsl #1        @ difference, within +-37855260
-    smull   lr, r6, lr, r6
-    mul     r12, lr, r4
-    smlal   lr, r6, r12, r2
-    add.w   r6, r5, r6                  @ sum, within +-42082400
-    rsb     r5, r6, r5, lsl #1          @ difference, within +-42082400
-    str     r6, [r0, #64]
-    str     r5, [r0, #68]
-    smull   r9, r7, r9, r7
-    mul     r5, r9, r4
-    smlal   r9, r7, r5, r2
-    add.w   r7, r10, r7                 @ sum, within +-42082400
-    str.w   r7, [r0, #72]
-    rsb     r7, r7, r10, lsl #1         @ difference, within +-42082400
+    ldr.w   lr, [r1, #60]               @ twiddle
+    ldr.w   r8, [r1, #64]               @ twiddle
+    ldr.w   r11, [r1, #68]              @ twiddle
+    mla     r4, r4, r6, r12
+    mls     r10, r10, r2, r4            @ sum, within +-42082400
+    str.w   r10, [r0, #16]
+    rsb     r10, r10, r12, lsl #1       @ difference, within +-42082400
+    str.w   r10, [r0, #20]
+    smmulr  r7, r5, r7
+    mla     r5, r5, lr, r9
+    mls     r7, r7, r2, r5              @ sum, within +-42082400
+    str.w   r7, [r0, #24]
+    rsb     r7, r7, r9, lsl #1          @ difference, within +-42082400
+    str.w   r7, [r0, #28]
+    smmulr  r4, r3, r8
+    ldr     r5, [sp, #8]
+    ldr     r6, [sp, #12]
+    ldr.w   r7, [sp, #16]
+    ldr.w   r12, [sp, #20]
+    ldr.w   lr, [sp, #24]
+    ldr.w   r9, [sp, #28]
+    ldr.w   r10, [sp, #32]
+    mla     r3, r3, r11, r5
+    mls     r4, r4, r2, r3              @ sum, within +-33632240
+    rsb     r5, r4, r5, lsl #1          @ difference, within +-33632240
+    smmulr  r3, r6, r8
+    mla     r6, r6, r11, r7
+    mls     r3, r3, r2, r6              @ sum, within +-33632240
+    rsb     r7, r3, r7, lsl #1          @ difference, within +-33632240
+    smmulr  r6, r12, r8
+    mla     r12, r12, r11, lr
+    mls     r6, r6, r2, r12             @ sum, within +-33632240
+    rsb     lr, r6, lr, lsl #1          @ difference, within +-33632240
+    smmulr  r8, r9, r8
+    mla     r9, r9, r11, r10
+    mls     r8, r8, r2, r9              @ sum, within +-33632240
+    rsb     r10, r8, r10, lsl #1        @ difference, within +-33632240
+    ldr.w   r12, [r1, #72]              @ twiddle
+    ldr.w   r9, [r1, #76]               @ twiddle
+    smmulr  r11, r4, r12
+    mla     r4, r4, r9, r3
+    mls     r11, r11, r2, r4            @ sum, within +-37855260
+    rsb     r3, r11, r3, lsl #1         @ difference, within +-37855260
+    smmulr  r12, r6, r12
+    mla     r6, r6, r9, r8
+    mls     r12, r12, r2, r6            @ sum, within +-37855260
+    rsb     r8, r12, r8, lsl #1         @ difference, within +-37855260
+    ldr     r4, [r1, #80]               @ twiddle
+    ldr     r6, [r1, #84]               @ twiddle
+    ldr.w   r9, [r1, #88]               @ twiddle
+    smmulr  r4, r11, r4
+    mla     r11, r11, r6, r12
+    mls     r4, r4, r2, r11             @ sum, within +-42082400
+    str.w   r4, [r0, #32]
+    rsb     r4, r4, r12, lsl #1         @ difference, within +-42082400
+    str.w   r4, [r0, #36]
+    smmulr  r9, r3, r9
+    ldr     r4, [r1, #92]               @ twiddle
+    ldr     r6, [r1, #96]               @ twiddle
+    ldr.w   r12, [r1, #100]             @ twiddle
+    ldr.w   r11, [r1, #104]             @ twiddle
+    mla     r3, r3, r4, r8
+    mls     r9, r9, r2, r3              @ sum, within +-42082400
+    str.w   r9, [r0, #40]
+    rsb     r9, r9, r8, lsl #1          @ difference, within +-42082400
+    str.w   r9, [r0, #44]
+    smmulr  r3, r5, r6
+    mla     r5, r5, r12, r7
+    mls     r3, r3, r2, r5              @ sum, within +-37855260
+    rsb     r7, r3, r7, lsl #1          @ difference, within +-37855260
+    smmulr  r6, lr, r6
+    mla     lr, lr, r12, r10
+    mls     r6, r6, r2, lr              @ sum, within +-37855260
+    rsb     r10, r6, r10, lsl #1        @ difference, within +-37855260
+    smmulr  r11, r3, r11
+    ldr     r4, [r0, #124]
+    ldr     r5, [r1, #108]              @ twiddle
+    ldr.w   r12, [r1, #112]             @ twiddle
+    ldr.w   lr, [r1, #116]              @ twiddle
+    ldr.w   r8, [r1, #120]              @ twiddle
+    ldr.w   r9, [r1, #124]              @ twiddle
+    mla     r3, r3, r5, r6
+    mls     r11, r11, r2, r3            @ sum, within +-42082400
+    str.w   r11, [r0, #48]
+    rsb     r11, r11, r6, lsl #1        @ difference, within +-42082400
+    str.w   r11, [r0, #52]
+    smmulr  r12, r7, r12
+    mla     r7, r7, lr, r10
+    mls     r12, r12, r2, r7            @ sum, within +-42082400
+    str.w   r12, [r0, #56]
+    rsb     r12, r12, r10, lsl #1       @ difference, within +-42082400
+    str.w   r12, [r0, #60]
+    smmulr  r3, r4, r8
     ldr     r5, [r0, #92]
-    ldr     r6, [r0, #84]
-    ldr.w   r12, [r0, #88]
-    ldr.w   lr, [r0, #80]
-    ldr.w   r8, [r1, #60]               @ twiddle
-    ldr.w   r9, [r1, #64]               @ twiddle
-    ldr.w   r10, [r1, #68]              @ twiddle
-    str.w   r7, [r0, #76]
-    smull   r5, r7, r5, r8
-    mul     r11, r5, r4
-    smlal   r5, r7, r11, r2
-    add.w   r7, r6, r7                  @ sum, within +-37855260
-    rsb     r6, r7, r6, lsl #1          @ difference, within +-37855260
-    smull   r12, r8, r12, r8
-    mul     r5, r12, r4
-    smlal   r12, r8, r5, r2
-    add.w   r8, lr, r8                  @ sum, within +-37855260
-    rsb     lr, r8, lr, lsl #1          @ difference, within +-37855260
-    smull   r7, r9, r7, r9
-    mul     r5, r7, r4
-    smlal   r7, r9, r5, r2
-    add.w   r9, r8, r9                  @ sum, within +-42082400
-    rsb     r8, r9, r8, lsl #1          @ difference, within +-42082400
-    str.w   r9, [r0, #80]
-    str.w   r8, [r0, #84]
-    smull   r6, r10, r6, r10
-    mul     r5, r6, r4
-    smlal   r6, r10, r5, r2
-    add.w   r10, lr, r10                @ sum, within +-42082400
-    str.w   r10, [r0, #88]
-    rsb     r10, r10, lr, lsl #1        @ difference, within +-42082400
-    ldr     r5, [r0, #108]
-    ldr     r6, [r0, #100]
-    ldr.w   r7, [r0, #104]
-    ldr.w   r12, [r0, #96]
-    ldr.w   lr, [r1, #72]               @ twiddle
-    ldr.w   r8, [r1, #76]               @ twiddle
-    ldr.w   r9, [r1, #80]               @ twiddle
-    str.w   r10, [r0, #92]
-    smull   r5, r10, r5, lr
-    mul     r11, r5, r4
-    smlal   r5, r10, r11, r2
-    add.w   r10, r6, r10                @ sum, within +-37855260
-    rsb     r6, r10, r6, lsl #1         @ difference, within +-37855260
-    smull   r7, lr, r7, lr
-    mul     r5, r7, r4
-    smlal   r7, lr, r5, r2
-    add.w   lr, r12, lr                 @ sum, within +-37855260
-    rsb     r12, lr, r12, lsl #1        @ difference, within +-37855260
-    smull   r10, r8, r10, r8
-    mul     r5, r10, r4
-    smlal   r10, r8, r5, r2
-    add.w   r8, lr, r8                  @ sum, within +-42082400
-    rsb     lr, r8, lr, lsl #1          @ difference, within +-42082400
-    str.w   r8, [r0, #96]
-    str.w   lr, [r0, #100]
-    smull   r6, r9, r6, r9
-    mul     r5, r6, r4
-    smlal   r6, r9, r5, r2
-    add.w   r9, r12, r9                 @ sum, within +-42082400
-    str.w   r9, [r0, #104]
-    rsb     r9, r9, r12, lsl #1         @ difference, within +-42082400
-    ldr     r5, [r0, #124]
-    ldr     r6, [r0, #116]
+    ldr     r6, [r0, #108]
+    ldr.w   r7, [r0, #76]
+    ldr.w   r12, [r0, #116]
+    ldr.w   lr, [r0, #84]
+    ldr.w   r10, [r0, #100]
+    ldr.w   r11, [r0, #68]
+    mla     r4, r4, r9, r5
+    mls     r3, r3, r2, r4              @ sum, within +-29413336
+    rsb     r5, r3, r5, lsl #1          @ difference, within +-29413336
+    str.w   r5, [sp, #4]                @ spill
+    smmulr  r4, r6, r8
+    mla     r6, r6, r9, r7
+    mls     r4, r4, r2, r6              @ sum, within +-29413336
+    rsb     r7, r4, r7, lsl #1          @ difference, within +-29413336
+    str.w   r7, [sp, #8]                @ spill
+    smmulr  r5, r12, r8
+    mla     r12, r12, r9, lr
+    mls     r5, r5, r2, r12             @ sum, within +-29413336
+    rsb     lr, r5, lr, lsl #1          @ difference, within +-29413336
+    str.w   lr, [sp, #12]               @ spill
+    smmulr  r6, r10, r8
+    mla     r10, r10, r9, r11
+    mls     r6, r6, r2, r10             @ sum, within +-29413336
+    rsb     r11, r6, r11, lsl #1        @ difference, within +-29413336
     ldr.w   r7, [r0, #120]
+    ldr.w   r12, [r0, #88]
+    ldr.w   lr, [r0, #104]
+    ldr.w   r10, [r0, #72]
+    str.w   r11, [sp, #16]              @ spill
+    smmulr  r11, r7, r8
+    mla     r7, r7, r9, r12
+    mls     r11, r11, r2, r7            @ sum, within +-29413336
+    rsb     r12, r11, r12, lsl #1       @ difference, within +-29413336
+    str.w   r12, [sp, #20]              @ spill
+    smmulr  r7, lr, r8
+    mla     lr, lr, r9, r10
+    mls     r7, r7, r2, lr              @ sum, within +-29413336
+    rsb     r10, r7, r10, lsl #1        @ difference, within +-29413336
     ldr.w   r12, [r0, #112]
-    ldr.w   lr, [r1, #84]               @ twiddle
-    ldr.w   r8, [r1, #88]               @ twiddle
-    ldr.w   r10, [r1, #92]              @ twiddle
-    str.w   r9, [r0, #108]
-    smull   r5, r9, r5, lr
-    mul     r11, r5, r4
-    smlal   r5, r9, r11, r2
-    add.w   r9, r6, r9                  @ sum, within +-37855260
-    rsb     r6, r9, r6, lsl #1          @ difference, within +-37855260
-    smull   r7, lr, r7, lr
-    mul     r5, r7, r4
-    smlal   r7, lr, r5, r2
-    add.w   lr, r12, lr                 @ sum, within +-37855260
-    rsb     r12, lr, r12, lsl #1        @ difference, within +-37855260
-    smull   r9, r8, r9, r8
-    mul     r5, r9, r4
-    smlal   r9, r8, r5, r2
-    add.w   r8, lr, r8                  @ sum, within +-42082400
-    rsb     lr, r8, lr, lsl #1          @ difference, within +-42082400
-    str.w   r8, [r0, #112]
-    str.w   lr, [r0, #116]
-    smull   r6, r10, r6, r10
-    mul     r5, r6, r4
-    smlal   r6, r10, r5, r2
-    add.w   r10, r12, r10               @ sum, within +-42082400
-    rsb     r12, r10, r12, lsl #1       @ difference, within +-42082400
-    str.w   r10, [r0, #120]
+    ldr.w   lr, [r0, #80]
+    str.w   r10, [sp, #24]              @ spill
+    smmulr  r10, r12, r8
+    mla     r12, r12, r9, lr
+    mls     r10, r10, r2, r12           @ sum, within +-29413336
+    rsb     lr, r10, lr, lsl #1         @ difference, within +-29413336
+    str.w   lr, [sp, #28]               @ spill
+    ldr.w   r12, [r0, #96]
+    ldr.w   lr, [r0, #64]
+    smmulr  r8, r12, r8
+    mla     r12, r12, r9, lr
+    mls     r8, r8, r2, r12             @ sum, within +-29413336
+    rsb     lr, r8, lr, lsl #1          @ difference, within +-29413336
+    ldr.w   r12, [r1, #128]             @ twiddle
+    ldr.w   r9, [r1, #132]              @ twiddle
+    str.w   lr, [sp, #32]               @ spill
+    smmulr  lr, r3, r12
+    mla     r3, r3, r9, r4
+    mls     lr, lr, r2, r3              @ sum, within +-33632240
+    rsb     r4, lr, r4, lsl #1          @ difference, within +-33632240
+    smmulr  r3, r5, r12
+    mla     r5, r5, r9, r6
+    mls     r3, r3, r2, r5              @ sum, within +-33632240
+    rsb     r6, r3, r6, lsl #1          @ difference, within +-33632240
+    smmulr  r5, r11, r12
+    mla     r11, r11, r9, r7
+    mls     r5, r5, r2, r11             @ sum, within +-33632240
+    rsb     r7, r5, r7, lsl #1          @ difference, within +-33632240
+    smmulr  r12, r10, r12
+    mla     r10, r10, r9, r8
+    mls     r12, r12, r2, r10           @ sum, within +-33632240
+    rsb     r8, r12, r8, lsl #1         @ difference, within +-33632240
+    ldr.w   r9, [r1, #136]              @ twiddle
+    ldr.w   r10, [r1, #140]             @ twiddle
+    smmulr  r11, lr, r9
+    mla     lr, lr, r10, r3
+    mls     r11, r11, r2, lr            @ sum, within +-37855260
+    rsb     r3, r11, r3, lsl #1         @ difference, within +-37855260
+    smmulr  r9, r5, r9
+    mla     r5, r5, r10, r12
+    mls     r9, r9, r2, r5              @ sum, within +-37855260
+    rsb     r12, r9, r12, lsl #1        @ difference, within +-37855260
+    ldr.w   r5, [r1, #144]              @ twiddle
+    ldr.w   lr, [r1, #148]              @ twiddle
+    ldr.w   r10, [r1, #152]             @ twiddle
+    smmulr  r5, r11, r5
+    mla     r11, r11, lr, r9
+    mls     r5, r5, r2, r11             @ sum, within +-42082400
+    str.w   r5, [r0, #64]
+    rsb     r5, r5, r9, lsl #1          @ difference, within +-42082400
+    str.w   r5, [r0, #68]
+    smmulr  r10, r3, r10
+    ldr.w   r5, [r1, #156]              @ twiddle
+    ldr.w   lr, [r1, #160]              @ twiddle
+    ldr.w   r9, [r1, #164]              @ twiddle
+    ldr.w   r11, [r1, #168]             @ twiddle
+    mla     r3, r3, r5, r12
+    mls     r10, r10, r2, r3            @ sum, within +-42082400
+    str.w   r10, [r0, #72]
+    rsb     r10, r10, r12, lsl #1       @ difference, within +-42082400
+    str.w   r10, [r0, #76]
+    smmulr  r3, r4, lr
+    mla     r4, r4, r9, r6
+    mls     r3, r3, r2, r4              @ sum, within +-37855260
+    rsb     r6, r3, r6, lsl #1          @ difference, within +-37855260
+    smmulr  lr, r7, lr
+    mla     r7, r7, r9, r8
+    mls     lr, lr, r2, r7              @ sum, within +-37855260
+    rsb     r8, lr, r8, lsl #1          @ difference, within +-37855260
+    smmulr  r11, r3, r11
+    ldr.w   r4, [sp, #4]
+    ldr.w   r5, [r1, #172]              @ twiddle
+    ldr.w   r7, [r1, #176]              @ twiddle
+    ldr.w   r12, [r1, #180]             @ twiddle
+    ldr.w   r9, [r1, #184]              @ twiddle
+    ldr.w   r10, [r1, #188]             @ twiddle
+    mla     r3, r3, r5, lr
+    mls     r11, r11, r2, r3            @ sum, within +-42082400
+    str.w   r11, [r0, #80]
+    rsb     r11, r11, lr, lsl #1        @ difference, within +-42082400
+    str.w   r11, [r0, #84]
+    smmulr  r7, r6, r7
+    mla     r6, r6, r12, r8
+    mls     r7, r7, r2, r6              @ sum, within +-42082400
+    str.w   r7, [r0, #88]
+    rsb     r7, r7, r8, lsl #1          @ difference, within +-42082400
+    str.w   r7, [r0, #92]
+    smmulr  r3, r4, r9
+    ldr     r5, [sp, #8]
+    ldr     r6, [sp, #12]
+    ldr.w   r7, [sp, #16]
+    ldr.w   r12, [sp, #20]
+    ldr.w   lr, [sp, #24]
+    ldr.w   r8, [sp, #28]
+    ldr.w   r11, [sp, #32]
+    mla     r4, r4, r10, r5
+    mls     r3, r3, r2, r4              @ sum, within +-33632240
+    rsb     r5, r3, r5, lsl #1          @ difference, within +-33632240
+    smmulr  r4, r6, r9
+    mla     r6, r6, r10, r7
+    mls     r4, r4, r2, r6              @ sum, within +-33632240
+    rsb     r7, r4, r7, lsl #1          @ difference, within +-33632240
+    smmulr  r6, r12, r9
+    mla     r12, r12, r10, lr
+    mls     r6, r6, r2, r12             @ sum, within +-33632240
+    rsb     lr, r6, lr, lsl #1          @ difference, within +-33632240
+    smmulr  r9, r8, r9
+    mla     r8, r8, r10, r11
+    mls     r9, r9, r2, r8              @ sum, within +-33632240
+    rsb     r11, r9, r11, lsl #1        @ difference, within +-33632240
+    ldr.w   r12, [r1, #192]             @ twiddle
+    ldr.w   r8, [r1, #196]              @ twiddle
+    smmulr  r10, r3, r12
+    mla     r3, r3, r8, r4
+    mls     r10, r10, r2, r3            @ sum, within +-37855260
+    rsb     r4, r10, r4, lsl #1         @ difference, within +-37855260
+    smmulr  r12, r6, r12
+    mla     r6, r6, r8, r9
+    mls     r12, r12, r2, r6            @ sum, within +-37855260
+    rsb     r9, r12, r9, lsl #1         @ difference, within +-37855260
+    ldr.w   r3, [r1, #200]              @ twiddle
+    ldr.w   r6, [r1, #204]              @ twiddle
+    ldr.w   r8, [r1, #208]              @ twiddle
+    smmulr  r3, r10, r3
+    mla     r10, r10, r6, r12
+    mls     r3, r3, r2, r10             @ sum, within +-42082400
+    str.w   r3, [r0, #96]
+    rsb     r3, r3, r12, lsl #1         @ difference, within +-42082400
+    str.w   r3, [r0, #100]
+    smmulr  r8, r4, r8
+    ldr.w   r3, [r1, #212]              @ twiddle
+    ldr.w   r6, [r1, #216]              @ twiddle
+    ldr.w   r12, [r1, #220]             @ twiddle
+    ldr.w   r10, [r1, #224]             @ twiddle
+    mla     r4, r4, r3, r9
+    mls     r8, r8, r2, r4              @ sum, within +-42082400
+    str.w   r8, [r0, #104]
+    rsb     r8, r8, r9, lsl #1          @ difference, within +-42082400
+    str.w   r8, [r0, #108]
+    smmulr  r3, r5, r6
+    mla     r5, r5, r12, r7
+    mls     r3, r3, r2, r5              @ sum, within +-37855260
+    rsb     r7, r3, r7, lsl #1          @ difference, within +-37855260
+    smmulr  r6, lr, r6
+    mla     lr, lr, r12, r11
+    mls     r6, r6, r2, lr              @ sum, within +-37855260
+    rsb     r11, r6, r11, lsl #1        @ difference, within +-37855260
+    smmulr  r10, r3, r10
+    ldr.w   r4, [sp, #0]                @ end of a
+    ldr.w   r5, [r1, #228]              @ twiddle
+    ldr.w   r12, [r1, #232]             @ twiddle
+    ldr.w   lr, [r1, #236]              @ twiddle
+    mla     r3, r3, r5, r6
+    mls     r10, r10, r2, r3            @ sum, within +-42082400
+    str.w   r10, [r0, #112]
+    rsb     r10, r10, r6, lsl #1        @ difference, within +-42082400
+    str.w   r10, [r0, #116]
+    smmulr  r12, r7, r12
+    mla     r7, r7, lr, r11
+    mls     r12, r12, r2, r7            @ sum, within +-42082400
+    str.w   r12, [r0, #120]
+    rsb     r12, r12, r11, lsl #1       @ difference, within +-42082400
     str.w   r12, [r0, #124]
     adds    r0, #128
-    adds    r1, #96
-    cmp.w   r0, r3
-    bne.w   .Lmldsa_m4_fast_ntt_4
-    addw    sp, sp, #4
+    adds    r1, #240
+    cmp.w   r0, r4
+    bne.w   .Lmldsa_m4_fast_ntt_3
+    addw    sp, sp, #36
     .cfi_def_cfa_offset 36
     pop.w   {r4, r5, r6, r7, r8, r9, r10, r11, pc}
     .cfi_endproc
@@ -1227,175 +1174,175 @@ mldsa_m4_fast_invntt:
     ldr     r6, [r0, #4]
     ldr.w   r7, [r0, #8]
     ldr.w   r12, [r0, #12]
-    add.w   lr, r5, r6                  @ sum, within +-16760832
+    ldr.w   lr, [r0, #16]
+    ldr.w   r8, [r1, #0]                @ twiddle
+    ldr.w   r9, [r1, #4]                @ twiddle
+    ldr.w   r10, [r1, #8]               @ twiddle
+    add.w   r11, r5, r6                 @ sum, within +-16760832
     sub.w   r5, r5, r6                  @ difference, within +-16760832
     add.w   r6, r7, r12                 @ sum, within +-16760832
     sub.w   r7, r7, r12                 @ difference, within +-16760832
-    add.w   r12, lr, r6                 @ sum, within +-33521664
+    add.w   r12, r11, r6                @ sum, within +-33521664
     str.w   r12, [r0, #0]
-    sub.w   lr, lr, r6                  @ difference, within +-33521664
-    ldr.w   r6, [r1, #0]                @ twiddle
-    ldr.w   r12, [r1, #4]               @ twiddle
-    smull   lr, r8, lr, r6
-    mul     r9, lr, r3
-    smlal   lr, r8, r9, r4              @ product, within +-4222912
-    str.w   r8, [r0, #8]
-    smull   r5, r12, r5, r12
-    mul     lr, r5, r3
-    smlal   r5, r12, lr, r4
-    ldr.w   r5, [r1, #8]                @ twiddle
-    ldr.w   lr, [r0, #16]
-    ldr.w   r8, [r0, #20]
-    ldr.w   r9, [r0, #24]
-    ldr.w   r10, [r0, #28]
-    smull   r7, r5, r7, r5
-    mul     r11, r7, r3
-    smlal   r7, r5, r11, r4
-    add.w   r5, r12, r5                 @ sum, within +-8413120
-    rsb     r12, r5, r12, lsl #1        @ difference, within +-8413120
-    str.w   r5, [r0, #4]
-    smull   r12, r6, r12, r6
-    mul     r5, r12, r3
-    smlal   r12, r6, r5, r4             @ product, within +-4198416
-    str.w   r6, [r0, #12]
-    add.w   r5, lr, r8                  @ sum, within +-16760832
-    sub.w   lr, lr, r8                  @ difference, within +-16760832
-    add.w   r6, r9, r10                 @ sum, within +-16760832
-    sub.w   r9, r9, r10                 @ difference, within +-16760832
-    adds    r7, r5, r6                  @ sum, within +-33521664
-    str     r7, [r0, #16]
-    subs    r5, r5, r6                  @ difference, within +-33521664
-    ldr     r6, [r1, #12]               @ twiddle
-    ldr.w   r7, [r1, #16]               @ twiddle
-    ldr.w   r12, [r1, #20]              @ twiddle
-    ldr.w   r8, [r0, #32]
-    smull   r5, r10, r5, r6
-    mul     r11, r5, r3
-    smlal   r5, r10, r11, r4            @ product, within +-4222912
-    str.w   r10, [r0, #24]
-    smull   lr, r7, lr, r7
-    mul     r5, lr, r3
-    smlal   lr, r7, r5, r4
-    smull   r9, r12, r9, r12
-    mul     r5, r9, r3
-    smlal   r9, r12, r5, r4
-    add.w   r12, r7, r12                @ sum, within +-8413120
-    rsb     r7, r12, r7, lsl #1         @ difference, within +-8413120
-    str.w   r12, [r0, #20]
-    smull   r7, r6, r7, r6
+    sub.w   r11, r11, r6                @ difference, within +-33521664
+    smull   r11, r6, r11, r8
+    mul     r12, r11, r3
+    smlal   r11, r6, r12, r4            @ product, within +-4222912
+    str.w   r6, [r0, #8]
+    smull   r5, r9, r5, r9
+    mul     r6, r5, r3
+    smlal   r5, r9, r6, r4
+    smull   r7, r10, r7, r10
     mul     r5, r7, r3
-    smlal   r7, r6, r5, r4              @ product, within +-4198416
-    str     r6, [r0, #28]
+    smlal   r7, r10, r5, r4
+    add.w   r10, r9, r10                @ sum, within +-8413120
+    str.w   r10, [r0, #4]
+    rsb     r10, r10, r9, lsl #1        @ difference, within +-8413120
+    smull   r10, r8, r10, r8
+    mul     r5, r10, r3
+    smlal   r10, r8, r5, r4             @ product, within +-4198416
+    ldr     r5, [r0, #20]
+    ldr     r6, [r0, #24]
+    ldr.w   r7, [r0, #28]
+    ldr.w   r12, [r0, #32]
+    ldr.w   r9, [r1, #12]               @ twiddle
+    ldr.w   r10, [r1, #16]              @ twiddle
+    ldr.w   r11, [r1, #20]              @ twiddle
+    str.w   r8, [r0, #12]
+    add.w   r8, lr, r5                  @ sum, within +-16760832
+    sub.w   lr, lr, r5                  @ difference, within +-16760832
+    adds    r5, r6, r7                  @ sum, within +-16760832
+    subs    r6, r6, r7                  @ difference, within +-16760832
+    add.w   r7, r8, r5                  @ sum, within +-33521664
+    str.w   r7, [r0, #16]
+    sub.w   r8, r8, r5                  @ difference, within +-33521664
+    smull   r8, r5, r8, r9
+    mul     r7, r8, r3
+    smlal   r8, r5, r7, r4              @ product, within +-4222912
+    str.w   r5, [r0, #24]
+    smull   lr, r10, lr, r10
+    mul     r5, lr, r3
+    smlal   lr, r10, r5, r4
+    smull   r6, r11, r6, r11
+    mul     r5, r6, r3
+    smlal   r6, r11, r5, r4
+    add.w   r11, r10, r11               @ sum, within +-8413120
+    str.w   r11, [r0, #20]
+    rsb     r11, r11, r10, lsl #1       @ difference, within +-8413120
+    smull   r11, r9, r11, r9
+    mul     r5, r11, r3
+    smlal   r11, r9, r5, r4             @ product, within +-4198416
     ldr     r5, [r0, #36]
     ldr     r6, [r0, #40]
-    ldr     r7, [r0, #44]
-    ldr.w   r12, [r1, #24]              @ twiddle
-    ldr.w   lr, [r1, #28]               @ twiddle
-    add.w   r9, r8, r5                  @ sum, within +-16760832
-    sub.w   r8, r8, r5                  @ difference, within +-16760832
+    ldr.w   r7, [r0, #44]
+    ldr.w   lr, [r0, #48]
+    ldr.w   r8, [r1, #24]               @ twiddle
+    ldr.w   r10, [r1, #28]              @ twiddle
+    ldr.w   r11, [r1, #32]              @ twiddle
+    str.w   r9, [r0, #28]
+    add.w   r9, r12, r5                 @ sum, within +-16760832
+    sub.w   r12, r12, r5                @ difference, within +-16760832
     adds    r5, r6, r7                  @ sum, within +-16760832
     subs    r6, r6, r7                  @ difference, within +-16760832
     add.w   r7, r9, r5                  @ sum, within +-33521664
-    sub.w   r9, r9, r5                  @ difference, within +-33521664
     str.w   r7, [r0, #32]
-    smull   r9, r5, r9, r12
+    sub.w   r9, r9, r5                  @ difference, within +-33521664
+    smull   r9, r5, r9, r8
     mul     r7, r9, r3
     smlal   r9, r5, r7, r4              @ product, within +-4222912
     str.w   r5, [r0, #40]
-    smull   r8, lr, r8, lr
-    mul     r5, r8, r3
-    smlal   r8, lr, r5, r4
-    ldr     r5, [r1, #32]               @ twiddle
-    ldr     r7, [r0, #48]
-    ldr.w   r8, [r0, #52]
-    ldr.w   r9, [r0, #56]
-    ldr.w   r10, [r0, #60]
-    smull   r6, r5, r6, r5
-    mul     r11, r6, r3
-    smlal   r6, r5, r11, r4
-    add.w   r5, lr, r5                  @ sum, within +-8413120
-    rsb     lr, r5, lr, lsl #1          @ difference, within +-8413120
-    str.w   r5, [r0, #36]
-    smull   lr, r12, lr, r12
-    mul     r5, lr, r3
-    smlal   lr, r12, r5, r4             @ product, within +-4198416
-    str.w   r12, [r0, #44]
-    add.w   r5, r7, r8                  @ sum, within +-16760832
-    sub.w   r7, r7, r8                  @ difference, within +-16760832
-    add.w   r6, r9, r10                 @ sum, within +-16760832
-    sub.w   r9, r9, r10                 @ difference, within +-16760832
-    add.w   r12, r5, r6                 @ sum, within +-33521664
-    str.w   r12, [r0, #48]
-    subs    r5, r5, r6                  @ difference, within +-33521664
-    ldr     r6, [r1, #36]               @ twiddle
-    ldr.w   r12, [r1, #40]              @ twiddle
-    ldr.w   lr, [r1, #44]               @ twiddle
-    ldr.w   r8, [r0, #64]
-    smull   r5, r10, r5, r6
-    mul     r11, r5, r3
-    smlal   r5, r10, r11, r4            @ product, within +-4222912
-    str.w   r10, [r0, #56]
-    smull   r7, r12, r7, r12
-    mul     r5, r7, r3
-    smlal   r7, r12, r5, r4
-    smull   r9, lr, r9, lr
-    mul     r5, r9, r3
-    smlal   r9, lr, r5, r4
-    add.w   lr, r12, lr                 @ sum, within +-8413120
-    rsb     r12, lr, r12, lsl #1        @ difference, within +-8413120
-    str.w   lr, [r0, #52]
-    smull   r12, r6, r12, r6
+    smull   r12, r10, r12, r10
     mul     r5, r12, r3
-    smlal   r12, r6, r5, r4             @ product, within +-4198416
+    smlal   r12, r10, r5, r4
+    smull   r6, r11, r6, r11
+    mul     r5, r6, r3
+    smlal   r6, r11, r5, r4
+    add.w   r11, r10, r11               @ sum, within +-8413120
+    str.w   r11, [r0, #36]
+    rsb     r11, r11, r10, lsl #1       @ difference, within +-8413120
+    smull   r11, r8, r11, r8
+    mul     r5, r11, r3
+    smlal   r11, r8, r5, r4             @ product, within +-4198416
+    ldr     r5, [r0, #52]
+    ldr     r6, [r0, #56]
+    ldr.w   r7, [r0, #60]
+    ldr.w   r12, [r0, #64]
+    ldr.w   r9, [r1, #36]               @ twiddle
+    ldr.w   r10, [r1, #40]              @ twiddle
+    ldr.w   r11, [r1, #44]              @ twiddle
+    str.w   r8, [r0, #44]
+    add.w   r8, lr, r5                  @ sum, within +-16760832
+    sub.w   lr, lr, r5                  @ difference, within +-16760832
+    adds    r5, r6, r7                  @ sum, within +-16760832
+    subs    r6, r6, r7                  @ difference, within +-16760832
+    add.w   r7, r8, r5                  @ sum, within +-33521664
+    str.w   r7, [r0, #48]
+    sub.w   r8, r8, r5                  @ difference, within +-33521664
+    smull   r8, r5, r8, r9
+    mul     r7, r8, r3
+    smlal   r8, r5, r7, r4              @ product, within +-4222912
+    str.w   r5, [r0, #56]
+    smull   lr, r10, lr, r10
+    mul     r5, lr, r3
+    smlal   lr, r10, r5, r4
+    smull   r6, r11, r6, r11
+    mul     r5, r6, r3
+    smlal   r6, r11, r5, r4
+    add.w   r11, r10, r11               @ sum, within +-8413120
+    str.w   r11, [r0, #52]
+    rsb     r11, r11, r10, lsl #1       @ difference, within +-8413120
+    smull   r11, r9, r11, r9
+    mul     r5, r11, r3
+    smlal   r11, r9, r5, r4             @ product, within +-4198416
     ldr     r5, [r0, #68]
-    ldr     r7, [r0, #72]
-    ldr.w   r12, [r0, #76]
+    ldr     r6, [r0, #72]
+    ldr.w   r7, [r0, #76]
     ldr.w   lr, [r0, #80]
-    ldr.w   r9, [r1, #48]               @ twiddle
+    ldr.w   r8, [r1, #48]               @ twiddle
     ldr.w   r10, [r1, #52]              @ twiddle
     ldr.w   r11, [r1, #56]              @ twiddle
-    str.w   r6, [r0, #60]
-    add.w   r6, r8, r5                  @ sum, within +-16760832
-    sub.w   r8, r8, r5                  @ difference, within +-16760832
-    add.w   r5, r7, r12                 @ sum, within +-16760832
-    sub.w   r7, r7, r12                 @ difference, within +-16760832
-    add.w   r12, r6, r5                 @ sum, within +-33521664
-    sub.w   r6, r6, r5                  @ difference, within +-33521664
-    str.w   r12, [r0, #64]
-    smull   r6, r5, r6, r9
-    mul     r12, r6, r3
-    smlal   r6, r5, r12, r4             @ product, within +-4222912
+    str.w   r9, [r0, #60]
+    add.w   r9, r12, r5                 @ sum, within +-16760832
+    sub.w   r12, r12, r5                @ difference, within +-16760832
+    adds    r5, r6, r7                  @ sum, within +-16760832
+    subs    r6, r6, r7                  @ difference, within +-16760832
+    add.w   r7, r9, r5                  @ sum, within +-33521664
+    str.w   r7, [r0, #64]
+    sub.w   r9, r9, r5                  @ difference, within +-33521664
+    smull   r9, r5, r9, r8
+    mul     r7, r9, r3
+    smlal   r9, r5, r7, r4              @ product, within +-4222912
     str.w   r5, [r0, #72]
-    smull   r8, r10, r8, r10
-    mul     r5, r8, r3
-    smlal   r8, r10, r5, r4
-    smull   r7, r11, r7, r11
-    mul     r5, r7, r3
-    smlal   r7, r11, r5, r4
+    smull   r12, r10, r12, r10
+    mul     r5, r12, r3
+    smlal   r12, r10, r5, r4
+    smull   r6, r11, r6, r11
+    mul     r5, r6, r3
+    smlal   r6, r11, r5, r4
     add.w   r11, r10, r11               @ sum, within +-8413120
-    rsb     r10, r11, r10, lsl #1       @ difference, within +-8413120
     str.w   r11, [r0, #68]
-    smull   r10, r9, r10, r9
-    mul     r5, r10, r3
-    smlal   r10, r9, r5, r4             @ product, within +-4198416
+    rsb     r11, r11, r10, lsl #1       @ difference, within +-8413120
+    smull   r11, r8, r11, r8
+    mul     r5, r11, r3
+    smlal   r11, r8, r5, r4             @ product, within +-4198416
     ldr     r5, [r0, #84]
     ldr     r6, [r0, #88]
     ldr.w   r7, [r0, #92]
     ldr.w   r12, [r0, #96]
-    ldr.w   r8, [r1, #60]               @ twiddle
+    ldr.w   r9, [r1, #60]               @ twiddle
     ldr.w   r10, [r1, #64]              @ twiddle
     ldr.w   r11, [r1, #68]              @ twiddle
-    str.w   r9, [r0, #76]
-    add.w   r9, lr, r5                  @ sum, within +-16760832
+    str.w   r8, [r0, #76]
+    add.w   r8, lr, r5                  @ sum, within +-16760832
     sub.w   lr, lr, r5                  @ difference, within +-16760832
     adds    r5, r6, r7                  @ sum, within +-16760832
     subs    r6, r6, r7                  @ difference, within +-16760832
-    add.w   r7, r9, r5                  @ sum, within +-33521664
-    sub.w   r9, r9, r5                  @ difference, within +-33521664
+    add.w   r7, r8, r5                  @ sum, within +-33521664
     str.w   r7, [r0, #80]
-    smull   r9, r5, r9, r8
-    mul     r7, r9, r3
-    smlal   r9, r5, r7, r4              @ product, within +-4222912
+    sub.w   r8, r8, r5                  @ difference, within +-33521664
+    smull   r8, r5, r8, r9
+    mul     r7, r8, r3
+    smlal   r8, r5, r7, r4              @ product, within +-4222912
     str.w   r5, [r0, #88]
     smull   lr, r10, lr, r10
     mul     r5, lr, r3
@@ -1404,29 +1351,29 @@ mldsa_m4_fast_invntt:
     mul     r5, r6, r3
     smlal   r6, r11, r5, r4
     add.w   r11, r10, r11               @ sum, within +-8413120
-    rsb     r10, r11, r10, lsl #1       @ difference, within +-8413120
     str.w   r11, [r0, #84]
-    smull   r10, r8, r10, r8
-    mul     r5, r10, r3
-    smlal   r10, r8, r5, r4             @ product, within +-4198416
+    rsb     r11, r11, r10, lsl #1       @ difference, within +-8413120
+    smull   r11, r9, r11, r9
+    mul     r5, r11, r3
+    smlal   r11, r9, r5, r4             @ product, within +-4198416
     ldr     r5, [r0, #100]
     ldr     r6, [r0, #104]
     ldr.w   r7, [r0, #108]
     ldr.w   lr, [r0, #112]
-    ldr.w   r9, [r1, #72]               @ twiddle
+    ldr.w   r8, [r1, #72]               @ twiddle
     ldr.w   r10, [r1, #76]              @ twiddle
     ldr.w   r11, [r1, #80]              @ twiddle
-    str.w   r8, [r0, #92]
-    add.w   r8, r12, r5                 @ sum, within +-16760832
+    str.w   r9, [r0, #92]
+    add.w   r9, r12, r5                 @ sum, within +-16760832
     sub.w   r12, r12, r5                @ difference, within +-16760832
     adds    r5, r6, r7                  @ sum, within +-16760832
     subs    r6, r6, r7                  @ difference, within +-16760832
-    add.w   r7, r8, r5                  @ sum, within +-33521664
-    sub.w   r8, r8, r5                  @ difference, within +-33521664
+    add.w   r7, r9, r5                  @ sum, within +-33521664
     str.w   r7, [r0, #96]
-    smull   r8, r5, r8, r9
-    mul     r7, r8, r3
-    smlal   r8, r5, r7, r4              @ product, within +-4222912
+    sub.w   r9, r9, r5                  @ difference, within +-33521664
+    smull   r9, r5, r9, r8
+    mul     r7, r9, r3
+    smlal   r9, r5, r7, r4              @ product, within +-4222912
     str.w   r5, [r0, #104]
     smull   r12, r10, r12, r10
     mul     r5, r12, r3
@@ -1435,41 +1382,41 @@ mldsa_m4_fast_invntt:
     mul     r5, r6, r3
     smlal   r6, r11, r5, r4
     add.w   r11, r10, r11               @ sum, within +-8413120
-    rsb     r10, r11, r10, lsl #1       @ difference, within +-8413120
     str.w   r11, [r0, #100]
-    smull   r10, r9, r10, r9
-    mul     r5, r10, r3
-    smlal   r10, r9, r5, r4             @ product, within +-4198416
+    rsb     r11, r11, r10, lsl #1       @ difference, within +-8413120
+    smull   r11, r8, r11, r8
+    mul     r5, r11, r3
+    smlal   r11, r8, r5, r4             @ product, within +-4198416
     ldr     r5, [r0, #116]
     ldr     r6, [r0, #120]
     ldr.w   r7, [r0, #124]
     ldr.w   r12, [r1, #84]              @ twiddle
-    ldr.w   r8, [r1, #88]               @ twiddle
+    ldr.w   r9, [r1, #88]               @ twiddle
     ldr.w   r10, [r1, #92]              @ twiddle
-    str.w   r9, [r0, #108]
-    add.w   r9, lr, r5                  @ sum, within +-16760832
+    str.w   r8, [r0, #108]
+    add.w   r8, lr, r5                  @ sum, within +-16760832
     sub.w   lr, lr, r5                  @ difference, within +-16760832
     adds    r5, r6, r7                  @ sum, within +-16760832
     subs    r6, r6, r7                  @ difference, within +-16760832
-    add.w   r7, r9, r5                  @ sum, within +-33521664
-    sub.w   r9, r9, r5                  @ difference, within +-33521664
+    add.w   r7, r8, r5                  @ sum, within +-33521664
     str.w   r7, [r0, #112]
-    smull   r9, r5, r9, r12
-    mul     r7, r9, r3
-    smlal   r9, r5, r7, r4              @ product, within +-4222912
+    sub.w   r8, r8, r5                  @ difference, within +-33521664
+    smull   r8, r5, r8, r12
+    mul     r7, r8, r3
+    smlal   r8, r5, r7, r4              @ product, within +-4222912
     str.w   r5, [r0, #120]
-    smull   lr, r8, lr, r8
+    smull   lr, r9, lr, r9
     mul     r5, lr, r3
-    smlal   lr, r8, r5, r4
+    smlal   lr, r9, r5, r4
     smull   r6, r10, r6, r10
     mul     r5, r6, r3
     smlal   r6, r10, r5, r4
-    add.w   r10, r8, r10                @ sum, within +-8413120
-    rsb     r8, r10, r8, lsl #1         @ difference, within +-8413120
+    add.w   r10, r9, r10                @ sum, within +-8413120
     str.w   r10, [r0, #116]
-    smull   r8, r12, r8, r12
-    mul     r5, r8, r3
-    smlal   r8, r12, r5, r4             @ product, within +-4198416
+    rsb     r10, r10, r9, lsl #1        @ difference, within +-8413120
+    smull   r10, r12, r10, r12
+    mul     r5, r10, r3
+    smlal   r10, r12, r5, r4            @ product, within +-4198416
     str.w   r12, [r0, #124]
     adds    r0, #128
     adds    r1, #96
@@ -1481,7 +1428,7 @@ mldsa_m4_fast_invntt:
     movt    r1, #:upper16:mldsa_m4_fast_invntt_twiddles_2 @ twiddles
     sub.w   r0, r0, #1024
     add.w   r2, r0, #1024
-    str.w   r2, [sp, #0]                @ end of a
+    str.w   r2, [sp, #0]                @ spill end of a
     @ r0 = a   r3 = qinv (0xfc7fdfff)   r4 = modulus (0x7fe001)
     @ r1 = twiddles
 .Lmldsa_m4_fast_invntt_2:               @ 8 turns
@@ -1489,131 +1436,131 @@ mldsa_m4_fast_invntt:
     ldr     r5, [r0, #16]
     ldr     r6, [r0, #32]
     ldr     r7, [r0, #48]
-    add.w   r12, r2, r5                 @ sum, within +-67043328
+    ldr.w   r12, [r1, #0]               @ twiddle
+    ldr.w   lr, [r1, #4]                @ twiddle
+    ldr.w   r8, [r1, #8]                @ twiddle
+    ldr.w   r9, [r1, #12]               @ twiddle
+    ldr.w   r10, [r1, #16]              @ twiddle
+    add.w   r11, r2, r5                 @ sum, within +-67043328
     subs    r2, r2, r5                  @ difference, within +-67043328
     adds    r5, r6, r7                  @ sum, within +-67043328
     sub.w   r6, r6, r7                  @ difference, within +-67043328
-    add.w   r7, r12, r5                 @ sum, within +-134086656
+    add.w   r7, r11, r5                 @ sum, within +-134086656
     str.w   r7, [r0, #0]
-    sub.w   r12, r12, r5                @ difference, within +-134086656
-    ldr     r5, [r1, #0]                @ twiddle
-    ldr     r7, [r1, #4]                @ twiddle
-    ldr.w   lr, [r1, #8]                @ twiddle
-    ldr.w   r8, [r1, #12]               @ twiddle
-    smull   r12, r9, r12, r5
-    mul     r10, r12, r3
-    smlal   r12, r9, r10, r4            @ product, within +-4451840
-    str.w   r9, [r0, #32]
-    smull   r12, r9, r2, r7
-    smlal   r12, r9, r6, lr
-    mul     r10, r12, r3
-    smlal   r12, r9, r10, r4            @ product, within +-4321024
-    str.w   r9, [r0, #16]
-    smull   r2, r12, r2, r8
-    ldr.w   r9, [r1, #16]               @ twiddle
-    ldr.w   r10, [r0, #4]
-    ldr.w   r11, [r0, #20]
-    smlal   r2, r12, r6, r9
+    sub.w   r11, r11, r5                @ difference, within +-134086656
+    smull   r11, r5, r11, r12
+    mul     r7, r11, r3
+    smlal   r11, r5, r7, r4             @ product, within +-4451840
+    str.w   r5, [r0, #32]
+    smull   r5, r7, r2, lr
+    smlal   r5, r7, r6, r8
+    mul     r11, r5, r3
+    smlal   r5, r7, r11, r4             @ product, within +-4321024
+    str.w   r7, [r0, #16]
+    smull   r2, r5, r2, r9
+    smlal   r2, r5, r6, r10
     mul     r6, r2, r3
-    smlal   r2, r12, r6, r4             @ product, within +-4321024
-    str.w   r12, [r0, #48]
-    add.w   r2, r10, r11                @ sum, within +-67043328
-    sub.w   r10, r10, r11               @ difference, within +-67043328
-    ldr.w   r6, [r0, #36]
-    ldr.w   r12, [r0, #52]
-    add.w   r11, r6, r12                @ sum, within +-67043328
-    sub.w   r6, r6, r12                 @ difference, within +-67043328
-    add.w   r12, r2, r11                @ sum, within +-134086656
-    sub.w   r2, r2, r11                 @ difference, within +-134086656
-    str.w   r12, [r0, #4]
-    smull   r2, r12, r2, r5
-    mul     r11, r2, r3
-    smlal   r2, r12, r11, r4            @ product, within +-4451840
-    str.w   r12, [r0, #36]
-    smull   r2, r12, r10, r7
-    smlal   r2, r12, r6, lr
-    mul     r11, r2, r3
-    smlal   r2, r12, r11, r4            @ product, within +-4321024
-    str.w   r12, [r0, #20]
-    smull   r10, r2, r10, r8
-    smlal   r10, r2, r6, r9
-    mul     r6, r10, r3
-    smlal   r10, r2, r6, r4             @ product, within +-4321024
-    ldr.w   r6, [r0, #8]
-    ldr.w   r12, [r0, #24]
-    ldr.w   r10, [r0, #40]
+    smlal   r2, r5, r6, r4              @ product, within +-4321024
+    ldr     r2, [r0, #4]
+    ldr     r6, [r0, #20]
+    ldr.w   r7, [r0, #36]
+    ldr.w   r11, [r0, #52]
+    str     r5, [r0, #48]
+    adds    r5, r2, r6                  @ sum, within +-67043328
+    sub.w   r2, r2, r6                  @ difference, within +-67043328
+    add.w   r6, r7, r11                 @ sum, within +-67043328
+    sub.w   r7, r7, r11                 @ difference, within +-67043328
+    add.w   r11, r5, r6                 @ sum, within +-134086656
+    str.w   r11, [r0, #4]
+    sub.w   r5, r5, r6                  @ difference, within +-134086656
+    smull   r5, r6, r5, r12
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, within +-4451840
+    str.w   r6, [r0, #36]
+    smull   r5, r6, r2, lr
+    smlal   r5, r6, r7, r8
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, within +-4321024
+    str.w   r6, [r0, #20]
+    smull   r2, r5, r2, r9
+    smlal   r2, r5, r7, r10
+    mul     r6, r2, r3
+    smlal   r2, r5, r6, r4              @ product, within +-4321024
+    ldr     r2, [r0, #8]
+    ldr     r6, [r0, #24]
+    ldr.w   r7, [r0, #40]
     ldr.w   r11, [r0, #56]
-    str.w   r2, [r0, #52]
-    add.w   r2, r6, r12                 @ sum, within +-67043328
-    sub.w   r6, r6, r12                 @ difference, within +-67043328
-    add.w   r12, r10, r11               @ sum, within +-67043328
-    sub.w   r10, r10, r11               @ difference, within +-67043328
-    add.w   r11, r2, r12                @ sum, within +-134086656
-    sub.w   r2, r2, r12                 @ difference, within +-134086656
+    str     r5, [r0, #52]
+    adds    r5, r2, r6                  @ sum, within +-67043328
+    sub.w   r2, r2, r6                  @ difference, within +-67043328
+    add.w   r6, r7, r11                 @ sum, within +-67043328
+    sub.w   r7, r7, r11                 @ difference, within +-67043328
+    add.w   r11, r5, r6                 @ sum, within +-134086656
     str.w   r11, [r0, #8]
-    smull   r2, r12, r2, r5
-    mul     r11, r2, r3
-    smlal   r2, r12, r11, r4            @ product, within +-4451840
-    str.w   r12, [r0, #40]
-    smull   r2, r12, r6, r7
-    smlal   r2, r12, r10, lr
-    mul     r11, r2, r3
-    smlal   r2, r12, r11, r4            @ product, within +-4321024
-    str.w   r12, [r0, #24]
-    smull   r6, r2, r6, r8
-    smlal   r6, r2, r10, r9
-    mul     r12, r6, r3
-    smlal   r6, r2, r12, r4             @ product, within +-4321024
-    ldr.w   r6, [r0, #12]
-    ldr.w   r12, [r0, #28]
-    ldr.w   r10, [r0, #44]
+    sub.w   r5, r5, r6                  @ difference, within +-134086656
+    smull   r5, r6, r5, r12
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, within +-4451840
+    str.w   r6, [r0, #40]
+    smull   r5, r6, r2, lr
+    smlal   r5, r6, r7, r8
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, within +-4321024
+    str.w   r6, [r0, #24]
+    smull   r2, r5, r2, r9
+    smlal   r2, r5, r7, r10
+    mul     r6, r2, r3
+    smlal   r2, r5, r6, r4              @ product, within +-4321024
+    ldr     r2, [r0, #12]
+    ldr     r6, [r0, #28]
+    ldr.w   r7, [r0, #44]
     ldr.w   r11, [r0, #60]
-    str.w   r2, [r0, #56]
-    add.w   r2, r6, r12                 @ sum, within +-67043328
-    sub.w   r6, r6, r12                 @ difference, within +-67043328
-    add.w   r12, r10, r11               @ sum, within +-67043328
-    sub.w   r10, r10, r11               @ difference, within +-67043328
-    add.w   r11, r2, r12                @ sum, within +-134086656
-    sub.w   r2, r2, r12                 @ difference, within +-134086656
+    str     r5, [r0, #56]
+    adds    r5, r2, r6                  @ sum, within +-67043328
+    sub.w   r2, r2, r6                  @ difference, within +-67043328
+    add.w   r6, r7, r11                 @ sum, within +-67043328
+    sub.w   r7, r7, r11                 @ difference, within +-67043328
+    add.w   r11, r5, r6                 @ sum, within +-134086656
     str.w   r11, [r0, #12]
-    smull   r2, r5, r2, r5
-    mul     r12, r2, r3
-    smlal   r2, r5, r12, r4             @ product, within +-4451840
-    str.w   r5, [r0, #44]
-    smull   r7, r2, r6, r7
-    smlal   r7, r2, r10, lr
-    mul     r5, r7, r3
-    smlal   r7, r2, r5, r4              @ product, within +-4321024
-    str.w   r2, [r0, #28]
-    smull   r6, r8, r6, r8
-    smlal   r6, r8, r10, r9
-    mul     r2, r6, r3
-    smlal   r6, r8, r2, r4              @ product, within +-4321024
+    sub.w   r5, r5, r6                  @ difference, within +-134086656
+    smull   r5, r12, r5, r12
+    mul     r6, r5, r3
+    smlal   r5, r12, r6, r4             @ product, within +-4451840
+    str.w   r12, [r0, #44]
+    smull   lr, r5, r2, lr
+    smlal   lr, r5, r7, r8
+    mul     r6, lr, r3
+    smlal   lr, r5, r6, r4              @ product, within +-4321024
+    str.w   r5, [r0, #28]
+    smull   r2, r9, r2, r9
+    smlal   r2, r9, r7, r10
+    mul     r5, r2, r3
+    smlal   r2, r9, r5, r4              @ product, within +-4321024
     ldr     r2, [r0, #64]
     ldr     r5, [r0, #80]
     ldr     r6, [r0, #96]
     ldr     r7, [r0, #112]
     ldr.w   r12, [r1, #20]              @ twiddle
     ldr.w   lr, [r1, #24]               @ twiddle
-    ldr.w   r9, [r1, #28]               @ twiddle
+    ldr.w   r8, [r1, #28]               @ twiddle
     ldr.w   r10, [r1, #32]              @ twiddle
     ldr.w   r11, [r1, #36]              @ twiddle
-    str.w   r8, [r0, #60]
-    add.w   r8, r2, r5                  @ sum, within +-67043328
+    str.w   r9, [r0, #60]
+    add.w   r9, r2, r5                  @ sum, within +-67043328
     subs    r2, r2, r5                  @ difference, within +-67043328
     adds    r5, r6, r7                  @ sum, within +-67043328
     sub.w   r6, r6, r7                  @ difference, within +-67043328
-    add.w   r7, r8, r5                  @ sum, within +-134086656
-    sub.w   r8, r8, r5                  @ difference, within +-134086656
+    add.w   r7, r9, r5                  @ sum, within +-134086656
     str.w   r7, [r0, #64]
-    smull   r8, r5, r8, r12
-    mul     r7, r8, r3
-    smlal   r8, r5, r7, r4              @ product, within +-4451840
+    sub.w   r9, r9, r5                  @ difference, within +-134086656
+    smull   r9, r5, r9, r12
+    mul     r7, r9, r3
+    smlal   r9, r5, r7, r4              @ product, within +-4451840
     str.w   r5, [r0, #96]
     smull   r5, r7, r2, lr
-    smlal   r5, r7, r6, r9
-    mul     r8, r5, r3
-    smlal   r5, r7, r8, r4              @ product, within +-4321024
+    smlal   r5, r7, r6, r8
+    mul     r9, r5, r3
+    smlal   r5, r7, r9, r4              @ product, within +-4321024
     str.w   r7, [r0, #80]
     smull   r2, r5, r2, r10
     smlal   r2, r5, r6, r11
@@ -1622,23 +1569,23 @@ mldsa_m4_fast_invntt:
     ldr     r2, [r0, #68]
     ldr     r6, [r0, #84]
     ldr.w   r7, [r0, #100]
-    ldr.w   r8, [r0, #116]
+    ldr.w   r9, [r0, #116]
     str     r5, [r0, #112]
     adds    r5, r2, r6                  @ sum, within +-67043328
     sub.w   r2, r2, r6                  @ difference, within +-67043328
-    add.w   r6, r7, r8                  @ sum, within +-67043328
-    sub.w   r7, r7, r8                  @ difference, within +-67043328
-    add.w   r8, r5, r6                  @ sum, within +-134086656
+    add.w   r6, r7, r9                  @ sum, within +-67043328
+    sub.w   r7, r7, r9                  @ difference, within +-67043328
+    add.w   r9, r5, r6                  @ sum, within +-134086656
+    str.w   r9, [r0, #68]
     sub.w   r5, r5, r6                  @ difference, within +-134086656
-    str.w   r8, [r0, #68]
     smull   r5, r6, r5, r12
-    mul     r8, r5, r3
-    smlal   r5, r6, r8, r4              @ product, within +-4451840
+    mul     r9, r5, r3
+    smlal   r5, r6, r9, r4              @ product, within +-4451840
     str.w   r6, [r0, #100]
     smull   r5, r6, r2, lr
-    smlal   r5, r6, r7, r9
-    mul     r8, r5, r3
-    smlal   r5, r6, r8, r4              @ product, within +-4321024
+    smlal   r5, r6, r7, r8
+    mul     r9, r5, r3
+    smlal   r5, r6, r9, r4              @ product, within +-4321024
     str.w   r6, [r0, #84]
     smull   r2, r5, r2, r10
     smlal   r2, r5, r7, r11
@@ -1647,23 +1594,23 @@ mldsa_m4_fast_invntt:
     ldr     r2, [r0, #72]
     ldr     r6, [r0, #88]
     ldr.w   r7, [r0, #104]
-    ldr.w   r8, [r0, #120]
+    ldr.w   r9, [r0, #120]
     str     r5, [r0, #116]
     adds    r5, r2, r6                  @ sum, within +-67043328
     sub.w   r2, r2, r6                  @ difference, within +-67043328
-    add.w   r6, r7, r8                  @ sum, within +-67043328
-    sub.w   r7, r7, r8                  @ difference, within +-67043328
-    add.w   r8, r5, r6                  @ sum, within +-134086656
+    add.w   r6, r7, r9                  @ sum, within +-67043328
+    sub.w   r7, r7, r9                  @ difference, within +-67043328
+    add.w   r9, r5, r6                  @ sum, within +-134086656
+    str.w   r9, [r0, #72]
     sub.w   r5, r5, r6                  @ difference, within +-134086656
-    str.w   r8, [r0, #72]
     smull   r5, r6, r5, r12
-    mul     r8, r5, r3
-    smlal   r5, r6, r8, r4              @ product, within +-4451840
+    mul     r9, r5, r3
+    smlal   r5, r6, r9, r4              @ product, within +-4451840
     str.w   r6, [r0, #104]
     smull   r5, r6, r2, lr
-    smlal   r5, r6, r7, r9
-    mul     r8, r5, r3
-    smlal   r5, r6, r8, r4              @ product, within +-4321024
+    smlal   r5, r6, r7, r8
+    mul     r9, r5, r3
+    smlal   r5, r6, r9, r4              @ product, within +-4321024
     str.w   r6, [r0, #88]
     smull   r2, r5, r2, r10
     smlal   r2, r5, r7, r11
@@ -1672,21 +1619,21 @@ mldsa_m4_fast_invntt:
     ldr     r2, [r0, #76]
     ldr     r6, [r0, #92]
     ldr.w   r7, [r0, #108]
-    ldr.w   r8, [r0, #124]
+    ldr.w   r9, [r0, #124]
     str     r5, [r0, #120]
     adds    r5, r2, r6                  @ sum, within +-67043328
     sub.w   r2, r2, r6                  @ difference, within +-67043328
-    add.w   r6, r7, r8                  @ sum, within +-67043328
-    sub.w   r7, r7, r8                  @ difference, within +-67043328
-    add.w   r8, r5, r6                  @ sum, within +-134086656
+    add.w   r6, r7, r9                  @ sum, within +-67043328
+    sub.w   r7, r7, r9                  @ difference, within +-67043328
+    add.w   r9, r5, r6                  @ sum, within +-134086656
+    str.w   r9, [r0, #76]
     sub.w   r5, r5, r6                  @ difference, within +-134086656
-    str.w   r8, [r0, #76]
     smull   r5, r12, r5, r12
     mul     r6, r5, r3
     smlal   r5, r12, r6, r4             @ product, within +-4451840
     str.w   r12, [r0, #108]
     smull   lr, r5, r2, lr
-    smlal   lr, r5, r7, r9
+    smlal   lr, r5, r7, r8
     mul     r6, lr, r3
     smlal   lr, r5, r6, r4              @ product, within +-4321024
     str.w   r5, [r0, #92]
@@ -1706,7 +1653,7 @@ mldsa_m4_fast_invntt:
     movt    r1, #:upper16:mldsa_m4_fast_invntt_twiddles_3 @ twiddles
     sub.w   r0, r0, #1024
     add.w   r2, r0, #1024
-    str.w   r2, [sp, #0]                @ end of a
+    str.w   r2, [sp, #0]                @ spill end of a
     @ r0 = a   r3 = qinv (0xfc7fdfff)   r4 = modulus (0x7fe001)
     @ r1 = twiddles
 .Lmldsa_m4_fast_invntt_3:               @ 4 turns
@@ -1714,407 +1661,407 @@ mldsa_m4_fast_invntt:
     ldr     r5, [r0, #64]
     ldr.w   r6, [r0, #128]
     ldr.w   r7, [r0, #192]
-    add.w   r12, r2, r5                 @ sum, within +-268173312
+    ldr.w   r12, [r1, #0]               @ twiddle
+    ldr.w   lr, [r1, #4]                @ twiddle
+    ldr.w   r8, [r1, #8]                @ twiddle
+    ldr.w   r9, [r1, #12]               @ twiddle
+    ldr.w   r10, [r1, #16]              @ twiddle
+    add.w   r11, r2, r5                 @ sum, within +-268173312
     subs    r2, r2, r5                  @ difference, within +-268173312
     adds    r5, r6, r7                  @ sum, within +-268173312
     sub.w   r6, r6, r7                  @ difference, within +-268173312
-    add.w   r7, r12, r5                 @ sum, within +-536346624
+    add.w   r7, r11, r5                 @ sum, within +-536346624
     str.w   r7, [r0, #0]
-    sub.w   r12, r12, r5                @ difference, within +-536346624
-    ldr     r5, [r1, #0]                @ twiddle
-    ldr     r7, [r1, #4]                @ twiddle
-    ldr.w   lr, [r1, #8]                @ twiddle
-    ldr.w   r8, [r1, #12]               @ twiddle
-    ldr.w   r9, [r1, #16]               @ twiddle
-    smull   r12, r10, r12, r5
-    mul     r11, r12, r3
-    smlal   r12, r10, r11, r4           @ product, within +-5236737
-    str.w   r10, [r0, #128]
-    smull   r12, r10, r2, r7
-    smlal   r12, r10, r6, lr
-    mul     r11, r12, r3
-    smlal   r12, r10, r11, r4           @ product, in [-4713473, 4713472]
-    str.w   r10, [r0, #64]
-    smull   r2, r12, r2, r8
-    smlal   r2, r12, r6, r9
+    sub.w   r11, r11, r5                @ difference, within +-536346624
+    smull   r11, r5, r11, r12
+    mul     r7, r11, r3
+    smlal   r11, r5, r7, r4             @ product, within +-5236737
+    str.w   r5, [r0, #128]
+    smull   r5, r7, r2, lr
+    smlal   r5, r7, r6, r8
+    mul     r11, r5, r3
+    smlal   r5, r7, r11, r4             @ product, in [-4713473, 4713472]
+    str.w   r7, [r0, #64]
+    smull   r2, r5, r2, r9
+    smlal   r2, r5, r6, r10
     mul     r6, r2, r3
-    smlal   r2, r12, r6, r4             @ product, in [-4713473, 4713472]
+    smlal   r2, r5, r6, r4              @ product, in [-4713473, 4713472]
     ldr     r2, [r0, #4]
     ldr     r6, [r0, #68]
-    ldr.w   r10, [r0, #132]
+    ldr.w   r7, [r0, #132]
     ldr.w   r11, [r0, #196]
-    str.w   r12, [r0, #192]
-    add.w   r12, r2, r6                 @ sum, within +-268173312
-    sub.w   r2, r2, r6                  @ difference, within +-268173312
-    add.w   r6, r10, r11                @ sum, within +-268173312
-    sub.w   r10, r10, r11               @ difference, within +-268173312
-    add.w   r11, r12, r6                @ sum, within +-536346624
-    sub.w   r12, r12, r6                @ difference, within +-536346624
+    str.w   r5, [r0, #192]
+    adds    r5, r2, r6                  @ sum, within +-268173312
+    subs    r2, r2, r6                  @ difference, within +-268173312
+    add.w   r6, r7, r11                 @ sum, within +-268173312
+    sub.w   r7, r7, r11                 @ difference, within +-268173312
+    add.w   r11, r5, r6                 @ sum, within +-536346624
     str.w   r11, [r0, #4]
-    smull   r12, r6, r12, r5
-    mul     r11, r12, r3
-    smlal   r12, r6, r11, r4            @ product, within +-5236737
+    sub.w   r5, r5, r6                  @ difference, within +-536346624
+    smull   r5, r6, r5, r12
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, within +-5236737
     str.w   r6, [r0, #132]
-    smull   r6, r12, r2, r7
-    smlal   r6, r12, r10, lr
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, in [-4713473, 4713472]
-    str.w   r12, [r0, #68]
-    smull   r2, r6, r2, r8
-    smlal   r2, r6, r10, r9
-    mul     r12, r2, r3
-    smlal   r2, r6, r12, r4             @ product, in [-4713473, 4713472]
-    ldr.w   r2, [r0, #8]
-    ldr.w   r12, [r0, #72]
-    ldr.w   r10, [r0, #136]
+    smull   r5, r6, r2, lr
+    smlal   r5, r6, r7, r8
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, in [-4713473, 4713472]
+    str.w   r6, [r0, #68]
+    smull   r2, r5, r2, r9
+    smlal   r2, r5, r7, r10
+    mul     r6, r2, r3
+    smlal   r2, r5, r6, r4              @ product, in [-4713473, 4713472]
+    ldr     r2, [r0, #8]
+    ldr     r6, [r0, #72]
+    ldr.w   r7, [r0, #136]
     ldr.w   r11, [r0, #200]
-    str.w   r6, [r0, #196]
-    add.w   r6, r2, r12                 @ sum, within +-268173312
-    sub.w   r2, r2, r12                 @ difference, within +-268173312
-    add.w   r12, r10, r11               @ sum, within +-268173312
-    sub.w   r10, r10, r11               @ difference, within +-268173312
-    add.w   r11, r6, r12                @ sum, within +-536346624
-    sub.w   r6, r6, r12                 @ difference, within +-536346624
+    str.w   r5, [r0, #196]
+    adds    r5, r2, r6                  @ sum, within +-268173312
+    subs    r2, r2, r6                  @ difference, within +-268173312
+    add.w   r6, r7, r11                 @ sum, within +-268173312
+    sub.w   r7, r7, r11                 @ difference, within +-268173312
+    add.w   r11, r5, r6                 @ sum, within +-536346624
     str.w   r11, [r0, #8]
-    smull   r6, r12, r6, r5
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, within +-5236737
-    str.w   r12, [r0, #136]
-    smull   r6, r12, r2, r7
-    smlal   r6, r12, r10, lr
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, in [-4713473, 4713472]
-    str.w   r12, [r0, #72]
-    smull   r2, r6, r2, r8
-    smlal   r2, r6, r10, r9
-    mul     r12, r2, r3
-    smlal   r2, r6, r12, r4             @ product, in [-4713473, 4713472]
-    ldr.w   r2, [r0, #12]
-    ldr.w   r12, [r0, #76]
-    ldr.w   r10, [r0, #140]
+    sub.w   r5, r5, r6                  @ difference, within +-536346624
+    smull   r5, r6, r5, r12
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, within +-5236737
+    str.w   r6, [r0, #136]
+    smull   r5, r6, r2, lr
+    smlal   r5, r6, r7, r8
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, in [-4713473, 4713472]
+    str.w   r6, [r0, #72]
+    smull   r2, r5, r2, r9
+    smlal   r2, r5, r7, r10
+    mul     r6, r2, r3
+    smlal   r2, r5, r6, r4              @ product, in [-4713473, 4713472]
+    ldr     r2, [r0, #12]
+    ldr     r6, [r0, #76]
+    ldr.w   r7, [r0, #140]
     ldr.w   r11, [r0, #204]
-    str.w   r6, [r0, #200]
-    add.w   r6, r2, r12                 @ sum, within +-268173312
-    sub.w   r2, r2, r12                 @ difference, within +-268173312
-    add.w   r12, r10, r11               @ sum, within +-268173312
-    sub.w   r10, r10, r11               @ difference, within +-268173312
-    add.w   r11, r6, r12                @ sum, within +-536346624
-    sub.w   r6, r6, r12                 @ difference, within +-536346624
+    str.w   r5, [r0, #200]
+    adds    r5, r2, r6                  @ sum, within +-268173312
+    subs    r2, r2, r6                  @ difference, within +-268173312
+    add.w   r6, r7, r11                 @ sum, within +-268173312
+    sub.w   r7, r7, r11                 @ difference, within +-268173312
+    add.w   r11, r5, r6                 @ sum, within +-536346624
     str.w   r11, [r0, #12]
-    smull   r6, r12, r6, r5
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, within +-5236737
-    str.w   r12, [r0, #140]
-    smull   r6, r12, r2, r7
-    smlal   r6, r12, r10, lr
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, in [-4713473, 4713472]
-    str.w   r12, [r0, #76]
-    smull   r2, r6, r2, r8
-    smlal   r2, r6, r10, r9
-    mul     r12, r2, r3
-    smlal   r2, r6, r12, r4             @ product, in [-4713473, 4713472]
-    ldr.w   r2, [r0, #16]
-    ldr.w   r12, [r0, #80]
-    ldr.w   r10, [r0, #144]
+    sub.w   r5, r5, r6                  @ difference, within +-536346624
+    smull   r5, r6, r5, r12
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, within +-5236737
+    str.w   r6, [r0, #140]
+    smull   r5, r6, r2, lr
+    smlal   r5, r6, r7, r8
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, in [-4713473, 4713472]
+    str.w   r6, [r0, #76]
+    smull   r2, r5, r2, r9
+    smlal   r2, r5, r7, r10
+    mul     r6, r2, r3
+    smlal   r2, r5, r6, r4              @ product, in [-4713473, 4713472]
+    ldr     r2, [r0, #16]
+    ldr     r6, [r0, #80]
+    ldr.w   r7, [r0, #144]
     ldr.w   r11, [r0, #208]
-    str.w   r6, [r0, #204]
-    add.w   r6, r2, r12                 @ sum, within +-268173312
-    sub.w   r2, r2, r12                 @ difference, within +-268173312
-    add.w   r12, r10, r11               @ sum, within +-268173312
-    sub.w   r10, r10, r11               @ difference, within +-268173312
-    add.w   r11, r6, r12                @ sum, within +-536346624
-    sub.w   r6, r6, r12                 @ difference, within +-536346624
+    str.w   r5, [r0, #204]
+    adds    r5, r2, r6                  @ sum, within +-268173312
+    subs    r2, r2, r6                  @ difference, within +-268173312
+    add.w   r6, r7, r11                 @ sum, within +-268173312
+    sub.w   r7, r7, r11                 @ difference, within +-268173312
+    add.w   r11, r5, r6                 @ sum, within +-536346624
     str.w   r11, [r0, #16]
-    smull   r6, r12, r6, r5
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, within +-5236737
-    str.w   r12, [r0, #144]
-    smull   r6, r12, r2, r7
-    smlal   r6, r12, r10, lr
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, in [-4713473, 4713472]
-    str.w   r12, [r0, #80]
-    smull   r2, r6, r2, r8
-    smlal   r2, r6, r10, r9
-    mul     r12, r2, r3
-    smlal   r2, r6, r12, r4             @ product, in [-4713473, 4713472]
-    ldr.w   r2, [r0, #20]
-    ldr.w   r12, [r0, #84]
-    ldr.w   r10, [r0, #148]
+    sub.w   r5, r5, r6                  @ difference, within +-536346624
+    smull   r5, r6, r5, r12
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, within +-5236737
+    str.w   r6, [r0, #144]
+    smull   r5, r6, r2, lr
+    smlal   r5, r6, r7, r8
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, in [-4713473, 4713472]
+    str.w   r6, [r0, #80]
+    smull   r2, r5, r2, r9
+    smlal   r2, r5, r7, r10
+    mul     r6, r2, r3
+    smlal   r2, r5, r6, r4              @ product, in [-4713473, 4713472]
+    ldr     r2, [r0, #20]
+    ldr     r6, [r0, #84]
+    ldr.w   r7, [r0, #148]
     ldr.w   r11, [r0, #212]
-    str.w   r6, [r0, #208]
-    add.w   r6, r2, r12                 @ sum, within +-268173312
-    sub.w   r2, r2, r12                 @ difference, within +-268173312
-    add.w   r12, r10, r11               @ sum, within +-268173312
-    sub.w   r10, r10, r11               @ difference, within +-268173312
-    add.w   r11, r6, r12                @ sum, within +-536346624
-    sub.w   r6, r6, r12                 @ difference, within +-536346624
+    str.w   r5, [r0, #208]
+    adds    r5, r2, r6                  @ sum, within +-268173312
+    subs    r2, r2, r6                  @ difference, within +-268173312
+    add.w   r6, r7, r11                 @ sum, within +-268173312
+    sub.w   r7, r7, r11                 @ difference, within +-268173312
+    add.w   r11, r5, r6                 @ sum, within +-536346624
     str.w   r11, [r0, #20]
-    smull   r6, r12, r6, r5
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, within +-5236737
-    str.w   r12, [r0, #148]
-    smull   r6, r12, r2, r7
-    smlal   r6, r12, r10, lr
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, in [-4713473, 4713472]
-    str.w   r12, [r0, #84]
-    smull   r2, r6, r2, r8
-    smlal   r2, r6, r10, r9
-    mul     r12, r2, r3
-    smlal   r2, r6, r12, r4             @ product, in [-4713473, 4713472]
-    ldr.w   r2, [r0, #24]
-    ldr.w   r12, [r0, #88]
-    ldr.w   r10, [r0, #152]
+    sub.w   r5, r5, r6                  @ difference, within +-536346624
+    smull   r5, r6, r5, r12
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, within +-5236737
+    str.w   r6, [r0, #148]
+    smull   r5, r6, r2, lr
+    smlal   r5, r6, r7, r8
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, in [-4713473, 4713472]
+    str.w   r6, [r0, #84]
+    smull   r2, r5, r2, r9
+    smlal   r2, r5, r7, r10
+    mul     r6, r2, r3
+    smlal   r2, r5, r6, r4              @ product, in [-4713473, 4713472]
+    ldr     r2, [r0, #24]
+    ldr     r6, [r0, #88]
+    ldr.w   r7, [r0, #152]
     ldr.w   r11, [r0, #216]
-    str.w   r6, [r0, #212]
-    add.w   r6, r2, r12                 @ sum, within +-268173312
-    sub.w   r2, r2, r12                 @ difference, within +-268173312
-    add.w   r12, r10, r11               @ sum, within +-268173312
-    sub.w   r10, r10, r11               @ difference, within +-268173312
-    add.w   r11, r6, r12                @ sum, within +-536346624
-    sub.w   r6, r6, r12                 @ difference, within +-536346624
+    str.w   r5, [r0, #212]
+    adds    r5, r2, r6                  @ sum, within +-268173312
+    subs    r2, r2, r6                  @ difference, within +-268173312
+    add.w   r6, r7, r11                 @ sum, within +-268173312
+    sub.w   r7, r7, r11                 @ difference, within +-268173312
+    add.w   r11, r5, r6                 @ sum, within +-536346624
     str.w   r11, [r0, #24]
-    smull   r6, r12, r6, r5
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, within +-5236737
-    str.w   r12, [r0, #152]
-    smull   r6, r12, r2, r7
-    smlal   r6, r12, r10, lr
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, in [-4713473, 4713472]
-    str.w   r12, [r0, #88]
-    smull   r2, r6, r2, r8
-    smlal   r2, r6, r10, r9
-    mul     r12, r2, r3
-    smlal   r2, r6, r12, r4             @ product, in [-4713473, 4713472]
-    ldr.w   r2, [r0, #28]
-    ldr.w   r12, [r0, #92]
-    ldr.w   r10, [r0, #156]
+    sub.w   r5, r5, r6                  @ difference, within +-536346624
+    smull   r5, r6, r5, r12
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, within +-5236737
+    str.w   r6, [r0, #152]
+    smull   r5, r6, r2, lr
+    smlal   r5, r6, r7, r8
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, in [-4713473, 4713472]
+    str.w   r6, [r0, #88]
+    smull   r2, r5, r2, r9
+    smlal   r2, r5, r7, r10
+    mul     r6, r2, r3
+    smlal   r2, r5, r6, r4              @ product, in [-4713473, 4713472]
+    ldr     r2, [r0, #28]
+    ldr     r6, [r0, #92]
+    ldr.w   r7, [r0, #156]
     ldr.w   r11, [r0, #220]
-    str.w   r6, [r0, #216]
-    add.w   r6, r2, r12                 @ sum, within +-268173312
-    sub.w   r2, r2, r12                 @ difference, within +-268173312
-    add.w   r12, r10, r11               @ sum, within +-268173312
-    sub.w   r10, r10, r11               @ difference, within +-268173312
-    add.w   r11, r6, r12                @ sum, within +-536346624
-    sub.w   r6, r6, r12                 @ difference, within +-536346624
+    str.w   r5, [r0, #216]
+    adds    r5, r2, r6                  @ sum, within +-268173312
+    subs    r2, r2, r6                  @ difference, within +-268173312
+    add.w   r6, r7, r11                 @ sum, within +-268173312
+    sub.w   r7, r7, r11                 @ difference, within +-268173312
+    add.w   r11, r5, r6                 @ sum, within +-536346624
     str.w   r11, [r0, #28]
-    smull   r6, r12, r6, r5
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, within +-5236737
-    str.w   r12, [r0, #156]
-    smull   r6, r12, r2, r7
-    smlal   r6, r12, r10, lr
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, in [-4713473, 4713472]
-    str.w   r12, [r0, #92]
-    smull   r2, r6, r2, r8
-    smlal   r2, r6, r10, r9
-    mul     r12, r2, r3
-    smlal   r2, r6, r12, r4             @ product, in [-4713473, 4713472]
-    ldr.w   r2, [r0, #32]
-    ldr.w   r12, [r0, #96]
-    ldr.w   r10, [r0, #160]
+    sub.w   r5, r5, r6                  @ difference, within +-536346624
+    smull   r5, r6, r5, r12
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, within +-5236737
+    str.w   r6, [r0, #156]
+    smull   r5, r6, r2, lr
+    smlal   r5, r6, r7, r8
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, in [-4713473, 4713472]
+    str.w   r6, [r0, #92]
+    smull   r2, r5, r2, r9
+    smlal   r2, r5, r7, r10
+    mul     r6, r2, r3
+    smlal   r2, r5, r6, r4              @ product, in [-4713473, 4713472]
+    ldr     r2, [r0, #32]
+    ldr     r6, [r0, #96]
+    ldr.w   r7, [r0, #160]
     ldr.w   r11, [r0, #224]
-    str.w   r6, [r0, #220]
-    add.w   r6, r2, r12                 @ sum, within +-268173312
-    sub.w   r2, r2, r12                 @ difference, within +-268173312
-    add.w   r12, r10, r11               @ sum, within +-268173312
-    sub.w   r10, r10, r11               @ difference, within +-268173312
-    add.w   r11, r6, r12                @ sum, within +-536346624
-    sub.w   r6, r6, r12                 @ difference, within +-536346624
+    str.w   r5, [r0, #220]
+    adds    r5, r2, r6                  @ sum, within +-268173312
+    subs    r2, r2, r6                  @ difference, within +-268173312
+    add.w   r6, r7, r11                 @ sum, within +-268173312
+    sub.w   r7, r7, r11                 @ difference, within +-268173312
+    add.w   r11, r5, r6                 @ sum, within +-536346624
     str.w   r11, [r0, #32]
-    smull   r6, r12, r6, r5
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, within +-5236737
-    str.w   r12, [r0, #160]
-    smull   r6, r12, r2, r7
-    smlal   r6, r12, r10, lr
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, in [-4713473, 4713472]
-    str.w   r12, [r0, #96]
-    smull   r2, r6, r2, r8
-    smlal   r2, r6, r10, r9
-    mul     r12, r2, r3
-    smlal   r2, r6, r12, r4             @ product, in [-4713473, 4713472]
-    ldr.w   r2, [r0, #36]
-    ldr.w   r12, [r0, #100]
-    ldr.w   r10, [r0, #164]
+    sub.w   r5, r5, r6                  @ difference, within +-536346624
+    smull   r5, r6, r5, r12
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, within +-5236737
+    str.w   r6, [r0, #160]
+    smull   r5, r6, r2, lr
+    smlal   r5, r6, r7, r8
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, in [-4713473, 4713472]
+    str.w   r6, [r0, #96]
+    smull   r2, r5, r2, r9
+    smlal   r2, r5, r7, r10
+    mul     r6, r2, r3
+    smlal   r2, r5, r6, r4              @ product, in [-4713473, 4713472]
+    ldr     r2, [r0, #36]
+    ldr     r6, [r0, #100]
+    ldr.w   r7, [r0, #164]
     ldr.w   r11, [r0, #228]
-    str.w   r6, [r0, #224]
-    add.w   r6, r2, r12                 @ sum, within +-268173312
-    sub.w   r2, r2, r12                 @ difference, within +-268173312
-    add.w   r12, r10, r11               @ sum, within +-268173312
-    sub.w   r10, r10, r11               @ difference, within +-268173312
-    add.w   r11, r6, r12                @ sum, within +-536346624
-    sub.w   r6, r6, r12                 @ difference, within +-536346624
+    str.w   r5, [r0, #224]
+    adds    r5, r2, r6                  @ sum, within +-268173312
+    subs    r2, r2, r6                  @ difference, within +-268173312
+    add.w   r6, r7, r11                 @ sum, within +-268173312
+    sub.w   r7, r7, r11                 @ difference, within +-268173312
+    add.w   r11, r5, r6                 @ sum, within +-536346624
     str.w   r11, [r0, #36]
-    smull   r6, r12, r6, r5
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, within +-5236737
-    str.w   r12, [r0, #164]
-    smull   r6, r12, r2, r7
-    smlal   r6, r12, r10, lr
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, in [-4713473, 4713472]
-    str.w   r12, [r0, #100]
-    smull   r2, r6, r2, r8
-    smlal   r2, r6, r10, r9
-    mul     r12, r2, r3
-    smlal   r2, r6, r12, r4             @ product, in [-4713473, 4713472]
-    ldr.w   r2, [r0, #40]
-    ldr.w   r12, [r0, #104]
-    ldr.w   r10, [r0, #168]
+    sub.w   r5, r5, r6                  @ difference, within +-536346624
+    smull   r5, r6, r5, r12
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, within +-5236737
+    str.w   r6, [r0, #164]
+    smull   r5, r6, r2, lr
+    smlal   r5, r6, r7, r8
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, in [-4713473, 4713472]
+    str.w   r6, [r0, #100]
+    smull   r2, r5, r2, r9
+    smlal   r2, r5, r7, r10
+    mul     r6, r2, r3
+    smlal   r2, r5, r6, r4              @ product, in [-4713473, 4713472]
+    ldr     r2, [r0, #40]
+    ldr     r6, [r0, #104]
+    ldr.w   r7, [r0, #168]
     ldr.w   r11, [r0, #232]
-    str.w   r6, [r0, #228]
-    add.w   r6, r2, r12                 @ sum, within +-268173312
-    sub.w   r2, r2, r12                 @ difference, within +-268173312
-    add.w   r12, r10, r11               @ sum, within +-268173312
-    sub.w   r10, r10, r11               @ difference, within +-268173312
-    add.w   r11, r6, r12                @ sum, within +-536346624
-    sub.w   r6, r6, r12                 @ difference, within +-536346624
+    str.w   r5, [r0, #228]
+    adds    r5, r2, r6                  @ sum, within +-268173312
+    subs    r2, r2, r6                  @ difference, within +-268173312
+    add.w   r6, r7, r11                 @ sum, within +-268173312
+    sub.w   r7, r7, r11                 @ difference, within +-268173312
+    add.w   r11, r5, r6                 @ sum, within +-536346624
     str.w   r11, [r0, #40]
-    smull   r6, r12, r6, r5
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, within +-5236737
-    str.w   r12, [r0, #168]
-    smull   r6, r12, r2, r7
-    smlal   r6, r12, r10, lr
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, in [-4713473, 4713472]
-    str.w   r12, [r0, #104]
-    smull   r2, r6, r2, r8
-    smlal   r2, r6, r10, r9
-    mul     r12, r2, r3
-    smlal   r2, r6, r12, r4             @ product, in [-4713473, 4713472]
-    ldr.w   r2, [r0, #44]
-    ldr.w   r12, [r0, #108]
-    ldr.w   r10, [r0, #172]
+    sub.w   r5, r5, r6                  @ difference, within +-536346624
+    smull   r5, r6, r5, r12
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, within +-5236737
+    str.w   r6, [r0, #168]
+    smull   r5, r6, r2, lr
+    smlal   r5, r6, r7, r8
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, in [-4713473, 4713472]
+    str.w   r6, [r0, #104]
+    smull   r2, r5, r2, r9
+    smlal   r2, r5, r7, r10
+    mul     r6, r2, r3
+    smlal   r2, r5, r6, r4              @ product, in [-4713473, 4713472]
+    ldr     r2, [r0, #44]
+    ldr     r6, [r0, #108]
+    ldr.w   r7, [r0, #172]
     ldr.w   r11, [r0, #236]
-    str.w   r6, [r0, #232]
-    add.w   r6, r2, r12                 @ sum, within +-268173312
-    sub.w   r2, r2, r12                 @ difference, within +-268173312
-    add.w   r12, r10, r11               @ sum, within +-268173312
-    sub.w   r10, r10, r11               @ difference, within +-268173312
-    add.w   r11, r6, r12                @ sum, within +-536346624
-    sub.w   r6, r6, r12                 @ difference, within +-536346624
+    str.w   r5, [r0, #232]
+    adds    r5, r2, r6                  @ sum, within +-268173312
+    subs    r2, r2, r6                  @ difference, within +-268173312
+    add.w   r6, r7, r11                 @ sum, within +-268173312
+    sub.w   r7, r7, r11                 @ difference, within +-268173312
+    add.w   r11, r5, r6                 @ sum, within +-536346624
     str.w   r11, [r0, #44]
-    smull   r6, r12, r6, r5
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, within +-5236737
-    str.w   r12, [r0, #172]
-    smull   r6, r12, r2, r7
-    smlal   r6, r12, r10, lr
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, in [-4713473, 4713472]
-    str.w   r12, [r0, #108]
-    smull   r2, r6, r2, r8
-    smlal   r2, r6, r10, r9
-    mul     r12, r2, r3
-    smlal   r2, r6, r12, r4             @ product, in [-4713473, 4713472]
-    ldr.w   r2, [r0, #48]
-    ldr.w   r12, [r0, #112]
-    ldr.w   r10, [r0, #176]
+    sub.w   r5, r5, r6                  @ difference, within +-536346624
+    smull   r5, r6, r5, r12
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, within +-5236737
+    str.w   r6, [r0, #172]
+    smull   r5, r6, r2, lr
+    smlal   r5, r6, r7, r8
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, in [-4713473, 4713472]
+    str.w   r6, [r0, #108]
+    smull   r2, r5, r2, r9
+    smlal   r2, r5, r7, r10
+    mul     r6, r2, r3
+    smlal   r2, r5, r6, r4              @ product, in [-4713473, 4713472]
+    ldr     r2, [r0, #48]
+    ldr     r6, [r0, #112]
+    ldr.w   r7, [r0, #176]
     ldr.w   r11, [r0, #240]
-    str.w   r6, [r0, #236]
-    add.w   r6, r2, r12                 @ sum, within +-268173312
-    sub.w   r2, r2, r12                 @ difference, within +-268173312
-    add.w   r12, r10, r11               @ sum, within +-268173312
-    sub.w   r10, r10, r11               @ difference, within +-268173312
-    add.w   r11, r6, r12                @ sum, within +-536346624
-    sub.w   r6, r6, r12                 @ difference, within +-536346624
+    str.w   r5, [r0, #236]
+    adds    r5, r2, r6                  @ sum, within +-268173312
+    subs    r2, r2, r6                  @ difference, within +-268173312
+    add.w   r6, r7, r11                 @ sum, within +-268173312
+    sub.w   r7, r7, r11                 @ difference, within +-268173312
+    add.w   r11, r5, r6                 @ sum, within +-536346624
     str.w   r11, [r0, #48]
-    smull   r6, r12, r6, r5
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, within +-5236737
-    str.w   r12, [r0, #176]
-    smull   r6, r12, r2, r7
-    smlal   r6, r12, r10, lr
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, in [-4713473, 4713472]
-    str.w   r12, [r0, #112]
-    smull   r2, r6, r2, r8
-    smlal   r2, r6, r10, r9
-    mul     r12, r2, r3
-    smlal   r2, r6, r12, r4             @ product, in [-4713473, 4713472]
-    ldr.w   r2, [r0, #52]
-    ldr.w   r12, [r0, #116]
-    ldr.w   r10, [r0, #180]
+    sub.w   r5, r5, r6                  @ difference, within +-536346624
+    smull   r5, r6, r5, r12
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, within +-5236737
+    str.w   r6, [r0, #176]
+    smull   r5, r6, r2, lr
+    smlal   r5, r6, r7, r8
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, in [-4713473, 4713472]
+    str.w   r6, [r0, #112]
+    smull   r2, r5, r2, r9
+    smlal   r2, r5, r7, r10
+    mul     r6, r2, r3
+    smlal   r2, r5, r6, r4              @ product, in [-4713473, 4713472]
+    ldr     r2, [r0, #52]
+    ldr     r6, [r0, #116]
+    ldr.w   r7, [r0, #180]
     ldr.w   r11, [r0, #244]
-    str.w   r6, [r0, #240]
-    add.w   r6, r2, r12                 @ sum, within +-268173312
-    sub.w   r2, r2, r12                 @ difference, within +-268173312
-    add.w   r12, r10, r11               @ sum, within +-268173312
-    sub.w   r10, r10, r11               @ difference, within +-268173312
-    add.w   r11, r6, r12                @ sum, within +-536346624
-    sub.w   r6, r6, r12                 @ difference, within +-536346624
+    str.w   r5, [r0, #240]
+    adds    r5, r2, r6                  @ sum, within +-268173312
+    subs    r2, r2, r6                  @ difference, within +-268173312
+    add.w   r6, r7, r11                 @ sum, within +-268173312
+    sub.w   r7, r7, r11                 @ difference, within +-268173312
+    add.w   r11, r5, r6                 @ sum, within +-536346624
     str.w   r11, [r0, #52]
-    smull   r6, r12, r6, r5
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, within +-5236737
-    str.w   r12, [r0, #180]
-    smull   r6, r12, r2, r7
-    smlal   r6, r12, r10, lr
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, in [-4713473, 4713472]
-    str.w   r12, [r0, #116]
-    smull   r2, r6, r2, r8
-    smlal   r2, r6, r10, r9
-    mul     r12, r2, r3
-    smlal   r2, r6, r12, r4             @ product, in [-4713473, 4713472]
-    ldr.w   r2, [r0, #56]
-    ldr.w   r12, [r0, #120]
-    ldr.w   r10, [r0, #184]
+    sub.w   r5, r5, r6                  @ difference, within +-536346624
+    smull   r5, r6, r5, r12
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, within +-5236737
+    str.w   r6, [r0, #180]
+    smull   r5, r6, r2, lr
+    smlal   r5, r6, r7, r8
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, in [-4713473, 4713472]
+    str.w   r6, [r0, #116]
+    smull   r2, r5, r2, r9
+    smlal   r2, r5, r7, r10
+    mul     r6, r2, r3
+    smlal   r2, r5, r6, r4              @ product, in [-4713473, 4713472]
+    ldr     r2, [r0, #56]
+    ldr     r6, [r0, #120]
+    ldr.w   r7, [r0, #184]
     ldr.w   r11, [r0, #248]
-    str.w   r6, [r0, #244]
-    add.w   r6, r2, r12                 @ sum, within +-268173312
-    sub.w   r2, r2, r12                 @ difference, within +-268173312
-    add.w   r12, r10, r11               @ sum, within +-268173312
-    sub.w   r10, r10, r11               @ difference, within +-268173312
-    add.w   r11, r6, r12                @ sum, within +-536346624
-    sub.w   r6, r6, r12                 @ difference, within +-536346624
+    str.w   r5, [r0, #244]
+    adds    r5, r2, r6                  @ sum, within +-268173312
+    subs    r2, r2, r6                  @ difference, within +-268173312
+    add.w   r6, r7, r11                 @ sum, within +-268173312
+    sub.w   r7, r7, r11                 @ difference, within +-268173312
+    add.w   r11, r5, r6                 @ sum, within +-536346624
     str.w   r11, [r0, #56]
-    smull   r6, r12, r6, r5
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, within +-5236737
-    str.w   r12, [r0, #184]
-    smull   r6, r12, r2, r7
-    smlal   r6, r12, r10, lr
-    mul     r11, r6, r3
-    smlal   r6, r12, r11, r4            @ product, in [-4713473, 4713472]
-    str.w   r12, [r0, #120]
-    smull   r2, r6, r2, r8
-    smlal   r2, r6, r10, r9
-    mul     r12, r2, r3
-    smlal   r2, r6, r12, r4             @ product, in [-4713473, 4713472]
-    ldr.w   r2, [r0, #60]
-    ldr.w   r12, [r0, #124]
-    ldr.w   r10, [r0, #188]
+    sub.w   r5, r5, r6                  @ difference, within +-536346624
+    smull   r5, r6, r5, r12
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, within +-5236737
+    str.w   r6, [r0, #184]
+    smull   r5, r6, r2, lr
+    smlal   r5, r6, r7, r8
+    mul     r11, r5, r3
+    smlal   r5, r6, r11, r4             @ product, in [-4713473, 4713472]
+    str.w   r6, [r0, #120]
+    smull   r2, r5, r2, r9
+    smlal   r2, r5, r7, r10
+    mul     r6, r2, r3
+    smlal   r2, r5, r6, r4              @ product, in [-4713473, 4713472]
+    ldr     r2, [r0, #60]
+    ldr     r6, [r0, #124]
+    ldr.w   r7, [r0, #188]
     ldr.w   r11, [r0, #252]
-    str.w   r6, [r0, #248]
-    add.w   r6, r2, r12                 @ sum, within +-268173312
-    sub.w   r2, r2, r12                 @ difference, within +-268173312
-    add.w   r12, r10, r11               @ sum, within +-268173312
-    sub.w   r10, r10, r11               @ difference, within +-268173312
-    add.w   r11, r6, r12                @ sum, within +-536346624
-    sub.w   r6, r6, r12                 @ difference, within +-536346624
+    str.w   r5, [r0, #248]
+    adds    r5, r2, r6                  @ sum, within +-268173312
+    subs    r2, r2, r6                  @ difference, within +-268173312
+    add.w   r6, r7, r11                 @ sum, within +-268173312
+    sub.w   r7, r7, r11                 @ difference, within +-268173312
+    add.w   r11, r5, r6                 @ sum, within +-536346624
     str.w   r11, [r0, #60]
-    smull   r6, r5, r6, r5
-    mul     r12, r6, r3
-    smlal   r6, r5, r12, r4             @ product, within +-5236737
-    str.w   r5, [r0, #188]
-    smull   r7, r5, r2, r7
-    smlal   r7, r5, r10, lr
-    mul     r6, r7, r3
-    smlal   r7, r5, r6, r4              @ product, in [-4713473, 4713472]
+    sub.w   r5, r5, r6                  @ difference, within +-536346624
+    smull   r5, r12, r5, r12
+    mul     r6, r5, r3
+    smlal   r5, r12, r6, r4             @ product, within +-5236737
+    str.w   r12, [r0, #188]
+    smull   lr, r5, r2, lr
+    smlal   lr, r5, r7, r8
+    mul     r6, lr, r3
+    smlal   lr, r5, r6, r4              @ product, in [-4713473, 4713472]
     str.w   r5, [r0, #124]
-    smull   r2, r8, r2, r8
-    smlal   r2, r8, r10, r9
+    smull   r2, r9, r2, r9
+    smlal   r2, r9, r7, r10
     mul     r5, r2, r3
-    smlal   r2, r8, r5, r4              @ product, in [-4713473, 4713472]
-    str.w   r8, [r0, #252]
+    smlal   r2, r9, r5, r4              @ product, in [-4713473, 4713472]
+    str.w   r9, [r0, #252]
     add.w   r0, r0, #256
     adds    r1, #20
     ldr     r2, [sp, #0]                @ end of a
@@ -2405,311 +2352,311 @@ mldsa_m4_fast_pointwise:
 
     @ Pass 1: r = a * b mod 8380417, in the NTT domain
     add.w   r3, r1, #1024
-    str.w   r3, [sp, #0]                @ end of a
+    str.w   r3, [sp, #0]                @ spill end of a
     movw    r4, #0xe001                 @ modulus
     movt    r4, #0x007f                 @ modulus
     movw    r5, #0xdfff                 @ qinv
     movt    r5, #0xfc7f                 @ qinv
     movw    r6, #0x0601                 @ factor
-    movt    r6, #0x801c                 @ factor = barrett32(4193792)
-    movw    r7, #0x1dff                 @ factor
-    movt    r7, #0xffc0                 @ factor = plain(4193792)
+    movt    r6, #0x801c                 @ factor = plantard(4193792)
+    movw    r7, #0x0ef3                 @ factor
+    movt    r7, #0x4846                 @ factor = plantard_finer(4193792)
     @ r4 = modulus (0x7fe001)   r1 = a   r2 = b
-    @ r0 = r   r5 = qinv (0xfc7fdfff)   r6 = factor barrett32(4193792)
-    @ r7 = factor plain(4193792)
+    @ r0 = r   r5 = qinv (0xfc7fdfff)   r6 = factor plantard(4193792)
+    @ r7 = factor plantard_finer(4193792)
 .Lmldsa_m4_fast_pointwise_1:            @ 8 turns
     ldr.w   r3, [r1, #0]
-    ldr.w   r12, [r1, #4]
-    ldr.w   lr, [r1, #8]
-    ldr.w   r8, [r2, #0]
-    ldr.w   r9, [r2, #4]
+    ldr.w   r12, [r2, #0]
+    ldr.w   lr, [r1, #4]
+    ldr.w   r8, [r2, #4]
+    ldr.w   r9, [r1, #8]
     ldr.w   r10, [r2, #8]
-    smull   r3, r8, r3, r8
+    smull   r3, r12, r3, r12
     mul     r11, r3, r5
-    smlal   r3, r8, r11, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r8, r6                  @ reduce
-    mul     r8, r8, r7                  @ reduce
-    mls     r3, r3, r4, r8              @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #0]
-    smull   r12, r9, r12, r9
-    mul     r3, r12, r5
-    smlal   r12, r9, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r9, r6                  @ reduce
-    mul     r9, r9, r7                  @ reduce
-    mls     r3, r3, r4, r9              @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #4]
-    smull   lr, r10, lr, r10
+    smlal   r3, r12, r11, r4            @ sum / 2^32, within +-1077932032
+    mul     r3, r12, r6                 @ reduce
+    smmla   r12, r12, r7, r3            @ reduce
+    smmulr  r12, r12, r4                @ reduce: residue, within +-4190208
+    str.w   r12, [r0, #0]
+    smull   lr, r8, lr, r8
     mul     r3, lr, r5
-    smlal   lr, r10, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r10, r6                 @ reduce
-    mul     r10, r10, r7                @ reduce
-    mls     r3, r3, r4, r10             @ reduce: same residue, within +-5241848
-    ldr.w   r12, [r1, #12]
+    smlal   lr, r8, r3, r4              @ sum / 2^32, within +-1077932032
+    mul     r3, r8, r6                  @ reduce
+    smmla   r8, r8, r7, r3              @ reduce
+    smmulr  r8, r8, r4                  @ reduce: residue, within +-4190208
+    str.w   r8, [r0, #4]
+    smull   r9, r10, r9, r10
+    mul     r3, r9, r5
+    smlal   r9, r10, r3, r4             @ sum / 2^32, within +-1077932032
+    mul     r3, r10, r6                 @ reduce
+    smmla   r10, r10, r7, r3            @ reduce
+    smmulr  r10, r10, r4                @ reduce: residue, within +-4190208
+    ldr.w   r3, [r1, #12]
+    ldr.w   r12, [r2, #12]
     ldr.w   lr, [r1, #16]
-    ldr.w   r8, [r1, #20]
-    ldr.w   r9, [r2, #12]
-    ldr.w   r10, [r2, #16]
+    ldr.w   r8, [r2, #16]
+    ldr.w   r9, [r1, #20]
     ldr.w   r11, [r2, #20]
-    str.w   r3, [r0, #8]
-    smull   r12, r9, r12, r9
-    mul     r3, r12, r5
-    smlal   r12, r9, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r9, r6                  @ reduce
-    mul     r9, r9, r7                  @ reduce
-    mls     r3, r3, r4, r9              @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #12]
-    smull   lr, r10, lr, r10
+    str.w   r10, [r0, #8]
+    smull   r3, r12, r3, r12
+    mul     r10, r3, r5
+    smlal   r3, r12, r10, r4            @ sum / 2^32, within +-1077932032
+    mul     r3, r12, r6                 @ reduce
+    smmla   r12, r12, r7, r3            @ reduce
+    smmulr  r12, r12, r4                @ reduce: residue, within +-4190208
+    str.w   r12, [r0, #12]
+    smull   lr, r8, lr, r8
     mul     r3, lr, r5
-    smlal   lr, r10, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r10, r6                 @ reduce
-    mul     r10, r10, r7                @ reduce
-    mls     r3, r3, r4, r10             @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #16]
-    smull   r8, r11, r8, r11
-    mul     r3, r8, r5
-    smlal   r8, r11, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r11, r6                 @ reduce
-    mul     r11, r11, r7                @ reduce
-    mls     r3, r3, r4, r11             @ reduce: same residue, within +-5241848
-    ldr.w   r12, [r1, #24]
+    smlal   lr, r8, r3, r4              @ sum / 2^32, within +-1077932032
+    mul     r3, r8, r6                  @ reduce
+    smmla   r8, r8, r7, r3              @ reduce
+    smmulr  r8, r8, r4                  @ reduce: residue, within +-4190208
+    str.w   r8, [r0, #16]
+    smull   r9, r11, r9, r11
+    mul     r3, r9, r5
+    smlal   r9, r11, r3, r4             @ sum / 2^32, within +-1077932032
+    mul     r3, r11, r6                 @ reduce
+    smmla   r11, r11, r7, r3            @ reduce
+    smmulr  r11, r11, r4                @ reduce: residue, within +-4190208
+    ldr.w   r3, [r1, #24]
+    ldr.w   r12, [r2, #24]
     ldr.w   lr, [r1, #28]
-    ldr.w   r8, [r1, #32]
-    ldr.w   r9, [r2, #24]
-    ldr.w   r10, [r2, #28]
-    ldr.w   r11, [r2, #32]
-    str.w   r3, [r0, #20]
-    smull   r12, r9, r12, r9
-    mul     r3, r12, r5
-    smlal   r12, r9, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r9, r6                  @ reduce
-    mul     r9, r9, r7                  @ reduce
-    mls     r3, r3, r4, r9              @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #24]
-    smull   lr, r10, lr, r10
+    ldr.w   r8, [r2, #28]
+    ldr.w   r9, [r1, #32]
+    ldr.w   r10, [r2, #32]
+    str.w   r11, [r0, #20]
+    smull   r3, r12, r3, r12
+    mul     r11, r3, r5
+    smlal   r3, r12, r11, r4            @ sum / 2^32, within +-1077932032
+    mul     r3, r12, r6                 @ reduce
+    smmla   r12, r12, r7, r3            @ reduce
+    smmulr  r12, r12, r4                @ reduce: residue, within +-4190208
+    str.w   r12, [r0, #24]
+    smull   lr, r8, lr, r8
     mul     r3, lr, r5
-    smlal   lr, r10, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r10, r6                 @ reduce
-    mul     r10, r10, r7                @ reduce
-    mls     r3, r3, r4, r10             @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #28]
-    smull   r8, r11, r8, r11
-    mul     r3, r8, r5
-    smlal   r8, r11, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r11, r6                 @ reduce
-    mul     r11, r11, r7                @ reduce
-    mls     r3, r3, r4, r11             @ reduce: same residue, within +-5241848
-    ldr.w   r12, [r1, #36]
+    smlal   lr, r8, r3, r4              @ sum / 2^32, within +-1077932032
+    mul     r3, r8, r6                  @ reduce
+    smmla   r8, r8, r7, r3              @ reduce
+    smmulr  r8, r8, r4                  @ reduce: residue, within +-4190208
+    str.w   r8, [r0, #28]
+    smull   r9, r10, r9, r10
+    mul     r3, r9, r5
+    smlal   r9, r10, r3, r4             @ sum / 2^32, within +-1077932032
+    mul     r3, r10, r6                 @ reduce
+    smmla   r10, r10, r7, r3            @ reduce
+    smmulr  r10, r10, r4                @ reduce: residue, within +-4190208
+    ldr.w   r3, [r1, #36]
+    ldr.w   r12, [r2, #36]
     ldr.w   lr, [r1, #40]
-    ldr.w   r8, [r1, #44]
-    ldr.w   r9, [r2, #36]
-    ldr.w   r10, [r2, #40]
+    ldr.w   r8, [r2, #40]
+    ldr.w   r9, [r1, #44]
     ldr.w   r11, [r2, #44]
-    str.w   r3, [r0, #32]
-    smull   r12, r9, r12, r9
-    mul     r3, r12, r5
-    smlal   r12, r9, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r9, r6                  @ reduce
-    mul     r9, r9, r7                  @ reduce
-    mls     r3, r3, r4, r9              @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #36]
-    smull   lr, r10, lr, r10
+    str.w   r10, [r0, #32]
+    smull   r3, r12, r3, r12
+    mul     r10, r3, r5
+    smlal   r3, r12, r10, r4            @ sum / 2^32, within +-1077932032
+    mul     r3, r12, r6                 @ reduce
+    smmla   r12, r12, r7, r3            @ reduce
+    smmulr  r12, r12, r4                @ reduce: residue, within +-4190208
+    str.w   r12, [r0, #36]
+    smull   lr, r8, lr, r8
     mul     r3, lr, r5
-    smlal   lr, r10, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r10, r6                 @ reduce
-    mul     r10, r10, r7                @ reduce
-    mls     r3, r3, r4, r10             @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #40]
-    smull   r8, r11, r8, r11
-    mul     r3, r8, r5
-    smlal   r8, r11, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r11, r6                 @ reduce
-    mul     r11, r11, r7                @ reduce
-    mls     r3, r3, r4, r11             @ reduce: same residue, within +-5241848
-    ldr.w   r12, [r1, #48]
+    smlal   lr, r8, r3, r4              @ sum / 2^32, within +-1077932032
+    mul     r3, r8, r6                  @ reduce
+    smmla   r8, r8, r7, r3              @ reduce
+    smmulr  r8, r8, r4                  @ reduce: residue, within +-4190208
+    str.w   r8, [r0, #40]
+    smull   r9, r11, r9, r11
+    mul     r3, r9, r5
+    smlal   r9, r11, r3, r4             @ sum / 2^32, within +-1077932032
+    mul     r3, r11, r6                 @ reduce
+    smmla   r11, r11, r7, r3            @ reduce
+    smmulr  r11, r11, r4                @ reduce: residue, within +-4190208
+    ldr.w   r3, [r1, #48]
+    ldr.w   r12, [r2, #48]
     ldr.w   lr, [r1, #52]
-    ldr.w   r8, [r1, #56]
-    ldr.w   r9, [r2, #48]
-    ldr.w   r10, [r2, #52]
-    ldr.w   r11, [r2, #56]
-    str.w   r3, [r0, #44]
-    smull   r12, r9, r12, r9
-    mul     r3, r12, r5
-    smlal   r12, r9, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r9, r6                  @ reduce
-    mul     r9, r9, r7                  @ reduce
-    mls     r3, r3, r4, r9              @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #48]
-    smull   lr, r10, lr, r10
+    ldr.w   r8, [r2, #52]
+    ldr.w   r9, [r1, #56]
+    ldr.w   r10, [r2, #56]
+    str.w   r11, [r0, #44]
+    smull   r3, r12, r3, r12
+    mul     r11, r3, r5
+    smlal   r3, r12, r11, r4            @ sum / 2^32, within +-1077932032
+    mul     r3, r12, r6                 @ reduce
+    smmla   r12, r12, r7, r3            @ reduce
+    smmulr  r12, r12, r4                @ reduce: residue, within +-4190208
+    str.w   r12, [r0, #48]
+    smull   lr, r8, lr, r8
     mul     r3, lr, r5
-    smlal   lr, r10, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r10, r6                 @ reduce
-    mul     r10, r10, r7                @ reduce
-    mls     r3, r3, r4, r10             @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #52]
-    smull   r8, r11, r8, r11
-    mul     r3, r8, r5
-    smlal   r8, r11, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r11, r6                 @ reduce
-    mul     r11, r11, r7                @ reduce
-    mls     r3, r3, r4, r11             @ reduce: same residue, within +-5241848
-    ldr.w   r12, [r1, #60]
+    smlal   lr, r8, r3, r4              @ sum / 2^32, within +-1077932032
+    mul     r3, r8, r6                  @ reduce
+    smmla   r8, r8, r7, r3              @ reduce
+    smmulr  r8, r8, r4                  @ reduce: residue, within +-4190208
+    str.w   r8, [r0, #52]
+    smull   r9, r10, r9, r10
+    mul     r3, r9, r5
+    smlal   r9, r10, r3, r4             @ sum / 2^32, within +-1077932032
+    mul     r3, r10, r6                 @ reduce
+    smmla   r10, r10, r7, r3            @ reduce
+    smmulr  r10, r10, r4                @ reduce: residue, within +-4190208
+    ldr.w   r3, [r1, #60]
+    ldr.w   r12, [r2, #60]
     ldr.w   lr, [r1, #64]
-    ldr.w   r8, [r1, #68]
-    ldr.w   r9, [r2, #60]
-    ldr.w   r10, [r2, #64]
+    ldr.w   r8, [r2, #64]
+    ldr.w   r9, [r1, #68]
     ldr.w   r11, [r2, #68]
-    str.w   r3, [r0, #56]
-    smull   r12, r9, r12, r9
-    mul     r3, r12, r5
-    smlal   r12, r9, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r9, r6                  @ reduce
-    mul     r9, r9, r7                  @ reduce
-    mls     r3, r3, r4, r9              @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #60]
-    smull   lr, r10, lr, r10
+    str.w   r10, [r0, #56]
+    smull   r3, r12, r3, r12
+    mul     r10, r3, r5
+    smlal   r3, r12, r10, r4            @ sum / 2^32, within +-1077932032
+    mul     r3, r12, r6                 @ reduce
+    smmla   r12, r12, r7, r3            @ reduce
+    smmulr  r12, r12, r4                @ reduce: residue, within +-4190208
+    str.w   r12, [r0, #60]
+    smull   lr, r8, lr, r8
     mul     r3, lr, r5
-    smlal   lr, r10, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r10, r6                 @ reduce
-    mul     r10, r10, r7                @ reduce
-    mls     r3, r3, r4, r10             @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #64]
-    smull   r8, r11, r8, r11
-    mul     r3, r8, r5
-    smlal   r8, r11, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r11, r6                 @ reduce
-    mul     r11, r11, r7                @ reduce
-    mls     r3, r3, r4, r11             @ reduce: same residue, within +-5241848
-    ldr.w   r12, [r1, #72]
+    smlal   lr, r8, r3, r4              @ sum / 2^32, within +-1077932032
+    mul     r3, r8, r6                  @ reduce
+    smmla   r8, r8, r7, r3              @ reduce
+    smmulr  r8, r8, r4                  @ reduce: residue, within +-4190208
+    str.w   r8, [r0, #64]
+    smull   r9, r11, r9, r11
+    mul     r3, r9, r5
+    smlal   r9, r11, r3, r4             @ sum / 2^32, within +-1077932032
+    mul     r3, r11, r6                 @ reduce
+    smmla   r11, r11, r7, r3            @ reduce
+    smmulr  r11, r11, r4                @ reduce: residue, within +-4190208
+    ldr.w   r3, [r1, #72]
+    ldr.w   r12, [r2, #72]
     ldr.w   lr, [r1, #76]
-    ldr.w   r8, [r1, #80]
-    ldr.w   r9, [r2, #72]
-    ldr.w   r10, [r2, #76]
-    ldr.w   r11, [r2, #80]
-    str.w   r3, [r0, #68]
-    smull   r12, r9, r12, r9
-    mul     r3, r12, r5
-    smlal   r12, r9, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r9, r6                  @ reduce
-    mul     r9, r9, r7                  @ reduce
-    mls     r3, r3, r4, r9              @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #72]
-    smull   lr, r10, lr, r10
+    ldr.w   r8, [r2, #76]
+    ldr.w   r9, [r1, #80]
+    ldr.w   r10, [r2, #80]
+    str.w   r11, [r0, #68]
+    smull   r3, r12, r3, r12
+    mul     r11, r3, r5
+    smlal   r3, r12, r11, r4            @ sum / 2^32, within +-1077932032
+    mul     r3, r12, r6                 @ reduce
+    smmla   r12, r12, r7, r3            @ reduce
+    smmulr  r12, r12, r4                @ reduce: residue, within +-4190208
+    str.w   r12, [r0, #72]
+    smull   lr, r8, lr, r8
     mul     r3, lr, r5
-    smlal   lr, r10, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r10, r6                 @ reduce
-    mul     r10, r10, r7                @ reduce
-    mls     r3, r3, r4, r10             @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #76]
-    smull   r8, r11, r8, r11
-    mul     r3, r8, r5
-    smlal   r8, r11, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r11, r6                 @ reduce
-    mul     r11, r11, r7                @ reduce
-    mls     r3, r3, r4, r11             @ reduce: same residue, within +-5241848
-    ldr.w   r12, [r1, #84]
+    smlal   lr, r8, r3, r4              @ sum / 2^32, within +-1077932032
+    mul     r3, r8, r6                  @ reduce
+    smmla   r8, r8, r7, r3              @ reduce
+    smmulr  r8, r8, r4                  @ reduce: residue, within +-4190208
+    str.w   r8, [r0, #76]
+    smull   r9, r10, r9, r10
+    mul     r3, r9, r5
+    smlal   r9, r10, r3, r4             @ sum / 2^32, within +-1077932032
+    mul     r3, r10, r6                 @ reduce
+    smmla   r10, r10, r7, r3            @ reduce
+    smmulr  r10, r10, r4                @ reduce: residue, within +-4190208
+    ldr.w   r3, [r1, #84]
+    ldr.w   r12, [r2, #84]
     ldr.w   lr, [r1, #88]
-    ldr.w   r8, [r1, #92]
-    ldr.w   r9, [r2, #84]
-    ldr.w   r10, [r2, #88]
+    ldr.w   r8, [r2, #88]
+    ldr.w   r9, [r1, #92]
     ldr.w   r11, [r2, #92]
-    str.w   r3, [r0, #80]
-    smull   r12, r9, r12, r9
-    mul     r3, r12, r5
-    smlal   r12, r9, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r9, r6                  @ reduce
-    mul     r9, r9, r7                  @ reduce
-    mls     r3, r3, r4, r9              @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #84]
-    smull   lr, r10, lr, r10
+    str.w   r10, [r0, #80]
+    smull   r3, r12, r3, r12
+    mul     r10, r3, r5
+    smlal   r3, r12, r10, r4            @ sum / 2^32, within +-1077932032
+    mul     r3, r12, r6                 @ reduce
+    smmla   r12, r12, r7, r3            @ reduce
+    smmulr  r12, r12, r4                @ reduce: residue, within +-4190208
+    str.w   r12, [r0, #84]
+    smull   lr, r8, lr, r8
     mul     r3, lr, r5
-    smlal   lr, r10, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r10, r6                 @ reduce
-    mul     r10, r10, r7                @ reduce
-    mls     r3, r3, r4, r10             @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #88]
-    smull   r8, r11, r8, r11
-    mul     r3, r8, r5
-    smlal   r8, r11, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r11, r6                 @ reduce
-    mul     r11, r11, r7                @ reduce
-    mls     r3, r3, r4, r11             @ reduce: same residue, within +-5241848
-    ldr.w   r12, [r1, #96]
+    smlal   lr, r8, r3, r4              @ sum / 2^32, within +-1077932032
+    mul     r3, r8, r6                  @ reduce
+    smmla   r8, r8, r7, r3              @ reduce
+    smmulr  r8, r8, r4                  @ reduce: residue, within +-4190208
+    str.w   r8, [r0, #88]
+    smull   r9, r11, r9, r11
+    mul     r3, r9, r5
+    smlal   r9, r11, r3, r4             @ sum / 2^32, within +-1077932032
+    mul     r3, r11, r6                 @ reduce
+    smmla   r11, r11, r7, r3            @ reduce
+    smmulr  r11, r11, r4                @ reduce: residue, within +-4190208
+    ldr.w   r3, [r1, #96]
+    ldr.w   r12, [r2, #96]
     ldr.w   lr, [r1, #100]
-    ldr.w   r8, [r1, #104]
-    ldr.w   r9, [r2, #96]
-    ldr.w   r10, [r2, #100]
-    ldr.w   r11, [r2, #104]
-    str.w   r3, [r0, #92]
-    smull   r12, r9, r12, r9
-    mul     r3, r12, r5
-    smlal   r12, r9, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r9, r6                  @ reduce
-    mul     r9, r9, r7                  @ reduce
-    mls     r3, r3, r4, r9              @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #96]
-    smull   lr, r10, lr, r10
+    ldr.w   r8, [r2, #100]
+    ldr.w   r9, [r1, #104]
+    ldr.w   r10, [r2, #104]
+    str.w   r11, [r0, #92]
+    smull   r3, r12, r3, r12
+    mul     r11, r3, r5
+    smlal   r3, r12, r11, r4            @ sum / 2^32, within +-1077932032
+    mul     r3, r12, r6                 @ reduce
+    smmla   r12, r12, r7, r3            @ reduce
+    smmulr  r12, r12, r4                @ reduce: residue, within +-4190208
+    str.w   r12, [r0, #96]
+    smull   lr, r8, lr, r8
     mul     r3, lr, r5
-    smlal   lr, r10, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r10, r6                 @ reduce
-    mul     r10, r10, r7                @ reduce
-    mls     r3, r3, r4, r10             @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #100]
-    smull   r8, r11, r8, r11
-    mul     r3, r8, r5
-    smlal   r8, r11, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r11, r6                 @ reduce
-    mul     r11, r11, r7                @ reduce
-    mls     r3, r3, r4, r11             @ reduce: same residue, within +-5241848
-    ldr.w   r12, [r1, #108]
+    smlal   lr, r8, r3, r4              @ sum / 2^32, within +-1077932032
+    mul     r3, r8, r6                  @ reduce
+    smmla   r8, r8, r7, r3              @ reduce
+    smmulr  r8, r8, r4                  @ reduce: residue, within +-4190208
+    str.w   r8, [r0, #100]
+    smull   r9, r10, r9, r10
+    mul     r3, r9, r5
+    smlal   r9, r10, r3, r4             @ sum / 2^32, within +-1077932032
+    mul     r3, r10, r6                 @ reduce
+    smmla   r10, r10, r7, r3            @ reduce
+    smmulr  r10, r10, r4                @ reduce: residue, within +-4190208
+    ldr.w   r3, [r1, #108]
+    ldr.w   r12, [r2, #108]
     ldr.w   lr, [r1, #112]
-    ldr.w   r8, [r1, #116]
-    ldr.w   r9, [r2, #108]
-    ldr.w   r10, [r2, #112]
+    ldr.w   r8, [r2, #112]
+    ldr.w   r9, [r1, #116]
     ldr.w   r11, [r2, #116]
-    str.w   r3, [r0, #104]
-    smull   r12, r9, r12, r9
-    mul     r3, r12, r5
-    smlal   r12, r9, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r9, r6                  @ reduce
-    mul     r9, r9, r7                  @ reduce
-    mls     r3, r3, r4, r9              @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #108]
-    smull   lr, r10, lr, r10
+    str.w   r10, [r0, #104]
+    smull   r3, r12, r3, r12
+    mul     r10, r3, r5
+    smlal   r3, r12, r10, r4            @ sum / 2^32, within +-1077932032
+    mul     r3, r12, r6                 @ reduce
+    smmla   r12, r12, r7, r3            @ reduce
+    smmulr  r12, r12, r4                @ reduce: residue, within +-4190208
+    str.w   r12, [r0, #108]
+    smull   lr, r8, lr, r8
     mul     r3, lr, r5
-    smlal   lr, r10, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r10, r6                 @ reduce
-    mul     r10, r10, r7                @ reduce
-    mls     r3, r3, r4, r10             @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #112]
-    smull   r8, r11, r8, r11
-    mul     r3, r8, r5
-    smlal   r8, r11, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r11, r6                 @ reduce
-    mul     r11, r11, r7                @ reduce
-    mls     r3, r3, r4, r11             @ reduce: same residue, within +-5241848
+    smlal   lr, r8, r3, r4              @ sum / 2^32, within +-1077932032
+    mul     r3, r8, r6                  @ reduce
+    smmla   r8, r8, r7, r3              @ reduce
+    smmulr  r8, r8, r4                  @ reduce: residue, within +-4190208
+    str.w   r8, [r0, #112]
+    smull   r9, r11, r9, r11
+    mul     r3, r9, r5
+    smlal   r9, r11, r3, r4             @ sum / 2^32, within +-1077932032
+    mul     r3, r11, r6                 @ reduce
+    smmla   r11, r11, r7, r3            @ reduce
+    smmulr  r11, r11, r4                @ reduce: residue, within +-4190208
+    ldr.w   r3, [sp, #0]                @ end of a
     ldr.w   r12, [r1, #120]
-    ldr.w   lr, [r1, #124]
-    ldr.w   r8, [r2, #120]
+    ldr.w   lr, [r2, #120]
+    ldr.w   r8, [r1, #124]
     ldr.w   r9, [r2, #124]
-    str.w   r3, [r0, #116]
-    smull   r12, r8, r12, r8
-    mul     r3, r12, r5
-    smlal   r12, r8, r3, r4             @ sum / 2^32, within +-1077932032
-    smmulr  r3, r8, r6                  @ reduce
-    mul     r8, r8, r7                  @ reduce
-    mls     r3, r3, r4, r8              @ reduce: same residue, within +-5241848
-    str.w   r3, [r0, #120]
-    smull   lr, r9, lr, r9
-    mul     r3, lr, r5
-    smlal   lr, r9, r3, r4              @ sum / 2^32, within +-1077932032
-    smmulr  r3, r9, r6                  @ reduce
-    mul     r9, r9, r7                  @ reduce
-    mls     r3, r3, r4, r9              @ reduce: same residue, within +-5241848
-    str     r3, [r0, #124]
+    str.w   r11, [r0, #116]
+    smull   r12, lr, r12, lr
+    mul     r10, r12, r5
+    smlal   r12, lr, r10, r4            @ sum / 2^32, within +-1077932032
+    mul     r12, lr, r6                 @ reduce
+    smmla   lr, lr, r7, r12             @ reduce
+    smmulr  lr, lr, r4                  @ reduce: residue, within +-4190208
+    str.w   lr, [r0, #120]
+    smull   r8, r9, r8, r9
+    mul     r12, r8, r5
+    smlal   r8, r9, r12, r4             @ sum / 2^32, within +-1077932032
+    mul     r12, r9, r6                 @ reduce
+    smmla   r9, r9, r7, r12             @ reduce
+    smmulr  r9, r9, r4                  @ reduce: residue, within +-4190208
+    str.w   r9, [r0, #124]
     adds    r1, #128
     adds    r2, #128
-    adds    r0, #128
-    ldr.w   r3, [sp, #0]                @ end of a
+    add.w   r0, r0, #128
     cmp.w   r1, r3
     bne.w   .Lmldsa_m4_fast_pointwise_1
     addw    sp, sp, #4
@@ -2737,85 +2684,126 @@ mldsa_m4_fast_ntt_twiddles_2:
     .type   mldsa_m4_fast_ntt_twiddles_3, %object
 mldsa_m4_fast_ntt_twiddles_3:
     .long 0x990b69a8, 0xffcc9293, 0x6e09d599, 0x0036f72a  @ barrett32(psi^8), plain(psi^8), barrett32(psi^4), plain(psi^4)
-    .long 0x613a89e0, 0x0030911e, 0x83e25f90, 0xffc200b3  @ barrett32(psi^132), plain(psi^132), barrett32(psi^136), plain(psi^136)
-    .long 0x53b76b33, 0x0029d13f, 0x9271813b, 0xffc94672  @ barrett32(psi^68), plain(psi^68), barrett32(psi^196), plain(psi^196)
+    .long 0x5ddf591b, 0x002ee3f1, 0x000db56d, 0x000006d9  @ barrett32(psi^2), plain(psi^2), barrett32(psi^1), plain(psi^1)
+    .long 0xc4e0c0a6, 0xffe277c4, 0x2707337f, 0x00137eb9  @ barrett32(psi^129), plain(psi^129), barrett32(psi^130), plain(psi^130)
+    .long 0xaec2272c, 0xffd76b3b, 0xd386be08, 0xffe9c8ee  @ barrett32(psi^65), plain(psi^65), barrett32(psi^193), plain(psi^193)
+    .long 0x613a89e0, 0x0030911e, 0xaf7e3e31, 0xffd7c92f  @ barrett32(psi^132), plain(psi^132), barrett32(psi^66), plain(psi^66)
+    .long 0x5144c08e, 0x00289838, 0xc99e6205, 0xffe4d5fd  @ barrett32(psi^33), plain(psi^33), barrett32(psi^161), plain(psi^161)
+    .long 0x75ab47e7, 0x003ac6ef, 0xfe317461, 0xffff18f4  @ barrett32(psi^194), plain(psi^194), barrett32(psi^97), plain(psi^97)
+    .long 0x54b21bde, 0x002a4e78, 0x83e25f90, 0xffc200b3  @ barrett32(psi^225), plain(psi^225), barrett32(psi^136), plain(psi^136)
+    .long 0x53b76b33, 0x0029d13f, 0x7fca89a3, 0x003fd54c  @ barrett32(psi^68), plain(psi^68), barrett32(psi^34), plain(psi^34)
+    .long 0x241d4d0b, 0x00120a23, 0x02a9fa79, 0x000154a8  @ barrett32(psi^17), plain(psi^17), barrett32(psi^145), plain(psi^145)
+    .long 0x9d8d3612, 0xffced2e9, 0x1374db10, 0x0009b7ff  @ barrett32(psi^162), plain(psi^162), barrett32(psi^81), plain(psi^81)
+    .long 0x86dec4a3, 0xffc37e86, 0x9271813b, 0xffc94672  @ barrett32(psi^209), plain(psi^209), barrett32(psi^196), plain(psi^196)
+    .long 0xa0a5ea39, 0xffd05ee0, 0x8721b760, 0xffc39ff7  @ barrett32(psi^98), plain(psi^98), barrett32(psi^49), plain(psi^49)
+    .long 0xb9d9dd04, 0xffdcf5b3, 0xf7a0d045, 0xfffbd174  @ barrett32(psi^177), plain(psi^177), barrett32(psi^226), plain(psi^226)
+    .long 0x9ba784aa, 0xffcde04d, 0x8e74fa22, 0xffc748ae  @ barrett32(psi^113), plain(psi^113), barrett32(psi^241), plain(psi^241)
     .long 0x515bfa5c, 0x0028a3d2, 0xa0f8fafd, 0xffd0885e  @ barrett32(psi^72), plain(psi^72), barrett32(psi^36), plain(psi^36)
-    .long 0x40314fd4, 0x002010a2, 0xccd84878, 0xffe67289  @ barrett32(psi^164), plain(psi^164), barrett32(psi^200), plain(psi^200)
-    .long 0x712c382c, 0x003887f7, 0x236e6151, 0x0011b2c3  @ barrett32(psi^100), plain(psi^100), barrett32(psi^228), plain(psi^228)
+    .long 0x4ca4908b, 0x002648b4, 0xff2681a2, 0xffff935c  @ barrett32(psi^18), plain(psi^18), barrett32(psi^9), plain(psi^9)
+    .long 0x192061e6, 0x000c8d0d, 0x3df4288e, 0x001ef256  @ barrett32(psi^137), plain(psi^137), barrett32(psi^146), plain(psi^146)
+    .long 0x1ed55f1a, 0x000f66d5, 0xb50840a6, 0xffda8d7f  @ barrett32(psi^73), plain(psi^73), barrett32(psi^201), plain(psi^201)
+    .long 0x40314fd4, 0x002010a2, 0x3b300f8e, 0x001d90a2  @ barrett32(psi^164), plain(psi^164), barrett32(psi^82), plain(psi^82)
+    .long 0xc388107d, 0xffe1cb97, 0x30c75d76, 0x00185d96  @ barrett32(psi^41), plain(psi^41), barrett32(psi^169), plain(psi^169)
+    .long 0x8b70830a, 0xffc5c6d3, 0x872028fc, 0xffc39f30  @ barrett32(psi^210), plain(psi^210), barrett32(psi^105), plain(psi^105)
+    .long 0x8d287904, 0xffc6a297, 0xccd84878, 0xffe67289  @ barrett32(psi^233), plain(psi^233), barrett32(psi^200), plain(psi^200)
+    .long 0x712c382c, 0x003887f7, 0x55e0ad80, 0x002ae59b  @ barrett32(psi^100), plain(psi^100), barrett32(psi^50), plain(psi^50)
+    .long 0xcc85dfdf, 0xffe6495f, 0x97d0e50a, 0xffcbf578  @ barrett32(psi^25), plain(psi^25), barrett32(psi^153), plain(psi^153)
+    .long 0xa4da6d52, 0xffd2789b, 0x51d07f7c, 0x0028de06  @ barrett32(psi^178), plain(psi^178), barrett32(psi^89), plain(psi^89)
+    .long 0x8cde507a, 0xffc67d8c, 0x236e6151, 0x0011b2c3  @ barrett32(psi^217), plain(psi^217), barrett32(psi^228), plain(psi^228)
+    .long 0xde1b6f20, 0xffef11f4, 0x9386a683, 0xffc9d0e2  @ barrett32(psi^114), plain(psi^114), barrett32(psi^57), plain(psi^57)
+    .long 0x136d432a, 0x0009b434, 0x7f04d036, 0x003f7288  @ barrett32(psi^185), plain(psi^185), barrett32(psi^242), plain(psi^242)
+    .long 0xf8597a6e, 0xfffc2db2, 0xb4fe9e3e, 0xffda88af  @ barrett32(psi^121), plain(psi^121), barrett32(psi^249), plain(psi^249)
     .long 0x94566270, 0xffca38a6, 0x0c0a4a7b, 0x000603a4  @ barrett32(psi^40), plain(psi^40), barrett32(psi^20), plain(psi^20)
-    .long 0x1c5ef184, 0x000e2bed, 0xf2bd1560, 0xfff96033  @ barrett32(psi^148), plain(psi^148), barrett32(psi^168), plain(psi^168)
-    .long 0x2176b56a, 0x0010b72c, 0x94e3a1bf, 0xffca7f34  @ barrett32(psi^84), plain(psi^84), barrett32(psi^212), plain(psi^212)
+    .long 0x2eadaf0e, 0x00175102, 0x8157a6e7, 0xffc0bba8  @ barrett32(psi^10), plain(psi^10), barrett32(psi^5), plain(psi^5)
+    .long 0xc9da1ef4, 0xffe4f3d4, 0x0ebe617b, 0x00075d59  @ barrett32(psi^133), plain(psi^133), barrett32(psi^138), plain(psi^138)
+    .long 0x42fd12bf, 0x0021762a, 0xcb3defe5, 0xffe5a590  @ barrett32(psi^69), plain(psi^69), barrett32(psi^197), plain(psi^197)
+    .long 0x1c5ef184, 0x000e2bed, 0x231839c8, 0x001187ba  @ barrett32(psi^148), plain(psi^148), barrett32(psi^74), plain(psi^74)
+    .long 0x48eead19, 0x00246e39, 0x91ab9fc5, 0xffc8e39a  @ barrett32(psi^37), plain(psi^37), barrett32(psi^165), plain(psi^165)
+    .long 0xa582b161, 0xffd2cca8, 0xf7cca339, 0xfffbe758  @ barrett32(psi^202), plain(psi^202), barrett32(psi^101), plain(psi^101)
+    .long 0x9ed866dc, 0xffcf7858, 0xf2bd1560, 0xfff96033  @ barrett32(psi^229), plain(psi^229), barrett32(psi^168), plain(psi^168)
+    .long 0x2176b56a, 0x0010b72c, 0xeeb8e85d, 0xfff75e9d  @ barrett32(psi^84), plain(psi^84), barrett32(psi^42), plain(psi^42)
+    .long 0x7278011b, 0x00392db2, 0x4623ce67, 0x00230923  @ barrett32(psi^21), plain(psi^21), barrett32(psi^149), plain(psi^149)
+    .long 0x052efbb5, 0x000296d8, 0x25e045c6, 0x0012eb67  @ barrett32(psi^170), plain(psi^170), barrett32(psi^85), plain(psi^85)
+    .long 0x8abe928f, 0xffc56df1, 0x94e3a1bf, 0xffca7f34  @ barrett32(psi^213), plain(psi^213), barrett32(psi^212), plain(psi^212)
+    .long 0x4b38a593, 0x002592ec, 0x619e9ee4, 0x0030c31c  @ barrett32(psi^106), plain(psi^106), barrett32(psi^53), plain(psi^53)
+    .long 0x50bc767c, 0x00285424, 0x9a24abf7, 0xffcd1f11  @ barrett32(psi^181), plain(psi^181), barrett32(psi^234), plain(psi^234)
+    .long 0x264fefaf, 0x0013232e, 0xff9ee5ba, 0xffffcf7f  @ barrett32(psi^117), plain(psi^117), barrett32(psi^245), plain(psi^245)
     .long 0x14ab0698, 0x000a52ee, 0x3f49fc00, 0x001f9d15  @ barrett32(psi^104), plain(psi^104), barrett32(psi^52), plain(psi^52)
-    .long 0x853af5b3, 0xffc2acd3, 0xd730cc85, 0xffeb9d80  @ barrett32(psi^180), plain(psi^180), barrett32(psi^232), plain(psi^232)
-    .long 0x6308a964, 0x003177f4, 0x41dc9aa3, 0x0020e612  @ barrett32(psi^116), plain(psi^116), barrett32(psi^244), plain(psi^244)
+    .long 0x80b9fd7e, 0xffc06ce7, 0x5b967ae8, 0x002dbfcb  @ barrett32(psi^26), plain(psi^26), barrett32(psi^13), plain(psi^13)
+    .long 0x04552b42, 0x00022a0b, 0x95705eed, 0xffcac581  @ barrett32(psi^141), plain(psi^141), barrett32(psi^154), plain(psi^154)
+    .long 0xfd45a76f, 0xfffea32b, 0x4cc42470, 0x0026587a  @ barrett32(psi^77), plain(psi^77), barrett32(psi^205), plain(psi^205)
+    .long 0x853af5b3, 0xffc2acd3, 0x3cb8f9c5, 0x001e54e6  @ barrett32(psi^180), plain(psi^180), barrett32(psi^90), plain(psi^90)
+    .long 0xd69c8f77, 0xffeb5374, 0x12bb9ac1, 0x00095b76  @ barrett32(psi^45), plain(psi^45), barrett32(psi^173), plain(psi^173)
+    .long 0x9e551609, 0xffcf36c0, 0xd7f994b5, 0xffec01cb  @ barrett32(psi^218), plain(psi^218), barrett32(psi^109), plain(psi^109)
+    .long 0xbc3b495a, 0xffde261d, 0xd730cc85, 0xffeb9d80  @ barrett32(psi^237), plain(psi^237), barrett32(psi^232), plain(psi^232)
+    .long 0x6308a964, 0x003177f4, 0x350a3423, 0x001a7e79  @ barrett32(psi^116), plain(psi^116), barrett32(psi^58), plain(psi^58)
+    .long 0xf1fc9742, 0xfff9000c, 0xc549bee5, 0xffe2ac36  @ barrett32(psi^29), plain(psi^29), barrett32(psi^157), plain(psi^157)
+    .long 0x0730ea2c, 0x0003978f, 0x7b6ae1c2, 0x003da604  @ barrett32(psi^186), plain(psi^186), barrett32(psi^93), plain(psi^93)
+    .long 0x95eff2d1, 0xffcb053b, 0x41dc9aa3, 0x0020e612  @ barrett32(psi^221), plain(psi^221), barrett32(psi^244), plain(psi^244)
+    .long 0x9cb75a9d, 0xffce6816, 0x3e4a621c, 0x001f1d68  @ barrett32(psi^122), plain(psi^122), barrett32(psi^61), plain(psi^61)
+    .long 0xc6931939, 0xffe350ba, 0x6389939e, 0x0031b859  @ barrett32(psi^189), plain(psi^189), barrett32(psi^250), plain(psi^250)
+    .long 0xe6fd2d7d, 0xfff381b7, 0xbd703292, 0xffdec06b  @ barrett32(psi^125), plain(psi^125), barrett32(psi^253), plain(psi^253)
     .long 0x9d65922a, 0xffcebf1c, 0x68524dc3, 0x00341c1d  @ barrett32(psi^24), plain(psi^24), barrett32(psi^12), plain(psi^12)
-    .long 0x35be552a, 0x001ad873, 0x345e0519, 0x001a2877  @ barrett32(psi^140), plain(psi^140), barrett32(psi^152), plain(psi^152)
-    .long 0xe706c1e2, 0xfff38680, 0x92cf30a7, 0xffc9753e  @ barrett32(psi^76), plain(psi^76), barrett32(psi^204), plain(psi^204)
+    .long 0xb135e417, 0xffd8a4cb, 0xce6926ad, 0xffe73ac6  @ barrett32(psi^6), plain(psi^6), barrett32(psi^3), plain(psi^3)
+    .long 0x404f9f67, 0x00201fc6, 0x369df510, 0x001b4827  @ barrett32(psi^131), plain(psi^131), barrett32(psi^134), plain(psi^134)
+    .long 0xb777da88, 0xffdbc4fe, 0xc1df5a53, 0xffe0f771  @ barrett32(psi^67), plain(psi^67), barrett32(psi^195), plain(psi^195)
+    .long 0x35be552a, 0x001ad873, 0xb6f55be9, 0xffdb83cf  @ barrett32(psi^140), plain(psi^140), barrett32(psi^70), plain(psi^70)
+    .long 0x11e87bfb, 0x0008f201, 0xdbf74419, 0xffee0023  @ barrett32(psi^35), plain(psi^35), barrett32(psi^163), plain(psi^163)
+    .long 0xbb1fba78, 0xffdd9879, 0x1020e218, 0x00080e6d  @ barrett32(psi^198), plain(psi^198), barrett32(psi^99), plain(psi^99)
+    .long 0xac322731, 0xffd6238d, 0x345e0519, 0x001a2877  @ barrett32(psi^227), plain(psi^227), barrett32(psi^152), plain(psi^152)
+    .long 0xe706c1e2, 0xfff38680, 0x6a5f5300, 0x0035225e  @ barrett32(psi^76), plain(psi^76), barrett32(psi^38), plain(psi^38)
+    .long 0xd2e1c6cc, 0xffe97687, 0x3ce9b5f4, 0x001e6d3e  @ barrett32(psi^19), plain(psi^19), barrett32(psi^147), plain(psi^147)
+    .long 0x80390942, 0xffc02c7d, 0x4c1a8008, 0x002603bd  @ barrett32(psi^166), plain(psi^166), barrett32(psi^83), plain(psi^83)
+    .long 0xd5714ea9, 0xffeabdf9, 0x92cf30a7, 0xffc9753e  @ barrett32(psi^211), plain(psi^211), barrett32(psi^204), plain(psi^204)
+    .long 0xd849b2bc, 0xffec29d0, 0x0f840ee5, 0x0007c017  @ barrett32(psi^102), plain(psi^102), barrett32(psi^51), plain(psi^51)
+    .long 0xdbb693ee, 0xffeddfd3, 0xb7d858a6, 0xffdbf531  @ barrett32(psi^179), plain(psi^179), barrett32(psi^230), plain(psi^230)
+    .long 0xe9dbef28, 0xfff4f0bc, 0xc7f5c1e1, 0xffe401e2  @ barrett32(psi^115), plain(psi^115), barrett32(psi^243), plain(psi^243)
     .long 0x4af67b09, 0x002571df, 0x72c29bc1, 0x003952f6  @ barrett32(psi^88), plain(psi^88), barrett32(psi^44), plain(psi^44)
-    .long 0xc4ddc9e9, 0xffe27649, 0x2c9f0368, 0x001649ee  @ barrett32(psi^172), plain(psi^172), barrett32(psi^216), plain(psi^216)
-    .long 0xcb8ceba4, 0xffe5cd04, 0x87560c74, 0xffc3ba1b  @ barrett32(psi^108), plain(psi^108), barrett32(psi^236), plain(psi^236)
+    .long 0xd7bf9436, 0xffebe4d2, 0xa353b9a8, 0xffd1b572  @ barrett32(psi^22), plain(psi^22), barrett32(psi^11), plain(psi^11)
+    .long 0xf5a98275, 0xfffad60c, 0x4b306182, 0x00258ecb  @ barrett32(psi^139), plain(psi^139), barrett32(psi^150), plain(psi^150)
+    .long 0x50e3ac49, 0x002867ba, 0x5bf0a371, 0x002decd4  @ barrett32(psi^75), plain(psi^75), barrett32(psi^203), plain(psi^203)
+    .long 0xc4ddc9e9, 0xffe27649, 0x5cbdc6b8, 0x002e534c  @ barrett32(psi^172), plain(psi^172), barrett32(psi^86), plain(psi^86)
+    .long 0xb02f2268, 0xffd8218b, 0x7eb99768, 0x003f4cf5  @ barrett32(psi^43), plain(psi^43), barrett32(psi^171), plain(psi^171)
+    .long 0x12f99640, 0x00097a6c, 0x16e5cb45, 0x000b7009  @ barrett32(psi^214), plain(psi^214), barrett32(psi^107), plain(psi^107)
+    .long 0x851d8c59, 0xffc29e22, 0x2c9f0368, 0x001649ee  @ barrett32(psi^235), plain(psi^235), barrett32(psi^216), plain(psi^216)
+    .long 0xcb8ceba4, 0xffe5cd04, 0x772e0a94, 0x003b8820  @ barrett32(psi^108), plain(psi^108), barrett32(psi^54), plain(psi^54)
+    .long 0x7998d342, 0x003cbd37, 0x4e7a03e4, 0x00273333  @ barrett32(psi^27), plain(psi^27), barrett32(psi^155), plain(psi^155)
+    .long 0xda875821, 0xffed485b, 0xcea655f8, 0xffe75956  @ barrett32(psi^182), plain(psi^182), barrett32(psi^91), plain(psi^91)
+    .long 0x34a3e28f, 0x001a4b5d, 0x87560c74, 0xffc3ba1b  @ barrett32(psi^219), plain(psi^219), barrett32(psi^236), plain(psi^236)
+    .long 0x5960475f, 0x002ca4f8, 0x32df035b, 0x00196926  @ barrett32(psi^118), plain(psi^118), barrett32(psi^59), plain(psi^59)
+    .long 0x3df38866, 0x001ef206, 0x671317f8, 0x00337caa  @ barrett32(psi^187), plain(psi^187), barrett32(psi^246), plain(psi^246)
+    .long 0x238b7e99, 0x0011c14e, 0x9913d3c3, 0xffcc96c7  @ barrett32(psi^123), plain(psi^123), barrett32(psi^251), plain(psi^251)
     .long 0xec5e8fcb, 0xfff631bc, 0xa77e9c58, 0xffd3ca5e  @ barrett32(psi^56), plain(psi^56), barrett32(psi^28), plain(psi^28)
-    .long 0x6184a466, 0x0030b622, 0x927c0bde, 0xffc94bb6  @ barrett32(psi^156), plain(psi^156), barrett32(psi^184), plain(psi^184)
-    .long 0x1102b08a, 0x00087f38, 0x763a67ad, 0x003b0e6d  @ barrett32(psi^92), plain(psi^92), barrett32(psi^220), plain(psi^220)
+    .long 0x296f9b94, 0x0014b2a0, 0x7a06dec4, 0x003cf42f  @ barrett32(psi^14), plain(psi^14), barrett32(psi^7), plain(psi^7)
+    .long 0xffa31ac7, 0xffffd199, 0xab3537f8, 0xffd5a535  @ barrett32(psi^135), plain(psi^135), barrett32(psi^142), plain(psi^142)
+    .long 0xd6225eeb, 0xffeb166b, 0x5c43e240, 0x002e1669  @ barrett32(psi^71), plain(psi^71), barrett32(psi^199), plain(psi^199)
+    .long 0x6184a466, 0x0030b622, 0x51f7893e, 0x0028f186  @ barrett32(psi^156), plain(psi^156), barrett32(psi^78), plain(psi^78)
+    .long 0x66bf5b09, 0x003352d6, 0x0690640c, 0x00034760  @ barrett32(psi^39), plain(psi^39), barrett32(psi^167), plain(psi^167)
+    .long 0xab1d800a, 0xffd5995c, 0x10a8ea19, 0x00085260  @ barrett32(psi^206), plain(psi^206), barrett32(psi^103), plain(psi^103)
+    .long 0xe8770bf2, 0xfff43e77, 0x927c0bde, 0xffc94bb6  @ barrett32(psi^231), plain(psi^231), barrett32(psi^184), plain(psi^184)
+    .long 0x1102b08a, 0x00087f38, 0x9612636d, 0xffcb166f  @ barrett32(psi^92), plain(psi^92), barrett32(psi^46), plain(psi^46)
+    .long 0x5edde2bb, 0x002f6316, 0xde4bb330, 0xffef2a10  @ barrett32(psi^23), plain(psi^23), barrett32(psi^151), plain(psi^151)
+    .long 0x46a6b520, 0x00234a86, 0x0f85c352, 0x0007c0f1  @ barrett32(psi^174), plain(psi^174), barrett32(psi^87), plain(psi^87)
+    .long 0xef15d998, 0xfff78d0a, 0x763a67ad, 0x003b0e6d  @ barrett32(psi^215), plain(psi^215), barrett32(psi^220), plain(psi^220)
+    .long 0xec0b4cfb, 0xfff60825, 0x1a467168, 0x000d1ff0  @ barrett32(psi^110), plain(psi^110), barrett32(psi^55), plain(psi^55)
+    .long 0x68ca79cd, 0x00345824, 0xf1f9486e, 0xfff8fe65  @ barrett32(psi^183), plain(psi^183), barrett32(psi^238), plain(psi^238)
+    .long 0x0448ba26, 0x000223d4, 0xd1bf2025, 0xffe8e558  @ barrett32(psi^119), plain(psi^119), barrett32(psi^247), plain(psi^247)
     .long 0x5602adff, 0x002af697, 0x591dfacc, 0x002c83da  @ barrett32(psi^120), plain(psi^120), barrett32(psi^60), plain(psi^60)
-    .long 0x38a103d0, 0x001c496e, 0x45c31a3b, 0x0022d8d5  @ barrett32(psi^188), plain(psi^188), barrett32(psi^248), plain(psi^248)
-    .long 0x6635e2ac, 0x00330e2b, 0x38c510d3, 0x001c5b70  @ barrett32(psi^124), plain(psi^124), barrett32(psi^252), plain(psi^252)
+    .long 0x0aa7c1db, 0x0005528c, 0xbd40589c, 0xffdea884  @ barrett32(psi^30), plain(psi^30), barrett32(psi^15), plain(psi^15)
+    .long 0x5f6c3e51, 0x002faa32, 0xf5fc2f20, 0xfffaff58  @ barrett32(psi^143), plain(psi^143), barrett32(psi^158), plain(psi^158)
+    .long 0x480acc23, 0x0023fc65, 0xbd01c2f7, 0xffde8941  @ barrett32(psi^79), plain(psi^79), barrett32(psi^207), plain(psi^207)
+    .long 0x38a103d0, 0x001c496e, 0x1ee3e6bc, 0x000f6e17  @ barrett32(psi^188), plain(psi^188), barrett32(psi^94), plain(psi^94)
+    .long 0xa3ead36d, 0xffd200ec, 0xcb8e47fb, 0xffe5cdb2  @ barrett32(psi^47), plain(psi^47), barrett32(psi^175), plain(psi^175)
+    .long 0xb815b7fe, 0xffdc13d9, 0x596223d6, 0x002ca5e6  @ barrett32(psi^222), plain(psi^222), barrett32(psi^111), plain(psi^111)
+    .long 0xf400fa57, 0xfffa01fd, 0x45c31a3b, 0x0022d8d5  @ barrett32(psi^239), plain(psi^239), barrett32(psi^248), plain(psi^248)
+    .long 0x6635e2ac, 0x00330e2b, 0x8b59d15e, 0xffc5bb7d  @ barrett32(psi^124), plain(psi^124), barrett32(psi^62), plain(psi^62)
+    .long 0xf6be75b0, 0xfffb6063, 0x6bdeb0d4, 0x0035e1dd  @ barrett32(psi^31), plain(psi^31), barrett32(psi^159), plain(psi^159)
+    .long 0xc547b864, 0xffe2ab33, 0x8696fcb2, 0xffc35aab  @ barrett32(psi^190), plain(psi^190), barrett32(psi^95), plain(psi^95)
+    .long 0x8cb8e921, 0xffc66add, 0x38c510d3, 0x001c5b70  @ barrett32(psi^223), plain(psi^223), barrett32(psi^252), plain(psi^252)
+    .long 0xbbac7fa9, 0xffdddeca, 0x3a0aaa36, 0x001cfe14  @ barrett32(psi^126), plain(psi^126), barrett32(psi^63), plain(psi^63)
+    .long 0xe81da198, 0xfff411cd, 0x354a4827, 0x001a9e7b  @ barrett32(psi^191), plain(psi^191), barrett32(psi^254), plain(psi^254)
+    .long 0x2036294a, 0x0010170e, 0xe9a81632, 0xfff4d6d6  @ barrett32(psi^127), plain(psi^127), barrett32(psi^255), plain(psi^255)
     .size   mldsa_m4_fast_ntt_twiddles_3, . - mldsa_m4_fast_ntt_twiddles_3
-
-/* twiddles, in order of use */
-    .section .rodata.mldsa_m4_fast_ntt_twiddles_4,"a",%progbits
-    .balign 4
-    .type   mldsa_m4_fast_ntt_twiddles_4, %object
-mldsa_m4_fast_ntt_twiddles_4:
-    .long 0xffc406e5, 0x001fea93, 0x0033ff5a, 0xffe8ac81  @ montgomery32(psi^2), montgomery32(psi^1), montgomery32(psi^129), montgomery32(psi^130)
-    .long 0x002358d4, 0x003a41f8, 0xffc7e1cf, 0xffccff72  @ montgomery32(psi^65), montgomery32(psi^193), montgomery32(psi^66), montgomery32(psi^33)
-    .long 0x00223dfb, 0xffd19819, 0xffdaab9f, 0xffc9a422  @ montgomery32(psi^161), montgomery32(psi^194), montgomery32(psi^97), montgomery32(psi^225)
-    .long 0xffe9d65d, 0x000412f5, 0x00252587, 0x003509ee  @ montgomery32(psi^34), montgomery32(psi^17), montgomery32(psi^145), montgomery32(psi^162)
-    .long 0xffed24f0, 0x00359b5d, 0x002135c7, 0xffca48a0  @ montgomery32(psi^81), montgomery32(psi^209), montgomery32(psi^98), montgomery32(psi^49)
-    .long 0xffc6a2fc, 0xffe7cfbb, 0xffedbb56, 0xffcf45de  @ montgomery32(psi^177), montgomery32(psi^226), montgomery32(psi^113), montgomery32(psi^241)
-    .long 0xffeccf75, 0x000dbe5e, 0x001c5e1a, 0x001d9772  @ montgomery32(psi^18), montgomery32(psi^9), montgomery32(psi^137), montgomery32(psi^146)
-    .long 0x000de0e6, 0x000c7f5a, 0xffc1b072, 0x00078f83  @ montgomery32(psi^73), montgomery32(psi^201), montgomery32(psi^82), montgomery32(psi^41)
-    .long 0xffe7628a, 0xfff0bcf6, 0xffff5704, 0xfff806fc  @ montgomery32(psi^169), montgomery32(psi^210), montgomery32(psi^105), montgomery32(psi^233)
-    .long 0xffcf5280, 0xfff60021, 0xffd05af6, 0xffcfd2ae  @ montgomery32(psi^50), montgomery32(psi^25), montgomery32(psi^153), montgomery32(psi^178)
-    .long 0x001f0084, 0x0030ef86, 0xffc890e0, 0xffc9b97d  @ montgomery32(psi^89), montgomery32(psi^217), montgomery32(psi^114), montgomery32(psi^57)
-    .long 0xfff7fcd6, 0x0001efca, 0xfff44592, 0xffc921c2  @ montgomery32(psi^185), montgomery32(psi^242), montgomery32(psi^121), montgomery32(psi^249)
-    .long 0x003410f2, 0x00053919, 0x0004610c, 0xfff0fe85  @ montgomery32(psi^10), montgomery32(psi^5), montgomery32(psi^133), montgomery32(psi^138)
-    .long 0xffdacd41, 0x003eb01b, 0x0020c638, 0x003472e7  @ montgomery32(psi^69), montgomery32(psi^197), montgomery32(psi^74), montgomery32(psi^37)
-    .long 0xffcd003b, 0x00296e9f, 0x001a7cc7, 0x00031924  @ montgomery32(psi^165), montgomery32(psi^202), montgomery32(psi^101), montgomery32(psi^229)
-    .long 0xffd2b7a3, 0x002b5ee5, 0x00291199, 0xffc7a44b  @ montgomery32(psi^42), montgomery32(psi^21), montgomery32(psi^149), montgomery32(psi^170)
-    .long 0xffd87a3a, 0x00134d71, 0xfff9ba6d, 0x003de11c  @ montgomery32(psi^85), montgomery32(psi^213), montgomery32(psi^106), montgomery32(psi^53)
-    .long 0x00130984, 0xffda3409, 0x0025f051, 0x00185a46  @ montgomery32(psi^181), montgomery32(psi^234), montgomery32(psi^117), montgomery32(psi^245)
-    .long 0xfff5c282, 0xffc68518, 0x001314be, 0xffed4113  @ montgomery32(psi^26), montgomery32(psi^13), montgomery32(psi^141), montgomery32(psi^154)
-    .long 0x00283891, 0xffc9db90, 0xffffa63b, 0xffd25089  @ montgomery32(psi^77), montgomery32(psi^205), montgomery32(psi^90), montgomery32(psi^45)
-    .long 0x001c853f, 0xffec09f7, 0x001d0b4b, 0xffeff6a6  @ montgomery32(psi^173), montgomery32(psi^218), montgomery32(psi^109), montgomery32(psi^237)
-    .long 0xfffa2bdd, 0xffeba8be, 0x0012e11b, 0x001495d4  @ montgomery32(psi^58), montgomery32(psi^29), montgomery32(psi^157), montgomery32(psi^186)
-    .long 0xffcd5e3e, 0xffea2d2f, 0x001c4563, 0xfff91de4  @ montgomery32(psi^93), montgomery32(psi^221), montgomery32(psi^122), montgomery32(psi^61)
-    .long 0x001406c7, 0xffea2c62, 0x00327283, 0xffe20d6e  @ montgomery32(psi^189), montgomery32(psi^250), montgomery32(psi^125), montgomery32(psi^253)
-    .long 0xffccfbe9, 0xffec7953, 0x001d4099, 0x00040af0  @ montgomery32(psi^6), montgomery32(psi^3), montgomery32(psi^131), montgomery32(psi^134)
-    .long 0xffd92578, 0xffeb05ad, 0x0007c417, 0x0016e405  @ montgomery32(psi^67), montgomery32(psi^195), montgomery32(psi^70), montgomery32(psi^35)
-    .long 0x000bdbe7, 0x002f4588, 0x00221de8, 0x0033f8cf  @ montgomery32(psi^163), montgomery32(psi^198), montgomery32(psi^99), montgomery32(psi^227)
-    .long 0x0000ad00, 0xfff7b934, 0xffd4ca0c, 0xffef36be  @ montgomery32(psi^38), montgomery32(psi^19), montgomery32(psi^147), montgomery32(psi^166)
-    .long 0xffe67ff8, 0xffe3d157, 0x000dcd44, 0xffd8911b  @ montgomery32(psi^83), montgomery32(psi^211), montgomery32(psi^102), montgomery32(psi^51)
-    .long 0xffc72c12, 0x003c675a, 0x000910d8, 0xffc65e1f  @ montgomery32(psi^179), montgomery32(psi^230), montgomery32(psi^115), montgomery32(psi^243)
-    .long 0xffc72bca, 0xffe14658, 0x00251d8b, 0xffffde7e  @ montgomery32(psi^22), montgomery32(psi^11), montgomery32(psi^139), montgomery32(psi^150)
-    .long 0x002573b7, 0xfffd7c8f, 0x00193948, 0x001ddd98  @ montgomery32(psi^75), montgomery32(psi^203), montgomery32(psi^86), montgomery32(psi^43)
-    .long 0x00336898, 0xffce69c0, 0x0002d4bb, 0xffed93a7  @ montgomery32(psi^171), montgomery32(psi^214), montgomery32(psi^107), montgomery32(psi^235)
-    .long 0x0024756c, 0xffcf6cbe, 0x00027c1c, 0xfffcc7df  @ montgomery32(psi^54), montgomery32(psi^27), montgomery32(psi^155), montgomery32(psi^182)
-    .long 0x0018aa08, 0x002dfd71, 0x000b98a1, 0x000c5ca5  @ montgomery32(psi^91), montgomery32(psi^219), montgomery32(psi^118), montgomery32(psi^59)
-    .long 0x0019379a, 0xffebe808, 0xffc7a167, 0xffe48c3d  @ montgomery32(psi^187), montgomery32(psi^246), montgomery32(psi^123), montgomery32(psi^251)
-    .long 0x0002e46c, 0xffd1a13c, 0x0035c539, 0xffc9c808  @ montgomery32(psi^14), montgomery32(psi^7), montgomery32(psi^135), montgomery32(psi^142)
-    .long 0x003b0115, 0x00041dc0, 0x003036c2, 0x0021c4f7  @ montgomery32(psi^71), montgomery32(psi^199), montgomery32(psi^78), montgomery32(psi^39)
-    .long 0xfff11bf4, 0xffe3bff6, 0x001a35e7, 0x0007340e  @ montgomery32(psi^167), montgomery32(psi^206), montgomery32(psi^103), montgomery32(psi^231)
-    .long 0xffdb3c93, 0xfff97d45, 0x001a4cd0, 0xfffd4ae0  @ montgomery32(psi^46), montgomery32(psi^23), montgomery32(psi^151), montgomery32(psi^174)
-    .long 0xffe47cae, 0x001d2668, 0x00141305, 0xffe68e98  @ montgomery32(psi^87), montgomery32(psi^215), montgomery32(psi^110), montgomery32(psi^55)
-    .long 0xffef2633, 0x00147792, 0xfffc05da, 0xffc57fdb  @ montgomery32(psi^183), montgomery32(psi^238), montgomery32(psi^119), montgomery32(psi^247)
-    .long 0x00139e25, 0xffd32764, 0xffdde1af, 0xffe7d0e0  @ montgomery32(psi^30), montgomery32(psi^15), montgomery32(psi^143), montgomery32(psi^158)
-    .long 0xfff993dd, 0xffdd1d09, 0xfff39944, 0x0002cc93  @ montgomery32(psi^79), montgomery32(psi^207), montgomery32(psi^94), montgomery32(psi^47)
-    .long 0xfff11805, 0xffea0802, 0x00189c2a, 0xffc9e5a9  @ montgomery32(psi^175), montgomery32(psi^222), montgomery32(psi^111), montgomery32(psi^239)
-    .long 0xffd1eea2, 0xfff78a50, 0x003bcf2c, 0xffc4c79c  @ montgomery32(psi^62), montgomery32(psi^31), montgomery32(psi^159), montgomery32(psi^190)
-    .long 0xffff434e, 0xffeb36df, 0xffc8a057, 0x003c15ca  @ montgomery32(psi^95), montgomery32(psi^223), montgomery32(psi^126), montgomery32(psi^63)
-    .long 0x00155e68, 0x003a97d9, 0xfff316b6, 0x001e29ce  @ montgomery32(psi^191), montgomery32(psi^254), montgomery32(psi^127), montgomery32(psi^255)
-    .size   mldsa_m4_fast_ntt_twiddles_4, . - mldsa_m4_fast_ntt_twiddles_4
 
 /* twiddles, in order of use */
     .section .rodata.mldsa_m4_fast_invntt_twiddles_1,"a",%progbits

@@ -27,8 +27,8 @@ extern "C" {
  *   requires  |a[i]| <= 8380416, natural order
  *   ensures   a[i] is any int32_t, bit-reversed order
  *   buffers   a: 256 entries, aligned to 4 bytes
- *   schedule  Cooley-Tukey; layers 0-1, 2-3, 4-5, 6-7; barrett and montgomery
- *             products; no other reductions
+ *   schedule  Cooley-Tukey; layers 0-1, 2-3, 4-7; barrett products; no other
+ *             reductions
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
 void mldsa_m4_fast_ntt(int32_t *a);

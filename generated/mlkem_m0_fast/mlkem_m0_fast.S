@@ -19,9 +19,11 @@
  * at the last instruction that builds it. Take w = centre(residue, q), apply the formula with exact
  * division, and keep as many low bits as the entry, register or lane has.
  *
+ *   plantard(w) = round(2^32 * w / q)
+ *   plantard_ceil(w) = ceil(2^32 * w / q)
+ *   plantard_ceil_top(w) = ceil(2^48 * w / q) + -2^16 * ceil(2^32 * w / q)
  *   plantard_u15(w) = ceil((2^32 * w + 124502) / q)
  *   plantard_u16(w) = ceil((2^32 * w + 61387) / q)
- *   unsigned(w) = mod(w, q)
  *
  * mod(x, m) is the residue of x in [0, m), and centre(x, m) is the one in [-m/2, m/2).
  */
@@ -919,7 +921,7 @@ mlkem_m0_fast_ntt:
     lsls    r3, r3, #9
     adds    r3, r0, r3
     mov     lr, r1                      @ twiddles
-    str     r3, [sp, #0]                @ end of a
+    str     r3, [sp, #0]                @ spill end of a
     @ r0 = a   r2 = modulus (3329)   lr = twiddles
     @ r12 = mask (0xffff0000)
 .Lmlkem_m0_fast_ntt_7:                  @ 8 turns
@@ -1387,262 +1389,262 @@ mlkem_m0_fast_invntt:
     .cfi_offset r9, -32
     .cfi_offset r10, -28
     .cfi_offset r11, -24
-    sub     sp, #52
-    .cfi_def_cfa_offset 88
+    sub     sp, #8
+    .cfi_def_cfa_offset 44
 
     @ Pass 1: layers 0-2; packed sums, biased plantard products; outputs in [19974, 46602]
+    adds    r0, #16
     movs    r1, #1
     lsls    r1, r1, #9
-    adds    r2, r0, r1
+    adds    r1, r0, r1
     mov     r12, r0                     @ a
-    ldr     r3, =3329                   @ modulus
-    mov     lr, r3                      @ modulus
-    ldr     r4, =0x7b0a3a5d             @ twiddle = plantard_u16(psi^192)
-    mov     r8, r4                      @ twiddle
-    ldr     r5, =0x820a820a             @ bias
-    mov     r9, r5                      @ bias
-    str     r2, [sp, #0]                @ end of a
+    ldr     r2, =3329                   @ modulus
+    mov     lr, r2                      @ modulus
+    ldr     r3, =0x7b0a3a5d             @ twiddle = plantard_u16(psi^192)
+    mov     r8, r3                      @ twiddle
+    ldr     r4, =0x820a820a             @ bias
+    mov     r9, r4                      @ bias
+    str     r1, [sp, #0]                @ spill end of a
     @ r12 = a   lr = modulus (3329)   r8 = twiddle plantard_u16(psi^192)
     @ r9 = bias (0x820a820a)
 .Lmlkem_m0_fast_invntt_1:               @ 8 turns
     mov     r0, r12                     @ a
-    ldr     r1, [r0, #24]
-    ldr     r2, [r0, #28]
-    adds    r3, r1, r2                  @ sum, in [0, 6656]
-    subs    r1, r1, r2                  @ difference, within +-3328
-    add     r1, r9                      @ biased, in [29962, 36618]
-    uxth    r2, r1
-    lsrs    r1, r1, #16
-    mov     r4, r8                      @ twiddle
+    ldm     r0!, {r1, r2}
+    subs    r3, r1, r2                  @ difference, within +-3328
+    add     r3, r9                      @ biased, in [29962, 36618]
+    adds    r1, r1, r2                  @ sum, in [0, 6656]
+    ldm     r0!, {r2, r4}
+    subs    r5, r2, r4                  @ difference, within +-3328
+    add     r5, r9                      @ biased, in [29962, 36618]
+    adds    r2, r2, r4                  @ sum, in [0, 6656]
+    adds    r4, r1, r2                  @ sum, in [0, 13312]
+    subs    r1, r1, r2                  @ difference, within +-6656
+    add     r1, r9                      @ biased, in [26634, 39946]
+    lsrs    r2, r1, #16
+    uxth    r1, r1
+    mov     r6, r8                      @ twiddle
+    muls    r1, r6, r1
+    asrs    r1, r1, #12
+    mov     r7, lr                      @ modulus
+    muls    r1, r7, r1
+    asrs    r1, r1, #20
+    mov     r10, r4                     @ spill
+    lsrs    r4, r5, #16
+    muls    r4, r6, r4
+    asrs    r4, r4, #12
+    muls    r4, r7, r4
+    asrs    r4, r4, #20                 @ products, in [-1665, 1664]
+    muls    r2, r6, r2
+    asrs    r2, r2, #16
+    muls    r2, r7, r2
+    mov     r12, r0                     @ spill
+    ldr     r0, =0xffff0000             @ mask
+    ands    r2, r0
+    adds    r1, r1, r2                  @ products, in [-1665, 1664]
+    uxth    r2, r3
+    uxth    r5, r5
+    muls    r5, r6, r5
+    asrs    r5, r5, #12
+    muls    r5, r7, r5
+    asrs    r5, r5, #20
+    adds    r6, r2, r5                  @ sum, in [28297, 38282]
+    subs    r2, r2, r5                  @ difference, in [28298, 38283]
+    lsrs    r3, r3, #16
+    subs    r5, r3, r4                  @ difference, in [28298, 38283]
+    adds    r3, r3, r4                  @ sum, in [28297, 38282]
+    ldr     r4, =0x39991bae             @ twiddle = plantard_u16(psi^160)
     muls    r2, r4, r2
     asrs    r2, r2, #12
-    mov     r5, lr                      @ modulus
-    muls    r2, r5, r2
+    muls    r2, r7, r2
     asrs    r2, r2, #20
-    muls    r1, r4, r1
-    asrs    r1, r1, #12
-    muls    r1, r5, r1
-    asrs    r1, r1, #20                 @ products, in [-1665, 1664]
-    ldr     r6, [r0, #16]
-    ldr     r7, [r0, #20]
-    adds    r0, r6, r7                  @ sum, in [0, 6656]
-    subs    r6, r6, r7                  @ difference, within +-3328
-    adds    r7, r0, r3                  @ sum, in [0, 13312]
-    subs    r0, r0, r3                  @ difference, within +-6656
+    muls    r5, r4, r5
+    asrs    r5, r5, #16
+    muls    r5, r7, r5
+    ands    r5, r0
+    adds    r2, r2, r5                  @ products, in [-1665, 1664]
+    ldr     r5, =0x31374bb              @ twiddle = plantard_u16(psi^224)
+    muls    r3, r5, r3
+    asrs    r3, r3, #16
+    muls    r3, r7, r3
+    ands    r3, r0
+    muls    r6, r5, r6
+    asrs    r6, r6, #12
+    muls    r6, r7, r6
+    asrs    r6, r6, #20
+    adds    r6, r6, r3                  @ products, in [-1665, 1664]
+    mov     r3, r12                     @ a
+    subs    r3, #32
+    ldr     r5, [r3, #8]
+    ldr     r4, [r3, #12]
+    mov     r12, r6                     @ spill
+    adds    r6, r5, r4                  @ sum, in [0, 6656]
+    subs    r5, r5, r4                  @ difference, within +-3328
+    add     r5, r9                      @ biased, in [29962, 36618]
+    lsrs    r4, r5, #16
+    mov     r11, r2                     @ spill
+    mov     r2, r8                      @ twiddle
+    muls    r4, r2, r4
+    asrs    r4, r4, #16
+    muls    r4, r7, r4
+    ands    r4, r0
+    uxth    r5, r5
+    muls    r5, r2, r5
+    asrs    r5, r5, #12
+    muls    r5, r7, r5
+    asrs    r5, r5, #20
+    adds    r5, r5, r4                  @ products, in [-1665, 1664]
+    ldr     r4, [r3, #0]
+    ldr     r0, [r3, #4]
+    subs    r7, r4, r0                  @ difference, within +-3328
+    add     r7, r9                      @ biased, in [29962, 36618]
+    adds    r4, r4, r0                  @ sum, in [0, 6656]
+    subs    r0, r4, r6                  @ difference, within +-6656
     add     r0, r9                      @ biased, in [26634, 39946]
-    uxth    r3, r0
-    lsrs    r0, r0, #16
-    muls    r3, r4, r3
-    asrs    r3, r3, #12
-    muls    r3, r5, r3
-    asrs    r3, r3, #20
-    muls    r0, r4, r0
-    asrs    r0, r0, #16
-    muls    r0, r5, r0
-    ldr     r4, =0xffff0000             @ mask
-    ands    r0, r4
-    adds    r3, r3, r0                  @ products, in [-1665, 1664]
-    add     r6, r9                      @ biased, in [29962, 36618]
-    uxth    r0, r6
-    lsrs    r6, r6, #16
-    mov     r10, r3                     @ spill
-    adds    r3, r0, r2                  @ sum, in [28297, 38282]
-    subs    r0, r0, r2                  @ difference, in [28298, 38283]
-    adds    r2, r6, r1                  @ sum, in [28297, 38282]
-    subs    r6, r6, r1                  @ difference, in [28298, 38283]
-    ldr     r1, =0x31374bb              @ twiddle = plantard_u16(psi^224)
-    muls    r3, r1, r3
-    asrs    r3, r3, #12
-    muls    r3, r5, r3
-    asrs    r3, r3, #20
-    muls    r2, r1, r2
-    asrs    r2, r2, #16
-    muls    r2, r5, r2
-    ands    r2, r4
-    adds    r3, r3, r2                  @ products, in [-1665, 1664]
-    ldr     r2, =0x39991bae             @ twiddle = plantard_u16(psi^160)
+    adds    r4, r4, r6                  @ sum, in [0, 13312]
+    mov     r6, r10
+    subs    r6, r4, r6                  @ difference, within +-13312
+    add     r6, r9                      @ biased, in [19978, 46602]
+    str     r6, [r3, #16]
+    add     r4, r10                     @ sum, in [0, 26624]
+    ldr     r6, =0x4e064e06             @ bias
+    adds    r4, r4, r6                  @ biased, in [19974, 46598]
+    str     r4, [r3, #0]
+    subs    r4, r0, r1                  @ difference, in [24970, 41611]
+    str     r4, [r3, #24]
+    adds    r0, r0, r1                  @ sum, in [24969, 41610]
+    str     r0, [r3, #8]
+    subs    r0, r7, r5                  @ difference, in [28298, 38283]
+    mov     r1, r11
+    adds    r4, r0, r1                  @ sum, in [26633, 39947]
+    str     r4, [r3, #12]
+    subs    r0, r0, r1                  @ difference, in [26634, 39948]
+    str     r0, [r3, #28]
+    adds    r7, r7, r5                  @ sum, in [28297, 38282]
+    mov     r0, r12
+    subs    r1, r7, r0                  @ difference, in [26633, 39947]
+    str     r1, [r3, #20]
+    adds    r7, r7, r0                  @ sum, in [26632, 39946]
+    str     r7, [r3, #4]
+    ldr     r0, [r3, #48]
+    ldr     r1, [r3, #52]
+    subs    r4, r0, r1                  @ difference, within +-3328
+    add     r4, r9                      @ biased, in [29962, 36618]
+    adds    r0, r0, r1                  @ sum, in [0, 6656]
+    ldr     r1, [r3, #56]
+    ldr     r5, [r3, #60]
+    subs    r7, r1, r5                  @ difference, within +-3328
+    add     r7, r9                      @ biased, in [29962, 36618]
+    adds    r1, r1, r5                  @ sum, in [0, 6656]
+    adds    r5, r0, r1                  @ sum, in [0, 13312]
+    subs    r0, r0, r1                  @ difference, within +-6656
+    add     r0, r9                      @ biased, in [26634, 39946]
+    lsrs    r1, r0, #16
+    uxth    r0, r0
     muls    r0, r2, r0
     asrs    r0, r0, #12
-    muls    r0, r5, r0
+    mov     r6, lr                      @ modulus
+    muls    r0, r6, r0
     asrs    r0, r0, #20
-    muls    r6, r2, r6
-    asrs    r6, r6, #16
-    muls    r6, r5, r6
-    ands    r6, r4
-    adds    r0, r0, r6                  @ products, in [-1665, 1664]
-    mov     r6, r12                     @ a
-    ldr     r6, [r6, #8]
-    mov     r2, r12                     @ a
-    ldr     r2, [r2, #12]
-    adds    r1, r6, r2                  @ sum, in [0, 6656]
-    subs    r6, r6, r2                  @ difference, within +-3328
-    add     r6, r9                      @ biased, in [29962, 36618]
-    uxth    r2, r6
-    lsrs    r6, r6, #16
-    mov     r11, r0                     @ spill
-    mov     r0, r8                      @ twiddle
-    muls    r2, r0, r2
-    asrs    r2, r2, #12
-    muls    r2, r5, r2
-    asrs    r2, r2, #20
-    muls    r6, r0, r6
-    asrs    r6, r6, #16
-    muls    r6, r5, r6
-    ands    r6, r4
-    adds    r2, r2, r6                  @ products, in [-1665, 1664]
-    mov     r6, r12                     @ a
-    ldr     r6, [r6, #0]
-    mov     r4, r12                     @ a
-    ldr     r4, [r4, #4]
-    adds    r5, r6, r4                  @ sum, in [0, 6656]
-    subs    r6, r6, r4                  @ difference, within +-3328
-    adds    r4, r5, r1                  @ sum, in [0, 13312]
-    subs    r5, r5, r1                  @ difference, within +-6656
-    adds    r1, r4, r7                  @ sum, in [0, 26624]
-    subs    r4, r4, r7                  @ difference, within +-13312
-    ldr     r7, =0x4e064e06             @ bias
-    adds    r1, r1, r7                  @ biased, in [19974, 46598]
-    mov     r7, r12                     @ a
-    str     r1, [r7, #0]
-    add     r4, r9                      @ biased, in [19978, 46602]
-    str     r4, [r7, #16]
-    add     r5, r9                      @ biased, in [26634, 39946]
-    mov     r1, r10
-    adds    r4, r5, r1                  @ sum, in [24969, 41610]
-    subs    r5, r5, r1                  @ difference, in [24970, 41611]
-    str     r4, [r7, #8]
-    str     r5, [r7, #24]
-    add     r6, r9                      @ biased, in [29962, 36618]
-    adds    r1, r6, r2                  @ sum, in [28297, 38282]
-    subs    r6, r6, r2                  @ difference, in [28298, 38283]
-    adds    r2, r1, r3                  @ sum, in [26632, 39946]
-    subs    r1, r1, r3                  @ difference, in [26633, 39947]
-    str     r2, [r7, #4]
-    str     r1, [r7, #20]
-    mov     r1, r11
-    adds    r2, r6, r1                  @ sum, in [26633, 39947]
-    subs    r6, r6, r1                  @ difference, in [26634, 39948]
-    str     r2, [r7, #12]
-    str     r6, [r7, #28]
-    ldr     r1, [r7, #56]
-    ldr     r2, [r7, #60]
-    adds    r3, r1, r2                  @ sum, in [0, 6656]
-    subs    r1, r1, r2                  @ difference, within +-3328
-    add     r1, r9                      @ biased, in [29962, 36618]
-    uxth    r2, r1
-    lsrs    r1, r1, #16
-    muls    r2, r0, r2
-    asrs    r2, r2, #12
-    mov     r4, lr                      @ modulus
-    muls    r2, r4, r2
-    asrs    r2, r2, #20
-    muls    r1, r0, r1
-    asrs    r1, r1, #12
-    muls    r1, r4, r1
-    asrs    r1, r1, #20                 @ products, in [-1665, 1664]
-    ldr     r5, [r7, #48]
-    ldr     r6, [r7, #52]
-    adds    r7, r5, r6                  @ sum, in [0, 6656]
-    subs    r5, r5, r6                  @ difference, within +-3328
-    adds    r6, r7, r3                  @ sum, in [0, 13312]
-    subs    r7, r7, r3                  @ difference, within +-6656
-    add     r7, r9                      @ biased, in [26634, 39946]
-    uxth    r3, r7
-    lsrs    r7, r7, #16
-    muls    r3, r0, r3
-    asrs    r3, r3, #12
-    muls    r3, r4, r3
-    asrs    r3, r3, #20
-    muls    r7, r0, r7
-    asrs    r7, r7, #16
-    muls    r7, r4, r7
-    ldr     r0, =0xffff0000             @ mask
-    ands    r7, r0
-    adds    r3, r3, r7                  @ products, in [-1665, 1664]
-    add     r5, r9                      @ biased, in [29962, 36618]
-    uxth    r7, r5
-    lsrs    r5, r5, #16
-    mov     r10, r3                     @ spill
-    adds    r3, r7, r2                  @ sum, in [28297, 38282]
-    subs    r7, r7, r2                  @ difference, in [28298, 38283]
-    adds    r2, r5, r1                  @ sum, in [28297, 38282]
-    subs    r5, r5, r1                  @ difference, in [28298, 38283]
-    ldr     r1, =0x31374bb              @ twiddle = plantard_u16(psi^224)
-    muls    r3, r1, r3
-    asrs    r3, r3, #12
-    muls    r3, r4, r3
-    asrs    r3, r3, #20
-    muls    r2, r1, r2
-    asrs    r2, r2, #16
-    muls    r2, r4, r2
-    ands    r2, r0
-    adds    r3, r3, r2                  @ products, in [-1665, 1664]
-    ldr     r1, =0x39991bae             @ twiddle = plantard_u16(psi^160)
-    muls    r7, r1, r7
-    asrs    r7, r7, #12
-    muls    r7, r4, r7
-    asrs    r7, r7, #20
-    muls    r5, r1, r5
-    asrs    r5, r5, #16
-    muls    r5, r4, r5
-    ands    r5, r0
-    adds    r7, r7, r5                  @ products, in [-1665, 1664]
-    mov     r1, r12                     @ a
-    ldr     r2, [r1, #40]
-    ldr     r5, [r1, #44]
-    mov     r12, r7                     @ spill
-    adds    r7, r2, r5                  @ sum, in [0, 6656]
-    subs    r2, r2, r5                  @ difference, within +-3328
-    add     r2, r9                      @ biased, in [29962, 36618]
-    uxth    r5, r2
-    lsrs    r2, r2, #16
-    mov     r11, r3                     @ spill
-    mov     r3, r8                      @ twiddle
-    muls    r5, r3, r5
+    mov     r10, r5                     @ spill
+    lsrs    r5, r7, #16
+    muls    r5, r2, r5
     asrs    r5, r5, #12
-    muls    r5, r4, r5
+    muls    r5, r6, r5
+    asrs    r5, r5, #20                 @ products, in [-1665, 1664]
+    muls    r1, r2, r1
+    asrs    r1, r1, #16
+    muls    r1, r6, r1
+    mov     r12, r3                     @ spill
+    ldr     r3, =0xffff0000             @ mask
+    ands    r1, r3
+    adds    r0, r0, r1                  @ products, in [-1665, 1664]
+    uxth    r1, r4
+    uxth    r7, r7
+    muls    r7, r2, r7
+    asrs    r7, r7, #12
+    muls    r7, r6, r7
+    asrs    r7, r7, #20
+    adds    r2, r1, r7                  @ sum, in [28297, 38282]
+    subs    r1, r1, r7                  @ difference, in [28298, 38283]
+    lsrs    r4, r4, #16
+    subs    r7, r4, r5                  @ difference, in [28298, 38283]
+    adds    r4, r4, r5                  @ sum, in [28297, 38282]
+    ldr     r5, =0x39991bae             @ twiddle = plantard_u16(psi^160)
+    muls    r1, r5, r1
+    asrs    r1, r1, #12
+    muls    r1, r6, r1
+    asrs    r1, r1, #20
+    muls    r7, r5, r7
+    asrs    r7, r7, #16
+    muls    r7, r6, r7
+    ands    r7, r3
+    adds    r1, r1, r7                  @ products, in [-1665, 1664]
+    ldr     r5, =0x31374bb              @ twiddle = plantard_u16(psi^224)
+    muls    r4, r5, r4
+    asrs    r4, r4, #16
+    muls    r4, r6, r4
+    ands    r4, r3
+    muls    r2, r5, r2
+    asrs    r2, r2, #12
+    muls    r2, r6, r2
+    asrs    r2, r2, #20
+    adds    r2, r2, r4                  @ products, in [-1665, 1664]
+    mov     r4, r12                     @ a
+    ldr     r5, [r4, #40]
+    ldr     r7, [r4, #44]
+    mov     r12, r2                     @ spill
+    adds    r2, r5, r7                  @ sum, in [0, 6656]
+    subs    r5, r5, r7                  @ difference, within +-3328
+    add     r5, r9                      @ biased, in [29962, 36618]
+    lsrs    r7, r5, #16
+    mov     r11, r1                     @ spill
+    mov     r1, r8                      @ twiddle
+    muls    r7, r1, r7
+    asrs    r7, r7, #16
+    muls    r7, r6, r7
+    ands    r7, r3
+    uxth    r5, r5
+    muls    r5, r1, r5
+    asrs    r5, r5, #12
+    muls    r5, r6, r5
     asrs    r5, r5, #20
-    muls    r2, r3, r2
-    asrs    r2, r2, #16
-    muls    r2, r4, r2
-    ands    r2, r0
-    adds    r5, r5, r2                  @ products, in [-1665, 1664]
-    ldr     r0, [r1, #32]
-    ldr     r2, [r1, #36]
-    adds    r3, r0, r2                  @ sum, in [0, 6656]
-    subs    r0, r0, r2                  @ difference, within +-3328
-    adds    r2, r3, r7                  @ sum, in [0, 13312]
-    subs    r3, r3, r7                  @ difference, within +-6656
-    adds    r7, r2, r6                  @ sum, in [0, 26624]
-    subs    r2, r2, r6                  @ difference, within +-13312
-    ldr     r6, =0x4e064e06             @ bias
-    adds    r7, r7, r6                  @ biased, in [19974, 46598]
-    str     r7, [r1, #32]
-    add     r2, r9                      @ biased, in [19978, 46602]
-    str     r2, [r1, #48]
-    add     r3, r9                      @ biased, in [26634, 39946]
+    adds    r5, r5, r7                  @ products, in [-1665, 1664]
+    ldr     r3, [r4, #32]
+    ldr     r7, [r4, #36]
+    subs    r1, r3, r7                  @ difference, within +-3328
+    add     r1, r9                      @ biased, in [29962, 36618]
+    adds    r3, r3, r7                  @ sum, in [0, 6656]
+    subs    r7, r3, r2                  @ difference, within +-6656
+    add     r7, r9                      @ biased, in [26634, 39946]
+    adds    r3, r3, r2                  @ sum, in [0, 13312]
     mov     r2, r10
-    adds    r6, r3, r2                  @ sum, in [24969, 41610]
-    subs    r3, r3, r2                  @ difference, in [24970, 41611]
-    str     r6, [r1, #40]
-    str     r3, [r1, #56]
-    add     r0, r9                      @ biased, in [29962, 36618]
-    adds    r2, r0, r5                  @ sum, in [28297, 38282]
-    subs    r0, r0, r5                  @ difference, in [28298, 38283]
-    mov     r3, r11
-    adds    r5, r2, r3                  @ sum, in [26632, 39946]
-    subs    r2, r2, r3                  @ difference, in [26633, 39947]
-    str     r5, [r1, #36]
-    str     r2, [r1, #52]
-    mov     r2, r12
+    subs    r2, r3, r2                  @ difference, within +-13312
+    add     r2, r9                      @ biased, in [19978, 46602]
+    str     r2, [r4, #48]
+    add     r3, r10                     @ sum, in [0, 26624]
+    ldr     r2, =0x4e064e06             @ bias
+    adds    r3, r3, r2                  @ biased, in [19974, 46598]
+    str     r3, [r4, #32]
+    subs    r2, r7, r0                  @ difference, in [24970, 41611]
+    str     r2, [r4, #56]
+    adds    r7, r7, r0                  @ sum, in [24969, 41610]
+    str     r7, [r4, #40]
+    subs    r0, r1, r5                  @ difference, in [28298, 38283]
+    mov     r2, r11
     adds    r3, r0, r2                  @ sum, in [26633, 39947]
+    str     r3, [r4, #44]
     subs    r0, r0, r2                  @ difference, in [26634, 39948]
-    str     r3, [r1, #44]
-    str     r0, [r1, #60]
-    adds    r1, #64
-    mov     r12, r1                     @ a
+    str     r0, [r4, #60]
+    adds    r1, r1, r5                  @ sum, in [28297, 38282]
+    mov     r0, r12
+    subs    r2, r1, r0                  @ difference, in [26633, 39947]
+    str     r2, [r4, #52]
+    adds    r1, r1, r0                  @ sum, in [26632, 39946]
+    str     r1, [r4, #36]
+    adds    r4, #80
+    mov     r12, r4                     @ a
     ldr     r0, [sp, #0]                @ end of a
-    cmp     r1, r0
+    cmp     r4, r0
     beq     .Lmlkem_m0_fast_invntt_2
     b       .Lmlkem_m0_fast_invntt_1
     .ltorg
@@ -1650,825 +1652,743 @@ mlkem_m0_fast_invntt:
 
     @ Pass 2: layers 3-4; packed sums, biased plantard products; outputs in [4993, 61579]
     ldr     r0, =mlkem_m0_fast_invntt_twiddles_2 @ twiddles
-    ldm     r0!, {r1}                   @ twiddle
-    mov     r8, r1                      @ spill
-    ldm     r0!, {r1}                   @ twiddle
-    mov     r10, r1                     @ spill
-    ldm     r0!, {r1}                   @ twiddle
-    mov     lr, r1                      @ spill
-    ldm     r0!, {r1}                   @ twiddle
-    str     r1, [sp, #0]                @ spill
-    ldm     r0!, {r1}                   @ twiddle
-    mov     r9, r1                      @ spill
-    ldm     r0!, {r1}                   @ twiddle
-    mov     r11, r1                     @ spill
-    ldm     r0!, {r1}                   @ twiddle
-    str     r1, [sp, #4]                @ spill
-    ldm     r0!, {r1}                   @ twiddle
-    str     r1, [sp, #16]               @ spill
-    ldm     r0!, {r1, r2, r3, r4, r5, r6, r7} @ twiddle
-    ldr     r0, =0xfffffe00             @ stride
-    add     r0, r12
-    mov     r12, r1                     @ spill
-    movs    r1, #1
-    lsls    r1, r1, #9
-    adds    r1, r0, r1
-    str     r5, [sp, #20]               @ twiddle
-    mov     r5, lr                      @ twiddle
-    str     r5, [sp, #24]               @ twiddle
-    mov     r5, r12                     @ twiddle
-    str     r5, [sp, #28]               @ twiddle
-    str     r3, [sp, #32]               @ twiddle
-    str     r4, [sp, #36]               @ twiddle
-    str     r6, [sp, #40]               @ twiddle
-    str     r7, [sp, #44]               @ twiddle
-    str     r1, [sp, #48]               @ end of a
-    mov     r1, r9                      @ twiddle
-    mov     r12, r1                     @ twiddle
-    mov     r1, r11                     @ twiddle
-    mov     lr, r1                      @ twiddle
-    ldr     r1, [sp, #4]                @ twiddle
-    mov     r9, r1                      @ twiddle
-    mov     r11, r2                     @ twiddle
-    ldr     r1, =3329                   @ modulus
-    ldr     r2, =0xffff0000             @ mask
-    @ r1 = modulus (3329)   r0 = a   r2 = mask (0xffff0000)
-    @ r8 = twiddle   r10 = twiddle   r12 = twiddle
-    @ lr = twiddle   r9 = twiddle   r11 = twiddle
-    b       .Lmlkem_m0_fast_invntt_4
-    .ltorg
-.Lmlkem_m0_fast_invntt_4:
-.Lmlkem_m0_fast_invntt_5:               @ 4 turns
-    ldr     r3, [r0, #64]
-    ldr     r4, [r0, #96]
-    adds    r5, r3, r4                  @ sum, in [39948, 93196]
-    subs    r3, r3, r4                  @ difference, within +-26624
-    ldr     r4, =0x7df57df6             @ bias
-    adds    r5, r5, r4                  @ biased, in [6658, 59906]
-    uxth    r6, r5
-    lsrs    r5, r5, #16
-    ldr     r7, =0x13afca               @ factor = plantard_u16(1)
-    muls    r6, r7, r6
-    asrs    r6, r6, #12
-    muls    r6, r1, r6
-    asrs    r6, r6, #20
-    muls    r5, r7, r5
-    asrs    r5, r5, #16
-    muls    r5, r1, r5
-    ands    r5, r2
-    adds    r6, r6, r5                  @ products, in [-1665, 1664]
-    ldr     r5, =0x820a820a             @ bias
-    adds    r3, r3, r5                  @ biased, in [6666, 59914]
-    uxth    r7, r3
-    lsrs    r3, r3, #16
-    mov     r5, r8                      @ twiddle
-    muls    r7, r5, r7
-    asrs    r7, r7, #12
-    muls    r7, r1, r7
-    asrs    r7, r7, #20
-    muls    r3, r5, r3
-    asrs    r3, r3, #16
-    muls    r3, r1, r3
-    ands    r3, r2
-    adds    r7, r7, r3                  @ products, in [-1665, 1664]
-    ldr     r3, [r0, #0]
-    ldr     r5, [r0, #32]
-    str     r7, [sp, #4]                @ spill
-    adds    r7, r3, r5                  @ sum, in [39948, 93196]
-    subs    r3, r3, r5                  @ difference, within +-26624
-    adds    r7, r7, r4                  @ biased, in [6658, 59906]
-    adds    r4, r7, r6                  @ sum, in [4993, 61570]
-    subs    r7, r7, r6                  @ difference, in [4994, 61571]
-    str     r4, [r0, #0]
-    str     r7, [r0, #64]
-    ldr     r4, =0x820a820a             @ bias
-    adds    r3, r3, r4                  @ biased, in [6666, 59914]
-    ldr     r4, [sp, #4]
-    adds    r5, r3, r4                  @ sum, in [5001, 61578]
-    subs    r3, r3, r4                  @ difference, in [5002, 61579]
-    str     r5, [r0, #32]
-    str     r3, [r0, #96]
-    ldr     r3, [r0, #100]
-    uxth    r4, r3
-    lsrs    r3, r3, #16
-    mov     r5, r10                     @ twiddle
-    muls    r4, r5, r4
-    asrs    r4, r4, #12
-    muls    r4, r1, r4
-    asrs    r4, r4, #20
-    muls    r3, r5, r3
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    asrs    r3, r3, #20                 @ products, in [-1665, 1664]
-    ldr     r6, [r0, #68]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r4                  @ sum, in [18313, 48266]
-    subs    r7, r7, r4                  @ difference, in [18314, 48267]
-    adds    r4, r6, r3                  @ sum, in [18313, 48266]
-    subs    r6, r6, r3                  @ difference, in [18314, 48267]
-    ldr     r3, [sp, #24]               @ twiddle
-    muls    r5, r3, r5
-    asrs    r5, r5, #12
-    muls    r5, r1, r5
-    asrs    r5, r5, #20
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    muls    r4, r1, r4
-    ands    r4, r2
-    adds    r5, r5, r4                  @ products, in [-1665, 1664]
-    ldr     r4, [sp, #0]                @ twiddle
-    muls    r7, r4, r7
-    asrs    r7, r7, #12
-    muls    r7, r1, r7
-    asrs    r7, r7, #20
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    muls    r6, r1, r6
-    ands    r6, r2
-    adds    r7, r7, r6                  @ products, in [-1665, 1664]
-    ldr     r6, [r0, #36]
-    uxth    r3, r6
-    lsrs    r6, r6, #16
-    mov     r4, r10                     @ twiddle
-    muls    r3, r4, r3
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    asrs    r3, r3, #20
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    muls    r6, r1, r6
-    ands    r6, r2
-    adds    r3, r3, r6                  @ products, in [-1665, 1664]
-    ldr     r6, [r0, #4]
-    adds    r4, r6, r3                  @ sum, in [18313, 48266]
-    subs    r6, r6, r3                  @ difference, in [18314, 48267]
-    adds    r3, r4, r5                  @ sum, in [16648, 49930]
-    subs    r4, r4, r5                  @ difference, in [16649, 49931]
-    str     r3, [r0, #4]
-    str     r4, [r0, #68]
-    adds    r3, r6, r7                  @ sum, in [16649, 49931]
-    subs    r6, r6, r7                  @ difference, in [16650, 49932]
-    str     r3, [r0, #36]
-    str     r6, [r0, #100]
-    ldr     r3, [r0, #104]
-    uxth    r4, r3
-    lsrs    r3, r3, #16
-    mov     r5, r12                     @ twiddle
-    muls    r4, r5, r4
-    asrs    r4, r4, #12
-    muls    r4, r1, r4
-    asrs    r4, r4, #20
-    muls    r3, r5, r3
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    asrs    r3, r3, #20                 @ products, in [-1665, 1664]
-    ldr     r6, [r0, #72]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r4                  @ sum, in [18313, 48266]
-    subs    r7, r7, r4                  @ difference, in [18314, 48267]
-    adds    r4, r6, r3                  @ sum, in [18313, 48266]
-    subs    r6, r6, r3                  @ difference, in [18314, 48267]
-    mov     r3, r10                     @ twiddle
-    muls    r5, r3, r5
-    asrs    r5, r5, #12
-    muls    r5, r1, r5
-    asrs    r5, r5, #20
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    muls    r4, r1, r4
-    ands    r4, r2
-    adds    r5, r5, r4                  @ products, in [-1665, 1664]
-    mov     r4, lr                      @ twiddle
-    muls    r7, r4, r7
-    asrs    r7, r7, #12
-    muls    r7, r1, r7
-    asrs    r7, r7, #20
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    muls    r6, r1, r6
-    ands    r6, r2
-    adds    r7, r7, r6                  @ products, in [-1665, 1664]
-    ldr     r6, [r0, #40]
-    uxth    r3, r6
-    lsrs    r6, r6, #16
-    mov     r4, r12                     @ twiddle
-    muls    r3, r4, r3
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    asrs    r3, r3, #20
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    muls    r6, r1, r6
-    ands    r6, r2
-    adds    r3, r3, r6                  @ products, in [-1665, 1664]
-    ldr     r6, [r0, #8]
-    adds    r4, r6, r3                  @ sum, in [18313, 48266]
-    subs    r6, r6, r3                  @ difference, in [18314, 48267]
-    adds    r3, r4, r5                  @ sum, in [16648, 49930]
-    subs    r4, r4, r5                  @ difference, in [16649, 49931]
-    str     r3, [r0, #8]
-    str     r4, [r0, #72]
-    adds    r3, r6, r7                  @ sum, in [16649, 49931]
-    subs    r6, r6, r7                  @ difference, in [16650, 49932]
-    str     r3, [r0, #40]
-    str     r6, [r0, #104]
-    ldr     r3, [r0, #108]
-    uxth    r4, r3
-    lsrs    r3, r3, #16
-    mov     r5, r9                      @ twiddle
-    muls    r4, r5, r4
-    asrs    r4, r4, #12
-    muls    r4, r1, r4
-    asrs    r4, r4, #20
-    muls    r3, r5, r3
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    asrs    r3, r3, #20                 @ products, in [-1665, 1664]
-    ldr     r6, [r0, #76]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r4                  @ sum, in [18313, 48266]
-    subs    r7, r7, r4                  @ difference, in [18314, 48267]
-    adds    r4, r6, r3                  @ sum, in [18313, 48266]
-    subs    r6, r6, r3                  @ difference, in [18314, 48267]
-    ldr     r3, [sp, #16]               @ twiddle
-    muls    r5, r3, r5
-    asrs    r5, r5, #12
-    muls    r5, r1, r5
-    asrs    r5, r5, #20
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    muls    r4, r1, r4
-    ands    r4, r2
-    adds    r5, r5, r4                  @ products, in [-1665, 1664]
-    ldr     r4, [sp, #28]               @ twiddle
-    muls    r7, r4, r7
-    asrs    r7, r7, #12
-    muls    r7, r1, r7
-    asrs    r7, r7, #20
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    muls    r6, r1, r6
-    ands    r6, r2
-    adds    r7, r7, r6                  @ products, in [-1665, 1664]
-    ldr     r6, [r0, #44]
-    uxth    r3, r6
-    lsrs    r6, r6, #16
-    mov     r4, r9                      @ twiddle
-    muls    r3, r4, r3
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    asrs    r3, r3, #20
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    muls    r6, r1, r6
-    ands    r6, r2
-    adds    r3, r3, r6                  @ products, in [-1665, 1664]
-    ldr     r6, [r0, #12]
-    adds    r4, r6, r3                  @ sum, in [18313, 48266]
-    subs    r6, r6, r3                  @ difference, in [18314, 48267]
-    adds    r3, r4, r5                  @ sum, in [16648, 49930]
-    subs    r4, r4, r5                  @ difference, in [16649, 49931]
-    str     r3, [r0, #12]
-    str     r4, [r0, #76]
-    adds    r3, r6, r7                  @ sum, in [16649, 49931]
-    subs    r6, r6, r7                  @ difference, in [16650, 49932]
-    str     r3, [r0, #44]
-    str     r6, [r0, #108]
-    ldr     r3, [r0, #112]
-    uxth    r4, r3
-    lsrs    r3, r3, #16
-    mov     r5, r8                      @ twiddle
-    muls    r4, r5, r4
-    asrs    r4, r4, #12
-    muls    r4, r1, r4
-    asrs    r4, r4, #20
-    muls    r3, r5, r3
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    asrs    r3, r3, #20                 @ products, in [-1665, 1664]
-    ldr     r6, [r0, #80]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r4                  @ sum, in [18313, 48266]
-    subs    r7, r7, r4                  @ difference, in [18314, 48267]
-    adds    r4, r6, r3                  @ sum, in [18313, 48266]
-    subs    r6, r6, r3                  @ difference, in [18314, 48267]
-    mov     r3, r12                     @ twiddle
-    muls    r5, r3, r5
-    asrs    r5, r5, #12
-    muls    r5, r1, r5
-    asrs    r5, r5, #20
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    muls    r4, r1, r4
-    ands    r4, r2
-    adds    r5, r5, r4                  @ products, in [-1665, 1664]
-    mov     r4, r11                     @ twiddle
-    muls    r7, r4, r7
-    asrs    r7, r7, #12
-    muls    r7, r1, r7
-    asrs    r7, r7, #20
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    muls    r6, r1, r6
-    ands    r6, r2
-    adds    r7, r7, r6                  @ products, in [-1665, 1664]
-    ldr     r6, [r0, #48]
-    uxth    r3, r6
-    lsrs    r6, r6, #16
-    mov     r4, r8                      @ twiddle
-    muls    r3, r4, r3
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    asrs    r3, r3, #20
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    muls    r6, r1, r6
-    ands    r6, r2
-    adds    r3, r3, r6                  @ products, in [-1665, 1664]
-    ldr     r6, [r0, #16]
-    adds    r4, r6, r3                  @ sum, in [18313, 48266]
-    subs    r6, r6, r3                  @ difference, in [18314, 48267]
-    adds    r3, r4, r5                  @ sum, in [16648, 49930]
-    subs    r4, r4, r5                  @ difference, in [16649, 49931]
-    str     r3, [r0, #16]
-    str     r4, [r0, #80]
-    adds    r3, r6, r7                  @ sum, in [16649, 49931]
-    subs    r6, r6, r7                  @ difference, in [16650, 49932]
-    str     r3, [r0, #48]
-    str     r6, [r0, #112]
-    ldr     r3, [r0, #116]
-    uxth    r4, r3
-    lsrs    r3, r3, #16
-    mov     r5, lr                      @ twiddle
-    muls    r4, r5, r4
-    asrs    r4, r4, #12
-    muls    r4, r1, r4
-    asrs    r4, r4, #20
-    muls    r3, r5, r3
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    asrs    r3, r3, #20                 @ products, in [-1665, 1664]
-    ldr     r6, [r0, #84]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r4                  @ sum, in [18313, 48266]
-    subs    r7, r7, r4                  @ difference, in [18314, 48267]
-    adds    r4, r6, r3                  @ sum, in [18313, 48266]
-    subs    r6, r6, r3                  @ difference, in [18314, 48267]
-    ldr     r3, [sp, #32]               @ twiddle
-    muls    r5, r3, r5
-    asrs    r5, r5, #12
-    muls    r5, r1, r5
-    asrs    r5, r5, #20
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    muls    r4, r1, r4
-    ands    r4, r2
-    adds    r5, r5, r4                  @ products, in [-1665, 1664]
-    ldr     r4, [sp, #36]               @ twiddle
-    muls    r7, r4, r7
-    asrs    r7, r7, #12
-    muls    r7, r1, r7
-    asrs    r7, r7, #20
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    muls    r6, r1, r6
-    ands    r6, r2
-    adds    r7, r7, r6                  @ products, in [-1665, 1664]
-    ldr     r6, [r0, #52]
-    uxth    r3, r6
-    lsrs    r6, r6, #16
-    mov     r4, lr                      @ twiddle
-    muls    r3, r4, r3
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    asrs    r3, r3, #20
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    muls    r6, r1, r6
-    ands    r6, r2
-    adds    r3, r3, r6                  @ products, in [-1665, 1664]
-    ldr     r6, [r0, #20]
-    adds    r4, r6, r3                  @ sum, in [18313, 48266]
-    subs    r6, r6, r3                  @ difference, in [18314, 48267]
-    adds    r3, r4, r5                  @ sum, in [16648, 49930]
-    subs    r4, r4, r5                  @ difference, in [16649, 49931]
-    str     r3, [r0, #20]
-    str     r4, [r0, #84]
-    adds    r3, r6, r7                  @ sum, in [16649, 49931]
-    subs    r6, r6, r7                  @ difference, in [16650, 49932]
-    str     r3, [r0, #52]
-    str     r6, [r0, #116]
-    ldr     r3, [r0, #120]
-    uxth    r4, r3
-    lsrs    r3, r3, #16
-    mov     r5, r11                     @ twiddle
-    muls    r4, r5, r4
-    asrs    r4, r4, #12
-    muls    r4, r1, r4
-    asrs    r4, r4, #20
-    muls    r3, r5, r3
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    asrs    r3, r3, #20                 @ products, in [-1665, 1664]
-    ldr     r6, [r0, #88]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r4                  @ sum, in [18313, 48266]
-    subs    r7, r7, r4                  @ difference, in [18314, 48267]
-    adds    r4, r6, r3                  @ sum, in [18313, 48266]
-    subs    r6, r6, r3                  @ difference, in [18314, 48267]
-    mov     r3, r9                      @ twiddle
-    muls    r5, r3, r5
-    asrs    r5, r5, #12
-    muls    r5, r1, r5
-    asrs    r5, r5, #20
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    muls    r4, r1, r4
-    ands    r4, r2
-    adds    r5, r5, r4                  @ products, in [-1665, 1664]
-    ldr     r4, [sp, #20]               @ twiddle
-    muls    r7, r4, r7
-    asrs    r7, r7, #12
-    muls    r7, r1, r7
-    asrs    r7, r7, #20
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    muls    r6, r1, r6
-    ands    r6, r2
-    adds    r7, r7, r6                  @ products, in [-1665, 1664]
-    ldr     r6, [r0, #56]
-    uxth    r3, r6
-    lsrs    r6, r6, #16
-    mov     r4, r11                     @ twiddle
-    muls    r3, r4, r3
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    asrs    r3, r3, #20
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    muls    r6, r1, r6
-    ands    r6, r2
-    adds    r3, r3, r6                  @ products, in [-1665, 1664]
-    ldr     r6, [r0, #24]
-    adds    r4, r6, r3                  @ sum, in [18313, 48266]
-    subs    r6, r6, r3                  @ difference, in [18314, 48267]
-    adds    r3, r4, r5                  @ sum, in [16648, 49930]
-    subs    r4, r4, r5                  @ difference, in [16649, 49931]
-    str     r3, [r0, #24]
-    str     r4, [r0, #88]
-    adds    r3, r6, r7                  @ sum, in [16649, 49931]
-    subs    r6, r6, r7                  @ difference, in [16650, 49932]
-    str     r3, [r0, #56]
-    str     r6, [r0, #120]
-    ldr     r3, [r0, #124]
-    uxth    r4, r3
-    lsrs    r3, r3, #16
-    ldr     r5, [sp, #20]               @ twiddle
-    muls    r4, r5, r4
-    asrs    r4, r4, #12
-    muls    r4, r1, r4
-    asrs    r4, r4, #20
-    muls    r3, r5, r3
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    asrs    r3, r3, #20                 @ products, in [-1665, 1664]
-    ldr     r6, [r0, #92]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r4                  @ sum, in [18313, 48266]
-    subs    r7, r7, r4                  @ difference, in [18314, 48267]
-    adds    r4, r6, r3                  @ sum, in [18313, 48266]
-    subs    r6, r6, r3                  @ difference, in [18314, 48267]
-    ldr     r3, [sp, #40]               @ twiddle
-    muls    r5, r3, r5
-    asrs    r5, r5, #12
-    muls    r5, r1, r5
-    asrs    r5, r5, #20
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    muls    r4, r1, r4
-    ands    r4, r2
-    adds    r5, r5, r4                  @ products, in [-1665, 1664]
-    ldr     r4, [sp, #44]               @ twiddle
-    muls    r7, r4, r7
-    asrs    r7, r7, #12
-    muls    r7, r1, r7
-    asrs    r7, r7, #20
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    muls    r6, r1, r6
-    ands    r6, r2
-    adds    r7, r7, r6                  @ products, in [-1665, 1664]
-    ldr     r6, [r0, #60]
-    uxth    r3, r6
-    lsrs    r6, r6, #16
-    ldr     r4, [sp, #20]               @ twiddle
-    muls    r3, r4, r3
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    asrs    r3, r3, #20
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    b       .Lmlkem_m0_fast_invntt_6
-    .ltorg
-.Lmlkem_m0_fast_invntt_6:
-    muls    r6, r1, r6
-    ands    r6, r2
-    adds    r3, r3, r6                  @ products, in [-1665, 1664]
-    ldr     r6, [r0, #28]
-    adds    r4, r6, r3                  @ sum, in [18313, 48266]
-    subs    r6, r6, r3                  @ difference, in [18314, 48267]
-    adds    r3, r4, r5                  @ sum, in [16648, 49930]
-    subs    r4, r4, r5                  @ difference, in [16649, 49931]
-    str     r3, [r0, #28]
-    str     r4, [r0, #92]
-    adds    r3, r6, r7                  @ sum, in [16649, 49931]
-    subs    r6, r6, r7                  @ difference, in [16650, 49932]
-    str     r3, [r0, #60]
-    str     r6, [r0, #124]
-    adds    r0, #128
-    ldr     r3, [sp, #48]               @ end of a
-    cmp     r0, r3
-    beq     .Lmlkem_m0_fast_invntt_7
-    b       .Lmlkem_m0_fast_invntt_5
-.Lmlkem_m0_fast_invntt_7:
-
-    @ Pass 3: layers 5-6; packed sums, biased plantard products; outputs in [0, 3328]
-    ldr     r3, =mlkem_m0_fast_invntt_twiddles_3 @ twiddles
-    subs    r0, #128
-    ldr     r4, [r0, #0]
+    ldr     r1, =0xfffffe00             @ stride
+    add     r1, r12
+    ldr     r2, [r1, #48]
+    ldr     r3, [r1, #80]
+    adds    r4, r2, r3                  @ sum, in [39948, 93196]
+    subs    r2, r2, r3                  @ difference, within +-26624
+    ldr     r3, =0x7df57df6             @ bias
+    adds    r4, r4, r3                  @ biased, in [6658, 59906]
     uxth    r5, r4
     lsrs    r4, r4, #16
     ldr     r6, =0x13afca               @ factor = plantard_u16(1)
     muls    r5, r6, r5
     asrs    r5, r5, #12
-    muls    r5, r1, r5
+    mov     r7, lr                      @ modulus
+    muls    r5, r7, r5
     asrs    r5, r5, #20
     muls    r4, r6, r4
+    asrs    r4, r4, #16
+    muls    r4, r7, r4
+    ldr     r6, =0xffff0000             @ mask
+    ands    r4, r6
+    adds    r5, r5, r4                  @ products, in [-1665, 1664]
+    add     r2, r9                      @ biased, in [6666, 59914]
+    uxth    r4, r2
+    lsrs    r2, r2, #16
+    ldm     r0!, {r3}                   @ twiddle
+    muls    r4, r3, r4
     asrs    r4, r4, #12
-    muls    r4, r1, r4
-    asrs    r4, r4, #20                 @ products, in [-1665, 1664]
-    subs    r0, #128
-    ldr     r7, [r0, #0]
-    uxth    r2, r7
-    lsrs    r7, r7, #16
+    muls    r4, r7, r4
+    asrs    r4, r4, #20
+    muls    r2, r3, r2
+    asrs    r2, r2, #16
+    muls    r2, r7, r2
+    ands    r2, r6
+    adds    r4, r4, r2                  @ products, in [-1665, 1664]
+    subs    r1, #16
+    ldr     r2, [r1, #0]
     mov     r12, r0                     @ spill
-    adds    r0, r2, r5                  @ sum, in [3328, 63234]
-    subs    r2, r2, r5                  @ difference, in [3329, 63235]
-    adds    r5, r7, r4                  @ sum, in [3328, 63234]
-    subs    r7, r7, r4                  @ difference, in [3329, 63235]
-    muls    r0, r6, r0
-    asrs    r0, r0, #12
-    muls    r0, r1, r0
-    asrs    r0, r0, #20
+    ldr     r0, [r1, #32]
+    adds    r6, r2, r0                  @ sum, in [39948, 93196]
+    subs    r2, r2, r0                  @ difference, within +-26624
+    ldr     r0, =0x7df57df6             @ bias
+    adds    r6, r6, r0                  @ biased, in [6658, 59906]
+    adds    r7, r6, r5                  @ sum, in [4993, 61570]
+    subs    r6, r6, r5                  @ difference, in [4994, 61571]
+    str     r7, [r1, #0]
+    str     r6, [r1, #64]
+    add     r2, r9                      @ biased, in [6666, 59914]
+    adds    r5, r2, r4                  @ sum, in [5001, 61578]
+    subs    r2, r2, r4                  @ difference, in [5002, 61579]
+    str     r5, [r1, #32]
+    adds    r1, #96
+    stm     r1!, {r2}
+    ldr     r2, [r1, #92]
+    ldr     r4, [r1, #124]
+    adds    r5, r2, r4                  @ sum, in [39948, 93196]
+    subs    r2, r2, r4                  @ difference, within +-26624
+    adds    r5, r5, r0                  @ biased, in [6658, 59906]
+    uxth    r4, r5
+    lsrs    r5, r5, #16
+    ldr     r6, =0x13afca               @ factor = plantard_u16(1)
+    muls    r4, r6, r4
+    asrs    r4, r4, #12
+    mov     r7, lr                      @ modulus
+    muls    r4, r7, r4
+    asrs    r4, r4, #20
     muls    r5, r6, r5
+    asrs    r5, r5, #16
+    muls    r5, r7, r5
+    ldr     r6, =0xffff0000             @ mask
+    ands    r5, r6
+    adds    r4, r4, r5                  @ products, in [-1665, 1664]
+    add     r2, r9                      @ biased, in [6666, 59914]
+    uxth    r5, r2
+    lsrs    r2, r2, #16
+    muls    r5, r3, r5
     asrs    r5, r5, #12
-    muls    r5, r1, r5
-    asrs    r5, r5, #20                 @ products, in [-1665, 1664]
+    muls    r5, r7, r5
+    asrs    r5, r5, #20
+    muls    r2, r3, r2
+    asrs    r2, r2, #16
+    muls    r2, r7, r2
+    ands    r2, r6
+    adds    r5, r5, r2                  @ products, in [-1665, 1664]
+    ldr     r2, [r1, #28]
+    ldr     r6, [r1, #60]
+    adds    r7, r2, r6                  @ sum, in [39948, 93196]
+    subs    r2, r2, r6                  @ difference, within +-26624
+    adds    r7, r7, r0                  @ biased, in [6658, 59906]
+    adds    r6, r7, r4                  @ sum, in [4993, 61570]
+    subs    r7, r7, r4                  @ difference, in [4994, 61571]
+    str     r6, [r1, #28]
+    str     r7, [r1, #92]
+    add     r2, r9                      @ biased, in [6666, 59914]
+    adds    r4, r2, r5                  @ sum, in [5001, 61578]
+    subs    r2, r2, r5                  @ difference, in [5002, 61579]
+    str     r4, [r1, #60]
+    adds    r1, #124
+    stm     r1!, {r2}
+    ldr     r2, [r1, #92]
+    ldr     r4, [r1, #124]
+    adds    r5, r2, r4                  @ sum, in [39948, 93196]
+    subs    r2, r2, r4                  @ difference, within +-26624
+    adds    r5, r5, r0                  @ biased, in [6658, 59906]
+    uxth    r4, r5
+    lsrs    r5, r5, #16
+    ldr     r6, =0x13afca               @ factor = plantard_u16(1)
+    muls    r4, r6, r4
+    asrs    r4, r4, #12
+    mov     r7, lr                      @ modulus
+    muls    r4, r7, r4
+    asrs    r4, r4, #20
+    muls    r5, r6, r5
+    asrs    r5, r5, #16
+    muls    r5, r7, r5
+    ldr     r6, =0xffff0000             @ mask
+    ands    r5, r6
+    adds    r4, r4, r5                  @ products, in [-1665, 1664]
+    add     r2, r9                      @ biased, in [6666, 59914]
+    uxth    r5, r2
+    lsrs    r2, r2, #16
+    muls    r5, r3, r5
+    asrs    r5, r5, #12
+    muls    r5, r7, r5
+    asrs    r5, r5, #20
+    muls    r2, r3, r2
+    asrs    r2, r2, #16
+    muls    r2, r7, r2
+    ands    r2, r6
+    adds    r5, r5, r2                  @ products, in [-1665, 1664]
+    ldr     r2, [r1, #28]
+    ldr     r6, [r1, #60]
+    adds    r7, r2, r6                  @ sum, in [39948, 93196]
+    subs    r2, r2, r6                  @ difference, within +-26624
+    adds    r7, r7, r0                  @ biased, in [6658, 59906]
+    adds    r6, r7, r4                  @ sum, in [4993, 61570]
+    subs    r7, r7, r4                  @ difference, in [4994, 61571]
+    str     r6, [r1, #28]
+    str     r7, [r1, #92]
+    add     r2, r9                      @ biased, in [6666, 59914]
+    adds    r4, r2, r5                  @ sum, in [5001, 61578]
+    subs    r2, r2, r5                  @ difference, in [5002, 61579]
+    str     r4, [r1, #60]
+    adds    r1, #124
+    stm     r1!, {r2}
+    ldr     r2, [r1, #92]
+    ldr     r4, [r1, #124]
+    adds    r5, r2, r4                  @ sum, in [39948, 93196]
+    subs    r2, r2, r4                  @ difference, within +-26624
+    adds    r5, r5, r0                  @ biased, in [6658, 59906]
+    uxth    r4, r5
+    lsrs    r5, r5, #16
+    ldr     r6, =0x13afca               @ factor = plantard_u16(1)
+    muls    r4, r6, r4
+    asrs    r4, r4, #12
+    mov     r7, lr                      @ modulus
+    muls    r4, r7, r4
+    asrs    r4, r4, #20
+    muls    r5, r6, r5
+    asrs    r5, r5, #16
+    muls    r5, r7, r5
+    ldr     r6, =0xffff0000             @ mask
+    ands    r5, r6
+    adds    r4, r4, r5                  @ products, in [-1665, 1664]
+    add     r2, r9                      @ biased, in [6666, 59914]
+    uxth    r5, r2
+    lsrs    r2, r2, #16
+    muls    r5, r3, r5
+    asrs    r5, r5, #12
+    muls    r5, r7, r5
+    asrs    r5, r5, #20
+    muls    r2, r3, r2
+    asrs    r2, r2, #16
+    muls    r2, r7, r2
+    ands    r2, r6
+    adds    r5, r5, r2                  @ products, in [-1665, 1664]
+    ldr     r2, [r1, #28]
+    ldr     r3, [r1, #60]
+    adds    r6, r2, r3                  @ sum, in [39948, 93196]
+    subs    r2, r2, r3                  @ difference, within +-26624
+    adds    r6, r6, r0                  @ biased, in [6658, 59906]
+    adds    r0, r6, r4                  @ sum, in [4993, 61570]
+    subs    r6, r6, r4                  @ difference, in [4994, 61571]
+    str     r0, [r1, #28]
+    str     r6, [r1, #92]
+    add     r2, r9                      @ biased, in [6666, 59914]
+    adds    r0, r2, r5                  @ sum, in [5001, 61578]
+    subs    r2, r2, r5                  @ difference, in [5002, 61579]
+    str     r0, [r1, #60]
+    adds    r1, #32
+    str     r2, [r1, #92]
+    ldr     r0, =0xfffffe80             @ stride
+    adds    r1, r1, r0
+    mov     r0, r1                      @ a
+    adds    r0, #28
+    ldr     r2, =0xffff0000             @ mask
+    mov     r8, r2                      @ mask
+    ldr     r3, =0xfffffe84             @ stride
+    mov     r9, r3                      @ stride
+    str     r0, [sp, #0]                @ spill end of a
+    @ r7 = modulus (3329)   r1 = a   r8 = mask (0xffff0000)
+    @ r12 = twiddles   r9 = stride (0xfffffe84)
+.Lmlkem_m0_fast_invntt_4:               @ 7 turns
+    ldr     r0, [r1, #96]
+    uxth    r2, r0
+    lsrs    r0, r0, #16
+    mov     r3, r12                     @ twiddles
     ldm     r3!, {r4}                   @ twiddle
     muls    r2, r4, r2
     asrs    r2, r2, #12
-    muls    r2, r1, r2
+    muls    r2, r7, r2
     asrs    r2, r2, #20
-    muls    r7, r4, r7
-    asrs    r7, r7, #12
-    muls    r7, r1, r7
-    asrs    r7, r7, #20                 @ products, in [-1665, 1664]
-    mov     r4, r12                     @ a
-    subs    r4, #128
-    mov     r12, r7                     @ spill
-    ldr     r7, [r4, #0]
-    mov     lr, r2                      @ spill
-    uxth    r2, r7
-    lsrs    r7, r7, #16
-    muls    r2, r6, r2
-    asrs    r2, r2, #12
-    muls    r2, r1, r2
-    asrs    r2, r2, #20
-    muls    r7, r6, r7
-    asrs    r7, r7, #16
-    muls    r7, r1, r7
-    ldr     r6, =0xffff0000             @ mask
-    ands    r7, r6
-    adds    r2, r2, r7                  @ products, in [-1665, 1664]
-    subs    r4, #128
-    ldr     r7, [r4, #0]
-    adds    r6, r7, r2                  @ sum, in [3328, 63234]
-    subs    r7, r7, r2                  @ difference, in [3329, 63235]
-    uxth    r2, r6
-    lsrs    r6, r6, #16
-    mov     r8, r7                      @ spill
-    adds    r7, r2, r0                  @ sum, in [1663, 64898]
-    subs    r2, r2, r0                  @ difference, in [1664, 64899]
-    adds    r0, r6, r5                  @ sum, in [1663, 64898]
-    subs    r6, r6, r5                  @ difference, in [1664, 64899]
-    ldm     r3!, {r5}                   @ twiddle
-    muls    r7, r5, r7
-    lsrs    r7, r7, #12
-    muls    r7, r1, r7
-    lsrs    r7, r7, #20
-    muls    r0, r5, r0
-    lsrs    r0, r0, #12
-    muls    r0, r1, r0
-    lsrs    r0, r0, #20
-    lsls    r0, r0, #16
-    adds    r7, r7, r0                  @ products, in [0, 3328]
-    stm     r4!, {r7}
-    ldm     r3!, {r0}                   @ twiddle
-    muls    r2, r0, r2
-    lsrs    r2, r2, #12
-    muls    r2, r1, r2
-    lsrs    r2, r2, #20
-    muls    r6, r0, r6
-    lsrs    r6, r6, #12
-    muls    r6, r1, r6
-    lsrs    r6, r6, #20
-    lsls    r6, r6, #16
-    adds    r2, r2, r6                  @ products, in [0, 3328]
-    adds    r4, #252
-    str     r2, [r4, #0]
-    mov     r0, r8
-    uxth    r2, r0
-    lsrs    r0, r0, #16
-    mov     r5, lr
-    adds    r6, r2, r5                  @ sum, in [1664, 64899]
-    subs    r2, r2, r5                  @ difference, in [1665, 64900]
-    mov     r5, r12
-    adds    r7, r0, r5                  @ sum, in [1664, 64899]
-    subs    r0, r0, r5                  @ difference, in [1665, 64900]
-    ldm     r3!, {r5}                   @ twiddle
-    muls    r6, r5, r6
-    lsrs    r6, r6, #12
-    muls    r6, r1, r6
-    lsrs    r6, r6, #20
-    muls    r7, r5, r7
-    lsrs    r7, r7, #12
-    muls    r7, r1, r7
-    lsrs    r7, r7, #20
-    lsls    r7, r7, #16
-    adds    r6, r6, r7                  @ products, in [0, 3328]
-    subs    r4, #128
-    stm     r4!, {r6}
-    ldm     r3!, {r5}                   @ twiddle
-    muls    r2, r5, r2
-    lsrs    r2, r2, #12
-    muls    r2, r1, r2
-    lsrs    r2, r2, #20
-    muls    r0, r5, r0
-    lsrs    r0, r0, #12
-    muls    r0, r1, r0
-    lsrs    r0, r0, #20
-    lsls    r0, r0, #16
-    adds    r2, r2, r0                  @ products, in [0, 3328]
-    adds    r4, #252
-    stm     r4!, {r2}
-    mov     r0, r4                      @ a
-    adds    r0, #124
-    ldr     r2, =0xffff0000             @ mask
-    mov     r12, r2                     @ mask
-    mov     lr, r0                      @ end of a
-    @ r4 = a   r3 = twiddles   r1 = modulus (3329)
-    @ r12 = mask (0xffff0000)   lr = end of a
-.Lmlkem_m0_fast_invntt_8:               @ 31 turns
-    ldr     r0, [r4, #0]
-    uxth    r2, r0
-    lsrs    r0, r0, #16
-    ldm     r3!, {r5}                   @ twiddle
-    muls    r2, r5, r2
-    asrs    r2, r2, #12
-    muls    r2, r1, r2
-    asrs    r2, r2, #20
-    muls    r0, r5, r0
+    muls    r0, r4, r0
     asrs    r0, r0, #12
-    muls    r0, r1, r0
+    muls    r0, r7, r0
     asrs    r0, r0, #20                 @ products, in [-1665, 1664]
-    subs    r4, #128
-    ldr     r6, [r4, #0]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    mov     r8, r5                      @ spill
-    adds    r5, r7, r2                  @ sum, in [3329, 63243]
-    subs    r7, r7, r2                  @ difference, in [3330, 63244]
-    adds    r2, r6, r0                  @ sum, in [3329, 63243]
-    subs    r6, r6, r0                  @ difference, in [3330, 63244]
+    ldr     r5, [r1, #64]
+    uxth    r6, r5
+    lsrs    r5, r5, #16
+    mov     lr, r4                      @ spill
+    adds    r4, r6, r2                  @ sum, in [18313, 48266]
+    subs    r6, r6, r2                  @ difference, in [18314, 48267]
+    adds    r2, r5, r0                  @ sum, in [18313, 48266]
+    subs    r5, r5, r0                  @ difference, in [18314, 48267]
     ldm     r3!, {r0}                   @ twiddle
-    muls    r5, r0, r5
-    asrs    r5, r5, #12
-    muls    r5, r1, r5
-    asrs    r5, r5, #20
+    muls    r4, r0, r4
+    asrs    r4, r4, #12
+    muls    r4, r7, r4
+    asrs    r4, r4, #20
     muls    r2, r0, r2
-    asrs    r2, r2, #12
-    muls    r2, r1, r2
-    asrs    r2, r2, #20                 @ products, in [-1665, 1664]
-    ldm     r3!, {r0}                   @ twiddle
-    muls    r7, r0, r7
-    asrs    r7, r7, #12
-    muls    r7, r1, r7
-    asrs    r7, r7, #20
+    asrs    r2, r2, #16
+    muls    r2, r7, r2
+    mov     r10, r0                     @ spill
+    mov     r0, r8                      @ mask
+    ands    r2, r0
+    adds    r4, r4, r2                  @ products, in [-1665, 1664]
+    ldm     r3!, {r2}                   @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #12
+    muls    r6, r7, r6
+    asrs    r6, r6, #20
+    muls    r5, r2, r5
+    asrs    r5, r5, #16
+    muls    r5, r7, r5
+    ands    r5, r0
+    adds    r6, r6, r5                  @ products, in [-1665, 1664]
+    ldr     r5, [r1, #32]
+    mov     r12, r3                     @ spill
+    uxth    r3, r5
+    lsrs    r5, r5, #16
+    mov     r11, r2                     @ spill
+    mov     r2, lr                      @ twiddle
+    muls    r3, r2, r3
+    asrs    r3, r3, #12
+    muls    r3, r7, r3
+    asrs    r3, r3, #20
+    muls    r5, r2, r5
+    asrs    r5, r5, #16
+    muls    r5, r7, r5
+    ands    r5, r0
+    adds    r3, r3, r5                  @ products, in [-1665, 1664]
+    ldr     r5, [r1, #0]
+    adds    r0, r5, r3                  @ sum, in [18313, 48266]
+    subs    r5, r5, r3                  @ difference, in [18314, 48267]
+    adds    r3, r0, r4                  @ sum, in [16648, 49930]
+    subs    r0, r0, r4                  @ difference, in [16649, 49931]
+    str     r3, [r1, #0]
+    str     r0, [r1, #64]
+    adds    r0, r5, r6                  @ sum, in [16649, 49931]
+    subs    r5, r5, r6                  @ difference, in [16650, 49932]
+    str     r0, [r1, #32]
+    str     r5, [r1, #96]
+    adds    r1, #128
+    ldr     r0, [r1, #96]
+    uxth    r3, r0
+    lsrs    r0, r0, #16
+    muls    r3, r2, r3
+    asrs    r3, r3, #12
+    muls    r3, r7, r3
+    asrs    r3, r3, #20
+    muls    r0, r2, r0
+    asrs    r0, r0, #12
+    muls    r0, r7, r0
+    asrs    r0, r0, #20                 @ products, in [-1665, 1664]
+    ldr     r4, [r1, #64]
+    uxth    r5, r4
+    lsrs    r4, r4, #16
+    adds    r6, r5, r3                  @ sum, in [18313, 48266]
+    subs    r5, r5, r3                  @ difference, in [18314, 48267]
+    adds    r3, r4, r0                  @ sum, in [18313, 48266]
+    subs    r4, r4, r0                  @ difference, in [18314, 48267]
+    mov     r0, r10                     @ twiddle
     muls    r6, r0, r6
     asrs    r6, r6, #12
-    muls    r6, r1, r6
-    asrs    r6, r6, #20                 @ products, in [-1665, 1664]
-    subs    r4, #128
-    ldr     r0, [r4, #0]
-    mov     r9, r6                      @ spill
-    uxth    r6, r0
-    lsrs    r0, r0, #16
-    mov     r10, r7                     @ spill
-    mov     r7, r8                      @ twiddle
     muls    r6, r7, r6
-    asrs    r6, r6, #12
-    muls    r6, r1, r6
     asrs    r6, r6, #20
-    muls    r0, r7, r0
-    asrs    r0, r0, #16
-    muls    r0, r1, r0
-    mov     r7, r12                     @ mask
-    ands    r0, r7
-    adds    r6, r6, r0                  @ products, in [-1665, 1664]
-    subs    r4, #128
-    ldr     r0, [r4, #0]
-    adds    r7, r0, r6                  @ sum, in [3329, 63243]
-    subs    r0, r0, r6                  @ difference, in [3330, 63244]
-    uxth    r6, r7
-    lsrs    r7, r7, #16
-    mov     r8, r0                      @ spill
-    adds    r0, r6, r5                  @ sum, in [1664, 64907]
-    subs    r6, r6, r5                  @ difference, in [1665, 64908]
-    adds    r5, r7, r2                  @ sum, in [1664, 64907]
-    subs    r7, r7, r2                  @ difference, in [1665, 64908]
-    ldm     r3!, {r2}                   @ twiddle
+    muls    r3, r0, r3
+    asrs    r3, r3, #16
+    muls    r3, r7, r3
+    mov     r0, r8                      @ mask
+    ands    r3, r0
+    adds    r6, r6, r3                  @ products, in [-1665, 1664]
+    mov     r3, r11                     @ twiddle
+    muls    r5, r3, r5
+    asrs    r5, r5, #12
+    muls    r5, r7, r5
+    asrs    r5, r5, #20
+    muls    r4, r3, r4
+    asrs    r4, r4, #16
+    muls    r4, r7, r4
+    ands    r4, r0
+    adds    r5, r5, r4                  @ products, in [-1665, 1664]
+    ldr     r4, [r1, #32]
+    uxth    r3, r4
+    lsrs    r4, r4, #16
+    muls    r3, r2, r3
+    asrs    r3, r3, #12
+    muls    r3, r7, r3
+    asrs    r3, r3, #20
+    muls    r4, r2, r4
+    asrs    r4, r4, #16
+    muls    r4, r7, r4
+    ands    r4, r0
+    adds    r3, r3, r4                  @ products, in [-1665, 1664]
+    ldr     r4, [r1, #0]
+    adds    r0, r4, r3                  @ sum, in [18313, 48266]
+    subs    r4, r4, r3                  @ difference, in [18314, 48267]
+    adds    r3, r0, r6                  @ sum, in [16648, 49930]
+    subs    r0, r0, r6                  @ difference, in [16649, 49931]
+    str     r3, [r1, #0]
+    str     r0, [r1, #64]
+    adds    r0, r4, r5                  @ sum, in [16649, 49931]
+    subs    r4, r4, r5                  @ difference, in [16650, 49932]
+    str     r0, [r1, #32]
+    str     r4, [r1, #96]
+    adds    r1, #128
+    ldr     r0, [r1, #96]
+    uxth    r3, r0
+    lsrs    r0, r0, #16
+    muls    r3, r2, r3
+    asrs    r3, r3, #12
+    muls    r3, r7, r3
+    asrs    r3, r3, #20
     muls    r0, r2, r0
-    lsrs    r0, r0, #12
-    muls    r0, r1, r0
-    lsrs    r0, r0, #20
+    asrs    r0, r0, #12
+    muls    r0, r7, r0
+    asrs    r0, r0, #20                 @ products, in [-1665, 1664]
+    ldr     r4, [r1, #64]
+    uxth    r5, r4
+    lsrs    r4, r4, #16
+    adds    r6, r5, r3                  @ sum, in [18313, 48266]
+    subs    r5, r5, r3                  @ difference, in [18314, 48267]
+    adds    r3, r4, r0                  @ sum, in [18313, 48266]
+    subs    r4, r4, r0                  @ difference, in [18314, 48267]
+    mov     r0, r10                     @ twiddle
+    muls    r6, r0, r6
+    asrs    r6, r6, #12
+    muls    r6, r7, r6
+    asrs    r6, r6, #20
+    muls    r3, r0, r3
+    asrs    r3, r3, #16
+    muls    r3, r7, r3
+    mov     r0, r8                      @ mask
+    ands    r3, r0
+    adds    r6, r6, r3                  @ products, in [-1665, 1664]
+    mov     r3, r11                     @ twiddle
+    muls    r5, r3, r5
+    asrs    r5, r5, #12
+    muls    r5, r7, r5
+    asrs    r5, r5, #20
+    muls    r4, r3, r4
+    asrs    r4, r4, #16
+    muls    r4, r7, r4
+    ands    r4, r0
+    adds    r5, r5, r4                  @ products, in [-1665, 1664]
+    ldr     r4, [r1, #32]
+    uxth    r3, r4
+    lsrs    r4, r4, #16
+    muls    r3, r2, r3
+    asrs    r3, r3, #12
+    muls    r3, r7, r3
+    asrs    r3, r3, #20
+    muls    r4, r2, r4
+    asrs    r4, r4, #16
+    muls    r4, r7, r4
+    ands    r4, r0
+    adds    r3, r3, r4                  @ products, in [-1665, 1664]
+    ldr     r4, [r1, #0]
+    adds    r0, r4, r3                  @ sum, in [18313, 48266]
+    subs    r4, r4, r3                  @ difference, in [18314, 48267]
+    adds    r3, r0, r6                  @ sum, in [16648, 49930]
+    subs    r0, r0, r6                  @ difference, in [16649, 49931]
+    str     r3, [r1, #0]
+    str     r0, [r1, #64]
+    adds    r0, r4, r5                  @ sum, in [16649, 49931]
+    subs    r4, r4, r5                  @ difference, in [16650, 49932]
+    str     r0, [r1, #32]
+    str     r4, [r1, #96]
+    adds    r1, #128
+    ldr     r0, [r1, #96]
+    uxth    r3, r0
+    lsrs    r0, r0, #16
+    muls    r3, r2, r3
+    asrs    r3, r3, #12
+    muls    r3, r7, r3
+    asrs    r3, r3, #20
+    muls    r0, r2, r0
+    asrs    r0, r0, #12
+    muls    r0, r7, r0
+    asrs    r0, r0, #20                 @ products, in [-1665, 1664]
+    ldr     r4, [r1, #64]
+    uxth    r5, r4
+    lsrs    r4, r4, #16
+    adds    r6, r5, r3                  @ sum, in [18313, 48266]
+    subs    r5, r5, r3                  @ difference, in [18314, 48267]
+    adds    r3, r4, r0                  @ sum, in [18313, 48266]
+    subs    r4, r4, r0                  @ difference, in [18314, 48267]
+    mov     r0, r10                     @ twiddle
+    muls    r6, r0, r6
+    asrs    r6, r6, #12
+    muls    r6, r7, r6
+    asrs    r6, r6, #20
+    muls    r3, r0, r3
+    asrs    r3, r3, #16
+    muls    r3, r7, r3
+    mov     r0, r8                      @ mask
+    ands    r3, r0
+    adds    r6, r6, r3                  @ products, in [-1665, 1664]
+    mov     r3, r11                     @ twiddle
+    muls    r5, r3, r5
+    asrs    r5, r5, #12
+    muls    r5, r7, r5
+    asrs    r5, r5, #20
+    muls    r4, r3, r4
+    asrs    r4, r4, #16
+    muls    r4, r7, r4
+    ands    r4, r0
+    adds    r5, r5, r4                  @ products, in [-1665, 1664]
+    ldr     r3, [r1, #32]
+    uxth    r4, r3
+    lsrs    r3, r3, #16
+    muls    r4, r2, r4
+    asrs    r4, r4, #12
+    muls    r4, r7, r4
+    asrs    r4, r4, #20
+    muls    r3, r2, r3
+    asrs    r3, r3, #16
+    muls    r3, r7, r3
+    ands    r3, r0
+    adds    r4, r4, r3                  @ products, in [-1665, 1664]
+    ldr     r2, [r1, #0]
+    adds    r3, r2, r4                  @ sum, in [18313, 48266]
+    subs    r2, r2, r4                  @ difference, in [18314, 48267]
+    adds    r4, r3, r6                  @ sum, in [16648, 49930]
+    subs    r3, r3, r6                  @ difference, in [16649, 49931]
+    str     r4, [r1, #0]
+    str     r3, [r1, #64]
+    adds    r3, r2, r5                  @ sum, in [16649, 49931]
+    subs    r2, r2, r5                  @ difference, in [16650, 49932]
+    str     r3, [r1, #32]
+    str     r2, [r1, #96]
+    add     r1, r9
+    ldr     r2, [sp, #0]                @ end of a
+    cmp     r1, r2
+    beq     .Lmlkem_m0_fast_invntt_5
+    b       .Lmlkem_m0_fast_invntt_4
+    .ltorg
+.Lmlkem_m0_fast_invntt_5:
+
+    @ Pass 3: layers 5-6; packed sums, biased plantard products; outputs in [0, 3328]
+    ldr     r0, =mlkem_m0_fast_invntt_twiddles_3 @ twiddles
+    adds    r1, #228
+    ldr     r2, [r1, #124]
+    uxth    r3, r2
+    lsrs    r2, r2, #16
+    ldr     r4, =0x13afca               @ factor = plantard_u16(1)
+    muls    r3, r4, r3
+    asrs    r3, r3, #12
+    muls    r3, r7, r3
+    asrs    r3, r3, #20
+    muls    r2, r4, r2
+    asrs    r2, r2, #12
+    muls    r2, r7, r2
+    asrs    r2, r2, #20                 @ products, in [-1665, 1664]
+    subs    r1, #100
+    ldr     r5, [r1, #96]
+    uxth    r6, r5
+    lsrs    r5, r5, #16
+    mov     r12, r1                     @ spill
+    adds    r1, r6, r3                  @ sum, in [3328, 63234]
+    subs    r6, r6, r3                  @ difference, in [3329, 63235]
+    adds    r3, r5, r2                  @ sum, in [3328, 63234]
+    subs    r5, r5, r2                  @ difference, in [3329, 63235]
+    muls    r1, r4, r1
+    asrs    r1, r1, #12
+    muls    r1, r7, r1
+    asrs    r1, r1, #20
+    muls    r3, r4, r3
+    asrs    r3, r3, #12
+    muls    r3, r7, r3
+    asrs    r3, r3, #20                 @ products, in [-1665, 1664]
+    ldm     r0!, {r2}                   @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #12
+    muls    r6, r7, r6
+    asrs    r6, r6, #20
     muls    r5, r2, r5
-    lsrs    r5, r5, #12
+    asrs    r5, r5, #12
+    muls    r5, r7, r5
+    asrs    r5, r5, #20                 @ products, in [-1665, 1664]
+    mov     r2, r12                     @ a
+    subs    r2, #144
+    mov     r12, r5                     @ spill
+    ldr     r5, [r2, #112]
+    mov     lr, r6                      @ spill
+    uxth    r6, r5
+    lsrs    r5, r5, #16
+    muls    r6, r4, r6
+    asrs    r6, r6, #12
+    muls    r6, r7, r6
+    asrs    r6, r6, #20
+    muls    r5, r4, r5
+    asrs    r5, r5, #12
+    muls    r5, r7, r5
+    asrs    r5, r5, #20
+    lsls    r5, r5, #16
+    adds    r6, r6, r5                  @ products, in [-1665, 1664]
+    subs    r2, #16
+    ldr     r4, [r2, #0]
+    adds    r5, r4, r6                  @ sum, in [3328, 63234]
+    subs    r4, r4, r6                  @ difference, in [3329, 63235]
+    uxth    r6, r5
+    lsrs    r5, r5, #16
+    mov     r8, r4                      @ spill
+    adds    r4, r6, r1                  @ sum, in [1663, 64898]
+    subs    r6, r6, r1                  @ difference, in [1664, 64899]
+    adds    r1, r5, r3                  @ sum, in [1663, 64898]
+    subs    r5, r5, r3                  @ difference, in [1664, 64899]
+    ldm     r0!, {r3}                   @ twiddle
+    muls    r4, r3, r4
+    lsrs    r4, r4, #12
+    muls    r4, r7, r4
+    lsrs    r4, r4, #20
+    muls    r1, r3, r1
+    lsrs    r1, r1, #12
+    muls    r1, r7, r1
+    lsrs    r1, r1, #20
+    lsls    r1, r1, #16
+    adds    r4, r4, r1                  @ products, in [0, 3328]
+    str     r4, [r2, #0]
+    ldm     r0!, {r1}                   @ twiddle
+    muls    r6, r1, r6
+    lsrs    r6, r6, #12
+    muls    r6, r7, r6
+    lsrs    r6, r6, #20
     muls    r5, r1, r5
+    lsrs    r5, r5, #12
+    muls    r5, r7, r5
     lsrs    r5, r5, #20
     lsls    r5, r5, #16
-    adds    r0, r0, r5                  @ products, in [0, 3328]
-    stm     r4!, {r0}
-    ldm     r3!, {r0}                   @ twiddle
-    muls    r6, r0, r6
+    adds    r6, r6, r5                  @ products, in [0, 3328]
+    adds    r2, #160
+    str     r6, [r2, #96]
+    mov     r1, r8
+    uxth    r3, r1
+    lsrs    r1, r1, #16
+    mov     r4, lr
+    adds    r5, r3, r4                  @ sum, in [1664, 64899]
+    subs    r3, r3, r4                  @ difference, in [1665, 64900]
+    mov     r4, r12
+    adds    r6, r1, r4                  @ sum, in [1664, 64899]
+    subs    r1, r1, r4                  @ difference, in [1665, 64900]
+    ldm     r0!, {r4}                   @ twiddle
+    muls    r5, r4, r5
+    lsrs    r5, r5, #12
+    muls    r5, r7, r5
+    lsrs    r5, r5, #20
+    muls    r6, r4, r6
     lsrs    r6, r6, #12
-    muls    r6, r1, r6
+    muls    r6, r7, r6
     lsrs    r6, r6, #20
-    muls    r7, r0, r7
-    lsrs    r7, r7, #12
-    muls    r7, r1, r7
-    lsrs    r7, r7, #20
-    lsls    r7, r7, #16
-    adds    r6, r6, r7                  @ products, in [0, 3328]
-    adds    r4, #252
-    str     r6, [r4, #0]
-    mov     r0, r8
-    uxth    r2, r0
-    lsrs    r0, r0, #16
-    mov     r5, r10
-    adds    r6, r2, r5                  @ sum, in [1665, 64908]
-    subs    r2, r2, r5                  @ difference, in [1666, 64909]
-    mov     r5, r9
-    adds    r7, r0, r5                  @ sum, in [1665, 64908]
-    subs    r0, r0, r5                  @ difference, in [1666, 64909]
-    ldm     r3!, {r5}                   @ twiddle
-    muls    r6, r5, r6
+    lsls    r6, r6, #16
+    adds    r5, r5, r6                  @ products, in [0, 3328]
+    subs    r2, #32
+    stm     r2!, {r5}
+    ldm     r0!, {r4}                   @ twiddle
+    muls    r3, r4, r3
+    lsrs    r3, r3, #12
+    muls    r3, r7, r3
+    lsrs    r3, r3, #20
+    muls    r1, r4, r1
+    lsrs    r1, r1, #12
+    muls    r1, r7, r1
+    lsrs    r1, r1, #20
+    lsls    r1, r1, #16
+    adds    r3, r3, r1                  @ products, in [0, 3328]
+    adds    r2, #252
+    stm     r2!, {r3}
+    mov     r1, r2                      @ a
+    adds    r1, #124
+    mov     r12, r1                     @ end of a
+    @ r2 = a   r0 = twiddles   r7 = modulus (3329)
+    @ r12 = end of a
+.Lmlkem_m0_fast_invntt_7:               @ 31 turns
+    ldr     r1, [r2, #0]
+    uxth    r3, r1
+    lsrs    r1, r1, #16
+    ldm     r0!, {r4}                   @ twiddle
+    muls    r3, r4, r3
+    asrs    r3, r3, #12
+    muls    r3, r7, r3
+    asrs    r3, r3, #20
+    muls    r1, r4, r1
+    asrs    r1, r1, #12
+    muls    r1, r7, r1
+    asrs    r1, r1, #20                 @ products, in [-1665, 1664]
+    subs    r2, #128
+    ldr     r5, [r2, #0]
+    uxth    r6, r5
+    lsrs    r5, r5, #16
+    mov     lr, r4                      @ spill
+    adds    r4, r6, r3                  @ sum, in [3329, 63243]
+    subs    r6, r6, r3                  @ difference, in [3330, 63244]
+    adds    r3, r5, r1                  @ sum, in [3329, 63243]
+    subs    r5, r5, r1                  @ difference, in [3330, 63244]
+    ldm     r0!, {r1}                   @ twiddle
+    muls    r4, r1, r4
+    asrs    r4, r4, #12
+    muls    r4, r7, r4
+    asrs    r4, r4, #20
+    muls    r3, r1, r3
+    asrs    r3, r3, #12
+    muls    r3, r7, r3
+    asrs    r3, r3, #20                 @ products, in [-1665, 1664]
+    ldm     r0!, {r1}                   @ twiddle
+    muls    r6, r1, r6
+    asrs    r6, r6, #12
+    muls    r6, r7, r6
+    asrs    r6, r6, #20
+    muls    r5, r1, r5
+    asrs    r5, r5, #12
+    muls    r5, r7, r5
+    asrs    r5, r5, #20                 @ products, in [-1665, 1664]
+    subs    r2, #128
+    ldr     r1, [r2, #0]
+    mov     r8, r5                      @ spill
+    uxth    r5, r1
+    lsrs    r1, r1, #16
+    mov     r9, r6                      @ spill
+    mov     r6, lr                      @ twiddle
+    muls    r5, r6, r5
+    asrs    r5, r5, #12
+    muls    r5, r7, r5
+    asrs    r5, r5, #20
+    muls    r1, r6, r1
+    asrs    r1, r1, #12
+    muls    r1, r7, r1
+    asrs    r1, r1, #20
+    lsls    r1, r1, #16
+    adds    r5, r5, r1                  @ products, in [-1665, 1664]
+    subs    r2, #128
+    ldr     r1, [r2, #0]
+    adds    r6, r1, r5                  @ sum, in [3329, 63243]
+    subs    r1, r1, r5                  @ difference, in [3330, 63244]
+    uxth    r5, r6
+    lsrs    r6, r6, #16
+    mov     lr, r1                      @ spill
+    adds    r1, r5, r4                  @ sum, in [1664, 64907]
+    subs    r5, r5, r4                  @ difference, in [1665, 64908]
+    adds    r4, r6, r3                  @ sum, in [1664, 64907]
+    subs    r6, r6, r3                  @ difference, in [1665, 64908]
+    ldm     r0!, {r3}                   @ twiddle
+    muls    r1, r3, r1
+    lsrs    r1, r1, #12
+    muls    r1, r7, r1
+    lsrs    r1, r1, #20
+    muls    r4, r3, r4
+    lsrs    r4, r4, #12
+    muls    r4, r7, r4
+    lsrs    r4, r4, #20
+    lsls    r4, r4, #16
+    adds    r1, r1, r4                  @ products, in [0, 3328]
+    stm     r2!, {r1}
+    ldm     r0!, {r1}                   @ twiddle
+    muls    r5, r1, r5
+    lsrs    r5, r5, #12
+    muls    r5, r7, r5
+    lsrs    r5, r5, #20
+    muls    r6, r1, r6
     lsrs    r6, r6, #12
-    muls    r6, r1, r6
+    muls    r6, r7, r6
     lsrs    r6, r6, #20
-    muls    r7, r5, r7
-    lsrs    r7, r7, #12
-    muls    r7, r1, r7
-    lsrs    r7, r7, #20
-    lsls    r7, r7, #16
-    adds    r6, r6, r7                  @ products, in [0, 3328]
-    subs    r4, #128
-    stm     r4!, {r6}
-    ldm     r3!, {r5}                   @ twiddle
-    muls    r2, r5, r2
-    lsrs    r2, r2, #12
-    muls    r2, r1, r2
-    lsrs    r2, r2, #20
-    muls    r0, r5, r0
-    lsrs    r0, r0, #12
-    muls    r0, r1, r0
-    lsrs    r0, r0, #20
-    lsls    r0, r0, #16
-    adds    r2, r2, r0                  @ products, in [0, 3328]
-    adds    r4, #252
-    stm     r4!, {r2}
-    cmp     r4, lr
-    beq     .Lmlkem_m0_fast_invntt_9
-    b       .Lmlkem_m0_fast_invntt_8
+    lsls    r6, r6, #16
+    adds    r5, r5, r6                  @ products, in [0, 3328]
+    adds    r2, #252
+    str     r5, [r2, #0]
+    mov     r1, lr
+    uxth    r3, r1
+    lsrs    r1, r1, #16
+    mov     r4, r9
+    adds    r5, r3, r4                  @ sum, in [1665, 64908]
+    subs    r3, r3, r4                  @ difference, in [1666, 64909]
+    mov     r4, r8
+    adds    r6, r1, r4                  @ sum, in [1665, 64908]
+    subs    r1, r1, r4                  @ difference, in [1666, 64909]
+    ldm     r0!, {r4}                   @ twiddle
+    muls    r5, r4, r5
+    lsrs    r5, r5, #12
+    muls    r5, r7, r5
+    lsrs    r5, r5, #20
+    muls    r6, r4, r6
+    lsrs    r6, r6, #12
+    muls    r6, r7, r6
+    lsrs    r6, r6, #20
+    lsls    r6, r6, #16
+    adds    r5, r5, r6                  @ products, in [0, 3328]
+    subs    r2, #128
+    stm     r2!, {r5}
+    ldm     r0!, {r4}                   @ twiddle
+    muls    r3, r4, r3
+    lsrs    r3, r3, #12
+    muls    r3, r7, r3
+    lsrs    r3, r3, #20
+    muls    r1, r4, r1
+    lsrs    r1, r1, #12
+    muls    r1, r7, r1
+    lsrs    r1, r1, #20
+    lsls    r1, r1, #16
+    adds    r3, r3, r1                  @ products, in [0, 3328]
+    adds    r2, #252
+    stm     r2!, {r3}
+    cmp     r2, r12
+    beq     .Lmlkem_m0_fast_invntt_8
+    b       .Lmlkem_m0_fast_invntt_7
     .ltorg
-.Lmlkem_m0_fast_invntt_9:
-    add     sp, #52
+.Lmlkem_m0_fast_invntt_8:
+    add     sp, #8
     .cfi_def_cfa_offset 36
     pop     {r4, r5, r6, r7}
     .cfi_def_cfa_offset 20
@@ -2526,1028 +2446,750 @@ mlkem_m0_fast_pointwise:
     .cfi_offset r9, -32
     .cfi_offset r10, -28
     .cfi_offset r11, -24
-    sub     sp, #4
-    .cfi_def_cfa_offset 40
+    sub     sp, #8
+    .cfi_def_cfa_offset 44
 
     @ Pass 1: r = a * b mod 3329, in the NTT domain
     ldr     r3, =mlkem_m0_fast_pointwise_twiddles_1 @ twiddles
     movs    r4, #1
     lsls    r4, r4, #9
     adds    r4, r0, r4
-    mov     r12, r1                     @ a
-    mov     lr, r2                      @ b
-    mov     r8, r0                      @ r
-    mov     r9, r3                      @ twiddles
-    ldr     r7, =62209                  @ qinv
-    mov     r10, r7                     @ qinv
-    ldr     r5, =20159                  @ barrett
-    mov     r11, r5                     @ barrett
-    str     r4, [sp, #0]                @ end of r
-    ldr     r6, =10079                  @ barrett
+    mov     r12, r2                     @ b
+    mov     lr, r0                      @ r
+    ldr     r6, =0x13afb8               @ factor = plantard_ceil(1)
+    mov     r8, r6                      @ factor
+    ldr     r7, =0xffff680c             @ factor = plantard_ceil_top(1)
+    mov     r9, r7                      @ factor
+    str     r3, [sp, #0]                @ spill twiddles
+    ldr     r5, =0xffff7df6             @ bias
+    mov     r10, r5                     @ bias
+    ldr     r0, =9453                   @ rounding
+    mov     r11, r0                     @ rounding
+    str     r4, [sp, #4]                @ spill end of r
     ldr     r5, =3329                   @ modulus
-    @ r5 = modulus (3329)   r6 = barrett (10079)   r12 = a
-    @ lr = b   r8 = r   r9 = twiddles
-    @ r10 = qinv (62209)   r11 = barrett (20159)
+    @ r5 = modulus (3329)   r1 = a   r12 = b
+    @ lr = r   r8 = factor plantard_ceil(1)   r9 = factor plantard_ceil_top(1)
+    @ r10 = bias (0xffff7df6)   r11 = rounding (9453)
     b       .Lmlkem_m0_fast_pointwise_1
     .ltorg
 .Lmlkem_m0_fast_pointwise_1:
 .Lmlkem_m0_fast_pointwise_2:            @ 8 turns
-    mov     r0, r12                     @ a
-    ldm     r0!, {r1}
-    asrs    r2, r1, #16
-    mov     r3, lr                      @ b
+    ldm     r1!, {r0}
+    asrs    r2, r0, #16
+    mov     r3, r12                     @ b
     ldm     r3!, {r4}
-    asrs    r7, r4, #16
-    mov     lr, r3                      @ spill
-    mov     r3, r2
-    muls    r3, r7, r3                  @ product, in [-1073709056, 1073741824]
-    sxth    r1, r1
+    asrs    r6, r4, #16
+    ldr     r7, [sp, #0]                @ twiddles
+    mov     r12, r3                     @ spill
+    ldm     r7!, {r3}                   @ twiddle
+    str     r7, [sp, #0]                @ spill
+    mov     r7, r6
+    muls    r7, r3, r7                  @ reduce
+    asrs    r7, r7, #12                 @ reduce
+    adds    r7, #19                     @ reduce
+    muls    r7, r5, r7                  @ reduce
+    asrs    r7, r7, #20                 @ reduce: residue, within +-1664
+    muls    r7, r2, r7                  @ product, within +-54525952
     sxth    r4, r4
-    mov     r12, r0                     @ spill
-    mov     r0, r1
-    muls    r0, r4, r0                  @ product, in [-1073709056, 1073741824]
-    muls    r1, r7, r1                  @ product, in [-1073709056, 1073741824]
     muls    r2, r4, r2                  @ product, in [-1073709056, 1073741824]
-    asrs    r4, r2, #13                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    asrs    r4, r4, #12                 @ reduce
-    muls    r4, r5, r4                  @ reduce
-    subs    r2, r2, r4                  @ reduce: same residue, in [-46110, 57630]
-    ldr     r4, =0xffffe5fe             @ bias
-    adds    r2, r2, r4                  @ biased, in [-52768, 50972]
-    adds    r1, r1, r2                  @ sum, in [-1073761824, 1073792796]
-    mov     r2, r10                     @ qinv
-    muls    r2, r3, r2
-    sxth    r2, r2
-    muls    r2, r5, r2
-    subs    r3, r3, r2
-    asrs    r3, r3, #16                 @ sum / 2^16, in [-18047, 18048]
-    mov     r2, r9                      @ twiddles
-    ldrh    r7, [r2, #0]                @ twiddle
-    muls    r3, r7, r3                  @ product, in [-60060416, 60063744]
-    adds    r0, r0, r3                  @ sum, in [-1133769472, 1133805568]
-    asrs    r3, r0, #13                 @ reduce
-    muls    r3, r6, r3                  @ reduce
-    asrs    r3, r3, #12                 @ reduce
-    muls    r3, r5, r3                  @ reduce
-    subs    r0, r0, r3                  @ reduce
-    ldr     r3, =49935                  @ bias
-    adds    r0, r0, r3                  @ reduce
-    mov     r7, r11                     @ barrett
-    muls    r7, r0, r7                  @ reduce
-    lsrs    r7, r7, #26                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [0, 3328]
-    asrs    r7, r1, #13                 @ reduce
-    muls    r7, r6, r7                  @ reduce
-    asrs    r7, r7, #12                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce
-    ldr     r7, =46606                  @ bias
-    adds    r1, r1, r7                  @ reduce
-    ldr     r7, =40318                  @ barrett
-    muls    r7, r1, r7                  @ reduce
-    lsrs    r7, r7, #27                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residue, in [0, 3328]
-    mov     r7, r8                      @ r
+    sxth    r0, r0
+    muls    r6, r0, r6                  @ product, in [-1073709056, 1073741824]
+    adds    r6, r6, r2
+    add     r6, r10                     @ sum, in [-2147451402, 2147450358]
+    muls    r0, r4, r0                  @ product, in [-1073709056, 1073741824]
+    adds    r0, r0, r7                  @ sum, in [-1128235008, 1128267776]
+    asrs    r2, r0, #16                 @ reduce
+    mov     r4, r9                      @ factor
+    muls    r2, r4, r2                  @ reduce
+    add     r2, r11                     @ reduce
+    asrs    r7, r6, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    ldr     r4, =14293                  @ rounding
+    adds    r7, r7, r4                  @ reduce
+    mov     r4, r8                      @ factor
+    muls    r6, r4, r6                  @ reduce
+    adds    r6, r6, r7                  @ reduce
+    lsrs    r6, r6, #12                 @ reduce
+    muls    r6, r5, r6                  @ reduce
+    lsrs    r6, r6, #20                 @ reduce: residue, in [0, 3328]
+    mov     r7, lr                      @ r
+    strh    r6, [r7, #2]
+    muls    r0, r4, r0                  @ reduce
+    adds    r0, r0, r2                  @ reduce
+    lsrs    r0, r0, #12                 @ reduce
+    muls    r0, r5, r0                  @ reduce
+    lsrs    r0, r0, #20                 @ reduce: residue, in [0, 3328]
     strh    r0, [r7, #0]
-    strh    r1, [r7, #2]
-    mov     r0, r12                     @ a
-    ldm     r0!, {r1}
-    asrs    r7, r1, #16
-    mov     r3, lr                      @ b
-    mov     r12, r0                     @ spill
-    ldm     r3!, {r0}
-    mov     lr, r3                      @ spill
-    asrs    r3, r0, #16
-    mov     r2, r7
-    muls    r2, r3, r2                  @ product, in [-1073709056, 1073741824]
-    sxth    r1, r1
-    sxth    r0, r0
-    mov     r4, r1
-    muls    r4, r0, r4                  @ product, in [-1073709056, 1073741824]
-    muls    r1, r3, r1                  @ product, in [-1073709056, 1073741824]
-    muls    r7, r0, r7                  @ product, in [-1073709056, 1073741824]
-    asrs    r0, r7, #13                 @ reduce
-    muls    r0, r6, r0                  @ reduce
-    asrs    r0, r0, #12                 @ reduce
-    muls    r0, r5, r0                  @ reduce
-    subs    r7, r7, r0                  @ reduce: same residue, in [-46110, 57630]
-    ldr     r0, =0xffffe5fe             @ bias
-    adds    r7, r7, r0                  @ biased, in [-52768, 50972]
-    adds    r1, r1, r7                  @ sum, in [-1073761824, 1073792796]
-    mov     r3, r10                     @ qinv
-    muls    r3, r2, r3
-    sxth    r3, r3
-    muls    r3, r5, r3
-    subs    r2, r2, r3
-    asrs    r2, r2, #16                 @ sum / 2^16, in [-18047, 18048]
-    mov     r3, r9                      @ twiddles
-    ldrh    r7, [r3, #2]                @ twiddle
-    muls    r2, r7, r2                  @ product, in [-60060416, 60063744]
-    adds    r4, r4, r2                  @ sum, in [-1133769472, 1133805568]
-    asrs    r2, r4, #13                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    asrs    r2, r2, #12                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    subs    r4, r4, r2                  @ reduce
-    ldr     r2, =49935                  @ bias
-    adds    r4, r4, r2                  @ reduce
-    mov     r7, r11                     @ barrett
-    muls    r7, r4, r7                  @ reduce
-    lsrs    r7, r7, #26                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce: same residue, in [0, 3328]
-    asrs    r7, r1, #13                 @ reduce
-    muls    r7, r6, r7                  @ reduce
-    asrs    r7, r7, #12                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce
-    ldr     r7, =46606                  @ bias
-    adds    r1, r1, r7                  @ reduce
-    ldr     r7, =40318                  @ barrett
-    muls    r7, r1, r7                  @ reduce
-    lsrs    r7, r7, #27                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residue, in [0, 3328]
-    mov     r7, r8                      @ r
-    strh    r4, [r7, #4]
-    strh    r1, [r7, #6]
-    mov     r1, r12                     @ a
-    ldm     r1!, {r4}
-    asrs    r7, r4, #16
-    mov     r2, lr                      @ b
-    mov     r12, r1                     @ spill
-    ldm     r2!, {r1}
-    mov     lr, r2                      @ spill
-    asrs    r2, r1, #16
-    mov     r3, r7
-    muls    r3, r2, r3                  @ product, in [-1073709056, 1073741824]
-    sxth    r4, r4
-    sxth    r1, r1
-    mov     r0, r4
-    muls    r0, r1, r0                  @ product, in [-1073709056, 1073741824]
-    muls    r4, r2, r4                  @ product, in [-1073709056, 1073741824]
-    muls    r7, r1, r7                  @ product, in [-1073709056, 1073741824]
-    asrs    r1, r7, #13                 @ reduce
-    muls    r1, r6, r1                  @ reduce
-    asrs    r1, r1, #12                 @ reduce
-    muls    r1, r5, r1                  @ reduce
-    subs    r7, r7, r1                  @ reduce: same residue, in [-46110, 57630]
-    ldr     r1, =0xffffe5fe             @ bias
-    adds    r7, r7, r1                  @ biased, in [-52768, 50972]
-    adds    r4, r4, r7                  @ sum, in [-1073761824, 1073792796]
-    mov     r2, r10                     @ qinv
-    muls    r2, r3, r2
-    sxth    r2, r2
-    muls    r2, r5, r2
-    subs    r3, r3, r2
-    asrs    r3, r3, #16                 @ sum / 2^16, in [-18047, 18048]
-    mov     r2, r9                      @ twiddles
-    ldrh    r7, [r2, #4]                @ twiddle
-    muls    r3, r7, r3                  @ product, in [-60060416, 60063744]
-    adds    r0, r0, r3                  @ sum, in [-1133769472, 1133805568]
-    asrs    r3, r0, #13                 @ reduce
-    muls    r3, r6, r3                  @ reduce
+    mov     r0, r12                     @ b
+    ldm     r0!, {r2}
+    ldm     r1!, {r6}
+    asrs    r7, r2, #16
+    muls    r3, r7, r3                  @ reduce
     asrs    r3, r3, #12                 @ reduce
+    adds    r3, #19                     @ reduce
     muls    r3, r5, r3                  @ reduce
-    subs    r0, r0, r3                  @ reduce
-    ldr     r3, =49935                  @ bias
-    adds    r0, r0, r3                  @ reduce
-    mov     r7, r11                     @ barrett
-    muls    r7, r0, r7                  @ reduce
-    lsrs    r7, r7, #26                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [0, 3328]
-    asrs    r7, r4, #13                 @ reduce
-    muls    r7, r6, r7                  @ reduce
-    asrs    r7, r7, #12                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce
-    ldr     r7, =46606                  @ bias
-    adds    r4, r4, r7                  @ reduce
-    ldr     r7, =40318                  @ barrett
-    muls    r7, r4, r7                  @ reduce
-    lsrs    r7, r7, #27                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce: same residue, in [0, 3328]
-    mov     r7, r8                      @ r
-    strh    r0, [r7, #8]
-    strh    r4, [r7, #10]
-    mov     r0, r12                     @ a
+    asrs    r3, r3, #20                 @ reduce: residue, within +-1664
+    mov     r12, r0                     @ spill
+    asrs    r0, r6, #16
+    muls    r3, r0, r3
+    sxth    r6, r6
+    sxth    r2, r2
+    muls    r0, r2, r0                  @ product, in [-1073709056, 1073741824]
+    muls    r2, r6, r2                  @ product, in [-1073709056, 1073741824]
+    muls    r6, r7, r6                  @ product, in [-1073709056, 1073741824]
+    adds    r6, r6, r0
+    add     r6, r10                     @ sum, in [-2147451402, 2147450358]
+    asrs    r0, r6, #16                 @ reduce
+    mov     r7, r9                      @ factor
+    muls    r0, r7, r0                  @ reduce
+    ldr     r7, =14293                  @ rounding
+    adds    r0, r0, r7                  @ reduce
+    muls    r6, r4, r6                  @ reduce
+    adds    r6, r6, r0                  @ reduce
+    lsrs    r6, r6, #12                 @ reduce
+    muls    r6, r5, r6                  @ reduce
+    lsrs    r6, r6, #20                 @ reduce: residue, in [0, 3328]
+    mov     r0, lr                      @ r
+    strh    r6, [r0, #6]
+    subs    r2, r2, r3                  @ sum of products, in [-1128235008, 1128267776]
+    asrs    r3, r2, #16                 @ reduce
+    mov     r6, r9                      @ factor
+    muls    r3, r6, r3                  @ reduce
+    add     r3, r11                     @ reduce
+    muls    r2, r4, r2                  @ reduce
+    adds    r2, r2, r3                  @ reduce
+    lsrs    r2, r2, #12                 @ reduce
+    muls    r2, r5, r2                  @ reduce
+    lsrs    r2, r2, #20                 @ reduce: residue, in [0, 3328]
+    strh    r2, [r0, #4]
+    ldm     r1!, {r2}
+    asrs    r3, r2, #16
+    mov     r0, r12                     @ b
     ldm     r0!, {r4}
     asrs    r7, r4, #16
-    mov     r3, lr                      @ b
     mov     r12, r0                     @ spill
-    ldm     r3!, {r0}
-    mov     lr, r3                      @ spill
-    asrs    r3, r0, #16
-    mov     r2, r7
-    muls    r2, r3, r2                  @ product, in [-1073709056, 1073741824]
-    sxth    r4, r4
-    sxth    r0, r0
-    mov     r1, r4
-    muls    r1, r0, r1                  @ product, in [-1073709056, 1073741824]
-    muls    r4, r3, r4                  @ product, in [-1073709056, 1073741824]
-    muls    r7, r0, r7                  @ product, in [-1073709056, 1073741824]
-    asrs    r0, r7, #13                 @ reduce
+    ldr     r0, [sp, #0]                @ twiddles
+    ldm     r0!, {r6}                   @ twiddle
+    str     r0, [sp, #0]                @ spill
+    mov     r0, r7
     muls    r0, r6, r0                  @ reduce
     asrs    r0, r0, #12                 @ reduce
+    adds    r0, #19                     @ reduce
     muls    r0, r5, r0                  @ reduce
-    subs    r7, r7, r0                  @ reduce: same residue, in [-46110, 57630]
-    ldr     r0, =0xffffe5fe             @ bias
-    adds    r7, r7, r0                  @ biased, in [-52768, 50972]
-    adds    r4, r4, r7                  @ sum, in [-1073761824, 1073792796]
-    mov     r3, r10                     @ qinv
-    muls    r3, r2, r3
-    sxth    r3, r3
-    muls    r3, r5, r3
-    subs    r2, r2, r3
-    asrs    r2, r2, #16                 @ sum / 2^16, in [-18047, 18048]
-    mov     r3, r9                      @ twiddles
-    ldrh    r7, [r3, #6]                @ twiddle
-    muls    r2, r7, r2                  @ product, in [-60060416, 60063744]
-    adds    r1, r1, r2                  @ sum, in [-1133769472, 1133805568]
-    asrs    r2, r1, #13                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    asrs    r2, r2, #12                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    ldr     r2, =49935                  @ bias
-    adds    r1, r1, r2                  @ reduce
-    mov     r7, r11                     @ barrett
-    muls    r7, r1, r7                  @ reduce
-    lsrs    r7, r7, #26                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residue, in [0, 3328]
-    asrs    r7, r4, #13                 @ reduce
-    muls    r7, r6, r7                  @ reduce
-    asrs    r7, r7, #12                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce
-    ldr     r7, =46606                  @ bias
-    adds    r4, r4, r7                  @ reduce
-    ldr     r7, =40318                  @ barrett
-    muls    r7, r4, r7                  @ reduce
-    lsrs    r7, r7, #27                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce: same residue, in [0, 3328]
-    mov     r7, r8                      @ r
-    strh    r1, [r7, #12]
-    strh    r4, [r7, #14]
-    mov     r1, r12                     @ a
-    ldm     r1!, {r4}
-    asrs    r7, r4, #16
-    mov     r2, lr                      @ b
-    mov     r12, r1                     @ spill
-    ldm     r2!, {r1}
-    mov     lr, r2                      @ spill
-    asrs    r2, r1, #16
-    mov     r3, r7
-    muls    r3, r2, r3                  @ product, in [-1073709056, 1073741824]
+    asrs    r0, r0, #20                 @ reduce: residue, within +-1664
+    muls    r0, r3, r0                  @ product, within +-54525952
     sxth    r4, r4
-    sxth    r1, r1
-    mov     r0, r4
-    muls    r0, r1, r0                  @ product, in [-1073709056, 1073741824]
-    muls    r4, r2, r4                  @ product, in [-1073709056, 1073741824]
-    muls    r7, r1, r7                  @ product, in [-1073709056, 1073741824]
-    asrs    r1, r7, #13                 @ reduce
-    muls    r1, r6, r1                  @ reduce
-    asrs    r1, r1, #12                 @ reduce
-    muls    r1, r5, r1                  @ reduce
-    subs    r7, r7, r1                  @ reduce: same residue, in [-46110, 57630]
-    ldr     r1, =0xffffe5fe             @ bias
-    adds    r7, r7, r1                  @ biased, in [-52768, 50972]
-    adds    r4, r4, r7                  @ sum, in [-1073761824, 1073792796]
-    mov     r2, r10                     @ qinv
-    muls    r2, r3, r2
+    muls    r3, r4, r3                  @ product, in [-1073709056, 1073741824]
     sxth    r2, r2
-    muls    r2, r5, r2
-    subs    r3, r3, r2
-    asrs    r3, r3, #16                 @ sum / 2^16, in [-18047, 18048]
-    mov     r2, r9                      @ twiddles
-    ldrh    r7, [r2, #8]                @ twiddle
-    muls    r3, r7, r3                  @ product, in [-60060416, 60063744]
-    adds    r0, r0, r3                  @ sum, in [-1133769472, 1133805568]
-    asrs    r3, r0, #13                 @ reduce
-    muls    r3, r6, r3                  @ reduce
-    asrs    r3, r3, #12                 @ reduce
-    muls    r3, r5, r3                  @ reduce
-    subs    r0, r0, r3                  @ reduce
-    ldr     r3, =49935                  @ bias
-    adds    r0, r0, r3                  @ reduce
-    mov     r7, r11                     @ barrett
-    muls    r7, r0, r7                  @ reduce
-    lsrs    r7, r7, #26                 @ reduce
+    muls    r7, r2, r7                  @ product, in [-1073709056, 1073741824]
+    adds    r7, r7, r3
+    add     r7, r10                     @ sum, in [-2147451402, 2147450358]
+    muls    r2, r4, r2                  @ product, in [-1073709056, 1073741824]
+    adds    r2, r2, r0                  @ sum, in [-1128235008, 1128267776]
+    asrs    r0, r2, #16                 @ reduce
+    mov     r3, r9                      @ factor
+    muls    r0, r3, r0                  @ reduce
+    add     r0, r11                     @ reduce
+    asrs    r4, r7, #16                 @ reduce
+    muls    r4, r3, r4                  @ reduce
+    ldr     r3, =14293                  @ rounding
+    adds    r4, r4, r3                  @ reduce
+    mov     r3, r8                      @ factor
+    muls    r7, r3, r7                  @ reduce
+    adds    r7, r7, r4                  @ reduce
+    lsrs    r7, r7, #12                 @ reduce
     muls    r7, r5, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [0, 3328]
-    asrs    r7, r4, #13                 @ reduce
-    muls    r7, r6, r7                  @ reduce
-    asrs    r7, r7, #12                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce
-    ldr     r7, =46606                  @ bias
-    adds    r4, r4, r7                  @ reduce
-    ldr     r7, =40318                  @ barrett
-    muls    r7, r4, r7                  @ reduce
-    lsrs    r7, r7, #27                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce: same residue, in [0, 3328]
-    mov     r7, r8                      @ r
-    strh    r0, [r7, #16]
-    strh    r4, [r7, #18]
-    mov     r0, r12                     @ a
-    ldm     r0!, {r4}
-    asrs    r7, r4, #16
-    mov     r3, lr                      @ b
-    mov     r12, r0                     @ spill
-    ldm     r3!, {r0}
-    mov     lr, r3                      @ spill
-    asrs    r3, r0, #16
-    mov     r2, r7
-    muls    r2, r3, r2                  @ product, in [-1073709056, 1073741824]
-    sxth    r4, r4
-    sxth    r0, r0
-    mov     r1, r4
-    muls    r1, r0, r1                  @ product, in [-1073709056, 1073741824]
-    muls    r4, r3, r4                  @ product, in [-1073709056, 1073741824]
-    muls    r7, r0, r7                  @ product, in [-1073709056, 1073741824]
-    asrs    r0, r7, #13                 @ reduce
-    muls    r0, r6, r0                  @ reduce
-    asrs    r0, r0, #12                 @ reduce
-    muls    r0, r5, r0                  @ reduce
-    subs    r7, r7, r0                  @ reduce: same residue, in [-46110, 57630]
-    ldr     r0, =0xffffe5fe             @ bias
-    adds    r7, r7, r0                  @ biased, in [-52768, 50972]
-    adds    r4, r4, r7                  @ sum, in [-1073761824, 1073792796]
-    mov     r3, r10                     @ qinv
-    muls    r3, r2, r3
-    sxth    r3, r3
-    muls    r3, r5, r3
-    subs    r2, r2, r3
-    asrs    r2, r2, #16                 @ sum / 2^16, in [-18047, 18048]
-    mov     r3, r9                      @ twiddles
-    ldrh    r7, [r3, #10]               @ twiddle
-    muls    r2, r7, r2                  @ product, in [-60060416, 60063744]
-    adds    r1, r1, r2                  @ sum, in [-1133769472, 1133805568]
-    asrs    r2, r1, #13                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    asrs    r2, r2, #12                 @ reduce
+    lsrs    r7, r7, #20                 @ reduce: residue, in [0, 3328]
+    mov     r4, lr                      @ r
+    strh    r7, [r4, #10]
+    muls    r2, r3, r2                  @ reduce
+    adds    r2, r2, r0                  @ reduce
+    lsrs    r2, r2, #12                 @ reduce
     muls    r2, r5, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    ldr     r2, =49935                  @ bias
-    adds    r1, r1, r2                  @ reduce
-    mov     r7, r11                     @ barrett
-    muls    r7, r1, r7                  @ reduce
-    lsrs    r7, r7, #26                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residue, in [0, 3328]
-    asrs    r7, r4, #13                 @ reduce
-    muls    r7, r6, r7                  @ reduce
-    asrs    r7, r7, #12                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce
-    ldr     r7, =46606                  @ bias
-    adds    r4, r4, r7                  @ reduce
-    ldr     r7, =40318                  @ barrett
-    muls    r7, r4, r7                  @ reduce
-    lsrs    r7, r7, #27                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce: same residue, in [0, 3328]
-    mov     r7, r8                      @ r
-    strh    r1, [r7, #20]
-    strh    r4, [r7, #22]
-    mov     r1, r12                     @ a
-    ldm     r1!, {r4}
-    asrs    r7, r4, #16
-    mov     r2, lr                      @ b
-    mov     r12, r1                     @ spill
-    ldm     r2!, {r1}
-    mov     lr, r2                      @ spill
-    asrs    r2, r1, #16
-    mov     r3, r7
-    muls    r3, r2, r3                  @ product, in [-1073709056, 1073741824]
-    sxth    r4, r4
-    sxth    r1, r1
-    mov     r0, r4
-    muls    r0, r1, r0                  @ product, in [-1073709056, 1073741824]
-    muls    r4, r2, r4                  @ product, in [-1073709056, 1073741824]
-    muls    r7, r1, r7                  @ product, in [-1073709056, 1073741824]
-    asrs    r1, r7, #13                 @ reduce
-    muls    r1, r6, r1                  @ reduce
-    asrs    r1, r1, #12                 @ reduce
-    muls    r1, r5, r1                  @ reduce
-    subs    r7, r7, r1                  @ reduce: same residue, in [-46110, 57630]
-    ldr     r1, =0xffffe5fe             @ bias
-    adds    r7, r7, r1                  @ biased, in [-52768, 50972]
-    adds    r4, r4, r7                  @ sum, in [-1073761824, 1073792796]
-    mov     r2, r10                     @ qinv
-    muls    r2, r3, r2
+    lsrs    r2, r2, #20                 @ reduce: residue, in [0, 3328]
+    strh    r2, [r4, #8]
+    mov     r0, r12                     @ b
+    ldm     r0!, {r2}
+    ldm     r1!, {r7}
+    asrs    r4, r2, #16
+    muls    r6, r4, r6                  @ reduce
+    asrs    r6, r6, #12                 @ reduce
+    adds    r6, #19                     @ reduce
+    muls    r6, r5, r6                  @ reduce
+    asrs    r6, r6, #20                 @ reduce: residue, within +-1664
+    mov     r12, r0                     @ spill
+    asrs    r0, r7, #16
+    muls    r6, r0, r6
+    sxth    r7, r7
     sxth    r2, r2
-    muls    r2, r5, r2
-    subs    r3, r3, r2
-    asrs    r3, r3, #16                 @ sum / 2^16, in [-18047, 18048]
-    mov     r2, r9                      @ twiddles
-    ldrh    r7, [r2, #12]               @ twiddle
-    muls    r3, r7, r3                  @ product, in [-60060416, 60063744]
-    adds    r0, r0, r3                  @ sum, in [-1133769472, 1133805568]
-    asrs    r3, r0, #13                 @ reduce
-    muls    r3, r6, r3                  @ reduce
-    asrs    r3, r3, #12                 @ reduce
-    muls    r3, r5, r3                  @ reduce
-    subs    r0, r0, r3                  @ reduce
-    ldr     r3, =49935                  @ bias
-    adds    r0, r0, r3                  @ reduce
-    mov     r7, r11                     @ barrett
-    muls    r7, r0, r7                  @ reduce
-    lsrs    r7, r7, #26                 @ reduce
+    muls    r0, r2, r0                  @ product, in [-1073709056, 1073741824]
+    muls    r2, r7, r2                  @ product, in [-1073709056, 1073741824]
+    muls    r7, r4, r7                  @ product, in [-1073709056, 1073741824]
+    adds    r7, r7, r0
+    add     r7, r10                     @ sum, in [-2147451402, 2147450358]
+    asrs    r0, r7, #16                 @ reduce
+    mov     r4, r9                      @ factor
+    muls    r0, r4, r0                  @ reduce
+    ldr     r4, =14293                  @ rounding
+    adds    r0, r0, r4                  @ reduce
+    muls    r7, r3, r7                  @ reduce
+    adds    r7, r7, r0                  @ reduce
+    lsrs    r7, r7, #12                 @ reduce
     muls    r7, r5, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [0, 3328]
-    asrs    r7, r4, #13                 @ reduce
-    muls    r7, r6, r7                  @ reduce
-    asrs    r7, r7, #12                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce
-    ldr     r7, =46606                  @ bias
-    adds    r4, r4, r7                  @ reduce
-    ldr     r7, =40318                  @ barrett
-    muls    r7, r4, r7                  @ reduce
-    lsrs    r7, r7, #27                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce: same residue, in [0, 3328]
-    mov     r7, r8                      @ r
-    strh    r0, [r7, #24]
-    strh    r4, [r7, #26]
-    mov     r0, r12                     @ a
-    ldm     r0!, {r4}
-    asrs    r7, r4, #16
-    mov     r3, lr                      @ b
-    mov     r12, r0                     @ spill
-    ldm     r3!, {r0}
-    mov     lr, r3                      @ spill
-    asrs    r3, r0, #16
-    mov     r2, r7
-    muls    r2, r3, r2                  @ product, in [-1073709056, 1073741824]
-    sxth    r4, r4
-    sxth    r0, r0
-    mov     r1, r4
-    muls    r1, r0, r1                  @ product, in [-1073709056, 1073741824]
-    muls    r4, r3, r4                  @ product, in [-1073709056, 1073741824]
-    muls    r7, r0, r7                  @ product, in [-1073709056, 1073741824]
-    asrs    r0, r7, #13                 @ reduce
-    muls    r0, r6, r0                  @ reduce
-    asrs    r0, r0, #12                 @ reduce
-    muls    r0, r5, r0                  @ reduce
-    subs    r7, r7, r0                  @ reduce: same residue, in [-46110, 57630]
-    ldr     r0, =0xffffe5fe             @ bias
-    adds    r7, r7, r0                  @ biased, in [-52768, 50972]
-    adds    r4, r4, r7                  @ sum, in [-1073761824, 1073792796]
-    mov     r3, r10                     @ qinv
-    muls    r3, r2, r3
-    sxth    r3, r3
-    muls    r3, r5, r3
-    subs    r2, r2, r3
-    asrs    r2, r2, #16                 @ sum / 2^16, in [-18047, 18048]
-    mov     r3, r9                      @ twiddles
-    ldrh    r7, [r3, #14]               @ twiddle
-    muls    r2, r7, r2                  @ product, in [-60060416, 60063744]
-    adds    r1, r1, r2                  @ sum, in [-1133769472, 1133805568]
-    asrs    r2, r1, #13                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    asrs    r2, r2, #12                 @ reduce
+    lsrs    r7, r7, #20                 @ reduce: residue, in [0, 3328]
+    mov     r0, lr                      @ r
+    strh    r7, [r0, #14]
+    subs    r2, r2, r6                  @ sum of products, in [-1128235008, 1128267776]
+    asrs    r6, r2, #16                 @ reduce
+    mov     r7, r9                      @ factor
+    muls    r6, r7, r6                  @ reduce
+    add     r6, r11                     @ reduce
+    muls    r2, r3, r2                  @ reduce
+    adds    r2, r2, r6                  @ reduce
+    lsrs    r2, r2, #12                 @ reduce
     muls    r2, r5, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    ldr     r2, =49935                  @ bias
-    adds    r1, r1, r2                  @ reduce
-    mov     r7, r11                     @ barrett
-    muls    r7, r1, r7                  @ reduce
-    lsrs    r7, r7, #26                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residue, in [0, 3328]
-    asrs    r7, r4, #13                 @ reduce
+    lsrs    r2, r2, #20                 @ reduce: residue, in [0, 3328]
+    strh    r2, [r0, #12]
+    ldm     r1!, {r2}
+    asrs    r6, r2, #16
+    mov     r0, r12                     @ b
+    ldm     r0!, {r3}
+    asrs    r4, r3, #16
+    mov     r12, r0                     @ spill
+    ldr     r0, [sp, #0]                @ twiddles
+    ldm     r0!, {r7}                   @ twiddle
+    str     r0, [sp, #0]                @ spill
+    mov     r0, r4
+    muls    r0, r7, r0                  @ reduce
+    asrs    r0, r0, #12                 @ reduce
+    adds    r0, #19                     @ reduce
+    muls    r0, r5, r0                  @ reduce
+    asrs    r0, r0, #20                 @ reduce: residue, within +-1664
+    muls    r0, r6, r0                  @ product, within +-54525952
+    sxth    r3, r3
+    muls    r6, r3, r6                  @ product, in [-1073709056, 1073741824]
+    sxth    r2, r2
+    muls    r4, r2, r4                  @ product, in [-1073709056, 1073741824]
+    adds    r4, r4, r6
+    add     r4, r10                     @ sum, in [-2147451402, 2147450358]
+    muls    r2, r3, r2                  @ product, in [-1073709056, 1073741824]
+    adds    r2, r2, r0                  @ sum, in [-1128235008, 1128267776]
+    asrs    r0, r2, #16                 @ reduce
+    mov     r3, r9                      @ factor
+    muls    r0, r3, r0                  @ reduce
+    add     r0, r11                     @ reduce
+    asrs    r6, r4, #16                 @ reduce
+    muls    r6, r3, r6                  @ reduce
+    ldr     r3, =14293                  @ rounding
+    adds    r6, r6, r3                  @ reduce
+    mov     r3, r8                      @ factor
+    muls    r4, r3, r4                  @ reduce
+    adds    r4, r4, r6                  @ reduce
+    lsrs    r4, r4, #12                 @ reduce
+    muls    r4, r5, r4                  @ reduce
+    lsrs    r4, r4, #20                 @ reduce: residue, in [0, 3328]
+    mov     r6, lr                      @ r
+    strh    r4, [r6, #18]
+    muls    r2, r3, r2                  @ reduce
+    adds    r2, r2, r0                  @ reduce
+    lsrs    r2, r2, #12                 @ reduce
+    muls    r2, r5, r2                  @ reduce
+    lsrs    r2, r2, #20                 @ reduce: residue, in [0, 3328]
+    strh    r2, [r6, #16]
+    mov     r0, r12                     @ b
+    ldm     r0!, {r2}
+    ldm     r1!, {r4}
+    asrs    r6, r2, #16
     muls    r7, r6, r7                  @ reduce
     asrs    r7, r7, #12                 @ reduce
+    adds    r7, #19                     @ reduce
     muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce
-    ldr     r7, =46606                  @ bias
-    adds    r4, r4, r7                  @ reduce
-    ldr     r7, =40318                  @ barrett
+    asrs    r7, r7, #20                 @ reduce: residue, within +-1664
+    mov     r12, r0                     @ spill
+    asrs    r0, r4, #16
+    muls    r7, r0, r7
+    sxth    r4, r4
+    sxth    r2, r2
+    muls    r0, r2, r0                  @ product, in [-1073709056, 1073741824]
+    muls    r2, r4, r2                  @ product, in [-1073709056, 1073741824]
+    muls    r4, r6, r4                  @ product, in [-1073709056, 1073741824]
+    adds    r4, r4, r0
+    add     r4, r10                     @ sum, in [-2147451402, 2147450358]
+    asrs    r0, r4, #16                 @ reduce
+    mov     r6, r9                      @ factor
+    muls    r0, r6, r0                  @ reduce
+    ldr     r6, =14293                  @ rounding
+    adds    r0, r0, r6                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    adds    r4, r4, r0                  @ reduce
+    lsrs    r4, r4, #12                 @ reduce
+    muls    r4, r5, r4                  @ reduce
+    lsrs    r4, r4, #20                 @ reduce: residue, in [0, 3328]
+    mov     r0, lr                      @ r
+    strh    r4, [r0, #22]
+    subs    r2, r2, r7                  @ sum of products, in [-1128235008, 1128267776]
+    asrs    r4, r2, #16                 @ reduce
+    mov     r7, r9                      @ factor
+    muls    r4, r7, r4                  @ reduce
+    add     r4, r11                     @ reduce
+    muls    r2, r3, r2                  @ reduce
+    adds    r2, r2, r4                  @ reduce
+    lsrs    r2, r2, #12                 @ reduce
+    muls    r2, r5, r2                  @ reduce
+    lsrs    r2, r2, #20                 @ reduce: residue, in [0, 3328]
+    strh    r2, [r0, #20]
+    ldm     r1!, {r2}
+    asrs    r4, r2, #16
+    mov     r0, r12                     @ b
+    ldm     r0!, {r3}
+    asrs    r6, r3, #16
+    mov     r12, r0                     @ spill
+    ldr     r0, [sp, #0]                @ twiddles
+    ldm     r0!, {r7}                   @ twiddle
+    str     r0, [sp, #0]                @ spill
+    mov     r0, r6
+    muls    r0, r7, r0                  @ reduce
+    asrs    r0, r0, #12                 @ reduce
+    adds    r0, #19                     @ reduce
+    muls    r0, r5, r0                  @ reduce
+    asrs    r0, r0, #20                 @ reduce: residue, within +-1664
+    muls    r0, r4, r0                  @ product, within +-54525952
+    sxth    r3, r3
+    muls    r4, r3, r4                  @ product, in [-1073709056, 1073741824]
+    sxth    r2, r2
+    muls    r6, r2, r6                  @ product, in [-1073709056, 1073741824]
+    adds    r6, r6, r4
+    add     r6, r10                     @ sum, in [-2147451402, 2147450358]
+    muls    r2, r3, r2                  @ product, in [-1073709056, 1073741824]
+    adds    r2, r2, r0                  @ sum, in [-1128235008, 1128267776]
+    asrs    r0, r2, #16                 @ reduce
+    mov     r3, r9                      @ factor
+    muls    r0, r3, r0                  @ reduce
+    add     r0, r11                     @ reduce
+    asrs    r4, r6, #16                 @ reduce
+    muls    r4, r3, r4                  @ reduce
+    ldr     r3, =14293                  @ rounding
+    adds    r4, r4, r3                  @ reduce
+    mov     r3, r8                      @ factor
+    muls    r6, r3, r6                  @ reduce
+    adds    r6, r6, r4                  @ reduce
+    lsrs    r6, r6, #12                 @ reduce
+    muls    r6, r5, r6                  @ reduce
+    lsrs    r6, r6, #20                 @ reduce: residue, in [0, 3328]
+    mov     r4, lr                      @ r
+    strh    r6, [r4, #26]
+    muls    r2, r3, r2                  @ reduce
+    adds    r2, r2, r0                  @ reduce
+    lsrs    r2, r2, #12                 @ reduce
+    muls    r2, r5, r2                  @ reduce
+    lsrs    r2, r2, #20                 @ reduce: residue, in [0, 3328]
+    strh    r2, [r4, #24]
+    mov     r0, r12                     @ b
+    ldm     r0!, {r2}
+    ldm     r1!, {r6}
+    asrs    r4, r2, #16
     muls    r7, r4, r7                  @ reduce
-    lsrs    r7, r7, #27                 @ reduce
+    asrs    r7, r7, #12                 @ reduce
+    adds    r7, #19                     @ reduce
     muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce: same residue, in [0, 3328]
-    mov     r7, r8                      @ r
-    strh    r1, [r7, #28]
-    strh    r4, [r7, #30]
-    mov     r1, r12                     @ a
+    asrs    r7, r7, #20                 @ reduce: residue, within +-1664
+    mov     r12, r0                     @ spill
+    asrs    r0, r6, #16
+    muls    r7, r0, r7
+    sxth    r6, r6
+    sxth    r2, r2
+    muls    r0, r2, r0                  @ product, in [-1073709056, 1073741824]
+    muls    r2, r6, r2                  @ product, in [-1073709056, 1073741824]
+    muls    r6, r4, r6                  @ product, in [-1073709056, 1073741824]
+    adds    r6, r6, r0
+    add     r6, r10                     @ sum, in [-2147451402, 2147450358]
+    asrs    r0, r6, #16                 @ reduce
+    mov     r4, r9                      @ factor
+    muls    r0, r4, r0                  @ reduce
+    ldr     r4, =14293                  @ rounding
+    adds    r0, r0, r4                  @ reduce
+    muls    r6, r3, r6                  @ reduce
+    adds    r6, r6, r0                  @ reduce
+    lsrs    r6, r6, #12                 @ reduce
+    muls    r6, r5, r6                  @ reduce
+    lsrs    r6, r6, #20                 @ reduce: residue, in [0, 3328]
+    mov     r0, lr                      @ r
+    strh    r6, [r0, #30]
+    subs    r2, r2, r7                  @ sum of products, in [-1128235008, 1128267776]
+    asrs    r6, r2, #16                 @ reduce
+    mov     r7, r9                      @ factor
+    muls    r6, r7, r6                  @ reduce
+    add     r6, r11                     @ reduce
+    muls    r2, r3, r2                  @ reduce
+    adds    r2, r2, r6                  @ reduce
+    lsrs    r2, r2, #12                 @ reduce
+    muls    r2, r5, r2                  @ reduce
+    lsrs    r2, r2, #20                 @ reduce: residue, in [0, 3328]
+    strh    r2, [r0, #28]
+    ldm     r1!, {r2}
+    asrs    r6, r2, #16
+    mov     r0, r12                     @ b
+    ldm     r0!, {r3}
+    asrs    r4, r3, #16
+    mov     r12, r0                     @ spill
+    ldr     r0, [sp, #0]                @ twiddles
+    ldm     r0!, {r7}                   @ twiddle
+    str     r0, [sp, #0]                @ spill
+    mov     r0, r4
+    muls    r0, r7, r0                  @ reduce
+    asrs    r0, r0, #12                 @ reduce
+    adds    r0, #19                     @ reduce
+    muls    r0, r5, r0                  @ reduce
+    asrs    r0, r0, #20                 @ reduce: residue, within +-1664
+    muls    r0, r6, r0                  @ product, within +-54525952
+    sxth    r3, r3
+    muls    r6, r3, r6                  @ product, in [-1073709056, 1073741824]
+    sxth    r2, r2
+    muls    r4, r2, r4                  @ product, in [-1073709056, 1073741824]
+    adds    r4, r4, r6
+    add     r4, r10                     @ sum, in [-2147451402, 2147450358]
+    muls    r2, r3, r2                  @ product, in [-1073709056, 1073741824]
+    adds    r2, r2, r0                  @ sum, in [-1128235008, 1128267776]
+    asrs    r0, r2, #16                 @ reduce
+    mov     r3, r9                      @ factor
+    muls    r0, r3, r0                  @ reduce
+    add     r0, r11                     @ reduce
+    asrs    r6, r4, #16                 @ reduce
+    muls    r6, r3, r6                  @ reduce
+    ldr     r3, =14293                  @ rounding
+    adds    r6, r6, r3                  @ reduce
+    mov     r3, r8                      @ factor
+    muls    r4, r3, r4                  @ reduce
+    adds    r4, r4, r6                  @ reduce
+    lsrs    r4, r4, #12                 @ reduce
+    muls    r4, r5, r4                  @ reduce
+    lsrs    r4, r4, #20                 @ reduce: residue, in [0, 3328]
+    mov     r6, lr                      @ r
+    strh    r4, [r6, #34]
+    muls    r2, r3, r2                  @ reduce
+    adds    r2, r2, r0                  @ reduce
+    lsrs    r2, r2, #12                 @ reduce
+    muls    r2, r5, r2                  @ reduce
+    lsrs    r2, r2, #20                 @ reduce: residue, in [0, 3328]
+    strh    r2, [r6, #32]
+    mov     r0, r12                     @ b
+    ldm     r0!, {r2}
     ldm     r1!, {r4}
-    asrs    r7, r4, #16
+    asrs    r6, r2, #16
+    muls    r7, r6, r7                  @ reduce
+    asrs    r7, r7, #12                 @ reduce
+    adds    r7, #19                     @ reduce
+    muls    r7, r5, r7                  @ reduce
+    asrs    r7, r7, #20                 @ reduce: residue, within +-1664
+    mov     r12, r0                     @ spill
+    asrs    r0, r4, #16
+    muls    r7, r0, r7
+    sxth    r4, r4
+    sxth    r2, r2
+    muls    r0, r2, r0                  @ product, in [-1073709056, 1073741824]
+    muls    r2, r4, r2                  @ product, in [-1073709056, 1073741824]
+    muls    r4, r6, r4                  @ product, in [-1073709056, 1073741824]
+    adds    r4, r4, r0
+    add     r4, r10                     @ sum, in [-2147451402, 2147450358]
+    asrs    r0, r4, #16                 @ reduce
+    mov     r6, r9                      @ factor
+    muls    r0, r6, r0                  @ reduce
+    ldr     r6, =14293                  @ rounding
+    adds    r0, r0, r6                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    adds    r4, r4, r0                  @ reduce
+    lsrs    r4, r4, #12                 @ reduce
+    muls    r4, r5, r4                  @ reduce
+    lsrs    r4, r4, #20                 @ reduce: residue, in [0, 3328]
+    mov     r0, lr                      @ r
+    strh    r4, [r0, #38]
+    subs    r2, r2, r7                  @ sum of products, in [-1128235008, 1128267776]
+    asrs    r4, r2, #16                 @ reduce
+    mov     r7, r9                      @ factor
+    muls    r4, r7, r4                  @ reduce
+    add     r4, r11                     @ reduce
+    muls    r2, r3, r2                  @ reduce
+    adds    r2, r2, r4                  @ reduce
+    lsrs    r2, r2, #12                 @ reduce
+    muls    r2, r5, r2                  @ reduce
+    lsrs    r2, r2, #20                 @ reduce: residue, in [0, 3328]
+    strh    r2, [r0, #36]
+    ldm     r1!, {r2}
+    asrs    r4, r2, #16
+    mov     r0, r12                     @ b
+    ldm     r0!, {r3}
+    asrs    r6, r3, #16
+    mov     r12, r0                     @ spill
+    ldr     r0, [sp, #0]                @ twiddles
+    ldm     r0!, {r7}                   @ twiddle
+    str     r0, [sp, #0]                @ spill
+    mov     r0, r6
+    muls    r0, r7, r0                  @ reduce
+    asrs    r0, r0, #12                 @ reduce
+    adds    r0, #19                     @ reduce
+    muls    r0, r5, r0                  @ reduce
+    asrs    r0, r0, #20                 @ reduce: residue, within +-1664
+    muls    r0, r4, r0                  @ product, within +-54525952
+    sxth    r3, r3
+    muls    r4, r3, r4                  @ product, in [-1073709056, 1073741824]
+    sxth    r2, r2
+    muls    r6, r2, r6                  @ product, in [-1073709056, 1073741824]
+    adds    r6, r6, r4
+    add     r6, r10                     @ sum, in [-2147451402, 2147450358]
+    muls    r2, r3, r2                  @ product, in [-1073709056, 1073741824]
+    adds    r2, r2, r0                  @ sum, in [-1128235008, 1128267776]
+    asrs    r0, r2, #16                 @ reduce
+    mov     r3, r9                      @ factor
+    muls    r0, r3, r0                  @ reduce
+    add     r0, r11                     @ reduce
+    asrs    r4, r6, #16                 @ reduce
+    muls    r4, r3, r4                  @ reduce
+    ldr     r3, =14293                  @ rounding
+    adds    r4, r4, r3                  @ reduce
+    mov     r3, r8                      @ factor
+    muls    r6, r3, r6                  @ reduce
+    adds    r6, r6, r4                  @ reduce
+    lsrs    r6, r6, #12                 @ reduce
+    muls    r6, r5, r6                  @ reduce
+    lsrs    r6, r6, #20                 @ reduce: residue, in [0, 3328]
+    mov     r4, lr                      @ r
+    strh    r6, [r4, #42]
+    muls    r2, r3, r2                  @ reduce
+    adds    r2, r2, r0                  @ reduce
+    lsrs    r2, r2, #12                 @ reduce
+    muls    r2, r5, r2                  @ reduce
+    lsrs    r2, r2, #20                 @ reduce: residue, in [0, 3328]
+    strh    r2, [r4, #40]
+    mov     r0, r12                     @ b
+    ldm     r0!, {r2}
+    ldm     r1!, {r6}
+    asrs    r4, r2, #16
+    muls    r7, r4, r7                  @ reduce
+    asrs    r7, r7, #12                 @ reduce
+    adds    r7, #19                     @ reduce
+    muls    r7, r5, r7                  @ reduce
+    asrs    r7, r7, #20                 @ reduce: residue, within +-1664
+    mov     r12, r0                     @ spill
+    asrs    r0, r6, #16
+    muls    r7, r0, r7
+    sxth    r6, r6
+    sxth    r2, r2
+    muls    r0, r2, r0                  @ product, in [-1073709056, 1073741824]
+    muls    r2, r6, r2                  @ product, in [-1073709056, 1073741824]
+    muls    r6, r4, r6                  @ product, in [-1073709056, 1073741824]
+    adds    r6, r6, r0
+    add     r6, r10                     @ sum, in [-2147451402, 2147450358]
+    asrs    r0, r6, #16                 @ reduce
     b       .Lmlkem_m0_fast_pointwise_3
     .ltorg
 .Lmlkem_m0_fast_pointwise_3:
-    mov     r2, lr                      @ b
-    mov     r12, r1                     @ spill
-    ldm     r2!, {r1}
-    mov     lr, r2                      @ spill
-    asrs    r2, r1, #16
-    mov     r3, r7
-    muls    r3, r2, r3                  @ product, in [-1073709056, 1073741824]
-    sxth    r4, r4
-    sxth    r1, r1
-    mov     r0, r4
-    muls    r0, r1, r0                  @ product, in [-1073709056, 1073741824]
-    muls    r4, r2, r4                  @ product, in [-1073709056, 1073741824]
-    muls    r7, r1, r7                  @ product, in [-1073709056, 1073741824]
-    asrs    r1, r7, #13                 @ reduce
-    muls    r1, r6, r1                  @ reduce
-    asrs    r1, r1, #12                 @ reduce
-    muls    r1, r5, r1                  @ reduce
-    subs    r7, r7, r1                  @ reduce: same residue, in [-46110, 57630]
-    ldr     r1, =0xffffe5fe             @ bias
-    adds    r7, r7, r1                  @ biased, in [-52768, 50972]
-    adds    r4, r4, r7                  @ sum, in [-1073761824, 1073792796]
-    mov     r2, r10                     @ qinv
-    muls    r2, r3, r2
-    sxth    r2, r2
-    muls    r2, r5, r2
-    subs    r3, r3, r2
-    asrs    r3, r3, #16                 @ sum / 2^16, in [-18047, 18048]
-    mov     r2, r9                      @ twiddles
-    ldrh    r7, [r2, #16]               @ twiddle
-    muls    r3, r7, r3                  @ product, in [-60060416, 60063744]
-    adds    r0, r0, r3                  @ sum, in [-1133769472, 1133805568]
-    asrs    r3, r0, #13                 @ reduce
-    muls    r3, r6, r3                  @ reduce
-    asrs    r3, r3, #12                 @ reduce
-    muls    r3, r5, r3                  @ reduce
-    subs    r0, r0, r3                  @ reduce
-    ldr     r3, =49935                  @ bias
-    adds    r0, r0, r3                  @ reduce
-    mov     r7, r11                     @ barrett
-    muls    r7, r0, r7                  @ reduce
-    lsrs    r7, r7, #26                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [0, 3328]
-    asrs    r7, r4, #13                 @ reduce
-    muls    r7, r6, r7                  @ reduce
-    asrs    r7, r7, #12                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce
-    ldr     r7, =46606                  @ bias
-    adds    r4, r4, r7                  @ reduce
-    ldr     r7, =40318                  @ barrett
-    muls    r7, r4, r7                  @ reduce
-    lsrs    r7, r7, #27                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce: same residue, in [0, 3328]
-    mov     r7, r8                      @ r
-    strh    r0, [r7, #32]
-    strh    r4, [r7, #34]
-    mov     r0, r12                     @ a
-    ldm     r0!, {r4}
-    asrs    r7, r4, #16
-    mov     r3, lr                      @ b
-    mov     r12, r0                     @ spill
-    ldm     r3!, {r0}
-    mov     lr, r3                      @ spill
-    asrs    r3, r0, #16
-    mov     r2, r7
-    muls    r2, r3, r2                  @ product, in [-1073709056, 1073741824]
-    sxth    r4, r4
-    sxth    r0, r0
-    mov     r1, r4
-    muls    r1, r0, r1                  @ product, in [-1073709056, 1073741824]
-    muls    r4, r3, r4                  @ product, in [-1073709056, 1073741824]
-    muls    r7, r0, r7                  @ product, in [-1073709056, 1073741824]
-    asrs    r0, r7, #13                 @ reduce
-    muls    r0, r6, r0                  @ reduce
-    asrs    r0, r0, #12                 @ reduce
-    muls    r0, r5, r0                  @ reduce
-    subs    r7, r7, r0                  @ reduce: same residue, in [-46110, 57630]
-    ldr     r0, =0xffffe5fe             @ bias
-    adds    r7, r7, r0                  @ biased, in [-52768, 50972]
-    adds    r4, r4, r7                  @ sum, in [-1073761824, 1073792796]
-    mov     r3, r10                     @ qinv
-    muls    r3, r2, r3
-    sxth    r3, r3
-    muls    r3, r5, r3
-    subs    r2, r2, r3
-    asrs    r2, r2, #16                 @ sum / 2^16, in [-18047, 18048]
-    mov     r3, r9                      @ twiddles
-    ldrh    r7, [r3, #18]               @ twiddle
-    muls    r2, r7, r2                  @ product, in [-60060416, 60063744]
-    adds    r1, r1, r2                  @ sum, in [-1133769472, 1133805568]
-    asrs    r2, r1, #13                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    asrs    r2, r2, #12                 @ reduce
+    mov     r4, r9                      @ factor
+    muls    r0, r4, r0                  @ reduce
+    ldr     r4, =14293                  @ rounding
+    adds    r0, r0, r4                  @ reduce
+    muls    r6, r3, r6                  @ reduce
+    adds    r6, r6, r0                  @ reduce
+    lsrs    r6, r6, #12                 @ reduce
+    muls    r6, r5, r6                  @ reduce
+    lsrs    r6, r6, #20                 @ reduce: residue, in [0, 3328]
+    mov     r0, lr                      @ r
+    strh    r6, [r0, #46]
+    subs    r2, r2, r7                  @ sum of products, in [-1128235008, 1128267776]
+    asrs    r6, r2, #16                 @ reduce
+    mov     r7, r9                      @ factor
+    muls    r6, r7, r6                  @ reduce
+    add     r6, r11                     @ reduce
+    muls    r2, r3, r2                  @ reduce
+    adds    r2, r2, r6                  @ reduce
+    lsrs    r2, r2, #12                 @ reduce
     muls    r2, r5, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    ldr     r2, =49935                  @ bias
-    adds    r1, r1, r2                  @ reduce
-    mov     r7, r11                     @ barrett
-    muls    r7, r1, r7                  @ reduce
-    lsrs    r7, r7, #26                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residue, in [0, 3328]
-    asrs    r7, r4, #13                 @ reduce
-    muls    r7, r6, r7                  @ reduce
-    asrs    r7, r7, #12                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce
-    ldr     r7, =46606                  @ bias
-    adds    r4, r4, r7                  @ reduce
-    ldr     r7, =40318                  @ barrett
-    muls    r7, r4, r7                  @ reduce
-    lsrs    r7, r7, #27                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce: same residue, in [0, 3328]
-    mov     r7, r8                      @ r
-    strh    r1, [r7, #36]
-    strh    r4, [r7, #38]
-    mov     r1, r12                     @ a
-    ldm     r1!, {r4}
-    asrs    r7, r4, #16
-    mov     r2, lr                      @ b
-    mov     r12, r1                     @ spill
-    ldm     r2!, {r1}
-    mov     lr, r2                      @ spill
-    asrs    r2, r1, #16
-    mov     r3, r7
-    muls    r3, r2, r3                  @ product, in [-1073709056, 1073741824]
-    sxth    r4, r4
-    sxth    r1, r1
-    mov     r0, r4
-    muls    r0, r1, r0                  @ product, in [-1073709056, 1073741824]
-    muls    r4, r2, r4                  @ product, in [-1073709056, 1073741824]
-    muls    r7, r1, r7                  @ product, in [-1073709056, 1073741824]
-    asrs    r1, r7, #13                 @ reduce
-    muls    r1, r6, r1                  @ reduce
-    asrs    r1, r1, #12                 @ reduce
-    muls    r1, r5, r1                  @ reduce
-    subs    r7, r7, r1                  @ reduce: same residue, in [-46110, 57630]
-    ldr     r1, =0xffffe5fe             @ bias
-    adds    r7, r7, r1                  @ biased, in [-52768, 50972]
-    adds    r4, r4, r7                  @ sum, in [-1073761824, 1073792796]
-    mov     r2, r10                     @ qinv
-    muls    r2, r3, r2
-    sxth    r2, r2
-    muls    r2, r5, r2
-    subs    r3, r3, r2
-    asrs    r3, r3, #16                 @ sum / 2^16, in [-18047, 18048]
-    mov     r2, r9                      @ twiddles
-    ldrh    r7, [r2, #20]               @ twiddle
-    muls    r3, r7, r3                  @ product, in [-60060416, 60063744]
-    adds    r0, r0, r3                  @ sum, in [-1133769472, 1133805568]
-    asrs    r3, r0, #13                 @ reduce
-    muls    r3, r6, r3                  @ reduce
-    asrs    r3, r3, #12                 @ reduce
-    muls    r3, r5, r3                  @ reduce
-    subs    r0, r0, r3                  @ reduce
-    ldr     r3, =49935                  @ bias
-    adds    r0, r0, r3                  @ reduce
-    mov     r7, r11                     @ barrett
-    muls    r7, r0, r7                  @ reduce
-    lsrs    r7, r7, #26                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [0, 3328]
-    asrs    r7, r4, #13                 @ reduce
-    muls    r7, r6, r7                  @ reduce
-    asrs    r7, r7, #12                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce
-    ldr     r7, =46606                  @ bias
-    adds    r4, r4, r7                  @ reduce
-    ldr     r7, =40318                  @ barrett
-    muls    r7, r4, r7                  @ reduce
-    lsrs    r7, r7, #27                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce: same residue, in [0, 3328]
-    mov     r7, r8                      @ r
-    strh    r0, [r7, #40]
-    strh    r4, [r7, #42]
-    mov     r0, r12                     @ a
-    ldm     r0!, {r4}
-    asrs    r7, r4, #16
-    mov     r3, lr                      @ b
+    lsrs    r2, r2, #20                 @ reduce: residue, in [0, 3328]
+    strh    r2, [r0, #44]
+    ldm     r1!, {r2}
+    asrs    r6, r2, #16
+    mov     r0, r12                     @ b
+    ldm     r0!, {r3}
+    asrs    r4, r3, #16
     mov     r12, r0                     @ spill
-    ldm     r3!, {r0}
-    mov     lr, r3                      @ spill
-    asrs    r3, r0, #16
-    mov     r2, r7
-    muls    r2, r3, r2                  @ product, in [-1073709056, 1073741824]
-    sxth    r4, r4
-    sxth    r0, r0
-    mov     r1, r4
-    muls    r1, r0, r1                  @ product, in [-1073709056, 1073741824]
-    muls    r4, r3, r4                  @ product, in [-1073709056, 1073741824]
-    muls    r7, r0, r7                  @ product, in [-1073709056, 1073741824]
-    asrs    r0, r7, #13                 @ reduce
-    muls    r0, r6, r0                  @ reduce
+    ldr     r0, [sp, #0]                @ twiddles
+    ldm     r0!, {r7}                   @ twiddle
+    str     r0, [sp, #0]                @ spill
+    mov     r0, r4
+    muls    r0, r7, r0                  @ reduce
     asrs    r0, r0, #12                 @ reduce
+    adds    r0, #19                     @ reduce
     muls    r0, r5, r0                  @ reduce
-    subs    r7, r7, r0                  @ reduce: same residue, in [-46110, 57630]
-    ldr     r0, =0xffffe5fe             @ bias
-    adds    r7, r7, r0                  @ biased, in [-52768, 50972]
-    adds    r4, r4, r7                  @ sum, in [-1073761824, 1073792796]
-    mov     r3, r10                     @ qinv
-    muls    r3, r2, r3
+    asrs    r0, r0, #20                 @ reduce: residue, within +-1664
+    muls    r0, r6, r0                  @ product, within +-54525952
     sxth    r3, r3
-    muls    r3, r5, r3
-    subs    r2, r2, r3
-    asrs    r2, r2, #16                 @ sum / 2^16, in [-18047, 18048]
-    mov     r3, r9                      @ twiddles
-    ldrh    r7, [r3, #22]               @ twiddle
-    muls    r2, r7, r2                  @ product, in [-60060416, 60063744]
-    adds    r1, r1, r2                  @ sum, in [-1133769472, 1133805568]
-    asrs    r2, r1, #13                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    asrs    r2, r2, #12                 @ reduce
+    muls    r6, r3, r6                  @ product, in [-1073709056, 1073741824]
+    sxth    r2, r2
+    muls    r4, r2, r4                  @ product, in [-1073709056, 1073741824]
+    adds    r4, r4, r6
+    add     r4, r10                     @ sum, in [-2147451402, 2147450358]
+    muls    r2, r3, r2                  @ product, in [-1073709056, 1073741824]
+    adds    r2, r2, r0                  @ sum, in [-1128235008, 1128267776]
+    asrs    r0, r2, #16                 @ reduce
+    mov     r3, r9                      @ factor
+    muls    r0, r3, r0                  @ reduce
+    add     r0, r11                     @ reduce
+    asrs    r6, r4, #16                 @ reduce
+    muls    r6, r3, r6                  @ reduce
+    ldr     r3, =14293                  @ rounding
+    adds    r6, r6, r3                  @ reduce
+    mov     r3, r8                      @ factor
+    muls    r4, r3, r4                  @ reduce
+    adds    r4, r4, r6                  @ reduce
+    lsrs    r4, r4, #12                 @ reduce
+    muls    r4, r5, r4                  @ reduce
+    lsrs    r4, r4, #20                 @ reduce: residue, in [0, 3328]
+    mov     r6, lr                      @ r
+    strh    r4, [r6, #50]
+    muls    r2, r3, r2                  @ reduce
+    adds    r2, r2, r0                  @ reduce
+    lsrs    r2, r2, #12                 @ reduce
     muls    r2, r5, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    ldr     r2, =49935                  @ bias
-    adds    r1, r1, r2                  @ reduce
-    mov     r7, r11                     @ barrett
-    muls    r7, r1, r7                  @ reduce
-    lsrs    r7, r7, #26                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residue, in [0, 3328]
-    asrs    r7, r4, #13                 @ reduce
-    muls    r7, r6, r7                  @ reduce
-    asrs    r7, r7, #12                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce
-    ldr     r7, =46606                  @ bias
-    adds    r4, r4, r7                  @ reduce
-    ldr     r7, =40318                  @ barrett
-    muls    r7, r4, r7                  @ reduce
-    lsrs    r7, r7, #27                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce: same residue, in [0, 3328]
-    mov     r7, r8                      @ r
-    strh    r1, [r7, #44]
-    strh    r4, [r7, #46]
-    mov     r1, r12                     @ a
+    lsrs    r2, r2, #20                 @ reduce: residue, in [0, 3328]
+    strh    r2, [r6, #48]
+    mov     r0, r12                     @ b
+    ldm     r0!, {r2}
     ldm     r1!, {r4}
-    asrs    r7, r4, #16
-    mov     r2, lr                      @ b
-    mov     r12, r1                     @ spill
-    ldm     r2!, {r1}
-    mov     lr, r2                      @ spill
-    asrs    r2, r1, #16
-    mov     r3, r7
-    muls    r3, r2, r3                  @ product, in [-1073709056, 1073741824]
-    sxth    r4, r4
-    sxth    r1, r1
-    mov     r0, r4
-    muls    r0, r1, r0                  @ product, in [-1073709056, 1073741824]
-    muls    r4, r2, r4                  @ product, in [-1073709056, 1073741824]
-    muls    r7, r1, r7                  @ product, in [-1073709056, 1073741824]
-    asrs    r1, r7, #13                 @ reduce
-    muls    r1, r6, r1                  @ reduce
-    asrs    r1, r1, #12                 @ reduce
-    muls    r1, r5, r1                  @ reduce
-    subs    r7, r7, r1                  @ reduce: same residue, in [-46110, 57630]
-    ldr     r1, =0xffffe5fe             @ bias
-    adds    r7, r7, r1                  @ biased, in [-52768, 50972]
-    adds    r4, r4, r7                  @ sum, in [-1073761824, 1073792796]
-    mov     r2, r10                     @ qinv
-    muls    r2, r3, r2
-    sxth    r2, r2
-    muls    r2, r5, r2
-    subs    r3, r3, r2
-    asrs    r3, r3, #16                 @ sum / 2^16, in [-18047, 18048]
-    mov     r2, r9                      @ twiddles
-    ldrh    r7, [r2, #24]               @ twiddle
-    muls    r3, r7, r3                  @ product, in [-60060416, 60063744]
-    adds    r0, r0, r3                  @ sum, in [-1133769472, 1133805568]
-    asrs    r3, r0, #13                 @ reduce
-    muls    r3, r6, r3                  @ reduce
-    asrs    r3, r3, #12                 @ reduce
-    muls    r3, r5, r3                  @ reduce
-    subs    r0, r0, r3                  @ reduce
-    ldr     r3, =49935                  @ bias
-    adds    r0, r0, r3                  @ reduce
-    mov     r7, r11                     @ barrett
-    muls    r7, r0, r7                  @ reduce
-    lsrs    r7, r7, #26                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [0, 3328]
-    asrs    r7, r4, #13                 @ reduce
+    asrs    r6, r2, #16
     muls    r7, r6, r7                  @ reduce
     asrs    r7, r7, #12                 @ reduce
+    adds    r7, #19                     @ reduce
     muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce
-    ldr     r7, =46606                  @ bias
-    adds    r4, r4, r7                  @ reduce
-    ldr     r7, =40318                  @ barrett
-    muls    r7, r4, r7                  @ reduce
-    lsrs    r7, r7, #27                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce: same residue, in [0, 3328]
-    mov     r7, r8                      @ r
-    strh    r0, [r7, #48]
-    strh    r4, [r7, #50]
-    mov     r0, r12                     @ a
-    ldm     r0!, {r4}
-    asrs    r7, r4, #16
-    mov     r3, lr                      @ b
+    asrs    r7, r7, #20                 @ reduce: residue, within +-1664
     mov     r12, r0                     @ spill
-    ldm     r3!, {r0}
-    mov     lr, r3                      @ spill
-    asrs    r3, r0, #16
-    mov     r2, r7
-    muls    r2, r3, r2                  @ product, in [-1073709056, 1073741824]
+    asrs    r0, r4, #16
+    muls    r7, r0, r7
     sxth    r4, r4
-    sxth    r0, r0
-    mov     r1, r4
-    muls    r1, r0, r1                  @ product, in [-1073709056, 1073741824]
-    muls    r4, r3, r4                  @ product, in [-1073709056, 1073741824]
-    muls    r7, r0, r7                  @ product, in [-1073709056, 1073741824]
-    asrs    r0, r7, #13                 @ reduce
+    sxth    r2, r2
+    muls    r0, r2, r0                  @ product, in [-1073709056, 1073741824]
+    muls    r2, r4, r2                  @ product, in [-1073709056, 1073741824]
+    muls    r4, r6, r4                  @ product, in [-1073709056, 1073741824]
+    adds    r4, r4, r0
+    add     r4, r10                     @ sum, in [-2147451402, 2147450358]
+    asrs    r0, r4, #16                 @ reduce
+    mov     r6, r9                      @ factor
     muls    r0, r6, r0                  @ reduce
+    ldr     r6, =14293                  @ rounding
+    adds    r0, r0, r6                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    adds    r4, r4, r0                  @ reduce
+    lsrs    r4, r4, #12                 @ reduce
+    muls    r4, r5, r4                  @ reduce
+    lsrs    r4, r4, #20                 @ reduce: residue, in [0, 3328]
+    mov     r0, lr                      @ r
+    strh    r4, [r0, #54]
+    subs    r2, r2, r7                  @ sum of products, in [-1128235008, 1128267776]
+    asrs    r4, r2, #16                 @ reduce
+    mov     r7, r9                      @ factor
+    muls    r4, r7, r4                  @ reduce
+    add     r4, r11                     @ reduce
+    muls    r2, r3, r2                  @ reduce
+    adds    r2, r2, r4                  @ reduce
+    lsrs    r2, r2, #12                 @ reduce
+    muls    r2, r5, r2                  @ reduce
+    lsrs    r2, r2, #20                 @ reduce: residue, in [0, 3328]
+    strh    r2, [r0, #52]
+    ldm     r1!, {r2}
+    asrs    r4, r2, #16
+    mov     r0, r12                     @ b
+    ldm     r0!, {r3}
+    asrs    r6, r3, #16
+    mov     r12, r0                     @ spill
+    ldr     r0, [sp, #0]                @ twiddles
+    ldm     r0!, {r7}                   @ twiddle
+    str     r0, [sp, #0]                @ spill
+    mov     r0, r6
+    muls    r0, r7, r0                  @ reduce
     asrs    r0, r0, #12                 @ reduce
+    adds    r0, #19                     @ reduce
     muls    r0, r5, r0                  @ reduce
-    subs    r7, r7, r0                  @ reduce: same residue, in [-46110, 57630]
-    ldr     r0, =0xffffe5fe             @ bias
-    adds    r7, r7, r0                  @ biased, in [-52768, 50972]
-    adds    r4, r4, r7                  @ sum, in [-1073761824, 1073792796]
-    mov     r3, r10                     @ qinv
-    muls    r3, r2, r3
+    asrs    r0, r0, #20                 @ reduce: residue, within +-1664
+    muls    r0, r4, r0                  @ product, within +-54525952
     sxth    r3, r3
-    muls    r3, r5, r3
-    subs    r2, r2, r3
-    asrs    r2, r2, #16                 @ sum / 2^16, in [-18047, 18048]
-    b       .Lmlkem_m0_fast_pointwise_7
-.Lmlkem_m0_fast_pointwise_6:
+    muls    r4, r3, r4                  @ product, in [-1073709056, 1073741824]
+    sxth    r2, r2
+    muls    r6, r2, r6                  @ product, in [-1073709056, 1073741824]
+    adds    r6, r6, r4
+    add     r6, r10                     @ sum, in [-2147451402, 2147450358]
+    muls    r2, r3, r2                  @ product, in [-1073709056, 1073741824]
+    adds    r2, r2, r0                  @ sum, in [-1128235008, 1128267776]
+    asrs    r0, r2, #16                 @ reduce
+    mov     r3, r9                      @ factor
+    muls    r0, r3, r0                  @ reduce
+    add     r0, r11                     @ reduce
+    asrs    r4, r6, #16                 @ reduce
+    muls    r4, r3, r4                  @ reduce
+    ldr     r3, =14293                  @ rounding
+    adds    r4, r4, r3                  @ reduce
+    mov     r3, r8                      @ factor
+    muls    r6, r3, r6                  @ reduce
+    adds    r6, r6, r4                  @ reduce
+    lsrs    r6, r6, #12                 @ reduce
+    muls    r6, r5, r6                  @ reduce
+    lsrs    r6, r6, #20                 @ reduce: residue, in [0, 3328]
+    mov     r4, lr                      @ r
+    strh    r6, [r4, #58]
+    muls    r2, r3, r2                  @ reduce
+    adds    r2, r2, r0                  @ reduce
+    lsrs    r2, r2, #12                 @ reduce
+    muls    r2, r5, r2                  @ reduce
+    lsrs    r2, r2, #20                 @ reduce: residue, in [0, 3328]
+    strh    r2, [r4, #56]
+    mov     r0, r12                     @ b
+    ldm     r0!, {r2}
+    ldm     r1!, {r6}
+    asrs    r4, r2, #16
+    muls    r7, r4, r7                  @ reduce
+    asrs    r7, r7, #12                 @ reduce
+    adds    r7, #19                     @ reduce
+    muls    r7, r5, r7                  @ reduce
+    asrs    r7, r7, #20                 @ reduce: residue, within +-1664
+    mov     r12, r0                     @ spill
+    asrs    r0, r6, #16
+    muls    r7, r0, r7
+    sxth    r6, r6
+    sxth    r2, r2
+    muls    r0, r2, r0                  @ product, in [-1073709056, 1073741824]
+    muls    r2, r6, r2                  @ product, in [-1073709056, 1073741824]
+    muls    r6, r4, r6                  @ product, in [-1073709056, 1073741824]
+    adds    r6, r6, r0
+    add     r6, r10                     @ sum, in [-2147451402, 2147450358]
+    asrs    r0, r6, #16                 @ reduce
+    mov     r4, r9                      @ factor
+    muls    r0, r4, r0                  @ reduce
+    ldr     r4, =14293                  @ rounding
+    adds    r0, r0, r4                  @ reduce
+    muls    r6, r3, r6                  @ reduce
+    adds    r6, r6, r0                  @ reduce
+    lsrs    r6, r6, #12                 @ reduce
+    muls    r6, r5, r6                  @ reduce
+    lsrs    r6, r6, #20                 @ reduce: residue, in [0, 3328]
+    mov     r0, lr                      @ r
+    strh    r6, [r0, #62]
+    subs    r2, r2, r7                  @ sum of products, in [-1128235008, 1128267776]
+    asrs    r4, r2, #16                 @ reduce
+    mov     r6, r9                      @ factor
+    muls    r4, r6, r4                  @ reduce
+    add     r4, r11                     @ reduce
+    muls    r2, r3, r2                  @ reduce
+    adds    r2, r2, r4                  @ reduce
+    lsrs    r2, r2, #12                 @ reduce
+    muls    r2, r5, r2                  @ reduce
+    lsrs    r2, r2, #20                 @ reduce: residue, in [0, 3328]
+    strh    r2, [r0, #60]
+    adds    r0, #64
+    mov     lr, r0                      @ r
+    ldr     r2, [sp, #4]                @ end of r
+    cmp     r0, r2
+    beq     .Lmlkem_m0_fast_pointwise_4
     b       .Lmlkem_m0_fast_pointwise_2
-.Lmlkem_m0_fast_pointwise_7:
-    mov     r3, r9                      @ twiddles
-    ldrh    r7, [r3, #26]               @ twiddle
-    muls    r2, r7, r2                  @ product, in [-60060416, 60063744]
-    adds    r1, r1, r2                  @ sum, in [-1133769472, 1133805568]
-    asrs    r2, r1, #13                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    asrs    r2, r2, #12                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    ldr     r2, =49935                  @ bias
-    adds    r1, r1, r2                  @ reduce
-    mov     r7, r11                     @ barrett
-    muls    r7, r1, r7                  @ reduce
-    lsrs    r7, r7, #26                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residue, in [0, 3328]
-    asrs    r7, r4, #13                 @ reduce
-    muls    r7, r6, r7                  @ reduce
-    asrs    r7, r7, #12                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce
-    ldr     r7, =46606                  @ bias
-    adds    r4, r4, r7                  @ reduce
-    ldr     r7, =40318                  @ barrett
-    muls    r7, r4, r7                  @ reduce
-    lsrs    r7, r7, #27                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce: same residue, in [0, 3328]
-    mov     r7, r8                      @ r
-    strh    r1, [r7, #52]
-    strh    r4, [r7, #54]
-    mov     r1, r12                     @ a
-    ldm     r1!, {r4}
-    asrs    r7, r4, #16
-    mov     r2, lr                      @ b
-    mov     r12, r1                     @ spill
-    ldm     r2!, {r1}
-    mov     lr, r2                      @ spill
-    asrs    r2, r1, #16
-    mov     r3, r7
-    muls    r3, r2, r3                  @ product, in [-1073709056, 1073741824]
-    sxth    r4, r4
-    sxth    r1, r1
-    mov     r0, r4
-    muls    r0, r1, r0                  @ product, in [-1073709056, 1073741824]
-    muls    r4, r2, r4                  @ product, in [-1073709056, 1073741824]
-    muls    r7, r1, r7                  @ product, in [-1073709056, 1073741824]
-    asrs    r1, r7, #13                 @ reduce
-    muls    r1, r6, r1                  @ reduce
-    asrs    r1, r1, #12                 @ reduce
-    muls    r1, r5, r1                  @ reduce
-    subs    r7, r7, r1                  @ reduce: same residue, in [-46110, 57630]
-    ldr     r1, =0xffffe5fe             @ bias
-    adds    r7, r7, r1                  @ biased, in [-52768, 50972]
-    adds    r4, r4, r7                  @ sum, in [-1073761824, 1073792796]
-    mov     r2, r10                     @ qinv
-    muls    r2, r3, r2
-    sxth    r2, r2
-    muls    r2, r5, r2
-    subs    r3, r3, r2
-    asrs    r3, r3, #16                 @ sum / 2^16, in [-18047, 18048]
-    mov     r2, r9                      @ twiddles
-    ldrh    r7, [r2, #28]               @ twiddle
-    muls    r3, r7, r3                  @ product, in [-60060416, 60063744]
-    adds    r0, r0, r3                  @ sum, in [-1133769472, 1133805568]
-    asrs    r3, r0, #13                 @ reduce
-    muls    r3, r6, r3                  @ reduce
-    asrs    r3, r3, #12                 @ reduce
-    muls    r3, r5, r3                  @ reduce
-    subs    r0, r0, r3                  @ reduce
-    ldr     r3, =49935                  @ bias
-    adds    r0, r0, r3                  @ reduce
-    mov     r7, r11                     @ barrett
-    muls    r7, r0, r7                  @ reduce
-    lsrs    r7, r7, #26                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residue, in [0, 3328]
-    asrs    r7, r4, #13                 @ reduce
-    muls    r7, r6, r7                  @ reduce
-    asrs    r7, r7, #12                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce
-    ldr     r7, =46606                  @ bias
-    adds    r4, r4, r7                  @ reduce
-    ldr     r7, =40318                  @ barrett
-    muls    r7, r4, r7                  @ reduce
-    lsrs    r7, r7, #27                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    subs    r4, r4, r7                  @ reduce: same residue, in [0, 3328]
-    mov     r7, r8                      @ r
-    strh    r0, [r7, #56]
-    strh    r4, [r7, #58]
-    mov     r0, r12                     @ a
-    ldm     r0!, {r4}
-    asrs    r7, r4, #16
-    mov     r3, lr                      @ b
-    mov     r12, r0                     @ spill
-    ldm     r3!, {r0}
-    mov     lr, r3                      @ spill
-    asrs    r3, r0, #16
-    mov     r2, r7
-    muls    r2, r3, r2                  @ product, in [-1073709056, 1073741824]
-    sxth    r4, r4
-    sxth    r0, r0
-    mov     r1, r4
-    muls    r1, r0, r1                  @ product, in [-1073709056, 1073741824]
-    muls    r4, r3, r4                  @ product, in [-1073709056, 1073741824]
-    muls    r7, r0, r7                  @ product, in [-1073709056, 1073741824]
-    asrs    r0, r7, #13                 @ reduce
-    muls    r0, r6, r0                  @ reduce
-    asrs    r0, r0, #12                 @ reduce
-    muls    r0, r5, r0                  @ reduce
-    subs    r7, r7, r0                  @ reduce: same residue, in [-46110, 57630]
-    ldr     r0, =0xffffe5fe             @ bias
-    adds    r7, r7, r0                  @ biased, in [-52768, 50972]
-    adds    r4, r4, r7                  @ sum, in [-1073761824, 1073792796]
-    mov     r0, r10                     @ qinv
-    muls    r0, r2, r0
-    sxth    r0, r0
-    muls    r0, r5, r0
-    subs    r2, r2, r0
-    asrs    r2, r2, #16                 @ sum / 2^16, in [-18047, 18048]
-    mov     r0, r9                      @ twiddles
-    ldrh    r3, [r0, #30]               @ twiddle
-    muls    r2, r3, r2                  @ product, in [-60060416, 60063744]
-    adds    r1, r1, r2                  @ sum, in [-1133769472, 1133805568]
-    asrs    r2, r1, #13                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    asrs    r2, r2, #12                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    ldr     r2, =49935                  @ bias
-    adds    r1, r1, r2                  @ reduce
-    mov     r2, r11                     @ barrett
-    muls    r2, r1, r2                  @ reduce
-    lsrs    r2, r2, #26                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce: same residue, in [0, 3328]
-    asrs    r2, r4, #13                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    asrs    r2, r2, #12                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    subs    r4, r4, r2                  @ reduce
-    ldr     r2, =46606                  @ bias
-    adds    r4, r4, r2                  @ reduce
-    ldr     r2, =40318                  @ barrett
-    muls    r2, r4, r2                  @ reduce
-    lsrs    r2, r2, #27                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    subs    r4, r4, r2                  @ reduce: same residue, in [0, 3328]
-    mov     r2, r8                      @ r
-    strh    r1, [r2, #60]
-    strh    r4, [r2, #62]
-    adds    r0, #32
-    adds    r2, #64
-    mov     r8, r2                      @ r
-    b       .Lmlkem_m0_fast_pointwise_4
     .ltorg
 .Lmlkem_m0_fast_pointwise_4:
-    mov     r9, r0                      @ twiddles
-    ldr     r1, [sp, #0]                @ end of r
-    cmp     r2, r1
-    beq     .Lmlkem_m0_fast_pointwise_5
-    b       .Lmlkem_m0_fast_pointwise_6
-.Lmlkem_m0_fast_pointwise_5:
-    add     sp, #4
+    add     sp, #8
     .cfi_def_cfa_offset 36
     pop     {r4, r5, r6, r7}
     .cfi_def_cfa_offset 20
@@ -3618,9 +3260,11 @@ mlkem_m0_fast_ntt_twiddles_3:
     .type   mlkem_m0_fast_invntt_twiddles_2, %object
 mlkem_m0_fast_invntt_twiddles_2:
     .long 0x7b0a3a5d, 0xbec9f08a, 0x79bb8f2f, 0xd43e716d  @ plantard_u16(psi^192), plantard_u16(psi^240), plantard_u16(psi^248), plantard_u16(psi^184)
-    .long 0x031374bb, 0x6e1eea01, 0xcf8d92b9, 0xc2b5f214  @ plantard_u16(psi^224), plantard_u16(psi^176), plantard_u16(psi^208), plantard_u16(psi^232)
-    .long 0xf12886cd, 0x39991bae, 0x054e5c82, 0x29c1b619  @ plantard_u16(psi^168), plantard_u16(psi^160), plantard_u16(psi^216), plantard_u16(psi^152)
-    .long 0x34d48d43, 0x6c6dd03e, 0xae550d39  @ plantard_u16(psi^144), plantard_u16(psi^200), plantard_u16(psi^136)
+    .long 0x031374bb, 0xbec9f08a, 0x6e1eea01, 0xcf8d92b9  @ plantard_u16(psi^224), plantard_u16(psi^240), plantard_u16(psi^176), plantard_u16(psi^208)
+    .long 0xc2b5f214, 0xf12886cd, 0x7b0a3a5d, 0x031374bb  @ plantard_u16(psi^232), plantard_u16(psi^168), plantard_u16(psi^192), plantard_u16(psi^224)
+    .long 0x39991bae, 0x6e1eea01, 0x054e5c82, 0x29c1b619  @ plantard_u16(psi^160), plantard_u16(psi^176), plantard_u16(psi^216), plantard_u16(psi^152)
+    .long 0x39991bae, 0xcf8d92b9, 0x34d48d43, 0x34d48d43  @ plantard_u16(psi^160), plantard_u16(psi^208), plantard_u16(psi^144), plantard_u16(psi^144)
+    .long 0x6c6dd03e, 0xae550d39  @ plantard_u16(psi^200), plantard_u16(psi^136)
     .size   mlkem_m0_fast_invntt_twiddles_2, . - mlkem_m0_fast_invntt_twiddles_2
 
 /* twiddles, in order of use */
@@ -3691,36 +3335,20 @@ mlkem_m0_fast_invntt_twiddles_3:
     .balign 4
     .type   mlkem_m0_fast_pointwise_twiddles_1, %object
 mlkem_m0_fast_pointwise_twiddles_1:
-    .short 0x08b2, 0x044f, 0x01ae, 0x0b53  @ unsigned(2285 * psi^1), unsigned(2285 * psi^129), unsigned(2285 * psi^65), unsigned(2285 * psi^193)
-    .short 0x022b, 0x0ad6, 0x034b, 0x09b6  @ unsigned(2285 * psi^33), unsigned(2285 * psi^161), unsigned(2285 * psi^97), unsigned(2285 * psi^225)
-    .short 0x081e, 0x04e3, 0x0367, 0x099a  @ unsigned(2285 * psi^17), unsigned(2285 * psi^145), unsigned(2285 * psi^81), unsigned(2285 * psi^209)
-    .short 0x060e, 0x06f3, 0x0069, 0x0c98  @ unsigned(2285 * psi^49), unsigned(2285 * psi^177), unsigned(2285 * psi^113), unsigned(2285 * psi^241)
-    .short 0x01a6, 0x0b5b, 0x024b, 0x0ab6  @ unsigned(2285 * psi^9), unsigned(2285 * psi^137), unsigned(2285 * psi^73), unsigned(2285 * psi^201)
-    .short 0x00b1, 0x0c50, 0x0c16, 0x00eb  @ unsigned(2285 * psi^41), unsigned(2285 * psi^169), unsigned(2285 * psi^105), unsigned(2285 * psi^233)
-    .short 0x0bde, 0x0123, 0x0b35, 0x01cc  @ unsigned(2285 * psi^25), unsigned(2285 * psi^153), unsigned(2285 * psi^89), unsigned(2285 * psi^217)
-    .short 0x0626, 0x06db, 0x0675, 0x068c  @ unsigned(2285 * psi^57), unsigned(2285 * psi^185), unsigned(2285 * psi^121), unsigned(2285 * psi^249)
-    .short 0x0c0b, 0x00f6, 0x030a, 0x09f7  @ unsigned(2285 * psi^5), unsigned(2285 * psi^133), unsigned(2285 * psi^69), unsigned(2285 * psi^197)
-    .short 0x0487, 0x087a, 0x0c6e, 0x0093  @ unsigned(2285 * psi^37), unsigned(2285 * psi^165), unsigned(2285 * psi^101), unsigned(2285 * psi^229)
-    .short 0x09f8, 0x0309, 0x05cb, 0x0736  @ unsigned(2285 * psi^21), unsigned(2285 * psi^149), unsigned(2285 * psi^85), unsigned(2285 * psi^213)
-    .short 0x0aa7, 0x025a, 0x045f, 0x08a2  @ unsigned(2285 * psi^53), unsigned(2285 * psi^181), unsigned(2285 * psi^117), unsigned(2285 * psi^245)
-    .short 0x06cb, 0x0636, 0x0284, 0x0a7d  @ unsigned(2285 * psi^13), unsigned(2285 * psi^141), unsigned(2285 * psi^77), unsigned(2285 * psi^205)
-    .short 0x0999, 0x0368, 0x015d, 0x0ba4  @ unsigned(2285 * psi^45), unsigned(2285 * psi^173), unsigned(2285 * psi^109), unsigned(2285 * psi^237)
-    .short 0x01a2, 0x0b5f, 0x0149, 0x0bb8  @ unsigned(2285 * psi^29), unsigned(2285 * psi^157), unsigned(2285 * psi^93), unsigned(2285 * psi^221)
-    .short 0x0c65, 0x009c, 0x0cb6, 0x004b  @ unsigned(2285 * psi^61), unsigned(2285 * psi^189), unsigned(2285 * psi^125), unsigned(2285 * psi^253)
-    .short 0x0331, 0x09d0, 0x0449, 0x08b8  @ unsigned(2285 * psi^3), unsigned(2285 * psi^131), unsigned(2285 * psi^67), unsigned(2285 * psi^195)
-    .short 0x025b, 0x0aa6, 0x0262, 0x0a9f  @ unsigned(2285 * psi^35), unsigned(2285 * psi^163), unsigned(2285 * psi^99), unsigned(2285 * psi^227)
-    .short 0x052a, 0x07d7, 0x07fc, 0x0505  @ unsigned(2285 * psi^19), unsigned(2285 * psi^147), unsigned(2285 * psi^83), unsigned(2285 * psi^211)
-    .short 0x0748, 0x05b9, 0x0180, 0x0b81  @ unsigned(2285 * psi^51), unsigned(2285 * psi^179), unsigned(2285 * psi^115), unsigned(2285 * psi^243)
-    .short 0x0842, 0x04bf, 0x0c79, 0x0088  @ unsigned(2285 * psi^11), unsigned(2285 * psi^139), unsigned(2285 * psi^75), unsigned(2285 * psi^203)
-    .short 0x04c2, 0x083f, 0x07ca, 0x0537  @ unsigned(2285 * psi^43), unsigned(2285 * psi^171), unsigned(2285 * psi^107), unsigned(2285 * psi^235)
-    .short 0x0997, 0x036a, 0x00dc, 0x0c25  @ unsigned(2285 * psi^27), unsigned(2285 * psi^155), unsigned(2285 * psi^91), unsigned(2285 * psi^219)
-    .short 0x085e, 0x04a3, 0x0686, 0x067b  @ unsigned(2285 * psi^59), unsigned(2285 * psi^187), unsigned(2285 * psi^123), unsigned(2285 * psi^251)
-    .short 0x0860, 0x04a1, 0x0707, 0x05fa  @ unsigned(2285 * psi^7), unsigned(2285 * psi^135), unsigned(2285 * psi^71), unsigned(2285 * psi^199)
-    .short 0x0803, 0x04fe, 0x031a, 0x09e7  @ unsigned(2285 * psi^39), unsigned(2285 * psi^167), unsigned(2285 * psi^103), unsigned(2285 * psi^231)
-    .short 0x071b, 0x05e6, 0x09ab, 0x0356  @ unsigned(2285 * psi^23), unsigned(2285 * psi^151), unsigned(2285 * psi^87), unsigned(2285 * psi^215)
-    .short 0x099b, 0x0366, 0x01de, 0x0b23  @ unsigned(2285 * psi^55), unsigned(2285 * psi^183), unsigned(2285 * psi^119), unsigned(2285 * psi^247)
-    .short 0x0c95, 0x006c, 0x0bcd, 0x0134  @ unsigned(2285 * psi^15), unsigned(2285 * psi^143), unsigned(2285 * psi^79), unsigned(2285 * psi^207)
-    .short 0x03e4, 0x091d, 0x03df, 0x0922  @ unsigned(2285 * psi^47), unsigned(2285 * psi^175), unsigned(2285 * psi^111), unsigned(2285 * psi^239)
-    .short 0x03be, 0x0943, 0x074d, 0x05b4  @ unsigned(2285 * psi^31), unsigned(2285 * psi^159), unsigned(2285 * psi^95), unsigned(2285 * psi^223)
-    .short 0x05f2, 0x070f, 0x065c, 0x06a5  @ unsigned(2285 * psi^63), unsigned(2285 * psi^191), unsigned(2285 * psi^127), unsigned(2285 * psi^255)
+    .long 0x014eab2e, 0xd4522111, 0x2cd52aae, 0xcbb540d4  @ plantard(psi^1), plantard(psi^65), plantard(psi^33), plantard(psi^97)
+    .long 0x7de29fcc, 0x379942fb, 0xaff27732, 0x54970813  @ plantard(psi^17), plantard(psi^81), plantard(psi^49), plantard(psi^113)
+    .long 0x6c5a2074, 0xccb52d24, 0xfc4f0d9c, 0x11eaedee  @ plantard(psi^9), plantard(psi^73), plantard(psi^41), plantard(psi^105)
+    .long 0x3a22e99f, 0xa5cbdca0, 0xe7da790a, 0xea8b7f1e  @ plantard(psi^25), plantard(psi^89), plantard(psi^57), plantard(psi^121)
+    .long 0x82f5ed15, 0x7ef63bd4, 0xd6795921, 0x8992f4b2  @ plantard(psi^5), plantard(psi^69), plantard(psi^37), plantard(psi^101)
+    .long 0x8e08c440, 0x4935720b, 0x7059d1b5, 0xcea1560d  @ plantard(psi^21), plantard(psi^85), plantard(psi^53), plantard(psi^117)
+    .long 0x483585bb, 0xb17c3186, 0xbb67bcf1, 0xb7a31ad7  @ plantard(psi^13), plantard(psi^77), plantard(psi^45), plantard(psi^109)
+    .long 0x385e2025, 0xb3b7194d, 0x149bf401, 0x314afa3c  @ plantard(psi^29), plantard(psi^93), plantard(psi^61), plantard(psi^125)
+    .long 0x79cf3ed4, 0xb0b7545c, 0x9ca52e5f, 0xf79e2ee9  @ plantard(psi^3), plantard(psi^67), plantard(psi^35), plantard(psi^99)
+    .long 0x1cd665a9, 0xc4049d2f, 0xa0b88f57, 0x7e801d88  @ plantard(psi^19), plantard(psi^83), plantard(psi^51), plantard(psi^115)
+    .long 0x51bea291, 0x1887f58b, 0xd53e5daa, 0x3a369957  @ plantard(psi^11), plantard(psi^75), plantard(psi^43), plantard(psi^107)
+    .long 0xa169bcca, 0x2b2410eb, 0xbda2a4b8, 0xc77a806c  @ plantard(psi^27), plantard(psi^91), plantard(psi^59), plantard(psi^123)
+    .long 0xd7a0a4e0, 0x53f98a58, 0x1efd9db9, 0x4ee63d0f  @ plantard(psi^7), plantard(psi^71), plantard(psi^39), plantard(psi^103)
+    .long 0x57e58be2, 0xa555be54, 0xd565bd19, 0x442224c2  @ plantard(psi^23), plantard(psi^87), plantard(psi^55), plantard(psi^119)
+    .long 0x846bf7b2, 0x5d33e851, 0x901c4c98, 0x4f214c35  @ plantard(psi^15), plantard(psi^79), plantard(psi^47), plantard(psi^111)
+    .long 0xa24249ac, 0xe1b38fba, 0x440e750b, 0xa5a47d31  @ plantard(psi^31), plantard(psi^95), plantard(psi^63), plantard(psi^127)
     .size   mlkem_m0_fast_pointwise_twiddles_1, . - mlkem_m0_fast_pointwise_twiddles_1

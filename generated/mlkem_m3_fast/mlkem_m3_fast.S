@@ -19,9 +19,11 @@
  * at the last instruction that builds it. Take w = centre(residue, q), apply the formula with exact
  * division, and keep as many low bits as the entry, register or lane has.
  *
- *   plain(w) = w
+ *   plantard(w) = round(2^32 * w / q)
+ *   plantard_floor(w) = floor(2^32 * w / q)
+ *   plantard_floor_top(w) = floor(2^48 * w / q) + -2^16 * floor(2^32 * w / q)
  *   plantard_u15(w) = ceil((2^32 * w + 124502) / q)
- *   plantard_u16(w) = ceil((2^32 * w + 61387) / q)
+ *   plantard_u15_of_two(w) = ceil((2^32 * w + 60587) / q)
  *
  * mod(x, m) is the residue of x in [0, m), and centre(x, m) is the one in [-m/2, m/2).
  */
@@ -46,7 +48,7 @@
  *   requires  0 <= a[i] <= 3328, natural order
  *   ensures   a[i] is any int16_t, bit-reversed order
  *   buffers   a: 256 entries, aligned to 4 bytes
- *   schedule  Cooley-Tukey; layers 0-2, 3-4, 5-6; plantard products; no other
+ *   schedule  Cooley-Tukey; layers 0-1, 2-3, 4-6; plantard products; no other
  *             reductions
  *   needs     Thumb-2; no FPU
  */
@@ -71,891 +73,910 @@ mlkem_m3_fast_ntt:
     .cfi_offset r10, -12
     .cfi_offset r11, -8
     .cfi_offset lr, -4
-    subw    sp, sp, #4
-    .cfi_def_cfa_offset 40
+    subw    sp, sp, #8
+    .cfi_def_cfa_offset 44
 
-    @ Pass 1: layers 0-2; plantard products; outputs in [11650, 24968]
-    add.w   r1, r0, #64
-    str.w   r1, [sp, #0]                @ end of a
-    movw    r2, #3329                   @ modulus
-    movw    r3, #16645                  @ bias
-    movw    r4, #0xc5dc                 @ twiddle
-    movt    r4, #0x84f5                 @ twiddle = plantard_u15(psi^64)
-    movw    r5, #0xe48a                 @ twiddle
-    movt    r5, #0xc666                 @ twiddle = plantard_u15(psi^32)
-    @ r2 = modulus (3329)   r0 = a   r3 = bias (16645)
-    @ r4 = twiddle plantard_u15(psi^64)   r5 = twiddle plantard_u15(psi^32)
+    @ Pass 1: layers 0-1; packed sums, plantard products, two to a reduction; outputs in [13317, 23301]
+    add.w   r1, r0, #128
+    mov.w   r2, #10                     @ rounding
+    movw    r3, #3329                   @ modulus
+    movw    r4, #0xe465                 @ twiddle
+    movt    r4, #0xc666                 @ twiddle = plantard(psi^32)
+    movw    r5, #0x8b58                 @ twiddle
+    movt    r5, #0xfcec                 @ twiddle = plantard(psi^96)
+    movw    r6, #0xc5b6                 @ twiddle
+    movt    r6, #0x84f5                 @ twiddle = plantard(psi^64)
+    movw    r7, #0x4105                 @ bias
+    movt    r7, #0x4105                 @ bias
+    @ r0 = a   r2 = rounding (10)   r3 = modulus (3329)
+    @ r4 = twiddle plantard(psi^32)   r5 = twiddle plantard(psi^96)   r6 = twiddle plantard(psi^64)
+    @ r7 = bias (0x41054105)   r1 = end of a
 .Lmlkem_m3_fast_ntt_1:                  @ 8 turns
-    ldrh.w  r1, [r0, #192]
-    ldrh.w  r6, [r0, #448]
-    ldrh.w  r7, [r0, #64]
-    ldrh.w  r12, [r0, #320]
-    ldrh.w  lr, [r0, #128]
+    ldrh.w  r12, [r0, #128]
+    ldrh.w  lr, [r0, #130]
     ldrh.w  r8, [r0, #384]
-    ldrh.w  r9, [r0, #0]
-    ldrh.w  r10, [r0, #256]
-    adds    r1, r1, r3                  @ biased, in [16645, 19973]
-    adds    r6, r6, r3                  @ biased, in [16645, 19973]
-    muls    r6, r4, r6
-    asrs    r6, r6, #12
-    mul     r6, r6, r2
-    add     r6, r1, r6, asr #20         @ sum, in [14980, 21637]
-    rsb     r1, r6, r1, lsl #1          @ difference, in [14981, 21638]
-    add.w   r7, r7, r3                  @ biased, in [16645, 19973]
-    add.w   r12, r12, r3                @ biased, in [16645, 19973]
-    mul     r12, r12, r4
-    asr.w   r12, r12, #12
-    mul     r12, r12, r2
-    add     r12, r7, r12, asr #20       @ sum, in [14980, 21637]
-    rsb     r7, r12, r7, lsl #1         @ difference, in [14981, 21638]
-    add.w   lr, lr, r3                  @ biased, in [16645, 19973]
-    add.w   r8, r8, r3                  @ biased, in [16645, 19973]
-    mul     r8, r8, r4
-    asr.w   r8, r8, #12
-    mul     r8, r8, r2
-    add     r8, lr, r8, asr #20         @ sum, in [14980, 21637]
-    rsb     lr, r8, lr, lsl #1          @ difference, in [14981, 21638]
-    add.w   r9, r9, r3                  @ biased, in [16645, 19973]
-    add.w   r10, r10, r3                @ biased, in [16645, 19973]
-    mul     r10, r10, r4
-    asr.w   r10, r10, #12
-    mul     r10, r10, r2
-    add     r10, r9, r10, asr #20       @ sum, in [14980, 21637]
-    rsb     r9, r10, r9, lsl #1         @ difference, in [14981, 21638]
-    muls    r6, r5, r6
-    asrs    r6, r6, #12
-    mul     r6, r6, r2
-    add     r6, r12, r6, asr #20        @ sum, in [13315, 23301]
-    rsb     r12, r6, r12, lsl #1        @ difference, in [13316, 23302]
-    mul     r8, r8, r5
-    asr.w   r8, r8, #12
-    mul     r8, r8, r2
-    add     r8, r10, r8, asr #20        @ sum, in [13315, 23301]
-    rsb     r10, r8, r10, lsl #1        @ difference, in [13316, 23302]
-    movw    r11, #0x8b7e                @ twiddle
-    movt    r11, #0xfcec                @ twiddle = plantard_u15(psi^96)
-    mul     r1, r1, r11
-    asrs    r1, r1, #12
-    muls    r1, r2, r1
-    add     r1, r7, r1, asr #20         @ sum, in [13316, 23302]
-    rsb     r7, r1, r7, lsl #1          @ difference, in [13317, 23303]
-    mul     lr, lr, r11
-    asr.w   lr, lr, #12
-    mul     lr, lr, r2
-    add     lr, r9, lr, asr #20         @ sum, in [13316, 23302]
-    rsb     r9, lr, r9, lsl #1          @ difference, in [13317, 23303]
-    movw    r11, #0x72f6                @ twiddle
-    movt    r11, #0xcb2b                @ twiddle = plantard_u15(psi^16)
-    mul     r6, r6, r11
-    asrs    r6, r6, #12
-    muls    r6, r2, r6
-    add     r6, r8, r6, asr #20         @ sum, in [11650, 24965]
-    rsb     r8, r6, r8, lsl #1          @ difference, in [11651, 24966]
-    strh.w  r6, [r0, #0]
-    strh.w  r8, [r0, #64]
-    movw    r6, #0x6d80                 @ twiddle
-    movt    r6, #0x3072                 @ twiddle = plantard_u15(psi^80)
-    mul     r12, r12, r6
-    asr.w   r12, r12, #12
-    mul     r12, r12, r2
-    add     r12, r10, r12, asr #20      @ sum, in [11651, 24966]
-    rsb     r10, r12, r10, lsl #1       @ difference, in [11652, 24967]
-    strh.w  r12, [r0, #128]
-    strh.w  r10, [r0, #192]
-    movw    r12, #0x1638                @ twiddle
-    movt    r12, #0x91e1                @ twiddle = plantard_u15(psi^48)
-    mul     r1, r1, r12
-    asrs    r1, r1, #12
-    muls    r1, r2, r1
-    add     r1, lr, r1, asr #20         @ sum, in [11651, 24966]
-    rsb     lr, r1, lr, lsl #1          @ difference, in [11652, 24967]
-    strh.w  r1, [r0, #256]
-    strh.w  lr, [r0, #320]
-    movw    r1, #0x0faf                 @ twiddle
-    movt    r1, #0x4136                 @ twiddle = plantard_u15(psi^112)
-    muls    r7, r1, r7
-    asrs    r7, r7, #12
-    mul     r7, r7, r2
-    add     r7, r9, r7, asr #20         @ sum, in [11652, 24967]
-    strh.w  r7, [r0, #384]
-    rsb     r7, r7, r9, lsl #1          @ difference, in [11653, 24968]
-    ldrh.w  lr, [r0, #194]
-    ldrh.w  r8, [r0, #450]
-    ldrh.w  r9, [r0, #66]
-    ldrh.w  r10, [r0, #322]
-    ldrh.w  r1, [r0, #130]
-    ldrh.w  r12, [r0, #386]
-    ldrh.w  r6, [r0, #2]
-    ldrh.w  r11, [r0, #258]
-    strh.w  r7, [r0, #448]
-    add.w   lr, lr, r3                  @ biased, in [16645, 19973]
-    add.w   r8, r8, r3                  @ biased, in [16645, 19973]
-    mul     r8, r8, r4
-    asr.w   r8, r8, #12
-    mul     r8, r8, r2
-    add     r8, lr, r8, asr #20         @ sum, in [14980, 21637]
-    rsb     lr, r8, lr, lsl #1          @ difference, in [14981, 21638]
-    add.w   r9, r9, r3                  @ biased, in [16645, 19973]
-    add.w   r10, r10, r3                @ biased, in [16645, 19973]
-    mul     r10, r10, r4
-    asr.w   r10, r10, #12
-    mul     r10, r10, r2
-    add     r10, r9, r10, asr #20       @ sum, in [14980, 21637]
-    rsb     r9, r10, r9, lsl #1         @ difference, in [14981, 21638]
-    add.w   r1, r1, r3                  @ biased, in [16645, 19973]
-    add.w   r12, r12, r3                @ biased, in [16645, 19973]
-    mul     r12, r12, r4
-    asr.w   r12, r12, #12
-    mul     r12, r12, r2
-    add     r12, r1, r12, asr #20       @ sum, in [14980, 21637]
-    rsb     r1, r12, r1, lsl #1         @ difference, in [14981, 21638]
-    add.w   r6, r6, r3                  @ biased, in [16645, 19973]
-    add.w   r11, r11, r3                @ biased, in [16645, 19973]
-    mul     r11, r11, r4
-    asr.w   r11, r11, #12
-    mul     r11, r11, r2
-    add     r11, r6, r11, asr #20       @ sum, in [14980, 21637]
-    rsb     r6, r11, r6, lsl #1         @ difference, in [14981, 21638]
-    mul     r8, r8, r5
-    asr.w   r8, r8, #12
-    mul     r8, r8, r2
-    add     r8, r10, r8, asr #20        @ sum, in [13315, 23301]
-    rsb     r10, r8, r10, lsl #1        @ difference, in [13316, 23302]
+    ldrh.w  r9, [r0, #386]
+    mul     r10, r12, r4
+    mla     r10, r8, r5, r10
+    add     r10, r2, r10, asr #16
+    mul     r10, r10, r3
+    mul     r11, lr, r4
+    mla     r11, r9, r5, r11
+    add     r11, r2, r11, asr #16
+    mul     r11, r11, r3
+    bfc     r11, #0, #16
+    add     r11, r11, r10, asr #16      @ products, within +-1664
     mul     r12, r12, r5
-    asr.w   r12, r12, #12
-    mul     r12, r12, r2
-    add     r12, r11, r12, asr #20      @ sum, in [13315, 23301]
-    rsb     r11, r12, r11, lsl #1       @ difference, in [13316, 23302]
-    movw    r7, #0x8b7e                 @ twiddle
-    movt    r7, #0xfcec                 @ twiddle = plantard_u15(psi^96)
-    mul     lr, lr, r7
-    asr.w   lr, lr, #12
-    mul     lr, lr, r2
-    add     lr, r9, lr, asr #20         @ sum, in [13316, 23302]
-    rsb     r9, lr, r9, lsl #1          @ difference, in [13317, 23303]
-    muls    r1, r7, r1
-    asrs    r1, r1, #12
-    mul     r1, r1, r2
-    add     r1, r6, r1, asr #20         @ sum, in [13316, 23302]
-    rsb     r6, r1, r6, lsl #1          @ difference, in [13317, 23303]
-    movw    r7, #0x72f6                 @ twiddle
-    movt    r7, #0xcb2b                 @ twiddle = plantard_u15(psi^16)
-    mul     r8, r8, r7
-    asr.w   r8, r8, #12
-    mul     r8, r8, r2
-    add     r8, r12, r8, asr #20        @ sum, in [11650, 24965]
-    rsb     r12, r8, r12, lsl #1        @ difference, in [11651, 24966]
-    strh.w  r8, [r0, #2]
-    strh.w  r12, [r0, #66]
-    movw    r12, #0x6d80                @ twiddle
-    movt    r12, #0x3072                @ twiddle = plantard_u15(psi^80)
-    mul     r10, r10, r12
-    asr.w   r10, r10, #12
-    mul     r10, r10, r2
-    add     r10, r11, r10, asr #20      @ sum, in [11651, 24966]
-    rsb     r11, r10, r11, lsl #1       @ difference, in [11652, 24967]
-    strh.w  r10, [r0, #130]
-    strh.w  r11, [r0, #194]
-    movw    r8, #0x1638                 @ twiddle
-    movt    r8, #0x91e1                 @ twiddle = plantard_u15(psi^48)
-    mul     lr, lr, r8
-    asr.w   lr, lr, #12
-    mul     lr, lr, r2
-    add     lr, r1, lr, asr #20         @ sum, in [11651, 24966]
-    rsb     r1, lr, r1, lsl #1          @ difference, in [11652, 24967]
-    strh.w  lr, [r0, #258]
-    strh.w  r1, [r0, #322]
-    movw    r1, #0x0faf                 @ twiddle
-    movt    r1, #0x4136                 @ twiddle = plantard_u15(psi^112)
-    mul     r9, r9, r1
-    asr.w   r9, r9, #12
-    mul     r9, r9, r2
-    add     r9, r6, r9, asr #20         @ sum, in [11652, 24967]
-    strh.w  r9, [r0, #386]
-    rsb     r9, r9, r6, lsl #1          @ difference, in [11653, 24968]
-    ldrh.w  r6, [r0, #196]
-    ldrh.w  lr, [r0, #452]
-    ldrh.w  r10, [r0, #68]
-    ldrh.w  r11, [r0, #324]
-    ldrh.w  r1, [r0, #132]
-    ldrh.w  r8, [r0, #388]
-    ldrh.w  r12, [r0, #4]
-    ldrh.w  r7, [r0, #260]
-    strh.w  r9, [r0, #450]
-    add.w   r6, r6, r3                  @ biased, in [16645, 19973]
-    add.w   lr, lr, r3                  @ biased, in [16645, 19973]
-    mul     lr, lr, r4
-    asr.w   lr, lr, #12
-    mul     lr, lr, r2
-    add     lr, r6, lr, asr #20         @ sum, in [14980, 21637]
-    rsb     r6, lr, r6, lsl #1          @ difference, in [14981, 21638]
-    add.w   r10, r10, r3                @ biased, in [16645, 19973]
-    add.w   r11, r11, r3                @ biased, in [16645, 19973]
-    mul     r11, r11, r4
-    asr.w   r11, r11, #12
-    mul     r11, r11, r2
-    add     r11, r10, r11, asr #20      @ sum, in [14980, 21637]
-    rsb     r10, r11, r10, lsl #1       @ difference, in [14981, 21638]
-    add.w   r1, r1, r3                  @ biased, in [16645, 19973]
-    add.w   r8, r8, r3                  @ biased, in [16645, 19973]
-    mul     r8, r8, r4
-    asr.w   r8, r8, #12
-    mul     r8, r8, r2
-    add     r8, r1, r8, asr #20         @ sum, in [14980, 21637]
-    rsb     r1, r8, r1, lsl #1          @ difference, in [14981, 21638]
-    add.w   r12, r12, r3                @ biased, in [16645, 19973]
-    adds    r7, r7, r3                  @ biased, in [16645, 19973]
-    muls    r7, r4, r7
-    asrs    r7, r7, #12
-    muls    r7, r2, r7
-    add     r7, r12, r7, asr #20        @ sum, in [14980, 21637]
-    rsb     r12, r7, r12, lsl #1        @ difference, in [14981, 21638]
+    mla     r8, r8, r4, r12
+    add     r8, r2, r8, asr #16
+    mul     r8, r8, r3
     mul     lr, lr, r5
-    asr.w   lr, lr, #12
-    mul     lr, lr, r2
-    add     lr, r11, lr, asr #20        @ sum, in [13315, 23301]
-    rsb     r11, lr, r11, lsl #1        @ difference, in [13316, 23302]
-    mul     r8, r8, r5
-    asr.w   r8, r8, #12
-    mul     r8, r8, r2
-    add     r8, r7, r8, asr #20         @ sum, in [13315, 23301]
-    rsb     r7, r8, r7, lsl #1          @ difference, in [13316, 23302]
-    movw    r9, #0x8b7e                 @ twiddle
-    movt    r9, #0xfcec                 @ twiddle = plantard_u15(psi^96)
-    mul     r6, r6, r9
-    asrs    r6, r6, #12
-    muls    r6, r2, r6
-    add     r6, r10, r6, asr #20        @ sum, in [13316, 23302]
-    rsb     r10, r6, r10, lsl #1        @ difference, in [13317, 23303]
-    mul     r1, r1, r9
-    asrs    r1, r1, #12
-    muls    r1, r2, r1
-    add     r1, r12, r1, asr #20        @ sum, in [13316, 23302]
-    rsb     r12, r1, r12, lsl #1        @ difference, in [13317, 23303]
-    movw    r9, #0x72f6                 @ twiddle
-    movt    r9, #0xcb2b                 @ twiddle = plantard_u15(psi^16)
-    mul     lr, lr, r9
-    asr.w   lr, lr, #12
-    mul     lr, lr, r2
-    add     lr, r8, lr, asr #20         @ sum, in [11650, 24965]
-    rsb     r8, lr, r8, lsl #1          @ difference, in [11651, 24966]
-    strh.w  lr, [r0, #4]
-    strh.w  r8, [r0, #68]
-    movw    lr, #0x6d80                 @ twiddle
-    movt    lr, #0x3072                 @ twiddle = plantard_u15(psi^80)
-    mul     r11, r11, lr
-    asr.w   r11, r11, #12
-    mul     r11, r11, r2
-    add     r11, r7, r11, asr #20       @ sum, in [11651, 24966]
-    rsb     r7, r11, r7, lsl #1         @ difference, in [11652, 24967]
-    strh.w  r11, [r0, #132]
-    strh.w  r7, [r0, #196]
-    movw    r7, #0x1638                 @ twiddle
-    movt    r7, #0x91e1                 @ twiddle = plantard_u15(psi^48)
-    muls    r6, r7, r6
-    asrs    r6, r6, #12
-    mul     r6, r6, r2
-    add     r6, r1, r6, asr #20         @ sum, in [11651, 24966]
-    rsb     r1, r6, r1, lsl #1          @ difference, in [11652, 24967]
-    strh.w  r6, [r0, #260]
-    strh.w  r1, [r0, #324]
-    movw    r1, #0x0faf                 @ twiddle
-    movt    r1, #0x4136                 @ twiddle = plantard_u15(psi^112)
-    mul     r10, r10, r1
-    asr.w   r10, r10, #12
-    mul     r10, r10, r2
-    add     r10, r12, r10, asr #20      @ sum, in [11652, 24967]
-    strh.w  r10, [r0, #388]
-    rsb     r10, r10, r12, lsl #1       @ difference, in [11653, 24968]
-    ldrh.w  r6, [r0, #198]
-    ldrh.w  r12, [r0, #454]
-    ldrh.w  r8, [r0, #70]
-    ldrh.w  r11, [r0, #326]
-    ldrh.w  r1, [r0, #134]
-    ldrh.w  r7, [r0, #390]
-    ldrh.w  lr, [r0, #6]
-    ldrh.w  r9, [r0, #262]
-    strh.w  r10, [r0, #452]
-    add.w   r6, r6, r3                  @ biased, in [16645, 19973]
-    add.w   r12, r12, r3                @ biased, in [16645, 19973]
-    mul     r12, r12, r4
-    asr.w   r12, r12, #12
-    mul     r12, r12, r2
-    add     r12, r6, r12, asr #20       @ sum, in [14980, 21637]
-    rsb     r6, r12, r6, lsl #1         @ difference, in [14981, 21638]
-    add.w   r8, r8, r3                  @ biased, in [16645, 19973]
-    add.w   r11, r11, r3                @ biased, in [16645, 19973]
-    mul     r11, r11, r4
-    asr.w   r11, r11, #12
-    mul     r11, r11, r2
-    add     r11, r8, r11, asr #20       @ sum, in [14980, 21637]
-    rsb     r8, r11, r8, lsl #1         @ difference, in [14981, 21638]
-    adds    r1, r1, r3                  @ biased, in [16645, 19973]
-    adds    r7, r7, r3                  @ biased, in [16645, 19973]
-    muls    r7, r4, r7
-    asrs    r7, r7, #12
-    mul     r7, r7, r2
-    add     r7, r1, r7, asr #20         @ sum, in [14980, 21637]
-    rsb     r1, r7, r1, lsl #1          @ difference, in [14981, 21638]
-    add.w   lr, lr, r3                  @ biased, in [16645, 19973]
-    add.w   r9, r9, r3                  @ biased, in [16645, 19973]
-    mul     r9, r9, r4
-    asr.w   r9, r9, #12
-    mul     r9, r9, r2
-    add     r9, lr, r9, asr #20         @ sum, in [14980, 21637]
-    rsb     lr, r9, lr, lsl #1          @ difference, in [14981, 21638]
-    mul     r12, r12, r5
-    asr.w   r12, r12, #12
-    mul     r12, r12, r2
-    add     r12, r11, r12, asr #20      @ sum, in [13315, 23301]
-    rsb     r11, r12, r11, lsl #1       @ difference, in [13316, 23302]
-    muls    r7, r5, r7
-    asrs    r7, r7, #12
-    mul     r7, r7, r2
-    add     r7, r9, r7, asr #20         @ sum, in [13315, 23301]
-    rsb     r9, r7, r9, lsl #1          @ difference, in [13316, 23302]
-    movw    r10, #0x8b7e                @ twiddle
-    movt    r10, #0xfcec                @ twiddle = plantard_u15(psi^96)
-    mul     r6, r6, r10
-    asrs    r6, r6, #12
-    muls    r6, r2, r6
-    add     r6, r8, r6, asr #20         @ sum, in [13316, 23302]
-    rsb     r8, r6, r8, lsl #1          @ difference, in [13317, 23303]
-    mul     r1, r1, r10
-    asrs    r1, r1, #12
-    muls    r1, r2, r1
-    add     r1, lr, r1, asr #20         @ sum, in [13316, 23302]
-    rsb     lr, r1, lr, lsl #1          @ difference, in [13317, 23303]
-    movw    r10, #0x72f6                @ twiddle
-    movt    r10, #0xcb2b                @ twiddle = plantard_u15(psi^16)
-    mul     r12, r12, r10
-    asr.w   r12, r12, #12
-    mul     r12, r12, r2
-    add     r12, r7, r12, asr #20       @ sum, in [11650, 24965]
-    rsb     r7, r12, r7, lsl #1         @ difference, in [11651, 24966]
-    strh.w  r12, [r0, #6]
-    strh.w  r7, [r0, #70]
-    movw    r7, #0x6d80                 @ twiddle
-    movt    r7, #0x3072                 @ twiddle = plantard_u15(psi^80)
-    mul     r11, r11, r7
-    asr.w   r11, r11, #12
-    mul     r11, r11, r2
-    add     r11, r9, r11, asr #20       @ sum, in [11651, 24966]
-    rsb     r9, r11, r9, lsl #1         @ difference, in [11652, 24967]
-    strh.w  r11, [r0, #134]
-    strh.w  r9, [r0, #198]
-    movw    r7, #0x1638                 @ twiddle
-    movt    r7, #0x91e1                 @ twiddle = plantard_u15(psi^48)
-    muls    r6, r7, r6
-    asrs    r6, r6, #12
-    mul     r6, r6, r2
-    add     r6, r1, r6, asr #20         @ sum, in [11651, 24966]
-    rsb     r1, r6, r1, lsl #1          @ difference, in [11652, 24967]
-    strh.w  r6, [r0, #262]
-    strh.w  r1, [r0, #326]
-    movw    r1, #0x0faf                 @ twiddle
-    movt    r1, #0x4136                 @ twiddle = plantard_u15(psi^112)
-    mul     r8, r8, r1
-    asr.w   r8, r8, #12
-    mul     r8, r8, r2
-    add     r8, lr, r8, asr #20         @ sum, in [11652, 24967]
-    rsb     lr, r8, lr, lsl #1          @ difference, in [11653, 24968]
-    strh.w  r8, [r0, #390]
-    strh.w  lr, [r0, #454]
-    adds    r0, #8
-    ldr     r1, [sp, #0]                @ end of a
+    mla     r9, r9, r4, lr
+    add     r9, r2, r9, asr #16
+    mul     r9, r9, r3
+    bfc     r9, #0, #16
+    add     r9, r9, r8, asr #16         @ products, within +-1664
+    ldrh.w  r12, [r0, #258]
+    ldrh.w  lr, [r0, #256]
+    ldr.w   r8, [r0, #0]
+    ldrh.w  r10, [r0, #132]
+    mul     lr, lr, r6
+    add     lr, r2, lr, asr #16
+    mul     lr, lr, r3
+    mul     r12, r12, r6
+    add     r12, r2, r12, asr #16
+    mul     r12, r12, r3
+    bfc     r12, #0, #16
+    add     r12, r12, lr, asr #16       @ products, within +-1664
+    add.w   r8, r8, r7                  @ biased, in [16645, 19973]
+    add.w   lr, r8, r12                 @ sum, in [14981, 21637]
+    sub.w   r8, r8, r12                 @ difference, in [14981, 21637]
+    add.w   r12, lr, r11                @ sum, in [13317, 23301]
+    str.w   r12, [r0, #0]
+    sub.w   lr, lr, r11                 @ difference, in [13317, 23301]
+    str.w   lr, [r0, #128]
+    add.w   r12, r8, r9                 @ sum, in [13317, 23301]
+    str.w   r12, [r0, #256]
+    sub.w   r8, r8, r9                  @ difference, in [13317, 23301]
+    str.w   r8, [r0, #384]
+    mul     r12, r10, r4
+    ldrh.w  lr, [r0, #134]
+    ldrh.w  r8, [r0, #388]
+    ldrh.w  r9, [r0, #390]
+    mla     r12, r8, r5, r12
+    add     r12, r2, r12, asr #16
+    mul     r12, r12, r3
+    mul     r11, lr, r4
+    mla     r11, r9, r5, r11
+    add     r11, r2, r11, asr #16
+    mul     r11, r11, r3
+    bfc     r11, #0, #16
+    add     r11, r11, r12, asr #16      @ products, within +-1664
+    mul     r10, r10, r5
+    mla     r8, r8, r4, r10
+    add     r8, r2, r8, asr #16
+    mul     r8, r8, r3
+    mul     lr, lr, r5
+    mla     r9, r9, r4, lr
+    add     r9, r2, r9, asr #16
+    mul     r9, r9, r3
+    bfc     r9, #0, #16
+    add     r9, r9, r8, asr #16         @ products, within +-1664
+    ldrh.w  r12, [r0, #262]
+    ldrh.w  lr, [r0, #260]
+    ldr.w   r8, [r0, #4]
+    ldrh.w  r10, [r0, #136]
+    mul     lr, lr, r6
+    add     lr, r2, lr, asr #16
+    mul     lr, lr, r3
+    mul     r12, r12, r6
+    add     r12, r2, r12, asr #16
+    mul     r12, r12, r3
+    bfc     r12, #0, #16
+    add     r12, r12, lr, asr #16       @ products, within +-1664
+    add.w   r8, r8, r7                  @ biased, in [16645, 19973]
+    add.w   lr, r8, r12                 @ sum, in [14981, 21637]
+    sub.w   r8, r8, r12                 @ difference, in [14981, 21637]
+    add.w   r12, lr, r11                @ sum, in [13317, 23301]
+    str.w   r12, [r0, #4]
+    sub.w   lr, lr, r11                 @ difference, in [13317, 23301]
+    str.w   lr, [r0, #132]
+    add.w   r12, r8, r9                 @ sum, in [13317, 23301]
+    str.w   r12, [r0, #260]
+    sub.w   r8, r8, r9                  @ difference, in [13317, 23301]
+    str.w   r8, [r0, #388]
+    mul     r12, r10, r4
+    ldrh.w  lr, [r0, #138]
+    ldrh.w  r8, [r0, #392]
+    ldrh.w  r9, [r0, #394]
+    mla     r12, r8, r5, r12
+    add     r12, r2, r12, asr #16
+    mul     r12, r12, r3
+    mul     r11, lr, r4
+    mla     r11, r9, r5, r11
+    add     r11, r2, r11, asr #16
+    mul     r11, r11, r3
+    bfc     r11, #0, #16
+    add     r11, r11, r12, asr #16      @ products, within +-1664
+    mul     r10, r10, r5
+    mla     r8, r8, r4, r10
+    add     r8, r2, r8, asr #16
+    mul     r8, r8, r3
+    mul     lr, lr, r5
+    mla     r9, r9, r4, lr
+    add     r9, r2, r9, asr #16
+    mul     r9, r9, r3
+    bfc     r9, #0, #16
+    add     r9, r9, r8, asr #16         @ products, within +-1664
+    ldrh.w  r12, [r0, #266]
+    ldrh.w  lr, [r0, #264]
+    ldr.w   r8, [r0, #8]
+    ldrh.w  r10, [r0, #140]
+    mul     lr, lr, r6
+    add     lr, r2, lr, asr #16
+    mul     lr, lr, r3
+    mul     r12, r12, r6
+    add     r12, r2, r12, asr #16
+    mul     r12, r12, r3
+    bfc     r12, #0, #16
+    add     r12, r12, lr, asr #16       @ products, within +-1664
+    add.w   r8, r8, r7                  @ biased, in [16645, 19973]
+    add.w   lr, r8, r12                 @ sum, in [14981, 21637]
+    sub.w   r8, r8, r12                 @ difference, in [14981, 21637]
+    add.w   r12, lr, r11                @ sum, in [13317, 23301]
+    str.w   r12, [r0, #8]
+    sub.w   lr, lr, r11                 @ difference, in [13317, 23301]
+    str.w   lr, [r0, #136]
+    add.w   r12, r8, r9                 @ sum, in [13317, 23301]
+    str.w   r12, [r0, #264]
+    sub.w   r8, r8, r9                  @ difference, in [13317, 23301]
+    str.w   r8, [r0, #392]
+    mul     r12, r10, r4
+    ldrh.w  lr, [r0, #142]
+    ldrh.w  r8, [r0, #396]
+    ldrh.w  r9, [r0, #398]
+    mla     r12, r8, r5, r12
+    add     r12, r2, r12, asr #16
+    mul     r12, r12, r3
+    mul     r11, lr, r4
+    mla     r11, r9, r5, r11
+    add     r11, r2, r11, asr #16
+    mul     r11, r11, r3
+    bfc     r11, #0, #16
+    add     r11, r11, r12, asr #16      @ products, within +-1664
+    mul     r10, r10, r5
+    mla     r8, r8, r4, r10
+    add     r8, r2, r8, asr #16
+    mul     r8, r8, r3
+    mul     lr, lr, r5
+    mla     r9, r9, r4, lr
+    add     r9, r2, r9, asr #16
+    mul     r9, r9, r3
+    bfc     r9, #0, #16
+    add     r9, r9, r8, asr #16         @ products, within +-1664
+    ldrh.w  r12, [r0, #270]
+    ldrh.w  lr, [r0, #268]
+    ldr.w   r8, [r0, #12]
+    mul     lr, lr, r6
+    add     lr, r2, lr, asr #16
+    mul     lr, lr, r3
+    mul     r12, r12, r6
+    add     r12, r2, r12, asr #16
+    mul     r12, r12, r3
+    bfc     r12, #0, #16
+    add     r12, r12, lr, asr #16       @ products, within +-1664
+    add.w   r8, r8, r7                  @ biased, in [16645, 19973]
+    add.w   lr, r8, r12                 @ sum, in [14981, 21637]
+    sub.w   r8, r8, r12                 @ difference, in [14981, 21637]
+    add.w   r12, lr, r11                @ sum, in [13317, 23301]
+    str.w   r12, [r0, #12]
+    sub.w   lr, lr, r11                 @ difference, in [13317, 23301]
+    str.w   lr, [r0, #140]
+    add.w   r12, r8, r9                 @ sum, in [13317, 23301]
+    str.w   r12, [r0, #268]
+    sub.w   r8, r8, r9                  @ difference, in [13317, 23301]
+    str.w   r8, [r0, #396]
+    add.w   r0, r0, #16
     cmp.w   r0, r1
     bne.w   .Lmlkem_m3_fast_ntt_1
 
-    @ Pass 2: layers 3-4; plantard products; outputs in [8320, 28298]
+    @ Pass 2: layers 2-3; packed sums, plantard products, two to a reduction; outputs in [9987, 26631]
     movw    r1, #:lower16:mlkem_m3_fast_ntt_twiddles_2 @ twiddles
     movt    r1, #:upper16:mlkem_m3_fast_ntt_twiddles_2 @ twiddles
-    sub.w   r0, r0, #64
-    add.w   r3, r0, #512
-    @ r0 = a   r2 = modulus (3329)   r1 = twiddles
-    @ r3 = end of a
-.Lmlkem_m3_fast_ntt_2:                  @ 8 turns
-    ldrh    r4, [r0, #48]
-    ldrh    r5, [r0, #16]
-    ldrh    r6, [r0, #32]
-    ldrh    r7, [r0, #0]
-    ldrh.w  r12, [r0, #50]
-    ldrh.w  lr, [r0, #18]
-    ldrh.w  r8, [r0, #34]
-    ldr.w   r9, [r1, #0]                @ twiddle
-    ldr.w   r10, [r1, #4]               @ twiddle
-    ldr.w   r11, [r1, #8]               @ twiddle
-    mul     r4, r4, r9
-    asrs    r4, r4, #12
-    muls    r4, r2, r4
-    add     r4, r5, r4, asr #20         @ sum, in [9985, 26632]
-    rsb     r5, r4, r5, lsl #1          @ difference, in [9986, 26633]
-    mul     r6, r6, r9
-    asrs    r6, r6, #12
-    muls    r6, r2, r6
-    add     r6, r7, r6, asr #20         @ sum, in [9985, 26632]
-    rsb     r7, r6, r7, lsl #1          @ difference, in [9986, 26633]
+    sub.w   r0, r0, #128
+    add.w   r2, r0, #512
+    str.w   r2, [sp, #0]                @ spill end of a
+    @ r0 = a   r3 = modulus (3329)   r1 = twiddles
+.Lmlkem_m3_fast_ntt_2:                  @ 4 turns
+    ldrh    r2, [r0, #32]
+    ldrh    r4, [r0, #34]
+    ldrh.w  r5, [r0, #96]
+    ldrh.w  r6, [r0, #98]
+    ldrh.w  r7, [r0, #64]
+    ldr.w   r12, [r1, #0]               @ twiddle
+    ldr.w   lr, [r1, #4]                @ twiddle
+    ldr.w   r8, [r1, #8]                @ twiddle
+    ldr.w   r9, [r1, #12]               @ twiddle
+    mul     r10, r2, r12
+    mla     r10, r5, lr, r10
+    asr.w   r10, r10, #16
+    mul     r10, r10, r3
+    mul     r11, r4, r12
+    mla     r11, r6, lr, r11
+    asr.w   r11, r11, #16
+    mul     r11, r11, r3
+    bfc     r11, #0, #16
+    add     r11, r11, r10, asr #16      @ products, in [-1665, 1664]
+    mul     r2, r2, r8
+    mla     r5, r5, r9, r2
+    asrs    r5, r5, #16
+    muls    r5, r3, r5
+    mul     r4, r4, r8
+    mla     r6, r6, r9, r4
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    bfc     r6, #0, #16
+    add     r6, r6, r5, asr #16         @ products, in [-1665, 1664]
+    ldrh.w  r2, [r0, #66]
+    ldr     r4, [r0, #0]
+    ldrh    r5, [r0, #36]
+    ldr.w   r10, [r1, #16]              @ twiddle
+    mul     r7, r7, r10
+    asrs    r7, r7, #16
+    muls    r7, r3, r7
+    mul     r2, r2, r10
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    bfc     r2, #0, #16
+    add     r2, r2, r7, asr #16         @ products, in [-1665, 1664]
+    adds    r7, r4, r2                  @ sum, in [11652, 24965]
+    subs    r4, r4, r2                  @ difference, in [11653, 24966]
+    add.w   r2, r7, r11                 @ sum, in [9987, 26629]
+    str.w   r2, [r0, #0]
+    sub.w   r7, r7, r11                 @ difference, in [9988, 26630]
+    str     r7, [r0, #32]
+    adds    r2, r4, r6                  @ sum, in [9988, 26630]
+    str     r2, [r0, #64]
+    subs    r4, r4, r6                  @ difference, in [9989, 26631]
+    str.w   r4, [r0, #96]
+    mul     r2, r5, r12
+    ldrh.w  r4, [r0, #38]
+    ldrh.w  r6, [r0, #100]
+    ldrh.w  r7, [r0, #102]
+    mla     r2, r6, lr, r2
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mul     r11, r4, r12
+    mla     r11, r7, lr, r11
+    asr.w   r11, r11, #16
+    mul     r11, r11, r3
+    bfc     r11, #0, #16
+    add     r11, r11, r2, asr #16       @ products, in [-1665, 1664]
+    mul     r5, r5, r8
+    mla     r6, r6, r9, r5
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    mul     r4, r4, r8
+    mla     r7, r7, r9, r4
+    asrs    r7, r7, #16
+    muls    r7, r3, r7
+    bfc     r7, #0, #16
+    add     r7, r7, r6, asr #16         @ products, in [-1665, 1664]
+    ldrh.w  r2, [r0, #70]
+    ldrh.w  r4, [r0, #68]
+    ldr     r5, [r0, #4]
+    ldrh    r6, [r0, #40]
     mul     r4, r4, r10
-    asrs    r4, r4, #12
-    muls    r4, r2, r4
-    add     r4, r6, r4, asr #20         @ sum, in [8320, 28296]
-    rsb     r6, r4, r6, lsl #1          @ difference, in [8321, 28297]
-    strh    r4, [r0, #0]
-    strh    r6, [r0, #16]
-    mul     r5, r5, r11
-    asrs    r5, r5, #12
-    muls    r5, r2, r5
-    add     r5, r7, r5, asr #20         @ sum, in [8321, 28297]
-    rsb     r7, r5, r7, lsl #1          @ difference, in [8322, 28298]
-    strh    r5, [r0, #32]
-    strh    r7, [r0, #48]
-    mul     r12, r12, r9
-    asr.w   r12, r12, #12
-    mul     r12, r12, r2
-    add     r12, lr, r12, asr #20       @ sum, in [9985, 26632]
-    rsb     lr, r12, lr, lsl #1         @ difference, in [9986, 26633]
-    ldrh    r4, [r0, #2]
-    ldrh    r5, [r0, #52]
-    ldrh    r6, [r0, #20]
-    ldrh    r7, [r0, #36]
-    mul     r8, r8, r9
-    asr.w   r8, r8, #12
-    mul     r8, r8, r2
-    add     r8, r4, r8, asr #20         @ sum, in [9985, 26632]
-    rsb     r4, r8, r4, lsl #1          @ difference, in [9986, 26633]
-    mul     r12, r12, r10
-    asr.w   r12, r12, #12
-    mul     r12, r12, r2
-    add     r12, r8, r12, asr #20       @ sum, in [8320, 28296]
-    rsb     r8, r12, r8, lsl #1         @ difference, in [8321, 28297]
-    strh.w  r12, [r0, #2]
-    strh.w  r8, [r0, #18]
-    mul     lr, lr, r11
-    asr.w   lr, lr, #12
-    mul     lr, lr, r2
-    add     lr, r4, lr, asr #20         @ sum, in [8321, 28297]
-    rsb     r4, lr, r4, lsl #1          @ difference, in [8322, 28298]
-    strh.w  lr, [r0, #34]
-    strh.w  r4, [r0, #50]
-    mul     r5, r5, r9
-    asrs    r5, r5, #12
-    muls    r5, r2, r5
-    add     r5, r6, r5, asr #20         @ sum, in [9985, 26632]
-    rsb     r6, r5, r6, lsl #1          @ difference, in [9986, 26633]
-    ldrh.w  r4, [r0, #4]
-    ldrh.w  r12, [r0, #54]
-    ldrh.w  lr, [r0, #22]
-    ldrh.w  r8, [r0, #38]
-    mul     r7, r7, r9
-    asrs    r7, r7, #12
-    muls    r7, r2, r7
-    add     r7, r4, r7, asr #20         @ sum, in [9985, 26632]
-    rsb     r4, r7, r4, lsl #1          @ difference, in [9986, 26633]
-    mul     r5, r5, r10
-    asrs    r5, r5, #12
-    muls    r5, r2, r5
-    add     r5, r7, r5, asr #20         @ sum, in [8320, 28296]
-    rsb     r7, r5, r7, lsl #1          @ difference, in [8321, 28297]
-    strh    r5, [r0, #4]
-    strh    r7, [r0, #20]
-    mul     r6, r6, r11
-    asrs    r6, r6, #12
-    muls    r6, r2, r6
-    add     r6, r4, r6, asr #20         @ sum, in [8321, 28297]
-    rsb     r4, r6, r4, lsl #1          @ difference, in [8322, 28298]
-    strh    r6, [r0, #36]
-    strh    r4, [r0, #52]
-    mul     r12, r12, r9
-    asr.w   r12, r12, #12
-    mul     r12, r12, r2
-    add     r12, lr, r12, asr #20       @ sum, in [9985, 26632]
-    rsb     lr, r12, lr, lsl #1         @ difference, in [9986, 26633]
-    ldrh    r4, [r0, #6]
-    ldrh    r5, [r0, #56]
-    ldrh    r6, [r0, #24]
-    ldrh    r7, [r0, #40]
-    mul     r8, r8, r9
-    asr.w   r8, r8, #12
-    mul     r8, r8, r2
-    add     r8, r4, r8, asr #20         @ sum, in [9985, 26632]
-    rsb     r4, r8, r4, lsl #1          @ difference, in [9986, 26633]
-    mul     r12, r12, r10
-    asr.w   r12, r12, #12
-    mul     r12, r12, r2
-    add     r12, r8, r12, asr #20       @ sum, in [8320, 28296]
-    rsb     r8, r12, r8, lsl #1         @ difference, in [8321, 28297]
-    strh.w  r12, [r0, #6]
-    strh.w  r8, [r0, #22]
-    mul     lr, lr, r11
-    asr.w   lr, lr, #12
-    mul     lr, lr, r2
-    add     lr, r4, lr, asr #20         @ sum, in [8321, 28297]
-    rsb     r4, lr, r4, lsl #1          @ difference, in [8322, 28298]
-    strh.w  lr, [r0, #38]
-    strh.w  r4, [r0, #54]
-    mul     r5, r5, r9
-    asrs    r5, r5, #12
-    muls    r5, r2, r5
-    add     r5, r6, r5, asr #20         @ sum, in [9985, 26632]
-    rsb     r6, r5, r6, lsl #1          @ difference, in [9986, 26633]
-    ldrh.w  r4, [r0, #8]
-    ldrh.w  r12, [r0, #58]
-    ldrh.w  lr, [r0, #26]
-    ldrh.w  r8, [r0, #42]
-    mul     r7, r7, r9
-    asrs    r7, r7, #12
-    muls    r7, r2, r7
-    add     r7, r4, r7, asr #20         @ sum, in [9985, 26632]
-    rsb     r4, r7, r4, lsl #1          @ difference, in [9986, 26633]
-    mul     r5, r5, r10
-    asrs    r5, r5, #12
-    muls    r5, r2, r5
-    add     r5, r7, r5, asr #20         @ sum, in [8320, 28296]
-    rsb     r7, r5, r7, lsl #1          @ difference, in [8321, 28297]
-    strh    r5, [r0, #8]
-    strh    r7, [r0, #24]
-    mul     r6, r6, r11
-    asrs    r6, r6, #12
-    muls    r6, r2, r6
-    add     r6, r4, r6, asr #20         @ sum, in [8321, 28297]
-    rsb     r4, r6, r4, lsl #1          @ difference, in [8322, 28298]
-    strh    r6, [r0, #40]
-    strh    r4, [r0, #56]
-    mul     r12, r12, r9
-    asr.w   r12, r12, #12
-    mul     r12, r12, r2
-    add     r12, lr, r12, asr #20       @ sum, in [9985, 26632]
-    rsb     lr, r12, lr, lsl #1         @ difference, in [9986, 26633]
-    ldrh    r4, [r0, #10]
-    ldrh    r5, [r0, #60]
-    ldrh    r6, [r0, #28]
-    ldrh    r7, [r0, #44]
-    mul     r8, r8, r9
-    asr.w   r8, r8, #12
-    mul     r8, r8, r2
-    add     r8, r4, r8, asr #20         @ sum, in [9985, 26632]
-    rsb     r4, r8, r4, lsl #1          @ difference, in [9986, 26633]
-    mul     r12, r12, r10
-    asr.w   r12, r12, #12
-    mul     r12, r12, r2
-    add     r12, r8, r12, asr #20       @ sum, in [8320, 28296]
-    rsb     r8, r12, r8, lsl #1         @ difference, in [8321, 28297]
-    strh.w  r12, [r0, #10]
-    strh.w  r8, [r0, #26]
-    mul     lr, lr, r11
-    asr.w   lr, lr, #12
-    mul     lr, lr, r2
-    add     lr, r4, lr, asr #20         @ sum, in [8321, 28297]
-    rsb     r4, lr, r4, lsl #1          @ difference, in [8322, 28298]
-    strh.w  lr, [r0, #42]
-    strh.w  r4, [r0, #58]
-    mul     r5, r5, r9
-    asrs    r5, r5, #12
-    muls    r5, r2, r5
-    add     r5, r6, r5, asr #20         @ sum, in [9985, 26632]
-    rsb     r6, r5, r6, lsl #1          @ difference, in [9986, 26633]
-    ldrh.w  r4, [r0, #12]
-    ldrh.w  r12, [r0, #62]
-    ldrh.w  lr, [r0, #30]
-    ldrh.w  r8, [r0, #46]
-    mul     r7, r7, r9
-    asrs    r7, r7, #12
-    muls    r7, r2, r7
-    add     r7, r4, r7, asr #20         @ sum, in [9985, 26632]
-    rsb     r4, r7, r4, lsl #1          @ difference, in [9986, 26633]
-    mul     r5, r5, r10
-    asrs    r5, r5, #12
-    muls    r5, r2, r5
-    add     r5, r7, r5, asr #20         @ sum, in [8320, 28296]
-    rsb     r7, r5, r7, lsl #1          @ difference, in [8321, 28297]
-    strh    r5, [r0, #12]
-    strh    r7, [r0, #28]
-    mul     r6, r6, r11
-    asrs    r6, r6, #12
-    muls    r6, r2, r6
-    add     r6, r4, r6, asr #20         @ sum, in [8321, 28297]
-    rsb     r4, r6, r4, lsl #1          @ difference, in [8322, 28298]
-    strh    r6, [r0, #44]
-    strh    r4, [r0, #60]
-    mul     r12, r12, r9
-    asr.w   r12, r12, #12
-    mul     r12, r12, r2
-    add     r12, lr, r12, asr #20       @ sum, in [9985, 26632]
-    rsb     lr, r12, lr, lsl #1         @ difference, in [9986, 26633]
-    ldrh.w  r4, [r0, #14]
-    mul     r8, r8, r9
-    asr.w   r8, r8, #12
-    mul     r8, r8, r2
-    add     r8, r4, r8, asr #20         @ sum, in [9985, 26632]
-    rsb     r4, r8, r4, lsl #1          @ difference, in [9986, 26633]
-    mul     r12, r12, r10
-    asr.w   r12, r12, #12
-    mul     r12, r12, r2
-    add     r12, r8, r12, asr #20       @ sum, in [8320, 28296]
-    rsb     r8, r12, r8, lsl #1         @ difference, in [8321, 28297]
-    strh.w  r12, [r0, #14]
-    strh.w  r8, [r0, #30]
-    mul     lr, lr, r11
-    asr.w   lr, lr, #12
-    mul     lr, lr, r2
-    add     lr, r4, lr, asr #20         @ sum, in [8321, 28297]
-    rsb     r4, lr, r4, lsl #1          @ difference, in [8322, 28298]
-    strh.w  lr, [r0, #46]
-    strh    r4, [r0, #62]
-    adds    r0, #64
-    add.w   r1, r1, #12
-    cmp.w   r0, r3
+    asrs    r4, r4, #16
+    muls    r4, r3, r4
+    mul     r2, r2, r10
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    bfc     r2, #0, #16
+    add     r2, r2, r4, asr #16         @ products, in [-1665, 1664]
+    adds    r4, r5, r2                  @ sum, in [11652, 24965]
+    subs    r5, r5, r2                  @ difference, in [11653, 24966]
+    add.w   r2, r4, r11                 @ sum, in [9987, 26629]
+    str.w   r2, [r0, #4]
+    sub.w   r4, r4, r11                 @ difference, in [9988, 26630]
+    str     r4, [r0, #36]
+    adds    r2, r5, r7                  @ sum, in [9988, 26630]
+    str     r2, [r0, #68]
+    subs    r5, r5, r7                  @ difference, in [9989, 26631]
+    str.w   r5, [r0, #100]
+    mul     r2, r6, r12
+    ldrh.w  r4, [r0, #42]
+    ldrh.w  r5, [r0, #104]
+    ldrh.w  r7, [r0, #106]
+    mla     r2, r5, lr, r2
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mul     r11, r4, r12
+    mla     r11, r7, lr, r11
+    asr.w   r11, r11, #16
+    mul     r11, r11, r3
+    bfc     r11, #0, #16
+    add     r11, r11, r2, asr #16       @ products, in [-1665, 1664]
+    mul     r6, r6, r8
+    mla     r5, r5, r9, r6
+    asrs    r5, r5, #16
+    muls    r5, r3, r5
+    mul     r4, r4, r8
+    mla     r7, r7, r9, r4
+    asrs    r7, r7, #16
+    muls    r7, r3, r7
+    bfc     r7, #0, #16
+    add     r7, r7, r5, asr #16         @ products, in [-1665, 1664]
+    ldrh.w  r2, [r0, #74]
+    ldrh.w  r4, [r0, #72]
+    ldr     r5, [r0, #8]
+    ldrh    r6, [r0, #44]
+    mul     r4, r4, r10
+    asrs    r4, r4, #16
+    muls    r4, r3, r4
+    mul     r2, r2, r10
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    bfc     r2, #0, #16
+    add     r2, r2, r4, asr #16         @ products, in [-1665, 1664]
+    adds    r4, r5, r2                  @ sum, in [11652, 24965]
+    subs    r5, r5, r2                  @ difference, in [11653, 24966]
+    add.w   r2, r4, r11                 @ sum, in [9987, 26629]
+    str.w   r2, [r0, #8]
+    sub.w   r4, r4, r11                 @ difference, in [9988, 26630]
+    str     r4, [r0, #40]
+    adds    r2, r5, r7                  @ sum, in [9988, 26630]
+    str     r2, [r0, #72]
+    subs    r5, r5, r7                  @ difference, in [9989, 26631]
+    str.w   r5, [r0, #104]
+    mul     r2, r6, r12
+    ldrh.w  r4, [r0, #46]
+    ldrh.w  r5, [r0, #108]
+    ldrh.w  r7, [r0, #110]
+    mla     r2, r5, lr, r2
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mul     r11, r4, r12
+    mla     r11, r7, lr, r11
+    asr.w   r11, r11, #16
+    mul     r11, r11, r3
+    bfc     r11, #0, #16
+    add     r11, r11, r2, asr #16       @ products, in [-1665, 1664]
+    mul     r6, r6, r8
+    mla     r5, r5, r9, r6
+    asrs    r5, r5, #16
+    muls    r5, r3, r5
+    mul     r4, r4, r8
+    mla     r7, r7, r9, r4
+    asrs    r7, r7, #16
+    muls    r7, r3, r7
+    bfc     r7, #0, #16
+    add     r7, r7, r5, asr #16         @ products, in [-1665, 1664]
+    ldrh.w  r2, [r0, #78]
+    ldrh.w  r4, [r0, #76]
+    ldr     r5, [r0, #12]
+    ldrh    r6, [r0, #48]
+    mul     r4, r4, r10
+    asrs    r4, r4, #16
+    muls    r4, r3, r4
+    mul     r2, r2, r10
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    bfc     r2, #0, #16
+    add     r2, r2, r4, asr #16         @ products, in [-1665, 1664]
+    adds    r4, r5, r2                  @ sum, in [11652, 24965]
+    subs    r5, r5, r2                  @ difference, in [11653, 24966]
+    add.w   r2, r4, r11                 @ sum, in [9987, 26629]
+    str.w   r2, [r0, #12]
+    sub.w   r4, r4, r11                 @ difference, in [9988, 26630]
+    str     r4, [r0, #44]
+    adds    r2, r5, r7                  @ sum, in [9988, 26630]
+    str     r2, [r0, #76]
+    subs    r5, r5, r7                  @ difference, in [9989, 26631]
+    str.w   r5, [r0, #108]
+    mul     r2, r6, r12
+    ldrh.w  r4, [r0, #50]
+    ldrh.w  r5, [r0, #112]
+    ldrh.w  r7, [r0, #114]
+    mla     r2, r5, lr, r2
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mul     r11, r4, r12
+    mla     r11, r7, lr, r11
+    asr.w   r11, r11, #16
+    mul     r11, r11, r3
+    bfc     r11, #0, #16
+    add     r11, r11, r2, asr #16       @ products, in [-1665, 1664]
+    mul     r6, r6, r8
+    mla     r5, r5, r9, r6
+    asrs    r5, r5, #16
+    muls    r5, r3, r5
+    mul     r4, r4, r8
+    mla     r7, r7, r9, r4
+    asrs    r7, r7, #16
+    muls    r7, r3, r7
+    bfc     r7, #0, #16
+    add     r7, r7, r5, asr #16         @ products, in [-1665, 1664]
+    ldrh.w  r2, [r0, #82]
+    ldrh.w  r4, [r0, #80]
+    ldr     r5, [r0, #16]
+    ldrh    r6, [r0, #52]
+    mul     r4, r4, r10
+    asrs    r4, r4, #16
+    muls    r4, r3, r4
+    mul     r2, r2, r10
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    bfc     r2, #0, #16
+    add     r2, r2, r4, asr #16         @ products, in [-1665, 1664]
+    adds    r4, r5, r2                  @ sum, in [11652, 24965]
+    subs    r5, r5, r2                  @ difference, in [11653, 24966]
+    add.w   r2, r4, r11                 @ sum, in [9987, 26629]
+    str.w   r2, [r0, #16]
+    sub.w   r4, r4, r11                 @ difference, in [9988, 26630]
+    str     r4, [r0, #48]
+    adds    r2, r5, r7                  @ sum, in [9988, 26630]
+    str     r2, [r0, #80]
+    subs    r5, r5, r7                  @ difference, in [9989, 26631]
+    str.w   r5, [r0, #112]
+    mul     r2, r6, r12
+    ldrh.w  r4, [r0, #54]
+    ldrh.w  r5, [r0, #116]
+    ldrh.w  r7, [r0, #118]
+    mla     r2, r5, lr, r2
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mul     r11, r4, r12
+    mla     r11, r7, lr, r11
+    asr.w   r11, r11, #16
+    mul     r11, r11, r3
+    bfc     r11, #0, #16
+    add     r11, r11, r2, asr #16       @ products, in [-1665, 1664]
+    mul     r6, r6, r8
+    mla     r5, r5, r9, r6
+    asrs    r5, r5, #16
+    muls    r5, r3, r5
+    mul     r4, r4, r8
+    mla     r7, r7, r9, r4
+    asrs    r7, r7, #16
+    muls    r7, r3, r7
+    bfc     r7, #0, #16
+    add     r7, r7, r5, asr #16         @ products, in [-1665, 1664]
+    ldrh.w  r2, [r0, #86]
+    ldrh.w  r4, [r0, #84]
+    ldr     r5, [r0, #20]
+    ldrh    r6, [r0, #56]
+    mul     r4, r4, r10
+    asrs    r4, r4, #16
+    muls    r4, r3, r4
+    mul     r2, r2, r10
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    bfc     r2, #0, #16
+    add     r2, r2, r4, asr #16         @ products, in [-1665, 1664]
+    adds    r4, r5, r2                  @ sum, in [11652, 24965]
+    subs    r5, r5, r2                  @ difference, in [11653, 24966]
+    add.w   r2, r4, r11                 @ sum, in [9987, 26629]
+    str.w   r2, [r0, #20]
+    sub.w   r4, r4, r11                 @ difference, in [9988, 26630]
+    str     r4, [r0, #52]
+    adds    r2, r5, r7                  @ sum, in [9988, 26630]
+    str     r2, [r0, #84]
+    subs    r5, r5, r7                  @ difference, in [9989, 26631]
+    str.w   r5, [r0, #116]
+    mul     r2, r6, r12
+    ldrh.w  r4, [r0, #58]
+    ldrh.w  r5, [r0, #120]
+    ldrh.w  r7, [r0, #122]
+    mla     r2, r5, lr, r2
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mul     r11, r4, r12
+    mla     r11, r7, lr, r11
+    asr.w   r11, r11, #16
+    mul     r11, r11, r3
+    bfc     r11, #0, #16
+    add     r11, r11, r2, asr #16       @ products, in [-1665, 1664]
+    mul     r6, r6, r8
+    mla     r5, r5, r9, r6
+    asrs    r5, r5, #16
+    muls    r5, r3, r5
+    mul     r4, r4, r8
+    mla     r7, r7, r9, r4
+    asrs    r7, r7, #16
+    muls    r7, r3, r7
+    bfc     r7, #0, #16
+    add     r7, r7, r5, asr #16         @ products, in [-1665, 1664]
+    ldrh.w  r2, [r0, #90]
+    ldrh.w  r4, [r0, #88]
+    ldr     r5, [r0, #24]
+    ldrh    r6, [r0, #60]
+    mul     r4, r4, r10
+    asrs    r4, r4, #16
+    muls    r4, r3, r4
+    mul     r2, r2, r10
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    bfc     r2, #0, #16
+    add     r2, r2, r4, asr #16         @ products, in [-1665, 1664]
+    adds    r4, r5, r2                  @ sum, in [11652, 24965]
+    subs    r5, r5, r2                  @ difference, in [11653, 24966]
+    add.w   r2, r4, r11                 @ sum, in [9987, 26629]
+    str.w   r2, [r0, #24]
+    sub.w   r4, r4, r11                 @ difference, in [9988, 26630]
+    str     r4, [r0, #56]
+    adds    r2, r5, r7                  @ sum, in [9988, 26630]
+    str     r2, [r0, #88]
+    subs    r5, r5, r7                  @ difference, in [9989, 26631]
+    str.w   r5, [r0, #120]
+    mul     r2, r6, r12
+    ldrh.w  r4, [r0, #62]
+    ldrh.w  r5, [r0, #124]
+    ldrh.w  r7, [r0, #126]
+    ldrh.w  r11, [r0, #92]
+    mla     r2, r5, lr, r2
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mul     r12, r4, r12
+    mla     lr, r7, lr, r12
+    asr.w   lr, lr, #16
+    mul     lr, lr, r3
+    bfc     lr, #0, #16
+    add     lr, lr, r2, asr #16         @ products, in [-1665, 1664]
+    mul     r6, r6, r8
+    mla     r5, r5, r9, r6
+    asrs    r5, r5, #16
+    muls    r5, r3, r5
+    mul     r4, r4, r8
+    mla     r7, r7, r9, r4
+    asrs    r7, r7, #16
+    muls    r7, r3, r7
+    bfc     r7, #0, #16
+    add     r7, r7, r5, asr #16         @ products, in [-1665, 1664]
+    mul     r11, r11, r10
+    asr.w   r11, r11, #16
+    mul     r11, r11, r3
+    ldr.w   r2, [sp, #0]                @ end of a
+    ldrh.w  r4, [r0, #94]
+    ldr.w   r5, [r0, #28]
+    mul     r4, r4, r10
+    asrs    r4, r4, #16
+    muls    r4, r3, r4
+    bfc     r4, #0, #16
+    add     r4, r4, r11, asr #16        @ products, in [-1665, 1664]
+    adds    r6, r5, r4                  @ sum, in [11652, 24965]
+    subs    r5, r5, r4                  @ difference, in [11653, 24966]
+    add.w   r4, r6, lr                  @ sum, in [9987, 26629]
+    str.w   r4, [r0, #28]
+    sub.w   r6, r6, lr                  @ difference, in [9988, 26630]
+    str     r6, [r0, #60]
+    adds    r4, r5, r7                  @ sum, in [9988, 26630]
+    str     r4, [r0, #92]
+    subs    r5, r5, r7                  @ difference, in [9989, 26631]
+    str     r5, [r0, #124]
+    adds    r0, #128
+    add.w   r1, r1, #20
+    cmp.w   r0, r2
     bne.w   .Lmlkem_m3_fast_ntt_2
 
-    @ Pass 3: layers 5-6; plantard products; outputs in [4990, 31628]
+    @ Pass 3: layers 4-6; packed sums, plantard products; outputs in [4992, 31626]
     movw    r1, #:lower16:mlkem_m3_fast_ntt_twiddles_3 @ twiddles
     movt    r1, #:upper16:mlkem_m3_fast_ntt_twiddles_3 @ twiddles
     sub.w   r0, r0, #512
-    add.w   r3, r0, #512
-    @ r0 = a   r2 = modulus (3329)   r1 = twiddles
-    @ r3 = end of a
+    add.w   r2, r0, #512
+    str.w   r2, [sp, #0]                @ spill end of a
+    @ r3 = modulus (3329)   r0 = a   r1 = twiddles
 .Lmlkem_m3_fast_ntt_3:                  @ 8 turns
-    ldrh    r4, [r0, #12]
-    ldrh    r5, [r0, #4]
-    ldrh    r6, [r0, #8]
-    ldrh    r7, [r0, #0]
-    ldrh.w  r12, [r0, #14]
-    ldrh.w  lr, [r0, #6]
-    ldrh.w  r8, [r0, #10]
-    ldr.w   r9, [r1, #0]                @ twiddle
-    ldr.w   r10, [r1, #4]               @ twiddle
-    ldr.w   r11, [r1, #8]               @ twiddle
-    mul     r4, r4, r9
-    asrs    r4, r4, #12
-    muls    r4, r2, r4
-    add     r4, r5, r4, asr #20         @ sum, in [6655, 29962]
-    rsb     r5, r4, r5, lsl #1          @ difference, in [6656, 29963]
-    mul     r6, r6, r9
-    asrs    r6, r6, #12
-    muls    r6, r2, r6
-    add     r6, r7, r6, asr #20         @ sum, in [6655, 29962]
-    rsb     r7, r6, r7, lsl #1          @ difference, in [6656, 29963]
-    mul     r4, r4, r10
-    asrs    r4, r4, #12
-    muls    r4, r2, r4
-    add     r4, r6, r4, asr #20         @ sum, in [4990, 31626]
-    rsb     r6, r4, r6, lsl #1          @ difference, in [4991, 31627]
-    strh    r4, [r0, #0]
-    strh    r6, [r0, #4]
-    mul     r5, r5, r11
-    asrs    r5, r5, #12
-    muls    r5, r2, r5
-    add     r5, r7, r5, asr #20         @ sum, in [4991, 31627]
-    rsb     r7, r5, r7, lsl #1          @ difference, in [4992, 31628]
-    strh    r5, [r0, #8]
-    strh    r7, [r0, #12]
-    mul     r12, r12, r9
-    asr.w   r12, r12, #12
-    mul     r12, r12, r2
-    add     r12, lr, r12, asr #20       @ sum, in [6655, 29962]
-    rsb     lr, r12, lr, lsl #1         @ difference, in [6656, 29963]
-    ldrh    r4, [r0, #2]
-    ldrh    r5, [r0, #28]
-    ldrh.w  r6, [r0, #20]
-    mul     r8, r8, r9
-    asr.w   r8, r8, #12
-    mul     r8, r8, r2
-    add     r8, r4, r8, asr #20         @ sum, in [6655, 29962]
-    rsb     r4, r8, r4, lsl #1          @ difference, in [6656, 29963]
-    mul     r12, r12, r10
-    asr.w   r12, r12, #12
-    mul     r12, r12, r2
-    add     r12, r8, r12, asr #20       @ sum, in [4990, 31626]
-    rsb     r8, r12, r8, lsl #1         @ difference, in [4991, 31627]
-    strh.w  r12, [r0, #2]
-    strh.w  r8, [r0, #6]
-    mul     lr, lr, r11
-    asr.w   lr, lr, #12
-    mul     lr, lr, r2
-    add     lr, r4, lr, asr #20         @ sum, in [4991, 31627]
-    rsb     r4, lr, r4, lsl #1          @ difference, in [4992, 31628]
-    strh.w  lr, [r0, #10]
-    strh    r4, [r0, #14]
-    ldr     r4, [r1, #12]               @ twiddle
-    ldr.w   r7, [r1, #16]               @ twiddle
-    ldrh.w  r12, [r0, #24]
-    ldrh.w  lr, [r0, #16]
-    muls    r5, r4, r5
-    asrs    r5, r5, #12
-    mul     r5, r5, r2
-    add     r5, r6, r5, asr #20         @ sum, in [6655, 29962]
-    rsb     r6, r5, r6, lsl #1          @ difference, in [6656, 29963]
-    mul     r12, r12, r4
-    asr.w   r12, r12, #12
-    mul     r12, r12, r2
-    add     r12, lr, r12, asr #20       @ sum, in [6655, 29962]
-    rsb     lr, r12, lr, lsl #1         @ difference, in [6656, 29963]
-    muls    r5, r7, r5
-    asrs    r5, r5, #12
-    mul     r5, r5, r2
-    add     r5, r12, r5, asr #20        @ sum, in [4990, 31626]
-    rsb     r12, r5, r12, lsl #1        @ difference, in [4991, 31627]
-    strh.w  r5, [r0, #16]
-    strh.w  r12, [r0, #20]
-    ldr.w   r5, [r1, #20]               @ twiddle
-    ldrh.w  r12, [r0, #30]
-    ldrh.w  r8, [r0, #22]
-    ldrh.w  r9, [r0, #26]
-    ldrh.w  r10, [r0, #18]
-    ldrh.w  r11, [r0, #44]
-    muls    r6, r5, r6
-    asrs    r6, r6, #12
-    mul     r6, r6, r2
-    add     r6, lr, r6, asr #20         @ sum, in [4991, 31627]
-    rsb     lr, r6, lr, lsl #1          @ difference, in [4992, 31628]
-    strh.w  r6, [r0, #24]
-    strh.w  lr, [r0, #28]
-    mul     r12, r12, r4
-    asr.w   r12, r12, #12
-    mul     r12, r12, r2
-    add     r12, r8, r12, asr #20       @ sum, in [6655, 29962]
-    rsb     r8, r12, r8, lsl #1         @ difference, in [6656, 29963]
-    mul     r9, r9, r4
-    asr.w   r9, r9, #12
-    mul     r9, r9, r2
-    add     r9, r10, r9, asr #20        @ sum, in [6655, 29962]
-    rsb     r10, r9, r10, lsl #1        @ difference, in [6656, 29963]
-    mul     r12, r12, r7
-    asr.w   r12, r12, #12
-    mul     r12, r12, r2
-    add     r12, r9, r12, asr #20       @ sum, in [4990, 31626]
-    rsb     r9, r12, r9, lsl #1         @ difference, in [4991, 31627]
-    strh.w  r12, [r0, #18]
-    strh.w  r9, [r0, #22]
-    mul     r8, r8, r5
-    asr.w   r8, r8, #12
-    mul     r8, r8, r2
-    add     r8, r10, r8, asr #20        @ sum, in [4991, 31627]
-    rsb     r10, r8, r10, lsl #1        @ difference, in [4992, 31628]
-    strh.w  r8, [r0, #26]
-    strh.w  r10, [r0, #30]
-    ldrh    r4, [r0, #36]
-    ldrh    r5, [r0, #40]
-    ldrh    r6, [r0, #32]
-    ldr     r7, [r1, #24]               @ twiddle
-    ldr.w   r12, [r1, #28]              @ twiddle
-    mul     r11, r11, r7
-    asr.w   r11, r11, #12
-    mul     r11, r11, r2
-    add     r11, r4, r11, asr #20       @ sum, in [6655, 29962]
-    rsb     r4, r11, r4, lsl #1         @ difference, in [6656, 29963]
-    muls    r5, r7, r5
-    asrs    r5, r5, #12
-    mul     r5, r5, r2
-    add     r5, r6, r5, asr #20         @ sum, in [6655, 29962]
-    rsb     r6, r5, r6, lsl #1          @ difference, in [6656, 29963]
-    mul     r11, r11, r12
-    asr.w   r11, r11, #12
-    mul     r11, r11, r2
-    add     r11, r5, r11, asr #20       @ sum, in [4990, 31626]
-    rsb     r5, r11, r5, lsl #1         @ difference, in [4991, 31627]
-    strh.w  r11, [r0, #32]
-    strh    r5, [r0, #36]
-    ldr     r5, [r1, #32]               @ twiddle
-    ldrh.w  lr, [r0, #46]
-    ldrh.w  r8, [r0, #38]
-    ldrh.w  r9, [r0, #42]
-    ldrh.w  r10, [r0, #34]
-    ldrh.w  r11, [r0, #60]
-    muls    r4, r5, r4
-    asrs    r4, r4, #12
-    mul     r4, r4, r2
-    add     r4, r6, r4, asr #20         @ sum, in [4991, 31627]
-    rsb     r6, r4, r6, lsl #1          @ difference, in [4992, 31628]
-    strh    r4, [r0, #40]
-    strh    r6, [r0, #44]
-    mul     lr, lr, r7
-    asr.w   lr, lr, #12
-    mul     lr, lr, r2
-    add     lr, r8, lr, asr #20         @ sum, in [6655, 29962]
-    rsb     r8, lr, r8, lsl #1          @ difference, in [6656, 29963]
-    mul     r9, r9, r7
-    asr.w   r9, r9, #12
-    mul     r9, r9, r2
-    add     r9, r10, r9, asr #20        @ sum, in [6655, 29962]
-    rsb     r10, r9, r10, lsl #1        @ difference, in [6656, 29963]
-    mul     lr, lr, r12
-    asr.w   lr, lr, #12
-    mul     lr, lr, r2
-    add     lr, r9, lr, asr #20         @ sum, in [4990, 31626]
-    rsb     r9, lr, r9, lsl #1          @ difference, in [4991, 31627]
-    strh.w  lr, [r0, #34]
-    strh.w  r9, [r0, #38]
-    mul     r8, r8, r5
-    asr.w   r8, r8, #12
-    mul     r8, r8, r2
-    add     r8, r10, r8, asr #20        @ sum, in [4991, 31627]
-    rsb     r10, r8, r10, lsl #1        @ difference, in [4992, 31628]
-    strh.w  r8, [r0, #42]
-    strh.w  r10, [r0, #46]
-    ldrh    r4, [r0, #52]
-    ldrh    r5, [r0, #56]
-    ldrh    r6, [r0, #48]
-    ldrh    r7, [r0, #62]
-    ldrh.w  r12, [r0, #54]
-    ldrh.w  lr, [r0, #58]
-    ldr.w   r8, [r1, #36]               @ twiddle
-    ldr.w   r9, [r1, #40]               @ twiddle
-    ldr.w   r10, [r1, #44]              @ twiddle
-    mul     r11, r11, r8
-    asr.w   r11, r11, #12
-    mul     r11, r11, r2
-    add     r11, r4, r11, asr #20       @ sum, in [6655, 29962]
-    rsb     r4, r11, r4, lsl #1         @ difference, in [6656, 29963]
-    mul     r5, r5, r8
-    asrs    r5, r5, #12
-    muls    r5, r2, r5
-    add     r5, r6, r5, asr #20         @ sum, in [6655, 29962]
-    rsb     r6, r5, r6, lsl #1          @ difference, in [6656, 29963]
+    ldrh    r2, [r0, #28]
+    ldrh    r4, [r0, #30]
+    ldrh    r5, [r0, #14]
+    ldrh    r6, [r0, #12]
+    ldrh.w  r7, [r0, #20]
+    ldrh.w  r12, [r0, #22]
+    ldrh.w  lr, [r0, #4]
+    ldr.w   r8, [r1, #0]                @ twiddle
+    ldr.w   r9, [r1, #4]                @ twiddle
+    ldr.w   r10, [r1, #8]               @ twiddle
+    mul     r2, r2, r8
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mul     r4, r4, r8
+    asrs    r4, r4, #16
+    muls    r4, r3, r4
+    add     r11, r6, r2, asr #16        @ sum, in [8322, 28295]
+    sub     r6, r6, r2, asr #16         @ difference, in [8323, 28296]
+    add     r2, r5, r4, asr #16         @ sum, in [8322, 28295]
+    sub     r5, r5, r4, asr #16         @ difference, in [8323, 28296]
     mul     r11, r11, r9
-    asr.w   r11, r11, #12
-    mul     r11, r11, r2
-    add     r11, r5, r11, asr #20       @ sum, in [4990, 31626]
-    rsb     r5, r11, r5, lsl #1         @ difference, in [4991, 31627]
-    strh.w  r11, [r0, #48]
-    strh.w  r5, [r0, #52]
-    mul     r4, r4, r10
-    asrs    r4, r4, #12
-    muls    r4, r2, r4
-    add     r4, r6, r4, asr #20         @ sum, in [4991, 31627]
-    rsb     r6, r4, r6, lsl #1          @ difference, in [4992, 31628]
-    strh    r4, [r0, #56]
-    strh    r6, [r0, #60]
+    asr.w   r11, r11, #16
+    mul     r11, r11, r3
+    mul     r2, r2, r9
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mul     r6, r6, r10
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    str.w   r10, [sp, #4]               @ spill
+    mul     r5, r5, r10
+    asrs    r5, r5, #16
+    muls    r5, r3, r5
     mul     r7, r7, r8
-    asrs    r7, r7, #12
-    muls    r7, r2, r7
-    add     r7, r12, r7, asr #20        @ sum, in [6655, 29962]
-    rsb     r12, r7, r12, lsl #1        @ difference, in [6656, 29963]
-    ldrh.w  r4, [r0, #50]
-    mul     lr, lr, r8
-    asr.w   lr, lr, #12
-    mul     lr, lr, r2
-    add     lr, r4, lr, asr #20         @ sum, in [6655, 29962]
-    rsb     r4, lr, r4, lsl #1          @ difference, in [6656, 29963]
-    mul     r7, r7, r9
-    asrs    r7, r7, #12
-    muls    r7, r2, r7
-    add     r7, lr, r7, asr #20         @ sum, in [4990, 31626]
-    rsb     lr, r7, lr, lsl #1          @ difference, in [4991, 31627]
-    strh.w  r7, [r0, #50]
-    strh.w  lr, [r0, #54]
-    mul     r12, r12, r10
-    asr.w   r12, r12, #12
+    asrs    r7, r7, #16
+    muls    r7, r3, r7
+    mul     r12, r12, r8
+    asr.w   r12, r12, #16
+    mul     r12, r12, r3
+    add     r4, lr, r7, asr #16         @ sum, in [8322, 28295]
+    sub     lr, lr, r7, asr #16         @ difference, in [8323, 28296]
+    ldrh.w  r7, [r0, #6]
+    add     r10, r7, r12, asr #16       @ sum, in [8322, 28295]
+    sub     r7, r7, r12, asr #16        @ difference, in [8323, 28296]
+    add     r12, r4, r11, asr #16       @ sum, in [6657, 29959]
+    sub     r4, r4, r11, asr #16        @ difference, in [6658, 29960]
+    add     r11, r10, r2, asr #16       @ sum, in [6657, 29959]
+    sub     r10, r10, r2, asr #16       @ difference, in [6658, 29960]
+    ldr.w   r2, [r1, #12]               @ twiddle
     mul     r12, r12, r2
-    add     r12, r4, r12, asr #20       @ sum, in [4991, 31627]
-    rsb     r4, r12, r4, lsl #1         @ difference, in [4992, 31628]
-    strh.w  r12, [r0, #58]
-    strh    r4, [r0, #62]
+    asr.w   r12, r12, #16
+    mul     r12, r12, r3
+    mul     r11, r11, r2
+    asr.w   r11, r11, #16
+    mul     r11, r11, r3
+    bfc     r11, #0, #16
+    add     r11, r11, r12, asr #16      @ products, in [-1665, 1664]
+    ldr.w   r2, [r1, #16]               @ twiddle
+    ldr.w   r12, [r1, #20]              @ twiddle
+    muls    r4, r2, r4
+    asrs    r4, r4, #16
+    mul     r4, r4, r3
+    mul     r10, r10, r2
+    asr.w   r10, r10, #16
+    mul     r10, r10, r3
+    bfc     r10, #0, #16
+    add     r10, r10, r4, asr #16       @ products, in [-1665, 1664]
+    add     r2, lr, r6, asr #16         @ sum, in [6658, 29960]
+    sub     lr, lr, r6, asr #16         @ difference, in [6659, 29961]
+    add     r4, r7, r5, asr #16         @ sum, in [6658, 29960]
+    sub     r7, r7, r5, asr #16         @ difference, in [6659, 29961]
+    mul     r2, r2, r12
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mul     r4, r4, r12
+    asrs    r4, r4, #16
+    muls    r4, r3, r4
+    bfc     r4, #0, #16
+    add     r4, r4, r2, asr #16         @ products, in [-1665, 1664]
+    ldrh    r2, [r0, #24]
+    ldrh    r5, [r0, #26]
+    ldrh.w  r6, [r0, #8]
+    ldr.w   r12, [r1, #24]              @ twiddle
+    mul     lr, lr, r12
+    asr.w   lr, lr, #16
+    mul     lr, lr, r3
+    mul     r7, r7, r12
+    asrs    r7, r7, #16
+    muls    r7, r3, r7
+    bfc     r7, #0, #16
+    add     r7, r7, lr, asr #16         @ products, in [-1665, 1664]
+    mul     r2, r2, r8
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mul     r5, r5, r8
+    asrs    r5, r5, #16
+    muls    r5, r3, r5
+    add     r12, r6, r2, asr #16        @ sum, in [8322, 28295]
+    sub     r6, r6, r2, asr #16         @ difference, in [8323, 28296]
+    ldrh.w  r2, [r0, #10]
+    add     lr, r2, r5, asr #16         @ sum, in [8322, 28295]
+    sub     r2, r2, r5, asr #16         @ difference, in [8323, 28296]
+    mul     r12, r12, r9
+    asr.w   r12, r12, #16
+    mul     r12, r12, r3
+    mul     lr, lr, r9
+    asr.w   lr, lr, #16
+    mul     lr, lr, r3
+    bfc     lr, #0, #16
+    add     lr, lr, r12, asr #16        @ products, in [-1665, 1664]
+    ldr.w   r5, [sp, #4]                @ twiddle
+    ldrh.w  r12, [r0, #16]
+    ldrh.w  r9, [r0, #18]
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    muls    r2, r5, r2
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    bfc     r2, #0, #16
+    add     r2, r2, r6, asr #16         @ products, in [-1665, 1664]
+    mul     r12, r12, r8
+    asr.w   r12, r12, #16
+    mul     r12, r12, r3
+    mul     r9, r9, r8
+    asr.w   r9, r9, #16
+    mul     r9, r9, r3
+    bfc     r9, #0, #16
+    add     r9, r9, r12, asr #16        @ products, in [-1665, 1664]
+    ldr     r5, [r0, #0]
+    ldrh    r6, [r0, #60]
+    ldr.w   r12, [r1, #28]              @ twiddle
+    add.w   r8, r5, r9                  @ sum, in [8322, 28295]
+    sub.w   r5, r5, r9                  @ difference, in [8323, 28296]
+    add.w   r9, r8, lr                  @ sum, in [6657, 29959]
+    sub.w   r8, r8, lr                  @ difference, in [6658, 29960]
+    add.w   lr, r9, r11                 @ sum, in [4992, 31623]
+    str.w   lr, [r0, #0]
+    sub.w   r9, r9, r11                 @ difference, in [4993, 31624]
+    str.w   r9, [r0, #4]
+    add.w   lr, r8, r10                 @ sum, in [4993, 31624]
+    str.w   lr, [r0, #8]
+    sub.w   r8, r8, r10                 @ difference, in [4994, 31625]
+    str.w   r8, [r0, #12]
+    add.w   lr, r5, r2                  @ sum, in [6658, 29960]
+    sub.w   r5, r5, r2                  @ difference, in [6659, 29961]
+    add.w   r2, lr, r4                  @ sum, in [4993, 31624]
+    str.w   r2, [r0, #16]
+    sub.w   lr, lr, r4                  @ difference, in [4994, 31625]
+    str.w   lr, [r0, #20]
+    adds    r2, r5, r7                  @ sum, in [4994, 31625]
+    str     r2, [r0, #24]
+    subs    r5, r5, r7                  @ difference, in [4995, 31626]
+    str     r5, [r0, #28]
+    mul     r6, r6, r12
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    ldrh    r2, [r0, #62]
+    ldrh    r4, [r0, #46]
+    ldrh    r5, [r0, #44]
+    ldrh    r7, [r0, #52]
+    ldrh.w  lr, [r0, #54]
+    ldrh.w  r8, [r0, #36]
+    ldr.w   r9, [r1, #32]               @ twiddle
+    ldr.w   r10, [r1, #36]              @ twiddle
+    mul     r2, r2, r12
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    add     r11, r5, r6, asr #16        @ sum, in [8322, 28295]
+    sub     r5, r5, r6, asr #16         @ difference, in [8323, 28296]
+    add     r6, r4, r2, asr #16         @ sum, in [8322, 28295]
+    sub     r4, r4, r2, asr #16         @ difference, in [8323, 28296]
+    mul     r11, r11, r9
+    asr.w   r11, r11, #16
+    mul     r11, r11, r3
+    mul     r6, r6, r9
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    mul     r5, r5, r10
+    asrs    r5, r5, #16
+    muls    r5, r3, r5
+    str.w   r10, [sp, #4]               @ spill
+    mul     r4, r4, r10
+    asrs    r4, r4, #16
+    muls    r4, r3, r4
+    mul     r7, r7, r12
+    asrs    r7, r7, #16
+    muls    r7, r3, r7
+    mul     lr, lr, r12
+    asr.w   lr, lr, #16
+    mul     lr, lr, r3
+    add     r2, r8, r7, asr #16         @ sum, in [8322, 28295]
+    sub     r8, r8, r7, asr #16         @ difference, in [8323, 28296]
+    ldrh.w  r7, [r0, #38]
+    add     r10, r7, lr, asr #16        @ sum, in [8322, 28295]
+    sub     r7, r7, lr, asr #16         @ difference, in [8323, 28296]
+    add     lr, r2, r11, asr #16        @ sum, in [6657, 29959]
+    sub     r2, r2, r11, asr #16        @ difference, in [6658, 29960]
+    add     r11, r10, r6, asr #16       @ sum, in [6657, 29959]
+    sub     r10, r10, r6, asr #16       @ difference, in [6658, 29960]
+    ldr.w   r6, [r1, #40]               @ twiddle
+    mul     lr, lr, r6
+    asr.w   lr, lr, #16
+    mul     lr, lr, r3
+    mul     r11, r11, r6
+    asr.w   r11, r11, #16
+    mul     r11, r11, r3
+    bfc     r11, #0, #16
+    add     r11, r11, lr, asr #16       @ products, in [-1665, 1664]
+    ldr.w   r6, [r1, #44]               @ twiddle
+    ldr.w   lr, [r1, #48]               @ twiddle
+    muls    r2, r6, r2
+    asrs    r2, r2, #16
+    mul     r2, r2, r3
+    mul     r10, r10, r6
+    asr.w   r10, r10, #16
+    mul     r10, r10, r3
+    bfc     r10, #0, #16
+    add     r10, r10, r2, asr #16       @ products, in [-1665, 1664]
+    add     r2, r8, r5, asr #16         @ sum, in [6658, 29960]
+    sub     r8, r8, r5, asr #16         @ difference, in [6659, 29961]
+    add     r5, r7, r4, asr #16         @ sum, in [6658, 29960]
+    sub     r7, r7, r4, asr #16         @ difference, in [6659, 29961]
+    mul     r2, r2, lr
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mul     r5, r5, lr
+    asrs    r5, r5, #16
+    muls    r5, r3, r5
+    bfc     r5, #0, #16
+    add     r5, r5, r2, asr #16         @ products, in [-1665, 1664]
+    ldrh    r2, [r0, #56]
+    ldrh    r4, [r0, #58]
+    ldrh.w  r6, [r0, #40]
+    ldr.w   lr, [r1, #52]               @ twiddle
+    mul     r8, r8, lr
+    asr.w   r8, r8, #16
+    mul     r8, r8, r3
+    mul     r7, r7, lr
+    asrs    r7, r7, #16
+    muls    r7, r3, r7
+    bfc     r7, #0, #16
+    add     r7, r7, r8, asr #16         @ products, in [-1665, 1664]
+    mul     r2, r2, r12
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mul     r4, r4, r12
+    asrs    r4, r4, #16
+    muls    r4, r3, r4
+    add     lr, r6, r2, asr #16         @ sum, in [8322, 28295]
+    sub     r6, r6, r2, asr #16         @ difference, in [8323, 28296]
+    ldrh.w  r2, [r0, #42]
+    add     r8, r2, r4, asr #16         @ sum, in [8322, 28295]
+    sub     r2, r2, r4, asr #16         @ difference, in [8323, 28296]
+    mul     lr, lr, r9
+    asr.w   lr, lr, #16
+    mul     lr, lr, r3
+    mul     r8, r8, r9
+    asr.w   r8, r8, #16
+    mul     r8, r8, r3
+    bfc     r8, #0, #16
+    add     r8, r8, lr, asr #16         @ products, in [-1665, 1664]
+    ldr.w   r4, [sp, #4]                @ twiddle
+    ldrh.w  lr, [r0, #48]
+    ldrh.w  r9, [r0, #50]
+    muls    r6, r4, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    muls    r2, r4, r2
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    bfc     r2, #0, #16
+    add     r2, r2, r6, asr #16         @ products, in [-1665, 1664]
+    mul     lr, lr, r12
+    asr.w   lr, lr, #16
+    mul     lr, lr, r3
+    mul     r9, r9, r12
+    asr.w   r9, r9, #16
+    mul     r9, r9, r3
+    bfc     r9, #0, #16
+    add     r9, r9, lr, asr #16         @ products, in [-1665, 1664]
+    ldr     r4, [sp, #0]                @ end of a
+    ldr     r6, [r0, #32]
+    add.w   r12, r6, r9                 @ sum, in [8322, 28295]
+    sub.w   r6, r6, r9                  @ difference, in [8323, 28296]
+    add.w   lr, r12, r8                 @ sum, in [6657, 29959]
+    sub.w   r12, r12, r8                @ difference, in [6658, 29960]
+    add.w   r8, lr, r11                 @ sum, in [4992, 31623]
+    str.w   r8, [r0, #32]
+    sub.w   lr, lr, r11                 @ difference, in [4993, 31624]
+    str.w   lr, [r0, #36]
+    add.w   lr, r12, r10                @ sum, in [4993, 31624]
+    str.w   lr, [r0, #40]
+    sub.w   r12, r12, r10               @ difference, in [4994, 31625]
+    str.w   r12, [r0, #44]
+    add.w   r12, r6, r2                 @ sum, in [6658, 29960]
+    sub.w   r6, r6, r2                  @ difference, in [6659, 29961]
+    add.w   r2, r12, r5                 @ sum, in [4993, 31624]
+    str.w   r2, [r0, #48]
+    sub.w   r12, r12, r5                @ difference, in [4994, 31625]
+    str.w   r12, [r0, #52]
+    adds    r2, r6, r7                  @ sum, in [4994, 31625]
+    str     r2, [r0, #56]
+    subs    r6, r6, r7                  @ difference, in [4995, 31626]
+    str     r6, [r0, #60]
     adds    r0, #64
-    add.w   r1, r1, #48
-    cmp.w   r0, r3
+    adds    r1, #56
+    cmp.w   r0, r4
     bne.w   .Lmlkem_m3_fast_ntt_3
-    addw    sp, sp, #4
+    addw    sp, sp, #8
     .cfi_def_cfa_offset 36
     pop.w   {r4, r5, r6, r7, r8, r9, r10, r11, pc}
     .cfi_endproc
@@ -966,7 +987,7 @@ mlkem_m3_fast_ntt:
  *   requires  0 <= a[i] <= 3328, bit-reversed order
  *   ensures   a[i] is any int16_t, natural order
  *   buffers   a: 256 entries, aligned to 4 bytes
- *   schedule  Cooley-Tukey with a twist; layers 0-2, 3-4, 5-6; plantard products; no
+ *   schedule  Cooley-Tukey with a twist; layers 0-1, 2-3, 4-6; plantard products; no
  *             other reductions
  *   needs     Thumb-2; no FPU
  */
@@ -991,1014 +1012,1099 @@ mlkem_m3_fast_invntt:
     .cfi_offset r10, -12
     .cfi_offset r11, -8
     .cfi_offset lr, -4
-    subw    sp, sp, #40
-    .cfi_def_cfa_offset 76
+    subw    sp, sp, #28
+    .cfi_def_cfa_offset 64
 
-    @ Pass 1: layers 0-2; plantard products; outputs in [19974, 46602]
+    @ Pass 1: layers 0-1; packed sums, plantard products, two to a reduction; outputs in [0, 23301]
     add.w   r1, r0, #512
-    str.w   r1, [sp, #0]                @ end of a
-    movw    r2, #33290                  @ bias
-    movw    r3, #3329                   @ modulus
-    movw    r4, #0x3a5d                 @ twiddle
-    movt    r4, #0x7b0a                 @ twiddle = plantard_u16(psi^192)
-    @ r0 = a   r2 = bias (33290)   r3 = modulus (3329)
-    @ r4 = twiddle plantard_u16(psi^192)
+    movw    r2, #0x4105                 @ bias
+    movt    r2, #0x4105                 @ bias
+    movw    r3, #0x3a5d                 @ twiddle
+    movt    r3, #0x7b0a                 @ twiddle = plantard_u15_of_two(psi^192)
+    movw    r4, #3329                   @ modulus
+    @ r0 = a   r2 = bias (0x41054105)   r3 = twiddle plantard_u15_of_two(psi^192)
+    @ r4 = modulus (3329)   r1 = end of a
 .Lmlkem_m3_fast_invntt_1:               @ 8 turns
-    ldrh    r1, [r0, #24]
-    ldrh    r5, [r0, #28]
-    ldrh    r6, [r0, #16]
-    ldrh    r7, [r0, #20]
-    ldrh.w  r12, [r0, #8]
-    ldrh.w  lr, [r0, #12]
-    ldrh.w  r8, [r0, #0]
-    ldrh.w  r9, [r0, #4]
-    add.w   r10, r1, r5                 @ sum, in [0, 6656]
-    subs    r1, r1, r5                  @ difference, within +-3328
-    adds    r1, r1, r2                  @ biased, in [29962, 36618]
-    adds    r5, r6, r7                  @ sum, in [0, 6656]
-    subs    r6, r6, r7                  @ difference, within +-3328
-    add.w   r7, r5, r10                 @ sum, in [0, 13312]
-    sub.w   r5, r5, r10                 @ difference, within +-6656
-    adds    r5, r5, r2                  @ biased, in [26634, 39946]
-    adds    r6, r6, r2                  @ biased, in [29962, 36618]
-    muls    r1, r4, r1
-    asrs    r1, r1, #12
-    mul     r1, r1, r3
-    add     r1, r6, r1, asr #20         @ sum, in [28297, 38282]
-    rsb     r6, r1, r6, lsl #1          @ difference, in [28298, 38283]
-    add.w   r10, r12, lr                @ sum, in [0, 6656]
-    sub.w   r12, r12, lr                @ difference, within +-3328
-    add.w   r12, r12, r2                @ biased, in [29962, 36618]
-    add.w   lr, r8, r9                  @ sum, in [0, 6656]
-    sub.w   r8, r8, r9                  @ difference, within +-3328
-    add.w   r9, lr, r10                 @ sum, in [0, 13312]
-    sub.w   lr, lr, r10                 @ difference, within +-6656
-    add.w   r10, r9, r7                 @ sum, in [0, 26624]
-    sub.w   r9, r9, r7                  @ difference, within +-13312
-    movw    r7, #19974                  @ bias
-    add.w   r10, r10, r7                @ biased, in [19974, 46598]
-    strh.w  r10, [r0, #0]
-    add.w   r9, r9, r2                  @ biased, in [19978, 46602]
-    strh.w  r9, [r0, #16]
-    add.w   lr, lr, r2                  @ biased, in [26634, 39946]
+    ldr     r5, [r0, #8]
+    ldr     r6, [r0, #12]
+    ldr.w   r7, [r0, #0]
+    ldr.w   r12, [r0, #4]
+    ldr.w   lr, [r0, #24]
+    ldr.w   r8, [r0, #28]
+    ldr.w   r9, [r0, #16]
+    ldr.w   r10, [r0, #20]
+    add.w   r11, r5, r6                 @ sum, in [0, 6656]
+    subs    r5, r5, r6                  @ difference, within +-3328
+    adds    r5, r5, r2                  @ biased, in [13317, 19973]
+    uxth    r6, r5
+    lsrs    r5, r5, #16
+    muls    r6, r3, r6
+    asrs    r6, r6, #16
+    muls    r6, r4, r6
+    muls    r5, r3, r5
+    asrs    r5, r5, #16
     muls    r5, r4, r5
-    asrs    r5, r5, #12
-    mul     r5, r5, r3
-    add     r5, lr, r5, asr #20         @ sum, in [24969, 41610]
-    rsb     lr, r5, lr, lsl #1          @ difference, in [24970, 41611]
-    strh.w  r5, [r0, #8]
-    strh.w  lr, [r0, #24]
-    add.w   r8, r8, r2                  @ biased, in [29962, 36618]
-    mul     r12, r12, r4
-    asr.w   r12, r12, #12
-    mul     r12, r12, r3
-    add     r12, r8, r12, asr #20       @ sum, in [28297, 38282]
-    rsb     r8, r12, r8, lsl #1         @ difference, in [28298, 38283]
-    movw    r5, #0x74bb                 @ twiddle
-    movt    r5, #0x0313                 @ twiddle = plantard_u16(psi^224)
-    muls    r1, r5, r1
-    asrs    r1, r1, #12
-    mul     r1, r1, r3
-    add     r1, r12, r1, asr #20        @ sum, in [26632, 39946]
-    rsb     r12, r1, r12, lsl #1        @ difference, in [26633, 39947]
-    strh.w  r1, [r0, #4]
-    strh.w  r12, [r0, #20]
-    movw    r1, #0x1bae                 @ twiddle
-    movt    r1, #0x3999                 @ twiddle = plantard_u16(psi^160)
-    muls    r6, r1, r6
-    asrs    r6, r6, #12
-    mul     r6, r6, r3
-    add     r6, r8, r6, asr #20         @ sum, in [26633, 39947]
-    strh.w  r6, [r0, #12]
-    rsb     r6, r6, r8, lsl #1          @ difference, in [26634, 39948]
-    ldrh.w  r12, [r0, #26]
-    ldrh.w  lr, [r0, #30]
-    ldrh.w  r8, [r0, #18]
-    ldrh.w  r9, [r0, #22]
-    ldrh.w  r10, [r0, #10]
-    ldrh.w  r11, [r0, #14]
-    ldrh    r7, [r0, #2]
-    ldrh    r1, [r0, #6]
-    strh.w  r6, [r0, #28]
-    add.w   r6, r12, lr                 @ sum, in [0, 6656]
-    sub.w   r12, r12, lr                @ difference, within +-3328
-    add.w   r12, r12, r2                @ biased, in [29962, 36618]
-    add.w   lr, r8, r9                  @ sum, in [0, 6656]
-    sub.w   r8, r8, r9                  @ difference, within +-3328
-    add.w   r9, lr, r6                  @ sum, in [0, 13312]
-    sub.w   lr, lr, r6                  @ difference, within +-6656
-    add.w   lr, lr, r2                  @ biased, in [26634, 39946]
-    add.w   r8, r8, r2                  @ biased, in [29962, 36618]
-    mul     r12, r12, r4
-    asr.w   r12, r12, #12
-    mul     r12, r12, r3
-    add     r12, r8, r12, asr #20       @ sum, in [28297, 38282]
-    rsb     r8, r12, r8, lsl #1         @ difference, in [28298, 38283]
+    bfc     r5, #0, #16
+    add     r5, r5, r6, asr #16         @ products, in [-1665, 1664]
+    add.w   r6, r7, r12                 @ sum, in [0, 6656]
+    sub.w   r7, r7, r12                 @ difference, within +-3328
+    add.w   r12, r6, r11                @ sum, in [0, 13312]
+    str.w   r12, [r0, #0]
+    sub.w   r6, r6, r11                 @ difference, within +-6656
+    adds    r6, r6, r2                  @ biased, in [9989, 23301]
+    str     r6, [r0, #8]
+    adds    r7, r7, r2                  @ biased, in [13317, 19973]
+    adds    r6, r7, r5                  @ sum, in [11652, 21637]
+    str     r6, [r0, #4]
+    subs    r7, r7, r5                  @ difference, in [11653, 21638]
+    str.w   r7, [r0, #12]
+    add.w   r5, lr, r8                  @ sum, in [0, 6656]
+    sub.w   lr, lr, r8                  @ difference, within +-3328
+    add.w   lr, lr, r2                  @ biased, in [13317, 19973]
+    uxth.w  r6, lr
+    lsr.w   lr, lr, #16
+    muls    r6, r3, r6
+    asrs    r6, r6, #16
+    mul     r6, r6, r4
+    mul     lr, lr, r3
+    asr.w   lr, lr, #16
+    mul     lr, lr, r4
+    bfc     lr, #0, #16
+    add     lr, lr, r6, asr #16         @ products, in [-1665, 1664]
+    add.w   r6, r9, r10                 @ sum, in [0, 6656]
+    sub.w   r9, r9, r10                 @ difference, within +-3328
+    adds    r7, r6, r5                  @ sum, in [0, 13312]
+    str     r7, [r0, #16]
+    subs    r6, r6, r5                  @ difference, within +-6656
+    adds    r6, r6, r2                  @ biased, in [9989, 23301]
+    str.w   r6, [r0, #24]
+    add.w   r9, r9, r2                  @ biased, in [13317, 19973]
+    add.w   r5, r9, lr                  @ sum, in [11652, 21637]
+    str.w   r5, [r0, #20]
+    sub.w   r9, r9, lr                  @ difference, in [11653, 21638]
+    ldr     r5, [r0, #40]
+    ldr     r6, [r0, #44]
+    ldr.w   r7, [r0, #32]
+    ldr.w   r12, [r0, #36]
+    ldr.w   lr, [r0, #56]
+    ldr.w   r8, [r0, #60]
+    ldr.w   r10, [r0, #48]
+    ldr.w   r11, [r0, #52]
+    str.w   r9, [r0, #28]
+    add.w   r9, r5, r6                  @ sum, in [0, 6656]
+    subs    r5, r5, r6                  @ difference, within +-3328
+    adds    r5, r5, r2                  @ biased, in [13317, 19973]
+    uxth    r6, r5
+    lsrs    r5, r5, #16
+    muls    r6, r3, r6
+    asrs    r6, r6, #16
+    muls    r6, r4, r6
+    muls    r5, r3, r5
+    asrs    r5, r5, #16
+    muls    r5, r4, r5
+    bfc     r5, #0, #16
+    add     r5, r5, r6, asr #16         @ products, in [-1665, 1664]
+    add.w   r6, r7, r12                 @ sum, in [0, 6656]
+    sub.w   r7, r7, r12                 @ difference, within +-3328
+    add.w   r12, r6, r9                 @ sum, in [0, 13312]
+    str.w   r12, [r0, #32]
+    sub.w   r6, r6, r9                  @ difference, within +-6656
+    adds    r6, r6, r2                  @ biased, in [9989, 23301]
+    str     r6, [r0, #40]
+    adds    r7, r7, r2                  @ biased, in [13317, 19973]
+    adds    r6, r7, r5                  @ sum, in [11652, 21637]
+    str     r6, [r0, #36]
+    subs    r7, r7, r5                  @ difference, in [11653, 21638]
+    str.w   r7, [r0, #44]
+    add.w   r5, lr, r8                  @ sum, in [0, 6656]
+    sub.w   lr, lr, r8                  @ difference, within +-3328
+    add.w   lr, lr, r2                  @ biased, in [13317, 19973]
+    uxth.w  r6, lr
+    lsr.w   lr, lr, #16
+    muls    r6, r3, r6
+    asrs    r6, r6, #16
+    mul     r6, r6, r4
+    mul     lr, lr, r3
+    asr.w   lr, lr, #16
+    mul     lr, lr, r4
+    bfc     lr, #0, #16
+    add     lr, lr, r6, asr #16         @ products, in [-1665, 1664]
     add.w   r6, r10, r11                @ sum, in [0, 6656]
     sub.w   r10, r10, r11               @ difference, within +-3328
-    add.w   r10, r10, r2                @ biased, in [29962, 36618]
-    add.w   r11, r7, r1                 @ sum, in [0, 6656]
-    sub.w   r7, r7, r1                  @ difference, within +-3328
-    add.w   r1, r11, r6                 @ sum, in [0, 13312]
-    sub.w   r11, r11, r6                @ difference, within +-6656
-    add.w   r6, r1, r9                  @ sum, in [0, 26624]
-    sub.w   r1, r1, r9                  @ difference, within +-13312
-    movw    r9, #19974                  @ bias
-    add.w   r6, r6, r9                  @ biased, in [19974, 46598]
-    strh    r6, [r0, #2]
-    adds    r1, r1, r2                  @ biased, in [19978, 46602]
-    strh.w  r1, [r0, #18]
-    add.w   r11, r11, r2                @ biased, in [26634, 39946]
-    mul     lr, lr, r4
-    asr.w   lr, lr, #12
-    mul     lr, lr, r3
-    add     lr, r11, lr, asr #20        @ sum, in [24969, 41610]
-    rsb     r11, lr, r11, lsl #1        @ difference, in [24970, 41611]
-    strh.w  lr, [r0, #10]
-    strh.w  r11, [r0, #26]
-    add.w   r7, r7, r2                  @ biased, in [29962, 36618]
-    mul     r10, r10, r4
-    asr.w   r10, r10, #12
-    mul     r10, r10, r3
-    add     r10, r7, r10, asr #20       @ sum, in [28297, 38282]
-    rsb     r7, r10, r7, lsl #1         @ difference, in [28298, 38283]
-    mul     r12, r12, r5
-    asr.w   r12, r12, #12
-    mul     r12, r12, r3
-    add     r12, r10, r12, asr #20      @ sum, in [26632, 39946]
-    rsb     r10, r12, r10, lsl #1       @ difference, in [26633, 39947]
-    strh.w  r12, [r0, #6]
-    strh.w  r10, [r0, #22]
-    movw    r1, #0x1bae                 @ twiddle
-    movt    r1, #0x3999                 @ twiddle = plantard_u16(psi^160)
-    mul     r8, r8, r1
-    asr.w   r8, r8, #12
-    mul     r8, r8, r3
-    add     r8, r7, r8, asr #20         @ sum, in [26633, 39947]
-    strh.w  r8, [r0, #14]
-    rsb     r8, r8, r7, lsl #1          @ difference, in [26634, 39948]
-    ldrh    r6, [r0, #56]
-    ldrh    r7, [r0, #60]
-    ldrh.w  r12, [r0, #48]
-    ldrh.w  lr, [r0, #52]
-    ldrh.w  r10, [r0, #40]
-    ldrh.w  r11, [r0, #44]
-    ldrh.w  r9, [r0, #32]
-    ldrh.w  r1, [r0, #36]
-    strh.w  r8, [r0, #30]
-    add.w   r8, r6, r7                  @ sum, in [0, 6656]
-    subs    r6, r6, r7                  @ difference, within +-3328
-    adds    r6, r6, r2                  @ biased, in [29962, 36618]
-    add.w   r7, r12, lr                 @ sum, in [0, 6656]
-    sub.w   r12, r12, lr                @ difference, within +-3328
-    add.w   lr, r7, r8                  @ sum, in [0, 13312]
-    sub.w   r7, r7, r8                  @ difference, within +-6656
-    add.w   r7, r7, r2                  @ biased, in [26634, 39946]
-    add.w   r12, r12, r2                @ biased, in [29962, 36618]
-    muls    r6, r4, r6
-    asrs    r6, r6, #12
-    mul     r6, r6, r3
-    add     r6, r12, r6, asr #20        @ sum, in [28297, 38282]
-    rsb     r12, r6, r12, lsl #1        @ difference, in [28298, 38283]
-    add.w   r8, r10, r11                @ sum, in [0, 6656]
-    sub.w   r10, r10, r11               @ difference, within +-3328
-    add.w   r10, r10, r2                @ biased, in [29962, 36618]
-    add.w   r11, r9, r1                 @ sum, in [0, 6656]
-    sub.w   r9, r9, r1                  @ difference, within +-3328
-    add.w   r1, r11, r8                 @ sum, in [0, 13312]
-    sub.w   r11, r11, r8                @ difference, within +-6656
-    add.w   r8, r1, lr                  @ sum, in [0, 26624]
-    sub.w   r1, r1, lr                  @ difference, within +-13312
-    movw    lr, #19974                  @ bias
-    add.w   r8, r8, lr                  @ biased, in [19974, 46598]
-    strh.w  r8, [r0, #32]
-    adds    r1, r1, r2                  @ biased, in [19978, 46602]
-    strh    r1, [r0, #48]
-    add.w   r11, r11, r2                @ biased, in [26634, 39946]
-    muls    r7, r4, r7
-    asrs    r7, r7, #12
-    mul     r7, r7, r3
-    add     r7, r11, r7, asr #20        @ sum, in [24969, 41610]
-    rsb     r11, r7, r11, lsl #1        @ difference, in [24970, 41611]
-    strh.w  r7, [r0, #40]
-    strh.w  r11, [r0, #56]
-    add.w   r9, r9, r2                  @ biased, in [29962, 36618]
-    mul     r10, r10, r4
-    asr.w   r10, r10, #12
-    mul     r10, r10, r3
-    add     r10, r9, r10, asr #20       @ sum, in [28297, 38282]
-    rsb     r9, r10, r9, lsl #1         @ difference, in [28298, 38283]
-    muls    r6, r5, r6
-    asrs    r6, r6, #12
-    mul     r6, r6, r3
-    add     r6, r10, r6, asr #20        @ sum, in [26632, 39946]
-    rsb     r10, r6, r10, lsl #1        @ difference, in [26633, 39947]
-    strh.w  r6, [r0, #36]
-    strh.w  r10, [r0, #52]
-    movw    r1, #0x1bae                 @ twiddle
-    movt    r1, #0x3999                 @ twiddle = plantard_u16(psi^160)
-    mul     r12, r12, r1
-    asr.w   r12, r12, #12
-    mul     r12, r12, r3
-    add     r12, r9, r12, asr #20       @ sum, in [26633, 39947]
-    strh.w  r12, [r0, #44]
-    rsb     r12, r12, r9, lsl #1        @ difference, in [26634, 39948]
-    ldrh    r6, [r0, #58]
-    ldrh    r7, [r0, #62]
-    ldrh.w  r8, [r0, #50]
-    ldrh.w  r9, [r0, #54]
-    ldrh.w  r10, [r0, #42]
-    ldrh.w  r11, [r0, #46]
-    ldrh.w  lr, [r0, #34]
-    ldrh.w  r1, [r0, #38]
-    strh.w  r12, [r0, #60]
-    add.w   r12, r6, r7                 @ sum, in [0, 6656]
-    subs    r6, r6, r7                  @ difference, within +-3328
-    adds    r6, r6, r2                  @ biased, in [29962, 36618]
-    add.w   r7, r8, r9                  @ sum, in [0, 6656]
-    sub.w   r8, r8, r9                  @ difference, within +-3328
-    add.w   r9, r7, r12                 @ sum, in [0, 13312]
-    sub.w   r7, r7, r12                 @ difference, within +-6656
-    add.w   r7, r7, r2                  @ biased, in [26634, 39946]
-    add.w   r8, r8, r2                  @ biased, in [29962, 36618]
-    muls    r6, r4, r6
-    asrs    r6, r6, #12
-    mul     r6, r6, r3
-    add     r6, r8, r6, asr #20         @ sum, in [28297, 38282]
-    rsb     r8, r6, r8, lsl #1          @ difference, in [28298, 38283]
-    add.w   r12, r10, r11               @ sum, in [0, 6656]
-    sub.w   r10, r10, r11               @ difference, within +-3328
-    add.w   r10, r10, r2                @ biased, in [29962, 36618]
-    add.w   r11, lr, r1                 @ sum, in [0, 6656]
-    sub.w   lr, lr, r1                  @ difference, within +-3328
-    add.w   r1, r11, r12                @ sum, in [0, 13312]
-    sub.w   r11, r11, r12               @ difference, within +-6656
-    add.w   r12, r1, r9                 @ sum, in [0, 26624]
-    sub.w   r1, r1, r9                  @ difference, within +-13312
-    movw    r9, #19974                  @ bias
-    add.w   r12, r12, r9                @ biased, in [19974, 46598]
-    strh.w  r12, [r0, #34]
-    adds    r1, r1, r2                  @ biased, in [19978, 46602]
-    strh    r1, [r0, #50]
-    add.w   r11, r11, r2                @ biased, in [26634, 39946]
-    muls    r7, r4, r7
-    asrs    r7, r7, #12
-    mul     r7, r7, r3
-    add     r7, r11, r7, asr #20        @ sum, in [24969, 41610]
-    rsb     r11, r7, r11, lsl #1        @ difference, in [24970, 41611]
-    strh.w  r7, [r0, #42]
-    strh.w  r11, [r0, #58]
-    add.w   lr, lr, r2                  @ biased, in [29962, 36618]
-    mul     r10, r10, r4
-    asr.w   r10, r10, #12
-    mul     r10, r10, r3
-    add     r10, lr, r10, asr #20       @ sum, in [28297, 38282]
-    rsb     lr, r10, lr, lsl #1         @ difference, in [28298, 38283]
-    muls    r6, r5, r6
-    asrs    r6, r6, #12
-    mul     r6, r6, r3
-    add     r6, r10, r6, asr #20        @ sum, in [26632, 39946]
-    rsb     r10, r6, r10, lsl #1        @ difference, in [26633, 39947]
-    strh.w  r6, [r0, #38]
-    strh.w  r10, [r0, #54]
-    movw    r1, #0x1bae                 @ twiddle
-    movt    r1, #0x3999                 @ twiddle = plantard_u16(psi^160)
-    mul     r8, r8, r1
-    asr.w   r8, r8, #12
-    mul     r8, r8, r3
-    add     r8, lr, r8, asr #20         @ sum, in [26633, 39947]
-    rsb     lr, r8, lr, lsl #1          @ difference, in [26634, 39948]
-    strh.w  r8, [r0, #46]
-    strh.w  lr, [r0, #62]
-    adds    r0, #64
-    ldr     r1, [sp, #0]                @ end of a
+    adds    r7, r6, r5                  @ sum, in [0, 13312]
+    str     r7, [r0, #48]
+    subs    r6, r6, r5                  @ difference, within +-6656
+    adds    r6, r6, r2                  @ biased, in [9989, 23301]
+    str.w   r6, [r0, #56]
+    add.w   r10, r10, r2                @ biased, in [13317, 19973]
+    add.w   r5, r10, lr                 @ sum, in [11652, 21637]
+    str.w   r5, [r0, #52]
+    sub.w   r10, r10, lr                @ difference, in [11653, 21638]
+    str.w   r10, [r0, #60]
+    add.w   r0, r0, #64
     cmp.w   r0, r1
     bne.w   .Lmlkem_m3_fast_invntt_1
 
-    @ Pass 2: layers 3-4; plantard products; outputs in [4993, 61579]
+    @ Pass 2: layers 2-3; packed sums, plantard products, two to a reduction; outputs in [0, 53256]
     movw    r1, #:lower16:mlkem_m3_fast_invntt_twiddles_2 @ twiddles
     movt    r1, #:upper16:mlkem_m3_fast_invntt_twiddles_2 @ twiddles
-    ldr     r4, [r1, #0]                @ twiddle
-    ldr     r5, [r1, #4]                @ twiddle
-    ldr     r6, [r1, #8]                @ twiddle
-    ldr     r7, [r1, #12]               @ twiddle
-    ldr.w   r12, [r1, #16]              @ twiddle
-    ldr.w   lr, [r1, #20]               @ twiddle
-    ldr.w   r8, [r1, #24]               @ twiddle
-    ldr.w   r9, [r1, #28]               @ twiddle
-    ldr.w   r10, [r1, #32]              @ twiddle
-    ldr.w   r11, [r1, #36]              @ twiddle
-    ldr     r2, [r1, #40]               @ twiddle
-    ldr     r3, [r1, #44]               @ twiddle
-    str     r2, [sp, #0]                @ spill
-    ldr     r2, [r1, #48]               @ twiddle
-    str     r2, [sp, #4]                @ spill
-    ldr     r2, [r1, #52]               @ twiddle
-    ldr.w   r1, [r1, #56]               @ twiddle
     sub.w   r0, r0, #512
-    str.w   r1, [sp, #8]                @ spill
-    add.w   r1, r0, #512
-    str     r6, [sp, #12]               @ twiddle
-    str     r7, [sp, #16]               @ twiddle
-    str.w   r9, [sp, #20]               @ twiddle
-    str.w   r10, [sp, #24]              @ twiddle
-    str     r3, [sp, #28]               @ twiddle
-    str     r2, [sp, #32]               @ twiddle
-    str.w   r1, [sp, #36]               @ end of a
-    movw    r1, #3329                   @ modulus
-    ldr.w   r2, [sp, #4]                @ twiddle
-    @ r0 = a   r1 = modulus (3329)   r4 = twiddle
-    @ r5 = twiddle   r12 = twiddle   lr = twiddle
-    @ r8 = twiddle   r11 = twiddle   r2 = twiddle
+    add.w   r3, r0, #512
+    ldr     r5, [r1, #0]                @ twiddle
+    ldr     r6, [r1, #4]                @ twiddle
+    ldr.w   r7, [r1, #8]                @ twiddle
+    ldr.w   r12, [r1, #12]              @ twiddle
+    ldr.w   lr, [r1, #16]               @ twiddle
+    ldr.w   r8, [r1, #20]               @ twiddle
+    ldr.w   r9, [r1, #24]               @ twiddle
+    ldr.w   r10, [r1, #28]              @ twiddle
+    ldr.w   r11, [r1, #32]              @ twiddle
+    ldr     r1, [r1, #36]               @ twiddle
+    str     r1, [sp, #0]                @ spill twiddle
+    str.w   r11, [sp, #4]               @ spill twiddle
+    str.w   r6, [sp, #8]                @ spill twiddle
+    str.w   lr, [sp, #12]               @ spill twiddle
+    str.w   r5, [sp, #16]               @ spill twiddle
+    str.w   r10, [sp, #20]              @ spill twiddle
+    str.w   r3, [sp, #24]               @ spill end of a
+    @ r0 = a   r4 = modulus (3329)   r8 = twiddle
+    @ r9 = twiddle   r12 = twiddle   r7 = twiddle
+    @ r2 = bias (0x41054105)
 .Lmlkem_m3_fast_invntt_2:               @ 4 turns
-    ldrh.w  r3, [r0, #64]
-    ldrh.w  r6, [r0, #96]
-    ldrh.w  r7, [r0, #0]
-    ldrh.w  r9, [r0, #32]
-    add.w   r10, r3, r6                 @ sum, in [39948, 93196]
-    sub.w   r3, r3, r6                  @ difference, within +-26624
-    movw    r6, #0x7df6                 @ bias
-    movt    r6, #0xffff                 @ bias
-    add.w   r10, r10, r6                @ biased, in [6658, 59906]
-    movw    r6, #33290                  @ bias
-    add.w   r3, r3, r6                  @ biased, in [6666, 59914]
-    add.w   r6, r7, r9                  @ sum, in [39948, 93196]
-    sub.w   r7, r7, r9                  @ difference, within +-26624
-    movw    r9, #0x7df6                 @ bias
-    movt    r9, #0xffff                 @ bias
-    add.w   r6, r6, r9                  @ biased, in [6658, 59906]
-    movw    r9, #0xafca                 @ factor
-    movt    r9, #0x0013                 @ factor = plantard_u16(1)
-    mul     r10, r10, r9
-    asr.w   r10, r10, #12
-    mul     r10, r10, r1
-    add     r10, r6, r10, asr #20       @ sum, in [4993, 61570]
-    rsb     r6, r10, r6, lsl #1         @ difference, in [4994, 61571]
-    strh.w  r10, [r0, #0]
-    strh.w  r6, [r0, #64]
-    movw    r6, #33290                  @ bias
-    adds    r7, r7, r6                  @ biased, in [6666, 59914]
-    muls    r3, r4, r3
-    asrs    r3, r3, #12
+    ldr     r1, [sp, #16]               @ twiddle
+    ldr     r3, [r0, #32]
+    ldr     r5, [r0, #48]
+    ldr     r6, [r0, #0]
+    ldr.w   lr, [r0, #16]
+    add.w   r10, r3, r5                 @ sum, in [0, 26624]
+    subs    r3, r3, r5                  @ difference, within +-13312
+    adds    r3, r3, r2                  @ biased, in [3333, 29957]
+    uxth    r5, r3
+    lsrs    r3, r3, #16
+    mul     r5, r5, r1
+    mov.w   r11, #10                    @ rounding
+    add     r5, r11, r5, asr #16
+    muls    r5, r4, r5
     muls    r3, r1, r3
-    add     r3, r7, r3, asr #20         @ sum, in [5001, 61578]
-    strh.w  r3, [r0, #32]
-    rsb     r3, r3, r7, lsl #1          @ difference, in [5002, 61579]
-    ldrh.w  r7, [r0, #66]
-    ldrh.w  r10, [r0, #98]
-    ldrh.w  r6, [r0, #2]
-    ldrh.w  r9, [r0, #34]
-    strh.w  r3, [r0, #96]
-    add.w   r3, r7, r10                 @ sum, in [39948, 93196]
-    sub.w   r7, r7, r10                 @ difference, within +-26624
-    movw    r10, #0x7df6                @ bias
-    movt    r10, #0xffff                @ bias
-    add.w   r3, r3, r10                 @ biased, in [6658, 59906]
-    movw    r10, #33290                 @ bias
-    add.w   r7, r7, r10                 @ biased, in [6666, 59914]
-    add.w   r10, r6, r9                 @ sum, in [39948, 93196]
-    sub.w   r6, r6, r9                  @ difference, within +-26624
-    movw    r9, #0x7df6                 @ bias
-    movt    r9, #0xffff                 @ bias
-    add.w   r10, r10, r9                @ biased, in [6658, 59906]
-    movw    r9, #0xafca                 @ factor
-    movt    r9, #0x0013                 @ factor = plantard_u16(1)
-    mul     r3, r3, r9
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    add     r3, r10, r3, asr #20        @ sum, in [4993, 61570]
-    rsb     r10, r3, r10, lsl #1        @ difference, in [4994, 61571]
-    strh.w  r3, [r0, #2]
-    strh.w  r10, [r0, #66]
-    movw    r3, #33290                  @ bias
-    adds    r6, r6, r3                  @ biased, in [6666, 59914]
-    muls    r7, r4, r7
-    asrs    r7, r7, #12
-    muls    r7, r1, r7
-    add     r7, r6, r7, asr #20         @ sum, in [5001, 61578]
-    strh.w  r7, [r0, #34]
-    rsb     r7, r7, r6, lsl #1          @ difference, in [5002, 61579]
-    ldrh.w  r3, [r0, #100]
-    ldrh.w  r6, [r0, #68]
-    ldrh.w  r9, [r0, #36]
-    ldrh.w  r10, [r0, #4]
-    strh.w  r7, [r0, #98]
-    muls    r3, r5, r3
-    asrs    r3, r3, #12
-    mul     r3, r3, r1
-    add     r3, r6, r3, asr #20         @ sum, in [18313, 48266]
-    rsb     r6, r3, r6, lsl #1          @ difference, in [18314, 48267]
-    mul     r9, r9, r5
-    asr.w   r9, r9, #12
-    mul     r9, r9, r1
-    add     r9, r10, r9, asr #20        @ sum, in [18313, 48266]
-    rsb     r10, r9, r10, lsl #1        @ difference, in [18314, 48267]
-    ldr     r7, [sp, #12]               @ twiddle
-    muls    r3, r7, r3
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    add     r3, r9, r3, asr #20         @ sum, in [16648, 49930]
-    rsb     r9, r3, r9, lsl #1          @ difference, in [16649, 49931]
-    strh.w  r3, [r0, #4]
-    strh.w  r9, [r0, #68]
-    ldr     r3, [sp, #16]               @ twiddle
-    muls    r6, r3, r6
-    asrs    r6, r6, #12
-    muls    r6, r1, r6
-    add     r6, r10, r6, asr #20        @ sum, in [16649, 49931]
-    strh.w  r6, [r0, #36]
-    rsb     r6, r6, r10, lsl #1         @ difference, in [16650, 49932]
-    ldrh.w  r9, [r0, #102]
-    ldrh.w  r10, [r0, #70]
-    ldrh    r3, [r0, #38]
-    ldrh    r7, [r0, #6]
-    strh.w  r6, [r0, #100]
-    mul     r9, r9, r5
-    asr.w   r9, r9, #12
-    mul     r9, r9, r1
-    add     r9, r10, r9, asr #20        @ sum, in [18313, 48266]
-    rsb     r10, r9, r10, lsl #1        @ difference, in [18314, 48267]
-    muls    r3, r5, r3
-    asrs    r3, r3, #12
-    mul     r3, r3, r1
-    add     r3, r7, r3, asr #20         @ sum, in [18313, 48266]
-    rsb     r7, r3, r7, lsl #1          @ difference, in [18314, 48267]
-    ldr.w   r6, [sp, #12]               @ twiddle
-    mul     r9, r9, r6
-    asr.w   r9, r9, #12
-    mul     r9, r9, r1
-    add     r9, r3, r9, asr #20         @ sum, in [16648, 49930]
-    rsb     r3, r9, r3, lsl #1          @ difference, in [16649, 49931]
-    strh.w  r9, [r0, #6]
-    strh.w  r3, [r0, #70]
-    ldr.w   r3, [sp, #16]               @ twiddle
-    mul     r10, r10, r3
-    asr.w   r10, r10, #12
-    mul     r10, r10, r1
-    add     r10, r7, r10, asr #20       @ sum, in [16649, 49931]
-    rsb     r7, r10, r7, lsl #1         @ difference, in [16650, 49932]
-    strh.w  r10, [r0, #38]
-    strh.w  r7, [r0, #102]
-    ldrh.w  r7, [r0, #104]
-    ldrh.w  r9, [r0, #72]
-    ldrh.w  r10, [r0, #40]
-    ldrh.w  r3, [r0, #8]
-    ldrh.w  r6, [r0, #106]
-    mul     r7, r7, r12
-    asrs    r7, r7, #12
-    muls    r7, r1, r7
-    add     r7, r9, r7, asr #20         @ sum, in [18313, 48266]
-    rsb     r9, r7, r9, lsl #1          @ difference, in [18314, 48267]
-    mul     r10, r10, r12
-    asr.w   r10, r10, #12
-    mul     r10, r10, r1
-    add     r10, r3, r10, asr #20       @ sum, in [18313, 48266]
-    rsb     r3, r10, r3, lsl #1         @ difference, in [18314, 48267]
-    muls    r7, r5, r7
-    asrs    r7, r7, #12
-    mul     r7, r7, r1
-    add     r7, r10, r7, asr #20        @ sum, in [16648, 49930]
-    rsb     r10, r7, r10, lsl #1        @ difference, in [16649, 49931]
-    strh.w  r7, [r0, #8]
-    strh.w  r10, [r0, #72]
-    mul     r9, r9, lr
-    asr.w   r9, r9, #12
-    mul     r9, r9, r1
-    add     r9, r3, r9, asr #20         @ sum, in [16649, 49931]
-    rsb     r3, r9, r3, lsl #1          @ difference, in [16650, 49932]
-    strh.w  r9, [r0, #40]
-    strh.w  r3, [r0, #104]
-    ldrh.w  r3, [r0, #74]
-    ldrh.w  r7, [r0, #42]
-    ldrh.w  r9, [r0, #10]
-    ldrh.w  r10, [r0, #108]
-    mul     r6, r6, r12
-    asrs    r6, r6, #12
-    muls    r6, r1, r6
-    add     r6, r3, r6, asr #20         @ sum, in [18313, 48266]
-    rsb     r3, r6, r3, lsl #1          @ difference, in [18314, 48267]
-    mul     r7, r7, r12
-    asrs    r7, r7, #12
-    muls    r7, r1, r7
-    add     r7, r9, r7, asr #20         @ sum, in [18313, 48266]
-    rsb     r9, r7, r9, lsl #1          @ difference, in [18314, 48267]
-    muls    r6, r5, r6
-    asrs    r6, r6, #12
-    mul     r6, r6, r1
-    add     r6, r7, r6, asr #20         @ sum, in [16648, 49930]
-    rsb     r7, r6, r7, lsl #1          @ difference, in [16649, 49931]
-    strh.w  r6, [r0, #10]
-    strh.w  r7, [r0, #74]
-    mul     r3, r3, lr
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    add     r3, r9, r3, asr #20         @ sum, in [16649, 49931]
-    strh.w  r3, [r0, #42]
-    rsb     r3, r3, r9, lsl #1          @ difference, in [16650, 49932]
-    ldrh.w  r6, [r0, #76]
-    ldrh.w  r7, [r0, #44]
-    ldrh.w  r9, [r0, #12]
-    strh.w  r3, [r0, #106]
-    mul     r10, r10, r8
-    asr.w   r10, r10, #12
-    mul     r10, r10, r1
-    add     r10, r6, r10, asr #20       @ sum, in [18313, 48266]
-    rsb     r6, r10, r6, lsl #1         @ difference, in [18314, 48267]
-    mul     r7, r7, r8
-    asrs    r7, r7, #12
-    muls    r7, r1, r7
-    add     r7, r9, r7, asr #20         @ sum, in [18313, 48266]
-    rsb     r9, r7, r9, lsl #1          @ difference, in [18314, 48267]
-    ldr.w   r3, [sp, #20]               @ twiddle
-    mul     r10, r10, r3
-    asr.w   r10, r10, #12
-    mul     r10, r10, r1
-    add     r10, r7, r10, asr #20       @ sum, in [16648, 49930]
-    rsb     r7, r10, r7, lsl #1         @ difference, in [16649, 49931]
-    strh.w  r10, [r0, #12]
-    strh.w  r7, [r0, #76]
-    ldr     r7, [sp, #24]               @ twiddle
-    muls    r6, r7, r6
-    asrs    r6, r6, #12
-    muls    r6, r1, r6
-    add     r6, r9, r6, asr #20         @ sum, in [16649, 49931]
-    strh.w  r6, [r0, #44]
-    rsb     r6, r6, r9, lsl #1          @ difference, in [16650, 49932]
-    ldrh.w  r9, [r0, #110]
-    ldrh.w  r10, [r0, #78]
-    ldrh    r7, [r0, #46]
-    ldrh    r3, [r0, #14]
-    strh.w  r6, [r0, #108]
-    mul     r9, r9, r8
-    asr.w   r9, r9, #12
-    mul     r9, r9, r1
-    add     r9, r10, r9, asr #20        @ sum, in [18313, 48266]
-    rsb     r10, r9, r10, lsl #1        @ difference, in [18314, 48267]
-    mul     r7, r7, r8
-    asrs    r7, r7, #12
-    muls    r7, r1, r7
-    add     r7, r3, r7, asr #20         @ sum, in [18313, 48266]
-    rsb     r3, r7, r3, lsl #1          @ difference, in [18314, 48267]
-    ldr.w   r6, [sp, #20]               @ twiddle
-    mul     r9, r9, r6
-    asr.w   r9, r9, #12
-    mul     r9, r9, r1
-    add     r9, r7, r9, asr #20         @ sum, in [16648, 49930]
-    rsb     r7, r9, r7, lsl #1          @ difference, in [16649, 49931]
-    strh.w  r9, [r0, #14]
-    strh.w  r7, [r0, #78]
-    ldr.w   r7, [sp, #24]               @ twiddle
-    mul     r10, r10, r7
-    asr.w   r10, r10, #12
-    mul     r10, r10, r1
-    add     r10, r3, r10, asr #20       @ sum, in [16649, 49931]
-    rsb     r3, r10, r3, lsl #1         @ difference, in [16650, 49932]
-    strh.w  r10, [r0, #46]
-    strh.w  r3, [r0, #110]
-    ldrh.w  r3, [r0, #112]
-    ldrh.w  r9, [r0, #80]
-    ldrh.w  r10, [r0, #48]
-    ldrh.w  r6, [r0, #16]
-    ldrh.w  r7, [r0, #114]
-    muls    r3, r4, r3
-    asrs    r3, r3, #12
-    mul     r3, r3, r1
-    add     r3, r9, r3, asr #20         @ sum, in [18313, 48266]
-    rsb     r9, r3, r9, lsl #1          @ difference, in [18314, 48267]
-    mul     r10, r10, r4
-    asr.w   r10, r10, #12
-    mul     r10, r10, r1
-    add     r10, r6, r10, asr #20       @ sum, in [18313, 48266]
-    rsb     r6, r10, r6, lsl #1         @ difference, in [18314, 48267]
-    mul     r3, r3, r12
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    add     r3, r10, r3, asr #20        @ sum, in [16648, 49930]
-    rsb     r10, r3, r10, lsl #1        @ difference, in [16649, 49931]
-    strh.w  r3, [r0, #16]
-    strh.w  r10, [r0, #80]
-    mul     r9, r9, r11
-    asr.w   r9, r9, #12
-    mul     r9, r9, r1
-    add     r9, r6, r9, asr #20         @ sum, in [16649, 49931]
-    rsb     r6, r9, r6, lsl #1          @ difference, in [16650, 49932]
-    strh.w  r9, [r0, #48]
-    strh.w  r6, [r0, #112]
-    ldrh.w  r3, [r0, #82]
-    ldrh.w  r6, [r0, #50]
-    ldrh.w  r9, [r0, #18]
-    ldrh.w  r10, [r0, #116]
-    muls    r7, r4, r7
-    asrs    r7, r7, #12
-    mul     r7, r7, r1
-    add     r7, r3, r7, asr #20         @ sum, in [18313, 48266]
-    rsb     r3, r7, r3, lsl #1          @ difference, in [18314, 48267]
+    add     r11, r11, r3, asr #16
+    mul     r11, r11, r4
+    bfc     r11, #0, #16
+    add     r11, r11, r5, asr #16       @ products, within +-1664
+    add.w   r1, r6, lr                  @ sum, in [0, 26624]
+    sub.w   r6, r6, lr                  @ difference, within +-13312
+    add.w   r3, r1, r10                 @ sum, in [0, 53248]
+    str.w   r3, [r0, #0]
+    sub.w   r1, r1, r10                 @ difference, within +-26624
+    movw    r3, #0x6808                 @ bias
+    movt    r3, #0x6808                 @ bias
+    adds    r1, r1, r3                  @ biased, in [8, 53256]
+    str     r1, [r0, #32]
+    add.w   r6, r6, r2                  @ biased, in [3333, 29957]
+    add.w   r1, r6, r11                 @ sum, in [1669, 31621]
+    str.w   r1, [r0, #16]
+    sub.w   r6, r6, r11                 @ difference, in [1669, 31621]
+    ldr     r1, [sp, #8]                @ twiddle
+    ldr     r3, [sp, #12]               @ twiddle
+    ldrh.w  r5, [r0, #36]
+    ldrh.w  lr, [r0, #38]
+    ldrh.w  r10, [r0, #52]
+    ldrh.w  r11, [r0, #54]
+    str.w   r6, [r0, #48]
+    mul     r6, r5, r1
+    mla     r6, r10, r7, r6
+    asrs    r6, r6, #16
     muls    r6, r4, r6
-    asrs    r6, r6, #12
-    mul     r6, r6, r1
-    add     r6, r9, r6, asr #20         @ sum, in [18313, 48266]
-    rsb     r9, r6, r9, lsl #1          @ difference, in [18314, 48267]
-    mul     r7, r7, r12
-    asrs    r7, r7, #12
-    muls    r7, r1, r7
-    add     r7, r6, r7, asr #20         @ sum, in [16648, 49930]
-    rsb     r6, r7, r6, lsl #1          @ difference, in [16649, 49931]
-    strh.w  r7, [r0, #18]
-    strh.w  r6, [r0, #82]
-    mul     r3, r3, r11
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    add     r3, r9, r3, asr #20         @ sum, in [16649, 49931]
-    strh.w  r3, [r0, #50]
-    rsb     r3, r3, r9, lsl #1          @ difference, in [16650, 49932]
-    ldrh.w  r6, [r0, #84]
-    ldrh.w  r7, [r0, #52]
-    ldrh.w  r9, [r0, #20]
-    strh.w  r3, [r0, #114]
-    mul     r10, r10, lr
-    asr.w   r10, r10, #12
-    mul     r10, r10, r1
-    add     r10, r6, r10, asr #20       @ sum, in [18313, 48266]
-    rsb     r6, r10, r6, lsl #1         @ difference, in [18314, 48267]
-    mul     r7, r7, lr
-    asrs    r7, r7, #12
-    muls    r7, r1, r7
-    add     r7, r9, r7, asr #20         @ sum, in [18313, 48266]
-    rsb     r9, r7, r9, lsl #1          @ difference, in [18314, 48267]
-    ldr.w   r3, [sp, #0]                @ twiddle
-    mul     r10, r10, r3
-    asr.w   r10, r10, #12
-    mul     r10, r10, r1
-    add     r10, r7, r10, asr #20       @ sum, in [16648, 49930]
-    rsb     r7, r10, r7, lsl #1         @ difference, in [16649, 49931]
-    strh.w  r10, [r0, #20]
-    strh.w  r7, [r0, #84]
-    ldr     r7, [sp, #28]               @ twiddle
-    muls    r6, r7, r6
-    asrs    r6, r6, #12
-    muls    r6, r1, r6
-    add     r6, r9, r6, asr #20         @ sum, in [16649, 49931]
-    strh.w  r6, [r0, #52]
-    rsb     r6, r6, r9, lsl #1          @ difference, in [16650, 49932]
-    ldrh.w  r9, [r0, #118]
-    ldrh.w  r10, [r0, #86]
-    ldrh    r7, [r0, #54]
+    mul     r1, lr, r1
+    mla     r1, r11, r7, r1
+    asrs    r1, r1, #16
+    muls    r1, r4, r1
+    bfc     r1, #0, #16
+    add     r1, r1, r6, asr #16         @ products, in [-1665, 1664]
+    mul     r5, r5, r12
+    mla     r10, r10, r3, r5
+    asr.w   r10, r10, #16
+    mul     r10, r10, r4
+    mul     lr, lr, r12
+    mla     r11, r11, r3, lr
+    asr.w   r11, r11, #16
+    mul     r11, r11, r4
+    bfc     r11, #0, #16
+    add     r11, r11, r10, asr #16      @ products, in [-1665, 1664]
     ldrh    r3, [r0, #22]
-    strh.w  r6, [r0, #116]
-    mul     r9, r9, lr
-    asr.w   r9, r9, #12
-    mul     r9, r9, r1
-    add     r9, r10, r9, asr #20        @ sum, in [18313, 48266]
-    rsb     r10, r9, r10, lsl #1        @ difference, in [18314, 48267]
-    mul     r7, r7, lr
-    asrs    r7, r7, #12
-    muls    r7, r1, r7
-    add     r7, r3, r7, asr #20         @ sum, in [18313, 48266]
-    rsb     r3, r7, r3, lsl #1          @ difference, in [18314, 48267]
-    ldr.w   r6, [sp, #0]                @ twiddle
-    mul     r9, r9, r6
-    asr.w   r9, r9, #12
-    mul     r9, r9, r1
-    add     r9, r7, r9, asr #20         @ sum, in [16648, 49930]
-    rsb     r7, r9, r7, lsl #1          @ difference, in [16649, 49931]
-    strh.w  r9, [r0, #22]
-    strh.w  r7, [r0, #86]
-    ldr.w   r7, [sp, #28]               @ twiddle
-    mul     r10, r10, r7
-    asr.w   r10, r10, #12
-    mul     r10, r10, r1
-    add     r10, r3, r10, asr #20       @ sum, in [16649, 49931]
-    rsb     r3, r10, r3, lsl #1         @ difference, in [16650, 49932]
-    strh.w  r10, [r0, #54]
-    strh.w  r3, [r0, #118]
-    ldrh.w  r3, [r0, #120]
-    ldrh.w  r9, [r0, #88]
+    ldrh    r5, [r0, #20]
+    ldr.w   r6, [r0, #4]
+    ldrh.w  lr, [r0, #40]
     ldrh.w  r10, [r0, #56]
-    ldrh.w  r6, [r0, #24]
-    ldrh.w  r7, [r0, #122]
-    mul     r3, r3, r11
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    add     r3, r9, r3, asr #20         @ sum, in [18313, 48266]
-    rsb     r9, r3, r9, lsl #1          @ difference, in [18314, 48267]
-    mul     r10, r10, r11
-    asr.w   r10, r10, #12
-    mul     r10, r10, r1
-    add     r10, r6, r10, asr #20       @ sum, in [18313, 48266]
-    rsb     r6, r10, r6, lsl #1         @ difference, in [18314, 48267]
+    mul     r5, r5, r8
+    asrs    r5, r5, #16
+    muls    r5, r4, r5
     mul     r3, r3, r8
-    asrs    r3, r3, #12
+    asrs    r3, r3, #16
+    muls    r3, r4, r3
+    bfc     r3, #0, #16
+    add     r3, r3, r5, asr #16         @ products, in [-1665, 1664]
+    adds    r5, r6, r3                  @ sum, in [8324, 24965]
+    subs    r6, r6, r3                  @ difference, in [8325, 24966]
+    adds    r3, r5, r1                  @ sum, in [6659, 26629]
+    str     r3, [r0, #4]
+    subs    r5, r5, r1                  @ difference, in [6660, 26630]
+    str     r5, [r0, #36]
+    add.w   r1, r6, r11                 @ sum, in [6660, 26630]
+    str.w   r1, [r0, #20]
+    sub.w   r6, r6, r11                 @ difference, in [6661, 26631]
+    str.w   r6, [r0, #52]
+    mul     r1, lr, r8
+    mla     r1, r10, r9, r1
+    asrs    r1, r1, #16
+    muls    r1, r4, r1
+    ldrh    r3, [r0, #42]
+    ldrh    r5, [r0, #58]
+    ldrh.w  r6, [r0, #24]
+    mul     r11, r3, r8
+    mla     r11, r5, r9, r11
+    asr.w   r11, r11, #16
+    mul     r11, r11, r4
+    bfc     r11, #0, #16
+    add     r11, r11, r1, asr #16       @ products, in [-1665, 1664]
+    mul     lr, lr, r9
+    mla     r10, r10, r8, lr
+    asr.w   r10, r10, #16
+    mul     r10, r10, r4
+    mul     r3, r3, r9
+    mla     r5, r5, r8, r3
+    asrs    r5, r5, #16
+    muls    r5, r4, r5
+    bfc     r5, #0, #16
+    add     r5, r5, r10, asr #16        @ products, in [-1665, 1664]
+    ldr     r1, [sp, #20]               @ twiddle
+    ldrh    r3, [r0, #26]
+    ldr.w   lr, [r0, #8]
+    ldrh.w  r10, [r0, #46]
+    muls    r6, r1, r6
+    asrs    r6, r6, #16
+    muls    r6, r4, r6
     muls    r3, r1, r3
-    add     r3, r10, r3, asr #20        @ sum, in [16648, 49930]
-    rsb     r10, r3, r10, lsl #1        @ difference, in [16649, 49931]
-    strh.w  r3, [r0, #24]
-    strh.w  r10, [r0, #88]
-    mul     r9, r9, r2
-    asr.w   r9, r9, #12
-    mul     r9, r9, r1
-    add     r9, r6, r9, asr #20         @ sum, in [16649, 49931]
-    rsb     r6, r9, r6, lsl #1          @ difference, in [16650, 49932]
-    strh.w  r9, [r0, #56]
-    strh.w  r6, [r0, #120]
-    ldrh.w  r3, [r0, #90]
-    ldrh.w  r6, [r0, #58]
-    ldrh.w  r9, [r0, #26]
-    ldrh.w  r10, [r0, #124]
-    mul     r7, r7, r11
-    asrs    r7, r7, #12
-    muls    r7, r1, r7
-    add     r7, r3, r7, asr #20         @ sum, in [18313, 48266]
-    rsb     r3, r7, r3, lsl #1          @ difference, in [18314, 48267]
-    mul     r6, r6, r11
-    asrs    r6, r6, #12
-    muls    r6, r1, r6
-    add     r6, r9, r6, asr #20         @ sum, in [18313, 48266]
-    rsb     r9, r6, r9, lsl #1          @ difference, in [18314, 48267]
-    mul     r7, r7, r8
-    asrs    r7, r7, #12
-    muls    r7, r1, r7
-    add     r7, r6, r7, asr #20         @ sum, in [16648, 49930]
-    rsb     r6, r7, r6, lsl #1          @ difference, in [16649, 49931]
-    strh.w  r7, [r0, #26]
-    strh.w  r6, [r0, #90]
-    muls    r3, r2, r3
-    asrs    r3, r3, #12
-    mul     r3, r3, r1
-    add     r3, r9, r3, asr #20         @ sum, in [16649, 49931]
-    strh.w  r3, [r0, #58]
-    rsb     r3, r3, r9, lsl #1          @ difference, in [16650, 49932]
-    ldrh.w  r6, [r0, #92]
-    ldrh.w  r7, [r0, #60]
-    ldrh.w  r9, [r0, #28]
-    strh.w  r3, [r0, #122]
-    mul     r10, r10, r2
-    asr.w   r10, r10, #12
-    mul     r10, r10, r1
-    add     r10, r6, r10, asr #20       @ sum, in [18313, 48266]
-    rsb     r6, r10, r6, lsl #1         @ difference, in [18314, 48267]
-    muls    r7, r2, r7
-    asrs    r7, r7, #12
-    mul     r7, r7, r1
-    add     r7, r9, r7, asr #20         @ sum, in [18313, 48266]
-    rsb     r9, r7, r9, lsl #1          @ difference, in [18314, 48267]
-    ldr.w   r3, [sp, #32]               @ twiddle
-    mul     r10, r10, r3
-    asr.w   r10, r10, #12
-    mul     r10, r10, r1
-    add     r10, r7, r10, asr #20       @ sum, in [16648, 49930]
-    rsb     r7, r10, r7, lsl #1         @ difference, in [16649, 49931]
-    strh.w  r10, [r0, #28]
-    strh.w  r7, [r0, #92]
-    ldr     r7, [sp, #8]                @ twiddle
-    muls    r6, r7, r6
-    asrs    r6, r6, #12
-    muls    r6, r1, r6
-    add     r6, r9, r6, asr #20         @ sum, in [16649, 49931]
-    strh.w  r6, [r0, #60]
-    rsb     r6, r6, r9, lsl #1          @ difference, in [16650, 49932]
-    ldrh.w  r9, [r0, #126]
-    ldrh.w  r10, [r0, #94]
-    ldrh    r7, [r0, #62]
-    ldrh    r3, [r0, #30]
-    strh.w  r6, [r0, #124]
-    mul     r9, r9, r2
-    asr.w   r9, r9, #12
-    mul     r9, r9, r1
-    add     r9, r10, r9, asr #20        @ sum, in [18313, 48266]
-    rsb     r10, r9, r10, lsl #1        @ difference, in [18314, 48267]
-    muls    r7, r2, r7
-    asrs    r7, r7, #12
-    mul     r7, r7, r1
-    add     r7, r3, r7, asr #20         @ sum, in [18313, 48266]
-    rsb     r3, r7, r3, lsl #1          @ difference, in [18314, 48267]
-    ldr.w   r6, [sp, #32]               @ twiddle
-    mul     r9, r9, r6
-    asr.w   r9, r9, #12
-    mul     r9, r9, r1
-    add     r9, r7, r9, asr #20         @ sum, in [16648, 49930]
-    rsb     r7, r9, r7, lsl #1          @ difference, in [16649, 49931]
-    strh.w  r9, [r0, #30]
-    strh.w  r7, [r0, #94]
-    ldr.w   r7, [sp, #8]                @ twiddle
+    asrs    r3, r3, #16
+    muls    r3, r4, r3
+    bfc     r3, #0, #16
+    add     r3, r3, r6, asr #16         @ products, in [-1665, 1664]
+    add.w   r1, lr, r3                  @ sum, in [8324, 24965]
+    sub.w   lr, lr, r3                  @ difference, in [8325, 24966]
+    add.w   r3, r1, r11                 @ sum, in [6659, 26629]
+    str.w   r3, [r0, #8]
+    sub.w   r1, r1, r11                 @ difference, in [6660, 26630]
+    str.w   r1, [r0, #40]
+    add.w   r1, lr, r5                  @ sum, in [6660, 26630]
+    str.w   r1, [r0, #24]
+    sub.w   lr, lr, r5                  @ difference, in [6661, 26631]
+    ldr     r1, [sp, #0]                @ twiddle
+    ldr     r3, [sp, #4]                @ twiddle
+    ldrh    r5, [r0, #62]
+    ldrh    r6, [r0, #44]
+    ldrh.w  r11, [r0, #60]
+    str.w   lr, [r0, #56]
+    mul     lr, r10, r1
+    mla     lr, r5, r12, lr
+    asr.w   lr, lr, #16
+    mul     lr, lr, r4
+    bfc     lr, #0, #16
     mul     r10, r10, r7
-    asr.w   r10, r10, #12
-    mul     r10, r10, r1
-    add     r10, r3, r10, asr #20       @ sum, in [16649, 49931]
-    rsb     r3, r10, r3, lsl #1         @ difference, in [16650, 49932]
-    strh.w  r10, [r0, #62]
-    strh.w  r3, [r0, #126]
+    mla     r5, r5, r3, r10
+    asrs    r5, r5, #16
+    muls    r5, r4, r5
+    bfc     r5, #0, #16
+    mul     r10, r6, r7
+    mla     r3, r11, r3, r10
+    asrs    r3, r3, #16
+    muls    r3, r4, r3
+    add     r5, r5, r3, asr #16         @ products, in [-1665, 1664]
+    mul     r6, r6, r1
+    mla     r11, r11, r12, r6
+    asr.w   r11, r11, #16
+    mul     r11, r11, r4
+    add     lr, lr, r11, asr #16        @ products, in [-1665, 1664]
+    ldrh    r3, [r0, #30]
+    ldrh    r6, [r0, #28]
+    ldr.w   r10, [r0, #12]
+    ldr.w   r11, [r0, #96]
+    mul     r3, r3, r9
+    asrs    r3, r3, #16
+    muls    r3, r4, r3
+    bfc     r3, #0, #16
+    mul     r6, r6, r9
+    asrs    r6, r6, #16
+    muls    r6, r4, r6
+    add     r3, r3, r6, asr #16         @ products, in [-1665, 1664]
+    sub.w   r6, r10, r3                 @ difference, in [8325, 24966]
+    add.w   r10, r10, r3                @ sum, in [8324, 24965]
+    sub.w   r3, r10, r5                 @ difference, in [6660, 26630]
+    str.w   r3, [r0, #44]
+    sub.w   r3, r6, lr                  @ difference, in [6661, 26631]
+    str.w   r3, [r0, #60]
+    add.w   r10, r10, r5                @ sum, in [6659, 26629]
+    str.w   r10, [r0, #12]
+    add.w   r6, r6, lr                  @ sum, in [6660, 26630]
+    ldr     r3, [sp, #16]               @ twiddle
+    ldr     r5, [r0, #112]
+    ldr.w   lr, [r0, #64]
+    str.w   r6, [r0, #28]
+    add.w   r6, r11, r5                 @ sum, in [0, 26624]
+    sub.w   r11, r11, r5                @ difference, within +-13312
+    add.w   r11, r11, r2                @ biased, in [3333, 29957]
+    uxth.w  r5, r11
+    lsr.w   r11, r11, #16
+    mul     r5, r5, r3
+    mov.w   r10, #10                    @ rounding
+    add     r5, r10, r5, asr #16
+    mul     r5, r5, r4
+    mul     r11, r11, r3
+    add     r10, r10, r11, asr #16
+    mul     r10, r10, r4
+    bfc     r10, #0, #16
+    add     r10, r10, r5, asr #16       @ products, within +-1664
+    ldr.w   r3, [r0, #80]
+    ldrh.w  r5, [r0, #100]
+    add.w   r11, lr, r3                 @ sum, in [0, 26624]
+    sub.w   lr, lr, r3                  @ difference, within +-13312
+    add.w   r3, r11, r6                 @ sum, in [0, 53248]
+    str.w   r3, [r0, #64]
+    sub.w   r11, r11, r6                @ difference, within +-26624
+    movw    r3, #0x6808                 @ bias
+    movt    r3, #0x6808                 @ bias
+    add.w   r11, r11, r3                @ biased, in [8, 53256]
+    str.w   r11, [r0, #96]
+    add.w   lr, lr, r2                  @ biased, in [3333, 29957]
+    add.w   r3, lr, r10                 @ sum, in [1669, 31621]
+    str.w   r3, [r0, #80]
+    sub.w   lr, lr, r10                 @ difference, in [1669, 31621]
+    ldr.w   r3, [sp, #8]                @ twiddle
+    ldrh.w  r6, [r0, #102]
+    ldrh.w  r10, [r0, #116]
+    ldrh.w  r11, [r0, #118]
+    str.w   lr, [r0, #112]
+    mul     lr, r5, r3
+    mla     lr, r10, r7, lr
+    asr.w   lr, lr, #16
+    mul     lr, lr, r4
+    mul     r3, r6, r3
+    mla     r3, r11, r7, r3
+    asrs    r3, r3, #16
+    muls    r3, r4, r3
+    bfc     r3, #0, #16
+    add     r3, r3, lr, asr #16         @ products, in [-1665, 1664]
+    mul     r5, r5, r12
+    ldr.w   lr, [sp, #12]               @ twiddle
+    mla     r10, r10, lr, r5
+    asr.w   r10, r10, #16
+    mul     r10, r10, r4
+    mul     r6, r6, r12
+    mla     r11, r11, lr, r6
+    asr.w   r11, r11, #16
+    mul     r11, r11, r4
+    bfc     r11, #0, #16
+    add     r11, r11, r10, asr #16      @ products, in [-1665, 1664]
+    ldrh.w  r5, [r0, #86]
+    ldrh.w  r6, [r0, #84]
+    ldr.w   lr, [r0, #68]
+    ldrh.w  r10, [r0, #104]
+    mul     r6, r6, r8
+    asrs    r6, r6, #16
+    muls    r6, r4, r6
+    mul     r5, r5, r8
+    asrs    r5, r5, #16
+    muls    r5, r4, r5
+    bfc     r5, #0, #16
+    add     r5, r5, r6, asr #16         @ products, in [-1665, 1664]
+    add.w   r6, lr, r5                  @ sum, in [8324, 24965]
+    sub.w   lr, lr, r5                  @ difference, in [8325, 24966]
+    adds    r5, r6, r3                  @ sum, in [6659, 26629]
+    str     r5, [r0, #68]
+    subs    r6, r6, r3                  @ difference, in [6660, 26630]
+    str     r6, [r0, #100]
+    add.w   r3, lr, r11                 @ sum, in [6660, 26630]
+    str.w   r3, [r0, #84]
+    sub.w   lr, lr, r11                 @ difference, in [6661, 26631]
+    str.w   lr, [r0, #116]
+    mul     r3, r10, r8
+    ldrh.w  r5, [r0, #106]
+    ldrh.w  r6, [r0, #120]
+    ldrh.w  lr, [r0, #122]
+    mla     r3, r6, r9, r3
+    asrs    r3, r3, #16
+    muls    r3, r4, r3
+    mul     r11, r5, r8
+    mla     r11, lr, r9, r11
+    asr.w   r11, r11, #16
+    mul     r11, r11, r4
+    bfc     r11, #0, #16
+    add     r11, r11, r3, asr #16       @ products, in [-1665, 1664]
+    mul     r10, r10, r9
+    mla     r6, r6, r8, r10
+    asrs    r6, r6, #16
+    muls    r6, r4, r6
+    mul     r5, r5, r9
+    mla     lr, lr, r8, r5
+    asr.w   lr, lr, #16
+    mul     lr, lr, r4
+    bfc     lr, #0, #16
+    add     lr, lr, r6, asr #16         @ products, in [-1665, 1664]
+    ldr.w   r3, [sp, #20]               @ twiddle
+    ldrh.w  r5, [r0, #90]
+    ldrh.w  r6, [r0, #88]
+    ldr.w   r10, [r0, #72]
+    muls    r6, r3, r6
+    asrs    r6, r6, #16
+    muls    r6, r4, r6
+    muls    r5, r3, r5
+    asrs    r5, r5, #16
+    muls    r5, r4, r5
+    bfc     r5, #0, #16
+    add     r5, r5, r6, asr #16         @ products, in [-1665, 1664]
+    add.w   r3, r10, r5                 @ sum, in [8324, 24965]
+    sub.w   r10, r10, r5                @ difference, in [8325, 24966]
+    add.w   r5, r3, r11                 @ sum, in [6659, 26629]
+    str.w   r5, [r0, #72]
+    sub.w   r3, r3, r11                 @ difference, in [6660, 26630]
+    str.w   r3, [r0, #104]
+    add.w   r3, r10, lr                 @ sum, in [6660, 26630]
+    str.w   r3, [r0, #88]
+    sub.w   r10, r10, lr                @ difference, in [6661, 26631]
+    ldr.w   r3, [sp, #4]                @ twiddle
+    ldrh.w  r5, [r0, #110]
+    ldrh.w  r6, [r0, #126]
+    ldrh.w  lr, [r0, #108]
+    ldrh.w  r11, [r0, #124]
+    str.w   r10, [r0, #120]
+    mul     r10, r5, r1
+    mla     r10, r6, r12, r10
+    asr.w   r10, r10, #16
+    mul     r10, r10, r4
+    bfc     r10, #0, #16
+    mul     r5, r5, r7
+    mla     r6, r6, r3, r5
+    asrs    r6, r6, #16
+    muls    r6, r4, r6
+    bfc     r6, #0, #16
+    mul     r5, lr, r7
+    mla     r3, r11, r3, r5
+    asrs    r3, r3, #16
+    muls    r3, r4, r3
+    add     r6, r6, r3, asr #16         @ products, in [-1665, 1664]
+    mul     lr, lr, r1
+    mla     r11, r11, r12, lr
+    asr.w   r11, r11, #16
+    mul     r11, r11, r4
+    add     r10, r10, r11, asr #16      @ products, in [-1665, 1664]
+    ldr.w   r1, [sp, #24]               @ end of a
+    ldrh.w  r3, [r0, #94]
+    ldrh.w  r5, [r0, #92]
+    ldr.w   lr, [r0, #76]
+    mul     r3, r3, r9
+    asrs    r3, r3, #16
+    muls    r3, r4, r3
+    bfc     r3, #0, #16
+    mul     r5, r5, r9
+    asrs    r5, r5, #16
+    muls    r5, r4, r5
+    add     r3, r3, r5, asr #16         @ products, in [-1665, 1664]
+    sub.w   r5, lr, r3                  @ difference, in [8325, 24966]
+    add.w   lr, lr, r3                  @ sum, in [8324, 24965]
+    sub.w   r3, lr, r6                  @ difference, in [6660, 26630]
+    str.w   r3, [r0, #108]
+    sub.w   r3, r5, r10                 @ difference, in [6661, 26631]
+    str.w   r3, [r0, #124]
+    add.w   lr, lr, r6                  @ sum, in [6659, 26629]
+    str.w   lr, [r0, #76]
+    add.w   r5, r5, r10                 @ sum, in [6660, 26630]
+    str     r5, [r0, #92]
     adds    r0, #128
-    ldr     r3, [sp, #36]               @ end of a
-    cmp.w   r0, r3
+    cmp.w   r0, r1
     bne.w   .Lmlkem_m3_fast_invntt_2
 
-    @ Pass 3: layers 5-6; plantard products; outputs in [0, 3328]
-    movw    r2, #:lower16:mlkem_m3_fast_invntt_twiddles_3 @ twiddles
-    movt    r2, #:upper16:mlkem_m3_fast_invntt_twiddles_3 @ twiddles
+    @ Pass 3: layers 4-6; plantard products; outputs in [-1664, 1664]
+    movw    r1, #:lower16:mlkem_m3_fast_invntt_twiddles_3 @ twiddles
+    movt    r1, #:upper16:mlkem_m3_fast_invntt_twiddles_3 @ twiddles
     sub.w   r0, r0, #508
-    ldrh.w  r3, [r0, #380]
-    ldrh.w  r4, [r0, #252]
-    ldrh.w  r5, [r0, #124]
-    movw    r6, #0xafca                 @ factor
-    movt    r6, #0x0013                 @ factor = plantard_u16(1)
-    muls    r3, r6, r3
-    asrs    r3, r3, #12
-    mul     r3, r3, r1
-    add     r3, r4, r3, asr #20         @ sum, in [3328, 63234]
-    rsb     r4, r3, r4, lsl #1          @ difference, in [3329, 63235]
-    subs    r0, #4
-    ldrh    r7, [r0, #0]
-    ldrh.w  r12, [r0, #386]
-    ldr.w   lr, [r2, #0]                @ twiddle
-    ldr.w   r8, [r2, #4]                @ twiddle
-    ldr.w   r9, [r2, #8]                @ twiddle
-    ldr.w   r10, [r2, #12]              @ twiddle
-    ldr.w   r11, [r2, #16]              @ twiddle
-    muls    r5, r6, r5
-    asrs    r5, r5, #12
-    mul     r5, r5, r1
-    add     r5, r7, r5, asr #20         @ sum, in [3328, 63234]
-    rsb     r7, r5, r7, lsl #1          @ difference, in [3329, 63235]
-    muls    r3, r6, r3
-    asrs    r3, r3, #12
-    mul     r3, r3, r1
-    add     r3, r5, r3, asr #20         @ sum, in [1663, 64898]
-    rsb     r5, r3, r5, lsl #1          @ difference, in [1664, 64899]
+    ldrh.w  r2, [r0, #380]
+    ldrh.w  r3, [r0, #444]
+    ldrh.w  r5, [r0, #252]
+    ldrh.w  r6, [r0, #316]
+    ldrh.w  r7, [r0, #124]
+    ldrh.w  r12, [r0, #188]
+    ldr.w   lr, [r1, #0]                @ twiddle
+    add.w   r8, r2, r3                  @ sum, in [0, 106496]
+    subs    r2, r2, r3                  @ difference, within +-53248
+    adds    r3, r5, r6                  @ sum, in [0, 106496]
+    sub.w   r5, r5, r6                  @ difference, within +-53248
+    add.w   r6, r3, r8                  @ sum, in [0, 212992]
+    sub.w   r3, r3, r8                  @ difference, within +-106496
+    mul     r2, r2, lr
+    mov.w   r8, #10                     @ rounding
+    add     r2, r8, r2, asr #16
+    mul     r2, r2, r4
+    add     r2, r5, r2, asr #16         @ sum, within +-54912
+    rsb     r5, r2, r5, lsl #1          @ difference, within +-54912
+    add.w   r9, r7, r12                 @ sum, in [0, 106496]
+    sub.w   r7, r7, r12                 @ difference, within +-53248
+    sub.w   r0, r0, #4
+    ldrh.w  r12, [r0, #0]
+    ldrh.w  r10, [r0, #64]
+    add.w   r11, r12, r10               @ sum, in [0, 106496]
+    sub.w   r12, r12, r10               @ difference, within +-53248
+    add.w   r10, r11, r9                @ sum, in [0, 212992]
+    sub.w   r11, r11, r9                @ difference, within +-106496
+    add.w   r9, r10, r6                 @ sum, in [0, 425984]
+    sub.w   r10, r10, r6                @ difference, within +-212992
+    ldr.w   r6, [r1, #4]                @ twiddle
+    mul     r9, r9, r6
+    add     r9, r8, r9, asr #16
+    mul     r9, r9, r4
+    asr.w   r9, r9, #16                 @ product, within +-1664
+    strh.w  r9, [r0, #0]
+    ldr.w   r6, [r1, #8]                @ twiddle
+    ldr.w   r9, [r1, #12]               @ twiddle
+    mul     r10, r10, r6
+    add     r10, r8, r10, asr #16
+    mul     r10, r10, r4
+    asr.w   r10, r10, #16               @ product, within +-1664
+    strh.w  r10, [r0, #256]
     mul     r3, r3, lr
-    lsrs    r3, r3, #12
-    muls    r3, r1, r3
-    lsrs    r3, r3, #20                 @ product, in [0, 3328]
-    strh    r3, [r0, #0]
-    mul     r5, r5, r8
-    lsrs    r5, r5, #12
-    muls    r5, r1, r5
-    lsr.w   r5, r5, #20                 @ product, in [0, 3328]
-    strh.w  r5, [r0, #256]
-    mul     r4, r4, r9
-    asrs    r4, r4, #12
-    muls    r4, r1, r4
-    add     r4, r7, r4, asr #20         @ sum, in [1664, 64899]
-    rsb     r7, r4, r7, lsl #1          @ difference, in [1665, 64900]
-    mul     r4, r4, r10
-    lsrs    r4, r4, #12
-    muls    r4, r1, r4
-    lsr.w   r4, r4, #20                 @ product, in [0, 3328]
-    strh.w  r4, [r0, #128]
-    mul     r7, r7, r11
-    lsrs    r7, r7, #12
-    muls    r7, r1, r7
-    lsr.w   r7, r7, #20                 @ product, in [0, 3328]
-    ldrh.w  r3, [r0, #258]
-    ldrh.w  r4, [r0, #130]
-    ldrh.w  r5, [r0, #2]
-    strh.w  r7, [r0, #384]
-    mul     r12, r12, r6
-    asr.w   r12, r12, #12
-    mul     r12, r12, r1
-    add     r12, r3, r12, asr #20       @ sum, in [3328, 63234]
-    rsb     r3, r12, r3, lsl #1         @ difference, in [3329, 63235]
-    muls    r4, r6, r4
-    asrs    r4, r4, #12
-    mul     r4, r4, r1
-    add     r4, r5, r4, asr #20         @ sum, in [3328, 63234]
-    rsb     r5, r4, r5, lsl #1          @ difference, in [3329, 63235]
-    mul     r12, r12, r6
-    asr.w   r12, r12, #12
-    mul     r12, r12, r1
-    add     r12, r4, r12, asr #20       @ sum, in [1663, 64898]
-    rsb     r4, r12, r4, lsl #1         @ difference, in [1664, 64899]
-    mul     r12, r12, lr
-    lsr.w   r12, r12, #12
-    mul     r12, r12, r1
-    lsr.w   r12, r12, #20               @ product, in [0, 3328]
-    strh.w  r12, [r0, #2]
-    mul     r4, r4, r8
-    lsrs    r4, r4, #12
-    muls    r4, r1, r4
-    lsr.w   r4, r4, #20                 @ product, in [0, 3328]
-    strh.w  r4, [r0, #258]
+    add     r3, r8, r3, asr #16
+    mul     r3, r3, r4
+    add     r3, r11, r3, asr #16        @ sum, within +-108160
+    rsb     r11, r3, r11, lsl #1        @ difference, within +-108160
     mul     r3, r3, r9
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    add     r3, r5, r3, asr #20         @ sum, in [1664, 64899]
-    rsb     r5, r3, r5, lsl #1          @ difference, in [1665, 64900]
-    mul     r3, r3, r10
-    lsrs    r3, r3, #12
-    muls    r3, r1, r3
-    lsr.w   r3, r3, #20                 @ product, in [0, 3328]
-    strh.w  r3, [r0, #130]
-    mul     r5, r5, r11
-    lsrs    r5, r5, #12
-    muls    r5, r1, r5
-    lsr.w   r5, r5, #20                 @ product, in [0, 3328]
-    strh.w  r5, [r0, #386]
-    adds    r0, #4
-    adds    r2, #20
-    add.w   r3, r0, #124
-    str.w   r3, [sp, #0]                @ end of a
-    @ r1 = modulus (3329)   r0 = a   r2 = twiddles
-.Lmlkem_m3_fast_invntt_3:               @ 31 turns
-    ldrh.w  r3, [r0, #384]
-    ldrh.w  r4, [r0, #256]
-    ldrh.w  r5, [r0, #128]
-    ldrh    r6, [r0, #0]
-    ldr     r7, [r2, #0]                @ twiddle
-    ldr.w   r12, [r2, #4]               @ twiddle
-    ldr.w   lr, [r2, #8]                @ twiddle
-    ldr.w   r8, [r2, #12]               @ twiddle
-    ldr.w   r9, [r2, #16]               @ twiddle
-    ldr.w   r10, [r2, #20]              @ twiddle
-    ldr.w   r11, [r2, #24]              @ twiddle
-    muls    r3, r7, r3
-    asrs    r3, r3, #12
-    mul     r3, r3, r1
-    add     r3, r4, r3, asr #20         @ sum, in [3329, 63243]
-    rsb     r4, r3, r4, lsl #1          @ difference, in [3330, 63244]
-    muls    r5, r7, r5
-    asrs    r5, r5, #12
-    mul     r5, r5, r1
-    add     r5, r6, r5, asr #20         @ sum, in [3329, 63243]
-    rsb     r6, r5, r6, lsl #1          @ difference, in [3330, 63244]
-    mul     r3, r3, r12
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    add     r3, r5, r3, asr #20         @ sum, in [1664, 64907]
-    rsb     r5, r3, r5, lsl #1          @ difference, in [1665, 64908]
-    mul     r3, r3, lr
-    lsrs    r3, r3, #12
-    muls    r3, r1, r3
-    lsrs    r3, r3, #20                 @ product, in [0, 3328]
-    strh    r3, [r0, #0]
-    mul     r5, r5, r8
-    lsrs    r5, r5, #12
-    muls    r5, r1, r5
-    lsr.w   r5, r5, #20                 @ product, in [0, 3328]
-    strh.w  r5, [r0, #256]
-    mul     r4, r4, r9
-    asrs    r4, r4, #12
-    muls    r4, r1, r4
-    add     r4, r6, r4, asr #20         @ sum, in [1665, 64908]
-    rsb     r6, r4, r6, lsl #1          @ difference, in [1666, 64909]
-    mul     r4, r4, r10
-    lsrs    r4, r4, #12
-    muls    r4, r1, r4
-    lsr.w   r4, r4, #20                 @ product, in [0, 3328]
-    strh.w  r4, [r0, #128]
-    mul     r6, r6, r11
-    lsrs    r6, r6, #12
-    muls    r6, r1, r6
-    lsr.w   r6, r6, #20                 @ product, in [0, 3328]
-    strh.w  r6, [r0, #384]
-    ldrh.w  r3, [r0, #386]
-    ldrh.w  r4, [r0, #258]
+    add     r3, r8, r3, asr #16
+    muls    r3, r4, r3
+    asrs    r3, r3, #16                 @ product, within +-1664
+    strh.w  r3, [r0, #128]
+    ldr     r3, [r1, #16]               @ twiddle
+    ldr     r6, [r1, #20]               @ twiddle
+    ldr.w   r9, [r1, #24]               @ twiddle
+    ldr.w   r10, [r1, #28]              @ twiddle
+    mul     r11, r11, r3
+    add     r11, r8, r11, asr #16
+    mul     r11, r11, r4
+    asr.w   r11, r11, #16               @ product, within +-1664
+    strh.w  r11, [r0, #384]
+    mul     r7, r7, lr
+    add     r7, r8, r7, asr #16
+    mul     r7, r7, r4
+    add     r7, r12, r7, asr #16        @ sum, within +-54912
+    rsb     r12, r7, r12, lsl #1        @ difference, within +-54912
+    mul     r2, r2, r6
+    add     r2, r8, r2, asr #16
+    mul     r2, r2, r4
+    add     r2, r7, r2, asr #16         @ sum, within +-56576
+    rsb     r7, r2, r7, lsl #1          @ difference, within +-56576
+    mul     r2, r2, r9
+    add     r2, r8, r2, asr #16
+    muls    r2, r4, r2
+    asrs    r2, r2, #16                 @ product, within +-1664
+    strh.w  r2, [r0, #64]
+    mul     r7, r7, r10
+    add     r7, r8, r7, asr #16
+    muls    r7, r4, r7
+    asrs    r7, r7, #16                 @ product, within +-1664
+    strh.w  r7, [r0, #320]
+    ldrh.w  r2, [r0, #386]
+    ldrh.w  r3, [r0, #450]
+    ldrh.w  r6, [r0, #258]
+    ldrh.w  r7, [r0, #322]
+    ldr.w   lr, [r1, #32]               @ twiddle
+    ldr.w   r9, [r1, #36]               @ twiddle
+    ldr.w   r10, [r1, #40]              @ twiddle
+    ldr.w   r11, [r1, #44]              @ twiddle
+    mul     r5, r5, lr
+    add     r5, r8, r5, asr #16
+    mul     r5, r5, r4
+    add     r5, r12, r5, asr #16        @ sum, within +-56576
+    rsb     r12, r5, r12, lsl #1        @ difference, within +-56576
+    mul     r5, r5, r9
+    add     r5, r8, r5, asr #16
+    muls    r5, r4, r5
+    asrs    r5, r5, #16                 @ product, within +-1664
+    strh.w  r5, [r0, #192]
+    mul     r12, r12, r10
+    add     r12, r8, r12, asr #16
+    mul     r12, r12, r4
+    asr.w   r12, r12, #16               @ product, within +-1664
+    strh.w  r12, [r0, #448]
+    adds    r5, r2, r3                  @ sum, in [0, 106496]
+    subs    r2, r2, r3                  @ difference, within +-53248
+    adds    r3, r6, r7                  @ sum, in [0, 106496]
+    subs    r6, r6, r7                  @ difference, within +-53248
+    adds    r7, r3, r5                  @ sum, in [0, 212992]
+    subs    r3, r3, r5                  @ difference, within +-106496
+    mul     r2, r2, r11
+    add     r2, r8, r2, asr #16
+    mul     r2, r2, r4
+    add     r2, r6, r2, asr #16         @ sum, within +-54912
+    rsb     r6, r2, r6, lsl #1          @ difference, within +-54912
     ldrh.w  r5, [r0, #130]
-    ldrh    r6, [r0, #2]
-    muls    r3, r7, r3
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    add     r3, r4, r3, asr #20         @ sum, in [3329, 63243]
-    rsb     r4, r3, r4, lsl #1          @ difference, in [3330, 63244]
-    muls    r5, r7, r5
-    asrs    r5, r5, #12
-    mul     r5, r5, r1
-    add     r5, r6, r5, asr #20         @ sum, in [3329, 63243]
-    rsb     r6, r5, r6, lsl #1          @ difference, in [3330, 63244]
-    mul     r3, r3, r12
-    asrs    r3, r3, #12
-    muls    r3, r1, r3
-    add     r3, r5, r3, asr #20         @ sum, in [1664, 64907]
-    rsb     r5, r3, r5, lsl #1          @ difference, in [1665, 64908]
-    mul     r3, r3, lr
-    lsrs    r3, r3, #12
-    muls    r3, r1, r3
-    lsrs    r3, r3, #20                 @ product, in [0, 3328]
-    strh    r3, [r0, #2]
-    mul     r5, r5, r8
-    lsrs    r5, r5, #12
-    muls    r5, r1, r5
-    lsr.w   r5, r5, #20                 @ product, in [0, 3328]
-    strh.w  r5, [r0, #258]
-    mul     r4, r4, r9
-    asrs    r4, r4, #12
-    muls    r4, r1, r4
-    add     r4, r6, r4, asr #20         @ sum, in [1665, 64908]
-    rsb     r6, r4, r6, lsl #1          @ difference, in [1666, 64909]
-    mul     r4, r4, r10
-    lsrs    r4, r4, #12
-    muls    r4, r1, r4
-    lsr.w   r4, r4, #20                 @ product, in [0, 3328]
-    strh.w  r4, [r0, #130]
-    mul     r6, r6, r11
-    lsrs    r6, r6, #12
-    muls    r6, r1, r6
-    lsr.w   r6, r6, #20                 @ product, in [0, 3328]
-    strh.w  r6, [r0, #386]
+    ldrh.w  r12, [r0, #194]
+    ldrh.w  lr, [r0, #2]
+    ldrh.w  r9, [r0, #66]
+    add.w   r10, r5, r12                @ sum, in [0, 106496]
+    sub.w   r5, r5, r12                 @ difference, within +-53248
+    add.w   r12, lr, r9                 @ sum, in [0, 106496]
+    sub.w   lr, lr, r9                  @ difference, within +-53248
+    add.w   r9, r12, r10                @ sum, in [0, 212992]
+    sub.w   r12, r12, r10               @ difference, within +-106496
+    add.w   r10, r9, r7                 @ sum, in [0, 425984]
+    sub.w   r9, r9, r7                  @ difference, within +-212992
+    ldr.w   r7, [r1, #48]               @ twiddle
+    mul     r10, r10, r7
+    add     r10, r8, r10, asr #16
+    mul     r10, r10, r4
+    asr.w   r10, r10, #16               @ product, within +-1664
+    strh.w  r10, [r0, #2]
+    ldr.w   r7, [r1, #52]               @ twiddle
+    ldr.w   r10, [r1, #56]              @ twiddle
+    mul     r9, r9, r7
+    add     r9, r8, r9, asr #16
+    mul     r9, r9, r4
+    asr.w   r9, r9, #16                 @ product, within +-1664
+    strh.w  r9, [r0, #258]
+    mul     r3, r3, r11
+    add     r3, r8, r3, asr #16
+    mul     r3, r3, r4
+    add     r3, r12, r3, asr #16        @ sum, within +-108160
+    rsb     r12, r3, r12, lsl #1        @ difference, within +-108160
+    mul     r3, r3, r10
+    add     r3, r8, r3, asr #16
+    muls    r3, r4, r3
+    asrs    r3, r3, #16                 @ product, within +-1664
+    strh.w  r3, [r0, #130]
+    ldr     r3, [r1, #60]               @ twiddle
+    ldr     r7, [r1, #64]               @ twiddle
+    ldr.w   r9, [r1, #68]               @ twiddle
+    ldr.w   r10, [r1, #72]              @ twiddle
+    mul     r12, r12, r3
+    add     r12, r8, r12, asr #16
+    mul     r12, r12, r4
+    asr.w   r12, r12, #16               @ product, within +-1664
+    strh.w  r12, [r0, #386]
+    mul     r5, r5, r11
+    add     r5, r8, r5, asr #16
+    mul     r5, r5, r4
+    add     r5, lr, r5, asr #16         @ sum, within +-54912
+    rsb     lr, r5, lr, lsl #1          @ difference, within +-54912
+    mul     r2, r2, r7
+    add     r2, r8, r2, asr #16
+    mul     r2, r2, r4
+    add     r2, r5, r2, asr #16         @ sum, within +-56576
+    rsb     r5, r2, r5, lsl #1          @ difference, within +-56576
+    mul     r2, r2, r9
+    add     r2, r8, r2, asr #16
+    muls    r2, r4, r2
+    asrs    r2, r2, #16                 @ product, within +-1664
+    strh.w  r2, [r0, #66]
+    mul     r5, r5, r10
+    add     r5, r8, r5, asr #16
+    muls    r5, r4, r5
+    asrs    r5, r5, #16                 @ product, within +-1664
+    ldr     r2, [r1, #76]               @ twiddle
+    ldr     r3, [r1, #80]               @ twiddle
+    ldr.w   r7, [r1, #84]               @ twiddle
+    strh.w  r5, [r0, #322]
+    mul     r6, r6, r2
+    add     r6, r8, r6, asr #16
+    mul     r6, r6, r4
+    add     r6, lr, r6, asr #16         @ sum, within +-56576
+    rsb     lr, r6, lr, lsl #1          @ difference, within +-56576
+    mul     r6, r6, r3
+    add     r6, r8, r6, asr #16
+    muls    r6, r4, r6
+    asrs    r6, r6, #16                 @ product, within +-1664
+    strh.w  r6, [r0, #194]
+    mul     lr, lr, r7
+    add     lr, r8, lr, asr #16
+    mul     lr, lr, r4
+    asr.w   lr, lr, #16                 @ product, within +-1664
+    strh.w  lr, [r0, #450]
     adds    r0, #4
-    adds    r2, #28
-    ldr.w   r3, [sp, #0]                @ end of a
-    cmp.w   r0, r3
+    adds    r1, #88
+    add.w   r2, r0, #60
+    str.w   r2, [sp, #0]                @ spill end of a
+    @ r8 = rounding (10)   r4 = modulus (3329)   r1 = twiddles
+    @ r0 = a
+.Lmlkem_m3_fast_invntt_3:               @ 10 turns
+    ldrh.w  r2, [r0, #192]
+    ldrh.w  r3, [r0, #128]
+    ldrh.w  r5, [r0, #448]
+    ldrh.w  r6, [r0, #384]
+    ldrh.w  r7, [r0, #320]
+    ldrh.w  r12, [r0, #256]
+    ldrh.w  lr, [r0, #64]
+    ldrh.w  r9, [r0, #0]
+    ldr.w   r10, [r1, #0]               @ twiddle
+    ldr.w   r11, [r1, #4]               @ twiddle
+    mul     r2, r2, r10
+    add     r2, r8, r2, asr #16
+    mul     r2, r2, r4
+    add     r2, r3, r2, asr #16         @ sum, in [-1656, 54920]
+    rsb     r3, r2, r3, lsl #1          @ difference, in [-1656, 54920]
+    mul     r5, r5, r10
+    add     r5, r8, r5, asr #16
+    mul     r5, r5, r4
+    add     r5, r6, r5, asr #16         @ sum, in [-1656, 54920]
+    rsb     r6, r5, r6, lsl #1          @ difference, in [-1656, 54920]
+    mul     r7, r7, r10
+    add     r7, r8, r7, asr #16
+    mul     r7, r7, r4
+    add     r7, r12, r7, asr #16        @ sum, in [-1656, 54920]
+    rsb     r12, r7, r12, lsl #1        @ difference, in [-1656, 54920]
+    mul     lr, lr, r10
+    add     lr, r8, lr, asr #16
+    mul     lr, lr, r4
+    add     lr, r9, lr, asr #16         @ sum, in [-1656, 54920]
+    rsb     r9, lr, r9, lsl #1          @ difference, in [-1656, 54920]
+    mul     r5, r5, r11
+    add     r5, r8, r5, asr #16
+    mul     r5, r5, r4
+    add     r5, r7, r5, asr #16         @ sum, in [-3320, 56584]
+    mul     r2, r2, r11
+    add     r2, r8, r2, asr #16
+    mul     r2, r2, r4
+    add     r2, lr, r2, asr #16         @ sum, in [-3320, 56584]
+    ldr.w   r10, [r1, #8]               @ twiddle
+    ldr.w   r11, [r1, #12]              @ twiddle
+    mul     r10, r5, r10
+    add     r10, r8, r10, asr #16
+    mul     r10, r10, r4
+    add     r10, r2, r10, asr #16       @ sum, in [-4984, 58248]
+    mul     r11, r10, r11
+    add     r11, r8, r11, asr #16
+    mul     r11, r11, r4
+    asr.w   r11, r11, #16               @ product, within +-1664
+    strh.w  r11, [r0, #0]
+    rsb     r5, r5, r7, lsl #1          @ difference, in [-3320, 56584]
+    rsb     lr, r2, lr, lsl #1          @ difference, in [-3320, 56584]
+    rsb     r10, r10, r2, lsl #1        @ difference, in [-4984, 58248]
+    ldr     r2, [r1, #16]               @ twiddle
+    ldr     r7, [r1, #32]               @ twiddle
+    ldr.w   r11, [r1, #20]              @ twiddle
+    mul     r10, r10, r2
+    add     r10, r8, r10, asr #16
+    mul     r10, r10, r4
+    asr.w   r10, r10, #16               @ product, within +-1664
+    strh.w  r10, [r0, #256]
+    mul     r6, r6, r7
+    add     r6, r8, r6, asr #16
+    mul     r6, r6, r4
+    add     r6, r12, r6, asr #16        @ sum, in [-3320, 56584]
+    rsb     r12, r6, r12, lsl #1        @ difference, in [-3320, 56584]
+    mul     r5, r5, r11
+    add     r5, r8, r5, asr #16
+    mul     r5, r5, r4
+    add     r5, lr, r5, asr #16         @ sum, in [-4984, 58248]
+    rsb     lr, r5, lr, lsl #1          @ difference, in [-4984, 58248]
+    ldr.w   r2, [r1, #28]               @ twiddle
+    ldr.w   r10, [r1, #24]              @ twiddle
+    ldr.w   r11, [r1, #36]              @ twiddle
+    mul     lr, lr, r2
+    add     lr, r8, lr, asr #16
+    mul     lr, lr, r4
+    asr.w   lr, lr, #16                 @ product, within +-1664
+    strh.w  lr, [r0, #384]
+    mul     r5, r5, r10
+    add     r5, r8, r5, asr #16
+    muls    r5, r4, r5
+    asrs    r5, r5, #16                 @ product, within +-1664
+    strh.w  r5, [r0, #128]
+    mul     r3, r3, r7
+    add     r3, r8, r3, asr #16
+    mul     r3, r3, r4
+    add     r3, r9, r3, asr #16         @ sum, in [-3320, 56584]
+    mul     r6, r6, r11
+    add     r6, r8, r6, asr #16
+    mul     r6, r6, r4
+    add     r6, r3, r6, asr #16         @ sum, in [-4984, 58248]
+    rsb     r2, r6, r3, lsl #1          @ difference, in [-4984, 58248]
+    rsb     r3, r3, r9, lsl #1          @ difference, in [-3320, 56584]
+    ldrh.w  r5, [r0, #194]
+    ldr.w   r7, [r1, #48]               @ twiddle
+    ldr.w   lr, [r1, #52]               @ twiddle
+    ldr.w   r9, [r1, #40]               @ twiddle
+    ldr.w   r10, [r1, #44]              @ twiddle
+    ldr.w   r11, [r1, #56]              @ twiddle
+    mul     r12, r12, r7
+    add     r12, r8, r12, asr #16
+    mul     r12, r12, r4
+    add     r12, r3, r12, asr #16       @ sum, in [-4984, 58248]
+    mul     lr, r12, lr
+    add     lr, r8, lr, asr #16
+    mul     lr, lr, r4
+    asr.w   lr, lr, #16                 @ product, within +-1664
+    strh.w  lr, [r0, #192]
+    mul     r6, r6, r9
+    add     r6, r8, r6, asr #16
+    muls    r6, r4, r6
+    asrs    r6, r6, #16                 @ product, within +-1664
+    strh.w  r6, [r0, #64]
+    mul     r2, r2, r10
+    add     r2, r8, r2, asr #16
+    muls    r2, r4, r2
+    asrs    r2, r2, #16                 @ product, within +-1664
+    strh.w  r2, [r0, #320]
+    rsb     r12, r12, r3, lsl #1        @ difference, in [-4984, 58248]
+    mul     r12, r12, r11
+    add     r12, r8, r12, asr #16
+    mul     r12, r12, r4
+    asr.w   r12, r12, #16               @ product, within +-1664
+    strh.w  r12, [r0, #448]
+    ldrh.w  r2, [r0, #130]
+    ldrh.w  r3, [r0, #450]
+    ldrh.w  r6, [r0, #386]
+    ldrh.w  r7, [r0, #322]
+    ldrh.w  r12, [r0, #258]
+    ldrh.w  lr, [r0, #66]
+    ldrh.w  r9, [r0, #2]
+    ldr.w   r10, [r1, #60]              @ twiddle
+    ldr.w   r11, [r1, #64]              @ twiddle
+    mul     r5, r5, r10
+    add     r5, r8, r5, asr #16
+    mul     r5, r5, r4
+    add     r5, r2, r5, asr #16         @ sum, in [-1656, 54920]
+    rsb     r2, r5, r2, lsl #1          @ difference, in [-1656, 54920]
+    mul     r3, r3, r10
+    add     r3, r8, r3, asr #16
+    mul     r3, r3, r4
+    add     r3, r6, r3, asr #16         @ sum, in [-1656, 54920]
+    rsb     r6, r3, r6, lsl #1          @ difference, in [-1656, 54920]
+    mul     r7, r7, r10
+    add     r7, r8, r7, asr #16
+    mul     r7, r7, r4
+    add     r7, r12, r7, asr #16        @ sum, in [-1656, 54920]
+    rsb     r12, r7, r12, lsl #1        @ difference, in [-1656, 54920]
+    mul     lr, lr, r10
+    add     lr, r8, lr, asr #16
+    mul     lr, lr, r4
+    add     lr, r9, lr, asr #16         @ sum, in [-1656, 54920]
+    rsb     r9, lr, r9, lsl #1          @ difference, in [-1656, 54920]
+    mul     r3, r3, r11
+    add     r3, r8, r3, asr #16
+    mul     r3, r3, r4
+    add     r3, r7, r3, asr #16         @ sum, in [-3320, 56584]
+    mul     r5, r5, r11
+    add     r5, r8, r5, asr #16
+    mul     r5, r5, r4
+    add     r5, lr, r5, asr #16         @ sum, in [-3320, 56584]
+    ldr.w   r10, [r1, #68]              @ twiddle
+    ldr.w   r11, [r1, #72]              @ twiddle
+    mul     r10, r3, r10
+    add     r10, r8, r10, asr #16
+    mul     r10, r10, r4
+    add     r10, r5, r10, asr #16       @ sum, in [-4984, 58248]
+    mul     r11, r10, r11
+    add     r11, r8, r11, asr #16
+    mul     r11, r11, r4
+    asr.w   r11, r11, #16               @ product, within +-1664
+    strh.w  r11, [r0, #2]
+    rsb     r3, r3, r7, lsl #1          @ difference, in [-3320, 56584]
+    rsb     lr, r5, lr, lsl #1          @ difference, in [-3320, 56584]
+    rsb     r10, r10, r5, lsl #1        @ difference, in [-4984, 58248]
+    ldr     r5, [r1, #76]               @ twiddle
+    ldr     r7, [r1, #92]               @ twiddle
+    ldr.w   r11, [r1, #80]              @ twiddle
+    mul     r10, r10, r5
+    add     r10, r8, r10, asr #16
+    mul     r10, r10, r4
+    asr.w   r10, r10, #16               @ product, within +-1664
+    strh.w  r10, [r0, #258]
+    mul     r6, r6, r7
+    add     r6, r8, r6, asr #16
+    mul     r6, r6, r4
+    add     r6, r12, r6, asr #16        @ sum, in [-3320, 56584]
+    rsb     r12, r6, r12, lsl #1        @ difference, in [-3320, 56584]
+    mul     r3, r3, r11
+    add     r3, r8, r3, asr #16
+    mul     r3, r3, r4
+    add     r3, lr, r3, asr #16         @ sum, in [-4984, 58248]
+    rsb     lr, r3, lr, lsl #1          @ difference, in [-4984, 58248]
+    ldr.w   r5, [r1, #88]               @ twiddle
+    ldr.w   r10, [r1, #84]              @ twiddle
+    ldr.w   r11, [r1, #96]              @ twiddle
+    mul     lr, lr, r5
+    add     lr, r8, lr, asr #16
+    mul     lr, lr, r4
+    asr.w   lr, lr, #16                 @ product, within +-1664
+    strh.w  lr, [r0, #386]
+    mul     r3, r3, r10
+    add     r3, r8, r3, asr #16
+    muls    r3, r4, r3
+    asrs    r3, r3, #16                 @ product, within +-1664
+    strh.w  r3, [r0, #130]
+    mul     r2, r2, r7
+    add     r2, r8, r2, asr #16
+    mul     r2, r2, r4
+    add     r2, r9, r2, asr #16         @ sum, in [-3320, 56584]
+    mul     r6, r6, r11
+    add     r6, r8, r6, asr #16
+    mul     r6, r6, r4
+    add     r6, r2, r6, asr #16         @ sum, in [-4984, 58248]
+    rsb     r3, r6, r2, lsl #1          @ difference, in [-4984, 58248]
+    rsb     r2, r2, r9, lsl #1          @ difference, in [-3320, 56584]
+    ldrh.w  r5, [r0, #196]
+    ldr.w   r7, [r1, #108]              @ twiddle
+    ldr.w   lr, [r1, #112]              @ twiddle
+    ldr.w   r9, [r1, #100]              @ twiddle
+    ldr.w   r10, [r1, #104]             @ twiddle
+    ldr.w   r11, [r1, #116]             @ twiddle
+    mul     r12, r12, r7
+    add     r12, r8, r12, asr #16
+    mul     r12, r12, r4
+    add     r12, r2, r12, asr #16       @ sum, in [-4984, 58248]
+    mul     lr, r12, lr
+    add     lr, r8, lr, asr #16
+    mul     lr, lr, r4
+    asr.w   lr, lr, #16                 @ product, within +-1664
+    strh.w  lr, [r0, #194]
+    mul     r6, r6, r9
+    add     r6, r8, r6, asr #16
+    muls    r6, r4, r6
+    asrs    r6, r6, #16                 @ product, within +-1664
+    strh.w  r6, [r0, #66]
+    mul     r3, r3, r10
+    add     r3, r8, r3, asr #16
+    muls    r3, r4, r3
+    asrs    r3, r3, #16                 @ product, within +-1664
+    strh.w  r3, [r0, #322]
+    rsb     r12, r12, r2, lsl #1        @ difference, in [-4984, 58248]
+    mul     r12, r12, r11
+    add     r12, r8, r12, asr #16
+    mul     r12, r12, r4
+    asr.w   r12, r12, #16               @ product, within +-1664
+    strh.w  r12, [r0, #450]
+    ldrh.w  r2, [r0, #132]
+    ldrh.w  r3, [r0, #452]
+    ldrh.w  r6, [r0, #388]
+    ldrh.w  r7, [r0, #324]
+    ldrh.w  r12, [r0, #260]
+    ldrh.w  lr, [r0, #68]
+    ldrh.w  r9, [r0, #4]
+    ldr.w   r10, [r1, #120]             @ twiddle
+    ldr.w   r11, [r1, #124]             @ twiddle
+    mul     r5, r5, r10
+    add     r5, r8, r5, asr #16
+    mul     r5, r5, r4
+    add     r5, r2, r5, asr #16         @ sum, in [-1656, 54920]
+    rsb     r2, r5, r2, lsl #1          @ difference, in [-1656, 54920]
+    mul     r3, r3, r10
+    add     r3, r8, r3, asr #16
+    mul     r3, r3, r4
+    add     r3, r6, r3, asr #16         @ sum, in [-1656, 54920]
+    rsb     r6, r3, r6, lsl #1          @ difference, in [-1656, 54920]
+    mul     r7, r7, r10
+    add     r7, r8, r7, asr #16
+    mul     r7, r7, r4
+    add     r7, r12, r7, asr #16        @ sum, in [-1656, 54920]
+    rsb     r12, r7, r12, lsl #1        @ difference, in [-1656, 54920]
+    mul     lr, lr, r10
+    add     lr, r8, lr, asr #16
+    mul     lr, lr, r4
+    add     lr, r9, lr, asr #16         @ sum, in [-1656, 54920]
+    rsb     r9, lr, r9, lsl #1          @ difference, in [-1656, 54920]
+    mul     r3, r3, r11
+    add     r3, r8, r3, asr #16
+    mul     r3, r3, r4
+    add     r3, r7, r3, asr #16         @ sum, in [-3320, 56584]
+    mul     r5, r5, r11
+    add     r5, r8, r5, asr #16
+    mul     r5, r5, r4
+    add     r5, lr, r5, asr #16         @ sum, in [-3320, 56584]
+    ldr.w   r10, [r1, #128]             @ twiddle
+    ldr.w   r11, [r1, #132]             @ twiddle
+    mul     r10, r3, r10
+    add     r10, r8, r10, asr #16
+    mul     r10, r10, r4
+    add     r10, r5, r10, asr #16       @ sum, in [-4984, 58248]
+    mul     r11, r10, r11
+    add     r11, r8, r11, asr #16
+    mul     r11, r11, r4
+    asr.w   r11, r11, #16               @ product, within +-1664
+    strh.w  r11, [r0, #4]
+    rsb     r3, r3, r7, lsl #1          @ difference, in [-3320, 56584]
+    rsb     lr, r5, lr, lsl #1          @ difference, in [-3320, 56584]
+    rsb     r10, r10, r5, lsl #1        @ difference, in [-4984, 58248]
+    ldr.w   r5, [r1, #136]              @ twiddle
+    ldr.w   r7, [r1, #152]              @ twiddle
+    ldr.w   r11, [r1, #140]             @ twiddle
+    mul     r10, r10, r5
+    add     r10, r8, r10, asr #16
+    mul     r10, r10, r4
+    asr.w   r10, r10, #16               @ product, within +-1664
+    strh.w  r10, [r0, #260]
+    mul     r6, r6, r7
+    add     r6, r8, r6, asr #16
+    mul     r6, r6, r4
+    add     r6, r12, r6, asr #16        @ sum, in [-3320, 56584]
+    rsb     r12, r6, r12, lsl #1        @ difference, in [-3320, 56584]
+    mul     r3, r3, r11
+    add     r3, r8, r3, asr #16
+    mul     r3, r3, r4
+    add     r3, lr, r3, asr #16         @ sum, in [-4984, 58248]
+    rsb     lr, r3, lr, lsl #1          @ difference, in [-4984, 58248]
+    ldr.w   r5, [r1, #148]              @ twiddle
+    ldr.w   r10, [r1, #144]             @ twiddle
+    ldr.w   r11, [r1, #156]             @ twiddle
+    mul     lr, lr, r5
+    add     lr, r8, lr, asr #16
+    mul     lr, lr, r4
+    asr.w   lr, lr, #16                 @ product, within +-1664
+    strh.w  lr, [r0, #388]
+    mul     r3, r3, r10
+    add     r3, r8, r3, asr #16
+    muls    r3, r4, r3
+    asrs    r3, r3, #16                 @ product, within +-1664
+    strh.w  r3, [r0, #132]
+    mul     r2, r2, r7
+    add     r2, r8, r2, asr #16
+    mul     r2, r2, r4
+    add     r2, r9, r2, asr #16         @ sum, in [-3320, 56584]
+    mul     r6, r6, r11
+    add     r6, r8, r6, asr #16
+    mul     r6, r6, r4
+    add     r6, r2, r6, asr #16         @ sum, in [-4984, 58248]
+    rsb     r3, r6, r2, lsl #1          @ difference, in [-4984, 58248]
+    rsb     r2, r2, r9, lsl #1          @ difference, in [-3320, 56584]
+    ldr.w   r5, [sp, #0]                @ end of a
+    ldr.w   r7, [r1, #168]              @ twiddle
+    ldr.w   lr, [r1, #172]              @ twiddle
+    ldr.w   r9, [r1, #160]              @ twiddle
+    ldr.w   r10, [r1, #164]             @ twiddle
+    ldr.w   r11, [r1, #176]             @ twiddle
+    mul     r12, r12, r7
+    add     r12, r8, r12, asr #16
+    mul     r12, r12, r4
+    add     r12, r2, r12, asr #16       @ sum, in [-4984, 58248]
+    mul     lr, r12, lr
+    add     lr, r8, lr, asr #16
+    mul     lr, lr, r4
+    asr.w   lr, lr, #16                 @ product, within +-1664
+    strh.w  lr, [r0, #196]
+    mul     r6, r6, r9
+    add     r6, r8, r6, asr #16
+    muls    r6, r4, r6
+    asrs    r6, r6, #16                 @ product, within +-1664
+    strh.w  r6, [r0, #68]
+    mul     r3, r3, r10
+    add     r3, r8, r3, asr #16
+    muls    r3, r4, r3
+    asrs    r3, r3, #16                 @ product, within +-1664
+    strh.w  r3, [r0, #324]
+    rsb     r12, r12, r2, lsl #1        @ difference, in [-4984, 58248]
+    mul     r12, r12, r11
+    add     r12, r8, r12, asr #16
+    mul     r12, r12, r4
+    asr.w   r12, r12, #16               @ product, within +-1664
+    strh.w  r12, [r0, #452]
+    adds    r0, #6
+    adds    r1, #180
+    cmp.w   r0, r5
     bne.w   .Lmlkem_m3_fast_invntt_3
-    addw    sp, sp, #40
+    addw    sp, sp, #28
     .cfi_def_cfa_offset 36
     pop.w   {r4, r5, r6, r7, r8, r9, r10, r11, pc}
     .cfi_endproc
@@ -2042,359 +2148,535 @@ mlkem_m3_fast_pointwise:
     @ Pass 1: r = a * b mod 3329, in the NTT domain
     movw    r3, #:lower16:mlkem_m3_fast_pointwise_twiddles_1 @ twiddles
     movt    r3, #:upper16:mlkem_m3_fast_pointwise_twiddles_1 @ twiddles
-    add.w   r4, r1, #512
-    str.w   r4, [sp, #0]                @ end of a
+    add.w   r4, r2, #512
+    str.w   r4, [sp, #0]                @ spill end of b
     movw    r5, #3329                   @ modulus
-    movw    r6, #10079                  @ barrett
-    movw    r7, #0xe5fe                 @ bias
-    movt    r7, #0xffff                 @ bias
-    movw    r12, #62209                 @ qinv
-    @ r5 = modulus (3329)   r6 = barrett (10079)   r1 = a
-    @ r2 = b   r0 = r   r3 = twiddles
-    @ r7 = bias (0xffffe5fe)   r12 = qinv (62209)
-.Lmlkem_m3_fast_pointwise_1:            @ 16 turns
-    ldrsh.w r4, [r1, #2]
-    ldrsh.w lr, [r1, #0]
-    ldrsh.w r8, [r2, #2]
-    ldrsh.w r9, [r2, #0]
-    mul     r10, r4, r8                 @ product, in [-1073709056, 1073741824]
-    mul     r11, lr, r9                 @ product, in [-1073709056, 1073741824]
-    mul     lr, lr, r8                  @ product, in [-1073709056, 1073741824]
-    mul     r4, r4, r9                  @ product, in [-1073709056, 1073741824]
-    asr.w   r8, r4, #13                 @ reduce
-    mul     r8, r8, r6                  @ reduce
-    asr.w   r8, r8, #12                 @ reduce
-    mls     r8, r8, r5, r4              @ reduce: same residue, in [-46110, 57630]
-    add.w   r8, r8, r7                  @ biased, in [-52768, 50972]
-    add.w   lr, lr, r8                  @ sum, in [-1073761824, 1073792796]
-    mul     r4, r10, r12
-    sxth.w  r4, r4
-    mls     r4, r4, r5, r10
-    asr.w   r4, r4, #16                 @ sum / 2^16, in [-18047, 18048]
-    ldrsh.w r8, [r3, #0]                @ twiddle
-    ldrsh.w r9, [r1, #6]
-    ldrsh.w r10, [r2, #6]
-    mla     r4, r4, r8, r11             @ sum of products, in [-1103740928, 1103773696]
-    asr.w   r8, r4, #13                 @ reduce
-    mul     r8, r8, r6                  @ reduce
-    asr.w   r8, r8, #12                 @ reduce
-    mls     r8, r8, r5, r4              @ reduce
-    movw    r4, #49935                  @ bias
-    add.w   r8, r8, r4                  @ reduce
-    movw    r11, #20159                 @ barrett
-    mul     r11, r8, r11                @ reduce
-    lsr.w   r11, r11, #26               @ reduce
-    mls     r11, r11, r5, r8            @ reduce: same residue, in [0, 3328]
-    asr.w   r8, lr, #13                 @ reduce
-    mul     r8, r8, r6                  @ reduce
-    asr.w   r8, r8, #12                 @ reduce
-    mls     r8, r8, r5, lr              @ reduce
-    movw    lr, #46606                  @ bias
-    add.w   r8, r8, lr                  @ reduce
-    movw    lr, #40318                  @ barrett
-    mul     lr, r8, lr                  @ reduce
-    lsr.w   lr, lr, #27                 @ reduce
-    mls     lr, lr, r5, r8              @ reduce: same residue, in [0, 3328]
-    strh.w  r11, [r0, #0]
-    strh.w  lr, [r0, #2]
-    mul     lr, r9, r10                 @ product, in [-1073709056, 1073741824]
-    ldrsh.w r8, [r1, #4]
-    ldrsh.w r11, [r2, #4]
-    mul     r4, r8, r11                 @ product, in [-1073709056, 1073741824]
-    mul     r8, r8, r10                 @ product, in [-1073709056, 1073741824]
-    mul     r9, r9, r11                 @ product, in [-1073709056, 1073741824]
-    asr.w   r10, r9, #13                @ reduce
-    mul     r10, r10, r6                @ reduce
-    asr.w   r10, r10, #12               @ reduce
-    mls     r10, r10, r5, r9            @ reduce: same residue, in [-46110, 57630]
-    add.w   r10, r10, r7                @ biased, in [-52768, 50972]
-    add.w   r8, r8, r10                 @ sum, in [-1073761824, 1073792796]
-    mul     r9, lr, r12
-    sxth.w  r9, r9
-    mls     r9, r9, r5, lr
-    asr.w   r9, r9, #16                 @ sum / 2^16, in [-18047, 18048]
-    ldrsh.w lr, [r3, #2]                @ twiddle
-    ldrsh.w r10, [r1, #10]
-    ldrsh.w r11, [r2, #10]
-    mla     r9, r9, lr, r4              @ sum of products, in [-1103740928, 1103773696]
-    asr.w   r4, r9, #13                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    asrs    r4, r4, #12                 @ reduce
-    mls     r4, r4, r5, r9              @ reduce
-    movw    lr, #49935                  @ bias
-    add.w   r4, r4, lr                  @ reduce
-    movw    r9, #20159                  @ barrett
+    movw    r6, #26635                  @ factor = plantard_floor_top(1)
+    movw    r7, #0xafb7                 @ factor
+    movt    r7, #0x0013                 @ factor = plantard_floor(1)
+    @ r5 = modulus (3329)   r2 = b   r6 = factor plantard_floor_top(1)
+    @ r7 = factor plantard_floor(1)   r1 = a   r0 = r
+    @ r3 = twiddles
+.Lmlkem_m3_fast_pointwise_1:            @ 8 turns
+    ldrsh.w r4, [r2, #2]
+    ldrsh.w r12, [r1, #0]
+    ldrsh.w lr, [r2, #0]
+    ldrsh.w r8, [r1, #2]
+    ldr.w   r9, [r3, #0]                @ twiddle
     mul     r9, r4, r9                  @ reduce
-    lsr.w   r9, r9, #26                 @ reduce
-    mls     r9, r9, r5, r4              @ reduce: same residue, in [0, 3328]
-    asr.w   r4, r8, #13                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    asrs    r4, r4, #12                 @ reduce
-    mls     r4, r4, r5, r8              @ reduce
-    movw    r8, #46606                  @ bias
-    add.w   r4, r4, r8                  @ reduce
-    movw    r8, #40318                  @ barrett
-    mul     r8, r4, r8                  @ reduce
-    lsr.w   r8, r8, #27                 @ reduce
-    mls     r8, r8, r5, r4              @ reduce: same residue, in [0, 3328]
-    strh.w  r9, [r0, #4]
-    strh.w  r8, [r0, #6]
-    mul     r4, r10, r11                @ product, in [-1073709056, 1073741824]
+    mov.w   r10, #19                    @ rounding
+    add     r9, r10, r9, asr #12        @ reduce
+    mul     r9, r9, r5                  @ reduce
+    asr.w   r9, r9, #20                 @ reduce: residue, within +-1664
+    mul     r11, r12, lr                @ product, in [-1073709056, 1073741824]
+    mla     r9, r8, r9, r11             @ sum of products, in [-1128235008, 1128267776]
+    mul     r12, r12, r4                @ product, in [-1073709056, 1073741824]
+    mul     r8, r8, lr                  @ product, in [-1073709056, 1073741824]
+    add.w   r12, r12, r8
+    movw    r4, #0x7df6                 @ bias
+    movt    r4, #0xffff                 @ bias
+    add.w   r12, r12, r4                @ sum, in [-2147451402, 2147450358]
+    asr.w   lr, r9, #16                 @ reduce
+    movw    r8, #42588                  @ rounding
+    mla     lr, lr, r6, r8              @ reduce
+    mla     r9, r9, r7, lr              @ reduce
+    lsr.w   r9, r9, #12                 @ reduce
+    mul     r9, r9, r5                  @ reduce
+    lsr.w   r9, r9, #20                 @ reduce: residue, in [0, 3328]
+    strh.w  r9, [r0, #0]
+    asr.w   lr, r12, #16                @ reduce
+    movw    r8, #53300                  @ rounding
+    mla     lr, lr, r6, r8              @ reduce
+    mla     r12, r12, r7, lr            @ reduce
+    lsr.w   r12, r12, #12               @ reduce
+    mul     r12, r12, r5                @ reduce
+    lsr.w   r12, r12, #20               @ reduce: residue, in [0, 3328]
+    strh.w  r12, [r0, #2]
+    ldrsh.w r12, [r2, #6]
+    ldrsh.w lr, [r1, #4]
+    ldrsh.w r8, [r2, #4]
+    ldrsh.w r9, [r1, #6]
+    ldr.w   r11, [r3, #4]               @ twiddle
+    mul     r11, r12, r11               @ reduce
+    add     r10, r10, r11, asr #12      @ reduce
+    mul     r10, r10, r5                @ reduce
+    asr.w   r10, r10, #20               @ reduce: residue, within +-1664
+    mul     r11, lr, r8                 @ product, in [-1073709056, 1073741824]
+    mla     r10, r9, r10, r11           @ sum of products, in [-1128235008, 1128267776]
+    mul     lr, lr, r12                 @ product, in [-1073709056, 1073741824]
+    mul     r9, r9, r8                  @ product, in [-1073709056, 1073741824]
+    add.w   lr, lr, r9
+    add.w   lr, lr, r4                  @ sum, in [-2147451402, 2147450358]
+    asr.w   r12, r10, #16               @ reduce
+    movw    r8, #42588                  @ rounding
+    mla     r12, r12, r6, r8            @ reduce
+    mla     r10, r10, r7, r12           @ reduce
+    lsr.w   r10, r10, #12               @ reduce
+    mul     r10, r10, r5                @ reduce
+    lsr.w   r10, r10, #20               @ reduce: residue, in [0, 3328]
+    strh.w  r10, [r0, #4]
+    asr.w   r12, lr, #16                @ reduce
+    movw    r8, #53300                  @ rounding
+    mla     r12, r12, r6, r8            @ reduce
+    mla     lr, lr, r7, r12             @ reduce
+    lsr.w   lr, lr, #12                 @ reduce
+    mul     lr, lr, r5                  @ reduce
+    lsr.w   lr, lr, #20                 @ reduce: residue, in [0, 3328]
+    ldrsh.w r12, [r2, #10]
     ldrsh.w r8, [r1, #8]
     ldrsh.w r9, [r2, #8]
-    mul     lr, r8, r9                  @ product, in [-1073709056, 1073741824]
-    mul     r8, r8, r11                 @ product, in [-1073709056, 1073741824]
+    ldrsh.w r10, [r1, #10]
+    ldr.w   r11, [r3, #8]               @ twiddle
+    strh.w  lr, [r0, #6]
+    mul     r11, r12, r11               @ reduce
+    mov.w   lr, #19                     @ rounding
+    add     lr, lr, r11, asr #12        @ reduce
+    mul     lr, lr, r5                  @ reduce
+    asr.w   lr, lr, #20                 @ reduce: residue, within +-1664
+    mul     r11, r8, r9                 @ product, in [-1073709056, 1073741824]
+    mla     lr, r10, lr, r11            @ sum of products, in [-1128235008, 1128267776]
+    mul     r8, r8, r12                 @ product, in [-1073709056, 1073741824]
     mul     r10, r10, r9                @ product, in [-1073709056, 1073741824]
-    asr.w   r9, r10, #13                @ reduce
-    mul     r9, r9, r6                  @ reduce
-    asr.w   r9, r9, #12                 @ reduce
-    mls     r9, r9, r5, r10             @ reduce: same residue, in [-46110, 57630]
-    add.w   r9, r9, r7                  @ biased, in [-52768, 50972]
-    add.w   r8, r8, r9                  @ sum, in [-1073761824, 1073792796]
-    mul     r9, r4, r12
-    sxth.w  r9, r9
-    mls     r9, r9, r5, r4
-    asr.w   r9, r9, #16                 @ sum / 2^16, in [-18047, 18048]
-    ldrsh.w r4, [r3, #4]                @ twiddle
-    ldrsh.w r10, [r1, #14]
-    ldrsh.w r11, [r2, #14]
-    mla     r9, r9, r4, lr              @ sum of products, in [-1103740928, 1103773696]
-    asr.w   r4, r9, #13                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    asrs    r4, r4, #12                 @ reduce
-    mls     r4, r4, r5, r9              @ reduce
-    movw    lr, #49935                  @ bias
-    add.w   r4, r4, lr                  @ reduce
-    movw    r9, #20159                  @ barrett
-    mul     r9, r4, r9                  @ reduce
-    lsr.w   r9, r9, #26                 @ reduce
-    mls     r9, r9, r5, r4              @ reduce: same residue, in [0, 3328]
-    asr.w   r4, r8, #13                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    asrs    r4, r4, #12                 @ reduce
-    mls     r4, r4, r5, r8              @ reduce
-    movw    r8, #46606                  @ bias
-    add.w   r4, r4, r8                  @ reduce
-    movw    r8, #40318                  @ barrett
-    mul     r8, r4, r8                  @ reduce
-    lsr.w   r8, r8, #27                 @ reduce
-    mls     r8, r8, r5, r4              @ reduce: same residue, in [0, 3328]
-    strh.w  r9, [r0, #8]
-    strh.w  r8, [r0, #10]
-    mul     r4, r10, r11                @ product, in [-1073709056, 1073741824]
-    ldrsh.w r8, [r1, #12]
+    add.w   r8, r8, r10
+    add.w   r8, r8, r4                  @ sum, in [-2147451402, 2147450358]
+    asr.w   r12, lr, #16                @ reduce
+    movw    r9, #42588                  @ rounding
+    mla     r12, r12, r6, r9            @ reduce
+    mla     lr, lr, r7, r12             @ reduce
+    lsr.w   lr, lr, #12                 @ reduce
+    mul     lr, lr, r5                  @ reduce
+    lsr.w   lr, lr, #20                 @ reduce: residue, in [0, 3328]
+    strh.w  lr, [r0, #8]
+    asr.w   r12, r8, #16                @ reduce
+    movw    lr, #53300                  @ rounding
+    mla     r12, r12, r6, lr            @ reduce
+    mla     r8, r8, r7, r12             @ reduce
+    lsr.w   r8, r8, #12                 @ reduce
+    mul     r8, r8, r5                  @ reduce
+    lsr.w   r8, r8, #20                 @ reduce: residue, in [0, 3328]
+    ldrsh.w r12, [r2, #14]
+    ldrsh.w lr, [r1, #12]
     ldrsh.w r9, [r2, #12]
-    mul     lr, r8, r9                  @ product, in [-1073709056, 1073741824]
-    mul     r8, r8, r11                 @ product, in [-1073709056, 1073741824]
+    ldrsh.w r10, [r1, #14]
+    ldr.w   r11, [r3, #12]              @ twiddle
+    strh.w  r8, [r0, #10]
+    mul     r11, r12, r11               @ reduce
+    mov.w   r8, #19                     @ rounding
+    add     r8, r8, r11, asr #12        @ reduce
+    mul     r8, r8, r5                  @ reduce
+    asr.w   r8, r8, #20                 @ reduce: residue, within +-1664
+    mul     r11, lr, r9                 @ product, in [-1073709056, 1073741824]
+    mla     r8, r10, r8, r11            @ sum of products, in [-1128235008, 1128267776]
+    mul     lr, lr, r12                 @ product, in [-1073709056, 1073741824]
     mul     r10, r10, r9                @ product, in [-1073709056, 1073741824]
-    asr.w   r9, r10, #13                @ reduce
-    mul     r9, r9, r6                  @ reduce
-    asr.w   r9, r9, #12                 @ reduce
-    mls     r9, r9, r5, r10             @ reduce: same residue, in [-46110, 57630]
-    add.w   r9, r9, r7                  @ biased, in [-52768, 50972]
-    add.w   r8, r8, r9                  @ sum, in [-1073761824, 1073792796]
-    mul     r9, r4, r12
-    sxth.w  r9, r9
-    mls     r9, r9, r5, r4
-    asr.w   r9, r9, #16                 @ sum / 2^16, in [-18047, 18048]
-    ldrsh.w r4, [r3, #6]                @ twiddle
-    ldrsh.w r10, [r1, #18]
-    ldrsh.w r11, [r2, #18]
-    mla     r9, r9, r4, lr              @ sum of products, in [-1103740928, 1103773696]
-    asr.w   r4, r9, #13                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    asrs    r4, r4, #12                 @ reduce
-    mls     r4, r4, r5, r9              @ reduce
-    movw    lr, #49935                  @ bias
-    add.w   r4, r4, lr                  @ reduce
-    movw    r9, #20159                  @ barrett
-    mul     r9, r4, r9                  @ reduce
-    lsr.w   r9, r9, #26                 @ reduce
-    mls     r9, r9, r5, r4              @ reduce: same residue, in [0, 3328]
-    asr.w   r4, r8, #13                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    asrs    r4, r4, #12                 @ reduce
-    mls     r4, r4, r5, r8              @ reduce
-    movw    r8, #46606                  @ bias
-    add.w   r4, r4, r8                  @ reduce
-    movw    r8, #40318                  @ barrett
-    mul     r8, r4, r8                  @ reduce
-    lsr.w   r8, r8, #27                 @ reduce
-    mls     r8, r8, r5, r4              @ reduce: same residue, in [0, 3328]
-    strh.w  r9, [r0, #12]
-    strh.w  r8, [r0, #14]
-    mul     r4, r10, r11                @ product, in [-1073709056, 1073741824]
+    add.w   lr, lr, r10
+    add.w   lr, lr, r4                  @ sum, in [-2147451402, 2147450358]
+    asr.w   r12, r8, #16                @ reduce
+    movw    r9, #42588                  @ rounding
+    mla     r12, r12, r6, r9            @ reduce
+    mla     r8, r8, r7, r12             @ reduce
+    lsr.w   r8, r8, #12                 @ reduce
+    mul     r8, r8, r5                  @ reduce
+    lsr.w   r8, r8, #20                 @ reduce: residue, in [0, 3328]
+    strh.w  r8, [r0, #12]
+    asr.w   r12, lr, #16                @ reduce
+    movw    r8, #53300                  @ rounding
+    mla     r12, r12, r6, r8            @ reduce
+    mla     lr, lr, r7, r12             @ reduce
+    lsr.w   lr, lr, #12                 @ reduce
+    mul     lr, lr, r5                  @ reduce
+    lsr.w   lr, lr, #20                 @ reduce: residue, in [0, 3328]
+    ldrsh.w r12, [r2, #18]
     ldrsh.w r8, [r1, #16]
     ldrsh.w r9, [r2, #16]
-    mul     lr, r8, r9                  @ product, in [-1073709056, 1073741824]
-    mul     r8, r8, r11                 @ product, in [-1073709056, 1073741824]
+    ldrsh.w r10, [r1, #18]
+    ldr.w   r11, [r3, #16]              @ twiddle
+    strh.w  lr, [r0, #14]
+    mul     r11, r12, r11               @ reduce
+    mov.w   lr, #19                     @ rounding
+    add     lr, lr, r11, asr #12        @ reduce
+    mul     lr, lr, r5                  @ reduce
+    asr.w   lr, lr, #20                 @ reduce: residue, within +-1664
+    mul     r11, r8, r9                 @ product, in [-1073709056, 1073741824]
+    mla     lr, r10, lr, r11            @ sum of products, in [-1128235008, 1128267776]
+    mul     r8, r8, r12                 @ product, in [-1073709056, 1073741824]
     mul     r10, r10, r9                @ product, in [-1073709056, 1073741824]
-    asr.w   r9, r10, #13                @ reduce
-    mul     r9, r9, r6                  @ reduce
-    asr.w   r9, r9, #12                 @ reduce
-    mls     r9, r9, r5, r10             @ reduce: same residue, in [-46110, 57630]
-    add.w   r9, r9, r7                  @ biased, in [-52768, 50972]
-    add.w   r8, r8, r9                  @ sum, in [-1073761824, 1073792796]
-    mul     r9, r4, r12
-    sxth.w  r9, r9
-    mls     r9, r9, r5, r4
-    asr.w   r9, r9, #16                 @ sum / 2^16, in [-18047, 18048]
-    ldrsh.w r4, [r3, #8]                @ twiddle
-    ldrsh.w r10, [r1, #22]
-    ldrsh.w r11, [r2, #22]
-    mla     r9, r9, r4, lr              @ sum of products, in [-1103740928, 1103773696]
-    asr.w   r4, r9, #13                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    asrs    r4, r4, #12                 @ reduce
-    mls     r4, r4, r5, r9              @ reduce
-    movw    lr, #49935                  @ bias
-    add.w   r4, r4, lr                  @ reduce
-    movw    r9, #20159                  @ barrett
-    mul     r9, r4, r9                  @ reduce
-    lsr.w   r9, r9, #26                 @ reduce
-    mls     r9, r9, r5, r4              @ reduce: same residue, in [0, 3328]
-    asr.w   r4, r8, #13                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    asrs    r4, r4, #12                 @ reduce
-    mls     r4, r4, r5, r8              @ reduce
-    movw    r8, #46606                  @ bias
-    add.w   r4, r4, r8                  @ reduce
-    movw    r8, #40318                  @ barrett
-    mul     r8, r4, r8                  @ reduce
-    lsr.w   r8, r8, #27                 @ reduce
-    mls     r8, r8, r5, r4              @ reduce: same residue, in [0, 3328]
-    strh.w  r9, [r0, #16]
-    strh.w  r8, [r0, #18]
-    mul     r4, r10, r11                @ product, in [-1073709056, 1073741824]
-    ldrsh.w r8, [r1, #20]
+    add.w   r8, r8, r10
+    add.w   r8, r8, r4                  @ sum, in [-2147451402, 2147450358]
+    asr.w   r12, lr, #16                @ reduce
+    movw    r9, #42588                  @ rounding
+    mla     r12, r12, r6, r9            @ reduce
+    mla     lr, lr, r7, r12             @ reduce
+    lsr.w   lr, lr, #12                 @ reduce
+    mul     lr, lr, r5                  @ reduce
+    lsr.w   lr, lr, #20                 @ reduce: residue, in [0, 3328]
+    strh.w  lr, [r0, #16]
+    asr.w   r12, r8, #16                @ reduce
+    movw    lr, #53300                  @ rounding
+    mla     r12, r12, r6, lr            @ reduce
+    mla     r8, r8, r7, r12             @ reduce
+    lsr.w   r8, r8, #12                 @ reduce
+    mul     r8, r8, r5                  @ reduce
+    lsr.w   r8, r8, #20                 @ reduce: residue, in [0, 3328]
+    ldrsh.w r12, [r2, #22]
+    ldrsh.w lr, [r1, #20]
     ldrsh.w r9, [r2, #20]
-    mul     lr, r8, r9                  @ product, in [-1073709056, 1073741824]
-    mul     r8, r8, r11                 @ product, in [-1073709056, 1073741824]
+    ldrsh.w r10, [r1, #22]
+    ldr.w   r11, [r3, #20]              @ twiddle
+    strh.w  r8, [r0, #18]
+    mul     r11, r12, r11               @ reduce
+    mov.w   r8, #19                     @ rounding
+    add     r8, r8, r11, asr #12        @ reduce
+    mul     r8, r8, r5                  @ reduce
+    asr.w   r8, r8, #20                 @ reduce: residue, within +-1664
+    mul     r11, lr, r9                 @ product, in [-1073709056, 1073741824]
+    mla     r8, r10, r8, r11            @ sum of products, in [-1128235008, 1128267776]
+    mul     lr, lr, r12                 @ product, in [-1073709056, 1073741824]
     mul     r10, r10, r9                @ product, in [-1073709056, 1073741824]
-    asr.w   r9, r10, #13                @ reduce
-    mul     r9, r9, r6                  @ reduce
-    asr.w   r9, r9, #12                 @ reduce
-    mls     r9, r9, r5, r10             @ reduce: same residue, in [-46110, 57630]
-    add.w   r9, r9, r7                  @ biased, in [-52768, 50972]
-    add.w   r8, r8, r9                  @ sum, in [-1073761824, 1073792796]
-    mul     r9, r4, r12
-    sxth.w  r9, r9
-    mls     r9, r9, r5, r4
-    asr.w   r9, r9, #16                 @ sum / 2^16, in [-18047, 18048]
-    ldrsh.w r4, [r3, #10]               @ twiddle
-    ldrsh.w r10, [r1, #26]
-    ldrsh.w r11, [r2, #26]
-    mla     r9, r9, r4, lr              @ sum of products, in [-1103740928, 1103773696]
-    asr.w   r4, r9, #13                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    asrs    r4, r4, #12                 @ reduce
-    mls     r4, r4, r5, r9              @ reduce
-    movw    lr, #49935                  @ bias
-    add.w   r4, r4, lr                  @ reduce
-    movw    r9, #20159                  @ barrett
-    mul     r9, r4, r9                  @ reduce
-    lsr.w   r9, r9, #26                 @ reduce
-    mls     r9, r9, r5, r4              @ reduce: same residue, in [0, 3328]
-    asr.w   r4, r8, #13                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    asrs    r4, r4, #12                 @ reduce
-    mls     r4, r4, r5, r8              @ reduce
-    movw    r8, #46606                  @ bias
-    add.w   r4, r4, r8                  @ reduce
-    movw    r8, #40318                  @ barrett
-    mul     r8, r4, r8                  @ reduce
-    lsr.w   r8, r8, #27                 @ reduce
-    mls     r8, r8, r5, r4              @ reduce: same residue, in [0, 3328]
-    strh.w  r9, [r0, #20]
-    strh.w  r8, [r0, #22]
-    mul     r4, r10, r11                @ product, in [-1073709056, 1073741824]
+    add.w   lr, lr, r10
+    add.w   lr, lr, r4                  @ sum, in [-2147451402, 2147450358]
+    asr.w   r12, r8, #16                @ reduce
+    movw    r9, #42588                  @ rounding
+    mla     r12, r12, r6, r9            @ reduce
+    mla     r8, r8, r7, r12             @ reduce
+    lsr.w   r8, r8, #12                 @ reduce
+    mul     r8, r8, r5                  @ reduce
+    lsr.w   r8, r8, #20                 @ reduce: residue, in [0, 3328]
+    strh.w  r8, [r0, #20]
+    asr.w   r12, lr, #16                @ reduce
+    movw    r8, #53300                  @ rounding
+    mla     r12, r12, r6, r8            @ reduce
+    mla     lr, lr, r7, r12             @ reduce
+    lsr.w   lr, lr, #12                 @ reduce
+    mul     lr, lr, r5                  @ reduce
+    lsr.w   lr, lr, #20                 @ reduce: residue, in [0, 3328]
+    ldrsh.w r12, [r2, #26]
     ldrsh.w r8, [r1, #24]
     ldrsh.w r9, [r2, #24]
-    mul     lr, r8, r9                  @ product, in [-1073709056, 1073741824]
-    mul     r8, r8, r11                 @ product, in [-1073709056, 1073741824]
+    ldrsh.w r10, [r1, #26]
+    ldr.w   r11, [r3, #24]              @ twiddle
+    strh.w  lr, [r0, #22]
+    mul     r11, r12, r11               @ reduce
+    mov.w   lr, #19                     @ rounding
+    add     lr, lr, r11, asr #12        @ reduce
+    mul     lr, lr, r5                  @ reduce
+    asr.w   lr, lr, #20                 @ reduce: residue, within +-1664
+    mul     r11, r8, r9                 @ product, in [-1073709056, 1073741824]
+    mla     lr, r10, lr, r11            @ sum of products, in [-1128235008, 1128267776]
+    mul     r8, r8, r12                 @ product, in [-1073709056, 1073741824]
     mul     r10, r10, r9                @ product, in [-1073709056, 1073741824]
-    asr.w   r9, r10, #13                @ reduce
-    mul     r9, r9, r6                  @ reduce
-    asr.w   r9, r9, #12                 @ reduce
-    mls     r9, r9, r5, r10             @ reduce: same residue, in [-46110, 57630]
-    add.w   r9, r9, r7                  @ biased, in [-52768, 50972]
-    add.w   r8, r8, r9                  @ sum, in [-1073761824, 1073792796]
-    mul     r9, r4, r12
-    sxth.w  r9, r9
-    mls     r9, r9, r5, r4
-    asr.w   r9, r9, #16                 @ sum / 2^16, in [-18047, 18048]
-    ldrsh.w r4, [r3, #12]               @ twiddle
-    ldrsh.w r10, [r1, #30]
-    ldrsh.w r11, [r2, #30]
-    mla     r9, r9, r4, lr              @ sum of products, in [-1103740928, 1103773696]
-    asr.w   r4, r9, #13                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    asrs    r4, r4, #12                 @ reduce
-    mls     r4, r4, r5, r9              @ reduce
-    movw    lr, #49935                  @ bias
-    add.w   r4, r4, lr                  @ reduce
-    movw    r9, #20159                  @ barrett
-    mul     r9, r4, r9                  @ reduce
-    lsr.w   r9, r9, #26                 @ reduce
-    mls     r9, r9, r5, r4              @ reduce: same residue, in [0, 3328]
-    asr.w   r4, r8, #13                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    asrs    r4, r4, #12                 @ reduce
-    mls     r4, r4, r5, r8              @ reduce
-    movw    r8, #46606                  @ bias
-    add.w   r4, r4, r8                  @ reduce
-    movw    r8, #40318                  @ barrett
-    mul     r8, r4, r8                  @ reduce
-    lsr.w   r8, r8, #27                 @ reduce
-    mls     r8, r8, r5, r4              @ reduce: same residue, in [0, 3328]
-    strh.w  r9, [r0, #24]
-    strh.w  r8, [r0, #26]
-    mul     r4, r10, r11                @ product, in [-1073709056, 1073741824]
-    ldrsh.w r8, [r1, #28]
+    add.w   r8, r8, r10
+    add.w   r8, r8, r4                  @ sum, in [-2147451402, 2147450358]
+    asr.w   r12, lr, #16                @ reduce
+    movw    r9, #42588                  @ rounding
+    mla     r12, r12, r6, r9            @ reduce
+    mla     lr, lr, r7, r12             @ reduce
+    lsr.w   lr, lr, #12                 @ reduce
+    mul     lr, lr, r5                  @ reduce
+    lsr.w   lr, lr, #20                 @ reduce: residue, in [0, 3328]
+    strh.w  lr, [r0, #24]
+    asr.w   r12, r8, #16                @ reduce
+    movw    lr, #53300                  @ rounding
+    mla     r12, r12, r6, lr            @ reduce
+    mla     r8, r8, r7, r12             @ reduce
+    lsr.w   r8, r8, #12                 @ reduce
+    mul     r8, r8, r5                  @ reduce
+    lsr.w   r8, r8, #20                 @ reduce: residue, in [0, 3328]
+    ldrsh.w r12, [r2, #30]
+    ldrsh.w lr, [r1, #28]
     ldrsh.w r9, [r2, #28]
-    mul     lr, r8, r9                  @ product, in [-1073709056, 1073741824]
-    mul     r8, r8, r11                 @ product, in [-1073709056, 1073741824]
+    ldrsh.w r10, [r1, #30]
+    ldr.w   r11, [r3, #28]              @ twiddle
+    strh.w  r8, [r0, #26]
+    mul     r11, r12, r11               @ reduce
+    mov.w   r8, #19                     @ rounding
+    add     r8, r8, r11, asr #12        @ reduce
+    mul     r8, r8, r5                  @ reduce
+    asr.w   r8, r8, #20                 @ reduce: residue, within +-1664
+    mul     r11, lr, r9                 @ product, in [-1073709056, 1073741824]
+    mla     r8, r10, r8, r11            @ sum of products, in [-1128235008, 1128267776]
+    mul     lr, lr, r12                 @ product, in [-1073709056, 1073741824]
     mul     r10, r10, r9                @ product, in [-1073709056, 1073741824]
-    asr.w   r9, r10, #13                @ reduce
-    mul     r9, r9, r6                  @ reduce
-    asr.w   r9, r9, #12                 @ reduce
-    mls     r9, r9, r5, r10             @ reduce: same residue, in [-46110, 57630]
-    add.w   r9, r9, r7                  @ biased, in [-52768, 50972]
-    add.w   r8, r8, r9                  @ sum, in [-1073761824, 1073792796]
-    mul     r9, r4, r12
-    sxth.w  r9, r9
-    mls     r9, r9, r5, r4
-    asr.w   r9, r9, #16                 @ sum / 2^16, in [-18047, 18048]
-    ldrsh.w r4, [r3, #14]               @ twiddle
-    mla     r9, r9, r4, lr              @ sum of products, in [-1103740928, 1103773696]
-    asr.w   r4, r9, #13                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    asrs    r4, r4, #12                 @ reduce
-    mls     r4, r4, r5, r9              @ reduce
-    movw    lr, #49935                  @ bias
-    add.w   r4, r4, lr                  @ reduce
-    movw    lr, #20159                  @ barrett
-    mul     lr, r4, lr                  @ reduce
-    lsr.w   lr, lr, #26                 @ reduce
-    mls     lr, lr, r5, r4              @ reduce: same residue, in [0, 3328]
-    asr.w   r4, r8, #13                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    asrs    r4, r4, #12                 @ reduce
-    mls     r4, r4, r5, r8              @ reduce
-    movw    r8, #46606                  @ bias
-    add.w   r4, r4, r8                  @ reduce
-    movw    r8, #40318                  @ barrett
-    mul     r8, r4, r8                  @ reduce
-    lsr.w   r8, r8, #27                 @ reduce
-    mls     r8, r8, r5, r4              @ reduce: same residue, in [0, 3328]
-    strh.w  lr, [r0, #28]
-    strh.w  r8, [r0, #30]
-    adds    r1, #32
-    adds    r2, #32
-    adds    r3, #16
-    adds    r0, #32
-    ldr.w   r4, [sp, #0]                @ end of a
-    cmp.w   r1, r4
+    add.w   lr, lr, r10
+    add.w   lr, lr, r4                  @ sum, in [-2147451402, 2147450358]
+    asr.w   r12, r8, #16                @ reduce
+    movw    r9, #42588                  @ rounding
+    mla     r12, r12, r6, r9            @ reduce
+    mla     r8, r8, r7, r12             @ reduce
+    lsr.w   r8, r8, #12                 @ reduce
+    mul     r8, r8, r5                  @ reduce
+    lsr.w   r8, r8, #20                 @ reduce: residue, in [0, 3328]
+    strh.w  r8, [r0, #28]
+    asr.w   r12, lr, #16                @ reduce
+    movw    r8, #53300                  @ rounding
+    mla     r12, r12, r6, r8            @ reduce
+    mla     lr, lr, r7, r12             @ reduce
+    lsr.w   lr, lr, #12                 @ reduce
+    mul     lr, lr, r5                  @ reduce
+    lsr.w   lr, lr, #20                 @ reduce: residue, in [0, 3328]
+    ldrsh.w r12, [r2, #34]
+    ldrsh.w r8, [r1, #32]
+    ldrsh.w r9, [r2, #32]
+    ldrsh.w r10, [r1, #34]
+    ldr.w   r11, [r3, #32]              @ twiddle
+    strh.w  lr, [r0, #30]
+    mul     r11, r12, r11               @ reduce
+    mov.w   lr, #19                     @ rounding
+    add     lr, lr, r11, asr #12        @ reduce
+    mul     lr, lr, r5                  @ reduce
+    asr.w   lr, lr, #20                 @ reduce: residue, within +-1664
+    mul     r11, r8, r9                 @ product, in [-1073709056, 1073741824]
+    mla     lr, r10, lr, r11            @ sum of products, in [-1128235008, 1128267776]
+    mul     r8, r8, r12                 @ product, in [-1073709056, 1073741824]
+    mul     r10, r10, r9                @ product, in [-1073709056, 1073741824]
+    add.w   r8, r8, r10
+    add.w   r8, r8, r4                  @ sum, in [-2147451402, 2147450358]
+    asr.w   r12, lr, #16                @ reduce
+    movw    r9, #42588                  @ rounding
+    mla     r12, r12, r6, r9            @ reduce
+    mla     lr, lr, r7, r12             @ reduce
+    lsr.w   lr, lr, #12                 @ reduce
+    mul     lr, lr, r5                  @ reduce
+    lsr.w   lr, lr, #20                 @ reduce: residue, in [0, 3328]
+    strh.w  lr, [r0, #32]
+    asr.w   r12, r8, #16                @ reduce
+    movw    lr, #53300                  @ rounding
+    mla     r12, r12, r6, lr            @ reduce
+    mla     r8, r8, r7, r12             @ reduce
+    lsr.w   r8, r8, #12                 @ reduce
+    mul     r8, r8, r5                  @ reduce
+    lsr.w   r8, r8, #20                 @ reduce: residue, in [0, 3328]
+    ldrsh.w r12, [r2, #38]
+    ldrsh.w lr, [r1, #36]
+    ldrsh.w r9, [r2, #36]
+    ldrsh.w r10, [r1, #38]
+    ldr.w   r11, [r3, #36]              @ twiddle
+    strh.w  r8, [r0, #34]
+    mul     r11, r12, r11               @ reduce
+    mov.w   r8, #19                     @ rounding
+    add     r8, r8, r11, asr #12        @ reduce
+    mul     r8, r8, r5                  @ reduce
+    asr.w   r8, r8, #20                 @ reduce: residue, within +-1664
+    mul     r11, lr, r9                 @ product, in [-1073709056, 1073741824]
+    mla     r8, r10, r8, r11            @ sum of products, in [-1128235008, 1128267776]
+    mul     lr, lr, r12                 @ product, in [-1073709056, 1073741824]
+    mul     r10, r10, r9                @ product, in [-1073709056, 1073741824]
+    add.w   lr, lr, r10
+    add.w   lr, lr, r4                  @ sum, in [-2147451402, 2147450358]
+    asr.w   r12, r8, #16                @ reduce
+    movw    r9, #42588                  @ rounding
+    mla     r12, r12, r6, r9            @ reduce
+    mla     r8, r8, r7, r12             @ reduce
+    lsr.w   r8, r8, #12                 @ reduce
+    mul     r8, r8, r5                  @ reduce
+    lsr.w   r8, r8, #20                 @ reduce: residue, in [0, 3328]
+    strh.w  r8, [r0, #36]
+    asr.w   r12, lr, #16                @ reduce
+    movw    r8, #53300                  @ rounding
+    mla     r12, r12, r6, r8            @ reduce
+    mla     lr, lr, r7, r12             @ reduce
+    lsr.w   lr, lr, #12                 @ reduce
+    mul     lr, lr, r5                  @ reduce
+    lsr.w   lr, lr, #20                 @ reduce: residue, in [0, 3328]
+    ldrsh.w r12, [r2, #42]
+    ldrsh.w r8, [r1, #40]
+    ldrsh.w r9, [r2, #40]
+    ldrsh.w r10, [r1, #42]
+    ldr.w   r11, [r3, #40]              @ twiddle
+    strh.w  lr, [r0, #38]
+    mul     r11, r12, r11               @ reduce
+    mov.w   lr, #19                     @ rounding
+    add     lr, lr, r11, asr #12        @ reduce
+    mul     lr, lr, r5                  @ reduce
+    asr.w   lr, lr, #20                 @ reduce: residue, within +-1664
+    mul     r11, r8, r9                 @ product, in [-1073709056, 1073741824]
+    mla     lr, r10, lr, r11            @ sum of products, in [-1128235008, 1128267776]
+    mul     r8, r8, r12                 @ product, in [-1073709056, 1073741824]
+    mul     r10, r10, r9                @ product, in [-1073709056, 1073741824]
+    add.w   r8, r8, r10
+    add.w   r8, r8, r4                  @ sum, in [-2147451402, 2147450358]
+    asr.w   r12, lr, #16                @ reduce
+    movw    r9, #42588                  @ rounding
+    mla     r12, r12, r6, r9            @ reduce
+    mla     lr, lr, r7, r12             @ reduce
+    lsr.w   lr, lr, #12                 @ reduce
+    mul     lr, lr, r5                  @ reduce
+    lsr.w   lr, lr, #20                 @ reduce: residue, in [0, 3328]
+    strh.w  lr, [r0, #40]
+    asr.w   r12, r8, #16                @ reduce
+    movw    lr, #53300                  @ rounding
+    mla     r12, r12, r6, lr            @ reduce
+    mla     r8, r8, r7, r12             @ reduce
+    lsr.w   r8, r8, #12                 @ reduce
+    mul     r8, r8, r5                  @ reduce
+    lsr.w   r8, r8, #20                 @ reduce: residue, in [0, 3328]
+    ldrsh.w r12, [r2, #46]
+    ldrsh.w lr, [r1, #44]
+    ldrsh.w r9, [r2, #44]
+    ldrsh.w r10, [r1, #46]
+    ldr.w   r11, [r3, #44]              @ twiddle
+    strh.w  r8, [r0, #42]
+    mul     r11, r12, r11               @ reduce
+    mov.w   r8, #19                     @ rounding
+    add     r8, r8, r11, asr #12        @ reduce
+    mul     r8, r8, r5                  @ reduce
+    asr.w   r8, r8, #20                 @ reduce: residue, within +-1664
+    mul     r11, lr, r9                 @ product, in [-1073709056, 1073741824]
+    mla     r8, r10, r8, r11            @ sum of products, in [-1128235008, 1128267776]
+    mul     lr, lr, r12                 @ product, in [-1073709056, 1073741824]
+    mul     r10, r10, r9                @ product, in [-1073709056, 1073741824]
+    add.w   lr, lr, r10
+    add.w   lr, lr, r4                  @ sum, in [-2147451402, 2147450358]
+    asr.w   r12, r8, #16                @ reduce
+    movw    r9, #42588                  @ rounding
+    mla     r12, r12, r6, r9            @ reduce
+    mla     r8, r8, r7, r12             @ reduce
+    lsr.w   r8, r8, #12                 @ reduce
+    mul     r8, r8, r5                  @ reduce
+    lsr.w   r8, r8, #20                 @ reduce: residue, in [0, 3328]
+    strh.w  r8, [r0, #44]
+    asr.w   r12, lr, #16                @ reduce
+    movw    r8, #53300                  @ rounding
+    mla     r12, r12, r6, r8            @ reduce
+    mla     lr, lr, r7, r12             @ reduce
+    lsr.w   lr, lr, #12                 @ reduce
+    mul     lr, lr, r5                  @ reduce
+    lsr.w   lr, lr, #20                 @ reduce: residue, in [0, 3328]
+    ldrsh.w r12, [r2, #50]
+    ldrsh.w r8, [r1, #48]
+    ldrsh.w r9, [r2, #48]
+    ldrsh.w r10, [r1, #50]
+    ldr.w   r11, [r3, #48]              @ twiddle
+    strh.w  lr, [r0, #46]
+    mul     r11, r12, r11               @ reduce
+    mov.w   lr, #19                     @ rounding
+    add     lr, lr, r11, asr #12        @ reduce
+    mul     lr, lr, r5                  @ reduce
+    asr.w   lr, lr, #20                 @ reduce: residue, within +-1664
+    mul     r11, r8, r9                 @ product, in [-1073709056, 1073741824]
+    mla     lr, r10, lr, r11            @ sum of products, in [-1128235008, 1128267776]
+    mul     r8, r8, r12                 @ product, in [-1073709056, 1073741824]
+    mul     r10, r10, r9                @ product, in [-1073709056, 1073741824]
+    add.w   r8, r8, r10
+    add.w   r8, r8, r4                  @ sum, in [-2147451402, 2147450358]
+    asr.w   r12, lr, #16                @ reduce
+    movw    r9, #42588                  @ rounding
+    mla     r12, r12, r6, r9            @ reduce
+    mla     lr, lr, r7, r12             @ reduce
+    lsr.w   lr, lr, #12                 @ reduce
+    mul     lr, lr, r5                  @ reduce
+    lsr.w   lr, lr, #20                 @ reduce: residue, in [0, 3328]
+    strh.w  lr, [r0, #48]
+    asr.w   r12, r8, #16                @ reduce
+    movw    lr, #53300                  @ rounding
+    mla     r12, r12, r6, lr            @ reduce
+    mla     r8, r8, r7, r12             @ reduce
+    lsr.w   r8, r8, #12                 @ reduce
+    mul     r8, r8, r5                  @ reduce
+    lsr.w   r8, r8, #20                 @ reduce: residue, in [0, 3328]
+    ldrsh.w r12, [r2, #54]
+    ldrsh.w lr, [r1, #52]
+    ldrsh.w r9, [r2, #52]
+    ldrsh.w r10, [r1, #54]
+    ldr.w   r11, [r3, #52]              @ twiddle
+    strh.w  r8, [r0, #50]
+    mul     r11, r12, r11               @ reduce
+    mov.w   r8, #19                     @ rounding
+    add     r8, r8, r11, asr #12        @ reduce
+    mul     r8, r8, r5                  @ reduce
+    asr.w   r8, r8, #20                 @ reduce: residue, within +-1664
+    mul     r11, lr, r9                 @ product, in [-1073709056, 1073741824]
+    mla     r8, r10, r8, r11            @ sum of products, in [-1128235008, 1128267776]
+    mul     lr, lr, r12                 @ product, in [-1073709056, 1073741824]
+    mul     r10, r10, r9                @ product, in [-1073709056, 1073741824]
+    add.w   lr, lr, r10
+    add.w   lr, lr, r4                  @ sum, in [-2147451402, 2147450358]
+    asr.w   r12, r8, #16                @ reduce
+    movw    r9, #42588                  @ rounding
+    mla     r12, r12, r6, r9            @ reduce
+    mla     r8, r8, r7, r12             @ reduce
+    lsr.w   r8, r8, #12                 @ reduce
+    mul     r8, r8, r5                  @ reduce
+    lsr.w   r8, r8, #20                 @ reduce: residue, in [0, 3328]
+    strh.w  r8, [r0, #52]
+    asr.w   r12, lr, #16                @ reduce
+    movw    r8, #53300                  @ rounding
+    mla     r12, r12, r6, r8            @ reduce
+    mla     lr, lr, r7, r12             @ reduce
+    lsr.w   lr, lr, #12                 @ reduce
+    mul     lr, lr, r5                  @ reduce
+    lsr.w   lr, lr, #20                 @ reduce: residue, in [0, 3328]
+    ldrsh.w r12, [r2, #58]
+    ldrsh.w r8, [r1, #56]
+    ldrsh.w r9, [r2, #56]
+    ldrsh.w r10, [r1, #58]
+    ldr.w   r11, [r3, #56]              @ twiddle
+    strh.w  lr, [r0, #54]
+    mul     r11, r12, r11               @ reduce
+    mov.w   lr, #19                     @ rounding
+    add     lr, lr, r11, asr #12        @ reduce
+    mul     lr, lr, r5                  @ reduce
+    asr.w   lr, lr, #20                 @ reduce: residue, within +-1664
+    mul     r11, r8, r9                 @ product, in [-1073709056, 1073741824]
+    mla     lr, r10, lr, r11            @ sum of products, in [-1128235008, 1128267776]
+    mul     r8, r8, r12                 @ product, in [-1073709056, 1073741824]
+    mul     r10, r10, r9                @ product, in [-1073709056, 1073741824]
+    add.w   r8, r8, r10
+    add.w   r8, r8, r4                  @ sum, in [-2147451402, 2147450358]
+    asr.w   r12, lr, #16                @ reduce
+    movw    r9, #42588                  @ rounding
+    mla     r12, r12, r6, r9            @ reduce
+    mla     lr, lr, r7, r12             @ reduce
+    lsr.w   lr, lr, #12                 @ reduce
+    mul     lr, lr, r5                  @ reduce
+    lsr.w   lr, lr, #20                 @ reduce: residue, in [0, 3328]
+    strh.w  lr, [r0, #56]
+    asr.w   r12, r8, #16                @ reduce
+    movw    lr, #53300                  @ rounding
+    mla     r12, r12, r6, lr            @ reduce
+    mla     r8, r8, r7, r12             @ reduce
+    lsr.w   r8, r8, #12                 @ reduce
+    mul     r8, r8, r5                  @ reduce
+    lsr.w   r8, r8, #20                 @ reduce: residue, in [0, 3328]
+    ldrsh.w r12, [r2, #62]
+    ldrsh.w lr, [r1, #60]
+    ldrsh.w r9, [r2, #60]
+    ldrsh.w r10, [r1, #62]
+    ldr.w   r11, [r3, #60]              @ twiddle
+    strh.w  r8, [r0, #58]
+    mul     r11, r12, r11               @ reduce
+    mov.w   r8, #19                     @ rounding
+    add     r8, r8, r11, asr #12        @ reduce
+    mul     r8, r8, r5                  @ reduce
+    asr.w   r8, r8, #20                 @ reduce: residue, within +-1664
+    mul     r11, lr, r9                 @ product, in [-1073709056, 1073741824]
+    mla     r8, r10, r8, r11            @ sum of products, in [-1128235008, 1128267776]
+    mul     lr, lr, r12                 @ product, in [-1073709056, 1073741824]
+    mul     r10, r10, r9                @ product, in [-1073709056, 1073741824]
+    add.w   lr, lr, r10
+    add.w   lr, lr, r4                  @ sum, in [-2147451402, 2147450358]
+    asr.w   r4, r8, #16                 @ reduce
+    movw    r12, #42588                 @ rounding
+    mla     r4, r4, r6, r12             @ reduce
+    mla     r8, r8, r7, r4              @ reduce
+    lsr.w   r8, r8, #12                 @ reduce
+    mul     r8, r8, r5                  @ reduce
+    lsr.w   r8, r8, #20                 @ reduce: residue, in [0, 3328]
+    strh.w  r8, [r0, #60]
+    asr.w   r4, lr, #16                 @ reduce
+    movw    r12, #53300                 @ rounding
+    mla     r4, r4, r6, r12             @ reduce
+    mla     lr, lr, r7, r4              @ reduce
+    lsr.w   lr, lr, #12                 @ reduce
+    mul     lr, lr, r5                  @ reduce
+    lsr.w   lr, lr, #20                 @ reduce: residue, in [0, 3328]
+    strh.w  lr, [r0, #62]
+    adds    r2, #64
+    adds    r3, #64
+    adds    r1, #64
+    adds    r0, #64
+    ldr.w   r4, [sp, #0]                @ end of b
+    cmp.w   r2, r4
     bne.w   .Lmlkem_m3_fast_pointwise_1
     addw    sp, sp, #4
     .cfi_def_cfa_offset 36
@@ -2407,12 +2689,11 @@ mlkem_m3_fast_pointwise:
     .balign 4
     .type   mlkem_m3_fast_ntt_twiddles_2, %object
 mlkem_m3_fast_ntt_twiddles_2:
-    .long 0x51aaf300, 0x16c32c36, 0xbc2c9a41, 0x93922ffb  @ plantard_u15(psi^8), plantard_u15(psi^4), plantard_u15(psi^68), plantard_u15(psi^72)
-    .long 0x66f81473, 0x71811d9a, 0x0ed7796b, 0xea3cc066  @ plantard_u15(psi^36), plantard_u15(psi^100), plantard_u15(psi^40), plantard_u15(psi^20)
-    .long 0x044e7045, 0x3d4a0e25, 0xac4184f4, 0x6681f627  @ plantard_u15(psi^84), plantard_u15(psi^104), plantard_u15(psi^52), plantard_u15(psi^116)
-    .long 0xd63e4a20, 0x6da8cbc7, 0xa1074e5b, 0xfab1a3b7  @ plantard_u15(psi^24), plantard_u15(psi^12), plantard_u15(psi^76), plantard_u15(psi^88)
-    .long 0x29243870, 0xdda02ee7, 0x2bc18ecc, 0xb8058991  @ plantard_u15(psi^44), plantard_u15(psi^108), plantard_u15(psi^56), plantard_u15(psi^28)
-    .long 0xdd651fc1, 0x8644710a, 0x97ccf062, 0x3f228757  @ plantard_u15(psi^92), plantard_u15(psi^120), plantard_u15(psi^60), plantard_u15(psi^124)
+    .long 0x51aaf2ec, 0xd63e4a0d, 0x93922fe8, 0x054e5c82  @ plantard_u15_of_two(psi^8), plantard_u15_of_two(psi^24), plantard_u15_of_two(psi^72), plantard_u15_of_two(psi^216)
+    .long 0xcb2b72e2, 0x0ed77958, 0x864470f6, 0x3d4a0e12  @ plantard_u15_of_two(psi^16), plantard_u15_of_two(psi^40), plantard_u15_of_two(psi^120), plantard_u15_of_two(psi^104)
+    .long 0x2bc18eb9, 0x30726d6d, 0xd63e4a0d, 0x93922fe8  @ plantard_u15_of_two(psi^56), plantard_u15_of_two(psi^80), plantard_u15_of_two(psi^24), plantard_u15_of_two(psi^72)
+    .long 0xfab1a3a4, 0x51aaf2ec, 0x91e11625, 0x2bc18eb9  @ plantard_u15_of_two(psi^88), plantard_u15_of_two(psi^8), plantard_u15_of_two(psi^48), plantard_u15_of_two(psi^56)
+    .long 0xf12886cd, 0x864470f6, 0x3d4a0e12, 0x41360f9b  @ plantard_u15_of_two(psi^168), plantard_u15_of_two(psi^120), plantard_u15_of_two(psi^104), plantard_u15_of_two(psi^112)
     .size   mlkem_m3_fast_ntt_twiddles_2, . - mlkem_m3_fast_ntt_twiddles_2
 
 /* twiddles, in order of use */
@@ -2420,30 +2701,34 @@ mlkem_m3_fast_ntt_twiddles_2:
     .balign 4
     .type   mlkem_m3_fast_ntt_twiddles_3, %object
 mlkem_m3_fast_ntt_twiddles_3:
-    .long 0x16395e1f, 0x014eab41, 0xd4522124, 0x19743236  @ plantard_u16(psi^2), plantard_u16(psi^1), plantard_u16(psi^65), plantard_u16(psi^66)
-    .long 0x2cd52ac1, 0xcbb540e7, 0xfa27d5a0, 0x7de29fdf  @ plantard_u16(psi^33), plantard_u16(psi^97), plantard_u16(psi^34), plantard_u16(psi^17)
-    .long 0x3799430e, 0x87094e21, 0xaff27745, 0x54970826  @ plantard_u16(psi^81), plantard_u16(psi^98), plantard_u16(psi^49), plantard_u16(psi^113)
-    .long 0x5c0c9ca4, 0x6c5a2087, 0xccb52d37, 0xb12d72bb  @ plantard_u16(psi^18), plantard_u16(psi^9), plantard_u16(psi^73), plantard_u16(psi^82)
-    .long 0xfc4f0daf, 0x11eaee01, 0xaf19ea63, 0x3a22e9b2  @ plantard_u16(psi^41), plantard_u16(psi^105), plantard_u16(psi^50), plantard_u16(psi^25)
-    .long 0xa5cbdcb3, 0x9e078957, 0xe7da791d, 0xea8b7f31  @ plantard_u16(psi^89), plantard_u16(psi^114), plantard_u16(psi^57), plantard_u16(psi^121)
-    .long 0x31fc27c1, 0x82f5ed28, 0x7ef63be7, 0x9807ff75  @ plantard_u16(psi^10), plantard_u16(psi^5), plantard_u16(psi^69), plantard_u16(psi^74)
-    .long 0xd6795933, 0x8992f4c5, 0xc13fe777, 0x8e08c453  @ plantard_u16(psi^37), plantard_u16(psi^101), plantard_u16(psi^42), plantard_u16(psi^21)
-    .long 0x4935721e, 0x3099ccdc, 0x7059d1c8, 0xcea15620  @ plantard_u16(psi^85), plantard_u16(psi^106), plantard_u16(psi^53), plantard_u16(psi^117)
-    .long 0xdc5183a6, 0x483585ce, 0xb17c3199, 0x0289a6b7  @ plantard_u16(psi^26), plantard_u16(psi^13), plantard_u16(psi^77), plantard_u16(psi^90)
-    .long 0xbb67bd04, 0xb7a31ae9, 0x658209c3, 0x385e2038  @ plantard_u16(psi^45), plantard_u16(psi^109), plantard_u16(psi^58), plantard_u16(psi^29)
-    .long 0xb3b71960, 0x9343710a, 0x149bf414, 0x314afa4e  @ plantard_u16(psi^93), plantard_u16(psi^122), plantard_u16(psi^61), plantard_u16(psi^125)
-    .long 0xb254be7a, 0x79cf3ee7, 0xb0b7546f, 0x6e59f927  @ plantard_u16(psi^6), plantard_u16(psi^3), plantard_u16(psi^67), plantard_u16(psi^70)
-    .long 0x9ca52e72, 0xf79e2efc, 0x3e0eeb3c, 0x1cd665bc  @ plantard_u16(psi^35), plantard_u16(psi^99), plantard_u16(psi^38), plantard_u16(psi^19)
-    .long 0xc4049d42, 0x22c23fe7, 0xa0b88f6a, 0x7e801d9b  @ plantard_u16(psi^83), plantard_u16(psi^102), plantard_u16(psi^51), plantard_u16(psi^115)
-    .long 0x6e95084d, 0x51bea2a4, 0x1887f59e, 0xdc8c92cd  @ plantard_u16(psi^22), plantard_u16(psi^11), plantard_u16(psi^75), plantard_u16(psi^86)
-    .long 0xd53e5dbd, 0x3a36996a, 0x75f6ed14, 0xa169bcdd  @ plantard_u16(psi^43), plantard_u16(psi^107), plantard_u16(psi^54), plantard_u16(psi^27)
-    .long 0x2b2410fe, 0xb8b6b6f1, 0xbda2a4cb, 0xc77a807f  @ plantard_u16(psi^91), plantard_u16(psi^118), plantard_u16(psi^59), plantard_u16(psi^123)
-    .long 0xcb8de178, 0xd7a0a4f3, 0x53f98a6b, 0xc93f49fa  @ plantard_u16(psi^14), plantard_u16(psi^7), plantard_u16(psi^71), plantard_u16(psi^78)
-    .long 0x1efd9dcc, 0x4ee63d22, 0x71e38c1c, 0x57e58bf4  @ plantard_u16(psi^39), plantard_u16(psi^103), plantard_u16(psi^46), plantard_u16(psi^23)
-    .long 0xa555be67, 0x31d4c852, 0xd565bd2c, 0x442224d5  @ plantard_u16(psi^87), plantard_u16(psi^110), plantard_u16(psi^55), plantard_u16(psi^119)
-    .long 0xbe402286, 0x846bf7c5, 0x5d33e864, 0xef28ae2d  @ plantard_u16(psi^30), plantard_u16(psi^15), plantard_u16(psi^79), plantard_u16(psi^94)
-    .long 0x901c4cab, 0x4f214c48, 0x5e5b3423, 0xa24249bf  @ plantard_u16(psi^47), plantard_u16(psi^111), plantard_u16(psi^62), plantard_u16(psi^31)
-    .long 0xe1b38fcd, 0x45fa9e07, 0x440e751e, 0xa5a47d44  @ plantard_u16(psi^95), plantard_u16(psi^126), plantard_u16(psi^63), plantard_u16(psi^127)
+    .long 0x16c32c36, 0x16395e32, 0x19743249, 0x014eab54  @ plantard_u15(psi^4), plantard_u15(psi^2), plantard_u15(psi^66), plantard_u15(psi^1)
+    .long 0xd4522137, 0x2cd52ad4, 0xcbb540fa, 0xbc2c9a41  @ plantard_u15(psi^65), plantard_u15(psi^33), plantard_u15(psi^97), plantard_u15(psi^68)
+    .long 0xfa27d5b3, 0x87094e34, 0x7de29ff2, 0x37994321  @ plantard_u15(psi^34), plantard_u15(psi^98), plantard_u15(psi^17), plantard_u15(psi^81)
+    .long 0xaff27758, 0x54970839, 0x66f81473, 0x5c0c9cb7  @ plantard_u15(psi^49), plantard_u15(psi^113), plantard_u15(psi^36), plantard_u15(psi^18)
+    .long 0xb12d72ce, 0x6c5a209a, 0xccb52d4a, 0xfc4f0dc2  @ plantard_u15(psi^82), plantard_u15(psi^9), plantard_u15(psi^73), plantard_u15(psi^41)
+    .long 0x11eaee14, 0x71811d9a, 0xaf19ea76, 0x9e07896a  @ plantard_u15(psi^105), plantard_u15(psi^100), plantard_u15(psi^50), plantard_u15(psi^114)
+    .long 0x3a22e9c5, 0xa5cbdcc6, 0xe7da7930, 0xea8b7f44  @ plantard_u15(psi^25), plantard_u15(psi^89), plantard_u15(psi^57), plantard_u15(psi^121)
+    .long 0xea3cc066, 0x31fc27d4, 0x9807ff88, 0x82f5ed3b  @ plantard_u15(psi^20), plantard_u15(psi^10), plantard_u15(psi^74), plantard_u15(psi^5)
+    .long 0x7ef63bfa, 0xd6795946, 0x8992f4d8, 0x044e7045  @ plantard_u15(psi^69), plantard_u15(psi^37), plantard_u15(psi^101), plantard_u15(psi^84)
+    .long 0xc13fe78a, 0x3099ccef, 0x8e08c466, 0x49357231  @ plantard_u15(psi^42), plantard_u15(psi^106), plantard_u15(psi^21), plantard_u15(psi^85)
+    .long 0x7059d1db, 0xcea15633, 0xac4184f4, 0xdc5183b9  @ plantard_u15(psi^53), plantard_u15(psi^117), plantard_u15(psi^52), plantard_u15(psi^26)
+    .long 0x0289a6ca, 0x483585e1, 0xb17c31ac, 0xbb67bd17  @ plantard_u15(psi^90), plantard_u15(psi^13), plantard_u15(psi^77), plantard_u15(psi^45)
+    .long 0xb7a31afc, 0x6681f627, 0x658209d6, 0x9343711d  @ plantard_u15(psi^109), plantard_u15(psi^116), plantard_u15(psi^58), plantard_u15(psi^122)
+    .long 0x385e204b, 0xb3b71973, 0x149bf427, 0x314afa61  @ plantard_u15(psi^29), plantard_u15(psi^93), plantard_u15(psi^61), plantard_u15(psi^125)
+    .long 0x6da8cbc7, 0xb254be8d, 0x6e59f93a, 0x79cf3efa  @ plantard_u15(psi^12), plantard_u15(psi^6), plantard_u15(psi^70), plantard_u15(psi^3)
+    .long 0xb0b75482, 0x9ca52e85, 0xf79e2f0f, 0xa1074e5b  @ plantard_u15(psi^67), plantard_u15(psi^35), plantard_u15(psi^99), plantard_u15(psi^76)
+    .long 0x3e0eeb4f, 0x22c23ffa, 0x1cd665cf, 0xc4049d55  @ plantard_u15(psi^38), plantard_u15(psi^102), plantard_u15(psi^19), plantard_u15(psi^83)
+    .long 0xa0b88f7d, 0x7e801dad, 0x29243870, 0x6e950860  @ plantard_u15(psi^51), plantard_u15(psi^115), plantard_u15(psi^44), plantard_u15(psi^22)
+    .long 0xdc8c92e0, 0x51bea2b7, 0x1887f5b1, 0xd53e5dd0  @ plantard_u15(psi^86), plantard_u15(psi^11), plantard_u15(psi^75), plantard_u15(psi^43)
+    .long 0x3a36997d, 0xdda02ee7, 0x75f6ed27, 0xb8b6b704  @ plantard_u15(psi^107), plantard_u15(psi^108), plantard_u15(psi^54), plantard_u15(psi^118)
+    .long 0xa169bcf0, 0x2b241111, 0xbda2a4de, 0xc77a8092  @ plantard_u15(psi^27), plantard_u15(psi^91), plantard_u15(psi^59), plantard_u15(psi^123)
+    .long 0xb8058991, 0xcb8de18b, 0xc93f4a0d, 0xd7a0a506  @ plantard_u15(psi^28), plantard_u15(psi^14), plantard_u15(psi^78), plantard_u15(psi^7)
+    .long 0x53f98a7e, 0x1efd9ddf, 0x4ee63d35, 0xdd651fc1  @ plantard_u15(psi^71), plantard_u15(psi^39), plantard_u15(psi^103), plantard_u15(psi^92)
+    .long 0x71e38c2f, 0x31d4c865, 0x57e58c07, 0xa555be7a  @ plantard_u15(psi^46), plantard_u15(psi^110), plantard_u15(psi^23), plantard_u15(psi^87)
+    .long 0xd565bd3f, 0x442224e8, 0x97ccf062, 0xbe402299  @ plantard_u15(psi^55), plantard_u15(psi^119), plantard_u15(psi^60), plantard_u15(psi^30)
+    .long 0xef28ae40, 0x846bf7d8, 0x5d33e876, 0x901c4cbe  @ plantard_u15(psi^94), plantard_u15(psi^15), plantard_u15(psi^79), plantard_u15(psi^47)
+    .long 0x4f214c5b, 0x3f228757, 0x5e5b3436, 0x45fa9e1a  @ plantard_u15(psi^111), plantard_u15(psi^124), plantard_u15(psi^62), plantard_u15(psi^126)
+    .long 0xa24249d1, 0xe1b38fe0, 0x440e7531, 0xa5a47d57  @ plantard_u15(psi^31), plantard_u15(psi^95), plantard_u15(psi^63), plantard_u15(psi^127)
     .size   mlkem_m3_fast_ntt_twiddles_3, . - mlkem_m3_fast_ntt_twiddles_3
 
 /* twiddles, in order of use */
@@ -2451,10 +2736,9 @@ mlkem_m3_fast_ntt_twiddles_3:
     .balign 4
     .type   mlkem_m3_fast_invntt_twiddles_2, %object
 mlkem_m3_fast_invntt_twiddles_2:
-    .long 0x7b0a3a5d, 0xbec9f08a, 0x79bb8f2f, 0xd43e716d  @ plantard_u16(psi^192), plantard_u16(psi^240), plantard_u16(psi^248), plantard_u16(psi^184)
-    .long 0x031374bb, 0x6e1eea01, 0xcf8d92b9, 0xc2b5f214  @ plantard_u16(psi^224), plantard_u16(psi^176), plantard_u16(psi^208), plantard_u16(psi^232)
-    .long 0xf12886cd, 0x39991bae, 0x054e5c82, 0x29c1b619  @ plantard_u16(psi^168), plantard_u16(psi^160), plantard_u16(psi^216), plantard_u16(psi^152)
-    .long 0x34d48d43, 0x6c6dd03e, 0xae550d39  @ plantard_u16(psi^144), plantard_u16(psi^200), plantard_u16(psi^136)
+    .long 0x7b0a3a4a, 0xbec9f08a, 0xcf8d92b9, 0x6e1eea01  @ plantard(psi^192), plantard_u15_of_two(psi^240), plantard_u15_of_two(psi^208), plantard_u15_of_two(psi^176)
+    .long 0xcb2b72e2, 0x031374bb, 0x39991bae, 0x7b0a3a5d  @ plantard_u15_of_two(psi^16), plantard_u15_of_two(psi^224), plantard_u15_of_two(psi^160), plantard_u15_of_two(psi^192)
+    .long 0x41360f9b, 0x34d48d43  @ plantard_u15_of_two(psi^112), plantard_u15_of_two(psi^144)
     .size   mlkem_m3_fast_invntt_twiddles_2, . - mlkem_m3_fast_invntt_twiddles_2
 
 /* twiddles, in order of use */
@@ -2462,62 +2746,124 @@ mlkem_m3_fast_invntt_twiddles_2:
     .balign 4
     .type   mlkem_m3_fast_invntt_twiddles_3, %object
 mlkem_m3_fast_invntt_twiddles_3:
-    .long 0xfe002772, 0x80f61488, 0x7b0a3a5d, 0xb00626fc  @ plantard_u16(3303 * psi^0), plantard_u16(3303 * psi^192), plantard_u16(psi^192), plantard_u16(3303 * psi^224)
-    .long 0x2673324a, 0xc0dd78e2, 0xba05621f, 0xd2b4b719  @ plantard_u16(3303 * psi^160), plantard_u16(psi^252), plantard_u16(psi^254), plantard_u16(3303 * psi^255)
-    .long 0xe977e329, 0xa1a4cc03, 0xec3c98f3, 0x7abb7b80  @ plantard_u16(3303 * psi^191), plantard_u16(psi^190), plantard_u16(3303 * psi^223), plantard_u16(3303 * psi^159)
-    .long 0x79bb8f2f, 0xc0dd78e2, 0x1b740ad7, 0x954349ab  @ plantard_u16(psi^248), plantard_u16(psi^252), plantard_u16(3303 * psi^254), plantard_u16(3303 * psi^190)
-    .long 0x68330fd7, 0x4a21aeb7, 0x52837fce, 0x997e0a12  @ plantard_u16(psi^188), plantard_u16(3303 * psi^222), plantard_u16(3303 * psi^158), plantard_u16(psi^244)
-    .long 0x6cbc8f1c, 0x019d6a1e, 0x17d6c82b, 0x9a7df662  @ plantard_u16(psi^250), plantard_u16(3303 * psi^253), plantard_u16(3303 * psi^189), plantard_u16(psi^186)
-    .long 0x409891e0, 0xb98f43d3, 0xbec9f08a, 0x79bb8f2f  @ plantard_u16(3303 * psi^221), plantard_u16(3303 * psi^157), plantard_u16(psi^240), plantard_u16(psi^248)
-    .long 0x6981bb05, 0x6ad06632, 0xd43e716d, 0x7c4535d4  @ plantard_u16(3303 * psi^252), plantard_u16(3303 * psi^188), plantard_u16(psi^184), plantard_u16(3303 * psi^220)
-    .long 0xb08ff500, 0x225fd152, 0x47494935, 0x42710b12  @ plantard_u16(3303 * psi^156), plantard_u16(psi^236), plantard_u16(psi^246), plantard_u16(3303 * psi^251)
-    .long 0x4284baca, 0x8a091311, 0x61a9b7f1, 0x64bd2c99  @ plantard_u16(3303 * psi^187), plantard_u16(psi^182), plantard_u16(3303 * psi^219), plantard_u16(3303 * psi^155)
-    .long 0xc2b5f214, 0x997e0a12, 0xf4d97931, 0x4f34fc00  @ plantard_u16(psi^232), plantard_u16(psi^244), plantard_u16(3303 * psi^250), plantard_u16(3303 * psi^186)
-    .long 0x53be7b45, 0x41faecc6, 0x60475d0c, 0x8e7ee29f  @ plantard_u16(psi^180), plantard_u16(3303 * psi^218), plantard_u16(3303 * psi^154), plantard_u16(psi^228)
-    .long 0x61f876cf, 0xd22ae915, 0x8c304b21, 0x50e615c3  @ plantard_u16(psi^242), plantard_u16(3303 * psi^249), plantard_u16(3303 * psi^185), plantard_u16(psi^178)
-    .long 0xd6b4685a, 0xe78bba40, 0x031374bb, 0xbec9f08a  @ plantard_u16(3303 * psi^217), plantard_u16(3303 * psi^153), plantard_u16(psi^224), plantard_u16(psi^240)
-    .long 0xa2f37731, 0x71a87cf6, 0x6e1eea01, 0x760a9ccc  @ plantard_u16(3303 * psi^248), plantard_u16(3303 * psi^184), plantard_u16(psi^176), plantard_u16(3303 * psi^216)
-    .long 0xc253837f, 0x229ae078, 0xce2b37d4, 0xeb77bbc9  @ plantard_u16(3303 * psi^152), plantard_u16(psi^220), plantard_u16(psi^238), plantard_u16(3303 * psi^247)
-    .long 0xac553499, 0x8e1c740a, 0xcab55496, 0xed5034fb  @ plantard_u16(3303 * psi^183), plantard_u16(psi^174), plantard_u16(3303 * psi^215), plantard_u16(3303 * psi^151)
-    .long 0x054e5c82, 0x225fd152, 0xc28e92a5, 0xfb141239  @ plantard_u16(psi^216), plantard_u16(psi^236), plantard_u16(3303 * psi^246), plantard_u16(3303 * psi^182)
-    .long 0xd6dbc7c9, 0x6646e6ed, 0x3b22d602, 0xfbb18ff4  @ plantard_u16(psi^172), plantard_u16(3303 * psi^214), plantard_u16(3303 * psi^150), plantard_u16(psi^212)
-    .long 0xcf66334a, 0xfc62bd67, 0x691f4c70, 0x3ec018af  @ plantard_u16(psi^234), plantard_u16(3303 * psi^245), plantard_u16(3303 * psi^181), plantard_u16(psi^170)
-    .long 0x6f6d952f, 0x6ce3ee8a, 0xcf8d92b9, 0xc2b5f214  @ plantard_u16(3303 * psi^213), plantard_u16(3303 * psi^149), plantard_u16(psi^208), plantard_u16(psi^232)
-    .long 0x6932fc27, 0x7ea77d09, 0xf12886cd, 0x6ff76333  @ plantard_u16(3303 * psi^244), plantard_u16(3303 * psi^180), plantard_u16(psi^168), plantard_u16(3303 * psi^212)
-    .long 0xca2b8692, 0x5ef8b1de, 0xdd3dc03f, 0xd902ffd8  @ plantard_u16(3303 * psi^148), plantard_u16(psi^204), plantard_u16(psi^230), plantard_u16(3303 * psi^243)
-    .long 0x52be8ef4, 0xc1f114ea, 0xe877f6d9, 0xedc65348  @ plantard_u16(3303 * psi^179), plantard_u16(psi^166), plantard_u16(3303 * psi^211), plantard_u16(3303 * psi^147)
-    .long 0x6c6dd03e, 0x8e7ee29f, 0x0cc3f100, 0xc8a1cc3e  @ plantard_u16(psi^200), plantard_u16(psi^228), plantard_u16(3303 * psi^242), plantard_u16(3303 * psi^178)
-    .long 0x9907ebc6, 0xfe9da52e, 0x5947e6da, 0x43d365f7  @ plantard_u16(psi^164), plantard_u16(3303 * psi^210), plantard_u16(3303 * psi^146), plantard_u16(psi^196)
-    .long 0x78f6b205, 0x9756d203, 0xdea01b25, 0x05d82a86  @ plantard_u16(psi^226), plantard_u16(3303 * psi^241), plantard_u16(3303 * psi^177), plantard_u16(psi^162)
-    .long 0xa590cd8d, 0xc9043ad3, 0x7b0a3a5d, 0x031374bb  @ plantard_u16(3303 * psi^209), plantard_u16(3303 * psi^145), plantard_u16(psi^192), plantard_u16(psi^224)
-    .long 0x9f7d93f4, 0xd0dc3de7, 0x39991bae, 0xeb9f1b38  @ plantard_u16(3303 * psi^240), plantard_u16(3303 * psi^176), plantard_u16(psi^160), plantard_u16(3303 * psi^208)
-    .long 0xa269a92d, 0x68330fd7, 0x10d751f9, 0x0961bd7b  @ plantard_u16(3303 * psi^144), plantard_u16(psi^188), plantard_u16(psi^222), plantard_u16(3303 * psi^239)
-    .long 0xa2dfc77a, 0x41bfdd9f, 0x77459842, 0x72f72824  @ plantard_u16(3303 * psi^175), plantard_u16(psi^158), plantard_u16(3303 * psi^207), plantard_u16(3303 * psi^143)
-    .long 0xd43e716d, 0x229ae078, 0x0f9c5682, 0x911c38fb  @ plantard_u16(psi^184), plantard_u16(psi^220), plantard_u16(3303 * psi^238), plantard_u16(3303 * psi^174)
-    .long 0x47fa76a7, 0x706d817f, 0xac68e450, 0x53be7b45  @ plantard_u16(psi^156), plantard_u16(3303 * psi^206), plantard_u16(3303 * psi^142), plantard_u16(psi^180)
-    .long 0xfd76596f, 0xa690b9dd, 0x08893099, 0x23ae7c80  @ plantard_u16(psi^218), plantard_u16(3303 * psi^237), plantard_u16(3303 * psi^173), plantard_u16(psi^154)
-    .long 0x069d07b0, 0x556f9507, 0x6e1eea01, 0x054e5c82  @ plantard_u16(3303 * psi^205), plantard_u16(3303 * psi^141), plantard_u16(psi^176), plantard_u16(psi^216)
-    .long 0x8244bfb5, 0x2dadb7a2, 0x29c1b619, 0x5abdf177  @ plantard_u16(3303 * psi^236), plantard_u16(3303 * psi^172), plantard_u16(psi^152), plantard_u16(3303 * psi^204)
-    .long 0x2324ae7c, 0xd6dbc7c9, 0x23736d59, 0xe98b92e0  @ plantard_u16(3303 * psi^140), plantard_u16(psi^172), plantard_u16(psi^214), plantard_u16(3303 * psi^235)
-    .long 0xa8558358, 0x916af7d8, 0x7dcef028, 0x4d5c82ce  @ plantard_u16(3303 * psi^171), plantard_u16(psi^150), plantard_u16(3303 * psi^203), plantard_u16(3303 * psi^139)
-    .long 0xf12886cd, 0xfbb18ff4, 0xef9ecc79, 0xa07d8044  @ plantard_u16(psi^168), plantard_u16(psi^212), plantard_u16(3303 * psi^234), plantard_u16(3303 * psi^170)
-    .long 0x15c33fd3, 0x70cff014, 0x139c07c4, 0x9907ebc6  @ plantard_u16(psi^148), plantard_u16(3303 * psi^202), plantard_u16(3303 * psi^138), plantard_u16(psi^164)
-    .long 0x4ed28d6b, 0xd1dc2a37, 0xa00761f8, 0xa3f36381  @ plantard_u16(psi^210), plantard_u16(3303 * psi^233), plantard_u16(3303 * psi^169), plantard_u16(psi^146)
-    .long 0xca6695b9, 0x01274bd2, 0x39991bae, 0xcf8d92b9  @ plantard_u16(3303 * psi^201), plantard_u16(3303 * psi^137), plantard_u16(psi^160), plantard_u16(psi^208)
-    .long 0x39856bf7, 0x81e25120, 0x34d48d43, 0xfcd8dbb3  @ plantard_u16(3303 * psi^232), plantard_u16(3303 * psi^168), plantard_u16(psi^144), plantard_u16(3303 * psi^200)
-    .long 0x4b5caa2d, 0x47fa76a7, 0x36c0b62c, 0x03623399  @ plantard_u16(3303 * psi^136), plantard_u16(psi^156), plantard_u16(psi^206), plantard_u16(3303 * psi^231)
-    .long 0x25c204d7, 0x34721eae, 0x87580cfe, 0xe650bec9  @ plantard_u16(3303 * psi^167), plantard_u16(psi^142), plantard_u16(3303 * psi^199), plantard_u16(3303 * psi^135)
-    .long 0x29c1b619, 0x5ef8b1de, 0x87ba7b93, 0x4d83e23d  @ plantard_u16(psi^152), plantard_u16(psi^204), plantard_u16(3303 * psi^230), plantard_u16(3303 * psi^166)
-    .long 0x92573471, 0x35234c21, 0x1c9b5696, 0x15c33fd3  @ plantard_u16(psi^140), plantard_u16(3303 * psi^198), plantard_u16(3303 * psi^134), plantard_u16(psi^148)
-    .long 0x67f800b0, 0xf8ecda2a, 0xc8530d61, 0xce03d865  @ plantard_u16(psi^202), plantard_u16(3303 * psi^229), plantard_u16(3303 * psi^165), plantard_u16(psi^138)
-    .long 0xe502139b, 0x4cfa1439, 0x34d48d43, 0x6c6dd03e  @ plantard_u16(3303 * psi^197), plantard_u16(3303 * psi^133), plantard_u16(psi^144), plantard_u16(psi^200)
-    .long 0x871cfdd8, 0x75320fea, 0xae550d39, 0x1c87a6df  @ plantard_u16(3303 * psi^228), plantard_u16(3303 * psi^164), plantard_u16(psi^136), plantard_u16(3303 * psi^196)
-    .long 0x4fd279bb, 0x92573471, 0x91a606ff, 0x2610c3b5  @ plantard_u16(3303 * psi^132), plantard_u16(psi^140), plantard_u16(psi^198), plantard_u16(3303 * psi^227)
-    .long 0xe8c6b5b6, 0x4dab41ab, 0xf29e916a, 0x5f0c6195  @ plantard_u16(3303 * psi^163), plantard_u16(psi^134), plantard_u16(3303 * psi^195), plantard_u16(3303 * psi^131)
-    .long 0xae550d39, 0x43d365f7, 0xb6f1ed77, 0x680bb068  @ plantard_u16(psi^136), plantard_u16(psi^196), plantard_u16(3303 * psi^226), plantard_u16(3303 * psi^162)
-    .long 0xe93cd403, 0x95cd17af, 0x41d38d57, 0xe93cd403  @ plantard_u16(psi^132), plantard_u16(3303 * psi^194), plantard_u16(3303 * psi^130), plantard_u16(psi^132)
-    .long 0xe68bcdef, 0xb0689591, 0x8da655be, 0xe9c6a206  @ plantard_u16(psi^194), plantard_u16(3303 * psi^225), plantard_u16(3303 * psi^161), plantard_u16(psi^130)
-    .long 0x90575bd1, 0x21fd62bd  @ plantard_u16(3303 * psi^193), plantard_u16(3303 * psi^129)
+    .long 0x7b0a3a4a, 0xfe00275f, 0x80f61475, 0xb00626e9  @ plantard(psi^192), plantard(3303 * psi^0), plantard(3303 * psi^192), plantard(3303 * psi^224)
+    .long 0x26733237, 0x031374a8, 0x9f7d93e1, 0xd0dc3dd4  @ plantard(3303 * psi^160), plantard(psi^224), plantard(3303 * psi^240), plantard(3303 * psi^176)
+    .long 0x39991b9b, 0xeb9f1b25, 0xa269a91a, 0x7b0a3a4a  @ plantard(psi^160), plantard(3303 * psi^208), plantard(3303 * psi^144), plantard(psi^192)
+    .long 0xfe00275f, 0x80f61475, 0xb00626e9, 0x26733237  @ plantard(3303 * psi^0), plantard(3303 * psi^192), plantard(3303 * psi^224), plantard(3303 * psi^160)
+    .long 0x031374a8, 0x9f7d93e1, 0xd0dc3dd4, 0x39991b9b  @ plantard(psi^224), plantard(3303 * psi^240), plantard(3303 * psi^176), plantard(psi^160)
+    .long 0xeb9f1b25, 0xa269a91a, 0x79bb8f1c, 0xc0dd78cf  @ plantard(3303 * psi^208), plantard(3303 * psi^144), plantard(psi^248), plantard(psi^252)
+    .long 0xba05620c, 0xd2b4b706, 0xe977e316, 0xa1a4cbf0  @ plantard(psi^254), plantard(3303 * psi^255), plantard(3303 * psi^191), plantard(psi^190)
+    .long 0xec3c98e1, 0x7abb7b6d, 0x68330fc4, 0x10d751e6  @ plantard(3303 * psi^223), plantard(3303 * psi^159), plantard(psi^188), plantard(psi^222)
+    .long 0x0961bd68, 0xa2dfc767, 0x41bfdd8c, 0x7745982f  @ plantard(3303 * psi^239), plantard(3303 * psi^175), plantard(psi^158), plantard(3303 * psi^207)
+    .long 0x72f72811, 0x79bb8f1c, 0xc0dd78cf, 0xba05620c  @ plantard(3303 * psi^143), plantard(psi^248), plantard(psi^252), plantard(psi^254)
+    .long 0xd2b4b706, 0xe977e316, 0xa1a4cbf0, 0xec3c98e1  @ plantard(3303 * psi^255), plantard(3303 * psi^191), plantard(psi^190), plantard(3303 * psi^223)
+    .long 0x7abb7b6d, 0x68330fc4, 0x10d751e6, 0x0961bd68  @ plantard(3303 * psi^159), plantard(psi^188), plantard(psi^222), plantard(3303 * psi^239)
+    .long 0xa2dfc767, 0x41bfdd8c, 0x7745982f, 0x72f72811  @ plantard(3303 * psi^175), plantard(psi^158), plantard(3303 * psi^207), plantard(3303 * psi^143)
+    .long 0xbec9f077, 0x79bb8f1c, 0xc0dd78cf, 0x1b740ac4  @ plantard(psi^240), plantard(psi^248), plantard(psi^252), plantard(3303 * psi^254)
+    .long 0x95434998, 0x68330fc4, 0x4a21aea4, 0x52837fbb  @ plantard(3303 * psi^190), plantard(psi^188), plantard(3303 * psi^222), plantard(3303 * psi^158)
+    .long 0xd43e715a, 0x229ae065, 0x0f9c5670, 0x911c38e8  @ plantard(psi^184), plantard(psi^220), plantard(3303 * psi^238), plantard(3303 * psi^174)
+    .long 0x47fa7694, 0x706d816c, 0xac68e43d, 0xbec9f077  @ plantard(psi^156), plantard(3303 * psi^206), plantard(3303 * psi^142), plantard(psi^240)
+    .long 0x79bb8f1c, 0xc0dd78cf, 0x1b740ac4, 0x95434998  @ plantard(psi^248), plantard(psi^252), plantard(3303 * psi^254), plantard(3303 * psi^190)
+    .long 0x68330fc4, 0x4a21aea4, 0x52837fbb, 0xd43e715a  @ plantard(psi^188), plantard(3303 * psi^222), plantard(3303 * psi^158), plantard(psi^184)
+    .long 0x229ae065, 0x0f9c5670, 0x911c38e8, 0x47fa7694  @ plantard(psi^220), plantard(3303 * psi^238), plantard(3303 * psi^174), plantard(psi^156)
+    .long 0x706d816c, 0xac68e43d, 0xc2b5f201, 0x997e09ff  @ plantard(3303 * psi^206), plantard(3303 * psi^142), plantard(psi^232), plantard(psi^244)
+    .long 0x6cbc8f09, 0x019d6a0c, 0x17d6c818, 0x9a7df650  @ plantard(psi^250), plantard(3303 * psi^253), plantard(3303 * psi^189), plantard(psi^186)
+    .long 0x409891cd, 0xb98f43c0, 0x53be7b32, 0xfd76595c  @ plantard(3303 * psi^221), plantard(3303 * psi^157), plantard(psi^180), plantard(psi^218)
+    .long 0xa690b9ca, 0x08893086, 0x23ae7c6d, 0x069d079d  @ plantard(3303 * psi^237), plantard(3303 * psi^173), plantard(psi^154), plantard(3303 * psi^205)
+    .long 0x556f94f5, 0xc2b5f201, 0x997e09ff, 0x6cbc8f09  @ plantard(3303 * psi^141), plantard(psi^232), plantard(psi^244), plantard(psi^250)
+    .long 0x019d6a0c, 0x17d6c818, 0x9a7df650, 0x409891cd  @ plantard(3303 * psi^253), plantard(3303 * psi^189), plantard(psi^186), plantard(3303 * psi^221)
+    .long 0xb98f43c0, 0x53be7b32, 0xfd76595c, 0xa690b9ca  @ plantard(3303 * psi^157), plantard(psi^180), plantard(psi^218), plantard(3303 * psi^237)
+    .long 0x08893086, 0x23ae7c6d, 0x069d079d, 0x556f94f5  @ plantard(3303 * psi^173), plantard(psi^154), plantard(3303 * psi^205), plantard(3303 * psi^141)
+    .long 0x031374a8, 0xbec9f077, 0x79bb8f1c, 0x6981baf2  @ plantard(psi^224), plantard(psi^240), plantard(psi^248), plantard(3303 * psi^252)
+    .long 0x6ad06620, 0xd43e715a, 0x7c4535c1, 0xb08ff4ed  @ plantard(3303 * psi^188), plantard(psi^184), plantard(3303 * psi^220), plantard(3303 * psi^156)
+    .long 0x6e1ee9ee, 0x054e5c6f, 0x8244bfa2, 0x2dadb78f  @ plantard(psi^176), plantard(psi^216), plantard(3303 * psi^236), plantard(3303 * psi^172)
+    .long 0x29c1b606, 0x5abdf164, 0x2324ae69, 0x031374a8  @ plantard(psi^152), plantard(3303 * psi^204), plantard(3303 * psi^140), plantard(psi^224)
+    .long 0xbec9f077, 0x79bb8f1c, 0x6981baf2, 0x6ad06620  @ plantard(psi^240), plantard(psi^248), plantard(3303 * psi^252), plantard(3303 * psi^188)
+    .long 0xd43e715a, 0x7c4535c1, 0xb08ff4ed, 0x6e1ee9ee  @ plantard(psi^184), plantard(3303 * psi^220), plantard(3303 * psi^156), plantard(psi^176)
+    .long 0x054e5c6f, 0x8244bfa2, 0x2dadb78f, 0x29c1b606  @ plantard(psi^216), plantard(3303 * psi^236), plantard(3303 * psi^172), plantard(psi^152)
+    .long 0x5abdf164, 0x2324ae69, 0x054e5c6f, 0x225fd13f  @ plantard(3303 * psi^204), plantard(3303 * psi^140), plantard(psi^216), plantard(psi^236)
+    .long 0x47494922, 0x42710aff, 0x4284bab7, 0x8a0912ff  @ plantard(psi^246), plantard(3303 * psi^251), plantard(3303 * psi^187), plantard(psi^182)
+    .long 0x61a9b7de, 0x64bd2c86, 0xd6dbc7b6, 0x23736d46  @ plantard(3303 * psi^219), plantard(3303 * psi^155), plantard(psi^172), plantard(psi^214)
+    .long 0xe98b92cd, 0xa8558345, 0x916af7c6, 0x7dcef015  @ plantard(3303 * psi^235), plantard(3303 * psi^171), plantard(psi^150), plantard(3303 * psi^203)
+    .long 0x4d5c82bb, 0x054e5c6f, 0x225fd13f, 0x47494922  @ plantard(3303 * psi^139), plantard(psi^216), plantard(psi^236), plantard(psi^246)
+    .long 0x42710aff, 0x4284bab7, 0x8a0912ff, 0x61a9b7de  @ plantard(3303 * psi^251), plantard(3303 * psi^187), plantard(psi^182), plantard(3303 * psi^219)
+    .long 0x64bd2c86, 0xd6dbc7b6, 0x23736d46, 0xe98b92cd  @ plantard(3303 * psi^155), plantard(psi^172), plantard(psi^214), plantard(3303 * psi^235)
+    .long 0xa8558345, 0x916af7c6, 0x7dcef015, 0x4d5c82bb  @ plantard(3303 * psi^171), plantard(psi^150), plantard(3303 * psi^203), plantard(3303 * psi^139)
+    .long 0xcf8d92a6, 0xc2b5f201, 0x997e09ff, 0xf4d9791e  @ plantard(psi^208), plantard(psi^232), plantard(psi^244), plantard(3303 * psi^250)
+    .long 0x4f34fbed, 0x53be7b32, 0x41faecb3, 0x60475cf9  @ plantard(3303 * psi^186), plantard(psi^180), plantard(3303 * psi^218), plantard(3303 * psi^154)
+    .long 0xf12886bb, 0xfbb18fe1, 0xef9ecc66, 0xa07d8031  @ plantard(psi^168), plantard(psi^212), plantard(3303 * psi^234), plantard(3303 * psi^170)
+    .long 0x15c33fc0, 0x70cff001, 0x139c07b1, 0xcf8d92a6  @ plantard(psi^148), plantard(3303 * psi^202), plantard(3303 * psi^138), plantard(psi^208)
+    .long 0xc2b5f201, 0x997e09ff, 0xf4d9791e, 0x4f34fbed  @ plantard(psi^232), plantard(psi^244), plantard(3303 * psi^250), plantard(3303 * psi^186)
+    .long 0x53be7b32, 0x41faecb3, 0x60475cf9, 0xf12886bb  @ plantard(psi^180), plantard(3303 * psi^218), plantard(3303 * psi^154), plantard(psi^168)
+    .long 0xfbb18fe1, 0xef9ecc66, 0xa07d8031, 0x15c33fc0  @ plantard(psi^212), plantard(3303 * psi^234), plantard(3303 * psi^170), plantard(psi^148)
+    .long 0x70cff001, 0x139c07b1, 0x6c6dd02b, 0x8e7ee28c  @ plantard(3303 * psi^202), plantard(3303 * psi^138), plantard(psi^200), plantard(psi^228)
+    .long 0x61f876bc, 0xd22ae902, 0x8c304b0e, 0x50e615b0  @ plantard(psi^242), plantard(3303 * psi^249), plantard(3303 * psi^185), plantard(psi^178)
+    .long 0xd6b46847, 0xe78bba2d, 0x9907ebb3, 0x4ed28d58  @ plantard(3303 * psi^217), plantard(3303 * psi^153), plantard(psi^164), plantard(psi^210)
+    .long 0xd1dc2a24, 0xa00761e5, 0xa3f3636f, 0xca6695a6  @ plantard(3303 * psi^233), plantard(3303 * psi^169), plantard(psi^146), plantard(3303 * psi^201)
+    .long 0x01274bbf, 0x6c6dd02b, 0x8e7ee28c, 0x61f876bc  @ plantard(3303 * psi^137), plantard(psi^200), plantard(psi^228), plantard(psi^242)
+    .long 0xd22ae902, 0x8c304b0e, 0x50e615b0, 0xd6b46847  @ plantard(3303 * psi^249), plantard(3303 * psi^185), plantard(psi^178), plantard(3303 * psi^217)
+    .long 0xe78bba2d, 0x9907ebb3, 0x4ed28d58, 0xd1dc2a24  @ plantard(3303 * psi^153), plantard(psi^164), plantard(psi^210), plantard(3303 * psi^233)
+    .long 0xa00761e5, 0xa3f3636f, 0xca6695a6, 0x01274bbf  @ plantard(3303 * psi^169), plantard(psi^146), plantard(3303 * psi^201), plantard(3303 * psi^137)
+    .long 0x7b0a3a4a, 0x031374a8, 0xbec9f077, 0xa2f3771e  @ plantard(psi^192), plantard(psi^224), plantard(psi^240), plantard(3303 * psi^248)
+    .long 0x71a87ce3, 0x6e1ee9ee, 0x760a9cb9, 0xc253836c  @ plantard(3303 * psi^184), plantard(psi^176), plantard(3303 * psi^216), plantard(3303 * psi^152)
+    .long 0x39991b9b, 0xcf8d92a6, 0x39856be4, 0x81e2510d  @ plantard(psi^160), plantard(psi^208), plantard(3303 * psi^232), plantard(3303 * psi^168)
+    .long 0x34d48d30, 0xfcd8dba0, 0x4b5caa1a, 0x7b0a3a4a  @ plantard(psi^144), plantard(3303 * psi^200), plantard(3303 * psi^136), plantard(psi^192)
+    .long 0x031374a8, 0xbec9f077, 0xa2f3771e, 0x71a87ce3  @ plantard(psi^224), plantard(psi^240), plantard(3303 * psi^248), plantard(3303 * psi^184)
+    .long 0x6e1ee9ee, 0x760a9cb9, 0xc253836c, 0x39991b9b  @ plantard(psi^176), plantard(3303 * psi^216), plantard(3303 * psi^152), plantard(psi^160)
+    .long 0xcf8d92a6, 0x39856be4, 0x81e2510d, 0x34d48d30  @ plantard(psi^208), plantard(3303 * psi^232), plantard(3303 * psi^168), plantard(psi^144)
+    .long 0xfcd8dba0, 0x4b5caa1a, 0xd43e715a, 0x229ae065  @ plantard(3303 * psi^200), plantard(3303 * psi^136), plantard(psi^184), plantard(psi^220)
+    .long 0xce2b37c1, 0xeb77bbb6, 0xac553486, 0x8e1c73f7  @ plantard(psi^238), plantard(3303 * psi^247), plantard(3303 * psi^183), plantard(psi^174)
+    .long 0xcab55483, 0xed5034e8, 0x47fa7694, 0x36c0b619  @ plantard(3303 * psi^215), plantard(3303 * psi^151), plantard(psi^156), plantard(psi^206)
+    .long 0x03623386, 0x25c204c5, 0x34721e9b, 0x87580ceb  @ plantard(3303 * psi^231), plantard(3303 * psi^167), plantard(psi^142), plantard(3303 * psi^199)
+    .long 0xe650beb6, 0xd43e715a, 0x229ae065, 0xce2b37c1  @ plantard(3303 * psi^135), plantard(psi^184), plantard(psi^220), plantard(psi^238)
+    .long 0xeb77bbb6, 0xac553486, 0x8e1c73f7, 0xcab55483  @ plantard(3303 * psi^247), plantard(3303 * psi^183), plantard(psi^174), plantard(3303 * psi^215)
+    .long 0xed5034e8, 0x47fa7694, 0x36c0b619, 0x03623386  @ plantard(3303 * psi^151), plantard(psi^156), plantard(psi^206), plantard(3303 * psi^231)
+    .long 0x25c204c5, 0x34721e9b, 0x87580ceb, 0xe650beb6  @ plantard(3303 * psi^167), plantard(psi^142), plantard(3303 * psi^199), plantard(3303 * psi^135)
+    .long 0x6e1ee9ee, 0x054e5c6f, 0x225fd13f, 0xc28e9292  @ plantard(psi^176), plantard(psi^216), plantard(psi^236), plantard(3303 * psi^246)
+    .long 0xfb141226, 0xd6dbc7b6, 0x6646e6db, 0x3b22d5f0  @ plantard(3303 * psi^182), plantard(psi^172), plantard(3303 * psi^214), plantard(3303 * psi^150)
+    .long 0x29c1b606, 0x5ef8b1cb, 0x87ba7b80, 0x4d83e22a  @ plantard(psi^152), plantard(psi^204), plantard(3303 * psi^230), plantard(3303 * psi^166)
+    .long 0x9257345e, 0x35234c0e, 0x1c9b5683, 0x6e1ee9ee  @ plantard(psi^140), plantard(3303 * psi^198), plantard(3303 * psi^134), plantard(psi^176)
+    .long 0x054e5c6f, 0x225fd13f, 0xc28e9292, 0xfb141226  @ plantard(psi^216), plantard(psi^236), plantard(3303 * psi^246), plantard(3303 * psi^182)
+    .long 0xd6dbc7b6, 0x6646e6db, 0x3b22d5f0, 0x29c1b606  @ plantard(psi^172), plantard(3303 * psi^214), plantard(3303 * psi^150), plantard(psi^152)
+    .long 0x5ef8b1cb, 0x87ba7b80, 0x4d83e22a, 0x9257345e  @ plantard(psi^204), plantard(3303 * psi^230), plantard(3303 * psi^166), plantard(psi^140)
+    .long 0x35234c0e, 0x1c9b5683, 0xf12886bb, 0xfbb18fe1  @ plantard(3303 * psi^198), plantard(3303 * psi^134), plantard(psi^168), plantard(psi^212)
+    .long 0xcf663337, 0xfc62bd54, 0x691f4c5d, 0x3ec0189c  @ plantard(psi^234), plantard(3303 * psi^245), plantard(3303 * psi^181), plantard(psi^170)
+    .long 0x6f6d951c, 0x6ce3ee78, 0x15c33fc0, 0x67f8009d  @ plantard(3303 * psi^213), plantard(3303 * psi^149), plantard(psi^148), plantard(psi^202)
+    .long 0xf8ecda17, 0xc8530d4e, 0xce03d852, 0xe5021388  @ plantard(3303 * psi^229), plantard(3303 * psi^165), plantard(psi^138), plantard(3303 * psi^197)
+    .long 0x4cfa1426, 0xf12886bb, 0xfbb18fe1, 0xcf663337  @ plantard(3303 * psi^133), plantard(psi^168), plantard(psi^212), plantard(psi^234)
+    .long 0xfc62bd54, 0x691f4c5d, 0x3ec0189c, 0x6f6d951c  @ plantard(3303 * psi^245), plantard(3303 * psi^181), plantard(psi^170), plantard(3303 * psi^213)
+    .long 0x6ce3ee78, 0x15c33fc0, 0x67f8009d, 0xf8ecda17  @ plantard(3303 * psi^149), plantard(psi^148), plantard(psi^202), plantard(3303 * psi^229)
+    .long 0xc8530d4e, 0xce03d852, 0xe5021388, 0x4cfa1426  @ plantard(3303 * psi^165), plantard(psi^138), plantard(3303 * psi^197), plantard(3303 * psi^133)
+    .long 0x39991b9b, 0xcf8d92a6, 0xc2b5f201, 0x6932fc14  @ plantard(psi^160), plantard(psi^208), plantard(psi^232), plantard(3303 * psi^244)
+    .long 0x7ea77cf6, 0xf12886bb, 0x6ff76320, 0xca2b8680  @ plantard(3303 * psi^180), plantard(psi^168), plantard(3303 * psi^212), plantard(3303 * psi^148)
+    .long 0x34d48d30, 0x6c6dd02b, 0x871cfdc5, 0x75320fd7  @ plantard(psi^144), plantard(psi^200), plantard(3303 * psi^228), plantard(3303 * psi^164)
+    .long 0xae550d26, 0x1c87a6cc, 0x4fd279a8, 0x39991b9b  @ plantard(psi^136), plantard(3303 * psi^196), plantard(3303 * psi^132), plantard(psi^160)
+    .long 0xcf8d92a6, 0xc2b5f201, 0x6932fc14, 0x7ea77cf6  @ plantard(psi^208), plantard(psi^232), plantard(3303 * psi^244), plantard(3303 * psi^180)
+    .long 0xf12886bb, 0x6ff76320, 0xca2b8680, 0x34d48d30  @ plantard(psi^168), plantard(3303 * psi^212), plantard(3303 * psi^148), plantard(psi^144)
+    .long 0x6c6dd02b, 0x871cfdc5, 0x75320fd7, 0xae550d26  @ plantard(psi^200), plantard(3303 * psi^228), plantard(3303 * psi^164), plantard(psi^136)
+    .long 0x1c87a6cc, 0x4fd279a8, 0x29c1b606, 0x5ef8b1cb  @ plantard(3303 * psi^196), plantard(3303 * psi^132), plantard(psi^152), plantard(psi^204)
+    .long 0xdd3dc02c, 0xd902ffc5, 0x52be8ee1, 0xc1f114d7  @ plantard(psi^230), plantard(3303 * psi^243), plantard(3303 * psi^179), plantard(psi^166)
+    .long 0xe877f6c6, 0xedc65335, 0x9257345e, 0x91a606ec  @ plantard(3303 * psi^211), plantard(3303 * psi^147), plantard(psi^140), plantard(psi^198)
+    .long 0x2610c3a2, 0xe8c6b5a3, 0x4dab4198, 0xf29e9157  @ plantard(3303 * psi^227), plantard(3303 * psi^163), plantard(psi^134), plantard(3303 * psi^195)
+    .long 0x5f0c6182, 0x29c1b606, 0x5ef8b1cb, 0xdd3dc02c  @ plantard(3303 * psi^131), plantard(psi^152), plantard(psi^204), plantard(psi^230)
+    .long 0xd902ffc5, 0x52be8ee1, 0xc1f114d7, 0xe877f6c6  @ plantard(3303 * psi^243), plantard(3303 * psi^179), plantard(psi^166), plantard(3303 * psi^211)
+    .long 0xedc65335, 0x9257345e, 0x91a606ec, 0x2610c3a2  @ plantard(3303 * psi^147), plantard(psi^140), plantard(psi^198), plantard(3303 * psi^227)
+    .long 0xe8c6b5a3, 0x4dab4198, 0xf29e9157, 0x5f0c6182  @ plantard(3303 * psi^163), plantard(psi^134), plantard(3303 * psi^195), plantard(3303 * psi^131)
+    .long 0x34d48d30, 0x6c6dd02b, 0x8e7ee28c, 0x0cc3f0ed  @ plantard(psi^144), plantard(psi^200), plantard(psi^228), plantard(3303 * psi^242)
+    .long 0xc8a1cc2b, 0x9907ebb3, 0xfe9da51b, 0x5947e6c7  @ plantard(3303 * psi^178), plantard(psi^164), plantard(3303 * psi^210), plantard(3303 * psi^146)
+    .long 0xae550d26, 0x43d365e4, 0xb6f1ed64, 0x680bb055  @ plantard(psi^136), plantard(psi^196), plantard(3303 * psi^226), plantard(3303 * psi^162)
+    .long 0xe93cd3f0, 0x95cd179c, 0x41d38d44, 0x34d48d30  @ plantard(psi^132), plantard(3303 * psi^194), plantard(3303 * psi^130), plantard(psi^144)
+    .long 0x6c6dd02b, 0x8e7ee28c, 0x0cc3f0ed, 0xc8a1cc2b  @ plantard(psi^200), plantard(psi^228), plantard(3303 * psi^242), plantard(3303 * psi^178)
+    .long 0x9907ebb3, 0xfe9da51b, 0x5947e6c7, 0xae550d26  @ plantard(psi^164), plantard(3303 * psi^210), plantard(3303 * psi^146), plantard(psi^136)
+    .long 0x43d365e4, 0xb6f1ed64, 0x680bb055, 0xe93cd3f0  @ plantard(psi^196), plantard(3303 * psi^226), plantard(3303 * psi^162), plantard(psi^132)
+    .long 0x95cd179c, 0x41d38d44, 0xae550d26, 0x43d365e4  @ plantard(3303 * psi^194), plantard(3303 * psi^130), plantard(psi^136), plantard(psi^196)
+    .long 0x78f6b1f2, 0x9756d1f0, 0xdea01b12, 0x05d82a73  @ plantard(psi^226), plantard(3303 * psi^241), plantard(3303 * psi^177), plantard(psi^162)
+    .long 0xa590cd7a, 0xc9043ac0, 0xe93cd3f0, 0xe68bcddc  @ plantard(3303 * psi^209), plantard(3303 * psi^145), plantard(psi^132), plantard(psi^194)
+    .long 0xb068957e, 0x8da655ab, 0xe9c6a1f4, 0x90575bbe  @ plantard(3303 * psi^225), plantard(3303 * psi^161), plantard(psi^130), plantard(3303 * psi^193)
+    .long 0x21fd62aa, 0xae550d26, 0x43d365e4, 0x78f6b1f2  @ plantard(3303 * psi^129), plantard(psi^136), plantard(psi^196), plantard(psi^226)
+    .long 0x9756d1f0, 0xdea01b12, 0x05d82a73, 0xa590cd7a  @ plantard(3303 * psi^241), plantard(3303 * psi^177), plantard(psi^162), plantard(3303 * psi^209)
+    .long 0xc9043ac0, 0xe93cd3f0, 0xe68bcddc, 0xb068957e  @ plantard(3303 * psi^145), plantard(psi^132), plantard(psi^194), plantard(3303 * psi^225)
+    .long 0x8da655ab, 0xe9c6a1f4, 0x90575bbe, 0x21fd62aa  @ plantard(3303 * psi^161), plantard(psi^130), plantard(3303 * psi^193), plantard(3303 * psi^129)
     .size   mlkem_m3_fast_invntt_twiddles_3, . - mlkem_m3_fast_invntt_twiddles_3
 
 /* twiddles, in order of use */
@@ -2525,36 +2871,36 @@ mlkem_m3_fast_invntt_twiddles_3:
     .balign 4
     .type   mlkem_m3_fast_pointwise_twiddles_1, %object
 mlkem_m3_fast_pointwise_twiddles_1:
-    .short 0xfbb1, 0x044f, 0x01ae, 0xfe52  @ plain(2285 * psi^1), plain(2285 * psi^129), plain(2285 * psi^65), plain(2285 * psi^193)
-    .short 0x022b, 0xfdd5, 0x034b, 0xfcb5  @ plain(2285 * psi^33), plain(2285 * psi^161), plain(2285 * psi^97), plain(2285 * psi^225)
-    .short 0xfb1d, 0x04e3, 0x0367, 0xfc99  @ plain(2285 * psi^17), plain(2285 * psi^145), plain(2285 * psi^81), plain(2285 * psi^209)
-    .short 0x060e, 0xf9f2, 0x0069, 0xff97  @ plain(2285 * psi^49), plain(2285 * psi^177), plain(2285 * psi^113), plain(2285 * psi^241)
-    .short 0x01a6, 0xfe5a, 0x024b, 0xfdb5  @ plain(2285 * psi^9), plain(2285 * psi^137), plain(2285 * psi^73), plain(2285 * psi^201)
-    .short 0x00b1, 0xff4f, 0xff15, 0x00eb  @ plain(2285 * psi^41), plain(2285 * psi^169), plain(2285 * psi^105), plain(2285 * psi^233)
-    .short 0xfedd, 0x0123, 0xfe34, 0x01cc  @ plain(2285 * psi^25), plain(2285 * psi^153), plain(2285 * psi^89), plain(2285 * psi^217)
-    .short 0x0626, 0xf9da, 0x0675, 0xf98b  @ plain(2285 * psi^57), plain(2285 * psi^185), plain(2285 * psi^121), plain(2285 * psi^249)
-    .short 0xff0a, 0x00f6, 0x030a, 0xfcf6  @ plain(2285 * psi^5), plain(2285 * psi^133), plain(2285 * psi^69), plain(2285 * psi^197)
-    .short 0x0487, 0xfb79, 0xff6d, 0x0093  @ plain(2285 * psi^37), plain(2285 * psi^165), plain(2285 * psi^101), plain(2285 * psi^229)
-    .short 0xfcf7, 0x0309, 0x05cb, 0xfa35  @ plain(2285 * psi^21), plain(2285 * psi^149), plain(2285 * psi^85), plain(2285 * psi^213)
-    .short 0xfda6, 0x025a, 0x045f, 0xfba1  @ plain(2285 * psi^53), plain(2285 * psi^181), plain(2285 * psi^117), plain(2285 * psi^245)
-    .short 0xf9ca, 0x0636, 0x0284, 0xfd7c  @ plain(2285 * psi^13), plain(2285 * psi^141), plain(2285 * psi^77), plain(2285 * psi^205)
-    .short 0xfc98, 0x0368, 0x015d, 0xfea3  @ plain(2285 * psi^45), plain(2285 * psi^173), plain(2285 * psi^109), plain(2285 * psi^237)
-    .short 0x01a2, 0xfe5e, 0x0149, 0xfeb7  @ plain(2285 * psi^29), plain(2285 * psi^157), plain(2285 * psi^93), plain(2285 * psi^221)
-    .short 0xff64, 0x009c, 0xffb5, 0x004b  @ plain(2285 * psi^61), plain(2285 * psi^189), plain(2285 * psi^125), plain(2285 * psi^253)
-    .short 0x0331, 0xfccf, 0x0449, 0xfbb7  @ plain(2285 * psi^3), plain(2285 * psi^131), plain(2285 * psi^67), plain(2285 * psi^195)
-    .short 0x025b, 0xfda5, 0x0262, 0xfd9e  @ plain(2285 * psi^35), plain(2285 * psi^163), plain(2285 * psi^99), plain(2285 * psi^227)
-    .short 0x052a, 0xfad6, 0xfafb, 0x0505  @ plain(2285 * psi^19), plain(2285 * psi^147), plain(2285 * psi^83), plain(2285 * psi^211)
-    .short 0xfa47, 0x05b9, 0x0180, 0xfe80  @ plain(2285 * psi^51), plain(2285 * psi^179), plain(2285 * psi^115), plain(2285 * psi^243)
-    .short 0xfb41, 0x04bf, 0xff78, 0x0088  @ plain(2285 * psi^11), plain(2285 * psi^139), plain(2285 * psi^75), plain(2285 * psi^203)
-    .short 0x04c2, 0xfb3e, 0xfac9, 0x0537  @ plain(2285 * psi^43), plain(2285 * psi^171), plain(2285 * psi^107), plain(2285 * psi^235)
-    .short 0xfc96, 0x036a, 0x00dc, 0xff24  @ plain(2285 * psi^27), plain(2285 * psi^155), plain(2285 * psi^91), plain(2285 * psi^219)
-    .short 0xfb5d, 0x04a3, 0xf985, 0x067b  @ plain(2285 * psi^59), plain(2285 * psi^187), plain(2285 * psi^123), plain(2285 * psi^251)
-    .short 0xfb5f, 0x04a1, 0xfa06, 0x05fa  @ plain(2285 * psi^7), plain(2285 * psi^135), plain(2285 * psi^71), plain(2285 * psi^199)
-    .short 0xfb02, 0x04fe, 0x031a, 0xfce6  @ plain(2285 * psi^39), plain(2285 * psi^167), plain(2285 * psi^103), plain(2285 * psi^231)
-    .short 0xfa1a, 0x05e6, 0xfcaa, 0x0356  @ plain(2285 * psi^23), plain(2285 * psi^151), plain(2285 * psi^87), plain(2285 * psi^215)
-    .short 0xfc9a, 0x0366, 0x01de, 0xfe22  @ plain(2285 * psi^55), plain(2285 * psi^183), plain(2285 * psi^119), plain(2285 * psi^247)
-    .short 0xff94, 0x006c, 0xfecc, 0x0134  @ plain(2285 * psi^15), plain(2285 * psi^143), plain(2285 * psi^79), plain(2285 * psi^207)
-    .short 0x03e4, 0xfc1c, 0x03df, 0xfc21  @ plain(2285 * psi^47), plain(2285 * psi^175), plain(2285 * psi^111), plain(2285 * psi^239)
-    .short 0x03be, 0xfc42, 0xfa4c, 0x05b4  @ plain(2285 * psi^31), plain(2285 * psi^159), plain(2285 * psi^95), plain(2285 * psi^223)
-    .short 0x05f2, 0xfa0e, 0x065c, 0xf9a4  @ plain(2285 * psi^63), plain(2285 * psi^191), plain(2285 * psi^127), plain(2285 * psi^255)
+    .long 0x014eab2e, 0xfeb154d2, 0xd4522111, 0x2baddeef  @ plantard(psi^1), plantard(psi^129), plantard(psi^65), plantard(psi^193)
+    .long 0x2cd52aae, 0xd32ad552, 0xcbb540d4, 0x344abf2c  @ plantard(psi^33), plantard(psi^161), plantard(psi^97), plantard(psi^225)
+    .long 0x7de29fcc, 0x821d6034, 0x379942fb, 0xc866bd05  @ plantard(psi^17), plantard(psi^145), plantard(psi^81), plantard(psi^209)
+    .long 0xaff27732, 0x500d88ce, 0x54970813, 0xab68f7ed  @ plantard(psi^49), plantard(psi^177), plantard(psi^113), plantard(psi^241)
+    .long 0x6c5a2074, 0x93a5df8c, 0xccb52d24, 0x334ad2dc  @ plantard(psi^9), plantard(psi^137), plantard(psi^73), plantard(psi^201)
+    .long 0xfc4f0d9c, 0x03b0f264, 0x11eaedee, 0xee151212  @ plantard(psi^41), plantard(psi^169), plantard(psi^105), plantard(psi^233)
+    .long 0x3a22e99f, 0xc5dd1661, 0xa5cbdca0, 0x5a342360  @ plantard(psi^25), plantard(psi^153), plantard(psi^89), plantard(psi^217)
+    .long 0xe7da790a, 0x182586f6, 0xea8b7f1e, 0x157480e2  @ plantard(psi^57), plantard(psi^185), plantard(psi^121), plantard(psi^249)
+    .long 0x82f5ed15, 0x7d0a12eb, 0x7ef63bd4, 0x8109c42c  @ plantard(psi^5), plantard(psi^133), plantard(psi^69), plantard(psi^197)
+    .long 0xd6795921, 0x2986a6df, 0x8992f4b2, 0x766d0b4e  @ plantard(psi^37), plantard(psi^165), plantard(psi^101), plantard(psi^229)
+    .long 0x8e08c440, 0x71f73bc0, 0x4935720b, 0xb6ca8df5  @ plantard(psi^21), plantard(psi^149), plantard(psi^85), plantard(psi^213)
+    .long 0x7059d1b5, 0x8fa62e4b, 0xcea1560d, 0x315ea9f3  @ plantard(psi^53), plantard(psi^181), plantard(psi^117), plantard(psi^245)
+    .long 0x483585bb, 0xb7ca7a45, 0xb17c3186, 0x4e83ce7a  @ plantard(psi^13), plantard(psi^141), plantard(psi^77), plantard(psi^205)
+    .long 0xbb67bcf1, 0x4498430f, 0xb7a31ad7, 0x485ce529  @ plantard(psi^45), plantard(psi^173), plantard(psi^109), plantard(psi^237)
+    .long 0x385e2025, 0xc7a1dfdb, 0xb3b7194d, 0x4c48e6b3  @ plantard(psi^29), plantard(psi^157), plantard(psi^93), plantard(psi^221)
+    .long 0x149bf401, 0xeb640bff, 0x314afa3c, 0xceb505c4  @ plantard(psi^61), plantard(psi^189), plantard(psi^125), plantard(psi^253)
+    .long 0x79cf3ed4, 0x8630c12c, 0xb0b7545c, 0x4f48aba4  @ plantard(psi^3), plantard(psi^131), plantard(psi^67), plantard(psi^195)
+    .long 0x9ca52e5f, 0x635ad1a1, 0xf79e2ee9, 0x0861d117  @ plantard(psi^35), plantard(psi^163), plantard(psi^99), plantard(psi^227)
+    .long 0x1cd665a9, 0xe3299a57, 0xc4049d2f, 0x3bfb62d1  @ plantard(psi^19), plantard(psi^147), plantard(psi^83), plantard(psi^211)
+    .long 0xa0b88f57, 0x5f4770a9, 0x7e801d88, 0x817fe278  @ plantard(psi^51), plantard(psi^179), plantard(psi^115), plantard(psi^243)
+    .long 0x51bea291, 0xae415d6f, 0x1887f58b, 0xe7780a75  @ plantard(psi^11), plantard(psi^139), plantard(psi^75), plantard(psi^203)
+    .long 0xd53e5daa, 0x2ac1a256, 0x3a369957, 0xc5c966a9  @ plantard(psi^43), plantard(psi^171), plantard(psi^107), plantard(psi^235)
+    .long 0xa169bcca, 0x5e964336, 0x2b2410eb, 0xd4dbef15  @ plantard(psi^27), plantard(psi^155), plantard(psi^91), plantard(psi^219)
+    .long 0xbda2a4b8, 0x425d5b48, 0xc77a806c, 0x38857f94  @ plantard(psi^59), plantard(psi^187), plantard(psi^123), plantard(psi^251)
+    .long 0xd7a0a4e0, 0x285f5b20, 0x53f98a58, 0xac0675a8  @ plantard(psi^7), plantard(psi^135), plantard(psi^71), plantard(psi^199)
+    .long 0x1efd9db9, 0xe1026247, 0x4ee63d0f, 0xb119c2f1  @ plantard(psi^39), plantard(psi^167), plantard(psi^103), plantard(psi^231)
+    .long 0x57e58be2, 0xa81a741e, 0xa555be54, 0x5aaa41ac  @ plantard(psi^23), plantard(psi^151), plantard(psi^87), plantard(psi^215)
+    .long 0xd565bd19, 0x2a9a42e7, 0x442224c2, 0xbbdddb3e  @ plantard(psi^55), plantard(psi^183), plantard(psi^119), plantard(psi^247)
+    .long 0x846bf7b2, 0x7b94084e, 0x5d33e851, 0xa2cc17af  @ plantard(psi^15), plantard(psi^143), plantard(psi^79), plantard(psi^207)
+    .long 0x901c4c98, 0x6fe3b368, 0x4f214c35, 0xb0deb3cb  @ plantard(psi^47), plantard(psi^175), plantard(psi^111), plantard(psi^239)
+    .long 0xa24249ac, 0x5dbdb654, 0xe1b38fba, 0x1e4c7046  @ plantard(psi^31), plantard(psi^159), plantard(psi^95), plantard(psi^223)
+    .long 0x440e750b, 0xbbf18af5, 0xa5a47d31, 0x5a5b82cf  @ plantard(psi^63), plantard(psi^191), plantard(psi^127), plantard(psi^255)
     .size   mlkem_m3_fast_pointwise_twiddles_1, . - mlkem_m3_fast_pointwise_twiddles_1

@@ -28,7 +28,7 @@ extern "C" {
  *   requires  0 <= a[i] <= 3328, natural order
  *   ensures   a[i] is any int16_t, bit-reversed order
  *   buffers   a: 256 entries, aligned to 4 bytes
- *   schedule  Cooley-Tukey; layers 0-2, 3-4, 5-6; plantard products; no other
+ *   schedule  Cooley-Tukey; layers 0-1, 2-3, 4-6; plantard products; no other
  *             reductions
  *   needs     Thumb-2; no FPU
  */
@@ -38,7 +38,7 @@ void mlkem_m3_fast_ntt(int16_t *a);
  *   requires  0 <= a[i] <= 3328, bit-reversed order
  *   ensures   a[i] is any int16_t, natural order
  *   buffers   a: 256 entries, aligned to 4 bytes
- *   schedule  Cooley-Tukey with a twist; layers 0-2, 3-4, 5-6; plantard products; no
+ *   schedule  Cooley-Tukey with a twist; layers 0-1, 2-3, 4-6; plantard products; no
  *             other reductions
  *   needs     Thumb-2; no FPU
  */

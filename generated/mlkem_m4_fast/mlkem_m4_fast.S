@@ -19,9 +19,11 @@
  * at the last instruction that builds it. Take w = centre(residue, q), apply the formula with exact
  * division, and keep as many low bits as the entry, register or lane has.
  *
- *   dual(w) = mod(w, 2^16) + 2^16 * centre(-2^16 * w, q)
- *   dual_quotient(w) = 2^16 * round(2^16 * w / q)
- *   plain(w) = w
+ *   dual(w) = mod(q * round(2^16 * w / q), 2^16) + 2^16 * w
+ *   dual_quotients(w, v) = mod(ceil(2^16 * w / q), 2^16) + 2^16 * ceil(2^16 * v / q)
+ *   dual_top_quotient(w) = 2^16 * round(2^16 * w / q)
+ *   plantard(w) = round(2^32 * w / q)
+ *   plantard_finer(w) = round(2^64 * w / q) + -2^32 * round(2^32 * w / q)
  *
  * mod(x, m) is the residue of x in [0, m), and centre(x, m) is the one in [-m/2, m/2).
  */
@@ -46,8 +48,7 @@
  *   requires  0 <= a[i] <= 3328, natural order
  *   ensures   a[i] is any int16_t, bit-reversed order
  *   buffers   a: 256 entries, aligned to 4 bytes
- *   schedule  Cooley-Tukey; layers 0-1, 2-3, 4-6; barrett products; 16 other
- *             reductions
+ *   schedule  Cooley-Tukey; layers 0-1, 2-3, 4-6; barrett products; 8 other reductions
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
     .section .text.mlkem_m4_fast_ntt,"ax",%progbits
@@ -71,1543 +72,1243 @@ mlkem_m4_fast_ntt:
     .cfi_offset r10, -12
     .cfi_offset r11, -8
     .cfi_offset lr, -4
-    subw    sp, sp, #8
-    .cfi_def_cfa_offset 44
+    subw    sp, sp, #4
+    .cfi_def_cfa_offset 40
 
-    @ Pass 1: layers 0-1; packed barrett products, both lanes in one reduction; outputs in [-4631, 7959]
-    ldr.w   r1, [r0, #128]
-    ldr.w   r2, [r0, #384]
-    ldr.w   r3, [r0, #256]
-    ldr.w   r4, [r0, #0]
-    ldr.w   r5, [r0, #132]
-    ldr.w   r6, [r0, #388]
-    movw    r7, #16645                  @ bias
-    uadd16  r2, r2, r7                  @ low lane biased
-    usub16  r12, r7, r1
-    movw    lr, #0xf2ff                 @ modulus
-    movt    lr, #0x0002                 @ modulus
-    smlabt  r1, r1, lr, r12             @ low lane biased, high lane negated
-    movw    r12, #0x0000                @ twiddle
-    movt    r12, #0x84f6                @ twiddle = dual_quotient(psi^64)
-    smmulr  r8, r2, r12
-    movw    r9, #0xf9c0                 @ twiddle
-    movt    r9, #0x02f6                 @ twiddle = dual(psi^64)
-    smlad   r2, r2, r9, r1
-    smlabb  r8, r8, lr, r2              @ sum, in [-2258, 5586]
-    rsb     r1, r8, r1, lsl #1          @ difference, in [-2258, 5586]
-    usub16  r2, r7, r3
-    smlabt  r3, r3, lr, r2              @ low lane biased, high lane negated
-    uadd16  r4, r4, r7                  @ low lane biased
-    smmulr  r2, r3, r12
-    smlad   r3, r3, r9, r4
-    smlabb  r2, r2, lr, r3              @ sum, in [-2258, 5586]
-    rsb     r4, r2, r4, lsl #1          @ difference, in [-2258, 5586]
+    @ Pass 1: layers 0-1; packed barrett products, both lanes in one reduction; outputs in [-3556, 23533]
+    add.w   r1, r0, #192
+    str.w   r1, [sp, #0]                @ spill end of a
+    movw    r2, #0xfffe                 @ modulus
+    movt    r2, #0xf2ff                 @ modulus
     movw    r3, #0x0000                 @ twiddle
-    movt    r3, #0xc667                 @ twiddle = dual_quotient(psi^32)
-    smmulr  r10, r8, r3
-    movw    r11, #0xfd13                @ twiddle
-    movt    r11, #0x0167                @ twiddle = dual(psi^32)
-    smlad   r8, r8, r11, r2
-    smlabb  r10, r10, lr, r8            @ sum, in [-4631, 7959]
-    rsb     r2, r10, r2, lsl #1         @ difference, in [-4631, 7959]
+    movt    r3, #0x7b0a                 @ twiddle = dual_top_quotient(psi^192)
+    movw    r4, #0xfd0a                 @ twiddle
+    movt    r4, #0x0640                 @ twiddle = dual(psi^192)
+    movw    r5, #16645                  @ bias
+    movw    r6, #0x0000                 @ twiddle
+    movt    r6, #0x3999                 @ twiddle = dual_top_quotient(psi^160)
+    movw    r7, #0xfe99                 @ twiddle
+    movt    r7, #0x02ed                 @ twiddle = dual(psi^160)
+    movw    r12, #0x0000                @ twiddle
+    movt    r12, #0x0313                @ twiddle = dual_top_quotient(psi^224)
+    movw    lr, #0xfa13                 @ twiddle
+    movt    lr, #0x0028                 @ twiddle = dual(psi^224)
+    @ r2 = modulus (0xf2fffffe)   r0 = a   r3 = twiddle dual_top_quotient(psi^192)
+    @ r4 = twiddle dual(psi^192)   r5 = bias (16645)   r6 = twiddle dual_top_quotient(psi^160)
+    @ r7 = twiddle dual(psi^160)   r12 = twiddle dual_top_quotient(psi^224)   lr = twiddle dual(psi^224)
+.Lmlkem_m4_fast_ntt_1:                  @ 2 turns
+    ldr.w   r1, [r0, #0]
+    ldr.w   r8, [r0, #256]
+    ldr.w   r9, [r0, #128]
+    ldr.w   r10, [r0, #384]
+    add.w   r1, r1, r5                  @ biased, lanes in [16645, 19973] and [0, 3328]
+    smlabb  r11, r8, r2, r8
+    smmulr  r11, r11, r3
+    smlsdx  r8, r4, r8, r1
+    smlabt  r11, r11, r2, r8            @ sum, lanes in [14942, 21637] and [-1786, 4994]
+    rsb     r1, r11, r1, lsl #1         @ difference, lanes in [14981, 21676] and [-1666, 5114]
+    smlabb  r9, r9, r2, r9              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    smlabt  r9, r2, r2, r9              @ biased, lanes in [3330, 6658] and [0, 3328]
+    smmulr  r8, r10, r3
+    smladx  r10, r10, r4, r9
+    smlabt  r8, r8, r2, r10             @ sum, lanes in [1665, 8360] and [-1705, 5075]
+    rsb     r9, r8, r9, lsl #1          @ difference, lanes in [1628, 8323] and [-1747, 5033]
+    smmulr  r10, r8, r6
+    smladx  r8, r8, r7, r11
+    smlabt  r10, r10, r2, r8            @ sum, lanes in [13286, 23347] and [-3461, 6764]
     str.w   r10, [r0, #0]
-    str.w   r2, [r0, #128]
-    movw    r2, #0x0000                 @ twiddle
-    movt    r2, #0xfced                 @ twiddle = dual_quotient(psi^96)
-    smmulr  r8, r1, r2
-    movw    r10, #0xffd8                @ twiddle
-    movt    r10, #0x05ed                @ twiddle = dual(psi^96)
-    smlad   r1, r1, r10, r4
-    smlabb  r8, r8, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r4, r8, r4, lsl #1          @ difference, in [-4631, 7959]
+    rsb     r10, r10, r11, lsl #1       @ difference, lanes in [13232, 23293] and [-3556, 6669]
+    str.w   r10, [r0, #128]
+    smmulr  r8, r9, r12
+    smladx  r9, r9, lr, r1
+    smlabt  r8, r8, r2, r9              @ sum, lanes in [13354, 23533] and [-3448, 6825]
     str.w   r8, [r0, #256]
-    str.w   r4, [r0, #384]
-    usub16  r1, r7, r6
-    smlabt  r6, r6, lr, r1              @ low lane biased, high lane negated
-    uadd16  r5, r5, r7                  @ low lane biased
-    smmulr  r1, r6, r12
-    smlad   r6, r6, r9, r5
-    smlabb  r1, r1, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r5, r1, r5, lsl #1          @ difference, in [-2258, 5586]
-    ldr.w   r4, [r0, #260]
-    ldr.w   r6, [r0, #4]
-    uadd16  r4, r4, r7                  @ low lane biased
-    usub16  r8, r7, r6
-    smlabt  r6, r6, lr, r8              @ low lane biased, high lane negated
-    smmulr  r8, r4, r12
-    smlad   r4, r4, r9, r6
-    smlabb  r8, r8, lr, r4              @ sum, in [-2258, 5586]
-    rsb     r6, r8, r6, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r4, r1, r3
-    smlad   r1, r1, r11, r8
-    smlabb  r4, r4, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r8, r4, r8, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r4, [r0, #4]
-    str.w   r8, [r0, #132]
-    smmulr  r1, r5, r2
-    smlad   r5, r5, r10, r6
-    smlabb  r1, r1, lr, r5              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #260]
-    rsb     r1, r1, r6, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #136]
-    ldr.w   r5, [r0, #392]
-    ldr.w   r6, [r0, #264]
-    ldr.w   r8, [r0, #8]
-    str.w   r1, [r0, #388]
-    usub16  r1, r7, r5
-    smlabt  r5, r5, lr, r1              @ low lane biased, high lane negated
-    uadd16  r4, r4, r7                  @ low lane biased
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    uadd16  r6, r6, r7                  @ low lane biased
-    usub16  r5, r7, r8
-    smlabt  r8, r8, lr, r5              @ low lane biased, high lane negated
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #8]
-    str.w   r5, [r0, #136]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #264]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #140]
-    ldr.w   r5, [r0, #396]
-    ldr.w   r6, [r0, #268]
-    ldr.w   r8, [r0, #12]
-    str.w   r1, [r0, #392]
-    uadd16  r5, r5, r7                  @ low lane biased
-    usub16  r1, r7, r4
-    smlabt  r4, r4, lr, r1              @ low lane biased, high lane negated
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    usub16  r5, r7, r6
-    smlabt  r6, r6, lr, r5              @ low lane biased, high lane negated
-    uadd16  r8, r8, r7                  @ low lane biased
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #12]
-    str.w   r5, [r0, #140]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #268]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #144]
-    ldr.w   r5, [r0, #400]
-    ldr.w   r6, [r0, #272]
-    ldr.w   r8, [r0, #16]
-    str.w   r1, [r0, #396]
-    usub16  r1, r7, r5
-    smlabt  r5, r5, lr, r1              @ low lane biased, high lane negated
-    uadd16  r4, r4, r7                  @ low lane biased
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    uadd16  r6, r6, r7                  @ low lane biased
-    usub16  r5, r7, r8
-    smlabt  r8, r8, lr, r5              @ low lane biased, high lane negated
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #16]
-    str.w   r5, [r0, #144]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #272]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #148]
-    ldr.w   r5, [r0, #404]
-    ldr.w   r6, [r0, #276]
-    ldr.w   r8, [r0, #20]
-    str.w   r1, [r0, #400]
-    uadd16  r5, r5, r7                  @ low lane biased
-    usub16  r1, r7, r4
-    smlabt  r4, r4, lr, r1              @ low lane biased, high lane negated
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    usub16  r5, r7, r6
-    smlabt  r6, r6, lr, r5              @ low lane biased, high lane negated
-    uadd16  r8, r8, r7                  @ low lane biased
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #20]
-    str.w   r5, [r0, #148]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #276]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #152]
-    ldr.w   r5, [r0, #408]
-    ldr.w   r6, [r0, #280]
-    ldr.w   r8, [r0, #24]
-    str.w   r1, [r0, #404]
-    uadd16  r5, r5, r7                  @ low lane biased
-    usub16  r1, r7, r4
-    smlabt  r4, r4, lr, r1              @ low lane biased, high lane negated
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    usub16  r5, r7, r6
-    smlabt  r6, r6, lr, r5              @ low lane biased, high lane negated
-    uadd16  r8, r8, r7                  @ low lane biased
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #24]
-    str.w   r5, [r0, #152]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #280]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #156]
-    ldr.w   r5, [r0, #412]
-    ldr.w   r6, [r0, #284]
-    ldr.w   r8, [r0, #28]
-    str.w   r1, [r0, #408]
-    usub16  r1, r7, r5
-    smlabt  r5, r5, lr, r1              @ low lane biased, high lane negated
-    uadd16  r4, r4, r7                  @ low lane biased
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    uadd16  r6, r6, r7                  @ low lane biased
-    usub16  r5, r7, r8
-    smlabt  r8, r8, lr, r5              @ low lane biased, high lane negated
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #28]
-    str.w   r5, [r0, #156]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #284]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #160]
-    ldr.w   r5, [r0, #416]
-    ldr.w   r6, [r0, #288]
-    ldr.w   r8, [r0, #32]
-    str.w   r1, [r0, #412]
-    usub16  r1, r7, r5
-    smlabt  r5, r5, lr, r1              @ low lane biased, high lane negated
-    uadd16  r4, r4, r7                  @ low lane biased
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    uadd16  r6, r6, r7                  @ low lane biased
-    usub16  r5, r7, r8
-    smlabt  r8, r8, lr, r5              @ low lane biased, high lane negated
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #32]
-    str.w   r5, [r0, #160]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #288]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #164]
-    ldr.w   r5, [r0, #420]
-    ldr.w   r6, [r0, #292]
-    ldr.w   r8, [r0, #36]
-    str.w   r1, [r0, #416]
-    uadd16  r5, r5, r7                  @ low lane biased
-    usub16  r1, r7, r4
-    smlabt  r4, r4, lr, r1              @ low lane biased, high lane negated
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    usub16  r5, r7, r6
-    smlabt  r6, r6, lr, r5              @ low lane biased, high lane negated
-    uadd16  r8, r8, r7                  @ low lane biased
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #36]
-    str.w   r5, [r0, #164]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #292]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #168]
-    ldr.w   r5, [r0, #424]
-    ldr.w   r6, [r0, #296]
-    ldr.w   r8, [r0, #40]
-    str.w   r1, [r0, #420]
-    uadd16  r5, r5, r7                  @ low lane biased
-    usub16  r1, r7, r4
-    smlabt  r4, r4, lr, r1              @ low lane biased, high lane negated
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    usub16  r5, r7, r6
-    smlabt  r6, r6, lr, r5              @ low lane biased, high lane negated
-    uadd16  r8, r8, r7                  @ low lane biased
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #40]
-    str.w   r5, [r0, #168]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #296]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #172]
-    ldr.w   r5, [r0, #428]
-    ldr.w   r6, [r0, #300]
-    ldr.w   r8, [r0, #44]
-    str.w   r1, [r0, #424]
-    usub16  r1, r7, r5
-    smlabt  r5, r5, lr, r1              @ low lane biased, high lane negated
-    uadd16  r4, r4, r7                  @ low lane biased
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    uadd16  r6, r6, r7                  @ low lane biased
-    usub16  r5, r7, r8
-    smlabt  r8, r8, lr, r5              @ low lane biased, high lane negated
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #44]
-    str.w   r5, [r0, #172]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #300]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #176]
-    ldr.w   r5, [r0, #432]
-    ldr.w   r6, [r0, #304]
-    ldr.w   r8, [r0, #48]
-    str.w   r1, [r0, #428]
-    uadd16  r5, r5, r7                  @ low lane biased
-    usub16  r1, r7, r4
-    smlabt  r4, r4, lr, r1              @ low lane biased, high lane negated
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    usub16  r5, r7, r6
-    smlabt  r6, r6, lr, r5              @ low lane biased, high lane negated
-    uadd16  r8, r8, r7                  @ low lane biased
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #48]
-    str.w   r5, [r0, #176]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #304]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #180]
-    ldr.w   r5, [r0, #436]
-    ldr.w   r6, [r0, #308]
-    ldr.w   r8, [r0, #52]
-    str.w   r1, [r0, #432]
-    usub16  r1, r7, r5
-    smlabt  r5, r5, lr, r1              @ low lane biased, high lane negated
-    uadd16  r4, r4, r7                  @ low lane biased
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    uadd16  r6, r6, r7                  @ low lane biased
-    usub16  r5, r7, r8
-    smlabt  r8, r8, lr, r5              @ low lane biased, high lane negated
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #52]
-    str.w   r5, [r0, #180]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #308]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #184]
-    ldr.w   r5, [r0, #440]
-    ldr.w   r6, [r0, #312]
-    ldr.w   r8, [r0, #56]
-    str.w   r1, [r0, #436]
-    usub16  r1, r7, r5
-    smlabt  r5, r5, lr, r1              @ low lane biased, high lane negated
-    uadd16  r4, r4, r7                  @ low lane biased
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    uadd16  r6, r6, r7                  @ low lane biased
-    usub16  r5, r7, r8
-    smlabt  r8, r8, lr, r5              @ low lane biased, high lane negated
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #56]
-    str.w   r5, [r0, #184]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #312]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #188]
-    ldr.w   r5, [r0, #444]
-    ldr.w   r6, [r0, #316]
-    ldr.w   r8, [r0, #60]
-    str.w   r1, [r0, #440]
-    uadd16  r5, r5, r7                  @ low lane biased
-    usub16  r1, r7, r4
-    smlabt  r4, r4, lr, r1              @ low lane biased, high lane negated
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    usub16  r5, r7, r6
-    smlabt  r6, r6, lr, r5              @ low lane biased, high lane negated
-    uadd16  r8, r8, r7                  @ low lane biased
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #60]
-    str.w   r5, [r0, #188]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #316]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #192]
-    ldr.w   r5, [r0, #448]
-    ldr.w   r6, [r0, #320]
-    ldr.w   r8, [r0, #64]
-    str.w   r1, [r0, #444]
-    usub16  r1, r7, r5
-    smlabt  r5, r5, lr, r1              @ low lane biased, high lane negated
-    uadd16  r4, r4, r7                  @ low lane biased
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    uadd16  r6, r6, r7                  @ low lane biased
-    usub16  r5, r7, r8
-    smlabt  r8, r8, lr, r5              @ low lane biased, high lane negated
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #64]
-    str.w   r5, [r0, #192]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #320]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #196]
-    ldr.w   r5, [r0, #452]
-    ldr.w   r6, [r0, #324]
-    ldr.w   r8, [r0, #68]
-    str.w   r1, [r0, #448]
-    uadd16  r5, r5, r7                  @ low lane biased
-    usub16  r1, r7, r4
-    smlabt  r4, r4, lr, r1              @ low lane biased, high lane negated
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    usub16  r5, r7, r6
-    smlabt  r6, r6, lr, r5              @ low lane biased, high lane negated
-    uadd16  r8, r8, r7                  @ low lane biased
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #68]
-    str.w   r5, [r0, #196]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #324]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #200]
-    ldr.w   r5, [r0, #456]
-    ldr.w   r6, [r0, #328]
-    ldr.w   r8, [r0, #72]
-    str.w   r1, [r0, #452]
-    uadd16  r5, r5, r7                  @ low lane biased
-    usub16  r1, r7, r4
-    smlabt  r4, r4, lr, r1              @ low lane biased, high lane negated
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    usub16  r5, r7, r6
-    smlabt  r6, r6, lr, r5              @ low lane biased, high lane negated
-    uadd16  r8, r8, r7                  @ low lane biased
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #72]
-    str.w   r5, [r0, #200]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #328]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #204]
-    ldr.w   r5, [r0, #460]
-    ldr.w   r6, [r0, #332]
-    ldr.w   r8, [r0, #76]
-    str.w   r1, [r0, #456]
-    usub16  r1, r7, r5
-    smlabt  r5, r5, lr, r1              @ low lane biased, high lane negated
-    uadd16  r4, r4, r7                  @ low lane biased
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    uadd16  r6, r6, r7                  @ low lane biased
-    usub16  r5, r7, r8
-    smlabt  r8, r8, lr, r5              @ low lane biased, high lane negated
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #76]
-    str.w   r5, [r0, #204]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #332]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #208]
-    ldr.w   r5, [r0, #464]
-    ldr.w   r6, [r0, #336]
-    ldr.w   r8, [r0, #80]
-    str.w   r1, [r0, #460]
-    uadd16  r5, r5, r7                  @ low lane biased
-    usub16  r1, r7, r4
-    smlabt  r4, r4, lr, r1              @ low lane biased, high lane negated
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    usub16  r5, r7, r6
-    smlabt  r6, r6, lr, r5              @ low lane biased, high lane negated
-    uadd16  r8, r8, r7                  @ low lane biased
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #80]
-    str.w   r5, [r0, #208]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #336]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #212]
-    ldr.w   r5, [r0, #468]
-    ldr.w   r6, [r0, #340]
-    ldr.w   r8, [r0, #84]
-    str.w   r1, [r0, #464]
-    usub16  r1, r7, r5
-    smlabt  r5, r5, lr, r1              @ low lane biased, high lane negated
-    uadd16  r4, r4, r7                  @ low lane biased
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    uadd16  r6, r6, r7                  @ low lane biased
-    usub16  r5, r7, r8
-    smlabt  r8, r8, lr, r5              @ low lane biased, high lane negated
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #84]
-    str.w   r5, [r0, #212]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #340]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #216]
-    ldr.w   r5, [r0, #472]
-    ldr.w   r6, [r0, #344]
-    ldr.w   r8, [r0, #88]
-    str.w   r1, [r0, #468]
-    usub16  r1, r7, r5
-    smlabt  r5, r5, lr, r1              @ low lane biased, high lane negated
-    uadd16  r4, r4, r7                  @ low lane biased
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    uadd16  r6, r6, r7                  @ low lane biased
-    usub16  r5, r7, r8
-    smlabt  r8, r8, lr, r5              @ low lane biased, high lane negated
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #88]
-    str.w   r5, [r0, #216]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #344]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #220]
-    ldr.w   r5, [r0, #476]
-    ldr.w   r6, [r0, #348]
-    ldr.w   r8, [r0, #92]
-    str.w   r1, [r0, #472]
-    uadd16  r5, r5, r7                  @ low lane biased
-    usub16  r1, r7, r4
-    smlabt  r4, r4, lr, r1              @ low lane biased, high lane negated
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    usub16  r5, r7, r6
-    smlabt  r6, r6, lr, r5              @ low lane biased, high lane negated
-    uadd16  r8, r8, r7                  @ low lane biased
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #92]
-    str.w   r5, [r0, #220]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #348]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #224]
-    ldr.w   r5, [r0, #480]
-    ldr.w   r6, [r0, #352]
-    ldr.w   r8, [r0, #96]
-    str.w   r1, [r0, #476]
-    uadd16  r5, r5, r7                  @ low lane biased
-    usub16  r1, r7, r4
-    smlabt  r4, r4, lr, r1              @ low lane biased, high lane negated
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    usub16  r5, r7, r6
-    smlabt  r6, r6, lr, r5              @ low lane biased, high lane negated
-    uadd16  r8, r8, r7                  @ low lane biased
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #96]
-    str.w   r5, [r0, #224]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #352]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #228]
-    ldr.w   r5, [r0, #484]
-    ldr.w   r6, [r0, #356]
-    ldr.w   r8, [r0, #100]
-    str.w   r1, [r0, #480]
-    usub16  r1, r7, r5
-    smlabt  r5, r5, lr, r1              @ low lane biased, high lane negated
-    uadd16  r4, r4, r7                  @ low lane biased
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    uadd16  r6, r6, r7                  @ low lane biased
-    usub16  r5, r7, r8
-    smlabt  r8, r8, lr, r5              @ low lane biased, high lane negated
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #100]
-    str.w   r5, [r0, #228]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #356]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #232]
-    ldr.w   r5, [r0, #488]
-    ldr.w   r6, [r0, #360]
-    ldr.w   r8, [r0, #104]
-    str.w   r1, [r0, #484]
-    usub16  r1, r7, r5
-    smlabt  r5, r5, lr, r1              @ low lane biased, high lane negated
-    uadd16  r4, r4, r7                  @ low lane biased
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    uadd16  r6, r6, r7                  @ low lane biased
-    usub16  r5, r7, r8
-    smlabt  r8, r8, lr, r5              @ low lane biased, high lane negated
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #104]
-    str.w   r5, [r0, #232]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #360]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #236]
-    ldr.w   r5, [r0, #492]
-    ldr.w   r6, [r0, #364]
-    ldr.w   r8, [r0, #108]
-    str.w   r1, [r0, #488]
-    uadd16  r5, r5, r7                  @ low lane biased
-    usub16  r1, r7, r4
-    smlabt  r4, r4, lr, r1              @ low lane biased, high lane negated
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    usub16  r5, r7, r6
-    smlabt  r6, r6, lr, r5              @ low lane biased, high lane negated
-    uadd16  r8, r8, r7                  @ low lane biased
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #108]
-    str.w   r5, [r0, #236]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #364]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #240]
-    ldr.w   r5, [r0, #496]
-    ldr.w   r6, [r0, #368]
-    ldr.w   r8, [r0, #112]
-    str.w   r1, [r0, #492]
-    usub16  r1, r7, r5
-    smlabt  r5, r5, lr, r1              @ low lane biased, high lane negated
-    uadd16  r4, r4, r7                  @ low lane biased
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    uadd16  r6, r6, r7                  @ low lane biased
-    usub16  r5, r7, r8
-    smlabt  r8, r8, lr, r5              @ low lane biased, high lane negated
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #112]
-    str.w   r5, [r0, #240]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #368]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #244]
-    ldr.w   r5, [r0, #500]
-    ldr.w   r6, [r0, #372]
-    ldr.w   r8, [r0, #116]
-    str.w   r1, [r0, #496]
-    uadd16  r5, r5, r7                  @ low lane biased
-    usub16  r1, r7, r4
-    smlabt  r4, r4, lr, r1              @ low lane biased, high lane negated
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    usub16  r5, r7, r6
-    smlabt  r6, r6, lr, r5              @ low lane biased, high lane negated
-    uadd16  r8, r8, r7                  @ low lane biased
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #116]
-    str.w   r5, [r0, #244]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #372]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #248]
-    ldr.w   r5, [r0, #504]
-    ldr.w   r6, [r0, #376]
-    ldr.w   r8, [r0, #120]
-    str.w   r1, [r0, #500]
-    uadd16  r5, r5, r7                  @ low lane biased
-    usub16  r1, r7, r4
-    smlabt  r4, r4, lr, r1              @ low lane biased, high lane negated
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    usub16  r5, r7, r6
-    smlabt  r6, r6, lr, r5              @ low lane biased, high lane negated
-    uadd16  r8, r8, r7                  @ low lane biased
-    smmulr  r5, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r5, r5, lr, r6              @ sum, in [-2258, 5586]
-    rsb     r8, r5, r8, lsl #1          @ difference, in [-2258, 5586]
-    smmulr  r6, r1, r3
-    smlad   r1, r1, r11, r5
-    smlabb  r6, r6, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r5, r6, r5, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r6, [r0, #120]
-    str.w   r5, [r0, #248]
-    smmulr  r1, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r1, r1, lr, r4              @ sum, in [-4631, 7959]
-    str.w   r1, [r0, #376]
-    rsb     r1, r1, r8, lsl #1          @ difference, in [-4631, 7959]
-    ldr.w   r4, [r0, #252]
-    ldr.w   r5, [r0, #508]
-    ldr.w   r6, [r0, #380]
-    ldr.w   r8, [r0, #124]
-    str.w   r1, [r0, #504]
-    usub16  r1, r7, r5
-    smlabt  r5, r5, lr, r1              @ low lane biased, high lane negated
-    uadd16  r4, r4, r7                  @ low lane biased
-    smmulr  r1, r5, r12
-    smlad   r5, r5, r9, r4
-    smlabb  r1, r1, lr, r5              @ sum, in [-2258, 5586]
-    rsb     r4, r1, r4, lsl #1          @ difference, in [-2258, 5586]
-    uadd16  r6, r6, r7                  @ low lane biased
-    usub16  r5, r7, r8
-    smlabt  r8, r8, lr, r5              @ low lane biased, high lane negated
-    smmulr  r12, r6, r12
-    smlad   r6, r6, r9, r8
-    smlabb  r12, r12, lr, r6            @ sum, in [-2258, 5586]
-    rsb     r8, r12, r8, lsl #1         @ difference, in [-2258, 5586]
-    smmulr  r3, r1, r3
-    smlad   r1, r1, r11, r12
-    smlabb  r3, r3, lr, r1              @ sum, in [-4631, 7959]
-    rsb     r12, r3, r12, lsl #1        @ difference, in [-4631, 7959]
-    str.w   r3, [r0, #124]
-    str.w   r12, [r0, #252]
-    smmulr  r2, r4, r2
-    smlad   r4, r4, r10, r8
-    smlabb  r2, r2, lr, r4              @ sum, in [-4631, 7959]
-    rsb     r8, r2, r8, lsl #1          @ difference, in [-4631, 7959]
-    str.w   r2, [r0, #380]
-    str.w   r8, [r0, #508]
+    rsb     r8, r8, r1, lsl #1          @ difference, lanes in [13124, 23303] and [-3377, 6896]
+    ldr.w   r1, [r0, #4]
+    ldr.w   r9, [r0, #260]
+    ldr.w   r10, [r0, #132]
+    ldr.w   r11, [r0, #388]
+    str.w   r8, [r0, #384]
+    smlabb  r1, r1, r2, r1              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   r1, r1, r5                  @ biased, lanes in [13317, 16645] and [0, 3328]
+    smmulr  r8, r9, r3
+    smladx  r9, r9, r4, r1
+    smlabt  r8, r8, r2, r9              @ sum, lanes in [11652, 18347] and [-1705, 5075]
+    rsb     r1, r8, r1, lsl #1          @ difference, lanes in [11615, 18310] and [-1747, 5033]
+    addw    r10, r10, #3329             @ biased, lanes in [3329, 6657] and [0, 3328]
+    smlabb  r9, r11, r2, r11
+    smmulr  r9, r9, r3
+    smlsdx  r11, r4, r11, r10
+    smlabt  r9, r9, r2, r11             @ sum, lanes in [1626, 8321] and [-1786, 4994]
+    rsb     r10, r9, r10, lsl #1        @ difference, lanes in [1665, 8360] and [-1666, 5114]
+    smmulr  r11, r9, r6
+    smladx  r9, r9, r7, r8
+    smlabt  r11, r11, r2, r9            @ sum, lanes in [9996, 20057] and [-3380, 6845]
+    str.w   r11, [r0, #4]
+    rsb     r11, r11, r8, lsl #1        @ difference, lanes in [9942, 20003] and [-3475, 6750]
+    str.w   r11, [r0, #132]
+    smmulr  r8, r10, r12
+    smladx  r10, r10, lr, r1
+    smlabt  r8, r8, r2, r10             @ sum, lanes in [9989, 20168] and [-3531, 6742]
+    str.w   r8, [r0, #260]
+    rsb     r8, r8, r1, lsl #1          @ difference, lanes in [9757, 19936] and [-3456, 6817]
+    ldr.w   r1, [r0, #8]
+    ldr.w   r9, [r0, #264]
+    ldr.w   r10, [r0, #136]
+    ldr.w   r11, [r0, #392]
+    str.w   r8, [r0, #388]
+    smlabb  r1, r1, r2, r1              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   r1, r1, r5                  @ biased, lanes in [13317, 16645] and [0, 3328]
+    smmulr  r8, r9, r3
+    smladx  r9, r9, r4, r1
+    smlabt  r8, r8, r2, r9              @ sum, lanes in [11652, 18347] and [-1705, 5075]
+    rsb     r1, r8, r1, lsl #1          @ difference, lanes in [11615, 18310] and [-1747, 5033]
+    addw    r10, r10, #3329             @ biased, lanes in [3329, 6657] and [0, 3328]
+    smlabb  r9, r11, r2, r11
+    smmulr  r9, r9, r3
+    smlsdx  r11, r4, r11, r10
+    smlabt  r9, r9, r2, r11             @ sum, lanes in [1626, 8321] and [-1786, 4994]
+    rsb     r10, r9, r10, lsl #1        @ difference, lanes in [1665, 8360] and [-1666, 5114]
+    smmulr  r11, r9, r6
+    smladx  r9, r9, r7, r8
+    smlabt  r11, r11, r2, r9            @ sum, lanes in [9996, 20057] and [-3380, 6845]
+    str.w   r11, [r0, #8]
+    rsb     r11, r11, r8, lsl #1        @ difference, lanes in [9942, 20003] and [-3475, 6750]
+    str.w   r11, [r0, #136]
+    smmulr  r8, r10, r12
+    smladx  r10, r10, lr, r1
+    smlabt  r8, r8, r2, r10             @ sum, lanes in [9989, 20168] and [-3531, 6742]
+    str.w   r8, [r0, #264]
+    rsb     r8, r8, r1, lsl #1          @ difference, lanes in [9757, 19936] and [-3456, 6817]
+    ldr.w   r1, [r0, #12]
+    ldr.w   r9, [r0, #268]
+    ldr.w   r10, [r0, #140]
+    ldr.w   r11, [r0, #396]
+    str.w   r8, [r0, #392]
+    add.w   r1, r1, r5                  @ biased, lanes in [16645, 19973] and [0, 3328]
+    smlabb  r8, r9, r2, r9
+    smmulr  r8, r8, r3
+    smlsdx  r9, r4, r9, r1
+    smlabt  r8, r8, r2, r9              @ sum, lanes in [14942, 21637] and [-1786, 4994]
+    rsb     r1, r8, r1, lsl #1          @ difference, lanes in [14981, 21676] and [-1666, 5114]
+    smlabb  r10, r10, r2, r10           @ flipped, lanes in [-3328, 0] and [0, 3328]
+    smlabt  r10, r2, r2, r10            @ biased, lanes in [3330, 6658] and [0, 3328]
+    smmulr  r9, r11, r3
+    smladx  r11, r11, r4, r10
+    smlabt  r9, r9, r2, r11             @ sum, lanes in [1665, 8360] and [-1705, 5075]
+    rsb     r10, r9, r10, lsl #1        @ difference, lanes in [1628, 8323] and [-1747, 5033]
+    smmulr  r11, r9, r6
+    smladx  r9, r9, r7, r8
+    smlabt  r11, r11, r2, r9            @ sum, lanes in [13286, 23347] and [-3461, 6764]
+    str.w   r11, [r0, #12]
+    rsb     r11, r11, r8, lsl #1        @ difference, lanes in [13232, 23293] and [-3556, 6669]
+    str.w   r11, [r0, #140]
+    smmulr  r8, r10, r12
+    smladx  r10, r10, lr, r1
+    smlabt  r8, r8, r2, r10             @ sum, lanes in [13354, 23533] and [-3448, 6825]
+    str.w   r8, [r0, #268]
+    rsb     r8, r8, r1, lsl #1          @ difference, lanes in [13124, 23303] and [-3377, 6896]
+    ldr.w   r1, [r0, #16]
+    ldr.w   r9, [r0, #272]
+    ldr.w   r10, [r0, #144]
+    ldr.w   r11, [r0, #400]
+    str.w   r8, [r0, #396]
+    smlabb  r1, r1, r2, r1              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   r1, r1, r5                  @ biased, lanes in [13317, 16645] and [0, 3328]
+    smmulr  r8, r9, r3
+    smladx  r9, r9, r4, r1
+    smlabt  r8, r8, r2, r9              @ sum, lanes in [11652, 18347] and [-1705, 5075]
+    rsb     r1, r8, r1, lsl #1          @ difference, lanes in [11615, 18310] and [-1747, 5033]
+    addw    r10, r10, #3329             @ biased, lanes in [3329, 6657] and [0, 3328]
+    smlabb  r9, r11, r2, r11
+    smmulr  r9, r9, r3
+    smlsdx  r11, r4, r11, r10
+    smlabt  r9, r9, r2, r11             @ sum, lanes in [1626, 8321] and [-1786, 4994]
+    rsb     r10, r9, r10, lsl #1        @ difference, lanes in [1665, 8360] and [-1666, 5114]
+    smmulr  r11, r9, r6
+    smladx  r9, r9, r7, r8
+    smlabt  r11, r11, r2, r9            @ sum, lanes in [9996, 20057] and [-3380, 6845]
+    str.w   r11, [r0, #16]
+    rsb     r11, r11, r8, lsl #1        @ difference, lanes in [9942, 20003] and [-3475, 6750]
+    str.w   r11, [r0, #144]
+    smmulr  r8, r10, r12
+    smladx  r10, r10, lr, r1
+    smlabt  r8, r8, r2, r10             @ sum, lanes in [9989, 20168] and [-3531, 6742]
+    str.w   r8, [r0, #272]
+    rsb     r8, r8, r1, lsl #1          @ difference, lanes in [9757, 19936] and [-3456, 6817]
+    ldr.w   r1, [r0, #20]
+    ldr.w   r9, [r0, #276]
+    ldr.w   r10, [r0, #148]
+    ldr.w   r11, [r0, #404]
+    str.w   r8, [r0, #400]
+    add.w   r1, r1, r5                  @ biased, lanes in [16645, 19973] and [0, 3328]
+    smlabb  r8, r9, r2, r9
+    smmulr  r8, r8, r3
+    smlsdx  r9, r4, r9, r1
+    smlabt  r8, r8, r2, r9              @ sum, lanes in [14942, 21637] and [-1786, 4994]
+    rsb     r1, r8, r1, lsl #1          @ difference, lanes in [14981, 21676] and [-1666, 5114]
+    smlabb  r10, r10, r2, r10           @ flipped, lanes in [-3328, 0] and [0, 3328]
+    smlabt  r10, r2, r2, r10            @ biased, lanes in [3330, 6658] and [0, 3328]
+    smmulr  r9, r11, r3
+    smladx  r11, r11, r4, r10
+    smlabt  r9, r9, r2, r11             @ sum, lanes in [1665, 8360] and [-1705, 5075]
+    rsb     r10, r9, r10, lsl #1        @ difference, lanes in [1628, 8323] and [-1747, 5033]
+    smmulr  r11, r9, r6
+    smladx  r9, r9, r7, r8
+    smlabt  r11, r11, r2, r9            @ sum, lanes in [13286, 23347] and [-3461, 6764]
+    str.w   r11, [r0, #20]
+    rsb     r11, r11, r8, lsl #1        @ difference, lanes in [13232, 23293] and [-3556, 6669]
+    str.w   r11, [r0, #148]
+    smmulr  r8, r10, r12
+    smladx  r10, r10, lr, r1
+    smlabt  r8, r8, r2, r10             @ sum, lanes in [13354, 23533] and [-3448, 6825]
+    str.w   r8, [r0, #276]
+    rsb     r8, r8, r1, lsl #1          @ difference, lanes in [13124, 23303] and [-3377, 6896]
+    ldr.w   r1, [r0, #24]
+    ldr.w   r9, [r0, #280]
+    ldr.w   r10, [r0, #152]
+    ldr.w   r11, [r0, #408]
+    str.w   r8, [r0, #404]
+    add.w   r1, r1, r5                  @ biased, lanes in [16645, 19973] and [0, 3328]
+    smlabb  r8, r9, r2, r9
+    smmulr  r8, r8, r3
+    smlsdx  r9, r4, r9, r1
+    smlabt  r8, r8, r2, r9              @ sum, lanes in [14942, 21637] and [-1786, 4994]
+    rsb     r1, r8, r1, lsl #1          @ difference, lanes in [14981, 21676] and [-1666, 5114]
+    smlabb  r10, r10, r2, r10           @ flipped, lanes in [-3328, 0] and [0, 3328]
+    smlabt  r10, r2, r2, r10            @ biased, lanes in [3330, 6658] and [0, 3328]
+    smmulr  r9, r11, r3
+    smladx  r11, r11, r4, r10
+    smlabt  r9, r9, r2, r11             @ sum, lanes in [1665, 8360] and [-1705, 5075]
+    rsb     r10, r9, r10, lsl #1        @ difference, lanes in [1628, 8323] and [-1747, 5033]
+    smmulr  r11, r9, r6
+    smladx  r9, r9, r7, r8
+    smlabt  r11, r11, r2, r9            @ sum, lanes in [13286, 23347] and [-3461, 6764]
+    str.w   r11, [r0, #24]
+    rsb     r11, r11, r8, lsl #1        @ difference, lanes in [13232, 23293] and [-3556, 6669]
+    str.w   r11, [r0, #152]
+    smmulr  r8, r10, r12
+    smladx  r10, r10, lr, r1
+    smlabt  r8, r8, r2, r10             @ sum, lanes in [13354, 23533] and [-3448, 6825]
+    str.w   r8, [r0, #280]
+    rsb     r8, r8, r1, lsl #1          @ difference, lanes in [13124, 23303] and [-3377, 6896]
+    ldr.w   r1, [r0, #28]
+    ldr.w   r9, [r0, #284]
+    ldr.w   r10, [r0, #156]
+    ldr.w   r11, [r0, #412]
+    str.w   r8, [r0, #408]
+    smlabb  r1, r1, r2, r1              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   r1, r1, r5                  @ biased, lanes in [13317, 16645] and [0, 3328]
+    smmulr  r8, r9, r3
+    smladx  r9, r9, r4, r1
+    smlabt  r8, r8, r2, r9              @ sum, lanes in [11652, 18347] and [-1705, 5075]
+    rsb     r1, r8, r1, lsl #1          @ difference, lanes in [11615, 18310] and [-1747, 5033]
+    addw    r10, r10, #3329             @ biased, lanes in [3329, 6657] and [0, 3328]
+    smlabb  r9, r11, r2, r11
+    smmulr  r9, r9, r3
+    smlsdx  r11, r4, r11, r10
+    smlabt  r9, r9, r2, r11             @ sum, lanes in [1626, 8321] and [-1786, 4994]
+    rsb     r10, r9, r10, lsl #1        @ difference, lanes in [1665, 8360] and [-1666, 5114]
+    smmulr  r11, r9, r6
+    smladx  r9, r9, r7, r8
+    smlabt  r11, r11, r2, r9            @ sum, lanes in [9996, 20057] and [-3380, 6845]
+    str.w   r11, [r0, #28]
+    rsb     r11, r11, r8, lsl #1        @ difference, lanes in [9942, 20003] and [-3475, 6750]
+    str.w   r11, [r0, #156]
+    smmulr  r8, r10, r12
+    smladx  r10, r10, lr, r1
+    smlabt  r8, r8, r2, r10             @ sum, lanes in [9989, 20168] and [-3531, 6742]
+    str.w   r8, [r0, #284]
+    rsb     r8, r8, r1, lsl #1          @ difference, lanes in [9757, 19936] and [-3456, 6817]
+    str.w   r8, [r0, #412]
+    adds    r0, #96
+    ldr     r1, [sp, #0]                @ end of a
+    cmp.w   r0, r1
+    bne.w   .Lmlkem_m4_fast_ntt_1
+    sub.w   r0, r0, #160
+    add.w   r1, r0, #64
+    str.w   r1, [sp, #0]                @ spill end of a
+    @ r2 = modulus (0xf2fffffe)   r0 = a   r3 = twiddle dual_top_quotient(psi^192)
+    @ r4 = twiddle dual(psi^192)   r5 = bias (16645)   r6 = twiddle dual_top_quotient(psi^160)
+    @ r7 = twiddle dual(psi^160)   r12 = twiddle dual_top_quotient(psi^224)   lr = twiddle dual(psi^224)
+.Lmlkem_m4_fast_ntt_2:                  @ 2 turns
+    ldr.w   r1, [r0, #0]
+    ldr.w   r8, [r0, #256]
+    ldr.w   r9, [r0, #128]
+    ldr.w   r10, [r0, #384]
+    smlabb  r1, r1, r2, r1              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   r1, r1, r5                  @ biased, lanes in [13317, 16645] and [0, 3328]
+    smmulr  r11, r8, r3
+    smladx  r8, r8, r4, r1
+    smlabt  r11, r11, r2, r8            @ sum, lanes in [11652, 18347] and [-1705, 5075]
+    rsb     r1, r11, r1, lsl #1         @ difference, lanes in [11615, 18310] and [-1747, 5033]
+    addw    r9, r9, #3329               @ biased, lanes in [3329, 6657] and [0, 3328]
+    smlabb  r8, r10, r2, r10
+    smmulr  r8, r8, r3
+    smlsdx  r10, r4, r10, r9
+    smlabt  r8, r8, r2, r10             @ sum, lanes in [1626, 8321] and [-1786, 4994]
+    rsb     r9, r8, r9, lsl #1          @ difference, lanes in [1665, 8360] and [-1666, 5114]
+    smmulr  r10, r8, r6
+    smladx  r8, r8, r7, r11
+    smlabt  r10, r10, r2, r8            @ sum, lanes in [9996, 20057] and [-3380, 6845]
+    str.w   r10, [r0, #0]
+    rsb     r10, r10, r11, lsl #1       @ difference, lanes in [9942, 20003] and [-3475, 6750]
+    str.w   r10, [r0, #128]
+    smmulr  r8, r9, r12
+    smladx  r9, r9, lr, r1
+    smlabt  r8, r8, r2, r9              @ sum, lanes in [9989, 20168] and [-3531, 6742]
+    str.w   r8, [r0, #256]
+    rsb     r8, r8, r1, lsl #1          @ difference, lanes in [9757, 19936] and [-3456, 6817]
+    ldr.w   r1, [r0, #4]
+    ldr.w   r9, [r0, #260]
+    ldr.w   r10, [r0, #132]
+    ldr.w   r11, [r0, #388]
+    str.w   r8, [r0, #384]
+    add.w   r1, r1, r5                  @ biased, lanes in [16645, 19973] and [0, 3328]
+    smlabb  r8, r9, r2, r9
+    smmulr  r8, r8, r3
+    smlsdx  r9, r4, r9, r1
+    smlabt  r8, r8, r2, r9              @ sum, lanes in [14942, 21637] and [-1786, 4994]
+    rsb     r1, r8, r1, lsl #1          @ difference, lanes in [14981, 21676] and [-1666, 5114]
+    smlabb  r10, r10, r2, r10           @ flipped, lanes in [-3328, 0] and [0, 3328]
+    smlabt  r10, r2, r2, r10            @ biased, lanes in [3330, 6658] and [0, 3328]
+    smmulr  r9, r11, r3
+    smladx  r11, r11, r4, r10
+    smlabt  r9, r9, r2, r11             @ sum, lanes in [1665, 8360] and [-1705, 5075]
+    rsb     r10, r9, r10, lsl #1        @ difference, lanes in [1628, 8323] and [-1747, 5033]
+    smmulr  r11, r9, r6
+    smladx  r9, r9, r7, r8
+    smlabt  r11, r11, r2, r9            @ sum, lanes in [13286, 23347] and [-3461, 6764]
+    str.w   r11, [r0, #4]
+    rsb     r11, r11, r8, lsl #1        @ difference, lanes in [13232, 23293] and [-3556, 6669]
+    str.w   r11, [r0, #132]
+    smmulr  r8, r10, r12
+    smladx  r10, r10, lr, r1
+    smlabt  r8, r8, r2, r10             @ sum, lanes in [13354, 23533] and [-3448, 6825]
+    str.w   r8, [r0, #260]
+    rsb     r8, r8, r1, lsl #1          @ difference, lanes in [13124, 23303] and [-3377, 6896]
+    ldr.w   r1, [r0, #8]
+    ldr.w   r9, [r0, #264]
+    ldr.w   r10, [r0, #136]
+    ldr.w   r11, [r0, #392]
+    str.w   r8, [r0, #388]
+    add.w   r1, r1, r5                  @ biased, lanes in [16645, 19973] and [0, 3328]
+    smlabb  r8, r9, r2, r9
+    smmulr  r8, r8, r3
+    smlsdx  r9, r4, r9, r1
+    smlabt  r8, r8, r2, r9              @ sum, lanes in [14942, 21637] and [-1786, 4994]
+    rsb     r1, r8, r1, lsl #1          @ difference, lanes in [14981, 21676] and [-1666, 5114]
+    smlabb  r10, r10, r2, r10           @ flipped, lanes in [-3328, 0] and [0, 3328]
+    smlabt  r10, r2, r2, r10            @ biased, lanes in [3330, 6658] and [0, 3328]
+    smmulr  r9, r11, r3
+    smladx  r11, r11, r4, r10
+    smlabt  r9, r9, r2, r11             @ sum, lanes in [1665, 8360] and [-1705, 5075]
+    rsb     r10, r9, r10, lsl #1        @ difference, lanes in [1628, 8323] and [-1747, 5033]
+    smmulr  r11, r9, r6
+    smladx  r9, r9, r7, r8
+    smlabt  r11, r11, r2, r9            @ sum, lanes in [13286, 23347] and [-3461, 6764]
+    str.w   r11, [r0, #8]
+    rsb     r11, r11, r8, lsl #1        @ difference, lanes in [13232, 23293] and [-3556, 6669]
+    str.w   r11, [r0, #136]
+    smmulr  r8, r10, r12
+    smladx  r10, r10, lr, r1
+    smlabt  r8, r8, r2, r10             @ sum, lanes in [13354, 23533] and [-3448, 6825]
+    str.w   r8, [r0, #264]
+    rsb     r8, r8, r1, lsl #1          @ difference, lanes in [13124, 23303] and [-3377, 6896]
+    ldr.w   r1, [r0, #12]
+    ldr.w   r9, [r0, #268]
+    ldr.w   r10, [r0, #140]
+    ldr.w   r11, [r0, #396]
+    str.w   r8, [r0, #392]
+    smlabb  r1, r1, r2, r1              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   r1, r1, r5                  @ biased, lanes in [13317, 16645] and [0, 3328]
+    smmulr  r8, r9, r3
+    smladx  r9, r9, r4, r1
+    smlabt  r8, r8, r2, r9              @ sum, lanes in [11652, 18347] and [-1705, 5075]
+    rsb     r1, r8, r1, lsl #1          @ difference, lanes in [11615, 18310] and [-1747, 5033]
+    addw    r10, r10, #3329             @ biased, lanes in [3329, 6657] and [0, 3328]
+    smlabb  r9, r11, r2, r11
+    smmulr  r9, r9, r3
+    smlsdx  r11, r4, r11, r10
+    smlabt  r9, r9, r2, r11             @ sum, lanes in [1626, 8321] and [-1786, 4994]
+    rsb     r10, r9, r10, lsl #1        @ difference, lanes in [1665, 8360] and [-1666, 5114]
+    smmulr  r11, r9, r6
+    smladx  r9, r9, r7, r8
+    smlabt  r11, r11, r2, r9            @ sum, lanes in [9996, 20057] and [-3380, 6845]
+    str.w   r11, [r0, #12]
+    rsb     r11, r11, r8, lsl #1        @ difference, lanes in [9942, 20003] and [-3475, 6750]
+    str.w   r11, [r0, #140]
+    smmulr  r8, r10, r12
+    smladx  r10, r10, lr, r1
+    smlabt  r8, r8, r2, r10             @ sum, lanes in [9989, 20168] and [-3531, 6742]
+    str.w   r8, [r0, #268]
+    rsb     r8, r8, r1, lsl #1          @ difference, lanes in [9757, 19936] and [-3456, 6817]
+    ldr.w   r1, [r0, #16]
+    ldr.w   r9, [r0, #272]
+    ldr.w   r10, [r0, #144]
+    ldr.w   r11, [r0, #400]
+    str.w   r8, [r0, #396]
+    add.w   r1, r1, r5                  @ biased, lanes in [16645, 19973] and [0, 3328]
+    smlabb  r8, r9, r2, r9
+    smmulr  r8, r8, r3
+    smlsdx  r9, r4, r9, r1
+    smlabt  r8, r8, r2, r9              @ sum, lanes in [14942, 21637] and [-1786, 4994]
+    rsb     r1, r8, r1, lsl #1          @ difference, lanes in [14981, 21676] and [-1666, 5114]
+    smlabb  r10, r10, r2, r10           @ flipped, lanes in [-3328, 0] and [0, 3328]
+    smlabt  r10, r2, r2, r10            @ biased, lanes in [3330, 6658] and [0, 3328]
+    smmulr  r9, r11, r3
+    smladx  r11, r11, r4, r10
+    smlabt  r9, r9, r2, r11             @ sum, lanes in [1665, 8360] and [-1705, 5075]
+    rsb     r10, r9, r10, lsl #1        @ difference, lanes in [1628, 8323] and [-1747, 5033]
+    smmulr  r11, r9, r6
+    smladx  r9, r9, r7, r8
+    smlabt  r11, r11, r2, r9            @ sum, lanes in [13286, 23347] and [-3461, 6764]
+    str.w   r11, [r0, #16]
+    rsb     r11, r11, r8, lsl #1        @ difference, lanes in [13232, 23293] and [-3556, 6669]
+    str.w   r11, [r0, #144]
+    smmulr  r8, r10, r12
+    smladx  r10, r10, lr, r1
+    smlabt  r8, r8, r2, r10             @ sum, lanes in [13354, 23533] and [-3448, 6825]
+    str.w   r8, [r0, #272]
+    rsb     r8, r8, r1, lsl #1          @ difference, lanes in [13124, 23303] and [-3377, 6896]
+    ldr.w   r1, [r0, #20]
+    ldr.w   r9, [r0, #276]
+    ldr.w   r10, [r0, #148]
+    ldr.w   r11, [r0, #404]
+    str.w   r8, [r0, #400]
+    smlabb  r1, r1, r2, r1              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   r1, r1, r5                  @ biased, lanes in [13317, 16645] and [0, 3328]
+    smmulr  r8, r9, r3
+    smladx  r9, r9, r4, r1
+    smlabt  r8, r8, r2, r9              @ sum, lanes in [11652, 18347] and [-1705, 5075]
+    rsb     r1, r8, r1, lsl #1          @ difference, lanes in [11615, 18310] and [-1747, 5033]
+    addw    r10, r10, #3329             @ biased, lanes in [3329, 6657] and [0, 3328]
+    smlabb  r9, r11, r2, r11
+    smmulr  r9, r9, r3
+    smlsdx  r11, r4, r11, r10
+    smlabt  r9, r9, r2, r11             @ sum, lanes in [1626, 8321] and [-1786, 4994]
+    rsb     r10, r9, r10, lsl #1        @ difference, lanes in [1665, 8360] and [-1666, 5114]
+    smmulr  r11, r9, r6
+    smladx  r9, r9, r7, r8
+    smlabt  r11, r11, r2, r9            @ sum, lanes in [9996, 20057] and [-3380, 6845]
+    str.w   r11, [r0, #20]
+    rsb     r11, r11, r8, lsl #1        @ difference, lanes in [9942, 20003] and [-3475, 6750]
+    str.w   r11, [r0, #148]
+    smmulr  r8, r10, r12
+    smladx  r10, r10, lr, r1
+    smlabt  r8, r8, r2, r10             @ sum, lanes in [9989, 20168] and [-3531, 6742]
+    str.w   r8, [r0, #276]
+    rsb     r8, r8, r1, lsl #1          @ difference, lanes in [9757, 19936] and [-3456, 6817]
+    ldr.w   r1, [r0, #24]
+    ldr.w   r9, [r0, #280]
+    ldr.w   r10, [r0, #152]
+    ldr.w   r11, [r0, #408]
+    str.w   r8, [r0, #404]
+    smlabb  r1, r1, r2, r1              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   r1, r1, r5                  @ biased, lanes in [13317, 16645] and [0, 3328]
+    smmulr  r8, r9, r3
+    smladx  r9, r9, r4, r1
+    smlabt  r8, r8, r2, r9              @ sum, lanes in [11652, 18347] and [-1705, 5075]
+    rsb     r1, r8, r1, lsl #1          @ difference, lanes in [11615, 18310] and [-1747, 5033]
+    addw    r10, r10, #3329             @ biased, lanes in [3329, 6657] and [0, 3328]
+    smlabb  r9, r11, r2, r11
+    smmulr  r9, r9, r3
+    smlsdx  r11, r4, r11, r10
+    smlabt  r9, r9, r2, r11             @ sum, lanes in [1626, 8321] and [-1786, 4994]
+    rsb     r10, r9, r10, lsl #1        @ difference, lanes in [1665, 8360] and [-1666, 5114]
+    smmulr  r11, r9, r6
+    smladx  r9, r9, r7, r8
+    smlabt  r11, r11, r2, r9            @ sum, lanes in [9996, 20057] and [-3380, 6845]
+    str.w   r11, [r0, #24]
+    rsb     r11, r11, r8, lsl #1        @ difference, lanes in [9942, 20003] and [-3475, 6750]
+    str.w   r11, [r0, #152]
+    smmulr  r8, r10, r12
+    smladx  r10, r10, lr, r1
+    smlabt  r8, r8, r2, r10             @ sum, lanes in [9989, 20168] and [-3531, 6742]
+    str.w   r8, [r0, #280]
+    rsb     r8, r8, r1, lsl #1          @ difference, lanes in [9757, 19936] and [-3456, 6817]
+    ldr.w   r1, [r0, #28]
+    ldr.w   r9, [r0, #284]
+    ldr.w   r10, [r0, #156]
+    ldr.w   r11, [r0, #412]
+    str.w   r8, [r0, #408]
+    add.w   r1, r1, r5                  @ biased, lanes in [16645, 19973] and [0, 3328]
+    smlabb  r8, r9, r2, r9
+    smmulr  r8, r8, r3
+    smlsdx  r9, r4, r9, r1
+    smlabt  r8, r8, r2, r9              @ sum, lanes in [14942, 21637] and [-1786, 4994]
+    rsb     r1, r8, r1, lsl #1          @ difference, lanes in [14981, 21676] and [-1666, 5114]
+    smlabb  r10, r10, r2, r10           @ flipped, lanes in [-3328, 0] and [0, 3328]
+    smlabt  r10, r2, r2, r10            @ biased, lanes in [3330, 6658] and [0, 3328]
+    smmulr  r9, r11, r3
+    smladx  r11, r11, r4, r10
+    smlabt  r9, r9, r2, r11             @ sum, lanes in [1665, 8360] and [-1705, 5075]
+    rsb     r10, r9, r10, lsl #1        @ difference, lanes in [1628, 8323] and [-1747, 5033]
+    smmulr  r11, r9, r6
+    smladx  r9, r9, r7, r8
+    smlabt  r11, r11, r2, r9            @ sum, lanes in [13286, 23347] and [-3461, 6764]
+    str.w   r11, [r0, #28]
+    rsb     r11, r11, r8, lsl #1        @ difference, lanes in [13232, 23293] and [-3556, 6669]
+    str.w   r11, [r0, #156]
+    smmulr  r8, r10, r12
+    smladx  r10, r10, lr, r1
+    smlabt  r8, r8, r2, r10             @ sum, lanes in [13354, 23533] and [-3448, 6825]
+    str.w   r8, [r0, #284]
+    rsb     r8, r8, r1, lsl #1          @ difference, lanes in [13124, 23303] and [-3377, 6896]
+    str.w   r8, [r0, #412]
+    adds    r0, #32
+    ldr     r1, [sp, #0]                @ end of a
+    cmp.w   r0, r1
+    bne.w   .Lmlkem_m4_fast_ntt_2
 
-    @ Pass 2: layers 2-3; packed barrett products, both lanes in one reduction; outputs in [-9744, 13072]
+    @ Pass 2: layers 2-3; packed barrett products, both lanes in one reduction; outputs in [-7737, 27352]
+    subs    r0, #96
+    ldr     r1, [r0, #0]
+    ldr.w   r3, [r0, #128]
+    ldr.w   r4, [r0, #256]
+    ldr.w   r5, [r0, #384]
+    mov.w   r6, #19                     @ barrett
+    mvn     r7, #3                      @ bias
+    smlawb  r12, r6, r1, r7             @ reduce
+    smlabt  r12, r12, r2, r1            @ reduce: same residues, lanes in [13779, 17459] and [-3461, 6764]
+    str.w   r12, [r0, #0]
+    smlawb  r1, r6, r3, r7              @ reduce
+    smlabt  r1, r1, r2, r3              @ reduce: same residues, lanes in [13777, 17457] and [-3556, 6669]
+    str.w   r1, [r0, #128]
+    smlawb  r1, r6, r4, r7              @ reduce
+    smlabt  r1, r1, r2, r4              @ reduce: same residues, lanes in [13781, 17465] and [-3448, 6825]
+    str.w   r1, [r0, #256]
+    smlawb  r6, r6, r5, r7              @ reduce
+    smlabt  r6, r6, r2, r5              @ reduce: same residues, lanes in [13773, 17457] and [-3377, 6896]
+    str.w   r6, [r0, #384]
     movw    r1, #:lower16:mlkem_m4_fast_ntt_twiddles_2 @ twiddles
     movt    r1, #:upper16:mlkem_m4_fast_ntt_twiddles_2 @ twiddles
-    add.w   r2, r0, #512
-    str.w   r2, [sp, #0]                @ end of a
-    @ r0 = a   lr = modulus (0x2f2ff)   r1 = twiddles
-.Lmlkem_m4_fast_ntt_1:                  @ 4 turns
-    ldr     r2, [r0, #32]
-    ldr     r3, [r0, #96]
-    ldr     r4, [r0, #0]
-    ldr     r5, [r0, #64]
-    ldr     r6, [r1, #0]                @ twiddle
-    ldr     r7, [r1, #4]                @ twiddle
-    ldr.w   r12, [r1, #8]               @ twiddle
+    add.w   r3, r0, #512
+    str.w   r3, [sp, #0]                @ spill end of a
+    @ r0 = a   r2 = modulus (0xf2fffffe)   r1 = twiddles
+.Lmlkem_m4_fast_ntt_3:                  @ 2 turns
+    ldr     r3, [r0, #0]
+    ldr     r4, [r0, #64]
+    ldr     r5, [r0, #32]
+    ldr     r6, [r0, #96]
+    ldr.w   r7, [r1, #0]                @ twiddle
+    ldr.w   r12, [r1, #4]               @ twiddle
+    ldr.w   lr, [r1, #8]                @ twiddle
     ldr.w   r8, [r1, #12]               @ twiddle
-    smmulr  r9, r3, r6
-    smlad   r3, r3, r7, r2
-    smlabb  r9, r9, lr, r3              @ sum, in [-7124, 10452]
-    rsb     r2, r9, r2, lsl #1          @ difference, in [-7124, 10452]
-    mov.w   r3, #1310720                @ factor = dual_quotient(1)
-    smmulr  r10, r4, r3                 @ reduce
-    movw    r11, #0x0001                @ factor
-    movt    r11, #0x0414                @ factor = dual(1)
-    movw    r3, #16645                  @ bias
-    smlad   r4, r4, r11, r3             @ reduce
-    smlabb  r10, r10, lr, r4            @ reduce: same residues, within +-2493
-    usub16  r4, r3, r10
-    pkhbt   r10, r10, r4, lsl #0        @ low lane biased
-    smmulr  r4, r5, r6
-    smlad   r5, r5, r7, r10
-    smlabb  r4, r4, lr, r5              @ sum, within +-4986
-    rsb     r10, r4, r10, lsl #1        @ difference, within +-4986
-    smmulr  r5, r9, r12
-    smlad   r9, r9, r8, r4
-    smlabb  r5, r5, lr, r9              @ sum, within +-7606
-    str.w   r5, [r0, #0]
-    rsb     r5, r5, r4, lsl #1          @ difference, within +-7606
-    ldr.w   r4, [r1, #16]               @ twiddle
-    ldr.w   r9, [r1, #20]               @ twiddle
-    ldr.w   r3, [r0, #36]
+    ldr.w   r9, [r1, #16]               @ twiddle
+    ldr.w   r10, [r1, #20]              @ twiddle
+    smmulr  r11, r4, r7
+    smladx  r4, r4, r12, r3
+    smlabt  r11, r11, r2, r4            @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r3, r11, r3, lsl #1         @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r4, r6, r7
+    smladx  r6, r6, r12, r5
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r5, r4, r5, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r6, r4, lr
+    smladx  r4, r4, r8, r11
+    smlabt  r6, r6, r2, r4              @ sum, lanes in [5512, 27086] and [-7507, 10957]
+    str.w   r6, [r0, #0]
+    rsb     r6, r6, r11, lsl #1         @ difference, lanes in [5795, 27138] and [-7336, 11000]
+    str.w   r6, [r0, #32]
+    smmulr  r4, r5, r9
+    smladx  r5, r5, r10, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [5907, 27352] and [-7547, 11263]
+    str.w   r4, [r0, #64]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [6255, 27345] and [-7737, 10708]
+    ldr     r3, [r0, #4]
+    ldr     r5, [r0, #68]
+    ldr.w   r6, [r0, #36]
     ldr.w   r11, [r0, #100]
-    str.w   r5, [r0, #32]
-    smmulr  r5, r2, r4
-    smlad   r2, r2, r9, r10
-    smlabb  r5, r5, lr, r2              @ sum, within +-7606
-    rsb     r10, r5, r10, lsl #1        @ difference, within +-7606
-    str.w   r5, [r0, #64]
-    str.w   r10, [r0, #96]
-    smmulr  r2, r11, r6
-    smlad   r11, r11, r7, r3
-    smlabb  r2, r2, lr, r11             @ sum, in [-7124, 10452]
-    rsb     r3, r2, r3, lsl #1          @ difference, in [-7124, 10452]
-    ldr.w   r5, [r0, #4]
-    mov.w   r10, #1310720               @ factor = dual_quotient(1)
-    smmulr  r10, r5, r10                @ reduce
-    movw    r11, #0x0001                @ factor
-    movt    r11, #0x0414                @ factor = dual(1)
-    str.w   r9, [sp, #4]                @ spill
-    movw    r9, #16645                  @ bias
-    smlad   r5, r5, r11, r9             @ reduce
-    smlabb  r10, r10, lr, r5            @ reduce: same residues, within +-2493
-    ldr.w   r5, [r0, #68]
-    usub16  r9, r9, r10
-    pkhbt   r10, r10, r9, lsl #0        @ low lane biased
-    smmulr  r9, r5, r6
-    smlad   r5, r5, r7, r10
-    smlabb  r9, r9, lr, r5              @ sum, within +-4986
-    rsb     r10, r9, r10, lsl #1        @ difference, within +-4986
-    smmulr  r5, r2, r12
-    smlad   r2, r2, r8, r9
-    smlabb  r5, r5, lr, r2              @ sum, within +-7606
-    rsb     r9, r5, r9, lsl #1          @ difference, within +-7606
-    str.w   r5, [r0, #4]
-    str.w   r9, [r0, #36]
-    smmulr  r2, r3, r4
-    ldr.w   r5, [sp, #4]                @ twiddle
-    smlad   r3, r3, r5, r10
-    smlabb  r2, r2, lr, r3              @ sum, within +-7606
-    str.w   r2, [r0, #68]
-    rsb     r2, r2, r10, lsl #1         @ difference, within +-7606
-    ldr.w   r3, [r0, #40]
-    ldr.w   r9, [r0, #104]
-    ldr.w   r10, [r0, #72]
-    ldr.w   r11, [r0, #8]
-    str.w   r2, [r0, #100]
-    smmulr  r2, r9, r6
-    smlad   r9, r9, r7, r3
-    smlabb  r2, r2, lr, r9              @ sum, in [-7124, 10452]
-    rsb     r3, r2, r3, lsl #1          @ difference, in [-7124, 10452]
-    smmulr  r9, r10, r6
-    smlad   r10, r10, r7, r11
-    smlabb  r9, r9, lr, r10             @ sum, in [-7124, 10452]
-    rsb     r11, r9, r11, lsl #1        @ difference, in [-7124, 10452]
-    smmulr  r10, r2, r12
-    smlad   r2, r2, r8, r9
-    smlabb  r10, r10, lr, r2            @ sum, in [-9744, 13072]
-    rsb     r9, r10, r9, lsl #1         @ difference, in [-9744, 13072]
-    str.w   r10, [r0, #8]
-    str.w   r9, [r0, #40]
-    smmulr  r2, r3, r4
-    smlad   r3, r3, r5, r11
-    smlabb  r2, r2, lr, r3              @ sum, in [-9744, 13072]
-    str.w   r2, [r0, #72]
-    rsb     r2, r2, r11, lsl #1         @ difference, in [-9744, 13072]
-    ldr.w   r3, [r0, #44]
-    ldr.w   r9, [r0, #108]
-    ldr.w   r10, [r0, #76]
-    ldr.w   r11, [r0, #12]
-    str.w   r2, [r0, #104]
-    smmulr  r2, r9, r6
-    smlad   r9, r9, r7, r3
-    smlabb  r2, r2, lr, r9              @ sum, in [-7124, 10452]
-    rsb     r3, r2, r3, lsl #1          @ difference, in [-7124, 10452]
-    smmulr  r9, r10, r6
-    smlad   r10, r10, r7, r11
-    smlabb  r9, r9, lr, r10             @ sum, in [-7124, 10452]
-    rsb     r11, r9, r11, lsl #1        @ difference, in [-7124, 10452]
-    smmulr  r10, r2, r12
-    smlad   r2, r2, r8, r9
-    smlabb  r10, r10, lr, r2            @ sum, in [-9744, 13072]
-    rsb     r9, r10, r9, lsl #1         @ difference, in [-9744, 13072]
-    str.w   r10, [r0, #12]
-    str.w   r9, [r0, #44]
-    smmulr  r2, r3, r4
-    smlad   r3, r3, r5, r11
-    smlabb  r2, r2, lr, r3              @ sum, in [-9744, 13072]
-    str.w   r2, [r0, #76]
-    rsb     r2, r2, r11, lsl #1         @ difference, in [-9744, 13072]
-    ldr.w   r3, [r0, #48]
-    ldr.w   r9, [r0, #112]
-    ldr.w   r10, [r0, #80]
-    ldr.w   r11, [r0, #16]
-    str.w   r2, [r0, #108]
-    smmulr  r2, r9, r6
-    smlad   r9, r9, r7, r3
-    smlabb  r2, r2, lr, r9              @ sum, in [-7124, 10452]
-    rsb     r3, r2, r3, lsl #1          @ difference, in [-7124, 10452]
-    smmulr  r9, r10, r6
-    smlad   r10, r10, r7, r11
-    smlabb  r9, r9, lr, r10             @ sum, in [-7124, 10452]
-    rsb     r11, r9, r11, lsl #1        @ difference, in [-7124, 10452]
-    smmulr  r10, r2, r12
-    smlad   r2, r2, r8, r9
-    smlabb  r10, r10, lr, r2            @ sum, in [-9744, 13072]
-    rsb     r9, r10, r9, lsl #1         @ difference, in [-9744, 13072]
-    str.w   r10, [r0, #16]
-    str.w   r9, [r0, #48]
-    smmulr  r2, r3, r4
-    smlad   r3, r3, r5, r11
-    smlabb  r2, r2, lr, r3              @ sum, in [-9744, 13072]
-    str.w   r2, [r0, #80]
-    rsb     r2, r2, r11, lsl #1         @ difference, in [-9744, 13072]
-    ldr.w   r3, [r0, #52]
-    ldr.w   r9, [r0, #116]
-    ldr.w   r10, [r0, #84]
-    ldr.w   r11, [r0, #20]
-    str.w   r2, [r0, #112]
-    smmulr  r2, r9, r6
-    smlad   r9, r9, r7, r3
-    smlabb  r2, r2, lr, r9              @ sum, in [-7124, 10452]
-    rsb     r3, r2, r3, lsl #1          @ difference, in [-7124, 10452]
-    smmulr  r9, r10, r6
-    smlad   r10, r10, r7, r11
-    smlabb  r9, r9, lr, r10             @ sum, in [-7124, 10452]
-    rsb     r11, r9, r11, lsl #1        @ difference, in [-7124, 10452]
-    smmulr  r10, r2, r12
-    smlad   r2, r2, r8, r9
-    smlabb  r10, r10, lr, r2            @ sum, in [-9744, 13072]
-    rsb     r9, r10, r9, lsl #1         @ difference, in [-9744, 13072]
-    str.w   r10, [r0, #20]
-    str.w   r9, [r0, #52]
-    smmulr  r2, r3, r4
-    smlad   r3, r3, r5, r11
-    smlabb  r2, r2, lr, r3              @ sum, in [-9744, 13072]
-    str.w   r2, [r0, #84]
-    rsb     r2, r2, r11, lsl #1         @ difference, in [-9744, 13072]
-    ldr.w   r3, [r0, #56]
-    ldr.w   r9, [r0, #120]
-    ldr.w   r10, [r0, #88]
-    ldr.w   r11, [r0, #24]
-    str.w   r2, [r0, #116]
-    smmulr  r2, r9, r6
-    smlad   r9, r9, r7, r3
-    smlabb  r2, r2, lr, r9              @ sum, in [-7124, 10452]
-    rsb     r3, r2, r3, lsl #1          @ difference, in [-7124, 10452]
-    smmulr  r9, r10, r6
-    smlad   r10, r10, r7, r11
-    smlabb  r9, r9, lr, r10             @ sum, in [-7124, 10452]
-    rsb     r11, r9, r11, lsl #1        @ difference, in [-7124, 10452]
-    smmulr  r10, r2, r12
-    smlad   r2, r2, r8, r9
-    smlabb  r10, r10, lr, r2            @ sum, in [-9744, 13072]
-    rsb     r9, r10, r9, lsl #1         @ difference, in [-9744, 13072]
-    str.w   r10, [r0, #24]
-    str.w   r9, [r0, #56]
-    smmulr  r2, r3, r4
-    smlad   r3, r3, r5, r11
-    smlabb  r2, r2, lr, r3              @ sum, in [-9744, 13072]
-    str.w   r2, [r0, #88]
-    rsb     r2, r2, r11, lsl #1         @ difference, in [-9744, 13072]
-    ldr.w   r3, [r0, #60]
-    ldr.w   r9, [r0, #124]
-    ldr.w   r10, [r0, #92]
-    ldr.w   r11, [r0, #28]
-    str.w   r2, [r0, #120]
-    smmulr  r2, r9, r6
-    smlad   r9, r9, r7, r3
-    smlabb  r2, r2, lr, r9              @ sum, in [-7124, 10452]
-    rsb     r3, r2, r3, lsl #1          @ difference, in [-7124, 10452]
-    smmulr  r6, r10, r6
-    smlad   r10, r10, r7, r11
-    smlabb  r6, r6, lr, r10             @ sum, in [-7124, 10452]
-    rsb     r11, r6, r11, lsl #1        @ difference, in [-7124, 10452]
-    smmulr  r12, r2, r12
-    smlad   r2, r2, r8, r6
-    smlabb  r12, r12, lr, r2            @ sum, in [-9744, 13072]
-    rsb     r6, r12, r6, lsl #1         @ difference, in [-9744, 13072]
-    str.w   r12, [r0, #28]
-    str.w   r6, [r0, #60]
-    smmulr  r4, r3, r4
-    smlad   r3, r3, r5, r11
-    smlabb  r4, r4, lr, r3              @ sum, in [-9744, 13072]
-    rsb     r11, r4, r11, lsl #1        @ difference, in [-9744, 13072]
-    str.w   r4, [r0, #92]
-    str.w   r11, [r0, #124]
-    adds    r0, #128
-    adds    r1, #24
-    ldr.w   r2, [sp, #0]                @ end of a
-    cmp.w   r0, r2
-    bne.w   .Lmlkem_m4_fast_ntt_1
+    str.w   r4, [r0, #96]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r5, r11, r7
+    smladx  r11, r11, r12, r6
+    smlabt  r5, r5, r2, r11             @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r11, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r11, r11, r2, r5            @ sum, lanes in [5512, 27086] and [-7507, 10957]
+    str.w   r11, [r0, #4]
+    rsb     r11, r11, r4, lsl #1        @ difference, lanes in [5795, 27138] and [-7336, 11000]
+    str.w   r11, [r0, #36]
+    smmulr  r4, r6, r9
+    smladx  r6, r6, r10, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [5907, 27352] and [-7547, 11263]
+    str.w   r4, [r0, #68]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [6255, 27345] and [-7737, 10708]
+    ldr     r3, [r0, #8]
+    ldr     r5, [r0, #72]
+    ldr.w   r6, [r0, #40]
+    ldr.w   r11, [r0, #104]
+    str.w   r4, [r0, #100]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r5, r11, r7
+    smladx  r11, r11, r12, r6
+    smlabt  r5, r5, r2, r11             @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r11, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r11, r11, r2, r5            @ sum, lanes in [5512, 27086] and [-7507, 10957]
+    str.w   r11, [r0, #8]
+    rsb     r11, r11, r4, lsl #1        @ difference, lanes in [5795, 27138] and [-7336, 11000]
+    str.w   r11, [r0, #40]
+    smmulr  r4, r6, r9
+    smladx  r6, r6, r10, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [5907, 27352] and [-7547, 11263]
+    str.w   r4, [r0, #72]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [6255, 27345] and [-7737, 10708]
+    ldr     r3, [r0, #12]
+    ldr     r5, [r0, #76]
+    ldr.w   r6, [r0, #44]
+    ldr.w   r11, [r0, #108]
+    str.w   r4, [r0, #104]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r5, r11, r7
+    smladx  r11, r11, r12, r6
+    smlabt  r5, r5, r2, r11             @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r11, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r11, r11, r2, r5            @ sum, lanes in [5512, 27086] and [-7507, 10957]
+    str.w   r11, [r0, #12]
+    rsb     r11, r11, r4, lsl #1        @ difference, lanes in [5795, 27138] and [-7336, 11000]
+    str.w   r11, [r0, #44]
+    smmulr  r4, r6, r9
+    smladx  r6, r6, r10, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [5907, 27352] and [-7547, 11263]
+    str.w   r4, [r0, #76]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [6255, 27345] and [-7737, 10708]
+    ldr     r3, [r0, #16]
+    ldr     r5, [r0, #80]
+    ldr.w   r6, [r0, #48]
+    ldr.w   r11, [r0, #112]
+    str.w   r4, [r0, #108]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r5, r11, r7
+    smladx  r11, r11, r12, r6
+    smlabt  r5, r5, r2, r11             @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r11, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r11, r11, r2, r5            @ sum, lanes in [5512, 27086] and [-7507, 10957]
+    str.w   r11, [r0, #16]
+    rsb     r11, r11, r4, lsl #1        @ difference, lanes in [5795, 27138] and [-7336, 11000]
+    str.w   r11, [r0, #48]
+    smmulr  r4, r6, r9
+    smladx  r6, r6, r10, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [5907, 27352] and [-7547, 11263]
+    str.w   r4, [r0, #80]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [6255, 27345] and [-7737, 10708]
+    ldr     r3, [r0, #20]
+    ldr     r5, [r0, #84]
+    ldr.w   r6, [r0, #52]
+    ldr.w   r11, [r0, #116]
+    str.w   r4, [r0, #112]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r5, r11, r7
+    smladx  r11, r11, r12, r6
+    smlabt  r5, r5, r2, r11             @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r11, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r11, r11, r2, r5            @ sum, lanes in [5512, 27086] and [-7507, 10957]
+    str.w   r11, [r0, #20]
+    rsb     r11, r11, r4, lsl #1        @ difference, lanes in [5795, 27138] and [-7336, 11000]
+    str.w   r11, [r0, #52]
+    smmulr  r4, r6, r9
+    smladx  r6, r6, r10, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [5907, 27352] and [-7547, 11263]
+    str.w   r4, [r0, #84]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [6255, 27345] and [-7737, 10708]
+    ldr     r3, [r0, #24]
+    ldr     r5, [r0, #88]
+    ldr.w   r6, [r0, #56]
+    ldr.w   r11, [r0, #120]
+    str.w   r4, [r0, #116]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r5, r11, r7
+    smladx  r11, r11, r12, r6
+    smlabt  r5, r5, r2, r11             @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r11, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r11, r11, r2, r5            @ sum, lanes in [5512, 27086] and [-7507, 10957]
+    str.w   r11, [r0, #24]
+    rsb     r11, r11, r4, lsl #1        @ difference, lanes in [5795, 27138] and [-7336, 11000]
+    str.w   r11, [r0, #56]
+    smmulr  r4, r6, r9
+    smladx  r6, r6, r10, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [5907, 27352] and [-7547, 11263]
+    str.w   r4, [r0, #88]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [6255, 27345] and [-7737, 10708]
+    ldr     r3, [r0, #28]
+    ldr     r5, [r0, #92]
+    ldr.w   r6, [r0, #60]
+    ldr.w   r11, [r0, #124]
+    str.w   r4, [r0, #120]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r7, r11, r7
+    smladx  r11, r11, r12, r6
+    smlabt  r7, r7, r2, r11             @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r6, r7, r6, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  lr, r7, lr
+    smladx  r7, r7, r8, r4
+    smlabt  lr, lr, r2, r7              @ sum, lanes in [5512, 27086] and [-7507, 10957]
+    str.w   lr, [r0, #28]
+    rsb     lr, lr, r4, lsl #1          @ difference, lanes in [5795, 27138] and [-7336, 11000]
+    str.w   lr, [r0, #60]
+    smmulr  r9, r6, r9
+    smladx  r6, r6, r10, r3
+    smlabt  r9, r9, r2, r6              @ sum, lanes in [5907, 27352] and [-7547, 11263]
+    str.w   r9, [r0, #92]
+    rsb     r9, r9, r3, lsl #1          @ difference, lanes in [6255, 27345] and [-7737, 10708]
+    ldr.w   r3, [r0, #128]
+    ldr.w   r4, [r0, #192]
+    ldr.w   r5, [r0, #160]
+    ldr.w   r6, [r0, #224]
+    ldr.w   r7, [r1, #24]               @ twiddle
+    ldr.w   r12, [r1, #28]              @ twiddle
+    ldr.w   lr, [r1, #32]               @ twiddle
+    ldr.w   r8, [r1, #36]               @ twiddle
+    ldr.w   r10, [r1, #40]              @ twiddle
+    ldr.w   r11, [r1, #44]              @ twiddle
+    str.w   r9, [r0, #124]
+    smmulr  r9, r4, r7
+    smladx  r4, r4, r12, r3
+    smlabt  r9, r9, r2, r4              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r3, r9, r3, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r4, r6, r7
+    smladx  r6, r6, r12, r5
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r5, r4, r5, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r6, r4, lr
+    smladx  r4, r4, r8, r9
+    smlabt  r6, r6, r2, r4              @ sum, lanes in [5512, 27086] and [-7507, 10957]
+    str.w   r6, [r0, #128]
+    rsb     r6, r6, r9, lsl #1          @ difference, lanes in [5795, 27138] and [-7336, 11000]
+    str.w   r6, [r0, #160]
+    smmulr  r4, r5, r10
+    smladx  r5, r5, r11, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [5907, 27352] and [-7547, 11263]
+    str.w   r4, [r0, #192]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [6255, 27345] and [-7737, 10708]
+    ldr.w   r3, [r0, #132]
+    ldr.w   r5, [r0, #196]
+    ldr.w   r6, [r0, #164]
+    ldr.w   r9, [r0, #228]
+    str.w   r4, [r0, #224]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r5, r9, r7
+    smladx  r9, r9, r12, r6
+    smlabt  r5, r5, r2, r9              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r9, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r9, r9, r2, r5              @ sum, lanes in [5512, 27086] and [-7507, 10957]
+    str.w   r9, [r0, #132]
+    rsb     r9, r9, r4, lsl #1          @ difference, lanes in [5795, 27138] and [-7336, 11000]
+    str.w   r9, [r0, #164]
+    smmulr  r4, r6, r10
+    smladx  r6, r6, r11, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [5907, 27352] and [-7547, 11263]
+    str.w   r4, [r0, #196]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [6255, 27345] and [-7737, 10708]
+    ldr.w   r3, [r0, #136]
+    ldr.w   r5, [r0, #200]
+    ldr.w   r6, [r0, #168]
+    ldr.w   r9, [r0, #232]
+    str.w   r4, [r0, #228]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r5, r9, r7
+    smladx  r9, r9, r12, r6
+    smlabt  r5, r5, r2, r9              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r9, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r9, r9, r2, r5              @ sum, lanes in [5512, 27086] and [-7507, 10957]
+    str.w   r9, [r0, #136]
+    rsb     r9, r9, r4, lsl #1          @ difference, lanes in [5795, 27138] and [-7336, 11000]
+    str.w   r9, [r0, #168]
+    smmulr  r4, r6, r10
+    smladx  r6, r6, r11, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [5907, 27352] and [-7547, 11263]
+    str.w   r4, [r0, #200]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [6255, 27345] and [-7737, 10708]
+    ldr.w   r3, [r0, #140]
+    ldr.w   r5, [r0, #204]
+    ldr.w   r6, [r0, #172]
+    ldr.w   r9, [r0, #236]
+    str.w   r4, [r0, #232]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r5, r9, r7
+    smladx  r9, r9, r12, r6
+    smlabt  r5, r5, r2, r9              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r9, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r9, r9, r2, r5              @ sum, lanes in [5512, 27086] and [-7507, 10957]
+    str.w   r9, [r0, #140]
+    rsb     r9, r9, r4, lsl #1          @ difference, lanes in [5795, 27138] and [-7336, 11000]
+    str.w   r9, [r0, #172]
+    smmulr  r4, r6, r10
+    smladx  r6, r6, r11, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [5907, 27352] and [-7547, 11263]
+    str.w   r4, [r0, #204]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [6255, 27345] and [-7737, 10708]
+    ldr.w   r3, [r0, #144]
+    ldr.w   r5, [r0, #208]
+    ldr.w   r6, [r0, #176]
+    ldr.w   r9, [r0, #240]
+    str.w   r4, [r0, #236]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r5, r9, r7
+    smladx  r9, r9, r12, r6
+    smlabt  r5, r5, r2, r9              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r9, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r9, r9, r2, r5              @ sum, lanes in [5512, 27086] and [-7507, 10957]
+    str.w   r9, [r0, #144]
+    rsb     r9, r9, r4, lsl #1          @ difference, lanes in [5795, 27138] and [-7336, 11000]
+    str.w   r9, [r0, #176]
+    smmulr  r4, r6, r10
+    smladx  r6, r6, r11, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [5907, 27352] and [-7547, 11263]
+    str.w   r4, [r0, #208]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [6255, 27345] and [-7737, 10708]
+    ldr.w   r3, [r0, #148]
+    ldr.w   r5, [r0, #212]
+    ldr.w   r6, [r0, #180]
+    ldr.w   r9, [r0, #244]
+    str.w   r4, [r0, #240]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r5, r9, r7
+    smladx  r9, r9, r12, r6
+    smlabt  r5, r5, r2, r9              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r9, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r9, r9, r2, r5              @ sum, lanes in [5512, 27086] and [-7507, 10957]
+    str.w   r9, [r0, #148]
+    rsb     r9, r9, r4, lsl #1          @ difference, lanes in [5795, 27138] and [-7336, 11000]
+    str.w   r9, [r0, #180]
+    smmulr  r4, r6, r10
+    smladx  r6, r6, r11, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [5907, 27352] and [-7547, 11263]
+    str.w   r4, [r0, #212]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [6255, 27345] and [-7737, 10708]
+    ldr.w   r3, [r0, #152]
+    ldr.w   r5, [r0, #216]
+    ldr.w   r6, [r0, #184]
+    ldr.w   r9, [r0, #248]
+    str.w   r4, [r0, #244]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r5, r9, r7
+    smladx  r9, r9, r12, r6
+    smlabt  r5, r5, r2, r9              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r9, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r9, r9, r2, r5              @ sum, lanes in [5512, 27086] and [-7507, 10957]
+    str.w   r9, [r0, #152]
+    rsb     r9, r9, r4, lsl #1          @ difference, lanes in [5795, 27138] and [-7336, 11000]
+    str.w   r9, [r0, #184]
+    smmulr  r4, r6, r10
+    smladx  r6, r6, r11, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [5907, 27352] and [-7547, 11263]
+    str.w   r4, [r0, #216]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [6255, 27345] and [-7737, 10708]
+    ldr.w   r3, [r0, #156]
+    ldr.w   r5, [r0, #220]
+    ldr.w   r6, [r0, #188]
+    ldr.w   r9, [r0, #252]
+    str.w   r4, [r0, #248]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  r7, r9, r7
+    smladx  r9, r9, r12, r6
+    smlabt  r7, r7, r2, r9              @ sum, lanes in [7772, 25153] and [-5490, 8961]
+    rsb     r6, r7, r6, lsl #1          @ difference, lanes in [8133, 25469] and [-5741, 8831]
+    smmulr  lr, r7, lr
+    smladx  r7, r7, r8, r4
+    smlabt  lr, lr, r2, r7              @ sum, lanes in [5512, 27086] and [-7507, 10957]
+    str.w   lr, [r0, #156]
+    rsb     lr, lr, r4, lsl #1          @ difference, lanes in [5795, 27138] and [-7336, 11000]
+    str.w   lr, [r0, #188]
+    smmulr  r10, r6, r10
+    smladx  r6, r6, r11, r3
+    smlabt  r10, r10, r2, r6            @ sum, lanes in [5907, 27352] and [-7547, 11263]
+    str.w   r10, [r0, #220]
+    rsb     r10, r10, r3, lsl #1        @ difference, lanes in [6255, 27345] and [-7737, 10708]
+    str.w   r10, [r0, #252]
+    add.w   r0, r0, #256
+    adds    r1, #48
+    ldr     r3, [sp, #0]                @ end of a
+    cmp.w   r0, r3
+    bne.w   .Lmlkem_m4_fast_ntt_3
 
-    @ Pass 3: layers 4-6; packed barrett products, both lanes in one reduction; outputs in [-16014, 16014]
+    @ Pass 3: layers 4-6; packed barrett products, both lanes in one reduction; outputs in [-14820, 28975]
     movw    r1, #:lower16:mlkem_m4_fast_ntt_twiddles_3 @ twiddles
     movt    r1, #:upper16:mlkem_m4_fast_ntt_twiddles_3 @ twiddles
     sub.w   r0, r0, #512
     add.w   r2, r0, #512
-    str.w   r2, [sp, #0]                @ end of a
-    @ lr = modulus (0x2f2ff)   r1 = twiddles   r0 = a
-.Lmlkem_m4_fast_ntt_2:                  @ 4 turns
-    ldr     r2, [r0, #28]
-    ldr     r3, [r0, #12]
-    ldr     r4, [r0, #20]
+    str.w   r2, [sp, #0]                @ spill end of a
+    movw    r3, #0x0d01                 @ modulus
+    movt    r3, #0xf2ff                 @ modulus
+    @ r3 = modulus (0xf2ff0d01)   r0 = a   r1 = twiddles
+.Lmlkem_m4_fast_ntt_4:                  @ 4 turns
+    ldr     r2, [r0, #0]
+    ldr     r4, [r0, #16]
     ldr     r5, [r0, #4]
-    ldr     r6, [r0, #24]
-    ldr     r7, [r0, #8]
-    ldr.w   r12, [r0, #16]
-    ldr.w   r8, [r0, #0]
+    ldr     r6, [r0, #20]
+    ldr.w   r7, [r0, #8]
+    ldr.w   r12, [r0, #24]
+    ldr.w   lr, [r0, #12]
+    ldr.w   r8, [r0, #28]
     ldr.w   r9, [r1, #0]                @ twiddle
     ldr.w   r10, [r1, #4]               @ twiddle
-    smmulr  r11, r2, r9
-    smlad   r2, r2, r10, r3
-    smlabb  r11, r11, lr, r2            @ sum, in [-12497, 15825]
-    rsb     r3, r11, r3, lsl #1         @ difference, in [-12497, 15825]
-    smmulr  r2, r4, r9
-    smlad   r4, r4, r10, r5
-    smlabb  r2, r2, lr, r4              @ sum, within +-10359
-    rsb     r5, r2, r5, lsl #1          @ difference, within +-10359
+    smmulr  r11, r4, r9
+    smladx  r4, r4, r10, r2
+    smlabt  r11, r11, r3, r4            @ sum, lanes in [7904, 23570] and [-9974, 13380]
+    rsb     r2, r11, r2, lsl #1         @ difference, lanes in [7547, 23275] and [-9535, 13225]
     smmulr  r4, r6, r9
-    smlad   r6, r6, r10, r7
-    smlabb  r4, r4, lr, r6              @ sum, in [-12497, 15825]
-    rsb     r7, r4, r7, lsl #1          @ difference, in [-12497, 15825]
-    smmulr  r9, r12, r9
-    smlad   r12, r12, r10, r8
-    smlabb  r9, r9, lr, r12             @ sum, within +-10359
-    rsb     r8, r9, r8, lsl #1          @ difference, within +-10359
-    ldr.w   r6, [r1, #8]                @ twiddle
-    ldr.w   r12, [r1, #12]              @ twiddle
-    smmulr  r10, r11, r6
-    smlad   r11, r11, r12, r2
-    smlabb  r10, r10, lr, r11           @ sum, within +-13252
-    rsb     r2, r10, r2, lsl #1         @ difference, within +-13252
-    smmulr  r6, r4, r6
-    smlad   r4, r4, r12, r9
-    smlabb  r6, r6, lr, r4              @ sum, within +-13252
-    rsb     r9, r6, r9, lsl #1          @ difference, within +-13252
-    ldr.w   r4, [r1, #16]               @ twiddle
-    ldr.w   r12, [r1, #20]              @ twiddle
-    smmulr  r11, r3, r4
-    smlad   r3, r3, r12, r5
-    smlabb  r11, r11, lr, r3            @ sum, within +-13252
-    rsb     r5, r11, r5, lsl #1         @ difference, within +-13252
-    smmulr  r4, r7, r4
-    smlad   r7, r7, r12, r8
-    smlabb  r4, r4, lr, r7              @ sum, within +-13252
-    rsb     r8, r4, r8, lsl #1          @ difference, within +-13252
-    ldr     r3, [r1, #24]               @ twiddle
-    ldr     r7, [r1, #28]               @ twiddle
-    ldr.w   r12, [r1, #32]              @ twiddle
-    smmulr  r3, r10, r3
-    smlad   r10, r10, r7, r6
-    smlabb  r3, r3, lr, r10             @ sum, within +-16014
-    rsb     r6, r3, r6, lsl #1          @ difference, within +-16014
-    str     r3, [r0, #0]
-    str     r6, [r0, #4]
-    smmulr  r12, r2, r12
-    ldr     r3, [r1, #36]               @ twiddle
-    ldr     r6, [r1, #40]               @ twiddle
-    ldr.w   r7, [r1, #44]               @ twiddle
-    ldr.w   r10, [r1, #48]              @ twiddle
-    smlad   r2, r2, r3, r9
-    smlabb  r12, r12, lr, r2            @ sum, within +-16014
-    rsb     r9, r12, r9, lsl #1         @ difference, within +-16014
+    smladx  r6, r6, r10, r5
+    smlabt  r4, r4, r3, r6              @ sum, lanes in [3960, 26215] and [-10064, 13497]
+    rsb     r5, r4, r5, lsl #1          @ difference, lanes in [3516, 26035] and [-9732, 13318]
+    smmulr  r6, r12, r9
+    smladx  r12, r12, r10, r7
+    smlabt  r6, r6, r3, r12             @ sum, lanes in [3960, 26215] and [-10064, 13497]
+    rsb     r7, r6, r7, lsl #1          @ difference, lanes in [3516, 26035] and [-9732, 13318]
+    smmulr  r9, r8, r9
+    smladx  r8, r8, r10, lr
+    smlabt  r9, r9, r3, r8              @ sum, lanes in [7359, 29416] and [-9974, 13380]
+    rsb     lr, r9, lr, lsl #1          @ difference, lanes in [7002, 29286] and [-9535, 13225]
+    ldr.w   r12, [r1, #8]               @ twiddle
+    ldr.w   r8, [r1, #12]               @ twiddle
+    smmulr  r10, r6, r12
+    smladx  r6, r6, r8, r11
+    smlabt  r10, r10, r3, r6            @ sum, lanes in [6019, 25751] and [-11793, 15462]
+    rsb     r11, r10, r11, lsl #1       @ difference, lanes in [5860, 25506] and [-12096, 15045]
+    smmulr  r12, r9, r12
+    smladx  r9, r9, r8, r4
+    smlabt  r12, r12, r3, r9            @ sum, lanes in [2073, 28516] and [-12014, 15622]
+    rsb     r4, r12, r4, lsl #1         @ difference, lanes in [1655, 28184] and [-12237, 15118]
+    ldr.w   r6, [r1, #16]               @ twiddle
+    smulwb  r8, r12, r6
+    smulbb  r9, r6, r3                  @ q times the quotient
+    smladx  r12, r12, r9, r10
+    smlabt  r8, r8, r3, r12             @ sum, lanes in [4803, 28975] and [-14129, 18544]
+    str.w   r8, [r0, #0]
+    rsb     r8, r8, r10, lsl #1         @ difference, lanes in [2761, 26508] and [-14175, 17541]
+    str.w   r8, [r0, #4]
+    smulwt  r12, r4, r6
+    smultb  r6, r6, r3                  @ q times the quotient
+    smladx  r4, r4, r6, r11
+    smlabt  r12, r12, r3, r4            @ sum, lanes in [4875, 28728] and [-14236, 17587]
     str.w   r12, [r0, #8]
-    str.w   r9, [r0, #12]
-    smmulr  r6, r11, r6
-    smlad   r11, r11, r7, r4
-    smlabb  r6, r6, lr, r11             @ sum, within +-16014
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-16014
-    str     r6, [r0, #16]
-    str     r4, [r0, #20]
-    smmulr  r10, r5, r10
-    ldr     r2, [r1, #52]               @ twiddle
-    ldr     r3, [r1, #56]               @ twiddle
-    ldr     r4, [r1, #60]               @ twiddle
-    ldr     r6, [r0, #60]
-    ldr.w   r7, [r0, #44]
-    ldr.w   r12, [r0, #52]
-    ldr.w   r9, [r0, #36]
-    ldr.w   r11, [r0, #56]
-    smlad   r5, r5, r2, r8
-    smlabb  r10, r10, lr, r5            @ sum, within +-16014
-    rsb     r8, r10, r8, lsl #1         @ difference, within +-16014
-    str.w   r10, [r0, #24]
-    str.w   r8, [r0, #28]
-    smmulr  r2, r6, r3
-    smlad   r6, r6, r4, r7
-    smlabb  r2, r2, lr, r6              @ sum, in [-12497, 15825]
-    rsb     r7, r2, r7, lsl #1          @ difference, in [-12497, 15825]
-    smmulr  r5, r12, r3
-    smlad   r12, r12, r4, r9
-    smlabb  r5, r5, lr, r12             @ sum, within +-10359
-    rsb     r9, r5, r9, lsl #1          @ difference, within +-10359
-    smmulr  r6, r11, r3
+    rsb     r12, r12, r11, lsl #1       @ difference, lanes in [2594, 26310] and [-14820, 17671]
+    ldr     r4, [r0, #48]
+    ldr     r6, [r1, #20]               @ twiddle
+    ldr.w   r8, [r1, #24]               @ twiddle
+    ldr.w   r9, [r1, #28]               @ twiddle
+    ldr.w   r10, [r1, #32]              @ twiddle
+    ldr.w   r11, [r1, #36]              @ twiddle
+    str.w   r12, [r0, #12]
+    smmulr  r12, r7, r6
+    smladx  r7, r7, r8, r2
+    smlabt  r12, r12, r3, r7            @ sum, lanes in [5762, 25539] and [-11350, 15234]
+    rsb     r2, r12, r2, lsl #1         @ difference, lanes in [5880, 25172] and [-11670, 15454]
+    smmulr  r6, lr, r6
+    smladx  lr, lr, r8, r5
+    smlabt  r6, r6, r3, lr              @ sum, lanes in [1774, 28337] and [-11467, 15519]
+    rsb     r5, r6, r5, lsl #1          @ difference, lanes in [1849, 27928] and [-11884, 15622]
+    smulwb  r7, r6, r9
+    smulbb  lr, r9, r3                  @ q times the quotient
+    smladx  r6, r6, lr, r12
+    smlabt  r7, r7, r3, r6              @ sum, lanes in [5145, 28771] and [-14020, 17639]
+    str.w   r7, [r0, #16]
+    rsb     r7, r7, r12, lsl #1         @ difference, lanes in [2475, 26362] and [-13907, 17488]
+    str.w   r7, [r0, #20]
+    smulwt  r6, r5, r9
+    smultb  r9, r9, r3                  @ q times the quotient
+    smladx  r5, r5, r9, r2
+    smlabt  r6, r6, r3, r5              @ sum, lanes in [4617, 28404] and [-13885, 17403]
+    str.w   r6, [r0, #24]
+    rsb     r6, r6, r2, lsl #1          @ difference, lanes in [2641, 26556] and [-14309, 17206]
+    str.w   r6, [r0, #28]
+    smmulr  r2, r4, r10
+    ldr     r5, [r0, #32]
+    ldr     r6, [r0, #36]
+    ldr.w   r7, [r0, #52]
     ldr.w   r12, [r0, #40]
-    ldr.w   r8, [r0, #48]
-    ldr.w   r10, [r0, #32]
-    smlad   r11, r11, r4, r12
-    smlabb  r6, r6, lr, r11             @ sum, in [-12497, 15825]
-    rsb     r12, r6, r12, lsl #1        @ difference, in [-12497, 15825]
-    smmulr  r3, r8, r3
-    smlad   r8, r8, r4, r10
-    smlabb  r3, r3, lr, r8              @ sum, within +-10359
-    rsb     r10, r3, r10, lsl #1        @ difference, within +-10359
-    ldr.w   r4, [r1, #64]               @ twiddle
-    ldr.w   r8, [r1, #68]               @ twiddle
-    smmulr  r11, r2, r4
-    smlad   r2, r2, r8, r5
-    smlabb  r11, r11, lr, r2            @ sum, within +-13252
-    rsb     r5, r11, r5, lsl #1         @ difference, within +-13252
-    smmulr  r4, r6, r4
-    smlad   r6, r6, r8, r3
-    smlabb  r4, r4, lr, r6              @ sum, within +-13252
-    rsb     r3, r4, r3, lsl #1          @ difference, within +-13252
-    ldr     r2, [r1, #72]               @ twiddle
-    ldr     r6, [r1, #76]               @ twiddle
-    smmulr  r8, r7, r2
-    smlad   r7, r7, r6, r9
-    smlabb  r8, r8, lr, r7              @ sum, within +-13252
-    rsb     r9, r8, r9, lsl #1          @ difference, within +-13252
-    smmulr  r2, r12, r2
-    smlad   r12, r12, r6, r10
-    smlabb  r2, r2, lr, r12             @ sum, within +-13252
-    rsb     r10, r2, r10, lsl #1        @ difference, within +-13252
-    ldr     r6, [r1, #80]               @ twiddle
-    ldr     r7, [r1, #84]               @ twiddle
-    ldr.w   r12, [r1, #88]              @ twiddle
-    smmulr  r6, r11, r6
-    smlad   r11, r11, r7, r4
-    smlabb  r6, r6, lr, r11             @ sum, within +-16014
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-16014
-    str     r6, [r0, #32]
-    str     r4, [r0, #36]
-    smmulr  r12, r5, r12
-    ldr     r4, [r1, #92]               @ twiddle
-    ldr     r6, [r1, #96]               @ twiddle
-    ldr.w   r7, [r1, #100]              @ twiddle
-    ldr.w   r11, [r1, #104]             @ twiddle
-    smlad   r5, r5, r4, r3
-    smlabb  r12, r12, lr, r5            @ sum, within +-16014
-    rsb     r3, r12, r3, lsl #1         @ difference, within +-16014
-    str.w   r12, [r0, #40]
-    str.w   r3, [r0, #44]
-    smmulr  r6, r8, r6
-    smlad   r8, r8, r7, r2
-    smlabb  r6, r6, lr, r8              @ sum, within +-16014
-    rsb     r2, r6, r2, lsl #1          @ difference, within +-16014
-    str     r6, [r0, #48]
-    str     r2, [r0, #52]
-    smmulr  r11, r9, r11
-    ldr     r2, [r1, #108]              @ twiddle
-    ldr     r3, [r1, #112]              @ twiddle
-    ldr     r4, [r1, #116]              @ twiddle
-    ldr     r5, [r0, #92]
-    ldr     r6, [r0, #76]
-    ldr     r7, [r0, #84]
-    ldr.w   r12, [r0, #68]
-    ldr.w   r8, [r0, #88]
-    smlad   r9, r9, r2, r10
-    smlabb  r11, r11, lr, r9            @ sum, within +-16014
-    rsb     r10, r11, r10, lsl #1       @ difference, within +-16014
-    str.w   r11, [r0, #56]
-    str.w   r10, [r0, #60]
-    smmulr  r2, r5, r3
-    smlad   r5, r5, r4, r6
-    smlabb  r2, r2, lr, r5              @ sum, in [-12497, 15825]
-    rsb     r6, r2, r6, lsl #1          @ difference, in [-12497, 15825]
-    smmulr  r5, r7, r3
-    smlad   r7, r7, r4, r12
-    smlabb  r5, r5, lr, r7              @ sum, within +-10359
-    rsb     r12, r5, r12, lsl #1        @ difference, within +-10359
-    smmulr  r7, r8, r3
-    ldr.w   r9, [r0, #72]
-    ldr.w   r10, [r0, #80]
-    ldr.w   r11, [r0, #64]
-    smlad   r8, r8, r4, r9
-    smlabb  r7, r7, lr, r8              @ sum, in [-12497, 15825]
-    rsb     r9, r7, r9, lsl #1          @ difference, in [-12497, 15825]
-    smmulr  r3, r10, r3
-    smlad   r10, r10, r4, r11
-    smlabb  r3, r3, lr, r10             @ sum, within +-10359
-    rsb     r11, r3, r11, lsl #1        @ difference, within +-10359
-    ldr.w   r4, [r1, #120]              @ twiddle
-    ldr.w   r8, [r1, #124]              @ twiddle
-    smmulr  r10, r2, r4
-    smlad   r2, r2, r8, r5
-    smlabb  r10, r10, lr, r2            @ sum, within +-13252
-    rsb     r5, r10, r5, lsl #1         @ difference, within +-13252
-    smmulr  r4, r7, r4
-    smlad   r7, r7, r8, r3
-    smlabb  r4, r4, lr, r7              @ sum, within +-13252
-    rsb     r3, r4, r3, lsl #1          @ difference, within +-13252
-    ldr.w   r2, [r1, #128]              @ twiddle
-    ldr.w   r7, [r1, #132]              @ twiddle
-    smmulr  r8, r6, r2
-    smlad   r6, r6, r7, r12
-    smlabb  r8, r8, lr, r6              @ sum, within +-13252
-    rsb     r12, r8, r12, lsl #1        @ difference, within +-13252
-    smmulr  r2, r9, r2
-    smlad   r9, r9, r7, r11
-    smlabb  r2, r2, lr, r9              @ sum, within +-13252
-    rsb     r11, r2, r11, lsl #1        @ difference, within +-13252
-    ldr.w   r6, [r1, #136]              @ twiddle
-    ldr.w   r7, [r1, #140]              @ twiddle
-    ldr.w   r9, [r1, #144]              @ twiddle
-    smmulr  r6, r10, r6
-    smlad   r10, r10, r7, r4
-    smlabb  r6, r6, lr, r10             @ sum, within +-16014
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-16014
-    str     r6, [r0, #64]
-    str     r4, [r0, #68]
-    smmulr  r9, r5, r9
-    ldr.w   r4, [r1, #148]              @ twiddle
-    ldr.w   r6, [r1, #152]              @ twiddle
-    ldr.w   r7, [r1, #156]              @ twiddle
-    ldr.w   r10, [r1, #160]             @ twiddle
-    smlad   r5, r5, r4, r3
-    smlabb  r9, r9, lr, r5              @ sum, within +-16014
-    rsb     r3, r9, r3, lsl #1          @ difference, within +-16014
-    str.w   r9, [r0, #72]
-    str.w   r3, [r0, #76]
-    smmulr  r6, r8, r6
-    smlad   r8, r8, r7, r2
-    smlabb  r6, r6, lr, r8              @ sum, within +-16014
-    rsb     r2, r6, r2, lsl #1          @ difference, within +-16014
-    str     r6, [r0, #80]
-    str     r2, [r0, #84]
-    smmulr  r10, r12, r10
-    ldr.w   r2, [r1, #164]              @ twiddle
-    ldr.w   r3, [r1, #168]              @ twiddle
-    ldr.w   r4, [r1, #172]              @ twiddle
-    ldr     r5, [r0, #124]
-    ldr     r6, [r0, #108]
+    ldr.w   lr, [r0, #56]
+    ldr.w   r8, [r0, #44]
+    ldr.w   r9, [r0, #60]
+    smladx  r4, r4, r11, r5
+    smlabt  r2, r2, r3, r4              @ sum, lanes in [7904, 23570] and [-9974, 13380]
+    rsb     r5, r2, r5, lsl #1          @ difference, lanes in [7547, 23275] and [-9535, 13225]
+    smmulr  r4, r7, r10
+    smladx  r7, r7, r11, r6
+    smlabt  r4, r4, r3, r7              @ sum, lanes in [3960, 26215] and [-10064, 13497]
+    rsb     r6, r4, r6, lsl #1          @ difference, lanes in [3516, 26035] and [-9732, 13318]
+    smmulr  r7, lr, r10
+    smladx  lr, lr, r11, r12
+    smlabt  r7, r7, r3, lr              @ sum, lanes in [3960, 26215] and [-10064, 13497]
+    rsb     r12, r7, r12, lsl #1        @ difference, lanes in [3516, 26035] and [-9732, 13318]
+    smmulr  r10, r9, r10
+    smladx  r9, r9, r11, r8
+    smlabt  r10, r10, r3, r9            @ sum, lanes in [7359, 29416] and [-9974, 13380]
+    rsb     r8, r10, r8, lsl #1         @ difference, lanes in [7002, 29286] and [-9535, 13225]
+    ldr.w   lr, [r1, #40]               @ twiddle
+    ldr.w   r9, [r1, #44]               @ twiddle
+    smmulr  r11, r7, lr
+    smladx  r7, r7, r9, r2
+    smlabt  r11, r11, r3, r7            @ sum, lanes in [6019, 25751] and [-11793, 15462]
+    rsb     r2, r11, r2, lsl #1         @ difference, lanes in [5860, 25506] and [-12096, 15045]
+    smmulr  lr, r10, lr
+    smladx  r10, r10, r9, r4
+    smlabt  lr, lr, r3, r10             @ sum, lanes in [2073, 28516] and [-12014, 15622]
+    rsb     r4, lr, r4, lsl #1          @ difference, lanes in [1655, 28184] and [-12237, 15118]
+    ldr.w   r7, [r1, #48]               @ twiddle
+    smulwb  r9, lr, r7
+    smulbb  r10, r7, r3                 @ q times the quotient
+    smladx  lr, lr, r10, r11
+    smlabt  r9, r9, r3, lr              @ sum, lanes in [4803, 28975] and [-14129, 18544]
+    str.w   r9, [r0, #32]
+    rsb     r9, r9, r11, lsl #1         @ difference, lanes in [2761, 26508] and [-14175, 17541]
+    str.w   r9, [r0, #36]
+    smulwt  lr, r4, r7
+    smultb  r7, r7, r3                  @ q times the quotient
+    smladx  r4, r4, r7, r2
+    smlabt  lr, lr, r3, r4              @ sum, lanes in [4875, 28728] and [-14236, 17587]
+    str.w   lr, [r0, #40]
+    rsb     lr, lr, r2, lsl #1          @ difference, lanes in [2594, 26310] and [-14820, 17671]
+    ldr     r2, [r0, #80]
+    ldr     r4, [r1, #52]               @ twiddle
+    ldr.w   r7, [r1, #56]               @ twiddle
+    ldr.w   r9, [r1, #60]               @ twiddle
+    ldr.w   r10, [r1, #64]              @ twiddle
+    ldr.w   r11, [r1, #68]              @ twiddle
+    str.w   lr, [r0, #44]
+    smmulr  lr, r12, r4
+    smladx  r12, r12, r7, r5
+    smlabt  lr, lr, r3, r12             @ sum, lanes in [5762, 25539] and [-11350, 15234]
+    rsb     r5, lr, r5, lsl #1          @ difference, lanes in [5880, 25172] and [-11670, 15454]
+    smmulr  r4, r8, r4
+    smladx  r8, r8, r7, r6
+    smlabt  r4, r4, r3, r8              @ sum, lanes in [1774, 28337] and [-11467, 15519]
+    rsb     r6, r4, r6, lsl #1          @ difference, lanes in [1849, 27928] and [-11884, 15622]
+    smulwb  r7, r4, r9
+    smulbb  r12, r9, r3                 @ q times the quotient
+    smladx  r4, r4, r12, lr
+    smlabt  r7, r7, r3, r4              @ sum, lanes in [5145, 28771] and [-14020, 17639]
+    str.w   r7, [r0, #48]
+    rsb     r7, r7, lr, lsl #1          @ difference, lanes in [2475, 26362] and [-13907, 17488]
+    str.w   r7, [r0, #52]
+    smulwt  r4, r6, r9
+    smultb  r9, r9, r3                  @ q times the quotient
+    smladx  r6, r6, r9, r5
+    smlabt  r4, r4, r3, r6              @ sum, lanes in [4617, 28404] and [-13885, 17403]
+    str.w   r4, [r0, #56]
+    rsb     r4, r4, r5, lsl #1          @ difference, lanes in [2641, 26556] and [-14309, 17206]
+    str.w   r4, [r0, #60]
+    smmulr  r4, r2, r10
+    ldr     r5, [r0, #64]
+    ldr     r6, [r0, #68]
+    ldr.w   r7, [r0, #84]
+    ldr.w   r12, [r0, #72]
+    ldr.w   lr, [r0, #88]
+    ldr.w   r8, [r0, #76]
+    ldr.w   r9, [r0, #92]
+    smladx  r2, r2, r11, r5
+    smlabt  r4, r4, r3, r2              @ sum, lanes in [7904, 23570] and [-9974, 13380]
+    rsb     r5, r4, r5, lsl #1          @ difference, lanes in [7547, 23275] and [-9535, 13225]
+    smmulr  r2, r7, r10
+    smladx  r7, r7, r11, r6
+    smlabt  r2, r2, r3, r7              @ sum, lanes in [3960, 26215] and [-10064, 13497]
+    rsb     r6, r2, r6, lsl #1          @ difference, lanes in [3516, 26035] and [-9732, 13318]
+    smmulr  r7, lr, r10
+    smladx  lr, lr, r11, r12
+    smlabt  r7, r7, r3, lr              @ sum, lanes in [3960, 26215] and [-10064, 13497]
+    rsb     r12, r7, r12, lsl #1        @ difference, lanes in [3516, 26035] and [-9732, 13318]
+    smmulr  r10, r9, r10
+    smladx  r9, r9, r11, r8
+    smlabt  r10, r10, r3, r9            @ sum, lanes in [7359, 29416] and [-9974, 13380]
+    rsb     r8, r10, r8, lsl #1         @ difference, lanes in [7002, 29286] and [-9535, 13225]
+    ldr.w   lr, [r1, #72]               @ twiddle
+    ldr.w   r9, [r1, #76]               @ twiddle
+    smmulr  r11, r7, lr
+    smladx  r7, r7, r9, r4
+    smlabt  r11, r11, r3, r7            @ sum, lanes in [6019, 25751] and [-11793, 15462]
+    rsb     r4, r11, r4, lsl #1         @ difference, lanes in [5860, 25506] and [-12096, 15045]
+    smmulr  lr, r10, lr
+    smladx  r10, r10, r9, r2
+    smlabt  lr, lr, r3, r10             @ sum, lanes in [2073, 28516] and [-12014, 15622]
+    rsb     r2, lr, r2, lsl #1          @ difference, lanes in [1655, 28184] and [-12237, 15118]
+    ldr.w   r7, [r1, #80]               @ twiddle
+    smulwb  r9, lr, r7
+    smulbb  r10, r7, r3                 @ q times the quotient
+    smladx  lr, lr, r10, r11
+    smlabt  r9, r9, r3, lr              @ sum, lanes in [4803, 28975] and [-14129, 18544]
+    str.w   r9, [r0, #64]
+    rsb     r9, r9, r11, lsl #1         @ difference, lanes in [2761, 26508] and [-14175, 17541]
+    str.w   r9, [r0, #68]
+    smulwt  lr, r2, r7
+    smultb  r7, r7, r3                  @ q times the quotient
+    smladx  r2, r2, r7, r4
+    smlabt  lr, lr, r3, r2              @ sum, lanes in [4875, 28728] and [-14236, 17587]
+    str.w   lr, [r0, #72]
+    rsb     lr, lr, r4, lsl #1          @ difference, lanes in [2594, 26310] and [-14820, 17671]
+    ldr     r2, [r0, #112]
+    ldr     r4, [r1, #84]               @ twiddle
+    ldr.w   r7, [r1, #88]               @ twiddle
+    ldr.w   r9, [r1, #92]               @ twiddle
+    ldr.w   r10, [r1, #96]              @ twiddle
+    ldr.w   r11, [r1, #100]             @ twiddle
+    str.w   lr, [r0, #76]
+    smmulr  lr, r12, r4
+    smladx  r12, r12, r7, r5
+    smlabt  lr, lr, r3, r12             @ sum, lanes in [5762, 25539] and [-11350, 15234]
+    rsb     r5, lr, r5, lsl #1          @ difference, lanes in [5880, 25172] and [-11670, 15454]
+    smmulr  r4, r8, r4
+    smladx  r8, r8, r7, r6
+    smlabt  r4, r4, r3, r8              @ sum, lanes in [1774, 28337] and [-11467, 15519]
+    rsb     r6, r4, r6, lsl #1          @ difference, lanes in [1849, 27928] and [-11884, 15622]
+    smulwb  r7, r4, r9
+    smulbb  r12, r9, r3                 @ q times the quotient
+    smladx  r4, r4, r12, lr
+    smlabt  r7, r7, r3, r4              @ sum, lanes in [5145, 28771] and [-14020, 17639]
+    str.w   r7, [r0, #80]
+    rsb     r7, r7, lr, lsl #1          @ difference, lanes in [2475, 26362] and [-13907, 17488]
+    str.w   r7, [r0, #84]
+    smulwt  r4, r6, r9
+    smultb  r9, r9, r3                  @ q times the quotient
+    smladx  r6, r6, r9, r5
+    smlabt  r4, r4, r3, r6              @ sum, lanes in [4617, 28404] and [-13885, 17403]
+    str.w   r4, [r0, #88]
+    rsb     r4, r4, r5, lsl #1          @ difference, lanes in [2641, 26556] and [-14309, 17206]
+    str.w   r4, [r0, #92]
+    smmulr  r4, r2, r10
+    ldr     r5, [r0, #96]
+    ldr     r6, [r0, #100]
     ldr.w   r7, [r0, #116]
-    ldr.w   r8, [r0, #100]
-    ldr.w   r9, [r0, #120]
-    smlad   r12, r12, r2, r11
-    smlabb  r10, r10, lr, r12           @ sum, within +-16014
-    rsb     r11, r10, r11, lsl #1       @ difference, within +-16014
-    str.w   r10, [r0, #88]
-    str.w   r11, [r0, #92]
-    smmulr  r2, r5, r3
-    smlad   r5, r5, r4, r6
-    smlabb  r2, r2, lr, r5              @ sum, in [-12497, 15825]
-    rsb     r6, r2, r6, lsl #1          @ difference, in [-12497, 15825]
-    smmulr  r5, r7, r3
-    smlad   r7, r7, r4, r8
-    smlabb  r5, r5, lr, r7              @ sum, within +-10359
-    rsb     r8, r5, r8, lsl #1          @ difference, within +-10359
-    smmulr  r7, r9, r3
     ldr.w   r12, [r0, #104]
-    ldr.w   r10, [r0, #112]
-    ldr.w   r11, [r0, #96]
-    smlad   r9, r9, r4, r12
-    smlabb  r7, r7, lr, r9              @ sum, in [-12497, 15825]
-    rsb     r12, r7, r12, lsl #1        @ difference, in [-12497, 15825]
-    smmulr  r3, r10, r3
-    smlad   r10, r10, r4, r11
-    smlabb  r3, r3, lr, r10             @ sum, within +-10359
-    rsb     r11, r3, r11, lsl #1        @ difference, within +-10359
-    ldr.w   r4, [r1, #176]              @ twiddle
-    ldr.w   r9, [r1, #180]              @ twiddle
-    smmulr  r10, r2, r4
-    smlad   r2, r2, r9, r5
-    smlabb  r10, r10, lr, r2            @ sum, within +-13252
-    rsb     r5, r10, r5, lsl #1         @ difference, within +-13252
-    smmulr  r4, r7, r4
-    smlad   r7, r7, r9, r3
-    smlabb  r4, r4, lr, r7              @ sum, within +-13252
-    rsb     r3, r4, r3, lsl #1          @ difference, within +-13252
-    ldr.w   r2, [r1, #184]              @ twiddle
-    ldr.w   r7, [r1, #188]              @ twiddle
-    smmulr  r9, r6, r2
-    smlad   r6, r6, r7, r8
-    smlabb  r9, r9, lr, r6              @ sum, within +-13252
-    rsb     r8, r9, r8, lsl #1          @ difference, within +-13252
-    smmulr  r2, r12, r2
-    smlad   r12, r12, r7, r11
-    smlabb  r2, r2, lr, r12             @ sum, within +-13252
-    rsb     r11, r2, r11, lsl #1        @ difference, within +-13252
-    ldr.w   r6, [r1, #192]              @ twiddle
-    ldr.w   r7, [r1, #196]              @ twiddle
-    ldr.w   r12, [r1, #200]             @ twiddle
-    smmulr  r6, r10, r6
-    smlad   r10, r10, r7, r4
-    smlabb  r6, r6, lr, r10             @ sum, within +-16014
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-16014
-    str     r6, [r0, #96]
-    str     r4, [r0, #100]
-    smmulr  r12, r5, r12
-    ldr.w   r4, [r1, #204]              @ twiddle
-    ldr.w   r6, [r1, #208]              @ twiddle
-    ldr.w   r7, [r1, #212]              @ twiddle
-    ldr.w   r10, [r1, #216]             @ twiddle
-    smlad   r5, r5, r4, r3
-    smlabb  r12, r12, lr, r5            @ sum, within +-16014
-    rsb     r3, r12, r3, lsl #1         @ difference, within +-16014
-    str.w   r12, [r0, #104]
-    str.w   r3, [r0, #108]
-    smmulr  r6, r9, r6
-    smlad   r9, r9, r7, r2
-    smlabb  r6, r6, lr, r9              @ sum, within +-16014
-    rsb     r2, r6, r2, lsl #1          @ difference, within +-16014
-    str     r6, [r0, #112]
-    str     r2, [r0, #116]
-    smmulr  r10, r8, r10
-    ldr.w   r2, [r1, #220]              @ twiddle
-    smlad   r8, r8, r2, r11
-    smlabb  r10, r10, lr, r8            @ sum, within +-16014
-    rsb     r11, r10, r11, lsl #1       @ difference, within +-16014
-    str.w   r10, [r0, #120]
-    str.w   r11, [r0, #124]
+    ldr.w   lr, [r0, #120]
+    ldr.w   r8, [r0, #108]
+    ldr.w   r9, [r0, #124]
+    smladx  r2, r2, r11, r5
+    smlabt  r4, r4, r3, r2              @ sum, lanes in [7904, 23570] and [-9974, 13380]
+    rsb     r5, r4, r5, lsl #1          @ difference, lanes in [7547, 23275] and [-9535, 13225]
+    smmulr  r2, r7, r10
+    smladx  r7, r7, r11, r6
+    smlabt  r2, r2, r3, r7              @ sum, lanes in [3960, 26215] and [-10064, 13497]
+    rsb     r6, r2, r6, lsl #1          @ difference, lanes in [3516, 26035] and [-9732, 13318]
+    smmulr  r7, lr, r10
+    smladx  lr, lr, r11, r12
+    smlabt  r7, r7, r3, lr              @ sum, lanes in [3960, 26215] and [-10064, 13497]
+    rsb     r12, r7, r12, lsl #1        @ difference, lanes in [3516, 26035] and [-9732, 13318]
+    smmulr  r10, r9, r10
+    smladx  r9, r9, r11, r8
+    smlabt  r10, r10, r3, r9            @ sum, lanes in [7359, 29416] and [-9974, 13380]
+    rsb     r8, r10, r8, lsl #1         @ difference, lanes in [7002, 29286] and [-9535, 13225]
+    ldr.w   lr, [r1, #104]              @ twiddle
+    ldr.w   r9, [r1, #108]              @ twiddle
+    smmulr  r11, r7, lr
+    smladx  r7, r7, r9, r4
+    smlabt  r11, r11, r3, r7            @ sum, lanes in [6019, 25751] and [-11793, 15462]
+    rsb     r4, r11, r4, lsl #1         @ difference, lanes in [5860, 25506] and [-12096, 15045]
+    smmulr  lr, r10, lr
+    smladx  r10, r10, r9, r2
+    smlabt  lr, lr, r3, r10             @ sum, lanes in [2073, 28516] and [-12014, 15622]
+    rsb     r2, lr, r2, lsl #1          @ difference, lanes in [1655, 28184] and [-12237, 15118]
+    ldr.w   r7, [r1, #112]              @ twiddle
+    smulwb  r9, lr, r7
+    smulbb  r10, r7, r3                 @ q times the quotient
+    smladx  lr, lr, r10, r11
+    smlabt  r9, r9, r3, lr              @ sum, lanes in [4803, 28975] and [-14129, 18544]
+    str.w   r9, [r0, #96]
+    rsb     r9, r9, r11, lsl #1         @ difference, lanes in [2761, 26508] and [-14175, 17541]
+    str.w   r9, [r0, #100]
+    smulwt  lr, r2, r7
+    smultb  r7, r7, r3                  @ q times the quotient
+    smladx  r2, r2, r7, r4
+    smlabt  lr, lr, r3, r2              @ sum, lanes in [4875, 28728] and [-14236, 17587]
+    str.w   lr, [r0, #104]
+    rsb     lr, lr, r4, lsl #1          @ difference, lanes in [2594, 26310] and [-14820, 17671]
+    ldr     r2, [sp, #0]                @ end of a
+    ldr     r4, [r1, #116]              @ twiddle
+    ldr.w   r7, [r1, #120]              @ twiddle
+    ldr.w   r9, [r1, #124]              @ twiddle
+    str.w   lr, [r0, #108]
+    smmulr  lr, r12, r4
+    smladx  r12, r12, r7, r5
+    smlabt  lr, lr, r3, r12             @ sum, lanes in [5762, 25539] and [-11350, 15234]
+    rsb     r5, lr, r5, lsl #1          @ difference, lanes in [5880, 25172] and [-11670, 15454]
+    smmulr  r4, r8, r4
+    smladx  r8, r8, r7, r6
+    smlabt  r4, r4, r3, r8              @ sum, lanes in [1774, 28337] and [-11467, 15519]
+    rsb     r6, r4, r6, lsl #1          @ difference, lanes in [1849, 27928] and [-11884, 15622]
+    smulwb  r7, r4, r9
+    smulbb  r12, r9, r3                 @ q times the quotient
+    smladx  r4, r4, r12, lr
+    smlabt  r7, r7, r3, r4              @ sum, lanes in [5145, 28771] and [-14020, 17639]
+    str.w   r7, [r0, #112]
+    rsb     r7, r7, lr, lsl #1          @ difference, lanes in [2475, 26362] and [-13907, 17488]
+    str.w   r7, [r0, #116]
+    smulwt  r4, r6, r9
+    smultb  r9, r9, r3                  @ q times the quotient
+    smladx  r6, r6, r9, r5
+    smlabt  r4, r4, r3, r6              @ sum, lanes in [4617, 28404] and [-13885, 17403]
+    str.w   r4, [r0, #120]
+    rsb     r4, r4, r5, lsl #1          @ difference, lanes in [2641, 26556] and [-14309, 17206]
+    str     r4, [r0, #124]
     adds    r0, #128
-    adds    r1, #224
-    ldr.w   r2, [sp, #0]                @ end of a
+    add.w   r1, r1, #128
     cmp.w   r0, r2
-    bne.w   .Lmlkem_m4_fast_ntt_2
-    addw    sp, sp, #8
+    bne.w   .Lmlkem_m4_fast_ntt_4
+    addw    sp, sp, #4
     .cfi_def_cfa_offset 36
     pop.w   {r4, r5, r6, r7, r8, r9, r10, r11, pc}
     .cfi_endproc
@@ -1618,7 +1319,7 @@ mlkem_m4_fast_ntt:
  *   requires  0 <= a[i] <= 3328, bit-reversed order
  *   ensures   a[i] is any int16_t, natural order
  *   buffers   a: 256 entries, aligned to 4 bytes
- *   schedule  Cooley-Tukey with a twist; layers 0-1, 2-3, 4-6; barrett products; 24
+ *   schedule  Cooley-Tukey with a twist; layers 0-1, 2-3, 4-6; barrett products; 8
  *             other reductions
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
@@ -1643,2731 +1344,1303 @@ mlkem_m4_fast_invntt:
     .cfi_offset r10, -12
     .cfi_offset r11, -8
     .cfi_offset lr, -4
-    subw    sp, sp, #12
-    .cfi_def_cfa_offset 48
+    subw    sp, sp, #4
+    .cfi_def_cfa_offset 40
 
-    @ Pass 1: layers 0-1; packed barrett products, both lanes in one reduction; outputs in [-6656, 13312]
-    ldr     r1, [r0, #8]
-    ldr     r2, [r0, #12]
-    ldr     r3, [r0, #0]
-    ldr     r4, [r0, #4]
-    ldr     r5, [r0, #24]
-    ldr     r6, [r0, #28]
-    ldr.w   r7, [r0, #16]
-    ldr.w   r12, [r0, #20]
-    ldr.w   lr, [r0, #40]
-    ldr.w   r8, [r0, #44]
-    uadd16  r9, r1, r2                  @ sum, in [0, 6656]
-    usub16  r1, r1, r2                  @ difference, within +-3328
-    uadd16  r2, r3, r4                  @ sum, in [0, 6656]
-    usub16  r3, r3, r4                  @ difference, within +-3328
-    uadd16  r4, r2, r9                  @ sum, in [0, 13312]
-    usub16  r2, r2, r9                  @ difference, within +-6656
-    movw    r9, #16645                  @ bias
-    usub16  r10, r9, r4
-    movw    r11, #0xf2ff                @ modulus
-    movt    r11, #0x0002                @ modulus
-    smlabt  r4, r4, r11, r10            @ low lane biased, high lane negated
-    str.w   r4, [r0, #0]
-    usub16  r4, r9, r2
-    smlabt  r2, r2, r11, r4             @ low lane biased, high lane negated
-    str.w   r2, [r0, #8]
-    uadd16  r1, r1, r9                  @ low lane biased
-    usub16  r2, r9, r3
-    smlabt  r3, r3, r11, r2             @ low lane biased, high lane negated
-    movw    r2, #0x0000                 @ twiddle
-    movt    r2, #0x7b0a                 @ twiddle = dual_quotient(psi^192)
-    smmulr  r4, r1, r2
-    movw    r10, #0x0640                @ twiddle
-    movt    r10, #0xfd0a                @ twiddle = dual(psi^192)
-    smlad   r1, r1, r10, r3
-    smlabb  r4, r4, r11, r1             @ sum, within +-5586
-    rsb     r3, r4, r3, lsl #1          @ difference, within +-5586
-    str     r4, [r0, #4]
-    str     r3, [r0, #12]
-    uadd16  r1, r5, r6                  @ sum, in [0, 6656]
-    usub16  r5, r5, r6                  @ difference, within +-3328
-    uadd16  r3, r7, r12                 @ sum, in [0, 6656]
-    usub16  r7, r7, r12                 @ difference, within +-3328
-    uadd16  r4, r3, r1                  @ sum, in [0, 13312]
-    usub16  r3, r3, r1                  @ difference, within +-6656
-    uadd16  r4, r4, r9                  @ low lane biased
-    str.w   r4, [r0, #16]
-    uadd16  r3, r3, r9                  @ low lane biased
-    str.w   r3, [r0, #24]
-    usub16  r1, r9, r5
-    smlabt  r5, r5, r11, r1             @ low lane biased, high lane negated
-    uadd16  r7, r7, r9                  @ low lane biased
-    smmulr  r1, r5, r2
-    smlad   r5, r5, r10, r7
-    smlabb  r1, r1, r11, r5             @ sum, within +-5586
-    rsb     r7, r1, r7, lsl #1          @ difference, within +-5586
-    str     r1, [r0, #20]
-    str     r7, [r0, #28]
-    uadd16  r1, lr, r8                  @ sum, in [0, 6656]
-    usub16  lr, lr, r8                  @ difference, within +-3328
-    ldr     r3, [r0, #32]
-    ldr     r4, [r0, #36]
-    ldr     r5, [r0, #56]
-    ldr     r6, [r0, #60]
-    ldr.w   r7, [r0, #48]
-    ldr.w   r12, [r0, #52]
-    uadd16  r8, r3, r4                  @ sum, in [0, 6656]
-    usub16  r3, r3, r4                  @ difference, within +-3328
-    uadd16  r4, r8, r1                  @ sum, in [0, 13312]
-    usub16  r8, r8, r1                  @ difference, within +-6656
-    uadd16  r4, r4, r9                  @ low lane biased
-    str.w   r4, [r0, #32]
-    uadd16  r8, r8, r9                  @ low lane biased
-    str.w   r8, [r0, #40]
-    usub16  r1, r9, lr
-    smlabt  lr, lr, r11, r1             @ low lane biased, high lane negated
-    uadd16  r3, r3, r9                  @ low lane biased
-    smmulr  r1, lr, r2
-    smlad   lr, lr, r10, r3
-    smlabb  r1, r1, r11, lr             @ sum, within +-5586
-    rsb     r3, r1, r3, lsl #1          @ difference, within +-5586
-    str     r1, [r0, #36]
-    str     r3, [r0, #44]
-    uadd16  r1, r5, r6                  @ sum, in [0, 6656]
-    usub16  r5, r5, r6                  @ difference, within +-3328
-    uadd16  r3, r7, r12                 @ sum, in [0, 6656]
-    usub16  r7, r7, r12                 @ difference, within +-3328
-    uadd16  r4, r3, r1                  @ sum, in [0, 13312]
-    usub16  r3, r3, r1                  @ difference, within +-6656
-    usub16  r1, r9, r4
-    smlabt  r4, r4, r11, r1             @ low lane biased, high lane negated
-    str.w   r4, [r0, #48]
-    usub16  r1, r9, r3
-    smlabt  r3, r3, r11, r1             @ low lane biased, high lane negated
-    str.w   r3, [r0, #56]
-    uadd16  r5, r5, r9                  @ low lane biased
-    usub16  r1, r9, r7
-    smlabt  r7, r7, r11, r1             @ low lane biased, high lane negated
-    smmulr  r1, r5, r2
-    smlad   r5, r5, r10, r7
-    smlabb  r1, r1, r11, r5             @ sum, within +-5586
+    @ Pass 1: layers 0-1; packed barrett products, both lanes in one reduction; outputs in [-6656, 29957]
+    add.w   r1, r0, #768
+    str.w   r1, [sp, #0]                @ spill end of a
+    movw    r2, #0xfffe                 @ modulus
+    movt    r2, #0xf2ff                 @ modulus
+    movw    r3, #16645                  @ bias
+    movw    r4, #0x0000                 @ twiddle
+    movt    r4, #0x84f6                 @ twiddle = dual_top_quotient(psi^64)
+    movw    r5, #0x02f6                 @ twiddle
+    movt    r5, #0xf9c0                 @ twiddle = dual(psi^64)
+    @ r0 = a   r2 = modulus (0xf2fffffe)   r3 = bias (16645)
+    @ r4 = twiddle dual_top_quotient(psi^64)   r5 = twiddle dual(psi^64)
+.Lmlkem_m4_fast_invntt_1:               @ 2 turns
+    ldr     r1, [r0, #0]
+    ldr     r6, [r0, #4]
+    ldr.w   r7, [r0, #8]
+    ldr.w   r12, [r0, #12]
+    ldr.w   lr, [r0, #16]
+    ldr.w   r8, [r0, #20]
+    ldr.w   r9, [r0, #24]
+    ldr.w   r10, [r0, #28]
+    smlabb  r1, r1, r2, r1              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   r1, r1, r3                  @ biased, lanes in [13317, 16645] and [0, 3328]
+    smlabb  r6, r6, r2, r6              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   r11, r1, r6                 @ sum, lanes in [9989, 16645] and [0, 6656]
+    sub.w   r1, r1, r6                  @ difference, lanes in [13317, 19973] and [-3328, 3328]
+    add.w   r6, r7, r12                 @ sum, lanes in [0, 6656] and [0, 6656]
+    sub.w   r7, r7, r12                 @ difference, lanes in [-3328, 3328] and [-3328, 3328]
+    addw    r7, r7, #3329               @ biased, lanes in [1, 6657] and [-3328, 3328]
+    smlabb  r6, r6, r2, r6              @ flipped, lanes in [-6656, 0] and [0, 6656]
+    add.w   r12, r11, r6                @ sum, lanes in [3333, 16645] and [0, 13312]
+    str.w   r12, [r0, #0]
+    sub.w   r11, r11, r6                @ difference, lanes in [9989, 23301] and [-6656, 6656]
+    str.w   r11, [r0, #8]
+    smmulr  r6, r7, r4
+    smladx  r7, r7, r5, r1
+    smlabt  r6, r6, r2, r7              @ sum, lanes in [11575, 21637] and [-5196, 5032]
+    str.w   r6, [r0, #4]
+    rsb     r6, r6, r1, lsl #1          @ difference, lanes in [11653, 21715] and [-5032, 5196]
+    str.w   r6, [r0, #12]
+    add.w   lr, lr, r3                  @ biased, lanes in [16645, 19973] and [0, 3328]
+    add.w   r1, lr, r8                  @ sum, lanes in [16645, 23301] and [0, 6656]
+    sub.w   lr, lr, r8                  @ difference, lanes in [13317, 19973] and [-3328, 3328]
+    add.w   r6, r9, r10                 @ sum, lanes in [0, 6656] and [0, 6656]
+    sub.w   r9, r9, r10                 @ difference, lanes in [-3328, 3328] and [-3328, 3328]
+    addw    r9, r9, #3329               @ biased, lanes in [1, 6657] and [-3328, 3328]
+    adds    r7, r1, r6                  @ sum, lanes in [16645, 29957] and [0, 13312]
+    str     r7, [r0, #16]
+    subs    r1, r1, r6                  @ difference, lanes in [9989, 23301] and [-6656, 6656]
+    str     r1, [r0, #24]
+    smlabb  r1, r9, r2, r9
+    smmulr  r1, r1, r4
+    smlsdx  r9, r5, r9, lr
+    smlabt  r1, r1, r2, r9              @ sum, lanes in [11652, 21714] and [-5033, 5195]
+    str.w   r1, [r0, #20]
+    rsb     r1, r1, lr, lsl #1          @ difference, lanes in [11576, 21638] and [-5195, 5033]
+    ldr     r6, [r0, #32]
+    ldr     r7, [r0, #36]
+    ldr.w   r12, [r0, #40]
+    ldr.w   lr, [r0, #44]
+    ldr.w   r8, [r0, #48]
+    ldr.w   r9, [r0, #52]
+    ldr.w   r10, [r0, #56]
+    ldr.w   r11, [r0, #60]
+    str     r1, [r0, #28]
+    adds    r6, r6, r3                  @ biased, lanes in [16645, 19973] and [0, 3328]
+    adds    r1, r6, r7                  @ sum, lanes in [16645, 23301] and [0, 6656]
+    subs    r6, r6, r7                  @ difference, lanes in [13317, 19973] and [-3328, 3328]
+    add.w   r7, r12, lr                 @ sum, lanes in [0, 6656] and [0, 6656]
+    sub.w   r12, r12, lr                @ difference, lanes in [-3328, 3328] and [-3328, 3328]
+    addw    r12, r12, #3329             @ biased, lanes in [1, 6657] and [-3328, 3328]
+    add.w   lr, r1, r7                  @ sum, lanes in [16645, 29957] and [0, 13312]
+    str.w   lr, [r0, #32]
+    subs    r1, r1, r7                  @ difference, lanes in [9989, 23301] and [-6656, 6656]
+    str     r1, [r0, #40]
+    smlabb  r1, r12, r2, r12
+    smmulr  r1, r1, r4
+    smlsdx  r12, r5, r12, r6
+    smlabt  r1, r1, r2, r12             @ sum, lanes in [11652, 21714] and [-5033, 5195]
+    str.w   r1, [r0, #36]
+    rsb     r1, r1, r6, lsl #1          @ difference, lanes in [11576, 21638] and [-5195, 5033]
+    str.w   r1, [r0, #44]
+    smlabb  r8, r8, r2, r8              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   r8, r8, r3                  @ biased, lanes in [13317, 16645] and [0, 3328]
+    smlabb  r9, r9, r2, r9              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   r1, r8, r9                  @ sum, lanes in [9989, 16645] and [0, 6656]
+    sub.w   r8, r8, r9                  @ difference, lanes in [13317, 19973] and [-3328, 3328]
+    add.w   r6, r10, r11                @ sum, lanes in [0, 6656] and [0, 6656]
+    sub.w   r10, r10, r11               @ difference, lanes in [-3328, 3328] and [-3328, 3328]
+    addw    r10, r10, #3329             @ biased, lanes in [1, 6657] and [-3328, 3328]
+    smlabb  r6, r6, r2, r6              @ flipped, lanes in [-6656, 0] and [0, 6656]
+    adds    r7, r1, r6                  @ sum, lanes in [3333, 16645] and [0, 13312]
+    str     r7, [r0, #48]
+    subs    r1, r1, r6                  @ difference, lanes in [9989, 23301] and [-6656, 6656]
+    str     r1, [r0, #56]
+    smmulr  r1, r10, r4
+    smladx  r10, r10, r5, r8
+    smlabt  r1, r1, r2, r10             @ sum, lanes in [11575, 21637] and [-5196, 5032]
     str.w   r1, [r0, #52]
-    rsb     r1, r1, r7, lsl #1          @ difference, within +-5586
-    ldr     r3, [r0, #72]
-    ldr     r4, [r0, #76]
-    ldr     r5, [r0, #64]
-    ldr     r6, [r0, #68]
-    ldr.w   r7, [r0, #88]
-    ldr.w   r12, [r0, #92]
-    ldr.w   lr, [r0, #80]
-    ldr.w   r8, [r0, #84]
-    str.w   r1, [r0, #60]
-    uadd16  r1, r3, r4                  @ sum, in [0, 6656]
-    usub16  r3, r3, r4                  @ difference, within +-3328
-    uadd16  r4, r5, r6                  @ sum, in [0, 6656]
-    usub16  r5, r5, r6                  @ difference, within +-3328
-    uadd16  r6, r4, r1                  @ sum, in [0, 13312]
-    usub16  r4, r4, r1                  @ difference, within +-6656
-    uadd16  r6, r6, r9                  @ low lane biased
-    str.w   r6, [r0, #64]
-    uadd16  r4, r4, r9                  @ low lane biased
-    str.w   r4, [r0, #72]
-    usub16  r1, r9, r3
-    smlabt  r3, r3, r11, r1             @ low lane biased, high lane negated
-    uadd16  r5, r5, r9                  @ low lane biased
-    smmulr  r1, r3, r2
-    smlad   r3, r3, r10, r5
-    smlabb  r1, r1, r11, r3             @ sum, within +-5586
-    rsb     r5, r1, r5, lsl #1          @ difference, within +-5586
-    str     r1, [r0, #68]
-    str     r5, [r0, #76]
-    uadd16  r1, r7, r12                 @ sum, in [0, 6656]
-    usub16  r7, r7, r12                 @ difference, within +-3328
-    uadd16  r3, lr, r8                  @ sum, in [0, 6656]
-    usub16  lr, lr, r8                  @ difference, within +-3328
-    uadd16  r4, r3, r1                  @ sum, in [0, 13312]
-    usub16  r3, r3, r1                  @ difference, within +-6656
-    usub16  r1, r9, r4
-    smlabt  r4, r4, r11, r1             @ low lane biased, high lane negated
-    str.w   r4, [r0, #80]
-    usub16  r1, r9, r3
-    smlabt  r3, r3, r11, r1             @ low lane biased, high lane negated
-    str.w   r3, [r0, #88]
-    uadd16  r7, r7, r9                  @ low lane biased
-    usub16  r1, r9, lr
-    smlabt  lr, lr, r11, r1             @ low lane biased, high lane negated
-    smmulr  r1, r7, r2
-    smlad   r7, r7, r10, lr
-    smlabb  r1, r1, r11, r7             @ sum, within +-5586
+    rsb     r1, r1, r8, lsl #1          @ difference, lanes in [11653, 21715] and [-5032, 5196]
+    ldr     r6, [r0, #64]
+    ldr     r7, [r0, #68]
+    ldr.w   r12, [r0, #72]
+    ldr.w   lr, [r0, #76]
+    ldr.w   r8, [r0, #80]
+    ldr.w   r9, [r0, #84]
+    ldr.w   r10, [r0, #88]
+    ldr.w   r11, [r0, #92]
+    str     r1, [r0, #60]
+    adds    r6, r6, r3                  @ biased, lanes in [16645, 19973] and [0, 3328]
+    adds    r1, r6, r7                  @ sum, lanes in [16645, 23301] and [0, 6656]
+    subs    r6, r6, r7                  @ difference, lanes in [13317, 19973] and [-3328, 3328]
+    add.w   r7, r12, lr                 @ sum, lanes in [0, 6656] and [0, 6656]
+    sub.w   r12, r12, lr                @ difference, lanes in [-3328, 3328] and [-3328, 3328]
+    addw    r12, r12, #3329             @ biased, lanes in [1, 6657] and [-3328, 3328]
+    add.w   lr, r1, r7                  @ sum, lanes in [16645, 29957] and [0, 13312]
+    str.w   lr, [r0, #64]
+    subs    r1, r1, r7                  @ difference, lanes in [9989, 23301] and [-6656, 6656]
+    str     r1, [r0, #72]
+    smlabb  r1, r12, r2, r12
+    smmulr  r1, r1, r4
+    smlsdx  r12, r5, r12, r6
+    smlabt  r1, r1, r2, r12             @ sum, lanes in [11652, 21714] and [-5033, 5195]
+    str.w   r1, [r0, #68]
+    rsb     r1, r1, r6, lsl #1          @ difference, lanes in [11576, 21638] and [-5195, 5033]
+    str.w   r1, [r0, #76]
+    smlabb  r8, r8, r2, r8              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   r8, r8, r3                  @ biased, lanes in [13317, 16645] and [0, 3328]
+    smlabb  r9, r9, r2, r9              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   r1, r8, r9                  @ sum, lanes in [9989, 16645] and [0, 6656]
+    sub.w   r8, r8, r9                  @ difference, lanes in [13317, 19973] and [-3328, 3328]
+    add.w   r6, r10, r11                @ sum, lanes in [0, 6656] and [0, 6656]
+    sub.w   r10, r10, r11               @ difference, lanes in [-3328, 3328] and [-3328, 3328]
+    addw    r10, r10, #3329             @ biased, lanes in [1, 6657] and [-3328, 3328]
+    smlabb  r6, r6, r2, r6              @ flipped, lanes in [-6656, 0] and [0, 6656]
+    adds    r7, r1, r6                  @ sum, lanes in [3333, 16645] and [0, 13312]
+    str     r7, [r0, #80]
+    subs    r1, r1, r6                  @ difference, lanes in [9989, 23301] and [-6656, 6656]
+    str     r1, [r0, #88]
+    smmulr  r1, r10, r4
+    smladx  r10, r10, r5, r8
+    smlabt  r1, r1, r2, r10             @ sum, lanes in [11575, 21637] and [-5196, 5032]
     str.w   r1, [r0, #84]
-    rsb     r1, r1, lr, lsl #1          @ difference, within +-5586
-    ldr     r3, [r0, #104]
-    ldr     r4, [r0, #108]
-    ldr     r5, [r0, #96]
-    ldr     r6, [r0, #100]
-    ldr.w   r7, [r0, #120]
-    ldr.w   r12, [r0, #124]
-    ldr.w   lr, [r0, #112]
-    ldr.w   r8, [r0, #116]
+    rsb     r1, r1, r8, lsl #1          @ difference, lanes in [11653, 21715] and [-5032, 5196]
+    ldr     r6, [r0, #96]
+    ldr     r7, [r0, #100]
+    ldr.w   r12, [r0, #104]
+    ldr.w   lr, [r0, #108]
+    ldr.w   r8, [r0, #112]
+    ldr.w   r9, [r0, #116]
+    ldr.w   r10, [r0, #120]
+    ldr.w   r11, [r0, #124]
     str.w   r1, [r0, #92]
-    uadd16  r1, r3, r4                  @ sum, in [0, 6656]
-    usub16  r3, r3, r4                  @ difference, within +-3328
-    uadd16  r4, r5, r6                  @ sum, in [0, 6656]
-    usub16  r5, r5, r6                  @ difference, within +-3328
-    uadd16  r6, r4, r1                  @ sum, in [0, 13312]
-    usub16  r4, r4, r1                  @ difference, within +-6656
-    usub16  r1, r9, r6
-    smlabt  r6, r6, r11, r1             @ low lane biased, high lane negated
-    str.w   r6, [r0, #96]
-    usub16  r1, r9, r4
-    smlabt  r4, r4, r11, r1             @ low lane biased, high lane negated
-    str.w   r4, [r0, #104]
-    uadd16  r3, r3, r9                  @ low lane biased
-    usub16  r1, r9, r5
-    smlabt  r5, r5, r11, r1             @ low lane biased, high lane negated
-    smmulr  r1, r3, r2
-    smlad   r3, r3, r10, r5
-    smlabb  r1, r1, r11, r3             @ sum, within +-5586
-    rsb     r5, r1, r5, lsl #1          @ difference, within +-5586
-    str     r1, [r0, #100]
-    str     r5, [r0, #108]
-    uadd16  r1, r7, r12                 @ sum, in [0, 6656]
-    usub16  r7, r7, r12                 @ difference, within +-3328
-    uadd16  r3, lr, r8                  @ sum, in [0, 6656]
-    usub16  lr, lr, r8                  @ difference, within +-3328
-    uadd16  r4, r3, r1                  @ sum, in [0, 13312]
-    usub16  r3, r3, r1                  @ difference, within +-6656
-    uadd16  r4, r4, r9                  @ low lane biased
-    str.w   r4, [r0, #112]
-    uadd16  r3, r3, r9                  @ low lane biased
-    str.w   r3, [r0, #120]
-    usub16  r1, r9, r7
-    smlabt  r7, r7, r11, r1             @ low lane biased, high lane negated
-    uadd16  lr, lr, r9                  @ low lane biased
-    smmulr  r1, r7, r2
-    smlad   r7, r7, r10, lr
-    smlabb  r1, r1, r11, r7             @ sum, within +-5586
+    smlabb  r6, r6, r2, r6              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   r6, r6, r3                  @ biased, lanes in [13317, 16645] and [0, 3328]
+    smlabb  r7, r7, r2, r7              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    adds    r1, r6, r7                  @ sum, lanes in [9989, 16645] and [0, 6656]
+    subs    r6, r6, r7                  @ difference, lanes in [13317, 19973] and [-3328, 3328]
+    add.w   r7, r12, lr                 @ sum, lanes in [0, 6656] and [0, 6656]
+    sub.w   r12, r12, lr                @ difference, lanes in [-3328, 3328] and [-3328, 3328]
+    addw    r12, r12, #3329             @ biased, lanes in [1, 6657] and [-3328, 3328]
+    smlabb  r7, r7, r2, r7              @ flipped, lanes in [-6656, 0] and [0, 6656]
+    add.w   lr, r1, r7                  @ sum, lanes in [3333, 16645] and [0, 13312]
+    str.w   lr, [r0, #96]
+    subs    r1, r1, r7                  @ difference, lanes in [9989, 23301] and [-6656, 6656]
+    str     r1, [r0, #104]
+    smmulr  r1, r12, r4
+    smladx  r12, r12, r5, r6
+    smlabt  r1, r1, r2, r12             @ sum, lanes in [11575, 21637] and [-5196, 5032]
+    str.w   r1, [r0, #100]
+    rsb     r1, r1, r6, lsl #1          @ difference, lanes in [11653, 21715] and [-5032, 5196]
+    str.w   r1, [r0, #108]
+    add.w   r8, r8, r3                  @ biased, lanes in [16645, 19973] and [0, 3328]
+    add.w   r1, r8, r9                  @ sum, lanes in [16645, 23301] and [0, 6656]
+    sub.w   r8, r8, r9                  @ difference, lanes in [13317, 19973] and [-3328, 3328]
+    add.w   r6, r10, r11                @ sum, lanes in [0, 6656] and [0, 6656]
+    sub.w   r10, r10, r11               @ difference, lanes in [-3328, 3328] and [-3328, 3328]
+    addw    r10, r10, #3329             @ biased, lanes in [1, 6657] and [-3328, 3328]
+    adds    r7, r1, r6                  @ sum, lanes in [16645, 29957] and [0, 13312]
+    str     r7, [r0, #112]
+    subs    r1, r1, r6                  @ difference, lanes in [9989, 23301] and [-6656, 6656]
+    str     r1, [r0, #120]
+    smlabb  r1, r10, r2, r10
+    smmulr  r1, r1, r4
+    smlsdx  r10, r5, r10, r8
+    smlabt  r1, r1, r2, r10             @ sum, lanes in [11652, 21714] and [-5033, 5195]
     str.w   r1, [r0, #116]
-    rsb     r1, r1, lr, lsl #1          @ difference, within +-5586
-    ldr.w   r3, [r0, #136]
-    ldr.w   r4, [r0, #140]
-    ldr.w   r5, [r0, #128]
-    ldr.w   r6, [r0, #132]
-    ldr.w   r7, [r0, #152]
-    ldr.w   r12, [r0, #156]
-    ldr.w   lr, [r0, #144]
-    ldr.w   r8, [r0, #148]
+    rsb     r1, r1, r8, lsl #1          @ difference, lanes in [11576, 21638] and [-5195, 5033]
     str.w   r1, [r0, #124]
-    uadd16  r1, r3, r4                  @ sum, in [0, 6656]
-    usub16  r3, r3, r4                  @ difference, within +-3328
-    uadd16  r4, r5, r6                  @ sum, in [0, 6656]
-    usub16  r5, r5, r6                  @ difference, within +-3328
-    uadd16  r6, r4, r1                  @ sum, in [0, 13312]
-    usub16  r4, r4, r1                  @ difference, within +-6656
-    uadd16  r6, r6, r9                  @ low lane biased
-    str.w   r6, [r0, #128]
-    uadd16  r4, r4, r9                  @ low lane biased
-    str.w   r4, [r0, #136]
-    usub16  r1, r9, r3
-    smlabt  r3, r3, r11, r1             @ low lane biased, high lane negated
-    uadd16  r5, r5, r9                  @ low lane biased
-    smmulr  r1, r3, r2
-    smlad   r3, r3, r10, r5
-    smlabb  r1, r1, r11, r3             @ sum, within +-5586
-    rsb     r5, r1, r5, lsl #1          @ difference, within +-5586
-    str.w   r1, [r0, #132]
-    str.w   r5, [r0, #140]
-    uadd16  r1, r7, r12                 @ sum, in [0, 6656]
-    usub16  r7, r7, r12                 @ difference, within +-3328
-    uadd16  r3, lr, r8                  @ sum, in [0, 6656]
-    usub16  lr, lr, r8                  @ difference, within +-3328
-    uadd16  r4, r3, r1                  @ sum, in [0, 13312]
-    usub16  r3, r3, r1                  @ difference, within +-6656
-    usub16  r1, r9, r4
-    smlabt  r4, r4, r11, r1             @ low lane biased, high lane negated
-    str.w   r4, [r0, #144]
-    usub16  r1, r9, r3
-    smlabt  r3, r3, r11, r1             @ low lane biased, high lane negated
-    str.w   r3, [r0, #152]
-    uadd16  r7, r7, r9                  @ low lane biased
-    usub16  r1, r9, lr
-    smlabt  lr, lr, r11, r1             @ low lane biased, high lane negated
-    smmulr  r1, r7, r2
-    smlad   r7, r7, r10, lr
-    smlabb  r1, r1, r11, r7             @ sum, within +-5586
-    str.w   r1, [r0, #148]
-    rsb     r1, r1, lr, lsl #1          @ difference, within +-5586
-    ldr.w   r3, [r0, #168]
-    ldr.w   r4, [r0, #172]
-    ldr.w   r5, [r0, #160]
-    ldr.w   r6, [r0, #164]
-    ldr.w   r7, [r0, #184]
-    ldr.w   r12, [r0, #188]
-    ldr.w   lr, [r0, #176]
-    ldr.w   r8, [r0, #180]
-    str.w   r1, [r0, #156]
-    uadd16  r1, r3, r4                  @ sum, in [0, 6656]
-    usub16  r3, r3, r4                  @ difference, within +-3328
-    uadd16  r4, r5, r6                  @ sum, in [0, 6656]
-    usub16  r5, r5, r6                  @ difference, within +-3328
-    uadd16  r6, r4, r1                  @ sum, in [0, 13312]
-    usub16  r4, r4, r1                  @ difference, within +-6656
-    usub16  r1, r9, r6
-    smlabt  r6, r6, r11, r1             @ low lane biased, high lane negated
-    str.w   r6, [r0, #160]
-    usub16  r1, r9, r4
-    smlabt  r4, r4, r11, r1             @ low lane biased, high lane negated
-    str.w   r4, [r0, #168]
-    uadd16  r3, r3, r9                  @ low lane biased
-    usub16  r1, r9, r5
-    smlabt  r5, r5, r11, r1             @ low lane biased, high lane negated
-    smmulr  r1, r3, r2
-    smlad   r3, r3, r10, r5
-    smlabb  r1, r1, r11, r3             @ sum, within +-5586
-    rsb     r5, r1, r5, lsl #1          @ difference, within +-5586
-    str.w   r1, [r0, #164]
-    str.w   r5, [r0, #172]
-    uadd16  r1, r7, r12                 @ sum, in [0, 6656]
-    usub16  r7, r7, r12                 @ difference, within +-3328
-    uadd16  r3, lr, r8                  @ sum, in [0, 6656]
-    usub16  lr, lr, r8                  @ difference, within +-3328
-    uadd16  r4, r3, r1                  @ sum, in [0, 13312]
-    usub16  r3, r3, r1                  @ difference, within +-6656
-    uadd16  r4, r4, r9                  @ low lane biased
-    str.w   r4, [r0, #176]
-    uadd16  r3, r3, r9                  @ low lane biased
-    str.w   r3, [r0, #184]
-    usub16  r1, r9, r7
-    smlabt  r7, r7, r11, r1             @ low lane biased, high lane negated
-    uadd16  lr, lr, r9                  @ low lane biased
-    smmulr  r1, r7, r2
-    smlad   r7, r7, r10, lr
-    smlabb  r1, r1, r11, r7             @ sum, within +-5586
-    str.w   r1, [r0, #180]
-    rsb     r1, r1, lr, lsl #1          @ difference, within +-5586
-    ldr.w   r3, [r0, #200]
-    ldr.w   r4, [r0, #204]
-    ldr.w   r5, [r0, #192]
-    ldr.w   r6, [r0, #196]
-    ldr.w   r7, [r0, #216]
-    ldr.w   r12, [r0, #220]
-    ldr.w   lr, [r0, #208]
-    ldr.w   r8, [r0, #212]
-    str.w   r1, [r0, #188]
-    uadd16  r1, r3, r4                  @ sum, in [0, 6656]
-    usub16  r3, r3, r4                  @ difference, within +-3328
-    uadd16  r4, r5, r6                  @ sum, in [0, 6656]
-    usub16  r5, r5, r6                  @ difference, within +-3328
-    uadd16  r6, r4, r1                  @ sum, in [0, 13312]
-    usub16  r4, r4, r1                  @ difference, within +-6656
-    usub16  r1, r9, r6
-    smlabt  r6, r6, r11, r1             @ low lane biased, high lane negated
-    str.w   r6, [r0, #192]
-    usub16  r1, r9, r4
-    smlabt  r4, r4, r11, r1             @ low lane biased, high lane negated
-    str.w   r4, [r0, #200]
-    uadd16  r3, r3, r9                  @ low lane biased
-    usub16  r1, r9, r5
-    smlabt  r5, r5, r11, r1             @ low lane biased, high lane negated
-    smmulr  r1, r3, r2
-    smlad   r3, r3, r10, r5
-    smlabb  r1, r1, r11, r3             @ sum, within +-5586
-    rsb     r5, r1, r5, lsl #1          @ difference, within +-5586
-    str.w   r1, [r0, #196]
-    str.w   r5, [r0, #204]
-    uadd16  r1, r7, r12                 @ sum, in [0, 6656]
-    usub16  r7, r7, r12                 @ difference, within +-3328
-    uadd16  r3, lr, r8                  @ sum, in [0, 6656]
-    usub16  lr, lr, r8                  @ difference, within +-3328
-    uadd16  r4, r3, r1                  @ sum, in [0, 13312]
-    usub16  r3, r3, r1                  @ difference, within +-6656
-    uadd16  r4, r4, r9                  @ low lane biased
-    str.w   r4, [r0, #208]
-    uadd16  r3, r3, r9                  @ low lane biased
-    str.w   r3, [r0, #216]
-    usub16  r1, r9, r7
-    smlabt  r7, r7, r11, r1             @ low lane biased, high lane negated
-    uadd16  lr, lr, r9                  @ low lane biased
-    smmulr  r1, r7, r2
-    smlad   r7, r7, r10, lr
-    smlabb  r1, r1, r11, r7             @ sum, within +-5586
-    str.w   r1, [r0, #212]
-    rsb     r1, r1, lr, lsl #1          @ difference, within +-5586
-    ldr.w   r3, [r0, #232]
-    ldr.w   r4, [r0, #236]
-    ldr.w   r5, [r0, #224]
-    ldr.w   r6, [r0, #228]
-    ldr.w   r7, [r0, #248]
-    ldr.w   r12, [r0, #252]
-    ldr.w   lr, [r0, #240]
-    ldr.w   r8, [r0, #244]
-    str.w   r1, [r0, #220]
-    uadd16  r1, r3, r4                  @ sum, in [0, 6656]
-    usub16  r3, r3, r4                  @ difference, within +-3328
-    uadd16  r4, r5, r6                  @ sum, in [0, 6656]
-    usub16  r5, r5, r6                  @ difference, within +-3328
-    uadd16  r6, r4, r1                  @ sum, in [0, 13312]
-    usub16  r4, r4, r1                  @ difference, within +-6656
-    uadd16  r6, r6, r9                  @ low lane biased
-    str.w   r6, [r0, #224]
-    uadd16  r4, r4, r9                  @ low lane biased
-    str.w   r4, [r0, #232]
-    usub16  r1, r9, r3
-    smlabt  r3, r3, r11, r1             @ low lane biased, high lane negated
-    uadd16  r5, r5, r9                  @ low lane biased
-    smmulr  r1, r3, r2
-    smlad   r3, r3, r10, r5
-    smlabb  r1, r1, r11, r3             @ sum, within +-5586
-    rsb     r5, r1, r5, lsl #1          @ difference, within +-5586
-    str.w   r1, [r0, #228]
-    str.w   r5, [r0, #236]
-    uadd16  r1, r7, r12                 @ sum, in [0, 6656]
-    usub16  r7, r7, r12                 @ difference, within +-3328
-    uadd16  r3, lr, r8                  @ sum, in [0, 6656]
-    usub16  lr, lr, r8                  @ difference, within +-3328
-    uadd16  r4, r3, r1                  @ sum, in [0, 13312]
-    usub16  r3, r3, r1                  @ difference, within +-6656
-    usub16  r1, r9, r4
-    smlabt  r4, r4, r11, r1             @ low lane biased, high lane negated
-    str.w   r4, [r0, #240]
-    usub16  r1, r9, r3
-    smlabt  r3, r3, r11, r1             @ low lane biased, high lane negated
-    str.w   r3, [r0, #248]
-    uadd16  r7, r7, r9                  @ low lane biased
-    usub16  r1, r9, lr
-    smlabt  lr, lr, r11, r1             @ low lane biased, high lane negated
-    smmulr  r1, r7, r2
-    smlad   r7, r7, r10, lr
-    smlabb  r1, r1, r11, r7             @ sum, within +-5586
-    str.w   r1, [r0, #244]
-    rsb     r1, r1, lr, lsl #1          @ difference, within +-5586
-    ldr.w   r3, [r0, #264]
-    ldr.w   r4, [r0, #268]
-    ldr.w   r5, [r0, #256]
-    ldr.w   r6, [r0, #260]
-    ldr.w   r7, [r0, #280]
-    ldr.w   r12, [r0, #284]
-    ldr.w   lr, [r0, #272]
-    ldr.w   r8, [r0, #276]
-    str.w   r1, [r0, #252]
-    uadd16  r1, r3, r4                  @ sum, in [0, 6656]
-    usub16  r3, r3, r4                  @ difference, within +-3328
-    uadd16  r4, r5, r6                  @ sum, in [0, 6656]
-    usub16  r5, r5, r6                  @ difference, within +-3328
-    uadd16  r6, r4, r1                  @ sum, in [0, 13312]
-    usub16  r4, r4, r1                  @ difference, within +-6656
-    uadd16  r6, r6, r9                  @ low lane biased
-    str.w   r6, [r0, #256]
-    uadd16  r4, r4, r9                  @ low lane biased
-    str.w   r4, [r0, #264]
-    usub16  r1, r9, r3
-    smlabt  r3, r3, r11, r1             @ low lane biased, high lane negated
-    uadd16  r5, r5, r9                  @ low lane biased
-    smmulr  r1, r3, r2
-    smlad   r3, r3, r10, r5
-    smlabb  r1, r1, r11, r3             @ sum, within +-5586
-    rsb     r5, r1, r5, lsl #1          @ difference, within +-5586
-    str.w   r1, [r0, #260]
-    str.w   r5, [r0, #268]
-    uadd16  r1, r7, r12                 @ sum, in [0, 6656]
-    usub16  r7, r7, r12                 @ difference, within +-3328
-    uadd16  r3, lr, r8                  @ sum, in [0, 6656]
-    usub16  lr, lr, r8                  @ difference, within +-3328
-    uadd16  r4, r3, r1                  @ sum, in [0, 13312]
-    usub16  r3, r3, r1                  @ difference, within +-6656
-    usub16  r1, r9, r4
-    smlabt  r4, r4, r11, r1             @ low lane biased, high lane negated
-    str.w   r4, [r0, #272]
-    usub16  r1, r9, r3
-    smlabt  r3, r3, r11, r1             @ low lane biased, high lane negated
-    str.w   r3, [r0, #280]
-    uadd16  r7, r7, r9                  @ low lane biased
-    usub16  r1, r9, lr
-    smlabt  lr, lr, r11, r1             @ low lane biased, high lane negated
-    smmulr  r1, r7, r2
-    smlad   r7, r7, r10, lr
-    smlabb  r1, r1, r11, r7             @ sum, within +-5586
-    str.w   r1, [r0, #276]
-    rsb     r1, r1, lr, lsl #1          @ difference, within +-5586
-    ldr.w   r3, [r0, #296]
-    ldr.w   r4, [r0, #300]
-    ldr.w   r5, [r0, #288]
-    ldr.w   r6, [r0, #292]
-    ldr.w   r7, [r0, #312]
-    ldr.w   r12, [r0, #316]
-    ldr.w   lr, [r0, #304]
-    ldr.w   r8, [r0, #308]
-    str.w   r1, [r0, #284]
-    uadd16  r1, r3, r4                  @ sum, in [0, 6656]
-    usub16  r3, r3, r4                  @ difference, within +-3328
-    uadd16  r4, r5, r6                  @ sum, in [0, 6656]
-    usub16  r5, r5, r6                  @ difference, within +-3328
-    uadd16  r6, r4, r1                  @ sum, in [0, 13312]
-    usub16  r4, r4, r1                  @ difference, within +-6656
-    usub16  r1, r9, r6
-    smlabt  r6, r6, r11, r1             @ low lane biased, high lane negated
-    str.w   r6, [r0, #288]
-    usub16  r1, r9, r4
-    smlabt  r4, r4, r11, r1             @ low lane biased, high lane negated
-    str.w   r4, [r0, #296]
-    uadd16  r3, r3, r9                  @ low lane biased
-    usub16  r1, r9, r5
-    smlabt  r5, r5, r11, r1             @ low lane biased, high lane negated
-    smmulr  r1, r3, r2
-    smlad   r3, r3, r10, r5
-    smlabb  r1, r1, r11, r3             @ sum, within +-5586
-    rsb     r5, r1, r5, lsl #1          @ difference, within +-5586
-    str.w   r1, [r0, #292]
-    str.w   r5, [r0, #300]
-    uadd16  r1, r7, r12                 @ sum, in [0, 6656]
-    usub16  r7, r7, r12                 @ difference, within +-3328
-    uadd16  r3, lr, r8                  @ sum, in [0, 6656]
-    usub16  lr, lr, r8                  @ difference, within +-3328
-    uadd16  r4, r3, r1                  @ sum, in [0, 13312]
-    usub16  r3, r3, r1                  @ difference, within +-6656
-    uadd16  r4, r4, r9                  @ low lane biased
-    str.w   r4, [r0, #304]
-    uadd16  r3, r3, r9                  @ low lane biased
-    str.w   r3, [r0, #312]
-    usub16  r1, r9, r7
-    smlabt  r7, r7, r11, r1             @ low lane biased, high lane negated
-    uadd16  lr, lr, r9                  @ low lane biased
-    smmulr  r1, r7, r2
-    smlad   r7, r7, r10, lr
-    smlabb  r1, r1, r11, r7             @ sum, within +-5586
-    str.w   r1, [r0, #308]
-    rsb     r1, r1, lr, lsl #1          @ difference, within +-5586
-    ldr.w   r3, [r0, #328]
-    ldr.w   r4, [r0, #332]
-    ldr.w   r5, [r0, #320]
-    ldr.w   r6, [r0, #324]
-    ldr.w   r7, [r0, #344]
-    ldr.w   r12, [r0, #348]
-    ldr.w   lr, [r0, #336]
-    ldr.w   r8, [r0, #340]
-    str.w   r1, [r0, #316]
-    uadd16  r1, r3, r4                  @ sum, in [0, 6656]
-    usub16  r3, r3, r4                  @ difference, within +-3328
-    uadd16  r4, r5, r6                  @ sum, in [0, 6656]
-    usub16  r5, r5, r6                  @ difference, within +-3328
-    uadd16  r6, r4, r1                  @ sum, in [0, 13312]
-    usub16  r4, r4, r1                  @ difference, within +-6656
-    usub16  r1, r9, r6
-    smlabt  r6, r6, r11, r1             @ low lane biased, high lane negated
-    str.w   r6, [r0, #320]
-    usub16  r1, r9, r4
-    smlabt  r4, r4, r11, r1             @ low lane biased, high lane negated
-    str.w   r4, [r0, #328]
-    uadd16  r3, r3, r9                  @ low lane biased
-    usub16  r1, r9, r5
-    smlabt  r5, r5, r11, r1             @ low lane biased, high lane negated
-    smmulr  r1, r3, r2
-    smlad   r3, r3, r10, r5
-    smlabb  r1, r1, r11, r3             @ sum, within +-5586
-    rsb     r5, r1, r5, lsl #1          @ difference, within +-5586
-    str.w   r1, [r0, #324]
-    str.w   r5, [r0, #332]
-    uadd16  r1, r7, r12                 @ sum, in [0, 6656]
-    usub16  r7, r7, r12                 @ difference, within +-3328
-    uadd16  r3, lr, r8                  @ sum, in [0, 6656]
-    usub16  lr, lr, r8                  @ difference, within +-3328
-    uadd16  r4, r3, r1                  @ sum, in [0, 13312]
-    usub16  r3, r3, r1                  @ difference, within +-6656
-    uadd16  r4, r4, r9                  @ low lane biased
-    str.w   r4, [r0, #336]
-    uadd16  r3, r3, r9                  @ low lane biased
-    str.w   r3, [r0, #344]
-    usub16  r1, r9, r7
-    smlabt  r7, r7, r11, r1             @ low lane biased, high lane negated
-    uadd16  lr, lr, r9                  @ low lane biased
-    smmulr  r1, r7, r2
-    smlad   r7, r7, r10, lr
-    smlabb  r1, r1, r11, r7             @ sum, within +-5586
-    str.w   r1, [r0, #340]
-    rsb     r1, r1, lr, lsl #1          @ difference, within +-5586
-    ldr.w   r3, [r0, #360]
-    ldr.w   r4, [r0, #364]
-    ldr.w   r5, [r0, #352]
-    ldr.w   r6, [r0, #356]
-    ldr.w   r7, [r0, #376]
-    ldr.w   r12, [r0, #380]
-    ldr.w   lr, [r0, #368]
-    ldr.w   r8, [r0, #372]
-    str.w   r1, [r0, #348]
-    uadd16  r1, r3, r4                  @ sum, in [0, 6656]
-    usub16  r3, r3, r4                  @ difference, within +-3328
-    uadd16  r4, r5, r6                  @ sum, in [0, 6656]
-    usub16  r5, r5, r6                  @ difference, within +-3328
-    uadd16  r6, r4, r1                  @ sum, in [0, 13312]
-    usub16  r4, r4, r1                  @ difference, within +-6656
-    uadd16  r6, r6, r9                  @ low lane biased
-    str.w   r6, [r0, #352]
-    uadd16  r4, r4, r9                  @ low lane biased
-    str.w   r4, [r0, #360]
-    usub16  r1, r9, r3
-    smlabt  r3, r3, r11, r1             @ low lane biased, high lane negated
-    uadd16  r5, r5, r9                  @ low lane biased
-    smmulr  r1, r3, r2
-    smlad   r3, r3, r10, r5
-    smlabb  r1, r1, r11, r3             @ sum, within +-5586
-    rsb     r5, r1, r5, lsl #1          @ difference, within +-5586
-    str.w   r1, [r0, #356]
-    str.w   r5, [r0, #364]
-    uadd16  r1, r7, r12                 @ sum, in [0, 6656]
-    usub16  r7, r7, r12                 @ difference, within +-3328
-    uadd16  r3, lr, r8                  @ sum, in [0, 6656]
-    usub16  lr, lr, r8                  @ difference, within +-3328
-    uadd16  r4, r3, r1                  @ sum, in [0, 13312]
-    usub16  r3, r3, r1                  @ difference, within +-6656
-    usub16  r1, r9, r4
-    smlabt  r4, r4, r11, r1             @ low lane biased, high lane negated
-    str.w   r4, [r0, #368]
-    usub16  r1, r9, r3
-    smlabt  r3, r3, r11, r1             @ low lane biased, high lane negated
-    str.w   r3, [r0, #376]
-    uadd16  r7, r7, r9                  @ low lane biased
-    usub16  r1, r9, lr
-    smlabt  lr, lr, r11, r1             @ low lane biased, high lane negated
-    smmulr  r1, r7, r2
-    smlad   r7, r7, r10, lr
-    smlabb  r1, r1, r11, r7             @ sum, within +-5586
-    str.w   r1, [r0, #372]
-    rsb     r1, r1, lr, lsl #1          @ difference, within +-5586
-    ldr.w   r3, [r0, #392]
-    ldr.w   r4, [r0, #396]
-    ldr.w   r5, [r0, #384]
-    ldr.w   r6, [r0, #388]
-    ldr.w   r7, [r0, #408]
-    ldr.w   r12, [r0, #412]
-    ldr.w   lr, [r0, #400]
-    ldr.w   r8, [r0, #404]
-    str.w   r1, [r0, #380]
-    uadd16  r1, r3, r4                  @ sum, in [0, 6656]
-    usub16  r3, r3, r4                  @ difference, within +-3328
-    uadd16  r4, r5, r6                  @ sum, in [0, 6656]
-    usub16  r5, r5, r6                  @ difference, within +-3328
-    uadd16  r6, r4, r1                  @ sum, in [0, 13312]
-    usub16  r4, r4, r1                  @ difference, within +-6656
-    usub16  r1, r9, r6
-    smlabt  r6, r6, r11, r1             @ low lane biased, high lane negated
-    str.w   r6, [r0, #384]
-    usub16  r1, r9, r4
-    smlabt  r4, r4, r11, r1             @ low lane biased, high lane negated
-    str.w   r4, [r0, #392]
-    uadd16  r3, r3, r9                  @ low lane biased
-    usub16  r1, r9, r5
-    smlabt  r5, r5, r11, r1             @ low lane biased, high lane negated
-    smmulr  r1, r3, r2
-    smlad   r3, r3, r10, r5
-    smlabb  r1, r1, r11, r3             @ sum, within +-5586
-    rsb     r5, r1, r5, lsl #1          @ difference, within +-5586
-    str.w   r1, [r0, #388]
-    str.w   r5, [r0, #396]
-    uadd16  r1, r7, r12                 @ sum, in [0, 6656]
-    usub16  r7, r7, r12                 @ difference, within +-3328
-    uadd16  r3, lr, r8                  @ sum, in [0, 6656]
-    usub16  lr, lr, r8                  @ difference, within +-3328
-    uadd16  r4, r3, r1                  @ sum, in [0, 13312]
-    usub16  r3, r3, r1                  @ difference, within +-6656
-    uadd16  r4, r4, r9                  @ low lane biased
-    str.w   r4, [r0, #400]
-    uadd16  r3, r3, r9                  @ low lane biased
-    str.w   r3, [r0, #408]
-    usub16  r1, r9, r7
-    smlabt  r7, r7, r11, r1             @ low lane biased, high lane negated
-    uadd16  lr, lr, r9                  @ low lane biased
-    smmulr  r1, r7, r2
-    smlad   r7, r7, r10, lr
-    smlabb  r1, r1, r11, r7             @ sum, within +-5586
-    str.w   r1, [r0, #404]
-    rsb     r1, r1, lr, lsl #1          @ difference, within +-5586
-    ldr.w   r3, [r0, #424]
-    ldr.w   r4, [r0, #428]
-    ldr.w   r5, [r0, #416]
-    ldr.w   r6, [r0, #420]
-    ldr.w   r7, [r0, #440]
-    ldr.w   r12, [r0, #444]
-    ldr.w   lr, [r0, #432]
-    ldr.w   r8, [r0, #436]
-    str.w   r1, [r0, #412]
-    uadd16  r1, r3, r4                  @ sum, in [0, 6656]
-    usub16  r3, r3, r4                  @ difference, within +-3328
-    uadd16  r4, r5, r6                  @ sum, in [0, 6656]
-    usub16  r5, r5, r6                  @ difference, within +-3328
-    uadd16  r6, r4, r1                  @ sum, in [0, 13312]
-    usub16  r4, r4, r1                  @ difference, within +-6656
-    uadd16  r6, r6, r9                  @ low lane biased
-    str.w   r6, [r0, #416]
-    uadd16  r4, r4, r9                  @ low lane biased
-    str.w   r4, [r0, #424]
-    usub16  r1, r9, r3
-    smlabt  r3, r3, r11, r1             @ low lane biased, high lane negated
-    uadd16  r5, r5, r9                  @ low lane biased
-    smmulr  r1, r3, r2
-    smlad   r3, r3, r10, r5
-    smlabb  r1, r1, r11, r3             @ sum, within +-5586
-    rsb     r5, r1, r5, lsl #1          @ difference, within +-5586
-    str.w   r1, [r0, #420]
-    str.w   r5, [r0, #428]
-    uadd16  r1, r7, r12                 @ sum, in [0, 6656]
-    usub16  r7, r7, r12                 @ difference, within +-3328
-    uadd16  r3, lr, r8                  @ sum, in [0, 6656]
-    usub16  lr, lr, r8                  @ difference, within +-3328
-    uadd16  r4, r3, r1                  @ sum, in [0, 13312]
-    usub16  r3, r3, r1                  @ difference, within +-6656
-    usub16  r1, r9, r4
-    smlabt  r4, r4, r11, r1             @ low lane biased, high lane negated
-    str.w   r4, [r0, #432]
-    usub16  r1, r9, r3
-    smlabt  r3, r3, r11, r1             @ low lane biased, high lane negated
-    str.w   r3, [r0, #440]
-    uadd16  r7, r7, r9                  @ low lane biased
-    usub16  r1, r9, lr
-    smlabt  lr, lr, r11, r1             @ low lane biased, high lane negated
-    smmulr  r1, r7, r2
-    smlad   r7, r7, r10, lr
-    smlabb  r1, r1, r11, r7             @ sum, within +-5586
-    str.w   r1, [r0, #436]
-    rsb     r1, r1, lr, lsl #1          @ difference, within +-5586
-    ldr.w   r3, [r0, #456]
-    ldr.w   r4, [r0, #460]
-    ldr.w   r5, [r0, #448]
-    ldr.w   r6, [r0, #452]
-    ldr.w   r7, [r0, #472]
-    ldr.w   r12, [r0, #476]
-    ldr.w   lr, [r0, #464]
-    ldr.w   r8, [r0, #468]
-    str.w   r1, [r0, #444]
-    uadd16  r1, r3, r4                  @ sum, in [0, 6656]
-    usub16  r3, r3, r4                  @ difference, within +-3328
-    uadd16  r4, r5, r6                  @ sum, in [0, 6656]
-    usub16  r5, r5, r6                  @ difference, within +-3328
-    uadd16  r6, r4, r1                  @ sum, in [0, 13312]
-    usub16  r4, r4, r1                  @ difference, within +-6656
-    uadd16  r6, r6, r9                  @ low lane biased
-    str.w   r6, [r0, #448]
-    uadd16  r4, r4, r9                  @ low lane biased
-    str.w   r4, [r0, #456]
-    usub16  r1, r9, r3
-    smlabt  r3, r3, r11, r1             @ low lane biased, high lane negated
-    uadd16  r5, r5, r9                  @ low lane biased
-    smmulr  r1, r3, r2
-    smlad   r3, r3, r10, r5
-    smlabb  r1, r1, r11, r3             @ sum, within +-5586
-    rsb     r5, r1, r5, lsl #1          @ difference, within +-5586
-    str.w   r1, [r0, #452]
-    str.w   r5, [r0, #460]
-    uadd16  r1, r7, r12                 @ sum, in [0, 6656]
-    usub16  r7, r7, r12                 @ difference, within +-3328
-    uadd16  r3, lr, r8                  @ sum, in [0, 6656]
-    usub16  lr, lr, r8                  @ difference, within +-3328
-    uadd16  r4, r3, r1                  @ sum, in [0, 13312]
-    usub16  r3, r3, r1                  @ difference, within +-6656
-    usub16  r1, r9, r4
-    smlabt  r4, r4, r11, r1             @ low lane biased, high lane negated
-    str.w   r4, [r0, #464]
-    usub16  r1, r9, r3
-    smlabt  r3, r3, r11, r1             @ low lane biased, high lane negated
-    str.w   r3, [r0, #472]
-    uadd16  r7, r7, r9                  @ low lane biased
-    usub16  r1, r9, lr
-    smlabt  lr, lr, r11, r1             @ low lane biased, high lane negated
-    smmulr  r1, r7, r2
-    smlad   r7, r7, r10, lr
-    smlabb  r1, r1, r11, r7             @ sum, within +-5586
-    str.w   r1, [r0, #468]
-    rsb     r1, r1, lr, lsl #1          @ difference, within +-5586
-    ldr.w   r3, [r0, #488]
-    ldr.w   r4, [r0, #492]
-    ldr.w   r5, [r0, #480]
-    ldr.w   r6, [r0, #484]
-    ldr.w   r7, [r0, #504]
-    ldr.w   r12, [r0, #508]
-    ldr.w   lr, [r0, #496]
-    ldr.w   r8, [r0, #500]
-    str.w   r1, [r0, #476]
-    uadd16  r1, r3, r4                  @ sum, in [0, 6656]
-    usub16  r3, r3, r4                  @ difference, within +-3328
-    uadd16  r4, r5, r6                  @ sum, in [0, 6656]
-    usub16  r5, r5, r6                  @ difference, within +-3328
-    uadd16  r6, r4, r1                  @ sum, in [0, 13312]
-    usub16  r4, r4, r1                  @ difference, within +-6656
-    usub16  r1, r9, r6
-    smlabt  r6, r6, r11, r1             @ low lane biased, high lane negated
-    str.w   r6, [r0, #480]
-    usub16  r1, r9, r4
-    smlabt  r4, r4, r11, r1             @ low lane biased, high lane negated
-    str.w   r4, [r0, #488]
-    uadd16  r3, r3, r9                  @ low lane biased
-    usub16  r1, r9, r5
-    smlabt  r5, r5, r11, r1             @ low lane biased, high lane negated
-    smmulr  r1, r3, r2
-    smlad   r3, r3, r10, r5
-    smlabb  r1, r1, r11, r3             @ sum, within +-5586
-    rsb     r5, r1, r5, lsl #1          @ difference, within +-5586
-    str.w   r1, [r0, #484]
-    str.w   r5, [r0, #492]
-    uadd16  r1, r7, r12                 @ sum, in [0, 6656]
-    usub16  r7, r7, r12                 @ difference, within +-3328
-    uadd16  r3, lr, r8                  @ sum, in [0, 6656]
-    usub16  lr, lr, r8                  @ difference, within +-3328
-    uadd16  r4, r3, r1                  @ sum, in [0, 13312]
-    usub16  r3, r3, r1                  @ difference, within +-6656
-    uadd16  r4, r4, r9                  @ low lane biased
-    str.w   r4, [r0, #496]
-    uadd16  r3, r3, r9                  @ low lane biased
-    str.w   r3, [r0, #504]
-    usub16  r1, r9, r7
-    smlabt  r7, r7, r11, r1             @ low lane biased, high lane negated
-    uadd16  lr, lr, r9                  @ low lane biased
-    smmulr  r2, r7, r2
-    smlad   r7, r7, r10, lr
-    smlabb  r2, r2, r11, r7             @ sum, within +-5586
-    rsb     lr, r2, lr, lsl #1          @ difference, within +-5586
-    str.w   r2, [r0, #500]
-    str.w   lr, [r0, #508]
+    add.w   r0, r0, #384
+    ldr.w   r1, [sp, #0]                @ end of a
+    cmp.w   r0, r1
+    bne.w   .Lmlkem_m4_fast_invntt_1
+    sub.w   r0, r0, #640
+    add.w   r1, r0, #256
+    str.w   r1, [sp, #0]                @ spill end of a
+    @ r0 = a   r2 = modulus (0xf2fffffe)   r3 = bias (16645)
+    @ r4 = twiddle dual_top_quotient(psi^64)   r5 = twiddle dual(psi^64)
+.Lmlkem_m4_fast_invntt_2:               @ 2 turns
+    ldr     r1, [r0, #0]
+    ldr     r6, [r0, #4]
+    ldr.w   r7, [r0, #8]
+    ldr.w   r12, [r0, #12]
+    ldr.w   lr, [r0, #16]
+    ldr.w   r8, [r0, #20]
+    ldr.w   r9, [r0, #24]
+    ldr.w   r10, [r0, #28]
+    add.w   r1, r1, r3                  @ biased, lanes in [16645, 19973] and [0, 3328]
+    add.w   r11, r1, r6                 @ sum, lanes in [16645, 23301] and [0, 6656]
+    sub.w   r1, r1, r6                  @ difference, lanes in [13317, 19973] and [-3328, 3328]
+    add.w   r6, r7, r12                 @ sum, lanes in [0, 6656] and [0, 6656]
+    sub.w   r7, r7, r12                 @ difference, lanes in [-3328, 3328] and [-3328, 3328]
+    addw    r7, r7, #3329               @ biased, lanes in [1, 6657] and [-3328, 3328]
+    add.w   r12, r11, r6                @ sum, lanes in [16645, 29957] and [0, 13312]
+    str.w   r12, [r0, #0]
+    sub.w   r11, r11, r6                @ difference, lanes in [9989, 23301] and [-6656, 6656]
+    str.w   r11, [r0, #8]
+    smlabb  r6, r7, r2, r7
+    smmulr  r6, r6, r4
+    smlsdx  r7, r5, r7, r1
+    smlabt  r6, r6, r2, r7              @ sum, lanes in [11652, 21714] and [-5033, 5195]
+    str.w   r6, [r0, #4]
+    rsb     r6, r6, r1, lsl #1          @ difference, lanes in [11576, 21638] and [-5195, 5033]
+    str.w   r6, [r0, #12]
+    smlabb  lr, lr, r2, lr              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   lr, lr, r3                  @ biased, lanes in [13317, 16645] and [0, 3328]
+    smlabb  r8, r8, r2, r8              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   r1, lr, r8                  @ sum, lanes in [9989, 16645] and [0, 6656]
+    sub.w   lr, lr, r8                  @ difference, lanes in [13317, 19973] and [-3328, 3328]
+    add.w   r6, r9, r10                 @ sum, lanes in [0, 6656] and [0, 6656]
+    sub.w   r9, r9, r10                 @ difference, lanes in [-3328, 3328] and [-3328, 3328]
+    addw    r9, r9, #3329               @ biased, lanes in [1, 6657] and [-3328, 3328]
+    smlabb  r6, r6, r2, r6              @ flipped, lanes in [-6656, 0] and [0, 6656]
+    adds    r7, r1, r6                  @ sum, lanes in [3333, 16645] and [0, 13312]
+    str     r7, [r0, #16]
+    subs    r1, r1, r6                  @ difference, lanes in [9989, 23301] and [-6656, 6656]
+    str     r1, [r0, #24]
+    smmulr  r1, r9, r4
+    smladx  r9, r9, r5, lr
+    smlabt  r1, r1, r2, r9              @ sum, lanes in [11575, 21637] and [-5196, 5032]
+    str.w   r1, [r0, #20]
+    rsb     r1, r1, lr, lsl #1          @ difference, lanes in [11653, 21715] and [-5032, 5196]
+    ldr     r6, [r0, #32]
+    ldr     r7, [r0, #36]
+    ldr.w   r12, [r0, #40]
+    ldr.w   lr, [r0, #44]
+    ldr.w   r8, [r0, #48]
+    ldr.w   r9, [r0, #52]
+    ldr.w   r10, [r0, #56]
+    ldr.w   r11, [r0, #60]
+    str.w   r1, [r0, #28]
+    smlabb  r6, r6, r2, r6              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   r6, r6, r3                  @ biased, lanes in [13317, 16645] and [0, 3328]
+    smlabb  r7, r7, r2, r7              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    adds    r1, r6, r7                  @ sum, lanes in [9989, 16645] and [0, 6656]
+    subs    r6, r6, r7                  @ difference, lanes in [13317, 19973] and [-3328, 3328]
+    add.w   r7, r12, lr                 @ sum, lanes in [0, 6656] and [0, 6656]
+    sub.w   r12, r12, lr                @ difference, lanes in [-3328, 3328] and [-3328, 3328]
+    addw    r12, r12, #3329             @ biased, lanes in [1, 6657] and [-3328, 3328]
+    smlabb  r7, r7, r2, r7              @ flipped, lanes in [-6656, 0] and [0, 6656]
+    add.w   lr, r1, r7                  @ sum, lanes in [3333, 16645] and [0, 13312]
+    str.w   lr, [r0, #32]
+    subs    r1, r1, r7                  @ difference, lanes in [9989, 23301] and [-6656, 6656]
+    str     r1, [r0, #40]
+    smmulr  r1, r12, r4
+    smladx  r12, r12, r5, r6
+    smlabt  r1, r1, r2, r12             @ sum, lanes in [11575, 21637] and [-5196, 5032]
+    str.w   r1, [r0, #36]
+    rsb     r1, r1, r6, lsl #1          @ difference, lanes in [11653, 21715] and [-5032, 5196]
+    str.w   r1, [r0, #44]
+    add.w   r8, r8, r3                  @ biased, lanes in [16645, 19973] and [0, 3328]
+    add.w   r1, r8, r9                  @ sum, lanes in [16645, 23301] and [0, 6656]
+    sub.w   r8, r8, r9                  @ difference, lanes in [13317, 19973] and [-3328, 3328]
+    add.w   r6, r10, r11                @ sum, lanes in [0, 6656] and [0, 6656]
+    sub.w   r10, r10, r11               @ difference, lanes in [-3328, 3328] and [-3328, 3328]
+    addw    r10, r10, #3329             @ biased, lanes in [1, 6657] and [-3328, 3328]
+    adds    r7, r1, r6                  @ sum, lanes in [16645, 29957] and [0, 13312]
+    str     r7, [r0, #48]
+    subs    r1, r1, r6                  @ difference, lanes in [9989, 23301] and [-6656, 6656]
+    str     r1, [r0, #56]
+    smlabb  r1, r10, r2, r10
+    smmulr  r1, r1, r4
+    smlsdx  r10, r5, r10, r8
+    smlabt  r1, r1, r2, r10             @ sum, lanes in [11652, 21714] and [-5033, 5195]
+    str.w   r1, [r0, #52]
+    rsb     r1, r1, r8, lsl #1          @ difference, lanes in [11576, 21638] and [-5195, 5033]
+    ldr     r6, [r0, #64]
+    ldr     r7, [r0, #68]
+    ldr.w   r12, [r0, #72]
+    ldr.w   lr, [r0, #76]
+    ldr.w   r8, [r0, #80]
+    ldr.w   r9, [r0, #84]
+    ldr.w   r10, [r0, #88]
+    ldr.w   r11, [r0, #92]
+    str.w   r1, [r0, #60]
+    smlabb  r6, r6, r2, r6              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   r6, r6, r3                  @ biased, lanes in [13317, 16645] and [0, 3328]
+    smlabb  r7, r7, r2, r7              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    adds    r1, r6, r7                  @ sum, lanes in [9989, 16645] and [0, 6656]
+    subs    r6, r6, r7                  @ difference, lanes in [13317, 19973] and [-3328, 3328]
+    add.w   r7, r12, lr                 @ sum, lanes in [0, 6656] and [0, 6656]
+    sub.w   r12, r12, lr                @ difference, lanes in [-3328, 3328] and [-3328, 3328]
+    addw    r12, r12, #3329             @ biased, lanes in [1, 6657] and [-3328, 3328]
+    smlabb  r7, r7, r2, r7              @ flipped, lanes in [-6656, 0] and [0, 6656]
+    add.w   lr, r1, r7                  @ sum, lanes in [3333, 16645] and [0, 13312]
+    str.w   lr, [r0, #64]
+    subs    r1, r1, r7                  @ difference, lanes in [9989, 23301] and [-6656, 6656]
+    str     r1, [r0, #72]
+    smmulr  r1, r12, r4
+    smladx  r12, r12, r5, r6
+    smlabt  r1, r1, r2, r12             @ sum, lanes in [11575, 21637] and [-5196, 5032]
+    str.w   r1, [r0, #68]
+    rsb     r1, r1, r6, lsl #1          @ difference, lanes in [11653, 21715] and [-5032, 5196]
+    str.w   r1, [r0, #76]
+    add.w   r8, r8, r3                  @ biased, lanes in [16645, 19973] and [0, 3328]
+    add.w   r1, r8, r9                  @ sum, lanes in [16645, 23301] and [0, 6656]
+    sub.w   r8, r8, r9                  @ difference, lanes in [13317, 19973] and [-3328, 3328]
+    add.w   r6, r10, r11                @ sum, lanes in [0, 6656] and [0, 6656]
+    sub.w   r10, r10, r11               @ difference, lanes in [-3328, 3328] and [-3328, 3328]
+    addw    r10, r10, #3329             @ biased, lanes in [1, 6657] and [-3328, 3328]
+    adds    r7, r1, r6                  @ sum, lanes in [16645, 29957] and [0, 13312]
+    str     r7, [r0, #80]
+    subs    r1, r1, r6                  @ difference, lanes in [9989, 23301] and [-6656, 6656]
+    str     r1, [r0, #88]
+    smlabb  r1, r10, r2, r10
+    smmulr  r1, r1, r4
+    smlsdx  r10, r5, r10, r8
+    smlabt  r1, r1, r2, r10             @ sum, lanes in [11652, 21714] and [-5033, 5195]
+    str.w   r1, [r0, #84]
+    rsb     r1, r1, r8, lsl #1          @ difference, lanes in [11576, 21638] and [-5195, 5033]
+    ldr     r6, [r0, #96]
+    ldr     r7, [r0, #100]
+    ldr.w   r12, [r0, #104]
+    ldr.w   lr, [r0, #108]
+    ldr.w   r8, [r0, #112]
+    ldr.w   r9, [r0, #116]
+    ldr.w   r10, [r0, #120]
+    ldr.w   r11, [r0, #124]
+    str     r1, [r0, #92]
+    adds    r6, r6, r3                  @ biased, lanes in [16645, 19973] and [0, 3328]
+    adds    r1, r6, r7                  @ sum, lanes in [16645, 23301] and [0, 6656]
+    subs    r6, r6, r7                  @ difference, lanes in [13317, 19973] and [-3328, 3328]
+    add.w   r7, r12, lr                 @ sum, lanes in [0, 6656] and [0, 6656]
+    sub.w   r12, r12, lr                @ difference, lanes in [-3328, 3328] and [-3328, 3328]
+    addw    r12, r12, #3329             @ biased, lanes in [1, 6657] and [-3328, 3328]
+    add.w   lr, r1, r7                  @ sum, lanes in [16645, 29957] and [0, 13312]
+    str.w   lr, [r0, #96]
+    subs    r1, r1, r7                  @ difference, lanes in [9989, 23301] and [-6656, 6656]
+    str     r1, [r0, #104]
+    smlabb  r1, r12, r2, r12
+    smmulr  r1, r1, r4
+    smlsdx  r12, r5, r12, r6
+    smlabt  r1, r1, r2, r12             @ sum, lanes in [11652, 21714] and [-5033, 5195]
+    str.w   r1, [r0, #100]
+    rsb     r1, r1, r6, lsl #1          @ difference, lanes in [11576, 21638] and [-5195, 5033]
+    str.w   r1, [r0, #108]
+    smlabb  r8, r8, r2, r8              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   r8, r8, r3                  @ biased, lanes in [13317, 16645] and [0, 3328]
+    smlabb  r9, r9, r2, r9              @ flipped, lanes in [-3328, 0] and [0, 3328]
+    add.w   r1, r8, r9                  @ sum, lanes in [9989, 16645] and [0, 6656]
+    sub.w   r8, r8, r9                  @ difference, lanes in [13317, 19973] and [-3328, 3328]
+    add.w   r6, r10, r11                @ sum, lanes in [0, 6656] and [0, 6656]
+    sub.w   r10, r10, r11               @ difference, lanes in [-3328, 3328] and [-3328, 3328]
+    addw    r10, r10, #3329             @ biased, lanes in [1, 6657] and [-3328, 3328]
+    smlabb  r6, r6, r2, r6              @ flipped, lanes in [-6656, 0] and [0, 6656]
+    adds    r7, r1, r6                  @ sum, lanes in [3333, 16645] and [0, 13312]
+    str     r7, [r0, #112]
+    subs    r1, r1, r6                  @ difference, lanes in [9989, 23301] and [-6656, 6656]
+    str     r1, [r0, #120]
+    smmulr  r1, r10, r4
+    smladx  r10, r10, r5, r8
+    smlabt  r1, r1, r2, r10             @ sum, lanes in [11575, 21637] and [-5196, 5032]
+    str.w   r1, [r0, #116]
+    rsb     r1, r1, r8, lsl #1          @ difference, lanes in [11653, 21715] and [-5032, 5196]
+    str     r1, [r0, #124]
+    adds    r0, #128
+    ldr.w   r1, [sp, #0]                @ end of a
+    cmp.w   r0, r1
+    bne.w   .Lmlkem_m4_fast_invntt_2
 
-    @ Pass 2: layers 2-3; packed barrett products, both lanes in one reduction; outputs in [-12329, 12325]
+    @ Pass 2: layers 2-3; packed barrett products, both lanes in one reduction; outputs in [-10857, 30520]
+    sub.w   r0, r0, #384
+    ldr     r1, [r0, #0]
+    ldr     r3, [r0, #4]
+    ldr     r4, [r0, #8]
+    ldr     r5, [r0, #12]
+    ldr.w   r6, [r0, #64]
+    ldr.w   r7, [r0, #128]
+    ldr.w   r12, [r0, #192]
+    ldr.w   lr, [r0, #256]
+    ldr.w   r8, [r0, #320]
+    mov.w   r9, #19                     @ barrett
+    mvn     r10, #3                     @ bias
+    smlawb  r11, r9, r1, r10            @ reduce
+    smlabt  r11, r11, r2, r1            @ reduce: same residues, lanes in [13432, 17225] and [0, 13312]
+    str.w   r11, [r0, #0]
+    smlawb  r1, r9, r3, r10             @ reduce
+    smlabt  r1, r1, r2, r3              @ reduce: same residues, lanes in [13719, 17399] and [-5196, 5032]
+    str.w   r1, [r0, #4]
+    smlawb  r1, r9, r4, r10             @ reduce
+    smlabt  r1, r1, r2, r4              @ reduce: same residues, lanes in [13664, 17457] and [-6656, 6656]
+    str.w   r1, [r0, #8]
+    smlawb  r9, r9, r5, r10             @ reduce
+    smlabt  r9, r9, r2, r5              @ reduce: same residues, lanes in [13722, 17402] and [-5032, 5196]
+    str.w   r9, [r0, #12]
+    subw    r6, r6, #3329               @ biased, lanes in [13316, 26628] and [0, 13312]
+    str.w   r6, [r0, #64]
+    movw    r1, #6658
+    sub.w   r7, r7, r1                  @ biased, lanes in [9987, 23299] and [0, 13312]
+    str.w   r7, [r0, #128]
+    addw    r12, r12, #3329             @ biased, lanes in [6662, 19974] and [0, 13312]
+    str.w   r12, [r0, #192]
+    sub.w   lr, lr, r1                  @ biased, lanes in [9987, 23299] and [0, 13312]
+    str.w   lr, [r0, #256]
+    addw    r8, r8, #3329               @ biased, lanes in [6662, 19974] and [0, 13312]
+    ldr.w   r1, [r0, #384]
+    ldr.w   r3, [r0, #448]
+    str.w   r8, [r0, #320]
+    addw    r1, r1, #3329               @ biased, lanes in [6662, 19974] and [0, 13312]
+    str.w   r1, [r0, #384]
+    subw    r3, r3, #3329               @ biased, lanes in [13316, 26628] and [0, 13312]
+    str.w   r3, [r0, #448]
     movw    r1, #:lower16:mlkem_m4_fast_invntt_twiddles_2 @ twiddles
     movt    r1, #:upper16:mlkem_m4_fast_invntt_twiddles_2 @ twiddles
-    ldr     r2, [r0, #32]
-    ldr     r3, [r0, #48]
-    ldr     r4, [r0, #0]
-    ldr     r5, [r0, #16]
-    mov.w   r6, #1310720                @ factor = dual_quotient(1)
-    smmulr  r7, r3, r6
-    movw    r12, #0x0001                @ factor
-    movt    r12, #0x0414                @ factor = dual(1)
-    smlad   r3, r3, r12, r2
-    smlabb  r7, r7, r11, r3             @ sum, in [-2765, 16077]
-    rsb     r2, r7, r2, lsl #1          @ difference, in [-2765, 16077]
-    smmulr  r3, r4, r6                  @ reduce
-    smlad   r4, r4, r12, r9             @ reduce
-    smlabb  r3, r3, r11, r4             @ reduce: same residues, within +-2765
-    usub16  r4, r9, r3
-    pkhbt   r3, r3, r4, lsl #0          @ low lane biased, high lane negated
-    smmulr  r4, r5, r6
-    smlad   r5, r5, r12, r3
-    smlabb  r4, r4, r11, r5             @ sum, within +-5530
-    rsb     r3, r4, r3, lsl #1          @ difference, within +-5530
-    smmulr  r5, r7, r6
-    smlad   r7, r7, r12, r4
-    smlabb  r5, r5, r11, r7             @ sum, within +-8436
-    str.w   r5, [r0, #0]
-    rsb     r5, r5, r4, lsl #1          @ difference, within +-8436
-    ldr     r4, [r1, #0]                @ twiddle
-    ldr     r7, [r1, #4]                @ twiddle
-    ldr.w   lr, [r0, #96]
-    ldr.w   r8, [r0, #112]
-    ldr.w   r10, [r0, #64]
-    ldr.w   r9, [r0, #80]
-    str.w   r5, [r0, #32]
-    smmulr  r5, r2, r4
-    smlad   r2, r2, r7, r3
-    smlabb  r5, r5, r11, r2             @ sum, within +-8436
-    rsb     r3, r5, r3, lsl #1          @ difference, within +-8436
-    str     r5, [r0, #16]
-    str     r3, [r0, #48]
-    smmulr  r2, r8, r6
-    smlad   r8, r8, r12, lr
-    smlabb  r2, r2, r11, r8             @ sum, in [-2765, 16077]
-    rsb     lr, r2, lr, lsl #1          @ difference, in [-2765, 16077]
-    movw    r3, #0xe5fe                 @ bias
-    movt    r3, #0xe5fe                 @ bias
-    uadd16  r10, r10, r3                @ biased, in [-6658, 6654]
-    smmulr  r5, r9, r6
-    smlad   r9, r9, r12, r10
-    smlabb  r5, r5, r11, r9             @ sum, in [-9423, 9419]
-    rsb     r10, r5, r10, lsl #1        @ difference, in [-9423, 9419]
-    smmulr  r8, r2, r6
-    smlad   r2, r2, r12, r5
-    smlabb  r8, r8, r11, r2             @ sum, in [-12329, 12325]
-    rsb     r5, r8, r5, lsl #1          @ difference, in [-12329, 12325]
-    str.w   r8, [r0, #64]
-    str.w   r5, [r0, #96]
-    smmulr  r2, lr, r4
-    smlad   lr, lr, r7, r10
-    smlabb  r2, r2, r11, lr             @ sum, in [-12329, 12325]
-    str.w   r2, [r0, #80]
-    rsb     r2, r2, r10, lsl #1         @ difference, in [-12329, 12325]
-    ldr.w   r5, [r0, #160]
-    ldr.w   lr, [r0, #176]
-    ldr.w   r8, [r0, #128]
-    ldr.w   r9, [r0, #144]
-    ldr.w   r10, [r0, #224]
-    str.w   r2, [r0, #112]
-    smmulr  r2, lr, r6
-    smlad   lr, lr, r12, r5
-    smlabb  r2, r2, r11, lr             @ sum, in [-2765, 16077]
-    rsb     r5, r2, r5, lsl #1          @ difference, in [-2765, 16077]
-    uadd16  r8, r8, r3                  @ biased, in [-6658, 6654]
-    smmulr  lr, r9, r6
-    smlad   r9, r9, r12, r8
-    smlabb  lr, lr, r11, r9             @ sum, in [-9423, 9419]
-    rsb     r8, lr, r8, lsl #1          @ difference, in [-9423, 9419]
-    smmulr  r9, r2, r6
-    smlad   r2, r2, r12, lr
-    smlabb  r9, r9, r11, r2             @ sum, in [-12329, 12325]
-    rsb     lr, r9, lr, lsl #1          @ difference, in [-12329, 12325]
-    str.w   r9, [r0, #128]
-    str.w   lr, [r0, #160]
-    smmulr  r2, r5, r4
-    smlad   r5, r5, r7, r8
-    smlabb  r2, r2, r11, r5             @ sum, in [-12329, 12325]
-    str.w   r2, [r0, #144]
-    rsb     r2, r2, r8, lsl #1          @ difference, in [-12329, 12325]
-    ldr.w   r5, [r0, #240]
-    ldr.w   lr, [r0, #192]
-    ldr.w   r8, [r0, #208]
-    str.w   r2, [r0, #176]
-    smmulr  r2, r5, r6
-    smlad   r5, r5, r12, r10
-    smlabb  r2, r2, r11, r5             @ sum, in [-2765, 16077]
-    rsb     r10, r2, r10, lsl #1        @ difference, in [-2765, 16077]
-    movw    r5, #16645                  @ bias
-    usub16  r9, r5, lr
-    pkhbt   lr, lr, r9, lsl #0          @ low lane biased
-    uadd16  lr, lr, r3                  @ biased, in [-6658, 6654]
-    usub16  r9, r5, lr
-    pkhbt   lr, lr, r9, lsl #0          @ low lane biased, high lane negated
-    smmulr  r9, r8, r6
-    smlad   r8, r8, r12, lr
-    smlabb  r9, r9, r11, r8             @ sum, in [-9423, 9419]
-    rsb     lr, r9, lr, lsl #1          @ difference, in [-9423, 9419]
-    smmulr  r8, r2, r6
-    smlad   r2, r2, r12, r9
-    smlabb  r8, r8, r11, r2             @ sum, in [-12329, 12325]
-    rsb     r9, r8, r9, lsl #1          @ difference, in [-12329, 12325]
-    str.w   r8, [r0, #192]
-    str.w   r9, [r0, #224]
-    smmulr  r2, r10, r4
-    smlad   r10, r10, r7, lr
-    smlabb  r2, r2, r11, r10            @ sum, in [-12329, 12325]
-    str.w   r2, [r0, #208]
-    rsb     r2, r2, lr, lsl #1          @ difference, in [-12329, 12325]
-    ldr.w   lr, [r0, #288]
-    ldr.w   r8, [r0, #304]
-    ldr.w   r9, [r0, #256]
-    ldr.w   r10, [r0, #272]
-    str.w   r2, [r0, #240]
-    smmulr  r2, r8, r6
-    smlad   r8, r8, r12, lr
-    smlabb  r2, r2, r11, r8             @ sum, in [-2765, 16077]
-    rsb     lr, r2, lr, lsl #1          @ difference, in [-2765, 16077]
-    smmulr  r8, r9, r6                  @ reduce
-    smlad   r9, r9, r12, r5             @ reduce
-    smlabb  r8, r8, r11, r9             @ reduce: same residues, within +-2765
-    usub16  r9, r5, r8
-    pkhbt   r8, r8, r9, lsl #0          @ low lane biased, high lane negated
-    smmulr  r9, r10, r6
-    smlad   r10, r10, r12, r8
-    smlabb  r9, r9, r11, r10            @ sum, within +-5530
-    rsb     r8, r9, r8, lsl #1          @ difference, within +-5530
-    smmulr  r10, r2, r6
-    smlad   r2, r2, r12, r9
-    smlabb  r10, r10, r11, r2           @ sum, within +-8436
-    rsb     r9, r10, r9, lsl #1         @ difference, within +-8436
-    str.w   r10, [r0, #256]
-    str.w   r9, [r0, #288]
-    smmulr  r2, lr, r4
-    smlad   lr, lr, r7, r8
-    smlabb  r2, r2, r11, lr             @ sum, within +-8436
-    str.w   r2, [r0, #272]
-    rsb     r2, r2, r8, lsl #1          @ difference, within +-8436
-    ldr.w   lr, [r0, #352]
-    ldr.w   r8, [r0, #368]
-    ldr.w   r9, [r0, #320]
-    ldr.w   r10, [r0, #336]
-    str.w   r2, [r0, #304]
-    smmulr  r2, r8, r6
-    smlad   r8, r8, r12, lr
-    smlabb  r2, r2, r11, r8             @ sum, in [-2765, 16077]
-    rsb     lr, r2, lr, lsl #1          @ difference, in [-2765, 16077]
-    usub16  r8, r5, r9
-    pkhbt   r9, r9, r8, lsl #0          @ low lane biased
-    uadd16  r9, r9, r3                  @ biased, in [-6658, 6654]
-    usub16  r8, r5, r9
-    pkhbt   r9, r9, r8, lsl #0          @ low lane biased, high lane negated
-    smmulr  r8, r10, r6
-    smlad   r10, r10, r12, r9
-    smlabb  r8, r8, r11, r10            @ sum, in [-9423, 9419]
-    rsb     r9, r8, r9, lsl #1          @ difference, in [-9423, 9419]
-    smmulr  r10, r2, r6
-    smlad   r2, r2, r12, r8
-    smlabb  r10, r10, r11, r2           @ sum, in [-12329, 12325]
-    rsb     r8, r10, r8, lsl #1         @ difference, in [-12329, 12325]
-    str.w   r10, [r0, #320]
-    str.w   r8, [r0, #352]
-    smmulr  r2, lr, r4
-    smlad   lr, lr, r7, r9
-    smlabb  r2, r2, r11, lr             @ sum, in [-12329, 12325]
-    str.w   r2, [r0, #336]
-    rsb     r2, r2, r9, lsl #1          @ difference, in [-12329, 12325]
-    ldr.w   lr, [r0, #416]
-    ldr.w   r8, [r0, #432]
-    ldr.w   r9, [r0, #384]
-    ldr.w   r10, [r0, #400]
-    str.w   r2, [r0, #368]
-    smmulr  r2, r8, r6
-    smlad   r8, r8, r12, lr
-    smlabb  r2, r2, r11, r8             @ sum, in [-2765, 16077]
-    rsb     lr, r2, lr, lsl #1          @ difference, in [-2765, 16077]
-    usub16  r8, r5, r9
-    pkhbt   r9, r9, r8, lsl #0          @ low lane biased
-    uadd16  r9, r9, r3                  @ biased, in [-6658, 6654]
-    usub16  r8, r5, r9
-    pkhbt   r9, r9, r8, lsl #0          @ low lane biased, high lane negated
-    smmulr  r8, r10, r6
-    smlad   r10, r10, r12, r9
-    smlabb  r8, r8, r11, r10            @ sum, in [-9423, 9419]
-    rsb     r9, r8, r9, lsl #1          @ difference, in [-9423, 9419]
-    smmulr  r10, r2, r6
-    smlad   r2, r2, r12, r8
-    smlabb  r10, r10, r11, r2           @ sum, in [-12329, 12325]
-    rsb     r8, r10, r8, lsl #1         @ difference, in [-12329, 12325]
-    str.w   r10, [r0, #384]
-    str.w   r8, [r0, #416]
-    smmulr  r2, lr, r4
-    smlad   lr, lr, r7, r9
-    smlabb  r2, r2, r11, lr             @ sum, in [-12329, 12325]
-    str.w   r2, [r0, #400]
-    rsb     r2, r2, r9, lsl #1          @ difference, in [-12329, 12325]
-    ldr.w   lr, [r0, #480]
-    ldr.w   r8, [r0, #496]
-    ldr.w   r9, [r0, #448]
-    ldr.w   r10, [r0, #464]
-    str.w   r2, [r0, #432]
-    smmulr  r2, r8, r6
-    smlad   r8, r8, r12, lr
-    smlabb  r2, r2, r11, r8             @ sum, in [-2765, 16077]
-    rsb     lr, r2, lr, lsl #1          @ difference, in [-2765, 16077]
-    uadd16  r9, r9, r3                  @ biased, in [-6658, 6654]
-    smmulr  r3, r10, r6
-    smlad   r10, r10, r12, r9
-    smlabb  r3, r3, r11, r10            @ sum, in [-9423, 9419]
-    rsb     r9, r3, r9, lsl #1          @ difference, in [-9423, 9419]
-    smmulr  r8, r2, r6
-    smlad   r2, r2, r12, r3
-    smlabb  r8, r8, r11, r2             @ sum, in [-12329, 12325]
-    rsb     r3, r8, r3, lsl #1          @ difference, in [-12329, 12325]
-    str.w   r8, [r0, #448]
-    str.w   r3, [r0, #480]
-    smmulr  r4, lr, r4
-    smlad   lr, lr, r7, r9
-    smlabb  r4, r4, r11, lr             @ sum, in [-12329, 12325]
-    rsb     r9, r4, r9, lsl #1          @ difference, in [-12329, 12325]
-    str.w   r4, [r0, #464]
+    add.w   r3, r0, #16
+    str.w   r3, [sp, #0]                @ spill end of a
+    @ r0 = a   r2 = modulus (0xf2fffffe)   r1 = twiddles
+.Lmlkem_m4_fast_invntt_3:               @ 2 turns
+    ldr     r3, [r0, #0]
+    ldr     r4, [r0, #16]
+    ldr     r5, [r0, #32]
+    ldr     r6, [r0, #48]
+    ldr.w   r7, [r1, #0]                @ twiddle
+    ldr.w   r12, [r1, #4]               @ twiddle
+    ldr.w   lr, [r1, #8]                @ twiddle
+    ldr.w   r8, [r1, #12]               @ twiddle
+    ldr.w   r9, [r1, #16]               @ twiddle
+    ldr.w   r10, [r1, #20]              @ twiddle
+    smmulr  r11, r4, r7
+    smladx  r4, r4, r12, r3
+    smlabt  r11, r11, r2, r4            @ sum, lanes in [5262, 28557] and [-8968, 14977]
+    rsb     r3, r11, r3, lsl #1         @ difference, lanes in [4521, 28240] and [-8155, 15191]
+    smmulr  r4, r6, r7
+    smladx  r6, r6, r12, r5
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [1933, 31886] and [-8968, 14977]
+    rsb     r5, r4, r5, lsl #1          @ difference, lanes in [1192, 31569] and [-8155, 15191]
+    smmulr  r6, r4, lr
+    smladx  r4, r4, r8, r11
+    smlabt  r6, r6, r2, r4              @ sum, lanes in [3836, 30520] and [-10857, 16672]
+    str.w   r6, [r0, #0]
+    rsb     r6, r6, r11, lsl #1         @ difference, lanes in [3090, 30191] and [-10817, 16883]
+    str.w   r6, [r0, #32]
+    smmulr  r4, r5, r9
+    smladx  r5, r5, r10, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [2491, 29890] and [-10155, 17003]
+    str.w   r4, [r0, #16]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [3027, 30114] and [-9773, 17647]
+    ldr     r3, [r0, #64]
+    ldr     r5, [r0, #80]
+    ldr.w   r6, [r0, #96]
+    ldr.w   r11, [r0, #112]
+    str.w   r4, [r0, #48]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [5262, 28557] and [-8968, 14977]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [4521, 28240] and [-8155, 15191]
+    smmulr  r5, r11, r7
+    smladx  r11, r11, r12, r6
+    smlabt  r5, r5, r2, r11             @ sum, lanes in [1933, 31886] and [-8968, 14977]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [1192, 31569] and [-8155, 15191]
+    smmulr  r11, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r11, r11, r2, r5            @ sum, lanes in [3836, 30520] and [-10857, 16672]
+    str.w   r11, [r0, #64]
+    rsb     r11, r11, r4, lsl #1        @ difference, lanes in [3090, 30191] and [-10817, 16883]
+    str.w   r11, [r0, #96]
+    smmulr  r4, r6, r9
+    smladx  r6, r6, r10, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [2491, 29890] and [-10155, 17003]
+    str.w   r4, [r0, #80]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [3027, 30114] and [-9773, 17647]
+    ldr.w   r3, [r0, #128]
+    ldr.w   r5, [r0, #144]
+    ldr.w   r6, [r0, #160]
+    ldr.w   r11, [r0, #176]
+    str.w   r4, [r0, #112]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [5262, 28557] and [-8968, 14977]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [4521, 28240] and [-8155, 15191]
+    smmulr  r5, r11, r7
+    smladx  r11, r11, r12, r6
+    smlabt  r5, r5, r2, r11             @ sum, lanes in [1933, 31886] and [-8968, 14977]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [1192, 31569] and [-8155, 15191]
+    smmulr  r11, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r11, r11, r2, r5            @ sum, lanes in [3836, 30520] and [-10857, 16672]
+    str.w   r11, [r0, #128]
+    rsb     r11, r11, r4, lsl #1        @ difference, lanes in [3090, 30191] and [-10817, 16883]
+    str.w   r11, [r0, #160]
+    smmulr  r4, r6, r9
+    smladx  r6, r6, r10, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [2491, 29890] and [-10155, 17003]
+    str.w   r4, [r0, #144]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [3027, 30114] and [-9773, 17647]
+    ldr.w   r3, [r0, #192]
+    ldr.w   r5, [r0, #208]
+    ldr.w   r6, [r0, #224]
+    ldr.w   r11, [r0, #240]
+    str.w   r4, [r0, #176]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [5262, 28557] and [-8968, 14977]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [4521, 28240] and [-8155, 15191]
+    smmulr  r5, r11, r7
+    smladx  r11, r11, r12, r6
+    smlabt  r5, r5, r2, r11             @ sum, lanes in [1933, 31886] and [-8968, 14977]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [1192, 31569] and [-8155, 15191]
+    smmulr  r11, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r11, r11, r2, r5            @ sum, lanes in [3836, 30520] and [-10857, 16672]
+    str.w   r11, [r0, #192]
+    rsb     r11, r11, r4, lsl #1        @ difference, lanes in [3090, 30191] and [-10817, 16883]
+    str.w   r11, [r0, #224]
+    smmulr  r4, r6, r9
+    smladx  r6, r6, r10, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [2491, 29890] and [-10155, 17003]
+    str.w   r4, [r0, #208]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [3027, 30114] and [-9773, 17647]
+    ldr.w   r3, [r0, #256]
+    ldr.w   r5, [r0, #272]
+    ldr.w   r6, [r0, #288]
+    ldr.w   r11, [r0, #304]
+    str.w   r4, [r0, #240]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [5262, 28557] and [-8968, 14977]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [4521, 28240] and [-8155, 15191]
+    smmulr  r5, r11, r7
+    smladx  r11, r11, r12, r6
+    smlabt  r5, r5, r2, r11             @ sum, lanes in [1933, 31886] and [-8968, 14977]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [1192, 31569] and [-8155, 15191]
+    smmulr  r11, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r11, r11, r2, r5            @ sum, lanes in [3836, 30520] and [-10857, 16672]
+    str.w   r11, [r0, #256]
+    rsb     r11, r11, r4, lsl #1        @ difference, lanes in [3090, 30191] and [-10817, 16883]
+    str.w   r11, [r0, #288]
+    smmulr  r4, r6, r9
+    smladx  r6, r6, r10, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [2491, 29890] and [-10155, 17003]
+    str.w   r4, [r0, #272]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [3027, 30114] and [-9773, 17647]
+    ldr.w   r3, [r0, #320]
+    ldr.w   r5, [r0, #336]
+    ldr.w   r6, [r0, #352]
+    ldr.w   r11, [r0, #368]
+    str.w   r4, [r0, #304]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [5262, 28557] and [-8968, 14977]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [4521, 28240] and [-8155, 15191]
+    smmulr  r5, r11, r7
+    smladx  r11, r11, r12, r6
+    smlabt  r5, r5, r2, r11             @ sum, lanes in [1933, 31886] and [-8968, 14977]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [1192, 31569] and [-8155, 15191]
+    smmulr  r11, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r11, r11, r2, r5            @ sum, lanes in [3836, 30520] and [-10857, 16672]
+    str.w   r11, [r0, #320]
+    rsb     r11, r11, r4, lsl #1        @ difference, lanes in [3090, 30191] and [-10817, 16883]
+    str.w   r11, [r0, #352]
+    smmulr  r4, r6, r9
+    smladx  r6, r6, r10, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [2491, 29890] and [-10155, 17003]
+    str.w   r4, [r0, #336]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [3027, 30114] and [-9773, 17647]
+    ldr.w   r3, [r0, #384]
+    ldr.w   r5, [r0, #400]
+    ldr.w   r6, [r0, #416]
+    ldr.w   r11, [r0, #432]
+    str.w   r4, [r0, #368]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [5262, 28557] and [-8968, 14977]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [4521, 28240] and [-8155, 15191]
+    smmulr  r5, r11, r7
+    smladx  r11, r11, r12, r6
+    smlabt  r5, r5, r2, r11             @ sum, lanes in [1933, 31886] and [-8968, 14977]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [1192, 31569] and [-8155, 15191]
+    smmulr  r11, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r11, r11, r2, r5            @ sum, lanes in [3836, 30520] and [-10857, 16672]
+    str.w   r11, [r0, #384]
+    rsb     r11, r11, r4, lsl #1        @ difference, lanes in [3090, 30191] and [-10817, 16883]
+    str.w   r11, [r0, #416]
+    smmulr  r4, r6, r9
+    smladx  r6, r6, r10, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [2491, 29890] and [-10155, 17003]
+    str.w   r4, [r0, #400]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [3027, 30114] and [-9773, 17647]
+    ldr.w   r3, [r0, #448]
+    ldr.w   r5, [r0, #464]
+    ldr.w   r6, [r0, #480]
+    ldr.w   r11, [r0, #496]
+    str.w   r4, [r0, #432]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [5262, 28557] and [-8968, 14977]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [4521, 28240] and [-8155, 15191]
+    smmulr  r7, r11, r7
+    smladx  r11, r11, r12, r6
+    smlabt  r7, r7, r2, r11             @ sum, lanes in [1933, 31886] and [-8968, 14977]
+    rsb     r6, r7, r6, lsl #1          @ difference, lanes in [1192, 31569] and [-8155, 15191]
+    smmulr  lr, r7, lr
+    smladx  r7, r7, r8, r4
+    smlabt  lr, lr, r2, r7              @ sum, lanes in [3836, 30520] and [-10857, 16672]
+    str.w   lr, [r0, #448]
+    rsb     lr, lr, r4, lsl #1          @ difference, lanes in [3090, 30191] and [-10817, 16883]
+    str.w   lr, [r0, #480]
+    smmulr  r9, r6, r9
+    smladx  r6, r6, r10, r3
+    smlabt  r9, r9, r2, r6              @ sum, lanes in [2491, 29890] and [-10155, 17003]
+    str.w   r9, [r0, #464]
+    rsb     r9, r9, r3, lsl #1          @ difference, lanes in [3027, 30114] and [-9773, 17647]
+    ldr     r3, [r0, #4]
+    ldr     r4, [r0, #20]
+    ldr     r5, [r0, #36]
+    ldr     r6, [r0, #52]
+    ldr.w   r7, [r1, #24]               @ twiddle
+    ldr.w   r12, [r1, #28]              @ twiddle
+    ldr.w   lr, [r1, #32]               @ twiddle
+    ldr.w   r8, [r1, #36]               @ twiddle
+    ldr.w   r10, [r1, #40]              @ twiddle
+    ldr.w   r11, [r1, #44]              @ twiddle
     str.w   r9, [r0, #496]
-    adds    r0, #4
-    adds    r1, #8
-    add.w   r2, r0, #12
-    str.w   r2, [sp, #0]                @ end of a
-    @ r0 = a   r11 = modulus (0x2f2ff)   r1 = twiddles
-.Lmlkem_m4_fast_invntt_1:               @ 3 turns
-    ldr     r2, [r0, #32]
-    ldr     r3, [r0, #48]
-    ldr     r4, [r0, #0]
-    ldr     r5, [r0, #16]
-    ldr     r6, [r1, #0]                @ twiddle
-    ldr     r7, [r1, #4]                @ twiddle
-    ldr.w   r12, [r1, #8]               @ twiddle
-    ldr.w   lr, [r1, #12]               @ twiddle
-    smmulr  r8, r3, r6
-    smlad   r3, r3, r7, r2
-    smlabb  r8, r8, r11, r3             @ sum, within +-9083
-    rsb     r2, r8, r2, lsl #1          @ difference, within +-9083
-    mov.w   r3, #1310720                @ factor = dual_quotient(1)
-    smmulr  r9, r4, r3                  @ reduce
-    movw    r10, #0x0001                @ factor
-    movt    r10, #0x0414                @ factor = dual(1)
-    movw    r3, #16645                  @ bias
-    smlad   r4, r4, r10, r3             @ reduce
-    smlabb  r9, r9, r11, r4             @ reduce: same residues, within +-2427
-    usub16  r4, r3, r9
-    pkhbt   r9, r9, r4, lsl #0          @ low lane biased, high lane negated
-    smmulr  r4, r5, r6
-    smlad   r5, r5, r7, r9
-    smlabb  r4, r4, r11, r5             @ sum, within +-4854
-    rsb     r9, r4, r9, lsl #1          @ difference, within +-4854
-    smmulr  r5, r8, r12
-    smlad   r8, r8, lr, r4
-    smlabb  r5, r5, r11, r8             @ sum, within +-7404
-    str.w   r5, [r0, #0]
-    rsb     r5, r5, r4, lsl #1          @ difference, within +-7404
-    ldr.w   r4, [r1, #16]               @ twiddle
-    ldr.w   r8, [r1, #20]               @ twiddle
-    ldr.w   r3, [r0, #96]
-    ldr.w   r10, [r0, #112]
-    str.w   r5, [r0, #32]
-    smmulr  r5, r2, r4
-    smlad   r2, r2, r8, r9
-    smlabb  r5, r5, r11, r2             @ sum, within +-7404
-    rsb     r9, r5, r9, lsl #1          @ difference, within +-7404
-    str.w   r5, [r0, #16]
-    str.w   r9, [r0, #48]
-    smmulr  r2, r10, r6
-    smlad   r10, r10, r7, r3
-    smlabb  r2, r2, r11, r10            @ sum, within +-9083
-    rsb     r3, r2, r3, lsl #1          @ difference, within +-9083
-    ldr.w   r5, [r0, #80]
-    ldr.w   r9, [r0, #64]
-    smmulr  r10, r5, r6
-    smlad   r5, r5, r7, r9
-    smlabb  r10, r10, r11, r5           @ sum, within +-9083
-    rsb     r9, r10, r9, lsl #1         @ difference, within +-9083
-    smmulr  r5, r2, r12
-    smlad   r2, r2, lr, r10
-    smlabb  r5, r5, r11, r2             @ sum, within +-11633
-    rsb     r10, r5, r10, lsl #1        @ difference, within +-11633
-    str.w   r5, [r0, #64]
-    str.w   r10, [r0, #96]
-    smmulr  r2, r3, r4
-    smlad   r3, r3, r8, r9
-    smlabb  r2, r2, r11, r3             @ sum, within +-11633
-    str.w   r2, [r0, #80]
-    rsb     r2, r2, r9, lsl #1          @ difference, within +-11633
-    ldr.w   r3, [r0, #160]
-    ldr.w   r5, [r0, #176]
-    ldr.w   r9, [r0, #144]
-    ldr.w   r10, [r0, #128]
-    str.w   r2, [r0, #112]
-    smmulr  r2, r5, r6
-    smlad   r5, r5, r7, r3
-    smlabb  r2, r2, r11, r5             @ sum, within +-9083
-    rsb     r3, r2, r3, lsl #1          @ difference, within +-9083
-    smmulr  r5, r9, r6
-    smlad   r9, r9, r7, r10
-    smlabb  r5, r5, r11, r9             @ sum, within +-9083
-    rsb     r10, r5, r10, lsl #1        @ difference, within +-9083
-    smmulr  r9, r2, r12
-    smlad   r2, r2, lr, r5
-    smlabb  r9, r9, r11, r2             @ sum, within +-11633
-    rsb     r5, r9, r5, lsl #1          @ difference, within +-11633
-    str.w   r9, [r0, #128]
-    str.w   r5, [r0, #160]
-    smmulr  r2, r3, r4
-    smlad   r3, r3, r8, r10
-    smlabb  r2, r2, r11, r3             @ sum, within +-11633
-    str.w   r2, [r0, #144]
-    rsb     r2, r2, r10, lsl #1         @ difference, within +-11633
-    ldr.w   r3, [r0, #224]
-    ldr.w   r5, [r0, #240]
-    ldr.w   r9, [r0, #208]
-    ldr.w   r10, [r0, #192]
-    str.w   r2, [r0, #176]
-    smmulr  r2, r5, r6
-    smlad   r5, r5, r7, r3
-    smlabb  r2, r2, r11, r5             @ sum, within +-9083
-    rsb     r3, r2, r3, lsl #1          @ difference, within +-9083
-    smmulr  r5, r9, r6
-    smlad   r9, r9, r7, r10
-    smlabb  r5, r5, r11, r9             @ sum, within +-9083
-    rsb     r10, r5, r10, lsl #1        @ difference, within +-9083
-    smmulr  r9, r2, r12
-    smlad   r2, r2, lr, r5
-    smlabb  r9, r9, r11, r2             @ sum, within +-11633
-    rsb     r5, r9, r5, lsl #1          @ difference, within +-11633
-    str.w   r9, [r0, #192]
-    str.w   r5, [r0, #224]
-    smmulr  r2, r3, r4
-    smlad   r3, r3, r8, r10
-    smlabb  r2, r2, r11, r3             @ sum, within +-11633
-    str.w   r2, [r0, #208]
-    rsb     r2, r2, r10, lsl #1         @ difference, within +-11633
-    ldr.w   r3, [r0, #288]
-    ldr.w   r5, [r0, #304]
-    ldr.w   r9, [r0, #256]
-    str.w   r2, [r0, #240]
-    smmulr  r2, r5, r6
-    smlad   r5, r5, r7, r3
-    smlabb  r2, r2, r11, r5             @ sum, within +-9083
-    rsb     r3, r2, r3, lsl #1          @ difference, within +-9083
-    mov.w   r5, #1310720                @ factor = dual_quotient(1)
-    smmulr  r5, r9, r5                  @ reduce
-    movw    r10, #0x0001                @ factor
-    movt    r10, #0x0414                @ factor = dual(1)
-    str.w   r8, [sp, #4]                @ spill
-    movw    r8, #16645                  @ bias
-    smlad   r9, r9, r10, r8             @ reduce
-    smlabb  r5, r5, r11, r9             @ reduce: same residues, within +-2427
-    ldr.w   r9, [r0, #272]
-    usub16  r8, r8, r5
-    pkhbt   r5, r5, r8, lsl #0          @ low lane biased, high lane negated
-    smmulr  r8, r9, r6
-    smlad   r9, r9, r7, r5
-    smlabb  r8, r8, r11, r9             @ sum, within +-4854
-    rsb     r5, r8, r5, lsl #1          @ difference, within +-4854
-    smmulr  r9, r2, r12
-    smlad   r2, r2, lr, r8
-    smlabb  r9, r9, r11, r2             @ sum, within +-7404
-    rsb     r8, r9, r8, lsl #1          @ difference, within +-7404
-    str.w   r9, [r0, #256]
-    str.w   r8, [r0, #288]
-    smmulr  r2, r3, r4
-    ldr.w   r8, [sp, #4]                @ twiddle
-    smlad   r3, r3, r8, r5
-    smlabb  r2, r2, r11, r3             @ sum, within +-7404
-    str.w   r2, [r0, #272]
-    rsb     r2, r2, r5, lsl #1          @ difference, within +-7404
-    ldr.w   r3, [r0, #352]
-    ldr.w   r5, [r0, #368]
-    ldr.w   r9, [r0, #336]
-    ldr.w   r10, [r0, #320]
-    str.w   r2, [r0, #304]
-    smmulr  r2, r5, r6
-    smlad   r5, r5, r7, r3
-    smlabb  r2, r2, r11, r5             @ sum, within +-9083
-    rsb     r3, r2, r3, lsl #1          @ difference, within +-9083
-    smmulr  r5, r9, r6
-    smlad   r9, r9, r7, r10
-    smlabb  r5, r5, r11, r9             @ sum, within +-9083
-    rsb     r10, r5, r10, lsl #1        @ difference, within +-9083
-    smmulr  r9, r2, r12
-    smlad   r2, r2, lr, r5
-    smlabb  r9, r9, r11, r2             @ sum, within +-11633
-    rsb     r5, r9, r5, lsl #1          @ difference, within +-11633
-    str.w   r9, [r0, #320]
-    str.w   r5, [r0, #352]
-    smmulr  r2, r3, r4
-    smlad   r3, r3, r8, r10
-    smlabb  r2, r2, r11, r3             @ sum, within +-11633
-    str.w   r2, [r0, #336]
-    rsb     r2, r2, r10, lsl #1         @ difference, within +-11633
-    ldr.w   r3, [r0, #416]
-    ldr.w   r5, [r0, #432]
-    ldr.w   r9, [r0, #400]
-    ldr.w   r10, [r0, #384]
-    str.w   r2, [r0, #368]
-    smmulr  r2, r5, r6
-    smlad   r5, r5, r7, r3
-    smlabb  r2, r2, r11, r5             @ sum, within +-9083
-    rsb     r3, r2, r3, lsl #1          @ difference, within +-9083
-    smmulr  r5, r9, r6
-    smlad   r9, r9, r7, r10
-    smlabb  r5, r5, r11, r9             @ sum, within +-9083
-    rsb     r10, r5, r10, lsl #1        @ difference, within +-9083
-    smmulr  r9, r2, r12
-    smlad   r2, r2, lr, r5
-    smlabb  r9, r9, r11, r2             @ sum, within +-11633
-    rsb     r5, r9, r5, lsl #1          @ difference, within +-11633
-    str.w   r9, [r0, #384]
-    str.w   r5, [r0, #416]
-    smmulr  r2, r3, r4
-    smlad   r3, r3, r8, r10
-    smlabb  r2, r2, r11, r3             @ sum, within +-11633
-    str.w   r2, [r0, #400]
-    rsb     r2, r2, r10, lsl #1         @ difference, within +-11633
-    ldr.w   r3, [r0, #480]
-    ldr.w   r5, [r0, #496]
-    ldr.w   r9, [r0, #464]
-    ldr.w   r10, [r0, #448]
-    str.w   r2, [r0, #432]
-    smmulr  r2, r5, r6
-    smlad   r5, r5, r7, r3
-    smlabb  r2, r2, r11, r5             @ sum, within +-9083
-    rsb     r3, r2, r3, lsl #1          @ difference, within +-9083
-    smmulr  r6, r9, r6
-    smlad   r9, r9, r7, r10
-    smlabb  r6, r6, r11, r9             @ sum, within +-9083
-    rsb     r10, r6, r10, lsl #1        @ difference, within +-9083
-    smmulr  r12, r2, r12
-    smlad   r2, r2, lr, r6
-    smlabb  r12, r12, r11, r2           @ sum, within +-11633
-    rsb     r6, r12, r6, lsl #1         @ difference, within +-11633
-    str.w   r12, [r0, #448]
-    str.w   r6, [r0, #480]
-    smmulr  r4, r3, r4
-    smlad   r3, r3, r8, r10
-    smlabb  r4, r4, r11, r3             @ sum, within +-11633
-    rsb     r10, r4, r10, lsl #1        @ difference, within +-11633
-    str.w   r4, [r0, #464]
-    str.w   r10, [r0, #496]
-    adds    r0, #4
-    adds    r1, #24
-    ldr.w   r2, [sp, #0]                @ end of a
-    cmp.w   r0, r2
-    bne.w   .Lmlkem_m4_fast_invntt_1
+    smmulr  r9, r4, r7
+    smladx  r4, r4, r12, r3
+    smlabt  r9, r9, r2, r4              @ sum, lanes in [5262, 28557] and [-8968, 14977]
+    rsb     r3, r9, r3, lsl #1          @ difference, lanes in [4521, 28240] and [-8155, 15191]
+    smmulr  r4, r6, r7
+    smladx  r6, r6, r12, r5
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [1933, 31886] and [-8968, 14977]
+    rsb     r5, r4, r5, lsl #1          @ difference, lanes in [1192, 31569] and [-8155, 15191]
+    smmulr  r6, r4, lr
+    smladx  r4, r4, r8, r9
+    smlabt  r6, r6, r2, r4              @ sum, lanes in [3836, 30520] and [-10857, 16672]
+    str.w   r6, [r0, #4]
+    rsb     r6, r6, r9, lsl #1          @ difference, lanes in [3090, 30191] and [-10817, 16883]
+    str.w   r6, [r0, #36]
+    smmulr  r4, r5, r10
+    smladx  r5, r5, r11, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [2491, 29890] and [-10155, 17003]
+    str.w   r4, [r0, #20]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [3027, 30114] and [-9773, 17647]
+    ldr     r3, [r0, #68]
+    ldr     r5, [r0, #84]
+    ldr.w   r6, [r0, #100]
+    ldr.w   r9, [r0, #116]
+    str.w   r4, [r0, #52]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [5262, 28557] and [-8968, 14977]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [4521, 28240] and [-8155, 15191]
+    smmulr  r5, r9, r7
+    smladx  r9, r9, r12, r6
+    smlabt  r5, r5, r2, r9              @ sum, lanes in [1933, 31886] and [-8968, 14977]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [1192, 31569] and [-8155, 15191]
+    smmulr  r9, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r9, r9, r2, r5              @ sum, lanes in [3836, 30520] and [-10857, 16672]
+    str.w   r9, [r0, #68]
+    rsb     r9, r9, r4, lsl #1          @ difference, lanes in [3090, 30191] and [-10817, 16883]
+    str.w   r9, [r0, #100]
+    smmulr  r4, r6, r10
+    smladx  r6, r6, r11, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [2491, 29890] and [-10155, 17003]
+    str.w   r4, [r0, #84]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [3027, 30114] and [-9773, 17647]
+    ldr.w   r3, [r0, #132]
+    ldr.w   r5, [r0, #148]
+    ldr.w   r6, [r0, #164]
+    ldr.w   r9, [r0, #180]
+    str.w   r4, [r0, #116]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [5262, 28557] and [-8968, 14977]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [4521, 28240] and [-8155, 15191]
+    smmulr  r5, r9, r7
+    smladx  r9, r9, r12, r6
+    smlabt  r5, r5, r2, r9              @ sum, lanes in [1933, 31886] and [-8968, 14977]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [1192, 31569] and [-8155, 15191]
+    smmulr  r9, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r9, r9, r2, r5              @ sum, lanes in [3836, 30520] and [-10857, 16672]
+    str.w   r9, [r0, #132]
+    rsb     r9, r9, r4, lsl #1          @ difference, lanes in [3090, 30191] and [-10817, 16883]
+    str.w   r9, [r0, #164]
+    smmulr  r4, r6, r10
+    smladx  r6, r6, r11, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [2491, 29890] and [-10155, 17003]
+    str.w   r4, [r0, #148]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [3027, 30114] and [-9773, 17647]
+    ldr.w   r3, [r0, #196]
+    ldr.w   r5, [r0, #212]
+    ldr.w   r6, [r0, #228]
+    ldr.w   r9, [r0, #244]
+    str.w   r4, [r0, #180]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [5262, 28557] and [-8968, 14977]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [4521, 28240] and [-8155, 15191]
+    smmulr  r5, r9, r7
+    smladx  r9, r9, r12, r6
+    smlabt  r5, r5, r2, r9              @ sum, lanes in [1933, 31886] and [-8968, 14977]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [1192, 31569] and [-8155, 15191]
+    smmulr  r9, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r9, r9, r2, r5              @ sum, lanes in [3836, 30520] and [-10857, 16672]
+    str.w   r9, [r0, #196]
+    rsb     r9, r9, r4, lsl #1          @ difference, lanes in [3090, 30191] and [-10817, 16883]
+    str.w   r9, [r0, #228]
+    smmulr  r4, r6, r10
+    smladx  r6, r6, r11, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [2491, 29890] and [-10155, 17003]
+    str.w   r4, [r0, #212]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [3027, 30114] and [-9773, 17647]
+    ldr.w   r3, [r0, #260]
+    ldr.w   r5, [r0, #276]
+    ldr.w   r6, [r0, #292]
+    ldr.w   r9, [r0, #308]
+    str.w   r4, [r0, #244]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [5262, 28557] and [-8968, 14977]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [4521, 28240] and [-8155, 15191]
+    smmulr  r5, r9, r7
+    smladx  r9, r9, r12, r6
+    smlabt  r5, r5, r2, r9              @ sum, lanes in [1933, 31886] and [-8968, 14977]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [1192, 31569] and [-8155, 15191]
+    smmulr  r9, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r9, r9, r2, r5              @ sum, lanes in [3836, 30520] and [-10857, 16672]
+    str.w   r9, [r0, #260]
+    rsb     r9, r9, r4, lsl #1          @ difference, lanes in [3090, 30191] and [-10817, 16883]
+    str.w   r9, [r0, #292]
+    smmulr  r4, r6, r10
+    smladx  r6, r6, r11, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [2491, 29890] and [-10155, 17003]
+    str.w   r4, [r0, #276]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [3027, 30114] and [-9773, 17647]
+    ldr.w   r3, [r0, #324]
+    ldr.w   r5, [r0, #340]
+    ldr.w   r6, [r0, #356]
+    ldr.w   r9, [r0, #372]
+    str.w   r4, [r0, #308]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [5262, 28557] and [-8968, 14977]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [4521, 28240] and [-8155, 15191]
+    smmulr  r5, r9, r7
+    smladx  r9, r9, r12, r6
+    smlabt  r5, r5, r2, r9              @ sum, lanes in [1933, 31886] and [-8968, 14977]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [1192, 31569] and [-8155, 15191]
+    smmulr  r9, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r9, r9, r2, r5              @ sum, lanes in [3836, 30520] and [-10857, 16672]
+    str.w   r9, [r0, #324]
+    rsb     r9, r9, r4, lsl #1          @ difference, lanes in [3090, 30191] and [-10817, 16883]
+    str.w   r9, [r0, #356]
+    smmulr  r4, r6, r10
+    smladx  r6, r6, r11, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [2491, 29890] and [-10155, 17003]
+    str.w   r4, [r0, #340]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [3027, 30114] and [-9773, 17647]
+    ldr.w   r3, [r0, #388]
+    ldr.w   r5, [r0, #404]
+    ldr.w   r6, [r0, #420]
+    ldr.w   r9, [r0, #436]
+    str.w   r4, [r0, #372]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [5262, 28557] and [-8968, 14977]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [4521, 28240] and [-8155, 15191]
+    smmulr  r5, r9, r7
+    smladx  r9, r9, r12, r6
+    smlabt  r5, r5, r2, r9              @ sum, lanes in [1933, 31886] and [-8968, 14977]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [1192, 31569] and [-8155, 15191]
+    smmulr  r9, r5, lr
+    smladx  r5, r5, r8, r4
+    smlabt  r9, r9, r2, r5              @ sum, lanes in [3836, 30520] and [-10857, 16672]
+    str.w   r9, [r0, #388]
+    rsb     r9, r9, r4, lsl #1          @ difference, lanes in [3090, 30191] and [-10817, 16883]
+    str.w   r9, [r0, #420]
+    smmulr  r4, r6, r10
+    smladx  r6, r6, r11, r3
+    smlabt  r4, r4, r2, r6              @ sum, lanes in [2491, 29890] and [-10155, 17003]
+    str.w   r4, [r0, #404]
+    rsb     r4, r4, r3, lsl #1          @ difference, lanes in [3027, 30114] and [-9773, 17647]
+    ldr.w   r3, [r0, #452]
+    ldr.w   r5, [r0, #468]
+    ldr.w   r6, [r0, #484]
+    ldr.w   r9, [r0, #500]
+    str.w   r4, [r0, #436]
+    smmulr  r4, r5, r7
+    smladx  r5, r5, r12, r3
+    smlabt  r4, r4, r2, r5              @ sum, lanes in [5262, 28557] and [-8968, 14977]
+    rsb     r3, r4, r3, lsl #1          @ difference, lanes in [4521, 28240] and [-8155, 15191]
+    smmulr  r7, r9, r7
+    smladx  r9, r9, r12, r6
+    smlabt  r7, r7, r2, r9              @ sum, lanes in [1933, 31886] and [-8968, 14977]
+    rsb     r6, r7, r6, lsl #1          @ difference, lanes in [1192, 31569] and [-8155, 15191]
+    smmulr  lr, r7, lr
+    smladx  r7, r7, r8, r4
+    smlabt  lr, lr, r2, r7              @ sum, lanes in [3836, 30520] and [-10857, 16672]
+    str.w   lr, [r0, #452]
+    rsb     lr, lr, r4, lsl #1          @ difference, lanes in [3090, 30191] and [-10817, 16883]
+    str.w   lr, [r0, #484]
+    smmulr  r10, r6, r10
+    smladx  r6, r6, r11, r3
+    smlabt  r10, r10, r2, r6            @ sum, lanes in [2491, 29890] and [-10155, 17003]
+    str.w   r10, [r0, #468]
+    rsb     r10, r10, r3, lsl #1        @ difference, lanes in [3027, 30114] and [-9773, 17647]
+    str.w   r10, [r0, #500]
+    adds    r0, #8
+    adds    r1, #48
+    ldr.w   r3, [sp, #0]                @ end of a
+    cmp.w   r0, r3
+    bne.w   .Lmlkem_m4_fast_invntt_3
 
-    @ Pass 3: layers 4-6; packed barrett products, both lanes in one reduction; outputs in [-2884, 2884]
+    @ Pass 3: layers 4-6; packed barrett products, both lanes in one reduction; outputs in [-6422, 6655]
     movw    r1, #:lower16:mlkem_m4_fast_invntt_twiddles_3 @ twiddles
     movt    r1, #:upper16:mlkem_m4_fast_invntt_twiddles_3 @ twiddles
-    ldr.w   r2, [r0, #432]
-    ldr.w   r3, [r0, #368]
-    ldr.w   r4, [r0, #304]
-    ldr.w   r5, [r0, #240]
-    ldr.w   r6, [r0, #176]
-    ldr.w   r7, [r0, #112]
-    ldr.w   r12, [r0, #48]
-    mov.w   lr, #1310720                @ factor = dual_quotient(1)
-    smmulr  r8, r2, lr
-    movw    r9, #0x0001                 @ factor
-    movt    r9, #0x0414                 @ factor = dual(1)
-    smlad   r2, r2, r9, r3
-    smlabb  r8, r8, r11, r2             @ sum, in [-15044, 15040]
-    rsb     r3, r8, r3, lsl #1          @ difference, in [-15044, 15040]
-    smmulr  r2, r4, lr
-    smlad   r4, r4, r9, r5
-    smlabb  r2, r2, r11, r4             @ sum, within +-11151
-    rsb     r5, r2, r5, lsl #1          @ difference, within +-11151
-    smmulr  r4, r6, lr
-    smlad   r6, r6, r9, r7
-    smlabb  r4, r4, r11, r6             @ sum, in [-15044, 15040]
-    rsb     r7, r4, r7, lsl #1          @ difference, in [-15044, 15040]
-    smmulr  r6, r12, lr
     sub.w   r0, r0, #16
-    ldr.w   r10, [r0, #0]
-    smmulr  lr, r10, lr                 @ reduce
-    str.w   r0, [sp, #0]                @ spill
-    movw    r0, #16645                  @ bias
-    smlad   r10, r10, r9, r0            @ reduce
-    smlabb  lr, lr, r11, r10            @ reduce: same residues, within +-2518
-    usub16  r10, r0, lr
-    pkhbt   lr, lr, r10, lsl #0         @ low lane biased, high lane negated
-    smlad   r12, r12, r9, lr
-    smlabb  r6, r6, r11, r12            @ sum, within +-5233
-    rsb     lr, r6, lr, lsl #1          @ difference, within +-5233
-    mov.w   r12, #1310720               @ factor = dual_quotient(1)
-    smmulr  r10, r8, r12
-    smlad   r8, r8, r9, r2
-    smlabb  r10, r10, r11, r8           @ sum, within +-14004
-    rsb     r2, r10, r2, lsl #1         @ difference, within +-14004
-    smmulr  r8, r4, r12
-    smlad   r4, r4, r9, r6
-    smlabb  r8, r8, r11, r4             @ sum, within +-8086
-    rsb     r6, r8, r6, lsl #1          @ difference, within +-8086
-    ldr.w   r4, [r1, #0]                @ twiddle
-    smmulr  r0, r3, r4
-    str     r6, [sp, #4]                @ spill
-    ldr     r6, [r1, #4]                @ twiddle
-    smlad   r3, r3, r6, r5
-    smlabb  r0, r0, r11, r3             @ sum, within +-14004
-    rsb     r5, r0, r5, lsl #1          @ difference, within +-14004
-    smmulr  r3, r7, r4
-    smlad   r7, r7, r6, lr
-    smlabb  r3, r3, r11, r7             @ sum, within +-8086
-    rsb     lr, r3, lr, lsl #1          @ difference, within +-8086
-    smmulr  r7, r10, r12
-    smlad   r10, r10, r9, r8
-    smlabb  r7, r7, r11, r10            @ sum, within +-10886
-    rsb     r8, r7, r8, lsl #1          @ difference, within +-10886
-    ldr.w   r10, [r1, #8]               @ twiddle
-    smmulr  r10, r7, r10
-    ldr.w   r12, [r1, #12]              @ twiddle
-    movw    r9, #16645                  @ bias
-    smlad   r7, r7, r12, r9
-    smlabb  r10, r10, r11, r7           @ products, within +-2642
-    ldr.w   r7, [sp, #0]                @ a
-    str.w   r10, [r7, #0]
-    ldr.w   r12, [r1, #16]              @ twiddle
-    smmulr  r12, r8, r12
-    ldr.w   r10, [r1, #20]              @ twiddle
-    smlad   r8, r8, r10, r9
-    smlabb  r12, r12, r11, r8           @ products, within +-2642
-    str.w   r12, [r7, #256]
-    ldr.w   r12, [r1, #24]              @ twiddle
+    add.w   r2, r0, #64
+    str.w   r2, [sp, #0]                @ spill end of a
+    movw    r3, #0x0d01                 @ modulus
+    movt    r3, #0xf2ff                 @ modulus
+    @ r3 = modulus (0xf2ff0d01)   r1 = twiddles   r0 = a
+.Lmlkem_m4_fast_invntt_4:               @ 4 turns
+    ldr     r2, [r0, #0]
+    ldr     r4, [r0, #64]
+    ldr.w   r5, [r0, #128]
+    ldr.w   r6, [r0, #192]
+    ldr.w   r7, [r0, #256]
+    ldr.w   r12, [r0, #320]
+    ldr.w   lr, [r0, #384]
+    ldr.w   r8, [r0, #448]
+    ldr.w   r9, [r1, #0]                @ twiddle
+    ldr.w   r10, [r1, #4]               @ twiddle
+    smmulr  r11, r4, r9
+    smladx  r4, r4, r10, r2
+    smlabt  r11, r11, r3, r4            @ sum, lanes in [6904, 23688] and [-13119, 19296]
+    rsb     r2, r11, r2, lsl #1         @ difference, lanes in [7512, 23471] and [-12897, 19677]
+    smmulr  r4, r6, r9
+    smladx  r6, r6, r10, r5
+    smlabt  r4, r4, r3, r6              @ sum, lanes in [3990, 29319] and [-13119, 19053]
+    rsb     r5, r4, r5, lsl #1          @ difference, lanes in [4069, 28799] and [-12897, 19268]
+    smmulr  r6, r12, r9
+    smladx  r12, r12, r10, r7
+    smlabt  r6, r6, r3, r12             @ sum, lanes in [3990, 29319] and [-13119, 19053]
+    rsb     r7, r6, r7, lsl #1          @ difference, lanes in [4069, 28799] and [-12897, 19268]
+    smmulr  r9, r8, r9
+    smladx  r8, r8, r10, lr
+    smlabt  r9, r9, r3, r8              @ sum, lanes in [134, 29319] and [-13119, 19296]
+    rsb     lr, r9, lr, lsl #1          @ difference, lanes in [1047, 28725] and [-12897, 19677]
+    ldr.w   r12, [r1, #8]               @ twiddle
+    ldr.w   r8, [r1, #12]               @ twiddle
+    smmulr  r10, r4, r12
+    smladx  r4, r4, r8, r11
+    smlabt  r10, r10, r3, r4            @ sum, lanes in [5251, 25818] and [-15093, 21353]
+    rsb     r11, r10, r11, lsl #1       @ difference, lanes in [5153, 25271] and [-14992, 21331]
+    smmulr  r12, r9, r12
+    smladx  r9, r9, r8, r6
+    smlabt  r12, r12, r3, r9            @ sum, lanes in [2229, 31327] and [-15093, 21063]
+    rsb     r6, r12, r6, lsl #1         @ difference, lanes in [1874, 31067] and [-14992, 21119]
+    ldr.w   r4, [r1, #16]               @ twiddle
+    smulwb  r8, r12, r4
+    smulbb  r9, r4, r3                  @ q times the quotient
+    smladx  r12, r12, r9, r10
+    smlabt  r8, r8, r3, r12             @ sum, lanes in [4084, 29024] and [-17556, 24403]
+    rsb     r10, r8, r10, lsl #1        @ difference, lanes in [1989, 26911] and [-17472, 23369]
+    smulwt  r12, r6, r4
+    smultb  r4, r4, r3                  @ q times the quotient
+    smladx  r6, r6, r4, r11
+    smlabt  r12, r12, r3, r6            @ sum, lanes in [4482, 28564] and [-17225, 23650]
+    rsb     r11, r12, r11, lsl #1       @ difference, lanes in [1875, 26537] and [-17448, 23189]
+    ldr.w   r4, [r1, #20]               @ twiddle
+    smulwb  r6, r8, r4
+    smulbb  r9, r4, r3                  @ q times the quotient
+    smladx  r8, r8, r9, r3
+    smlabt  r6, r6, r3, r8              @ products, lanes in [1885, 6646] and [-6035, -472]
+    str.w   r6, [r0, #0]
+    smulwt  r6, r10, r4
+    smultb  r4, r4, r3                  @ q times the quotient
+    smladx  r10, r10, r4, r3
+    smlabt  r6, r6, r3, r10             @ products, lanes in [2076, 6646] and [-6187, -693]
+    ldr.w   r4, [r1, #24]               @ twiddle
     ldr.w   r8, [r1, #28]               @ twiddle
-    smmulr  r12, r0, r12
-    smlad   r0, r0, r8, r3
-    smlabb  r12, r12, r11, r0           @ sum, within +-10886
-    rsb     r3, r12, r3, lsl #1         @ difference, within +-10886
-    ldr.w   r0, [r1, #32]               @ twiddle
-    ldr.w   r8, [r1, #36]               @ twiddle
-    smmulr  r0, r12, r0
-    smlad   r12, r12, r8, r9
-    smlabb  r0, r0, r11, r12            @ products, within +-2642
-    str     r0, [r7, #64]
-    ldr     r0, [r1, #40]               @ twiddle
-    ldr.w   r12, [r1, #44]              @ twiddle
-    ldr.w   r8, [r1, #48]               @ twiddle
-    smmulr  r0, r3, r0
-    smlad   r3, r3, r12, r9
-    smlabb  r0, r0, r11, r3             @ products, within +-2642
-    str.w   r0, [r7, #320]
-    smmulr  r4, r2, r4
-    ldr.w   r0, [sp, #4]
-    smlad   r2, r2, r6, r0
-    smlabb  r4, r4, r11, r2             @ sum, within +-10886
-    rsb     r0, r4, r0, lsl #1          @ difference, within +-10886
-    smmulr  r8, r4, r8
-    ldr     r2, [r1, #52]               @ twiddle
-    ldr     r3, [r1, #56]               @ twiddle
-    ldr.w   r6, [r1, #60]               @ twiddle
-    ldr.w   r12, [r1, #64]              @ twiddle
-    ldr.w   r10, [r1, #68]              @ twiddle
-    smlad   r4, r4, r2, r9
-    smlabb  r8, r8, r11, r4             @ products, within +-2642
-    str.w   r8, [r7, #128]
-    smmulr  r3, r0, r3
-    smlad   r0, r0, r6, r9
-    smlabb  r3, r3, r11, r0             @ products, within +-2642
-    str.w   r3, [r7, #384]
-    smmulr  r12, r5, r12
-    smlad   r5, r5, r10, lr
-    smlabb  r12, r12, r11, r5           @ sum, within +-10886
-    rsb     lr, r12, lr, lsl #1         @ difference, within +-10886
-    ldr     r0, [r1, #72]               @ twiddle
-    ldr     r2, [r1, #76]               @ twiddle
-    ldr     r3, [r1, #80]               @ twiddle
-    ldr     r4, [r1, #84]               @ twiddle
-    ldr     r5, [r1, #88]               @ twiddle
-    ldr     r6, [r1, #92]               @ twiddle
-    ldr.w   r8, [r7, #452]
-    ldr.w   r10, [r7, #388]
-    smmulr  r0, r12, r0
-    smlad   r12, r12, r2, r9
-    smlabb  r0, r0, r11, r12            @ products, within +-2642
-    str.w   r0, [r7, #192]
-    smmulr  r3, lr, r3
-    smlad   lr, lr, r4, r9
-    smlabb  r3, r3, r11, lr             @ products, within +-2642
-    str.w   r3, [r7, #448]
-    smmulr  r0, r8, r5
-    smlad   r8, r8, r6, r10
-    smlabb  r0, r0, r11, r8             @ sum, within +-14313
-    rsb     r10, r0, r10, lsl #1        @ difference, within +-14313
-    ldr.w   r2, [r7, #324]
-    ldr.w   r3, [r7, #260]
-    ldr.w   r4, [r7, #196]
-    ldr.w   r12, [r7, #132]
-    ldr.w   lr, [r7, #68]
-    smmulr  r8, r2, r5
-    smlad   r2, r2, r6, r3
-    smlabb  r8, r8, r11, r2             @ sum, within +-10084
-    rsb     r3, r8, r3, lsl #1          @ difference, within +-10084
-    smmulr  r2, r4, r5
-    smlad   r4, r4, r6, r12
-    smlabb  r2, r2, r11, r4             @ sum, within +-14313
-    rsb     r12, r2, r12, lsl #1        @ difference, within +-14313
-    smmulr  r5, lr, r5
-    ldr.w   r4, [r7, #4]
-    smlad   lr, lr, r6, r4
-    smlabb  r5, r5, r11, lr             @ sum, within +-10084
-    rsb     r4, r5, r4, lsl #1          @ difference, within +-10084
-    ldr.w   r6, [r1, #96]               @ twiddle
-    smmulr  lr, r0, r6
-    ldr.w   r9, [r1, #100]              @ twiddle
-    smlad   r0, r0, r9, r8
-    smlabb  lr, lr, r11, r0             @ sum, within +-12900
-    rsb     r8, lr, r8, lsl #1          @ difference, within +-12900
-    smmulr  r6, r2, r6
-    smlad   r2, r2, r9, r5
-    smlabb  r6, r6, r11, r2             @ sum, within +-12900
-    rsb     r5, r6, r5, lsl #1          @ difference, within +-12900
-    ldr.w   r0, [r1, #104]              @ twiddle
-    smmulr  r2, r10, r0
-    ldr.w   r9, [r1, #108]              @ twiddle
-    smlad   r10, r10, r9, r3
-    smlabb  r2, r2, r11, r10            @ sum, within +-12900
-    rsb     r3, r2, r3, lsl #1          @ difference, within +-12900
-    smmulr  r0, r12, r0
-    smlad   r12, r12, r9, r4
-    smlabb  r0, r0, r11, r12            @ sum, within +-12900
-    rsb     r4, r0, r4, lsl #1          @ difference, within +-12900
-    ldr.w   r12, [r1, #112]             @ twiddle
-    ldr.w   r9, [r1, #116]              @ twiddle
-    smmulr  r12, lr, r12
-    smlad   lr, lr, r9, r6
-    smlabb  r12, r12, r11, lr           @ sum, within +-15644
-    rsb     r6, r12, r6, lsl #1         @ difference, within +-15644
-    ldr.w   lr, [r1, #120]              @ twiddle
-    ldr.w   r9, [r1, #124]              @ twiddle
-    smmulr  lr, r12, lr
-    movw    r10, #16645                 @ bias
-    smlad   r12, r12, r9, r10
-    smlabb  lr, lr, r11, r12            @ products, within +-2884
-    str.w   lr, [r7, #4]
-    ldr.w   r12, [r1, #128]             @ twiddle
-    ldr.w   lr, [r1, #132]              @ twiddle
-    ldr.w   r9, [r1, #136]              @ twiddle
-    smmulr  r12, r6, r12
-    smlad   r6, r6, lr, r10
-    smlabb  r12, r12, r11, r6           @ products, within +-2884
-    str.w   r12, [r7, #260]
-    smmulr  r9, r2, r9
-    ldr.w   r6, [r1, #140]              @ twiddle
-    ldr.w   r12, [r1, #144]             @ twiddle
-    ldr.w   lr, [r1, #148]              @ twiddle
-    smlad   r2, r2, r6, r0
-    smlabb  r9, r9, r11, r2             @ sum, within +-15644
-    rsb     r0, r9, r0, lsl #1          @ difference, within +-15644
-    smmulr  r12, r9, r12
-    smlad   r9, r9, lr, r10
-    smlabb  r12, r12, r11, r9           @ products, within +-2884
-    str.w   r12, [r7, #68]
-    ldr.w   r2, [r1, #152]              @ twiddle
-    ldr.w   r6, [r1, #156]              @ twiddle
-    ldr.w   r12, [r1, #160]             @ twiddle
-    ldr.w   lr, [r1, #164]              @ twiddle
-    ldr.w   r9, [r1, #168]              @ twiddle
-    smmulr  r2, r0, r2
-    smlad   r0, r0, r6, r10
-    smlabb  r2, r2, r11, r0             @ products, within +-2884
-    str.w   r2, [r7, #324]
-    smmulr  r12, r8, r12
-    smlad   r8, r8, lr, r5
-    smlabb  r12, r12, r11, r8           @ sum, within +-15644
-    rsb     r5, r12, r5, lsl #1         @ difference, within +-15644
-    smmulr  r9, r12, r9
-    ldr.w   r0, [r1, #172]              @ twiddle
-    ldr.w   r2, [r1, #176]              @ twiddle
-    ldr.w   r6, [r1, #180]              @ twiddle
-    ldr.w   lr, [r1, #184]              @ twiddle
-    ldr.w   r8, [r1, #188]              @ twiddle
-    smlad   r12, r12, r0, r10
-    smlabb  r9, r9, r11, r12            @ products, within +-2884
-    str.w   r9, [r7, #132]
-    smmulr  r2, r5, r2
-    smlad   r5, r5, r6, r10
-    smlabb  r2, r2, r11, r5             @ products, within +-2884
-    str.w   r2, [r7, #388]
-    smmulr  lr, r3, lr
-    smlad   r3, r3, r8, r4
-    smlabb  lr, lr, r11, r3             @ sum, within +-15644
-    rsb     r4, lr, r4, lsl #1          @ difference, within +-15644
-    ldr.w   r0, [r1, #192]              @ twiddle
-    ldr.w   r2, [r1, #196]              @ twiddle
-    ldr.w   r3, [r1, #200]              @ twiddle
-    ldr.w   r5, [r1, #204]              @ twiddle
-    ldr.w   r6, [r1, #208]              @ twiddle
-    ldr.w   r12, [r1, #212]             @ twiddle
-    ldr.w   r8, [r7, #456]
-    ldr.w   r9, [r7, #392]
-    smmulr  r0, lr, r0
-    smlad   lr, lr, r2, r10
-    smlabb  r0, r0, r11, lr             @ products, within +-2884
-    str.w   r0, [r7, #196]
-    smmulr  r3, r4, r3
-    smlad   r4, r4, r5, r10
-    smlabb  r3, r3, r11, r4             @ products, within +-2884
-    str.w   r3, [r7, #452]
-    smmulr  r0, r8, r6
-    smlad   r8, r8, r12, r9
-    smlabb  r0, r0, r11, r8             @ sum, within +-14313
-    rsb     r9, r0, r9, lsl #1          @ difference, within +-14313
-    ldr.w   r2, [r7, #328]
-    ldr.w   r3, [r7, #264]
-    ldr.w   r4, [r7, #200]
-    ldr.w   r5, [r7, #136]
-    ldr.w   lr, [r7, #72]
-    smmulr  r8, r2, r6
-    smlad   r2, r2, r12, r3
-    smlabb  r8, r8, r11, r2             @ sum, within +-10084
-    rsb     r3, r8, r3, lsl #1          @ difference, within +-10084
-    smmulr  r2, r4, r6
-    smlad   r4, r4, r12, r5
-    smlabb  r2, r2, r11, r4             @ sum, within +-14313
-    rsb     r5, r2, r5, lsl #1          @ difference, within +-14313
-    smmulr  r6, lr, r6
-    ldr.w   r4, [r7, #8]
-    smlad   lr, lr, r12, r4
-    smlabb  r6, r6, r11, lr             @ sum, within +-10084
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-10084
-    ldr.w   r12, [r1, #216]             @ twiddle
-    smmulr  lr, r0, r12
-    ldr.w   r10, [r1, #220]             @ twiddle
-    smlad   r0, r0, r10, r8
-    smlabb  lr, lr, r11, r0             @ sum, within +-12900
-    rsb     r8, lr, r8, lsl #1          @ difference, within +-12900
-    smmulr  r12, r2, r12
-    smlad   r2, r2, r10, r6
-    smlabb  r12, r12, r11, r2           @ sum, within +-12900
-    rsb     r6, r12, r6, lsl #1         @ difference, within +-12900
-    ldr.w   r0, [r1, #224]              @ twiddle
-    smmulr  r2, r9, r0
-    ldr.w   r10, [r1, #228]             @ twiddle
-    smlad   r9, r9, r10, r3
-    smlabb  r2, r2, r11, r9             @ sum, within +-12900
-    rsb     r3, r2, r3, lsl #1          @ difference, within +-12900
-    smmulr  r0, r5, r0
-    smlad   r5, r5, r10, r4
-    smlabb  r0, r0, r11, r5             @ sum, within +-12900
-    rsb     r4, r0, r4, lsl #1          @ difference, within +-12900
-    ldr.w   r5, [r1, #232]              @ twiddle
-    ldr.w   r9, [r1, #236]              @ twiddle
-    smmulr  r5, lr, r5
-    smlad   lr, lr, r9, r12
-    smlabb  r5, r5, r11, lr             @ sum, within +-15644
-    rsb     r12, r5, r12, lsl #1        @ difference, within +-15644
-    ldr.w   lr, [r1, #240]              @ twiddle
-    ldr.w   r9, [r1, #244]              @ twiddle
-    smmulr  lr, r5, lr
-    movw    r10, #16645                 @ bias
-    smlad   r5, r5, r9, r10
-    smlabb  lr, lr, r11, r5             @ products, within +-2884
-    str.w   lr, [r7, #8]
-    ldr.w   r5, [r1, #248]              @ twiddle
-    ldr.w   lr, [r1, #252]              @ twiddle
-    ldr.w   r9, [r1, #256]              @ twiddle
-    smmulr  r5, r12, r5
-    smlad   r12, r12, lr, r10
-    smlabb  r5, r5, r11, r12            @ products, within +-2884
-    str.w   r5, [r7, #264]
-    smmulr  r9, r2, r9
-    ldr.w   r5, [r1, #260]              @ twiddle
-    ldr.w   r12, [r1, #264]             @ twiddle
-    ldr.w   lr, [r1, #268]              @ twiddle
-    smlad   r2, r2, r5, r0
-    smlabb  r9, r9, r11, r2             @ sum, within +-15644
-    rsb     r0, r9, r0, lsl #1          @ difference, within +-15644
-    smmulr  r12, r9, r12
-    smlad   r9, r9, lr, r10
-    smlabb  r12, r12, r11, r9           @ products, within +-2884
-    str.w   r12, [r7, #72]
-    ldr.w   r2, [r1, #272]              @ twiddle
-    ldr.w   r5, [r1, #276]              @ twiddle
-    ldr.w   r12, [r1, #280]             @ twiddle
-    ldr.w   lr, [r1, #284]              @ twiddle
-    ldr.w   r9, [r1, #288]              @ twiddle
-    smmulr  r2, r0, r2
-    smlad   r0, r0, r5, r10
-    smlabb  r2, r2, r11, r0             @ products, within +-2884
-    str.w   r2, [r7, #328]
-    smmulr  r12, r8, r12
-    smlad   r8, r8, lr, r6
-    smlabb  r12, r12, r11, r8           @ sum, within +-15644
-    rsb     r6, r12, r6, lsl #1         @ difference, within +-15644
-    smmulr  r9, r12, r9
-    ldr.w   r0, [r1, #292]              @ twiddle
-    ldr.w   r2, [r1, #296]              @ twiddle
-    ldr.w   r5, [r1, #300]              @ twiddle
-    ldr.w   lr, [r1, #304]              @ twiddle
-    ldr.w   r8, [r1, #308]              @ twiddle
-    smlad   r12, r12, r0, r10
-    smlabb  r9, r9, r11, r12            @ products, within +-2884
-    str.w   r9, [r7, #136]
-    smmulr  r2, r6, r2
-    smlad   r6, r6, r5, r10
-    smlabb  r2, r2, r11, r6             @ products, within +-2884
-    str.w   r2, [r7, #392]
-    smmulr  lr, r3, lr
-    smlad   r3, r3, r8, r4
-    smlabb  lr, lr, r11, r3             @ sum, within +-15644
-    rsb     r4, lr, r4, lsl #1          @ difference, within +-15644
-    ldr.w   r0, [r1, #312]              @ twiddle
-    ldr.w   r2, [r1, #316]              @ twiddle
-    ldr.w   r3, [r1, #320]              @ twiddle
-    ldr.w   r5, [r1, #324]              @ twiddle
-    ldr.w   r6, [r1, #328]              @ twiddle
-    ldr.w   r12, [r1, #332]             @ twiddle
-    ldr.w   r8, [r7, #460]
-    ldr.w   r9, [r7, #396]
-    smmulr  r0, lr, r0
-    smlad   lr, lr, r2, r10
-    smlabb  r0, r0, r11, lr             @ products, within +-2884
-    str.w   r0, [r7, #200]
-    smmulr  r3, r4, r3
-    smlad   r4, r4, r5, r10
-    smlabb  r3, r3, r11, r4             @ products, within +-2884
-    str.w   r3, [r7, #456]
-    smmulr  r0, r8, r6
-    smlad   r8, r8, r12, r9
-    smlabb  r0, r0, r11, r8             @ sum, within +-14313
-    rsb     r9, r0, r9, lsl #1          @ difference, within +-14313
-    ldr.w   r2, [r7, #332]
-    ldr.w   r3, [r7, #268]
-    ldr.w   r4, [r7, #204]
-    ldr.w   r5, [r7, #140]
-    ldr.w   lr, [r7, #76]
-    smmulr  r8, r2, r6
-    smlad   r2, r2, r12, r3
-    smlabb  r8, r8, r11, r2             @ sum, within +-10084
-    rsb     r3, r8, r3, lsl #1          @ difference, within +-10084
-    smmulr  r2, r4, r6
-    smlad   r4, r4, r12, r5
-    smlabb  r2, r2, r11, r4             @ sum, within +-14313
-    rsb     r5, r2, r5, lsl #1          @ difference, within +-14313
-    smmulr  r6, lr, r6
-    ldr.w   r4, [r7, #12]
-    smlad   lr, lr, r12, r4
-    smlabb  r6, r6, r11, lr             @ sum, within +-10084
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-10084
-    ldr.w   r12, [r1, #336]             @ twiddle
-    smmulr  lr, r0, r12
-    ldr.w   r10, [r1, #340]             @ twiddle
-    smlad   r0, r0, r10, r8
-    smlabb  lr, lr, r11, r0             @ sum, within +-12900
-    rsb     r8, lr, r8, lsl #1          @ difference, within +-12900
-    smmulr  r12, r2, r12
-    smlad   r2, r2, r10, r6
-    smlabb  r12, r12, r11, r2           @ sum, within +-12900
-    rsb     r6, r12, r6, lsl #1         @ difference, within +-12900
-    ldr.w   r0, [r1, #344]              @ twiddle
-    smmulr  r2, r9, r0
-    ldr.w   r10, [r1, #348]             @ twiddle
-    smlad   r9, r9, r10, r3
-    smlabb  r2, r2, r11, r9             @ sum, within +-12900
-    rsb     r3, r2, r3, lsl #1          @ difference, within +-12900
-    smmulr  r0, r5, r0
-    smlad   r5, r5, r10, r4
-    smlabb  r0, r0, r11, r5             @ sum, within +-12900
-    rsb     r4, r0, r4, lsl #1          @ difference, within +-12900
-    ldr.w   r5, [r1, #352]              @ twiddle
-    ldr.w   r9, [r1, #356]              @ twiddle
-    smmulr  r5, lr, r5
-    smlad   lr, lr, r9, r12
-    smlabb  r5, r5, r11, lr             @ sum, within +-15644
-    rsb     r12, r5, r12, lsl #1        @ difference, within +-15644
-    ldr.w   lr, [r1, #360]              @ twiddle
-    ldr.w   r9, [r1, #364]              @ twiddle
-    smmulr  lr, r5, lr
-    movw    r10, #16645                 @ bias
-    smlad   r5, r5, r9, r10
-    smlabb  lr, lr, r11, r5             @ products, within +-2884
-    str.w   lr, [r7, #12]
-    ldr.w   r5, [r1, #368]              @ twiddle
-    ldr.w   lr, [r1, #372]              @ twiddle
-    ldr.w   r9, [r1, #376]              @ twiddle
-    smmulr  r5, r12, r5
-    smlad   r12, r12, lr, r10
-    smlabb  r5, r5, r11, r12            @ products, within +-2884
-    str.w   r5, [r7, #268]
-    smmulr  r9, r2, r9
-    ldr.w   r5, [r1, #380]              @ twiddle
-    ldr.w   r12, [r1, #384]             @ twiddle
-    ldr.w   lr, [r1, #388]              @ twiddle
-    smlad   r2, r2, r5, r0
-    smlabb  r9, r9, r11, r2             @ sum, within +-15644
-    rsb     r0, r9, r0, lsl #1          @ difference, within +-15644
-    smmulr  r12, r9, r12
-    smlad   r9, r9, lr, r10
-    smlabb  r12, r12, r11, r9           @ products, within +-2884
-    str.w   r12, [r7, #76]
-    ldr.w   r2, [r1, #392]              @ twiddle
-    ldr.w   r5, [r1, #396]              @ twiddle
-    ldr.w   r12, [r1, #400]             @ twiddle
-    ldr.w   lr, [r1, #404]              @ twiddle
-    ldr.w   r9, [r1, #408]              @ twiddle
-    smmulr  r2, r0, r2
-    smlad   r0, r0, r5, r10
-    smlabb  r2, r2, r11, r0             @ products, within +-2884
-    str.w   r2, [r7, #332]
-    smmulr  r12, r8, r12
-    smlad   r8, r8, lr, r6
-    smlabb  r12, r12, r11, r8           @ sum, within +-15644
-    rsb     r6, r12, r6, lsl #1         @ difference, within +-15644
-    smmulr  r9, r12, r9
-    ldr.w   r0, [r1, #412]              @ twiddle
-    ldr.w   r2, [r1, #416]              @ twiddle
-    ldr.w   r5, [r1, #420]              @ twiddle
-    ldr.w   lr, [r1, #424]              @ twiddle
-    ldr.w   r8, [r1, #428]              @ twiddle
-    smlad   r12, r12, r0, r10
-    smlabb  r9, r9, r11, r12            @ products, within +-2884
-    str.w   r9, [r7, #140]
-    smmulr  r2, r6, r2
-    smlad   r6, r6, r5, r10
-    smlabb  r2, r2, r11, r6             @ products, within +-2884
-    str.w   r2, [r7, #396]
-    smmulr  lr, r3, lr
-    smlad   r3, r3, r8, r4
-    smlabb  lr, lr, r11, r3             @ sum, within +-15644
-    rsb     r4, lr, r4, lsl #1          @ difference, within +-15644
-    ldr.w   r0, [r1, #432]              @ twiddle
-    ldr.w   r2, [r1, #436]              @ twiddle
-    ldr.w   r3, [r1, #440]              @ twiddle
-    ldr.w   r5, [r1, #444]              @ twiddle
-    ldr.w   r6, [r1, #448]              @ twiddle
-    ldr.w   r12, [r1, #452]             @ twiddle
-    ldr.w   r8, [r7, #464]
-    ldr.w   r9, [r7, #400]
-    smmulr  r0, lr, r0
-    smlad   lr, lr, r2, r10
-    smlabb  r0, r0, r11, lr             @ products, within +-2884
-    str.w   r0, [r7, #204]
-    smmulr  r3, r4, r3
-    smlad   r4, r4, r5, r10
-    smlabb  r3, r3, r11, r4             @ products, within +-2884
-    str.w   r3, [r7, #460]
-    smmulr  r0, r8, r6
-    smlad   r8, r8, r12, r9
-    smlabb  r0, r0, r11, r8             @ sum, in [-15044, 15040]
-    rsb     r9, r0, r9, lsl #1          @ difference, in [-15044, 15040]
-    ldr.w   r2, [r7, #336]
-    ldr.w   r3, [r7, #272]
-    ldr.w   r4, [r7, #208]
-    ldr.w   r5, [r7, #144]
-    ldr.w   lr, [r7, #80]
-    smmulr  r8, r2, r6
-    smlad   r2, r2, r12, r3
-    smlabb  r8, r8, r11, r2             @ sum, within +-11151
-    rsb     r3, r8, r3, lsl #1          @ difference, within +-11151
-    smmulr  r2, r4, r6
-    smlad   r4, r4, r12, r5
-    smlabb  r2, r2, r11, r4             @ sum, in [-15044, 15040]
-    rsb     r5, r2, r5, lsl #1          @ difference, in [-15044, 15040]
-    smmulr  r6, lr, r6
-    ldr.w   r4, [r7, #16]
-    mov.w   r7, #1310720                @ factor = dual_quotient(1)
-    smmulr  r7, r4, r7                  @ reduce
-    str.w   r5, [sp, #4]                @ spill
-    movw    r5, #0x0001                 @ factor
-    movt    r5, #0x0414                 @ factor = dual(1)
-    smlad   r4, r4, r5, r10             @ reduce
-    smlabb  r7, r7, r11, r4             @ reduce: same residues, within +-2518
-    usub16  r4, r10, r7
-    pkhbt   r7, r7, r4, lsl #0          @ low lane biased, high lane negated
-    smlad   lr, lr, r12, r7
-    smlabb  r6, r6, r11, lr             @ sum, within +-5233
-    rsb     r7, r6, r7, lsl #1          @ difference, within +-5233
-    ldr.w   r4, [r1, #456]              @ twiddle
-    smmulr  r12, r0, r4
-    ldr.w   lr, [r1, #460]              @ twiddle
-    smlad   r0, r0, lr, r8
-    smlabb  r12, r12, r11, r0           @ sum, within +-14004
-    rsb     r8, r12, r8, lsl #1         @ difference, within +-14004
-    smmulr  r4, r2, r4
-    smlad   r2, r2, lr, r6
-    smlabb  r4, r4, r11, r2             @ sum, within +-8086
-    rsb     r6, r4, r6, lsl #1          @ difference, within +-8086
-    ldr.w   r0, [r1, #464]              @ twiddle
-    smmulr  r2, r9, r0
-    ldr.w   lr, [r1, #468]              @ twiddle
-    smlad   r9, r9, lr, r3
-    smlabb  r2, r2, r11, r9             @ sum, within +-14004
-    rsb     r3, r2, r3, lsl #1          @ difference, within +-14004
-    ldr.w   r9, [sp, #4]
-    smmulr  r0, r9, r0
-    smlad   r9, r9, lr, r7
-    smlabb  r0, r0, r11, r9             @ sum, within +-8086
-    rsb     r7, r0, r7, lsl #1          @ difference, within +-8086
-    ldr.w   lr, [r1, #472]              @ twiddle
-    ldr.w   r9, [r1, #476]              @ twiddle
-    smmulr  lr, r12, lr
-    smlad   r12, r12, r9, r4
-    smlabb  lr, lr, r11, r12            @ sum, within +-10886
-    rsb     r4, lr, r4, lsl #1          @ difference, within +-10886
-    ldr.w   r12, [r1, #480]             @ twiddle
-    ldr.w   r9, [r1, #484]              @ twiddle
-    smmulr  r12, lr, r12
-    smlad   lr, lr, r9, r10
-    smlabb  r12, r12, r11, lr           @ products, within +-2642
-    ldr.w   lr, [sp, #0]                @ a
-    str.w   r12, [lr, #16]
-    ldr.w   r12, [r1, #488]             @ twiddle
-    ldr.w   r9, [r1, #492]              @ twiddle
-    ldr.w   r5, [r1, #496]              @ twiddle
-    smmulr  r12, r4, r12
-    smlad   r4, r4, r9, r10
-    smlabb  r12, r12, r11, r4           @ products, within +-2642
-    str.w   r12, [lr, #272]
-    smmulr  r5, r2, r5
-    ldr.w   r4, [r1, #500]              @ twiddle
-    ldr.w   r12, [r1, #504]             @ twiddle
-    ldr.w   r9, [r1, #508]              @ twiddle
-    smlad   r2, r2, r4, r0
-    smlabb  r5, r5, r11, r2             @ sum, within +-10886
-    rsb     r0, r5, r0, lsl #1          @ difference, within +-10886
-    smmulr  r12, r5, r12
-    smlad   r5, r5, r9, r10
-    smlabb  r12, r12, r11, r5           @ products, within +-2642
-    str.w   r12, [lr, #80]
-    ldr.w   r2, [r1, #512]              @ twiddle
-    ldr.w   r4, [r1, #516]              @ twiddle
-    ldr.w   r5, [r1, #520]              @ twiddle
-    ldr.w   r12, [r1, #524]             @ twiddle
-    ldr.w   r9, [r1, #528]              @ twiddle
-    smmulr  r2, r0, r2
-    smlad   r0, r0, r4, r10
-    smlabb  r2, r2, r11, r0             @ products, within +-2642
-    str.w   r2, [lr, #336]
-    smmulr  r5, r8, r5
-    smlad   r8, r8, r12, r6
-    smlabb  r5, r5, r11, r8             @ sum, within +-10886
-    rsb     r6, r5, r6, lsl #1          @ difference, within +-10886
-    smmulr  r9, r5, r9
-    ldr.w   r0, [r1, #532]              @ twiddle
-    ldr.w   r2, [r1, #536]              @ twiddle
-    ldr.w   r4, [r1, #540]              @ twiddle
-    ldr.w   r12, [r1, #544]             @ twiddle
-    ldr.w   r8, [r1, #548]              @ twiddle
-    smlad   r5, r5, r0, r10
-    smlabb  r9, r9, r11, r5             @ products, within +-2642
-    str.w   r9, [lr, #144]
-    smmulr  r2, r6, r2
-    smlad   r6, r6, r4, r10
-    smlabb  r2, r2, r11, r6             @ products, within +-2642
-    str.w   r2, [lr, #400]
-    smmulr  r12, r3, r12
-    smlad   r3, r3, r8, r7
-    smlabb  r12, r12, r11, r3           @ sum, within +-10886
-    rsb     r7, r12, r7, lsl #1         @ difference, within +-10886
-    ldr.w   r0, [r1, #552]              @ twiddle
-    ldr.w   r2, [r1, #556]              @ twiddle
-    ldr.w   r3, [r1, #560]              @ twiddle
-    ldr.w   r4, [r1, #564]              @ twiddle
-    ldr.w   r5, [r1, #568]              @ twiddle
-    ldr.w   r6, [r1, #572]              @ twiddle
-    ldr.w   r8, [lr, #468]
-    ldr.w   r9, [lr, #404]
-    smmulr  r0, r12, r0
-    smlad   r12, r12, r2, r10
-    smlabb  r0, r0, r11, r12            @ products, within +-2642
-    str.w   r0, [lr, #208]
-    smmulr  r3, r7, r3
-    smlad   r7, r7, r4, r10
-    smlabb  r3, r3, r11, r7             @ products, within +-2642
-    str.w   r3, [lr, #464]
-    smmulr  r0, r8, r5
-    smlad   r8, r8, r6, r9
-    smlabb  r0, r0, r11, r8             @ sum, within +-14313
-    rsb     r9, r0, r9, lsl #1          @ difference, within +-14313
-    ldr.w   r2, [lr, #340]
-    ldr.w   r3, [lr, #276]
-    ldr.w   r4, [lr, #212]
-    ldr.w   r7, [lr, #148]
-    ldr.w   r12, [lr, #84]
-    smmulr  r8, r2, r5
-    smlad   r2, r2, r6, r3
-    smlabb  r8, r8, r11, r2             @ sum, within +-10084
-    rsb     r3, r8, r3, lsl #1          @ difference, within +-10084
-    smmulr  r2, r4, r5
-    smlad   r4, r4, r6, r7
-    smlabb  r2, r2, r11, r4             @ sum, within +-14313
-    rsb     r7, r2, r7, lsl #1          @ difference, within +-14313
-    smmulr  r5, r12, r5
-    ldr.w   r4, [lr, #20]
-    smlad   r12, r12, r6, r4
-    smlabb  r5, r5, r11, r12            @ sum, within +-10084
-    rsb     r4, r5, r4, lsl #1          @ difference, within +-10084
-    ldr.w   r6, [r1, #576]              @ twiddle
-    smmulr  r12, r0, r6
-    ldr.w   r10, [r1, #580]             @ twiddle
-    smlad   r0, r0, r10, r8
-    smlabb  r12, r12, r11, r0           @ sum, within +-12900
-    rsb     r8, r12, r8, lsl #1         @ difference, within +-12900
-    smmulr  r6, r2, r6
-    smlad   r2, r2, r10, r5
-    smlabb  r6, r6, r11, r2             @ sum, within +-12900
-    rsb     r5, r6, r5, lsl #1          @ difference, within +-12900
-    ldr.w   r0, [r1, #584]              @ twiddle
-    smmulr  r2, r9, r0
-    ldr.w   r10, [r1, #588]             @ twiddle
-    smlad   r9, r9, r10, r3
-    smlabb  r2, r2, r11, r9             @ sum, within +-12900
-    rsb     r3, r2, r3, lsl #1          @ difference, within +-12900
-    smmulr  r0, r7, r0
-    smlad   r7, r7, r10, r4
-    smlabb  r0, r0, r11, r7             @ sum, within +-12900
-    rsb     r4, r0, r4, lsl #1          @ difference, within +-12900
-    ldr.w   r7, [r1, #592]              @ twiddle
-    ldr.w   r9, [r1, #596]              @ twiddle
-    smmulr  r7, r12, r7
-    smlad   r12, r12, r9, r6
-    smlabb  r7, r7, r11, r12            @ sum, within +-15644
-    rsb     r6, r7, r6, lsl #1          @ difference, within +-15644
-    ldr.w   r12, [r1, #600]             @ twiddle
-    ldr.w   r9, [r1, #604]              @ twiddle
-    smmulr  r12, r7, r12
-    movw    r10, #16645                 @ bias
-    smlad   r7, r7, r9, r10
-    smlabb  r12, r12, r11, r7           @ products, within +-2884
-    str.w   r12, [lr, #20]
-    ldr.w   r7, [r1, #608]              @ twiddle
-    ldr.w   r12, [r1, #612]             @ twiddle
-    ldr.w   r9, [r1, #616]              @ twiddle
-    smmulr  r7, r6, r7
-    smlad   r6, r6, r12, r10
-    smlabb  r7, r7, r11, r6             @ products, within +-2884
-    str.w   r7, [lr, #276]
-    smmulr  r9, r2, r9
-    ldr.w   r6, [r1, #620]              @ twiddle
-    ldr.w   r7, [r1, #624]              @ twiddle
-    ldr.w   r12, [r1, #628]             @ twiddle
-    smlad   r2, r2, r6, r0
-    smlabb  r9, r9, r11, r2             @ sum, within +-15644
-    rsb     r0, r9, r0, lsl #1          @ difference, within +-15644
-    smmulr  r7, r9, r7
-    smlad   r9, r9, r12, r10
-    smlabb  r7, r7, r11, r9             @ products, within +-2884
-    str.w   r7, [lr, #84]
-    ldr.w   r2, [r1, #632]              @ twiddle
-    ldr.w   r6, [r1, #636]              @ twiddle
-    ldr.w   r7, [r1, #640]              @ twiddle
-    ldr.w   r12, [r1, #644]             @ twiddle
-    ldr.w   r9, [r1, #648]              @ twiddle
-    smmulr  r2, r0, r2
-    smlad   r0, r0, r6, r10
-    smlabb  r2, r2, r11, r0             @ products, within +-2884
-    str.w   r2, [lr, #340]
-    smmulr  r7, r8, r7
-    smlad   r8, r8, r12, r5
-    smlabb  r7, r7, r11, r8             @ sum, within +-15644
-    rsb     r5, r7, r5, lsl #1          @ difference, within +-15644
-    smmulr  r9, r7, r9
-    ldr.w   r0, [r1, #652]              @ twiddle
-    ldr.w   r2, [r1, #656]              @ twiddle
-    ldr.w   r6, [r1, #660]              @ twiddle
-    ldr.w   r12, [r1, #664]             @ twiddle
-    ldr.w   r8, [r1, #668]              @ twiddle
-    smlad   r7, r7, r0, r10
-    smlabb  r9, r9, r11, r7             @ products, within +-2884
-    str.w   r9, [lr, #148]
-    smmulr  r2, r5, r2
-    smlad   r5, r5, r6, r10
-    smlabb  r2, r2, r11, r5             @ products, within +-2884
-    str.w   r2, [lr, #404]
-    smmulr  r12, r3, r12
-    smlad   r3, r3, r8, r4
-    smlabb  r12, r12, r11, r3           @ sum, within +-15644
-    rsb     r4, r12, r4, lsl #1         @ difference, within +-15644
-    ldr.w   r0, [r1, #672]              @ twiddle
-    ldr.w   r2, [r1, #676]              @ twiddle
-    ldr.w   r3, [r1, #680]              @ twiddle
-    ldr.w   r5, [r1, #684]              @ twiddle
-    ldr.w   r6, [r1, #688]              @ twiddle
-    ldr.w   r7, [r1, #692]              @ twiddle
-    ldr.w   r8, [lr, #472]
-    ldr.w   r9, [lr, #408]
-    smmulr  r0, r12, r0
-    smlad   r12, r12, r2, r10
-    smlabb  r0, r0, r11, r12            @ products, within +-2884
-    str.w   r0, [lr, #212]
-    smmulr  r3, r4, r3
-    smlad   r4, r4, r5, r10
-    smlabb  r3, r3, r11, r4             @ products, within +-2884
-    str.w   r3, [lr, #468]
-    smmulr  r0, r8, r6
-    smlad   r8, r8, r7, r9
-    smlabb  r0, r0, r11, r8             @ sum, within +-14313
-    rsb     r9, r0, r9, lsl #1          @ difference, within +-14313
-    ldr.w   r2, [lr, #344]
-    ldr.w   r3, [lr, #280]
-    ldr.w   r4, [lr, #216]
-    ldr.w   r5, [lr, #152]
-    ldr.w   r12, [lr, #88]
-    smmulr  r8, r2, r6
-    smlad   r2, r2, r7, r3
-    smlabb  r8, r8, r11, r2             @ sum, within +-10084
-    rsb     r3, r8, r3, lsl #1          @ difference, within +-10084
-    smmulr  r2, r4, r6
-    smlad   r4, r4, r7, r5
-    smlabb  r2, r2, r11, r4             @ sum, within +-14313
-    rsb     r5, r2, r5, lsl #1          @ difference, within +-14313
-    smmulr  r6, r12, r6
-    ldr.w   r4, [lr, #24]
-    smlad   r12, r12, r7, r4
-    smlabb  r6, r6, r11, r12            @ sum, within +-10084
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-10084
-    ldr.w   r7, [r1, #696]              @ twiddle
-    smmulr  r12, r0, r7
-    ldr.w   r10, [r1, #700]             @ twiddle
-    smlad   r0, r0, r10, r8
-    smlabb  r12, r12, r11, r0           @ sum, within +-12900
-    rsb     r8, r12, r8, lsl #1         @ difference, within +-12900
-    smmulr  r7, r2, r7
-    smlad   r2, r2, r10, r6
-    smlabb  r7, r7, r11, r2             @ sum, within +-12900
-    rsb     r6, r7, r6, lsl #1          @ difference, within +-12900
-    ldr.w   r0, [r1, #704]              @ twiddle
-    smmulr  r2, r9, r0
-    ldr.w   r10, [r1, #708]             @ twiddle
-    smlad   r9, r9, r10, r3
-    smlabb  r2, r2, r11, r9             @ sum, within +-12900
-    rsb     r3, r2, r3, lsl #1          @ difference, within +-12900
-    smmulr  r0, r5, r0
-    smlad   r5, r5, r10, r4
-    smlabb  r0, r0, r11, r5             @ sum, within +-12900
-    rsb     r4, r0, r4, lsl #1          @ difference, within +-12900
-    ldr.w   r5, [r1, #712]              @ twiddle
-    ldr.w   r9, [r1, #716]              @ twiddle
-    smmulr  r5, r12, r5
-    smlad   r12, r12, r9, r7
-    smlabb  r5, r5, r11, r12            @ sum, within +-15644
-    rsb     r7, r5, r7, lsl #1          @ difference, within +-15644
-    ldr.w   r12, [r1, #720]             @ twiddle
-    ldr.w   r9, [r1, #724]              @ twiddle
-    smmulr  r12, r5, r12
-    movw    r10, #16645                 @ bias
-    smlad   r5, r5, r9, r10
-    smlabb  r12, r12, r11, r5           @ products, within +-2884
-    str.w   r12, [lr, #24]
-    ldr.w   r5, [r1, #728]              @ twiddle
-    ldr.w   r12, [r1, #732]             @ twiddle
-    ldr.w   r9, [r1, #736]              @ twiddle
-    smmulr  r5, r7, r5
-    smlad   r7, r7, r12, r10
-    smlabb  r5, r5, r11, r7             @ products, within +-2884
-    str.w   r5, [lr, #280]
-    smmulr  r9, r2, r9
-    ldr.w   r5, [r1, #740]              @ twiddle
-    ldr.w   r7, [r1, #744]              @ twiddle
-    ldr.w   r12, [r1, #748]             @ twiddle
-    smlad   r2, r2, r5, r0
-    smlabb  r9, r9, r11, r2             @ sum, within +-15644
-    rsb     r0, r9, r0, lsl #1          @ difference, within +-15644
-    smmulr  r7, r9, r7
-    smlad   r9, r9, r12, r10
-    smlabb  r7, r7, r11, r9             @ products, within +-2884
-    str.w   r7, [lr, #88]
-    ldr.w   r2, [r1, #752]              @ twiddle
-    ldr.w   r5, [r1, #756]              @ twiddle
-    ldr.w   r7, [r1, #760]              @ twiddle
-    ldr.w   r12, [r1, #764]             @ twiddle
-    ldr.w   r9, [r1, #768]              @ twiddle
-    smmulr  r2, r0, r2
-    smlad   r0, r0, r5, r10
-    smlabb  r2, r2, r11, r0             @ products, within +-2884
-    str.w   r2, [lr, #344]
-    smmulr  r7, r8, r7
-    smlad   r8, r8, r12, r6
-    smlabb  r7, r7, r11, r8             @ sum, within +-15644
-    rsb     r6, r7, r6, lsl #1          @ difference, within +-15644
-    smmulr  r9, r7, r9
-    ldr.w   r0, [r1, #772]              @ twiddle
-    ldr.w   r2, [r1, #776]              @ twiddle
-    ldr.w   r5, [r1, #780]              @ twiddle
-    ldr.w   r12, [r1, #784]             @ twiddle
-    ldr.w   r8, [r1, #788]              @ twiddle
-    smlad   r7, r7, r0, r10
-    smlabb  r9, r9, r11, r7             @ products, within +-2884
-    str.w   r9, [lr, #152]
-    smmulr  r2, r6, r2
-    smlad   r6, r6, r5, r10
-    smlabb  r2, r2, r11, r6             @ products, within +-2884
-    str.w   r2, [lr, #408]
-    smmulr  r12, r3, r12
-    smlad   r3, r3, r8, r4
-    smlabb  r12, r12, r11, r3           @ sum, within +-15644
-    rsb     r4, r12, r4, lsl #1         @ difference, within +-15644
-    ldr.w   r0, [r1, #792]              @ twiddle
-    ldr.w   r2, [r1, #796]              @ twiddle
-    ldr.w   r3, [r1, #800]              @ twiddle
-    ldr.w   r5, [r1, #804]              @ twiddle
-    ldr.w   r6, [r1, #808]              @ twiddle
-    ldr.w   r7, [r1, #812]              @ twiddle
-    ldr.w   r8, [lr, #476]
-    ldr.w   r9, [lr, #412]
-    smmulr  r0, r12, r0
-    smlad   r12, r12, r2, r10
-    smlabb  r0, r0, r11, r12            @ products, within +-2884
-    str.w   r0, [lr, #216]
-    smmulr  r3, r4, r3
-    smlad   r4, r4, r5, r10
-    smlabb  r3, r3, r11, r4             @ products, within +-2884
-    str.w   r3, [lr, #472]
-    smmulr  r0, r8, r6
-    smlad   r8, r8, r7, r9
-    smlabb  r0, r0, r11, r8             @ sum, within +-14313
-    rsb     r9, r0, r9, lsl #1          @ difference, within +-14313
-    ldr.w   r2, [lr, #348]
-    ldr.w   r3, [lr, #284]
-    ldr.w   r4, [lr, #220]
-    ldr.w   r5, [lr, #156]
-    ldr.w   r12, [lr, #92]
-    smmulr  r8, r2, r6
-    smlad   r2, r2, r7, r3
-    smlabb  r8, r8, r11, r2             @ sum, within +-10084
-    rsb     r3, r8, r3, lsl #1          @ difference, within +-10084
-    smmulr  r2, r4, r6
-    smlad   r4, r4, r7, r5
-    smlabb  r2, r2, r11, r4             @ sum, within +-14313
-    rsb     r5, r2, r5, lsl #1          @ difference, within +-14313
-    smmulr  r6, r12, r6
-    ldr.w   r4, [lr, #28]
-    smlad   r12, r12, r7, r4
-    smlabb  r6, r6, r11, r12            @ sum, within +-10084
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-10084
-    ldr.w   r7, [r1, #816]              @ twiddle
-    smmulr  r12, r0, r7
-    ldr.w   r10, [r1, #820]             @ twiddle
-    smlad   r0, r0, r10, r8
-    smlabb  r12, r12, r11, r0           @ sum, within +-12900
-    rsb     r8, r12, r8, lsl #1         @ difference, within +-12900
-    smmulr  r7, r2, r7
-    smlad   r2, r2, r10, r6
-    smlabb  r7, r7, r11, r2             @ sum, within +-12900
-    rsb     r6, r7, r6, lsl #1          @ difference, within +-12900
-    ldr.w   r0, [r1, #824]              @ twiddle
-    smmulr  r2, r9, r0
-    ldr.w   r10, [r1, #828]             @ twiddle
-    smlad   r9, r9, r10, r3
-    smlabb  r2, r2, r11, r9             @ sum, within +-12900
-    rsb     r3, r2, r3, lsl #1          @ difference, within +-12900
-    smmulr  r0, r5, r0
-    smlad   r5, r5, r10, r4
-    smlabb  r0, r0, r11, r5             @ sum, within +-12900
-    rsb     r4, r0, r4, lsl #1          @ difference, within +-12900
-    ldr.w   r5, [r1, #832]              @ twiddle
-    ldr.w   r9, [r1, #836]              @ twiddle
-    smmulr  r5, r12, r5
-    smlad   r12, r12, r9, r7
-    smlabb  r5, r5, r11, r12            @ sum, within +-15644
-    rsb     r7, r5, r7, lsl #1          @ difference, within +-15644
-    ldr.w   r12, [r1, #840]             @ twiddle
-    ldr.w   r9, [r1, #844]              @ twiddle
-    smmulr  r12, r5, r12
-    movw    r10, #16645                 @ bias
-    smlad   r5, r5, r9, r10
-    smlabb  r12, r12, r11, r5           @ products, within +-2884
-    str.w   r12, [lr, #28]
-    ldr.w   r5, [r1, #848]              @ twiddle
-    ldr.w   r12, [r1, #852]             @ twiddle
-    ldr.w   r9, [r1, #856]              @ twiddle
-    smmulr  r5, r7, r5
-    smlad   r7, r7, r12, r10
-    smlabb  r5, r5, r11, r7             @ products, within +-2884
-    str.w   r5, [lr, #284]
-    smmulr  r9, r2, r9
-    ldr.w   r5, [r1, #860]              @ twiddle
-    ldr.w   r7, [r1, #864]              @ twiddle
-    ldr.w   r12, [r1, #868]             @ twiddle
-    smlad   r2, r2, r5, r0
-    smlabb  r9, r9, r11, r2             @ sum, within +-15644
-    rsb     r0, r9, r0, lsl #1          @ difference, within +-15644
-    smmulr  r7, r9, r7
-    smlad   r9, r9, r12, r10
-    smlabb  r7, r7, r11, r9             @ products, within +-2884
-    str.w   r7, [lr, #92]
-    ldr.w   r2, [r1, #872]              @ twiddle
-    ldr.w   r5, [r1, #876]              @ twiddle
-    ldr.w   r7, [r1, #880]              @ twiddle
-    ldr.w   r12, [r1, #884]             @ twiddle
-    ldr.w   r9, [r1, #888]              @ twiddle
-    smmulr  r2, r0, r2
-    smlad   r0, r0, r5, r10
-    smlabb  r2, r2, r11, r0             @ products, within +-2884
-    str.w   r2, [lr, #348]
-    smmulr  r7, r8, r7
-    smlad   r8, r8, r12, r6
-    smlabb  r7, r7, r11, r8             @ sum, within +-15644
-    rsb     r6, r7, r6, lsl #1          @ difference, within +-15644
-    smmulr  r9, r7, r9
-    ldr.w   r0, [r1, #892]              @ twiddle
-    ldr.w   r2, [r1, #896]              @ twiddle
-    ldr.w   r5, [r1, #900]              @ twiddle
-    ldr.w   r12, [r1, #904]             @ twiddle
-    ldr.w   r8, [r1, #908]              @ twiddle
-    smlad   r7, r7, r0, r10
-    smlabb  r9, r9, r11, r7             @ products, within +-2884
-    str.w   r9, [lr, #156]
-    smmulr  r2, r6, r2
-    smlad   r6, r6, r5, r10
-    smlabb  r2, r2, r11, r6             @ products, within +-2884
-    str.w   r2, [lr, #412]
-    smmulr  r12, r3, r12
-    smlad   r3, r3, r8, r4
-    smlabb  r12, r12, r11, r3           @ sum, within +-15644
-    rsb     r4, r12, r4, lsl #1         @ difference, within +-15644
-    ldr.w   r0, [r1, #912]              @ twiddle
-    ldr.w   r2, [r1, #916]              @ twiddle
-    ldr.w   r3, [r1, #920]              @ twiddle
-    ldr.w   r5, [r1, #924]              @ twiddle
-    smmulr  r0, r12, r0
-    smlad   r12, r12, r2, r10
-    smlabb  r0, r0, r11, r12            @ products, within +-2884
-    str.w   r0, [lr, #220]
-    smmulr  r3, r4, r3
-    smlad   r4, r4, r5, r10
-    smlabb  r3, r3, r11, r4             @ products, within +-2884
-    str.w   r3, [lr, #476]
-    add.w   lr, lr, #32
-    add.w   r1, r1, #928
-    add.w   r0, r1, #960
-    str.w   r0, [sp, #0]                @ end of twiddles
-    @ r11 = modulus (0x2f2ff)   r1 = twiddles   lr = a
-.Lmlkem_m4_fast_invntt_2:               @ 2 turns
-    ldr.w   r0, [lr, #448]
-    ldr.w   r2, [lr, #384]
-    ldr.w   r3, [lr, #320]
-    ldr.w   r4, [lr, #256]
-    ldr.w   r5, [lr, #192]
-    ldr.w   r6, [lr, #128]
-    ldr.w   r7, [lr, #64]
-    ldr.w   r12, [lr, #0]
-    ldr.w   r8, [r1, #0]                @ twiddle
-    ldr.w   r9, [r1, #4]                @ twiddle
-    smmulr  r10, r0, r8
-    smlad   r0, r0, r9, r2
-    smlabb  r10, r10, r11, r0           @ sum, in [-15044, 15040]
-    rsb     r2, r10, r2, lsl #1         @ difference, in [-15044, 15040]
-    smmulr  r0, r3, r8
-    smlad   r3, r3, r9, r4
-    smlabb  r0, r0, r11, r3             @ sum, within +-11151
-    rsb     r4, r0, r4, lsl #1          @ difference, within +-11151
-    smmulr  r3, r5, r8
-    smlad   r5, r5, r9, r6
-    smlabb  r3, r3, r11, r5             @ sum, in [-15044, 15040]
-    rsb     r6, r3, r6, lsl #1          @ difference, in [-15044, 15040]
-    smmulr  r8, r7, r8
-    mov.w   r5, #1310720                @ factor = dual_quotient(1)
-    smmulr  r5, r12, r5                 @ reduce
-    str.w   r6, [sp, #4]                @ spill
-    movw    r6, #0x0001                 @ factor
-    movt    r6, #0x0414                 @ factor = dual(1)
-    str.w   r4, [sp, #8]                @ spill
-    movw    r4, #16645                  @ bias
-    smlad   r12, r12, r6, r4            @ reduce
-    smlabb  r5, r5, r11, r12            @ reduce: same residues, within +-2518
-    usub16  r6, r4, r5
-    pkhbt   r5, r5, r6, lsl #0          @ low lane biased, high lane negated
-    smlad   r7, r7, r9, r5
-    smlabb  r8, r8, r11, r7             @ sum, within +-5233
-    rsb     r5, r8, r5, lsl #1          @ difference, within +-5233
-    ldr     r6, [r1, #8]                @ twiddle
-    ldr     r7, [r1, #12]               @ twiddle
-    smmulr  r12, r10, r6
-    smlad   r10, r10, r7, r0
-    smlabb  r12, r12, r11, r10          @ sum, within +-14004
-    rsb     r0, r12, r0, lsl #1         @ difference, within +-14004
-    smmulr  r6, r3, r6
-    smlad   r3, r3, r7, r8
-    smlabb  r6, r6, r11, r3             @ sum, within +-8086
-    rsb     r8, r6, r8, lsl #1          @ difference, within +-8086
-    ldr     r3, [r1, #16]               @ twiddle
-    ldr     r7, [r1, #20]               @ twiddle
-    smmulr  r9, r2, r3
-    ldr.w   r10, [sp, #8]
-    smlad   r2, r2, r7, r10
-    smlabb  r9, r9, r11, r2             @ sum, within +-14004
-    rsb     r10, r9, r10, lsl #1        @ difference, within +-14004
-    ldr.w   r2, [sp, #4]
-    smmulr  r3, r2, r3
-    smlad   r2, r2, r7, r5
-    smlabb  r3, r3, r11, r2             @ sum, within +-8086
-    rsb     r5, r3, r5, lsl #1          @ difference, within +-8086
-    ldr     r2, [r1, #24]               @ twiddle
-    ldr     r7, [r1, #28]               @ twiddle
-    str     r5, [sp, #4]                @ spill
-    ldr     r5, [r1, #32]               @ twiddle
-    smmulr  r2, r12, r2
-    smlad   r12, r12, r7, r6
-    smlabb  r2, r2, r11, r12            @ sum, within +-10886
-    rsb     r6, r2, r6, lsl #1          @ difference, within +-10886
-    smmulr  r5, r2, r5
-    ldr.w   r7, [r1, #36]               @ twiddle
-    smlad   r2, r2, r7, r4
-    smlabb  r5, r5, r11, r2             @ products, within +-2642
-    str.w   r5, [lr, #0]
-    ldr     r2, [r1, #40]               @ twiddle
-    ldr     r5, [r1, #44]               @ twiddle
-    ldr.w   r7, [r1, #48]               @ twiddle
-    ldr.w   r12, [r1, #52]              @ twiddle
-    smmulr  r2, r6, r2
-    smlad   r6, r6, r5, r4
-    smlabb  r2, r2, r11, r6             @ products, within +-2642
-    str.w   r2, [lr, #256]
-    smmulr  r7, r9, r7
-    smlad   r9, r9, r12, r3
-    smlabb  r7, r7, r11, r9             @ sum, within +-10886
-    rsb     r3, r7, r3, lsl #1          @ difference, within +-10886
-    ldr     r2, [r1, #56]               @ twiddle
-    ldr     r5, [r1, #60]               @ twiddle
-    ldr.w   r6, [r1, #64]               @ twiddle
-    ldr.w   r12, [r1, #68]              @ twiddle
-    ldr.w   r9, [r1, #72]               @ twiddle
-    smmulr  r2, r7, r2
-    smlad   r7, r7, r5, r4
-    smlabb  r2, r2, r11, r7             @ products, within +-2642
-    str.w   r2, [lr, #64]
-    smmulr  r6, r3, r6
-    smlad   r3, r3, r12, r4
-    smlabb  r6, r6, r11, r3             @ products, within +-2642
-    str.w   r6, [lr, #320]
-    smmulr  r9, r0, r9
-    ldr     r2, [r1, #76]               @ twiddle
-    ldr     r3, [r1, #80]               @ twiddle
-    ldr     r5, [r1, #84]               @ twiddle
-    ldr     r6, [r1, #88]               @ twiddle
-    ldr.w   r7, [r1, #92]               @ twiddle
-    ldr.w   r12, [r1, #96]              @ twiddle
-    smlad   r0, r0, r2, r8
-    smlabb  r9, r9, r11, r0             @ sum, within +-10886
-    rsb     r8, r9, r8, lsl #1          @ difference, within +-10886
-    smmulr  r3, r9, r3
-    smlad   r9, r9, r5, r4
-    smlabb  r3, r3, r11, r9             @ products, within +-2642
-    str.w   r3, [lr, #128]
-    smmulr  r6, r8, r6
-    smlad   r8, r8, r7, r4
-    smlabb  r6, r6, r11, r8             @ products, within +-2642
-    str.w   r6, [lr, #384]
-    smmulr  r12, r10, r12
-    ldr     r0, [r1, #100]              @ twiddle
-    ldr     r2, [r1, #104]              @ twiddle
-    ldr     r3, [r1, #108]              @ twiddle
-    ldr     r5, [r1, #112]              @ twiddle
-    ldr     r6, [r1, #116]              @ twiddle
-    ldr     r7, [r1, #120]              @ twiddle
-    ldr.w   r8, [lr, #452]
-    ldr.w   r9, [lr, #388]
-    ldr.w   r4, [sp, #4]
-    smlad   r10, r10, r0, r4
-    smlabb  r12, r12, r11, r10          @ sum, within +-10886
-    rsb     r4, r12, r4, lsl #1         @ difference, within +-10886
-    smmulr  r2, r12, r2
-    movw    r0, #16645                  @ bias
-    smlad   r12, r12, r3, r0
-    smlabb  r2, r2, r11, r12            @ products, within +-2642
-    str.w   r2, [lr, #192]
-    smmulr  r5, r4, r5
-    smlad   r4, r4, r6, r0
-    smlabb  r5, r5, r11, r4             @ products, within +-2642
-    str.w   r5, [lr, #448]
-    smmulr  r2, r8, r7
-    ldr.w   r3, [r1, #124]              @ twiddle
-    ldr.w   r4, [lr, #324]
-    ldr.w   r5, [lr, #260]
-    ldr.w   r6, [lr, #196]
-    ldr.w   r12, [lr, #132]
-    ldr.w   r10, [lr, #68]
-    ldr.w   r0, [lr, #4]
-    smlad   r8, r8, r3, r9
-    smlabb  r2, r2, r11, r8             @ sum, within +-14313
-    rsb     r9, r2, r9, lsl #1          @ difference, within +-14313
-    smmulr  r8, r4, r7
-    smlad   r4, r4, r3, r5
-    smlabb  r8, r8, r11, r4             @ sum, within +-10084
-    rsb     r5, r8, r5, lsl #1          @ difference, within +-10084
-    smmulr  r4, r6, r7
-    smlad   r6, r6, r3, r12
-    smlabb  r4, r4, r11, r6             @ sum, within +-14313
-    rsb     r12, r4, r12, lsl #1        @ difference, within +-14313
-    smmulr  r7, r10, r7
-    smlad   r10, r10, r3, r0
-    smlabb  r7, r7, r11, r10            @ sum, within +-10084
-    rsb     r0, r7, r0, lsl #1          @ difference, within +-10084
-    ldr.w   r3, [r1, #128]              @ twiddle
+    ldr.w   r9, [r1, #32]               @ twiddle
+    str.w   r6, [r0, #256]
+    smulwb  r6, r12, r4
+    smulbb  r10, r4, r3                 @ q times the quotient
+    smladx  r12, r12, r10, r3
+    smlabt  r6, r6, r3, r12             @ products, lanes in [1953, 6610] and [-6361, -542]
+    str.w   r6, [r0, #128]
+    smulwt  r6, r11, r4
+    smultb  r4, r4, r3                  @ q times the quotient
+    smladx  r11, r11, r4, r3
+    smlabt  r6, r6, r3, r11             @ products, lanes in [2113, 6631] and [-6228, -207]
+    str.w   r6, [r0, #384]
+    smmulr  r4, r5, r8
+    smladx  r5, r5, r9, r2
+    smlabt  r4, r4, r3, r5              @ sum, lanes in [5450, 25445] and [-14818, 21411]
+    rsb     r2, r4, r2, lsl #1          @ difference, lanes in [5719, 25139] and [-15067, 22082]
+    smmulr  r8, lr, r8
+    smladx  lr, lr, r9, r7
+    smlabt  r8, r8, r3, lr              @ sum, lanes in [1775, 30817] and [-14818, 21028]
+    rsb     r7, r8, r7, lsl #1          @ difference, lanes in [2044, 30758] and [-15067, 21647]
+    ldr     r5, [r0, #68]
+    ldr     r6, [r1, #36]               @ twiddle
+    ldr.w   r12, [r1, #40]              @ twiddle
+    ldr.w   lr, [r1, #44]               @ twiddle
+    ldr.w   r9, [r1, #48]               @ twiddle
+    smulwb  r10, r8, r6
+    smulbb  r11, r6, r3                 @ q times the quotient
+    smladx  r8, r8, r11, r4
+    smlabt  r10, r10, r3, r8            @ sum, lanes in [4134, 28653] and [-17347, 23878]
+    rsb     r4, r10, r4, lsl #1         @ difference, lanes in [2188, 26091] and [-17086, 24054]
+    smulwt  r8, r7, r6
+    smultb  r6, r6, r3                  @ q times the quotient
+    smladx  r7, r7, r6, r2
+    smlabt  r8, r8, r3, r7              @ sum, lanes in [4707, 28353] and [-17520, 24294]
+    rsb     r2, r8, r2, lsl #1          @ difference, lanes in [2416, 26500] and [-17016, 23726]
+    smulwb  r6, r10, r12
+    smulbb  r7, r12, r3                 @ q times the quotient
+    smladx  r10, r10, r7, r3
+    smlabt  r6, r6, r3, r10             @ products, lanes in [1919, 6606] and [-5724, 210]
+    str.w   r6, [r0, #64]
+    smulwt  r6, r4, r12
+    smultb  r12, r12, r3                @ q times the quotient
+    smladx  r4, r4, r12, r3
+    smlabt  r6, r6, r3, r4              @ products, lanes in [2159, 6655] and [-6140, -632]
+    str.w   r6, [r0, #320]
+    smulwb  r4, r8, lr
+    smulbb  r6, lr, r3                  @ q times the quotient
+    smladx  r8, r8, r6, r3
+    smlabt  r4, r4, r3, r8              @ products, lanes in [1988, 6648] and [-6422, -619]
+    str.w   r4, [r0, #192]
+    smulwt  r4, r2, lr
+    smultb  lr, lr, r3                  @ q times the quotient
+    smladx  r2, r2, lr, r3
+    smlabt  r4, r4, r3, r2              @ products, lanes in [2190, 6654] and [-5861, -420]
+    str.w   r4, [r0, #448]
+    smmulr  r2, r5, r9
+    ldr.w   r4, [r0, #4]
+    ldr.w   r6, [r0, #132]
+    ldr.w   r7, [r0, #196]
+    ldr.w   r12, [r0, #260]
+    ldr.w   lr, [r0, #324]
+    ldr.w   r8, [r0, #388]
+    ldr.w   r10, [r0, #452]
+    ldr.w   r11, [r1, #52]              @ twiddle
+    smladx  r5, r5, r11, r4
+    smlabt  r2, r2, r3, r5              @ sum, lanes in [6904, 23688] and [-13119, 19296]
+    rsb     r4, r2, r4, lsl #1          @ difference, lanes in [7512, 23471] and [-12897, 19677]
+    smmulr  r5, r7, r9
+    smladx  r7, r7, r11, r6
+    smlabt  r5, r5, r3, r7              @ sum, lanes in [3990, 29319] and [-13119, 19053]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [4069, 28799] and [-12897, 19268]
+    smmulr  r7, lr, r9
+    smladx  lr, lr, r11, r12
+    smlabt  r7, r7, r3, lr              @ sum, lanes in [3990, 29319] and [-13119, 19053]
+    rsb     r12, r7, r12, lsl #1        @ difference, lanes in [4069, 28799] and [-12897, 19268]
+    smmulr  r9, r10, r9
+    smladx  r10, r10, r11, r8
+    smlabt  r9, r9, r3, r10             @ sum, lanes in [134, 29319] and [-13119, 19296]
+    rsb     r8, r9, r8, lsl #1          @ difference, lanes in [1047, 28725] and [-12897, 19677]
+    ldr.w   lr, [r1, #56]               @ twiddle
+    ldr.w   r10, [r1, #60]              @ twiddle
+    smmulr  r11, r5, lr
+    smladx  r5, r5, r10, r2
+    smlabt  r11, r11, r3, r5            @ sum, lanes in [5251, 25818] and [-15093, 21353]
+    rsb     r2, r11, r2, lsl #1         @ difference, lanes in [5153, 25271] and [-14992, 21331]
+    smmulr  lr, r9, lr
+    smladx  r9, r9, r10, r7
+    smlabt  lr, lr, r3, r9              @ sum, lanes in [2229, 31327] and [-15093, 21063]
+    rsb     r7, lr, r7, lsl #1          @ difference, lanes in [1874, 31067] and [-14992, 21119]
+    ldr.w   r5, [r1, #64]               @ twiddle
+    smulwb  r9, lr, r5
+    smulbb  r10, r5, r3                 @ q times the quotient
+    smladx  lr, lr, r10, r11
+    smlabt  r9, r9, r3, lr              @ sum, lanes in [4084, 29024] and [-17556, 24403]
+    rsb     r11, r9, r11, lsl #1        @ difference, lanes in [1989, 26911] and [-17472, 23369]
+    smulwt  lr, r7, r5
+    smultb  r5, r5, r3                  @ q times the quotient
+    smladx  r7, r7, r5, r2
+    smlabt  lr, lr, r3, r7              @ sum, lanes in [4482, 28564] and [-17225, 23650]
+    rsb     r2, lr, r2, lsl #1          @ difference, lanes in [1875, 26537] and [-17448, 23189]
+    ldr.w   r5, [r1, #68]               @ twiddle
+    smulwb  r7, r9, r5
+    smulbb  r10, r5, r3                 @ q times the quotient
+    smladx  r9, r9, r10, r3
+    smlabt  r7, r7, r3, r9              @ products, lanes in [1885, 6646] and [-6035, -472]
+    str.w   r7, [r0, #4]
+    smulwt  r7, r11, r5
+    smultb  r5, r5, r3                  @ q times the quotient
+    smladx  r11, r11, r5, r3
+    smlabt  r7, r7, r3, r11             @ products, lanes in [2076, 6646] and [-6187, -693]
+    ldr.w   r5, [r1, #72]               @ twiddle
+    ldr.w   r9, [r1, #76]               @ twiddle
+    ldr.w   r10, [r1, #80]              @ twiddle
+    str.w   r7, [r0, #260]
+    smulwb  r7, lr, r5
+    smulbb  r11, r5, r3                 @ q times the quotient
+    smladx  lr, lr, r11, r3
+    smlabt  r7, r7, r3, lr              @ products, lanes in [1953, 6610] and [-6361, -542]
+    str.w   r7, [r0, #132]
+    smulwt  r7, r2, r5
+    smultb  r5, r5, r3                  @ q times the quotient
+    smladx  r2, r2, r5, r3
+    smlabt  r7, r7, r3, r2              @ products, lanes in [2113, 6631] and [-6228, -207]
+    str.w   r7, [r0, #388]
+    smmulr  r2, r6, r9
+    smladx  r6, r6, r10, r4
+    smlabt  r2, r2, r3, r6              @ sum, lanes in [5450, 25445] and [-14818, 21411]
+    rsb     r4, r2, r4, lsl #1          @ difference, lanes in [5719, 25139] and [-15067, 22082]
+    smmulr  r9, r8, r9
+    smladx  r8, r8, r10, r12
+    smlabt  r9, r9, r3, r8              @ sum, lanes in [1775, 30817] and [-14818, 21028]
+    rsb     r12, r9, r12, lsl #1        @ difference, lanes in [2044, 30758] and [-15067, 21647]
+    ldr     r5, [r0, #72]
+    ldr     r6, [r1, #84]               @ twiddle
+    ldr.w   r7, [r1, #88]               @ twiddle
+    ldr.w   lr, [r1, #92]               @ twiddle
+    ldr.w   r8, [r1, #96]               @ twiddle
+    smulwb  r10, r9, r6
+    smulbb  r11, r6, r3                 @ q times the quotient
+    smladx  r9, r9, r11, r2
+    smlabt  r10, r10, r3, r9            @ sum, lanes in [4134, 28653] and [-17347, 23878]
+    rsb     r2, r10, r2, lsl #1         @ difference, lanes in [2188, 26091] and [-17086, 24054]
+    smulwt  r9, r12, r6
+    smultb  r6, r6, r3                  @ q times the quotient
+    smladx  r12, r12, r6, r4
+    smlabt  r9, r9, r3, r12             @ sum, lanes in [4707, 28353] and [-17520, 24294]
+    rsb     r4, r9, r4, lsl #1          @ difference, lanes in [2416, 26500] and [-17016, 23726]
+    smulwb  r6, r10, r7
+    smulbb  r12, r7, r3                 @ q times the quotient
+    smladx  r10, r10, r12, r3
+    smlabt  r6, r6, r3, r10             @ products, lanes in [1919, 6606] and [-5724, 210]
+    str.w   r6, [r0, #68]
+    smulwt  r6, r2, r7
+    smultb  r7, r7, r3                  @ q times the quotient
+    smladx  r2, r2, r7, r3
+    smlabt  r6, r6, r3, r2              @ products, lanes in [2159, 6655] and [-6140, -632]
+    str.w   r6, [r0, #324]
+    smulwb  r2, r9, lr
+    smulbb  r6, lr, r3                  @ q times the quotient
+    smladx  r9, r9, r6, r3
+    smlabt  r2, r2, r3, r9              @ products, lanes in [1988, 6648] and [-6422, -619]
+    str.w   r2, [r0, #196]
+    smulwt  r2, r4, lr
+    smultb  lr, lr, r3                  @ q times the quotient
+    smladx  r4, r4, lr, r3
+    smlabt  r2, r2, r3, r4              @ products, lanes in [2190, 6654] and [-5861, -420]
+    str.w   r2, [r0, #452]
+    smmulr  r2, r5, r8
+    ldr.w   r4, [r0, #8]
+    ldr.w   r6, [r0, #136]
+    ldr.w   r7, [r0, #200]
+    ldr.w   r12, [r0, #264]
+    ldr.w   lr, [r0, #328]
+    ldr.w   r9, [r0, #392]
+    ldr.w   r10, [r0, #456]
+    ldr.w   r11, [r1, #100]             @ twiddle
+    smladx  r5, r5, r11, r4
+    smlabt  r2, r2, r3, r5              @ sum, lanes in [6904, 23688] and [-13119, 19296]
+    rsb     r4, r2, r4, lsl #1          @ difference, lanes in [7512, 23471] and [-12897, 19677]
+    smmulr  r5, r7, r8
+    smladx  r7, r7, r11, r6
+    smlabt  r5, r5, r3, r7              @ sum, lanes in [3990, 29319] and [-13119, 19053]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [4069, 28799] and [-12897, 19268]
+    smmulr  r7, lr, r8
+    smladx  lr, lr, r11, r12
+    smlabt  r7, r7, r3, lr              @ sum, lanes in [3990, 29319] and [-13119, 19053]
+    rsb     r12, r7, r12, lsl #1        @ difference, lanes in [4069, 28799] and [-12897, 19268]
+    smmulr  r8, r10, r8
+    smladx  r10, r10, r11, r9
+    smlabt  r8, r8, r3, r10             @ sum, lanes in [134, 29319] and [-13119, 19296]
+    rsb     r9, r8, r9, lsl #1          @ difference, lanes in [1047, 28725] and [-12897, 19677]
+    ldr.w   lr, [r1, #104]              @ twiddle
+    ldr.w   r10, [r1, #108]             @ twiddle
+    smmulr  r11, r5, lr
+    smladx  r5, r5, r10, r2
+    smlabt  r11, r11, r3, r5            @ sum, lanes in [5251, 25818] and [-15093, 21353]
+    rsb     r2, r11, r2, lsl #1         @ difference, lanes in [5153, 25271] and [-14992, 21331]
+    smmulr  lr, r8, lr
+    smladx  r8, r8, r10, r7
+    smlabt  lr, lr, r3, r8              @ sum, lanes in [2229, 31327] and [-15093, 21063]
+    rsb     r7, lr, r7, lsl #1          @ difference, lanes in [1874, 31067] and [-14992, 21119]
+    ldr.w   r5, [r1, #112]              @ twiddle
+    smulwb  r8, lr, r5
+    smulbb  r10, r5, r3                 @ q times the quotient
+    smladx  lr, lr, r10, r11
+    smlabt  r8, r8, r3, lr              @ sum, lanes in [4084, 29024] and [-17556, 24403]
+    rsb     r11, r8, r11, lsl #1        @ difference, lanes in [1989, 26911] and [-17472, 23369]
+    smulwt  lr, r7, r5
+    smultb  r5, r5, r3                  @ q times the quotient
+    smladx  r7, r7, r5, r2
+    smlabt  lr, lr, r3, r7              @ sum, lanes in [4482, 28564] and [-17225, 23650]
+    rsb     r2, lr, r2, lsl #1          @ difference, lanes in [1875, 26537] and [-17448, 23189]
+    ldr.w   r5, [r1, #116]              @ twiddle
+    smulwb  r7, r8, r5
+    smulbb  r10, r5, r3                 @ q times the quotient
+    smladx  r8, r8, r10, r3
+    smlabt  r7, r7, r3, r8              @ products, lanes in [1885, 6646] and [-6035, -472]
+    str.w   r7, [r0, #8]
+    smulwt  r7, r11, r5
+    smultb  r5, r5, r3                  @ q times the quotient
+    smladx  r11, r11, r5, r3
+    smlabt  r7, r7, r3, r11             @ products, lanes in [2076, 6646] and [-6187, -693]
+    ldr.w   r5, [r1, #120]              @ twiddle
+    ldr.w   r8, [r1, #124]              @ twiddle
+    ldr.w   r10, [r1, #128]             @ twiddle
+    str.w   r7, [r0, #264]
+    smulwb  r7, lr, r5
+    smulbb  r11, r5, r3                 @ q times the quotient
+    smladx  lr, lr, r11, r3
+    smlabt  r7, r7, r3, lr              @ products, lanes in [1953, 6610] and [-6361, -542]
+    str.w   r7, [r0, #136]
+    smulwt  r7, r2, r5
+    smultb  r5, r5, r3                  @ q times the quotient
+    smladx  r2, r2, r5, r3
+    smlabt  r7, r7, r3, r2              @ products, lanes in [2113, 6631] and [-6228, -207]
+    str.w   r7, [r0, #392]
+    smmulr  r2, r6, r8
+    smladx  r6, r6, r10, r4
+    smlabt  r2, r2, r3, r6              @ sum, lanes in [5450, 25445] and [-14818, 21411]
+    rsb     r4, r2, r4, lsl #1          @ difference, lanes in [5719, 25139] and [-15067, 22082]
+    smmulr  r8, r9, r8
+    smladx  r9, r9, r10, r12
+    smlabt  r8, r8, r3, r9              @ sum, lanes in [1775, 30817] and [-14818, 21028]
+    rsb     r12, r8, r12, lsl #1        @ difference, lanes in [2044, 30758] and [-15067, 21647]
+    ldr.w   r5, [r0, #76]
     ldr.w   r6, [r1, #132]              @ twiddle
-    smmulr  r10, r2, r3
-    smlad   r2, r2, r6, r8
-    smlabb  r10, r10, r11, r2           @ sum, within +-12900
-    rsb     r8, r10, r8, lsl #1         @ difference, within +-12900
-    smmulr  r3, r4, r3
-    smlad   r4, r4, r6, r7
-    smlabb  r3, r3, r11, r4             @ sum, within +-12900
-    rsb     r7, r3, r7, lsl #1          @ difference, within +-12900
-    ldr.w   r2, [r1, #136]              @ twiddle
-    ldr.w   r4, [r1, #140]              @ twiddle
-    smmulr  r6, r9, r2
-    smlad   r9, r9, r4, r5
-    smlabb  r6, r6, r11, r9             @ sum, within +-12900
-    rsb     r5, r6, r5, lsl #1          @ difference, within +-12900
-    smmulr  r2, r12, r2
-    smlad   r12, r12, r4, r0
-    smlabb  r2, r2, r11, r12            @ sum, within +-12900
-    rsb     r0, r2, r0, lsl #1          @ difference, within +-12900
-    ldr.w   r4, [r1, #144]              @ twiddle
-    ldr.w   r12, [r1, #148]             @ twiddle
-    ldr.w   r9, [r1, #152]              @ twiddle
-    smmulr  r4, r10, r4
-    smlad   r10, r10, r12, r3
-    smlabb  r4, r4, r11, r10            @ sum, within +-15644
-    rsb     r3, r4, r3, lsl #1          @ difference, within +-15644
-    smmulr  r9, r4, r9
-    ldr.w   r12, [r1, #156]             @ twiddle
-    movw    r10, #16645                 @ bias
-    smlad   r4, r4, r12, r10
-    smlabb  r9, r9, r11, r4             @ products, within +-2884
-    str.w   r9, [lr, #4]
-    ldr.w   r4, [r1, #160]              @ twiddle
-    ldr.w   r12, [r1, #164]             @ twiddle
-    ldr.w   r9, [r1, #168]              @ twiddle
-    str.w   r0, [sp, #4]                @ spill
-    ldr.w   r0, [r1, #172]              @ twiddle
-    smmulr  r4, r3, r4
-    smlad   r3, r3, r12, r10
-    smlabb  r4, r4, r11, r3             @ products, within +-2884
-    str.w   r4, [lr, #260]
-    smmulr  r9, r6, r9
-    smlad   r6, r6, r0, r2
-    smlabb  r9, r9, r11, r6             @ sum, within +-15644
-    rsb     r2, r9, r2, lsl #1          @ difference, within +-15644
-    ldr.w   r0, [r1, #176]              @ twiddle
-    ldr.w   r3, [r1, #180]              @ twiddle
-    ldr.w   r4, [r1, #184]              @ twiddle
-    ldr.w   r6, [r1, #188]              @ twiddle
-    ldr.w   r12, [r1, #192]             @ twiddle
-    smmulr  r0, r9, r0
-    smlad   r9, r9, r3, r10
-    smlabb  r0, r0, r11, r9             @ products, within +-2884
-    str.w   r0, [lr, #68]
-    smmulr  r4, r2, r4
-    smlad   r2, r2, r6, r10
-    smlabb  r4, r4, r11, r2             @ products, within +-2884
-    str.w   r4, [lr, #324]
-    smmulr  r12, r8, r12
-    ldr.w   r0, [r1, #196]              @ twiddle
-    ldr.w   r2, [r1, #200]              @ twiddle
-    ldr.w   r3, [r1, #204]              @ twiddle
-    ldr.w   r4, [r1, #208]              @ twiddle
-    ldr.w   r6, [r1, #212]              @ twiddle
-    ldr.w   r9, [r1, #216]              @ twiddle
-    smlad   r8, r8, r0, r7
-    smlabb  r12, r12, r11, r8           @ sum, within +-15644
-    rsb     r7, r12, r7, lsl #1         @ difference, within +-15644
-    smmulr  r2, r12, r2
-    smlad   r12, r12, r3, r10
-    smlabb  r2, r2, r11, r12            @ products, within +-2884
-    str.w   r2, [lr, #132]
-    smmulr  r4, r7, r4
-    smlad   r7, r7, r6, r10
-    smlabb  r4, r4, r11, r7             @ products, within +-2884
-    str.w   r4, [lr, #388]
-    smmulr  r9, r5, r9
-    ldr.w   r0, [r1, #220]              @ twiddle
-    ldr.w   r2, [r1, #224]              @ twiddle
-    ldr.w   r3, [r1, #228]              @ twiddle
-    ldr.w   r4, [r1, #232]              @ twiddle
-    ldr.w   r6, [r1, #236]              @ twiddle
-    ldr.w   r7, [r1, #240]              @ twiddle
-    ldr.w   r12, [lr, #456]
-    ldr.w   r8, [lr, #392]
-    str.w   r8, [sp, #8]                @ spill
-    ldr.w   r8, [sp, #4]
-    smlad   r5, r5, r0, r8
-    smlabb  r9, r9, r11, r5             @ sum, within +-15644
-    rsb     r8, r9, r8, lsl #1          @ difference, within +-15644
-    smmulr  r2, r9, r2
-    smlad   r9, r9, r3, r10
-    smlabb  r2, r2, r11, r9             @ products, within +-2884
-    str.w   r2, [lr, #196]
-    smmulr  r4, r8, r4
-    smlad   r8, r8, r6, r10
-    smlabb  r4, r4, r11, r8             @ products, within +-2884
-    str.w   r4, [lr, #452]
-    smmulr  r0, r12, r7
-    ldr.w   r2, [r1, #244]              @ twiddle
-    ldr.w   r3, [lr, #328]
-    ldr.w   r4, [lr, #264]
-    ldr.w   r5, [lr, #200]
-    ldr.w   r6, [lr, #136]
-    ldr.w   r8, [lr, #72]
-    ldr.w   r9, [lr, #8]
-    ldr.w   r10, [sp, #8]
-    smlad   r12, r12, r2, r10
-    smlabb  r0, r0, r11, r12            @ sum, within +-14313
-    rsb     r10, r0, r10, lsl #1        @ difference, within +-14313
-    smmulr  r12, r3, r7
-    smlad   r3, r3, r2, r4
-    smlabb  r12, r12, r11, r3           @ sum, within +-10084
-    rsb     r4, r12, r4, lsl #1         @ difference, within +-10084
-    smmulr  r3, r5, r7
-    smlad   r5, r5, r2, r6
-    smlabb  r3, r3, r11, r5             @ sum, within +-14313
-    rsb     r6, r3, r6, lsl #1          @ difference, within +-14313
-    smmulr  r7, r8, r7
-    smlad   r8, r8, r2, r9
-    smlabb  r7, r7, r11, r8             @ sum, within +-10084
-    rsb     r9, r7, r9, lsl #1          @ difference, within +-10084
-    ldr.w   r2, [r1, #248]              @ twiddle
-    ldr.w   r5, [r1, #252]              @ twiddle
-    smmulr  r8, r0, r2
-    smlad   r0, r0, r5, r12
-    smlabb  r8, r8, r11, r0             @ sum, within +-12900
-    rsb     r12, r8, r12, lsl #1        @ difference, within +-12900
-    smmulr  r2, r3, r2
-    smlad   r3, r3, r5, r7
-    smlabb  r2, r2, r11, r3             @ sum, within +-12900
-    rsb     r7, r2, r7, lsl #1          @ difference, within +-12900
-    ldr.w   r0, [r1, #256]              @ twiddle
-    ldr.w   r3, [r1, #260]              @ twiddle
-    smmulr  r5, r10, r0
-    smlad   r10, r10, r3, r4
-    smlabb  r5, r5, r11, r10            @ sum, within +-12900
-    rsb     r4, r5, r4, lsl #1          @ difference, within +-12900
-    smmulr  r0, r6, r0
-    smlad   r6, r6, r3, r9
-    smlabb  r0, r0, r11, r6             @ sum, within +-12900
-    rsb     r9, r0, r9, lsl #1          @ difference, within +-12900
-    ldr.w   r3, [r1, #264]              @ twiddle
-    ldr.w   r6, [r1, #268]              @ twiddle
-    ldr.w   r10, [r1, #272]             @ twiddle
-    smmulr  r3, r8, r3
-    smlad   r8, r8, r6, r2
-    smlabb  r3, r3, r11, r8             @ sum, within +-15644
-    rsb     r2, r3, r2, lsl #1          @ difference, within +-15644
-    smmulr  r10, r3, r10
-    ldr.w   r6, [r1, #276]              @ twiddle
-    movw    r8, #16645                  @ bias
-    smlad   r3, r3, r6, r8
-    smlabb  r10, r10, r11, r3           @ products, within +-2884
-    str.w   r10, [lr, #8]
-    ldr.w   r3, [r1, #280]              @ twiddle
-    ldr.w   r6, [r1, #284]              @ twiddle
-    ldr.w   r10, [r1, #288]             @ twiddle
-    str.w   r9, [sp, #4]                @ spill
-    ldr.w   r9, [r1, #292]              @ twiddle
-    smmulr  r3, r2, r3
-    smlad   r2, r2, r6, r8
-    smlabb  r3, r3, r11, r2             @ products, within +-2884
-    str.w   r3, [lr, #264]
-    smmulr  r10, r5, r10
-    smlad   r5, r5, r9, r0
-    smlabb  r10, r10, r11, r5           @ sum, within +-15644
-    rsb     r0, r10, r0, lsl #1         @ difference, within +-15644
-    ldr.w   r2, [r1, #296]              @ twiddle
-    ldr.w   r3, [r1, #300]              @ twiddle
-    ldr.w   r5, [r1, #304]              @ twiddle
-    ldr.w   r6, [r1, #308]              @ twiddle
-    ldr.w   r9, [r1, #312]              @ twiddle
-    smmulr  r2, r10, r2
-    smlad   r10, r10, r3, r8
-    smlabb  r2, r2, r11, r10            @ products, within +-2884
-    str.w   r2, [lr, #72]
-    smmulr  r5, r0, r5
-    smlad   r0, r0, r6, r8
-    smlabb  r5, r5, r11, r0             @ products, within +-2884
-    str.w   r5, [lr, #328]
-    smmulr  r9, r12, r9
-    ldr.w   r0, [r1, #316]              @ twiddle
-    ldr.w   r2, [r1, #320]              @ twiddle
-    ldr.w   r3, [r1, #324]              @ twiddle
-    ldr.w   r5, [r1, #328]              @ twiddle
-    ldr.w   r6, [r1, #332]              @ twiddle
-    ldr.w   r10, [r1, #336]             @ twiddle
-    smlad   r12, r12, r0, r7
-    smlabb  r9, r9, r11, r12            @ sum, within +-15644
-    rsb     r7, r9, r7, lsl #1          @ difference, within +-15644
-    smmulr  r2, r9, r2
-    smlad   r9, r9, r3, r8
-    smlabb  r2, r2, r11, r9             @ products, within +-2884
-    str.w   r2, [lr, #136]
-    smmulr  r5, r7, r5
-    smlad   r7, r7, r6, r8
-    smlabb  r5, r5, r11, r7             @ products, within +-2884
-    str.w   r5, [lr, #392]
-    smmulr  r10, r4, r10
-    ldr.w   r0, [r1, #340]              @ twiddle
-    ldr.w   r2, [r1, #344]              @ twiddle
-    ldr.w   r3, [r1, #348]              @ twiddle
-    ldr.w   r5, [r1, #352]              @ twiddle
-    ldr.w   r6, [r1, #356]              @ twiddle
-    ldr.w   r7, [r1, #360]              @ twiddle
-    ldr.w   r12, [lr, #460]
-    ldr.w   r9, [lr, #396]
-    ldr.w   r8, [sp, #4]
-    smlad   r4, r4, r0, r8
-    smlabb  r10, r10, r11, r4           @ sum, within +-15644
-    rsb     r8, r10, r8, lsl #1         @ difference, within +-15644
-    smmulr  r2, r10, r2
-    movw    r0, #16645                  @ bias
-    smlad   r10, r10, r3, r0
-    smlabb  r2, r2, r11, r10            @ products, within +-2884
-    str.w   r2, [lr, #200]
-    smmulr  r5, r8, r5
-    smlad   r8, r8, r6, r0
-    smlabb  r5, r5, r11, r8             @ products, within +-2884
-    str.w   r5, [lr, #456]
-    smmulr  r2, r12, r7
-    ldr.w   r3, [r1, #364]              @ twiddle
-    ldr.w   r4, [lr, #332]
-    ldr.w   r5, [lr, #268]
-    ldr.w   r6, [lr, #204]
-    ldr.w   r8, [lr, #140]
-    ldr.w   r10, [lr, #76]
-    ldr.w   r0, [lr, #12]
-    smlad   r12, r12, r3, r9
-    smlabb  r2, r2, r11, r12            @ sum, within +-14313
-    rsb     r9, r2, r9, lsl #1          @ difference, within +-14313
-    smmulr  r12, r4, r7
-    smlad   r4, r4, r3, r5
-    smlabb  r12, r12, r11, r4           @ sum, within +-10084
-    rsb     r5, r12, r5, lsl #1         @ difference, within +-10084
-    smmulr  r4, r6, r7
-    smlad   r6, r6, r3, r8
-    smlabb  r4, r4, r11, r6             @ sum, within +-14313
-    rsb     r8, r4, r8, lsl #1          @ difference, within +-14313
-    smmulr  r7, r10, r7
-    smlad   r10, r10, r3, r0
-    smlabb  r7, r7, r11, r10            @ sum, within +-10084
-    rsb     r0, r7, r0, lsl #1          @ difference, within +-10084
-    ldr.w   r3, [r1, #368]              @ twiddle
-    ldr.w   r6, [r1, #372]              @ twiddle
-    smmulr  r10, r2, r3
-    smlad   r2, r2, r6, r12
-    smlabb  r10, r10, r11, r2           @ sum, within +-12900
-    rsb     r12, r10, r12, lsl #1       @ difference, within +-12900
-    smmulr  r3, r4, r3
-    smlad   r4, r4, r6, r7
-    smlabb  r3, r3, r11, r4             @ sum, within +-12900
-    rsb     r7, r3, r7, lsl #1          @ difference, within +-12900
-    ldr.w   r2, [r1, #376]              @ twiddle
-    ldr.w   r4, [r1, #380]              @ twiddle
-    smmulr  r6, r9, r2
-    smlad   r9, r9, r4, r5
-    smlabb  r6, r6, r11, r9             @ sum, within +-12900
-    rsb     r5, r6, r5, lsl #1          @ difference, within +-12900
-    smmulr  r2, r8, r2
-    smlad   r8, r8, r4, r0
-    smlabb  r2, r2, r11, r8             @ sum, within +-12900
-    rsb     r0, r2, r0, lsl #1          @ difference, within +-12900
-    ldr.w   r4, [r1, #384]              @ twiddle
-    ldr.w   r8, [r1, #388]              @ twiddle
-    ldr.w   r9, [r1, #392]              @ twiddle
-    smmulr  r4, r10, r4
-    smlad   r10, r10, r8, r3
-    smlabb  r4, r4, r11, r10            @ sum, within +-15644
-    rsb     r3, r4, r3, lsl #1          @ difference, within +-15644
-    smmulr  r9, r4, r9
-    ldr.w   r8, [r1, #396]              @ twiddle
-    movw    r10, #16645                 @ bias
-    smlad   r4, r4, r8, r10
-    smlabb  r9, r9, r11, r4             @ products, within +-2884
-    str.w   r9, [lr, #12]
-    ldr.w   r4, [r1, #400]              @ twiddle
-    ldr.w   r8, [r1, #404]              @ twiddle
-    ldr.w   r9, [r1, #408]              @ twiddle
-    str.w   r0, [sp, #4]                @ spill
-    ldr.w   r0, [r1, #412]              @ twiddle
-    smmulr  r4, r3, r4
-    smlad   r3, r3, r8, r10
-    smlabb  r4, r4, r11, r3             @ products, within +-2884
-    str.w   r4, [lr, #268]
-    smmulr  r9, r6, r9
-    smlad   r6, r6, r0, r2
-    smlabb  r9, r9, r11, r6             @ sum, within +-15644
-    rsb     r2, r9, r2, lsl #1          @ difference, within +-15644
-    ldr.w   r0, [r1, #416]              @ twiddle
-    ldr.w   r3, [r1, #420]              @ twiddle
-    ldr.w   r4, [r1, #424]              @ twiddle
-    ldr.w   r6, [r1, #428]              @ twiddle
-    ldr.w   r8, [r1, #432]              @ twiddle
-    smmulr  r0, r9, r0
-    smlad   r9, r9, r3, r10
-    smlabb  r0, r0, r11, r9             @ products, within +-2884
-    str.w   r0, [lr, #76]
-    smmulr  r4, r2, r4
-    smlad   r2, r2, r6, r10
-    smlabb  r4, r4, r11, r2             @ products, within +-2884
-    str.w   r4, [lr, #332]
-    smmulr  r8, r12, r8
-    ldr.w   r0, [r1, #436]              @ twiddle
-    ldr.w   r2, [r1, #440]              @ twiddle
-    ldr.w   r3, [r1, #444]              @ twiddle
-    ldr.w   r4, [r1, #448]              @ twiddle
-    ldr.w   r6, [r1, #452]              @ twiddle
-    ldr.w   r9, [r1, #456]              @ twiddle
-    smlad   r12, r12, r0, r7
-    smlabb  r8, r8, r11, r12            @ sum, within +-15644
-    rsb     r7, r8, r7, lsl #1          @ difference, within +-15644
-    smmulr  r2, r8, r2
-    smlad   r8, r8, r3, r10
-    smlabb  r2, r2, r11, r8             @ products, within +-2884
-    str.w   r2, [lr, #140]
-    smmulr  r4, r7, r4
-    smlad   r7, r7, r6, r10
-    smlabb  r4, r4, r11, r7             @ products, within +-2884
-    str.w   r4, [lr, #396]
-    smmulr  r9, r5, r9
-    ldr.w   r0, [r1, #460]              @ twiddle
-    ldr.w   r2, [r1, #464]              @ twiddle
-    ldr.w   r3, [r1, #468]              @ twiddle
-    ldr.w   r4, [r1, #472]              @ twiddle
-    ldr.w   r6, [r1, #476]              @ twiddle
-    ldr.w   r7, [sp, #4]
-    smlad   r5, r5, r0, r7
-    smlabb  r9, r9, r11, r5             @ sum, within +-15644
-    rsb     r7, r9, r7, lsl #1          @ difference, within +-15644
-    smmulr  r2, r9, r2
-    smlad   r9, r9, r3, r10
-    smlabb  r2, r2, r11, r9             @ products, within +-2884
-    str.w   r2, [lr, #204]
-    smmulr  r4, r7, r4
-    smlad   r7, r7, r6, r10
-    smlabb  r4, r4, r11, r7             @ products, within +-2884
-    str.w   r4, [lr, #460]
-    add.w   lr, lr, #16
-    add.w   r1, r1, #480
-    ldr.w   r0, [sp, #0]                @ end of twiddles
-    cmp.w   r1, r0
-    bne.w   .Lmlkem_m4_fast_invntt_2
-    addw    sp, sp, #12
+    ldr.w   r7, [r1, #136]              @ twiddle
+    ldr.w   lr, [r1, #140]              @ twiddle
+    ldr.w   r9, [r1, #144]              @ twiddle
+    smulwb  r10, r8, r6
+    smulbb  r11, r6, r3                 @ q times the quotient
+    smladx  r8, r8, r11, r2
+    smlabt  r10, r10, r3, r8            @ sum, lanes in [4134, 28653] and [-17347, 23878]
+    rsb     r2, r10, r2, lsl #1         @ difference, lanes in [2188, 26091] and [-17086, 24054]
+    smulwt  r8, r12, r6
+    smultb  r6, r6, r3                  @ q times the quotient
+    smladx  r12, r12, r6, r4
+    smlabt  r8, r8, r3, r12             @ sum, lanes in [4707, 28353] and [-17520, 24294]
+    rsb     r4, r8, r4, lsl #1          @ difference, lanes in [2416, 26500] and [-17016, 23726]
+    smulwb  r6, r10, r7
+    smulbb  r12, r7, r3                 @ q times the quotient
+    smladx  r10, r10, r12, r3
+    smlabt  r6, r6, r3, r10             @ products, lanes in [1919, 6606] and [-5724, 210]
+    str.w   r6, [r0, #72]
+    smulwt  r6, r2, r7
+    smultb  r7, r7, r3                  @ q times the quotient
+    smladx  r2, r2, r7, r3
+    smlabt  r6, r6, r3, r2              @ products, lanes in [2159, 6655] and [-6140, -632]
+    str.w   r6, [r0, #328]
+    smulwb  r2, r8, lr
+    smulbb  r6, lr, r3                  @ q times the quotient
+    smladx  r8, r8, r6, r3
+    smlabt  r2, r2, r3, r8              @ products, lanes in [1988, 6648] and [-6422, -619]
+    str.w   r2, [r0, #200]
+    smulwt  r2, r4, lr
+    smultb  lr, lr, r3                  @ q times the quotient
+    smladx  r4, r4, lr, r3
+    smlabt  r2, r2, r3, r4              @ products, lanes in [2190, 6654] and [-5861, -420]
+    str.w   r2, [r0, #456]
+    smmulr  r2, r5, r9
+    ldr.w   r4, [r0, #12]
+    ldr.w   r6, [r0, #140]
+    ldr.w   r7, [r0, #204]
+    ldr.w   r12, [r0, #268]
+    ldr.w   lr, [r0, #332]
+    ldr.w   r8, [r0, #396]
+    ldr.w   r10, [r0, #460]
+    ldr.w   r11, [r1, #148]             @ twiddle
+    smladx  r5, r5, r11, r4
+    smlabt  r2, r2, r3, r5              @ sum, lanes in [6904, 23688] and [-13119, 19296]
+    rsb     r4, r2, r4, lsl #1          @ difference, lanes in [7512, 23471] and [-12897, 19677]
+    smmulr  r5, r7, r9
+    smladx  r7, r7, r11, r6
+    smlabt  r5, r5, r3, r7              @ sum, lanes in [3990, 29319] and [-13119, 19053]
+    rsb     r6, r5, r6, lsl #1          @ difference, lanes in [4069, 28799] and [-12897, 19268]
+    smmulr  r7, lr, r9
+    smladx  lr, lr, r11, r12
+    smlabt  r7, r7, r3, lr              @ sum, lanes in [3990, 29319] and [-13119, 19053]
+    rsb     r12, r7, r12, lsl #1        @ difference, lanes in [4069, 28799] and [-12897, 19268]
+    smmulr  r9, r10, r9
+    smladx  r10, r10, r11, r8
+    smlabt  r9, r9, r3, r10             @ sum, lanes in [134, 29319] and [-13119, 19296]
+    rsb     r8, r9, r8, lsl #1          @ difference, lanes in [1047, 28725] and [-12897, 19677]
+    ldr.w   lr, [r1, #152]              @ twiddle
+    ldr.w   r10, [r1, #156]             @ twiddle
+    smmulr  r11, r5, lr
+    smladx  r5, r5, r10, r2
+    smlabt  r11, r11, r3, r5            @ sum, lanes in [5251, 25818] and [-15093, 21353]
+    rsb     r2, r11, r2, lsl #1         @ difference, lanes in [5153, 25271] and [-14992, 21331]
+    smmulr  lr, r9, lr
+    smladx  r9, r9, r10, r7
+    smlabt  lr, lr, r3, r9              @ sum, lanes in [2229, 31327] and [-15093, 21063]
+    rsb     r7, lr, r7, lsl #1          @ difference, lanes in [1874, 31067] and [-14992, 21119]
+    ldr.w   r5, [r1, #160]              @ twiddle
+    smulwb  r9, lr, r5
+    smulbb  r10, r5, r3                 @ q times the quotient
+    smladx  lr, lr, r10, r11
+    smlabt  r9, r9, r3, lr              @ sum, lanes in [4084, 29024] and [-17556, 24403]
+    rsb     r11, r9, r11, lsl #1        @ difference, lanes in [1989, 26911] and [-17472, 23369]
+    smulwt  lr, r7, r5
+    smultb  r5, r5, r3                  @ q times the quotient
+    smladx  r7, r7, r5, r2
+    smlabt  lr, lr, r3, r7              @ sum, lanes in [4482, 28564] and [-17225, 23650]
+    rsb     r2, lr, r2, lsl #1          @ difference, lanes in [1875, 26537] and [-17448, 23189]
+    ldr.w   r5, [r1, #164]              @ twiddle
+    smulwb  r7, r9, r5
+    smulbb  r10, r5, r3                 @ q times the quotient
+    smladx  r9, r9, r10, r3
+    smlabt  r7, r7, r3, r9              @ products, lanes in [1885, 6646] and [-6035, -472]
+    str.w   r7, [r0, #12]
+    smulwt  r7, r11, r5
+    smultb  r5, r5, r3                  @ q times the quotient
+    smladx  r11, r11, r5, r3
+    smlabt  r7, r7, r3, r11             @ products, lanes in [2076, 6646] and [-6187, -693]
+    ldr.w   r5, [r1, #168]              @ twiddle
+    ldr.w   r9, [r1, #172]              @ twiddle
+    ldr.w   r10, [r1, #176]             @ twiddle
+    str.w   r7, [r0, #268]
+    smulwb  r7, lr, r5
+    smulbb  r11, r5, r3                 @ q times the quotient
+    smladx  lr, lr, r11, r3
+    smlabt  r7, r7, r3, lr              @ products, lanes in [1953, 6610] and [-6361, -542]
+    str.w   r7, [r0, #140]
+    smulwt  r7, r2, r5
+    smultb  r5, r5, r3                  @ q times the quotient
+    smladx  r2, r2, r5, r3
+    smlabt  r7, r7, r3, r2              @ products, lanes in [2113, 6631] and [-6228, -207]
+    str.w   r7, [r0, #396]
+    smmulr  r2, r6, r9
+    smladx  r6, r6, r10, r4
+    smlabt  r2, r2, r3, r6              @ sum, lanes in [5450, 25445] and [-14818, 21411]
+    rsb     r4, r2, r4, lsl #1          @ difference, lanes in [5719, 25139] and [-15067, 22082]
+    smmulr  r9, r8, r9
+    smladx  r8, r8, r10, r12
+    smlabt  r9, r9, r3, r8              @ sum, lanes in [1775, 30817] and [-14818, 21028]
+    rsb     r12, r9, r12, lsl #1        @ difference, lanes in [2044, 30758] and [-15067, 21647]
+    ldr.w   r5, [sp, #0]                @ end of a
+    ldr.w   r6, [r1, #180]              @ twiddle
+    ldr.w   r7, [r1, #184]              @ twiddle
+    ldr.w   lr, [r1, #188]              @ twiddle
+    smulwb  r8, r9, r6
+    smulbb  r10, r6, r3                 @ q times the quotient
+    smladx  r9, r9, r10, r2
+    smlabt  r8, r8, r3, r9              @ sum, lanes in [4134, 28653] and [-17347, 23878]
+    rsb     r2, r8, r2, lsl #1          @ difference, lanes in [2188, 26091] and [-17086, 24054]
+    smulwt  r9, r12, r6
+    smultb  r6, r6, r3                  @ q times the quotient
+    smladx  r12, r12, r6, r4
+    smlabt  r9, r9, r3, r12             @ sum, lanes in [4707, 28353] and [-17520, 24294]
+    rsb     r4, r9, r4, lsl #1          @ difference, lanes in [2416, 26500] and [-17016, 23726]
+    smulwb  r6, r8, r7
+    smulbb  r12, r7, r3                 @ q times the quotient
+    smladx  r8, r8, r12, r3
+    smlabt  r6, r6, r3, r8              @ products, lanes in [1919, 6606] and [-5724, 210]
+    str.w   r6, [r0, #76]
+    smulwt  r6, r2, r7
+    smultb  r7, r7, r3                  @ q times the quotient
+    smladx  r2, r2, r7, r3
+    smlabt  r6, r6, r3, r2              @ products, lanes in [2159, 6655] and [-6140, -632]
+    str.w   r6, [r0, #332]
+    smulwb  r2, r9, lr
+    smulbb  r6, lr, r3                  @ q times the quotient
+    smladx  r9, r9, r6, r3
+    smlabt  r2, r2, r3, r9              @ products, lanes in [1988, 6648] and [-6422, -619]
+    str.w   r2, [r0, #204]
+    smulwt  r2, r4, lr
+    smultb  lr, lr, r3                  @ q times the quotient
+    smladx  r4, r4, lr, r3
+    smlabt  r2, r2, r3, r4              @ products, lanes in [2190, 6654] and [-5861, -420]
+    str.w   r2, [r0, #460]
+    adds    r0, #16
+    adds    r1, #192
+    cmp.w   r0, r5
+    bne.w   .Lmlkem_m4_fast_invntt_4
+    addw    sp, sp, #4
     .cfi_def_cfa_offset 36
     pop.w   {r4, r5, r6, r7, r8, r9, r10, r11, pc}
     .cfi_endproc
@@ -4405,394 +2678,283 @@ mlkem_m4_fast_pointwise:
     .cfi_offset r10, -12
     .cfi_offset r11, -8
     .cfi_offset lr, -4
+    subw    sp, sp, #4
+    .cfi_def_cfa_offset 40
 
     @ Pass 1: r = a * b mod 3329, in the NTT domain
     movw    r3, #:lower16:mlkem_m4_fast_pointwise_twiddles_1 @ twiddles
     movt    r3, #:upper16:mlkem_m4_fast_pointwise_twiddles_1 @ twiddles
     add.w   r4, r0, #512
+    str.w   r4, [sp, #0]                @ spill end of r
     movw    r5, #3329                   @ modulus
-    movw    r6, #0xafb7                 @ barrett
-    movt    r6, #0x0013                 @ barrett
-    movw    r7, #0xf301                 @ modulus
-    movt    r7, #0xf2ff                 @ modulus
-    @ r5 = modulus (3329)   r6 = barrett (0x13afb7)   r0 = r
-    @ r7 = modulus (0xf2fff301)   r1 = a   r2 = b
-    @ r3 = twiddles   r4 = end of r
+    movw    r6, #0xafb7                 @ factor
+    movt    r6, #0x0013                 @ factor = plantard(1)
+    movw    r7, #0xb055                 @ factor
+    movt    r7, #0x680b                 @ factor = plantard_finer(1)
+    movw    r12, #0x0002                @ modulus
+    movt    r12, #0x0d01                @ modulus
+    mvn     lr, #3328                   @ bias
+    @ r5 = modulus (3329)   r6 = factor plantard(1)   r7 = factor plantard_finer(1)
+    @ r0 = r   r12 = modulus (0xd010002)   r2 = b
+    @ r1 = a   lr = bias (0xfffff2ff)   r3 = twiddles
 .Lmlkem_m4_fast_pointwise_1:            @ 8 turns
-    ldr.w   r12, [r1, #0]
-    ldr.w   lr, [r2, #0]
-    ldrsh.w r8, [r3, #0]                @ twiddle
-    smultt  r9, r12, lr                 @ product, in [-1073709056, 1073741824]
-    smulbb  r10, r12, lr                @ product, in [-1073709056, 1073741824]
-    smulbt  r11, r12, lr                @ product, in [-1073709056, 1073741824]
-    smultb  r12, r12, lr                @ product, in [-1073709056, 1073741824]
-    smmulr  lr, r12, r6                 @ reduce
-    mls     lr, lr, r5, r12             @ reduce: same residue, within +-2002
-    add.w   r11, r11, lr                @ sum, in [-1073711058, 1073743826]
-    smulbb  r12, r9, r7
-    smlabt  r12, r12, r7, r9            @ top half: sum / 2^16, in [-18047, 18048]
-    smlatb  r12, r12, r8, r10           @ sum of products, in [-1103740928, 1103773696]
-    smmulr  lr, r12, r6                 @ reduce
-    mls     lr, lr, r5, r12             @ reduce
-    and     r12, r5, lr, asr #31        @ reduce
-    add.w   lr, lr, r12                 @ reduce: same residue, in [0, 3328]
-    smmulr  r12, r11, r6                @ reduce
-    mls     r12, r12, r5, r11           @ reduce
-    and     r8, r5, r12, asr #31        @ reduce
-    add.w   r12, r12, r8                @ reduce: same residue, in [0, 3328]
-    strh.w  lr, [r0, #0]
-    strh.w  r12, [r0, #2]
-    ldr.w   r12, [r1, #4]
-    ldr.w   lr, [r2, #4]
-    ldrsh.w r8, [r3, #2]                @ twiddle
-    smultt  r9, r12, lr                 @ product, in [-1073709056, 1073741824]
-    smulbb  r10, r12, lr                @ product, in [-1073709056, 1073741824]
-    smulbt  r11, r12, lr                @ product, in [-1073709056, 1073741824]
-    smultb  r12, r12, lr                @ product, in [-1073709056, 1073741824]
-    smmulr  lr, r12, r6                 @ reduce
-    mls     lr, lr, r5, r12             @ reduce: same residue, within +-2002
-    add.w   r11, r11, lr                @ sum, in [-1073711058, 1073743826]
-    smulbb  r12, r9, r7
-    smlabt  r12, r12, r7, r9            @ top half: sum / 2^16, in [-18047, 18048]
-    smlatb  r12, r12, r8, r10           @ sum of products, in [-1103740928, 1103773696]
-    smmulr  lr, r12, r6                 @ reduce
-    mls     lr, lr, r5, r12             @ reduce
-    and     r12, r5, lr, asr #31        @ reduce
-    add.w   lr, lr, r12                 @ reduce: same residue, in [0, 3328]
-    smmulr  r12, r11, r6                @ reduce
-    mls     r12, r12, r5, r11           @ reduce
-    and     r8, r5, r12, asr #31        @ reduce
-    strh.w  lr, [r0, #4]
-    add.w   r12, r12, r8                @ reduce: same residue, in [0, 3328]
-    ldr.w   lr, [r1, #8]
+    ldr.w   r4, [r2, #0]
+    ldr.w   r8, [r1, #0]
+    ldr.w   r9, [r2, #4]
+    ldr.w   r10, [r3, #0]               @ twiddle
+    smlawt  r11, r10, r4, r12
+    smulbt  r11, r11, r12               @ top half: product, within +-1664
+    pkhbt   r11, r4, r11, lsl #0
+    smuad   r11, r8, r11                @ product, in [-1128235008, 1128267776]
+    smladx  r8, r8, r4, lr              @ sum of products, in [-2147421441, 2147480319]
+    mla     r4, r11, r6, r5             @ reduce
+    smmla   r11, r11, r7, r4            @ reduce
+    umull   r11, r4, r11, r5            @ reduce: residue, in [0, 3328]
+    strh.w  r4, [r0, #0]
+    mla     r4, r8, r6, r5              @ reduce
+    smmla   r8, r8, r7, r4              @ reduce
+    umull   r8, r4, r8, r5              @ reduce: residue, in [0, 3328]
+    strh.w  r4, [r0, #2]
+    smlawt  r10, r10, r9, r12
+    smulbt  r10, r10, r12               @ top half: product, within +-1664
+    pkhbt   r10, r9, r10, lsl #0
+    ldr.w   r4, [r1, #4]
     ldr.w   r8, [r2, #8]
-    ldrsh.w r9, [r3, #4]                @ twiddle
-    strh.w  r12, [r0, #6]
-    smultt  r12, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smulbb  r10, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smulbt  r11, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smultb  lr, lr, r8                  @ product, in [-1073709056, 1073741824]
-    smmulr  r8, lr, r6                  @ reduce
-    mls     r8, r8, r5, lr              @ reduce: same residue, within +-2002
-    add.w   r11, r11, r8                @ sum, in [-1073711058, 1073743826]
-    smulbb  lr, r12, r7
-    smlabt  lr, lr, r7, r12             @ top half: sum / 2^16, in [-18047, 18048]
-    smlatb  lr, lr, r9, r10             @ sum of products, in [-1103740928, 1103773696]
-    smmulr  r12, lr, r6                 @ reduce
-    mls     r12, r12, r5, lr            @ reduce
-    and     lr, r5, r12, asr #31        @ reduce
-    add.w   r12, r12, lr                @ reduce: same residue, in [0, 3328]
-    smmulr  lr, r11, r6                 @ reduce
-    mls     lr, lr, r5, r11             @ reduce
-    and     r8, r5, lr, asr #31         @ reduce
-    strh.w  r12, [r0, #8]
-    add.w   lr, lr, r8                  @ reduce: same residue, in [0, 3328]
-    ldr.w   r12, [r1, #12]
-    ldr.w   r8, [r2, #12]
-    ldrsh.w r9, [r3, #6]                @ twiddle
-    strh.w  lr, [r0, #10]
-    smultt  lr, r12, r8                 @ product, in [-1073709056, 1073741824]
-    smulbb  r10, r12, r8                @ product, in [-1073709056, 1073741824]
-    smulbt  r11, r12, r8                @ product, in [-1073709056, 1073741824]
-    smultb  r12, r12, r8                @ product, in [-1073709056, 1073741824]
-    smmulr  r8, r12, r6                 @ reduce
-    mls     r8, r8, r5, r12             @ reduce: same residue, within +-2002
-    add.w   r11, r11, r8                @ sum, in [-1073711058, 1073743826]
-    smulbb  r12, lr, r7
-    smlabt  r12, r12, r7, lr            @ top half: sum / 2^16, in [-18047, 18048]
-    smlatb  r12, r12, r9, r10           @ sum of products, in [-1103740928, 1103773696]
-    smmulr  lr, r12, r6                 @ reduce
-    mls     lr, lr, r5, r12             @ reduce
-    and     r12, r5, lr, asr #31        @ reduce
-    add.w   lr, lr, r12                 @ reduce: same residue, in [0, 3328]
-    smmulr  r12, r11, r6                @ reduce
-    mls     r12, r12, r5, r11           @ reduce
-    and     r8, r5, r12, asr #31        @ reduce
-    strh.w  lr, [r0, #12]
-    add.w   r12, r12, r8                @ reduce: same residue, in [0, 3328]
-    ldr.w   lr, [r1, #16]
+    ldr.w   r11, [r3, #4]               @ twiddle
+    smusd   r10, r4, r10                @ product, in [-1128235008, 1128267776]
+    smladx  r4, r4, r9, lr              @ sum of products, in [-2147421441, 2147480319]
+    mla     r9, r10, r6, r5             @ reduce
+    smmla   r10, r10, r7, r9            @ reduce
+    umull   r10, r9, r10, r5            @ reduce: residue, in [0, 3328]
+    strh.w  r9, [r0, #4]
+    mla     r9, r4, r6, r5              @ reduce
+    smmla   r4, r4, r7, r9              @ reduce
+    umull   r4, r9, r4, r5              @ reduce: residue, in [0, 3328]
+    strh.w  r9, [r0, #6]
+    smlawt  r4, r11, r8, r12
+    smulbt  r4, r4, r12                 @ top half: product, within +-1664
+    pkhbt   r4, r8, r4, lsl #0
+    ldr.w   r9, [r1, #8]
+    ldr.w   r10, [r2, #12]
+    smuad   r4, r9, r4                  @ product, in [-1128235008, 1128267776]
+    smladx  r9, r9, r8, lr              @ sum of products, in [-2147421441, 2147480319]
+    mla     r8, r4, r6, r5              @ reduce
+    smmla   r4, r4, r7, r8              @ reduce
+    umull   r4, r8, r4, r5              @ reduce: residue, in [0, 3328]
+    strh.w  r8, [r0, #8]
+    mla     r4, r9, r6, r5              @ reduce
+    smmla   r9, r9, r7, r4              @ reduce
+    umull   r9, r4, r9, r5              @ reduce: residue, in [0, 3328]
+    strh.w  r4, [r0, #10]
+    smlawt  r11, r11, r10, r12
+    smulbt  r11, r11, r12               @ top half: product, within +-1664
+    pkhbt   r11, r10, r11, lsl #0
+    ldr.w   r4, [r1, #12]
     ldr.w   r8, [r2, #16]
-    ldrsh.w r9, [r3, #8]                @ twiddle
-    strh.w  r12, [r0, #14]
-    smultt  r12, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smulbb  r10, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smulbt  r11, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smultb  lr, lr, r8                  @ product, in [-1073709056, 1073741824]
-    smmulr  r8, lr, r6                  @ reduce
-    mls     r8, r8, r5, lr              @ reduce: same residue, within +-2002
-    add.w   r11, r11, r8                @ sum, in [-1073711058, 1073743826]
-    smulbb  lr, r12, r7
-    smlabt  lr, lr, r7, r12             @ top half: sum / 2^16, in [-18047, 18048]
-    smlatb  lr, lr, r9, r10             @ sum of products, in [-1103740928, 1103773696]
-    smmulr  r12, lr, r6                 @ reduce
-    mls     r12, r12, r5, lr            @ reduce
-    and     lr, r5, r12, asr #31        @ reduce
-    add.w   r12, r12, lr                @ reduce: same residue, in [0, 3328]
-    smmulr  lr, r11, r6                 @ reduce
-    mls     lr, lr, r5, r11             @ reduce
-    and     r8, r5, lr, asr #31         @ reduce
-    strh.w  r12, [r0, #16]
-    add.w   lr, lr, r8                  @ reduce: same residue, in [0, 3328]
-    ldr.w   r12, [r1, #20]
-    ldr.w   r8, [r2, #20]
-    ldrsh.w r9, [r3, #10]               @ twiddle
-    strh.w  lr, [r0, #18]
-    smultt  lr, r12, r8                 @ product, in [-1073709056, 1073741824]
-    smulbb  r10, r12, r8                @ product, in [-1073709056, 1073741824]
-    smulbt  r11, r12, r8                @ product, in [-1073709056, 1073741824]
-    smultb  r12, r12, r8                @ product, in [-1073709056, 1073741824]
-    smmulr  r8, r12, r6                 @ reduce
-    mls     r8, r8, r5, r12             @ reduce: same residue, within +-2002
-    add.w   r11, r11, r8                @ sum, in [-1073711058, 1073743826]
-    smulbb  r12, lr, r7
-    smlabt  r12, r12, r7, lr            @ top half: sum / 2^16, in [-18047, 18048]
-    smlatb  r12, r12, r9, r10           @ sum of products, in [-1103740928, 1103773696]
-    smmulr  lr, r12, r6                 @ reduce
-    mls     lr, lr, r5, r12             @ reduce
-    and     r12, r5, lr, asr #31        @ reduce
-    add.w   lr, lr, r12                 @ reduce: same residue, in [0, 3328]
-    smmulr  r12, r11, r6                @ reduce
-    mls     r12, r12, r5, r11           @ reduce
-    and     r8, r5, r12, asr #31        @ reduce
-    strh.w  lr, [r0, #20]
-    add.w   r12, r12, r8                @ reduce: same residue, in [0, 3328]
-    ldr.w   lr, [r1, #24]
+    ldr.w   r9, [r3, #8]                @ twiddle
+    smusd   r11, r4, r11                @ product, in [-1128235008, 1128267776]
+    smladx  r4, r4, r10, lr             @ sum of products, in [-2147421441, 2147480319]
+    mla     r10, r11, r6, r5            @ reduce
+    smmla   r11, r11, r7, r10           @ reduce
+    umull   r11, r10, r11, r5           @ reduce: residue, in [0, 3328]
+    strh.w  r10, [r0, #12]
+    mla     r10, r4, r6, r5             @ reduce
+    smmla   r4, r4, r7, r10             @ reduce
+    umull   r4, r10, r4, r5             @ reduce: residue, in [0, 3328]
+    strh.w  r10, [r0, #14]
+    smlawt  r4, r9, r8, r12
+    smulbt  r4, r4, r12                 @ top half: product, within +-1664
+    pkhbt   r4, r8, r4, lsl #0
+    ldr.w   r10, [r1, #16]
+    ldr.w   r11, [r2, #20]
+    smuad   r4, r10, r4                 @ product, in [-1128235008, 1128267776]
+    smladx  r10, r10, r8, lr            @ sum of products, in [-2147421441, 2147480319]
+    mla     r8, r4, r6, r5              @ reduce
+    smmla   r4, r4, r7, r8              @ reduce
+    umull   r4, r8, r4, r5              @ reduce: residue, in [0, 3328]
+    strh.w  r8, [r0, #16]
+    mla     r4, r10, r6, r5             @ reduce
+    smmla   r10, r10, r7, r4            @ reduce
+    umull   r10, r4, r10, r5            @ reduce: residue, in [0, 3328]
+    strh.w  r4, [r0, #18]
+    smlawt  r9, r9, r11, r12
+    smulbt  r9, r9, r12                 @ top half: product, within +-1664
+    pkhbt   r9, r11, r9, lsl #0
+    ldr.w   r4, [r1, #20]
     ldr.w   r8, [r2, #24]
-    ldrsh.w r9, [r3, #12]               @ twiddle
-    strh.w  r12, [r0, #22]
-    smultt  r12, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smulbb  r10, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smulbt  r11, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smultb  lr, lr, r8                  @ product, in [-1073709056, 1073741824]
-    smmulr  r8, lr, r6                  @ reduce
-    mls     r8, r8, r5, lr              @ reduce: same residue, within +-2002
-    add.w   r11, r11, r8                @ sum, in [-1073711058, 1073743826]
-    smulbb  lr, r12, r7
-    smlabt  lr, lr, r7, r12             @ top half: sum / 2^16, in [-18047, 18048]
-    smlatb  lr, lr, r9, r10             @ sum of products, in [-1103740928, 1103773696]
-    smmulr  r12, lr, r6                 @ reduce
-    mls     r12, r12, r5, lr            @ reduce
-    and     lr, r5, r12, asr #31        @ reduce
-    add.w   r12, r12, lr                @ reduce: same residue, in [0, 3328]
-    smmulr  lr, r11, r6                 @ reduce
-    mls     lr, lr, r5, r11             @ reduce
-    and     r8, r5, lr, asr #31         @ reduce
-    strh.w  r12, [r0, #24]
-    add.w   lr, lr, r8                  @ reduce: same residue, in [0, 3328]
-    ldr.w   r12, [r1, #28]
-    ldr.w   r8, [r2, #28]
-    ldrsh.w r9, [r3, #14]               @ twiddle
-    strh.w  lr, [r0, #26]
-    smultt  lr, r12, r8                 @ product, in [-1073709056, 1073741824]
-    smulbb  r10, r12, r8                @ product, in [-1073709056, 1073741824]
-    smulbt  r11, r12, r8                @ product, in [-1073709056, 1073741824]
-    smultb  r12, r12, r8                @ product, in [-1073709056, 1073741824]
-    smmulr  r8, r12, r6                 @ reduce
-    mls     r8, r8, r5, r12             @ reduce: same residue, within +-2002
-    add.w   r11, r11, r8                @ sum, in [-1073711058, 1073743826]
-    smulbb  r12, lr, r7
-    smlabt  r12, r12, r7, lr            @ top half: sum / 2^16, in [-18047, 18048]
-    smlatb  r12, r12, r9, r10           @ sum of products, in [-1103740928, 1103773696]
-    smmulr  lr, r12, r6                 @ reduce
-    mls     lr, lr, r5, r12             @ reduce
-    and     r12, r5, lr, asr #31        @ reduce
-    add.w   lr, lr, r12                 @ reduce: same residue, in [0, 3328]
-    smmulr  r12, r11, r6                @ reduce
-    mls     r12, r12, r5, r11           @ reduce
-    and     r8, r5, r12, asr #31        @ reduce
-    strh.w  lr, [r0, #28]
-    add.w   r12, r12, r8                @ reduce: same residue, in [0, 3328]
-    ldr.w   lr, [r1, #32]
+    ldr.w   r10, [r3, #12]              @ twiddle
+    smusd   r9, r4, r9                  @ product, in [-1128235008, 1128267776]
+    smladx  r4, r4, r11, lr             @ sum of products, in [-2147421441, 2147480319]
+    mla     r11, r9, r6, r5             @ reduce
+    smmla   r9, r9, r7, r11             @ reduce
+    umull   r9, r11, r9, r5             @ reduce: residue, in [0, 3328]
+    strh.w  r11, [r0, #20]
+    mla     r9, r4, r6, r5              @ reduce
+    smmla   r4, r4, r7, r9              @ reduce
+    umull   r4, r9, r4, r5              @ reduce: residue, in [0, 3328]
+    strh.w  r9, [r0, #22]
+    smlawt  r4, r10, r8, r12
+    smulbt  r4, r4, r12                 @ top half: product, within +-1664
+    pkhbt   r4, r8, r4, lsl #0
+    ldr.w   r9, [r1, #24]
+    ldr.w   r11, [r2, #28]
+    smuad   r4, r9, r4                  @ product, in [-1128235008, 1128267776]
+    smladx  r9, r9, r8, lr              @ sum of products, in [-2147421441, 2147480319]
+    mla     r8, r4, r6, r5              @ reduce
+    smmla   r4, r4, r7, r8              @ reduce
+    umull   r4, r8, r4, r5              @ reduce: residue, in [0, 3328]
+    strh.w  r8, [r0, #24]
+    mla     r4, r9, r6, r5              @ reduce
+    smmla   r9, r9, r7, r4              @ reduce
+    umull   r9, r4, r9, r5              @ reduce: residue, in [0, 3328]
+    strh.w  r4, [r0, #26]
+    smlawt  r10, r10, r11, r12
+    smulbt  r10, r10, r12               @ top half: product, within +-1664
+    pkhbt   r10, r11, r10, lsl #0
+    ldr.w   r4, [r1, #28]
     ldr.w   r8, [r2, #32]
-    ldrsh.w r9, [r3, #16]               @ twiddle
-    strh.w  r12, [r0, #30]
-    smultt  r12, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smulbb  r10, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smulbt  r11, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smultb  lr, lr, r8                  @ product, in [-1073709056, 1073741824]
-    smmulr  r8, lr, r6                  @ reduce
-    mls     r8, r8, r5, lr              @ reduce: same residue, within +-2002
-    add.w   r11, r11, r8                @ sum, in [-1073711058, 1073743826]
-    smulbb  lr, r12, r7
-    smlabt  lr, lr, r7, r12             @ top half: sum / 2^16, in [-18047, 18048]
-    smlatb  lr, lr, r9, r10             @ sum of products, in [-1103740928, 1103773696]
-    smmulr  r12, lr, r6                 @ reduce
-    mls     r12, r12, r5, lr            @ reduce
-    and     lr, r5, r12, asr #31        @ reduce
-    add.w   r12, r12, lr                @ reduce: same residue, in [0, 3328]
-    smmulr  lr, r11, r6                 @ reduce
-    mls     lr, lr, r5, r11             @ reduce
-    and     r8, r5, lr, asr #31         @ reduce
-    strh.w  r12, [r0, #32]
-    add.w   lr, lr, r8                  @ reduce: same residue, in [0, 3328]
-    ldr.w   r12, [r1, #36]
-    ldr.w   r8, [r2, #36]
-    ldrsh.w r9, [r3, #18]               @ twiddle
-    strh.w  lr, [r0, #34]
-    smultt  lr, r12, r8                 @ product, in [-1073709056, 1073741824]
-    smulbb  r10, r12, r8                @ product, in [-1073709056, 1073741824]
-    smulbt  r11, r12, r8                @ product, in [-1073709056, 1073741824]
-    smultb  r12, r12, r8                @ product, in [-1073709056, 1073741824]
-    smmulr  r8, r12, r6                 @ reduce
-    mls     r8, r8, r5, r12             @ reduce: same residue, within +-2002
-    add.w   r11, r11, r8                @ sum, in [-1073711058, 1073743826]
-    smulbb  r12, lr, r7
-    smlabt  r12, r12, r7, lr            @ top half: sum / 2^16, in [-18047, 18048]
-    smlatb  r12, r12, r9, r10           @ sum of products, in [-1103740928, 1103773696]
-    smmulr  lr, r12, r6                 @ reduce
-    mls     lr, lr, r5, r12             @ reduce
-    and     r12, r5, lr, asr #31        @ reduce
-    add.w   lr, lr, r12                 @ reduce: same residue, in [0, 3328]
-    smmulr  r12, r11, r6                @ reduce
-    mls     r12, r12, r5, r11           @ reduce
-    and     r8, r5, r12, asr #31        @ reduce
-    strh.w  lr, [r0, #36]
-    add.w   r12, r12, r8                @ reduce: same residue, in [0, 3328]
-    ldr.w   lr, [r1, #40]
+    ldr.w   r9, [r3, #16]               @ twiddle
+    smusd   r10, r4, r10                @ product, in [-1128235008, 1128267776]
+    smladx  r4, r4, r11, lr             @ sum of products, in [-2147421441, 2147480319]
+    mla     r11, r10, r6, r5            @ reduce
+    smmla   r10, r10, r7, r11           @ reduce
+    umull   r10, r11, r10, r5           @ reduce: residue, in [0, 3328]
+    strh.w  r11, [r0, #28]
+    mla     r10, r4, r6, r5             @ reduce
+    smmla   r4, r4, r7, r10             @ reduce
+    umull   r4, r10, r4, r5             @ reduce: residue, in [0, 3328]
+    strh.w  r10, [r0, #30]
+    smlawt  r4, r9, r8, r12
+    smulbt  r4, r4, r12                 @ top half: product, within +-1664
+    pkhbt   r4, r8, r4, lsl #0
+    ldr.w   r10, [r1, #32]
+    ldr.w   r11, [r2, #36]
+    smuad   r4, r10, r4                 @ product, in [-1128235008, 1128267776]
+    smladx  r10, r10, r8, lr            @ sum of products, in [-2147421441, 2147480319]
+    mla     r8, r4, r6, r5              @ reduce
+    smmla   r4, r4, r7, r8              @ reduce
+    umull   r4, r8, r4, r5              @ reduce: residue, in [0, 3328]
+    strh.w  r8, [r0, #32]
+    mla     r4, r10, r6, r5             @ reduce
+    smmla   r10, r10, r7, r4            @ reduce
+    umull   r10, r4, r10, r5            @ reduce: residue, in [0, 3328]
+    strh.w  r4, [r0, #34]
+    smlawt  r9, r9, r11, r12
+    smulbt  r9, r9, r12                 @ top half: product, within +-1664
+    pkhbt   r9, r11, r9, lsl #0
+    ldr.w   r4, [r1, #36]
     ldr.w   r8, [r2, #40]
-    ldrsh.w r9, [r3, #20]               @ twiddle
-    strh.w  r12, [r0, #38]
-    smultt  r12, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smulbb  r10, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smulbt  r11, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smultb  lr, lr, r8                  @ product, in [-1073709056, 1073741824]
-    smmulr  r8, lr, r6                  @ reduce
-    mls     r8, r8, r5, lr              @ reduce: same residue, within +-2002
-    add.w   r11, r11, r8                @ sum, in [-1073711058, 1073743826]
-    smulbb  lr, r12, r7
-    smlabt  lr, lr, r7, r12             @ top half: sum / 2^16, in [-18047, 18048]
-    smlatb  lr, lr, r9, r10             @ sum of products, in [-1103740928, 1103773696]
-    smmulr  r12, lr, r6                 @ reduce
-    mls     r12, r12, r5, lr            @ reduce
-    and     lr, r5, r12, asr #31        @ reduce
-    add.w   r12, r12, lr                @ reduce: same residue, in [0, 3328]
-    smmulr  lr, r11, r6                 @ reduce
-    mls     lr, lr, r5, r11             @ reduce
-    and     r8, r5, lr, asr #31         @ reduce
-    strh.w  r12, [r0, #40]
-    add.w   lr, lr, r8                  @ reduce: same residue, in [0, 3328]
-    ldr.w   r12, [r1, #44]
-    ldr.w   r8, [r2, #44]
-    ldrsh.w r9, [r3, #22]               @ twiddle
-    strh.w  lr, [r0, #42]
-    smultt  lr, r12, r8                 @ product, in [-1073709056, 1073741824]
-    smulbb  r10, r12, r8                @ product, in [-1073709056, 1073741824]
-    smulbt  r11, r12, r8                @ product, in [-1073709056, 1073741824]
-    smultb  r12, r12, r8                @ product, in [-1073709056, 1073741824]
-    smmulr  r8, r12, r6                 @ reduce
-    mls     r8, r8, r5, r12             @ reduce: same residue, within +-2002
-    add.w   r11, r11, r8                @ sum, in [-1073711058, 1073743826]
-    smulbb  r12, lr, r7
-    smlabt  r12, r12, r7, lr            @ top half: sum / 2^16, in [-18047, 18048]
-    smlatb  r12, r12, r9, r10           @ sum of products, in [-1103740928, 1103773696]
-    smmulr  lr, r12, r6                 @ reduce
-    mls     lr, lr, r5, r12             @ reduce
-    and     r12, r5, lr, asr #31        @ reduce
-    add.w   lr, lr, r12                 @ reduce: same residue, in [0, 3328]
-    smmulr  r12, r11, r6                @ reduce
-    mls     r12, r12, r5, r11           @ reduce
-    and     r8, r5, r12, asr #31        @ reduce
-    strh.w  lr, [r0, #44]
-    add.w   r12, r12, r8                @ reduce: same residue, in [0, 3328]
-    ldr.w   lr, [r1, #48]
+    ldr.w   r10, [r3, #20]              @ twiddle
+    smusd   r9, r4, r9                  @ product, in [-1128235008, 1128267776]
+    smladx  r4, r4, r11, lr             @ sum of products, in [-2147421441, 2147480319]
+    mla     r11, r9, r6, r5             @ reduce
+    smmla   r9, r9, r7, r11             @ reduce
+    umull   r9, r11, r9, r5             @ reduce: residue, in [0, 3328]
+    strh.w  r11, [r0, #36]
+    mla     r9, r4, r6, r5              @ reduce
+    smmla   r4, r4, r7, r9              @ reduce
+    umull   r4, r9, r4, r5              @ reduce: residue, in [0, 3328]
+    strh.w  r9, [r0, #38]
+    smlawt  r4, r10, r8, r12
+    smulbt  r4, r4, r12                 @ top half: product, within +-1664
+    pkhbt   r4, r8, r4, lsl #0
+    ldr.w   r9, [r1, #40]
+    ldr.w   r11, [r2, #44]
+    smuad   r4, r9, r4                  @ product, in [-1128235008, 1128267776]
+    smladx  r9, r9, r8, lr              @ sum of products, in [-2147421441, 2147480319]
+    mla     r8, r4, r6, r5              @ reduce
+    smmla   r4, r4, r7, r8              @ reduce
+    umull   r4, r8, r4, r5              @ reduce: residue, in [0, 3328]
+    strh.w  r8, [r0, #40]
+    mla     r4, r9, r6, r5              @ reduce
+    smmla   r9, r9, r7, r4              @ reduce
+    umull   r9, r4, r9, r5              @ reduce: residue, in [0, 3328]
+    strh.w  r4, [r0, #42]
+    smlawt  r10, r10, r11, r12
+    smulbt  r10, r10, r12               @ top half: product, within +-1664
+    pkhbt   r10, r11, r10, lsl #0
+    ldr.w   r4, [r1, #44]
     ldr.w   r8, [r2, #48]
-    ldrsh.w r9, [r3, #24]               @ twiddle
-    strh.w  r12, [r0, #46]
-    smultt  r12, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smulbb  r10, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smulbt  r11, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smultb  lr, lr, r8                  @ product, in [-1073709056, 1073741824]
-    smmulr  r8, lr, r6                  @ reduce
-    mls     r8, r8, r5, lr              @ reduce: same residue, within +-2002
-    add.w   r11, r11, r8                @ sum, in [-1073711058, 1073743826]
-    smulbb  lr, r12, r7
-    smlabt  lr, lr, r7, r12             @ top half: sum / 2^16, in [-18047, 18048]
-    smlatb  lr, lr, r9, r10             @ sum of products, in [-1103740928, 1103773696]
-    smmulr  r12, lr, r6                 @ reduce
-    mls     r12, r12, r5, lr            @ reduce
-    and     lr, r5, r12, asr #31        @ reduce
-    add.w   r12, r12, lr                @ reduce: same residue, in [0, 3328]
-    smmulr  lr, r11, r6                 @ reduce
-    mls     lr, lr, r5, r11             @ reduce
-    and     r8, r5, lr, asr #31         @ reduce
-    strh.w  r12, [r0, #48]
-    add.w   lr, lr, r8                  @ reduce: same residue, in [0, 3328]
-    ldr.w   r12, [r1, #52]
-    ldr.w   r8, [r2, #52]
-    ldrsh.w r9, [r3, #26]               @ twiddle
-    strh.w  lr, [r0, #50]
-    smultt  lr, r12, r8                 @ product, in [-1073709056, 1073741824]
-    smulbb  r10, r12, r8                @ product, in [-1073709056, 1073741824]
-    smulbt  r11, r12, r8                @ product, in [-1073709056, 1073741824]
-    smultb  r12, r12, r8                @ product, in [-1073709056, 1073741824]
-    smmulr  r8, r12, r6                 @ reduce
-    mls     r8, r8, r5, r12             @ reduce: same residue, within +-2002
-    add.w   r11, r11, r8                @ sum, in [-1073711058, 1073743826]
-    smulbb  r12, lr, r7
-    smlabt  r12, r12, r7, lr            @ top half: sum / 2^16, in [-18047, 18048]
-    smlatb  r12, r12, r9, r10           @ sum of products, in [-1103740928, 1103773696]
-    smmulr  lr, r12, r6                 @ reduce
-    mls     lr, lr, r5, r12             @ reduce
-    and     r12, r5, lr, asr #31        @ reduce
-    add.w   lr, lr, r12                 @ reduce: same residue, in [0, 3328]
-    smmulr  r12, r11, r6                @ reduce
-    mls     r12, r12, r5, r11           @ reduce
-    and     r8, r5, r12, asr #31        @ reduce
-    strh.w  lr, [r0, #52]
-    add.w   r12, r12, r8                @ reduce: same residue, in [0, 3328]
-    ldr.w   lr, [r1, #56]
+    ldr.w   r9, [r3, #24]               @ twiddle
+    smusd   r10, r4, r10                @ product, in [-1128235008, 1128267776]
+    smladx  r4, r4, r11, lr             @ sum of products, in [-2147421441, 2147480319]
+    mla     r11, r10, r6, r5            @ reduce
+    smmla   r10, r10, r7, r11           @ reduce
+    umull   r10, r11, r10, r5           @ reduce: residue, in [0, 3328]
+    strh.w  r11, [r0, #44]
+    mla     r10, r4, r6, r5             @ reduce
+    smmla   r4, r4, r7, r10             @ reduce
+    umull   r4, r10, r4, r5             @ reduce: residue, in [0, 3328]
+    strh.w  r10, [r0, #46]
+    smlawt  r4, r9, r8, r12
+    smulbt  r4, r4, r12                 @ top half: product, within +-1664
+    pkhbt   r4, r8, r4, lsl #0
+    ldr.w   r10, [r1, #48]
+    ldr.w   r11, [r2, #52]
+    smuad   r4, r10, r4                 @ product, in [-1128235008, 1128267776]
+    smladx  r10, r10, r8, lr            @ sum of products, in [-2147421441, 2147480319]
+    mla     r8, r4, r6, r5              @ reduce
+    smmla   r4, r4, r7, r8              @ reduce
+    umull   r4, r8, r4, r5              @ reduce: residue, in [0, 3328]
+    strh.w  r8, [r0, #48]
+    mla     r4, r10, r6, r5             @ reduce
+    smmla   r10, r10, r7, r4            @ reduce
+    umull   r10, r4, r10, r5            @ reduce: residue, in [0, 3328]
+    strh.w  r4, [r0, #50]
+    smlawt  r9, r9, r11, r12
+    smulbt  r9, r9, r12                 @ top half: product, within +-1664
+    pkhbt   r9, r11, r9, lsl #0
+    ldr.w   r4, [r1, #52]
     ldr.w   r8, [r2, #56]
-    ldrsh.w r9, [r3, #28]               @ twiddle
-    strh.w  r12, [r0, #54]
-    smultt  r12, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smulbb  r10, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smulbt  r11, lr, r8                 @ product, in [-1073709056, 1073741824]
-    smultb  lr, lr, r8                  @ product, in [-1073709056, 1073741824]
-    smmulr  r8, lr, r6                  @ reduce
-    mls     r8, r8, r5, lr              @ reduce: same residue, within +-2002
-    add.w   r11, r11, r8                @ sum, in [-1073711058, 1073743826]
-    smulbb  lr, r12, r7
-    smlabt  lr, lr, r7, r12             @ top half: sum / 2^16, in [-18047, 18048]
-    smlatb  lr, lr, r9, r10             @ sum of products, in [-1103740928, 1103773696]
-    smmulr  r12, lr, r6                 @ reduce
-    mls     r12, r12, r5, lr            @ reduce
-    and     lr, r5, r12, asr #31        @ reduce
-    add.w   r12, r12, lr                @ reduce: same residue, in [0, 3328]
-    smmulr  lr, r11, r6                 @ reduce
-    mls     lr, lr, r5, r11             @ reduce
-    and     r8, r5, lr, asr #31         @ reduce
-    strh.w  r12, [r0, #56]
-    add.w   lr, lr, r8                  @ reduce: same residue, in [0, 3328]
-    ldr.w   r12, [r1, #60]
-    ldr.w   r8, [r2, #60]
-    ldrsh.w r9, [r3, #30]               @ twiddle
-    strh.w  lr, [r0, #58]
-    smultt  lr, r12, r8                 @ product, in [-1073709056, 1073741824]
-    smulbb  r10, r12, r8                @ product, in [-1073709056, 1073741824]
-    smulbt  r11, r12, r8                @ product, in [-1073709056, 1073741824]
-    smultb  r12, r12, r8                @ product, in [-1073709056, 1073741824]
-    smmulr  r8, r12, r6                 @ reduce
-    mls     r8, r8, r5, r12             @ reduce: same residue, within +-2002
-    add.w   r11, r11, r8                @ sum, in [-1073711058, 1073743826]
-    smulbb  r12, lr, r7
-    smlabt  r12, r12, r7, lr            @ top half: sum / 2^16, in [-18047, 18048]
-    smlatb  r12, r12, r9, r10           @ sum of products, in [-1103740928, 1103773696]
-    smmulr  lr, r12, r6                 @ reduce
-    mls     lr, lr, r5, r12             @ reduce
-    and     r12, r5, lr, asr #31        @ reduce
-    add.w   lr, lr, r12                 @ reduce: same residue, in [0, 3328]
-    smmulr  r12, r11, r6                @ reduce
-    mls     r12, r12, r5, r11           @ reduce
-    and     r8, r5, r12, asr #31        @ reduce
-    add.w   r12, r12, r8                @ reduce: same residue, in [0, 3328]
-    strh.w  lr, [r0, #60]
-    strh.w  r12, [r0, #62]
-    adds    r1, #64
+    ldr.w   r10, [r3, #28]              @ twiddle
+    smusd   r9, r4, r9                  @ product, in [-1128235008, 1128267776]
+    smladx  r4, r4, r11, lr             @ sum of products, in [-2147421441, 2147480319]
+    mla     r11, r9, r6, r5             @ reduce
+    smmla   r9, r9, r7, r11             @ reduce
+    umull   r9, r11, r9, r5             @ reduce: residue, in [0, 3328]
+    strh.w  r11, [r0, #52]
+    mla     r9, r4, r6, r5              @ reduce
+    smmla   r4, r4, r7, r9              @ reduce
+    umull   r4, r9, r4, r5              @ reduce: residue, in [0, 3328]
+    strh.w  r9, [r0, #54]
+    smlawt  r4, r10, r8, r12
+    smulbt  r4, r4, r12                 @ top half: product, within +-1664
+    pkhbt   r4, r8, r4, lsl #0
+    ldr.w   r9, [r1, #56]
+    ldr.w   r11, [r2, #60]
+    smuad   r4, r9, r4                  @ product, in [-1128235008, 1128267776]
+    smladx  r9, r9, r8, lr              @ sum of products, in [-2147421441, 2147480319]
+    mla     r8, r4, r6, r5              @ reduce
+    smmla   r4, r4, r7, r8              @ reduce
+    umull   r4, r8, r4, r5              @ reduce: residue, in [0, 3328]
+    strh.w  r8, [r0, #56]
+    mla     r4, r9, r6, r5              @ reduce
+    smmla   r9, r9, r7, r4              @ reduce
+    umull   r9, r4, r9, r5              @ reduce: residue, in [0, 3328]
+    strh.w  r4, [r0, #58]
+    smlawt  r10, r10, r11, r12
+    smulbt  r10, r10, r12               @ top half: product, within +-1664
+    pkhbt   r10, r11, r10, lsl #0
+    ldr.w   r4, [sp, #0]                @ end of r
+    ldr.w   r8, [r1, #60]
+    smusd   r10, r8, r10                @ product, in [-1128235008, 1128267776]
+    smladx  r8, r8, r11, lr             @ sum of products, in [-2147421441, 2147480319]
+    mla     r9, r10, r6, r5             @ reduce
+    smmla   r10, r10, r7, r9            @ reduce
+    umull   r10, r9, r10, r5            @ reduce: residue, in [0, 3328]
+    strh.w  r9, [r0, #60]
+    mla     r9, r8, r6, r5              @ reduce
+    smmla   r8, r8, r7, r9              @ reduce
+    umull   r8, r9, r8, r5              @ reduce: residue, in [0, 3328]
+    strh.w  r9, [r0, #62]
     adds    r2, #64
     adds    r3, #32
+    adds    r1, #64
     adds    r0, #64
     cmp.w   r0, r4
     bne.w   .Lmlkem_m4_fast_pointwise_1
+    addw    sp, sp, #4
+    .cfi_def_cfa_offset 36
     pop.w   {r4, r5, r6, r7, r8, r9, r10, r11, pc}
     .cfi_endproc
     .size   mlkem_m4_fast_pointwise, . - mlkem_m4_fast_pointwise
@@ -4802,12 +2964,12 @@ mlkem_m4_fast_pointwise:
     .balign 4
     .type   mlkem_m4_fast_ntt_twiddles_2, %object
 mlkem_m4_fast_ntt_twiddles_2:
-    .long 0xcb2b0000, 0xfa2bfd51, 0x51ab0000, 0x00ab0426  @ dual_quotient(psi^16), dual(psi^16), dual_quotient(psi^8), dual(psi^8)
-    .long 0x93920000, 0xfd92fa7e, 0x30720000, 0xfa720276  @ dual_quotient(psi^72), dual(psi^72), dual_quotient(psi^80), dual(psi^80)
-    .long 0x0ed70000, 0xf9d700c1, 0x3d4a0000, 0xff4a031d  @ dual_quotient(psi^40), dual(psi^40), dual_quotient(psi^104), dual(psi^104)
-    .long 0x91e10000, 0xfee1fa68, 0xd63e0000, 0xfc3efde1  @ dual_quotient(psi^48), dual(psi^48), dual_quotient(psi^24), dual(psi^24)
-    .long 0xfab20000, 0x04b2ffbb, 0x41360000, 0xff360350  @ dual_quotient(psi^88), dual(psi^88), dual_quotient(psi^112), dual(psi^112)
-    .long 0x2bc20000, 0x05c20239, 0x86440000, 0xfa44f9d1  @ dual_quotient(psi^56), dual(psi^56), dual_quotient(psi^120), dual(psi^120)
+    .long 0x34d50000, 0x02af05d5, 0xae550000, 0xfbdaff55  @ dual_top_quotient(psi^144), dual(psi^144), dual_top_quotient(psi^136), dual(psi^136)
+    .long 0x6c6e0000, 0x0582026e, 0xcf8e0000, 0xfd8a058e  @ dual_top_quotient(psi^200), dual(psi^200), dual_top_quotient(psi^208), dual(psi^208)
+    .long 0xf1290000, 0xff3f0629, 0xc2b60000, 0xfce300b6  @ dual_top_quotient(psi^168), dual(psi^168), dual_top_quotient(psi^232), dual(psi^232)
+    .long 0x6e1f0000, 0x0598011f, 0x29c20000, 0x021f03c2  @ dual_top_quotient(psi^176), dual(psi^176), dual_top_quotient(psi^152), dual(psi^152)
+    .long 0x054e0000, 0x0045fb4e, 0xbeca0000, 0xfcb000ca  @ dual_top_quotient(psi^216), dual(psi^216), dual_top_quotient(psi^240), dual(psi^240)
+    .long 0xd43e0000, 0xfdc7fa3e, 0x79bc0000, 0x062f05bc  @ dual_top_quotient(psi^184), dual(psi^184), dual_top_quotient(psi^248), dual(psi^248)
     .size   mlkem_m4_fast_ntt_twiddles_2, . - mlkem_m4_fast_ntt_twiddles_2
 
 /* twiddles, in order of use */
@@ -4815,62 +2977,38 @@ mlkem_m4_fast_ntt_twiddles_2:
     .balign 4
     .type   mlkem_m4_fast_ntt_twiddles_3, %object
 mlkem_m4_fast_ntt_twiddles_3:
-    .long 0x16c30000, 0xfdc30128, 0x16390000, 0xfb390121  @ dual_quotient(psi^4), dual(psi^4), dual_quotient(psi^2), dual(psi^2)
-    .long 0x19740000, 0xfd74014b, 0x014f0000, 0x044f0011  @ dual_quotient(psi^66), dual(psi^66), dual_quotient(psi^1), dual(psi^1)
-    .long 0xd4520000, 0xfe52fdc8, 0x2cd50000, 0xfdd50247  @ dual_quotient(psi^65), dual(psi^65), dual_quotient(psi^33), dual(psi^33)
-    .long 0xcbb50000, 0xfcb5fd58, 0xbc2d0000, 0x052dfc8e  @ dual_quotient(psi^97), dual(psi^97), dual_quotient(psi^68), dual(psi^68)
-    .long 0xfa280000, 0x0228ffb4, 0x87090000, 0xfc09f9db  @ dual_quotient(psi^34), dual(psi^34), dual_quotient(psi^98), dual(psi^98)
-    .long 0x7de30000, 0x04e30665, 0x37990000, 0xfc9902d3  @ dual_quotient(psi^17), dual(psi^17), dual_quotient(psi^81), dual(psi^81)
-    .long 0xaff20000, 0xf9f2fbef, 0x54970000, 0xff97044c  @ dual_quotient(psi^49), dual(psi^49), dual_quotient(psi^113), dual(psi^113)
-    .long 0x66f80000, 0xfef8053b, 0x5c0d0000, 0x050d04ad  @ dual_quotient(psi^36), dual(psi^36), dual_quotient(psi^18), dual(psi^18)
-    .long 0xb12d0000, 0xfa2dfbff, 0x6c5a0000, 0xfe5a0581  @ dual_quotient(psi^82), dual(psi^82), dual_quotient(psi^9), dual(psi^9)
-    .long 0xccb50000, 0xfdb5fd65, 0xfc4f0000, 0xff4fffd0  @ dual_quotient(psi^73), dual(psi^73), dual_quotient(psi^41), dual(psi^41)
-    .long 0x11eb0000, 0x00eb00e9, 0x71810000, 0xfe8105c4  @ dual_quotient(psi^105), dual(psi^105), dual_quotient(psi^100), dual(psi^100)
-    .long 0xaf1a0000, 0x011afbe4, 0x9e080000, 0x0608fb06  @ dual_quotient(psi^50), dual(psi^50), dual_quotient(psi^114), dual(psi^114)
-    .long 0x3a230000, 0x012302f4, 0xa5cc0000, 0x01ccfb6b  @ dual_quotient(psi^25), dual(psi^25), dual_quotient(psi^89), dual(psi^89)
-    .long 0xe7da0000, 0xf9dafec6, 0xea8b0000, 0xf98bfee9  @ dual_quotient(psi^57), dual(psi^57), dual_quotient(psi^121), dual(psi^121)
-    .long 0xea3d0000, 0x033dfee5, 0x31fc0000, 0xfdfc028a  @ dual_quotient(psi^20), dual(psi^20), dual_quotient(psi^10), dual(psi^10)
-    .long 0x98080000, 0x0008fab8, 0x82f60000, 0x00f6f9a6  @ dual_quotient(psi^74), dual(psi^74), dual_quotient(psi^5), dual(psi^5)
-    .long 0x7ef60000, 0xfcf60673, 0xd6790000, 0xfb79fde4  @ dual_quotient(psi^69), dual(psi^69), dual_quotient(psi^37), dual(psi^37)
-    .long 0x89930000, 0x0093f9fc, 0x044e0000, 0xfa4e0038  @ dual_quotient(psi^101), dual(psi^101), dual_quotient(psi^84), dual(psi^84)
-    .long 0xc1400000, 0x0140fcd0, 0x309a0000, 0x029a0278  @ dual_quotient(psi^42), dual(psi^42), dual_quotient(psi^106), dual(psi^106)
-    .long 0x8e090000, 0x0309fa36, 0x49350000, 0xfa3503b8  @ dual_quotient(psi^21), dual(psi^21), dual_quotient(psi^85), dual(psi^85)
-    .long 0x705a0000, 0x025a05b5, 0xcea10000, 0xfba1fd7e  @ dual_quotient(psi^53), dual(psi^53), dual_quotient(psi^117), dual(psi^117)
-    .long 0xac420000, 0x0642fbbf, 0xdc520000, 0x0652fe30  @ dual_quotient(psi^52), dual(psi^52), dual_quotient(psi^26), dual(psi^26)
-    .long 0x028a0000, 0x048a0021, 0x48360000, 0x063603ab  @ dual_quotient(psi^90), dual(psi^90), dual_quotient(psi^13), dual(psi^13)
-    .long 0xb17c0000, 0xfd7cfc03, 0xbb680000, 0x0368fc84  @ dual_quotient(psi^77), dual(psi^77), dual_quotient(psi^45), dual(psi^45)
-    .long 0xb7a30000, 0xfea3fc53, 0x66820000, 0x00820535  @ dual_quotient(psi^109), dual(psi^109), dual_quotient(psi^116), dual(psi^116)
-    .long 0x65820000, 0xff820528, 0x93430000, 0xfa43fa7a  @ dual_quotient(psi^58), dual(psi^58), dual_quotient(psi^122), dual(psi^122)
-    .long 0x385e0000, 0xfe5e02dd, 0xb3b70000, 0xfeb7fc20  @ dual_quotient(psi^29), dual(psi^29), dual_quotient(psi^93), dual(psi^93)
-    .long 0x149c0000, 0x009c010c, 0x314b0000, 0x004b0281  @ dual_quotient(psi^61), dual(psi^61), dual_quotient(psi^125), dual(psi^125)
-    .long 0x6da90000, 0x02a90592, 0xb2550000, 0x0355fc0e  @ dual_quotient(psi^12), dual(psi^12), dual_quotient(psi^6), dual(psi^6)
-    .long 0x6e5a0000, 0x005a059b, 0x79cf0000, 0xfccf0630  @ dual_quotient(psi^70), dual(psi^70), dual_quotient(psi^3), dual(psi^3)
-    .long 0xb0b70000, 0xfbb7fbf9, 0x9ca50000, 0xfda5faf4  @ dual_quotient(psi^67), dual(psi^67), dual_quotient(psi^35), dual(psi^35)
-    .long 0xf79e0000, 0xfd9eff93, 0xa1070000, 0xfc07fb2d  @ dual_quotient(psi^99), dual(psi^99), dual_quotient(psi^76), dual(psi^76)
-    .long 0x3e0f0000, 0x010f0327, 0x22c20000, 0xfcc201c4  @ dual_quotient(psi^38), dual(psi^38), dual_quotient(psi^102), dual(psi^102)
-    .long 0x1cd60000, 0xfad60177, 0xc4050000, 0x0505fcf4  @ dual_quotient(psi^19), dual(psi^19), dual_quotient(psi^83), dual(psi^83)
-    .long 0xa0b90000, 0x05b9fb29, 0x7e800000, 0xfe80066d  @ dual_quotient(psi^51), dual(psi^51), dual_quotient(psi^115), dual(psi^115)
-    .long 0x29240000, 0xfd240217, 0x6e950000, 0xff95059e  @ dual_quotient(psi^44), dual(psi^44), dual_quotient(psi^22), dual(psi^22)
-    .long 0xdc8d0000, 0x058dfe33, 0x51bf0000, 0x04bf0427  @ dual_quotient(psi^86), dual(psi^86), dual_quotient(psi^11), dual(psi^11)
-    .long 0x18880000, 0x0088013f, 0xd53e0000, 0xfb3efdd4  @ dual_quotient(psi^75), dual(psi^75), dual_quotient(psi^43), dual(psi^43)
-    .long 0x3a370000, 0x053702f5, 0xdda00000, 0xfda0fe41  @ dual_quotient(psi^107), dual(psi^107), dual_quotient(psi^108), dual(psi^108)
-    .long 0x75f70000, 0x00f705fe, 0xb8b70000, 0x03b7fc61  @ dual_quotient(psi^54), dual(psi^54), dual_quotient(psi^118), dual(psi^118)
-    .long 0xa16a0000, 0x036afb32, 0x2b240000, 0xff240231  @ dual_quotient(psi^27), dual(psi^27), dual_quotient(psi^91), dual(psi^91)
-    .long 0xbda30000, 0x04a3fca1, 0xc77b0000, 0x067bfd21  @ dual_quotient(psi^59), dual(psi^59), dual_quotient(psi^123), dual(psi^123)
-    .long 0xb8060000, 0x0606fc58, 0xcb8e0000, 0x018efd56  @ dual_quotient(psi^28), dual(psi^28), dual_quotient(psi^14), dual(psi^14)
-    .long 0xc93f0000, 0xfc3ffd38, 0xd7a10000, 0x04a1fdf3  @ dual_quotient(psi^78), dual(psi^78), dual_quotient(psi^7), dual(psi^7)
-    .long 0x53fa0000, 0x05fa0444, 0x1efe0000, 0x04fe0193  @ dual_quotient(psi^71), dual(psi^71), dual_quotient(psi^39), dual(psi^39)
-    .long 0x4ee60000, 0xfce60402, 0xdd650000, 0xfe65fe3e  @ dual_quotient(psi^103), dual(psi^103), dual_quotient(psi^92), dual(psi^92)
-    .long 0x71e40000, 0x05e405c9, 0x31d50000, 0x02d50288  @ dual_quotient(psi^46), dual(psi^46), dual_quotient(psi^110), dual(psi^110)
-    .long 0x57e60000, 0x05e60477, 0xa5560000, 0x0356fb65  @ dual_quotient(psi^23), dual(psi^23), dual_quotient(psi^87), dual(psi^87)
-    .long 0xd5660000, 0x0366fdd6, 0x44220000, 0xfe220376  @ dual_quotient(psi^55), dual(psi^55), dual_quotient(psi^119), dual(psi^119)
-    .long 0x97cd0000, 0x00cdfab5, 0xbe400000, 0xfe40fca9  @ dual_quotient(psi^60), dual(psi^60), dual_quotient(psi^30), dual(psi^30)
-    .long 0xef290000, 0x0429ff25, 0x846c0000, 0x006cf9b9  @ dual_quotient(psi^94), dual(psi^94), dual_quotient(psi^15), dual(psi^15)
-    .long 0x5d340000, 0x013404bc, 0x901c0000, 0xfc1cfa51  @ dual_quotient(psi^79), dual(psi^79), dual_quotient(psi^47), dual(psi^47)
-    .long 0x4f210000, 0xfc210405, 0x3f230000, 0x06230335  @ dual_quotient(psi^111), dual(psi^111), dual_quotient(psi^124), dual(psi^124)
-    .long 0x5e5b0000, 0xfd5b04cb, 0x45fb0000, 0x04fb038e  @ dual_quotient(psi^62), dual(psi^62), dual_quotient(psi^126), dual(psi^126)
-    .long 0xa2420000, 0xfc42fb3d, 0xe1b40000, 0x05b4fe76  @ dual_quotient(psi^31), dual(psi^31), dual_quotient(psi^95), dual(psi^95)
-    .long 0x440e0000, 0xfa0e0375, 0xa5a40000, 0xf9a4fb69  @ dual_quotient(psi^63), dual(psi^63), dual_quotient(psi^127), dual(psi^127)
+    .long 0xe93d0000, 0xfed8023d, 0xe9c70000, 0xfedf04c7  @ dual_top_quotient(psi^132), dual(psi^132), dual_top_quotient(psi^130), dual(psi^130)
+    .long 0x2baefeb2, 0xe68c0000, 0xfeb5028c, 0x344bd32b  @ dual_quotients(psi^129, psi^193), dual_top_quotient(psi^194), dual(psi^194), dual_quotients(psi^161, psi^225)
+    .long 0x43d30000, 0x0372fad3, 0x05d80000, 0x004cfdd8  @ dual_top_quotient(psi^196), dual(psi^196), dual_top_quotient(psi^162), dual(psi^162)
+    .long 0xc867821e, 0x78f70000, 0x062503f7, 0xab69500e  @ dual_quotients(psi^145, psi^209), dual_top_quotient(psi^226), dual(psi^226), dual_quotients(psi^177, psi^241)
+    .long 0x99080000, 0xfac50108, 0xa3f30000, 0xfb53faf3  @ dual_top_quotient(psi^164), dual(psi^164), dual_top_quotient(psi^146), dual(psi^146)
+    .long 0x334b93a6, 0x4ed30000, 0x040105d3, 0xee1603b1  @ dual_quotients(psi^137, psi^201), dual_top_quotient(psi^210), dual(psi^210), dual_quotients(psi^169, psi^233)
+    .long 0x8e7f0000, 0xfa3c017f, 0x50e60000, 0x041cfee6  @ dual_top_quotient(psi^228), dual(psi^228), dual_top_quotient(psi^178), dual(psi^178)
+    .long 0x5a35c5de, 0x61f80000, 0x04faf9f8, 0x15751826  @ dual_quotients(psi^153, psi^217), dual_top_quotient(psi^242), dual(psi^242), dual_quotients(psi^185, psi^249)
+    .long 0x15c30000, 0x011bfcc3, 0xce040000, 0xfd760204  @ dual_top_quotient(psi^148), dual(psi^148), dual_top_quotient(psi^138), dual(psi^138)
+    .long 0x810a7d0b, 0x67f80000, 0x0548fff8, 0x766e2987  @ dual_quotients(psi^133, psi^197), dual_top_quotient(psi^202), dual(psi^202), dual_quotients(psi^165, psi^229)
+    .long 0xfbb20000, 0xffc805b2, 0x3ec00000, 0x0330fec0  @ dual_top_quotient(psi^212), dual(psi^212), dual_top_quotient(psi^170), dual(psi^170)
+    .long 0xb6cb71f8, 0xcf660000, 0xfd88fd66, 0x315f8fa7  @ dual_quotients(psi^149, psi^213), dual_top_quotient(psi^234), dual(psi^234), dual_quotients(psi^181, psi^245)
+    .long 0x53be0000, 0x0441f9be, 0x23ae0000, 0x01d0f9ae  @ dual_top_quotient(psi^180), dual(psi^180), dual_top_quotient(psi^154), dual(psi^154)
+    .long 0x4e84b7cb, 0xfd760000, 0xffdffb76, 0x485d4499  @ dual_quotients(psi^141, psi^205), dual_top_quotient(psi^218), dual(psi^218), dual_quotients(psi^173, psi^237)
+    .long 0x997e0000, 0xfacbff7e, 0x9a7e0000, 0xfad8007e  @ dual_top_quotient(psi^244), dual(psi^244), dual_top_quotient(psi^186), dual(psi^186)
+    .long 0x4c49c7a2, 0x6cbd0000, 0x058605bd, 0xceb6eb65  @ dual_quotients(psi^157, psi^221), dual_top_quotient(psi^250), dual(psi^250), dual_quotients(psi^189, psi^253)
+    .long 0x92570000, 0xfa6efd57, 0x4dab0000, 0x03f2fcab  @ dual_top_quotient(psi^140), dual(psi^140), dual_top_quotient(psi^134), dual(psi^134)
+    .long 0x4f498631, 0x91a60000, 0xfa65ffa6, 0x0862635b  @ dual_quotients(psi^131, psi^195), dual_top_quotient(psi^198), dual(psi^198), dual_quotients(psi^163, psi^227)
+    .long 0x5ef90000, 0x04d303f9, 0xc1f10000, 0xfcd9fef1  @ dual_top_quotient(psi^204), dual(psi^204), dual_top_quotient(psi^166), dual(psi^166)
+    .long 0x3bfce32a, 0xdd3e0000, 0xfe3c033e, 0x81805f48  @ dual_quotients(psi^147, psi^211), dual_top_quotient(psi^230), dual(psi^230), dual_quotients(psi^179, psi^243)
+    .long 0xd6dc0000, 0xfde902dc, 0x916b0000, 0xfa62006b  @ dual_top_quotient(psi^172), dual(psi^172), dual_top_quotient(psi^150), dual(psi^150)
+    .long 0xe779ae42, 0x23730000, 0x01cdfa73, 0xc5ca2ac2  @ dual_quotients(psi^139, psi^203), dual_top_quotient(psi^214), dual(psi^214), dual_quotients(psi^171, psi^235)
+    .long 0x22600000, 0x01bf0260, 0x8a090000, 0xfa02ff09  @ dual_top_quotient(psi^236), dual(psi^236), dual_top_quotient(psi^182), dual(psi^182)
+    .long 0xd4dc5e97, 0x47490000, 0x039ffc49, 0x3886425e  @ dual_quotients(psi^155, psi^219), dual_top_quotient(psi^246), dual(psi^246), dual_quotients(psi^187, psi^251)
+    .long 0x47fa0000, 0x03a8f9fa, 0x34720000, 0x02aafe72  @ dual_top_quotient(psi^156), dual(psi^156), dual_top_quotient(psi^142), dual(psi^142)
+    .long 0xac072860, 0x36c10000, 0x02c803c1, 0xb11ae103  @ dual_quotients(psi^135, psi^199), dual_top_quotient(psi^206), dual(psi^206), dual_quotients(psi^167, psi^231)
+    .long 0x229b0000, 0x01c2019b, 0x8e1c0000, 0xfa37fa1c  @ dual_top_quotient(psi^220), dual(psi^220), dual_top_quotient(psi^174), dual(psi^174)
+    .long 0x5aaba81b, 0xce2b0000, 0xfd78fd2b, 0xbbde2a9b  @ dual_quotients(psi^151, psi^215), dual_top_quotient(psi^238), dual(psi^238), dual_quotients(psi^183, psi^247)
+    .long 0x68330000, 0x054bff33, 0x41c00000, 0x035701c0  @ dual_top_quotient(psi^188), dual(psi^188), dual_top_quotient(psi^158), dual(psi^158)
+    .long 0xa2cd7b95, 0x10d70000, 0x00dbfbd7, 0xb0df6fe4  @ dual_quotients(psi^143, psi^207), dual_top_quotient(psi^222), dual(psi^222), dual_quotients(psi^175, psi^239)
+    .long 0xc0dd0000, 0xfccbf9dd, 0xa1a50000, 0xfb3502a5  @ dual_top_quotient(psi^252), dual(psi^252), dual_top_quotient(psi^190), dual(psi^190)
+    .long 0x1e4d5dbe, 0xba050000, 0xfc72fb05, 0x5a5cbbf2  @ dual_quotients(psi^159, psi^223), dual_top_quotient(psi^254), dual(psi^254), dual_quotients(psi^191, psi^255)
     .size   mlkem_m4_fast_ntt_twiddles_3, . - mlkem_m4_fast_ntt_twiddles_3
 
 /* twiddles, in order of use */
@@ -4878,11 +3016,12 @@ mlkem_m4_fast_ntt_twiddles_3:
     .balign 4
     .type   mlkem_m4_fast_invntt_twiddles_2, %object
 mlkem_m4_fast_invntt_twiddles_2:
-    .long 0x7b0a0000, 0xfd0a0640, 0x03130000, 0xfa130028  @ dual_quotient(psi^192), dual(psi^192), dual_quotient(psi^224), dual(psi^224)
-    .long 0xbeca0000, 0x00cafcb0, 0x6e1f0000, 0x011f0598  @ dual_quotient(psi^240), dual(psi^240), dual_quotient(psi^176), dual(psi^176)
-    .long 0x7b0a0000, 0xfd0a0640, 0x03130000, 0xfa130028  @ dual_quotient(psi^192), dual(psi^192), dual_quotient(psi^224), dual(psi^224)
-    .long 0x39990000, 0xfe9902ed, 0x39990000, 0xfe9902ed  @ dual_quotient(psi^160), dual(psi^160), dual_quotient(psi^160), dual(psi^160)
-    .long 0xcf8e0000, 0x058efd8a, 0x34d50000, 0x05d502af  @ dual_quotient(psi^208), dual(psi^208), dual_quotient(psi^144), dual(psi^144)
+    .long 0xffec0000, 0xfffffbec, 0xffec0000, 0xfffffbec  @ dual_top_quotient(psi^128), dual(psi^128), dual_top_quotient(psi^128), dual(psi^128)
+    .long 0x84f60000, 0xf9c002f6, 0xfced0000, 0xffd805ed  @ dual_top_quotient(psi^64), dual(psi^64), dual_top_quotient(psi^96), dual(psi^96)
+    .long 0x41360000, 0x0350ff36, 0x91e10000, 0xfa68fee1  @ dual_top_quotient(psi^112), dual(psi^112), dual_top_quotient(psi^48), dual(psi^48)
+    .long 0x84f60000, 0xf9c002f6, 0xfced0000, 0xffd805ed  @ dual_top_quotient(psi^64), dual(psi^64), dual_top_quotient(psi^96), dual(psi^96)
+    .long 0xc6670000, 0xfd130167, 0xc6670000, 0xfd130167  @ dual_top_quotient(psi^32), dual(psi^32), dual_top_quotient(psi^32), dual(psi^32)
+    .long 0x30720000, 0x0276fa72, 0xcb2b0000, 0xfd51fa2b  @ dual_top_quotient(psi^80), dual(psi^80), dual_top_quotient(psi^16), dual(psi^16)
     .size   mlkem_m4_fast_invntt_twiddles_2, . - mlkem_m4_fast_invntt_twiddles_2
 
 /* twiddles, in order of use */
@@ -4890,124 +3029,54 @@ mlkem_m4_fast_invntt_twiddles_2:
     .balign 4
     .type   mlkem_m4_fast_invntt_twiddles_3, %object
 mlkem_m4_fast_invntt_twiddles_3:
-    .long 0x7b0a0000, 0xfd0a0640, 0xfe000000, 0xfe00ffe6  @ dual_quotient(psi^192), dual(psi^192), dual_quotient(3303 * psi^0), dual(3303 * psi^0)
-    .long 0x80f60000, 0xfef6f98c, 0x03130000, 0xfa130028  @ dual_quotient(3303 * psi^192), dual(3303 * psi^192), dual_quotient(psi^224), dual(psi^224)
-    .long 0x9f7e0000, 0x057efb19, 0xd0dc0000, 0xfcdcfd9b  @ dual_quotient(3303 * psi^240), dual(3303 * psi^240), dual_quotient(3303 * psi^176), dual(3303 * psi^176)
-    .long 0xb0060000, 0xfe06fbf0, 0x26730000, 0xfd7301f4  @ dual_quotient(3303 * psi^224), dual(3303 * psi^224), dual_quotient(3303 * psi^160), dual(3303 * psi^160)
-    .long 0x39990000, 0xfe9902ed, 0xeb9f0000, 0xfe9ffef7  @ dual_quotient(psi^160), dual(psi^160), dual_quotient(3303 * psi^208), dual(3303 * psi^208)
-    .long 0xa26a0000, 0x046afb3f, 0x79bc0000, 0x05bc062f  @ dual_quotient(3303 * psi^144), dual(3303 * psi^144), dual_quotient(psi^248), dual(psi^248)
-    .long 0xc0dd0000, 0xf9ddfccb, 0x68330000, 0xff33054b  @ dual_quotient(psi^252), dual(psi^252), dual_quotient(psi^188), dual(psi^188)
-    .long 0xba050000, 0xfb05fc72, 0xd2b50000, 0x03b5fdb3  @ dual_quotient(psi^254), dual(psi^254), dual_quotient(3303 * psi^255), dual(3303 * psi^255)
-    .long 0xe9780000, 0x0178fedb, 0x10d70000, 0xfbd700db  @ dual_quotient(3303 * psi^191), dual(3303 * psi^191), dual_quotient(psi^222), dual(psi^222)
-    .long 0x09620000, 0x0362007a, 0xa2e00000, 0x02e0fb45  @ dual_quotient(3303 * psi^239), dual(3303 * psi^239), dual_quotient(3303 * psi^175), dual(3303 * psi^175)
-    .long 0xa1a50000, 0x02a5fb35, 0xec3d0000, 0x053dfeff  @ dual_quotient(psi^190), dual(psi^190), dual_quotient(3303 * psi^223), dual(3303 * psi^223)
-    .long 0x7abb0000, 0xf9bb063c, 0x41c00000, 0x01c00357  @ dual_quotient(3303 * psi^159), dual(3303 * psi^159), dual_quotient(psi^158), dual(psi^158)
-    .long 0x77460000, 0x0546060f, 0x72f70000, 0xfdf705d7  @ dual_quotient(3303 * psi^207), dual(3303 * psi^207), dual_quotient(3303 * psi^143), dual(3303 * psi^143)
-    .long 0xbeca0000, 0x00cafcb0, 0x79bc0000, 0x05bc062f  @ dual_quotient(psi^240), dual(psi^240), dual_quotient(psi^248), dual(psi^248)
-    .long 0xd43e0000, 0xfa3efdc7, 0xc0dd0000, 0xf9ddfccb  @ dual_quotient(psi^184), dual(psi^184), dual_quotient(psi^252), dual(psi^252)
-    .long 0x1b740000, 0xff740165, 0x95430000, 0xfc43fa94  @ dual_quotient(3303 * psi^254), dual(3303 * psi^254), dual_quotient(3303 * psi^190), dual(3303 * psi^190)
-    .long 0x229b0000, 0x019b01c2, 0x0f9c0000, 0xfb9c00cb  @ dual_quotient(psi^220), dual(psi^220), dual_quotient(3303 * psi^238), dual(3303 * psi^238)
-    .long 0x911c0000, 0xfd1cfa5e, 0x68330000, 0xff33054b  @ dual_quotient(3303 * psi^174), dual(3303 * psi^174), dual_quotient(psi^188), dual(psi^188)
-    .long 0x4a220000, 0x042203c4, 0x52830000, 0xf9830431  @ dual_quotient(3303 * psi^222), dual(3303 * psi^222), dual_quotient(3303 * psi^158), dual(3303 * psi^158)
-    .long 0x47fa0000, 0xf9fa03a8, 0x706e0000, 0x066e05b6  @ dual_quotient(psi^156), dual(psi^156), dual_quotient(3303 * psi^206), dual(3303 * psi^206)
-    .long 0xac690000, 0x0169fbc1, 0xc2b60000, 0x00b6fce3  @ dual_quotient(3303 * psi^142), dual(3303 * psi^142), dual_quotient(psi^232), dual(psi^232)
-    .long 0x997e0000, 0xff7efacb, 0x53be0000, 0xf9be0441  @ dual_quotient(psi^244), dual(psi^244), dual_quotient(psi^180), dual(psi^180)
-    .long 0x6cbd0000, 0x05bd0586, 0x019d0000, 0xfa9d0015  @ dual_quotient(psi^250), dual(psi^250), dual_quotient(3303 * psi^253), dual(3303 * psi^253)
-    .long 0x17d70000, 0x02d70136, 0xfd760000, 0xfb76ffdf  @ dual_quotient(3303 * psi^189), dual(3303 * psi^189), dual_quotient(psi^218), dual(psi^218)
-    .long 0xa6910000, 0x0391fb75, 0x08890000, 0xfd89006f  @ dual_quotient(3303 * psi^237), dual(3303 * psi^237), dual_quotient(3303 * psi^173), dual(3303 * psi^173)
-    .long 0x9a7e0000, 0x007efad8, 0x40990000, 0x05990348  @ dual_quotient(psi^186), dual(psi^186), dual_quotient(3303 * psi^221), dual(3303 * psi^221)
-    .long 0xb98f0000, 0xfc8ffc6c, 0x23ae0000, 0xf9ae01d0  @ dual_quotient(3303 * psi^157), dual(3303 * psi^157), dual_quotient(psi^154), dual(psi^154)
-    .long 0x069d0000, 0xff9d0056, 0x55700000, 0x05700457  @ dual_quotient(3303 * psi^205), dual(3303 * psi^205), dual_quotient(3303 * psi^141), dual(3303 * psi^141)
-    .long 0x03130000, 0xfa130028, 0xbeca0000, 0x00cafcb0  @ dual_quotient(psi^224), dual(psi^224), dual_quotient(psi^240), dual(psi^240)
-    .long 0x6e1f0000, 0x011f0598, 0x79bc0000, 0x05bc062f  @ dual_quotient(psi^176), dual(psi^176), dual_quotient(psi^248), dual(psi^248)
-    .long 0x69820000, 0x0382055c, 0x6ad00000, 0xfad0056d  @ dual_quotient(3303 * psi^252), dual(3303 * psi^252), dual_quotient(3303 * psi^188), dual(3303 * psi^188)
-    .long 0x054e0000, 0xfb4e0045, 0x82450000, 0x0345f99d  @ dual_quotient(psi^216), dual(psi^216), dual_quotient(3303 * psi^236), dual(3303 * psi^236)
-    .long 0x2dae0000, 0x03ae0252, 0xd43e0000, 0xfa3efdc7  @ dual_quotient(3303 * psi^172), dual(3303 * psi^172), dual_quotient(psi^184), dual(psi^184)
-    .long 0x7c450000, 0xfd450650, 0xb0900000, 0x0090fbf7  @ dual_quotient(3303 * psi^220), dual(3303 * psi^220), dual_quotient(3303 * psi^156), dual(3303 * psi^156)
-    .long 0x29c20000, 0x03c2021f, 0x5abe0000, 0x00be049c  @ dual_quotient(psi^152), dual(psi^152), dual_quotient(3303 * psi^204), dual(3303 * psi^204)
-    .long 0x23250000, 0x042501c9, 0x054e0000, 0xfb4e0045  @ dual_quotient(3303 * psi^140), dual(3303 * psi^140), dual_quotient(psi^216), dual(psi^216)
-    .long 0x22600000, 0x026001bf, 0xd6dc0000, 0x02dcfde9  @ dual_quotient(psi^236), dual(psi^236), dual_quotient(psi^172), dual(psi^172)
-    .long 0x47490000, 0xfc49039f, 0x42710000, 0xff710360  @ dual_quotient(psi^246), dual(psi^246), dual_quotient(3303 * psi^251), dual(3303 * psi^251)
-    .long 0x42850000, 0x03850361, 0x23730000, 0xfa7301cd  @ dual_quotient(3303 * psi^187), dual(3303 * psi^187), dual_quotient(psi^214), dual(psi^214)
-    .long 0xe98c0000, 0x058cfedc, 0xa8560000, 0x0656fb8c  @ dual_quotient(3303 * psi^235), dual(3303 * psi^235), dual_quotient(3303 * psi^171), dual(3303 * psi^171)
-    .long 0x8a090000, 0xff09fa02, 0x61aa0000, 0x03aa04f6  @ dual_quotient(psi^182), dual(psi^182), dual_quotient(3303 * psi^219), dual(3303 * psi^219)
-    .long 0x64bd0000, 0xfdbd051e, 0x916b0000, 0x006bfa62  @ dual_quotient(3303 * psi^155), dual(3303 * psi^155), dual_quotient(psi^150), dual(psi^150)
-    .long 0x7dcf0000, 0x00cf0664, 0x4d5d0000, 0x065d03ee  @ dual_quotient(3303 * psi^203), dual(3303 * psi^203), dual_quotient(3303 * psi^139), dual(3303 * psi^139)
-    .long 0xcf8e0000, 0x058efd8a, 0xc2b60000, 0x00b6fce3  @ dual_quotient(psi^208), dual(psi^208), dual_quotient(psi^232), dual(psi^232)
-    .long 0xf1290000, 0x0629ff3f, 0x997e0000, 0xff7efacb  @ dual_quotient(psi^168), dual(psi^168), dual_quotient(psi^244), dual(psi^244)
-    .long 0xf4d90000, 0xf9d9ff6f, 0x4f350000, 0x00350406  @ dual_quotient(3303 * psi^250), dual(3303 * psi^250), dual_quotient(3303 * psi^186), dual(3303 * psi^186)
-    .long 0xfbb20000, 0x05b2ffc8, 0xef9f0000, 0x029fff2b  @ dual_quotient(psi^212), dual(psi^212), dual_quotient(3303 * psi^234), dual(3303 * psi^234)
-    .long 0xa07e0000, 0x067efb26, 0x53be0000, 0xf9be0441  @ dual_quotient(3303 * psi^170), dual(3303 * psi^170), dual_quotient(psi^180), dual(psi^180)
-    .long 0x41fb0000, 0x00fb035a, 0x60470000, 0xfb4704e4  @ dual_quotient(3303 * psi^218), dual(3303 * psi^218), dual_quotient(3303 * psi^154), dual(3303 * psi^154)
-    .long 0x15c30000, 0xfcc3011b, 0x70d00000, 0x00d005bb  @ dual_quotient(psi^148), dual(psi^148), dual_quotient(3303 * psi^202), dual(3303 * psi^202)
-    .long 0x139c0000, 0xff9c00ff, 0x6c6e0000, 0x026e0582  @ dual_quotient(3303 * psi^138), dual(3303 * psi^138), dual_quotient(psi^200), dual(psi^200)
-    .long 0x8e7f0000, 0x017ffa3c, 0x99080000, 0x0108fac5  @ dual_quotient(psi^228), dual(psi^228), dual_quotient(psi^164), dual(psi^164)
-    .long 0x61f80000, 0xf9f804fa, 0xd22b0000, 0x012bfdac  @ dual_quotient(psi^242), dual(psi^242), dual_quotient(3303 * psi^249), dual(3303 * psi^249)
-    .long 0x8c300000, 0xfc30fa1e, 0x4ed30000, 0x05d30401  @ dual_quotient(3303 * psi^185), dual(3303 * psi^185), dual_quotient(psi^210), dual(psi^210)
-    .long 0xd1dc0000, 0xfddcfda8, 0xa0070000, 0xfb07fb20  @ dual_quotient(3303 * psi^233), dual(3303 * psi^233), dual_quotient(3303 * psi^169), dual(3303 * psi^169)
-    .long 0x50e60000, 0xfee6041c, 0xd6b40000, 0xfab4fde7  @ dual_quotient(psi^178), dual(psi^178), dual_quotient(3303 * psi^217), dual(3303 * psi^217)
-    .long 0xe78c0000, 0x038cfec2, 0xa3f30000, 0xfaf3fb53  @ dual_quotient(3303 * psi^153), dual(3303 * psi^153), dual_quotient(psi^146), dual(psi^146)
-    .long 0xca670000, 0x0567fd47, 0x01270000, 0xfc27000f  @ dual_quotient(3303 * psi^201), dual(3303 * psi^201), dual_quotient(3303 * psi^137), dual(3303 * psi^137)
-    .long 0x7b0a0000, 0xfd0a0640, 0x03130000, 0xfa130028  @ dual_quotient(psi^192), dual(psi^192), dual_quotient(psi^224), dual(psi^224)
-    .long 0x39990000, 0xfe9902ed, 0xbeca0000, 0x00cafcb0  @ dual_quotient(psi^160), dual(psi^160), dual_quotient(psi^240), dual(psi^240)
-    .long 0xa2f30000, 0xf9f3fb46, 0x71a80000, 0xf9a805c6  @ dual_quotient(3303 * psi^248), dual(3303 * psi^248), dual_quotient(3303 * psi^184), dual(3303 * psi^184)
-    .long 0xcf8e0000, 0x058efd8a, 0x39850000, 0xfa8502ec  @ dual_quotient(psi^208), dual(psi^208), dual_quotient(3303 * psi^232), dual(3303 * psi^232)
-    .long 0x81e20000, 0xfbe2f998, 0x6e1f0000, 0x011f0598  @ dual_quotient(3303 * psi^168), dual(3303 * psi^168), dual_quotient(psi^176), dual(psi^176)
-    .long 0x760b0000, 0x050b05ff, 0xc2540000, 0x0654fcde  @ dual_quotient(3303 * psi^216), dual(3303 * psi^216), dual_quotient(3303 * psi^152), dual(3303 * psi^152)
-    .long 0x34d50000, 0x05d502af, 0xfcd90000, 0x01d9ffd7  @ dual_quotient(psi^144), dual(psi^144), dual_quotient(3303 * psi^200), dual(3303 * psi^200)
-    .long 0x4b5d0000, 0x045d03d4, 0xd43e0000, 0xfa3efdc7  @ dual_quotient(3303 * psi^136), dual(3303 * psi^136), dual_quotient(psi^184), dual(psi^184)
-    .long 0x229b0000, 0x019b01c2, 0x47fa0000, 0xf9fa03a8  @ dual_quotient(psi^220), dual(psi^220), dual_quotient(psi^156), dual(psi^156)
-    .long 0xce2b0000, 0xfd2bfd78, 0xeb780000, 0x0378fef5  @ dual_quotient(psi^238), dual(psi^238), dual_quotient(3303 * psi^247), dual(3303 * psi^247)
-    .long 0xac550000, 0xfd55fbc0, 0x36c10000, 0x03c102c8  @ dual_quotient(3303 * psi^183), dual(3303 * psi^183), dual_quotient(psi^206), dual(psi^206)
-    .long 0x03620000, 0xfd62002c, 0x25c20000, 0xffc201eb  @ dual_quotient(3303 * psi^231), dual(3303 * psi^231), dual_quotient(3303 * psi^167), dual(3303 * psi^167)
-    .long 0x8e1c0000, 0xfa1cfa37, 0xcab50000, 0xfbb5fd4b  @ dual_quotient(psi^174), dual(psi^174), dual_quotient(3303 * psi^215), dual(3303 * psi^215)
-    .long 0xed500000, 0xfd50ff0d, 0x34720000, 0xfe7202aa  @ dual_quotient(3303 * psi^151), dual(3303 * psi^151), dual_quotient(psi^142), dual(psi^142)
-    .long 0x87580000, 0xff58f9df, 0xe6510000, 0x0351feb2  @ dual_quotient(3303 * psi^199), dual(3303 * psi^199), dual_quotient(3303 * psi^135), dual(3303 * psi^135)
-    .long 0x6e1f0000, 0x011f0598, 0x054e0000, 0xfb4e0045  @ dual_quotient(psi^176), dual(psi^176), dual_quotient(psi^216), dual(psi^216)
-    .long 0x29c20000, 0x03c2021f, 0x22600000, 0x026001bf  @ dual_quotient(psi^152), dual(psi^152), dual_quotient(psi^236), dual(psi^236)
-    .long 0xc28f0000, 0x058ffce1, 0xfb140000, 0xff14ffc0  @ dual_quotient(3303 * psi^246), dual(3303 * psi^246), dual_quotient(3303 * psi^182), dual(3303 * psi^182)
-    .long 0x5ef90000, 0x03f904d3, 0x87ba0000, 0xf9baf9e4  @ dual_quotient(psi^204), dual(psi^204), dual_quotient(3303 * psi^230), dual(3303 * psi^230)
-    .long 0x4d840000, 0x018403f0, 0xd6dc0000, 0x02dcfde9  @ dual_quotient(3303 * psi^166), dual(3303 * psi^166), dual_quotient(psi^172), dual(psi^172)
-    .long 0x66470000, 0x01470532, 0x3b230000, 0x02230301  @ dual_quotient(3303 * psi^214), dual(3303 * psi^214), dual_quotient(3303 * psi^150), dual(3303 * psi^150)
-    .long 0x92570000, 0xfd57fa6e, 0x35230000, 0xfc2302b3  @ dual_quotient(psi^140), dual(psi^140), dual_quotient(3303 * psi^198), dual(3303 * psi^198)
-    .long 0x1c9b0000, 0xfb9b0174, 0xf1290000, 0x0629ff3f  @ dual_quotient(3303 * psi^134), dual(3303 * psi^134), dual_quotient(psi^168), dual(psi^168)
-    .long 0xfbb20000, 0x05b2ffc8, 0x15c30000, 0xfcc3011b  @ dual_quotient(psi^212), dual(psi^212), dual_quotient(psi^148), dual(psi^148)
-    .long 0xcf660000, 0xfd66fd88, 0xfc630000, 0x0363ffd1  @ dual_quotient(psi^234), dual(psi^234), dual_quotient(3303 * psi^245), dual(3303 * psi^245)
-    .long 0x691f0000, 0xfc1f0557, 0x67f80000, 0xfff80548  @ dual_quotient(3303 * psi^181), dual(3303 * psi^181), dual_quotient(psi^202), dual(psi^202)
-    .long 0xf8ed0000, 0x01edffa4, 0xc8530000, 0xff53fd2c  @ dual_quotient(3303 * psi^229), dual(3303 * psi^229), dual_quotient(3303 * psi^165), dual(3303 * psi^165)
-    .long 0x3ec00000, 0xfec00330, 0x6f6e0000, 0x056e05a9  @ dual_quotient(psi^170), dual(psi^170), dual_quotient(3303 * psi^213), dual(3303 * psi^213)
-    .long 0x6ce40000, 0x00e40588, 0xce040000, 0x0204fd76  @ dual_quotient(3303 * psi^149), dual(3303 * psi^149), dual_quotient(psi^138), dual(psi^138)
-    .long 0xe5020000, 0xff02fea1, 0x4cfa0000, 0xfefa03e9  @ dual_quotient(3303 * psi^197), dual(3303 * psi^197), dual_quotient(3303 * psi^133), dual(3303 * psi^133)
-    .long 0x39990000, 0xfe9902ed, 0xcf8e0000, 0x058efd8a  @ dual_quotient(psi^160), dual(psi^160), dual_quotient(psi^208), dual(psi^208)
-    .long 0x34d50000, 0x05d502af, 0xc2b60000, 0x00b6fce3  @ dual_quotient(psi^144), dual(psi^144), dual_quotient(psi^232), dual(psi^232)
-    .long 0x69330000, 0x00330558, 0x7ea70000, 0xf9a7066f  @ dual_quotient(3303 * psi^244), dual(3303 * psi^244), dual_quotient(3303 * psi^180), dual(3303 * psi^180)
-    .long 0x6c6e0000, 0x026e0582, 0x871d0000, 0x001df9dc  @ dual_quotient(psi^200), dual(psi^200), dual_quotient(3303 * psi^228), dual(3303 * psi^228)
-    .long 0x75320000, 0xff3205f4, 0xf1290000, 0x0629ff3f  @ dual_quotient(3303 * psi^164), dual(3303 * psi^164), dual_quotient(psi^168), dual(psi^168)
-    .long 0x6ff70000, 0xfaf705b0, 0xca2c0000, 0x062cfd44  @ dual_quotient(3303 * psi^212), dual(3303 * psi^212), dual_quotient(3303 * psi^148), dual(3303 * psi^148)
-    .long 0xae550000, 0xff55fbda, 0x1c880000, 0x04880173  @ dual_quotient(psi^136), dual(psi^136), dual_quotient(3303 * psi^196), dual(3303 * psi^196)
-    .long 0x4fd20000, 0xf9d2040e, 0x29c20000, 0x03c2021f  @ dual_quotient(3303 * psi^132), dual(3303 * psi^132), dual_quotient(psi^152), dual(psi^152)
-    .long 0x5ef90000, 0x03f904d3, 0x92570000, 0xfd57fa6e  @ dual_quotient(psi^204), dual(psi^204), dual_quotient(psi^140), dual(psi^140)
-    .long 0xdd3e0000, 0x033efe3c, 0xd9030000, 0x0003fe05  @ dual_quotient(psi^230), dual(psi^230), dual_quotient(3303 * psi^243), dual(3303 * psi^243)
-    .long 0x52bf0000, 0x05bf0434, 0x91a60000, 0xffa6fa65  @ dual_quotient(3303 * psi^179), dual(3303 * psi^179), dual_quotient(psi^198), dual(psi^198)
-    .long 0x26110000, 0x031101ef, 0xe8c70000, 0x03c7fed2  @ dual_quotient(3303 * psi^227), dual(3303 * psi^227), dual_quotient(3303 * psi^163), dual(3303 * psi^163)
-    .long 0xc1f10000, 0xfef1fcd9, 0xe8780000, 0x0078fece  @ dual_quotient(psi^166), dual(psi^166), dual_quotient(3303 * psi^211), dual(3303 * psi^211)
-    .long 0xedc60000, 0xfbc6ff13, 0x4dab0000, 0xfcab03f2  @ dual_quotient(3303 * psi^147), dual(3303 * psi^147), dual_quotient(psi^134), dual(psi^134)
-    .long 0xf29f0000, 0x059fff52, 0x5f0c0000, 0xfb0c04d4  @ dual_quotient(3303 * psi^195), dual(3303 * psi^195), dual_quotient(3303 * psi^131), dual(3303 * psi^131)
-    .long 0x34d50000, 0x05d502af, 0x6c6e0000, 0x026e0582  @ dual_quotient(psi^144), dual(psi^144), dual_quotient(psi^200), dual(psi^200)
-    .long 0xae550000, 0xff55fbda, 0x8e7f0000, 0x017ffa3c  @ dual_quotient(psi^136), dual(psi^136), dual_quotient(psi^228), dual(psi^228)
-    .long 0x0cc40000, 0x00c400a6, 0xc8a20000, 0x02a2fd30  @ dual_quotient(3303 * psi^242), dual(3303 * psi^242), dual_quotient(3303 * psi^178), dual(3303 * psi^178)
-    .long 0x43d30000, 0xfad30372, 0xb6f20000, 0x00f2fc4a  @ dual_quotient(psi^196), dual(psi^196), dual_quotient(3303 * psi^226), dual(3303 * psi^226)
-    .long 0x680c0000, 0x040c0549, 0x99080000, 0x0108fac5  @ dual_quotient(3303 * psi^162), dual(3303 * psi^162), dual_quotient(psi^164), dual(psi^164)
-    .long 0xfe9e0000, 0x049effee, 0x59480000, 0x01480489  @ dual_quotient(3303 * psi^210), dual(3303 * psi^210), dual_quotient(3303 * psi^146), dual(3303 * psi^146)
-    .long 0xe93d0000, 0x023dfed8, 0x95cd0000, 0xfecdfa9b  @ dual_quotient(psi^132), dual(psi^132), dual_quotient(3303 * psi^194), dual(3303 * psi^194)
-    .long 0x41d40000, 0x05d40358, 0xae550000, 0xff55fbda  @ dual_quotient(3303 * psi^130), dual(3303 * psi^130), dual_quotient(psi^136), dual(psi^136)
-    .long 0x43d30000, 0xfad30372, 0xe93d0000, 0x023dfed8  @ dual_quotient(psi^196), dual(psi^196), dual_quotient(psi^132), dual(psi^132)
-    .long 0x78f70000, 0x03f70625, 0x97570000, 0x0257faaf  @ dual_quotient(psi^226), dual(psi^226), dual_quotient(3303 * psi^241), dual(3303 * psi^241)
-    .long 0xdea00000, 0xfea0fe4e, 0xe68c0000, 0x028cfeb5  @ dual_quotient(3303 * psi^177), dual(3303 * psi^177), dual_quotient(psi^194), dual(psi^194)
-    .long 0xb0690000, 0x0569fbf5, 0x8da60000, 0xfba6fa31  @ dual_quotient(3303 * psi^225), dual(3303 * psi^225), dual_quotient(3303 * psi^161), dual(3303 * psi^161)
-    .long 0x05d80000, 0xfdd8004c, 0xa5910000, 0x0291fb68  @ dual_quotient(psi^162), dual(psi^162), dual_quotient(3303 * psi^209), dual(3303 * psi^209)
-    .long 0xc9040000, 0xfd04fd35, 0xe9c70000, 0x04c7fedf  @ dual_quotient(3303 * psi^145), dual(3303 * psi^145), dual_quotient(psi^130), dual(psi^130)
-    .long 0x90570000, 0xfb57fa54, 0x21fd0000, 0xfafd01ba  @ dual_quotient(3303 * psi^193), dual(3303 * psi^193), dual_quotient(3303 * psi^129), dual(3303 * psi^129)
+    .long 0xffec0000, 0xfffffbec, 0xffec0000, 0xfffffbec  @ dual_top_quotient(psi^128), dual(psi^128), dual_top_quotient(psi^128), dual(psi^128)
+    .long 0x84f6ffed, 0x7f0a0200, 0xd98d4ffa, 0x84f60000  @ dual_quotients(psi^128, psi^64), dual_quotients(26 * psi^0, 26 * psi^192), dual_quotients(26 * psi^224, 26 * psi^160), dual_top_quotient(psi^64)
+    .long 0xf9c002f6, 0xc667fced, 0x2f246083, 0x5d971461  @ dual(psi^64), dual_quotients(psi^96, psi^32), dual_quotients(26 * psi^240, 26 * psi^176), dual_quotients(26 * psi^208, 26 * psi^144)
+    .long 0x86440000, 0xf9d1fa44, 0x3f230000, 0x03350623  @ dual_top_quotient(psi^120), dual(psi^120), dual_top_quotient(psi^124), dual(psi^124)
+    .long 0x5e5c45fb, 0x16892d4c, 0x854513c4, 0x97cd0000  @ dual_quotients(psi^126, psi^62), dual_quotients(26 * psi^255, 26 * psi^191), dual_quotients(26 * psi^223, 26 * psi^159), dual_top_quotient(psi^60)
+    .long 0xfab500cd, 0xbe41ef29, 0x5d21f69f, 0x8d0988bb  @ dual(psi^60), dual_quotients(psi^94, psi^30), dual_quotients(26 * psi^239, 26 * psi^175), dual_quotients(26 * psi^207, 26 * psi^143)
+    .long 0x41360000, 0x0350ff36, 0x86440000, 0xf9d1fa44  @ dual_top_quotient(psi^112), dual(psi^112), dual_top_quotient(psi^120), dual(psi^120)
+    .long 0x97cd3f23, 0x6abde48c, 0xad7db5df, 0x2bc20000  @ dual_quotients(psi^124, psi^60), dual_quotients(26 * psi^254, 26 * psi^190), dual_quotients(26 * psi^222, 26 * psi^158), dual_top_quotient(psi^56)
+    .long 0x023905c2, 0xb806dd66, 0x6ee4f064, 0x53988f93  @ dual(psi^56), dual_quotients(psi^92, psi^28), dual_quotients(26 * psi^238, 26 * psi^174), dual_quotients(26 * psi^206, 26 * psi^142)
+    .long 0x3d4a0000, 0x031dff4a, 0x66820000, 0x05350082  @ dual_top_quotient(psi^104), dual(psi^104), dual_top_quotient(psi^116), dual(psi^116)
+    .long 0x65839344, 0xe82afe63, 0x4671bf68, 0xac420000  @ dual_quotients(psi^122, psi^58), dual_quotients(26 * psi^253, 26 * psi^189), dual_quotients(26 * psi^221, 26 * psi^157), dual_top_quotient(psi^52)
+    .long 0xfbbf0642, 0xdc52028a, 0xf7775970, 0xaa91f963  @ dual(psi^52), dual_quotients(psi^90, psi^26), dual_quotients(26 * psi^237, 26 * psi^173), dual_quotients(26 * psi^205, 26 * psi^141)
+    .long 0xfced0000, 0xffd805ed, 0x41360000, 0x0350ff36  @ dual_top_quotient(psi^96), dual(psi^96), dual_top_quotient(psi^112), dual(psi^112)
+    .long 0x2bc28645, 0x9530967f, 0x4f7183bb, 0x91e10000  @ dual_quotients(psi^120, psi^56), dual_quotients(26 * psi^252, 26 * psi^188), dual_quotients(26 * psi^220, 26 * psi^156), dual_top_quotient(psi^48)
+    .long 0xfa68fee1, 0xd63ffab2, 0xd2537dbc, 0xdcdca543  @ dual(psi^48), dual_quotients(psi^88, psi^24), dual_quotients(26 * psi^236, 26 * psi^172), dual_quotients(26 * psi^204, 26 * psi^140)
+    .long 0xfab20000, 0xffbb04b2, 0xdda00000, 0xfe41fda0  @ dual_top_quotient(psi^88), dual(psi^88), dual_top_quotient(psi^108), dual(psi^108)
+    .long 0x75f7b8b7, 0xbd7cbd8f, 0x9b439e57, 0x29240000  @ dual_quotients(psi^118, psi^54), dual_quotients(26 * psi^251, 26 * psi^187), dual_quotients(26 * psi^219, 26 * psi^155), dual_top_quotient(psi^44)
+    .long 0x0217fd24, 0x6e96dc8d, 0x57ab1675, 0xb2a48232  @ dual(psi^44), dual_quotients(psi^86, psi^22), dual_quotients(26 * psi^235, 26 * psi^171), dual_quotients(26 * psi^203, 26 * psi^139)
+    .long 0x30720000, 0x0276fa72, 0x3d4a0000, 0x031dff4a  @ dual_top_quotient(psi^80), dual(psi^80), dual_top_quotient(psi^104), dual(psi^104)
+    .long 0xac426682, 0xb0cc0b27, 0x9fb9be06, 0x0ed70000  @ dual_quotients(psi^116, psi^52), dual_quotients(26 * psi^250, 26 * psi^186), dual_quotients(26 * psi^218, 26 * psi^154), dual_top_quotient(psi^40)
+    .long 0x00c1f9d7, 0xea3d044f, 0x5f831062, 0xec648f31  @ dual(psi^40), dual_quotients(psi^84, psi^20), dual_quotients(26 * psi^234, 26 * psi^170), dual_quotients(26 * psi^202, 26 * psi^138)
+    .long 0x93920000, 0xfa7efd92, 0x71810000, 0x05c4fe81  @ dual_top_quotient(psi^72), dual(psi^72), dual_top_quotient(psi^100), dual(psi^100)
+    .long 0xaf1a9e08, 0x73d02dd6, 0x1875294c, 0x66f80000  @ dual_quotients(psi^114, psi^50), dual_quotients(26 * psi^249, 26 * psi^185), dual_quotients(26 * psi^217, 26 * psi^153), dual_top_quotient(psi^36)
+    .long 0x053bfef8, 0x5c0db12e, 0x5ff92e24, 0xfed9359a  @ dual(psi^36), dual_quotients(psi^82, psi^18), dual_quotients(26 * psi^233, 26 * psi^169), dual_quotients(26 * psi^201, 26 * psi^137)
+    .long 0x84f60000, 0xf9c002f6, 0xfced0000, 0xffd805ed  @ dual_top_quotient(psi^64), dual(psi^64), dual_top_quotient(psi^96), dual(psi^96)
+    .long 0x91e24137, 0x8e585d0d, 0x3dad89f6, 0xc6670000  @ dual_quotients(psi^112, psi^48), dual_quotients(26 * psi^248, 26 * psi^184), dual_quotients(26 * psi^216, 26 * psi^152), dual_top_quotient(psi^32)
+    .long 0xfd130167, 0xcb2c3073, 0x7e1ec67b, 0xb4a40328  @ dual(psi^32), dual_quotients(psi^80, psi^16), dual_quotients(26 * psi^232, 26 * psi^168), dual_quotients(26 * psi^200, 26 * psi^136)
+    .long 0x2bc20000, 0x023905c2, 0xdd650000, 0xfe3efe65  @ dual_top_quotient(psi^56), dual(psi^56), dual_top_quotient(psi^92), dual(psi^92)
+    .long 0x71e431d5, 0x53ab1489, 0x12b0354b, 0xb8060000  @ dual_quotients(psi^110, psi^46), dual_quotients(26 * psi^247, 26 * psi^183), dual_quotients(26 * psi^215, 26 * psi^151), dual_top_quotient(psi^28)
+    .long 0xfc580606, 0xcb8ec940, 0xda3efc9e, 0x19b078a8  @ dual(psi^28), dual_quotients(psi^78, psi^14), dual_quotients(26 * psi^231, 26 * psi^167), dual_quotients(26 * psi^199, 26 * psi^135)
+    .long 0x91e10000, 0xfa68fee1, 0xfab20000, 0xffbb04b2  @ dual_top_quotient(psi^48), dual(psi^48), dual_top_quotient(psi^88), dual(psi^88)
+    .long 0x2925dda1, 0x04ec3d72, 0xc4de99ba, 0xd63e0000  @ dual_quotients(psi^108, psi^44), dual_quotients(26 * psi^246, 26 * psi^182), dual_quotients(26 * psi^214, 26 * psi^150), dual_top_quotient(psi^24)
+    .long 0xfde1fc3e, 0x6da9a108, 0xb27d7846, 0xe365cadd  @ dual(psi^24), dual_quotients(psi^76, psi^12), dual_quotients(26 * psi^230, 26 * psi^166), dual_quotients(26 * psi^198, 26 * psi^134)
+    .long 0x0ed70000, 0x00c1f9d7, 0x044e0000, 0x0038fa4e  @ dual_top_quotient(psi^40), dual(psi^40), dual_top_quotient(psi^84), dual(psi^84)
+    .long 0xc140309a, 0x96e1039e, 0x931d9093, 0xea3d0000  @ dual_quotients(psi^106, psi^42), dual_quotients(26 * psi^245, 26 * psi^181), dual_quotients(26 * psi^213, 26 * psi^149), dual_top_quotient(psi^20)
+    .long 0xfee5033d, 0x31fd9808, 0x37ad0714, 0xb3061afe  @ dual(psi^20), dual_quotients(psi^74, psi^10), dual_quotients(26 * psi^229, 26 * psi^165), dual_quotients(26 * psi^197, 26 * psi^133)
+    .long 0xc6670000, 0xfd130167, 0x30720000, 0x0276fa72  @ dual_top_quotient(psi^32), dual(psi^32), dual_top_quotient(psi^80), dual(psi^80)
+    .long 0x0ed83d4b, 0x815996ce, 0x35d59009, 0xcb2b0000  @ dual_quotients(psi^104, psi^40), dual_quotients(26 * psi^244, 26 * psi^180), dual_quotients(26 * psi^212, 26 * psi^148), dual_top_quotient(psi^16)
+    .long 0xfd51fa2b, 0x51ab9393, 0x8ace78e4, 0xb02ee379  @ dual(psi^16), dual_quotients(psi^72, psi^8), dual_quotients(26 * psi^228, 26 * psi^164), dual_quotients(26 * psi^196, 26 * psi^132)
+    .long 0xd63e0000, 0xfde1fc3e, 0xa1070000, 0xfb2dfc07  @ dual_top_quotient(psi^24), dual(psi^24), dual_top_quotient(psi^76), dual(psi^76)
+    .long 0x3e0f22c3, 0xad4226fe, 0x123a1789, 0x6da90000  @ dual_quotients(psi^102, psi^38), dual_quotients(26 * psi^243, 26 * psi^179), dual_quotients(26 * psi^211, 26 * psi^147), dual_top_quotient(psi^12)
+    .long 0x059202a9, 0xb2556e5a, 0x173ad9f0, 0xa0f40d62  @ dual(psi^12), dual_quotients(psi^70, psi^6), dual_quotients(26 * psi^227, 26 * psi^163), dual_quotients(26 * psi^195, 26 * psi^131)
+    .long 0xcb2b0000, 0xfd51fa2b, 0x93920000, 0xfa7efd92  @ dual_top_quotient(psi^16), dual(psi^16), dual_top_quotient(psi^72), dual(psi^72)
+    .long 0x66f97182, 0x375ff33d, 0xa6b90163, 0x51ab0000  @ dual_quotients(psi^100, psi^36), dual_quotients(26 * psi^242, 26 * psi^178), dual_quotients(26 * psi^210, 26 * psi^146), dual_top_quotient(psi^8)
+    .long 0x042600ab, 0x16c4bc2d, 0x97f5490f, 0xbe2d6a33  @ dual(psi^8), dual_quotients(psi^68, psi^4), dual_quotients(26 * psi^226, 26 * psi^162), dual_quotients(26 * psi^194, 26 * psi^130)
+    .long 0x51ab0000, 0x042600ab, 0xbc2d0000, 0xfc8e052d  @ dual_top_quotient(psi^8), dual(psi^8), dual_top_quotient(psi^68), dual(psi^68)
+    .long 0xfa28870a, 0x216068aa, 0x36fc5a70, 0x16c30000  @ dual_quotients(psi^98, psi^34), dual_quotients(26 * psi^241, 26 * psi^177), dual_quotients(26 * psi^209, 26 * psi^145), dual_top_quotient(psi^4)
+    .long 0x0128fdc3, 0x163a1975, 0x725a4f98, 0xde036fa9  @ dual(psi^4), dual_quotients(psi^66, psi^2), dual_quotients(26 * psi^225, 26 * psi^161), dual_quotients(26 * psi^193, 26 * psi^129)
     .size   mlkem_m4_fast_invntt_twiddles_3, . - mlkem_m4_fast_invntt_twiddles_3
 
 /* twiddles, in order of use */
@@ -5015,36 +3084,20 @@ mlkem_m4_fast_invntt_twiddles_3:
     .balign 4
     .type   mlkem_m4_fast_pointwise_twiddles_1, %object
 mlkem_m4_fast_pointwise_twiddles_1:
-    .short 0xfbb1, 0x044f, 0x01ae, 0xfe52  @ plain(2285 * psi^1), plain(2285 * psi^129), plain(2285 * psi^65), plain(2285 * psi^193)
-    .short 0x022b, 0xfdd5, 0x034b, 0xfcb5  @ plain(2285 * psi^33), plain(2285 * psi^161), plain(2285 * psi^97), plain(2285 * psi^225)
-    .short 0xfb1d, 0x04e3, 0x0367, 0xfc99  @ plain(2285 * psi^17), plain(2285 * psi^145), plain(2285 * psi^81), plain(2285 * psi^209)
-    .short 0x060e, 0xf9f2, 0x0069, 0xff97  @ plain(2285 * psi^49), plain(2285 * psi^177), plain(2285 * psi^113), plain(2285 * psi^241)
-    .short 0x01a6, 0xfe5a, 0x024b, 0xfdb5  @ plain(2285 * psi^9), plain(2285 * psi^137), plain(2285 * psi^73), plain(2285 * psi^201)
-    .short 0x00b1, 0xff4f, 0xff15, 0x00eb  @ plain(2285 * psi^41), plain(2285 * psi^169), plain(2285 * psi^105), plain(2285 * psi^233)
-    .short 0xfedd, 0x0123, 0xfe34, 0x01cc  @ plain(2285 * psi^25), plain(2285 * psi^153), plain(2285 * psi^89), plain(2285 * psi^217)
-    .short 0x0626, 0xf9da, 0x0675, 0xf98b  @ plain(2285 * psi^57), plain(2285 * psi^185), plain(2285 * psi^121), plain(2285 * psi^249)
-    .short 0xff0a, 0x00f6, 0x030a, 0xfcf6  @ plain(2285 * psi^5), plain(2285 * psi^133), plain(2285 * psi^69), plain(2285 * psi^197)
-    .short 0x0487, 0xfb79, 0xff6d, 0x0093  @ plain(2285 * psi^37), plain(2285 * psi^165), plain(2285 * psi^101), plain(2285 * psi^229)
-    .short 0xfcf7, 0x0309, 0x05cb, 0xfa35  @ plain(2285 * psi^21), plain(2285 * psi^149), plain(2285 * psi^85), plain(2285 * psi^213)
-    .short 0xfda6, 0x025a, 0x045f, 0xfba1  @ plain(2285 * psi^53), plain(2285 * psi^181), plain(2285 * psi^117), plain(2285 * psi^245)
-    .short 0xf9ca, 0x0636, 0x0284, 0xfd7c  @ plain(2285 * psi^13), plain(2285 * psi^141), plain(2285 * psi^77), plain(2285 * psi^205)
-    .short 0xfc98, 0x0368, 0x015d, 0xfea3  @ plain(2285 * psi^45), plain(2285 * psi^173), plain(2285 * psi^109), plain(2285 * psi^237)
-    .short 0x01a2, 0xfe5e, 0x0149, 0xfeb7  @ plain(2285 * psi^29), plain(2285 * psi^157), plain(2285 * psi^93), plain(2285 * psi^221)
-    .short 0xff64, 0x009c, 0xffb5, 0x004b  @ plain(2285 * psi^61), plain(2285 * psi^189), plain(2285 * psi^125), plain(2285 * psi^253)
-    .short 0x0331, 0xfccf, 0x0449, 0xfbb7  @ plain(2285 * psi^3), plain(2285 * psi^131), plain(2285 * psi^67), plain(2285 * psi^195)
-    .short 0x025b, 0xfda5, 0x0262, 0xfd9e  @ plain(2285 * psi^35), plain(2285 * psi^163), plain(2285 * psi^99), plain(2285 * psi^227)
-    .short 0x052a, 0xfad6, 0xfafb, 0x0505  @ plain(2285 * psi^19), plain(2285 * psi^147), plain(2285 * psi^83), plain(2285 * psi^211)
-    .short 0xfa47, 0x05b9, 0x0180, 0xfe80  @ plain(2285 * psi^51), plain(2285 * psi^179), plain(2285 * psi^115), plain(2285 * psi^243)
-    .short 0xfb41, 0x04bf, 0xff78, 0x0088  @ plain(2285 * psi^11), plain(2285 * psi^139), plain(2285 * psi^75), plain(2285 * psi^203)
-    .short 0x04c2, 0xfb3e, 0xfac9, 0x0537  @ plain(2285 * psi^43), plain(2285 * psi^171), plain(2285 * psi^107), plain(2285 * psi^235)
-    .short 0xfc96, 0x036a, 0x00dc, 0xff24  @ plain(2285 * psi^27), plain(2285 * psi^155), plain(2285 * psi^91), plain(2285 * psi^219)
-    .short 0xfb5d, 0x04a3, 0xf985, 0x067b  @ plain(2285 * psi^59), plain(2285 * psi^187), plain(2285 * psi^123), plain(2285 * psi^251)
-    .short 0xfb5f, 0x04a1, 0xfa06, 0x05fa  @ plain(2285 * psi^7), plain(2285 * psi^135), plain(2285 * psi^71), plain(2285 * psi^199)
-    .short 0xfb02, 0x04fe, 0x031a, 0xfce6  @ plain(2285 * psi^39), plain(2285 * psi^167), plain(2285 * psi^103), plain(2285 * psi^231)
-    .short 0xfa1a, 0x05e6, 0xfcaa, 0x0356  @ plain(2285 * psi^23), plain(2285 * psi^151), plain(2285 * psi^87), plain(2285 * psi^215)
-    .short 0xfc9a, 0x0366, 0x01de, 0xfe22  @ plain(2285 * psi^55), plain(2285 * psi^183), plain(2285 * psi^119), plain(2285 * psi^247)
-    .short 0xff94, 0x006c, 0xfecc, 0x0134  @ plain(2285 * psi^15), plain(2285 * psi^143), plain(2285 * psi^79), plain(2285 * psi^207)
-    .short 0x03e4, 0xfc1c, 0x03df, 0xfc21  @ plain(2285 * psi^47), plain(2285 * psi^175), plain(2285 * psi^111), plain(2285 * psi^239)
-    .short 0x03be, 0xfc42, 0xfa4c, 0x05b4  @ plain(2285 * psi^31), plain(2285 * psi^159), plain(2285 * psi^95), plain(2285 * psi^223)
-    .short 0x05f2, 0xfa0e, 0x065c, 0xf9a4  @ plain(2285 * psi^63), plain(2285 * psi^191), plain(2285 * psi^127), plain(2285 * psi^255)
+    .long 0x014eab2e, 0xd4522111, 0x2cd52aae, 0xcbb540d4  @ plantard(psi^1), plantard(psi^65), plantard(psi^33), plantard(psi^97)
+    .long 0x7de29fcc, 0x379942fb, 0xaff27732, 0x54970813  @ plantard(psi^17), plantard(psi^81), plantard(psi^49), plantard(psi^113)
+    .long 0x6c5a2074, 0xccb52d24, 0xfc4f0d9c, 0x11eaedee  @ plantard(psi^9), plantard(psi^73), plantard(psi^41), plantard(psi^105)
+    .long 0x3a22e99f, 0xa5cbdca0, 0xe7da790a, 0xea8b7f1e  @ plantard(psi^25), plantard(psi^89), plantard(psi^57), plantard(psi^121)
+    .long 0x82f5ed15, 0x7ef63bd4, 0xd6795921, 0x8992f4b2  @ plantard(psi^5), plantard(psi^69), plantard(psi^37), plantard(psi^101)
+    .long 0x8e08c440, 0x4935720b, 0x7059d1b5, 0xcea1560d  @ plantard(psi^21), plantard(psi^85), plantard(psi^53), plantard(psi^117)
+    .long 0x483585bb, 0xb17c3186, 0xbb67bcf1, 0xb7a31ad7  @ plantard(psi^13), plantard(psi^77), plantard(psi^45), plantard(psi^109)
+    .long 0x385e2025, 0xb3b7194d, 0x149bf401, 0x314afa3c  @ plantard(psi^29), plantard(psi^93), plantard(psi^61), plantard(psi^125)
+    .long 0x79cf3ed4, 0xb0b7545c, 0x9ca52e5f, 0xf79e2ee9  @ plantard(psi^3), plantard(psi^67), plantard(psi^35), plantard(psi^99)
+    .long 0x1cd665a9, 0xc4049d2f, 0xa0b88f57, 0x7e801d88  @ plantard(psi^19), plantard(psi^83), plantard(psi^51), plantard(psi^115)
+    .long 0x51bea291, 0x1887f58b, 0xd53e5daa, 0x3a369957  @ plantard(psi^11), plantard(psi^75), plantard(psi^43), plantard(psi^107)
+    .long 0xa169bcca, 0x2b2410eb, 0xbda2a4b8, 0xc77a806c  @ plantard(psi^27), plantard(psi^91), plantard(psi^59), plantard(psi^123)
+    .long 0xd7a0a4e0, 0x53f98a58, 0x1efd9db9, 0x4ee63d0f  @ plantard(psi^7), plantard(psi^71), plantard(psi^39), plantard(psi^103)
+    .long 0x57e58be2, 0xa555be54, 0xd565bd19, 0x442224c2  @ plantard(psi^23), plantard(psi^87), plantard(psi^55), plantard(psi^119)
+    .long 0x846bf7b2, 0x5d33e851, 0x901c4c98, 0x4f214c35  @ plantard(psi^15), plantard(psi^79), plantard(psi^47), plantard(psi^111)
+    .long 0xa24249ac, 0xe1b38fba, 0x440e750b, 0xa5a47d31  @ plantard(psi^31), plantard(psi^95), plantard(psi^63), plantard(psi^127)
     .size   mlkem_m4_fast_pointwise_twiddles_1, . - mlkem_m4_fast_pointwise_twiddles_1

@@ -28,8 +28,7 @@ extern "C" {
  *   requires  0 <= a[i] <= 3328, natural order
  *   ensures   a[i] is any int16_t, bit-reversed order
  *   buffers   a: 256 entries, aligned to 4 bytes
- *   schedule  Cooley-Tukey; layers 0-1, 2-3, 4-6; barrett products; 16 other
- *             reductions
+ *   schedule  Cooley-Tukey; layers 0-1, 2-3, 4-6; barrett products; 8 other reductions
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
 void mlkem_m4_fast_ntt(int16_t *a);
@@ -38,7 +37,7 @@ void mlkem_m4_fast_ntt(int16_t *a);
  *   requires  0 <= a[i] <= 3328, bit-reversed order
  *   ensures   a[i] is any int16_t, natural order
  *   buffers   a: 256 entries, aligned to 4 bytes
- *   schedule  Cooley-Tukey with a twist; layers 0-1, 2-3, 4-6; barrett products; 24
+ *   schedule  Cooley-Tukey with a twist; layers 0-1, 2-3, 4-6; barrett products; 8
  *             other reductions
  *   needs     Thumb-2 with the DSP extension; no FPU
  */

@@ -18,6 +18,9 @@
  * at the last instruction that builds it. Take w = centre(residue, q), apply the formula with exact
  * division, and keep as many low bits as the entry, register or lane has.
  *
+ *   plantard(w) = round(2^32 * w / q)
+ *   plantard_ceil(w) = ceil(2^32 * w / q)
+ *   plantard_ceil_top(w) = ceil(2^48 * w / q) + -2^16 * ceil(2^32 * w / q)
  *   plantard_u16(w) = ceil((2^32 * w + 50314) / q)
  *
  * mod(x, m) is the residue of x in [0, m), and centre(x, m) is the one in [-m/2, m/2).
@@ -92,7 +95,7 @@ newhope1024_m0_fast_ntt:
     mov     r10, r1                     @ stride
     ldr     r4, =0xfffffc00             @ stride
     mov     r11, r4                     @ stride
-    str     r2, [sp, #0]                @ end of a
+    str     r2, [sp, #0]                @ spill end of a
     ldr     r3, =12289                  @ modulus
     ldr     r4, =0xe130a457             @ twiddle = plantard_u16(psi^512)
     @ r0 = a   r3 = modulus (12289)   r4 = twiddle plantard_u16(psi^512)
@@ -102,624 +105,603 @@ newhope1024_m0_fast_ntt:
     .ltorg
 .Lnewhope1024_m0_fast_ntt_1:
 .Lnewhope1024_m0_fast_ntt_2:            @ 16 turns
-    ldrh    r1, [r0, #6]
-    add     r0, r10
+    ldrh    r1, [r0, #4]
+    add     r1, r9
     ldrh    r2, [r0, #6]
-    add     r1, r9
-    add     r2, r9                      @ biased, in [36867, 49155]
-    muls    r1, r4, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18
+    add     r2, r9
     muls    r2, r4, r2
     asrs    r2, r2, #14
     muls    r2, r3, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r0, #4]
-    add     r0, r11
+    asrs    r2, r2, #18
+    adds    r5, r1, r2                  @ sum, in [30722, 55299]
+    add     r0, r10
     ldrh    r6, [r0, #4]
-    add     r6, r9
-    add     r5, r9                      @ biased, in [36867, 49155]
-    adds    r7, r6, r1                  @ sum, in [30722, 55299]
-    subs    r6, r6, r1                  @ difference, in [30723, 55300]
-    adds    r1, r5, r2                  @ sum, in [30722, 55299]
-    subs    r5, r5, r2                  @ difference, in [30723, 55300]
-    mov     r2, lr                      @ twiddle
-    muls    r7, r2, r7
+    add     r6, r9                      @ biased, in [36867, 49155]
+    ldrh    r7, [r0, #6]
+    add     r7, r9                      @ biased, in [36867, 49155]
+    muls    r7, r4, r7
     asrs    r7, r7, #14
     muls    r7, r3, r7
-    asrs    r7, r7, #18
-    muls    r1, r2, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    mov     r2, r12                     @ mask
-    ands    r1, r2
-    adds    r7, r7, r1                  @ products, in [-6145, 6144]
-    mov     r1, r8                      @ twiddle
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    muls    r5, r1, r5
-    asrs    r5, r5, #16
-    muls    r5, r3, r5
-    ands    r5, r2
-    adds    r6, r6, r5                  @ products, in [-6145, 6144]
-    ldrh    r5, [r0, #2]
-    add     r0, r10
-    ldrh    r1, [r0, #2]
-    add     r5, r9
-    add     r1, r9                      @ biased, in [36867, 49155]
-    muls    r5, r4, r5
+    asrs    r7, r7, #18                 @ products, in [-6145, 6144]
+    subs    r1, r1, r2                  @ difference, in [30723, 55300]
+    adds    r2, r6, r7                  @ sum, in [30722, 55299]
+    subs    r6, r6, r7                  @ difference, in [30723, 55300]
+    mov     r7, lr                      @ twiddle
+    muls    r5, r7, r5
     asrs    r5, r5, #14
     muls    r5, r3, r5
     asrs    r5, r5, #18
-    muls    r1, r4, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    ands    r1, r2
-    adds    r1, r5, r1                  @ products, in [-6145, 6144]
-    ldrh    r5, [r0, #0]
-    add     r0, r11
-    ldrh    r2, [r0, #0]
-    lsls    r5, r5, #16
-    adds    r2, r2, r5
-    ldr     r5, =0x90039003             @ bias
-    adds    r2, r2, r5                  @ biased, in [36867, 49155]
-    adds    r5, r2, r1                  @ sum, in [30722, 55299]
-    subs    r2, r2, r1                  @ difference, in [30723, 55300]
-    adds    r1, r5, r7                  @ sum, in [24577, 61443]
-    subs    r5, r5, r7                  @ difference, in [24578, 61444]
-    stm     r0!, {r1, r5}
-    adds    r1, r2, r6                  @ sum, in [24578, 61444]
-    subs    r2, r2, r6                  @ difference, in [24579, 61445]
-    movs    r5, #127                    @ stride
-    lsls    r5, r5, #3                  @ stride
-    adds    r0, r0, r5
-    stm     r0!, {r1, r2}
-    ldr     r1, =0xfffffbf8             @ stride
-    adds    r0, r0, r1
-    ldrh    r1, [r0, #14]
-    add     r0, r10
-    ldrh    r2, [r0, #14]
-    add     r1, r9
-    add     r2, r9                      @ biased, in [36867, 49155]
-    muls    r1, r4, r1
+    muls    r2, r7, r2
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mov     r7, r12                     @ mask
+    ands    r2, r7
+    adds    r5, r5, r2                  @ products, in [-6145, 6144]
+    mov     r2, r8                      @ twiddle
+    muls    r1, r2, r1
     asrs    r1, r1, #14
     muls    r1, r3, r1
     asrs    r1, r1, #18
-    muls    r2, r4, r2
-    asrs    r2, r2, #14
-    muls    r2, r3, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldrh    r6, [r0, #12]
-    add     r0, r11
-    ldrh    r7, [r0, #12]
-    add     r7, r9
-    add     r6, r9                      @ biased, in [36867, 49155]
-    adds    r5, r7, r1                  @ sum, in [30722, 55299]
-    subs    r7, r7, r1                  @ difference, in [30723, 55300]
-    adds    r1, r6, r2                  @ sum, in [30722, 55299]
-    subs    r6, r6, r2                  @ difference, in [30723, 55300]
-    mov     r2, lr                      @ twiddle
-    muls    r5, r2, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    muls    r1, r2, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    mov     r2, r12                     @ mask
-    ands    r1, r2
-    adds    r5, r5, r1                  @ products, in [-6145, 6144]
-    mov     r1, r8                      @ twiddle
-    muls    r7, r1, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    muls    r6, r1, r6
+    muls    r6, r2, r6
     asrs    r6, r6, #16
     muls    r6, r3, r6
-    ands    r6, r2
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldrh    r6, [r0, #10]
-    add     r0, r10
-    ldrh    r1, [r0, #10]
-    add     r6, r9
-    add     r1, r9                      @ biased, in [36867, 49155]
+    ands    r6, r7
+    adds    r1, r1, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r0, #2]
+    add     r6, r9                      @ biased, in [36867, 49155]
     muls    r6, r4, r6
-    asrs    r6, r6, #14
+    asrs    r6, r6, #16
     muls    r6, r3, r6
-    asrs    r6, r6, #18
-    muls    r1, r4, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    ands    r1, r2
-    adds    r6, r6, r1                  @ products, in [-6145, 6144]
-    ldrh    r1, [r0, #8]
-    add     r0, r11
-    ldrh    r2, [r0, #8]
-    lsls    r1, r1, #16
-    adds    r2, r2, r1
-    ldr     r1, =0x90039003             @ bias
-    adds    r2, r2, r1                  @ biased, in [36867, 49155]
-    adds    r1, r2, r6                  @ sum, in [30722, 55299]
-    subs    r2, r2, r6                  @ difference, in [30723, 55300]
-    adds    r6, r1, r5                  @ sum, in [24577, 61443]
-    subs    r1, r1, r5                  @ difference, in [24578, 61444]
-    str     r6, [r0, #8]
-    str     r1, [r0, #12]
-    adds    r1, r2, r7                  @ sum, in [24578, 61444]
-    subs    r2, r2, r7                  @ difference, in [24579, 61445]
-    add     r0, r10
-    str     r1, [r0, #8]
-    str     r2, [r0, #12]
-    add     r0, r11
-    ldrh    r1, [r0, #22]
-    add     r0, r10
-    ldrh    r2, [r0, #22]
-    add     r1, r9
-    add     r2, r9                      @ biased, in [36867, 49155]
-    muls    r1, r4, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18
-    muls    r2, r4, r2
-    asrs    r2, r2, #14
-    muls    r2, r3, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r0, #20]
-    add     r0, r11
-    ldrh    r6, [r0, #20]
-    add     r6, r9
-    add     r5, r9                      @ biased, in [36867, 49155]
-    adds    r7, r6, r1                  @ sum, in [30722, 55299]
-    subs    r6, r6, r1                  @ difference, in [30723, 55300]
-    adds    r1, r5, r2                  @ sum, in [30722, 55299]
-    subs    r5, r5, r2                  @ difference, in [30723, 55300]
-    mov     r2, lr                      @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    muls    r1, r2, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    mov     r2, r12                     @ mask
-    ands    r1, r2
-    adds    r7, r7, r1                  @ products, in [-6145, 6144]
-    mov     r1, r8                      @ twiddle
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    muls    r5, r1, r5
-    asrs    r5, r5, #16
-    muls    r5, r3, r5
-    ands    r5, r2
-    adds    r6, r6, r5                  @ products, in [-6145, 6144]
-    ldrh    r5, [r0, #18]
-    add     r0, r10
-    ldrh    r1, [r0, #18]
-    add     r5, r9
-    add     r1, r9                      @ biased, in [36867, 49155]
-    muls    r5, r4, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    muls    r1, r4, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    ands    r1, r2
-    adds    r5, r5, r1                  @ products, in [-6145, 6144]
-    ldrh    r1, [r0, #16]
-    add     r0, r11
-    ldrh    r2, [r0, #16]
-    lsls    r1, r1, #16
-    adds    r2, r2, r1
-    ldr     r1, =0x90039003             @ bias
-    adds    r2, r2, r1                  @ biased, in [36867, 49155]
-    adds    r1, r2, r5                  @ sum, in [30722, 55299]
-    subs    r2, r2, r5                  @ difference, in [30723, 55300]
-    adds    r5, r1, r7                  @ sum, in [24577, 61443]
-    subs    r1, r1, r7                  @ difference, in [24578, 61444]
-    str     r5, [r0, #16]
-    str     r1, [r0, #20]
-    adds    r1, r2, r6                  @ sum, in [24578, 61444]
-    subs    r2, r2, r6                  @ difference, in [24579, 61445]
-    add     r0, r10
-    str     r1, [r0, #16]
-    str     r2, [r0, #20]
-    add     r0, r11
-    ldrh    r1, [r0, #30]
-    add     r0, r10
-    ldrh    r2, [r0, #30]
-    add     r1, r9
-    add     r2, r9                      @ biased, in [36867, 49155]
-    muls    r1, r4, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18
-    muls    r2, r4, r2
-    asrs    r2, r2, #14
-    muls    r2, r3, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r0, #28]
-    add     r0, r11
-    ldrh    r6, [r0, #28]
-    add     r6, r9
-    add     r5, r9                      @ biased, in [36867, 49155]
-    adds    r7, r6, r1                  @ sum, in [30722, 55299]
-    subs    r6, r6, r1                  @ difference, in [30723, 55300]
-    adds    r1, r5, r2                  @ sum, in [30722, 55299]
-    subs    r5, r5, r2                  @ difference, in [30723, 55300]
-    mov     r2, lr                      @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    muls    r1, r2, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    mov     r2, r12                     @ mask
-    ands    r1, r2
-    adds    r7, r7, r1                  @ products, in [-6145, 6144]
-    mov     r1, r8                      @ twiddle
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    muls    r5, r1, r5
-    asrs    r5, r5, #16
-    muls    r5, r3, r5
-    ands    r5, r2
-    adds    r6, r6, r5                  @ products, in [-6145, 6144]
-    ldrh    r5, [r0, #26]
-    add     r0, r10
-    ldrh    r1, [r0, #26]
-    add     r5, r9
-    add     r1, r9                      @ biased, in [36867, 49155]
-    muls    r5, r4, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    muls    r1, r4, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    ands    r1, r2
-    adds    r5, r5, r1                  @ products, in [-6145, 6144]
-    ldrh    r1, [r0, #24]
-    add     r0, r11
-    ldrh    r2, [r0, #24]
-    lsls    r1, r1, #16
-    adds    r2, r2, r1
-    ldr     r1, =0x90039003             @ bias
-    adds    r2, r2, r1                  @ biased, in [36867, 49155]
-    adds    r1, r2, r5                  @ sum, in [30722, 55299]
-    subs    r2, r2, r5                  @ difference, in [30723, 55300]
-    adds    r5, r1, r7                  @ sum, in [24577, 61443]
-    subs    r1, r1, r7                  @ difference, in [24578, 61444]
-    str     r5, [r0, #24]
-    str     r1, [r0, #28]
-    adds    r1, r2, r6                  @ sum, in [24578, 61444]
-    subs    r2, r2, r6                  @ difference, in [24579, 61445]
-    add     r0, r10
-    str     r1, [r0, #24]
-    str     r2, [r0, #28]
-    add     r0, r11
-    ldrh    r1, [r0, #38]
-    add     r0, r10
-    ldrh    r2, [r0, #38]
-    add     r1, r9
-    add     r2, r9                      @ biased, in [36867, 49155]
-    muls    r1, r4, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18
-    muls    r2, r4, r2
-    asrs    r2, r2, #14
-    muls    r2, r3, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r0, #36]
-    add     r0, r11
-    ldrh    r6, [r0, #36]
-    add     r6, r9
-    add     r5, r9                      @ biased, in [36867, 49155]
-    adds    r7, r6, r1                  @ sum, in [30722, 55299]
-    subs    r6, r6, r1                  @ difference, in [30723, 55300]
-    adds    r1, r5, r2                  @ sum, in [30722, 55299]
-    subs    r5, r5, r2                  @ difference, in [30723, 55300]
-    mov     r2, lr                      @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    muls    r1, r2, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    mov     r2, r12                     @ mask
-    ands    r1, r2
-    adds    r7, r7, r1                  @ products, in [-6145, 6144]
-    mov     r1, r8                      @ twiddle
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    muls    r5, r1, r5
-    asrs    r5, r5, #16
-    muls    r5, r3, r5
-    ands    r5, r2
-    adds    r6, r6, r5                  @ products, in [-6145, 6144]
-    ldrh    r5, [r0, #34]
-    add     r0, r10
-    ldrh    r1, [r0, #34]
-    add     r5, r9
-    add     r1, r9                      @ biased, in [36867, 49155]
-    muls    r5, r4, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    muls    r1, r4, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    ands    r1, r2
-    adds    r5, r5, r1                  @ products, in [-6145, 6144]
-    ldrh    r1, [r0, #32]
-    add     r0, r11
-    ldrh    r2, [r0, #32]
-    lsls    r1, r1, #16
-    adds    r2, r2, r1
-    ldr     r1, =0x90039003             @ bias
-    adds    r2, r2, r1                  @ biased, in [36867, 49155]
-    adds    r1, r2, r5                  @ sum, in [30722, 55299]
-    subs    r2, r2, r5                  @ difference, in [30723, 55300]
-    adds    r5, r1, r7                  @ sum, in [24577, 61443]
-    subs    r1, r1, r7                  @ difference, in [24578, 61444]
-    str     r5, [r0, #32]
-    str     r1, [r0, #36]
-    adds    r1, r2, r6                  @ sum, in [24578, 61444]
-    subs    r2, r2, r6                  @ difference, in [24579, 61445]
-    add     r0, r10
-    str     r1, [r0, #32]
-    str     r2, [r0, #36]
-    add     r0, r11
-    ldrh    r1, [r0, #46]
-    add     r0, r10
-    ldrh    r2, [r0, #46]
-    add     r1, r9
-    add     r2, r9                      @ biased, in [36867, 49155]
-    muls    r1, r4, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18
-    muls    r2, r4, r2
-    asrs    r2, r2, #14
-    muls    r2, r3, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r0, #44]
-    add     r0, r11
-    ldrh    r6, [r0, #44]
-    add     r6, r9
-    add     r5, r9                      @ biased, in [36867, 49155]
-    adds    r7, r6, r1                  @ sum, in [30722, 55299]
-    subs    r6, r6, r1                  @ difference, in [30723, 55300]
-    adds    r1, r5, r2                  @ sum, in [30722, 55299]
-    subs    r5, r5, r2                  @ difference, in [30723, 55300]
-    mov     r2, lr                      @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    muls    r1, r2, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    mov     r2, r12                     @ mask
-    ands    r1, r2
-    adds    r7, r7, r1                  @ products, in [-6145, 6144]
-    mov     r1, r8                      @ twiddle
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    muls    r5, r1, r5
-    asrs    r5, r5, #16
-    muls    r5, r3, r5
-    ands    r5, r2
-    adds    r6, r6, r5                  @ products, in [-6145, 6144]
-    ldrh    r5, [r0, #42]
-    add     r0, r10
-    ldrh    r1, [r0, #42]
-    add     r5, r9
-    add     r1, r9                      @ biased, in [36867, 49155]
-    muls    r5, r4, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    muls    r1, r4, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    ands    r1, r2
-    adds    r5, r5, r1                  @ products, in [-6145, 6144]
-    ldrh    r1, [r0, #40]
-    add     r0, r11
-    ldrh    r2, [r0, #40]
-    lsls    r1, r1, #16
-    adds    r2, r2, r1
-    ldr     r1, =0x90039003             @ bias
-    adds    r2, r2, r1                  @ biased, in [36867, 49155]
-    adds    r1, r2, r5                  @ sum, in [30722, 55299]
-    subs    r2, r2, r5                  @ difference, in [30723, 55300]
-    adds    r5, r1, r7                  @ sum, in [24577, 61443]
-    subs    r1, r1, r7                  @ difference, in [24578, 61444]
-    str     r5, [r0, #40]
-    str     r1, [r0, #44]
-    adds    r1, r2, r6                  @ sum, in [24578, 61444]
-    subs    r2, r2, r6                  @ difference, in [24579, 61445]
-    add     r0, r10
-    str     r1, [r0, #40]
-    str     r2, [r0, #44]
-    add     r0, r11
-    ldrh    r1, [r0, #54]
-    add     r0, r10
-    ldrh    r2, [r0, #54]
-    add     r1, r9
-    add     r2, r9                      @ biased, in [36867, 49155]
-    muls    r1, r4, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18
-    muls    r2, r4, r2
-    asrs    r2, r2, #14
-    muls    r2, r3, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r0, #52]
-    add     r0, r11
-    ldrh    r6, [r0, #52]
-    add     r6, r9
-    add     r5, r9                      @ biased, in [36867, 49155]
-    adds    r7, r6, r1                  @ sum, in [30722, 55299]
-    subs    r6, r6, r1                  @ difference, in [30723, 55300]
-    adds    r1, r5, r2                  @ sum, in [30722, 55299]
-    subs    r5, r5, r2                  @ difference, in [30723, 55300]
-    mov     r2, lr                      @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    muls    r1, r2, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    mov     r2, r12                     @ mask
-    ands    r1, r2
-    adds    r7, r7, r1                  @ products, in [-6145, 6144]
-    mov     r1, r8                      @ twiddle
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    muls    r5, r1, r5
-    asrs    r5, r5, #16
-    muls    r5, r3, r5
-    ands    r5, r2
-    adds    r6, r6, r5                  @ products, in [-6145, 6144]
-    ldrh    r5, [r0, #50]
-    add     r0, r10
-    ldrh    r1, [r0, #50]
-    add     r5, r9
-    add     r1, r9                      @ biased, in [36867, 49155]
-    muls    r5, r4, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    muls    r1, r4, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    ands    r1, r2
-    adds    r5, r5, r1                  @ products, in [-6145, 6144]
-    ldrh    r1, [r0, #48]
-    add     r0, r11
-    ldrh    r2, [r0, #48]
-    lsls    r1, r1, #16
-    adds    r2, r2, r1
-    ldr     r1, =0x90039003             @ bias
-    adds    r2, r2, r1                  @ biased, in [36867, 49155]
-    adds    r1, r2, r5                  @ sum, in [30722, 55299]
-    subs    r2, r2, r5                  @ difference, in [30723, 55300]
-    adds    r5, r1, r7                  @ sum, in [24577, 61443]
-    subs    r1, r1, r7                  @ difference, in [24578, 61444]
-    str     r5, [r0, #48]
-    str     r1, [r0, #52]
-    adds    r1, r2, r6                  @ sum, in [24578, 61444]
-    subs    r2, r2, r6                  @ difference, in [24579, 61445]
-    add     r0, r10
-    str     r1, [r0, #48]
-    str     r2, [r0, #52]
-    add     r0, r11
-    ldrh    r1, [r0, #62]
-    add     r0, r10
-    ldrh    r2, [r0, #62]
-    b       .Lnewhope1024_m0_fast_ntt_3
-    .ltorg
-.Lnewhope1024_m0_fast_ntt_3:
-    add     r1, r9
-    add     r2, r9                      @ biased, in [36867, 49155]
-    muls    r1, r4, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18
-    muls    r2, r4, r2
-    asrs    r2, r2, #14
-    muls    r2, r3, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r0, #60]
-    add     r0, r11
-    ldrh    r6, [r0, #60]
-    add     r6, r9
-    add     r5, r9                      @ biased, in [36867, 49155]
-    adds    r7, r6, r1                  @ sum, in [30722, 55299]
-    subs    r6, r6, r1                  @ difference, in [30723, 55300]
-    adds    r1, r5, r2                  @ sum, in [30722, 55299]
-    subs    r5, r5, r2                  @ difference, in [30723, 55300]
-    mov     r2, lr                      @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    muls    r1, r2, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    mov     r2, r12                     @ mask
-    ands    r1, r2
-    adds    r7, r7, r1                  @ products, in [-6145, 6144]
-    mov     r1, r8                      @ twiddle
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    muls    r5, r1, r5
-    asrs    r5, r5, #16
-    muls    r5, r3, r5
-    ands    r5, r2
-    adds    r6, r6, r5                  @ products, in [-6145, 6144]
-    ldrh    r5, [r0, #58]
-    add     r0, r10
-    ldrh    r1, [r0, #58]
-    add     r5, r9
-    add     r1, r9                      @ biased, in [36867, 49155]
-    muls    r5, r4, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    muls    r1, r4, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    ands    r1, r2
-    adds    r1, r5, r1                  @ products, in [-6145, 6144]
-    ldrh    r5, [r0, #56]
-    ldr     r2, =0xfffffc38             @ stride
-    adds    r0, r0, r2
+    ands    r6, r7
     ldrh    r2, [r0, #0]
-    lsls    r5, r5, #16
-    adds    r2, r2, r5
-    ldr     r5, =0x90039003             @ bias
-    adds    r2, r2, r5                  @ biased, in [36867, 49155]
-    adds    r5, r2, r1                  @ sum, in [30722, 55299]
-    subs    r2, r2, r1                  @ difference, in [30723, 55300]
-    adds    r1, r5, r7                  @ sum, in [24577, 61443]
-    subs    r5, r5, r7                  @ difference, in [24578, 61444]
-    stm     r0!, {r1, r5}
-    adds    r1, r2, r6                  @ sum, in [24578, 61444]
-    subs    r2, r2, r6                  @ difference, in [24579, 61445]
-    movs    r5, #127                    @ stride
-    lsls    r5, r5, #3                  @ stride
+    add     r2, r9                      @ biased, in [36867, 49155]
+    lsls    r2, r2, #16
+    add     r0, r11
+    ldrh    r7, [r0, #2]
+    add     r7, r9
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    adds    r7, r7, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r0, #0]
+    add     r6, r9
+    adds    r6, r6, r2
+    adds    r2, r6, r7                  @ sum, in [30722, 55299]
+    subs    r6, r6, r7                  @ difference, in [30723, 55300]
+    subs    r7, r6, r1                  @ difference, in [24579, 61445]
+    adds    r6, r6, r1                  @ sum, in [24578, 61444]
+    add     r0, r10
+    str     r6, [r0, #0]
+    str     r7, [r0, #4]
+    subs    r1, r2, r5                  @ difference, in [24578, 61444]
+    adds    r2, r2, r5                  @ sum, in [24577, 61443]
+    add     r0, r11
+    str     r2, [r0, #0]
+    str     r1, [r0, #4]
+    ldrh    r1, [r0, #12]
+    add     r1, r9
+    ldrh    r2, [r0, #14]
+    add     r2, r9
+    muls    r2, r4, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    adds    r5, r1, r2                  @ sum, in [30722, 55299]
+    add     r0, r10
+    ldrh    r6, [r0, #12]
+    add     r6, r9                      @ biased, in [36867, 49155]
+    ldrh    r7, [r0, #14]
+    add     r7, r9                      @ biased, in [36867, 49155]
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18                 @ products, in [-6145, 6144]
+    subs    r1, r1, r2                  @ difference, in [30723, 55300]
+    adds    r2, r6, r7                  @ sum, in [30722, 55299]
+    subs    r6, r6, r7                  @ difference, in [30723, 55300]
+    mov     r7, lr                      @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    muls    r2, r7, r2
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mov     r7, r12                     @ mask
+    ands    r2, r7
+    adds    r5, r5, r2                  @ products, in [-6145, 6144]
+    mov     r2, r8                      @ twiddle
+    muls    r1, r2, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    ands    r6, r7
+    adds    r1, r1, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r0, #10]
+    add     r6, r9                      @ biased, in [36867, 49155]
+    muls    r6, r4, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    ands    r6, r7
+    ldrh    r2, [r0, #8]
+    add     r2, r9                      @ biased, in [36867, 49155]
+    lsls    r2, r2, #16
+    add     r0, r11
+    ldrh    r7, [r0, #10]
+    add     r7, r9
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    adds    r7, r7, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r0, #8]
+    add     r6, r9
+    adds    r6, r6, r2
+    adds    r2, r6, r7                  @ sum, in [30722, 55299]
+    subs    r6, r6, r7                  @ difference, in [30723, 55300]
+    subs    r7, r6, r1                  @ difference, in [24579, 61445]
+    adds    r6, r6, r1                  @ sum, in [24578, 61444]
+    add     r0, r10
+    str     r6, [r0, #8]
+    str     r7, [r0, #12]
+    subs    r1, r2, r5                  @ difference, in [24578, 61444]
+    adds    r2, r2, r5                  @ sum, in [24577, 61443]
+    add     r0, r11
+    str     r2, [r0, #8]
+    str     r1, [r0, #12]
+    ldrh    r1, [r0, #20]
+    add     r1, r9
+    ldrh    r2, [r0, #22]
+    add     r2, r9
+    muls    r2, r4, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    adds    r5, r1, r2                  @ sum, in [30722, 55299]
+    add     r0, r10
+    ldrh    r6, [r0, #20]
+    add     r6, r9                      @ biased, in [36867, 49155]
+    ldrh    r7, [r0, #22]
+    add     r7, r9                      @ biased, in [36867, 49155]
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18                 @ products, in [-6145, 6144]
+    subs    r1, r1, r2                  @ difference, in [30723, 55300]
+    adds    r2, r6, r7                  @ sum, in [30722, 55299]
+    subs    r6, r6, r7                  @ difference, in [30723, 55300]
+    mov     r7, lr                      @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    muls    r2, r7, r2
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mov     r7, r12                     @ mask
+    ands    r2, r7
+    adds    r5, r5, r2                  @ products, in [-6145, 6144]
+    mov     r2, r8                      @ twiddle
+    muls    r1, r2, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    ands    r6, r7
+    adds    r1, r1, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r0, #18]
+    add     r6, r9                      @ biased, in [36867, 49155]
+    muls    r6, r4, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    ands    r6, r7
+    ldrh    r2, [r0, #16]
+    add     r2, r9                      @ biased, in [36867, 49155]
+    lsls    r2, r2, #16
+    add     r0, r11
+    ldrh    r7, [r0, #18]
+    add     r7, r9
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    adds    r7, r7, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r0, #16]
+    add     r6, r9
+    adds    r6, r6, r2
+    adds    r2, r6, r7                  @ sum, in [30722, 55299]
+    subs    r6, r6, r7                  @ difference, in [30723, 55300]
+    subs    r7, r6, r1                  @ difference, in [24579, 61445]
+    adds    r6, r6, r1                  @ sum, in [24578, 61444]
+    add     r0, r10
+    str     r6, [r0, #16]
+    str     r7, [r0, #20]
+    subs    r1, r2, r5                  @ difference, in [24578, 61444]
+    adds    r2, r2, r5                  @ sum, in [24577, 61443]
+    add     r0, r11
+    str     r2, [r0, #16]
+    str     r1, [r0, #20]
+    ldrh    r1, [r0, #28]
+    add     r1, r9
+    ldrh    r2, [r0, #30]
+    add     r2, r9
+    muls    r2, r4, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    adds    r5, r1, r2                  @ sum, in [30722, 55299]
+    add     r0, r10
+    ldrh    r6, [r0, #28]
+    add     r6, r9                      @ biased, in [36867, 49155]
+    ldrh    r7, [r0, #30]
+    add     r7, r9                      @ biased, in [36867, 49155]
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18                 @ products, in [-6145, 6144]
+    subs    r1, r1, r2                  @ difference, in [30723, 55300]
+    adds    r2, r6, r7                  @ sum, in [30722, 55299]
+    subs    r6, r6, r7                  @ difference, in [30723, 55300]
+    mov     r7, lr                      @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    muls    r2, r7, r2
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mov     r7, r12                     @ mask
+    ands    r2, r7
+    adds    r5, r5, r2                  @ products, in [-6145, 6144]
+    mov     r2, r8                      @ twiddle
+    muls    r1, r2, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    ands    r6, r7
+    adds    r1, r1, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r0, #26]
+    add     r6, r9                      @ biased, in [36867, 49155]
+    muls    r6, r4, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    ands    r6, r7
+    ldrh    r2, [r0, #24]
+    add     r2, r9                      @ biased, in [36867, 49155]
+    lsls    r2, r2, #16
+    add     r0, r11
+    ldrh    r7, [r0, #26]
+    add     r7, r9
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    adds    r7, r7, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r0, #24]
+    add     r6, r9
+    adds    r6, r6, r2
+    adds    r2, r6, r7                  @ sum, in [30722, 55299]
+    subs    r6, r6, r7                  @ difference, in [30723, 55300]
+    subs    r7, r6, r1                  @ difference, in [24579, 61445]
+    adds    r6, r6, r1                  @ sum, in [24578, 61444]
+    add     r0, r10
+    str     r6, [r0, #24]
+    str     r7, [r0, #28]
+    subs    r1, r2, r5                  @ difference, in [24578, 61444]
+    adds    r2, r2, r5                  @ sum, in [24577, 61443]
+    add     r0, r11
+    str     r2, [r0, #24]
+    str     r1, [r0, #28]
+    ldrh    r1, [r0, #36]
+    add     r1, r9
+    ldrh    r2, [r0, #38]
+    add     r2, r9
+    muls    r2, r4, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    adds    r5, r1, r2                  @ sum, in [30722, 55299]
+    add     r0, r10
+    ldrh    r6, [r0, #36]
+    add     r6, r9                      @ biased, in [36867, 49155]
+    ldrh    r7, [r0, #38]
+    add     r7, r9                      @ biased, in [36867, 49155]
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18                 @ products, in [-6145, 6144]
+    subs    r1, r1, r2                  @ difference, in [30723, 55300]
+    adds    r2, r6, r7                  @ sum, in [30722, 55299]
+    subs    r6, r6, r7                  @ difference, in [30723, 55300]
+    mov     r7, lr                      @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    muls    r2, r7, r2
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mov     r7, r12                     @ mask
+    ands    r2, r7
+    adds    r5, r5, r2                  @ products, in [-6145, 6144]
+    mov     r2, r8                      @ twiddle
+    muls    r1, r2, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    ands    r6, r7
+    adds    r1, r1, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r0, #34]
+    add     r6, r9                      @ biased, in [36867, 49155]
+    muls    r6, r4, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    ands    r6, r7
+    ldrh    r2, [r0, #32]
+    add     r2, r9                      @ biased, in [36867, 49155]
+    lsls    r2, r2, #16
+    add     r0, r11
+    ldrh    r7, [r0, #34]
+    add     r7, r9
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    adds    r7, r7, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r0, #32]
+    add     r6, r9
+    adds    r6, r6, r2
+    adds    r2, r6, r7                  @ sum, in [30722, 55299]
+    subs    r6, r6, r7                  @ difference, in [30723, 55300]
+    subs    r7, r6, r1                  @ difference, in [24579, 61445]
+    adds    r6, r6, r1                  @ sum, in [24578, 61444]
+    add     r0, r10
+    str     r6, [r0, #32]
+    str     r7, [r0, #36]
+    subs    r1, r2, r5                  @ difference, in [24578, 61444]
+    adds    r2, r2, r5                  @ sum, in [24577, 61443]
+    add     r0, r11
+    str     r2, [r0, #32]
+    str     r1, [r0, #36]
+    ldrh    r1, [r0, #44]
+    add     r1, r9
+    ldrh    r2, [r0, #46]
+    add     r2, r9
+    muls    r2, r4, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    adds    r5, r1, r2                  @ sum, in [30722, 55299]
+    add     r0, r10
+    ldrh    r6, [r0, #44]
+    add     r6, r9                      @ biased, in [36867, 49155]
+    ldrh    r7, [r0, #46]
+    add     r7, r9                      @ biased, in [36867, 49155]
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18                 @ products, in [-6145, 6144]
+    subs    r1, r1, r2                  @ difference, in [30723, 55300]
+    adds    r2, r6, r7                  @ sum, in [30722, 55299]
+    subs    r6, r6, r7                  @ difference, in [30723, 55300]
+    mov     r7, lr                      @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    muls    r2, r7, r2
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mov     r7, r12                     @ mask
+    ands    r2, r7
+    adds    r5, r5, r2                  @ products, in [-6145, 6144]
+    mov     r2, r8                      @ twiddle
+    muls    r1, r2, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    ands    r6, r7
+    adds    r1, r1, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r0, #42]
+    add     r6, r9                      @ biased, in [36867, 49155]
+    muls    r6, r4, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    ands    r6, r7
+    ldrh    r2, [r0, #40]
+    add     r2, r9                      @ biased, in [36867, 49155]
+    lsls    r2, r2, #16
+    add     r0, r11
+    ldrh    r7, [r0, #42]
+    add     r7, r9
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    adds    r7, r7, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r0, #40]
+    add     r6, r9
+    adds    r6, r6, r2
+    adds    r2, r6, r7                  @ sum, in [30722, 55299]
+    subs    r6, r6, r7                  @ difference, in [30723, 55300]
+    subs    r7, r6, r1                  @ difference, in [24579, 61445]
+    adds    r6, r6, r1                  @ sum, in [24578, 61444]
+    add     r0, r10
+    str     r6, [r0, #40]
+    str     r7, [r0, #44]
+    subs    r1, r2, r5                  @ difference, in [24578, 61444]
+    adds    r2, r2, r5                  @ sum, in [24577, 61443]
+    add     r0, r11
+    str     r2, [r0, #40]
+    str     r1, [r0, #44]
+    ldrh    r1, [r0, #52]
+    add     r1, r9
+    ldrh    r2, [r0, #54]
+    add     r2, r9
+    muls    r2, r4, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    adds    r5, r1, r2                  @ sum, in [30722, 55299]
+    add     r0, r10
+    ldrh    r6, [r0, #52]
+    add     r6, r9                      @ biased, in [36867, 49155]
+    ldrh    r7, [r0, #54]
+    add     r7, r9                      @ biased, in [36867, 49155]
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18                 @ products, in [-6145, 6144]
+    subs    r1, r1, r2                  @ difference, in [30723, 55300]
+    adds    r2, r6, r7                  @ sum, in [30722, 55299]
+    subs    r6, r6, r7                  @ difference, in [30723, 55300]
+    mov     r7, lr                      @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    muls    r2, r7, r2
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mov     r7, r12                     @ mask
+    ands    r2, r7
+    adds    r5, r5, r2                  @ products, in [-6145, 6144]
+    mov     r2, r8                      @ twiddle
+    muls    r1, r2, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    ands    r6, r7
+    adds    r1, r1, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r0, #50]
+    add     r6, r9                      @ biased, in [36867, 49155]
+    muls    r6, r4, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    ands    r6, r7
+    ldrh    r2, [r0, #48]
+    add     r2, r9                      @ biased, in [36867, 49155]
+    lsls    r2, r2, #16
+    add     r0, r11
+    ldrh    r7, [r0, #50]
+    add     r7, r9
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    adds    r7, r7, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r0, #48]
+    add     r6, r9
+    adds    r6, r6, r2
+    adds    r2, r6, r7                  @ sum, in [30722, 55299]
+    subs    r6, r6, r7                  @ difference, in [30723, 55300]
+    subs    r7, r6, r1                  @ difference, in [24579, 61445]
+    adds    r6, r6, r1                  @ sum, in [24578, 61444]
+    add     r0, r10
+    str     r6, [r0, #48]
+    str     r7, [r0, #52]
+    subs    r1, r2, r5                  @ difference, in [24578, 61444]
+    adds    r2, r2, r5                  @ sum, in [24577, 61443]
+    add     r0, r11
+    str     r2, [r0, #48]
+    str     r1, [r0, #52]
+    ldrh    r1, [r0, #60]
+    add     r1, r9
+    ldrh    r2, [r0, #62]
+    add     r2, r9
+    muls    r2, r4, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    adds    r5, r1, r2                  @ sum, in [30722, 55299]
+    add     r0, r10
+    ldrh    r6, [r0, #60]
+    add     r6, r9                      @ biased, in [36867, 49155]
+    ldrh    r7, [r0, #62]
+    add     r7, r9                      @ biased, in [36867, 49155]
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18                 @ products, in [-6145, 6144]
+    subs    r1, r1, r2                  @ difference, in [30723, 55300]
+    adds    r2, r6, r7                  @ sum, in [30722, 55299]
+    subs    r6, r6, r7                  @ difference, in [30723, 55300]
+    mov     r7, lr                      @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    muls    r2, r7, r2
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mov     r7, r12                     @ mask
+    ands    r2, r7
+    adds    r5, r5, r2                  @ products, in [-6145, 6144]
+    mov     r2, r8                      @ twiddle
+    muls    r1, r2, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    ands    r6, r7
+    adds    r2, r1, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r0, #58]
+    add     r6, r9                      @ biased, in [36867, 49155]
+    muls    r6, r4, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    ands    r6, r7
+    ldrh    r1, [r0, #56]
+    add     r1, r9                      @ biased, in [36867, 49155]
+    lsls    r1, r1, #16
+    add     r0, r11
+    ldrh    r7, [r0, #58]
+    add     r7, r9
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    adds    r7, r7, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r0, #56]
+    add     r6, r9
+    adds    r6, r6, r1
+    adds    r1, r6, r7                  @ sum, in [30722, 55299]
+    subs    r6, r6, r7                  @ difference, in [30723, 55300]
+    subs    r7, r6, r2                  @ difference, in [24579, 61445]
+    adds    r6, r6, r2                  @ sum, in [24578, 61444]
+    add     r0, r10
+    str     r6, [r0, #56]
+    str     r7, [r0, #60]
+    subs    r2, r1, r5                  @ difference, in [24578, 61444]
+    adds    r1, r1, r5                  @ sum, in [24577, 61443]
+    ldr     r5, =0xfffffc38             @ stride
     adds    r0, r0, r5
     stm     r0!, {r1, r2}
-    add     r0, r11
     ldr     r1, [sp, #0]                @ end of a
     cmp     r0, r1
-    beq     .Lnewhope1024_m0_fast_ntt_4
+    beq     .Lnewhope1024_m0_fast_ntt_3
     b       .Lnewhope1024_m0_fast_ntt_2
-.Lnewhope1024_m0_fast_ntt_4:
+.Lnewhope1024_m0_fast_ntt_3:
 
     @ Pass 2: layers 2-3; packed sums, biased plantard products; outputs in [20478, 61446]
     ldr     r1, =newhope1024_m0_fast_ntt_twiddles_2 @ twiddles
@@ -727,22 +709,22 @@ newhope1024_m0_fast_ntt:
     movs    r2, #1
     lsls    r2, r2, #11
     adds    r4, r0, r2
-    str     r4, [sp, #4]                @ end of a
-    str     r1, [sp, #8]                @ twiddles
+    str     r4, [sp, #4]                @ spill end of a
+    str     r1, [sp, #8]                @ spill twiddles
     mov     r6, r0                      @ a
     movs    r0, #127                    @ stride
     lsls    r0, r0, #3                  @ stride
     @ r6 = a   r0 = stride (1016)
-    b       .Lnewhope1024_m0_fast_ntt_5
+    b       .Lnewhope1024_m0_fast_ntt_4
     .ltorg
-.Lnewhope1024_m0_fast_ntt_5:
-.Lnewhope1024_m0_fast_ntt_6:            @ 2 turns
+.Lnewhope1024_m0_fast_ntt_4:
+.Lnewhope1024_m0_fast_ntt_5:            @ 2 turns
     mov     r1, r6                      @ a
     adds    r1, #8
-    str     r1, [sp, #0]                @ end of a
+    str     r1, [sp, #0]                @ spill end of a
     ldr     r0, =0xfffffc04             @ stride
     @ r6 = a   r0 = stride (0xfffffc04)
-.Lnewhope1024_m0_fast_ntt_7:            @ 2 turns
+.Lnewhope1024_m0_fast_ntt_6:            @ 2 turns
     ldr     r1, [sp, #8]                @ twiddles
     ldm     r1!, {r2, r3, r4}           @ twiddle
     movs    r5, #1
@@ -762,7 +744,7 @@ newhope1024_m0_fast_ntt:
     @ r7 = modulus (12289)   r6 = a   r2 = twiddle
     @ r12 = mask (0xffff0000)   lr = twiddle   r8 = twiddle
     @ r9 = tops (0xc000c000)   r10 = bias (0x60026002)   r11 = end of a
-.Lnewhope1024_m0_fast_ntt_8:            @ 4 turns
+.Lnewhope1024_m0_fast_ntt_7:            @ 4 turns
     ldr     r0, [r6, #24]
     uxth    r1, r0
     lsrs    r0, r0, #16
@@ -1214,9 +1196,9 @@ newhope1024_m0_fast_ntt:
     ldr     r3, [r6, #72]
     uxth    r1, r3
     lsrs    r3, r3, #16
-    b       .Lnewhope1024_m0_fast_ntt_9
+    b       .Lnewhope1024_m0_fast_ntt_8
     .ltorg
-.Lnewhope1024_m0_fast_ntt_9:
+.Lnewhope1024_m0_fast_ntt_8:
     muls    r1, r2, r1
     asrs    r1, r1, #14
     muls    r1, r7, r1
@@ -1313,26 +1295,26 @@ newhope1024_m0_fast_ntt:
     str     r3, [r6, #120]
     adds    r6, #128
     cmp     r6, r11
-    beq     .Lnewhope1024_m0_fast_ntt_10
-    b       .Lnewhope1024_m0_fast_ntt_8
-.Lnewhope1024_m0_fast_ntt_10:
+    beq     .Lnewhope1024_m0_fast_ntt_9
+    b       .Lnewhope1024_m0_fast_ntt_7
+.Lnewhope1024_m0_fast_ntt_9:
     ldr     r0, =0xfffffc04             @ stride
     adds    r6, r6, r0
     ldr     r1, [sp, #12]               @ twiddles
-    str     r1, [sp, #8]                @ twiddles
+    str     r1, [sp, #8]                @ spill twiddles
     ldr     r2, [sp, #0]                @ end of a
     cmp     r6, r2
-    beq     .Lnewhope1024_m0_fast_ntt_11
-    b       .Lnewhope1024_m0_fast_ntt_7
-.Lnewhope1024_m0_fast_ntt_11:
+    beq     .Lnewhope1024_m0_fast_ntt_10
+    b       .Lnewhope1024_m0_fast_ntt_6
+.Lnewhope1024_m0_fast_ntt_10:
     movs    r0, #127                    @ stride
     lsls    r0, r0, #3                  @ stride
     adds    r6, r6, r0
     ldr     r1, [sp, #4]                @ end of a
     cmp     r6, r1
-    beq     .Lnewhope1024_m0_fast_ntt_12
-    b       .Lnewhope1024_m0_fast_ntt_6
-.Lnewhope1024_m0_fast_ntt_12:
+    beq     .Lnewhope1024_m0_fast_ntt_11
+    b       .Lnewhope1024_m0_fast_ntt_5
+.Lnewhope1024_m0_fast_ntt_11:
 
     @ Pass 3: layers 4-5; packed sums, biased plantard products; outputs in [20477, 61447]
     ldr     r0, =newhope1024_m0_fast_ntt_twiddles_3 @ twiddles
@@ -1341,28 +1323,28 @@ newhope1024_m0_fast_ntt:
     movs    r1, #1
     lsls    r1, r1, #11
     adds    r6, r2, r1
-    str     r6, [sp, #4]                @ end of a
+    str     r6, [sp, #4]                @ spill end of a
     mov     r9, r0                      @ twiddles
     movs    r0, #31                     @ stride
     lsls    r0, r0, #5                  @ stride
     @ r2 = a   r0 = stride (992)   r9 = twiddles
-    b       .Lnewhope1024_m0_fast_ntt_13
+    b       .Lnewhope1024_m0_fast_ntt_12
     .ltorg
-.Lnewhope1024_m0_fast_ntt_13:
-.Lnewhope1024_m0_fast_ntt_14:           @ 2 turns
+.Lnewhope1024_m0_fast_ntt_12:
+.Lnewhope1024_m0_fast_ntt_13:           @ 2 turns
     mov     r1, r2                      @ a
     adds    r1, #32
-    ldr     r4, =0xffff0000             @ mask
-    mov     r12, r4                     @ mask
-    ldr     r5, =0xc000c000             @ tops
-    mov     lr, r5                      @ tops
-    ldr     r6, =0x60026002             @ bias
-    mov     r8, r6                      @ bias
-    str     r1, [sp, #0]                @ end of a
+    ldr     r4, =0xc000c000             @ tops
+    mov     r12, r4                     @ tops
+    ldr     r5, =0x60026002             @ bias
+    mov     lr, r5                      @ bias
+    ldr     r6, =0xfffffc84             @ stride
+    mov     r8, r6                      @ stride
+    str     r1, [sp, #0]                @ spill end of a
     ldr     r3, =12289                  @ modulus
-    @ r3 = modulus (12289)   r2 = a   r12 = mask (0xffff0000)
-    @ lr = tops (0xc000c000)   r9 = twiddles   r8 = bias (0x60026002)
-.Lnewhope1024_m0_fast_ntt_15:           @ 8 turns
+    @ r3 = modulus (12289)   r2 = a   r12 = tops (0xc000c000)
+    @ r9 = twiddles   lr = bias (0x60026002)   r8 = stride (0xfffffc84)
+.Lnewhope1024_m0_fast_ntt_14:           @ 8 turns
     ldr     r0, [r2, #96]
     uxth    r1, r0
     lsrs    r0, r0, #16
@@ -1417,18 +1399,18 @@ newhope1024_m0_fast_ntt:
     muls    r4, r3, r4
     asrs    r4, r4, #18
     muls    r6, r1, r6
-    asrs    r6, r6, #16
+    asrs    r6, r6, #14
     muls    r6, r3, r6
-    mov     r1, r12                     @ mask
-    ands    r6, r1
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
     adds    r4, r4, r6                  @ products, in [-6145, 6144]
     ldr     r6, [r2, #0]
-    mov     r1, lr                      @ tops
+    mov     r1, r12                     @ tops
     ands    r1, r6                      @ reduce
     lsrs    r1, r1, #14                 @ reduce
     muls    r1, r3, r1                  @ reduce
     subs    r6, r6, r1                  @ reduce: same residues, in [8189, 24579]
-    add     r6, r8                      @ biased, in [32767, 49157]
+    add     r6, lr                      @ biased, in [32767, 49157]
     adds    r1, r6, r4                  @ sum, in [26622, 55301]
     subs    r6, r6, r4                  @ difference, in [26623, 55302]
     adds    r4, r1, r5                  @ sum, in [20477, 61445]
@@ -1489,18 +1471,18 @@ newhope1024_m0_fast_ntt:
     muls    r6, r3, r6
     asrs    r6, r6, #18
     muls    r4, r1, r4
-    asrs    r4, r4, #16
+    asrs    r4, r4, #14
     muls    r4, r3, r4
-    mov     r1, r12                     @ mask
-    ands    r4, r1
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
     adds    r6, r6, r4                  @ products, in [-6145, 6144]
     ldr     r4, [r2, #0]
-    mov     r1, lr                      @ tops
+    mov     r1, r12                     @ tops
     ands    r1, r4                      @ reduce
     lsrs    r1, r1, #14                 @ reduce
     muls    r1, r3, r1                  @ reduce
     subs    r4, r4, r1                  @ reduce: same residues, in [8189, 24579]
-    add     r4, r8                      @ biased, in [32767, 49157]
+    add     r4, lr                      @ biased, in [32767, 49157]
     adds    r1, r4, r6                  @ sum, in [26622, 55301]
     subs    r4, r4, r6                  @ difference, in [26623, 55302]
     adds    r6, r1, r5                  @ sum, in [20477, 61445]
@@ -1561,18 +1543,18 @@ newhope1024_m0_fast_ntt:
     muls    r6, r3, r6
     asrs    r6, r6, #18
     muls    r4, r1, r4
-    asrs    r4, r4, #16
+    asrs    r4, r4, #14
     muls    r4, r3, r4
-    mov     r1, r12                     @ mask
-    ands    r4, r1
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
     adds    r6, r6, r4                  @ products, in [-6145, 6144]
     ldr     r4, [r2, #0]
-    mov     r1, lr                      @ tops
+    mov     r1, r12                     @ tops
     ands    r1, r4                      @ reduce
     lsrs    r1, r1, #14                 @ reduce
     muls    r1, r3, r1                  @ reduce
     subs    r4, r4, r1                  @ reduce: same residues, in [8189, 24579]
-    add     r4, r8                      @ biased, in [32767, 49157]
+    add     r4, lr                      @ biased, in [32767, 49157]
     adds    r1, r4, r6                  @ sum, in [26622, 55301]
     subs    r4, r4, r6                  @ difference, in [26623, 55302]
     adds    r6, r1, r5                  @ sum, in [20477, 61445]
@@ -1633,18 +1615,18 @@ newhope1024_m0_fast_ntt:
     muls    r6, r3, r6
     asrs    r6, r6, #18
     muls    r4, r1, r4
-    asrs    r4, r4, #16
+    asrs    r4, r4, #14
     muls    r4, r3, r4
-    mov     r1, r12                     @ mask
-    ands    r4, r1
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
     adds    r6, r6, r4                  @ products, in [-6145, 6144]
     ldr     r4, [r2, #0]
-    mov     r1, lr                      @ tops
+    mov     r1, r12                     @ tops
     ands    r1, r4                      @ reduce
     lsrs    r1, r1, #14                 @ reduce
     muls    r1, r3, r1                  @ reduce
     subs    r4, r4, r1                  @ reduce: same residues, in [8189, 24579]
-    add     r4, r8                      @ biased, in [32767, 49157]
+    add     r4, lr                      @ biased, in [32767, 49157]
     adds    r1, r4, r6                  @ sum, in [26622, 55301]
     subs    r4, r4, r6                  @ difference, in [26623, 55302]
     adds    r6, r1, r5                  @ sum, in [20477, 61445]
@@ -1705,18 +1687,18 @@ newhope1024_m0_fast_ntt:
     muls    r6, r3, r6
     asrs    r6, r6, #18
     muls    r4, r1, r4
-    asrs    r4, r4, #16
+    asrs    r4, r4, #14
     muls    r4, r3, r4
-    mov     r1, r12                     @ mask
-    ands    r4, r1
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
     adds    r6, r6, r4                  @ products, in [-6145, 6144]
     ldr     r4, [r2, #0]
-    mov     r1, lr                      @ tops
+    mov     r1, r12                     @ tops
     ands    r1, r4                      @ reduce
     lsrs    r1, r1, #14                 @ reduce
     muls    r1, r3, r1                  @ reduce
     subs    r4, r4, r1                  @ reduce: same residues, in [8189, 24579]
-    add     r4, r8                      @ biased, in [32767, 49157]
+    add     r4, lr                      @ biased, in [32767, 49157]
     adds    r1, r4, r6                  @ sum, in [26622, 55301]
     subs    r4, r4, r6                  @ difference, in [26623, 55302]
     adds    r6, r1, r5                  @ sum, in [20477, 61445]
@@ -1777,18 +1759,18 @@ newhope1024_m0_fast_ntt:
     muls    r6, r3, r6
     asrs    r6, r6, #18
     muls    r4, r1, r4
-    asrs    r4, r4, #16
+    asrs    r4, r4, #14
     muls    r4, r3, r4
-    mov     r1, r12                     @ mask
-    ands    r4, r1
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
     adds    r6, r6, r4                  @ products, in [-6145, 6144]
     ldr     r4, [r2, #0]
-    mov     r1, lr                      @ tops
+    mov     r1, r12                     @ tops
     ands    r1, r4                      @ reduce
     lsrs    r1, r1, #14                 @ reduce
     muls    r1, r3, r1                  @ reduce
     subs    r4, r4, r1                  @ reduce: same residues, in [8189, 24579]
-    add     r4, r8                      @ biased, in [32767, 49157]
+    add     r4, lr                      @ biased, in [32767, 49157]
     adds    r1, r4, r6                  @ sum, in [26622, 55301]
     subs    r4, r4, r6                  @ difference, in [26623, 55302]
     adds    r6, r1, r5                  @ sum, in [20477, 61445]
@@ -1825,9 +1807,9 @@ newhope1024_m0_fast_ntt:
     asrs    r5, r5, #18
     muls    r4, r0, r4
     asrs    r4, r4, #14
-    b       .Lnewhope1024_m0_fast_ntt_16
+    b       .Lnewhope1024_m0_fast_ntt_15
     .ltorg
-.Lnewhope1024_m0_fast_ntt_16:
+.Lnewhope1024_m0_fast_ntt_15:
     muls    r4, r3, r4
     asrs    r4, r4, #18
     lsls    r4, r4, #16
@@ -1852,18 +1834,18 @@ newhope1024_m0_fast_ntt:
     muls    r6, r3, r6
     asrs    r6, r6, #18
     muls    r4, r1, r4
-    asrs    r4, r4, #16
+    asrs    r4, r4, #14
     muls    r4, r3, r4
-    mov     r1, r12                     @ mask
-    ands    r4, r1
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
     adds    r6, r6, r4                  @ products, in [-6145, 6144]
     ldr     r4, [r2, #0]
-    mov     r1, lr                      @ tops
+    mov     r1, r12                     @ tops
     ands    r1, r4                      @ reduce
     lsrs    r1, r1, #14                 @ reduce
     muls    r1, r3, r1                  @ reduce
     subs    r4, r4, r1                  @ reduce: same residues, in [8189, 24579]
-    add     r4, r8                      @ biased, in [32767, 49157]
+    add     r4, lr                      @ biased, in [32767, 49157]
     adds    r1, r4, r6                  @ sum, in [26622, 55301]
     subs    r4, r4, r6                  @ difference, in [26623, 55302]
     adds    r6, r1, r5                  @ sum, in [20477, 61445]
@@ -1924,87 +1906,85 @@ newhope1024_m0_fast_ntt:
     muls    r1, r3, r1
     asrs    r1, r1, #18
     muls    r0, r4, r0
-    asrs    r0, r0, #16
+    asrs    r0, r0, #14
     muls    r0, r3, r0
-    mov     r4, r12                     @ mask
-    ands    r0, r4
+    asrs    r0, r0, #18
+    lsls    r0, r0, #16
     adds    r1, r1, r0                  @ products, in [-6145, 6144]
     ldr     r0, [r2, #0]
-    mov     r6, lr                      @ tops
-    ands    r6, r0                      @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    subs    r0, r0, r6                  @ reduce: same residues, in [8189, 24579]
-    add     r0, r8                      @ biased, in [32767, 49157]
-    adds    r6, r0, r1                  @ sum, in [26622, 55301]
+    mov     r4, r12                     @ tops
+    ands    r4, r0                      @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    muls    r4, r3, r4                  @ reduce
+    subs    r0, r0, r4                  @ reduce: same residues, in [8189, 24579]
+    add     r0, lr                      @ biased, in [32767, 49157]
+    adds    r4, r0, r1                  @ sum, in [26622, 55301]
     subs    r0, r0, r1                  @ difference, in [26623, 55302]
-    adds    r1, r6, r5                  @ sum, in [20477, 61445]
-    subs    r6, r6, r5                  @ difference, in [20478, 61446]
+    adds    r1, r4, r5                  @ sum, in [20477, 61445]
+    subs    r4, r4, r5                  @ difference, in [20478, 61446]
     str     r1, [r2, #0]
-    str     r6, [r2, #64]
+    str     r4, [r2, #64]
     adds    r1, r0, r7                  @ sum, in [20478, 61446]
     subs    r0, r0, r7                  @ difference, in [20479, 61447]
     str     r1, [r2, #32]
     str     r0, [r2, #96]
-    ldr     r0, =0xfffffc84             @ stride
-    adds    r2, r2, r0
+    add     r2, r8
     ldr     r0, [sp, #0]                @ end of a
     cmp     r2, r0
-    beq     .Lnewhope1024_m0_fast_ntt_17
-    b       .Lnewhope1024_m0_fast_ntt_15
-.Lnewhope1024_m0_fast_ntt_17:
+    beq     .Lnewhope1024_m0_fast_ntt_16
+    b       .Lnewhope1024_m0_fast_ntt_14
+.Lnewhope1024_m0_fast_ntt_16:
     movs    r0, #31                     @ stride
     lsls    r0, r0, #5                  @ stride
     adds    r2, r2, r0
     ldr     r1, [sp, #4]                @ end of a
     cmp     r2, r1
-    beq     .Lnewhope1024_m0_fast_ntt_18
-    b       .Lnewhope1024_m0_fast_ntt_14
-.Lnewhope1024_m0_fast_ntt_18:
+    beq     .Lnewhope1024_m0_fast_ntt_17
+    b       .Lnewhope1024_m0_fast_ntt_13
+.Lnewhope1024_m0_fast_ntt_17:
 
     @ Pass 4: layers 6-7; packed sums, biased plantard products; outputs in [20476, 61448]
-    ldr     r3, =newhope1024_m0_fast_ntt_twiddles_4 @ twiddles
+    ldr     r0, =newhope1024_m0_fast_ntt_twiddles_4 @ twiddles
     ldr     r1, =0xfffff980             @ stride
     adds    r1, r2, r1
     movs    r2, #1
     lsls    r2, r2, #11
     adds    r2, r1, r2
-    str     r2, [sp, #4]                @ end of a
+    str     r2, [sp, #4]                @ spill end of a
+    mov     r9, r0                      @ twiddles
     movs    r0, #7                      @ stride
     lsls    r0, r0, #7                  @ stride
-    @ r1 = a   r0 = stride (896)   r3 = twiddles
-    b       .Lnewhope1024_m0_fast_ntt_19
+    @ r1 = a   r0 = stride (896)   r9 = twiddles
+    b       .Lnewhope1024_m0_fast_ntt_18
     .ltorg
-.Lnewhope1024_m0_fast_ntt_19:
-.Lnewhope1024_m0_fast_ntt_20:           @ 2 turns
+.Lnewhope1024_m0_fast_ntt_18:
+.Lnewhope1024_m0_fast_ntt_19:           @ 2 turns
     mov     r2, r1                      @ a
     adds    r2, #128
-    ldr     r5, =0xffff0000             @ mask
-    mov     r12, r5                     @ mask
-    ldr     r6, =0xc000c000             @ tops
-    mov     lr, r6                      @ tops
-    ldr     r7, =0x60026002             @ bias
-    mov     r8, r7                      @ bias
-    movs    r4, #1                      @ stride
-    lsls    r4, r4, #9                  @ stride
-    mov     r9, r4                      @ stride
-    str     r2, [sp, #0]                @ end of a
-    ldr     r4, =12289                  @ modulus
-    @ r1 = a   r4 = modulus (12289)   r3 = twiddles
-    @ r12 = mask (0xffff0000)   lr = tops (0xc000c000)   r8 = bias (0x60026002)
-    @ r9 = stride (512)
-.Lnewhope1024_m0_fast_ntt_21:           @ 8 turns
+    ldr     r4, =0xc000c000             @ tops
+    mov     r12, r4                     @ tops
+    ldr     r5, =0x60026002             @ bias
+    mov     lr, r5                      @ bias
+    movs    r6, #1                      @ stride
+    lsls    r6, r6, #9                  @ stride
+    mov     r8, r6                      @ stride
+    str     r2, [sp, #0]                @ spill end of a
+    ldr     r3, =12289                  @ modulus
+    @ r1 = a   r3 = modulus (12289)   r9 = twiddles
+    @ r12 = tops (0xc000c000)   lr = bias (0x60026002)   r8 = stride (512)
+.Lnewhope1024_m0_fast_ntt_20:           @ 8 turns
     ldr     r0, [r1, #0]
     uxth    r2, r0
     lsrs    r0, r0, #16
-    ldm     r3!, {r5}                   @ twiddle
+    mov     r4, r9                      @ twiddles
+    ldm     r4!, {r5}                   @ twiddle
     muls    r2, r5, r2
     asrs    r2, r2, #14
-    muls    r2, r4, r2
+    muls    r2, r3, r2
     asrs    r2, r2, #18
     muls    r0, r5, r0
     asrs    r0, r0, #14
-    muls    r0, r4, r0
+    muls    r0, r3, r0
     asrs    r0, r0, #18                 @ products, in [-6145, 6144]
     subs    r1, #128
     ldr     r6, [r1, #0]
@@ -2015,106 +1995,105 @@ newhope1024_m0_fast_ntt:
     subs    r7, r7, r2                  @ difference, in [14333, 67592]
     adds    r2, r6, r0                  @ sum, in [14332, 67591]
     subs    r6, r6, r0                  @ difference, in [14333, 67592]
-    ldm     r3!, {r0}                   @ twiddle
+    ldm     r4!, {r0}                   @ twiddle
     muls    r5, r0, r5
     asrs    r5, r5, #14
-    muls    r5, r4, r5
+    muls    r5, r3, r5
     asrs    r5, r5, #18
     muls    r2, r0, r2
     asrs    r2, r2, #14
-    muls    r2, r4, r2
+    muls    r2, r3, r2
     asrs    r2, r2, #18
     lsls    r2, r2, #16
     adds    r5, r5, r2                  @ products, in [-6145, 6144]
-    ldm     r3!, {r2}                   @ twiddle
+    ldm     r4!, {r2}                   @ twiddle
     muls    r7, r2, r7
     asrs    r7, r7, #14
-    muls    r7, r4, r7
+    muls    r7, r3, r7
     asrs    r7, r7, #18
     muls    r6, r2, r6
     asrs    r6, r6, #14
-    muls    r6, r4, r6
+    muls    r6, r3, r6
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
     subs    r1, #128
     ldr     r6, [r1, #0]
-    str     r2, [sp, #8]                @ spill
-    uxth    r2, r6
+    mov     r9, r4                      @ spill
+    uxth    r4, r6
     lsrs    r6, r6, #16
-    mov     r11, r0                     @ spill
-    mov     r0, r10                     @ twiddle
-    muls    r2, r0, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    muls    r6, r0, r6
-    asrs    r6, r6, #16
-    muls    r6, r4, r6
-    mov     r0, r12                     @ mask
-    ands    r6, r0
-    adds    r2, r2, r6                  @ products, in [-6145, 6144]
+    mov     r11, r2                     @ spill
+    mov     r2, r10                     @ twiddle
+    muls    r4, r2, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    muls    r6, r2, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r4, r4, r6                  @ products, in [-6145, 6144]
     subs    r1, #128
     ldr     r6, [r1, #0]
-    mov     r0, lr                      @ tops
-    ands    r0, r6                      @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r4, r0                  @ reduce
-    subs    r6, r6, r0                  @ reduce: same residues, in [8188, 24580]
-    add     r6, r8                      @ biased, in [32766, 49158]
-    adds    r0, r6, r2                  @ sum, in [26621, 55302]
-    subs    r6, r6, r2                  @ difference, in [26622, 55303]
-    adds    r2, r0, r5                  @ sum, in [20476, 61446]
-    subs    r0, r0, r5                  @ difference, in [20477, 61447]
-    stm     r1!, {r2}
+    mov     r2, r12                     @ tops
+    ands    r2, r6                      @ reduce
+    lsrs    r2, r2, #14                 @ reduce
+    muls    r2, r3, r2                  @ reduce
+    subs    r6, r6, r2                  @ reduce: same residues, in [8188, 24580]
+    add     r6, lr                      @ biased, in [32766, 49158]
+    adds    r2, r6, r4                  @ sum, in [26621, 55302]
+    subs    r6, r6, r4                  @ difference, in [26622, 55303]
+    adds    r4, r2, r5                  @ sum, in [20476, 61446]
+    subs    r2, r2, r5                  @ difference, in [20477, 61447]
+    stm     r1!, {r4}
     adds    r1, #252
-    str     r0, [r1, #0]
-    adds    r0, r6, r7                  @ sum, in [20477, 61447]
+    str     r2, [r1, #0]
+    adds    r2, r6, r7                  @ sum, in [20477, 61447]
     subs    r6, r6, r7                  @ difference, in [20478, 61448]
     subs    r1, #128
-    stm     r1!, {r0}
+    stm     r1!, {r2}
     adds    r1, #252
     str     r6, [r1, #0]
-    add     r1, r9
-    ldr     r0, [r1, #0]
-    uxth    r2, r0
-    lsrs    r0, r0, #16
+    add     r1, r8
+    ldr     r2, [r1, #0]
+    uxth    r4, r2
+    lsrs    r2, r2, #16
     mov     r5, r10                     @ twiddle
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
     muls    r2, r5, r2
     asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    muls    r0, r5, r0
-    asrs    r0, r0, #14
-    muls    r0, r4, r0
-    asrs    r0, r0, #18                 @ products, in [-6145, 6144]
+    muls    r2, r3, r2
+    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
     subs    r1, #128
     ldr     r6, [r1, #0]
     uxth    r7, r6
     lsrs    r6, r6, #16
-    adds    r5, r7, r2                  @ sum, in [14332, 67591]
-    subs    r7, r7, r2                  @ difference, in [14333, 67592]
-    adds    r2, r6, r0                  @ sum, in [14332, 67591]
-    subs    r6, r6, r0                  @ difference, in [14333, 67592]
-    mov     r0, r11                     @ twiddle
+    adds    r5, r7, r4                  @ sum, in [14332, 67591]
+    subs    r7, r7, r4                  @ difference, in [14333, 67592]
+    adds    r4, r6, r2                  @ sum, in [14332, 67591]
+    subs    r6, r6, r2                  @ difference, in [14333, 67592]
     muls    r5, r0, r5
     asrs    r5, r5, #14
-    muls    r5, r4, r5
+    muls    r5, r3, r5
     asrs    r5, r5, #18
-    muls    r2, r0, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    lsls    r2, r2, #16
-    adds    r5, r5, r2                  @ products, in [-6145, 6144]
-    ldr     r0, [sp, #8]                @ twiddle
+    muls    r4, r0, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r5, r5, r4                  @ products, in [-6145, 6144]
+    mov     r0, r11                     @ twiddle
     muls    r7, r0, r7
     asrs    r7, r7, #14
-    muls    r7, r4, r7
+    muls    r7, r3, r7
     asrs    r7, r7, #18
     muls    r6, r0, r6
     asrs    r6, r6, #14
-    muls    r6, r4, r6
+    muls    r6, r3, r6
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
@@ -2122,32 +2101,32 @@ newhope1024_m0_fast_ntt:
     ldr     r0, [r1, #0]
     uxth    r2, r0
     lsrs    r0, r0, #16
-    mov     r6, r10                     @ twiddle
-    muls    r2, r6, r2
-    asrs    r2, r2, #14
+    mov     r4, r10                     @ twiddle
     muls    r2, r4, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
     asrs    r2, r2, #18
-    muls    r0, r6, r0
-    asrs    r0, r0, #16
     muls    r0, r4, r0
-    mov     r6, r12                     @ mask
-    ands    r0, r6
+    asrs    r0, r0, #14
+    muls    r0, r3, r0
+    asrs    r0, r0, #18
+    lsls    r0, r0, #16
     adds    r2, r2, r0                  @ products, in [-6145, 6144]
     subs    r1, #128
     ldr     r0, [r1, #0]
-    mov     r6, lr                      @ tops
-    ands    r6, r0                      @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r0, r0, r6                  @ reduce: same residues, in [8188, 24580]
-    add     r0, r8                      @ biased, in [32766, 49158]
-    adds    r6, r0, r2                  @ sum, in [26621, 55302]
+    mov     r4, r12                     @ tops
+    ands    r4, r0                      @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    muls    r4, r3, r4                  @ reduce
+    subs    r0, r0, r4                  @ reduce: same residues, in [8188, 24580]
+    add     r0, lr                      @ biased, in [32766, 49158]
+    adds    r4, r0, r2                  @ sum, in [26621, 55302]
     subs    r0, r0, r2                  @ difference, in [26622, 55303]
-    adds    r2, r6, r5                  @ sum, in [20476, 61446]
-    subs    r6, r6, r5                  @ difference, in [20477, 61447]
+    adds    r2, r4, r5                  @ sum, in [20476, 61446]
+    subs    r4, r4, r5                  @ difference, in [20477, 61447]
     stm     r1!, {r2}
     adds    r1, #252
-    str     r6, [r1, #0]
+    str     r4, [r1, #0]
     adds    r2, r0, r7                  @ sum, in [20477, 61447]
     subs    r0, r0, r7                  @ difference, in [20478, 61448]
     subs    r1, #128
@@ -2157,126 +2136,126 @@ newhope1024_m0_fast_ntt:
     ldr     r0, =0xfffffe00             @ stride
     adds    r1, r1, r0
     ldr     r2, [r1, #4]
-    uxth    r5, r2
+    uxth    r4, r2
     lsrs    r2, r2, #16
-    ldm     r3!, {r6}                   @ twiddle
-    muls    r5, r6, r5
-    asrs    r5, r5, #14
-    muls    r5, r4, r5
-    asrs    r5, r5, #18
+    mov     r5, r9                      @ twiddles
+    ldm     r5!, {r6}                   @ twiddle
+    muls    r4, r6, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
     muls    r2, r6, r2
     asrs    r2, r2, #14
-    muls    r2, r4, r2
+    muls    r2, r3, r2
     asrs    r2, r2, #18                 @ products, in [-6145, 6144]
     subs    r1, #128
     ldr     r7, [r1, #4]
     uxth    r0, r7
     lsrs    r7, r7, #16
     mov     r10, r6                     @ spill
-    adds    r6, r0, r5                  @ sum, in [14332, 67591]
-    subs    r0, r0, r5                  @ difference, in [14333, 67592]
-    adds    r5, r7, r2                  @ sum, in [14332, 67591]
+    adds    r6, r0, r4                  @ sum, in [14332, 67591]
+    subs    r0, r0, r4                  @ difference, in [14333, 67592]
+    adds    r4, r7, r2                  @ sum, in [14332, 67591]
     subs    r7, r7, r2                  @ difference, in [14333, 67592]
-    ldm     r3!, {r2}                   @ twiddle
+    ldm     r5!, {r2}                   @ twiddle
     muls    r6, r2, r6
     asrs    r6, r6, #14
-    muls    r6, r4, r6
+    muls    r6, r3, r6
     asrs    r6, r6, #18
-    muls    r5, r2, r5
-    asrs    r5, r5, #14
-    muls    r5, r4, r5
-    asrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r6, r6, r5                  @ products, in [-6145, 6144]
-    ldm     r3!, {r5}                   @ twiddle
-    muls    r0, r5, r0
-    asrs    r0, r0, #14
+    muls    r4, r2, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r6, r6, r4                  @ products, in [-6145, 6144]
+    ldm     r5!, {r4}                   @ twiddle
     muls    r0, r4, r0
+    asrs    r0, r0, #14
+    muls    r0, r3, r0
     asrs    r0, r0, #18
-    muls    r7, r5, r7
-    asrs    r7, r7, #14
     muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
     asrs    r7, r7, #18
     lsls    r7, r7, #16
     adds    r0, r0, r7                  @ products, in [-6145, 6144]
     subs    r1, #128
     ldr     r7, [r1, #4]
-    str     r5, [sp, #8]                @ spill
+    mov     r9, r5                      @ spill
     uxth    r5, r7
     lsrs    r7, r7, #16
-    mov     r11, r2                     @ spill
-    mov     r2, r10                     @ twiddle
-    muls    r5, r2, r5
-    asrs    r5, r5, #14
+    mov     r11, r4                     @ spill
+    mov     r4, r10                     @ twiddle
     muls    r5, r4, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
     asrs    r5, r5, #18
-    muls    r7, r2, r7
-    asrs    r7, r7, #16
     muls    r7, r4, r7
-    mov     r2, r12                     @ mask
-    ands    r7, r2
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    lsls    r7, r7, #16
     adds    r5, r5, r7                  @ products, in [-6145, 6144]
     subs    r1, #124
     ldr     r7, [r1, #0]
-    mov     r2, lr                      @ tops
-    ands    r2, r7                      @ reduce
-    lsrs    r2, r2, #14                 @ reduce
-    muls    r2, r4, r2                  @ reduce
-    subs    r7, r7, r2                  @ reduce: same residues, in [8188, 24580]
-    add     r7, r8                      @ biased, in [32766, 49158]
-    adds    r2, r7, r5                  @ sum, in [26621, 55302]
+    mov     r4, r12                     @ tops
+    ands    r4, r7                      @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    muls    r4, r3, r4                  @ reduce
+    subs    r7, r7, r4                  @ reduce: same residues, in [8188, 24580]
+    add     r7, lr                      @ biased, in [32766, 49158]
+    adds    r4, r7, r5                  @ sum, in [26621, 55302]
     subs    r7, r7, r5                  @ difference, in [26622, 55303]
-    adds    r5, r2, r6                  @ sum, in [20476, 61446]
-    subs    r2, r2, r6                  @ difference, in [20477, 61447]
+    adds    r5, r4, r6                  @ sum, in [20476, 61446]
+    subs    r4, r4, r6                  @ difference, in [20477, 61447]
     str     r5, [r1, #0]
     adds    r1, #252
-    str     r2, [r1, #4]
-    adds    r2, r7, r0                  @ sum, in [20477, 61447]
+    str     r4, [r1, #4]
+    adds    r4, r7, r0                  @ sum, in [20477, 61447]
     subs    r7, r7, r0                  @ difference, in [20478, 61448]
     subs    r1, #124
-    str     r2, [r1, #0]
+    str     r4, [r1, #0]
     adds    r1, #252
     str     r7, [r1, #4]
-    add     r1, r9
+    add     r1, r8
     ldr     r0, [r1, #4]
-    uxth    r2, r0
+    uxth    r4, r0
     lsrs    r0, r0, #16
     mov     r5, r10                     @ twiddle
-    muls    r2, r5, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
     muls    r0, r5, r0
     asrs    r0, r0, #14
-    muls    r0, r4, r0
+    muls    r0, r3, r0
     asrs    r0, r0, #18                 @ products, in [-6145, 6144]
     subs    r1, #128
     ldr     r6, [r1, #4]
     uxth    r7, r6
     lsrs    r6, r6, #16
-    adds    r5, r7, r2                  @ sum, in [14332, 67591]
-    subs    r7, r7, r2                  @ difference, in [14333, 67592]
-    adds    r2, r6, r0                  @ sum, in [14332, 67591]
+    adds    r5, r7, r4                  @ sum, in [14332, 67591]
+    subs    r7, r7, r4                  @ difference, in [14333, 67592]
+    adds    r4, r6, r0                  @ sum, in [14332, 67591]
     subs    r6, r6, r0                  @ difference, in [14333, 67592]
-    mov     r0, r11                     @ twiddle
-    muls    r5, r0, r5
+    muls    r5, r2, r5
     asrs    r5, r5, #14
-    muls    r5, r4, r5
+    muls    r5, r3, r5
     asrs    r5, r5, #18
-    muls    r2, r0, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    lsls    r2, r2, #16
-    adds    r5, r5, r2                  @ products, in [-6145, 6144]
-    ldr     r0, [sp, #8]                @ twiddle
+    muls    r4, r2, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r5, r5, r4                  @ products, in [-6145, 6144]
+    mov     r0, r11                     @ twiddle
     muls    r7, r0, r7
     asrs    r7, r7, #14
-    muls    r7, r4, r7
+    muls    r7, r3, r7
     asrs    r7, r7, #18
     muls    r6, r0, r6
     asrs    r6, r6, #14
-    muls    r6, r4, r6
+    muls    r6, r3, r6
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
@@ -2284,32 +2263,32 @@ newhope1024_m0_fast_ntt:
     ldr     r0, [r1, #4]
     uxth    r2, r0
     lsrs    r0, r0, #16
-    mov     r6, r10                     @ twiddle
-    muls    r2, r6, r2
-    asrs    r2, r2, #14
+    mov     r4, r10                     @ twiddle
     muls    r2, r4, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
     asrs    r2, r2, #18
-    muls    r0, r6, r0
-    asrs    r0, r0, #16
     muls    r0, r4, r0
-    mov     r6, r12                     @ mask
-    ands    r0, r6
+    asrs    r0, r0, #14
+    muls    r0, r3, r0
+    asrs    r0, r0, #18
+    lsls    r0, r0, #16
     adds    r2, r2, r0                  @ products, in [-6145, 6144]
     subs    r1, #124
     ldr     r0, [r1, #0]
-    mov     r6, lr                      @ tops
-    ands    r6, r0                      @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r0, r0, r6                  @ reduce: same residues, in [8188, 24580]
-    add     r0, r8                      @ biased, in [32766, 49158]
-    adds    r6, r0, r2                  @ sum, in [26621, 55302]
+    mov     r4, r12                     @ tops
+    ands    r4, r0                      @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    muls    r4, r3, r4                  @ reduce
+    subs    r0, r0, r4                  @ reduce: same residues, in [8188, 24580]
+    add     r0, lr                      @ biased, in [32766, 49158]
+    adds    r4, r0, r2                  @ sum, in [26621, 55302]
     subs    r0, r0, r2                  @ difference, in [26622, 55303]
-    adds    r2, r6, r5                  @ sum, in [20476, 61446]
-    subs    r6, r6, r5                  @ difference, in [20477, 61447]
+    adds    r2, r4, r5                  @ sum, in [20476, 61446]
+    subs    r4, r4, r5                  @ difference, in [20477, 61447]
     str     r2, [r1, #0]
     adds    r1, #252
-    str     r6, [r1, #4]
+    str     r4, [r1, #4]
     adds    r2, r0, r7                  @ sum, in [20477, 61447]
     subs    r0, r0, r7                  @ difference, in [20478, 61448]
     subs    r1, #124
@@ -2319,126 +2298,126 @@ newhope1024_m0_fast_ntt:
     ldr     r0, =0xfffffe00             @ stride
     adds    r1, r1, r0
     ldr     r2, [r1, #8]
-    uxth    r5, r2
+    uxth    r4, r2
     lsrs    r2, r2, #16
-    ldm     r3!, {r6}                   @ twiddle
-    muls    r5, r6, r5
-    asrs    r5, r5, #14
-    muls    r5, r4, r5
-    asrs    r5, r5, #18
+    mov     r5, r9                      @ twiddles
+    ldm     r5!, {r6}                   @ twiddle
+    muls    r4, r6, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
     muls    r2, r6, r2
     asrs    r2, r2, #14
-    muls    r2, r4, r2
+    muls    r2, r3, r2
     asrs    r2, r2, #18                 @ products, in [-6145, 6144]
     subs    r1, #128
     ldr     r7, [r1, #8]
     uxth    r0, r7
     lsrs    r7, r7, #16
     mov     r10, r6                     @ spill
-    adds    r6, r0, r5                  @ sum, in [14332, 67591]
-    subs    r0, r0, r5                  @ difference, in [14333, 67592]
-    adds    r5, r7, r2                  @ sum, in [14332, 67591]
+    adds    r6, r0, r4                  @ sum, in [14332, 67591]
+    subs    r0, r0, r4                  @ difference, in [14333, 67592]
+    adds    r4, r7, r2                  @ sum, in [14332, 67591]
     subs    r7, r7, r2                  @ difference, in [14333, 67592]
-    ldm     r3!, {r2}                   @ twiddle
+    ldm     r5!, {r2}                   @ twiddle
     muls    r6, r2, r6
     asrs    r6, r6, #14
-    muls    r6, r4, r6
+    muls    r6, r3, r6
     asrs    r6, r6, #18
-    muls    r5, r2, r5
-    asrs    r5, r5, #14
-    muls    r5, r4, r5
-    asrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r6, r6, r5                  @ products, in [-6145, 6144]
-    ldm     r3!, {r5}                   @ twiddle
-    muls    r0, r5, r0
-    asrs    r0, r0, #14
+    muls    r4, r2, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r6, r6, r4                  @ products, in [-6145, 6144]
+    ldm     r5!, {r4}                   @ twiddle
     muls    r0, r4, r0
+    asrs    r0, r0, #14
+    muls    r0, r3, r0
     asrs    r0, r0, #18
-    muls    r7, r5, r7
-    asrs    r7, r7, #14
     muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
     asrs    r7, r7, #18
     lsls    r7, r7, #16
     adds    r0, r0, r7                  @ products, in [-6145, 6144]
     subs    r1, #128
     ldr     r7, [r1, #8]
-    str     r5, [sp, #8]                @ spill
+    mov     r9, r5                      @ spill
     uxth    r5, r7
     lsrs    r7, r7, #16
-    mov     r11, r2                     @ spill
-    mov     r2, r10                     @ twiddle
-    muls    r5, r2, r5
-    asrs    r5, r5, #14
+    mov     r11, r4                     @ spill
+    mov     r4, r10                     @ twiddle
     muls    r5, r4, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
     asrs    r5, r5, #18
-    muls    r7, r2, r7
-    asrs    r7, r7, #16
     muls    r7, r4, r7
-    mov     r2, r12                     @ mask
-    ands    r7, r2
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    lsls    r7, r7, #16
     adds    r5, r5, r7                  @ products, in [-6145, 6144]
     subs    r1, #120
     ldr     r7, [r1, #0]
-    mov     r2, lr                      @ tops
-    ands    r2, r7                      @ reduce
-    lsrs    r2, r2, #14                 @ reduce
-    muls    r2, r4, r2                  @ reduce
-    subs    r7, r7, r2                  @ reduce: same residues, in [8188, 24580]
-    add     r7, r8                      @ biased, in [32766, 49158]
-    adds    r2, r7, r5                  @ sum, in [26621, 55302]
+    mov     r4, r12                     @ tops
+    ands    r4, r7                      @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    muls    r4, r3, r4                  @ reduce
+    subs    r7, r7, r4                  @ reduce: same residues, in [8188, 24580]
+    add     r7, lr                      @ biased, in [32766, 49158]
+    adds    r4, r7, r5                  @ sum, in [26621, 55302]
     subs    r7, r7, r5                  @ difference, in [26622, 55303]
-    adds    r5, r2, r6                  @ sum, in [20476, 61446]
-    subs    r2, r2, r6                  @ difference, in [20477, 61447]
+    adds    r5, r4, r6                  @ sum, in [20476, 61446]
+    subs    r4, r4, r6                  @ difference, in [20477, 61447]
     str     r5, [r1, #0]
     adds    r1, #248
-    str     r2, [r1, #8]
-    adds    r2, r7, r0                  @ sum, in [20477, 61447]
+    str     r4, [r1, #8]
+    adds    r4, r7, r0                  @ sum, in [20477, 61447]
     subs    r7, r7, r0                  @ difference, in [20478, 61448]
     subs    r1, #120
-    str     r2, [r1, #0]
+    str     r4, [r1, #0]
     adds    r1, #248
     str     r7, [r1, #8]
-    add     r1, r9
+    add     r1, r8
     ldr     r0, [r1, #8]
-    uxth    r2, r0
+    uxth    r4, r0
     lsrs    r0, r0, #16
     mov     r5, r10                     @ twiddle
-    muls    r2, r5, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
     muls    r0, r5, r0
     asrs    r0, r0, #14
-    muls    r0, r4, r0
+    muls    r0, r3, r0
     asrs    r0, r0, #18                 @ products, in [-6145, 6144]
     subs    r1, #128
     ldr     r6, [r1, #8]
     uxth    r7, r6
     lsrs    r6, r6, #16
-    adds    r5, r7, r2                  @ sum, in [14332, 67591]
-    subs    r7, r7, r2                  @ difference, in [14333, 67592]
-    adds    r2, r6, r0                  @ sum, in [14332, 67591]
+    adds    r5, r7, r4                  @ sum, in [14332, 67591]
+    subs    r7, r7, r4                  @ difference, in [14333, 67592]
+    adds    r4, r6, r0                  @ sum, in [14332, 67591]
     subs    r6, r6, r0                  @ difference, in [14333, 67592]
-    mov     r0, r11                     @ twiddle
-    muls    r5, r0, r5
+    muls    r5, r2, r5
     asrs    r5, r5, #14
-    muls    r5, r4, r5
+    muls    r5, r3, r5
     asrs    r5, r5, #18
-    muls    r2, r0, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    lsls    r2, r2, #16
-    adds    r5, r5, r2                  @ products, in [-6145, 6144]
-    ldr     r0, [sp, #8]                @ twiddle
+    muls    r4, r2, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r5, r5, r4                  @ products, in [-6145, 6144]
+    mov     r0, r11                     @ twiddle
     muls    r7, r0, r7
     asrs    r7, r7, #14
-    muls    r7, r4, r7
+    muls    r7, r3, r7
     asrs    r7, r7, #18
     muls    r6, r0, r6
     asrs    r6, r6, #14
-    muls    r6, r4, r6
+    muls    r6, r3, r6
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
@@ -2446,35 +2425,35 @@ newhope1024_m0_fast_ntt:
     ldr     r0, [r1, #8]
     uxth    r2, r0
     lsrs    r0, r0, #16
-    mov     r6, r10                     @ twiddle
-    muls    r2, r6, r2
-    asrs    r2, r2, #14
+    mov     r4, r10                     @ twiddle
     muls    r2, r4, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
     asrs    r2, r2, #18
-    b       .Lnewhope1024_m0_fast_ntt_22
-    .ltorg
-.Lnewhope1024_m0_fast_ntt_22:
-    muls    r0, r6, r0
-    asrs    r0, r0, #16
     muls    r0, r4, r0
-    mov     r6, r12                     @ mask
-    ands    r0, r6
+    asrs    r0, r0, #14
+    muls    r0, r3, r0
+    asrs    r0, r0, #18
+    b       .Lnewhope1024_m0_fast_ntt_21
+    .ltorg
+.Lnewhope1024_m0_fast_ntt_21:
+    lsls    r0, r0, #16
     adds    r2, r2, r0                  @ products, in [-6145, 6144]
     subs    r1, #120
     ldr     r0, [r1, #0]
-    mov     r6, lr                      @ tops
-    ands    r6, r0                      @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r0, r0, r6                  @ reduce: same residues, in [8188, 24580]
-    add     r0, r8                      @ biased, in [32766, 49158]
-    adds    r6, r0, r2                  @ sum, in [26621, 55302]
+    mov     r4, r12                     @ tops
+    ands    r4, r0                      @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    muls    r4, r3, r4                  @ reduce
+    subs    r0, r0, r4                  @ reduce: same residues, in [8188, 24580]
+    add     r0, lr                      @ biased, in [32766, 49158]
+    adds    r4, r0, r2                  @ sum, in [26621, 55302]
     subs    r0, r0, r2                  @ difference, in [26622, 55303]
-    adds    r2, r6, r5                  @ sum, in [20476, 61446]
-    subs    r6, r6, r5                  @ difference, in [20477, 61447]
+    adds    r2, r4, r5                  @ sum, in [20476, 61446]
+    subs    r4, r4, r5                  @ difference, in [20477, 61447]
     str     r2, [r1, #0]
     adds    r1, #248
-    str     r6, [r1, #8]
+    str     r4, [r1, #8]
     adds    r2, r0, r7                  @ sum, in [20477, 61447]
     subs    r0, r0, r7                  @ difference, in [20478, 61448]
     subs    r1, #120
@@ -2486,14 +2465,15 @@ newhope1024_m0_fast_ntt:
     ldr     r0, [r1, #12]
     uxth    r2, r0
     lsrs    r0, r0, #16
-    ldm     r3!, {r5}                   @ twiddle
+    mov     r4, r9                      @ twiddles
+    ldm     r4!, {r5}                   @ twiddle
     muls    r2, r5, r2
     asrs    r2, r2, #14
-    muls    r2, r4, r2
+    muls    r2, r3, r2
     asrs    r2, r2, #18
     muls    r0, r5, r0
     asrs    r0, r0, #14
-    muls    r0, r4, r0
+    muls    r0, r3, r0
     asrs    r0, r0, #18                 @ products, in [-6145, 6144]
     subs    r1, #128
     ldr     r6, [r1, #12]
@@ -2504,106 +2484,105 @@ newhope1024_m0_fast_ntt:
     subs    r7, r7, r2                  @ difference, in [14333, 67592]
     adds    r2, r6, r0                  @ sum, in [14332, 67591]
     subs    r6, r6, r0                  @ difference, in [14333, 67592]
-    ldm     r3!, {r0}                   @ twiddle
+    ldm     r4!, {r0}                   @ twiddle
     muls    r5, r0, r5
     asrs    r5, r5, #14
-    muls    r5, r4, r5
+    muls    r5, r3, r5
     asrs    r5, r5, #18
     muls    r2, r0, r2
     asrs    r2, r2, #14
-    muls    r2, r4, r2
+    muls    r2, r3, r2
     asrs    r2, r2, #18
     lsls    r2, r2, #16
     adds    r5, r5, r2                  @ products, in [-6145, 6144]
-    ldm     r3!, {r2}                   @ twiddle
+    ldm     r4!, {r2}                   @ twiddle
     muls    r7, r2, r7
     asrs    r7, r7, #14
-    muls    r7, r4, r7
+    muls    r7, r3, r7
     asrs    r7, r7, #18
     muls    r6, r2, r6
     asrs    r6, r6, #14
-    muls    r6, r4, r6
+    muls    r6, r3, r6
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
     subs    r1, #128
     ldr     r6, [r1, #12]
-    str     r2, [sp, #8]                @ spill
-    uxth    r2, r6
+    mov     r9, r4                      @ spill
+    uxth    r4, r6
     lsrs    r6, r6, #16
-    mov     r11, r0                     @ spill
-    mov     r0, r10                     @ twiddle
-    muls    r2, r0, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    muls    r6, r0, r6
-    asrs    r6, r6, #16
-    muls    r6, r4, r6
-    mov     r0, r12                     @ mask
-    ands    r6, r0
-    adds    r2, r2, r6                  @ products, in [-6145, 6144]
+    mov     r11, r2                     @ spill
+    mov     r2, r10                     @ twiddle
+    muls    r4, r2, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    muls    r6, r2, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r4, r4, r6                  @ products, in [-6145, 6144]
     subs    r1, #116
     ldr     r6, [r1, #0]
-    mov     r0, lr                      @ tops
-    ands    r0, r6                      @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r4, r0                  @ reduce
-    subs    r6, r6, r0                  @ reduce: same residues, in [8188, 24580]
-    add     r6, r8                      @ biased, in [32766, 49158]
-    adds    r0, r6, r2                  @ sum, in [26621, 55302]
-    subs    r6, r6, r2                  @ difference, in [26622, 55303]
-    adds    r2, r0, r5                  @ sum, in [20476, 61446]
-    subs    r0, r0, r5                  @ difference, in [20477, 61447]
-    str     r2, [r1, #0]
+    mov     r2, r12                     @ tops
+    ands    r2, r6                      @ reduce
+    lsrs    r2, r2, #14                 @ reduce
+    muls    r2, r3, r2                  @ reduce
+    subs    r6, r6, r2                  @ reduce: same residues, in [8188, 24580]
+    add     r6, lr                      @ biased, in [32766, 49158]
+    adds    r2, r6, r4                  @ sum, in [26621, 55302]
+    subs    r6, r6, r4                  @ difference, in [26622, 55303]
+    adds    r4, r2, r5                  @ sum, in [20476, 61446]
+    subs    r2, r2, r5                  @ difference, in [20477, 61447]
+    str     r4, [r1, #0]
     adds    r1, #244
-    str     r0, [r1, #12]
-    adds    r0, r6, r7                  @ sum, in [20477, 61447]
+    str     r2, [r1, #12]
+    adds    r2, r6, r7                  @ sum, in [20477, 61447]
     subs    r6, r6, r7                  @ difference, in [20478, 61448]
     subs    r1, #116
-    str     r0, [r1, #0]
+    str     r2, [r1, #0]
     adds    r1, #244
     str     r6, [r1, #12]
-    add     r1, r9
-    ldr     r0, [r1, #12]
-    uxth    r2, r0
-    lsrs    r0, r0, #16
+    add     r1, r8
+    ldr     r2, [r1, #12]
+    uxth    r4, r2
+    lsrs    r2, r2, #16
     mov     r5, r10                     @ twiddle
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
     muls    r2, r5, r2
     asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    muls    r0, r5, r0
-    asrs    r0, r0, #14
-    muls    r0, r4, r0
-    asrs    r0, r0, #18                 @ products, in [-6145, 6144]
+    muls    r2, r3, r2
+    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
     subs    r1, #128
     ldr     r6, [r1, #12]
     uxth    r7, r6
     lsrs    r6, r6, #16
-    adds    r5, r7, r2                  @ sum, in [14332, 67591]
-    subs    r7, r7, r2                  @ difference, in [14333, 67592]
-    adds    r2, r6, r0                  @ sum, in [14332, 67591]
-    subs    r6, r6, r0                  @ difference, in [14333, 67592]
-    mov     r0, r11                     @ twiddle
+    adds    r5, r7, r4                  @ sum, in [14332, 67591]
+    subs    r7, r7, r4                  @ difference, in [14333, 67592]
+    adds    r4, r6, r2                  @ sum, in [14332, 67591]
+    subs    r6, r6, r2                  @ difference, in [14333, 67592]
     muls    r5, r0, r5
     asrs    r5, r5, #14
-    muls    r5, r4, r5
+    muls    r5, r3, r5
     asrs    r5, r5, #18
-    muls    r2, r0, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    lsls    r2, r2, #16
-    adds    r5, r5, r2                  @ products, in [-6145, 6144]
-    ldr     r0, [sp, #8]                @ twiddle
+    muls    r4, r0, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r5, r5, r4                  @ products, in [-6145, 6144]
+    mov     r0, r11                     @ twiddle
     muls    r7, r0, r7
     asrs    r7, r7, #14
-    muls    r7, r4, r7
+    muls    r7, r3, r7
     asrs    r7, r7, #18
     muls    r6, r0, r6
     asrs    r6, r6, #14
-    muls    r6, r4, r6
+    muls    r6, r3, r6
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
@@ -2611,32 +2590,32 @@ newhope1024_m0_fast_ntt:
     ldr     r0, [r1, #12]
     uxth    r2, r0
     lsrs    r0, r0, #16
-    mov     r6, r10                     @ twiddle
-    muls    r2, r6, r2
-    asrs    r2, r2, #14
+    mov     r4, r10                     @ twiddle
     muls    r2, r4, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
     asrs    r2, r2, #18
-    muls    r0, r6, r0
-    asrs    r0, r0, #16
     muls    r0, r4, r0
-    mov     r6, r12                     @ mask
-    ands    r0, r6
+    asrs    r0, r0, #14
+    muls    r0, r3, r0
+    asrs    r0, r0, #18
+    lsls    r0, r0, #16
     adds    r2, r2, r0                  @ products, in [-6145, 6144]
     subs    r1, #116
     ldr     r0, [r1, #0]
-    mov     r6, lr                      @ tops
-    ands    r6, r0                      @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r0, r0, r6                  @ reduce: same residues, in [8188, 24580]
-    add     r0, r8                      @ biased, in [32766, 49158]
-    adds    r6, r0, r2                  @ sum, in [26621, 55302]
+    mov     r4, r12                     @ tops
+    ands    r4, r0                      @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    muls    r4, r3, r4                  @ reduce
+    subs    r0, r0, r4                  @ reduce: same residues, in [8188, 24580]
+    add     r0, lr                      @ biased, in [32766, 49158]
+    adds    r4, r0, r2                  @ sum, in [26621, 55302]
     subs    r0, r0, r2                  @ difference, in [26622, 55303]
-    adds    r2, r6, r5                  @ sum, in [20476, 61446]
-    subs    r6, r6, r5                  @ difference, in [20477, 61447]
+    adds    r2, r4, r5                  @ sum, in [20476, 61446]
+    subs    r4, r4, r5                  @ difference, in [20477, 61447]
     str     r2, [r1, #0]
     adds    r1, #244
-    str     r6, [r1, #12]
+    str     r4, [r1, #12]
     adds    r2, r0, r7                  @ sum, in [20477, 61447]
     subs    r0, r0, r7                  @ difference, in [20478, 61448]
     subs    r1, #116
@@ -2647,18 +2626,18 @@ newhope1024_m0_fast_ntt:
     adds    r1, r1, r0
     ldr     r0, [sp, #0]                @ end of a
     cmp     r1, r0
-    beq     .Lnewhope1024_m0_fast_ntt_23
-    b       .Lnewhope1024_m0_fast_ntt_21
+    beq     .Lnewhope1024_m0_fast_ntt_22
+    b       .Lnewhope1024_m0_fast_ntt_20
     .ltorg
-.Lnewhope1024_m0_fast_ntt_23:
+.Lnewhope1024_m0_fast_ntt_22:
     movs    r0, #7                      @ stride
     lsls    r0, r0, #7                  @ stride
     adds    r1, r1, r0
     ldr     r2, [sp, #4]                @ end of a
     cmp     r1, r2
-    beq     .Lnewhope1024_m0_fast_ntt_25
-    b       .Lnewhope1024_m0_fast_ntt_20
-.Lnewhope1024_m0_fast_ntt_25:
+    beq     .Lnewhope1024_m0_fast_ntt_24
+    b       .Lnewhope1024_m0_fast_ntt_19
+.Lnewhope1024_m0_fast_ntt_24:
 
     @ Pass 5: layers 8-9; packed sums, biased plantard products; stores in another layout; outputs in [20475, 61449]
     ldr     r0, =newhope1024_m0_fast_ntt_twiddles_5 @ twiddles
@@ -2666,770 +2645,717 @@ newhope1024_m0_fast_ntt:
     adds    r1, r1, r2
     movs    r2, #1
     lsls    r2, r2, #9
-    adds    r3, r1, r2
-    ldr     r5, =0xffff0000             @ mask
-    mov     r12, r5                     @ mask
-    movs    r6, #1                      @ stride
-    lsls    r6, r6, #10                 @ stride
-    mov     lr, r6                      @ stride
-    ldr     r7, =0xfffffe00             @ stride
-    mov     r8, r7                      @ stride
-    ldr     r4, =0xfffffc00             @ stride
-    mov     r9, r4                      @ stride
-    str     r3, [sp, #0]                @ end of a
-    ldr     r4, =12289                  @ modulus
-    @ r0 = twiddles   r4 = modulus (12289)   r1 = a
-    @ r12 = mask (0xffff0000)   lr = stride (1024)   r8 = stride (0xfffffe00)
-    @ r9 = stride (0xfffffc00)
-    b       .Lnewhope1024_m0_fast_ntt_26
+    adds    r2, r1, r2
+    ldr     r4, =0xc000c000             @ tops
+    mov     r12, r4                     @ tops
+    movs    r5, #1                      @ stride
+    lsls    r5, r5, #10                 @ stride
+    mov     lr, r5                      @ stride
+    ldr     r6, =0xfffffe00             @ stride
+    mov     r8, r6                      @ stride
+    ldr     r7, =0xfffffa00             @ stride
+    mov     r9, r7                      @ stride
+    ldr     r3, =0xfffffc00             @ stride
+    mov     r10, r3                     @ stride
+    ldr     r3, =0x60026002             @ bias
+    mov     r11, r3                     @ bias
+    str     r2, [sp, #0]                @ spill end of a
+    ldr     r3, =12289                  @ modulus
+    @ r3 = modulus (12289)   r1 = a   r0 = twiddles
+    @ r12 = tops (0xc000c000)   lr = stride (1024)   r8 = stride (0xfffffe00)
+    @ r9 = stride (0xfffffa00)   r10 = stride (0xfffffc00)   r11 = bias (0x60026002)
+    b       .Lnewhope1024_m0_fast_ntt_25
     .ltorg
-.Lnewhope1024_m0_fast_ntt_26:
-.Lnewhope1024_m0_fast_ntt_27:           @ 16 turns
-    ldrh    r2, [r1, #2]
-    add     r1, lr
-    ldrh    r3, [r1, #2]
-    ldm     r0!, {r5}                   @ twiddle
-    muls    r2, r5, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    ldm     r0!, {r6}                   @ twiddle
-    muls    r3, r6, r3
-    asrs    r3, r3, #14
-    muls    r3, r4, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    add     r1, r8
-    ldrh    r7, [r1, #2]
-    add     r1, r9
-    mov     r10, r6                     @ spill
-    ldrh    r6, [r1, #2]
-    mov     r11, r5                     @ spill
-    adds    r5, r6, r2                  @ sum, in [14331, 67592]
-    subs    r6, r6, r2                  @ difference, in [14332, 67593]
-    adds    r2, r7, r3                  @ sum, in [14331, 67592]
-    subs    r7, r7, r3                  @ difference, in [14332, 67593]
-    ldm     r0!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    asrs    r5, r5, #14
-    muls    r5, r4, r5
-    asrs    r5, r5, #18
-    ldm     r0!, {r3}                   @ twiddle
-    muls    r2, r3, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    lsls    r2, r2, #16
-    adds    r5, r5, r2                  @ products, in [-6145, 6144]
-    ldm     r0!, {r2}                   @ twiddle
-    muls    r6, r2, r6
-    asrs    r6, r6, #14
-    muls    r6, r4, r6
-    asrs    r6, r6, #18
-    ldm     r0!, {r2}                   @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r4, r7
-    asrs    r7, r7, #18
-    lsls    r7, r7, #16
-    adds    r6, r6, r7                  @ products, in [-6145, 6144]
-    movs    r2, #1                      @ stride
-    lsls    r2, r2, #9                  @ stride
-    adds    r1, r1, r2
-    ldrh    r3, [r1, #0]
-    add     r1, lr
-    ldrh    r7, [r1, #0]
-    mov     r2, r11                     @ twiddle
-    muls    r3, r2, r3
-    asrs    r3, r3, #14
-    muls    r3, r4, r3
-    asrs    r3, r3, #18
-    mov     r2, r10                     @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #16
-    muls    r7, r4, r7
-    mov     r2, r12                     @ mask
-    ands    r7, r2
-    adds    r3, r3, r7                  @ products, in [-6145, 6144]
-    add     r1, r8
-    ldrh    r7, [r1, #0]
-    add     r1, r9
+.Lnewhope1024_m0_fast_ntt_25:
+.Lnewhope1024_m0_fast_ntt_26:           @ 16 turns
     ldrh    r2, [r1, #0]
-    lsls    r7, r7, #16                 @ reduce
-    adds    r2, r2, r7                  @ reduce
-    ldr     r7, =0xc000c000             @ tops
-    ands    r7, r2                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r2, r2, r7                  @ reduce: same residues, in [8187, 24581]
-    ldr     r7, =0x60026002             @ bias
-    adds    r2, r2, r7                  @ biased, in [32765, 49159]
-    adds    r7, r2, r3                  @ sum, in [26620, 55303]
-    subs    r2, r2, r3                  @ difference, in [26621, 55304]
-    adds    r3, r7, r5                  @ sum, in [20475, 61447]
-    subs    r7, r7, r5                  @ difference, in [20476, 61448]
-    str     r3, [r1, #0]
+    ldrh    r4, [r1, #2]
     add     r1, lr
-    str     r7, [r1, #0]
-    adds    r3, r2, r6                  @ sum, in [20476, 61448]
-    subs    r2, r2, r6                  @ difference, in [20477, 61449]
-    add     r1, r8
-    str     r3, [r1, #0]
-    add     r1, lr
-    str     r2, [r1, #0]
-    add     r1, r9
-    ldrh    r2, [r1, #6]
-    add     r1, lr
-    ldrh    r3, [r1, #6]
-    ldm     r0!, {r5}                   @ twiddle
-    muls    r2, r5, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    ldm     r0!, {r6}                   @ twiddle
-    muls    r3, r6, r3
-    asrs    r3, r3, #14
-    muls    r3, r4, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    add     r1, r8
-    ldrh    r7, [r1, #6]
-    add     r1, r9
-    mov     r10, r6                     @ spill
-    ldrh    r6, [r1, #6]
-    mov     r11, r5                     @ spill
-    adds    r5, r6, r2                  @ sum, in [14331, 67592]
-    subs    r6, r6, r2                  @ difference, in [14332, 67593]
-    adds    r2, r7, r3                  @ sum, in [14331, 67592]
-    subs    r7, r7, r3                  @ difference, in [14332, 67593]
-    ldm     r0!, {r3}                   @ twiddle
-    muls    r5, r3, r5
+    ldrh    r5, [r1, #0]
+    ldr     r6, [r0, #4]                @ twiddle
+    muls    r5, r6, r5
     asrs    r5, r5, #14
-    muls    r5, r4, r5
-    asrs    r5, r5, #18
-    ldm     r0!, {r3}                   @ twiddle
-    muls    r2, r3, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    lsls    r2, r2, #16
-    adds    r5, r5, r2                  @ products, in [-6145, 6144]
-    ldm     r0!, {r2}                   @ twiddle
-    muls    r6, r2, r6
-    asrs    r6, r6, #14
-    muls    r6, r4, r6
-    asrs    r6, r6, #18
-    ldm     r0!, {r2}                   @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r4, r7
-    asrs    r7, r7, #18
-    lsls    r7, r7, #16
-    adds    r6, r6, r7                  @ products, in [-6145, 6144]
-    movs    r2, #1                      @ stride
-    lsls    r2, r2, #9                  @ stride
-    adds    r1, r1, r2
-    ldrh    r3, [r1, #4]
-    add     r1, lr
-    ldrh    r7, [r1, #4]
-    mov     r2, r11                     @ twiddle
-    muls    r3, r2, r3
-    asrs    r3, r3, #14
-    muls    r3, r4, r3
-    asrs    r3, r3, #18
-    mov     r2, r10                     @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #16
-    muls    r7, r4, r7
-    mov     r2, r12                     @ mask
-    ands    r7, r2
-    adds    r3, r3, r7                  @ products, in [-6145, 6144]
-    add     r1, r8
-    ldrh    r7, [r1, #4]
-    add     r1, r9
-    ldrh    r2, [r1, #4]
-    lsls    r7, r7, #16                 @ reduce
-    adds    r2, r2, r7                  @ reduce
-    ldr     r7, =0xc000c000             @ tops
-    ands    r7, r2                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r2, r2, r7                  @ reduce: same residues, in [8187, 24581]
-    ldr     r7, =0x60026002             @ bias
-    adds    r2, r2, r7                  @ biased, in [32765, 49159]
-    adds    r7, r2, r3                  @ sum, in [26620, 55303]
-    subs    r2, r2, r3                  @ difference, in [26621, 55304]
-    adds    r3, r7, r5                  @ sum, in [20475, 61447]
-    subs    r7, r7, r5                  @ difference, in [20476, 61448]
-    str     r3, [r1, #4]
-    add     r1, lr
-    str     r7, [r1, #4]
-    adds    r3, r2, r6                  @ sum, in [20476, 61448]
-    subs    r2, r2, r6                  @ difference, in [20477, 61449]
-    add     r1, r8
-    str     r3, [r1, #4]
-    add     r1, lr
-    str     r2, [r1, #4]
-    add     r1, r9
-    ldrh    r2, [r1, #10]
-    add     r1, lr
-    ldrh    r3, [r1, #10]
-    ldm     r0!, {r5}                   @ twiddle
-    muls    r2, r5, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    ldm     r0!, {r6}                   @ twiddle
-    muls    r3, r6, r3
-    asrs    r3, r3, #14
-    muls    r3, r4, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    add     r1, r8
-    ldrh    r7, [r1, #10]
-    add     r1, r9
-    mov     r10, r6                     @ spill
-    ldrh    r6, [r1, #10]
-    mov     r11, r5                     @ spill
-    adds    r5, r6, r2                  @ sum, in [14331, 67592]
-    subs    r6, r6, r2                  @ difference, in [14332, 67593]
-    adds    r2, r7, r3                  @ sum, in [14331, 67592]
-    subs    r7, r7, r3                  @ difference, in [14332, 67593]
-    ldm     r0!, {r3}                   @ twiddle
     muls    r5, r3, r5
-    asrs    r5, r5, #14
-    muls    r5, r4, r5
     asrs    r5, r5, #18
-    ldm     r0!, {r3}                   @ twiddle
-    muls    r2, r3, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    lsls    r2, r2, #16
-    adds    r5, r5, r2                  @ products, in [-6145, 6144]
-    ldm     r0!, {r2}                   @ twiddle
-    muls    r6, r2, r6
-    asrs    r6, r6, #14
-    muls    r6, r4, r6
-    asrs    r6, r6, #18
-    ldm     r0!, {r2}                   @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r4, r7
-    asrs    r7, r7, #18
-    lsls    r7, r7, #16
-    adds    r6, r6, r7                  @ products, in [-6145, 6144]
-    movs    r2, #1                      @ stride
-    lsls    r2, r2, #9                  @ stride
-    adds    r1, r1, r2
-    ldrh    r3, [r1, #8]
-    add     r1, lr
-    ldrh    r7, [r1, #8]
-    mov     r2, r11                     @ twiddle
-    muls    r3, r2, r3
-    asrs    r3, r3, #14
-    muls    r3, r4, r3
-    asrs    r3, r3, #18
-    mov     r2, r10                     @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #16
-    muls    r7, r4, r7
-    mov     r2, r12                     @ mask
-    ands    r7, r2
-    adds    r3, r3, r7                  @ products, in [-6145, 6144]
-    add     r1, r8
-    ldrh    r7, [r1, #8]
-    add     r1, r9
-    ldrh    r2, [r1, #8]
-    lsls    r7, r7, #16                 @ reduce
-    adds    r2, r2, r7                  @ reduce
-    ldr     r7, =0xc000c000             @ tops
-    ands    r7, r2                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r2, r2, r7                  @ reduce: same residues, in [8187, 24581]
-    ldr     r7, =0x60026002             @ bias
-    adds    r2, r2, r7                  @ biased, in [32765, 49159]
-    adds    r7, r2, r3                  @ sum, in [26620, 55303]
-    subs    r2, r2, r3                  @ difference, in [26621, 55304]
-    adds    r3, r7, r5                  @ sum, in [20475, 61447]
-    subs    r7, r7, r5                  @ difference, in [20476, 61448]
-    str     r3, [r1, #8]
-    add     r1, lr
-    str     r7, [r1, #8]
-    adds    r3, r2, r6                  @ sum, in [20476, 61448]
-    subs    r2, r2, r6                  @ difference, in [20477, 61449]
-    add     r1, r8
-    str     r3, [r1, #8]
-    add     r1, lr
-    str     r2, [r1, #8]
-    add     r1, r9
-    ldrh    r2, [r1, #14]
-    add     r1, lr
-    ldrh    r3, [r1, #14]
-    ldm     r0!, {r5}                   @ twiddle
-    muls    r2, r5, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    ldm     r0!, {r6}                   @ twiddle
-    muls    r3, r6, r3
-    asrs    r3, r3, #14
-    muls    r3, r4, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    add     r1, r8
-    ldrh    r7, [r1, #14]
-    add     r1, r9
-    mov     r10, r6                     @ spill
-    ldrh    r6, [r1, #14]
-    mov     r11, r5                     @ spill
-    adds    r5, r6, r2                  @ sum, in [14331, 67592]
-    subs    r6, r6, r2                  @ difference, in [14332, 67593]
-    adds    r2, r7, r3                  @ sum, in [14331, 67592]
-    subs    r7, r7, r3                  @ difference, in [14332, 67593]
-    ldm     r0!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    asrs    r5, r5, #14
-    muls    r5, r4, r5
-    asrs    r5, r5, #18
-    ldm     r0!, {r3}                   @ twiddle
-    muls    r2, r3, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    lsls    r2, r2, #16
-    adds    r5, r5, r2                  @ products, in [-6145, 6144]
-    ldm     r0!, {r2}                   @ twiddle
-    muls    r6, r2, r6
-    asrs    r6, r6, #14
-    muls    r6, r4, r6
-    asrs    r6, r6, #18
-    ldm     r0!, {r2}                   @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r4, r7
-    asrs    r7, r7, #18
-    lsls    r7, r7, #16
-    adds    r6, r6, r7                  @ products, in [-6145, 6144]
-    movs    r2, #1                      @ stride
-    lsls    r2, r2, #9                  @ stride
-    adds    r1, r1, r2
-    ldrh    r3, [r1, #12]
-    add     r1, lr
-    ldrh    r7, [r1, #12]
-    mov     r2, r11                     @ twiddle
-    muls    r3, r2, r3
-    asrs    r3, r3, #14
-    muls    r3, r4, r3
-    asrs    r3, r3, #18
-    mov     r2, r10                     @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #16
-    muls    r7, r4, r7
-    mov     r2, r12                     @ mask
-    ands    r7, r2
-    adds    r3, r3, r7                  @ products, in [-6145, 6144]
-    add     r1, r8
-    ldrh    r7, [r1, #12]
-    add     r1, r9
-    ldrh    r2, [r1, #12]
-    lsls    r7, r7, #16                 @ reduce
-    adds    r2, r2, r7                  @ reduce
-    ldr     r7, =0xc000c000             @ tops
-    ands    r7, r2                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r2, r2, r7                  @ reduce: same residues, in [8187, 24581]
-    ldr     r7, =0x60026002             @ bias
-    adds    r2, r2, r7                  @ biased, in [32765, 49159]
-    adds    r7, r2, r3                  @ sum, in [26620, 55303]
-    subs    r2, r2, r3                  @ difference, in [26621, 55304]
-    adds    r3, r7, r5                  @ sum, in [20475, 61447]
-    subs    r7, r7, r5                  @ difference, in [20476, 61448]
-    str     r3, [r1, #12]
-    add     r1, lr
-    str     r7, [r1, #12]
-    adds    r3, r2, r6                  @ sum, in [20476, 61448]
-    subs    r2, r2, r6                  @ difference, in [20477, 61449]
-    add     r1, r8
-    str     r3, [r1, #12]
-    add     r1, lr
-    str     r2, [r1, #12]
-    add     r1, r9
-    ldrh    r2, [r1, #18]
-    add     r1, lr
-    ldrh    r3, [r1, #18]
-    ldm     r0!, {r5}                   @ twiddle
-    muls    r2, r5, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    ldm     r0!, {r6}                   @ twiddle
-    muls    r3, r6, r3
-    asrs    r3, r3, #14
-    muls    r3, r4, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    add     r1, r8
-    ldrh    r7, [r1, #18]
-    add     r1, r9
-    mov     r10, r6                     @ spill
-    ldrh    r6, [r1, #18]
-    mov     r11, r5                     @ spill
-    adds    r5, r6, r2                  @ sum, in [14331, 67592]
-    subs    r6, r6, r2                  @ difference, in [14332, 67593]
-    adds    r2, r7, r3                  @ sum, in [14331, 67592]
-    subs    r7, r7, r3                  @ difference, in [14332, 67593]
-    ldm     r0!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    asrs    r5, r5, #14
-    muls    r5, r4, r5
-    asrs    r5, r5, #18
-    ldm     r0!, {r3}                   @ twiddle
-    muls    r2, r3, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    lsls    r2, r2, #16
-    adds    r5, r5, r2                  @ products, in [-6145, 6144]
-    ldm     r0!, {r2}                   @ twiddle
-    muls    r6, r2, r6
-    asrs    r6, r6, #14
-    muls    r6, r4, r6
-    asrs    r6, r6, #18
-    ldm     r0!, {r2}                   @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r4, r7
-    asrs    r7, r7, #18
-    lsls    r7, r7, #16
-    adds    r6, r6, r7                  @ products, in [-6145, 6144]
-    movs    r2, #1                      @ stride
-    lsls    r2, r2, #9                  @ stride
-    adds    r1, r1, r2
-    ldrh    r3, [r1, #16]
-    add     r1, lr
-    ldrh    r7, [r1, #16]
-    mov     r2, r11                     @ twiddle
-    muls    r3, r2, r3
-    asrs    r3, r3, #14
-    muls    r3, r4, r3
-    asrs    r3, r3, #18
-    mov     r2, r10                     @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #16
-    muls    r7, r4, r7
-    mov     r2, r12                     @ mask
-    ands    r7, r2
-    adds    r3, r3, r7                  @ products, in [-6145, 6144]
-    add     r1, r8
-    ldrh    r7, [r1, #16]
-    add     r1, r9
-    ldrh    r2, [r1, #16]
-    lsls    r7, r7, #16                 @ reduce
-    adds    r2, r2, r7                  @ reduce
-    ldr     r7, =0xc000c000             @ tops
-    ands    r7, r2                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r2, r2, r7                  @ reduce: same residues, in [8187, 24581]
-    ldr     r7, =0x60026002             @ bias
-    adds    r2, r2, r7                  @ biased, in [32765, 49159]
-    adds    r7, r2, r3                  @ sum, in [26620, 55303]
-    subs    r2, r2, r3                  @ difference, in [26621, 55304]
-    adds    r3, r7, r5                  @ sum, in [20475, 61447]
-    subs    r7, r7, r5                  @ difference, in [20476, 61448]
-    str     r3, [r1, #16]
-    add     r1, lr
-    str     r7, [r1, #16]
-    adds    r3, r2, r6                  @ sum, in [20476, 61448]
-    subs    r2, r2, r6                  @ difference, in [20477, 61449]
-    add     r1, r8
-    str     r3, [r1, #16]
-    add     r1, lr
-    str     r2, [r1, #16]
-    add     r1, r9
-    ldrh    r2, [r1, #22]
-    add     r1, lr
-    ldrh    r3, [r1, #22]
-    ldm     r0!, {r5}                   @ twiddle
-    muls    r2, r5, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    ldm     r0!, {r6}                   @ twiddle
-    muls    r3, r6, r3
-    asrs    r3, r3, #14
-    muls    r3, r4, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    add     r1, r8
-    ldrh    r7, [r1, #22]
-    add     r1, r9
-    mov     r10, r6                     @ spill
-    ldrh    r6, [r1, #22]
-    mov     r11, r5                     @ spill
-    adds    r5, r6, r2                  @ sum, in [14331, 67592]
-    subs    r6, r6, r2                  @ difference, in [14332, 67593]
-    adds    r2, r7, r3                  @ sum, in [14331, 67592]
-    subs    r7, r7, r3                  @ difference, in [14332, 67593]
-    ldm     r0!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    asrs    r5, r5, #14
-    muls    r5, r4, r5
-    asrs    r5, r5, #18
-    ldm     r0!, {r3}                   @ twiddle
-    muls    r2, r3, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    lsls    r2, r2, #16
-    adds    r5, r5, r2                  @ products, in [-6145, 6144]
-    ldm     r0!, {r2}                   @ twiddle
-    muls    r6, r2, r6
-    asrs    r6, r6, #14
-    muls    r6, r4, r6
-    asrs    r6, r6, #18
-    ldm     r0!, {r2}                   @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r4, r7
-    asrs    r7, r7, #18
-    lsls    r7, r7, #16
-    adds    r6, r6, r7                  @ products, in [-6145, 6144]
-    movs    r2, #1                      @ stride
-    lsls    r2, r2, #9                  @ stride
-    adds    r1, r1, r2
-    ldrh    r3, [r1, #20]
-    add     r1, lr
-    ldrh    r7, [r1, #20]
-    mov     r2, r11                     @ twiddle
-    muls    r3, r2, r3
-    asrs    r3, r3, #14
-    muls    r3, r4, r3
-    asrs    r3, r3, #18
-    mov     r2, r10                     @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #16
-    muls    r7, r4, r7
-    mov     r2, r12                     @ mask
-    ands    r7, r2
-    adds    r3, r3, r7                  @ products, in [-6145, 6144]
-    add     r1, r8
-    ldrh    r7, [r1, #20]
-    add     r1, r9
-    ldrh    r2, [r1, #20]
-    lsls    r7, r7, #16                 @ reduce
-    adds    r2, r2, r7                  @ reduce
-    ldr     r7, =0xc000c000             @ tops
-    ands    r7, r2                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r2, r2, r7                  @ reduce: same residues, in [8187, 24581]
-    ldr     r7, =0x60026002             @ bias
-    adds    r2, r2, r7                  @ biased, in [32765, 49159]
-    adds    r7, r2, r3                  @ sum, in [26620, 55303]
-    subs    r2, r2, r3                  @ difference, in [26621, 55304]
-    adds    r3, r7, r5                  @ sum, in [20475, 61447]
-    subs    r7, r7, r5                  @ difference, in [20476, 61448]
-    str     r3, [r1, #20]
-    add     r1, lr
-    str     r7, [r1, #20]
-    b       .Lnewhope1024_m0_fast_ntt_28
-    .ltorg
-.Lnewhope1024_m0_fast_ntt_28:
-    adds    r3, r2, r6                  @ sum, in [20476, 61448]
-    subs    r2, r2, r6                  @ difference, in [20477, 61449]
-    add     r1, r8
-    str     r3, [r1, #20]
-    add     r1, lr
-    str     r2, [r1, #20]
-    add     r1, r9
-    ldrh    r2, [r1, #26]
-    add     r1, lr
-    ldrh    r3, [r1, #26]
-    ldm     r0!, {r5}                   @ twiddle
-    muls    r2, r5, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    ldm     r0!, {r6}                   @ twiddle
-    muls    r3, r6, r3
-    asrs    r3, r3, #14
-    muls    r3, r4, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    add     r1, r8
-    ldrh    r7, [r1, #26]
-    add     r1, r9
-    mov     r10, r6                     @ spill
-    ldrh    r6, [r1, #26]
-    mov     r11, r5                     @ spill
-    adds    r5, r6, r2                  @ sum, in [14331, 67592]
-    subs    r6, r6, r2                  @ difference, in [14332, 67593]
-    adds    r2, r7, r3                  @ sum, in [14331, 67592]
-    subs    r7, r7, r3                  @ difference, in [14332, 67593]
-    ldm     r0!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    asrs    r5, r5, #14
-    muls    r5, r4, r5
-    asrs    r5, r5, #18
-    ldm     r0!, {r3}                   @ twiddle
-    muls    r2, r3, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    lsls    r2, r2, #16
-    adds    r5, r5, r2                  @ products, in [-6145, 6144]
-    ldm     r0!, {r2}                   @ twiddle
-    muls    r6, r2, r6
-    asrs    r6, r6, #14
-    muls    r6, r4, r6
-    asrs    r6, r6, #18
-    ldm     r0!, {r2}                   @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r4, r7
-    asrs    r7, r7, #18
-    lsls    r7, r7, #16
-    adds    r6, r6, r7                  @ products, in [-6145, 6144]
-    movs    r2, #1                      @ stride
-    lsls    r2, r2, #9                  @ stride
-    adds    r1, r1, r2
-    ldrh    r3, [r1, #24]
-    add     r1, lr
-    ldrh    r7, [r1, #24]
-    mov     r2, r11                     @ twiddle
-    muls    r3, r2, r3
-    asrs    r3, r3, #14
-    muls    r3, r4, r3
-    asrs    r3, r3, #18
-    mov     r2, r10                     @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #16
-    muls    r7, r4, r7
-    mov     r2, r12                     @ mask
-    ands    r7, r2
-    adds    r3, r3, r7                  @ products, in [-6145, 6144]
-    add     r1, r8
-    ldrh    r7, [r1, #24]
-    add     r1, r9
-    ldrh    r2, [r1, #24]
-    lsls    r7, r7, #16                 @ reduce
-    adds    r2, r2, r7                  @ reduce
-    ldr     r7, =0xc000c000             @ tops
-    ands    r7, r2                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r2, r2, r7                  @ reduce: same residues, in [8187, 24581]
-    ldr     r7, =0x60026002             @ bias
-    adds    r2, r2, r7                  @ biased, in [32765, 49159]
-    adds    r7, r2, r3                  @ sum, in [26620, 55303]
-    subs    r2, r2, r3                  @ difference, in [26621, 55304]
-    adds    r3, r7, r5                  @ sum, in [20475, 61447]
-    subs    r7, r7, r5                  @ difference, in [20476, 61448]
-    str     r3, [r1, #24]
-    add     r1, lr
-    str     r7, [r1, #24]
-    adds    r3, r2, r6                  @ sum, in [20476, 61448]
-    subs    r2, r2, r6                  @ difference, in [20477, 61449]
-    add     r1, r8
-    str     r3, [r1, #24]
-    add     r1, lr
-    str     r2, [r1, #24]
-    add     r1, r9
-    ldrh    r2, [r1, #30]
-    add     r1, lr
-    ldrh    r3, [r1, #30]
-    ldm     r0!, {r5}                   @ twiddle
-    muls    r2, r5, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    ldm     r0!, {r6}                   @ twiddle
-    muls    r3, r6, r3
-    asrs    r3, r3, #14
-    muls    r3, r4, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    add     r1, r8
-    ldrh    r7, [r1, #30]
-    add     r1, r9
-    mov     r10, r6                     @ spill
-    ldrh    r6, [r1, #30]
-    mov     r11, r5                     @ spill
-    adds    r5, r6, r2                  @ sum, in [14331, 67592]
-    subs    r6, r6, r2                  @ difference, in [14332, 67593]
-    adds    r2, r7, r3                  @ sum, in [14331, 67592]
-    subs    r7, r7, r3                  @ difference, in [14332, 67593]
-    ldm     r0!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    asrs    r5, r5, #14
-    muls    r5, r4, r5
-    asrs    r5, r5, #18
-    ldm     r0!, {r3}                   @ twiddle
-    muls    r2, r3, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    lsls    r2, r2, #16
-    adds    r5, r5, r2                  @ products, in [-6145, 6144]
-    ldm     r0!, {r2}                   @ twiddle
-    muls    r6, r2, r6
-    asrs    r6, r6, #14
-    muls    r6, r4, r6
-    asrs    r6, r6, #18
-    ldm     r0!, {r2}                   @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r4, r7
-    asrs    r7, r7, #18
-    lsls    r7, r7, #16
-    adds    r6, r6, r7                  @ products, in [-6145, 6144]
-    movs    r2, #1                      @ stride
-    lsls    r2, r2, #9                  @ stride
-    adds    r1, r1, r2
-    ldrh    r2, [r1, #28]
-    add     r1, lr
-    ldrh    r3, [r1, #28]
-    mov     r7, r11                     @ twiddle
+    lsls    r5, r5, #16
+    ldm     r0!, {r7}                   @ twiddle
     muls    r2, r7, r2
     asrs    r2, r2, #14
-    muls    r2, r4, r2
+    muls    r2, r3, r2
     asrs    r2, r2, #18
-    mov     r7, r10                     @ twiddle
-    muls    r3, r7, r3
-    asrs    r3, r3, #16
-    muls    r3, r4, r3
-    mov     r7, r12                     @ mask
-    ands    r3, r7
-    adds    r2, r2, r3                  @ products, in [-6145, 6144]
-    add     r1, r8
-    ldrh    r3, [r1, #28]
+    adds    r2, r2, r5                  @ products, in [-6145, 6144]
+    muls    r4, r7, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    ldrh    r5, [r1, #2]
     add     r1, r9
-    ldrh    r7, [r1, #28]
-    lsls    r3, r3, #16                 @ reduce
-    adds    r7, r7, r3                  @ reduce
-    ldr     r3, =0xc000c000             @ tops
-    ands    r3, r7                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r4, r3                  @ reduce
-    subs    r7, r7, r3                  @ reduce: same residues, in [8187, 24581]
-    ldr     r3, =0x60026002             @ bias
-    adds    r7, r7, r3                  @ biased, in [32765, 49159]
-    adds    r3, r7, r2                  @ sum, in [26620, 55303]
-    subs    r7, r7, r2                  @ difference, in [26621, 55304]
-    adds    r2, r3, r5                  @ sum, in [20475, 61447]
-    subs    r3, r3, r5                  @ difference, in [20476, 61448]
-    str     r2, [r1, #28]
+    ldrh    r7, [r1, #2]
+    str     r2, [sp, #4]                @ spill
+    subs    r2, r7, r4                  @ difference, in [14332, 67593]
+    adds    r7, r7, r4                  @ sum, in [14331, 67592]
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18                 @ products, in [-6145, 6144]
     add     r1, lr
-    str     r3, [r1, #28]
-    adds    r2, r7, r6                  @ sum, in [20476, 61448]
-    subs    r7, r7, r6                  @ difference, in [20477, 61449]
+    ldrh    r4, [r1, #2]
+    subs    r6, r4, r5                  @ difference, in [14332, 67593]
+    adds    r4, r4, r5                  @ sum, in [14331, 67592]
+    ldr     r5, [r0, #4]                @ twiddle
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    ldr     r5, [r0, #8]                @ twiddle
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    ldr     r5, [r0, #12]               @ twiddle
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    ldr     r5, [r0, #16]               @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r2, r2, r6                  @ products, in [-6145, 6144]
+    ldrh    r5, [r1, #0]
+    lsls    r5, r5, #16                 @ reduce
+    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    add     r1, r10
+    ldrh    r4, [r1, #0]
+    adds    r4, r4, r5                  @ reduce
+    mov     r5, r12                     @ tops
+    ands    r5, r4                      @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    muls    r5, r3, r5                  @ reduce
+    subs    r4, r4, r5                  @ reduce: same residues, in [8187, 24581]
+    add     r4, r11                     @ biased, in [32765, 49159]
+    ldr     r5, [sp, #4]
+    subs    r6, r4, r5                  @ difference, in [26621, 55304]
+    adds    r4, r4, r5                  @ sum, in [26620, 55303]
+    subs    r5, r4, r7                  @ difference, in [20476, 61448]
+    adds    r4, r4, r7                  @ sum, in [20475, 61447]
+    str     r4, [r1, #0]
+    subs    r4, r6, r2                  @ difference, in [20477, 61449]
+    movs    r7, #3                      @ stride
+    lsls    r7, r7, #9                  @ stride
+    adds    r1, r1, r7
+    str     r4, [r1, #0]
     add     r1, r8
-    str     r2, [r1, #28]
+    str     r5, [r1, #0]
+    adds    r6, r6, r2                  @ sum, in [20476, 61448]
+    add     r1, r8
+    str     r6, [r1, #0]
+    ldrh    r2, [r1, #4]
+    ldrh    r4, [r1, #6]
     add     r1, lr
-    str     r7, [r1, #28]
-    ldr     r2, =0xfffffc20             @ stride
-    adds    r1, r1, r2
+    ldrh    r5, [r1, #4]
+    ldr     r6, [r0, #24]               @ twiddle
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    lsls    r5, r5, #16
+    ldr     r7, [r0, #20]               @ twiddle
+    muls    r2, r7, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    adds    r2, r2, r5                  @ products, in [-6145, 6144]
+    muls    r4, r7, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    ldrh    r5, [r1, #6]
+    add     r1, r9
+    ldrh    r7, [r1, #6]
+    str     r2, [sp, #4]                @ spill
+    subs    r2, r7, r4                  @ difference, in [14332, 67593]
+    adds    r7, r7, r4                  @ sum, in [14331, 67592]
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18                 @ products, in [-6145, 6144]
+    add     r1, lr
+    ldrh    r4, [r1, #6]
+    subs    r6, r4, r5                  @ difference, in [14332, 67593]
+    adds    r4, r4, r5                  @ sum, in [14331, 67592]
+    ldr     r5, [r0, #28]               @ twiddle
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    ldr     r5, [r0, #32]               @ twiddle
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    ldr     r5, [r0, #36]               @ twiddle
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    ldr     r5, [r0, #40]               @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r2, r2, r6                  @ products, in [-6145, 6144]
+    ldrh    r5, [r1, #4]
+    lsls    r5, r5, #16                 @ reduce
+    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    add     r1, r10
+    ldrh    r4, [r1, #4]
+    adds    r4, r4, r5                  @ reduce
+    mov     r5, r12                     @ tops
+    ands    r5, r4                      @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    muls    r5, r3, r5                  @ reduce
+    subs    r4, r4, r5                  @ reduce: same residues, in [8187, 24581]
+    add     r4, r11                     @ biased, in [32765, 49159]
+    ldr     r5, [sp, #4]
+    subs    r6, r4, r5                  @ difference, in [26621, 55304]
+    adds    r4, r4, r5                  @ sum, in [26620, 55303]
+    subs    r5, r4, r7                  @ difference, in [20476, 61448]
+    adds    r4, r4, r7                  @ sum, in [20475, 61447]
+    str     r4, [r1, #4]
+    subs    r4, r6, r2                  @ difference, in [20477, 61449]
+    movs    r7, #3                      @ stride
+    lsls    r7, r7, #9                  @ stride
+    adds    r1, r1, r7
+    str     r4, [r1, #4]
+    add     r1, r8
+    str     r5, [r1, #4]
+    adds    r6, r6, r2                  @ sum, in [20476, 61448]
+    add     r1, r8
+    str     r6, [r1, #4]
+    ldrh    r2, [r1, #8]
+    ldrh    r4, [r1, #10]
+    add     r1, lr
+    ldrh    r5, [r1, #8]
+    ldr     r6, [r0, #48]               @ twiddle
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    lsls    r5, r5, #16
+    ldr     r7, [r0, #44]               @ twiddle
+    muls    r2, r7, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    adds    r2, r2, r5                  @ products, in [-6145, 6144]
+    muls    r4, r7, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    ldrh    r5, [r1, #10]
+    add     r1, r9
+    ldrh    r7, [r1, #10]
+    str     r2, [sp, #4]                @ spill
+    subs    r2, r7, r4                  @ difference, in [14332, 67593]
+    adds    r7, r7, r4                  @ sum, in [14331, 67592]
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18                 @ products, in [-6145, 6144]
+    add     r1, lr
+    ldrh    r4, [r1, #10]
+    subs    r6, r4, r5                  @ difference, in [14332, 67593]
+    adds    r4, r4, r5                  @ sum, in [14331, 67592]
+    ldr     r5, [r0, #52]               @ twiddle
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    ldr     r5, [r0, #56]               @ twiddle
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    ldr     r5, [r0, #60]               @ twiddle
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    ldr     r5, [r0, #64]               @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r2, r2, r6                  @ products, in [-6145, 6144]
+    ldrh    r5, [r1, #8]
+    lsls    r5, r5, #16                 @ reduce
+    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    add     r1, r10
+    ldrh    r4, [r1, #8]
+    adds    r4, r4, r5                  @ reduce
+    mov     r5, r12                     @ tops
+    ands    r5, r4                      @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    muls    r5, r3, r5                  @ reduce
+    subs    r4, r4, r5                  @ reduce: same residues, in [8187, 24581]
+    add     r4, r11                     @ biased, in [32765, 49159]
+    ldr     r5, [sp, #4]
+    subs    r6, r4, r5                  @ difference, in [26621, 55304]
+    adds    r4, r4, r5                  @ sum, in [26620, 55303]
+    subs    r5, r4, r7                  @ difference, in [20476, 61448]
+    adds    r4, r4, r7                  @ sum, in [20475, 61447]
+    str     r4, [r1, #8]
+    subs    r4, r6, r2                  @ difference, in [20477, 61449]
+    movs    r7, #3                      @ stride
+    lsls    r7, r7, #9                  @ stride
+    adds    r1, r1, r7
+    str     r4, [r1, #8]
+    add     r1, r8
+    str     r5, [r1, #8]
+    adds    r6, r6, r2                  @ sum, in [20476, 61448]
+    add     r1, r8
+    str     r6, [r1, #8]
+    ldrh    r2, [r1, #12]
+    ldrh    r4, [r1, #14]
+    add     r1, lr
+    ldrh    r5, [r1, #12]
+    ldr     r6, [r0, #72]               @ twiddle
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    lsls    r5, r5, #16
+    ldr     r7, [r0, #68]               @ twiddle
+    muls    r2, r7, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    adds    r2, r2, r5                  @ products, in [-6145, 6144]
+    muls    r4, r7, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    ldrh    r5, [r1, #14]
+    add     r1, r9
+    ldrh    r7, [r1, #14]
+    str     r2, [sp, #4]                @ spill
+    subs    r2, r7, r4                  @ difference, in [14332, 67593]
+    adds    r7, r7, r4                  @ sum, in [14331, 67592]
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18                 @ products, in [-6145, 6144]
+    add     r1, lr
+    ldrh    r4, [r1, #14]
+    subs    r6, r4, r5                  @ difference, in [14332, 67593]
+    adds    r4, r4, r5                  @ sum, in [14331, 67592]
+    ldr     r5, [r0, #76]               @ twiddle
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    ldr     r5, [r0, #80]               @ twiddle
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    ldr     r5, [r0, #84]               @ twiddle
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    ldr     r5, [r0, #88]               @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r2, r2, r6                  @ products, in [-6145, 6144]
+    ldrh    r5, [r1, #12]
+    lsls    r5, r5, #16                 @ reduce
+    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    add     r1, r10
+    ldrh    r4, [r1, #12]
+    adds    r4, r4, r5                  @ reduce
+    mov     r5, r12                     @ tops
+    ands    r5, r4                      @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    muls    r5, r3, r5                  @ reduce
+    subs    r4, r4, r5                  @ reduce: same residues, in [8187, 24581]
+    add     r4, r11                     @ biased, in [32765, 49159]
+    ldr     r5, [sp, #4]
+    subs    r6, r4, r5                  @ difference, in [26621, 55304]
+    adds    r4, r4, r5                  @ sum, in [26620, 55303]
+    subs    r5, r4, r7                  @ difference, in [20476, 61448]
+    adds    r4, r4, r7                  @ sum, in [20475, 61447]
+    str     r4, [r1, #12]
+    subs    r4, r6, r2                  @ difference, in [20477, 61449]
+    movs    r7, #3                      @ stride
+    lsls    r7, r7, #9                  @ stride
+    adds    r1, r1, r7
+    str     r4, [r1, #12]
+    add     r1, r8
+    str     r5, [r1, #12]
+    adds    r6, r6, r2                  @ sum, in [20476, 61448]
+    add     r1, r8
+    str     r6, [r1, #12]
+    ldrh    r2, [r1, #16]
+    ldrh    r4, [r1, #18]
+    add     r1, lr
+    ldrh    r5, [r1, #16]
+    ldr     r6, [r0, #96]               @ twiddle
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    lsls    r5, r5, #16
+    ldr     r7, [r0, #92]               @ twiddle
+    muls    r2, r7, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    adds    r2, r2, r5                  @ products, in [-6145, 6144]
+    muls    r4, r7, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    ldrh    r5, [r1, #18]
+    add     r1, r9
+    ldrh    r7, [r1, #18]
+    str     r2, [sp, #4]                @ spill
+    subs    r2, r7, r4                  @ difference, in [14332, 67593]
+    adds    r7, r7, r4                  @ sum, in [14331, 67592]
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18                 @ products, in [-6145, 6144]
+    add     r1, lr
+    ldrh    r4, [r1, #18]
+    subs    r6, r4, r5                  @ difference, in [14332, 67593]
+    adds    r4, r4, r5                  @ sum, in [14331, 67592]
+    ldr     r5, [r0, #100]              @ twiddle
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    ldr     r5, [r0, #104]              @ twiddle
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    ldr     r5, [r0, #108]              @ twiddle
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    ldr     r5, [r0, #112]              @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r2, r2, r6                  @ products, in [-6145, 6144]
+    ldrh    r5, [r1, #16]
+    lsls    r5, r5, #16                 @ reduce
+    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    add     r1, r10
+    ldrh    r4, [r1, #16]
+    adds    r4, r4, r5                  @ reduce
+    mov     r5, r12                     @ tops
+    ands    r5, r4                      @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    muls    r5, r3, r5                  @ reduce
+    subs    r4, r4, r5                  @ reduce: same residues, in [8187, 24581]
+    add     r4, r11                     @ biased, in [32765, 49159]
+    ldr     r5, [sp, #4]
+    subs    r6, r4, r5                  @ difference, in [26621, 55304]
+    adds    r4, r4, r5                  @ sum, in [26620, 55303]
+    subs    r5, r4, r7                  @ difference, in [20476, 61448]
+    adds    r4, r4, r7                  @ sum, in [20475, 61447]
+    str     r4, [r1, #16]
+    subs    r4, r6, r2                  @ difference, in [20477, 61449]
+    movs    r7, #3                      @ stride
+    lsls    r7, r7, #9                  @ stride
+    adds    r1, r1, r7
+    str     r4, [r1, #16]
+    add     r1, r8
+    str     r5, [r1, #16]
+    adds    r6, r6, r2                  @ sum, in [20476, 61448]
+    add     r1, r8
+    str     r6, [r1, #16]
+    ldrh    r2, [r1, #20]
+    ldrh    r4, [r1, #22]
+    add     r1, lr
+    ldrh    r5, [r1, #20]
+    ldr     r6, [r0, #120]              @ twiddle
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    lsls    r5, r5, #16
+    ldr     r7, [r0, #116]              @ twiddle
+    muls    r2, r7, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    adds    r2, r2, r5                  @ products, in [-6145, 6144]
+    muls    r4, r7, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    ldrh    r5, [r1, #22]
+    add     r1, r9
+    ldrh    r7, [r1, #22]
+    str     r2, [sp, #4]                @ spill
+    subs    r2, r7, r4                  @ difference, in [14332, 67593]
+    adds    r7, r7, r4                  @ sum, in [14331, 67592]
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18                 @ products, in [-6145, 6144]
+    add     r1, lr
+    ldrh    r4, [r1, #22]
+    subs    r6, r4, r5                  @ difference, in [14332, 67593]
+    adds    r4, r4, r5                  @ sum, in [14331, 67592]
+    ldr     r5, [r0, #124]              @ twiddle
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    adds    r0, #124
+    ldr     r5, [r0, #4]                @ twiddle
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    ldr     r5, [r0, #8]                @ twiddle
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    ldr     r5, [r0, #12]               @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r2, r2, r6                  @ products, in [-6145, 6144]
+    ldrh    r5, [r1, #20]
+    lsls    r5, r5, #16                 @ reduce
+    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    add     r1, r10
+    ldrh    r4, [r1, #20]
+    adds    r4, r4, r5                  @ reduce
+    mov     r5, r12                     @ tops
+    ands    r5, r4                      @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    muls    r5, r3, r5                  @ reduce
+    subs    r4, r4, r5                  @ reduce: same residues, in [8187, 24581]
+    add     r4, r11                     @ biased, in [32765, 49159]
+    ldr     r5, [sp, #4]
+    subs    r6, r4, r5                  @ difference, in [26621, 55304]
+    adds    r4, r4, r5                  @ sum, in [26620, 55303]
+    subs    r5, r4, r7                  @ difference, in [20476, 61448]
+    adds    r4, r4, r7                  @ sum, in [20475, 61447]
+    str     r4, [r1, #20]
+    subs    r4, r6, r2                  @ difference, in [20477, 61449]
+    movs    r7, #3                      @ stride
+    lsls    r7, r7, #9                  @ stride
+    adds    r1, r1, r7
+    str     r4, [r1, #20]
+    add     r1, r8
+    str     r5, [r1, #20]
+    adds    r6, r6, r2                  @ sum, in [20476, 61448]
+    add     r1, r8
+    str     r6, [r1, #20]
+    ldrh    r2, [r1, #24]
+    ldrh    r4, [r1, #26]
+    add     r1, lr
+    ldrh    r5, [r1, #24]
+    ldr     r6, [r0, #20]               @ twiddle
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    lsls    r5, r5, #16
+    ldr     r7, [r0, #16]               @ twiddle
+    muls    r2, r7, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    adds    r2, r2, r5                  @ products, in [-6145, 6144]
+    muls    r4, r7, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    ldrh    r5, [r1, #26]
+    add     r1, r9
+    ldrh    r7, [r1, #26]
+    str     r2, [sp, #4]                @ spill
+    subs    r2, r7, r4                  @ difference, in [14332, 67593]
+    adds    r7, r7, r4                  @ sum, in [14331, 67592]
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18                 @ products, in [-6145, 6144]
+    add     r1, lr
+    ldrh    r4, [r1, #26]
+    subs    r6, r4, r5                  @ difference, in [14332, 67593]
+    adds    r4, r4, r5                  @ sum, in [14331, 67592]
+    ldr     r5, [r0, #24]               @ twiddle
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    ldr     r5, [r0, #28]               @ twiddle
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    ldr     r5, [r0, #32]               @ twiddle
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    ldr     r5, [r0, #36]               @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r2, r2, r6                  @ products, in [-6145, 6144]
+    ldrh    r5, [r1, #24]
+    lsls    r5, r5, #16                 @ reduce
+    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    add     r1, r10
+    ldrh    r4, [r1, #24]
+    adds    r4, r4, r5                  @ reduce
+    mov     r5, r12                     @ tops
+    ands    r5, r4                      @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    muls    r5, r3, r5                  @ reduce
+    subs    r4, r4, r5                  @ reduce: same residues, in [8187, 24581]
+    add     r4, r11                     @ biased, in [32765, 49159]
+    ldr     r5, [sp, #4]
+    subs    r6, r4, r5                  @ difference, in [26621, 55304]
+    adds    r4, r4, r5                  @ sum, in [26620, 55303]
+    subs    r5, r4, r7                  @ difference, in [20476, 61448]
+    adds    r4, r4, r7                  @ sum, in [20475, 61447]
+    str     r4, [r1, #24]
+    subs    r4, r6, r2                  @ difference, in [20477, 61449]
+    movs    r7, #3                      @ stride
+    lsls    r7, r7, #9                  @ stride
+    adds    r1, r1, r7
+    str     r4, [r1, #24]
+    add     r1, r8
+    str     r5, [r1, #24]
+    adds    r6, r6, r2                  @ sum, in [20476, 61448]
+    add     r1, r8
+    str     r6, [r1, #24]
+    ldrh    r2, [r1, #28]
+    ldrh    r4, [r1, #30]
+    add     r1, lr
+    ldrh    r5, [r1, #28]
+    ldr     r6, [r0, #44]               @ twiddle
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    lsls    r5, r5, #16
+    ldr     r7, [r0, #40]               @ twiddle
+    muls    r2, r7, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    adds    r2, r2, r5                  @ products, in [-6145, 6144]
+    muls    r4, r7, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    ldrh    r5, [r1, #30]
+    add     r1, r9
+    ldrh    r7, [r1, #30]
+    str     r2, [sp, #4]                @ spill
+    subs    r2, r7, r4                  @ difference, in [14332, 67593]
+    adds    r7, r7, r4                  @ sum, in [14331, 67592]
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18                 @ products, in [-6145, 6144]
+    add     r1, lr
+    ldrh    r4, [r1, #30]
+    subs    r6, r4, r5                  @ difference, in [14332, 67593]
+    adds    r4, r4, r5                  @ sum, in [14331, 67592]
+    ldr     r5, [r0, #48]               @ twiddle
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    ldr     r5, [r0, #52]               @ twiddle
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    ldr     r5, [r0, #56]               @ twiddle
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    ldr     r5, [r0, #60]               @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r2, r2, r6                  @ products, in [-6145, 6144]
+    ldrh    r5, [r1, #28]
+    lsls    r5, r5, #16                 @ reduce
+    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    add     r1, r10
+    ldrh    r4, [r1, #28]
+    adds    r4, r4, r5                  @ reduce
+    mov     r5, r12                     @ tops
+    ands    r5, r4                      @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    muls    r5, r3, r5                  @ reduce
+    subs    r4, r4, r5                  @ reduce: same residues, in [8187, 24581]
+    add     r4, r11                     @ biased, in [32765, 49159]
+    ldr     r5, [sp, #4]
+    subs    r6, r4, r5                  @ difference, in [26621, 55304]
+    adds    r4, r4, r5                  @ sum, in [26620, 55303]
+    subs    r5, r4, r7                  @ difference, in [20476, 61448]
+    adds    r4, r4, r7                  @ sum, in [20475, 61447]
+    str     r4, [r1, #28]
+    subs    r4, r6, r2                  @ difference, in [20477, 61449]
+    movs    r7, #3                      @ stride
+    lsls    r7, r7, #9                  @ stride
+    adds    r1, r1, r7
+    str     r4, [r1, #28]
+    add     r1, r8
+    str     r5, [r1, #28]
+    adds    r6, r6, r2                  @ sum, in [20476, 61448]
+    add     r1, r8
+    str     r6, [r1, #28]
+    adds    r1, #32
+    adds    r0, #64
     ldr     r2, [sp, #0]                @ end of a
     cmp     r1, r2
-    beq     .Lnewhope1024_m0_fast_ntt_29
-    b       .Lnewhope1024_m0_fast_ntt_27
-.Lnewhope1024_m0_fast_ntt_29:
+    beq     .Lnewhope1024_m0_fast_ntt_27
+    b       .Lnewhope1024_m0_fast_ntt_26
+.Lnewhope1024_m0_fast_ntt_27:
     add     sp, #16
     .cfi_def_cfa_offset 36
     pop     {r4, r5, r6, r7}
@@ -3447,7 +3373,6 @@ newhope1024_m0_fast_ntt:
     mov     r11, r7
     .cfi_same_value r11
     pop     {r4, r5, r6, r7, pc}
-    .ltorg
     .cfi_endproc
     .size   newhope1024_m0_fast_ntt, . - newhope1024_m0_fast_ntt
 
@@ -3496,399 +3421,419 @@ newhope1024_m0_fast_invntt:
     adds    r2, r0, r1
     ldr     r4, =0x1ecf5bb3             @ twiddle = plantard_u16(psi^1536)
     mov     r12, r4                     @ twiddle
-    ldr     r5, =36867                  @ bias
-    mov     lr, r5                      @ bias
-    mov     r8, r1                      @ stride
-    ldr     r6, =0xfffffc00             @ stride
-    mov     r9, r6                      @ stride
-    str     r2, [sp, #0]                @ end of a
+    ldr     r5, =0xffff0000             @ mask
+    mov     lr, r5                      @ mask
+    ldr     r6, =36867                  @ bias
+    mov     r8, r6                      @ bias
+    mov     r9, r1                      @ stride
+    str     r2, [sp, #0]                @ spill end of a
     ldr     r3, =12289                  @ modulus
     @ r3 = modulus (12289)   r0 = a   r12 = twiddle plantard_u16(psi^1536)
-    @ lr = bias (36867)   r8 = stride (1024)   r9 = stride (0xfffffc00)
+    @ lr = mask (0xffff0000)   r8 = bias (36867)   r9 = stride (1024)
     b       .Lnewhope1024_m0_fast_invntt_1
     .ltorg
 .Lnewhope1024_m0_fast_invntt_1:
 .Lnewhope1024_m0_fast_invntt_2:         @ 16 turns
     ldrh    r1, [r0, #12]
-    add     r0, r8
-    ldrh    r2, [r0, #12]
-    ldrh    r4, [r0, #14]
-    add     r0, r9
-    ldrh    r5, [r0, #14]
-    adds    r6, r1, r5                  @ sum, in [0, 24576]
-    subs    r1, r1, r5                  @ difference, within +-12288
-    adds    r5, r2, r4                  @ sum, in [0, 24576]
-    subs    r2, r2, r4                  @ difference, within +-12288
-    add     r1, lr
-    add     r2, lr                      @ biased, in [24579, 49155]
-    mov     r4, r12                     @ twiddle
-    muls    r1, r4, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18
-    muls    r2, r4, r2
-    asrs    r2, r2, #14
-    muls    r2, r3, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldrh    r7, [r0, #8]
-    add     r0, r8
-    ldrh    r4, [r0, #8]
-    mov     r10, r2                     @ spill
-    ldrh    r2, [r0, #10]
-    add     r0, r9
-    mov     r11, r1                     @ spill
-    ldrh    r1, [r0, #10]
-    lsls    r4, r4, #16
-    adds    r7, r7, r4
-    lsls    r2, r2, #16
-    adds    r1, r1, r2
-    adds    r2, r7, r1                  @ sum, in [0, 24576]
-    subs    r7, r7, r1                  @ difference, within +-12288
-    uxth    r1, r2
-    lsrs    r2, r2, #16
-    adds    r4, r1, r6                  @ sum, in [0, 49152]
-    subs    r1, r1, r6                  @ difference, within +-24576
-    adds    r6, r2, r5                  @ sum, in [0, 49152]
-    subs    r2, r2, r5                  @ difference, within +-24576
-    adds    r4, r4, r3
-    adds    r6, r6, r3                  @ biased, in [12289, 61441]
-    ldr     r5, =0x5553d                @ factor = plantard_u16(1)
+    ldrh    r2, [r0, #14]
+    subs    r4, r1, r2                  @ difference, within +-12288
+    add     r4, r8
+    mov     r5, r12                     @ twiddle
     muls    r4, r5, r4
     asrs    r4, r4, #14
     muls    r4, r3, r4
     asrs    r4, r4, #18
-    muls    r6, r5, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r4, r4, r6                  @ products, in [-6145, 6144]
-    add     r1, lr
-    add     r2, lr                      @ biased, in [12291, 61443]
-    mov     r6, r12                     @ twiddle
-    muls    r1, r6, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18
-    muls    r2, r6, r2
-    asrs    r2, r2, #14
-    muls    r2, r3, r2
-    asrs    r2, r2, #18
-    lsls    r2, r2, #16
-    adds    r1, r1, r2                  @ products, in [-6145, 6144]
-    ldr     r2, =0x90039003             @ bias
-    adds    r7, r7, r2                  @ biased, in [24579, 49155]
-    uxth    r5, r7
-    lsrs    r7, r7, #16
-    mov     r2, r11
-    adds    r2, r5, r2                  @ sum, in [18434, 55299]
-    str     r1, [sp, #4]                @ spill
-    mov     r1, r11
-    subs    r5, r5, r1                  @ difference, in [18435, 55300]
-    mov     r1, r10
-    adds    r1, r7, r1                  @ sum, in [18434, 55299]
-    mov     r6, r10
-    subs    r7, r7, r6                  @ difference, in [18435, 55300]
-    ldr     r6, =0xabc71689             @ twiddle = plantard_u16(psi^1792)
-    muls    r2, r6, r2
-    asrs    r2, r2, #14
-    muls    r2, r3, r2
-    asrs    r2, r2, #18
-    muls    r1, r6, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    ldr     r6, =0xffff0000             @ mask
-    ands    r1, r6
-    adds    r2, r2, r1                  @ products, in [-6145, 6144]
-    ldr     r1, =0x6b33199f             @ twiddle = plantard_u16(psi^1280)
-    muls    r5, r1, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    muls    r7, r1, r7
-    asrs    r7, r7, #16
-    muls    r7, r3, r7
-    ands    r7, r6
-    adds    r5, r5, r7                  @ products, in [-6145, 6144]
-    ldrh    r7, [r0, #4]
-    add     r0, r8
-    ldrh    r1, [r0, #4]
-    str     r5, [sp, #8]                @ spill
-    ldrh    r5, [r0, #6]
     add     r0, r9
-    str     r2, [sp, #12]               @ spill
-    ldrh    r2, [r0, #6]
+    ldrh    r6, [r0, #14]
+    adds    r1, r1, r2                  @ sum, in [0, 24576]
+    ldrh    r2, [r0, #8]
+    lsls    r2, r2, #16
+    ldrh    r7, [r0, #12]
     mov     r10, r4                     @ spill
-    adds    r4, r7, r2                  @ sum, in [0, 24576]
-    subs    r7, r7, r2                  @ difference, within +-12288
-    adds    r2, r1, r5                  @ sum, in [0, 24576]
-    subs    r1, r1, r5                  @ difference, within +-12288
-    add     r7, lr
-    add     r1, lr                      @ biased, in [24579, 49155]
-    mov     r5, r12                     @ twiddle
-    muls    r7, r5, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    muls    r1, r5, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    ands    r1, r6
-    adds    r7, r7, r1                  @ products, in [-6145, 6144]
-    ldrh    r1, [r0, #0]
-    add     r0, r8
-    ldrh    r6, [r0, #0]
-    ldrh    r5, [r0, #2]
-    add     r0, r9
-    mov     r11, r7                     @ spill
-    ldrh    r7, [r0, #2]
-    lsls    r6, r6, #16
-    adds    r1, r1, r6
+    subs    r4, r7, r6                  @ difference, within +-12288
+    add     r4, r8                      @ biased, in [24579, 49155]
+    ldrh    r5, [r0, #10]
     lsls    r5, r5, #16
-    adds    r7, r7, r5
-    adds    r5, r1, r7                  @ sum, in [0, 24576]
-    subs    r1, r1, r7                  @ difference, within +-12288
-    lsls    r2, r2, #16
-    adds    r4, r4, r2
-    adds    r2, r5, r4                  @ sum, in [0, 49152]
-    subs    r5, r5, r4                  @ difference, within +-24576
-    ldr     r4, =0xc000c000             @ tops
-    ands    r4, r2                      @ reduce
-    lsrs    r4, r4, #14                 @ reduce
-    muls    r4, r3, r4                  @ reduce
-    subs    r2, r2, r4                  @ reduce: same residues, in [0, 24573]
-    ldr     r4, =0x60026002             @ bias
-    adds    r2, r2, r4                  @ biased, in [24578, 49151]
-    mov     r6, r10
-    adds    r7, r2, r6                  @ sum, in [18433, 55295]
-    subs    r2, r2, r6                  @ difference, in [18434, 55296]
-    str     r7, [r0, #0]
-    str     r2, [r0, #8]
-    adds    r5, r5, r4                  @ reduce: biased, within +-24576
-    ldr     r2, =0xc000c000             @ tops
-    ands    r2, r5                      @ reduce
-    lsrs    r2, r2, #14                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    subs    r5, r5, r2                  @ reduce: same residues, in [2, 24573]
-    adds    r5, r5, r4                  @ biased, in [24580, 49151]
-    ldr     r2, [sp, #4]
-    adds    r6, r5, r2                  @ sum, in [18435, 55295]
-    subs    r5, r5, r2                  @ difference, in [18436, 55296]
-    str     r6, [r0, #4]
-    str     r5, [r0, #12]
-    ldr     r2, =0x90039003             @ bias
-    adds    r1, r1, r2                  @ biased, in [24579, 49155]
-    mov     r5, r11
-    adds    r6, r1, r5                  @ sum, in [18434, 55299]
-    subs    r1, r1, r5                  @ difference, in [18435, 55300]
-    ldr     r5, [sp, #12]
-    adds    r7, r6, r5                  @ sum, in [12289, 61443]
-    subs    r6, r6, r5                  @ difference, in [12290, 61444]
-    add     r0, r8
-    str     r7, [r0, #0]
-    str     r6, [r0, #8]
-    ldr     r5, [sp, #8]
-    adds    r6, r1, r5                  @ sum, in [12290, 61444]
-    subs    r1, r1, r5                  @ difference, in [12291, 61445]
-    str     r6, [r0, #4]
-    str     r1, [r0, #12]
-    add     r0, r9
-    ldrh    r1, [r0, #28]
-    add     r0, r8
-    ldrh    r5, [r0, #28]
-    ldrh    r6, [r0, #30]
-    add     r0, r9
-    ldrh    r7, [r0, #30]
-    adds    r4, r1, r7                  @ sum, in [0, 24576]
-    subs    r1, r1, r7                  @ difference, within +-12288
-    adds    r7, r5, r6                  @ sum, in [0, 24576]
-    subs    r5, r5, r6                  @ difference, within +-12288
-    add     r1, lr
-    add     r5, lr                      @ biased, in [24579, 49155]
-    mov     r6, r12                     @ twiddle
-    muls    r1, r6, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18
-    muls    r5, r6, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18                 @ products, in [-6145, 6144]
-    ldrh    r2, [r0, #24]
-    add     r0, r8
-    ldrh    r6, [r0, #24]
-    mov     r10, r5                     @ spill
-    ldrh    r5, [r0, #26]
-    add     r0, r9
-    mov     r11, r1                     @ spill
-    ldrh    r1, [r0, #26]
-    lsls    r6, r6, #16
-    adds    r2, r2, r6
-    lsls    r5, r5, #16
-    adds    r1, r1, r5
-    adds    r5, r2, r1                  @ sum, in [0, 24576]
-    subs    r2, r2, r1                  @ difference, within +-12288
-    uxth    r1, r5
-    lsrs    r5, r5, #16
-    adds    r6, r1, r4                  @ sum, in [0, 49152]
-    subs    r1, r1, r4                  @ difference, within +-24576
-    adds    r4, r5, r7                  @ sum, in [0, 49152]
-    subs    r5, r5, r7                  @ difference, within +-24576
-    adds    r6, r6, r3
-    adds    r4, r4, r3                  @ biased, in [12289, 61441]
-    ldr     r7, =0x5553d                @ factor = plantard_u16(1)
-    muls    r6, r7, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
+    mov     r11, r4                     @ spill
+    ldr     r4, =0xfffffc00             @ stride
+    adds    r0, r0, r4
+    ldrh    r4, [r0, #10]
+    adds    r4, r4, r5
+    ldrh    r5, [r0, #8]
+    adds    r5, r5, r2
+    adds    r2, r5, r4                  @ sum, in [0, 24576]
+    subs    r5, r5, r4                  @ difference, within +-12288
+    adds    r7, r7, r6                  @ sum, in [0, 24576]
+    ldr     r4, =0x90039003             @ bias
+    adds    r5, r5, r4                  @ biased, in [24579, 49155]
+    lsrs    r6, r2, #16
+    uxth    r2, r2
+    subs    r4, r2, r1                  @ difference, within +-24576
+    add     r4, r8
+    adds    r2, r2, r1                  @ sum, in [0, 49152]
+    adds    r2, r2, r3
+    subs    r1, r6, r7                  @ difference, within +-24576
+    add     r1, r8                      @ biased, in [12291, 61443]
+    adds    r6, r6, r7                  @ sum, in [0, 49152]
+    adds    r6, r6, r3                  @ biased, in [12289, 61441]
+    mov     r7, r12                     @ twiddle
     muls    r4, r7, r4
     asrs    r4, r4, #14
     muls    r4, r3, r4
     asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    add     r1, lr
-    add     r5, lr                      @ biased, in [12291, 61443]
-    mov     r4, r12                     @ twiddle
-    muls    r1, r4, r1
+    muls    r1, r7, r1
     asrs    r1, r1, #14
     muls    r1, r3, r1
     asrs    r1, r1, #18
-    muls    r5, r4, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r1, r1, r5                  @ products, in [-6145, 6144]
-    ldr     r5, =0x90039003             @ bias
-    adds    r2, r2, r5                  @ biased, in [24579, 49155]
-    uxth    r7, r2
-    lsrs    r2, r2, #16
-    mov     r5, r11
-    adds    r5, r7, r5                  @ sum, in [18434, 55299]
-    str     r1, [sp, #4]                @ spill
-    mov     r1, r11
-    subs    r7, r7, r1                  @ difference, in [18435, 55300]
-    mov     r1, r10
-    adds    r1, r2, r1                  @ sum, in [18434, 55299]
-    mov     r4, r10
-    subs    r2, r2, r4                  @ difference, in [18435, 55300]
-    ldr     r4, =0xabc71689             @ twiddle = plantard_u16(psi^1792)
-    muls    r5, r4, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    muls    r1, r4, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    ldr     r4, =0xffff0000             @ mask
-    ands    r1, r4
-    adds    r5, r5, r1                  @ products, in [-6145, 6144]
-    ldr     r1, =0x6b33199f             @ twiddle = plantard_u16(psi^1280)
-    muls    r7, r1, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
+    lsls    r1, r1, #16
+    adds    r4, r4, r1                  @ products, in [-6145, 6144]
+    ldr     r1, =0x5553d                @ factor = plantard_u16(1)
+    muls    r6, r1, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
     muls    r2, r1, r2
-    asrs    r2, r2, #16
-    muls    r2, r3, r2
-    ands    r2, r4
-    adds    r7, r7, r2                  @ products, in [-6145, 6144]
-    ldrh    r2, [r0, #20]
-    add     r0, r8
-    ldrh    r1, [r0, #20]
-    str     r7, [sp, #8]                @ spill
-    ldrh    r7, [r0, #22]
-    add     r0, r9
-    str     r5, [sp, #12]               @ spill
-    ldrh    r5, [r0, #22]
-    mov     r10, r6                     @ spill
-    adds    r6, r2, r5                  @ sum, in [0, 24576]
-    subs    r2, r2, r5                  @ difference, within +-12288
-    adds    r5, r1, r7                  @ sum, in [0, 24576]
-    subs    r1, r1, r7                  @ difference, within +-12288
-    add     r2, lr
-    add     r1, lr                      @ biased, in [24579, 49155]
-    mov     r7, r12                     @ twiddle
-    muls    r2, r7, r2
     asrs    r2, r2, #14
     muls    r2, r3, r2
     asrs    r2, r2, #18
-    muls    r1, r7, r1
+    lsrs    r1, r5, #16
+    str     r4, [sp, #4]                @ spill
+    mov     r4, r11
+    muls    r4, r7, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18                 @ products, in [-6145, 6144]
+    adds    r7, r1, r4                  @ sum, in [18434, 55299]
+    adds    r2, r2, r6                  @ products, in [-6145, 6144]
+    uxth    r5, r5
+    mov     r6, r10
+    subs    r6, r5, r6                  @ difference, in [18435, 55300]
+    add     r5, r10                     @ sum, in [18434, 55299]
+    mov     r10, r2                     @ spill
+    ldr     r2, =0xabc71689             @ twiddle = plantard_u16(psi^1792)
+    muls    r5, r2, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    muls    r7, r2, r7
+    asrs    r7, r7, #16
+    muls    r7, r3, r7
+    mov     r2, lr                      @ mask
+    ands    r7, r2
+    adds    r5, r5, r7                  @ products, in [-6145, 6144]
+    subs    r1, r1, r4                  @ difference, in [18435, 55300]
+    ldr     r4, =0x6b33199f             @ twiddle = plantard_u16(psi^1280)
+    muls    r1, r4, r1
     asrs    r1, r1, #16
     muls    r1, r3, r1
-    ands    r1, r4
-    adds    r2, r2, r1                  @ products, in [-6145, 6144]
-    ldrh    r1, [r0, #16]
-    add     r0, r8
-    ldrh    r4, [r0, #16]
-    ldrh    r7, [r0, #18]
+    muls    r6, r4, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    ands    r1, r2
+    adds    r6, r6, r1                  @ products, in [-6145, 6144]
+    ldrh    r1, [r0, #6]
+    ldrh    r7, [r0, #4]
     add     r0, r9
-    mov     r11, r2                     @ spill
-    ldrh    r2, [r0, #18]
+    ldrh    r4, [r0, #4]
+    str     r5, [sp, #8]                @ spill
+    ldrh    r5, [r0, #6]
+    mov     r11, r6                     @ spill
+    subs    r6, r4, r5                  @ difference, within +-12288
+    add     r6, r8                      @ biased, in [24579, 49155]
+    adds    r4, r4, r5                  @ sum, in [0, 24576]
     lsls    r4, r4, #16
-    adds    r1, r1, r4
-    lsls    r7, r7, #16
-    adds    r2, r2, r7
-    adds    r4, r1, r2                  @ sum, in [0, 24576]
-    subs    r1, r1, r2                  @ difference, within +-12288
+    mov     r5, r12                     @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    ands    r6, r2
+    subs    r2, r7, r1                  @ difference, within +-12288
+    add     r2, r8
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    adds    r2, r2, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r0, #2]
+    lsls    r6, r6, #16
+    adds    r7, r7, r1                  @ sum, in [0, 24576]
+    adds    r7, r7, r4
+    ldrh    r1, [r0, #0]
+    lsls    r1, r1, #16
+    ldr     r4, =0xfffffc00             @ stride
+    adds    r0, r0, r4
+    ldrh    r5, [r0, #0]
+    adds    r5, r5, r1
+    ldrh    r1, [r0, #2]
+    adds    r1, r1, r6
+    adds    r6, r5, r1                  @ sum, in [0, 24576]
+    subs    r5, r5, r1                  @ difference, within +-12288
+    adds    r1, r6, r7                  @ sum, in [0, 49152]
+    subs    r6, r6, r7                  @ difference, within +-24576
+    ldr     r7, =0xc000c000             @ tops
+    ands    r7, r1                      @ reduce
+    lsrs    r7, r7, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r1, r1, r7                  @ reduce: same residues, in [0, 24573]
+    ldr     r7, =0x60026002             @ bias
+    adds    r1, r1, r7                  @ biased, in [24578, 49151]
+    adds    r6, r6, r7                  @ reduce: biased, in [2, 49154]
+    ldr     r4, =0xc000c000             @ tops
+    ands    r4, r6                      @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    muls    r4, r3, r4                  @ reduce
+    subs    r6, r6, r4                  @ reduce: same residues, in [2, 24573]
+    adds    r6, r6, r7                  @ biased, in [24580, 49151]
+    ldr     r4, [sp, #4]
+    subs    r4, r6, r4                  @ difference, in [18436, 55296]
+    ldr     r7, [sp, #4]
+    adds    r6, r6, r7                  @ sum, in [18435, 55295]
+    str     r6, [r0, #4]
+    mov     r6, r10
+    adds    r7, r1, r6                  @ sum, in [18433, 55295]
+    str     r7, [r0, #0]
+    subs    r1, r1, r6                  @ difference, in [18434, 55296]
+    str     r1, [r0, #8]
+    str     r4, [r0, #12]
+    ldr     r1, =0x90039003             @ bias
+    adds    r5, r5, r1                  @ biased, in [24579, 49155]
+    subs    r4, r5, r2                  @ difference, in [18435, 55300]
+    mov     r6, r11
+    subs    r7, r4, r6                  @ difference, in [12291, 61445]
+    add     r0, r9
+    str     r7, [r0, #12]
+    adds    r5, r5, r2                  @ sum, in [18434, 55299]
+    ldr     r2, [sp, #8]
+    adds    r7, r5, r2                  @ sum, in [12289, 61443]
+    str     r7, [r0, #0]
+    subs    r5, r5, r2                  @ difference, in [12290, 61444]
+    str     r5, [r0, #8]
+    adds    r4, r4, r6                  @ sum, in [12290, 61444]
+    str     r4, [r0, #4]
+    ldr     r2, =0xfffffc00             @ stride
+    adds    r0, r0, r2
+    ldrh    r4, [r0, #28]
+    ldrh    r5, [r0, #30]
+    subs    r6, r4, r5                  @ difference, within +-12288
+    add     r6, r8
+    mov     r7, r12                     @ twiddle
+    muls    r6, r7, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    add     r0, r9
+    ldrh    r7, [r0, #30]
+    adds    r4, r4, r5                  @ sum, in [0, 24576]
+    ldrh    r5, [r0, #24]
     lsls    r5, r5, #16
-    adds    r6, r6, r5
-    adds    r2, r4, r6                  @ sum, in [0, 49152]
-    subs    r4, r4, r6                  @ difference, within +-24576
-    ldr     r5, =0xc000c000             @ tops
-    ands    r5, r2                      @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    muls    r5, r3, r5                  @ reduce
-    subs    r2, r2, r5                  @ reduce: same residues, in [0, 24573]
-    ldr     r5, =0x60026002             @ bias
-    adds    r2, r2, r5                  @ biased, in [24578, 49151]
+    mov     r10, r6                     @ spill
+    ldrh    r6, [r0, #28]
+    subs    r1, r6, r7                  @ difference, within +-12288
+    add     r1, r8                      @ biased, in [24579, 49155]
+    mov     r11, r1                     @ spill
+    ldrh    r1, [r0, #26]
+    lsls    r1, r1, #16
+    adds    r0, r0, r2
+    ldrh    r2, [r0, #26]
+    adds    r2, r2, r1
+    ldrh    r1, [r0, #24]
+    adds    r1, r1, r5
+    adds    r5, r1, r2                  @ sum, in [0, 24576]
+    subs    r1, r1, r2                  @ difference, within +-12288
+    adds    r6, r6, r7                  @ sum, in [0, 24576]
+    ldr     r2, =0x90039003             @ bias
+    adds    r1, r1, r2                  @ biased, in [24579, 49155]
+    lsrs    r7, r5, #16
+    uxth    r5, r5
+    subs    r2, r5, r4                  @ difference, within +-24576
+    add     r2, r8
+    adds    r5, r5, r4                  @ sum, in [0, 49152]
+    adds    r5, r5, r3
+    subs    r4, r7, r6                  @ difference, within +-24576
+    add     r4, r8                      @ biased, in [12291, 61443]
+    adds    r7, r7, r6                  @ sum, in [0, 49152]
+    adds    r7, r7, r3                  @ biased, in [12289, 61441]
+    mov     r6, r12                     @ twiddle
+    muls    r2, r6, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    muls    r4, r6, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r2, r2, r4                  @ products, in [-6145, 6144]
+    ldr     r4, =0x5553d                @ factor = plantard_u16(1)
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    lsls    r7, r7, #16
+    muls    r5, r4, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    lsrs    r4, r1, #16
+    str     r2, [sp, #4]                @ spill
+    mov     r2, r11
+    muls    r2, r6, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
+    adds    r6, r4, r2                  @ sum, in [18434, 55299]
+    adds    r5, r5, r7                  @ products, in [-6145, 6144]
+    uxth    r1, r1
+    mov     r7, r10
+    subs    r7, r1, r7                  @ difference, in [18435, 55300]
+    add     r1, r10                     @ sum, in [18434, 55299]
+    mov     r10, r5                     @ spill
+    ldr     r5, =0xabc71689             @ twiddle = plantard_u16(psi^1792)
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    mov     r5, lr                      @ mask
+    ands    r6, r5
+    adds    r1, r1, r6                  @ products, in [-6145, 6144]
+    subs    r4, r4, r2                  @ difference, in [18435, 55300]
+    ldr     r2, =0x6b33199f             @ twiddle = plantard_u16(psi^1280)
+    muls    r4, r2, r4
+    asrs    r4, r4, #16
+    muls    r4, r3, r4
+    muls    r7, r2, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    ands    r4, r5
+    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    ldrh    r4, [r0, #22]
+    ldrh    r6, [r0, #20]
+    add     r0, r9
+    ldrh    r2, [r0, #20]
+    str     r1, [sp, #8]                @ spill
+    ldrh    r1, [r0, #22]
+    mov     r11, r7                     @ spill
+    subs    r7, r2, r1                  @ difference, within +-12288
+    add     r7, r8                      @ biased, in [24579, 49155]
+    adds    r2, r2, r1                  @ sum, in [0, 24576]
+    lsls    r2, r2, #16
+    mov     r1, r12                     @ twiddle
+    muls    r7, r1, r7
+    asrs    r7, r7, #16
+    muls    r7, r3, r7
+    ands    r7, r5
+    subs    r5, r6, r4                  @ difference, within +-12288
+    add     r5, r8
+    muls    r5, r1, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    adds    r5, r5, r7                  @ products, in [-6145, 6144]
+    ldrh    r7, [r0, #18]
+    lsls    r7, r7, #16
+    adds    r6, r6, r4                  @ sum, in [0, 24576]
+    adds    r6, r6, r2
+    ldrh    r2, [r0, #16]
+    lsls    r2, r2, #16
+    ldr     r4, =0xfffffc00             @ stride
+    adds    r0, r0, r4
+    ldrh    r1, [r0, #16]
+    adds    r1, r1, r2
+    ldrh    r2, [r0, #18]
+    adds    r2, r2, r7
+    adds    r7, r1, r2                  @ sum, in [0, 24576]
+    subs    r1, r1, r2                  @ difference, within +-12288
+    adds    r2, r7, r6                  @ sum, in [0, 49152]
+    subs    r7, r7, r6                  @ difference, within +-24576
+    ldr     r6, =0xc000c000             @ tops
+    ands    r6, r2                      @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    muls    r6, r3, r6                  @ reduce
+    subs    r2, r2, r6                  @ reduce: same residues, in [0, 24573]
+    ldr     r6, =0x60026002             @ bias
+    adds    r2, r2, r6                  @ biased, in [24578, 49151]
+    adds    r7, r7, r6                  @ reduce: biased, in [2, 49154]
+    ldr     r4, =0xc000c000             @ tops
+    ands    r4, r7                      @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    muls    r4, r3, r4                  @ reduce
+    subs    r7, r7, r4                  @ reduce: same residues, in [2, 24573]
+    adds    r7, r7, r6                  @ biased, in [24580, 49151]
+    ldr     r4, [sp, #4]
+    subs    r4, r7, r4                  @ difference, in [18436, 55296]
+    ldr     r6, [sp, #4]
+    adds    r7, r7, r6                  @ sum, in [18435, 55295]
+    str     r7, [r0, #20]
     mov     r6, r10
     adds    r7, r2, r6                  @ sum, in [18433, 55295]
-    subs    r2, r2, r6                  @ difference, in [18434, 55296]
     str     r7, [r0, #16]
+    subs    r2, r2, r6                  @ difference, in [18434, 55296]
     str     r2, [r0, #24]
-    adds    r4, r4, r5                  @ reduce: biased, within +-24576
-    ldr     r2, =0xc000c000             @ tops
-    ands    r2, r4                      @ reduce
-    lsrs    r2, r2, #14                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    subs    r4, r4, r2                  @ reduce: same residues, in [2, 24573]
-    adds    r4, r4, r5                  @ biased, in [24580, 49151]
-    ldr     r2, [sp, #4]
-    adds    r6, r4, r2                  @ sum, in [18435, 55295]
-    subs    r4, r4, r2                  @ difference, in [18436, 55296]
-    str     r6, [r0, #20]
     str     r4, [r0, #28]
     ldr     r2, =0x90039003             @ bias
     adds    r1, r1, r2                  @ biased, in [24579, 49155]
-    mov     r4, r11
-    adds    r6, r1, r4                  @ sum, in [18434, 55299]
-    subs    r1, r1, r4                  @ difference, in [18435, 55300]
-    ldr     r4, [sp, #12]
-    adds    r7, r6, r4                  @ sum, in [12289, 61443]
-    subs    r6, r6, r4                  @ difference, in [12290, 61444]
-    add     r0, r8
-    str     r7, [r0, #16]
-    str     r6, [r0, #24]
-    ldr     r4, [sp, #8]
-    adds    r6, r1, r4                  @ sum, in [12290, 61444]
-    subs    r1, r1, r4                  @ difference, in [12291, 61445]
-    str     r6, [r0, #20]
-    str     r1, [r0, #28]
+    subs    r4, r1, r5                  @ difference, in [18435, 55300]
+    mov     r6, r11
+    subs    r7, r4, r6                  @ difference, in [12291, 61445]
     add     r0, r9
-    ldrh    r1, [r0, #44]
-    add     r0, r8
+    str     r7, [r0, #28]
+    adds    r1, r1, r5                  @ sum, in [18434, 55299]
+    ldr     r5, [sp, #8]
+    adds    r7, r1, r5                  @ sum, in [12289, 61443]
+    str     r7, [r0, #16]
+    subs    r1, r1, r5                  @ difference, in [12290, 61444]
+    str     r1, [r0, #24]
+    adds    r4, r4, r6                  @ sum, in [12290, 61444]
+    str     r4, [r0, #20]
+    ldr     r1, =0xfffffc00             @ stride
+    adds    r0, r0, r1
     ldrh    r4, [r0, #44]
-    ldrh    r6, [r0, #46]
+    ldrh    r5, [r0, #46]
+    subs    r6, r4, r5                  @ difference, within +-12288
+    add     r6, r8
+    mov     r7, r12                     @ twiddle
+    muls    r6, r7, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
     add     r0, r9
     ldrh    r7, [r0, #46]
-    adds    r5, r1, r7                  @ sum, in [0, 24576]
-    subs    r1, r1, r7                  @ difference, within +-12288
-    adds    r7, r4, r6                  @ sum, in [0, 24576]
-    subs    r4, r4, r6                  @ difference, within +-12288
-    add     r1, lr
-    add     r4, lr                      @ biased, in [24579, 49155]
+    adds    r4, r4, r5                  @ sum, in [0, 24576]
+    ldrh    r5, [r0, #40]
+    lsls    r5, r5, #16
+    mov     r10, r6                     @ spill
+    ldrh    r6, [r0, #44]
+    subs    r2, r6, r7                  @ difference, within +-12288
+    add     r2, r8                      @ biased, in [24579, 49155]
+    mov     r11, r2                     @ spill
+    ldrh    r2, [r0, #42]
+    lsls    r2, r2, #16
+    adds    r0, r0, r1
+    ldrh    r1, [r0, #42]
+    adds    r1, r1, r2
+    ldrh    r2, [r0, #40]
+    adds    r2, r2, r5
+    adds    r5, r2, r1                  @ sum, in [0, 24576]
+    subs    r2, r2, r1                  @ difference, within +-12288
+    adds    r6, r6, r7                  @ sum, in [0, 24576]
+    ldr     r1, =0x90039003             @ bias
+    adds    r2, r2, r1                  @ biased, in [24579, 49155]
+    lsrs    r7, r5, #16
+    uxth    r5, r5
+    subs    r1, r5, r4                  @ difference, within +-24576
+    add     r1, r8
+    adds    r5, r5, r4                  @ sum, in [0, 49152]
+    adds    r5, r5, r3
+    subs    r4, r7, r6                  @ difference, within +-24576
+    add     r4, r8                      @ biased, in [12291, 61443]
+    adds    r7, r7, r6                  @ sum, in [0, 49152]
+    adds    r7, r7, r3                  @ biased, in [12289, 61441]
     mov     r6, r12                     @ twiddle
     muls    r1, r6, r1
     asrs    r1, r1, #14
@@ -3897,132 +3842,276 @@ newhope1024_m0_fast_invntt:
     muls    r4, r6, r4
     asrs    r4, r4, #14
     muls    r4, r3, r4
-    asrs    r4, r4, #18                 @ products, in [-6145, 6144]
-    ldrh    r2, [r0, #40]
-    add     r0, r8
-    ldrh    r6, [r0, #40]
-    mov     r10, r4                     @ spill
-    ldrh    r4, [r0, #42]
-    add     r0, r9
-    mov     r11, r1                     @ spill
-    ldrh    r1, [r0, #42]
-    lsls    r6, r6, #16
-    adds    r2, r2, r6
-    lsls    r4, r4, #16
-    adds    r1, r1, r4
-    adds    r4, r2, r1                  @ sum, in [0, 24576]
-    subs    r2, r2, r1                  @ difference, within +-12288
-    uxth    r1, r4
-    lsrs    r4, r4, #16
-    adds    r6, r1, r5                  @ sum, in [0, 49152]
-    subs    r1, r1, r5                  @ difference, within +-24576
-    adds    r5, r4, r7                  @ sum, in [0, 49152]
-    subs    r4, r4, r7                  @ difference, within +-24576
-    adds    r6, r6, r3
-    adds    r5, r5, r3                  @ biased, in [12289, 61441]
-    ldr     r7, =0x5553d                @ factor = plantard_u16(1)
-    muls    r6, r7, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    muls    r5, r7, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r6, r6, r5                  @ products, in [-6145, 6144]
-    add     r1, lr
-    add     r4, lr                      @ biased, in [12291, 61443]
-    mov     r5, r12                     @ twiddle
-    muls    r1, r5, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18
-    muls    r4, r5, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
     asrs    r4, r4, #18
     lsls    r4, r4, #16
     adds    r1, r1, r4                  @ products, in [-6145, 6144]
-    ldr     r4, =0x90039003             @ bias
-    adds    r2, r2, r4                  @ biased, in [24579, 49155]
-    uxth    r7, r2
-    lsrs    r2, r2, #16
-    mov     r4, r11
-    adds    r4, r7, r4                  @ sum, in [18434, 55299]
+    ldr     r4, =0x5553d                @ factor = plantard_u16(1)
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    lsls    r7, r7, #16
+    muls    r5, r4, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    lsrs    r4, r2, #16
     str     r1, [sp, #4]                @ spill
     mov     r1, r11
-    subs    r7, r7, r1                  @ difference, in [18435, 55300]
-    mov     r1, r10
-    adds    r1, r2, r1                  @ sum, in [18434, 55299]
-    mov     r5, r10
-    subs    r2, r2, r5                  @ difference, in [18435, 55300]
-    ldr     r5, =0xabc71689             @ twiddle = plantard_u16(psi^1792)
-    muls    r4, r5, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    muls    r1, r5, r1
-    asrs    r1, r1, #16
+    muls    r1, r6, r1
+    asrs    r1, r1, #14
     muls    r1, r3, r1
-    ldr     r5, =0xffff0000             @ mask
-    ands    r1, r5
-    adds    r4, r4, r1                  @ products, in [-6145, 6144]
+    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
+    adds    r6, r4, r1                  @ sum, in [18434, 55299]
+    adds    r5, r5, r7                  @ products, in [-6145, 6144]
+    uxth    r2, r2
+    mov     r7, r10
+    subs    r7, r2, r7                  @ difference, in [18435, 55300]
+    add     r2, r10                     @ sum, in [18434, 55299]
+    mov     r10, r5                     @ spill
+    ldr     r5, =0xabc71689             @ twiddle = plantard_u16(psi^1792)
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    mov     r5, lr                      @ mask
+    ands    r6, r5
+    adds    r2, r2, r6                  @ products, in [-6145, 6144]
+    subs    r4, r4, r1                  @ difference, in [18435, 55300]
     ldr     r1, =0x6b33199f             @ twiddle = plantard_u16(psi^1280)
+    muls    r4, r1, r4
+    asrs    r4, r4, #16
+    muls    r4, r3, r4
     muls    r7, r1, r7
     asrs    r7, r7, #14
     muls    r7, r3, r7
     asrs    r7, r7, #18
-    muls    r2, r1, r2
-    asrs    r2, r2, #16
-    muls    r2, r3, r2
-    ands    r2, r5
-    adds    r7, r7, r2                  @ products, in [-6145, 6144]
-    ldrh    r2, [r0, #36]
-    add     r0, r8
-    ldrh    r1, [r0, #36]
-    str     r7, [sp, #8]                @ spill
-    ldrh    r7, [r0, #38]
-    add     r0, r9
-    str     r4, [sp, #12]               @ spill
+    ands    r4, r5
+    adds    r7, r7, r4                  @ products, in [-6145, 6144]
     ldrh    r4, [r0, #38]
-    mov     r10, r6                     @ spill
-    adds    r6, r2, r4                  @ sum, in [0, 24576]
-    subs    r2, r2, r4                  @ difference, within +-12288
-    adds    r4, r1, r7                  @ sum, in [0, 24576]
-    subs    r1, r1, r7                  @ difference, within +-12288
-    add     r2, lr
-    add     r1, lr                      @ biased, in [24579, 49155]
-    mov     r7, r12                     @ twiddle
-    muls    r2, r7, r2
-    asrs    r2, r2, #14
-    muls    r2, r3, r2
-    asrs    r2, r2, #18
-    muls    r1, r7, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    ands    r1, r5
-    adds    r2, r2, r1                  @ products, in [-6145, 6144]
-    ldrh    r1, [r0, #32]
-    add     r0, r8
-    ldrh    r5, [r0, #32]
-    ldrh    r7, [r0, #34]
+    ldrh    r6, [r0, #36]
     add     r0, r9
-    mov     r11, r2                     @ spill
-    ldrh    r2, [r0, #34]
-    lsls    r5, r5, #16
-    adds    r1, r1, r5
+    ldrh    r1, [r0, #36]
+    str     r2, [sp, #8]                @ spill
+    ldrh    r2, [r0, #38]
+    mov     r11, r7                     @ spill
+    subs    r7, r1, r2                  @ difference, within +-12288
+    add     r7, r8                      @ biased, in [24579, 49155]
+    adds    r1, r1, r2                  @ sum, in [0, 24576]
+    lsls    r1, r1, #16
+    mov     r2, r12                     @ twiddle
+    muls    r7, r2, r7
+    asrs    r7, r7, #16
+    muls    r7, r3, r7
+    ands    r7, r5
+    subs    r5, r6, r4                  @ difference, within +-12288
+    add     r5, r8
+    muls    r5, r2, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    adds    r5, r5, r7                  @ products, in [-6145, 6144]
+    ldrh    r7, [r0, #34]
     lsls    r7, r7, #16
-    adds    r2, r2, r7
-    adds    r5, r1, r2                  @ sum, in [0, 24576]
-    subs    r1, r1, r2                  @ difference, within +-12288
+    adds    r6, r6, r4                  @ sum, in [0, 24576]
+    adds    r6, r6, r1
+    ldrh    r1, [r0, #32]
     b       .Lnewhope1024_m0_fast_invntt_3
     .ltorg
 .Lnewhope1024_m0_fast_invntt_3:
+    lsls    r1, r1, #16
+    ldr     r4, =0xfffffc00             @ stride
+    adds    r0, r0, r4
+    ldrh    r2, [r0, #32]
+    adds    r2, r2, r1
+    ldrh    r1, [r0, #34]
+    adds    r1, r1, r7
+    adds    r7, r2, r1                  @ sum, in [0, 24576]
+    subs    r2, r2, r1                  @ difference, within +-12288
+    adds    r1, r7, r6                  @ sum, in [0, 49152]
+    subs    r7, r7, r6                  @ difference, within +-24576
+    ldr     r6, =0xc000c000             @ tops
+    ands    r6, r1                      @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    muls    r6, r3, r6                  @ reduce
+    subs    r1, r1, r6                  @ reduce: same residues, in [0, 24573]
+    ldr     r6, =0x60026002             @ bias
+    adds    r1, r1, r6                  @ biased, in [24578, 49151]
+    adds    r7, r7, r6                  @ reduce: biased, in [2, 49154]
+    ldr     r4, =0xc000c000             @ tops
+    ands    r4, r7                      @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    muls    r4, r3, r4                  @ reduce
+    subs    r7, r7, r4                  @ reduce: same residues, in [2, 24573]
+    adds    r7, r7, r6                  @ biased, in [24580, 49151]
+    ldr     r4, [sp, #4]
+    subs    r4, r7, r4                  @ difference, in [18436, 55296]
+    ldr     r6, [sp, #4]
+    adds    r7, r7, r6                  @ sum, in [18435, 55295]
+    str     r7, [r0, #36]
+    mov     r6, r10
+    adds    r7, r1, r6                  @ sum, in [18433, 55295]
+    str     r7, [r0, #32]
+    subs    r1, r1, r6                  @ difference, in [18434, 55296]
+    str     r1, [r0, #40]
+    str     r4, [r0, #44]
+    ldr     r1, =0x90039003             @ bias
+    adds    r2, r2, r1                  @ biased, in [24579, 49155]
+    subs    r4, r2, r5                  @ difference, in [18435, 55300]
+    mov     r6, r11
+    subs    r7, r4, r6                  @ difference, in [12291, 61445]
+    add     r0, r9
+    str     r7, [r0, #44]
+    adds    r2, r2, r5                  @ sum, in [18434, 55299]
+    ldr     r5, [sp, #8]
+    adds    r7, r2, r5                  @ sum, in [12289, 61443]
+    str     r7, [r0, #32]
+    subs    r2, r2, r5                  @ difference, in [12290, 61444]
+    str     r2, [r0, #40]
+    adds    r4, r4, r6                  @ sum, in [12290, 61444]
+    str     r4, [r0, #36]
+    ldr     r2, =0xfffffc00             @ stride
+    adds    r0, r0, r2
+    ldrh    r4, [r0, #60]
+    ldrh    r5, [r0, #62]
+    subs    r6, r4, r5                  @ difference, within +-12288
+    add     r6, r8
+    mov     r7, r12                     @ twiddle
+    muls    r6, r7, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    add     r0, r9
+    ldrh    r7, [r0, #62]
+    adds    r4, r4, r5                  @ sum, in [0, 24576]
+    ldrh    r5, [r0, #56]
+    lsls    r5, r5, #16
+    mov     r10, r6                     @ spill
+    ldrh    r6, [r0, #60]
+    subs    r1, r6, r7                  @ difference, within +-12288
+    add     r1, r8                      @ biased, in [24579, 49155]
+    mov     r11, r1                     @ spill
+    ldrh    r1, [r0, #58]
+    lsls    r1, r1, #16
+    adds    r0, r0, r2
+    ldrh    r2, [r0, #58]
+    adds    r2, r2, r1
+    ldrh    r1, [r0, #56]
+    adds    r1, r1, r5
+    adds    r5, r1, r2                  @ sum, in [0, 24576]
+    subs    r1, r1, r2                  @ difference, within +-12288
+    adds    r6, r6, r7                  @ sum, in [0, 24576]
+    ldr     r2, =0x90039003             @ bias
+    adds    r1, r1, r2                  @ biased, in [24579, 49155]
+    lsrs    r7, r5, #16
+    uxth    r5, r5
+    subs    r2, r5, r4                  @ difference, within +-24576
+    add     r2, r8
+    adds    r5, r5, r4                  @ sum, in [0, 49152]
+    adds    r5, r5, r3
+    subs    r4, r7, r6                  @ difference, within +-24576
+    add     r4, r8                      @ biased, in [12291, 61443]
+    adds    r7, r7, r6                  @ sum, in [0, 49152]
+    adds    r7, r7, r3                  @ biased, in [12289, 61441]
+    mov     r6, r12                     @ twiddle
+    muls    r2, r6, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    muls    r4, r6, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
     lsls    r4, r4, #16
-    adds    r6, r6, r4
-    adds    r2, r5, r6                  @ sum, in [0, 49152]
-    subs    r5, r5, r6                  @ difference, within +-24576
+    adds    r2, r2, r4                  @ products, in [-6145, 6144]
+    ldr     r4, =0x5553d                @ factor = plantard_u16(1)
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    lsls    r7, r7, #16
+    muls    r5, r4, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    lsrs    r4, r1, #16
+    str     r2, [sp, #4]                @ spill
+    mov     r2, r11
+    muls    r2, r6, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
+    adds    r6, r4, r2                  @ sum, in [18434, 55299]
+    adds    r5, r5, r7                  @ products, in [-6145, 6144]
+    uxth    r1, r1
+    mov     r7, r10
+    subs    r7, r1, r7                  @ difference, in [18435, 55300]
+    add     r1, r10                     @ sum, in [18434, 55299]
+    mov     r10, r5                     @ spill
+    ldr     r5, =0xabc71689             @ twiddle = plantard_u16(psi^1792)
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    mov     r5, lr                      @ mask
+    ands    r6, r5
+    adds    r1, r1, r6                  @ products, in [-6145, 6144]
+    subs    r4, r4, r2                  @ difference, in [18435, 55300]
+    ldr     r2, =0x6b33199f             @ twiddle = plantard_u16(psi^1280)
+    muls    r4, r2, r4
+    asrs    r4, r4, #16
+    muls    r4, r3, r4
+    muls    r7, r2, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    ands    r4, r5
+    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    ldrh    r2, [r0, #54]
+    ldrh    r4, [r0, #52]
+    add     r0, r9
+    ldrh    r6, [r0, #52]
+    str     r1, [sp, #8]                @ spill
+    ldrh    r1, [r0, #54]
+    mov     r11, r7                     @ spill
+    subs    r7, r6, r1                  @ difference, within +-12288
+    add     r7, r8                      @ biased, in [24579, 49155]
+    adds    r6, r6, r1                  @ sum, in [0, 24576]
+    lsls    r6, r6, #16
+    mov     r1, r12                     @ twiddle
+    muls    r7, r1, r7
+    asrs    r7, r7, #16
+    muls    r7, r3, r7
+    ands    r7, r5
+    subs    r5, r4, r2                  @ difference, within +-12288
+    add     r5, r8
+    muls    r5, r1, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    adds    r5, r5, r7                  @ products, in [-6145, 6144]
+    ldrh    r7, [r0, #50]
+    lsls    r7, r7, #16
+    adds    r4, r4, r2                  @ sum, in [0, 24576]
+    adds    r4, r4, r6
+    ldrh    r2, [r0, #48]
+    lsls    r2, r2, #16
+    ldr     r6, =0xfffffc00             @ stride
+    adds    r0, r0, r6
+    ldrh    r6, [r0, #48]
+    adds    r6, r6, r2
+    ldrh    r2, [r0, #50]
+    adds    r2, r2, r7
+    adds    r7, r6, r2                  @ sum, in [0, 24576]
+    subs    r6, r6, r2                  @ difference, within +-12288
+    adds    r2, r7, r4                  @ sum, in [0, 49152]
+    subs    r7, r7, r4                  @ difference, within +-24576
     ldr     r4, =0xc000c000             @ tops
     ands    r4, r2                      @ reduce
     lsrs    r4, r4, #14                 @ reduce
@@ -4030,223 +4119,38 @@ newhope1024_m0_fast_invntt:
     subs    r2, r2, r4                  @ reduce: same residues, in [0, 24573]
     ldr     r4, =0x60026002             @ bias
     adds    r2, r2, r4                  @ biased, in [24578, 49151]
-    mov     r6, r10
-    adds    r7, r2, r6                  @ sum, in [18433, 55295]
-    subs    r2, r2, r6                  @ difference, in [18434, 55296]
-    str     r7, [r0, #32]
-    str     r2, [r0, #40]
-    adds    r5, r5, r4                  @ reduce: biased, within +-24576
-    ldr     r2, =0xc000c000             @ tops
-    ands    r2, r5                      @ reduce
-    lsrs    r2, r2, #14                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    subs    r5, r5, r2                  @ reduce: same residues, in [2, 24573]
-    adds    r5, r5, r4                  @ biased, in [24580, 49151]
-    ldr     r2, [sp, #4]
-    adds    r6, r5, r2                  @ sum, in [18435, 55295]
-    subs    r5, r5, r2                  @ difference, in [18436, 55296]
-    str     r6, [r0, #36]
-    str     r5, [r0, #44]
-    ldr     r2, =0x90039003             @ bias
-    adds    r1, r1, r2                  @ biased, in [24579, 49155]
-    mov     r5, r11
-    adds    r6, r1, r5                  @ sum, in [18434, 55299]
-    subs    r1, r1, r5                  @ difference, in [18435, 55300]
-    ldr     r5, [sp, #12]
-    adds    r7, r6, r5                  @ sum, in [12289, 61443]
-    subs    r6, r6, r5                  @ difference, in [12290, 61444]
-    add     r0, r8
-    str     r7, [r0, #32]
-    str     r6, [r0, #40]
-    ldr     r5, [sp, #8]
-    adds    r6, r1, r5                  @ sum, in [12290, 61444]
-    subs    r1, r1, r5                  @ difference, in [12291, 61445]
-    str     r6, [r0, #36]
-    str     r1, [r0, #44]
-    add     r0, r9
-    ldrh    r1, [r0, #60]
-    add     r0, r8
-    ldrh    r5, [r0, #60]
-    ldrh    r6, [r0, #62]
-    add     r0, r9
-    ldrh    r7, [r0, #62]
-    adds    r4, r1, r7                  @ sum, in [0, 24576]
-    subs    r1, r1, r7                  @ difference, within +-12288
-    adds    r7, r5, r6                  @ sum, in [0, 24576]
-    subs    r5, r5, r6                  @ difference, within +-12288
-    add     r1, lr
-    add     r5, lr                      @ biased, in [24579, 49155]
-    mov     r6, r12                     @ twiddle
-    muls    r1, r6, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18
-    muls    r5, r6, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18                 @ products, in [-6145, 6144]
-    ldrh    r2, [r0, #56]
-    add     r0, r8
-    ldrh    r6, [r0, #56]
-    mov     r10, r5                     @ spill
-    ldrh    r5, [r0, #58]
-    add     r0, r9
-    mov     r11, r1                     @ spill
-    ldrh    r1, [r0, #58]
-    lsls    r6, r6, #16
-    adds    r2, r2, r6
-    lsls    r5, r5, #16
-    adds    r1, r1, r5
-    adds    r5, r2, r1                  @ sum, in [0, 24576]
-    subs    r2, r2, r1                  @ difference, within +-12288
-    uxth    r1, r5
-    lsrs    r5, r5, #16
-    adds    r6, r1, r4                  @ sum, in [0, 49152]
-    subs    r1, r1, r4                  @ difference, within +-24576
-    adds    r4, r5, r7                  @ sum, in [0, 49152]
-    subs    r5, r5, r7                  @ difference, within +-24576
-    adds    r6, r6, r3
-    adds    r4, r4, r3                  @ biased, in [12289, 61441]
-    ldr     r7, =0x5553d                @ factor = plantard_u16(1)
-    muls    r6, r7, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    muls    r4, r7, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    add     r1, lr
-    add     r5, lr                      @ biased, in [12291, 61443]
-    mov     r4, r12                     @ twiddle
-    muls    r1, r4, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18
-    muls    r5, r4, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r1, r1, r5                  @ products, in [-6145, 6144]
-    ldr     r5, =0x90039003             @ bias
-    adds    r2, r2, r5                  @ biased, in [24579, 49155]
-    uxth    r7, r2
-    lsrs    r2, r2, #16
-    mov     r5, r11
-    adds    r5, r7, r5                  @ sum, in [18434, 55299]
-    str     r1, [sp, #4]                @ spill
-    mov     r1, r11
-    subs    r7, r7, r1                  @ difference, in [18435, 55300]
-    mov     r1, r10
-    adds    r1, r2, r1                  @ sum, in [18434, 55299]
-    mov     r4, r10
-    subs    r2, r2, r4                  @ difference, in [18435, 55300]
-    ldr     r4, =0xabc71689             @ twiddle = plantard_u16(psi^1792)
-    muls    r5, r4, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    muls    r1, r4, r1
-    asrs    r1, r1, #16
-    muls    r1, r3, r1
-    ldr     r4, =0xffff0000             @ mask
-    ands    r1, r4
-    adds    r5, r5, r1                  @ products, in [-6145, 6144]
-    ldr     r1, =0x6b33199f             @ twiddle = plantard_u16(psi^1280)
-    muls    r7, r1, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    muls    r2, r1, r2
-    asrs    r2, r2, #16
-    muls    r2, r3, r2
-    ands    r2, r4
-    adds    r7, r7, r2                  @ products, in [-6145, 6144]
-    ldrh    r1, [r0, #52]
-    add     r0, r8
-    ldrh    r2, [r0, #52]
-    str     r7, [sp, #8]                @ spill
-    ldrh    r7, [r0, #54]
-    add     r0, r9
-    str     r5, [sp, #12]               @ spill
-    ldrh    r5, [r0, #54]
-    mov     r10, r6                     @ spill
-    adds    r6, r1, r5                  @ sum, in [0, 24576]
-    subs    r1, r1, r5                  @ difference, within +-12288
-    adds    r5, r2, r7                  @ sum, in [0, 24576]
-    subs    r2, r2, r7                  @ difference, within +-12288
-    add     r1, lr
-    add     r2, lr                      @ biased, in [24579, 49155]
-    mov     r7, r12                     @ twiddle
-    muls    r1, r7, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18
-    muls    r2, r7, r2
-    asrs    r2, r2, #16
-    muls    r2, r3, r2
-    ands    r2, r4
-    adds    r1, r1, r2                  @ products, in [-6145, 6144]
-    ldrh    r2, [r0, #48]
-    add     r0, r8
-    ldrh    r4, [r0, #48]
-    ldrh    r7, [r0, #50]
-    add     r0, r9
-    mov     r11, r1                     @ spill
-    ldrh    r1, [r0, #50]
-    lsls    r4, r4, #16
-    adds    r2, r2, r4
-    lsls    r7, r7, #16
-    adds    r1, r1, r7
-    adds    r4, r2, r1                  @ sum, in [0, 24576]
-    subs    r2, r2, r1                  @ difference, within +-12288
-    lsls    r5, r5, #16
-    adds    r6, r6, r5
-    adds    r1, r4, r6                  @ sum, in [0, 49152]
-    subs    r4, r4, r6                  @ difference, within +-24576
-    ldr     r5, =0xc000c000             @ tops
-    ands    r5, r1                      @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    muls    r5, r3, r5                  @ reduce
-    subs    r1, r1, r5                  @ reduce: same residues, in [0, 24573]
-    ldr     r5, =0x60026002             @ bias
-    adds    r1, r1, r5                  @ biased, in [24578, 49151]
-    mov     r6, r10
-    adds    r7, r1, r6                  @ sum, in [18433, 55295]
-    subs    r1, r1, r6                  @ difference, in [18434, 55296]
-    str     r7, [r0, #48]
-    str     r1, [r0, #56]
-    adds    r4, r4, r5                  @ reduce: biased, within +-24576
+    adds    r7, r7, r4                  @ reduce: biased, in [2, 49154]
     ldr     r1, =0xc000c000             @ tops
-    ands    r1, r4                      @ reduce
+    ands    r1, r7                      @ reduce
     lsrs    r1, r1, #14                 @ reduce
     muls    r1, r3, r1                  @ reduce
-    subs    r4, r4, r1                  @ reduce: same residues, in [2, 24573]
-    adds    r4, r4, r5                  @ biased, in [24580, 49151]
+    subs    r7, r7, r1                  @ reduce: same residues, in [2, 24573]
+    adds    r7, r7, r4                  @ biased, in [24580, 49151]
     ldr     r1, [sp, #4]
-    adds    r5, r4, r1                  @ sum, in [18435, 55295]
-    subs    r4, r4, r1                  @ difference, in [18436, 55296]
-    str     r5, [r0, #52]
+    subs    r4, r7, r1                  @ difference, in [18436, 55296]
+    adds    r7, r7, r1                  @ sum, in [18435, 55295]
+    str     r7, [r0, #52]
+    mov     r1, r10
+    adds    r7, r2, r1                  @ sum, in [18433, 55295]
+    str     r7, [r0, #48]
+    subs    r2, r2, r1                  @ difference, in [18434, 55296]
+    str     r2, [r0, #56]
     str     r4, [r0, #60]
     ldr     r1, =0x90039003             @ bias
-    adds    r2, r2, r1                  @ biased, in [24579, 49155]
-    mov     r1, r11
-    adds    r4, r2, r1                  @ sum, in [18434, 55299]
-    subs    r2, r2, r1                  @ difference, in [18435, 55300]
-    ldr     r1, [sp, #12]
-    adds    r5, r4, r1                  @ sum, in [12289, 61443]
-    subs    r4, r4, r1                  @ difference, in [12290, 61444]
-    add     r0, r8
+    adds    r6, r6, r1                  @ biased, in [24579, 49155]
+    subs    r1, r6, r5                  @ difference, in [18435, 55300]
+    mov     r2, r11
+    subs    r4, r1, r2                  @ difference, in [12291, 61445]
+    add     r0, r9
+    str     r4, [r0, #60]
+    adds    r6, r6, r5                  @ sum, in [18434, 55299]
+    ldr     r4, [sp, #8]
+    adds    r5, r6, r4                  @ sum, in [12289, 61443]
     str     r5, [r0, #48]
-    str     r4, [r0, #56]
-    ldr     r1, [sp, #8]
-    adds    r4, r2, r1                  @ sum, in [12290, 61444]
-    subs    r2, r2, r1                  @ difference, in [12291, 61445]
-    str     r4, [r0, #52]
-    str     r2, [r0, #60]
+    subs    r6, r6, r4                  @ difference, in [12290, 61444]
+    str     r6, [r0, #56]
+    adds    r1, r1, r2                  @ sum, in [12290, 61444]
+    str     r1, [r0, #52]
     ldr     r1, =0xfffffc40             @ stride
     adds    r0, r0, r1
     ldr     r1, [sp, #0]                @ end of a
@@ -4261,104 +4165,104 @@ newhope1024_m0_fast_invntt:
     mov     r12, r0                     @ spill
     ldm     r1!, {r0, r2, r3, r4, r5, r6, r7} @ twiddle
     mov     lr, r1                      @ spill
-    mov     r1, r12                     @ a
-    add     r1, r9
+    ldr     r1, =0xfffffc00             @ stride
+    add     r1, r12
     mov     r12, r0                     @ spill
-    mov     r0, r8
+    mov     r0, r9
     adds    r0, r1, r0
+    str     r0, [sp, #16]               @ spill
+    ldr     r0, =0x5553d                @ factor = plantard_u16(1)
+    mov     r8, r0                      @ factor
     mov     r10, r2                     @ twiddle
     mov     r11, r5                     @ twiddle
-    str     r3, [sp, #0]                @ twiddle
-    str     r4, [sp, #4]                @ twiddle
-    str     r6, [sp, #8]                @ twiddle
-    str     r7, [sp, #12]               @ twiddle
-    str     r0, [sp, #16]               @ end of a
+    str     r3, [sp, #0]                @ spill twiddle
+    str     r4, [sp, #4]                @ spill twiddle
+    str     r6, [sp, #8]                @ spill twiddle
+    str     r7, [sp, #12]               @ spill twiddle
     mov     r0, lr                      @ twiddles
-    str     r0, [sp, #20]               @ twiddles
-    ldr     r0, =0xffff0000             @ mask
-    mov     lr, r0                      @ mask
+    str     r0, [sp, #20]               @ spill twiddles
     ldr     r0, =0xc000c000             @ tops
-    mov     r8, r0                      @ tops
+    mov     lr, r0                      @ tops
     ldr     r0, =0x60026002             @ bias
     mov     r9, r0                      @ bias
     ldr     r0, =12289                  @ modulus
-    ldr     r2, =0x5553d                @ factor = plantard_u16(1)
-    @ r0 = modulus (12289)   r1 = a   r2 = factor plantard_u16(1)
+    @ r0 = modulus (12289)   r1 = a   r8 = factor plantard_u16(1)
     @ r12 = twiddle   r10 = twiddle   r11 = twiddle
-    @ lr = mask (0xffff0000)   r8 = tops (0xc000c000)   r9 = bias (0x60026002)
+    @ lr = tops (0xc000c000)   r9 = bias (0x60026002)
     b       .Lnewhope1024_m0_fast_invntt_6
     .ltorg
 .Lnewhope1024_m0_fast_invntt_6:
 .Lnewhope1024_m0_fast_invntt_7:         @ 8 turns
-    ldr     r3, [r1, #48]
-    uxth    r4, r3
-    lsrs    r3, r3, #16
-    muls    r4, r2, r4
-    asrs    r4, r4, #14
-    muls    r4, r0, r4
-    asrs    r4, r4, #18
-    muls    r3, r2, r3
+    ldr     r2, [r1, #48]
+    uxth    r3, r2
+    lsrs    r2, r2, #16
+    mov     r4, r8                      @ factor
+    muls    r3, r4, r3
     asrs    r3, r3, #14
     muls    r3, r0, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
+    asrs    r3, r3, #18
+    muls    r2, r4, r2
+    asrs    r2, r2, #14
+    muls    r2, r0, r2
+    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
     ldr     r5, [r1, #32]
     uxth    r6, r5
     lsrs    r5, r5, #16
-    adds    r7, r6, r4                  @ sum, in [12288, 61439]
-    subs    r6, r6, r4                  @ difference, in [12289, 61440]
-    adds    r4, r5, r3                  @ sum, in [12288, 61439]
-    subs    r5, r5, r3                  @ difference, in [12289, 61440]
-    muls    r7, r2, r7
+    adds    r7, r6, r3                  @ sum, in [12288, 61439]
+    subs    r6, r6, r3                  @ difference, in [12289, 61440]
+    adds    r3, r5, r2                  @ sum, in [12288, 61439]
+    subs    r5, r5, r2                  @ difference, in [12289, 61440]
+    muls    r7, r4, r7
     asrs    r7, r7, #14
     muls    r7, r0, r7
     asrs    r7, r7, #18
-    muls    r4, r2, r4
-    asrs    r4, r4, #14
-    muls    r4, r0, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r7, r7, r4                  @ products, in [-6145, 6144]
-    mov     r3, r12                     @ twiddle
-    muls    r6, r3, r6
+    muls    r3, r4, r3
+    asrs    r3, r3, #14
+    muls    r3, r0, r3
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r7, r7, r3                  @ products, in [-6145, 6144]
+    mov     r2, r12                     @ twiddle
+    muls    r6, r2, r6
     asrs    r6, r6, #14
     muls    r6, r0, r6
     asrs    r6, r6, #18
-    muls    r5, r3, r5
+    muls    r5, r2, r5
     asrs    r5, r5, #14
     muls    r5, r0, r5
     asrs    r5, r5, #18
     lsls    r5, r5, #16
     adds    r6, r6, r5                  @ products, in [-6145, 6144]
-    ldr     r4, [r1, #16]
-    uxth    r5, r4
-    lsrs    r4, r4, #16
-    muls    r5, r2, r5
+    ldr     r3, [r1, #16]
+    uxth    r5, r3
+    lsrs    r3, r3, #16
+    muls    r5, r4, r5
     asrs    r5, r5, #14
     muls    r5, r0, r5
     asrs    r5, r5, #18
-    muls    r4, r2, r4
-    asrs    r4, r4, #16
-    muls    r4, r0, r4
-    mov     r3, lr                      @ mask
-    ands    r4, r3
-    adds    r5, r5, r4                  @ products, in [-6145, 6144]
-    ldr     r4, [r1, #0]
-    mov     r3, r8                      @ tops
-    ands    r3, r4                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r0, r3                  @ reduce
-    subs    r4, r4, r3                  @ reduce: same residues, in [6144, 24573]
-    add     r4, r9                      @ biased, in [30722, 49151]
-    adds    r3, r4, r5                  @ sum, in [24577, 55295]
-    subs    r4, r4, r5                  @ difference, in [24578, 55296]
-    adds    r5, r3, r7                  @ sum, in [18432, 61439]
-    subs    r3, r3, r7                  @ difference, in [18433, 61440]
+    muls    r3, r4, r3
+    asrs    r3, r3, #14
+    muls    r3, r0, r3
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r5, r5, r3                  @ products, in [-6145, 6144]
+    ldr     r3, [r1, #0]
+    mov     r4, lr                      @ tops
+    ands    r4, r3                      @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    muls    r4, r0, r4                  @ reduce
+    subs    r3, r3, r4                  @ reduce: same residues, in [6144, 24573]
+    add     r3, r9                      @ biased, in [30722, 49151]
+    adds    r4, r3, r5                  @ sum, in [24577, 55295]
+    subs    r3, r3, r5                  @ difference, in [24578, 55296]
+    adds    r5, r4, r7                  @ sum, in [18432, 61439]
+    subs    r4, r4, r7                  @ difference, in [18433, 61440]
     str     r5, [r1, #0]
-    str     r3, [r1, #32]
-    adds    r3, r4, r6                  @ sum, in [18433, 61440]
-    subs    r4, r4, r6                  @ difference, in [18434, 61441]
-    str     r3, [r1, #16]
-    str     r4, [r1, #48]
+    str     r4, [r1, #32]
+    adds    r4, r3, r6                  @ sum, in [18433, 61440]
+    subs    r3, r3, r6                  @ difference, in [18434, 61441]
+    str     r4, [r1, #16]
+    str     r3, [r1, #48]
     ldr     r3, [r1, #52]
     uxth    r4, r3
     lsrs    r3, r3, #16
@@ -4374,21 +4278,21 @@ newhope1024_m0_fast_invntt:
     ldr     r6, [r1, #36]
     uxth    r7, r6
     lsrs    r6, r6, #16
-    adds    r5, r7, r4                  @ sum, in [12289, 61440]
-    subs    r7, r7, r4                  @ difference, in [12290, 61441]
-    adds    r4, r6, r3                  @ sum, in [12289, 61440]
-    subs    r6, r6, r3                  @ difference, in [12290, 61441]
+    adds    r2, r7, r4                  @ sum, in [6144, 67589]
+    subs    r7, r7, r4                  @ difference, in [6145, 67590]
+    adds    r4, r6, r3                  @ sum, in [6144, 67589]
+    subs    r6, r6, r3                  @ difference, in [6145, 67590]
     ldr     r3, [sp, #0]                @ twiddle
-    muls    r5, r3, r5
-    asrs    r5, r5, #14
-    muls    r5, r0, r5
-    asrs    r5, r5, #18
+    muls    r2, r3, r2
+    asrs    r2, r2, #14
+    muls    r2, r0, r2
+    asrs    r2, r2, #18
     muls    r4, r3, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
     asrs    r4, r4, #18
     lsls    r4, r4, #16
-    adds    r5, r5, r4                  @ products, in [-6145, 6144]
+    adds    r2, r2, r4                  @ products, in [-6145, 6144]
     ldr     r4, [sp, #4]                @ twiddle
     muls    r7, r4, r7
     asrs    r7, r7, #14
@@ -4403,110 +4307,52 @@ newhope1024_m0_fast_invntt:
     ldr     r6, [r1, #20]
     uxth    r4, r6
     lsrs    r6, r6, #16
-    mov     r3, r10                     @ twiddle
-    muls    r4, r3, r4
-    asrs    r4, r4, #14
-    muls    r4, r0, r4
-    asrs    r4, r4, #18
-    muls    r6, r3, r6
-    asrs    r6, r6, #16
-    muls    r6, r0, r6
-    mov     r3, lr                      @ mask
-    ands    r6, r3
-    adds    r4, r4, r6                  @ products, in [-6145, 6144]
-    ldr     r6, [r1, #4]
-    mov     r3, r8                      @ tops
-    ands    r3, r6                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r0, r3                  @ reduce
-    subs    r6, r6, r3                  @ reduce: same residues, in [6145, 24573]
-    add     r6, r9                      @ biased, in [30723, 49151]
-    adds    r3, r6, r4                  @ sum, in [24578, 55295]
-    subs    r6, r6, r4                  @ difference, in [24579, 55296]
-    adds    r4, r3, r5                  @ sum, in [18433, 61439]
-    subs    r3, r3, r5                  @ difference, in [18434, 61440]
-    str     r4, [r1, #4]
-    str     r3, [r1, #36]
-    adds    r3, r6, r7                  @ sum, in [18434, 61440]
-    subs    r6, r6, r7                  @ difference, in [18435, 61441]
-    str     r3, [r1, #20]
-    str     r6, [r1, #52]
-    ldr     r3, [r1, #56]
-    uxth    r4, r3
-    lsrs    r3, r3, #16
-    mov     r5, r12                     @ twiddle
     muls    r4, r5, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
     asrs    r4, r4, #18
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    ldr     r6, [r1, #40]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r4                  @ sum, in [12289, 61440]
-    subs    r7, r7, r4                  @ difference, in [12290, 61441]
-    adds    r4, r6, r3                  @ sum, in [12289, 61440]
-    subs    r6, r6, r3                  @ difference, in [12290, 61441]
-    mov     r3, r10                     @ twiddle
-    muls    r5, r3, r5
-    asrs    r5, r5, #14
-    muls    r5, r0, r5
-    asrs    r5, r5, #18
-    muls    r4, r3, r4
-    asrs    r4, r4, #14
-    muls    r4, r0, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r5, r5, r4                  @ products, in [-6145, 6144]
-    mov     r4, r11                     @ twiddle
-    muls    r7, r4, r7
-    asrs    r7, r7, #14
-    muls    r7, r0, r7
-    asrs    r7, r7, #18
-    muls    r6, r4, r6
+    muls    r6, r5, r6
     asrs    r6, r6, #14
     muls    r6, r0, r6
     asrs    r6, r6, #18
     lsls    r6, r6, #16
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r6, [r1, #24]
-    uxth    r3, r6
-    lsrs    r6, r6, #16
+    adds    r4, r4, r6                  @ products, in [-6145, 6144]
+    ldr     r6, [r1, #4]
+    mov     r3, lr                      @ tops
+    ands    r3, r6                      @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    muls    r3, r0, r3                  @ reduce
+    subs    r6, r6, r3                  @ reduce: same residues, in [4095, 24578]
+    add     r6, r9                      @ biased, in [28673, 49156]
+    adds    r3, r6, r4                  @ sum, in [22528, 55300]
+    subs    r6, r6, r4                  @ difference, in [22529, 55301]
+    adds    r4, r3, r2                  @ sum, in [16383, 61444]
+    subs    r3, r3, r2                  @ difference, in [16384, 61445]
+    str     r4, [r1, #4]
+    str     r3, [r1, #36]
+    adds    r2, r6, r7                  @ sum, in [16384, 61445]
+    subs    r6, r6, r7                  @ difference, in [16385, 61446]
+    str     r2, [r1, #20]
+    str     r6, [r1, #52]
+    ldr     r2, [r1, #56]
+    uxth    r3, r2
+    lsrs    r2, r2, #16
     mov     r4, r12                     @ twiddle
     muls    r3, r4, r3
     asrs    r3, r3, #14
     muls    r3, r0, r3
     asrs    r3, r3, #18
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    muls    r6, r0, r6
-    mov     r4, lr                      @ mask
-    ands    r6, r4
-    adds    r3, r3, r6                  @ products, in [-6145, 6144]
-    ldr     r6, [r1, #8]
-    mov     r4, r8                      @ tops
-    ands    r4, r6                      @ reduce
-    lsrs    r4, r4, #14                 @ reduce
-    muls    r4, r0, r4                  @ reduce
-    subs    r6, r6, r4                  @ reduce: same residues, in [6145, 24573]
-    add     r6, r9                      @ biased, in [30723, 49151]
-    adds    r4, r6, r3                  @ sum, in [24578, 55295]
-    subs    r6, r6, r3                  @ difference, in [24579, 55296]
-    adds    r3, r4, r5                  @ sum, in [18433, 61439]
-    subs    r4, r4, r5                  @ difference, in [18434, 61440]
-    str     r3, [r1, #8]
-    str     r4, [r1, #40]
-    adds    r3, r6, r7                  @ sum, in [18434, 61440]
-    subs    r6, r6, r7                  @ difference, in [18435, 61441]
-    str     r3, [r1, #24]
-    str     r6, [r1, #56]
-    ldr     r3, [r1, #60]
-    uxth    r4, r3
-    lsrs    r3, r3, #16
-    mov     r5, r11                     @ twiddle
+    muls    r2, r4, r2
+    asrs    r2, r2, #14
+    muls    r2, r0, r2
+    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
+    ldr     r6, [r1, #40]
+    uxth    r7, r6
+    lsrs    r6, r6, #16
+    adds    r4, r7, r3                  @ sum, in [6144, 67589]
+    subs    r7, r7, r3                  @ difference, in [6145, 67590]
+    adds    r3, r6, r2                  @ sum, in [6144, 67589]
+    subs    r6, r6, r2                  @ difference, in [6145, 67590]
     muls    r4, r5, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
@@ -4514,68 +4360,52 @@ newhope1024_m0_fast_invntt:
     muls    r3, r5, r3
     asrs    r3, r3, #14
     muls    r3, r0, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    ldr     r6, [r1, #44]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r4                  @ sum, in [12289, 61440]
-    subs    r7, r7, r4                  @ difference, in [12290, 61441]
-    adds    r4, r6, r3                  @ sum, in [12289, 61440]
-    subs    r6, r6, r3                  @ difference, in [12290, 61441]
-    ldr     r3, [sp, #8]                @ twiddle
-    muls    r5, r3, r5
-    asrs    r5, r5, #14
-    muls    r5, r0, r5
-    asrs    r5, r5, #18
-    muls    r4, r3, r4
-    asrs    r4, r4, #14
-    muls    r4, r0, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r5, r5, r4                  @ products, in [-6145, 6144]
-    ldr     r4, [sp, #12]               @ twiddle
-    muls    r7, r4, r7
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r4, r4, r3                  @ products, in [-6145, 6144]
+    mov     r2, r11                     @ twiddle
+    muls    r7, r2, r7
     asrs    r7, r7, #14
     muls    r7, r0, r7
     asrs    r7, r7, #18
-    muls    r6, r4, r6
+    muls    r6, r2, r6
     asrs    r6, r6, #14
     muls    r6, r0, r6
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r6, [r1, #28]
-    uxth    r4, r6
-    lsrs    r6, r6, #16
-    mov     r3, r11                     @ twiddle
-    muls    r4, r3, r4
-    asrs    r4, r4, #14
-    muls    r4, r0, r4
-    asrs    r4, r4, #18
-    muls    r6, r3, r6
-    asrs    r6, r6, #16
+    ldr     r3, [r1, #24]
+    uxth    r6, r3
+    lsrs    r3, r3, #16
+    mov     r5, r12                     @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #14
     muls    r6, r0, r6
-    mov     r3, lr                      @ mask
-    ands    r6, r3
-    adds    r4, r4, r6                  @ products, in [-6145, 6144]
-    ldr     r6, [r1, #12]
-    mov     r3, r8                      @ tops
-    ands    r3, r6                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r0, r3                  @ reduce
-    subs    r6, r6, r3                  @ reduce: same residues, in [6145, 24573]
-    add     r6, r9                      @ biased, in [30723, 49151]
-    adds    r3, r6, r4                  @ sum, in [24578, 55295]
-    subs    r6, r6, r4                  @ difference, in [24579, 55296]
-    adds    r4, r3, r5                  @ sum, in [18433, 61439]
-    subs    r3, r3, r5                  @ difference, in [18434, 61440]
-    str     r4, [r1, #12]
-    str     r3, [r1, #44]
-    adds    r3, r6, r7                  @ sum, in [18434, 61440]
-    subs    r6, r6, r7                  @ difference, in [18435, 61441]
-    str     r3, [r1, #28]
-    str     r6, [r1, #60]
-    ldr     r3, [r1, #112]
+    asrs    r6, r6, #18
+    muls    r3, r5, r3
+    asrs    r3, r3, #14
+    muls    r3, r0, r3
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r6, r6, r3                  @ products, in [-6145, 6144]
+    ldr     r3, [r1, #8]
+    mov     r5, lr                      @ tops
+    ands    r5, r3                      @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    muls    r5, r0, r5                  @ reduce
+    subs    r3, r3, r5                  @ reduce: same residues, in [4095, 24578]
+    add     r3, r9                      @ biased, in [28673, 49156]
+    adds    r5, r3, r6                  @ sum, in [22528, 55300]
+    subs    r3, r3, r6                  @ difference, in [22529, 55301]
+    adds    r6, r5, r4                  @ sum, in [16383, 61444]
+    subs    r5, r5, r4                  @ difference, in [16384, 61445]
+    str     r6, [r1, #8]
+    str     r5, [r1, #40]
+    adds    r4, r3, r7                  @ sum, in [16384, 61445]
+    subs    r3, r3, r7                  @ difference, in [16385, 61446]
+    str     r4, [r1, #24]
+    str     r3, [r1, #56]
+    ldr     r3, [r1, #60]
     uxth    r4, r3
     lsrs    r3, r3, #16
     muls    r4, r2, r4
@@ -4586,68 +4416,69 @@ newhope1024_m0_fast_invntt:
     asrs    r3, r3, #14
     muls    r3, r0, r3
     asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    ldr     r5, [r1, #96]
+    ldr     r5, [r1, #44]
     uxth    r6, r5
     lsrs    r5, r5, #16
-    adds    r7, r6, r4                  @ sum, in [12288, 61439]
-    subs    r6, r6, r4                  @ difference, in [12289, 61440]
-    adds    r4, r5, r3                  @ sum, in [12288, 61439]
-    subs    r5, r5, r3                  @ difference, in [12289, 61440]
-    muls    r7, r2, r7
+    adds    r7, r6, r4                  @ sum, in [6144, 67589]
+    subs    r6, r6, r4                  @ difference, in [6145, 67590]
+    adds    r4, r5, r3                  @ sum, in [6144, 67589]
+    subs    r5, r5, r3                  @ difference, in [6145, 67590]
+    ldr     r3, [sp, #8]                @ twiddle
+    muls    r7, r3, r7
     asrs    r7, r7, #14
     muls    r7, r0, r7
     asrs    r7, r7, #18
-    muls    r4, r2, r4
+    muls    r4, r3, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
     asrs    r4, r4, #18
     lsls    r4, r4, #16
     adds    r7, r7, r4                  @ products, in [-6145, 6144]
-    mov     r3, r12                     @ twiddle
-    muls    r6, r3, r6
+    ldr     r4, [sp, #12]               @ twiddle
+    muls    r6, r4, r6
     asrs    r6, r6, #14
     muls    r6, r0, r6
     asrs    r6, r6, #18
-    muls    r5, r3, r5
+    muls    r5, r4, r5
     asrs    r5, r5, #14
     muls    r5, r0, r5
     asrs    r5, r5, #18
     lsls    r5, r5, #16
     adds    r6, r6, r5                  @ products, in [-6145, 6144]
-    ldr     r4, [r1, #80]
-    uxth    r5, r4
-    lsrs    r4, r4, #16
+    ldr     r5, [r1, #28]
+    uxth    r4, r5
+    lsrs    r5, r5, #16
+    muls    r4, r2, r4
+    asrs    r4, r4, #14
+    muls    r4, r0, r4
+    asrs    r4, r4, #18
     muls    r5, r2, r5
     asrs    r5, r5, #14
     muls    r5, r0, r5
     asrs    r5, r5, #18
-    muls    r4, r2, r4
-    asrs    r4, r4, #16
-    muls    r4, r0, r4
-    mov     r3, lr                      @ mask
-    ands    r4, r3
-    adds    r5, r5, r4                  @ products, in [-6145, 6144]
-    ldr     r4, [r1, #64]
-    mov     r3, r8                      @ tops
-    ands    r3, r4                      @ reduce
+    lsls    r5, r5, #16
+    adds    r4, r4, r5                  @ products, in [-6145, 6144]
+    ldr     r5, [r1, #12]
+    mov     r3, lr                      @ tops
+    ands    r3, r5                      @ reduce
     lsrs    r3, r3, #14                 @ reduce
     muls    r3, r0, r3                  @ reduce
-    subs    r4, r4, r3                  @ reduce: same residues, in [6144, 24573]
-    add     r4, r9                      @ biased, in [30722, 49151]
-    adds    r3, r4, r5                  @ sum, in [24577, 55295]
-    subs    r4, r4, r5                  @ difference, in [24578, 55296]
-    adds    r5, r3, r7                  @ sum, in [18432, 61439]
-    subs    r3, r3, r7                  @ difference, in [18433, 61440]
-    str     r5, [r1, #64]
-    str     r3, [r1, #96]
-    adds    r3, r4, r6                  @ sum, in [18433, 61440]
-    subs    r4, r4, r6                  @ difference, in [18434, 61441]
-    str     r3, [r1, #80]
-    str     r4, [r1, #112]
-    ldr     r3, [r1, #116]
+    subs    r5, r5, r3                  @ reduce: same residues, in [4095, 24578]
+    add     r5, r9                      @ biased, in [28673, 49156]
+    adds    r3, r5, r4                  @ sum, in [22528, 55300]
+    subs    r5, r5, r4                  @ difference, in [22529, 55301]
+    adds    r4, r3, r7                  @ sum, in [16383, 61444]
+    subs    r3, r3, r7                  @ difference, in [16384, 61445]
+    str     r4, [r1, #12]
+    str     r3, [r1, #44]
+    adds    r3, r5, r6                  @ sum, in [16384, 61445]
+    subs    r5, r5, r6                  @ difference, in [16385, 61446]
+    str     r3, [r1, #28]
+    str     r5, [r1, #60]
+    ldr     r3, [r1, #112]
     uxth    r4, r3
     lsrs    r3, r3, #16
-    mov     r5, r10                     @ twiddle
+    mov     r5, r8                      @ factor
     muls    r4, r5, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
@@ -4656,24 +4487,94 @@ newhope1024_m0_fast_invntt:
     asrs    r3, r3, #14
     muls    r3, r0, r3
     asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    ldr     r6, [r1, #100]
+    ldr     r6, [r1, #96]
     uxth    r7, r6
     lsrs    r6, r6, #16
-    adds    r5, r7, r4                  @ sum, in [12289, 61440]
-    subs    r7, r7, r4                  @ difference, in [12290, 61441]
-    adds    r4, r6, r3                  @ sum, in [12289, 61440]
-    subs    r6, r6, r3                  @ difference, in [12290, 61441]
-    ldr     r3, [sp, #0]                @ twiddle
-    muls    r5, r3, r5
-    asrs    r5, r5, #14
-    muls    r5, r0, r5
-    asrs    r5, r5, #18
-    muls    r4, r3, r4
+    adds    r2, r7, r4                  @ sum, in [12288, 61439]
+    subs    r7, r7, r4                  @ difference, in [12289, 61440]
+    adds    r4, r6, r3                  @ sum, in [12288, 61439]
+    subs    r6, r6, r3                  @ difference, in [12289, 61440]
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r0, r2
+    asrs    r2, r2, #18
+    muls    r4, r5, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
     asrs    r4, r4, #18
     lsls    r4, r4, #16
-    adds    r5, r5, r4                  @ products, in [-6145, 6144]
+    adds    r2, r2, r4                  @ products, in [-6145, 6144]
+    mov     r3, r12                     @ twiddle
+    muls    r7, r3, r7
+    asrs    r7, r7, #14
+    muls    r7, r0, r7
+    asrs    r7, r7, #18
+    muls    r6, r3, r6
+    asrs    r6, r6, #14
+    muls    r6, r0, r6
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r7, r7, r6                  @ products, in [-6145, 6144]
+    ldr     r4, [r1, #80]
+    uxth    r6, r4
+    lsrs    r4, r4, #16
+    muls    r6, r5, r6
+    asrs    r6, r6, #14
+    muls    r6, r0, r6
+    asrs    r6, r6, #18
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r0, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r6, r6, r4                  @ products, in [-6145, 6144]
+    ldr     r4, [r1, #64]
+    mov     r5, lr                      @ tops
+    ands    r5, r4                      @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    muls    r5, r0, r5                  @ reduce
+    subs    r4, r4, r5                  @ reduce: same residues, in [6144, 24573]
+    add     r4, r9                      @ biased, in [30722, 49151]
+    adds    r5, r4, r6                  @ sum, in [24577, 55295]
+    subs    r4, r4, r6                  @ difference, in [24578, 55296]
+    adds    r6, r5, r2                  @ sum, in [18432, 61439]
+    subs    r5, r5, r2                  @ difference, in [18433, 61440]
+    str     r6, [r1, #64]
+    str     r5, [r1, #96]
+    adds    r2, r4, r7                  @ sum, in [18433, 61440]
+    subs    r4, r4, r7                  @ difference, in [18434, 61441]
+    str     r2, [r1, #80]
+    str     r4, [r1, #112]
+    ldr     r2, [r1, #116]
+    uxth    r4, r2
+    lsrs    r2, r2, #16
+    mov     r5, r10                     @ twiddle
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r0, r4
+    asrs    r4, r4, #18
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r0, r2
+    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
+    ldr     r6, [r1, #100]
+    uxth    r7, r6
+    lsrs    r6, r6, #16
+    adds    r3, r7, r4                  @ sum, in [6144, 67589]
+    subs    r7, r7, r4                  @ difference, in [6145, 67590]
+    adds    r4, r6, r2                  @ sum, in [6144, 67589]
+    subs    r6, r6, r2                  @ difference, in [6145, 67590]
+    ldr     r2, [sp, #0]                @ twiddle
+    muls    r3, r2, r3
+    asrs    r3, r3, #14
+    muls    r3, r0, r3
+    asrs    r3, r3, #18
+    muls    r4, r2, r4
+    asrs    r4, r4, #14
+    muls    r4, r0, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r3, r3, r4                  @ products, in [-6145, 6144]
     ldr     r4, [sp, #4]                @ twiddle
     muls    r7, r4, r7
     asrs    r7, r7, #14
@@ -4686,112 +4587,54 @@ newhope1024_m0_fast_invntt:
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
     ldr     r6, [r1, #84]
-    uxth    r3, r6
+    uxth    r2, r6
     lsrs    r6, r6, #16
-    mov     r4, r10                     @ twiddle
-    muls    r3, r4, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    muls    r6, r0, r6
-    mov     r4, lr                      @ mask
-    ands    r6, r4
-    adds    r3, r3, r6                  @ products, in [-6145, 6144]
-    ldr     r6, [r1, #68]
-    mov     r4, r8                      @ tops
-    ands    r4, r6                      @ reduce
-    lsrs    r4, r4, #14                 @ reduce
-    muls    r4, r0, r4                  @ reduce
-    subs    r6, r6, r4                  @ reduce: same residues, in [6145, 24573]
-    add     r6, r9                      @ biased, in [30723, 49151]
-    adds    r4, r6, r3                  @ sum, in [24578, 55295]
-    subs    r6, r6, r3                  @ difference, in [24579, 55296]
-    adds    r3, r4, r5                  @ sum, in [18433, 61439]
-    subs    r4, r4, r5                  @ difference, in [18434, 61440]
-    str     r3, [r1, #68]
-    str     r4, [r1, #100]
-    adds    r3, r6, r7                  @ sum, in [18434, 61440]
-    subs    r6, r6, r7                  @ difference, in [18435, 61441]
-    str     r3, [r1, #84]
-    str     r6, [r1, #116]
-    ldr     r3, [r1, #120]
-    uxth    r4, r3
-    lsrs    r3, r3, #16
-    mov     r5, r12                     @ twiddle
-    muls    r4, r5, r4
-    asrs    r4, r4, #14
-    muls    r4, r0, r4
-    asrs    r4, r4, #18
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    ldr     r6, [r1, #104]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r4                  @ sum, in [12289, 61440]
-    subs    r7, r7, r4                  @ difference, in [12290, 61441]
-    adds    r4, r6, r3                  @ sum, in [12289, 61440]
-    subs    r6, r6, r3                  @ difference, in [12290, 61441]
-    mov     r3, r10                     @ twiddle
-    muls    r5, r3, r5
-    asrs    r5, r5, #14
-    muls    r5, r0, r5
-    asrs    r5, r5, #18
-    muls    r4, r3, r4
-    asrs    r4, r4, #14
-    muls    r4, r0, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r5, r5, r4                  @ products, in [-6145, 6144]
-    mov     r4, r11                     @ twiddle
-    muls    r7, r4, r7
-    asrs    r7, r7, #14
-    muls    r7, r0, r7
-    asrs    r7, r7, #18
-    muls    r6, r4, r6
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r0, r2
+    asrs    r2, r2, #18
+    muls    r6, r5, r6
     asrs    r6, r6, #14
     muls    r6, r0, r6
     asrs    r6, r6, #18
     lsls    r6, r6, #16
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r6, [r1, #88]
-    uxth    r3, r6
-    lsrs    r6, r6, #16
+    adds    r2, r2, r6                  @ products, in [-6145, 6144]
+    ldr     r6, [r1, #68]
+    mov     r4, lr                      @ tops
+    ands    r4, r6                      @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    muls    r4, r0, r4                  @ reduce
+    subs    r6, r6, r4                  @ reduce: same residues, in [4095, 24578]
+    add     r6, r9                      @ biased, in [28673, 49156]
+    adds    r4, r6, r2                  @ sum, in [22528, 55300]
+    subs    r6, r6, r2                  @ difference, in [22529, 55301]
+    adds    r2, r4, r3                  @ sum, in [16383, 61444]
+    subs    r4, r4, r3                  @ difference, in [16384, 61445]
+    str     r2, [r1, #68]
+    str     r4, [r1, #100]
+    adds    r2, r6, r7                  @ sum, in [16384, 61445]
+    subs    r6, r6, r7                  @ difference, in [16385, 61446]
+    str     r2, [r1, #84]
+    str     r6, [r1, #116]
+    ldr     r2, [r1, #120]
+    uxth    r3, r2
+    lsrs    r2, r2, #16
     mov     r4, r12                     @ twiddle
     muls    r3, r4, r3
     asrs    r3, r3, #14
     muls    r3, r0, r3
     asrs    r3, r3, #18
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    muls    r6, r0, r6
-    mov     r4, lr                      @ mask
-    ands    r6, r4
-    adds    r3, r3, r6                  @ products, in [-6145, 6144]
-    ldr     r6, [r1, #72]
-    mov     r4, r8                      @ tops
-    ands    r4, r6                      @ reduce
-    lsrs    r4, r4, #14                 @ reduce
-    muls    r4, r0, r4                  @ reduce
-    subs    r6, r6, r4                  @ reduce: same residues, in [6145, 24573]
-    add     r6, r9                      @ biased, in [30723, 49151]
-    adds    r4, r6, r3                  @ sum, in [24578, 55295]
-    subs    r6, r6, r3                  @ difference, in [24579, 55296]
-    adds    r3, r4, r5                  @ sum, in [18433, 61439]
-    subs    r4, r4, r5                  @ difference, in [18434, 61440]
-    str     r3, [r1, #72]
-    str     r4, [r1, #104]
-    adds    r3, r6, r7                  @ sum, in [18434, 61440]
-    subs    r6, r6, r7                  @ difference, in [18435, 61441]
-    str     r3, [r1, #88]
-    str     r6, [r1, #120]
-    ldr     r3, [r1, #124]
-    uxth    r4, r3
-    lsrs    r3, r3, #16
-    mov     r5, r11                     @ twiddle
+    muls    r2, r4, r2
+    asrs    r2, r2, #14
+    muls    r2, r0, r2
+    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
+    ldr     r6, [r1, #104]
+    uxth    r7, r6
+    lsrs    r6, r6, #16
+    adds    r4, r7, r3                  @ sum, in [6144, 67589]
+    subs    r7, r7, r3                  @ difference, in [6145, 67590]
+    adds    r3, r6, r2                  @ sum, in [6144, 67589]
+    subs    r6, r6, r2                  @ difference, in [6145, 67590]
     muls    r4, r5, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
@@ -4799,105 +4642,159 @@ newhope1024_m0_fast_invntt:
     muls    r3, r5, r3
     asrs    r3, r3, #14
     muls    r3, r0, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    ldr     r6, [r1, #108]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r4                  @ sum, in [12289, 61440]
-    subs    r7, r7, r4                  @ difference, in [12290, 61441]
-    adds    r4, r6, r3                  @ sum, in [12289, 61440]
-    subs    r6, r6, r3                  @ difference, in [12290, 61441]
-    ldr     r3, [sp, #8]                @ twiddle
-    muls    r5, r3, r5
-    asrs    r5, r5, #14
-    muls    r5, r0, r5
-    asrs    r5, r5, #18
-    muls    r4, r3, r4
-    asrs    r4, r4, #14
-    muls    r4, r0, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r5, r5, r4                  @ products, in [-6145, 6144]
-    ldr     r4, [sp, #12]               @ twiddle
-    muls    r7, r4, r7
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r4, r4, r3                  @ products, in [-6145, 6144]
+    mov     r2, r11                     @ twiddle
+    muls    r7, r2, r7
     asrs    r7, r7, #14
     muls    r7, r0, r7
     asrs    r7, r7, #18
-    muls    r6, r4, r6
+    muls    r6, r2, r6
     asrs    r6, r6, #14
     muls    r6, r0, r6
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r6, [r1, #92]
-    uxth    r3, r6
-    lsrs    r6, r6, #16
-    mov     r4, r11                     @ twiddle
-    muls    r3, r4, r3
+    ldr     r3, [r1, #88]
+    uxth    r6, r3
+    lsrs    r3, r3, #16
+    mov     r5, r12                     @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #14
+    muls    r6, r0, r6
+    asrs    r6, r6, #18
+    muls    r3, r5, r3
     asrs    r3, r3, #14
     muls    r3, r0, r3
     asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r6, r6, r3                  @ products, in [-6145, 6144]
+    ldr     r3, [r1, #72]
+    mov     r5, lr                      @ tops
+    ands    r5, r3                      @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    muls    r5, r0, r5                  @ reduce
+    subs    r3, r3, r5                  @ reduce: same residues, in [4095, 24578]
+    add     r3, r9                      @ biased, in [28673, 49156]
+    adds    r5, r3, r6                  @ sum, in [22528, 55300]
+    subs    r3, r3, r6                  @ difference, in [22529, 55301]
+    adds    r6, r5, r4                  @ sum, in [16383, 61444]
+    subs    r5, r5, r4                  @ difference, in [16384, 61445]
+    str     r6, [r1, #72]
+    str     r5, [r1, #104]
+    adds    r4, r3, r7                  @ sum, in [16384, 61445]
+    subs    r3, r3, r7                  @ difference, in [16385, 61446]
+    str     r4, [r1, #88]
+    str     r3, [r1, #120]
+    ldr     r3, [r1, #124]
+    uxth    r4, r3
+    lsrs    r3, r3, #16
+    muls    r4, r2, r4
+    asrs    r4, r4, #14
+    muls    r4, r0, r4
+    asrs    r4, r4, #18
+    muls    r3, r2, r3
+    asrs    r3, r3, #14
+    muls    r3, r0, r3
+    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
+    ldr     r5, [r1, #108]
+    uxth    r6, r5
+    lsrs    r5, r5, #16
+    adds    r7, r6, r4                  @ sum, in [6144, 67589]
+    subs    r6, r6, r4                  @ difference, in [6145, 67590]
+    adds    r4, r5, r3                  @ sum, in [6144, 67589]
+    subs    r5, r5, r3                  @ difference, in [6145, 67590]
+    ldr     r3, [sp, #8]                @ twiddle
+    muls    r7, r3, r7
+    asrs    r7, r7, #14
+    muls    r7, r0, r7
+    asrs    r7, r7, #18
+    muls    r4, r3, r4
+    asrs    r4, r4, #14
+    muls    r4, r0, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    ldr     r4, [sp, #12]               @ twiddle
     muls    r6, r4, r6
-    asrs    r6, r6, #16
+    asrs    r6, r6, #14
     muls    r6, r0, r6
-    mov     r4, lr                      @ mask
-    ands    r6, r4
-    adds    r3, r3, r6                  @ products, in [-6145, 6144]
-    ldr     r6, [r1, #76]
-    mov     r4, r8                      @ tops
-    ands    r4, r6                      @ reduce
-    lsrs    r4, r4, #14                 @ reduce
-    muls    r4, r0, r4                  @ reduce
-    subs    r6, r6, r4                  @ reduce: same residues, in [6145, 24573]
-    add     r6, r9                      @ biased, in [30723, 49151]
-    adds    r4, r6, r3                  @ sum, in [24578, 55295]
-    subs    r6, r6, r3                  @ difference, in [24579, 55296]
-    adds    r3, r4, r5                  @ sum, in [18433, 61439]
-    subs    r4, r4, r5                  @ difference, in [18434, 61440]
+    asrs    r6, r6, #18
+    muls    r5, r4, r5
+    asrs    r5, r5, #14
+    muls    r5, r0, r5
+    asrs    r5, r5, #18
+    lsls    r5, r5, #16
+    adds    r6, r6, r5                  @ products, in [-6145, 6144]
+    ldr     r5, [r1, #92]
+    uxth    r3, r5
+    lsrs    r5, r5, #16
+    muls    r3, r2, r3
+    asrs    r3, r3, #14
+    muls    r3, r0, r3
+    asrs    r3, r3, #18
+    muls    r5, r2, r5
+    asrs    r5, r5, #14
+    muls    r5, r0, r5
+    asrs    r5, r5, #18
+    lsls    r5, r5, #16
+    adds    r3, r3, r5                  @ products, in [-6145, 6144]
+    ldr     r5, [r1, #76]
+    mov     r2, lr                      @ tops
+    ands    r2, r5                      @ reduce
+    lsrs    r2, r2, #14                 @ reduce
+    muls    r2, r0, r2                  @ reduce
+    subs    r5, r5, r2                  @ reduce: same residues, in [4095, 24578]
+    add     r5, r9                      @ biased, in [28673, 49156]
+    adds    r2, r5, r3                  @ sum, in [22528, 55300]
+    subs    r5, r5, r3                  @ difference, in [22529, 55301]
+    adds    r3, r2, r7                  @ sum, in [16383, 61444]
+    subs    r2, r2, r7                  @ difference, in [16384, 61445]
     str     r3, [r1, #76]
-    str     r4, [r1, #108]
-    adds    r3, r6, r7                  @ sum, in [18434, 61440]
-    subs    r6, r6, r7                  @ difference, in [18435, 61441]
-    str     r3, [r1, #92]
-    str     r6, [r1, #124]
+    str     r2, [r1, #108]
+    adds    r2, r5, r6                  @ sum, in [16384, 61445]
+    subs    r5, r5, r6                  @ difference, in [16385, 61446]
+    str     r2, [r1, #92]
+    str     r5, [r1, #124]
     adds    r1, #128
-    ldr     r3, [sp, #16]               @ end of a
-    cmp     r1, r3
+    ldr     r2, [sp, #16]               @ end of a
+    cmp     r1, r2
     beq     .Lnewhope1024_m0_fast_invntt_8
     b       .Lnewhope1024_m0_fast_invntt_7
 .Lnewhope1024_m0_fast_invntt_8:
-    ldr     r3, [sp, #20]               @ twiddles
+    ldr     r2, [sp, #20]               @ twiddles
     mov     r12, r1                     @ spill
-    ldm     r3!, {r0}                   @ twiddle
-    mov     lr, r0                      @ spill
-    ldm     r3!, {r0, r1, r2, r4, r5, r6, r7} @ twiddle
-    movs    r3, #1
-    lsls    r3, r3, #10
-    add     r3, r12
+    ldm     r2!, {r0}                   @ twiddle
+    mov     r8, r0                      @ spill
+    ldm     r2!, {r0, r1, r3, r4, r5, r6, r7} @ twiddle
+    movs    r2, #1
+    lsls    r2, r2, #10
+    add     r2, r12
     str     r0, [sp, #20]               @ spill
     ldr     r0, [sp, #0]                @ twiddle
     mov     r11, r0                     @ twiddle
-    mov     r0, lr                      @ twiddle
-    str     r0, [sp, #16]               @ twiddle
-    str     r1, [sp, #24]               @ twiddle
-    str     r2, [sp, #28]               @ twiddle
-    str     r4, [sp, #32]               @ twiddle
-    str     r5, [sp, #36]               @ twiddle
-    str     r6, [sp, #40]               @ twiddle
-    str     r7, [sp, #44]               @ twiddle
-    str     r3, [sp, #48]               @ end of a
+    mov     r0, r8                      @ twiddle
+    str     r0, [sp, #16]               @ spill twiddle
+    str     r1, [sp, #24]               @ spill twiddle
+    str     r3, [sp, #28]               @ spill twiddle
+    str     r4, [sp, #32]               @ spill twiddle
+    str     r5, [sp, #36]               @ spill twiddle
+    str     r6, [sp, #40]               @ spill twiddle
+    str     r7, [sp, #44]               @ spill twiddle
+    str     r2, [sp, #48]               @ spill end of a
     mov     r0, r12                     @ a
     str     r0, [sp, #0]                @ spill
     ldr     r0, [sp, #8]                @ twiddle
     mov     r12, r0                     @ twiddle
     ldr     r0, [sp, #4]                @ twiddle
-    mov     lr, r0                      @ twiddle
+    mov     r8, r0                      @ twiddle
     ldr     r0, [sp, #12]               @ twiddle
     mov     r10, r0                     @ twiddle
     ldr     r0, =12289                  @ modulus
     ldr     r1, [sp, #0]                @ a
-    @ r0 = modulus (12289)   r1 = a   r8 = tops (0xc000c000)
-    @ r11 = twiddle   r12 = twiddle   lr = twiddle
+    @ r0 = modulus (12289)   r1 = a   lr = tops (0xc000c000)
+    @ r11 = twiddle   r12 = twiddle   r8 = twiddle
     @ r10 = twiddle   r9 = bias (0x60026002)
     b       .Lnewhope1024_m0_fast_invntt_9
     .ltorg
@@ -4958,7 +4855,7 @@ newhope1024_m0_fast_invntt:
     lsls    r5, r5, #16
     adds    r3, r3, r5                  @ products, in [-6145, 6144]
     ldr     r5, [r1, #0]
-    mov     r2, r8                      @ tops
+    mov     r2, lr                      @ tops
     ands    r2, r5                      @ reduce
     lsrs    r2, r2, #14                 @ reduce
     muls    r2, r0, r2                  @ reduce
@@ -5029,7 +4926,7 @@ newhope1024_m0_fast_invntt:
     lsls    r6, r6, #16
     adds    r3, r3, r6                  @ products, in [-6145, 6144]
     ldr     r6, [r1, #4]
-    mov     r2, r8                      @ tops
+    mov     r2, lr                      @ tops
     ands    r2, r6                      @ reduce
     lsrs    r2, r2, #14                 @ reduce
     muls    r2, r0, r2                  @ reduce
@@ -5048,7 +4945,7 @@ newhope1024_m0_fast_invntt:
     ldr     r2, [r1, #56]
     uxth    r3, r2
     lsrs    r2, r2, #16
-    mov     r4, lr                      @ twiddle
+    mov     r4, r8                      @ twiddle
     muls    r3, r4, r3
     asrs    r3, r3, #14
     muls    r3, r0, r3
@@ -5100,7 +4997,7 @@ newhope1024_m0_fast_invntt:
     lsls    r6, r6, #16
     adds    r3, r3, r6                  @ products, in [-6145, 6144]
     ldr     r6, [r1, #8]
-    mov     r2, r8                      @ tops
+    mov     r2, lr                      @ tops
     ands    r2, r6                      @ reduce
     lsrs    r2, r2, #14                 @ reduce
     muls    r2, r0, r2                  @ reduce
@@ -5171,7 +5068,7 @@ newhope1024_m0_fast_invntt:
     lsls    r6, r6, #16
     adds    r3, r3, r6                  @ products, in [-6145, 6144]
     ldr     r6, [r1, #12]
-    mov     r2, r8                      @ tops
+    mov     r2, lr                      @ tops
     ands    r2, r6                      @ reduce
     lsrs    r2, r2, #14                 @ reduce
     muls    r2, r0, r2                  @ reduce
@@ -5242,7 +5139,7 @@ newhope1024_m0_fast_invntt:
     lsls    r6, r6, #16
     adds    r2, r2, r6                  @ products, in [-6145, 6144]
     ldr     r6, [r1, #64]
-    mov     r3, r8                      @ tops
+    mov     r3, lr                      @ tops
     ands    r3, r6                      @ reduce
     lsrs    r3, r3, #14                 @ reduce
     muls    r3, r0, r3                  @ reduce
@@ -5313,7 +5210,7 @@ newhope1024_m0_fast_invntt:
     lsls    r6, r6, #16
     adds    r2, r2, r6                  @ products, in [-6145, 6144]
     ldr     r6, [r1, #68]
-    mov     r3, r8                      @ tops
+    mov     r3, lr                      @ tops
     ands    r3, r6                      @ reduce
     lsrs    r3, r3, #14                 @ reduce
     muls    r3, r0, r3                  @ reduce
@@ -5332,7 +5229,7 @@ newhope1024_m0_fast_invntt:
     ldr     r2, [r1, #120]
     uxth    r3, r2
     lsrs    r2, r2, #16
-    mov     r4, lr                      @ twiddle
+    mov     r4, r8                      @ twiddle
     muls    r3, r4, r3
     asrs    r3, r3, #14
     muls    r3, r0, r3
@@ -5384,7 +5281,7 @@ newhope1024_m0_fast_invntt:
     lsls    r6, r6, #16
     adds    r2, r2, r6                  @ products, in [-6145, 6144]
     ldr     r6, [r1, #72]
-    mov     r3, r8                      @ tops
+    mov     r3, lr                      @ tops
     ands    r3, r6                      @ reduce
     lsrs    r3, r3, #14                 @ reduce
     muls    r3, r0, r3                  @ reduce
@@ -5455,7 +5352,7 @@ newhope1024_m0_fast_invntt:
     lsls    r6, r6, #16
     adds    r2, r2, r6                  @ products, in [-6145, 6144]
     ldr     r6, [r1, #76]
-    mov     r3, r8                      @ tops
+    mov     r3, lr                      @ tops
     ands    r3, r6                      @ reduce
     lsrs    r3, r3, #14                 @ reduce
     muls    r3, r0, r3                  @ reduce
@@ -5524,8 +5421,8 @@ newhope1024_m0_fast_invntt:
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
     mov     r4, r12                     @ a
-    subs    r4, #128
-    ldr     r6, [r4, #124]
+    subs    r4, #68
+    ldr     r6, [r4, #64]
     mov     r12, r2                     @ spill
     uxth    r2, r6
     lsrs    r6, r6, #16
@@ -5534,14 +5431,14 @@ newhope1024_m0_fast_invntt:
     muls    r2, r0, r2
     asrs    r2, r2, #18
     muls    r6, r5, r6
-    asrs    r6, r6, #16
+    asrs    r6, r6, #14
     muls    r6, r0, r6
-    mov     lr, r3                      @ spill
-    ldr     r3, =0xffff0000             @ mask
-    ands    r6, r3
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
     adds    r2, r2, r6                  @ products, in [-6145, 6144]
-    ldr     r6, [r4, #60]
-    mov     r3, r8                      @ tops
+    ldr     r6, [r4, #0]
+    mov     r8, r3                      @ spill
+    mov     r3, lr                      @ tops
     ands    r3, r6                      @ reduce
     lsrs    r3, r3, #14                 @ reduce
     muls    r3, r0, r3                  @ reduce
@@ -5551,8 +5448,7 @@ newhope1024_m0_fast_invntt:
     subs    r6, r6, r2                  @ difference, in [24577, 55296]
     adds    r2, r3, r1                  @ sum, in [18431, 61439]
     subs    r3, r3, r1                  @ difference, in [18432, 61440]
-    str     r2, [r4, #60]
-    adds    r4, #64
+    stm     r4!, {r2}
     str     r3, [r4, #124]
     adds    r1, r6, r7                  @ sum, in [18432, 61440]
     subs    r6, r6, r7                  @ difference, in [18433, 61441]
@@ -5588,7 +5484,7 @@ newhope1024_m0_fast_invntt:
     asrs    r2, r2, #18
     lsls    r2, r2, #16
     adds    r7, r7, r2                  @ products, in [-6145, 6144]
-    mov     r1, lr                      @ twiddle
+    mov     r1, r8                      @ twiddle
     muls    r6, r1, r6
     asrs    r6, r6, #14
     muls    r6, r0, r6
@@ -5608,13 +5504,13 @@ newhope1024_m0_fast_invntt:
     muls    r3, r0, r3
     asrs    r3, r3, #18
     muls    r2, r5, r2
-    asrs    r2, r2, #16
+    asrs    r2, r2, #14
     muls    r2, r0, r2
-    ldr     r1, =0xffff0000             @ mask
-    ands    r2, r1
+    asrs    r2, r2, #18
+    lsls    r2, r2, #16
     adds    r3, r3, r2                  @ products, in [-6145, 6144]
     ldr     r2, [r4, #60]
-    mov     r1, r8                      @ tops
+    mov     r1, lr                      @ tops
     ands    r1, r2                      @ reduce
     lsrs    r1, r1, #14                 @ reduce
     muls    r1, r0, r1                  @ reduce
@@ -5629,11 +5525,50 @@ newhope1024_m0_fast_invntt:
     str     r1, [r4, #64]
     adds    r1, r2, r6                  @ sum, in [18432, 61440]
     subs    r2, r2, r6                  @ difference, in [18433, 61441]
-    stm     r4!, {r1}
-    str     r2, [r4, #124]
-    movs    r1, #1                      @ stride
-    lsls    r1, r1, #8                  @ stride
-    adds    r4, r4, r1
+    str     r1, [r4, #0]
+    adds    r4, #128
+    str     r2, [r4, #0]
+    adds    r4, #132
+    ldr     r1, [r4, #124]
+    uxth    r2, r1
+    lsrs    r1, r1, #16
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r0, r2
+    asrs    r2, r2, #18
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r0, r1
+    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
+    ldr     r3, [r4, #60]
+    uxth    r6, r3
+    lsrs    r3, r3, #16
+    adds    r7, r6, r2                  @ sum, in [12287, 67583]
+    subs    r6, r6, r2                  @ difference, in [12288, 67584]
+    adds    r2, r3, r1                  @ sum, in [12287, 67583]
+    subs    r3, r3, r1                  @ difference, in [12288, 67584]
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
+    muls    r7, r0, r7
+    asrs    r7, r7, #18
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r0, r2
+    asrs    r2, r2, #18
+    lsls    r2, r2, #16
+    adds    r7, r7, r2                  @ products, in [-6145, 6144]
+    mov     r1, r8                      @ twiddle
+    muls    r6, r1, r6
+    asrs    r6, r6, #14
+    muls    r6, r0, r6
+    asrs    r6, r6, #18
+    muls    r3, r1, r3
+    asrs    r3, r3, #14
+    muls    r3, r0, r3
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r6, r6, r3                  @ products, in [-6145, 6144]
+    subs    r4, #128
     ldr     r2, [r4, #124]
     uxth    r3, r2
     lsrs    r2, r2, #16
@@ -5644,70 +5579,29 @@ newhope1024_m0_fast_invntt:
     muls    r2, r5, r2
     asrs    r2, r2, #14
     muls    r2, r0, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldr     r6, [r4, #60]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r1, r7, r3                  @ sum, in [12287, 67583]
-    subs    r7, r7, r3                  @ difference, in [12288, 67584]
-    adds    r3, r6, r2                  @ sum, in [12287, 67583]
-    subs    r6, r6, r2                  @ difference, in [12288, 67584]
-    muls    r1, r5, r1
-    asrs    r1, r1, #14
-    muls    r1, r0, r1
-    asrs    r1, r1, #18
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    lsls    r3, r3, #16
-    adds    r1, r1, r3                  @ products, in [-6145, 6144]
-    mov     r2, lr                      @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r0, r7
-    asrs    r7, r7, #18
-    muls    r6, r2, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    subs    r4, #128
-    ldr     r3, [r4, #124]
-    uxth    r6, r3
-    lsrs    r3, r3, #16
-    muls    r6, r5, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    muls    r3, r5, r3
-    asrs    r3, r3, #16
-    muls    r3, r0, r3
-    ldr     r2, =0xffff0000             @ mask
-    ands    r3, r2
-    adds    r6, r6, r3                  @ products, in [-6145, 6144]
-    ldr     r3, [r4, #60]
-    mov     r2, r8                      @ tops
-    ands    r2, r3                      @ reduce
-    lsrs    r2, r2, #14                 @ reduce
-    muls    r2, r0, r2                  @ reduce
-    subs    r3, r3, r2                  @ reduce: same residues, in [6143, 24573]
-    add     r3, r9                      @ biased, in [30721, 49151]
-    adds    r2, r3, r6                  @ sum, in [24576, 55295]
-    subs    r3, r3, r6                  @ difference, in [24577, 55296]
-    adds    r6, r2, r1                  @ sum, in [18431, 61439]
-    subs    r2, r2, r1                  @ difference, in [18432, 61440]
-    str     r6, [r4, #60]
+    asrs    r2, r2, #18
+    lsls    r2, r2, #16
+    adds    r3, r3, r2                  @ products, in [-6145, 6144]
+    ldr     r2, [r4, #60]
+    mov     r1, lr                      @ tops
+    ands    r1, r2                      @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    muls    r1, r0, r1                  @ reduce
+    subs    r2, r2, r1                  @ reduce: same residues, in [6143, 24573]
+    add     r2, r9                      @ biased, in [30721, 49151]
+    adds    r1, r2, r3                  @ sum, in [24576, 55295]
+    subs    r2, r2, r3                  @ difference, in [24577, 55296]
+    adds    r3, r1, r7                  @ sum, in [18431, 61439]
+    subs    r1, r1, r7                  @ difference, in [18432, 61440]
+    str     r3, [r4, #60]
     adds    r4, #124
-    str     r2, [r4, #64]
-    adds    r1, r3, r7                  @ sum, in [18432, 61440]
-    subs    r3, r3, r7                  @ difference, in [18433, 61441]
-    stm     r4!, {r1}
-    str     r3, [r4, #124]
-    movs    r1, #79                     @ stride
-    lsls    r1, r1, #2                  @ stride
-    adds    r4, r4, r1
+    str     r1, [r4, #64]
+    adds    r1, r2, r6                  @ sum, in [18432, 61440]
+    subs    r2, r2, r6                  @ difference, in [18433, 61441]
+    str     r1, [r4, #0]
+    adds    r4, #128
+    str     r2, [r4, #0]
+    adds    r4, #192
     ldr     r1, [r4, #64]
     uxth    r2, r1
     lsrs    r1, r1, #16
@@ -5736,7 +5630,7 @@ newhope1024_m0_fast_invntt:
     asrs    r2, r2, #18
     lsls    r2, r2, #16
     adds    r7, r7, r2                  @ products, in [-6145, 6144]
-    mov     r1, lr                      @ twiddle
+    mov     r1, r8                      @ twiddle
     muls    r6, r1, r6
     asrs    r6, r6, #14
     muls    r6, r0, r6
@@ -5756,25 +5650,25 @@ newhope1024_m0_fast_invntt:
     muls    r2, r0, r2
     asrs    r2, r2, #18
     muls    r1, r5, r1
-    asrs    r1, r1, #16
+    asrs    r1, r1, #14
     muls    r1, r0, r1
-    ldr     r3, =0xffff0000             @ mask
-    ands    r1, r3
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
     adds    r2, r2, r1                  @ products, in [-6145, 6144]
     ldr     r1, [r4, #24]
-    mov     r5, r8                      @ tops
-    ands    r5, r1                      @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    muls    r5, r0, r5                  @ reduce
-    subs    r1, r1, r5                  @ reduce: same residues, in [6143, 24573]
+    mov     r3, lr                      @ tops
+    ands    r3, r1                      @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    muls    r3, r0, r3                  @ reduce
+    subs    r1, r1, r3                  @ reduce: same residues, in [6143, 24573]
     add     r1, r9                      @ biased, in [30721, 49151]
-    adds    r5, r1, r2                  @ sum, in [24576, 55295]
+    adds    r3, r1, r2                  @ sum, in [24576, 55295]
     subs    r1, r1, r2                  @ difference, in [24577, 55296]
-    adds    r2, r5, r7                  @ sum, in [18431, 61439]
-    subs    r5, r5, r7                  @ difference, in [18432, 61440]
+    adds    r2, r3, r7                  @ sum, in [18431, 61439]
+    subs    r3, r3, r7                  @ difference, in [18432, 61440]
     str     r2, [r4, #24]
     adds    r4, #28
-    str     r5, [r4, #124]
+    str     r3, [r4, #124]
     adds    r2, r1, r6                  @ sum, in [18432, 61440]
     subs    r1, r1, r6                  @ difference, in [18433, 61441]
     str     r2, [r4, #60]
@@ -5784,10 +5678,10 @@ newhope1024_m0_fast_invntt:
     adds    r4, r4, r1
     mov     r2, r4                      @ a
     adds    r2, #60
-    mov     lr, r3                      @ mask
-    str     r2, [sp, #0]                @ end of a
+    mov     r8, r1                      @ stride
+    str     r2, [sp, #0]                @ spill end of a
     @ r4 = a   r0 = modulus (12289)   r12 = twiddles
-    @ lr = mask (0xffff0000)   r8 = tops (0xc000c000)   r9 = bias (0x60026002)
+    @ lr = tops (0xc000c000)   r9 = bias (0x60026002)   r8 = stride (0xfffffd04)
     b       .Lnewhope1024_m0_fast_invntt_12
     .ltorg
 .Lnewhope1024_m0_fast_invntt_12:
@@ -5847,13 +5741,13 @@ newhope1024_m0_fast_invntt:
     muls    r3, r0, r3
     asrs    r3, r3, #18
     muls    r6, r2, r6
-    asrs    r6, r6, #16
+    asrs    r6, r6, #14
     muls    r6, r0, r6
-    mov     r2, lr                      @ mask
-    ands    r6, r2
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
     adds    r3, r3, r6                  @ products, in [-6145, 6144]
     ldr     r6, [r4, #0]
-    mov     r2, r8                      @ tops
+    mov     r2, lr                      @ tops
     ands    r2, r6                      @ reduce
     lsrs    r2, r2, #14                 @ reduce
     muls    r2, r0, r2                  @ reduce
@@ -5921,13 +5815,13 @@ newhope1024_m0_fast_invntt:
     muls    r6, r0, r6
     asrs    r6, r6, #18
     muls    r3, r2, r3
-    asrs    r3, r3, #16
+    asrs    r3, r3, #14
     muls    r3, r0, r3
-    mov     r2, lr                      @ mask
-    ands    r3, r2
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
     adds    r6, r6, r3                  @ products, in [-6145, 6144]
     ldr     r3, [r4, #0]
-    mov     r2, r8                      @ tops
+    mov     r2, lr                      @ tops
     ands    r2, r3                      @ reduce
     lsrs    r2, r2, #14                 @ reduce
     muls    r2, r0, r2                  @ reduce
@@ -5995,13 +5889,13 @@ newhope1024_m0_fast_invntt:
     muls    r6, r0, r6
     asrs    r6, r6, #18
     muls    r3, r2, r3
-    asrs    r3, r3, #16
+    asrs    r3, r3, #14
     muls    r3, r0, r3
-    mov     r2, lr                      @ mask
-    ands    r3, r2
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
     adds    r6, r6, r3                  @ products, in [-6145, 6144]
     ldr     r3, [r4, #0]
-    mov     r2, r8                      @ tops
+    mov     r2, lr                      @ tops
     ands    r2, r3                      @ reduce
     lsrs    r2, r2, #14                 @ reduce
     muls    r2, r0, r2                  @ reduce
@@ -6069,31 +5963,30 @@ newhope1024_m0_fast_invntt:
     muls    r2, r0, r2
     asrs    r2, r2, #18
     muls    r1, r3, r1
-    asrs    r1, r1, #16
+    asrs    r1, r1, #14
     muls    r1, r0, r1
-    mov     r3, lr                      @ mask
-    ands    r1, r3
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
     adds    r2, r2, r1                  @ products, in [-6145, 6144]
     ldr     r1, [r4, #0]
-    mov     r6, r8                      @ tops
-    ands    r6, r1                      @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    muls    r6, r0, r6                  @ reduce
-    subs    r1, r1, r6                  @ reduce: same residues, in [4095, 24579]
+    mov     r3, lr                      @ tops
+    ands    r3, r1                      @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    muls    r3, r0, r3                  @ reduce
+    subs    r1, r1, r3                  @ reduce: same residues, in [4095, 24579]
     add     r1, r9                      @ biased, in [28673, 49157]
-    adds    r6, r1, r2                  @ sum, in [22528, 55301]
+    adds    r3, r1, r2                  @ sum, in [22528, 55301]
     subs    r1, r1, r2                  @ difference, in [22529, 55302]
-    adds    r2, r6, r5                  @ sum, in [16383, 61445]
-    subs    r6, r6, r5                  @ difference, in [16384, 61446]
+    adds    r2, r3, r5                  @ sum, in [16383, 61445]
+    subs    r3, r3, r5                  @ difference, in [16384, 61446]
     stm     r4!, {r2}
-    str     r6, [r4, #124]
+    str     r3, [r4, #124]
     adds    r2, r1, r7                  @ sum, in [16384, 61446]
     subs    r1, r1, r7                  @ difference, in [16385, 61447]
     str     r2, [r4, #60]
     adds    r4, #124
     str     r1, [r4, #64]
-    ldr     r1, =0xfffffd04             @ stride
-    adds    r4, r4, r1
+    add     r4, r8
     ldr     r1, [sp, #0]                @ end of a
     cmp     r4, r1
     beq     .Lnewhope1024_m0_fast_invntt_14
@@ -6104,18 +5997,97 @@ newhope1024_m0_fast_invntt:
     adds    r4, r4, r1
     mov     r1, r4                      @ a
     adds    r1, #64
-    str     r1, [sp, #0]                @ end of a
-    @ r4 = a   r0 = modulus (12289)   r12 = twiddles
-    @ lr = mask (0xffff0000)   r8 = tops (0xc000c000)   r9 = bias (0x60026002)
+    ldr     r2, =0xfffffd00             @ stride
+    mov     r8, r2                      @ stride
+    str     r1, [sp, #0]                @ spill end of a
+    @ r0 = modulus (12289)   r4 = a   lr = tops (0xc000c000)
+    @ r12 = twiddles   r9 = bias (0x60026002)   r8 = stride (0xfffffd00)
     b       .Lnewhope1024_m0_fast_invntt_15
     .ltorg
 .Lnewhope1024_m0_fast_invntt_15:
 .Lnewhope1024_m0_fast_invntt_16:        @ 8 turns
     ldr     r1, [r4, #64]
+    lsrs    r2, r1, #16
+    mov     r3, r12                     @ twiddles
+    ldr     r5, [r3, #0]                @ twiddle
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r0, r2
+    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
+    ldr     r6, [r4, #0]
+    lsrs    r7, r6, #16
+    uxth    r1, r1
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r0, r1
+    asrs    r1, r1, #18
+    uxth    r6, r6
+    mov     r10, r5                     @ spill
+    adds    r5, r6, r1                  @ sum, in [10238, 67590]
+    subs    r6, r6, r1                  @ difference, in [10239, 67591]
+    adds    r1, r7, r2                  @ sum, in [10238, 67590]
+    subs    r7, r7, r2                  @ difference, in [10239, 67591]
+    ldr     r2, [r3, #8]                @ twiddle
+    ldr     r3, [r3, #4]                @ twiddle
+    muls    r1, r3, r1
+    asrs    r1, r1, #14
+    muls    r1, r0, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    muls    r5, r3, r5
+    asrs    r5, r5, #14
+    muls    r5, r0, r5
+    asrs    r5, r5, #18
+    adds    r5, r5, r1                  @ products, in [-6145, 6144]
+    muls    r7, r2, r7
+    asrs    r7, r7, #14
+    muls    r7, r0, r7
+    asrs    r7, r7, #18
+    lsls    r7, r7, #16
+    muls    r6, r2, r6
+    asrs    r6, r6, #14
+    muls    r6, r0, r6
+    asrs    r6, r6, #18
+    adds    r6, r6, r7                  @ products, in [-6145, 6144]
+    subs    r4, #128
+    ldr     r1, [r4, #64]
+    uxth    r7, r1
+    mov     r11, r2                     @ spill
+    mov     r2, r10                     @ twiddle
+    muls    r7, r2, r7
+    asrs    r7, r7, #14
+    muls    r7, r0, r7
+    asrs    r7, r7, #18
+    lsrs    r1, r1, #16
+    muls    r1, r2, r1
+    asrs    r1, r1, #14
+    muls    r1, r0, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r7, r7, r1                  @ products, in [-6145, 6144]
+    ldr     r1, [r4, #0]
+    mov     r2, lr                      @ tops
+    ands    r2, r1                      @ reduce
+    lsrs    r2, r2, #14                 @ reduce
+    muls    r2, r0, r2                  @ reduce
+    subs    r1, r1, r2                  @ reduce: same residues, in [4095, 24579]
+    add     r1, r9                      @ biased, in [28673, 49157]
+    subs    r2, r1, r7                  @ difference, in [22529, 55302]
+    adds    r1, r1, r7                  @ sum, in [22528, 55301]
+    adds    r7, r1, r5                  @ sum, in [16383, 61445]
+    str     r7, [r4, #0]
+    subs    r7, r2, r6                  @ difference, in [16385, 61447]
+    adds    r2, r2, r6                  @ sum, in [16384, 61446]
+    str     r2, [r4, #64]
+    adds    r4, #128
+    str     r7, [r4, #64]
+    subs    r1, r1, r5                  @ difference, in [16384, 61446]
+    stm     r4!, {r1}
+    adds    r4, #252
+    ldr     r1, [r4, #64]
     uxth    r2, r1
     lsrs    r1, r1, #16
-    mov     r3, r12                     @ twiddles
-    ldm     r3!, {r5}                   @ twiddle
+    mov     r5, r10                     @ twiddle
     muls    r2, r5, r2
     asrs    r2, r2, #14
     muls    r2, r0, r2
@@ -6127,27 +6099,25 @@ newhope1024_m0_fast_invntt:
     ldr     r6, [r4, #0]
     uxth    r7, r6
     lsrs    r6, r6, #16
-    mov     r10, r5                     @ spill
     adds    r5, r7, r2                  @ sum, in [10238, 67590]
     subs    r7, r7, r2                  @ difference, in [10239, 67591]
     adds    r2, r6, r1                  @ sum, in [10238, 67590]
-    subs    r6, r6, r1                  @ difference, in [10239, 67591]
-    ldm     r3!, {r1}                   @ twiddle
-    muls    r5, r1, r5
+    muls    r5, r3, r5
     asrs    r5, r5, #14
     muls    r5, r0, r5
     asrs    r5, r5, #18
-    muls    r2, r1, r2
+    muls    r2, r3, r2
     asrs    r2, r2, #14
     muls    r2, r0, r2
     asrs    r2, r2, #18
     lsls    r2, r2, #16
     adds    r5, r5, r2                  @ products, in [-6145, 6144]
-    ldm     r3!, {r2}                   @ twiddle
+    mov     r2, r11                     @ twiddle
     muls    r7, r2, r7
     asrs    r7, r7, #14
     muls    r7, r0, r7
     asrs    r7, r7, #18
+    subs    r6, r6, r1                  @ difference, in [10239, 67591]
     muls    r6, r2, r6
     asrs    r6, r6, #14
     muls    r6, r0, r6
@@ -6155,75 +6125,73 @@ newhope1024_m0_fast_invntt:
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
     subs    r4, #128
-    ldr     r6, [r4, #64]
-    mov     r12, r3                     @ spill
-    uxth    r3, r6
-    lsrs    r6, r6, #16
-    mov     r11, r2                     @ spill
+    ldr     r1, [r4, #64]
+    uxth    r6, r1
     mov     r2, r10                     @ twiddle
-    muls    r3, r2, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
     muls    r6, r2, r6
-    asrs    r6, r6, #16
+    asrs    r6, r6, #14
     muls    r6, r0, r6
-    mov     r2, lr                      @ mask
-    ands    r6, r2
-    adds    r3, r3, r6                  @ products, in [-6145, 6144]
-    ldr     r6, [r4, #0]
-    mov     r2, r8                      @ tops
-    ands    r2, r6                      @ reduce
+    asrs    r6, r6, #18
+    lsrs    r1, r1, #16
+    muls    r1, r2, r1
+    asrs    r1, r1, #14
+    muls    r1, r0, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r6, r6, r1                  @ products, in [-6145, 6144]
+    ldr     r1, [r4, #0]
+    mov     r2, lr                      @ tops
+    ands    r2, r1                      @ reduce
     lsrs    r2, r2, #14                 @ reduce
     muls    r2, r0, r2                  @ reduce
-    subs    r6, r6, r2                  @ reduce: same residues, in [4095, 24579]
-    add     r6, r9                      @ biased, in [28673, 49157]
-    adds    r2, r6, r3                  @ sum, in [22528, 55301]
-    subs    r6, r6, r3                  @ difference, in [22529, 55302]
-    adds    r3, r2, r5                  @ sum, in [16383, 61445]
-    subs    r2, r2, r5                  @ difference, in [16384, 61446]
-    stm     r4!, {r3}
-    str     r2, [r4, #124]
-    adds    r2, r6, r7                  @ sum, in [16384, 61446]
-    subs    r6, r6, r7                  @ difference, in [16385, 61447]
-    str     r2, [r4, #60]
-    adds    r4, #188
+    subs    r1, r1, r2                  @ reduce: same residues, in [4095, 24579]
+    add     r1, r9                      @ biased, in [28673, 49157]
+    adds    r2, r1, r6                  @ sum, in [22528, 55301]
+    subs    r1, r1, r6                  @ difference, in [22529, 55302]
+    adds    r6, r2, r5                  @ sum, in [16383, 61445]
     str     r6, [r4, #0]
-    adds    r4, #192
-    ldr     r2, [r4, #64]
-    uxth    r3, r2
-    lsrs    r2, r2, #16
+    adds    r6, r1, r7                  @ sum, in [16384, 61446]
+    str     r6, [r4, #64]
+    subs    r1, r1, r7                  @ difference, in [16385, 61447]
+    adds    r4, #128
+    str     r1, [r4, #64]
+    subs    r2, r2, r5                  @ difference, in [16384, 61446]
+    stm     r4!, {r2}
+    adds    r4, #252
+    ldr     r1, [r4, #64]
+    uxth    r2, r1
+    lsrs    r1, r1, #16
     mov     r5, r10                     @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
     muls    r2, r5, r2
     asrs    r2, r2, #14
     muls    r2, r0, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
+    asrs    r2, r2, #18
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r0, r1
+    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
     ldr     r6, [r4, #0]
     uxth    r7, r6
     lsrs    r6, r6, #16
-    adds    r5, r7, r3                  @ sum, in [10238, 67590]
-    subs    r7, r7, r3                  @ difference, in [10239, 67591]
-    adds    r3, r6, r2                  @ sum, in [10238, 67590]
-    subs    r6, r6, r2                  @ difference, in [10239, 67591]
-    muls    r5, r1, r5
+    adds    r5, r7, r2                  @ sum, in [10238, 67590]
+    subs    r7, r7, r2                  @ difference, in [10239, 67591]
+    adds    r2, r6, r1                  @ sum, in [10238, 67590]
+    muls    r5, r3, r5
     asrs    r5, r5, #14
     muls    r5, r0, r5
     asrs    r5, r5, #18
-    muls    r3, r1, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    lsls    r3, r3, #16
-    adds    r5, r5, r3                  @ products, in [-6145, 6144]
+    muls    r2, r3, r2
+    asrs    r2, r2, #14
+    muls    r2, r0, r2
+    asrs    r2, r2, #18
+    lsls    r2, r2, #16
+    adds    r5, r5, r2                  @ products, in [-6145, 6144]
     mov     r2, r11                     @ twiddle
     muls    r7, r2, r7
     asrs    r7, r7, #14
     muls    r7, r0, r7
     asrs    r7, r7, #18
+    subs    r6, r6, r1                  @ difference, in [10239, 67591]
     muls    r6, r2, r6
     asrs    r6, r6, #14
     muls    r6, r0, r6
@@ -6231,148 +6199,74 @@ newhope1024_m0_fast_invntt:
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
     subs    r4, #128
-    ldr     r3, [r4, #64]
-    uxth    r6, r3
-    lsrs    r3, r3, #16
+    ldr     r1, [r4, #64]
+    uxth    r6, r1
     mov     r2, r10                     @ twiddle
     muls    r6, r2, r6
     asrs    r6, r6, #14
     muls    r6, r0, r6
     asrs    r6, r6, #18
-    muls    r3, r2, r3
-    asrs    r3, r3, #16
-    muls    r3, r0, r3
-    mov     r2, lr                      @ mask
-    ands    r3, r2
-    adds    r6, r6, r3                  @ products, in [-6145, 6144]
-    ldr     r3, [r4, #0]
-    mov     r2, r8                      @ tops
-    ands    r2, r3                      @ reduce
+    lsrs    r1, r1, #16
+    muls    r1, r2, r1
+    asrs    r1, r1, #14
+    muls    r1, r0, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r6, r6, r1                  @ products, in [-6145, 6144]
+    ldr     r1, [r4, #0]
+    mov     r2, lr                      @ tops
+    ands    r2, r1                      @ reduce
     lsrs    r2, r2, #14                 @ reduce
     muls    r2, r0, r2                  @ reduce
-    subs    r3, r3, r2                  @ reduce: same residues, in [4095, 24579]
-    add     r3, r9                      @ biased, in [28673, 49157]
-    adds    r2, r3, r6                  @ sum, in [22528, 55301]
-    subs    r3, r3, r6                  @ difference, in [22529, 55302]
+    subs    r1, r1, r2                  @ reduce: same residues, in [4095, 24579]
+    add     r1, r9                      @ biased, in [28673, 49157]
+    adds    r2, r1, r6                  @ sum, in [22528, 55301]
+    subs    r1, r1, r6                  @ difference, in [22529, 55302]
     adds    r6, r2, r5                  @ sum, in [16383, 61445]
+    str     r6, [r4, #0]
+    adds    r6, r1, r7                  @ sum, in [16384, 61446]
+    str     r6, [r4, #64]
+    subs    r1, r1, r7                  @ difference, in [16385, 61447]
+    adds    r4, #128
+    str     r1, [r4, #64]
     subs    r2, r2, r5                  @ difference, in [16384, 61446]
-    stm     r4!, {r6}
-    str     r2, [r4, #124]
-    adds    r2, r3, r7                  @ sum, in [16384, 61446]
-    subs    r3, r3, r7                  @ difference, in [16385, 61447]
-    str     r2, [r4, #60]
-    adds    r4, #188
-    str     r3, [r4, #0]
-    adds    r4, #192
-    ldr     r2, [r4, #64]
-    uxth    r3, r2
-    lsrs    r2, r2, #16
+    stm     r4!, {r2}
+    adds    r4, #252
+    ldr     r1, [r4, #64]
+    uxth    r2, r1
+    lsrs    r1, r1, #16
     mov     r5, r10                     @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
     muls    r2, r5, r2
     asrs    r2, r2, #14
     muls    r2, r0, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
+    asrs    r2, r2, #18
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r0, r1
+    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
     ldr     r6, [r4, #0]
     uxth    r7, r6
     lsrs    r6, r6, #16
-    adds    r5, r7, r3                  @ sum, in [10238, 67590]
-    subs    r7, r7, r3                  @ difference, in [10239, 67591]
-    adds    r3, r6, r2                  @ sum, in [10238, 67590]
-    subs    r6, r6, r2                  @ difference, in [10239, 67591]
-    muls    r5, r1, r5
+    adds    r5, r7, r2                  @ sum, in [10238, 67590]
+    subs    r7, r7, r2                  @ difference, in [10239, 67591]
+    adds    r2, r6, r1                  @ sum, in [10238, 67590]
+    muls    r5, r3, r5
     asrs    r5, r5, #14
     muls    r5, r0, r5
     asrs    r5, r5, #18
-    muls    r3, r1, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    lsls    r3, r3, #16
-    adds    r5, r5, r3                  @ products, in [-6145, 6144]
+    muls    r2, r3, r2
+    asrs    r2, r2, #14
+    muls    r2, r0, r2
+    asrs    r2, r2, #18
+    lsls    r2, r2, #16
+    adds    r5, r5, r2                  @ products, in [-6145, 6144]
     mov     r2, r11                     @ twiddle
     muls    r7, r2, r7
     asrs    r7, r7, #14
     muls    r7, r0, r7
     asrs    r7, r7, #18
+    subs    r6, r6, r1                  @ difference, in [10239, 67591]
     muls    r6, r2, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    subs    r4, #128
-    ldr     r3, [r4, #64]
-    uxth    r6, r3
-    lsrs    r3, r3, #16
-    mov     r2, r10                     @ twiddle
-    muls    r6, r2, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    muls    r3, r2, r3
-    asrs    r3, r3, #16
-    muls    r3, r0, r3
-    mov     r2, lr                      @ mask
-    ands    r3, r2
-    adds    r6, r6, r3                  @ products, in [-6145, 6144]
-    ldr     r3, [r4, #0]
-    mov     r2, r8                      @ tops
-    ands    r2, r3                      @ reduce
-    lsrs    r2, r2, #14                 @ reduce
-    muls    r2, r0, r2                  @ reduce
-    subs    r3, r3, r2                  @ reduce: same residues, in [4095, 24579]
-    add     r3, r9                      @ biased, in [28673, 49157]
-    adds    r2, r3, r6                  @ sum, in [22528, 55301]
-    subs    r3, r3, r6                  @ difference, in [22529, 55302]
-    adds    r6, r2, r5                  @ sum, in [16383, 61445]
-    subs    r2, r2, r5                  @ difference, in [16384, 61446]
-    stm     r4!, {r6}
-    str     r2, [r4, #124]
-    adds    r2, r3, r7                  @ sum, in [16384, 61446]
-    subs    r3, r3, r7                  @ difference, in [16385, 61447]
-    str     r2, [r4, #60]
-    adds    r4, #188
-    str     r3, [r4, #0]
-    adds    r4, #192
-    ldr     r2, [r4, #64]
-    uxth    r3, r2
-    lsrs    r2, r2, #16
-    mov     r5, r10                     @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    muls    r2, r5, r2
-    asrs    r2, r2, #14
-    muls    r2, r0, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldr     r6, [r4, #0]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r3                  @ sum, in [10238, 67590]
-    subs    r7, r7, r3                  @ difference, in [10239, 67591]
-    adds    r3, r6, r2                  @ sum, in [10238, 67590]
-    subs    r6, r6, r2                  @ difference, in [10239, 67591]
-    muls    r5, r1, r5
-    asrs    r5, r5, #14
-    muls    r5, r0, r5
-    asrs    r5, r5, #18
-    muls    r3, r1, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    lsls    r3, r3, #16
-    adds    r5, r5, r3                  @ products, in [-6145, 6144]
-    mov     r1, r11                     @ twiddle
-    muls    r7, r1, r7
-    asrs    r7, r7, #14
-    muls    r7, r0, r7
-    asrs    r7, r7, #18
-    muls    r6, r1, r6
     asrs    r6, r6, #14
     muls    r6, r0, r6
     asrs    r6, r6, #18
@@ -6381,349 +6275,345 @@ newhope1024_m0_fast_invntt:
     subs    r4, #128
     ldr     r1, [r4, #64]
     uxth    r2, r1
-    lsrs    r1, r1, #16
     mov     r3, r10                     @ twiddle
     muls    r2, r3, r2
     asrs    r2, r2, #14
     muls    r2, r0, r2
     asrs    r2, r2, #18
-    muls    r1, r3, r1
-    asrs    r1, r1, #16
-    muls    r1, r0, r1
-    mov     r3, lr                      @ mask
-    ands    r1, r3
-    adds    r2, r2, r1                  @ products, in [-6145, 6144]
-    ldr     r1, [r4, #0]
-    mov     r6, r8                      @ tops
-    ands    r6, r1                      @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    muls    r6, r0, r6                  @ reduce
-    subs    r1, r1, r6                  @ reduce: same residues, in [4095, 24579]
-    add     r1, r9                      @ biased, in [28673, 49157]
-    adds    r6, r1, r2                  @ sum, in [22528, 55301]
-    subs    r1, r1, r2                  @ difference, in [22529, 55302]
-    adds    r2, r6, r5                  @ sum, in [16383, 61445]
-    subs    r6, r6, r5                  @ difference, in [16384, 61446]
-    stm     r4!, {r2}
-    str     r6, [r4, #124]
-    adds    r2, r1, r7                  @ sum, in [16384, 61446]
-    subs    r1, r1, r7                  @ difference, in [16385, 61447]
-    str     r2, [r4, #60]
-    adds    r4, #124
-    str     r1, [r4, #64]
-    ldr     r1, =0xfffffd00             @ stride
-    adds    r4, r4, r1
-    ldr     r1, [r4, #68]
-    uxth    r2, r1
     lsrs    r1, r1, #16
-    mov     r5, r12                     @ twiddles
-    ldm     r5!, {r6}                   @ twiddle
-    muls    r2, r6, r2
-    asrs    r2, r2, #14
-    muls    r2, r0, r2
-    asrs    r2, r2, #18
-    muls    r1, r6, r1
+    muls    r1, r3, r1
     asrs    r1, r1, #14
     muls    r1, r0, r1
-    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
-    ldr     r7, [r4, #4]
-    uxth    r3, r7
-    lsrs    r7, r7, #16
-    mov     r10, r6                     @ spill
-    adds    r6, r3, r2                  @ sum, in [10238, 67590]
-    subs    r3, r3, r2                  @ difference, in [10239, 67591]
-    adds    r2, r7, r1                  @ sum, in [10238, 67590]
-    subs    r7, r7, r1                  @ difference, in [10239, 67591]
-    ldm     r5!, {r1}                   @ twiddle
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    muls    r2, r1, r2
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r2, r2, r1                  @ products, in [-6145, 6144]
+    ldr     r1, [r4, #0]
+    mov     r3, lr                      @ tops
+    ands    r3, r1                      @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    muls    r3, r0, r3                  @ reduce
+    subs    r1, r1, r3                  @ reduce: same residues, in [4095, 24579]
+    add     r1, r9                      @ biased, in [28673, 49157]
+    adds    r3, r1, r2                  @ sum, in [22528, 55301]
+    subs    r1, r1, r2                  @ difference, in [22529, 55302]
+    adds    r2, r3, r5                  @ sum, in [16383, 61445]
+    str     r2, [r4, #0]
+    adds    r2, r1, r7                  @ sum, in [16384, 61446]
+    str     r2, [r4, #64]
+    subs    r1, r1, r7                  @ difference, in [16385, 61447]
+    adds    r4, #128
+    str     r1, [r4, #64]
+    subs    r3, r3, r5                  @ difference, in [16384, 61446]
+    str     r3, [r4, #0]
+    add     r4, r8
+    ldr     r1, [r4, #68]
+    lsrs    r2, r1, #16
+    mov     r3, r12                     @ twiddles
+    ldr     r5, [r3, #12]               @ twiddle
+    muls    r2, r5, r2
     asrs    r2, r2, #14
     muls    r2, r0, r2
-    asrs    r2, r2, #18
-    lsls    r2, r2, #16
-    adds    r6, r6, r2                  @ products, in [-6145, 6144]
-    ldm     r5!, {r2}                   @ twiddle
-    muls    r3, r2, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
+    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
+    ldr     r6, [r4, #4]
+    lsrs    r7, r6, #16
+    uxth    r1, r1
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r0, r1
+    asrs    r1, r1, #18
+    uxth    r6, r6
+    mov     r10, r5                     @ spill
+    adds    r5, r6, r1                  @ sum, in [10238, 67590]
+    subs    r6, r6, r1                  @ difference, in [10239, 67591]
+    adds    r1, r7, r2                  @ sum, in [10238, 67590]
+    subs    r7, r7, r2                  @ difference, in [10239, 67591]
+    ldr     r2, [r3, #20]               @ twiddle
+    ldr     r3, [r3, #16]               @ twiddle
+    muls    r1, r3, r1
+    asrs    r1, r1, #14
+    muls    r1, r0, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    muls    r5, r3, r5
+    asrs    r5, r5, #14
+    muls    r5, r0, r5
+    asrs    r5, r5, #18
+    adds    r5, r5, r1                  @ products, in [-6145, 6144]
     muls    r7, r2, r7
     asrs    r7, r7, #14
     muls    r7, r0, r7
     asrs    r7, r7, #18
     lsls    r7, r7, #16
-    adds    r3, r3, r7                  @ products, in [-6145, 6144]
-    subs    r4, #128
-    ldr     r7, [r4, #68]
-    mov     r12, r5                     @ spill
-    uxth    r5, r7
-    lsrs    r7, r7, #16
-    mov     r11, r2                     @ spill
-    mov     r2, r10                     @ twiddle
-    muls    r5, r2, r5
-    asrs    r5, r5, #14
-    muls    r5, r0, r5
-    asrs    r5, r5, #18
-    muls    r7, r2, r7
-    asrs    r7, r7, #16
-    muls    r7, r0, r7
-    mov     r2, lr                      @ mask
-    ands    r7, r2
-    adds    r5, r5, r7                  @ products, in [-6145, 6144]
-    ldr     r7, [r4, #4]
-    mov     r2, r8                      @ tops
-    ands    r2, r7                      @ reduce
-    lsrs    r2, r2, #14                 @ reduce
-    muls    r2, r0, r2                  @ reduce
-    subs    r7, r7, r2                  @ reduce: same residues, in [4095, 24579]
-    add     r7, r9                      @ biased, in [28673, 49157]
-    adds    r2, r7, r5                  @ sum, in [22528, 55301]
-    subs    r7, r7, r5                  @ difference, in [22529, 55302]
-    adds    r5, r2, r6                  @ sum, in [16383, 61445]
-    subs    r2, r2, r6                  @ difference, in [16384, 61446]
-    str     r5, [r4, #4]
-    adds    r4, #8
-    str     r2, [r4, #124]
-    adds    r2, r7, r3                  @ sum, in [16384, 61446]
-    subs    r7, r7, r3                  @ difference, in [16385, 61447]
-    str     r2, [r4, #60]
-    adds    r4, #188
-    str     r7, [r4, #0]
-    adds    r4, #188
-    ldr     r2, [r4, #68]
-    uxth    r3, r2
-    lsrs    r2, r2, #16
-    mov     r5, r10                     @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    muls    r2, r5, r2
-    asrs    r2, r2, #14
-    muls    r2, r0, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldr     r6, [r4, #4]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r3                  @ sum, in [10238, 67590]
-    subs    r7, r7, r3                  @ difference, in [10239, 67591]
-    adds    r3, r6, r2                  @ sum, in [10238, 67590]
-    subs    r6, r6, r2                  @ difference, in [10239, 67591]
-    muls    r5, r1, r5
-    asrs    r5, r5, #14
-    muls    r5, r0, r5
-    asrs    r5, r5, #18
-    muls    r3, r1, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    lsls    r3, r3, #16
-    adds    r5, r5, r3                  @ products, in [-6145, 6144]
-    mov     r2, r11                     @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r0, r7
-    asrs    r7, r7, #18
     muls    r6, r2, r6
     asrs    r6, r6, #14
     muls    r6, r0, r6
     asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    subs    r4, #128
-    ldr     r3, [r4, #68]
-    uxth    r6, r3
-    lsrs    r3, r3, #16
-    mov     r2, r10                     @ twiddle
-    muls    r6, r2, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    muls    r3, r2, r3
-    asrs    r3, r3, #16
-    muls    r3, r0, r3
-    mov     r2, lr                      @ mask
-    ands    r3, r2
-    adds    r6, r6, r3                  @ products, in [-6145, 6144]
-    ldr     r3, [r4, #4]
-    mov     r2, r8                      @ tops
-    ands    r2, r3                      @ reduce
-    lsrs    r2, r2, #14                 @ reduce
-    muls    r2, r0, r2                  @ reduce
-    subs    r3, r3, r2                  @ reduce: same residues, in [4095, 24579]
-    add     r3, r9                      @ biased, in [28673, 49157]
-    adds    r2, r3, r6                  @ sum, in [22528, 55301]
-    subs    r3, r3, r6                  @ difference, in [22529, 55302]
-    adds    r6, r2, r5                  @ sum, in [16383, 61445]
-    subs    r2, r2, r5                  @ difference, in [16384, 61446]
-    str     r6, [r4, #4]
-    adds    r4, #8
-    str     r2, [r4, #124]
-    adds    r2, r3, r7                  @ sum, in [16384, 61446]
-    subs    r3, r3, r7                  @ difference, in [16385, 61447]
-    str     r2, [r4, #60]
-    adds    r4, #188
-    str     r3, [r4, #0]
-    adds    r4, #188
-    ldr     r2, [r4, #68]
-    uxth    r3, r2
-    lsrs    r2, r2, #16
-    mov     r5, r10                     @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    muls    r2, r5, r2
-    asrs    r2, r2, #14
-    muls    r2, r0, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldr     r6, [r4, #4]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r3                  @ sum, in [10238, 67590]
-    subs    r7, r7, r3                  @ difference, in [10239, 67591]
-    adds    r3, r6, r2                  @ sum, in [10238, 67590]
-    subs    r6, r6, r2                  @ difference, in [10239, 67591]
-    muls    r5, r1, r5
-    asrs    r5, r5, #14
-    muls    r5, r0, r5
-    asrs    r5, r5, #18
-    muls    r3, r1, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    lsls    r3, r3, #16
-    adds    r5, r5, r3                  @ products, in [-6145, 6144]
-    mov     r2, r11                     @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r0, r7
-    asrs    r7, r7, #18
-    muls    r6, r2, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    subs    r4, #128
-    ldr     r3, [r4, #68]
-    uxth    r6, r3
-    lsrs    r3, r3, #16
-    mov     r2, r10                     @ twiddle
-    muls    r6, r2, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    muls    r3, r2, r3
-    asrs    r3, r3, #16
-    muls    r3, r0, r3
-    mov     r2, lr                      @ mask
-    ands    r3, r2
-    adds    r6, r6, r3                  @ products, in [-6145, 6144]
-    ldr     r3, [r4, #4]
-    mov     r2, r8                      @ tops
-    ands    r2, r3                      @ reduce
-    lsrs    r2, r2, #14                 @ reduce
-    muls    r2, r0, r2                  @ reduce
-    subs    r3, r3, r2                  @ reduce: same residues, in [4095, 24579]
-    add     r3, r9                      @ biased, in [28673, 49157]
-    adds    r2, r3, r6                  @ sum, in [22528, 55301]
-    subs    r3, r3, r6                  @ difference, in [22529, 55302]
-    adds    r6, r2, r5                  @ sum, in [16383, 61445]
-    subs    r2, r2, r5                  @ difference, in [16384, 61446]
-    str     r6, [r4, #4]
-    adds    r4, #8
-    str     r2, [r4, #124]
-    adds    r2, r3, r7                  @ sum, in [16384, 61446]
-    subs    r3, r3, r7                  @ difference, in [16385, 61447]
-    str     r2, [r4, #60]
-    adds    r4, #188
-    str     r3, [r4, #0]
-    adds    r4, #188
-    ldr     r2, [r4, #68]
-    uxth    r3, r2
-    lsrs    r2, r2, #16
-    mov     r5, r10                     @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    muls    r2, r5, r2
-    asrs    r2, r2, #14
-    muls    r2, r0, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldr     r6, [r4, #4]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r3                  @ sum, in [10238, 67590]
-    subs    r7, r7, r3                  @ difference, in [10239, 67591]
-    adds    r3, r6, r2                  @ sum, in [10238, 67590]
-    subs    r6, r6, r2                  @ difference, in [10239, 67591]
-    muls    r5, r1, r5
-    asrs    r5, r5, #14
-    muls    r5, r0, r5
-    asrs    r5, r5, #18
-    muls    r3, r1, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    lsls    r3, r3, #16
-    adds    r5, r5, r3                  @ products, in [-6145, 6144]
-    mov     r1, r11                     @ twiddle
-    muls    r7, r1, r7
-    asrs    r7, r7, #14
-    muls    r7, r0, r7
-    asrs    r7, r7, #18
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
+    adds    r6, r6, r7                  @ products, in [-6145, 6144]
     subs    r4, #128
     ldr     r1, [r4, #68]
+    uxth    r7, r1
+    mov     r11, r2                     @ spill
+    mov     r2, r10                     @ twiddle
+    muls    r7, r2, r7
+    asrs    r7, r7, #14
+    muls    r7, r0, r7
+    asrs    r7, r7, #18
+    lsrs    r1, r1, #16
+    muls    r1, r2, r1
+    asrs    r1, r1, #14
+    muls    r1, r0, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r7, r7, r1                  @ products, in [-6145, 6144]
+    ldr     r1, [r4, #4]
+    mov     r2, lr                      @ tops
+    ands    r2, r1                      @ reduce
+    lsrs    r2, r2, #14                 @ reduce
+    muls    r2, r0, r2                  @ reduce
+    subs    r1, r1, r2                  @ reduce: same residues, in [4095, 24579]
+    add     r1, r9                      @ biased, in [28673, 49157]
+    subs    r2, r1, r7                  @ difference, in [22529, 55302]
+    adds    r1, r1, r7                  @ sum, in [22528, 55301]
+    adds    r7, r1, r5                  @ sum, in [16383, 61445]
+    str     r7, [r4, #4]
+    subs    r7, r2, r6                  @ difference, in [16385, 61447]
+    adds    r2, r2, r6                  @ sum, in [16384, 61446]
+    str     r2, [r4, #68]
+    adds    r4, #128
+    str     r7, [r4, #68]
+    subs    r1, r1, r5                  @ difference, in [16384, 61446]
+    str     r1, [r4, #4]
+    adds    r4, #200
+    ldr     r1, [r4, #124]
     uxth    r2, r1
     lsrs    r1, r1, #16
+    mov     r5, r10                     @ twiddle
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r0, r2
+    asrs    r2, r2, #18
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r0, r1
+    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
+    ldr     r6, [r4, #60]
+    uxth    r7, r6
+    lsrs    r6, r6, #16
+    adds    r5, r7, r2                  @ sum, in [10238, 67590]
+    subs    r7, r7, r2                  @ difference, in [10239, 67591]
+    adds    r2, r6, r1                  @ sum, in [10238, 67590]
+    muls    r5, r3, r5
+    asrs    r5, r5, #14
+    muls    r5, r0, r5
+    asrs    r5, r5, #18
+    muls    r2, r3, r2
+    asrs    r2, r2, #14
+    muls    r2, r0, r2
+    asrs    r2, r2, #18
+    lsls    r2, r2, #16
+    adds    r5, r5, r2                  @ products, in [-6145, 6144]
+    mov     r2, r11                     @ twiddle
+    muls    r7, r2, r7
+    asrs    r7, r7, #14
+    muls    r7, r0, r7
+    asrs    r7, r7, #18
+    subs    r6, r6, r1                  @ difference, in [10239, 67591]
+    muls    r6, r2, r6
+    asrs    r6, r6, #14
+    muls    r6, r0, r6
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r7, r7, r6                  @ products, in [-6145, 6144]
+    subs    r4, #72
+    ldr     r1, [r4, #68]
+    uxth    r6, r1
+    mov     r2, r10                     @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #14
+    muls    r6, r0, r6
+    asrs    r6, r6, #18
+    lsrs    r1, r1, #16
+    muls    r1, r2, r1
+    asrs    r1, r1, #14
+    muls    r1, r0, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r6, r6, r1                  @ products, in [-6145, 6144]
+    ldr     r1, [r4, #4]
+    mov     r2, lr                      @ tops
+    ands    r2, r1                      @ reduce
+    lsrs    r2, r2, #14                 @ reduce
+    muls    r2, r0, r2                  @ reduce
+    subs    r1, r1, r2                  @ reduce: same residues, in [4095, 24579]
+    add     r1, r9                      @ biased, in [28673, 49157]
+    adds    r2, r1, r6                  @ sum, in [22528, 55301]
+    subs    r1, r1, r6                  @ difference, in [22529, 55302]
+    adds    r6, r2, r5                  @ sum, in [16383, 61445]
+    str     r6, [r4, #4]
+    adds    r6, r1, r7                  @ sum, in [16384, 61446]
+    str     r6, [r4, #68]
+    subs    r1, r1, r7                  @ difference, in [16385, 61447]
+    adds    r4, #128
+    str     r1, [r4, #68]
+    subs    r2, r2, r5                  @ difference, in [16384, 61446]
+    str     r2, [r4, #4]
+    adds    r4, #200
+    ldr     r1, [r4, #124]
+    uxth    r2, r1
+    lsrs    r1, r1, #16
+    mov     r5, r10                     @ twiddle
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r0, r2
+    asrs    r2, r2, #18
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r0, r1
+    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
+    ldr     r6, [r4, #60]
+    uxth    r7, r6
+    lsrs    r6, r6, #16
+    adds    r5, r7, r2                  @ sum, in [10238, 67590]
+    subs    r7, r7, r2                  @ difference, in [10239, 67591]
+    adds    r2, r6, r1                  @ sum, in [10238, 67590]
+    muls    r5, r3, r5
+    asrs    r5, r5, #14
+    muls    r5, r0, r5
+    asrs    r5, r5, #18
+    muls    r2, r3, r2
+    asrs    r2, r2, #14
+    muls    r2, r0, r2
+    asrs    r2, r2, #18
+    lsls    r2, r2, #16
+    adds    r5, r5, r2                  @ products, in [-6145, 6144]
+    mov     r2, r11                     @ twiddle
+    muls    r7, r2, r7
+    asrs    r7, r7, #14
+    muls    r7, r0, r7
+    asrs    r7, r7, #18
+    subs    r6, r6, r1                  @ difference, in [10239, 67591]
+    muls    r6, r2, r6
+    asrs    r6, r6, #14
+    muls    r6, r0, r6
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r7, r7, r6                  @ products, in [-6145, 6144]
+    subs    r4, #72
+    ldr     r1, [r4, #68]
+    uxth    r6, r1
+    mov     r2, r10                     @ twiddle
+    muls    r6, r2, r6
+    asrs    r6, r6, #14
+    muls    r6, r0, r6
+    asrs    r6, r6, #18
+    lsrs    r1, r1, #16
+    muls    r1, r2, r1
+    asrs    r1, r1, #14
+    muls    r1, r0, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r6, r6, r1                  @ products, in [-6145, 6144]
+    ldr     r1, [r4, #4]
+    mov     r2, lr                      @ tops
+    ands    r2, r1                      @ reduce
+    lsrs    r2, r2, #14                 @ reduce
+    muls    r2, r0, r2                  @ reduce
+    subs    r1, r1, r2                  @ reduce: same residues, in [4095, 24579]
+    add     r1, r9                      @ biased, in [28673, 49157]
+    adds    r2, r1, r6                  @ sum, in [22528, 55301]
+    subs    r1, r1, r6                  @ difference, in [22529, 55302]
+    adds    r6, r2, r5                  @ sum, in [16383, 61445]
+    str     r6, [r4, #4]
+    adds    r6, r1, r7                  @ sum, in [16384, 61446]
+    str     r6, [r4, #68]
+    subs    r1, r1, r7                  @ difference, in [16385, 61447]
+    adds    r4, #128
+    str     r1, [r4, #68]
+    subs    r2, r2, r5                  @ difference, in [16384, 61446]
+    str     r2, [r4, #4]
+    adds    r4, #200
+    ldr     r1, [r4, #124]
+    uxth    r2, r1
+    lsrs    r1, r1, #16
+    mov     r5, r10                     @ twiddle
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r0, r2
+    asrs    r2, r2, #18
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r0, r1
+    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
+    ldr     r6, [r4, #60]
+    uxth    r7, r6
+    lsrs    r6, r6, #16
+    adds    r5, r7, r2                  @ sum, in [10238, 67590]
+    subs    r7, r7, r2                  @ difference, in [10239, 67591]
+    adds    r2, r6, r1                  @ sum, in [10238, 67590]
+    muls    r5, r3, r5
+    asrs    r5, r5, #14
+    muls    r5, r0, r5
+    asrs    r5, r5, #18
+    muls    r2, r3, r2
+    asrs    r2, r2, #14
+    muls    r2, r0, r2
+    asrs    r2, r2, #18
+    lsls    r2, r2, #16
+    adds    r5, r5, r2                  @ products, in [-6145, 6144]
+    mov     r2, r11                     @ twiddle
+    muls    r7, r2, r7
+    asrs    r7, r7, #14
+    muls    r7, r0, r7
+    asrs    r7, r7, #18
+    subs    r6, r6, r1                  @ difference, in [10239, 67591]
+    muls    r6, r2, r6
+    asrs    r6, r6, #14
+    muls    r6, r0, r6
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r7, r7, r6                  @ products, in [-6145, 6144]
+    subs    r4, #72
+    ldr     r1, [r4, #68]
+    uxth    r2, r1
     mov     r3, r10                     @ twiddle
     muls    r2, r3, r2
     asrs    r2, r2, #14
     muls    r2, r0, r2
     asrs    r2, r2, #18
+    lsrs    r1, r1, #16
     muls    r1, r3, r1
-    asrs    r1, r1, #16
+    asrs    r1, r1, #14
     muls    r1, r0, r1
-    mov     r3, lr                      @ mask
-    ands    r1, r3
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
     adds    r2, r2, r1                  @ products, in [-6145, 6144]
     ldr     r1, [r4, #4]
-    mov     r6, r8                      @ tops
-    ands    r6, r1                      @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    muls    r6, r0, r6                  @ reduce
-    subs    r1, r1, r6                  @ reduce: same residues, in [4095, 24579]
+    mov     r3, lr                      @ tops
+    ands    r3, r1                      @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    muls    r3, r0, r3                  @ reduce
+    subs    r1, r1, r3                  @ reduce: same residues, in [4095, 24579]
     add     r1, r9                      @ biased, in [28673, 49157]
-    adds    r6, r1, r2                  @ sum, in [22528, 55301]
+    adds    r3, r1, r2                  @ sum, in [22528, 55301]
     subs    r1, r1, r2                  @ difference, in [22529, 55302]
-    adds    r2, r6, r5                  @ sum, in [16383, 61445]
-    subs    r6, r6, r5                  @ difference, in [16384, 61446]
+    adds    r2, r3, r5                  @ sum, in [16383, 61445]
     str     r2, [r4, #4]
-    adds    r4, #8
-    str     r6, [r4, #124]
     adds    r2, r1, r7                  @ sum, in [16384, 61446]
+    str     r2, [r4, #68]
     subs    r1, r1, r7                  @ difference, in [16385, 61447]
-    str     r2, [r4, #60]
-    adds    r4, #120
+    adds    r4, #128
     str     r1, [r4, #68]
+    subs    r3, r3, r5                  @ difference, in [16384, 61446]
+    str     r3, [r4, #4]
     ldr     r1, =0xfffffd08             @ stride
     adds    r4, r4, r1
-    ldr     r1, [sp, #0]                @ end of a
-    cmp     r4, r1
+    mov     r1, r12                     @ twiddles
+    adds    r1, #24
+    mov     r12, r1                     @ twiddles
+    ldr     r2, [sp, #0]                @ end of a
+    cmp     r4, r2
     beq     .Lnewhope1024_m0_fast_invntt_17
     b       .Lnewhope1024_m0_fast_invntt_16
-    .ltorg
 .Lnewhope1024_m0_fast_invntt_17:
 
     @ Pass 4: layers 7-8; packed sums, biased plantard products; outputs in [16383, 61448]
@@ -6782,14 +6672,14 @@ newhope1024_m0_fast_invntt:
     muls    r6, r0, r6
     asrs    r6, r6, #18
     muls    r3, r5, r3
-    asrs    r3, r3, #16
+    asrs    r3, r3, #14
     muls    r3, r0, r3
-    mov     r5, lr                      @ mask
-    ands    r3, r5
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
     adds    r6, r6, r3                  @ products, in [-6145, 6144]
     subs    r2, #132
     ldr     r3, [r2, #0]
-    mov     r5, r8                      @ tops
+    mov     r5, lr                      @ tops
     ands    r5, r3                      @ reduce
     lsrs    r5, r5, #14                 @ reduce
     muls    r5, r0, r5                  @ reduce
@@ -6815,20 +6705,20 @@ newhope1024_m0_fast_invntt:
     str     r3, [r2, #24]
     mov     r3, r2                      @ a
     adds    r3, #252
-    movs    r4, #1                      @ stride
-    lsls    r4, r4, #9                  @ stride
+    movs    r4, #255                    @ stride
+    mvns    r4, r4                      @ stride
     mov     r12, r4                     @ stride
-    movs    r5, #255                    @ stride
-    mvns    r5, r5                      @ stride
-    mov     r10, r5                     @ stride
-    str     r3, [sp, #0]                @ end of a
-    @ r2 = a   r0 = modulus (12289)   r1 = twiddles
-    @ lr = mask (0xffff0000)   r8 = tops (0xc000c000)   r12 = stride (512)
-    @ r10 = stride (0xffffff00)   r9 = bias (0x60026002)
-    b       .Lnewhope1024_m0_fast_invntt_19
+    movs    r5, #1                      @ stride
+    lsls    r5, r5, #9                  @ stride
+    mov     r8, r5                      @ stride
+    mov     r10, r3                     @ end of a
+    @ r0 = modulus (12289)   r1 = twiddles   r2 = a
+    @ lr = tops (0xc000c000)   r12 = stride (0xffffff00)   r8 = stride (512)
+    @ r9 = bias (0x60026002)   r10 = end of a
+    b       .Lnewhope1024_m0_fast_invntt_18
     .ltorg
-.Lnewhope1024_m0_fast_invntt_19:
-.Lnewhope1024_m0_fast_invntt_20:        @ 9 turns
+.Lnewhope1024_m0_fast_invntt_18:
+.Lnewhope1024_m0_fast_invntt_19:        @ 9 turns
     ldr     r3, [r2, #28]
     uxth    r4, r3
     lsrs    r3, r3, #16
@@ -6872,7 +6762,7 @@ newhope1024_m0_fast_invntt:
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    add     r2, r10
+    add     r2, r12
     ldr     r3, [r2, #0]
     uxth    r4, r3
     lsrs    r3, r3, #16
@@ -6882,14 +6772,14 @@ newhope1024_m0_fast_invntt:
     muls    r4, r0, r4
     asrs    r4, r4, #18
     muls    r3, r6, r3
-    asrs    r3, r3, #16
+    asrs    r3, r3, #14
     muls    r3, r0, r3
-    mov     r6, lr                      @ mask
-    ands    r3, r6
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
     adds    r4, r4, r3                  @ products, in [-6145, 6144]
-    add     r2, r10
+    add     r2, r12
     ldr     r3, [r2, #0]
-    mov     r6, r8                      @ tops
+    mov     r6, lr                      @ tops
     ands    r6, r3                      @ reduce
     lsrs    r6, r6, #14                 @ reduce
     muls    r6, r0, r6                  @ reduce
@@ -6900,13 +6790,13 @@ newhope1024_m0_fast_invntt:
     adds    r4, r6, r5                  @ sum, in [16383, 61446]
     subs    r6, r6, r5                  @ difference, in [16384, 61447]
     str     r4, [r2, #0]
-    add     r2, r12
+    add     r2, r8
     str     r6, [r2, #0]
     adds    r4, r3, r7                  @ sum, in [16384, 61447]
     subs    r3, r3, r7                  @ difference, in [16385, 61448]
-    add     r2, r10
-    str     r4, [r2, #0]
     add     r2, r12
+    str     r4, [r2, #0]
+    add     r2, r8
     str     r3, [r2, #0]
     ldr     r3, [r2, #4]
     uxth    r4, r3
@@ -6920,8 +6810,8 @@ newhope1024_m0_fast_invntt:
     asrs    r3, r3, #14
     muls    r3, r0, r3
     asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    subs    r2, #252
-    ldr     r6, [r2, #0]
+    add     r2, r12
+    ldr     r6, [r2, #4]
     uxth    r7, r6
     lsrs    r6, r6, #16
     mov     r11, r5                     @ spill
@@ -6951,43 +6841,42 @@ newhope1024_m0_fast_invntt:
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r3, =0xfffffe84             @ stride
-    adds    r2, r2, r3
-    ldr     r4, [r2, #124]
-    uxth    r6, r4
-    lsrs    r4, r4, #16
-    mov     r3, r11                     @ twiddle
-    muls    r6, r3, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    muls    r4, r0, r4
-    mov     r3, lr                      @ mask
-    ands    r4, r3
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    subs    r2, #136
-    ldr     r4, [r2, #4]
-    mov     r3, r8                      @ tops
-    ands    r3, r4                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r0, r3                  @ reduce
-    subs    r4, r4, r3                  @ reduce: same residues, in [4095, 24580]
-    add     r4, r9                      @ biased, in [28673, 49158]
-    adds    r3, r4, r6                  @ sum, in [22528, 55302]
-    subs    r4, r4, r6                  @ difference, in [22529, 55303]
-    adds    r6, r3, r5                  @ sum, in [16383, 61446]
-    subs    r3, r3, r5                  @ difference, in [16384, 61447]
-    str     r6, [r2, #4]
     add     r2, r12
-    str     r3, [r2, #4]
-    adds    r3, r4, r7                  @ sum, in [16384, 61447]
-    subs    r4, r4, r7                  @ difference, in [16385, 61448]
-    add     r2, r10
-    str     r3, [r2, #4]
+    ldr     r3, [r2, #4]
+    uxth    r4, r3
+    lsrs    r3, r3, #16
+    mov     r6, r11                     @ twiddle
+    muls    r4, r6, r4
+    asrs    r4, r4, #14
+    muls    r4, r0, r4
+    asrs    r4, r4, #18
+    muls    r3, r6, r3
+    asrs    r3, r3, #14
+    muls    r3, r0, r3
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r4, r4, r3                  @ products, in [-6145, 6144]
+    add     r2, r12
+    ldr     r3, [r2, #4]
+    mov     r6, lr                      @ tops
+    ands    r6, r3                      @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    muls    r6, r0, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: same residues, in [4095, 24580]
+    add     r3, r9                      @ biased, in [28673, 49158]
+    adds    r6, r3, r4                  @ sum, in [22528, 55302]
+    subs    r3, r3, r4                  @ difference, in [22529, 55303]
+    adds    r4, r6, r5                  @ sum, in [16383, 61446]
+    subs    r6, r6, r5                  @ difference, in [16384, 61447]
+    str     r4, [r2, #4]
+    add     r2, r8
+    str     r6, [r2, #4]
+    adds    r4, r3, r7                  @ sum, in [16384, 61447]
+    subs    r3, r3, r7                  @ difference, in [16385, 61448]
     add     r2, r12
     str     r4, [r2, #4]
+    add     r2, r8
+    str     r3, [r2, #4]
     ldr     r3, [r2, #8]
     uxth    r4, r3
     lsrs    r3, r3, #16
@@ -7000,8 +6889,8 @@ newhope1024_m0_fast_invntt:
     asrs    r3, r3, #14
     muls    r3, r0, r3
     asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    subs    r2, #248
-    ldr     r6, [r2, #0]
+    add     r2, r12
+    ldr     r6, [r2, #8]
     uxth    r7, r6
     lsrs    r6, r6, #16
     mov     r11, r5                     @ spill
@@ -7031,43 +6920,42 @@ newhope1024_m0_fast_invntt:
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r3, =0xfffffe84             @ stride
-    adds    r2, r2, r3
-    ldr     r4, [r2, #124]
-    uxth    r6, r4
-    lsrs    r4, r4, #16
-    mov     r3, r11                     @ twiddle
-    muls    r6, r3, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    muls    r4, r0, r4
-    mov     r3, lr                      @ mask
-    ands    r4, r3
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    subs    r2, #140
-    ldr     r4, [r2, #8]
-    mov     r3, r8                      @ tops
-    ands    r3, r4                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r0, r3                  @ reduce
-    subs    r4, r4, r3                  @ reduce: same residues, in [4095, 24580]
-    add     r4, r9                      @ biased, in [28673, 49158]
-    adds    r3, r4, r6                  @ sum, in [22528, 55302]
-    subs    r4, r4, r6                  @ difference, in [22529, 55303]
-    adds    r6, r3, r5                  @ sum, in [16383, 61446]
-    subs    r3, r3, r5                  @ difference, in [16384, 61447]
-    str     r6, [r2, #8]
     add     r2, r12
-    str     r3, [r2, #8]
-    adds    r3, r4, r7                  @ sum, in [16384, 61447]
-    subs    r4, r4, r7                  @ difference, in [16385, 61448]
-    add     r2, r10
-    str     r3, [r2, #8]
+    ldr     r3, [r2, #8]
+    uxth    r4, r3
+    lsrs    r3, r3, #16
+    mov     r6, r11                     @ twiddle
+    muls    r4, r6, r4
+    asrs    r4, r4, #14
+    muls    r4, r0, r4
+    asrs    r4, r4, #18
+    muls    r3, r6, r3
+    asrs    r3, r3, #14
+    muls    r3, r0, r3
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r4, r4, r3                  @ products, in [-6145, 6144]
+    add     r2, r12
+    ldr     r3, [r2, #8]
+    mov     r6, lr                      @ tops
+    ands    r6, r3                      @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    muls    r6, r0, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: same residues, in [4095, 24580]
+    add     r3, r9                      @ biased, in [28673, 49158]
+    adds    r6, r3, r4                  @ sum, in [22528, 55302]
+    subs    r3, r3, r4                  @ difference, in [22529, 55303]
+    adds    r4, r6, r5                  @ sum, in [16383, 61446]
+    subs    r6, r6, r5                  @ difference, in [16384, 61447]
+    str     r4, [r2, #8]
+    add     r2, r8
+    str     r6, [r2, #8]
+    adds    r4, r3, r7                  @ sum, in [16384, 61447]
+    subs    r3, r3, r7                  @ difference, in [16385, 61448]
     add     r2, r12
     str     r4, [r2, #8]
+    add     r2, r8
+    str     r3, [r2, #8]
     ldr     r3, [r2, #12]
     uxth    r4, r3
     lsrs    r3, r3, #16
@@ -7080,8 +6968,8 @@ newhope1024_m0_fast_invntt:
     asrs    r3, r3, #14
     muls    r3, r0, r3
     asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    subs    r2, #244
-    ldr     r6, [r2, #0]
+    add     r2, r12
+    ldr     r6, [r2, #12]
     uxth    r7, r6
     lsrs    r6, r6, #16
     mov     r11, r5                     @ spill
@@ -7111,43 +6999,42 @@ newhope1024_m0_fast_invntt:
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r3, =0xfffffe84             @ stride
-    adds    r2, r2, r3
-    ldr     r4, [r2, #124]
-    uxth    r6, r4
-    lsrs    r4, r4, #16
-    mov     r3, r11                     @ twiddle
-    muls    r6, r3, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    muls    r4, r0, r4
-    mov     r3, lr                      @ mask
-    ands    r4, r3
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    subs    r2, #144
-    ldr     r4, [r2, #12]
-    mov     r3, r8                      @ tops
-    ands    r3, r4                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r0, r3                  @ reduce
-    subs    r4, r4, r3                  @ reduce: same residues, in [4095, 24580]
-    add     r4, r9                      @ biased, in [28673, 49158]
-    adds    r3, r4, r6                  @ sum, in [22528, 55302]
-    subs    r4, r4, r6                  @ difference, in [22529, 55303]
-    adds    r6, r3, r5                  @ sum, in [16383, 61446]
-    subs    r3, r3, r5                  @ difference, in [16384, 61447]
-    str     r6, [r2, #12]
     add     r2, r12
-    str     r3, [r2, #12]
-    adds    r3, r4, r7                  @ sum, in [16384, 61447]
-    subs    r4, r4, r7                  @ difference, in [16385, 61448]
-    add     r2, r10
-    str     r3, [r2, #12]
+    ldr     r3, [r2, #12]
+    uxth    r4, r3
+    lsrs    r3, r3, #16
+    mov     r6, r11                     @ twiddle
+    muls    r4, r6, r4
+    asrs    r4, r4, #14
+    muls    r4, r0, r4
+    asrs    r4, r4, #18
+    muls    r3, r6, r3
+    asrs    r3, r3, #14
+    muls    r3, r0, r3
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r4, r4, r3                  @ products, in [-6145, 6144]
+    add     r2, r12
+    ldr     r3, [r2, #12]
+    mov     r6, lr                      @ tops
+    ands    r6, r3                      @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    muls    r6, r0, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: same residues, in [4095, 24580]
+    add     r3, r9                      @ biased, in [28673, 49158]
+    adds    r6, r3, r4                  @ sum, in [22528, 55302]
+    subs    r3, r3, r4                  @ difference, in [22529, 55303]
+    adds    r4, r6, r5                  @ sum, in [16383, 61446]
+    subs    r6, r6, r5                  @ difference, in [16384, 61447]
+    str     r4, [r2, #12]
+    add     r2, r8
+    str     r6, [r2, #12]
+    adds    r4, r3, r7                  @ sum, in [16384, 61447]
+    subs    r3, r3, r7                  @ difference, in [16385, 61448]
     add     r2, r12
     str     r4, [r2, #12]
+    add     r2, r8
+    str     r3, [r2, #12]
     ldr     r3, [r2, #16]
     uxth    r4, r3
     lsrs    r3, r3, #16
@@ -7160,8 +7047,8 @@ newhope1024_m0_fast_invntt:
     asrs    r3, r3, #14
     muls    r3, r0, r3
     asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    subs    r2, #240
-    ldr     r6, [r2, #0]
+    add     r2, r12
+    ldr     r6, [r2, #16]
     uxth    r7, r6
     lsrs    r6, r6, #16
     mov     r11, r5                     @ spill
@@ -7191,43 +7078,42 @@ newhope1024_m0_fast_invntt:
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r3, =0xfffffe84             @ stride
-    adds    r2, r2, r3
-    ldr     r4, [r2, #124]
-    uxth    r6, r4
-    lsrs    r4, r4, #16
-    mov     r3, r11                     @ twiddle
-    muls    r6, r3, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    muls    r4, r0, r4
-    mov     r3, lr                      @ mask
-    ands    r4, r3
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    subs    r2, #148
-    ldr     r4, [r2, #16]
-    mov     r3, r8                      @ tops
-    ands    r3, r4                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r0, r3                  @ reduce
-    subs    r4, r4, r3                  @ reduce: same residues, in [4095, 24580]
-    add     r4, r9                      @ biased, in [28673, 49158]
-    adds    r3, r4, r6                  @ sum, in [22528, 55302]
-    subs    r4, r4, r6                  @ difference, in [22529, 55303]
-    adds    r6, r3, r5                  @ sum, in [16383, 61446]
-    subs    r3, r3, r5                  @ difference, in [16384, 61447]
-    str     r6, [r2, #16]
     add     r2, r12
-    str     r3, [r2, #16]
-    adds    r3, r4, r7                  @ sum, in [16384, 61447]
-    subs    r4, r4, r7                  @ difference, in [16385, 61448]
-    add     r2, r10
-    str     r3, [r2, #16]
+    ldr     r3, [r2, #16]
+    uxth    r4, r3
+    lsrs    r3, r3, #16
+    mov     r6, r11                     @ twiddle
+    muls    r4, r6, r4
+    asrs    r4, r4, #14
+    muls    r4, r0, r4
+    asrs    r4, r4, #18
+    muls    r3, r6, r3
+    asrs    r3, r3, #14
+    muls    r3, r0, r3
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r4, r4, r3                  @ products, in [-6145, 6144]
+    add     r2, r12
+    ldr     r3, [r2, #16]
+    mov     r6, lr                      @ tops
+    ands    r6, r3                      @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    muls    r6, r0, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: same residues, in [4095, 24580]
+    add     r3, r9                      @ biased, in [28673, 49158]
+    adds    r6, r3, r4                  @ sum, in [22528, 55302]
+    subs    r3, r3, r4                  @ difference, in [22529, 55303]
+    adds    r4, r6, r5                  @ sum, in [16383, 61446]
+    subs    r6, r6, r5                  @ difference, in [16384, 61447]
+    str     r4, [r2, #16]
+    add     r2, r8
+    str     r6, [r2, #16]
+    adds    r4, r3, r7                  @ sum, in [16384, 61447]
+    subs    r3, r3, r7                  @ difference, in [16385, 61448]
     add     r2, r12
     str     r4, [r2, #16]
+    add     r2, r8
+    str     r3, [r2, #16]
     ldr     r3, [r2, #20]
     uxth    r4, r3
     lsrs    r3, r3, #16
@@ -7240,8 +7126,8 @@ newhope1024_m0_fast_invntt:
     asrs    r3, r3, #14
     muls    r3, r0, r3
     asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    subs    r2, #236
-    ldr     r6, [r2, #0]
+    add     r2, r12
+    ldr     r6, [r2, #20]
     uxth    r7, r6
     lsrs    r6, r6, #16
     mov     r11, r5                     @ spill
@@ -7271,43 +7157,42 @@ newhope1024_m0_fast_invntt:
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r3, =0xfffffe84             @ stride
-    adds    r2, r2, r3
-    ldr     r4, [r2, #124]
-    uxth    r6, r4
-    lsrs    r4, r4, #16
-    mov     r3, r11                     @ twiddle
-    muls    r6, r3, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    muls    r4, r0, r4
-    mov     r3, lr                      @ mask
-    ands    r4, r3
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    subs    r2, #152
-    ldr     r4, [r2, #20]
-    mov     r3, r8                      @ tops
-    ands    r3, r4                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r0, r3                  @ reduce
-    subs    r4, r4, r3                  @ reduce: same residues, in [4095, 24580]
-    add     r4, r9                      @ biased, in [28673, 49158]
-    adds    r3, r4, r6                  @ sum, in [22528, 55302]
-    subs    r4, r4, r6                  @ difference, in [22529, 55303]
-    adds    r6, r3, r5                  @ sum, in [16383, 61446]
-    subs    r3, r3, r5                  @ difference, in [16384, 61447]
-    str     r6, [r2, #20]
     add     r2, r12
-    str     r3, [r2, #20]
-    adds    r3, r4, r7                  @ sum, in [16384, 61447]
-    subs    r4, r4, r7                  @ difference, in [16385, 61448]
-    add     r2, r10
-    str     r3, [r2, #20]
+    ldr     r3, [r2, #20]
+    uxth    r4, r3
+    lsrs    r3, r3, #16
+    mov     r6, r11                     @ twiddle
+    muls    r4, r6, r4
+    asrs    r4, r4, #14
+    muls    r4, r0, r4
+    asrs    r4, r4, #18
+    muls    r3, r6, r3
+    asrs    r3, r3, #14
+    muls    r3, r0, r3
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r4, r4, r3                  @ products, in [-6145, 6144]
+    add     r2, r12
+    ldr     r3, [r2, #20]
+    mov     r6, lr                      @ tops
+    ands    r6, r3                      @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    muls    r6, r0, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: same residues, in [4095, 24580]
+    add     r3, r9                      @ biased, in [28673, 49158]
+    adds    r6, r3, r4                  @ sum, in [22528, 55302]
+    subs    r3, r3, r4                  @ difference, in [22529, 55303]
+    adds    r4, r6, r5                  @ sum, in [16383, 61446]
+    subs    r6, r6, r5                  @ difference, in [16384, 61447]
+    str     r4, [r2, #20]
+    add     r2, r8
+    str     r6, [r2, #20]
+    adds    r4, r3, r7                  @ sum, in [16384, 61447]
+    subs    r3, r3, r7                  @ difference, in [16385, 61448]
     add     r2, r12
     str     r4, [r2, #20]
+    add     r2, r8
+    str     r3, [r2, #20]
     ldr     r3, [r2, #24]
     uxth    r4, r3
     lsrs    r3, r3, #16
@@ -7320,8 +7205,8 @@ newhope1024_m0_fast_invntt:
     asrs    r3, r3, #14
     muls    r3, r0, r3
     asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    subs    r2, #232
-    ldr     r6, [r2, #0]
+    add     r2, r12
+    ldr     r6, [r2, #24]
     uxth    r7, r6
     lsrs    r6, r6, #16
     mov     r11, r5                     @ spill
@@ -7351,9 +7236,8 @@ newhope1024_m0_fast_invntt:
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r3, =0xfffffe84             @ stride
-    adds    r2, r2, r3
-    ldr     r3, [r2, #124]
+    add     r2, r12
+    ldr     r3, [r2, #24]
     uxth    r4, r3
     lsrs    r3, r3, #16
     mov     r6, r11                     @ twiddle
@@ -7362,14 +7246,14 @@ newhope1024_m0_fast_invntt:
     muls    r4, r0, r4
     asrs    r4, r4, #18
     muls    r3, r6, r3
-    asrs    r3, r3, #16
+    asrs    r3, r3, #14
     muls    r3, r0, r3
-    mov     r6, lr                      @ mask
-    ands    r3, r6
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
     adds    r4, r4, r3                  @ products, in [-6145, 6144]
-    subs    r2, #156
+    add     r2, r12
     ldr     r3, [r2, #24]
-    mov     r6, r8                      @ tops
+    mov     r6, lr                      @ tops
     ands    r6, r3                      @ reduce
     lsrs    r6, r6, #14                 @ reduce
     muls    r6, r0, r6                  @ reduce
@@ -7380,31 +7264,29 @@ newhope1024_m0_fast_invntt:
     adds    r4, r6, r5                  @ sum, in [16383, 61446]
     subs    r6, r6, r5                  @ difference, in [16384, 61447]
     str     r4, [r2, #24]
-    add     r2, r12
+    add     r2, r8
     str     r6, [r2, #24]
     adds    r4, r3, r7                  @ sum, in [16384, 61447]
     subs    r3, r3, r7                  @ difference, in [16385, 61448]
-    add     r2, r10
-    str     r4, [r2, #24]
     add     r2, r12
+    str     r4, [r2, #24]
+    add     r2, r8
     str     r3, [r2, #24]
-    ldr     r3, [sp, #0]                @ end of a
-    cmp     r2, r3
-    beq     .Lnewhope1024_m0_fast_invntt_21
-    b       .Lnewhope1024_m0_fast_invntt_20
-    .ltorg
-.Lnewhope1024_m0_fast_invntt_21:
+    cmp     r2, r10
+    beq     .Lnewhope1024_m0_fast_invntt_20
+    b       .Lnewhope1024_m0_fast_invntt_19
+.Lnewhope1024_m0_fast_invntt_20:
     movs    r3, #191                    @ stride
     lsls    r3, r3, #2                  @ stride
     adds    r2, r2, r3
     movs    r3, #1
     lsls    r3, r3, #8
     adds    r3, r2, r3
-    str     r3, [sp, #0]                @ end of a
-    @ r2 = a   r0 = modulus (12289)   r1 = twiddles
-    @ lr = mask (0xffff0000)   r8 = tops (0xc000c000)   r12 = stride (512)
-    @ r10 = stride (0xffffff00)   r9 = bias (0x60026002)
-.Lnewhope1024_m0_fast_invntt_23:        @ 8 turns
+    mov     r10, r3                     @ end of a
+    @ r0 = modulus (12289)   r1 = twiddles   r2 = a
+    @ lr = tops (0xc000c000)   r12 = stride (0xffffff00)   r8 = stride (512)
+    @ r9 = bias (0x60026002)   r10 = end of a
+.Lnewhope1024_m0_fast_invntt_21:        @ 8 turns
     ldr     r3, [r2, #32]
     uxth    r4, r3
     lsrs    r3, r3, #16
@@ -7448,7 +7330,7 @@ newhope1024_m0_fast_invntt:
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    add     r2, r10
+    add     r2, r12
     ldr     r3, [r2, #0]
     uxth    r4, r3
     lsrs    r3, r3, #16
@@ -7458,14 +7340,14 @@ newhope1024_m0_fast_invntt:
     muls    r4, r0, r4
     asrs    r4, r4, #18
     muls    r3, r6, r3
-    asrs    r3, r3, #16
+    asrs    r3, r3, #14
     muls    r3, r0, r3
-    mov     r6, lr                      @ mask
-    ands    r3, r6
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
     adds    r4, r4, r3                  @ products, in [-6145, 6144]
-    add     r2, r10
+    add     r2, r12
     ldr     r3, [r2, #0]
-    mov     r6, r8                      @ tops
+    mov     r6, lr                      @ tops
     ands    r6, r3                      @ reduce
     lsrs    r6, r6, #14                 @ reduce
     muls    r6, r0, r6                  @ reduce
@@ -7476,13 +7358,13 @@ newhope1024_m0_fast_invntt:
     adds    r4, r6, r5                  @ sum, in [16383, 61446]
     subs    r6, r6, r5                  @ difference, in [16384, 61447]
     str     r4, [r2, #0]
-    add     r2, r12
+    add     r2, r8
     str     r6, [r2, #0]
     adds    r4, r3, r7                  @ sum, in [16384, 61447]
     subs    r3, r3, r7                  @ difference, in [16385, 61448]
-    add     r2, r10
-    str     r4, [r2, #0]
     add     r2, r12
+    str     r4, [r2, #0]
+    add     r2, r8
     str     r3, [r2, #0]
     ldr     r3, [r2, #4]
     uxth    r4, r3
@@ -7496,8 +7378,8 @@ newhope1024_m0_fast_invntt:
     asrs    r3, r3, #14
     muls    r3, r0, r3
     asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    subs    r2, #252
-    ldr     r6, [r2, #0]
+    add     r2, r12
+    ldr     r6, [r2, #4]
     uxth    r7, r6
     lsrs    r6, r6, #16
     mov     r11, r5                     @ spill
@@ -7527,43 +7409,42 @@ newhope1024_m0_fast_invntt:
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r3, =0xfffffe84             @ stride
-    adds    r2, r2, r3
-    ldr     r4, [r2, #124]
-    uxth    r6, r4
-    lsrs    r4, r4, #16
-    mov     r3, r11                     @ twiddle
-    muls    r6, r3, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    muls    r4, r0, r4
-    mov     r3, lr                      @ mask
-    ands    r4, r3
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    subs    r2, #136
-    ldr     r4, [r2, #4]
-    mov     r3, r8                      @ tops
-    ands    r3, r4                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r0, r3                  @ reduce
-    subs    r4, r4, r3                  @ reduce: same residues, in [4095, 24580]
-    add     r4, r9                      @ biased, in [28673, 49158]
-    adds    r3, r4, r6                  @ sum, in [22528, 55302]
-    subs    r4, r4, r6                  @ difference, in [22529, 55303]
-    adds    r6, r3, r5                  @ sum, in [16383, 61446]
-    subs    r3, r3, r5                  @ difference, in [16384, 61447]
-    str     r6, [r2, #4]
     add     r2, r12
-    str     r3, [r2, #4]
-    adds    r3, r4, r7                  @ sum, in [16384, 61447]
-    subs    r4, r4, r7                  @ difference, in [16385, 61448]
-    add     r2, r10
-    str     r3, [r2, #4]
+    ldr     r3, [r2, #4]
+    uxth    r4, r3
+    lsrs    r3, r3, #16
+    mov     r6, r11                     @ twiddle
+    muls    r4, r6, r4
+    asrs    r4, r4, #14
+    muls    r4, r0, r4
+    asrs    r4, r4, #18
+    muls    r3, r6, r3
+    asrs    r3, r3, #14
+    muls    r3, r0, r3
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r4, r4, r3                  @ products, in [-6145, 6144]
+    add     r2, r12
+    ldr     r3, [r2, #4]
+    mov     r6, lr                      @ tops
+    ands    r6, r3                      @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    muls    r6, r0, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: same residues, in [4095, 24580]
+    add     r3, r9                      @ biased, in [28673, 49158]
+    adds    r6, r3, r4                  @ sum, in [22528, 55302]
+    subs    r3, r3, r4                  @ difference, in [22529, 55303]
+    adds    r4, r6, r5                  @ sum, in [16383, 61446]
+    subs    r6, r6, r5                  @ difference, in [16384, 61447]
+    str     r4, [r2, #4]
+    add     r2, r8
+    str     r6, [r2, #4]
+    adds    r4, r3, r7                  @ sum, in [16384, 61447]
+    subs    r3, r3, r7                  @ difference, in [16385, 61448]
     add     r2, r12
     str     r4, [r2, #4]
+    add     r2, r8
+    str     r3, [r2, #4]
     ldr     r3, [r2, #8]
     uxth    r4, r3
     lsrs    r3, r3, #16
@@ -7576,8 +7457,8 @@ newhope1024_m0_fast_invntt:
     asrs    r3, r3, #14
     muls    r3, r0, r3
     asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    subs    r2, #248
-    ldr     r6, [r2, #0]
+    add     r2, r12
+    ldr     r6, [r2, #8]
     uxth    r7, r6
     lsrs    r6, r6, #16
     mov     r11, r5                     @ spill
@@ -7607,43 +7488,42 @@ newhope1024_m0_fast_invntt:
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r3, =0xfffffe84             @ stride
-    adds    r2, r2, r3
-    ldr     r4, [r2, #124]
-    uxth    r6, r4
-    lsrs    r4, r4, #16
-    mov     r3, r11                     @ twiddle
-    muls    r6, r3, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    muls    r4, r0, r4
-    mov     r3, lr                      @ mask
-    ands    r4, r3
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    subs    r2, #140
-    ldr     r4, [r2, #8]
-    mov     r3, r8                      @ tops
-    ands    r3, r4                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r0, r3                  @ reduce
-    subs    r4, r4, r3                  @ reduce: same residues, in [4095, 24580]
-    add     r4, r9                      @ biased, in [28673, 49158]
-    adds    r3, r4, r6                  @ sum, in [22528, 55302]
-    subs    r4, r4, r6                  @ difference, in [22529, 55303]
-    adds    r6, r3, r5                  @ sum, in [16383, 61446]
-    subs    r3, r3, r5                  @ difference, in [16384, 61447]
-    str     r6, [r2, #8]
     add     r2, r12
-    str     r3, [r2, #8]
-    adds    r3, r4, r7                  @ sum, in [16384, 61447]
-    subs    r4, r4, r7                  @ difference, in [16385, 61448]
-    add     r2, r10
-    str     r3, [r2, #8]
+    ldr     r3, [r2, #8]
+    uxth    r4, r3
+    lsrs    r3, r3, #16
+    mov     r6, r11                     @ twiddle
+    muls    r4, r6, r4
+    asrs    r4, r4, #14
+    muls    r4, r0, r4
+    asrs    r4, r4, #18
+    muls    r3, r6, r3
+    asrs    r3, r3, #14
+    muls    r3, r0, r3
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r4, r4, r3                  @ products, in [-6145, 6144]
+    add     r2, r12
+    ldr     r3, [r2, #8]
+    mov     r6, lr                      @ tops
+    ands    r6, r3                      @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    muls    r6, r0, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: same residues, in [4095, 24580]
+    add     r3, r9                      @ biased, in [28673, 49158]
+    adds    r6, r3, r4                  @ sum, in [22528, 55302]
+    subs    r3, r3, r4                  @ difference, in [22529, 55303]
+    adds    r4, r6, r5                  @ sum, in [16383, 61446]
+    subs    r6, r6, r5                  @ difference, in [16384, 61447]
+    str     r4, [r2, #8]
+    add     r2, r8
+    str     r6, [r2, #8]
+    adds    r4, r3, r7                  @ sum, in [16384, 61447]
+    subs    r3, r3, r7                  @ difference, in [16385, 61448]
     add     r2, r12
     str     r4, [r2, #8]
+    add     r2, r8
+    str     r3, [r2, #8]
     ldr     r3, [r2, #12]
     uxth    r4, r3
     lsrs    r3, r3, #16
@@ -7656,8 +7536,8 @@ newhope1024_m0_fast_invntt:
     asrs    r3, r3, #14
     muls    r3, r0, r3
     asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    subs    r2, #244
-    ldr     r6, [r2, #0]
+    add     r2, r12
+    ldr     r6, [r2, #12]
     uxth    r7, r6
     lsrs    r6, r6, #16
     mov     r11, r5                     @ spill
@@ -7687,43 +7567,42 @@ newhope1024_m0_fast_invntt:
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r3, =0xfffffe84             @ stride
-    adds    r2, r2, r3
-    ldr     r4, [r2, #124]
-    uxth    r6, r4
-    lsrs    r4, r4, #16
-    mov     r3, r11                     @ twiddle
-    muls    r6, r3, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    muls    r4, r0, r4
-    mov     r3, lr                      @ mask
-    ands    r4, r3
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    subs    r2, #144
-    ldr     r4, [r2, #12]
-    mov     r3, r8                      @ tops
-    ands    r3, r4                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r0, r3                  @ reduce
-    subs    r4, r4, r3                  @ reduce: same residues, in [4095, 24580]
-    add     r4, r9                      @ biased, in [28673, 49158]
-    adds    r3, r4, r6                  @ sum, in [22528, 55302]
-    subs    r4, r4, r6                  @ difference, in [22529, 55303]
-    adds    r6, r3, r5                  @ sum, in [16383, 61446]
-    subs    r3, r3, r5                  @ difference, in [16384, 61447]
-    str     r6, [r2, #12]
     add     r2, r12
-    str     r3, [r2, #12]
-    adds    r3, r4, r7                  @ sum, in [16384, 61447]
-    subs    r4, r4, r7                  @ difference, in [16385, 61448]
-    add     r2, r10
-    str     r3, [r2, #12]
+    ldr     r3, [r2, #12]
+    uxth    r4, r3
+    lsrs    r3, r3, #16
+    mov     r6, r11                     @ twiddle
+    muls    r4, r6, r4
+    asrs    r4, r4, #14
+    muls    r4, r0, r4
+    asrs    r4, r4, #18
+    muls    r3, r6, r3
+    asrs    r3, r3, #14
+    muls    r3, r0, r3
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r4, r4, r3                  @ products, in [-6145, 6144]
+    add     r2, r12
+    ldr     r3, [r2, #12]
+    mov     r6, lr                      @ tops
+    ands    r6, r3                      @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    muls    r6, r0, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: same residues, in [4095, 24580]
+    add     r3, r9                      @ biased, in [28673, 49158]
+    adds    r6, r3, r4                  @ sum, in [22528, 55302]
+    subs    r3, r3, r4                  @ difference, in [22529, 55303]
+    adds    r4, r6, r5                  @ sum, in [16383, 61446]
+    subs    r6, r6, r5                  @ difference, in [16384, 61447]
+    str     r4, [r2, #12]
+    add     r2, r8
+    str     r6, [r2, #12]
+    adds    r4, r3, r7                  @ sum, in [16384, 61447]
+    subs    r3, r3, r7                  @ difference, in [16385, 61448]
     add     r2, r12
     str     r4, [r2, #12]
+    add     r2, r8
+    str     r3, [r2, #12]
     ldr     r3, [r2, #16]
     uxth    r4, r3
     lsrs    r3, r3, #16
@@ -7736,8 +7615,8 @@ newhope1024_m0_fast_invntt:
     asrs    r3, r3, #14
     muls    r3, r0, r3
     asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    subs    r2, #240
-    ldr     r6, [r2, #0]
+    add     r2, r12
+    ldr     r6, [r2, #16]
     uxth    r7, r6
     lsrs    r6, r6, #16
     mov     r11, r5                     @ spill
@@ -7767,43 +7646,42 @@ newhope1024_m0_fast_invntt:
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r3, =0xfffffe84             @ stride
-    adds    r2, r2, r3
-    ldr     r4, [r2, #124]
-    uxth    r6, r4
-    lsrs    r4, r4, #16
-    mov     r3, r11                     @ twiddle
-    muls    r6, r3, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    muls    r4, r0, r4
-    mov     r3, lr                      @ mask
-    ands    r4, r3
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    subs    r2, #148
-    ldr     r4, [r2, #16]
-    mov     r3, r8                      @ tops
-    ands    r3, r4                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r0, r3                  @ reduce
-    subs    r4, r4, r3                  @ reduce: same residues, in [4095, 24580]
-    add     r4, r9                      @ biased, in [28673, 49158]
-    adds    r3, r4, r6                  @ sum, in [22528, 55302]
-    subs    r4, r4, r6                  @ difference, in [22529, 55303]
-    adds    r6, r3, r5                  @ sum, in [16383, 61446]
-    subs    r3, r3, r5                  @ difference, in [16384, 61447]
-    str     r6, [r2, #16]
     add     r2, r12
-    str     r3, [r2, #16]
-    adds    r3, r4, r7                  @ sum, in [16384, 61447]
-    subs    r4, r4, r7                  @ difference, in [16385, 61448]
-    add     r2, r10
-    str     r3, [r2, #16]
+    ldr     r3, [r2, #16]
+    uxth    r4, r3
+    lsrs    r3, r3, #16
+    mov     r6, r11                     @ twiddle
+    muls    r4, r6, r4
+    asrs    r4, r4, #14
+    muls    r4, r0, r4
+    asrs    r4, r4, #18
+    muls    r3, r6, r3
+    asrs    r3, r3, #14
+    muls    r3, r0, r3
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r4, r4, r3                  @ products, in [-6145, 6144]
+    add     r2, r12
+    ldr     r3, [r2, #16]
+    mov     r6, lr                      @ tops
+    ands    r6, r3                      @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    muls    r6, r0, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: same residues, in [4095, 24580]
+    add     r3, r9                      @ biased, in [28673, 49158]
+    adds    r6, r3, r4                  @ sum, in [22528, 55302]
+    subs    r3, r3, r4                  @ difference, in [22529, 55303]
+    adds    r4, r6, r5                  @ sum, in [16383, 61446]
+    subs    r6, r6, r5                  @ difference, in [16384, 61447]
+    str     r4, [r2, #16]
+    add     r2, r8
+    str     r6, [r2, #16]
+    adds    r4, r3, r7                  @ sum, in [16384, 61447]
+    subs    r3, r3, r7                  @ difference, in [16385, 61448]
     add     r2, r12
     str     r4, [r2, #16]
+    add     r2, r8
+    str     r3, [r2, #16]
     ldr     r3, [r2, #20]
     uxth    r4, r3
     lsrs    r3, r3, #16
@@ -7816,8 +7694,8 @@ newhope1024_m0_fast_invntt:
     asrs    r3, r3, #14
     muls    r3, r0, r3
     asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    subs    r2, #236
-    ldr     r6, [r2, #0]
+    add     r2, r12
+    ldr     r6, [r2, #20]
     uxth    r7, r6
     lsrs    r6, r6, #16
     mov     r11, r5                     @ spill
@@ -7847,43 +7725,42 @@ newhope1024_m0_fast_invntt:
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r3, =0xfffffe84             @ stride
-    adds    r2, r2, r3
-    ldr     r4, [r2, #124]
-    uxth    r6, r4
-    lsrs    r4, r4, #16
-    mov     r3, r11                     @ twiddle
-    muls    r6, r3, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    muls    r4, r0, r4
-    mov     r3, lr                      @ mask
-    ands    r4, r3
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    subs    r2, #152
-    ldr     r4, [r2, #20]
-    mov     r3, r8                      @ tops
-    ands    r3, r4                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r0, r3                  @ reduce
-    subs    r4, r4, r3                  @ reduce: same residues, in [4095, 24580]
-    add     r4, r9                      @ biased, in [28673, 49158]
-    adds    r3, r4, r6                  @ sum, in [22528, 55302]
-    subs    r4, r4, r6                  @ difference, in [22529, 55303]
-    adds    r6, r3, r5                  @ sum, in [16383, 61446]
-    subs    r3, r3, r5                  @ difference, in [16384, 61447]
-    str     r6, [r2, #20]
     add     r2, r12
-    str     r3, [r2, #20]
-    adds    r3, r4, r7                  @ sum, in [16384, 61447]
-    subs    r4, r4, r7                  @ difference, in [16385, 61448]
-    add     r2, r10
-    str     r3, [r2, #20]
+    ldr     r3, [r2, #20]
+    uxth    r4, r3
+    lsrs    r3, r3, #16
+    mov     r6, r11                     @ twiddle
+    muls    r4, r6, r4
+    asrs    r4, r4, #14
+    muls    r4, r0, r4
+    asrs    r4, r4, #18
+    muls    r3, r6, r3
+    asrs    r3, r3, #14
+    muls    r3, r0, r3
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r4, r4, r3                  @ products, in [-6145, 6144]
+    add     r2, r12
+    ldr     r3, [r2, #20]
+    mov     r6, lr                      @ tops
+    ands    r6, r3                      @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    muls    r6, r0, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: same residues, in [4095, 24580]
+    add     r3, r9                      @ biased, in [28673, 49158]
+    adds    r6, r3, r4                  @ sum, in [22528, 55302]
+    subs    r3, r3, r4                  @ difference, in [22529, 55303]
+    adds    r4, r6, r5                  @ sum, in [16383, 61446]
+    subs    r6, r6, r5                  @ difference, in [16384, 61447]
+    str     r4, [r2, #20]
+    add     r2, r8
+    str     r6, [r2, #20]
+    adds    r4, r3, r7                  @ sum, in [16384, 61447]
+    subs    r3, r3, r7                  @ difference, in [16385, 61448]
     add     r2, r12
     str     r4, [r2, #20]
+    add     r2, r8
+    str     r3, [r2, #20]
     ldr     r3, [r2, #24]
     uxth    r4, r3
     lsrs    r3, r3, #16
@@ -7896,8 +7773,8 @@ newhope1024_m0_fast_invntt:
     asrs    r3, r3, #14
     muls    r3, r0, r3
     asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    subs    r2, #232
-    ldr     r6, [r2, #0]
+    add     r2, r12
+    ldr     r6, [r2, #24]
     uxth    r7, r6
     lsrs    r6, r6, #16
     mov     r11, r5                     @ spill
@@ -7927,43 +7804,42 @@ newhope1024_m0_fast_invntt:
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r3, =0xfffffe84             @ stride
-    adds    r2, r2, r3
-    ldr     r4, [r2, #124]
-    uxth    r6, r4
-    lsrs    r4, r4, #16
-    mov     r3, r11                     @ twiddle
-    muls    r6, r3, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    muls    r4, r3, r4
-    asrs    r4, r4, #16
-    muls    r4, r0, r4
-    mov     r3, lr                      @ mask
-    ands    r4, r3
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    subs    r2, #156
-    ldr     r4, [r2, #24]
-    mov     r3, r8                      @ tops
-    ands    r3, r4                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r0, r3                  @ reduce
-    subs    r4, r4, r3                  @ reduce: same residues, in [4095, 24580]
-    add     r4, r9                      @ biased, in [28673, 49158]
-    adds    r3, r4, r6                  @ sum, in [22528, 55302]
-    subs    r4, r4, r6                  @ difference, in [22529, 55303]
-    adds    r6, r3, r5                  @ sum, in [16383, 61446]
-    subs    r3, r3, r5                  @ difference, in [16384, 61447]
-    str     r6, [r2, #24]
     add     r2, r12
-    str     r3, [r2, #24]
-    adds    r3, r4, r7                  @ sum, in [16384, 61447]
-    subs    r4, r4, r7                  @ difference, in [16385, 61448]
-    add     r2, r10
-    str     r3, [r2, #24]
+    ldr     r3, [r2, #24]
+    uxth    r4, r3
+    lsrs    r3, r3, #16
+    mov     r6, r11                     @ twiddle
+    muls    r4, r6, r4
+    asrs    r4, r4, #14
+    muls    r4, r0, r4
+    asrs    r4, r4, #18
+    muls    r3, r6, r3
+    asrs    r3, r3, #14
+    muls    r3, r0, r3
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r4, r4, r3                  @ products, in [-6145, 6144]
+    add     r2, r12
+    ldr     r3, [r2, #24]
+    mov     r6, lr                      @ tops
+    ands    r6, r3                      @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    muls    r6, r0, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: same residues, in [4095, 24580]
+    add     r3, r9                      @ biased, in [28673, 49158]
+    adds    r6, r3, r4                  @ sum, in [22528, 55302]
+    subs    r3, r3, r4                  @ difference, in [22529, 55303]
+    adds    r4, r6, r5                  @ sum, in [16383, 61446]
+    subs    r6, r6, r5                  @ difference, in [16384, 61447]
+    str     r4, [r2, #24]
+    add     r2, r8
+    str     r6, [r2, #24]
+    adds    r4, r3, r7                  @ sum, in [16384, 61447]
+    subs    r3, r3, r7                  @ difference, in [16385, 61448]
     add     r2, r12
     str     r4, [r2, #24]
+    add     r2, r8
+    str     r3, [r2, #24]
     ldr     r3, [r2, #28]
     uxth    r4, r3
     lsrs    r3, r3, #16
@@ -7976,8 +7852,8 @@ newhope1024_m0_fast_invntt:
     asrs    r3, r3, #14
     muls    r3, r0, r3
     asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    subs    r2, #228
-    ldr     r6, [r2, #0]
+    add     r2, r12
+    ldr     r6, [r2, #28]
     uxth    r7, r6
     lsrs    r6, r6, #16
     mov     r11, r5                     @ spill
@@ -8003,16 +7879,12 @@ newhope1024_m0_fast_invntt:
     asrs    r7, r7, #18
     muls    r6, r3, r6
     asrs    r6, r6, #14
-    b       .Lnewhope1024_m0_fast_invntt_24
-    .ltorg
-.Lnewhope1024_m0_fast_invntt_24:
     muls    r6, r0, r6
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r3, =0xfffffe84             @ stride
-    adds    r2, r2, r3
-    ldr     r3, [r2, #124]
+    add     r2, r12
+    ldr     r3, [r2, #28]
     uxth    r4, r3
     lsrs    r3, r3, #16
     mov     r6, r11                     @ twiddle
@@ -8021,14 +7893,14 @@ newhope1024_m0_fast_invntt:
     muls    r4, r0, r4
     asrs    r4, r4, #18
     muls    r3, r6, r3
-    asrs    r3, r3, #16
+    asrs    r3, r3, #14
     muls    r3, r0, r3
-    mov     r6, lr                      @ mask
-    ands    r3, r6
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
     adds    r4, r4, r3                  @ products, in [-6145, 6144]
-    subs    r2, #160
+    add     r2, r12
     ldr     r3, [r2, #28]
-    mov     r6, r8                      @ tops
+    mov     r6, lr                      @ tops
     ands    r6, r3                      @ reduce
     lsrs    r6, r6, #14                 @ reduce
     muls    r6, r0, r6                  @ reduce
@@ -8039,19 +7911,18 @@ newhope1024_m0_fast_invntt:
     adds    r4, r6, r5                  @ sum, in [16383, 61446]
     subs    r6, r6, r5                  @ difference, in [16384, 61447]
     str     r4, [r2, #28]
-    add     r2, r12
+    add     r2, r8
     str     r6, [r2, #28]
     adds    r4, r3, r7                  @ sum, in [16384, 61447]
     subs    r3, r3, r7                  @ difference, in [16385, 61448]
-    add     r2, r10
-    str     r4, [r2, #28]
     add     r2, r12
+    str     r4, [r2, #28]
+    add     r2, r8
     str     r3, [r2, #28]
-    ldr     r3, [sp, #0]                @ end of a
-    cmp     r2, r3
-    beq     .Lnewhope1024_m0_fast_invntt_25
-    b       .Lnewhope1024_m0_fast_invntt_23
-.Lnewhope1024_m0_fast_invntt_25:
+    cmp     r2, r10
+    beq     .Lnewhope1024_m0_fast_invntt_22
+    b       .Lnewhope1024_m0_fast_invntt_21
+.Lnewhope1024_m0_fast_invntt_22:
 
     @ Pass 5: layers 9; packed sums, biased plantard products; stores in another layout; outputs in [0, 12288]
     ldr     r1, =newhope1024_m0_fast_invntt_twiddles_5 @ twiddles
@@ -8108,749 +7979,715 @@ newhope1024_m0_fast_invntt:
     movs    r3, #1                      @ stride
     lsls    r3, r3, #10                 @ stride
     adds    r2, r2, r3
-    str     r7, [r2, #0]
-    ldr     r4, =0xfffffc04             @ stride
-    adds    r2, r2, r4
+    stm     r2!, {r7}
     movs    r4, #255
     lsls    r4, r4, #2
     adds    r4, r2, r4
-    mov     r12, r3                     @ stride
     ldr     r5, =0xfffffc00             @ stride
-    mov     lr, r5                      @ stride
-    ldr     r6, =0xfffffc3c             @ stride
-    mov     r8, r6                      @ stride
-    mov     r9, r4                      @ end of a
-    @ r1 = twiddles   r0 = modulus (12289)   r2 = a
-    @ r12 = stride (1024)   lr = stride (0xfffffc00)   r8 = stride (0xfffffc3c)
-    @ r9 = end of a
-    b       .Lnewhope1024_m0_fast_invntt_26
+    mov     r12, r5                     @ stride
+    mov     lr, r3                      @ stride
+    mov     r8, r4                      @ end of a
+    @ r0 = modulus (12289)   r1 = twiddles   r2 = a
+    @ r12 = stride (0xfffffc00)   lr = stride (1024)   r8 = end of a
+    b       .Lnewhope1024_m0_fast_invntt_23
     .ltorg
-.Lnewhope1024_m0_fast_invntt_26:
-.Lnewhope1024_m0_fast_invntt_27:        @ 17 turns
-    ldrh    r3, [r2, #2]
-    add     r2, r12
+.Lnewhope1024_m0_fast_invntt_23:
+.Lnewhope1024_m0_fast_invntt_24:        @ 17 turns
+    ldrh    r3, [r2, #0]
     ldrh    r4, [r2, #2]
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r4, r5, r4
+    ldm     r1!, {r5, r6}               @ twiddle
+    muls    r4, r6, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
     asrs    r4, r4, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r2, #0]
-    add     r2, lr
-    ldrh    r6, [r2, #0]
-    adds    r7, r6, r3                  @ sum, in [10238, 67592]
-    subs    r6, r6, r3                  @ difference, in [10239, 67593]
-    adds    r3, r5, r4                  @ sum, in [10238, 67592]
-    subs    r5, r5, r4                  @ difference, in [10239, 67593]
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r7, r4, r7
-    lsrs    r7, r7, #14
+    adds    r6, r3, r4                  @ sum, in [10238, 67592]
+    subs    r3, r3, r4                  @ difference, in [10239, 67593]
+    add     r2, r12
+    ldrh    r4, [r2, #0]
+    ldrh    r7, [r2, #2]
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
     muls    r7, r0, r7
-    lsrs    r7, r7, #18
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r3, r4, r3
+    asrs    r7, r7, #18
+    adds    r5, r4, r7                  @ sum, in [10238, 67592]
+    subs    r4, r4, r7                  @ difference, in [10239, 67593]
+    ldm     r1!, {r7}                   @ twiddle
+    muls    r5, r7, r5
+    lsrs    r5, r5, #14
+    muls    r5, r0, r5
+    lsrs    r5, r5, #18
+    ldm     r1!, {r7}                   @ twiddle
+    muls    r6, r7, r6
+    lsrs    r6, r6, #14
+    muls    r6, r0, r6
+    lsrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r5, r5, r6                  @ products, in [0, 12288]
+    ldr     r6, [r1, #4]                @ twiddle
+    muls    r3, r6, r3
     lsrs    r3, r3, #14
     muls    r3, r0, r3
     lsrs    r3, r3, #18
     lsls    r3, r3, #16
-    adds    r7, r7, r3                  @ products, in [0, 12288]
-    str     r7, [r2, #0]
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r6, r3, r6
-    lsrs    r6, r6, #14
-    muls    r6, r0, r6
-    lsrs    r6, r6, #18
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    lsrs    r5, r5, #14
-    muls    r5, r0, r5
-    lsrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r6, r6, r5                  @ products, in [0, 12288]
-    add     r2, r12
-    str     r6, [r2, #0]
+    str     r5, [r2, #0]
+    ldr     r5, [r1, #0]                @ twiddle
+    muls    r4, r5, r4
+    lsrs    r4, r4, #14
+    muls    r4, r0, r4
+    lsrs    r4, r4, #18
+    adds    r4, r4, r3                  @ products, in [0, 12288]
     add     r2, lr
-    ldrh    r3, [r2, #6]
-    add     r2, r12
+    str     r4, [r2, #0]
+    ldrh    r3, [r2, #4]
     ldrh    r4, [r2, #6]
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r4, r5, r4
+    ldr     r5, [r1, #8]                @ twiddle
+    ldr     r6, [r1, #12]               @ twiddle
+    muls    r4, r6, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
     asrs    r4, r4, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r2, #4]
-    add     r2, lr
-    ldrh    r6, [r2, #4]
-    adds    r7, r6, r3                  @ sum, in [10238, 67592]
-    subs    r6, r6, r3                  @ difference, in [10239, 67593]
-    adds    r3, r5, r4                  @ sum, in [10238, 67592]
-    subs    r5, r5, r4                  @ difference, in [10239, 67593]
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r7, r4, r7
-    lsrs    r7, r7, #14
+    adds    r6, r3, r4                  @ sum, in [10238, 67592]
+    subs    r3, r3, r4                  @ difference, in [10239, 67593]
+    add     r2, r12
+    ldrh    r4, [r2, #4]
+    ldrh    r7, [r2, #6]
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
     muls    r7, r0, r7
-    lsrs    r7, r7, #18
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r3, r4, r3
+    asrs    r7, r7, #18
+    adds    r5, r4, r7                  @ sum, in [10238, 67592]
+    subs    r4, r4, r7                  @ difference, in [10239, 67593]
+    ldr     r7, [r1, #16]               @ twiddle
+    muls    r5, r7, r5
+    lsrs    r5, r5, #14
+    muls    r5, r0, r5
+    lsrs    r5, r5, #18
+    ldr     r7, [r1, #20]               @ twiddle
+    muls    r6, r7, r6
+    lsrs    r6, r6, #14
+    muls    r6, r0, r6
+    lsrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r5, r5, r6                  @ products, in [0, 12288]
+    ldr     r6, [r1, #28]               @ twiddle
+    muls    r3, r6, r3
     lsrs    r3, r3, #14
     muls    r3, r0, r3
     lsrs    r3, r3, #18
     lsls    r3, r3, #16
-    adds    r7, r7, r3                  @ products, in [0, 12288]
-    str     r7, [r2, #4]
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r6, r3, r6
-    lsrs    r6, r6, #14
-    muls    r6, r0, r6
-    lsrs    r6, r6, #18
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    lsrs    r5, r5, #14
-    muls    r5, r0, r5
-    lsrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r6, r6, r5                  @ products, in [0, 12288]
-    add     r2, r12
-    str     r6, [r2, #4]
+    str     r5, [r2, #4]
+    ldr     r5, [r1, #24]               @ twiddle
+    muls    r4, r5, r4
+    lsrs    r4, r4, #14
+    muls    r4, r0, r4
+    lsrs    r4, r4, #18
+    adds    r4, r4, r3                  @ products, in [0, 12288]
     add     r2, lr
-    ldrh    r3, [r2, #10]
-    add     r2, r12
+    str     r4, [r2, #4]
+    ldrh    r3, [r2, #8]
     ldrh    r4, [r2, #10]
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r4, r5, r4
+    ldr     r5, [r1, #32]               @ twiddle
+    ldr     r6, [r1, #36]               @ twiddle
+    muls    r4, r6, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
     asrs    r4, r4, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r2, #8]
-    add     r2, lr
-    ldrh    r6, [r2, #8]
-    adds    r7, r6, r3                  @ sum, in [10238, 67592]
-    subs    r6, r6, r3                  @ difference, in [10239, 67593]
-    adds    r3, r5, r4                  @ sum, in [10238, 67592]
-    subs    r5, r5, r4                  @ difference, in [10239, 67593]
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r7, r4, r7
-    lsrs    r7, r7, #14
+    adds    r6, r3, r4                  @ sum, in [10238, 67592]
+    subs    r3, r3, r4                  @ difference, in [10239, 67593]
+    add     r2, r12
+    ldrh    r4, [r2, #8]
+    ldrh    r7, [r2, #10]
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
     muls    r7, r0, r7
-    lsrs    r7, r7, #18
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r3, r4, r3
+    asrs    r7, r7, #18
+    adds    r5, r4, r7                  @ sum, in [10238, 67592]
+    subs    r4, r4, r7                  @ difference, in [10239, 67593]
+    ldr     r7, [r1, #40]               @ twiddle
+    muls    r5, r7, r5
+    lsrs    r5, r5, #14
+    muls    r5, r0, r5
+    lsrs    r5, r5, #18
+    ldr     r7, [r1, #44]               @ twiddle
+    muls    r6, r7, r6
+    lsrs    r6, r6, #14
+    muls    r6, r0, r6
+    lsrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r5, r5, r6                  @ products, in [0, 12288]
+    ldr     r6, [r1, #52]               @ twiddle
+    muls    r3, r6, r3
     lsrs    r3, r3, #14
     muls    r3, r0, r3
     lsrs    r3, r3, #18
     lsls    r3, r3, #16
-    adds    r7, r7, r3                  @ products, in [0, 12288]
-    str     r7, [r2, #8]
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r6, r3, r6
-    lsrs    r6, r6, #14
-    muls    r6, r0, r6
-    lsrs    r6, r6, #18
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    lsrs    r5, r5, #14
-    muls    r5, r0, r5
-    lsrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r6, r6, r5                  @ products, in [0, 12288]
-    add     r2, r12
-    str     r6, [r2, #8]
+    str     r5, [r2, #8]
+    ldr     r5, [r1, #48]               @ twiddle
+    muls    r4, r5, r4
+    lsrs    r4, r4, #14
+    muls    r4, r0, r4
+    lsrs    r4, r4, #18
+    adds    r4, r4, r3                  @ products, in [0, 12288]
     add     r2, lr
-    ldrh    r3, [r2, #14]
-    add     r2, r12
+    str     r4, [r2, #8]
+    ldrh    r3, [r2, #12]
     ldrh    r4, [r2, #14]
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r4, r5, r4
+    ldr     r5, [r1, #56]               @ twiddle
+    ldr     r6, [r1, #60]               @ twiddle
+    muls    r4, r6, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
     asrs    r4, r4, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r2, #12]
-    add     r2, lr
-    ldrh    r6, [r2, #12]
-    adds    r7, r6, r3                  @ sum, in [10238, 67592]
-    subs    r6, r6, r3                  @ difference, in [10239, 67593]
-    adds    r3, r5, r4                  @ sum, in [10238, 67592]
-    subs    r5, r5, r4                  @ difference, in [10239, 67593]
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r7, r4, r7
-    lsrs    r7, r7, #14
+    adds    r6, r3, r4                  @ sum, in [10238, 67592]
+    subs    r3, r3, r4                  @ difference, in [10239, 67593]
+    add     r2, r12
+    ldrh    r4, [r2, #12]
+    ldrh    r7, [r2, #14]
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
     muls    r7, r0, r7
-    lsrs    r7, r7, #18
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r3, r4, r3
+    asrs    r7, r7, #18
+    adds    r5, r4, r7                  @ sum, in [10238, 67592]
+    subs    r4, r4, r7                  @ difference, in [10239, 67593]
+    ldr     r7, [r1, #64]               @ twiddle
+    muls    r5, r7, r5
+    lsrs    r5, r5, #14
+    muls    r5, r0, r5
+    lsrs    r5, r5, #18
+    ldr     r7, [r1, #68]               @ twiddle
+    muls    r6, r7, r6
+    lsrs    r6, r6, #14
+    muls    r6, r0, r6
+    lsrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r5, r5, r6                  @ products, in [0, 12288]
+    ldr     r6, [r1, #76]               @ twiddle
+    muls    r3, r6, r3
     lsrs    r3, r3, #14
     muls    r3, r0, r3
     lsrs    r3, r3, #18
     lsls    r3, r3, #16
-    adds    r7, r7, r3                  @ products, in [0, 12288]
-    str     r7, [r2, #12]
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r6, r3, r6
-    lsrs    r6, r6, #14
-    muls    r6, r0, r6
-    lsrs    r6, r6, #18
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    lsrs    r5, r5, #14
-    muls    r5, r0, r5
-    lsrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r6, r6, r5                  @ products, in [0, 12288]
-    add     r2, r12
-    str     r6, [r2, #12]
+    str     r5, [r2, #12]
+    ldr     r5, [r1, #72]               @ twiddle
+    muls    r4, r5, r4
+    lsrs    r4, r4, #14
+    muls    r4, r0, r4
+    lsrs    r4, r4, #18
+    adds    r4, r4, r3                  @ products, in [0, 12288]
     add     r2, lr
-    ldrh    r3, [r2, #18]
-    add     r2, r12
+    str     r4, [r2, #12]
+    ldrh    r3, [r2, #16]
     ldrh    r4, [r2, #18]
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r4, r5, r4
+    ldr     r5, [r1, #80]               @ twiddle
+    ldr     r6, [r1, #84]               @ twiddle
+    muls    r4, r6, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
     asrs    r4, r4, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r2, #16]
-    add     r2, lr
-    ldrh    r6, [r2, #16]
-    adds    r7, r6, r3                  @ sum, in [10238, 67592]
-    subs    r6, r6, r3                  @ difference, in [10239, 67593]
-    adds    r3, r5, r4                  @ sum, in [10238, 67592]
-    subs    r5, r5, r4                  @ difference, in [10239, 67593]
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r7, r4, r7
-    lsrs    r7, r7, #14
+    adds    r6, r3, r4                  @ sum, in [10238, 67592]
+    subs    r3, r3, r4                  @ difference, in [10239, 67593]
+    add     r2, r12
+    ldrh    r4, [r2, #16]
+    ldrh    r7, [r2, #18]
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
     muls    r7, r0, r7
-    lsrs    r7, r7, #18
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r3, r4, r3
+    asrs    r7, r7, #18
+    adds    r5, r4, r7                  @ sum, in [10238, 67592]
+    subs    r4, r4, r7                  @ difference, in [10239, 67593]
+    ldr     r7, [r1, #88]               @ twiddle
+    muls    r5, r7, r5
+    lsrs    r5, r5, #14
+    muls    r5, r0, r5
+    lsrs    r5, r5, #18
+    ldr     r7, [r1, #92]               @ twiddle
+    muls    r6, r7, r6
+    lsrs    r6, r6, #14
+    muls    r6, r0, r6
+    lsrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r5, r5, r6                  @ products, in [0, 12288]
+    ldr     r6, [r1, #100]              @ twiddle
+    muls    r3, r6, r3
     lsrs    r3, r3, #14
     muls    r3, r0, r3
     lsrs    r3, r3, #18
     lsls    r3, r3, #16
-    adds    r7, r7, r3                  @ products, in [0, 12288]
-    str     r7, [r2, #16]
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r6, r3, r6
-    lsrs    r6, r6, #14
-    muls    r6, r0, r6
-    lsrs    r6, r6, #18
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    lsrs    r5, r5, #14
-    muls    r5, r0, r5
-    lsrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r6, r6, r5                  @ products, in [0, 12288]
-    add     r2, r12
-    str     r6, [r2, #16]
+    str     r5, [r2, #16]
+    ldr     r5, [r1, #96]               @ twiddle
+    muls    r4, r5, r4
+    lsrs    r4, r4, #14
+    muls    r4, r0, r4
+    lsrs    r4, r4, #18
+    adds    r4, r4, r3                  @ products, in [0, 12288]
     add     r2, lr
-    ldrh    r3, [r2, #22]
-    add     r2, r12
+    str     r4, [r2, #16]
+    ldrh    r3, [r2, #20]
     ldrh    r4, [r2, #22]
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r4, r5, r4
+    ldr     r5, [r1, #104]              @ twiddle
+    ldr     r6, [r1, #108]              @ twiddle
+    muls    r4, r6, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
     asrs    r4, r4, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r2, #20]
-    add     r2, lr
-    ldrh    r6, [r2, #20]
-    adds    r7, r6, r3                  @ sum, in [10238, 67592]
-    subs    r6, r6, r3                  @ difference, in [10239, 67593]
-    adds    r3, r5, r4                  @ sum, in [10238, 67592]
-    subs    r5, r5, r4                  @ difference, in [10239, 67593]
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r7, r4, r7
-    lsrs    r7, r7, #14
+    adds    r6, r3, r4                  @ sum, in [10238, 67592]
+    subs    r3, r3, r4                  @ difference, in [10239, 67593]
+    add     r2, r12
+    ldrh    r4, [r2, #20]
+    ldrh    r7, [r2, #22]
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
     muls    r7, r0, r7
-    lsrs    r7, r7, #18
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r3, r4, r3
+    asrs    r7, r7, #18
+    adds    r5, r4, r7                  @ sum, in [10238, 67592]
+    subs    r4, r4, r7                  @ difference, in [10239, 67593]
+    ldr     r7, [r1, #112]              @ twiddle
+    muls    r5, r7, r5
+    lsrs    r5, r5, #14
+    muls    r5, r0, r5
+    lsrs    r5, r5, #18
+    ldr     r7, [r1, #116]              @ twiddle
+    muls    r6, r7, r6
+    lsrs    r6, r6, #14
+    muls    r6, r0, r6
+    lsrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r5, r5, r6                  @ products, in [0, 12288]
+    ldr     r6, [r1, #124]              @ twiddle
+    muls    r3, r6, r3
     lsrs    r3, r3, #14
     muls    r3, r0, r3
     lsrs    r3, r3, #18
     lsls    r3, r3, #16
-    adds    r7, r7, r3                  @ products, in [0, 12288]
-    str     r7, [r2, #20]
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r6, r3, r6
-    lsrs    r6, r6, #14
-    muls    r6, r0, r6
-    lsrs    r6, r6, #18
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    lsrs    r5, r5, #14
-    muls    r5, r0, r5
-    lsrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r6, r6, r5                  @ products, in [0, 12288]
-    add     r2, r12
-    str     r6, [r2, #20]
+    str     r5, [r2, #20]
+    ldr     r5, [r1, #120]              @ twiddle
+    muls    r4, r5, r4
+    lsrs    r4, r4, #14
+    muls    r4, r0, r4
+    lsrs    r4, r4, #18
+    adds    r4, r4, r3                  @ products, in [0, 12288]
     add     r2, lr
-    ldrh    r3, [r2, #26]
-    add     r2, r12
+    str     r4, [r2, #20]
+    ldrh    r3, [r2, #24]
     ldrh    r4, [r2, #26]
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r4, r5, r4
+    adds    r1, #128
+    ldm     r1!, {r5, r6}               @ twiddle
+    muls    r4, r6, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
     asrs    r4, r4, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r2, #24]
-    add     r2, lr
-    ldrh    r6, [r2, #24]
-    adds    r7, r6, r3                  @ sum, in [10238, 67592]
-    subs    r6, r6, r3                  @ difference, in [10239, 67593]
-    adds    r3, r5, r4                  @ sum, in [10238, 67592]
-    subs    r5, r5, r4                  @ difference, in [10239, 67593]
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r7, r4, r7
-    lsrs    r7, r7, #14
+    adds    r6, r3, r4                  @ sum, in [10238, 67592]
+    subs    r3, r3, r4                  @ difference, in [10239, 67593]
+    add     r2, r12
+    ldrh    r4, [r2, #24]
+    ldrh    r7, [r2, #26]
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
     muls    r7, r0, r7
-    lsrs    r7, r7, #18
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r3, r4, r3
+    asrs    r7, r7, #18
+    adds    r5, r4, r7                  @ sum, in [10238, 67592]
+    subs    r4, r4, r7                  @ difference, in [10239, 67593]
+    ldm     r1!, {r7}                   @ twiddle
+    muls    r5, r7, r5
+    lsrs    r5, r5, #14
+    muls    r5, r0, r5
+    lsrs    r5, r5, #18
+    ldm     r1!, {r7}                   @ twiddle
+    muls    r6, r7, r6
+    lsrs    r6, r6, #14
+    muls    r6, r0, r6
+    lsrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r5, r5, r6                  @ products, in [0, 12288]
+    ldr     r6, [r1, #4]                @ twiddle
+    muls    r3, r6, r3
     lsrs    r3, r3, #14
     muls    r3, r0, r3
     lsrs    r3, r3, #18
     lsls    r3, r3, #16
-    adds    r7, r7, r3                  @ products, in [0, 12288]
-    str     r7, [r2, #24]
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r6, r3, r6
-    lsrs    r6, r6, #14
-    muls    r6, r0, r6
-    lsrs    r6, r6, #18
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    lsrs    r5, r5, #14
-    muls    r5, r0, r5
-    lsrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r6, r6, r5                  @ products, in [0, 12288]
-    add     r2, r12
-    str     r6, [r2, #24]
+    str     r5, [r2, #24]
+    ldr     r5, [r1, #0]                @ twiddle
+    muls    r4, r5, r4
+    lsrs    r4, r4, #14
+    muls    r4, r0, r4
+    lsrs    r4, r4, #18
+    adds    r4, r4, r3                  @ products, in [0, 12288]
     add     r2, lr
-    ldrh    r3, [r2, #30]
-    add     r2, r12
+    str     r4, [r2, #24]
+    ldrh    r3, [r2, #28]
     ldrh    r4, [r2, #30]
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r4, r5, r4
+    ldr     r5, [r1, #8]                @ twiddle
+    ldr     r6, [r1, #12]               @ twiddle
+    muls    r4, r6, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
     asrs    r4, r4, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r2, #28]
-    add     r2, lr
-    ldrh    r6, [r2, #28]
-    adds    r7, r6, r3                  @ sum, in [10238, 67592]
-    subs    r6, r6, r3                  @ difference, in [10239, 67593]
-    adds    r3, r5, r4                  @ sum, in [10238, 67592]
-    subs    r5, r5, r4                  @ difference, in [10239, 67593]
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r7, r4, r7
-    lsrs    r7, r7, #14
+    adds    r6, r3, r4                  @ sum, in [10238, 67592]
+    subs    r3, r3, r4                  @ difference, in [10239, 67593]
+    add     r2, r12
+    ldrh    r4, [r2, #28]
+    ldrh    r7, [r2, #30]
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
     muls    r7, r0, r7
-    lsrs    r7, r7, #18
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r3, r4, r3
+    asrs    r7, r7, #18
+    adds    r5, r4, r7                  @ sum, in [10238, 67592]
+    subs    r4, r4, r7                  @ difference, in [10239, 67593]
+    ldr     r7, [r1, #16]               @ twiddle
+    muls    r5, r7, r5
+    lsrs    r5, r5, #14
+    muls    r5, r0, r5
+    lsrs    r5, r5, #18
+    ldr     r7, [r1, #20]               @ twiddle
+    muls    r6, r7, r6
+    lsrs    r6, r6, #14
+    muls    r6, r0, r6
+    lsrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r5, r5, r6                  @ products, in [0, 12288]
+    ldr     r6, [r1, #28]               @ twiddle
+    muls    r3, r6, r3
     lsrs    r3, r3, #14
     muls    r3, r0, r3
     lsrs    r3, r3, #18
     lsls    r3, r3, #16
-    adds    r7, r7, r3                  @ products, in [0, 12288]
-    str     r7, [r2, #28]
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r6, r3, r6
-    lsrs    r6, r6, #14
-    muls    r6, r0, r6
-    lsrs    r6, r6, #18
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    lsrs    r5, r5, #14
-    muls    r5, r0, r5
-    lsrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r6, r6, r5                  @ products, in [0, 12288]
-    add     r2, r12
-    str     r6, [r2, #28]
+    str     r5, [r2, #28]
+    ldr     r5, [r1, #24]               @ twiddle
+    muls    r4, r5, r4
+    lsrs    r4, r4, #14
+    muls    r4, r0, r4
+    lsrs    r4, r4, #18
+    adds    r4, r4, r3                  @ products, in [0, 12288]
     add     r2, lr
-    ldrh    r3, [r2, #34]
-    add     r2, r12
+    str     r4, [r2, #28]
+    ldrh    r3, [r2, #32]
     ldrh    r4, [r2, #34]
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r4, r5, r4
+    ldr     r5, [r1, #32]               @ twiddle
+    ldr     r6, [r1, #36]               @ twiddle
+    muls    r4, r6, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
     asrs    r4, r4, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r2, #32]
-    add     r2, lr
-    ldrh    r6, [r2, #32]
-    adds    r7, r6, r3                  @ sum, in [10238, 67592]
-    subs    r6, r6, r3                  @ difference, in [10239, 67593]
-    adds    r3, r5, r4                  @ sum, in [10238, 67592]
-    subs    r5, r5, r4                  @ difference, in [10239, 67593]
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r7, r4, r7
-    lsrs    r7, r7, #14
+    adds    r6, r3, r4                  @ sum, in [10238, 67592]
+    subs    r3, r3, r4                  @ difference, in [10239, 67593]
+    add     r2, r12
+    ldrh    r4, [r2, #32]
+    ldrh    r7, [r2, #34]
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
     muls    r7, r0, r7
-    lsrs    r7, r7, #18
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r3, r4, r3
+    asrs    r7, r7, #18
+    adds    r5, r4, r7                  @ sum, in [10238, 67592]
+    subs    r4, r4, r7                  @ difference, in [10239, 67593]
+    ldr     r7, [r1, #40]               @ twiddle
+    muls    r5, r7, r5
+    lsrs    r5, r5, #14
+    muls    r5, r0, r5
+    lsrs    r5, r5, #18
+    ldr     r7, [r1, #44]               @ twiddle
+    muls    r6, r7, r6
+    lsrs    r6, r6, #14
+    muls    r6, r0, r6
+    lsrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r5, r5, r6                  @ products, in [0, 12288]
+    ldr     r6, [r1, #52]               @ twiddle
+    muls    r3, r6, r3
     lsrs    r3, r3, #14
     muls    r3, r0, r3
     lsrs    r3, r3, #18
     lsls    r3, r3, #16
-    adds    r7, r7, r3                  @ products, in [0, 12288]
-    str     r7, [r2, #32]
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r6, r3, r6
-    lsrs    r6, r6, #14
-    muls    r6, r0, r6
-    lsrs    r6, r6, #18
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    lsrs    r5, r5, #14
-    muls    r5, r0, r5
-    lsrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r6, r6, r5                  @ products, in [0, 12288]
-    add     r2, r12
-    str     r6, [r2, #32]
+    str     r5, [r2, #32]
+    ldr     r5, [r1, #48]               @ twiddle
+    muls    r4, r5, r4
+    lsrs    r4, r4, #14
+    muls    r4, r0, r4
+    lsrs    r4, r4, #18
+    adds    r4, r4, r3                  @ products, in [0, 12288]
     add     r2, lr
-    ldrh    r3, [r2, #38]
-    add     r2, r12
+    str     r4, [r2, #32]
+    ldrh    r3, [r2, #36]
     ldrh    r4, [r2, #38]
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r4, r5, r4
+    ldr     r5, [r1, #56]               @ twiddle
+    ldr     r6, [r1, #60]               @ twiddle
+    muls    r4, r6, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
     asrs    r4, r4, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r2, #36]
-    add     r2, lr
-    ldrh    r6, [r2, #36]
-    adds    r7, r6, r3                  @ sum, in [10238, 67592]
-    subs    r6, r6, r3                  @ difference, in [10239, 67593]
-    adds    r3, r5, r4                  @ sum, in [10238, 67592]
-    subs    r5, r5, r4                  @ difference, in [10239, 67593]
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r7, r4, r7
-    lsrs    r7, r7, #14
+    adds    r6, r3, r4                  @ sum, in [10238, 67592]
+    subs    r3, r3, r4                  @ difference, in [10239, 67593]
+    add     r2, r12
+    ldrh    r4, [r2, #36]
+    ldrh    r7, [r2, #38]
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
     muls    r7, r0, r7
-    lsrs    r7, r7, #18
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r3, r4, r3
+    asrs    r7, r7, #18
+    adds    r5, r4, r7                  @ sum, in [10238, 67592]
+    subs    r4, r4, r7                  @ difference, in [10239, 67593]
+    ldr     r7, [r1, #64]               @ twiddle
+    muls    r5, r7, r5
+    lsrs    r5, r5, #14
+    muls    r5, r0, r5
+    lsrs    r5, r5, #18
+    ldr     r7, [r1, #68]               @ twiddle
+    muls    r6, r7, r6
+    lsrs    r6, r6, #14
+    muls    r6, r0, r6
+    lsrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r5, r5, r6                  @ products, in [0, 12288]
+    ldr     r6, [r1, #76]               @ twiddle
+    muls    r3, r6, r3
     lsrs    r3, r3, #14
     muls    r3, r0, r3
     lsrs    r3, r3, #18
     lsls    r3, r3, #16
-    adds    r7, r7, r3                  @ products, in [0, 12288]
-    str     r7, [r2, #36]
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r6, r3, r6
-    lsrs    r6, r6, #14
-    muls    r6, r0, r6
-    lsrs    r6, r6, #18
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    lsrs    r5, r5, #14
-    muls    r5, r0, r5
-    lsrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r6, r6, r5                  @ products, in [0, 12288]
-    add     r2, r12
-    str     r6, [r2, #36]
+    str     r5, [r2, #36]
+    ldr     r5, [r1, #72]               @ twiddle
+    muls    r4, r5, r4
+    lsrs    r4, r4, #14
+    muls    r4, r0, r4
+    lsrs    r4, r4, #18
+    adds    r4, r4, r3                  @ products, in [0, 12288]
     add     r2, lr
-    ldrh    r3, [r2, #42]
-    add     r2, r12
+    str     r4, [r2, #36]
+    ldrh    r3, [r2, #40]
     ldrh    r4, [r2, #42]
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r4, r5, r4
+    ldr     r5, [r1, #80]               @ twiddle
+    ldr     r6, [r1, #84]               @ twiddle
+    muls    r4, r6, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
     asrs    r4, r4, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r2, #40]
-    add     r2, lr
-    ldrh    r6, [r2, #40]
-    adds    r7, r6, r3                  @ sum, in [10238, 67592]
-    subs    r6, r6, r3                  @ difference, in [10239, 67593]
-    adds    r3, r5, r4                  @ sum, in [10238, 67592]
-    subs    r5, r5, r4                  @ difference, in [10239, 67593]
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r7, r4, r7
-    lsrs    r7, r7, #14
+    adds    r6, r3, r4                  @ sum, in [10238, 67592]
+    subs    r3, r3, r4                  @ difference, in [10239, 67593]
+    add     r2, r12
+    ldrh    r4, [r2, #40]
+    ldrh    r7, [r2, #42]
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
     muls    r7, r0, r7
-    lsrs    r7, r7, #18
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r3, r4, r3
+    asrs    r7, r7, #18
+    adds    r5, r4, r7                  @ sum, in [10238, 67592]
+    subs    r4, r4, r7                  @ difference, in [10239, 67593]
+    ldr     r7, [r1, #88]               @ twiddle
+    muls    r5, r7, r5
+    lsrs    r5, r5, #14
+    muls    r5, r0, r5
+    lsrs    r5, r5, #18
+    ldr     r7, [r1, #92]               @ twiddle
+    muls    r6, r7, r6
+    lsrs    r6, r6, #14
+    muls    r6, r0, r6
+    lsrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r5, r5, r6                  @ products, in [0, 12288]
+    ldr     r6, [r1, #100]              @ twiddle
+    muls    r3, r6, r3
     lsrs    r3, r3, #14
     muls    r3, r0, r3
     lsrs    r3, r3, #18
     lsls    r3, r3, #16
-    adds    r7, r7, r3                  @ products, in [0, 12288]
-    str     r7, [r2, #40]
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r6, r3, r6
-    lsrs    r6, r6, #14
-    muls    r6, r0, r6
-    lsrs    r6, r6, #18
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    lsrs    r5, r5, #14
-    muls    r5, r0, r5
-    lsrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r6, r6, r5                  @ products, in [0, 12288]
-    add     r2, r12
-    str     r6, [r2, #40]
+    str     r5, [r2, #40]
+    ldr     r5, [r1, #96]               @ twiddle
+    muls    r4, r5, r4
+    lsrs    r4, r4, #14
+    muls    r4, r0, r4
+    lsrs    r4, r4, #18
+    adds    r4, r4, r3                  @ products, in [0, 12288]
     add     r2, lr
-    ldrh    r3, [r2, #46]
-    add     r2, r12
+    str     r4, [r2, #40]
+    ldrh    r3, [r2, #44]
     ldrh    r4, [r2, #46]
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r4, r5, r4
+    ldr     r5, [r1, #104]              @ twiddle
+    ldr     r6, [r1, #108]              @ twiddle
+    muls    r4, r6, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
     asrs    r4, r4, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r2, #44]
-    add     r2, lr
-    ldrh    r6, [r2, #44]
-    adds    r7, r6, r3                  @ sum, in [10238, 67592]
-    subs    r6, r6, r3                  @ difference, in [10239, 67593]
-    adds    r3, r5, r4                  @ sum, in [10238, 67592]
-    subs    r5, r5, r4                  @ difference, in [10239, 67593]
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r7, r4, r7
-    lsrs    r7, r7, #14
+    adds    r6, r3, r4                  @ sum, in [10238, 67592]
+    subs    r3, r3, r4                  @ difference, in [10239, 67593]
+    add     r2, r12
+    ldrh    r4, [r2, #44]
+    ldrh    r7, [r2, #46]
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
     muls    r7, r0, r7
-    lsrs    r7, r7, #18
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r3, r4, r3
+    asrs    r7, r7, #18
+    adds    r5, r4, r7                  @ sum, in [10238, 67592]
+    subs    r4, r4, r7                  @ difference, in [10239, 67593]
+    ldr     r7, [r1, #112]              @ twiddle
+    muls    r5, r7, r5
+    lsrs    r5, r5, #14
+    muls    r5, r0, r5
+    lsrs    r5, r5, #18
+    ldr     r7, [r1, #116]              @ twiddle
+    muls    r6, r7, r6
+    lsrs    r6, r6, #14
+    muls    r6, r0, r6
+    lsrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r5, r5, r6                  @ products, in [0, 12288]
+    ldr     r6, [r1, #124]              @ twiddle
+    muls    r3, r6, r3
     lsrs    r3, r3, #14
     muls    r3, r0, r3
     lsrs    r3, r3, #18
     lsls    r3, r3, #16
-    adds    r7, r7, r3                  @ products, in [0, 12288]
-    str     r7, [r2, #44]
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r6, r3, r6
-    lsrs    r6, r6, #14
-    muls    r6, r0, r6
-    lsrs    r6, r6, #18
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    lsrs    r5, r5, #14
-    muls    r5, r0, r5
-    lsrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r6, r6, r5                  @ products, in [0, 12288]
-    add     r2, r12
-    str     r6, [r2, #44]
+    str     r5, [r2, #44]
+    ldr     r5, [r1, #120]              @ twiddle
+    muls    r4, r5, r4
+    lsrs    r4, r4, #14
+    muls    r4, r0, r4
+    lsrs    r4, r4, #18
+    adds    r4, r4, r3                  @ products, in [0, 12288]
     add     r2, lr
-    ldrh    r3, [r2, #50]
-    add     r2, r12
+    str     r4, [r2, #44]
+    ldrh    r3, [r2, #48]
     ldrh    r4, [r2, #50]
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r4, r5, r4
+    adds    r1, #128
+    ldm     r1!, {r5, r6}               @ twiddle
+    muls    r4, r6, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
     asrs    r4, r4, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r2, #48]
-    add     r2, lr
-    ldrh    r6, [r2, #48]
-    adds    r7, r6, r3                  @ sum, in [10238, 67592]
-    subs    r6, r6, r3                  @ difference, in [10239, 67593]
-    adds    r3, r5, r4                  @ sum, in [10238, 67592]
-    subs    r5, r5, r4                  @ difference, in [10239, 67593]
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r7, r4, r7
-    lsrs    r7, r7, #14
+    adds    r6, r3, r4                  @ sum, in [10238, 67592]
+    subs    r3, r3, r4                  @ difference, in [10239, 67593]
+    add     r2, r12
+    ldrh    r4, [r2, #48]
+    ldrh    r7, [r2, #50]
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
     muls    r7, r0, r7
-    lsrs    r7, r7, #18
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r3, r4, r3
+    asrs    r7, r7, #18
+    adds    r5, r4, r7                  @ sum, in [10238, 67592]
+    subs    r4, r4, r7                  @ difference, in [10239, 67593]
+    ldr     r7, [r1, #0]                @ twiddle
+    muls    r5, r7, r5
+    lsrs    r5, r5, #14
+    muls    r5, r0, r5
+    lsrs    r5, r5, #18
+    ldr     r7, [r1, #4]                @ twiddle
+    muls    r6, r7, r6
+    lsrs    r6, r6, #14
+    muls    r6, r0, r6
+    lsrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r5, r5, r6                  @ products, in [0, 12288]
+    ldr     r6, [r1, #12]               @ twiddle
+    muls    r3, r6, r3
     lsrs    r3, r3, #14
     muls    r3, r0, r3
     lsrs    r3, r3, #18
     lsls    r3, r3, #16
-    adds    r7, r7, r3                  @ products, in [0, 12288]
-    str     r7, [r2, #48]
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r6, r3, r6
-    lsrs    r6, r6, #14
-    muls    r6, r0, r6
-    lsrs    r6, r6, #18
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    lsrs    r5, r5, #14
-    muls    r5, r0, r5
-    lsrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r6, r6, r5                  @ products, in [0, 12288]
-    add     r2, r12
-    str     r6, [r2, #48]
+    str     r5, [r2, #48]
+    ldr     r5, [r1, #8]                @ twiddle
+    muls    r4, r5, r4
+    lsrs    r4, r4, #14
+    muls    r4, r0, r4
+    lsrs    r4, r4, #18
+    adds    r4, r4, r3                  @ products, in [0, 12288]
     add     r2, lr
-    ldrh    r3, [r2, #54]
-    add     r2, r12
+    str     r4, [r2, #48]
+    ldrh    r3, [r2, #52]
     ldrh    r4, [r2, #54]
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r4, r5, r4
+    ldr     r5, [r1, #16]               @ twiddle
+    ldr     r6, [r1, #20]               @ twiddle
+    muls    r4, r6, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
     asrs    r4, r4, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r2, #52]
-    add     r2, lr
-    ldrh    r6, [r2, #52]
-    adds    r7, r6, r3                  @ sum, in [10238, 67592]
-    subs    r6, r6, r3                  @ difference, in [10239, 67593]
-    adds    r3, r5, r4                  @ sum, in [10238, 67592]
-    subs    r5, r5, r4                  @ difference, in [10239, 67593]
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r7, r4, r7
-    lsrs    r7, r7, #14
+    adds    r6, r3, r4                  @ sum, in [10238, 67592]
+    subs    r3, r3, r4                  @ difference, in [10239, 67593]
+    add     r2, r12
+    ldrh    r4, [r2, #52]
+    ldrh    r7, [r2, #54]
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
     muls    r7, r0, r7
-    lsrs    r7, r7, #18
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r3, r4, r3
+    asrs    r7, r7, #18
+    adds    r5, r4, r7                  @ sum, in [10238, 67592]
+    subs    r4, r4, r7                  @ difference, in [10239, 67593]
+    ldr     r7, [r1, #24]               @ twiddle
+    muls    r5, r7, r5
+    lsrs    r5, r5, #14
+    muls    r5, r0, r5
+    lsrs    r5, r5, #18
+    ldr     r7, [r1, #28]               @ twiddle
+    muls    r6, r7, r6
+    lsrs    r6, r6, #14
+    muls    r6, r0, r6
+    lsrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r5, r5, r6                  @ products, in [0, 12288]
+    ldr     r6, [r1, #36]               @ twiddle
+    muls    r3, r6, r3
     lsrs    r3, r3, #14
     muls    r3, r0, r3
     lsrs    r3, r3, #18
     lsls    r3, r3, #16
-    adds    r7, r7, r3                  @ products, in [0, 12288]
-    str     r7, [r2, #52]
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r6, r3, r6
-    lsrs    r6, r6, #14
-    muls    r6, r0, r6
-    lsrs    r6, r6, #18
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    lsrs    r5, r5, #14
-    muls    r5, r0, r5
-    lsrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r6, r6, r5                  @ products, in [0, 12288]
-    add     r2, r12
-    str     r6, [r2, #52]
+    str     r5, [r2, #52]
+    ldr     r5, [r1, #32]               @ twiddle
+    muls    r4, r5, r4
+    lsrs    r4, r4, #14
+    muls    r4, r0, r4
+    lsrs    r4, r4, #18
+    adds    r4, r4, r3                  @ products, in [0, 12288]
     add     r2, lr
-    ldrh    r3, [r2, #58]
-    add     r2, r12
+    str     r4, [r2, #52]
+    ldrh    r3, [r2, #56]
     ldrh    r4, [r2, #58]
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    ldm     r1!, {r5}                   @ twiddle
-    muls    r4, r5, r4
+    ldr     r5, [r1, #40]               @ twiddle
+    ldr     r6, [r1, #44]               @ twiddle
+    muls    r4, r6, r4
     asrs    r4, r4, #14
     muls    r4, r0, r4
     asrs    r4, r4, #18                 @ products, in [-6145, 6144]
-    ldrh    r5, [r2, #56]
-    add     r2, lr
-    ldrh    r6, [r2, #56]
-    adds    r7, r6, r3                  @ sum, in [10238, 67592]
-    subs    r6, r6, r3                  @ difference, in [10239, 67593]
-    adds    r3, r5, r4                  @ sum, in [10238, 67592]
-    subs    r5, r5, r4                  @ difference, in [10239, 67593]
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r7, r4, r7
-    lsrs    r7, r7, #14
+    adds    r6, r3, r4                  @ sum, in [10238, 67592]
+    subs    r3, r3, r4                  @ difference, in [10239, 67593]
+    add     r2, r12
+    ldrh    r4, [r2, #56]
+    ldrh    r7, [r2, #58]
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
     muls    r7, r0, r7
-    lsrs    r7, r7, #18
-    ldm     r1!, {r4}                   @ twiddle
-    muls    r3, r4, r3
+    asrs    r7, r7, #18
+    adds    r5, r4, r7                  @ sum, in [10238, 67592]
+    subs    r4, r4, r7                  @ difference, in [10239, 67593]
+    ldr     r7, [r1, #48]               @ twiddle
+    muls    r5, r7, r5
+    lsrs    r5, r5, #14
+    muls    r5, r0, r5
+    lsrs    r5, r5, #18
+    ldr     r7, [r1, #52]               @ twiddle
+    muls    r6, r7, r6
+    lsrs    r6, r6, #14
+    muls    r6, r0, r6
+    lsrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r5, r5, r6                  @ products, in [0, 12288]
+    ldr     r6, [r1, #60]               @ twiddle
+    muls    r3, r6, r3
     lsrs    r3, r3, #14
     muls    r3, r0, r3
     lsrs    r3, r3, #18
     lsls    r3, r3, #16
-    adds    r7, r7, r3                  @ products, in [0, 12288]
-    str     r7, [r2, #56]
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r6, r3, r6
-    lsrs    r6, r6, #14
-    muls    r6, r0, r6
-    lsrs    r6, r6, #18
-    ldm     r1!, {r3}                   @ twiddle
-    muls    r5, r3, r5
-    lsrs    r5, r5, #14
-    muls    r5, r0, r5
-    lsrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r6, r6, r5                  @ products, in [0, 12288]
-    add     r2, r12
-    str     r6, [r2, #56]
-    add     r2, r8
-    cmp     r2, r9
-    beq     .Lnewhope1024_m0_fast_invntt_28
-    b       .Lnewhope1024_m0_fast_invntt_27
-.Lnewhope1024_m0_fast_invntt_28:
+    str     r5, [r2, #56]
+    ldr     r5, [r1, #56]               @ twiddle
+    muls    r4, r5, r4
+    lsrs    r4, r4, #14
+    muls    r4, r0, r4
+    lsrs    r4, r4, #18
+    adds    r4, r4, r3                  @ products, in [0, 12288]
+    add     r2, lr
+    str     r4, [r2, #56]
+    adds    r2, #60
+    adds    r1, #64
+    cmp     r2, r8
+    beq     .Lnewhope1024_m0_fast_invntt_25
+    b       .Lnewhope1024_m0_fast_invntt_24
+.Lnewhope1024_m0_fast_invntt_25:
     add     sp, #56
     .cfi_def_cfa_offset 36
     pop     {r4, r5, r6, r7}
@@ -8899,88 +8736,76 @@ newhope1024_m0_fast_bitrev:
     mov     r4, r8
     mov     r5, r9
     mov     r6, r10
-    mov     r7, r11
-    push    {r4, r5, r6, r7}
-    .cfi_def_cfa_offset 36
-    .cfi_offset r8, -36
-    .cfi_offset r9, -32
-    .cfi_offset r10, -28
-    .cfi_offset r11, -24
-    sub     sp, #4
-    .cfi_def_cfa_offset 40
+    push    {r4, r5, r6}
+    .cfi_def_cfa_offset 32
+    .cfi_offset r8, -32
+    .cfi_offset r9, -28
+    .cfi_offset r10, -24
 
     @ Pass 1: swaps
     adds    r0, r0, #2
     movs    r1, #1
     lsls    r1, r1, #9
     adds    r2, r0, r1
-    ldr     r7, =0xfffffe02             @ stride
-    mov     r12, r7                     @ stride
-    ldr     r3, =1534                   @ stride
-    mov     lr, r3                      @ stride
-    ldr     r4, =0xfffffa02             @ stride
-    mov     r8, r4                      @ stride
-    movs    r5, #1                      @ stride
-    lsls    r5, r5, #10                 @ stride
+    ldr     r3, =0xfffffe02             @ stride
+    mov     r12, r3                     @ stride
+    movs    r4, #255                    @ stride
+    lsls    r4, r4, #1                  @ stride
+    mov     lr, r4                      @ stride
+    mov     r8, r1                      @ stride
+    ldr     r5, =0xfffffc0a             @ stride
     mov     r9, r5                      @ stride
-    ldr     r6, =0xfffffc00             @ stride
-    mov     r10, r6                     @ stride
-    ldr     r1, =0xfffffc0a             @ stride
-    mov     r11, r1                     @ stride
-    str     r2, [sp, #0]                @ end of a
-    movs    r1, #1                      @ stride
-    lsls    r1, r1, #9                  @ stride
-    movs    r3, #255                    @ stride
-    lsls    r3, r3, #1                  @ stride
-    ldr     r4, =0xfffffe00             @ stride
-    ldr     r5, =1022                   @ stride
-    ldr     r6, =0xfffffc02             @ stride
-    @ r0 = a   r1 = stride (512)   r3 = stride (510)
-    @ r4 = stride (0xfffffe00)   r5 = stride (1022)   r6 = stride (0xfffffc02)
-    @ r12 = stride (0xfffffe02)   lr = stride (1534)   r8 = stride (0xfffffa02)
-    @ r9 = stride (1024)   r10 = stride (0xfffffc00)   r11 = stride (0xfffffc0a)
+    mov     r10, r2                     @ end of a
+    ldr     r6, =0xfffffa02             @ stride
+    ldr     r7, =1022                   @ stride
+    ldr     r3, =0xfffffe00             @ stride
+    movs    r4, #1                      @ stride
+    lsls    r4, r4, #10                 @ stride
+    ldr     r5, =1534                   @ stride
+    @ r0 = a   r3 = stride (0xfffffe00)   r4 = stride (1024)
+    @ r5 = stride (1534)   r6 = stride (0xfffffa02)   r7 = stride (1022)
+    @ r12 = stride (0xfffffe02)   lr = stride (510)   r8 = stride (512)
+    @ r9 = stride (0xfffffc0a)   r10 = end of a
 .Lnewhope1024_m0_fast_bitrev_1:         @ 64 turns
-    ldrh    r2, [r0, #0]
+    ldrh    r1, [r0, #4]
     adds    r0, r0, r5
-    ldrh    r7, [r0, #0]
-    strh    r2, [r0, #0]
+    ldrh    r2, [r0, #0]
+    strh    r1, [r0, #0]
     adds    r0, r0, r6
-    strh    r7, [r0, #0]
-    ldrh    r2, [r0, #2]
+    ldrh    r1, [r0, #0]
+    strh    r2, [r0, #4]
+    adds    r0, r0, r7
+    ldrh    r2, [r0, #0]
+    strh    r1, [r0, #0]
     adds    r0, r0, r3
-    ldrh    r7, [r0, #0]
-    strh    r2, [r0, #0]
+    ldrh    r1, [r0, #0]
     add     r0, r12
-    strh    r7, [r0, #2]
-    ldrh    r2, [r0, #4]
-    add     r0, lr
-    ldrh    r7, [r0, #0]
     strh    r2, [r0, #0]
-    add     r0, r8
-    strh    r7, [r0, #4]
-    adds    r0, r0, r3
     ldrh    r2, [r0, #2]
-    adds    r0, r0, r1
-    ldrh    r7, [r0, #4]
-    strh    r2, [r0, #4]
-    adds    r0, r0, r4
-    strh    r7, [r0, #2]
-    ldrh    r2, [r0, #6]
-    add     r0, r9
-    ldrh    r7, [r0, #4]
-    strh    r2, [r0, #4]
-    add     r0, r10
-    strh    r7, [r0, #6]
-    adds    r0, r0, r1
-    ldrh    r2, [r0, #6]
-    adds    r0, r0, r1
-    ldrh    r7, [r0, #2]
+    strh    r1, [r0, #2]
+    add     r0, lr
+    strh    r2, [r0, #0]
+    ldrh    r1, [r0, #2]
+    add     r0, r8
+    ldrh    r2, [r0, #4]
+    strh    r1, [r0, #4]
+    adds    r0, r0, r3
+    ldrh    r1, [r0, #6]
     strh    r2, [r0, #2]
     adds    r0, r0, r4
-    strh    r7, [r0, #6]
-    add     r0, r11
-    ldr     r2, [sp, #0]                @ end of a
-    cmp     r0, r2
+    ldrh    r2, [r0, #4]
+    strh    r1, [r0, #4]
+    adds    r0, r0, r3
+    ldrh    r1, [r0, #6]
+    adds    r0, r0, r3
+    strh    r2, [r0, #6]
+    adds    r0, r0, r4
+    ldrh    r2, [r0, #2]
+    strh    r1, [r0, #2]
+    adds    r0, r0, r3
+    strh    r2, [r0, #6]
+    add     r0, r9
+    cmp     r0, r10
     bne     .Lnewhope1024_m0_fast_bitrev_1
 
     @ Pass 2: swaps
@@ -8988,66 +8813,60 @@ newhope1024_m0_fast_bitrev:
     adds    r1, r0, r1
     movs    r0, #1
     lsls    r0, r0, #11
-    adds    r4, r1, r0
+    adds    r3, r1, r0
     movs    r0, #3                      @ stride
     lsls    r0, r0, #7                  @ stride
-    ldr     r2, =0xfffffefc             @ stride
-    @ r1 = a   r0 = stride (384)   r4 = end of a
-    @ r2 = stride (0xfffffefc)
+    @ r1 = a   r0 = stride (384)   r3 = end of a
 .Lnewhope1024_m0_fast_bitrev_2:         @ 4 turns
-    mov     r3, r1                      @ a
-    adds    r3, #128
-    @ r1 = a   r3 = end of a   r2 = stride (0xfffffefc)
-    @ r4 = end of a
+    mov     r2, r1                      @ a
+    adds    r2, #128
+    @ r1 = a   r2 = end of a   r3 = end of a
 .Lnewhope1024_m0_fast_bitrev_3:         @ 4 turns
     mov     r0, r1                      @ a
     adds    r0, #8
-    @ r1 = a   r2 = stride (0xfffffefc)   r0 = end of a
-    @ r3 = end of a   r4 = end of a
+    @ r1 = a   r0 = end of a   r2 = end of a
+    @ r3 = end of a
 .Lnewhope1024_m0_fast_bitrev_4:         @ 2 turns
-    ldr     r5, [r1, #0]
-    adds    r1, #128
-    ldr     r6, [r1, #120]
-    str     r5, [r1, #120]
-    subs    r1, #128
-    str     r6, [r1, #0]
+    ldr     r4, [r1, #0]
     ldr     r5, [r1, #8]
-    ldr     r6, [r1, #120]
+    ldr     r6, [r1, #16]
+    ldr     r7, [r1, #120]
+    str     r7, [r1, #8]
     str     r5, [r1, #120]
-    str     r6, [r1, #8]
-    ldr     r5, [r1, #16]
-    adds    r1, #252
-    ldr     r6, [r1, #124]
-    str     r5, [r1, #124]
-    subs    r1, #236
-    str     r6, [r1, #0]
-    ldr     r5, [r1, #112]
     adds    r1, #248
+    ldr     r5, [r1, #0]
+    stm     r1!, {r4}
+    ldr     r4, [r1, #124]
+    subs    r1, #252
+    str     r4, [r1, #16]
+    str     r5, [r1, #0]
+    adds    r1, #128
+    ldr     r4, [r1, #16]
+    ldr     r5, [r1, #0]
+    adds    r1, #140
+    ldr     r7, [r1, #124]
+    str     r4, [r1, #124]
+    str     r6, [r1, #108]
+    ldr     r4, [r1, #4]
+    subs    r1, r1, #4
     ldr     r6, [r1, #0]
     str     r5, [r1, #0]
+    ldr     r5, [r1, #120]
+    str     r4, [r1, #120]
+    str     r5, [r1, #8]
     subs    r1, #136
+    str     r7, [r1, #16]
     str     r6, [r1, #0]
-    ldr     r5, [r1, #16]
-    adds    r1, #140
-    ldr     r6, [r1, #124]
-    str     r5, [r1, #124]
     subs    r1, #124
-    stm     r1!, {r6}
-    ldr     r5, [r1, #124]
-    adds    r1, #116
-    ldr     r6, [r1, #120]
-    str     r5, [r1, #120]
-    str     r6, [r1, #8]
-    adds    r1, r1, r2
     cmp     r1, r0
     bne     .Lnewhope1024_m0_fast_bitrev_4
     adds    r1, #24
-    cmp     r1, r3
+    cmp     r1, r2
     bne     .Lnewhope1024_m0_fast_bitrev_3
     movs    r0, #3                      @ stride
     lsls    r0, r0, #7                  @ stride
     adds    r1, r1, r0
-    cmp     r1, r4
+    cmp     r1, r3
     bne     .Lnewhope1024_m0_fast_bitrev_2
 
     @ Pass 3: swaps
@@ -9058,57 +8877,51 @@ newhope1024_m0_fast_bitrev:
     adds    r0, r1, r0
     @ r1 = a   r0 = end of a
 .Lnewhope1024_m0_fast_bitrev_5:         @ 16 turns
-    ldr     r2, [r1, #0]
-    ldr     r3, [r1, #32]
-    str     r2, [r1, #32]
-    str     r3, [r1, #0]
-    ldr     r2, [r1, #4]
-    ldr     r3, [r1, #36]
-    str     r2, [r1, #36]
-    str     r3, [r1, #4]
-    ldr     r2, [r1, #8]
-    ldr     r3, [r1, #40]
-    str     r2, [r1, #40]
-    str     r3, [r1, #8]
-    ldr     r2, [r1, #12]
-    ldr     r3, [r1, #44]
-    str     r2, [r1, #44]
-    str     r3, [r1, #12]
-    ldr     r2, [r1, #16]
-    ldr     r3, [r1, #48]
-    str     r2, [r1, #48]
-    str     r3, [r1, #16]
-    ldr     r2, [r1, #20]
-    ldr     r3, [r1, #52]
-    str     r2, [r1, #52]
-    str     r3, [r1, #20]
-    ldr     r2, [r1, #24]
-    ldr     r3, [r1, #56]
-    str     r2, [r1, #56]
-    str     r3, [r1, #24]
-    ldr     r2, [r1, #28]
-    ldr     r3, [r1, #60]
-    str     r2, [r1, #60]
+    ldm     r1!, {r2, r3}
+    ldr     r4, [r1, #28]
     str     r3, [r1, #28]
+    ldr     r3, [r1, #36]
+    ldr     r5, [r1, #40]
+    ldm     r1!, {r6, r7}
+    str     r7, [r1, #28]
+    ldr     r7, [r1, #16]
+    subs    r1, #16
+    str     r7, [r1, #0]
+    ldr     r7, [r1, #16]
+    str     r7, [r1, #48]
+    ldr     r7, [r1, #28]
+    str     r4, [r1, #4]
+    str     r3, [r1, #12]
+    str     r5, [r1, #16]
+    ldr     r3, [r1, #60]
+    str     r7, [r1, #60]
+    ldr     r4, [r1, #40]
+    str     r6, [r1, #40]
+    ldr     r5, [r1, #24]
+    str     r3, [r1, #28]
+    str     r2, [r1, #32]
+    ldr     r2, [r1, #52]
+    ldr     r3, [r1, #56]
+    str     r3, [r1, #24]
+    ldr     r3, [r1, #20]
+    str     r2, [r1, #20]
+    str     r3, [r1, #52]
+    str     r5, [r1, #56]
+    str     r4, [r1, #8]
     adds    r1, #128
     cmp     r1, r0
     bne     .Lnewhope1024_m0_fast_bitrev_5
-    add     sp, #4
-    .cfi_def_cfa_offset 36
-    pop     {r4, r5, r6, r7}
+    pop     {r4, r5, r6}
     .cfi_def_cfa_offset 20
     .cfi_register r8, r4
     .cfi_register r9, r5
     .cfi_register r10, r6
-    .cfi_register r11, r7
     mov     r8, r4
     .cfi_same_value r8
     mov     r9, r5
     .cfi_same_value r9
     mov     r10, r6
     .cfi_same_value r10
-    mov     r11, r7
-    .cfi_same_value r11
     pop     {r4, r5, r6, r7, pc}
     .ltorg
     .cfi_endproc
@@ -9148,567 +8961,405 @@ newhope1024_m0_fast_pointwise:
     lsls    r3, r3, #11
     adds    r3, r1, r3
     mov     r12, r3                     @ end of a
-    ldr     r4, =12289                  @ modulus
-    ldr     r5, =21843                  @ barrett
-    ldr     r6, =21844                  @ barrett
-    @ r4 = modulus (12289)   r1 = a   r2 = b
-    @ r0 = r   r5 = barrett (21843)   r6 = barrett (21844)
+    ldr     r4, =0xffffe426             @ factor = plantard_ceil_top(1)
+    ldr     r5, =0x55539                @ factor = plantard_ceil(1)
+    ldr     r6, =12289                  @ modulus
+    @ r1 = a   r2 = b   r0 = r
+    @ r4 = factor plantard_ceil_top(1)   r5 = factor plantard_ceil(1)   r6 = modulus (12289)
     @ r12 = end of a
-    b       .Lnewhope1024_m0_fast_pointwise_1
-    .ltorg
-.Lnewhope1024_m0_fast_pointwise_1:
-.Lnewhope1024_m0_fast_pointwise_2:      @ 32 turns
+.Lnewhope1024_m0_fast_pointwise_1:      @ 32 turns
     ldrh    r3, [r1, #0]
     ldrh    r7, [r2, #0]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #0]
     ldrh    r3, [r1, #2]
     ldrh    r7, [r2, #2]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #2]
     ldrh    r3, [r1, #4]
     ldrh    r7, [r2, #4]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #4]
     ldrh    r3, [r1, #6]
     ldrh    r7, [r2, #6]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #6]
     ldrh    r3, [r1, #8]
     ldrh    r7, [r2, #8]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #8]
     ldrh    r3, [r1, #10]
     ldrh    r7, [r2, #10]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #10]
     ldrh    r3, [r1, #12]
     ldrh    r7, [r2, #12]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #12]
     ldrh    r3, [r1, #14]
     ldrh    r7, [r2, #14]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #14]
     ldrh    r3, [r1, #16]
     ldrh    r7, [r2, #16]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #16]
     ldrh    r3, [r1, #18]
     ldrh    r7, [r2, #18]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #18]
     ldrh    r3, [r1, #20]
     ldrh    r7, [r2, #20]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #20]
     ldrh    r3, [r1, #22]
     ldrh    r7, [r2, #22]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #22]
     ldrh    r3, [r1, #24]
     ldrh    r7, [r2, #24]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #24]
     ldrh    r3, [r1, #26]
     ldrh    r7, [r2, #26]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #26]
     ldrh    r3, [r1, #28]
     ldrh    r7, [r2, #28]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #28]
     ldrh    r3, [r1, #30]
     ldrh    r7, [r2, #30]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #30]
     ldrh    r3, [r1, #32]
     ldrh    r7, [r2, #32]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #32]
     ldrh    r3, [r1, #34]
     ldrh    r7, [r2, #34]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #34]
     ldrh    r3, [r1, #36]
     ldrh    r7, [r2, #36]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #36]
     ldrh    r3, [r1, #38]
     ldrh    r7, [r2, #38]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #38]
     ldrh    r3, [r1, #40]
     ldrh    r7, [r2, #40]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #40]
     ldrh    r3, [r1, #42]
     ldrh    r7, [r2, #42]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #42]
     ldrh    r3, [r1, #44]
     ldrh    r7, [r2, #44]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #44]
     ldrh    r3, [r1, #46]
     ldrh    r7, [r2, #46]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #46]
     ldrh    r3, [r1, #48]
     ldrh    r7, [r2, #48]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #48]
     ldrh    r3, [r1, #50]
     ldrh    r7, [r2, #50]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #50]
     ldrh    r3, [r1, #52]
     ldrh    r7, [r2, #52]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #52]
     ldrh    r3, [r1, #54]
     ldrh    r7, [r2, #54]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #54]
     ldrh    r3, [r1, #56]
     ldrh    r7, [r2, #56]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #56]
     ldrh    r3, [r1, #58]
     ldrh    r7, [r2, #58]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #58]
     ldrh    r3, [r1, #60]
     ldrh    r7, [r2, #60]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #60]
     ldrh    r3, [r1, #62]
     ldrh    r7, [r2, #62]
     muls    r3, r7, r3                  @ product, in [0, 4294836225]
-    lsrs    r7, r3, #15                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    lsrs    r7, r7, #13                 @ reduce
+    lsrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    mov     r7, r3
-    muls    r7, r6, r7                  @ reduce
-    lsrs    r7, r7, #28                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
-    asrs    r7, r3, #31                 @ reduce
-    ands    r7, r4                      @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #62]
     adds    r1, #64
     adds    r2, #64
     adds    r0, #64
     cmp     r1, r12
-    beq     .Lnewhope1024_m0_fast_pointwise_3
-    b       .Lnewhope1024_m0_fast_pointwise_2
-.Lnewhope1024_m0_fast_pointwise_3:
+    beq     .Lnewhope1024_m0_fast_pointwise_2
+    b       .Lnewhope1024_m0_fast_pointwise_1
+    .ltorg
+.Lnewhope1024_m0_fast_pointwise_2:
     pop     {r4, r5, r6, r7, pc}
     .cfi_endproc
     .size   newhope1024_m0_fast_pointwise, . - newhope1024_m0_fast_pointwise
@@ -9722,7 +9373,7 @@ newhope1024_m0_fast_pointwise:
  *             a: 1024 entries, aligned to 4 bytes
  *             b: 1024 entries, aligned to 4 bytes
  *   overlap   only r = a or r = b
- *   schedule  1 to a register, 32 registers to a turn
+ *   schedule  2 to a register, 32 registers to a turn
  *   needs     Armv6-M; no FPU
  */
     .section .text.newhope1024_m0_fast_add,"ax",%progbits
@@ -9735,254 +9386,545 @@ newhope1024_m0_fast_add:
 #if defined(__ARM_FEATURE_BTI_DEFAULT) && defined(__thumb2__) && __ARM_ARCH_PROFILE == 'M'
     .inst.w 0xf3af800f                  @ bti
 #endif
-    push    {r4, r5, r6, lr}
-    .cfi_def_cfa_offset 16
-    .cfi_offset r4, -16
-    .cfi_offset r5, -12
-    .cfi_offset r6, -8
+    push    {r4, r5, r6, r7, lr}
+    .cfi_def_cfa_offset 20
+    .cfi_offset r4, -20
+    .cfi_offset r5, -16
+    .cfi_offset r6, -12
+    .cfi_offset r7, -8
     .cfi_offset lr, -4
 
     @ Pass 1: r = a + b mod 12289
     movs    r3, #1
     lsls    r3, r3, #11
-    adds    r3, r1, r3
+    adds    r3, r0, r3
+    mov     r12, r3                     @ end of r
     ldr     r4, =12289                  @ modulus
-    @ r1 = a   r2 = b   r0 = r
-    @ r4 = modulus (12289)   r3 = end of a
-.Lnewhope1024_m0_fast_add_1:            @ 32 turns
-    ldrh    r5, [r1, #0]
-    ldrh    r6, [r2, #0]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #0]
-    ldrh    r5, [r1, #2]
-    ldrh    r6, [r2, #2]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #2]
-    ldrh    r5, [r1, #4]
-    ldrh    r6, [r2, #4]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #4]
-    ldrh    r5, [r1, #6]
-    ldrh    r6, [r2, #6]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #6]
-    ldrh    r5, [r1, #8]
-    ldrh    r6, [r2, #8]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #8]
-    ldrh    r5, [r1, #10]
-    ldrh    r6, [r2, #10]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #10]
-    ldrh    r5, [r1, #12]
-    ldrh    r6, [r2, #12]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #12]
-    ldrh    r5, [r1, #14]
-    ldrh    r6, [r2, #14]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #14]
-    ldrh    r5, [r1, #16]
-    ldrh    r6, [r2, #16]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #16]
-    ldrh    r5, [r1, #18]
-    ldrh    r6, [r2, #18]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #18]
-    ldrh    r5, [r1, #20]
-    ldrh    r6, [r2, #20]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #20]
-    ldrh    r5, [r1, #22]
-    ldrh    r6, [r2, #22]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #22]
-    ldrh    r5, [r1, #24]
-    ldrh    r6, [r2, #24]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #24]
-    ldrh    r5, [r1, #26]
-    ldrh    r6, [r2, #26]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #26]
-    ldrh    r5, [r1, #28]
-    ldrh    r6, [r2, #28]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #28]
-    ldrh    r5, [r1, #30]
-    ldrh    r6, [r2, #30]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #30]
-    ldrh    r5, [r1, #32]
-    ldrh    r6, [r2, #32]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #32]
-    ldrh    r5, [r1, #34]
-    ldrh    r6, [r2, #34]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #34]
-    ldrh    r5, [r1, #36]
-    ldrh    r6, [r2, #36]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #36]
-    ldrh    r5, [r1, #38]
-    ldrh    r6, [r2, #38]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #38]
-    ldrh    r5, [r1, #40]
-    ldrh    r6, [r2, #40]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #40]
-    ldrh    r5, [r1, #42]
-    ldrh    r6, [r2, #42]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #42]
-    ldrh    r5, [r1, #44]
-    ldrh    r6, [r2, #44]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #44]
-    ldrh    r5, [r1, #46]
-    ldrh    r6, [r2, #46]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #46]
-    ldrh    r5, [r1, #48]
-    ldrh    r6, [r2, #48]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #48]
-    ldrh    r5, [r1, #50]
-    ldrh    r6, [r2, #50]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #50]
-    ldrh    r5, [r1, #52]
-    ldrh    r6, [r2, #52]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #52]
-    ldrh    r5, [r1, #54]
-    ldrh    r6, [r2, #54]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #54]
-    ldrh    r5, [r1, #56]
-    ldrh    r6, [r2, #56]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #56]
-    ldrh    r5, [r1, #58]
-    ldrh    r6, [r2, #58]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #58]
-    ldrh    r5, [r1, #60]
-    ldrh    r6, [r2, #60]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #60]
-    ldrh    r5, [r1, #62]
-    ldrh    r6, [r2, #62]
-    adds    r5, r5, r6                  @ sum, in [0, 131070]
-    lsrs    r6, r5, #14                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r5, r5, r6                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r0, #62]
-    adds    r1, #64
-    adds    r2, #64
-    adds    r0, #64
-    cmp     r1, r3
-    beq     .Lnewhope1024_m0_fast_add_2
+    @ r1 = a   r2 = b   r4 = modulus (12289)
+    @ r0 = r   r12 = end of r
     b       .Lnewhope1024_m0_fast_add_1
     .ltorg
-.Lnewhope1024_m0_fast_add_2:
-    pop     {r4, r5, r6, pc}
+.Lnewhope1024_m0_fast_add_1:
+.Lnewhope1024_m0_fast_add_2:            @ 16 turns
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #0]
+    strh    r3, [r0, #2]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #4]
+    strh    r3, [r0, #6]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #8]
+    strh    r3, [r0, #10]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #12]
+    strh    r3, [r0, #14]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #16]
+    strh    r3, [r0, #18]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #20]
+    strh    r3, [r0, #22]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #24]
+    strh    r3, [r0, #26]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #28]
+    strh    r3, [r0, #30]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #32]
+    strh    r3, [r0, #34]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #36]
+    strh    r3, [r0, #38]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #40]
+    strh    r3, [r0, #42]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #44]
+    strh    r3, [r0, #46]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #48]
+    strh    r3, [r0, #50]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #52]
+    strh    r3, [r0, #54]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #56]
+    strh    r3, [r0, #58]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #60]
+    strh    r3, [r0, #62]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    adds    r0, #64
+    strh    r5, [r0, #0]
+    strh    r3, [r0, #2]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #4]
+    strh    r3, [r0, #6]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #8]
+    strh    r3, [r0, #10]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #12]
+    strh    r3, [r0, #14]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #16]
+    strh    r3, [r0, #18]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #20]
+    strh    r3, [r0, #22]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #24]
+    strh    r3, [r0, #26]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #28]
+    strh    r3, [r0, #30]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #32]
+    strh    r3, [r0, #34]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #36]
+    strh    r3, [r0, #38]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #40]
+    strh    r3, [r0, #42]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #44]
+    strh    r3, [r0, #46]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #48]
+    strh    r3, [r0, #50]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #52]
+    strh    r3, [r0, #54]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #56]
+    strh    r3, [r0, #58]
+    ldm     r1!, {r3}
+    uxth    r5, r3
+    ldm     r2!, {r6}
+    uxth    r7, r6
+    adds    r5, r5, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r5, #14                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r3, r3, #16
+    lsrs    r6, r6, #16
+    adds    r3, r3, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r3, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r3, r3, r6                  @ reduce: residue, in [0, 45047]
+    strh    r5, [r0, #60]
+    strh    r3, [r0, #62]
+    adds    r0, #64
+    cmp     r0, r12
+    beq     .Lnewhope1024_m0_fast_add_3
+    b       .Lnewhope1024_m0_fast_add_2
+.Lnewhope1024_m0_fast_add_3:
+    pop     {r4, r5, r6, r7, pc}
     .cfi_endproc
     .size   newhope1024_m0_fast_add, . - newhope1024_m0_fast_add
 
@@ -10016,628 +9958,496 @@ newhope1024_m0_fast_reduce:
     movs    r1, #1
     lsls    r1, r1, #11
     adds    r1, r0, r1
-    mov     r12, r1                     @ end of a
-    ldr     r2, =12289                  @ modulus
-    ldr     r3, =0x5553d                @ factor = plantard_u16(1)
-    ldr     r4, =0xc000c000             @ tops
-    ldr     r5, =0xffff0000             @ mask
-    ldr     r6, =0x60026002             @ bias
-    @ r2 = modulus (12289)   r0 = a   r3 = factor plantard_u16(1)
-    @ r4 = tops (0xc000c000)   r5 = mask (0xffff0000)   r6 = bias (0x60026002)
-    @ r12 = end of a
+    ldr     r2, =0x55539                @ factor = plantard(1)
+    ldr     r3, =12289                  @ modulus
+    @ r0 = a   r2 = factor plantard(1)   r3 = modulus (12289)
+    @ r1 = end of a
     b       .Lnewhope1024_m0_fast_reduce_1
     .ltorg
 .Lnewhope1024_m0_fast_reduce_1:
 .Lnewhope1024_m0_fast_reduce_2:         @ 16 turns
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    ldm     r0!, {r4, r5, r6}
+    uxth    r7, r6
     muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    lsrs    r7, r7, #14                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    subs    r0, #12
+    strh    r7, [r0, #8]
+    uxth    r7, r5
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #4]
+    uxth    r7, r4
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #0]
+    lsrs    r5, r5, #16
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #6]
+    lsrs    r6, r6, #16
+    muls    r6, r2, r6                  @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    adds    r6, r6, #1                  @ reduce
+    muls    r6, r3, r6                  @ reduce
+    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
+    strh    r6, [r0, #10]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r4, [r0, #2]
+    ldr     r4, [r0, #12]
+    ldr     r5, [r0, #16]
+    ldr     r6, [r0, #20]
+    uxth    r7, r6
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #20]
+    uxth    r7, r5
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #16]
+    uxth    r7, r4
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #12]
+    lsrs    r5, r5, #16
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #18]
+    lsrs    r6, r6, #16
+    muls    r6, r2, r6                  @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    adds    r6, r6, #1                  @ reduce
+    muls    r6, r3, r6                  @ reduce
+    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
+    strh    r6, [r0, #22]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r4, [r0, #14]
+    ldr     r4, [r0, #24]
+    ldr     r5, [r0, #28]
+    ldr     r6, [r0, #32]
+    uxth    r7, r6
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #32]
+    uxth    r7, r5
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #28]
+    uxth    r7, r4
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #24]
+    lsrs    r5, r5, #16
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #30]
+    lsrs    r6, r6, #16
+    muls    r6, r2, r6                  @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    adds    r6, r6, #1                  @ reduce
+    muls    r6, r3, r6                  @ reduce
+    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
+    strh    r6, [r0, #34]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r4, [r0, #26]
+    ldr     r4, [r0, #36]
+    ldr     r5, [r0, #40]
+    ldr     r6, [r0, #44]
+    uxth    r7, r6
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #44]
+    uxth    r7, r5
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #40]
+    uxth    r7, r4
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #36]
+    lsrs    r5, r5, #16
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #42]
+    lsrs    r6, r6, #16
+    muls    r6, r2, r6                  @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    adds    r6, r6, #1                  @ reduce
+    muls    r6, r3, r6                  @ reduce
+    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
+    strh    r6, [r0, #46]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r4, [r0, #38]
+    ldr     r4, [r0, #48]
+    ldr     r5, [r0, #52]
+    ldr     r6, [r0, #56]
+    uxth    r7, r6
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #56]
+    uxth    r7, r5
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #52]
+    uxth    r7, r4
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #48]
+    lsrs    r5, r5, #16
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #54]
+    lsrs    r6, r6, #16
+    muls    r6, r2, r6                  @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    adds    r6, r6, #1                  @ reduce
+    muls    r6, r3, r6                  @ reduce
+    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
+    strh    r6, [r0, #58]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r4, [r0, #50]
+    adds    r0, #60
+    ldr     r4, [r0, #0]
+    ldr     r5, [r0, #4]
+    ldr     r6, [r0, #8]
+    uxth    r7, r6
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #8]
+    uxth    r7, r5
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #4]
+    uxth    r7, r4
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #0]
+    lsrs    r5, r5, #16
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #6]
+    lsrs    r6, r6, #16
+    muls    r6, r2, r6                  @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    adds    r6, r6, #1                  @ reduce
+    muls    r6, r3, r6                  @ reduce
+    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
+    strh    r6, [r0, #10]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r4, [r0, #2]
+    ldr     r4, [r0, #12]
+    ldr     r5, [r0, #16]
+    ldr     r6, [r0, #20]
+    uxth    r7, r6
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #20]
+    uxth    r7, r5
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #16]
+    uxth    r7, r4
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #12]
+    lsrs    r5, r5, #16
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #18]
+    lsrs    r6, r6, #16
+    muls    r6, r2, r6                  @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    adds    r6, r6, #1                  @ reduce
+    muls    r6, r3, r6                  @ reduce
+    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
+    strh    r6, [r0, #22]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r4, [r0, #14]
+    ldr     r4, [r0, #24]
+    ldr     r5, [r0, #28]
+    ldr     r6, [r0, #32]
+    uxth    r7, r6
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #32]
+    uxth    r7, r5
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #28]
+    uxth    r7, r4
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #24]
+    lsrs    r5, r5, #16
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #30]
+    lsrs    r6, r6, #16
+    muls    r6, r2, r6                  @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    adds    r6, r6, #1                  @ reduce
+    muls    r6, r3, r6                  @ reduce
+    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
+    strh    r6, [r0, #34]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r4, [r0, #26]
+    adds    r0, #36
+    ldm     r0!, {r4, r5, r6}
+    uxth    r7, r6
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    subs    r0, #44
+    strh    r7, [r0, #40]
+    uxth    r7, r5
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #36]
+    uxth    r7, r4
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r1, [r0, #0]
-    mov     r7, r1
-    ands    r7, r4                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    adds    r1, r1, r6                  @ reduce: biased, in [24578, 53246]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r5                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    cmp     r0, r12
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #32]
+    lsrs    r5, r5, #16
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #38]
+    lsrs    r6, r6, #16
+    muls    r6, r2, r6                  @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    adds    r6, r6, #1                  @ reduce
+    muls    r6, r3, r6                  @ reduce
+    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
+    strh    r6, [r0, #42]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r4, [r0, #34]
+    ldr     r4, [r0, #44]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #44]
+    strh    r4, [r0, #46]
+    ldr     r4, [r0, #48]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #48]
+    strh    r4, [r0, #50]
+    ldr     r4, [r0, #52]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #52]
+    strh    r4, [r0, #54]
+    ldr     r4, [r0, #56]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #56]
+    strh    r4, [r0, #58]
+    ldr     r4, [r0, #60]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #60]
+    strh    r4, [r0, #62]
+    adds    r0, #64
+    cmp     r0, r1
     beq     .Lnewhope1024_m0_fast_reduce_3
     b       .Lnewhope1024_m0_fast_reduce_2
 .Lnewhope1024_m0_fast_reduce_3:

@@ -72,7 +72,7 @@ void newhope1024_m0_fast_pointwise(uint16_t *r, const uint16_t *a, const uint16_
  *             a: 1024 entries, aligned to 4 bytes
  *             b: 1024 entries, aligned to 4 bytes
  *   overlap   only r = a or r = b
- *   schedule  1 to a register, 32 registers to a turn
+ *   schedule  2 to a register, 32 registers to a turn
  *   needs     Armv6-M; no FPU
  */
 void newhope1024_m0_fast_add(uint16_t *r, const uint16_t *a, const uint16_t *b);

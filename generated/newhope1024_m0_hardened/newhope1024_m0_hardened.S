@@ -18,6 +18,9 @@
  * at the last instruction that builds it. Take w = centre(residue, q), apply the formula with exact
  * division, and keep as many low bits as the entry, register or lane has.
  *
+ *   plantard(w) = round(2^32 * w / q)
+ *   plantard_ceil(w) = ceil(2^32 * w / q)
+ *   plantard_ceil_top(w) = ceil(2^48 * w / q) + -2^16 * ceil(2^32 * w / q)
  *   plantard_u16(w) = ceil((2^32 * w + 50314) / q)
  *
  * mod(x, m) is the residue of x in [0, m), and centre(x, m) is the one in [-m/2, m/2).
@@ -100,13 +103,13 @@ newhope1024_m0_hardened_ntt:
     ands    r2, r3                      @ order, one of 16
     ldr     r4, =newhope1024_m0_hardened_ntt_weights_a_in @ weights
     add     r5, sp, #16
-    str     r2, [sp, #92]               @ order
-    str     r0, [sp, #96]               @ a
-    str     r4, [sp, #100]              @ weights
-    str     r5, [sp, #80]               @ sums
-    str     r1, [sp, #84]               @ random
+    str     r2, [sp, #92]               @ spill order
+    str     r0, [sp, #96]               @ spill a
+    str     r4, [sp, #100]              @ spill weights
+    str     r5, [sp, #80]               @ spill sums
+    str     r1, [sp, #84]               @ spill random
     movs    r7, #16
-    str     r7, [sp, #104]
+    str     r7, [sp, #104]              @ spill
     movs    r6, #16                     @ twin counter
     mvns    r6, r6                      @ twin counter
     @ r6 = twin counter
@@ -117,220 +120,217 @@ newhope1024_m0_hardened_ntt:
     movs    r2, #15
     ands    r0, r2                      @ shuffled turn
     ldr     r2, [sp, #96]               @ a
-    adds    r3, r2, #0
+    lsls    r3, r0, #7
+    adds    r2, r2, r3                  @ this turn's place
+    ldr     r3, [sp, #100]              @ weights
     lsls    r4, r0, #7
     adds    r3, r3, r4                  @ this turn's place
-    ldr     r4, [sp, #100]              @ weights
-    adds    r5, r4, #0
-    lsls    r7, r0, #7
-    adds    r5, r5, r7                  @ this turn's place
-    ldr     r7, [sp, #80]               @ sums
-    adds    r7, r7, #0
+    ldr     r4, [sp, #80]               @ sums
     lsls    r0, r0, #2
-    adds    r7, r7, r0                  @ this turn's place
-    mov     r0, r5                      @ weights
+    adds    r4, r4, r0                  @ this turn's place
+    mov     r0, r3                      @ weights
     adds    r0, #128
-    mov     r12, r5                     @ weights
-    mov     lr, r3                      @ a
-    ldr     r1, =0x3ff155               @ k q
-    mov     r8, r1                      @ k q
+    mov     r12, r3                     @ weights
+    mov     lr, r2                      @ a
+    ldr     r5, =0x3ff155               @ k q
+    mov     r8, r5                      @ k q
     mov     r9, r0                      @ end of weights
-    str     r6, [sp, #88]               @ twin counter
-    str     r7, [sp, #108]              @ sums
-    movs    r0, #0
-    movs    r1, #2                      @ twin counter
-    mvns    r1, r1                      @ twin counter
+    str     r6, [sp, #88]               @ spill twin counter
+    str     r4, [sp, #108]              @ spill sums
+    movs    r7, #2                      @ twin counter
+    mvns    r7, r7                      @ twin counter
+    movs    r5, #0
     @ r12 = weights   lr = a   r8 = k q (0x3ff155)
-    @ r9 = end of weights   r0 = kept for later   r1 = twin counter
+    @ r9 = end of weights   r5 = kept for later   r7 = twin counter
 .Lnewhope1024_m0_hardened_ntt_3:        @ 2 turns
-    mov     r2, r12                     @ weights
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r5, lr                      @ a
-    ldm     r5!, {r6, r7}
-    mov     r10, r1                     @ spill
+    mov     r0, r12                     @ weights
+    ldm     r0!, {r1, r2}               @ two weights
+    mov     r3, lr                      @ a
+    ldm     r3!, {r4, r6}
+    mov     r10, r7                     @ spill
+    sxth    r7, r4
+    mov     lr, r3                      @ spill
+    sxth    r3, r1
+    muls    r7, r3, r7
+    adds    r3, r7, r5
+    asrs    r4, r4, #16
+    asrs    r1, r1, #16
+    muls    r4, r1, r4
+    adds    r4, r4, r3
     sxth    r1, r6
-    mov     lr, r5                      @ spill
-    sxth    r5, r3
-    muls    r1, r5, r1
-    adds    r5, r1, r0
+    sxth    r3, r2
+    muls    r1, r3, r1
+    adds    r1, r1, r4
     asrs    r6, r6, #16
-    asrs    r3, r3, #16
-    muls    r6, r3, r6
-    adds    r6, r6, r5
-    sxth    r3, r7
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r6
-    asrs    r7, r7, #16
+    asrs    r2, r2, #16
+    muls    r6, r2, r6
+    adds    r6, r6, r1
+    ldm     r0!, {r1, r2}               @ two weights
+    mov     r3, lr                      @ a
+    ldm     r3!, {r4, r5}
+    sxth    r7, r4
+    mov     lr, r3                      @ spill
+    sxth    r3, r1
+    muls    r7, r3, r7
+    adds    r6, r7, r6
     asrs    r4, r4, #16
+    asrs    r1, r1, #16
+    muls    r4, r1, r4
+    adds    r4, r4, r6
+    sxth    r1, r5
+    sxth    r3, r2
+    muls    r1, r3, r1
+    adds    r1, r1, r4
+    asrs    r3, r5, #16
+    asrs    r2, r2, #16
+    muls    r3, r2, r3
+    adds    r3, r3, r1
+    ldm     r0!, {r1, r2}               @ two weights
+    mov     r4, lr                      @ a
+    ldm     r4!, {r5, r6}
+    sxth    r7, r5
+    mov     lr, r4                      @ spill
+    sxth    r4, r1
     muls    r7, r4, r7
-    adds    r7, r7, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r5, lr                      @ a
-    ldm     r5!, {r0, r6}
-    sxth    r1, r0
-    mov     lr, r5                      @ spill
-    sxth    r5, r3
-    muls    r1, r5, r1
-    adds    r7, r1, r7
-    asrs    r0, r0, #16
-    asrs    r3, r3, #16
+    adds    r3, r7, r3
+    asrs    r5, r5, #16
+    asrs    r1, r1, #16
+    muls    r5, r1, r5
+    adds    r5, r5, r3
+    sxth    r1, r6
+    sxth    r3, r2
+    muls    r1, r3, r1
+    adds    r1, r1, r5
+    asrs    r3, r6, #16
+    asrs    r2, r2, #16
+    muls    r3, r2, r3
+    adds    r3, r3, r1
+    ldm     r0!, {r1, r2}               @ two weights
+    mov     r4, lr                      @ a
+    ldm     r4!, {r5, r6}
+    sxth    r7, r5
+    mov     lr, r4                      @ spill
+    sxth    r4, r1
+    muls    r7, r4, r7
+    adds    r3, r7, r3
+    asrs    r5, r5, #16
+    asrs    r1, r1, #16
+    muls    r5, r1, r5
+    adds    r5, r5, r3
+    sxth    r1, r6
+    sxth    r3, r2
+    muls    r1, r3, r1
+    adds    r1, r1, r5
+    asrs    r3, r6, #16
+    asrs    r2, r2, #16
+    muls    r3, r2, r3
+    adds    r3, r3, r1
+    ldm     r0!, {r1, r2}               @ two weights
+    mov     r4, lr                      @ a
+    ldm     r4!, {r5, r6}
+    sxth    r7, r5
+    mov     lr, r4                      @ spill
+    sxth    r4, r1
+    muls    r7, r4, r7
+    adds    r3, r7, r3
+    asrs    r5, r5, #16
+    asrs    r1, r1, #16
+    muls    r5, r1, r5
+    adds    r5, r5, r3
+    sxth    r1, r6
+    sxth    r3, r2
+    muls    r1, r3, r1
+    adds    r1, r1, r5
+    asrs    r3, r6, #16
+    asrs    r2, r2, #16
+    muls    r3, r2, r3
+    adds    r3, r3, r1
+    ldm     r0!, {r1, r2}               @ two weights
+    mov     r4, lr                      @ a
+    ldm     r4!, {r5, r6}
+    sxth    r7, r5
+    mov     lr, r4                      @ spill
+    sxth    r4, r1
+    muls    r7, r4, r7
+    adds    r3, r7, r3
+    asrs    r5, r5, #16
+    asrs    r1, r1, #16
+    muls    r5, r1, r5
+    adds    r5, r5, r3
+    sxth    r1, r6
+    sxth    r3, r2
+    muls    r1, r3, r1
+    adds    r1, r1, r5
+    asrs    r3, r6, #16
+    asrs    r2, r2, #16
+    muls    r3, r2, r3
+    adds    r3, r3, r1
+    ldm     r0!, {r1, r2}               @ two weights
+    mov     r4, lr                      @ a
+    ldm     r4!, {r5, r6}
+    sxth    r7, r5
+    mov     lr, r4                      @ spill
+    sxth    r4, r1
+    muls    r7, r4, r7
+    adds    r3, r7, r3
+    asrs    r5, r5, #16
+    asrs    r1, r1, #16
+    muls    r5, r1, r5
+    adds    r5, r5, r3
+    sxth    r1, r6
+    sxth    r3, r2
+    muls    r1, r3, r1
+    adds    r1, r1, r5
+    asrs    r3, r6, #16
+    asrs    r2, r2, #16
+    muls    r3, r2, r3
+    adds    r3, r3, r1
+    ldm     r0!, {r1, r2}               @ two weights
+    mov     r4, lr                      @ a
+    ldm     r4!, {r5, r6}
+    sxth    r7, r5
+    mov     r12, r0                     @ spill
+    sxth    r0, r1
+    mov     lr, r4                      @ spill
+    asrs    r4, r3, #22
+    mov     r11, r2                     @ spill
+    mov     r2, r8                      @ k q
+    muls    r4, r2, r4
+    subs    r3, r3, r4                  @ same residue
+    muls    r7, r0, r7
+    adds    r3, r7, r3
+    asrs    r5, r5, #16
+    asrs    r1, r1, #16
+    muls    r5, r1, r5
+    adds    r5, r5, r3
+    sxth    r0, r6
+    mov     r1, r11                     @ two weights
+    sxth    r3, r1
     muls    r0, r3, r0
-    adds    r0, r0, r7
-    sxth    r3, r6
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r0
+    adds    r0, r0, r5
     asrs    r5, r6, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    sxth    r1, r0
-    mov     lr, r6                      @ spill
-    sxth    r6, r3
-    muls    r1, r6, r1
-    adds    r5, r1, r5
-    asrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    sxth    r3, r7
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r0
-    asrs    r5, r7, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    sxth    r1, r0
-    mov     lr, r6                      @ spill
-    sxth    r6, r3
-    muls    r1, r6, r1
-    adds    r5, r1, r5
-    asrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    sxth    r3, r7
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r0
-    asrs    r5, r7, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    sxth    r1, r0
-    mov     lr, r6                      @ spill
-    sxth    r6, r3
-    muls    r1, r6, r1
-    adds    r5, r1, r5
-    asrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    sxth    r3, r7
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r0
-    asrs    r5, r7, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    sxth    r1, r0
-    mov     lr, r6                      @ spill
-    sxth    r6, r3
-    muls    r1, r6, r1
-    adds    r5, r1, r5
-    asrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    sxth    r3, r7
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r0
-    asrs    r5, r7, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    sxth    r1, r0
-    mov     lr, r6                      @ spill
-    sxth    r6, r3
-    muls    r1, r6, r1
-    adds    r5, r1, r5
-    asrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    sxth    r3, r7
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r0
-    asrs    r5, r7, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    sxth    r1, r0
-    mov     r12, r2                     @ spill
-    sxth    r2, r3
-    mov     lr, r6                      @ spill
-    asrs    r6, r5, #22
-    mov     r11, r4                     @ spill
-    mov     r4, r8                      @ k q
-    muls    r6, r4, r6
-    subs    r5, r5, r6                  @ same residue
-    muls    r1, r2, r1
-    adds    r5, r1, r5
-    asrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    sxth    r2, r7
-    mov     r3, r11                     @ two weights
-    sxth    r5, r3
-    muls    r2, r5, r2
-    adds    r2, r2, r0
-    asrs    r0, r7, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r2
-    asrs    r2, r0, #22
-    muls    r2, r4, r2
-    subs    r0, r0, r2                  @ same residue
-    ldr     r2, [sp, #4]                @ work done
-    adds    r2, r2, #1
-    str     r2, [sp, #4]
-    mov     r1, r10                     @ twin counter
-    adds    r1, r1, #1                  @ twin counter
+    asrs    r1, r1, #16
+    muls    r5, r1, r5
+    adds    r5, r5, r0
+    asrs    r0, r5, #22
+    muls    r0, r2, r0
+    subs    r5, r5, r0                  @ same residue
+    ldr     r0, [sp, #4]                @ work done
+    adds    r0, r0, #1
+    str     r0, [sp, #4]
+    mov     r7, r10                     @ twin counter
+    adds    r7, r7, #1                  @ twin counter
     cmp     r12, r9
     beq     .Lnewhope1024_m0_hardened_ntt_4
     b       .Lnewhope1024_m0_hardened_ntt_3
     .ltorg
 .Lnewhope1024_m0_hardened_ntt_4:
-    mvns    r1, r1
-    ldr     r2, [sp, #0]                @ alarm
-    orrs    r2, r1                      @ turns that the twin has left
-    str     r2, [sp, #0]
-    ldr     r1, [sp, #108]              @ sums
-    str     r0, [r1, #0]
+    mvns    r7, r7
+    ldr     r0, [sp, #0]                @ alarm
+    orrs    r0, r7                      @ turns that the twin has left
+    str     r0, [sp, #0]
+    ldr     r0, [sp, #108]              @ sums
+    str     r5, [r0, #0]
     ldr     r0, [sp, #4]                @ work done
     adds    r0, r0, #2
     str     r0, [sp, #4]
@@ -338,7 +338,7 @@ newhope1024_m0_hardened_ntt:
     adds    r6, r6, #1                  @ twin counter
     ldr     r0, [sp, #104]              @ turns left
     subs    r0, #1
-    str     r0, [sp, #104]              @ turns left
+    str     r0, [sp, #104]              @ spill turns left
     beq     .Lnewhope1024_m0_hardened_ntt_6
     b       .Lnewhope1024_m0_hardened_ntt_2
 .Lnewhope1024_m0_hardened_ntt_6:
@@ -369,8 +369,9 @@ newhope1024_m0_hardened_ntt:
     ldr     r5, =0x5438e980             @ twiddle = plantard_u16(psi^768)
     mov     r8, r5                      @ twiddle
     movs    r6, #64
-    str     r6, [sp, #80]
-    str     r1, [sp, #84]               @ order
+    str     r6, [sp, #80]               @ spill
+    str     r1, [sp, #84]               @ spill order
+    str     r3, [sp, #88]               @ spill a
     ldr     r2, =36867                  @ bias
     mov     r9, r2                      @ bias
     str     r0, [sp, #92]               @ spill
@@ -379,7 +380,6 @@ newhope1024_m0_hardened_ntt:
     mov     r10, r0                     @ stride
     ldr     r6, =0xfffffc00             @ stride
     mov     r11, r6                     @ stride
-    str     r3, [sp, #88]               @ a
     ldr     r4, =12289                  @ modulus
     ldr     r5, =0xe130a457             @ twiddle = plantard_u16(psi^512)
     movs    r6, #64                     @ twin counter
@@ -394,163 +394,160 @@ newhope1024_m0_hardened_ntt:
     movs    r2, #63
     ands    r0, r2                      @ shuffled turn
     ldr     r2, [sp, #88]               @ a
-    adds    r3, r2, #0
     lsls    r0, r0, #4
-    adds    r3, r3, r0                  @ this turn's place
-    ldrh    r0, [r3, #6]
-    add     r3, r10
-    ldrh    r7, [r3, #6]
+    adds    r2, r2, r0                  @ this turn's place
+    ldrh    r0, [r2, #6]
+    add     r2, r10
+    ldrh    r3, [r2, #6]
     add     r0, r9
-    add     r7, r9                      @ biased, in [36867, 49155]
+    add     r3, r9                      @ biased, in [36867, 49155]
     muls    r0, r5, r0
     asrs    r0, r0, #14
     muls    r0, r4, r0
-    asrs    r1, r0, #18
-    muls    r7, r5, r7
-    asrs    r7, r7, #14
-    muls    r7, r4, r7
-    asrs    r7, r7, #18                 @ products, in [-6145, 6144]
-    ldrh    r0, [r3, #4]
-    add     r3, r11
-    ldrh    r2, [r3, #4]
-    add     r2, r9
-    add     r0, r9                      @ biased, in [36867, 49155]
+    asrs    r0, r0, #18
+    muls    r3, r5, r3
+    asrs    r3, r3, #14
+    muls    r3, r4, r3
+    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
+    ldrh    r7, [r2, #4]
+    add     r2, r11
+    ldrh    r1, [r2, #4]
+    add     r1, r9
+    add     r7, r9                      @ biased, in [36867, 49155]
     str     r6, [sp, #96]               @ spill
-    adds    r6, r2, r1                  @ sum, in [30722, 55299]
-    subs    r2, r2, r1                  @ difference, in [30723, 55300]
-    adds    r1, r0, r7                  @ sum, in [30722, 55299]
-    subs    r0, r0, r7                  @ difference, in [30723, 55300]
-    mov     r7, lr                      @ twiddle
-    muls    r6, r7, r6
+    adds    r6, r1, r0                  @ sum, in [30722, 55299]
+    subs    r1, r1, r0                  @ difference, in [30723, 55300]
+    adds    r0, r7, r3                  @ sum, in [30722, 55299]
+    subs    r7, r7, r3                  @ difference, in [30723, 55300]
+    mov     r3, lr                      @ twiddle
+    muls    r6, r3, r6
     asrs    r6, r6, #14
     muls    r6, r4, r6
     asrs    r6, r6, #18
-    muls    r1, r7, r1
-    asrs    r1, r1, #16
-    muls    r1, r4, r1
-    mov     r7, r12                     @ mask
-    ands    r1, r7
-    adds    r1, r6, r1                  @ products, in [-6145, 6144]
-    mov     r6, r8                      @ twiddle
-    muls    r2, r6, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    muls    r0, r6, r0
+    muls    r0, r3, r0
     asrs    r0, r0, #16
     muls    r0, r4, r0
-    ands    r0, r7
-    adds    r2, r2, r0                  @ products, in [-6145, 6144]
-    ldrh    r0, [r3, #2]
-    add     r3, r10
-    ldrh    r6, [r3, #2]
-    add     r0, r9
-    add     r6, r9                      @ biased, in [36867, 49155]
-    muls    r0, r5, r0
-    asrs    r0, r0, #14
-    muls    r0, r4, r0
-    asrs    r0, r0, #18
-    muls    r6, r5, r6
-    asrs    r6, r6, #16
-    muls    r6, r4, r6
-    ands    r6, r7
-    adds    r0, r0, r6                  @ products, in [-6145, 6144]
-    ldrh    r6, [r3, #0]
-    add     r3, r11
-    ldrh    r7, [r3, #0]
-    lsls    r6, r6, #16
-    adds    r7, r7, r6
-    ldr     r6, =0x90039003             @ bias
-    adds    r7, r7, r6                  @ biased, in [36867, 49155]
-    adds    r6, r7, r0                  @ sum, in [30722, 55299]
-    subs    r7, r7, r0                  @ difference, in [30723, 55300]
-    adds    r0, r6, r1                  @ sum, in [24577, 61443]
-    subs    r1, r6, r1                  @ difference, in [24578, 61444]
-    stm     r3!, {r0, r1}
-    adds    r0, r7, r2                  @ sum, in [24578, 61444]
-    subs    r7, r7, r2                  @ difference, in [24579, 61445]
-    movs    r1, #127                    @ stride
-    lsls    r1, r1, #3                  @ stride
-    adds    r3, r3, r1
-    stm     r3!, {r0, r7}
-    ldr     r0, =0xfffffbf8             @ stride
-    adds    r3, r3, r0
-    ldrh    r0, [r3, #14]
-    add     r3, r10
-    ldrh    r2, [r3, #14]
-    add     r0, r9
-    add     r2, r9                      @ biased, in [36867, 49155]
-    muls    r0, r5, r0
-    asrs    r0, r0, #14
-    muls    r0, r4, r0
-    asrs    r0, r0, #18
-    muls    r2, r5, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldrh    r1, [r3, #12]
-    add     r3, r11
-    ldrh    r6, [r3, #12]
-    add     r6, r9
-    add     r1, r9                      @ biased, in [36867, 49155]
-    adds    r7, r6, r0                  @ sum, in [30722, 55299]
-    subs    r0, r6, r0                  @ difference, in [30723, 55300]
-    adds    r6, r1, r2                  @ sum, in [30722, 55299]
-    subs    r1, r1, r2                  @ difference, in [30723, 55300]
-    mov     r2, lr                      @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r4, r7
-    asrs    r7, r7, #18
-    muls    r6, r2, r6
-    asrs    r6, r6, #16
-    muls    r6, r4, r6
-    mov     r2, r12                     @ mask
-    ands    r6, r2
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
+    mov     r3, r12                     @ mask
+    ands    r0, r3
+    adds    r0, r6, r0                  @ products, in [-6145, 6144]
     mov     r6, r8                      @ twiddle
-    muls    r0, r6, r0
-    asrs    r0, r0, #14
-    muls    r0, r4, r0
-    asrs    r0, r0, #18
     muls    r1, r6, r1
-    asrs    r1, r1, #16
-    muls    r1, r4, r1
-    ands    r1, r2
-    adds    r0, r0, r1                  @ products, in [-6145, 6144]
-    ldrh    r1, [r3, #10]
-    add     r3, r10
-    ldrh    r6, [r3, #10]
-    add     r1, r9
-    add     r6, r9                      @ biased, in [36867, 49155]
-    muls    r1, r5, r1
     asrs    r1, r1, #14
     muls    r1, r4, r1
     asrs    r1, r1, #18
+    muls    r7, r6, r7
+    asrs    r7, r7, #16
+    muls    r7, r4, r7
+    ands    r7, r3
+    adds    r1, r1, r7                  @ products, in [-6145, 6144]
+    ldrh    r7, [r2, #2]
+    add     r2, r10
+    ldrh    r6, [r2, #2]
+    add     r7, r9
+    add     r6, r9                      @ biased, in [36867, 49155]
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
+    muls    r7, r4, r7
+    asrs    r7, r7, #18
     muls    r6, r5, r6
     asrs    r6, r6, #16
     muls    r6, r4, r6
-    ands    r6, r2
-    adds    r1, r1, r6                  @ products, in [-6145, 6144]
-    ldrh    r6, [r3, #8]
-    ldr     r2, =0xfffffc08             @ stride
-    adds    r3, r3, r2
-    ldrh    r2, [r3, #0]
+    ands    r6, r3
+    adds    r7, r7, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r2, #0]
+    add     r2, r11
+    ldrh    r3, [r2, #0]
+    add     r3, r9
+    add     r6, r9                      @ biased, in [36867, 49155]
     lsls    r6, r6, #16
-    adds    r2, r2, r6
-    ldr     r6, =0x90039003             @ bias
-    adds    r2, r2, r6                  @ biased, in [36867, 49155]
-    adds    r6, r2, r1                  @ sum, in [30722, 55299]
-    subs    r2, r2, r1                  @ difference, in [30723, 55300]
-    adds    r1, r6, r7                  @ sum, in [24577, 61443]
-    subs    r7, r6, r7                  @ difference, in [24578, 61444]
-    stm     r3!, {r1, r7}
-    adds    r1, r2, r0                  @ sum, in [24578, 61444]
-    subs    r2, r2, r0                  @ difference, in [24579, 61445]
-    movs    r0, #127                    @ stride
-    lsls    r0, r0, #3                  @ stride
-    adds    r3, r3, r0
-    stm     r3!, {r1, r2}
+    adds    r3, r3, r6
+    adds    r6, r3, r7                  @ sum, in [30722, 55299]
+    subs    r3, r3, r7                  @ difference, in [30723, 55300]
+    adds    r7, r6, r0                  @ sum, in [24577, 61443]
+    subs    r0, r6, r0                  @ difference, in [24578, 61444]
+    str     r7, [r2, #0]
+    str     r0, [r2, #4]
+    adds    r0, r3, r1                  @ sum, in [24578, 61444]
+    subs    r3, r3, r1                  @ difference, in [24579, 61445]
+    add     r2, r10
+    str     r0, [r2, #0]
+    str     r3, [r2, #4]
+    add     r2, r11
+    ldrh    r0, [r2, #14]
+    add     r2, r10
+    ldrh    r1, [r2, #14]
+    add     r0, r9
+    add     r1, r9                      @ biased, in [36867, 49155]
+    muls    r0, r5, r0
+    asrs    r0, r0, #14
+    muls    r0, r4, r0
+    asrs    r0, r0, #18
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r4, r1
+    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
+    ldrh    r3, [r2, #12]
+    add     r2, r11
+    ldrh    r7, [r2, #12]
+    add     r7, r9
+    add     r3, r9                      @ biased, in [36867, 49155]
+    adds    r6, r7, r0                  @ sum, in [30722, 55299]
+    subs    r7, r7, r0                  @ difference, in [30723, 55300]
+    adds    r0, r3, r1                  @ sum, in [30722, 55299]
+    subs    r3, r3, r1                  @ difference, in [30723, 55300]
+    mov     r1, lr                      @ twiddle
+    muls    r6, r1, r6
+    asrs    r6, r6, #14
+    muls    r6, r4, r6
+    asrs    r6, r6, #18
+    muls    r0, r1, r0
+    asrs    r0, r0, #16
+    muls    r0, r4, r0
+    mov     r1, r12                     @ mask
+    ands    r0, r1
+    adds    r0, r6, r0                  @ products, in [-6145, 6144]
+    mov     r6, r8                      @ twiddle
+    muls    r7, r6, r7
+    asrs    r7, r7, #14
+    muls    r7, r4, r7
+    asrs    r7, r7, #18
+    muls    r3, r6, r3
+    asrs    r3, r3, #16
+    muls    r3, r4, r3
+    ands    r3, r1
+    adds    r7, r7, r3                  @ products, in [-6145, 6144]
+    ldrh    r3, [r2, #10]
+    add     r2, r10
+    ldrh    r6, [r2, #10]
+    add     r3, r9
+    add     r6, r9                      @ biased, in [36867, 49155]
+    muls    r3, r5, r3
+    asrs    r3, r3, #14
+    muls    r3, r4, r3
+    asrs    r3, r3, #18
+    muls    r6, r5, r6
+    asrs    r6, r6, #16
+    muls    r6, r4, r6
+    ands    r6, r1
+    adds    r3, r3, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r2, #8]
+    add     r2, r11
+    ldrh    r1, [r2, #8]
+    add     r1, r9
+    add     r6, r9                      @ biased, in [36867, 49155]
+    lsls    r6, r6, #16
+    adds    r1, r1, r6
+    adds    r6, r1, r3                  @ sum, in [30722, 55299]
+    subs    r1, r1, r3                  @ difference, in [30723, 55300]
+    adds    r3, r6, r0                  @ sum, in [24577, 61443]
+    subs    r0, r6, r0                  @ difference, in [24578, 61444]
+    str     r3, [r2, #8]
+    str     r0, [r2, #12]
+    adds    r0, r1, r7                  @ sum, in [24578, 61444]
+    subs    r1, r1, r7                  @ difference, in [24579, 61445]
+    add     r2, r10
+    str     r0, [r2, #8]
+    str     r1, [r2, #12]
     ldr     r0, [sp, #4]                @ work done
     adds    r0, r0, #3
     str     r0, [sp, #4]
@@ -558,7 +555,7 @@ newhope1024_m0_hardened_ntt:
     adds    r6, r6, #1                  @ twin counter
     ldr     r0, [sp, #80]               @ turns left
     subs    r0, #1
-    str     r0, [sp, #80]               @ turns left
+    str     r0, [sp, #80]               @ spill turns left
     beq     .Lnewhope1024_m0_hardened_ntt_9
     b       .Lnewhope1024_m0_hardened_ntt_8
     .ltorg
@@ -584,12 +581,12 @@ newhope1024_m0_hardened_ntt:
     movs    r2, #15
     ands    r1, r2                      @ order, one of 16
     ldr     r4, =newhope1024_m0_hardened_ntt_twiddles_2 @ twiddles
-    str     r1, [sp, #88]               @ order
-    str     r3, [sp, #92]               @ a
-    str     r4, [sp, #96]               @ twiddles
-    str     r0, [sp, #80]               @ random
+    str     r1, [sp, #88]               @ spill order
+    str     r3, [sp, #92]               @ spill a
+    str     r4, [sp, #96]               @ spill twiddles
+    str     r0, [sp, #80]               @ spill random
     movs    r6, #2
-    str     r6, [sp, #100]
+    str     r6, [sp, #100]              @ spill
     movs    r5, #2                      @ twin counter
     mvns    r5, r5                      @ twin counter
     @ r5 = twin counter
@@ -600,24 +597,22 @@ newhope1024_m0_hardened_ntt:
     movs    r2, #1
     ands    r0, r2                      @ shuffled turn
     ldr     r3, [sp, #92]               @ a
-    adds    r4, r3, #0
-    lsls    r6, r0, #10
-    adds    r4, r4, r6                  @ this turn's place
-    ldr     r6, [sp, #96]               @ twiddles
-    adds    r7, r6, #0
-    movs    r3, #24                     @ stride
-    muls    r0, r3, r0
-    adds    r7, r7, r0                  @ this turn's place
+    lsls    r4, r0, #10
+    adds    r3, r3, r4                  @ this turn's place
+    ldr     r4, [sp, #96]               @ twiddles
+    movs    r6, #24                     @ stride
+    muls    r0, r6, r0
+    adds    r4, r4, r0                  @ this turn's place
     lsrs    r0, r1, #1                  @ order of the inner loops
-    str     r0, [sp, #116]
-    str     r4, [sp, #120]              @ a
-    str     r7, [sp, #124]              @ twiddles
-    str     r5, [sp, #84]               @ twin counter
-    movs    r3, #2
-    str     r3, [sp, #104]
-    movs    r3, #2                      @ twin counter
-    mvns    r3, r3                      @ twin counter
-    @ r3 = twin counter
+    str     r0, [sp, #116]              @ spill
+    str     r3, [sp, #120]              @ spill a
+    str     r4, [sp, #124]              @ spill twiddles
+    str     r5, [sp, #84]               @ spill twin counter
+    movs    r7, #2
+    str     r7, [sp, #104]              @ spill
+    movs    r6, #2                      @ twin counter
+    mvns    r6, r6                      @ twin counter
+    @ r6 = twin counter
 .Lnewhope1024_m0_hardened_ntt_13:       @ 2 turns
     ldr     r0, [sp, #104]              @ turns left
     ldr     r1, [sp, #116]
@@ -625,190 +620,187 @@ newhope1024_m0_hardened_ntt:
     movs    r2, #1
     ands    r0, r2                      @ shuffled turn
     ldr     r2, [sp, #120]              @ a
-    adds    r4, r2, #0
-    lsls    r5, r0, #2
-    adds    r4, r4, r5                  @ this turn's place
-    ldr     r5, [sp, #124]              @ twiddles
-    adds    r6, r5, #0
-    movs    r7, #12                     @ stride
-    muls    r0, r7, r0
-    adds    r6, r6, r0                  @ this turn's place
+    lsls    r3, r0, #2
+    adds    r2, r2, r3                  @ this turn's place
+    ldr     r3, [sp, #124]              @ twiddles
+    movs    r4, #12                     @ stride
+    muls    r0, r4, r0
+    adds    r3, r3, r0                  @ this turn's place
     lsrs    r0, r1, #1                  @ order of the inner loops
-    ldm     r6!, {r1, r2, r7}           @ twiddle
-    ldr     r6, =0xffff0000             @ mask
-    mov     r12, r6                     @ mask
-    mov     lr, r2                      @ twiddle
+    ldm     r3!, {r4, r5, r7}           @ twiddle
+    ldr     r3, =0xffff0000             @ mask
+    mov     r12, r3                     @ mask
+    mov     lr, r5                      @ twiddle
     mov     r8, r7                      @ twiddle
-    movs    r5, #16
-    mov     r9, r5
-    str     r3, [sp, #128]              @ spill
-    ldr     r3, =0xc000c000             @ tops
-    mov     r10, r3                     @ tops
-    str     r0, [sp, #108]
-    ldr     r5, =0x60026002             @ bias
-    mov     r11, r5                     @ bias
-    str     r4, [sp, #112]              @ a
-    ldr     r6, =12289                  @ modulus
+    movs    r1, #16
+    mov     r9, r1
+    str     r6, [sp, #128]              @ spill
+    ldr     r6, =0xc000c000             @ tops
+    mov     r10, r6                     @ tops
+    str     r0, [sp, #108]              @ spill
+    str     r2, [sp, #112]              @ spill a
+    ldr     r1, =0x60026002             @ bias
+    mov     r11, r1                     @ bias
+    ldr     r3, =12289                  @ modulus
     movs    r0, #16                     @ twin counter
     mvns    r0, r0                      @ twin counter
-    @ r6 = modulus (12289)   r1 = twiddle   r12 = mask (0xffff0000)
+    @ r3 = modulus (12289)   r4 = twiddle   r12 = mask (0xffff0000)
     @ lr = twiddle   r8 = twiddle   r9 = turns left
     @ r10 = tops (0xc000c000)   r11 = bias (0x60026002)   r0 = twin counter
 .Lnewhope1024_m0_hardened_ntt_14:       @ 16 turns
-    mov     r2, r9                      @ turns left
-    ldr     r3, [sp, #108]
-    eors    r2, r3
-    movs    r4, #15
-    ands    r2, r4                      @ shuffled turn
-    ldr     r4, [sp, #112]              @ a
-    adds    r5, r4, #0
-    lsls    r2, r2, #6
-    adds    r5, r5, r2                  @ this turn's place
-    ldr     r2, [r5, #24]
-    uxth    r7, r2
-    lsrs    r2, r2, #16
-    muls    r7, r1, r7
-    asrs    r7, r7, #14
-    muls    r7, r6, r7
-    asrs    r7, r7, #18
-    muls    r2, r1, r2
-    asrs    r2, r2, #14
-    muls    r2, r6, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldr     r3, [r5, #16]
-    uxth    r4, r3
-    lsrs    r3, r3, #16
+    mov     r1, r9                      @ turns left
+    ldr     r2, [sp, #108]
+    eors    r1, r2
+    movs    r5, #15
+    ands    r1, r5                      @ shuffled turn
+    ldr     r5, [sp, #112]              @ a
+    lsls    r1, r1, #6
+    adds    r5, r5, r1                  @ this turn's place
+    ldr     r1, [r5, #24]
+    uxth    r6, r1
+    lsrs    r1, r1, #16
+    muls    r6, r4, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    muls    r1, r4, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
+    ldr     r7, [r5, #16]
+    uxth    r2, r7
+    lsrs    r7, r7, #16
     str     r0, [sp, #132]              @ spill
-    adds    r0, r4, r7                  @ sum, in [18432, 67589]
-    subs    r4, r4, r7                  @ difference, in [18433, 67590]
-    adds    r7, r3, r2                  @ sum, in [18432, 67589]
-    subs    r3, r3, r2                  @ difference, in [18433, 67590]
-    mov     r2, lr                      @ twiddle
-    muls    r0, r2, r0
-    asrs    r0, r0, #14
-    muls    r0, r6, r0
-    asrs    r0, r0, #18
-    muls    r7, r2, r7
-    asrs    r7, r7, #16
-    muls    r7, r6, r7
-    mov     r2, r12                     @ mask
-    ands    r7, r2
-    adds    r7, r0, r7                  @ products, in [-6145, 6144]
-    mov     r0, r8                      @ twiddle
-    muls    r4, r0, r4
-    asrs    r4, r4, #14
-    muls    r4, r6, r4
-    asrs    r4, r4, #18
-    muls    r3, r0, r3
-    asrs    r3, r3, #16
-    muls    r3, r6, r3
-    ands    r3, r2
-    adds    r4, r4, r3                  @ products, in [-6145, 6144]
-    ldr     r3, [r5, #8]
-    uxth    r0, r3
-    lsrs    r3, r3, #16
+    adds    r0, r2, r6                  @ sum, in [18432, 67589]
+    subs    r2, r2, r6                  @ difference, in [18433, 67590]
+    adds    r6, r7, r1                  @ sum, in [18432, 67589]
+    subs    r7, r7, r1                  @ difference, in [18433, 67590]
+    mov     r1, lr                      @ twiddle
     muls    r0, r1, r0
     asrs    r0, r0, #14
-    muls    r0, r6, r0
+    muls    r0, r3, r0
     asrs    r0, r0, #18
-    muls    r3, r1, r3
-    asrs    r3, r3, #16
-    muls    r3, r6, r3
-    ands    r3, r2
-    adds    r3, r0, r3                  @ products, in [-6145, 6144]
-    ldr     r0, [r5, #0]
-    mov     r2, r10                     @ tops
-    ands    r2, r0                      @ reduce
-    lsrs    r2, r2, #14                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r2, r0, r2                  @ reduce: same residues, in [8190, 24578]
-    add     r2, r11                     @ biased, in [32768, 49156]
-    adds    r0, r2, r3                  @ sum, in [26623, 55300]
-    subs    r2, r2, r3                  @ difference, in [26624, 55301]
-    adds    r3, r0, r7                  @ sum, in [20478, 61444]
-    subs    r7, r0, r7                  @ difference, in [20479, 61445]
-    str     r3, [r5, #0]
-    str     r7, [r5, #16]
-    adds    r3, r2, r4                  @ sum, in [20479, 61445]
-    subs    r2, r2, r4                  @ difference, in [20480, 61446]
-    str     r3, [r5, #8]
-    str     r2, [r5, #24]
-    ldr     r2, [r5, #56]
-    uxth    r3, r2
-    lsrs    r2, r2, #16
-    muls    r3, r1, r3
-    asrs    r3, r3, #14
-    muls    r3, r6, r3
-    asrs    r3, r3, #18
-    muls    r2, r1, r2
+    muls    r6, r1, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    mov     r1, r12                     @ mask
+    ands    r6, r1
+    adds    r6, r0, r6                  @ products, in [-6145, 6144]
+    mov     r0, r8                      @ twiddle
+    muls    r2, r0, r2
     asrs    r2, r2, #14
-    muls    r2, r6, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldr     r4, [r5, #48]
-    uxth    r7, r4
-    lsrs    r4, r4, #16
-    adds    r0, r7, r3                  @ sum, in [18432, 67589]
-    subs    r7, r7, r3                  @ difference, in [18433, 67590]
-    adds    r3, r4, r2                  @ sum, in [18432, 67589]
-    subs    r4, r4, r2                  @ difference, in [18433, 67590]
-    mov     r2, lr                      @ twiddle
-    muls    r0, r2, r0
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    muls    r7, r0, r7
+    asrs    r7, r7, #16
+    muls    r7, r3, r7
+    ands    r7, r1
+    adds    r2, r2, r7                  @ products, in [-6145, 6144]
+    ldr     r7, [r5, #8]
+    uxth    r0, r7
+    lsrs    r7, r7, #16
+    muls    r0, r4, r0
     asrs    r0, r0, #14
-    muls    r0, r6, r0
+    muls    r0, r3, r0
     asrs    r0, r0, #18
-    muls    r3, r2, r3
-    asrs    r3, r3, #16
-    muls    r3, r6, r3
-    mov     r2, r12                     @ mask
-    ands    r3, r2
-    adds    r3, r0, r3                  @ products, in [-6145, 6144]
+    muls    r7, r4, r7
+    asrs    r7, r7, #16
+    muls    r7, r3, r7
+    ands    r7, r1
+    adds    r7, r0, r7                  @ products, in [-6145, 6144]
+    ldr     r0, [r5, #0]
+    mov     r1, r10                     @ tops
+    ands    r1, r0                      @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    muls    r1, r3, r1                  @ reduce
+    subs    r1, r0, r1                  @ reduce: same residues, in [8190, 24578]
+    add     r1, r11                     @ biased, in [32768, 49156]
+    adds    r0, r1, r7                  @ sum, in [26623, 55300]
+    subs    r1, r1, r7                  @ difference, in [26624, 55301]
+    adds    r7, r0, r6                  @ sum, in [20478, 61444]
+    subs    r6, r0, r6                  @ difference, in [20479, 61445]
+    str     r7, [r5, #0]
+    str     r6, [r5, #16]
+    adds    r6, r1, r2                  @ sum, in [20479, 61445]
+    subs    r1, r1, r2                  @ difference, in [20480, 61446]
+    str     r6, [r5, #8]
+    str     r1, [r5, #24]
+    ldr     r1, [r5, #56]
+    uxth    r2, r1
+    lsrs    r1, r1, #16
+    muls    r2, r4, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    muls    r1, r4, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
+    ldr     r6, [r5, #48]
+    uxth    r7, r6
+    lsrs    r6, r6, #16
+    adds    r0, r7, r2                  @ sum, in [18432, 67589]
+    subs    r7, r7, r2                  @ difference, in [18433, 67590]
+    adds    r2, r6, r1                  @ sum, in [18432, 67589]
+    subs    r6, r6, r1                  @ difference, in [18433, 67590]
+    mov     r1, lr                      @ twiddle
+    muls    r0, r1, r0
+    asrs    r0, r0, #14
+    muls    r0, r3, r0
+    asrs    r0, r0, #18
+    muls    r2, r1, r2
+    asrs    r2, r2, #16
+    muls    r2, r3, r2
+    mov     r1, r12                     @ mask
+    ands    r2, r1
+    adds    r2, r0, r2                  @ products, in [-6145, 6144]
     mov     r0, r8                      @ twiddle
     muls    r7, r0, r7
     asrs    r7, r7, #14
-    muls    r7, r6, r7
+    muls    r7, r3, r7
     asrs    r7, r7, #18
-    muls    r4, r0, r4
-    asrs    r4, r4, #16
-    muls    r4, r6, r4
-    ands    r4, r2
-    adds    r7, r7, r4                  @ products, in [-6145, 6144]
-    ldr     r4, [r5, #40]
-    uxth    r0, r4
-    lsrs    r4, r4, #16
-    muls    r0, r1, r0
+    muls    r6, r0, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    ands    r6, r1
+    adds    r7, r7, r6                  @ products, in [-6145, 6144]
+    ldr     r6, [r5, #40]
+    uxth    r0, r6
+    lsrs    r6, r6, #16
+    muls    r0, r4, r0
     asrs    r0, r0, #14
-    muls    r0, r6, r0
+    muls    r0, r3, r0
     asrs    r0, r0, #18
-    muls    r4, r1, r4
-    asrs    r4, r4, #16
-    muls    r4, r6, r4
-    ands    r4, r2
-    adds    r4, r0, r4                  @ products, in [-6145, 6144]
+    muls    r6, r4, r6
+    asrs    r6, r6, #16
+    muls    r6, r3, r6
+    ands    r6, r1
+    adds    r6, r0, r6                  @ products, in [-6145, 6144]
     ldr     r0, [r5, #32]
-    mov     r2, r10                     @ tops
-    ands    r2, r0                      @ reduce
-    lsrs    r2, r2, #14                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r2, r0, r2                  @ reduce: same residues, in [8190, 24578]
-    add     r2, r11                     @ biased, in [32768, 49156]
-    adds    r0, r2, r4                  @ sum, in [26623, 55300]
-    subs    r2, r2, r4                  @ difference, in [26624, 55301]
-    adds    r4, r0, r3                  @ sum, in [20478, 61444]
-    subs    r3, r0, r3                  @ difference, in [20479, 61445]
-    str     r4, [r5, #32]
-    str     r3, [r5, #48]
-    adds    r3, r2, r7                  @ sum, in [20479, 61445]
-    subs    r2, r2, r7                  @ difference, in [20480, 61446]
-    str     r3, [r5, #40]
-    str     r2, [r5, #56]
-    ldr     r2, [sp, #4]                @ work done
-    adds    r2, r2, #4
-    str     r2, [sp, #4]
+    mov     r1, r10                     @ tops
+    ands    r1, r0                      @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    muls    r1, r3, r1                  @ reduce
+    subs    r1, r0, r1                  @ reduce: same residues, in [8190, 24578]
+    add     r1, r11                     @ biased, in [32768, 49156]
+    adds    r0, r1, r6                  @ sum, in [26623, 55300]
+    subs    r1, r1, r6                  @ difference, in [26624, 55301]
+    adds    r6, r0, r2                  @ sum, in [20478, 61444]
+    subs    r2, r0, r2                  @ difference, in [20479, 61445]
+    str     r6, [r5, #32]
+    str     r2, [r5, #48]
+    adds    r2, r1, r7                  @ sum, in [20479, 61445]
+    subs    r1, r1, r7                  @ difference, in [20480, 61446]
+    str     r2, [r5, #40]
+    str     r1, [r5, #56]
+    ldr     r1, [sp, #4]                @ work done
+    adds    r1, r1, #4
+    str     r1, [sp, #4]
     ldr     r0, [sp, #132]              @ twin counter
     adds    r0, r0, #1                  @ twin counter
-    mov     r2, r9                      @ turns left
-    subs    r2, #1
-    mov     r9, r2                      @ turns left
+    mov     r1, r9                      @ turns left
+    subs    r1, #1
+    mov     r9, r1                      @ turns left
     beq     .Lnewhope1024_m0_hardened_ntt_15
     b       .Lnewhope1024_m0_hardened_ntt_14
     .ltorg
@@ -820,23 +812,23 @@ newhope1024_m0_hardened_ntt:
     ldr     r0, [sp, #4]                @ work done
     adds    r0, r0, #5
     str     r0, [sp, #4]
-    ldr     r3, [sp, #128]              @ twin counter
-    adds    r3, r3, #1                  @ twin counter
+    ldr     r6, [sp, #128]              @ twin counter
+    adds    r6, r6, #1                  @ twin counter
     ldr     r0, [sp, #104]              @ turns left
     subs    r0, #1
-    str     r0, [sp, #104]              @ turns left
+    str     r0, [sp, #104]              @ spill turns left
     beq     .Lnewhope1024_m0_hardened_ntt_17
     b       .Lnewhope1024_m0_hardened_ntt_13
 .Lnewhope1024_m0_hardened_ntt_17:
-    mvns    r3, r3
+    mvns    r6, r6
     ldr     r0, [sp, #0]                @ alarm
-    orrs    r0, r3                      @ turns that the twin has left
+    orrs    r0, r6                      @ turns that the twin has left
     str     r0, [sp, #0]
     ldr     r5, [sp, #84]               @ twin counter
     adds    r5, r5, #1                  @ twin counter
     ldr     r0, [sp, #100]              @ turns left
     subs    r0, #1
-    str     r0, [sp, #100]              @ turns left
+    str     r0, [sp, #100]              @ spill turns left
     beq     .Lnewhope1024_m0_hardened_ntt_18
     b       .Lnewhope1024_m0_hardened_ntt_12
 .Lnewhope1024_m0_hardened_ntt_18:
@@ -861,12 +853,12 @@ newhope1024_m0_hardened_ntt:
     movs    r2, #15
     ands    r1, r2                      @ order, one of 16
     ldr     r4, =newhope1024_m0_hardened_ntt_twiddles_3 @ twiddles
-    str     r1, [sp, #88]               @ order
-    str     r3, [sp, #92]               @ a
-    str     r4, [sp, #96]               @ twiddles
-    str     r0, [sp, #80]               @ random
+    str     r1, [sp, #88]               @ spill order
+    str     r3, [sp, #92]               @ spill a
+    str     r4, [sp, #96]               @ spill twiddles
+    str     r0, [sp, #80]               @ spill random
     movs    r6, #2
-    str     r6, [sp, #100]
+    str     r6, [sp, #100]              @ spill
     movs    r5, #2                      @ twin counter
     mvns    r5, r5                      @ twin counter
     @ r5 = twin counter
@@ -877,24 +869,22 @@ newhope1024_m0_hardened_ntt:
     movs    r2, #1
     ands    r0, r2                      @ shuffled turn
     ldr     r2, [sp, #92]               @ a
-    adds    r3, r2, #0
-    lsls    r4, r0, #10
-    adds    r3, r3, r4                  @ this turn's place
-    ldr     r4, [sp, #96]               @ twiddles
-    adds    r6, r4, #0
-    movs    r7, #96                     @ stride
-    muls    r0, r7, r0
-    adds    r6, r6, r0                  @ this turn's place
+    lsls    r3, r0, #10
+    adds    r2, r2, r3                  @ this turn's place
+    ldr     r3, [sp, #96]               @ twiddles
+    movs    r4, #96                     @ stride
+    muls    r0, r4, r0
+    adds    r3, r3, r0                  @ this turn's place
     lsrs    r0, r1, #1                  @ order of the inner loops
-    str     r0, [sp, #108]
-    str     r3, [sp, #112]              @ a
-    str     r6, [sp, #116]              @ twiddles
-    str     r5, [sp, #84]               @ twin counter
-    movs    r7, #8
-    str     r7, [sp, #120]
-    movs    r7, #8                      @ twin counter
-    mvns    r7, r7                      @ twin counter
-    @ r7 = twin counter
+    str     r0, [sp, #108]              @ spill
+    str     r2, [sp, #112]              @ spill a
+    str     r3, [sp, #116]              @ spill twiddles
+    str     r5, [sp, #84]               @ spill twin counter
+    movs    r6, #8
+    str     r6, [sp, #120]              @ spill
+    movs    r4, #8                      @ twin counter
+    mvns    r4, r4                      @ twin counter
+    @ r4 = twin counter
 .Lnewhope1024_m0_hardened_ntt_21:       @ 8 turns
     ldr     r0, [sp, #120]              @ turns left
     ldr     r1, [sp, #108]
@@ -902,213 +892,208 @@ newhope1024_m0_hardened_ntt:
     movs    r2, #7
     ands    r0, r2                      @ shuffled turn
     ldr     r2, [sp, #112]              @ a
-    adds    r3, r2, #0
-    lsls    r4, r0, #2
-    adds    r3, r3, r4                  @ this turn's place
-    ldr     r4, [sp, #116]              @ twiddles
-    adds    r5, r4, #0
-    movs    r6, #12                     @ stride
-    muls    r0, r6, r0
-    adds    r5, r5, r0                  @ this turn's place
-    ldm     r5!, {r0, r1, r6}           @ twiddle
-    movs    r5, #1
-    lsls    r5, r5, #10
-    adds    r5, r3, r5
-    mov     r12, r1                     @ twiddle
+    lsls    r3, r0, #2
+    adds    r2, r2, r3                  @ this turn's place
+    ldr     r3, [sp, #116]              @ twiddles
+    movs    r5, #12                     @ stride
+    muls    r0, r5, r0
+    adds    r3, r3, r0                  @ this turn's place
+    ldm     r3!, {r0, r5, r6}           @ twiddle
+    movs    r3, #1
+    lsls    r3, r3, #10
+    adds    r3, r2, r3
+    mov     r12, r5                     @ twiddle
     mov     lr, r6                      @ twiddle
-    ldr     r2, =0xffff0000             @ mask
-    mov     r8, r2                      @ mask
-    ldr     r4, =0xc000c000             @ tops
-    mov     r9, r4                      @ tops
-    str     r7, [sp, #104]              @ spill
-    ldr     r7, =0x60026002             @ bias
-    mov     r10, r7                     @ bias
-    mov     r11, r5                     @ end of a
-    ldr     r1, =12289                  @ modulus
-    movs    r2, #4                      @ twin counter
-    mvns    r2, r2                      @ twin counter
-    @ r1 = modulus (12289)   r3 = a   r0 = twiddle
-    @ r12 = twiddle   lr = twiddle   r8 = mask (0xffff0000)
-    @ r9 = tops (0xc000c000)   r10 = bias (0x60026002)   r11 = end of a
-    @ r2 = twin counter
+    ldr     r7, =0xc000c000             @ tops
+    mov     r8, r7                      @ tops
+    ldr     r1, =0x60026002             @ bias
+    mov     r9, r1                      @ bias
+    mov     r10, r3                     @ end of a
+    str     r4, [sp, #104]              @ spill twin counter
+    ldr     r7, =12289                  @ modulus
+    movs    r1, #4                      @ twin counter
+    mvns    r1, r1                      @ twin counter
+    @ r7 = modulus (12289)   r2 = a   r0 = twiddle
+    @ r12 = twiddle   lr = twiddle   r8 = tops (0xc000c000)
+    @ r9 = bias (0x60026002)   r10 = end of a   r1 = twin counter
 .Lnewhope1024_m0_hardened_ntt_22:       @ 4 turns
-    ldr     r4, [r3, #96]
-    uxth    r5, r4
-    lsrs    r4, r4, #16
-    muls    r5, r0, r5
-    asrs    r5, r5, #14
-    muls    r5, r1, r5
-    asrs    r5, r5, #18
+    ldr     r3, [r2, #96]
+    uxth    r4, r3
+    lsrs    r3, r3, #16
     muls    r4, r0, r4
     asrs    r4, r4, #14
-    muls    r4, r1, r4
-    asrs    r4, r4, #18                 @ products, in [-6145, 6144]
-    ldr     r6, [r3, #64]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    str     r2, [sp, #124]              @ spill
-    adds    r2, r7, r5                  @ sum, in [14333, 67590]
-    subs    r7, r7, r5                  @ difference, in [14334, 67591]
-    adds    r5, r6, r4                  @ sum, in [14333, 67590]
+    muls    r4, r7, r4
+    asrs    r4, r4, #18
+    muls    r3, r0, r3
+    asrs    r3, r3, #14
+    muls    r3, r7, r3
+    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
+    ldr     r5, [r2, #64]
+    uxth    r6, r5
+    lsrs    r5, r5, #16
+    mov     r11, r1                     @ spill
+    adds    r1, r6, r4                  @ sum, in [14333, 67590]
     subs    r6, r6, r4                  @ difference, in [14334, 67591]
-    mov     r4, r12                     @ twiddle
-    muls    r2, r4, r2
-    asrs    r2, r2, #14
-    muls    r2, r1, r2
-    asrs    r2, r2, #18
-    muls    r5, r4, r5
-    asrs    r5, r5, #14
+    adds    r4, r5, r3                  @ sum, in [14333, 67590]
+    subs    r5, r5, r3                  @ difference, in [14334, 67591]
+    mov     r3, r12                     @ twiddle
+    muls    r1, r3, r1
+    asrs    r1, r1, #14
+    muls    r1, r7, r1
+    asrs    r1, r1, #18
+    muls    r4, r3, r4
+    asrs    r4, r4, #14
+    muls    r4, r7, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r4, r1, r4                  @ products, in [-6145, 6144]
+    mov     r1, lr                      @ twiddle
+    muls    r6, r1, r6
+    asrs    r6, r6, #14
+    muls    r6, r7, r6
+    asrs    r6, r6, #18
     muls    r5, r1, r5
+    asrs    r5, r5, #14
+    muls    r5, r7, r5
     asrs    r5, r5, #18
     lsls    r5, r5, #16
-    adds    r5, r2, r5                  @ products, in [-6145, 6144]
-    mov     r2, lr                      @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r1, r7
-    asrs    r7, r7, #18
-    muls    r6, r2, r6
-    asrs    r6, r6, #14
-    muls    r6, r1, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r6, [r3, #32]
-    uxth    r2, r6
-    lsrs    r6, r6, #16
-    muls    r2, r0, r2
-    asrs    r2, r2, #14
-    muls    r2, r1, r2
-    asrs    r2, r2, #18
-    muls    r6, r0, r6
-    asrs    r6, r6, #16
-    muls    r6, r1, r6
-    mov     r4, r8                      @ mask
-    ands    r6, r4
-    adds    r6, r2, r6                  @ products, in [-6145, 6144]
-    ldr     r2, [r3, #0]
-    mov     r4, r9                      @ tops
-    ands    r4, r2                      @ reduce
-    lsrs    r4, r4, #14                 @ reduce
-    muls    r4, r1, r4                  @ reduce
-    subs    r4, r2, r4                  @ reduce: same residues, in [8189, 24579]
-    add     r4, r10                     @ biased, in [32767, 49157]
-    adds    r2, r4, r6                  @ sum, in [26622, 55301]
-    subs    r4, r4, r6                  @ difference, in [26623, 55302]
-    adds    r6, r2, r5                  @ sum, in [20477, 61445]
-    subs    r5, r2, r5                  @ difference, in [20478, 61446]
-    str     r6, [r3, #0]
-    str     r5, [r3, #64]
-    adds    r5, r4, r7                  @ sum, in [20478, 61446]
-    subs    r4, r4, r7                  @ difference, in [20479, 61447]
-    str     r5, [r3, #32]
-    str     r4, [r3, #96]
-    adds    r3, #128
-    ldr     r4, [r3, #96]
-    uxth    r5, r4
-    lsrs    r4, r4, #16
+    adds    r6, r6, r5                  @ products, in [-6145, 6144]
+    ldr     r5, [r2, #32]
+    uxth    r1, r5
+    lsrs    r5, r5, #16
+    muls    r1, r0, r1
+    asrs    r1, r1, #14
+    muls    r1, r7, r1
+    asrs    r1, r1, #18
     muls    r5, r0, r5
     asrs    r5, r5, #14
-    muls    r5, r1, r5
-    asrs    r5, r5, #18
-    muls    r4, r0, r4
-    asrs    r4, r4, #14
-    muls    r4, r1, r4
-    asrs    r4, r4, #18                 @ products, in [-6145, 6144]
-    ldr     r6, [r3, #64]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r2, r7, r5                  @ sum, in [14333, 67590]
-    subs    r7, r7, r5                  @ difference, in [14334, 67591]
-    adds    r5, r6, r4                  @ sum, in [14333, 67590]
-    subs    r6, r6, r4                  @ difference, in [14334, 67591]
-    mov     r4, r12                     @ twiddle
-    muls    r2, r4, r2
-    asrs    r2, r2, #14
-    muls    r2, r1, r2
-    asrs    r2, r2, #18
-    muls    r5, r4, r5
-    asrs    r5, r5, #14
-    muls    r5, r1, r5
+    muls    r5, r7, r5
     asrs    r5, r5, #18
     lsls    r5, r5, #16
-    adds    r5, r2, r5                  @ products, in [-6145, 6144]
-    mov     r2, lr                      @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r1, r7
-    asrs    r7, r7, #18
-    muls    r6, r2, r6
+    adds    r5, r1, r5                  @ products, in [-6145, 6144]
+    ldr     r1, [r2, #0]
+    mov     r3, r8                      @ tops
+    ands    r3, r1                      @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    muls    r3, r7, r3                  @ reduce
+    subs    r3, r1, r3                  @ reduce: same residues, in [8189, 24579]
+    add     r3, r9                      @ biased, in [32767, 49157]
+    adds    r1, r3, r5                  @ sum, in [26622, 55301]
+    subs    r3, r3, r5                  @ difference, in [26623, 55302]
+    adds    r5, r1, r4                  @ sum, in [20477, 61445]
+    subs    r4, r1, r4                  @ difference, in [20478, 61446]
+    str     r5, [r2, #0]
+    str     r4, [r2, #64]
+    adds    r4, r3, r6                  @ sum, in [20478, 61446]
+    subs    r3, r3, r6                  @ difference, in [20479, 61447]
+    str     r4, [r2, #32]
+    str     r3, [r2, #96]
+    adds    r2, #128
+    ldr     r3, [r2, #96]
+    uxth    r4, r3
+    lsrs    r3, r3, #16
+    muls    r4, r0, r4
+    asrs    r4, r4, #14
+    muls    r4, r7, r4
+    asrs    r4, r4, #18
+    muls    r3, r0, r3
+    asrs    r3, r3, #14
+    muls    r3, r7, r3
+    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
+    ldr     r5, [r2, #64]
+    uxth    r6, r5
+    lsrs    r5, r5, #16
+    adds    r1, r6, r4                  @ sum, in [14333, 67590]
+    subs    r6, r6, r4                  @ difference, in [14334, 67591]
+    adds    r4, r5, r3                  @ sum, in [14333, 67590]
+    subs    r5, r5, r3                  @ difference, in [14334, 67591]
+    mov     r3, r12                     @ twiddle
+    muls    r1, r3, r1
+    asrs    r1, r1, #14
+    muls    r1, r7, r1
+    asrs    r1, r1, #18
+    muls    r4, r3, r4
+    asrs    r4, r4, #14
+    muls    r4, r7, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r4, r1, r4                  @ products, in [-6145, 6144]
+    mov     r1, lr                      @ twiddle
+    muls    r6, r1, r6
     asrs    r6, r6, #14
-    muls    r6, r1, r6
+    muls    r6, r7, r6
     asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r6, [r3, #32]
-    uxth    r2, r6
-    lsrs    r6, r6, #16
-    muls    r2, r0, r2
-    asrs    r2, r2, #14
-    muls    r2, r1, r2
-    asrs    r2, r2, #18
-    muls    r6, r0, r6
-    asrs    r6, r6, #16
-    muls    r6, r1, r6
-    mov     r4, r8                      @ mask
-    ands    r6, r4
-    adds    r6, r2, r6                  @ products, in [-6145, 6144]
-    ldr     r2, [r3, #0]
-    mov     r4, r9                      @ tops
-    ands    r4, r2                      @ reduce
-    lsrs    r4, r4, #14                 @ reduce
-    muls    r4, r1, r4                  @ reduce
-    subs    r4, r2, r4                  @ reduce: same residues, in [8189, 24579]
-    add     r4, r10                     @ biased, in [32767, 49157]
-    adds    r2, r4, r6                  @ sum, in [26622, 55301]
-    subs    r4, r4, r6                  @ difference, in [26623, 55302]
-    adds    r6, r2, r5                  @ sum, in [20477, 61445]
-    subs    r5, r2, r5                  @ difference, in [20478, 61446]
-    str     r6, [r3, #0]
-    str     r5, [r3, #64]
-    adds    r5, r4, r7                  @ sum, in [20478, 61446]
-    subs    r4, r4, r7                  @ difference, in [20479, 61447]
-    str     r5, [r3, #32]
-    str     r4, [r3, #96]
-    ldr     r4, [sp, #4]                @ work done
-    adds    r4, r4, #6
-    str     r4, [sp, #4]
-    ldr     r2, [sp, #124]              @ twin counter
-    adds    r2, r2, #1                  @ twin counter
-    adds    r3, #128
-    cmp     r3, r11
+    muls    r5, r1, r5
+    asrs    r5, r5, #14
+    muls    r5, r7, r5
+    asrs    r5, r5, #18
+    lsls    r5, r5, #16
+    adds    r6, r6, r5                  @ products, in [-6145, 6144]
+    ldr     r5, [r2, #32]
+    uxth    r1, r5
+    lsrs    r5, r5, #16
+    muls    r1, r0, r1
+    asrs    r1, r1, #14
+    muls    r1, r7, r1
+    asrs    r1, r1, #18
+    muls    r5, r0, r5
+    asrs    r5, r5, #14
+    muls    r5, r7, r5
+    asrs    r5, r5, #18
+    lsls    r5, r5, #16
+    adds    r5, r1, r5                  @ products, in [-6145, 6144]
+    ldr     r1, [r2, #0]
+    mov     r3, r8                      @ tops
+    ands    r3, r1                      @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    muls    r3, r7, r3                  @ reduce
+    subs    r3, r1, r3                  @ reduce: same residues, in [8189, 24579]
+    add     r3, r9                      @ biased, in [32767, 49157]
+    adds    r1, r3, r5                  @ sum, in [26622, 55301]
+    subs    r3, r3, r5                  @ difference, in [26623, 55302]
+    adds    r5, r1, r4                  @ sum, in [20477, 61445]
+    subs    r4, r1, r4                  @ difference, in [20478, 61446]
+    str     r5, [r2, #0]
+    str     r4, [r2, #64]
+    adds    r4, r3, r6                  @ sum, in [20478, 61446]
+    subs    r3, r3, r6                  @ difference, in [20479, 61447]
+    str     r4, [r2, #32]
+    str     r3, [r2, #96]
+    ldr     r3, [sp, #4]                @ work done
+    adds    r3, r3, #6
+    str     r3, [sp, #4]
+    mov     r1, r11                     @ twin counter
+    adds    r1, r1, #1                  @ twin counter
+    adds    r2, #128
+    cmp     r2, r10
     beq     .Lnewhope1024_m0_hardened_ntt_23
     b       .Lnewhope1024_m0_hardened_ntt_22
     .ltorg
 .Lnewhope1024_m0_hardened_ntt_23:
-    mvns    r2, r2
+    mvns    r1, r1
     ldr     r0, [sp, #0]                @ alarm
-    orrs    r0, r2                      @ turns that the twin has left
+    orrs    r0, r1                      @ turns that the twin has left
     str     r0, [sp, #0]
     ldr     r0, [sp, #4]                @ work done
     adds    r0, r0, #7
     str     r0, [sp, #4]
-    ldr     r7, [sp, #104]              @ twin counter
-    adds    r7, r7, #1                  @ twin counter
+    ldr     r4, [sp, #104]              @ twin counter
+    adds    r4, r4, #1                  @ twin counter
     ldr     r0, [sp, #120]              @ turns left
     subs    r0, #1
-    str     r0, [sp, #120]              @ turns left
+    str     r0, [sp, #120]              @ spill turns left
     beq     .Lnewhope1024_m0_hardened_ntt_25
     b       .Lnewhope1024_m0_hardened_ntt_21
 .Lnewhope1024_m0_hardened_ntt_25:
-    mvns    r7, r7
+    mvns    r4, r4
     ldr     r0, [sp, #0]                @ alarm
-    orrs    r0, r7                      @ turns that the twin has left
+    orrs    r0, r4                      @ turns that the twin has left
     str     r0, [sp, #0]
     ldr     r5, [sp, #84]               @ twin counter
     adds    r5, r5, #1                  @ twin counter
     ldr     r0, [sp, #100]              @ turns left
     subs    r0, #1
-    str     r0, [sp, #100]              @ turns left
+    str     r0, [sp, #100]              @ spill turns left
     beq     .Lnewhope1024_m0_hardened_ntt_26
     b       .Lnewhope1024_m0_hardened_ntt_20
 .Lnewhope1024_m0_hardened_ntt_26:
@@ -1133,247 +1118,241 @@ newhope1024_m0_hardened_ntt:
     movs    r2, #15
     ands    r1, r2                      @ order, one of 16
     ldr     r4, =newhope1024_m0_hardened_ntt_twiddles_4 @ twiddles
-    str     r1, [sp, #104]              @ order
-    str     r3, [sp, #108]              @ a
-    str     r4, [sp, #80]               @ twiddles
-    str     r0, [sp, #84]               @ random
+    str     r1, [sp, #100]              @ spill order
+    str     r3, [sp, #104]              @ spill a
+    str     r4, [sp, #108]              @ spill twiddles
+    str     r0, [sp, #80]               @ spill random
     movs    r6, #2
-    str     r6, [sp, #88]
+    str     r6, [sp, #84]               @ spill
     movs    r5, #2                      @ twin counter
     mvns    r5, r5                      @ twin counter
     @ r5 = twin counter
 .Lnewhope1024_m0_hardened_ntt_28:       @ 2 turns
-    ldr     r0, [sp, #88]               @ turns left
-    ldr     r1, [sp, #104]              @ order
+    ldr     r0, [sp, #84]               @ turns left
+    ldr     r1, [sp, #100]              @ order
     eors    r0, r1
     movs    r2, #1
     ands    r0, r2                      @ shuffled turn
-    ldr     r2, [sp, #108]              @ a
-    adds    r3, r2, #0
-    lsls    r4, r0, #10
-    adds    r3, r3, r4                  @ this turn's place
-    ldr     r4, [sp, #80]               @ twiddles
-    adds    r6, r4, #0
-    movs    r7, #3                      @ stride
-    lsls    r7, r7, #7                  @ stride
-    muls    r0, r7, r0
-    adds    r6, r6, r0                  @ this turn's place
+    ldr     r2, [sp, #104]              @ a
+    lsls    r3, r0, #10
+    adds    r2, r2, r3                  @ this turn's place
+    ldr     r3, [sp, #108]              @ twiddles
+    movs    r4, #3                      @ stride
+    lsls    r4, r4, #7                  @ stride
+    muls    r0, r4, r0
+    adds    r3, r3, r0                  @ this turn's place
     lsrs    r0, r1, #1                  @ order of the inner loops
-    ldr     r1, =0xffff0000             @ mask
-    mov     r12, r1                     @ mask
-    ldr     r2, =0xc000c000             @ tops
-    mov     lr, r2                      @ tops
-    str     r0, [sp, #92]
-    ldr     r4, =0x60026002             @ bias
-    mov     r8, r4                      @ bias
-    str     r3, [sp, #96]               @ a
-    str     r6, [sp, #100]              @ twiddles
-    str     r5, [sp, #112]              @ twin counter
-    ldr     r0, =12289                  @ modulus
-    movs    r1, #32
-    movs    r2, #32                     @ twin counter
-    mvns    r2, r2                      @ twin counter
-    @ r0 = modulus (12289)   r1 = turns left   r12 = mask (0xffff0000)
-    @ lr = tops (0xc000c000)   r8 = bias (0x60026002)   r2 = twin counter
+    ldr     r6, =0xc000c000             @ tops
+    mov     r12, r6                     @ tops
+    str     r0, [sp, #88]               @ spill
+    str     r2, [sp, #92]               @ spill a
+    str     r3, [sp, #96]               @ spill twiddles
+    ldr     r7, =0x60026002             @ bias
+    mov     lr, r7                      @ bias
+    str     r5, [sp, #112]              @ spill twin counter
+    ldr     r6, =12289                  @ modulus
+    movs    r7, #32
+    movs    r0, #32                     @ twin counter
+    mvns    r0, r0                      @ twin counter
+    @ r6 = modulus (12289)   r7 = turns left   r12 = tops (0xc000c000)
+    @ lr = bias (0x60026002)   r0 = twin counter
 .Lnewhope1024_m0_hardened_ntt_29:       @ 32 turns
-    ldr     r3, [sp, #92]
-    eors    r3, r1
-    movs    r4, #31
-    ands    r3, r4                      @ shuffled turn
-    ldr     r4, [sp, #96]               @ a
-    adds    r5, r4, #0
-    lsls    r6, r3, #2
-    adds    r5, r5, r6                  @ this turn's place
-    ldr     r6, [sp, #100]              @ twiddles
-    adds    r7, r6, #0
+    ldr     r1, [sp, #88]
+    eors    r1, r7
+    movs    r2, #31
+    ands    r1, r2                      @ shuffled turn
+    ldr     r2, [sp, #92]               @ a
+    lsls    r3, r1, #2
+    adds    r2, r2, r3                  @ this turn's place
+    ldr     r3, [sp, #96]               @ twiddles
     movs    r4, #12                     @ stride
-    muls    r3, r4, r3
-    adds    r7, r7, r3                  @ this turn's place
-    movs    r3, #3                      @ stride
-    lsls    r3, r3, #7                  @ stride
-    adds    r5, r5, r3
-    ldr     r3, [r5, #0]
-    uxth    r4, r3
-    lsrs    r3, r3, #16
-    ldr     r6, [r7, #0]                @ twiddle
-    muls    r4, r6, r4
-    asrs    r4, r4, #14
-    muls    r4, r0, r4
-    asrs    r4, r4, #18
-    muls    r3, r6, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    subs    r5, #128
-    str     r1, [sp, #116]              @ spill
-    ldr     r1, [r5, #0]
-    mov     r10, r2                     @ spill
-    uxth    r2, r1
+    muls    r1, r4, r1
+    adds    r3, r3, r1                  @ this turn's place
+    movs    r1, #3                      @ stride
+    lsls    r1, r1, #7                  @ stride
+    adds    r2, r2, r1
+    ldr     r1, [r2, #0]
+    uxth    r4, r1
     lsrs    r1, r1, #16
-    mov     r11, r6                     @ spill
-    adds    r6, r2, r4                  @ sum, in [14332, 67591]
-    subs    r4, r2, r4                  @ difference, in [14333, 67592]
-    adds    r2, r1, r3                  @ sum, in [14332, 67591]
-    subs    r3, r1, r3                  @ difference, in [14333, 67592]
-    ldr     r1, [r7, #4]                @ twiddle
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    muls    r2, r1, r2
-    asrs    r2, r2, #14
-    muls    r2, r0, r2
-    asrs    r2, r2, #18
-    lsls    r2, r2, #16
-    adds    r6, r6, r2                  @ products, in [-6145, 6144]
-    ldr     r7, [r7, #8]                @ twiddle
-    muls    r4, r7, r4
+    ldr     r5, [r3, #0]                @ twiddle
+    muls    r4, r5, r4
     asrs    r4, r4, #14
-    muls    r4, r0, r4
-    asrs    r4, r4, #18
-    muls    r3, r7, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    lsls    r3, r3, #16
-    adds    r4, r4, r3                  @ products, in [-6145, 6144]
-    subs    r5, #128
-    ldr     r3, [r5, #0]
-    uxth    r2, r3
-    lsrs    r3, r3, #16
-    mov     r9, r7                      @ spill
-    mov     r7, r11                     @ twiddle
-    muls    r2, r7, r2
-    asrs    r2, r2, #14
-    muls    r2, r0, r2
-    asrs    r2, r2, #18
-    muls    r3, r7, r3
-    asrs    r3, r3, #16
-    muls    r3, r0, r3
-    mov     r7, r12                     @ mask
-    ands    r3, r7
-    adds    r3, r2, r3                  @ products, in [-6145, 6144]
-    subs    r5, #128
-    ldr     r2, [r5, #0]
-    mov     r7, lr                      @ tops
-    ands    r7, r2                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r0, r7                  @ reduce
-    subs    r7, r2, r7                  @ reduce: same residues, in [8188, 24580]
-    add     r7, r8                      @ biased, in [32766, 49158]
-    adds    r2, r7, r3                  @ sum, in [26621, 55302]
-    subs    r7, r7, r3                  @ difference, in [26622, 55303]
-    adds    r3, r2, r6                  @ sum, in [20476, 61446]
-    subs    r6, r2, r6                  @ difference, in [20477, 61447]
-    stm     r5!, {r3}
-    adds    r5, #252
-    str     r6, [r5, #0]
-    adds    r3, r7, r4                  @ sum, in [20477, 61447]
-    subs    r7, r7, r4                  @ difference, in [20478, 61448]
-    subs    r5, #128
-    stm     r5!, {r3}
-    adds    r5, #252
-    str     r7, [r5, #0]
-    movs    r3, #1                      @ stride
-    lsls    r3, r3, #9                  @ stride
-    adds    r5, r5, r3
-    ldr     r3, [r5, #0]
-    uxth    r4, r3
-    lsrs    r3, r3, #16
-    mov     r6, r11                     @ twiddle
     muls    r4, r6, r4
-    asrs    r4, r4, #14
-    muls    r4, r0, r4
     asrs    r4, r4, #18
-    muls    r3, r6, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    subs    r5, #128
-    ldr     r7, [r5, #0]
-    uxth    r2, r7
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r6, r1
+    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
+    subs    r2, #128
+    mov     r8, r7                      @ spill
+    ldr     r7, [r2, #0]
+    mov     r9, r0                      @ spill
+    uxth    r0, r7
     lsrs    r7, r7, #16
-    adds    r6, r2, r4                  @ sum, in [14332, 67591]
-    subs    r4, r2, r4                  @ difference, in [14333, 67592]
-    adds    r2, r7, r3                  @ sum, in [14332, 67591]
-    subs    r7, r7, r3                  @ difference, in [14333, 67592]
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    muls    r2, r1, r2
-    asrs    r3, r2, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18
-    lsls    r3, r3, #16
-    adds    r6, r6, r3                  @ products, in [-6145, 6144]
-    mov     r3, r9                      @ twiddle
+    mov     r10, r5                     @ spill
+    adds    r5, r0, r4                  @ sum, in [14332, 67591]
+    subs    r4, r0, r4                  @ difference, in [14333, 67592]
+    adds    r0, r7, r1                  @ sum, in [14332, 67591]
+    subs    r1, r7, r1                  @ difference, in [14333, 67592]
+    ldr     r7, [r3, #4]                @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #14
+    muls    r5, r6, r5
+    asrs    r5, r5, #18
+    muls    r0, r7, r0
+    asrs    r0, r0, #14
+    muls    r0, r6, r0
+    asrs    r0, r0, #18
+    lsls    r0, r0, #16
+    adds    r5, r5, r0                  @ products, in [-6145, 6144]
+    ldr     r3, [r3, #8]                @ twiddle
     muls    r4, r3, r4
     asrs    r4, r4, #14
-    muls    r4, r0, r4
+    muls    r4, r6, r4
     asrs    r4, r4, #18
-    muls    r7, r3, r7
-    asrs    r7, r7, #14
-    muls    r7, r0, r7
-    asrs    r7, r7, #18
-    lsls    r7, r7, #16
-    adds    r4, r4, r7                  @ products, in [-6145, 6144]
-    subs    r5, #128
-    ldr     r3, [r5, #0]
-    uxth    r7, r3
-    lsrs    r3, r3, #16
-    mov     r1, r11                     @ twiddle
-    muls    r7, r1, r7
-    asrs    r7, r7, #14
-    muls    r7, r0, r7
-    asrs    r7, r7, #18
-    muls    r3, r1, r3
-    asrs    r3, r3, #16
-    muls    r3, r0, r3
-    mov     r1, r12                     @ mask
-    ands    r3, r1
-    adds    r7, r7, r3                  @ products, in [-6145, 6144]
-    subs    r5, #128
-    ldr     r3, [r5, #0]
-    mov     r2, lr                      @ tops
-    ands    r2, r3                      @ reduce
-    lsrs    r2, r2, #14                 @ reduce
-    muls    r2, r0, r2                  @ reduce
-    subs    r3, r3, r2                  @ reduce: same residues, in [8188, 24580]
-    add     r3, r8                      @ biased, in [32766, 49158]
-    adds    r2, r3, r7                  @ sum, in [26621, 55302]
-    subs    r3, r3, r7                  @ difference, in [26622, 55303]
-    adds    r7, r2, r6                  @ sum, in [20476, 61446]
-    subs    r6, r2, r6                  @ difference, in [20477, 61447]
-    stm     r5!, {r7}
-    adds    r5, #252
-    str     r6, [r5, #0]
-    adds    r6, r3, r4                  @ sum, in [20477, 61447]
+    muls    r1, r3, r1
+    asrs    r1, r1, #14
+    muls    r1, r6, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r4, r4, r1                  @ products, in [-6145, 6144]
+    subs    r2, #128
+    ldr     r1, [r2, #0]
+    uxth    r0, r1
+    lsrs    r1, r1, #16
+    mov     r11, r3                     @ spill
+    mov     r3, r10                     @ twiddle
+    muls    r0, r3, r0
+    asrs    r0, r0, #14
+    muls    r0, r6, r0
+    asrs    r0, r0, #18
+    muls    r1, r3, r1
+    asrs    r1, r1, #14
+    muls    r1, r6, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r1, r0, r1                  @ products, in [-6145, 6144]
+    subs    r2, #128
+    ldr     r0, [r2, #0]
+    mov     r3, r12                     @ tops
+    ands    r3, r0                      @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    muls    r3, r6, r3                  @ reduce
+    subs    r3, r0, r3                  @ reduce: same residues, in [8188, 24580]
+    add     r3, lr                      @ biased, in [32766, 49158]
+    adds    r0, r3, r1                  @ sum, in [26621, 55302]
+    subs    r3, r3, r1                  @ difference, in [26622, 55303]
+    adds    r1, r0, r5                  @ sum, in [20476, 61446]
+    subs    r5, r0, r5                  @ difference, in [20477, 61447]
+    stm     r2!, {r1}
+    adds    r2, #252
+    str     r5, [r2, #0]
+    adds    r1, r3, r4                  @ sum, in [20477, 61447]
     subs    r3, r3, r4                  @ difference, in [20478, 61448]
-    subs    r5, #128
-    stm     r5!, {r6}
-    adds    r5, #252
-    str     r3, [r5, #0]
-    ldr     r3, [sp, #4]                @ work done
-    adds    r3, #8
-    str     r3, [sp, #4]
-    mov     r2, r10                     @ twin counter
-    adds    r2, r2, #1                  @ twin counter
-    ldr     r1, [sp, #116]              @ turns left
-    subs    r1, #1
+    subs    r2, #128
+    stm     r2!, {r1}
+    adds    r2, #252
+    str     r3, [r2, #0]
+    movs    r1, #1                      @ stride
+    lsls    r1, r1, #9                  @ stride
+    adds    r2, r2, r1
+    ldr     r1, [r2, #0]
+    uxth    r3, r1
+    lsrs    r1, r1, #16
+    mov     r4, r10                     @ twiddle
+    muls    r3, r4, r3
+    asrs    r3, r3, #14
+    muls    r3, r6, r3
+    asrs    r3, r3, #18
+    muls    r1, r4, r1
+    asrs    r1, r1, #14
+    muls    r1, r6, r1
+    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
+    subs    r2, #128
+    ldr     r5, [r2, #0]
+    uxth    r0, r5
+    lsrs    r5, r5, #16
+    adds    r4, r0, r3                  @ sum, in [14332, 67591]
+    subs    r3, r0, r3                  @ difference, in [14333, 67592]
+    adds    r0, r5, r1                  @ sum, in [14332, 67591]
+    subs    r5, r5, r1                  @ difference, in [14333, 67592]
+    muls    r4, r7, r4
+    asrs    r4, r4, #14
+    muls    r4, r6, r4
+    asrs    r4, r4, #18
+    muls    r0, r7, r0
+    asrs    r1, r0, #14
+    muls    r1, r6, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r4, r4, r1                  @ products, in [-6145, 6144]
+    mov     r1, r11                     @ twiddle
+    muls    r3, r1, r3
+    asrs    r3, r3, #14
+    muls    r3, r6, r3
+    asrs    r3, r3, #18
+    muls    r5, r1, r5
+    asrs    r5, r5, #14
+    muls    r5, r6, r5
+    asrs    r5, r5, #18
+    lsls    r5, r5, #16
+    adds    r3, r3, r5                  @ products, in [-6145, 6144]
+    subs    r2, #128
+    ldr     r1, [r2, #0]
+    uxth    r5, r1
+    lsrs    r1, r1, #16
+    mov     r0, r10                     @ twiddle
+    muls    r5, r0, r5
+    asrs    r5, r5, #14
+    muls    r5, r6, r5
+    asrs    r5, r5, #18
+    muls    r1, r0, r1
+    asrs    r1, r1, #14
+    muls    r1, r6, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r5, r5, r1                  @ products, in [-6145, 6144]
+    subs    r2, #128
+    ldr     r1, [r2, #0]
+    mov     r0, r12                     @ tops
+    ands    r0, r1                      @ reduce
+    lsrs    r0, r0, #14                 @ reduce
+    muls    r0, r6, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: same residues, in [8188, 24580]
+    add     r1, lr                      @ biased, in [32766, 49158]
+    adds    r0, r1, r5                  @ sum, in [26621, 55302]
+    subs    r1, r1, r5                  @ difference, in [26622, 55303]
+    adds    r5, r0, r4                  @ sum, in [20476, 61446]
+    subs    r4, r0, r4                  @ difference, in [20477, 61447]
+    stm     r2!, {r5}
+    adds    r2, #252
+    str     r4, [r2, #0]
+    adds    r4, r1, r3                  @ sum, in [20477, 61447]
+    subs    r1, r1, r3                  @ difference, in [20478, 61448]
+    subs    r2, #128
+    stm     r2!, {r4}
+    adds    r2, #252
+    str     r1, [r2, #0]
+    ldr     r1, [sp, #4]                @ work done
+    adds    r1, #8
+    str     r1, [sp, #4]
+    mov     r0, r9                      @ twin counter
+    adds    r0, r0, #1                  @ twin counter
+    mov     r7, r8                      @ turns left
+    subs    r7, #1
     beq     .Lnewhope1024_m0_hardened_ntt_30
     b       .Lnewhope1024_m0_hardened_ntt_29
     .ltorg
 .Lnewhope1024_m0_hardened_ntt_30:
-    mvns    r2, r2
-    ldr     r0, [sp, #0]                @ alarm
-    orrs    r0, r2                      @ turns that the twin has left
-    str     r0, [sp, #0]
+    mvns    r0, r0
+    ldr     r1, [sp, #0]                @ alarm
+    orrs    r1, r0                      @ turns that the twin has left
+    str     r1, [sp, #0]
     ldr     r5, [sp, #112]              @ twin counter
     adds    r5, r5, #1                  @ twin counter
-    ldr     r0, [sp, #88]               @ turns left
+    ldr     r0, [sp, #84]               @ turns left
     subs    r0, #1
-    str     r0, [sp, #88]               @ turns left
+    str     r0, [sp, #84]               @ spill turns left
     beq     .Lnewhope1024_m0_hardened_ntt_32
     b       .Lnewhope1024_m0_hardened_ntt_28
 .Lnewhope1024_m0_hardened_ntt_32:
@@ -1383,13 +1362,13 @@ newhope1024_m0_hardened_ntt:
     str     r0, [sp, #0]
 
     @ Pass 5: layers 8-9; packed sums, biased plantard products; stores in another layout; outputs in [20475, 61449]; orders: 16
-    ldr     r0, [sp, #84]               @ random
+    ldr     r0, [sp, #80]               @ random
     ldrb    r1, [r0, #10]               @ random
     movs    r2, #15
     ands    r1, r2                      @ delay, one of 16
     @ A random delay, of at most
     adds    r1, r1, #1
-    ldr     r3, [sp, #108]              @ a
+    ldr     r3, [sp, #104]              @ a
     @ r1 = turns left   r3 = a   r0 = random
 .Lnewhope1024_m0_hardened_ntt_33:       @ 16 turns
     subs    r1, #1
@@ -1398,228 +1377,224 @@ newhope1024_m0_hardened_ntt:
     movs    r2, #15
     ands    r1, r2                      @ order, one of 16
     ldr     r4, =newhope1024_m0_hardened_ntt_twiddles_5 @ twiddles
-    str     r1, [sp, #80]               @ order
-    movs    r5, #1                      @ stride
-    lsls    r5, r5, #10                 @ stride
-    mov     r12, r5                     @ stride
+    ldr     r5, =0xc000c000             @ tops
+    mov     r12, r5                     @ tops
+    str     r1, [sp, #80]               @ spill order
+    str     r3, [sp, #84]               @ spill a
+    str     r4, [sp, #88]               @ spill twiddles
     ldr     r6, =0xfffffe00             @ stride
     mov     lr, r6                      @ stride
-    ldr     r7, =0xfffffc00             @ stride
+    movs    r7, #1                      @ stride
+    lsls    r7, r7, #10                 @ stride
     mov     r8, r7                      @ stride
-    movs    r2, #1                      @ stride
+    movs    r2, #3                      @ stride
     lsls    r2, r2, #9                  @ stride
     mov     r9, r2                      @ stride
-    str     r3, [sp, #84]               @ a
-    str     r4, [sp, #88]               @ twiddles
-    str     r0, [sp, #92]               @ random
+    str     r0, [sp, #92]               @ spill random
     ldr     r5, =12289                  @ modulus
     movs    r6, #64
     movs    r7, #64                     @ twin counter
     mvns    r7, r7                      @ twin counter
-    @ r5 = modulus (12289)   r6 = turns left   r12 = stride (1024)
-    @ lr = stride (0xfffffe00)   r8 = stride (0xfffffc00)   r9 = stride (512)
+    @ r5 = modulus (12289)   r6 = turns left   r12 = tops (0xc000c000)
+    @ lr = stride (0xfffffe00)   r8 = stride (1024)   r9 = stride (1536)
     @ r7 = twin counter
 .Lnewhope1024_m0_hardened_ntt_34:       @ 64 turns
     ldr     r0, [sp, #80]               @ order
     eors    r0, r6
     movs    r1, #63
     ands    r0, r1                      @ shuffled turn
-    ldr     r1, [sp, #84]               @ a
-    adds    r2, r1, #0
-    lsls    r3, r0, #3
-    adds    r2, r2, r3                  @ this turn's place
-    ldr     r3, [sp, #88]               @ twiddles
-    adds    r4, r3, #0
-    movs    r1, #48                     @ stride
-    muls    r0, r1, r0
-    adds    r4, r4, r0                  @ this turn's place
+    lsls    r1, r0, #3
+    ldr     r2, [sp, #84]               @ a
+    adds    r2, r2, r1                  @ this turn's place
     add     r2, r9
-    ldrh    r0, [r2, #2]
-    add     r2, r12
     ldrh    r1, [r2, #2]
-    ldr     r3, [r4, #0]                @ twiddle
-    muls    r0, r3, r0
-    asrs    r0, r0, #14
-    muls    r0, r5, r0
-    asrs    r0, r0, #18
-    str     r6, [sp, #96]               @ spill
-    ldr     r6, [r4, #4]                @ twiddle
-    muls    r1, r6, r1
-    asrs    r1, r1, #14
-    muls    r1, r5, r1
-    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
-    add     r2, lr
-    str     r7, [sp, #100]              @ spill
-    ldrh    r7, [r2, #2]
-    add     r2, r8
-    mov     r10, r6                     @ spill
-    ldrh    r6, [r2, #2]
-    mov     r11, r3                     @ spill
-    adds    r3, r6, r0                  @ sum, in [14331, 67592]
-    subs    r0, r6, r0                  @ difference, in [14332, 67593]
-    adds    r6, r7, r1                  @ sum, in [14331, 67592]
-    subs    r1, r7, r1                  @ difference, in [14332, 67593]
-    ldr     r7, [r4, #8]                @ twiddle
-    muls    r3, r7, r3
+    ldrh    r3, [r2, #0]
+    movs    r4, #48                     @ stride
+    muls    r0, r4, r0
+    ldr     r4, [sp, #88]               @ twiddles
+    adds    r4, r4, r0                  @ this turn's place
+    ldr     r0, [r4, #4]                @ twiddle
+    muls    r3, r0, r3
     asrs    r3, r3, #14
     muls    r3, r5, r3
     asrs    r3, r3, #18
-    ldr     r7, [r4, #12]               @ twiddle
-    muls    r6, r7, r6
-    asrs    r6, r6, #14
-    muls    r6, r5, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r3, r3, r6                  @ products, in [-6145, 6144]
-    ldr     r6, [r4, #16]               @ twiddle
-    muls    r0, r6, r0
-    asrs    r0, r0, #14
-    muls    r0, r5, r0
-    asrs    r0, r0, #18
+    lsls    r3, r3, #16
+    str     r6, [sp, #96]               @ spill
     ldr     r6, [r4, #20]               @ twiddle
+    add     r2, lr
+    str     r7, [sp, #100]              @ spill
+    ldrh    r7, [r2, #2]
+    muls    r1, r0, r1
+    asrs    r1, r1, #14
+    muls    r1, r5, r1
+    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
+    adds    r0, r7, r1                  @ sum, in [14331, 67592]
+    subs    r1, r7, r1                  @ difference, in [14332, 67593]
     muls    r1, r6, r1
     asrs    r1, r1, #14
     muls    r1, r5, r1
     asrs    r1, r1, #18
     lsls    r1, r1, #16
-    adds    r0, r0, r1                  @ products, in [-6145, 6144]
-    add     r2, r9
-    ldrh    r1, [r2, #0]
-    add     r2, r12
-    ldrh    r6, [r2, #0]
-    mov     r7, r11                     @ twiddle
-    muls    r1, r7, r1
+    ldr     r6, [r4, #12]               @ twiddle
+    muls    r0, r6, r0
+    asrs    r0, r0, #14
+    muls    r0, r5, r0
+    asrs    r0, r0, #18
+    lsls    r0, r0, #16
+    ldr     r6, [r4, #0]                @ twiddle
+    add     r2, lr
+    ldrh    r7, [r2, #0]
+    mov     r10, r1                     @ spill
+    ldrh    r1, [r2, #2]
+    muls    r1, r6, r1
     asrs    r1, r1, #14
     muls    r1, r5, r1
     asrs    r1, r1, #18
-    mov     r7, r10                     @ twiddle
-    muls    r6, r7, r6
-    asrs    r6, r6, #16
-    muls    r6, r5, r6
-    ldr     r7, =0xffff0000             @ mask
-    ands    r6, r7
-    adds    r1, r1, r6                  @ products, in [-6145, 6144]
+    muls    r7, r6, r7
+    asrs    r7, r7, #14
+    muls    r7, r5, r7
+    asrs    r7, r7, #18
+    adds    r3, r7, r3                  @ products, in [-6145, 6144]
     add     r2, lr
-    ldrh    r6, [r2, #0]
+    ldrh    r6, [r2, #2]
+    adds    r7, r6, r1                  @ sum, in [14331, 67592]
+    subs    r1, r6, r1                  @ difference, in [14332, 67593]
+    ldr     r6, [r4, #8]                @ twiddle
+    muls    r7, r6, r7
+    asrs    r7, r7, #14
+    muls    r7, r5, r7
+    asrs    r7, r7, #18
+    adds    r0, r7, r0                  @ products, in [-6145, 6144]
     add     r2, r8
-    ldrh    r7, [r2, #0]
+    ldrh    r6, [r2, #0]
     lsls    r6, r6, #16                 @ reduce
+    ldr     r7, =0xfffffc00             @ stride
+    adds    r2, r2, r7
+    ldrh    r7, [r2, #0]
     adds    r7, r7, r6                  @ reduce
-    ldr     r6, =0xc000c000             @ tops
+    mov     r6, r12                     @ tops
     ands    r6, r7                      @ reduce
     lsrs    r6, r6, #14                 @ reduce
     muls    r6, r5, r6                  @ reduce
     subs    r7, r7, r6                  @ reduce: same residues, in [8187, 24581]
     ldr     r6, =0x60026002             @ bias
     adds    r7, r7, r6                  @ biased, in [32765, 49159]
-    adds    r6, r7, r1                  @ sum, in [26620, 55303]
-    subs    r1, r7, r1                  @ difference, in [26621, 55304]
-    adds    r7, r6, r3                  @ sum, in [20475, 61447]
-    subs    r3, r6, r3                  @ difference, in [20476, 61448]
+    subs    r6, r7, r3                  @ difference, in [26621, 55304]
+    adds    r3, r7, r3                  @ sum, in [26620, 55303]
+    adds    r7, r3, r0                  @ sum, in [20475, 61447]
     str     r7, [r2, #0]
-    add     r2, r12
-    str     r3, [r2, #0]
-    adds    r3, r1, r0                  @ sum, in [20476, 61448]
-    subs    r1, r1, r0                  @ difference, in [20477, 61449]
-    add     r2, lr
-    str     r3, [r2, #0]
-    add     r2, r12
-    str     r1, [r2, #0]
-    add     r2, r8
-    ldrh    r0, [r2, #6]
-    add     r2, r12
-    ldrh    r1, [r2, #6]
-    ldr     r3, [r4, #24]               @ twiddle
-    muls    r0, r3, r0
-    asrs    r0, r0, #14
-    muls    r0, r5, r0
-    asrs    r0, r0, #18
-    ldr     r6, [r4, #28]               @ twiddle
-    muls    r1, r6, r1
+    subs    r3, r3, r0                  @ difference, in [20476, 61448]
+    ldr     r0, [r4, #24]               @ twiddle
+    movs    r7, #1                      @ stride
+    lsls    r7, r7, #9                  @ stride
+    adds    r2, r2, r7
+    ldrh    r7, [r2, #6]
+    muls    r7, r0, r7
+    asrs    r7, r7, #14
+    muls    r7, r5, r7
+    asrs    r7, r7, #18
+    mov     r11, r0                     @ spill
+    ldr     r0, [r4, #16]               @ twiddle
+    muls    r1, r0, r1
     asrs    r1, r1, #14
     muls    r1, r5, r1
-    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
-    add     r2, lr
-    ldrh    r7, [r2, #6]
-    add     r2, r8
+    asrs    r1, r1, #18
+    mov     r0, r10
+    adds    r1, r1, r0                  @ products, in [-6145, 6144]
+    subs    r0, r6, r1                  @ difference, in [20477, 61449]
+    adds    r1, r6, r1                  @ sum, in [20476, 61448]
+    str     r1, [r2, #0]
+    movs    r1, #1                      @ stride
+    lsls    r1, r1, #9                  @ stride
+    adds    r2, r2, r1
+    ldrh    r1, [r2, #6]
+    str     r3, [r2, #0]
+    ldr     r3, =0xfffffc00             @ stride
+    adds    r2, r2, r3
+    ldrh    r3, [r2, #6]
+    subs    r6, r3, r7                  @ difference, in [14332, 67593]
+    adds    r3, r3, r7                  @ sum, in [14331, 67592]
+    ldr     r7, [r4, #28]               @ twiddle
     mov     r10, r6                     @ spill
-    ldrh    r6, [r2, #6]
-    mov     r11, r3                     @ spill
-    adds    r3, r6, r0                  @ sum, in [14331, 67592]
-    subs    r0, r6, r0                  @ difference, in [14332, 67593]
-    adds    r6, r7, r1                  @ sum, in [14331, 67592]
-    subs    r1, r7, r1                  @ difference, in [14332, 67593]
-    ldr     r7, [r4, #32]               @ twiddle
-    muls    r3, r7, r3
+    ldr     r6, [r4, #32]               @ twiddle
+    muls    r3, r6, r3
     asrs    r3, r3, #14
     muls    r3, r5, r3
     asrs    r3, r3, #18
-    ldr     r7, [r4, #36]               @ twiddle
+    add     r2, r9
+    ldrh    r6, [r2, #4]
     muls    r6, r7, r6
     asrs    r6, r6, #14
     muls    r6, r5, r6
     asrs    r6, r6, #18
     lsls    r6, r6, #16
-    adds    r3, r3, r6                  @ products, in [-6145, 6144]
-    ldr     r6, [r4, #40]               @ twiddle
-    muls    r0, r6, r0
+    str     r0, [r2, #0]
+    ldrh    r0, [r2, #6]
+    muls    r0, r7, r0
     asrs    r0, r0, #14
     muls    r0, r5, r0
-    asrs    r0, r0, #18
-    ldr     r4, [r4, #44]               @ twiddle
-    muls    r1, r4, r1
+    asrs    r0, r0, #18                 @ products, in [-6145, 6144]
+    adds    r7, r1, r0                  @ sum, in [14331, 67592]
+    subs    r1, r1, r0                  @ difference, in [14332, 67593]
+    ldr     r0, [r4, #44]               @ twiddle
+    muls    r1, r0, r1
     asrs    r1, r1, #14
     muls    r1, r5, r1
     asrs    r1, r1, #18
     lsls    r1, r1, #16
+    ldr     r0, [r4, #36]               @ twiddle
+    muls    r7, r0, r7
+    asrs    r0, r7, #14
+    muls    r0, r5, r0
+    asrs    r0, r0, #18
+    lsls    r0, r0, #16
+    adds    r3, r3, r0                  @ products, in [-6145, 6144]
+    ldr     r4, [r4, #40]               @ twiddle
+    mov     r0, r10
+    muls    r0, r4, r0
+    asrs    r0, r0, #14
+    muls    r0, r5, r0
+    asrs    r0, r0, #18
     adds    r0, r0, r1                  @ products, in [-6145, 6144]
-    add     r2, r9
+    add     r2, lr
     ldrh    r1, [r2, #4]
-    add     r2, r12
-    ldrh    r4, [r2, #4]
-    mov     r6, r11                     @ twiddle
-    muls    r1, r6, r1
-    asrs    r1, r1, #14
-    muls    r1, r5, r1
-    asrs    r1, r1, #18
-    mov     r6, r10                     @ twiddle
-    muls    r4, r6, r4
-    asrs    r4, r4, #16
-    muls    r4, r5, r4
-    ldr     r6, =0xffff0000             @ mask
-    ands    r4, r6
-    adds    r1, r1, r4                  @ products, in [-6145, 6144]
+    lsls    r1, r1, #16                 @ reduce
     add     r2, lr
     ldrh    r4, [r2, #4]
-    add     r2, r8
+    mov     r7, r11                     @ twiddle
+    muls    r4, r7, r4
+    asrs    r4, r4, #14
+    muls    r4, r5, r4
+    asrs    r4, r4, #18
+    adds    r4, r4, r6                  @ products, in [-6145, 6144]
+    add     r2, lr
     ldrh    r6, [r2, #4]
-    lsls    r4, r4, #16                 @ reduce
-    adds    r4, r6, r4                  @ reduce
-    ldr     r6, =0xc000c000             @ tops
-    ands    r6, r4                      @ reduce
+    adds    r1, r6, r1                  @ reduce
+    mov     r6, r12                     @ tops
+    ands    r6, r1                      @ reduce
     lsrs    r6, r6, #14                 @ reduce
     muls    r6, r5, r6                  @ reduce
-    subs    r4, r4, r6                  @ reduce: same residues, in [8187, 24581]
+    subs    r1, r1, r6                  @ reduce: same residues, in [8187, 24581]
     ldr     r6, =0x60026002             @ bias
-    adds    r4, r4, r6                  @ biased, in [32765, 49159]
-    adds    r6, r4, r1                  @ sum, in [26620, 55303]
-    subs    r4, r4, r1                  @ difference, in [26621, 55304]
-    adds    r1, r6, r3                  @ sum, in [20475, 61447]
+    adds    r1, r1, r6                  @ biased, in [32765, 49159]
+    adds    r6, r1, r4                  @ sum, in [26620, 55303]
+    adds    r7, r6, r3                  @ sum, in [20475, 61447]
+    str     r7, [r2, #4]
     subs    r3, r6, r3                  @ difference, in [20476, 61448]
-    str     r1, [r2, #4]
-    add     r2, r12
+    add     r2, r8
     str     r3, [r2, #4]
-    adds    r1, r4, r0                  @ sum, in [20476, 61448]
-    subs    r4, r4, r0                  @ difference, in [20477, 61449]
+    subs    r1, r1, r4                  @ difference, in [26621, 55304]
+    adds    r3, r1, r0                  @ sum, in [20476, 61448]
     add     r2, lr
+    str     r3, [r2, #4]
+    subs    r1, r1, r0                  @ difference, in [20477, 61449]
+    add     r2, r8
     str     r1, [r2, #4]
-    add     r2, r12
-    str     r4, [r2, #4]
+    ldr     r7, [sp, #100]              @ twin counter
+    adds    r7, r7, #1                  @ twin counter
     ldr     r0, [sp, #4]                @ work done
     adds    r0, #9
     str     r0, [sp, #4]
-    ldr     r7, [sp, #100]              @ twin counter
-    adds    r7, r7, #1                  @ twin counter
     ldr     r6, [sp, #96]               @ turns left
     subs    r6, #1
     beq     .Lnewhope1024_m0_hardened_ntt_35
@@ -1648,12 +1623,12 @@ newhope1024_m0_hardened_ntt:
     ldr     r2, [sp, #8]
     ldr     r3, =newhope1024_m0_hardened_ntt_weights_out @ weights
     add     r4, sp, #16
-    str     r0, [sp, #88]               @ order
-    str     r2, [sp, #92]               @ a
-    str     r3, [sp, #96]               @ weights
-    str     r4, [sp, #80]               @ sums
+    str     r0, [sp, #88]               @ spill order
+    str     r2, [sp, #92]               @ spill a
+    str     r3, [sp, #96]               @ spill weights
+    str     r4, [sp, #80]               @ spill sums
     movs    r6, #16
-    str     r6, [sp, #100]
+    str     r6, [sp, #100]              @ spill
     movs    r5, #16                     @ twin counter
     mvns    r5, r5                      @ twin counter
     @ r5 = twin counter
@@ -1664,240 +1639,231 @@ newhope1024_m0_hardened_ntt:
     movs    r2, #15
     ands    r0, r2                      @ shuffled turn
     ldr     r2, [sp, #92]               @ a
-    adds    r3, r2, #0
+    lsls    r3, r0, #7
+    adds    r2, r2, r3                  @ this turn's place
+    ldr     r3, [sp, #96]               @ weights
     lsls    r4, r0, #7
     adds    r3, r3, r4                  @ this turn's place
-    ldr     r4, [sp, #96]               @ weights
-    adds    r6, r4, #0
-    lsls    r7, r0, #7
-    adds    r6, r6, r7                  @ this turn's place
-    ldr     r7, [sp, #80]               @ sums
-    adds    r7, r7, #0
+    ldr     r4, [sp, #80]               @ sums
     lsls    r0, r0, #2
-    adds    r7, r7, r0                  @ this turn's place
-    ldr     r0, [r7, #0]                @ checksum
-    mov     r1, r6                      @ weights
-    adds    r1, #128
-    mov     r12, r6                     @ weights
-    mov     lr, r3                      @ a
-    ldr     r2, =0x3ff155               @ k q
-    mov     r8, r2                      @ k q
-    mov     r9, r1                      @ end of weights
-    str     r5, [sp, #84]               @ twin counter
-    str     r7, [sp, #104]              @ sums
-    movs    r1, #2                      @ twin counter
-    mvns    r1, r1                      @ twin counter
-    @ r12 = weights   lr = a   r8 = k q (0x3ff155)
-    @ r9 = end of weights   r0 = checksum   r1 = twin counter
+    adds    r4, r4, r0                  @ this turn's place
+    ldr     r0, [r4, #0]                @ checksum
+    mov     r6, r2                      @ a
+    adds    r6, #128
+    mov     r12, r2                     @ a
+    mov     lr, r3                      @ weights
+    ldr     r7, =0x3ff155               @ k q
+    mov     r8, r7                      @ k q
+    mov     r9, r6                      @ end of a
+    str     r5, [sp, #84]               @ spill twin counter
+    str     r4, [sp, #104]              @ spill sums
+    movs    r7, #2                      @ twin counter
+    mvns    r7, r7                      @ twin counter
+    @ r12 = a   lr = weights   r8 = k q (0x3ff155)
+    @ r9 = end of a   r0 = checksum   r7 = twin counter
 .Lnewhope1024_m0_hardened_ntt_39:       @ 2 turns
-    mov     r2, r12                     @ weights
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r5, lr                      @ a
-    ldm     r5!, {r6, r7}
-    mov     r10, r1                     @ spill
-    uxth    r1, r6
-    mov     lr, r5                      @ spill
-    sxth    r5, r3
-    muls    r1, r5, r1
-    adds    r5, r1, r0
-    lsrs    r6, r6, #16
-    asrs    r3, r3, #16
-    muls    r6, r3, r6
-    adds    r6, r6, r5
-    uxth    r3, r7
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r6
-    lsrs    r7, r7, #16
-    asrs    r4, r4, #16
-    muls    r7, r4, r7
-    adds    r7, r7, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r5, lr                      @ a
-    ldm     r5!, {r0, r6}
-    uxth    r1, r0
-    mov     lr, r5                      @ spill
-    sxth    r5, r3
-    muls    r1, r5, r1
-    adds    r7, r1, r7
-    lsrs    r0, r0, #16
-    asrs    r3, r3, #16
-    asrs    r5, r7, #22
-    mov     r1, r8                      @ k q
-    muls    r5, r1, r5
-    subs    r7, r7, r5                  @ same residue
-    muls    r0, r3, r0
-    adds    r0, r0, r7
-    uxth    r3, r6
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r0
-    lsrs    r5, r6, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    uxth    r1, r0
-    mov     lr, r6                      @ spill
-    sxth    r6, r3
-    muls    r1, r6, r1
-    adds    r5, r1, r5
-    lsrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    uxth    r3, r7
-    sxth    r5, r4
-    asrs    r6, r0, #22
-    mov     r1, r8                      @ k q
-    muls    r6, r1, r6
-    subs    r0, r0, r6                  @ same residue
-    muls    r3, r5, r3
-    adds    r3, r3, r0
-    lsrs    r5, r7, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    uxth    r1, r0
-    mov     lr, r6                      @ spill
-    sxth    r6, r3
-    muls    r1, r6, r1
-    adds    r5, r1, r5
-    lsrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    uxth    r3, r7
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r0
-    lsrs    r5, r7, #16
-    asrs    r4, r4, #16
-    asrs    r6, r3, #22
-    mov     r7, r8                      @ k q
-    muls    r6, r7, r6
-    subs    r3, r3, r6                  @ same residue
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r1}
-    uxth    r7, r0
-    mov     lr, r6                      @ spill
-    sxth    r6, r3
+    mov     r1, r12                     @ a
+    ldm     r1!, {r2}
+    mov     r3, lr                      @ weights
+    ldm     r3!, {r4, r5}               @ two weights
+    asrs    r6, r4, #16
+    mov     r10, r7                     @ spill
+    lsrs    r7, r2, #16
     muls    r7, r6, r7
-    adds    r7, r7, r5
-    lsrs    r5, r0, #16
-    asrs    r3, r3, #16
-    muls    r5, r3, r5
-    adds    r5, r5, r7
-    uxth    r3, r1
-    sxth    r6, r4
-    muls    r3, r6, r3
-    adds    r3, r3, r5
-    lsrs    r5, r1, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    uxth    r1, r0
-    mov     lr, r6                      @ spill
-    sxth    r6, r3
-    mov     r12, r2                     @ spill
-    asrs    r2, r5, #22
-    mov     r11, r4                     @ spill
-    mov     r4, r8                      @ k q
+    sxth    r4, r4
+    uxth    r2, r2
     muls    r2, r4, r2
-    subs    r5, r5, r2                  @ same residue
-    muls    r1, r6, r1
-    adds    r5, r1, r5
-    lsrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    uxth    r2, r7
-    mov     r3, r11                     @ two weights
-    sxth    r5, r3
-    muls    r2, r5, r2
     adds    r2, r2, r0
-    lsrs    r5, r7, #16
-    asrs    r3, r3, #16
-    muls    r5, r3, r5
-    adds    r5, r5, r2
-    mov     r2, r12                     @ weights
-    ldm     r2!, {r3, r6}               @ two weights
-    mov     r7, lr                      @ a
-    ldm     r7!, {r0, r1}
-    mov     lr, r7                      @ spill
-    uxth    r7, r0
-    mov     r12, r2                     @ spill
-    sxth    r2, r3
-    muls    r7, r2, r7
-    adds    r7, r7, r5
-    lsrs    r2, r0, #16
-    asrs    r3, r3, #16
-    asrs    r5, r7, #22
-    muls    r5, r4, r5
-    subs    r7, r7, r5                  @ same residue
-    muls    r2, r3, r2
-    adds    r2, r2, r7
-    uxth    r3, r1
-    sxth    r5, r6
-    muls    r3, r5, r3
-    adds    r3, r3, r2
-    lsrs    r2, r1, #16
-    asrs    r6, r6, #16
-    muls    r2, r6, r2
-    adds    r2, r2, r3
-    mov     r3, r12                     @ weights
-    ldm     r3!, {r5, r6}               @ two weights
-    mov     r7, lr                      @ a
-    ldm     r7!, {r0, r1}
-    mov     r12, r3                     @ spill
-    uxth    r3, r0
-    mov     lr, r7                      @ spill
-    sxth    r7, r5
-    muls    r3, r7, r3
-    adds    r3, r3, r2
-    lsrs    r2, r0, #16
+    adds    r2, r7, r2
+    sxth    r4, r5
+    ldm     r1!, {r6}
+    uxth    r0, r6
+    muls    r0, r4, r0
+    adds    r2, r0, r2
     asrs    r5, r5, #16
-    muls    r2, r5, r2
-    adds    r2, r2, r3
-    uxth    r3, r1
-    sxth    r5, r6
-    asrs    r7, r2, #22
-    muls    r7, r4, r7
-    subs    r2, r2, r7                  @ same residue
-    muls    r3, r5, r3
-    adds    r3, r3, r2
-    lsrs    r0, r1, #16
+    ldr     r4, [r3, #4]                @ two weights
+    ldm     r1!, {r0, r7}
+    lsrs    r6, r6, #16
+    muls    r6, r5, r6
+    adds    r6, r6, r2
+    lsrs    r2, r0, #16
+    ldr     r5, [r3, #0]                @ two weights
+    mov     r12, r1                     @ spill
+    asrs    r1, r5, #16
+    sxth    r5, r5
+    uxth    r0, r0
+    muls    r0, r5, r0
+    adds    r6, r0, r6
+    asrs    r5, r6, #22
+    mov     r0, r8                      @ k q
+    muls    r5, r0, r5
+    subs    r6, r6, r5                  @ same residue
+    uxth    r5, r7
+    sxth    r0, r4
+    muls    r5, r0, r5
+    muls    r2, r1, r2
+    adds    r2, r2, r6
+    adds    r5, r5, r2
+    lsrs    r1, r7, #16
+    asrs    r4, r4, #16
+    muls    r1, r4, r1
+    adds    r1, r1, r5
+    adds    r3, #8
+    ldm     r3!, {r2, r4}               @ two weights
+    mov     r5, r12                     @ a
+    ldm     r5!, {r6}
+    lsrs    r0, r6, #16
+    asrs    r7, r2, #16
+    muls    r0, r7, r0
+    ldm     r5!, {r7}
+    uxth    r6, r6
+    sxth    r2, r2
+    muls    r6, r2, r6
+    adds    r6, r6, r1
+    adds    r6, r0, r6
+    asrs    r1, r6, #22
+    mov     r2, r8                      @ k q
+    muls    r1, r2, r1
+    subs    r6, r6, r1                  @ same residue
+    uxth    r1, r7
+    sxth    r0, r4
+    muls    r1, r0, r1
+    adds    r1, r1, r6
+    lsrs    r6, r7, #16
+    asrs    r4, r4, #16
+    muls    r6, r4, r6
+    adds    r6, r6, r1
+    ldm     r5!, {r1, r4}
+    uxth    r0, r1
+    ldm     r3!, {r7}                   @ two weights
+    sxth    r2, r7
+    muls    r0, r2, r0
+    adds    r6, r0, r6
+    ldm     r3!, {r2}                   @ two weights
+    asrs    r7, r7, #16
+    lsrs    r1, r1, #16
+    muls    r1, r7, r1
+    adds    r1, r1, r6
+    lsrs    r6, r4, #16
+    uxth    r4, r4
+    sxth    r0, r2
+    asrs    r2, r2, #16
+    muls    r6, r2, r6
+    muls    r4, r0, r4
+    adds    r4, r4, r1
+    ldm     r3!, {r1}                   @ two weights
+    ldm     r5!, {r2}
+    asrs    r0, r1, #16
+    lsrs    r7, r2, #16
+    muls    r7, r0, r7
+    sxth    r1, r1
+    uxth    r2, r2
+    muls    r2, r1, r2
+    asrs    r1, r4, #22
+    mov     r0, r8                      @ k q
+    muls    r1, r0, r1
+    subs    r4, r4, r1                  @ same residue
+    adds    r6, r6, r4
+    adds    r2, r2, r6
+    adds    r2, r7, r2
+    ldm     r5!, {r1}
+    uxth    r4, r1
+    ldm     r3!, {r6}                   @ two weights
+    sxth    r7, r6
+    muls    r4, r7, r4
+    adds    r4, r4, r2
+    lsrs    r1, r1, #16
     asrs    r6, r6, #16
-    muls    r0, r6, r0
-    adds    r0, r0, r3
-    asrs    r2, r0, #22
+    muls    r1, r6, r1
+    adds    r1, r1, r4
+    asrs    r2, r1, #22
+    muls    r2, r0, r2
+    subs    r1, r1, r2                  @ same residue
+    ldm     r3!, {r2}                   @ two weights
+    asrs    r4, r2, #16
+    sxth    r2, r2
+    ldm     r5!, {r6}
+    lsrs    r7, r6, #16
+    muls    r7, r4, r7
+    uxth    r6, r6
+    muls    r6, r2, r6
+    adds    r6, r6, r1
+    adds    r6, r7, r6
+    ldm     r5!, {r1}
+    uxth    r2, r1
+    ldm     r3!, {r4}                   @ two weights
+    sxth    r7, r4
+    asrs    r4, r4, #16
+    muls    r2, r7, r2
+    adds    r2, r2, r6
+    lsrs    r1, r1, #16
+    muls    r1, r4, r1
+    adds    r1, r1, r2
+    ldm     r3!, {r2}                   @ two weights
+    ldm     r5!, {r4}
+    uxth    r6, r4
+    sxth    r7, r2
+    muls    r6, r7, r6
+    adds    r6, r6, r1
+    asrs    r1, r6, #22
+    ldm     r5!, {r7}
+    asrs    r2, r2, #16
+    muls    r1, r0, r1
+    subs    r6, r6, r1                  @ same residue
+    ldm     r3!, {r1}                   @ two weights
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4
+    sxth    r2, r1
+    adds    r4, r4, r6
+    uxth    r6, r7
+    lsrs    r7, r7, #16
+    asrs    r1, r1, #16
+    muls    r7, r1, r7
+    muls    r6, r2, r6
+    adds    r6, r6, r4
+    ldm     r5!, {r1}
+    uxth    r2, r1
+    lsrs    r1, r1, #16
+    adds    r6, r7, r6
+    ldm     r3!, {r4}                   @ two weights
+    asrs    r7, r4, #16
+    muls    r1, r7, r1
+    sxth    r4, r4
     muls    r2, r4, r2
-    subs    r0, r0, r2                  @ same residue
-    ldr     r2, [sp, #4]                @ work done
-    adds    r2, #10
-    str     r2, [sp, #4]
-    mov     r1, r10                     @ twin counter
-    adds    r1, r1, #1                  @ twin counter
-    cmp     r12, r9
+    ldm     r3!, {r4}                   @ two weights
+    ldm     r5!, {r7}
+    adds    r2, r2, r6
+    adds    r1, r1, r2
+    asrs    r2, r1, #22
+    muls    r2, r0, r2
+    subs    r1, r1, r2                  @ same residue
+    uxth    r2, r7
+    sxth    r6, r4
+    muls    r2, r6, r2
+    adds    r2, r2, r1
+    lsrs    r1, r7, #16
+    asrs    r4, r4, #16
+    muls    r1, r4, r1
+    adds    r1, r1, r2
+    asrs    r2, r1, #22
+    muls    r2, r0, r2
+    ldr     r4, [sp, #4]                @ work done
+    adds    r4, #10
+    subs    r0, r1, r2                  @ same residue
+    str     r4, [sp, #4]
+    mov     r7, r10                     @ twin counter
+    adds    r7, r7, #1                  @ twin counter
+    mov     r12, r5                     @ a
+    mov     lr, r3                      @ weights
+    cmp     r5, r9
     beq     .Lnewhope1024_m0_hardened_ntt_40
     b       .Lnewhope1024_m0_hardened_ntt_39
     .ltorg
 .Lnewhope1024_m0_hardened_ntt_40:
-    mvns    r1, r1
-    ldr     r2, [sp, #0]                @ alarm
-    orrs    r2, r1                      @ turns that the twin has left
-    str     r2, [sp, #0]
+    mvns    r7, r7
+    ldr     r1, [sp, #0]                @ alarm
+    orrs    r1, r7                      @ turns that the twin has left
+    str     r1, [sp, #0]
     ldr     r1, [sp, #104]              @ sums
     str     r0, [r1, #0]
     ldr     r0, [sp, #4]                @ work done
@@ -1907,7 +1873,7 @@ newhope1024_m0_hardened_ntt:
     adds    r5, r5, #1                  @ twin counter
     ldr     r0, [sp, #100]              @ turns left
     subs    r0, #1
-    str     r0, [sp, #100]              @ turns left
+    str     r0, [sp, #100]              @ spill turns left
     beq     .Lnewhope1024_m0_hardened_ntt_42
     b       .Lnewhope1024_m0_hardened_ntt_38
 .Lnewhope1024_m0_hardened_ntt_42:
@@ -2062,8 +2028,8 @@ newhope1024_m0_hardened_invntt:
     .cfi_offset r9, -32
     .cfi_offset r10, -28
     .cfi_offset r11, -24
-    sub     sp, #116
-    .cfi_def_cfa_offset 152
+    sub     sp, #112
+    .cfi_def_cfa_offset 148
     @ Hardened: counters=True, progress=True, checksum=True, shuffle=16, delay=16
     movs    r2, #0
     str     r2, [sp, #0]
@@ -2086,13 +2052,13 @@ newhope1024_m0_hardened_invntt:
     ands    r2, r3                      @ order, one of 16
     ldr     r4, =newhope1024_m0_hardened_invntt_weights_a_in @ weights
     add     r5, sp, #16
-    str     r2, [sp, #92]               @ order
-    str     r0, [sp, #96]               @ a
-    str     r4, [sp, #100]              @ weights
-    str     r5, [sp, #80]               @ sums
-    str     r1, [sp, #84]               @ random
+    str     r2, [sp, #92]               @ spill order
+    str     r0, [sp, #96]               @ spill a
+    str     r4, [sp, #100]              @ spill weights
+    str     r5, [sp, #80]               @ spill sums
+    str     r1, [sp, #84]               @ spill random
     movs    r7, #16
-    str     r7, [sp, #104]
+    str     r7, [sp, #104]              @ spill
     movs    r6, #16                     @ twin counter
     mvns    r6, r6                      @ twin counter
     @ r6 = twin counter
@@ -2103,220 +2069,217 @@ newhope1024_m0_hardened_invntt:
     movs    r2, #15
     ands    r0, r2                      @ shuffled turn
     ldr     r2, [sp, #96]               @ a
-    adds    r3, r2, #0
+    lsls    r3, r0, #7
+    adds    r2, r2, r3                  @ this turn's place
+    ldr     r3, [sp, #100]              @ weights
     lsls    r4, r0, #7
     adds    r3, r3, r4                  @ this turn's place
-    ldr     r4, [sp, #100]              @ weights
-    adds    r5, r4, #0
-    lsls    r7, r0, #7
-    adds    r5, r5, r7                  @ this turn's place
-    ldr     r7, [sp, #80]               @ sums
-    adds    r7, r7, #0
+    ldr     r4, [sp, #80]               @ sums
     lsls    r0, r0, #2
-    adds    r7, r7, r0                  @ this turn's place
-    mov     r0, r5                      @ weights
+    adds    r4, r4, r0                  @ this turn's place
+    mov     r0, r3                      @ weights
     adds    r0, #128
-    mov     r12, r5                     @ weights
-    mov     lr, r3                      @ a
-    ldr     r1, =0x3ff155               @ k q
-    mov     r8, r1                      @ k q
+    mov     r12, r3                     @ weights
+    mov     lr, r2                      @ a
+    ldr     r5, =0x3ff155               @ k q
+    mov     r8, r5                      @ k q
     mov     r9, r0                      @ end of weights
-    str     r6, [sp, #88]               @ twin counter
-    str     r7, [sp, #108]              @ sums
-    movs    r0, #0
-    movs    r1, #2                      @ twin counter
-    mvns    r1, r1                      @ twin counter
+    str     r6, [sp, #88]               @ spill twin counter
+    str     r4, [sp, #108]              @ spill sums
+    movs    r7, #2                      @ twin counter
+    mvns    r7, r7                      @ twin counter
+    movs    r5, #0
     @ r12 = weights   lr = a   r8 = k q (0x3ff155)
-    @ r9 = end of weights   r0 = kept for later   r1 = twin counter
+    @ r9 = end of weights   r5 = kept for later   r7 = twin counter
 .Lnewhope1024_m0_hardened_invntt_3:     @ 2 turns
-    mov     r2, r12                     @ weights
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r5, lr                      @ a
-    ldm     r5!, {r6, r7}
-    mov     r10, r1                     @ spill
+    mov     r0, r12                     @ weights
+    ldm     r0!, {r1, r2}               @ two weights
+    mov     r3, lr                      @ a
+    ldm     r3!, {r4, r6}
+    mov     r10, r7                     @ spill
+    sxth    r7, r4
+    mov     lr, r3                      @ spill
+    sxth    r3, r1
+    muls    r7, r3, r7
+    adds    r3, r7, r5
+    asrs    r4, r4, #16
+    asrs    r1, r1, #16
+    muls    r4, r1, r4
+    adds    r4, r4, r3
     sxth    r1, r6
-    mov     lr, r5                      @ spill
-    sxth    r5, r3
-    muls    r1, r5, r1
-    adds    r5, r1, r0
+    sxth    r3, r2
+    muls    r1, r3, r1
+    adds    r1, r1, r4
     asrs    r6, r6, #16
-    asrs    r3, r3, #16
-    muls    r6, r3, r6
-    adds    r6, r6, r5
-    sxth    r3, r7
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r6
-    asrs    r7, r7, #16
+    asrs    r2, r2, #16
+    muls    r6, r2, r6
+    adds    r6, r6, r1
+    ldm     r0!, {r1, r2}               @ two weights
+    mov     r3, lr                      @ a
+    ldm     r3!, {r4, r5}
+    sxth    r7, r4
+    mov     lr, r3                      @ spill
+    sxth    r3, r1
+    muls    r7, r3, r7
+    adds    r6, r7, r6
     asrs    r4, r4, #16
+    asrs    r1, r1, #16
+    muls    r4, r1, r4
+    adds    r4, r4, r6
+    sxth    r1, r5
+    sxth    r3, r2
+    muls    r1, r3, r1
+    adds    r1, r1, r4
+    asrs    r3, r5, #16
+    asrs    r2, r2, #16
+    muls    r3, r2, r3
+    adds    r3, r3, r1
+    ldm     r0!, {r1, r2}               @ two weights
+    mov     r4, lr                      @ a
+    ldm     r4!, {r5, r6}
+    sxth    r7, r5
+    mov     lr, r4                      @ spill
+    sxth    r4, r1
     muls    r7, r4, r7
-    adds    r7, r7, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r5, lr                      @ a
-    ldm     r5!, {r0, r6}
-    sxth    r1, r0
-    mov     lr, r5                      @ spill
-    sxth    r5, r3
-    muls    r1, r5, r1
-    adds    r7, r1, r7
-    asrs    r0, r0, #16
-    asrs    r3, r3, #16
+    adds    r3, r7, r3
+    asrs    r5, r5, #16
+    asrs    r1, r1, #16
+    muls    r5, r1, r5
+    adds    r5, r5, r3
+    sxth    r1, r6
+    sxth    r3, r2
+    muls    r1, r3, r1
+    adds    r1, r1, r5
+    asrs    r3, r6, #16
+    asrs    r2, r2, #16
+    muls    r3, r2, r3
+    adds    r3, r3, r1
+    ldm     r0!, {r1, r2}               @ two weights
+    mov     r4, lr                      @ a
+    ldm     r4!, {r5, r6}
+    sxth    r7, r5
+    mov     lr, r4                      @ spill
+    sxth    r4, r1
+    muls    r7, r4, r7
+    adds    r3, r7, r3
+    asrs    r5, r5, #16
+    asrs    r1, r1, #16
+    muls    r5, r1, r5
+    adds    r5, r5, r3
+    sxth    r1, r6
+    sxth    r3, r2
+    muls    r1, r3, r1
+    adds    r1, r1, r5
+    asrs    r3, r6, #16
+    asrs    r2, r2, #16
+    muls    r3, r2, r3
+    adds    r3, r3, r1
+    ldm     r0!, {r1, r2}               @ two weights
+    mov     r4, lr                      @ a
+    ldm     r4!, {r5, r6}
+    sxth    r7, r5
+    mov     lr, r4                      @ spill
+    sxth    r4, r1
+    muls    r7, r4, r7
+    adds    r3, r7, r3
+    asrs    r5, r5, #16
+    asrs    r1, r1, #16
+    muls    r5, r1, r5
+    adds    r5, r5, r3
+    sxth    r1, r6
+    sxth    r3, r2
+    muls    r1, r3, r1
+    adds    r1, r1, r5
+    asrs    r3, r6, #16
+    asrs    r2, r2, #16
+    muls    r3, r2, r3
+    adds    r3, r3, r1
+    ldm     r0!, {r1, r2}               @ two weights
+    mov     r4, lr                      @ a
+    ldm     r4!, {r5, r6}
+    sxth    r7, r5
+    mov     lr, r4                      @ spill
+    sxth    r4, r1
+    muls    r7, r4, r7
+    adds    r3, r7, r3
+    asrs    r5, r5, #16
+    asrs    r1, r1, #16
+    muls    r5, r1, r5
+    adds    r5, r5, r3
+    sxth    r1, r6
+    sxth    r3, r2
+    muls    r1, r3, r1
+    adds    r1, r1, r5
+    asrs    r3, r6, #16
+    asrs    r2, r2, #16
+    muls    r3, r2, r3
+    adds    r3, r3, r1
+    ldm     r0!, {r1, r2}               @ two weights
+    mov     r4, lr                      @ a
+    ldm     r4!, {r5, r6}
+    sxth    r7, r5
+    mov     lr, r4                      @ spill
+    sxth    r4, r1
+    muls    r7, r4, r7
+    adds    r3, r7, r3
+    asrs    r5, r5, #16
+    asrs    r1, r1, #16
+    muls    r5, r1, r5
+    adds    r5, r5, r3
+    sxth    r1, r6
+    sxth    r3, r2
+    muls    r1, r3, r1
+    adds    r1, r1, r5
+    asrs    r3, r6, #16
+    asrs    r2, r2, #16
+    muls    r3, r2, r3
+    adds    r3, r3, r1
+    ldm     r0!, {r1, r2}               @ two weights
+    mov     r4, lr                      @ a
+    ldm     r4!, {r5, r6}
+    sxth    r7, r5
+    mov     r12, r0                     @ spill
+    sxth    r0, r1
+    mov     lr, r4                      @ spill
+    asrs    r4, r3, #22
+    mov     r11, r2                     @ spill
+    mov     r2, r8                      @ k q
+    muls    r4, r2, r4
+    subs    r3, r3, r4                  @ same residue
+    muls    r7, r0, r7
+    adds    r3, r7, r3
+    asrs    r5, r5, #16
+    asrs    r1, r1, #16
+    muls    r5, r1, r5
+    adds    r5, r5, r3
+    sxth    r0, r6
+    mov     r1, r11                     @ two weights
+    sxth    r3, r1
     muls    r0, r3, r0
-    adds    r0, r0, r7
-    sxth    r3, r6
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r0
+    adds    r0, r0, r5
     asrs    r5, r6, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    sxth    r1, r0
-    mov     lr, r6                      @ spill
-    sxth    r6, r3
-    muls    r1, r6, r1
-    adds    r5, r1, r5
-    asrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    sxth    r3, r7
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r0
-    asrs    r5, r7, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    sxth    r1, r0
-    mov     lr, r6                      @ spill
-    sxth    r6, r3
-    muls    r1, r6, r1
-    adds    r5, r1, r5
-    asrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    sxth    r3, r7
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r0
-    asrs    r5, r7, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    sxth    r1, r0
-    mov     lr, r6                      @ spill
-    sxth    r6, r3
-    muls    r1, r6, r1
-    adds    r5, r1, r5
-    asrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    sxth    r3, r7
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r0
-    asrs    r5, r7, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    sxth    r1, r0
-    mov     lr, r6                      @ spill
-    sxth    r6, r3
-    muls    r1, r6, r1
-    adds    r5, r1, r5
-    asrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    sxth    r3, r7
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r0
-    asrs    r5, r7, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    sxth    r1, r0
-    mov     lr, r6                      @ spill
-    sxth    r6, r3
-    muls    r1, r6, r1
-    adds    r5, r1, r5
-    asrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    sxth    r3, r7
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r0
-    asrs    r5, r7, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    sxth    r1, r0
-    mov     r12, r2                     @ spill
-    sxth    r2, r3
-    mov     lr, r6                      @ spill
-    asrs    r6, r5, #22
-    mov     r11, r4                     @ spill
-    mov     r4, r8                      @ k q
-    muls    r6, r4, r6
-    subs    r5, r5, r6                  @ same residue
-    muls    r1, r2, r1
-    adds    r5, r1, r5
-    asrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    sxth    r2, r7
-    mov     r3, r11                     @ two weights
-    sxth    r5, r3
-    muls    r2, r5, r2
-    adds    r2, r2, r0
-    asrs    r0, r7, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r2
-    asrs    r2, r0, #22
-    muls    r2, r4, r2
-    subs    r0, r0, r2                  @ same residue
-    ldr     r2, [sp, #4]                @ work done
-    adds    r2, r2, #1
-    str     r2, [sp, #4]
-    mov     r1, r10                     @ twin counter
-    adds    r1, r1, #1                  @ twin counter
+    asrs    r1, r1, #16
+    muls    r5, r1, r5
+    adds    r5, r5, r0
+    asrs    r0, r5, #22
+    muls    r0, r2, r0
+    subs    r5, r5, r0                  @ same residue
+    ldr     r0, [sp, #4]                @ work done
+    adds    r0, r0, #1
+    str     r0, [sp, #4]
+    mov     r7, r10                     @ twin counter
+    adds    r7, r7, #1                  @ twin counter
     cmp     r12, r9
     beq     .Lnewhope1024_m0_hardened_invntt_4
     b       .Lnewhope1024_m0_hardened_invntt_3
     .ltorg
 .Lnewhope1024_m0_hardened_invntt_4:
-    mvns    r1, r1
-    ldr     r2, [sp, #0]                @ alarm
-    orrs    r2, r1                      @ turns that the twin has left
-    str     r2, [sp, #0]
-    ldr     r1, [sp, #108]              @ sums
-    str     r0, [r1, #0]
+    mvns    r7, r7
+    ldr     r0, [sp, #0]                @ alarm
+    orrs    r0, r7                      @ turns that the twin has left
+    str     r0, [sp, #0]
+    ldr     r0, [sp, #108]              @ sums
+    str     r5, [r0, #0]
     ldr     r0, [sp, #4]                @ work done
     adds    r0, r0, #2
     str     r0, [sp, #4]
@@ -2324,7 +2287,7 @@ newhope1024_m0_hardened_invntt:
     adds    r6, r6, #1                  @ twin counter
     ldr     r0, [sp, #104]              @ turns left
     subs    r0, #1
-    str     r0, [sp, #104]              @ turns left
+    str     r0, [sp, #104]              @ spill turns left
     beq     .Lnewhope1024_m0_hardened_invntt_6
     b       .Lnewhope1024_m0_hardened_invntt_2
 .Lnewhope1024_m0_hardened_invntt_6:
@@ -2350,225 +2313,217 @@ newhope1024_m0_hardened_invntt:
     ands    r1, r2                      @ order, one of 16
     ldr     r6, =0x1ecf5bb3             @ twiddle = plantard_u16(psi^1536)
     mov     r12, r6                     @ twiddle
-    movs    r7, #64
-    str     r7, [sp, #80]
-    str     r1, [sp, #84]               @ order
-    ldr     r4, =36867                  @ bias
-    mov     lr, r4                      @ bias
-    movs    r5, #1                      @ stride
-    lsls    r5, r5, #10                 @ stride
-    mov     r8, r5                      @ stride
-    ldr     r2, =0xfffffc00             @ stride
+    ldr     r7, =0xffff0000             @ mask
+    mov     lr, r7                      @ mask
+    movs    r4, #64
+    str     r4, [sp, #80]               @ spill
+    str     r3, [sp, #84]               @ spill a
+    str     r1, [sp, #88]               @ spill order
+    ldr     r5, =36867                  @ bias
+    mov     r8, r5                      @ bias
+    movs    r2, #1                      @ stride
+    lsls    r2, r2, #10                 @ stride
     mov     r9, r2                      @ stride
-    str     r3, [sp, #88]               @ a
-    str     r0, [sp, #92]               @ random
+    str     r0, [sp, #92]               @ spill random
     ldr     r4, =12289                  @ modulus
     movs    r5, #64                     @ twin counter
     mvns    r5, r5                      @ twin counter
-    @ r4 = modulus (12289)   r12 = twiddle plantard_u16(psi^1536)   lr = bias (36867)
-    @ r8 = stride (1024)   r9 = stride (0xfffffc00)   r5 = twin counter
+    @ r4 = modulus (12289)   r12 = twiddle plantard_u16(psi^1536)   lr = mask (0xffff0000)
+    @ r8 = bias (36867)   r9 = stride (1024)   r5 = twin counter
 .Lnewhope1024_m0_hardened_invntt_8:     @ 64 turns
-    ldr     r0, [sp, #80]               @ turns left
-    ldr     r1, [sp, #84]               @ order
-    eors    r0, r1
-    movs    r2, #63
-    ands    r0, r2                      @ shuffled turn
-    ldr     r2, [sp, #88]               @ a
-    adds    r3, r2, #0
-    lsls    r0, r0, #4
-    adds    r3, r3, r0                  @ this turn's place
-    ldrh    r0, [r3, #12]
-    add     r3, r8
-    ldrh    r6, [r3, #12]
-    ldrh    r7, [r3, #14]
-    add     r3, r9
-    ldrh    r1, [r3, #14]
-    adds    r2, r0, r1                  @ sum, in [0, 24576]
-    subs    r0, r0, r1                  @ difference, within +-12288
-    adds    r1, r6, r7                  @ sum, in [0, 24576]
-    subs    r6, r6, r7                  @ difference, within +-12288
-    add     r0, lr
-    add     r6, lr                      @ biased, in [24579, 49155]
-    mov     r7, r12                     @ twiddle
-    muls    r0, r7, r0
+    ldr     r0, [sp, #84]               @ a
+    ldr     r1, [sp, #80]               @ turns left
+    ldr     r2, [sp, #88]               @ order
+    eors    r1, r2
+    movs    r3, #63
+    ands    r1, r3                      @ shuffled turn
+    lsls    r1, r1, #4
+    adds    r0, r0, r1                  @ this turn's place
+    ldrh    r1, [r0, #10]
+    ldrh    r3, [r0, #14]
+    ldrh    r6, [r0, #12]
+    subs    r7, r6, r3                  @ difference, within +-12288
+    add     r7, r8
+    mov     r2, r12                     @ twiddle
+    muls    r7, r2, r7
+    asrs    r7, r7, #14
+    muls    r7, r4, r7
+    asrs    r7, r7, #18
+    str     r5, [sp, #96]               @ spill
+    ldrh    r5, [r0, #8]
+    add     r0, r9
+    ldrh    r2, [r0, #10]
+    lsls    r2, r2, #16
+    adds    r1, r1, r2
+    ldrh    r2, [r0, #8]
+    lsls    r2, r2, #16
+    adds    r2, r5, r2
+    subs    r5, r2, r1                  @ difference, within +-12288
+    mov     r11, r7                     @ spill
+    ldr     r7, =0x90039003             @ bias
+    adds    r5, r5, r7                  @ biased, in [24579, 49155]
+    adds    r6, r6, r3                  @ sum, in [0, 24576]
+    adds    r2, r2, r1                  @ sum, in [0, 24576]
+    lsrs    r1, r2, #16
+    uxth    r2, r2
+    ldrh    r3, [r0, #12]
+    ldrh    r7, [r0, #14]
+    mov     r10, r0                     @ spill
+    adds    r0, r3, r7                  @ sum, in [0, 24576]
+    subs    r3, r3, r7                  @ difference, within +-12288
+    add     r3, r8                      @ biased, in [24579, 49155]
+    subs    r7, r1, r0                  @ difference, within +-24576
+    add     r7, r8                      @ biased, in [12291, 61443]
+    adds    r1, r1, r0                  @ sum, in [0, 49152]
+    adds    r1, r1, r4                  @ biased, in [12289, 61441]
+    subs    r0, r2, r6                  @ difference, within +-24576
+    add     r0, r8
+    adds    r2, r2, r6                  @ sum, in [0, 49152]
+    adds    r2, r2, r4
+    mov     r6, r12                     @ twiddle
+    muls    r0, r6, r0
     asrs    r0, r0, #14
     muls    r0, r4, r0
     asrs    r0, r0, #18
-    muls    r6, r7, r6
-    asrs    r6, r6, #14
-    muls    r6, r4, r6
-    asrs    r6, r6, #18                 @ products, in [-6145, 6144]
-    str     r5, [sp, #96]               @ spill
-    ldrh    r5, [r3, #8]
-    add     r3, r8
-    ldrh    r7, [r3, #8]
-    mov     r11, r6                     @ spill
-    ldrh    r6, [r3, #10]
-    add     r3, r9
-    mov     r10, r0                     @ spill
-    ldrh    r0, [r3, #10]
+    muls    r7, r6, r7
+    asrs    r7, r7, #14
+    muls    r7, r4, r7
+    asrs    r7, r7, #18
     lsls    r7, r7, #16
-    adds    r7, r5, r7
-    lsls    r6, r6, #16
-    adds    r0, r0, r6
-    adds    r6, r7, r0                  @ sum, in [0, 24576]
-    subs    r7, r7, r0                  @ difference, within +-12288
-    uxth    r0, r6
-    lsrs    r6, r6, #16
-    adds    r5, r0, r2                  @ sum, in [0, 49152]
-    subs    r0, r0, r2                  @ difference, within +-24576
-    adds    r2, r6, r1                  @ sum, in [0, 49152]
-    subs    r6, r6, r1                  @ difference, within +-24576
-    adds    r1, r5, r4
-    adds    r2, r2, r4                  @ biased, in [12289, 61441]
-    ldr     r5, =0x5553d                @ factor = plantard_u16(1)
-    muls    r1, r5, r1
+    adds    r0, r0, r7                  @ products, in [-6145, 6144]
+    ldr     r7, =0x5553d                @ factor = plantard_u16(1)
+    muls    r2, r7, r2
+    asrs    r2, r2, #14
+    muls    r2, r4, r2
+    asrs    r2, r2, #18
+    muls    r1, r7, r1
     asrs    r1, r1, #14
     muls    r1, r4, r1
     asrs    r1, r1, #18
-    muls    r2, r5, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    lsls    r2, r2, #16
-    adds    r1, r1, r2                  @ products, in [-6145, 6144]
-    add     r0, lr
-    add     r6, lr                      @ biased, in [12291, 61443]
-    mov     r2, r12                     @ twiddle
-    muls    r0, r2, r0
-    asrs    r0, r0, #14
-    muls    r0, r4, r0
-    asrs    r0, r0, #18
-    muls    r6, r2, r6
-    asrs    r6, r6, #14
-    muls    r6, r4, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r0, r0, r6                  @ products, in [-6145, 6144]
-    ldr     r6, =0x90039003             @ bias
-    adds    r7, r7, r6                  @ biased, in [24579, 49155]
-    uxth    r5, r7
-    lsrs    r7, r7, #16
-    mov     r6, r10
-    adds    r6, r5, r6                  @ sum, in [18434, 55299]
-    str     r0, [sp, #100]              @ spill
-    mov     r0, r10
-    subs    r0, r5, r0                  @ difference, in [18435, 55300]
-    mov     r5, r11
-    adds    r5, r7, r5                  @ sum, in [18434, 55299]
-    mov     r2, r11
-    subs    r7, r7, r2                  @ difference, in [18435, 55300]
-    ldr     r2, =0xabc71689             @ twiddle = plantard_u16(psi^1792)
-    muls    r6, r2, r6
-    asrs    r6, r6, #14
-    muls    r6, r4, r6
-    asrs    r6, r6, #18
-    muls    r5, r2, r5
-    asrs    r2, r5, #16
-    muls    r2, r4, r2
-    ldr     r5, =0xffff0000             @ mask
-    ands    r2, r5
-    adds    r6, r6, r2                  @ products, in [-6145, 6144]
+    lsls    r1, r1, #16
+    adds    r2, r2, r1                  @ products, in [-6145, 6144]
+    uxth    r1, r5
+    mov     r7, r11
+    subs    r7, r1, r7                  @ difference, in [18435, 55300]
+    str     r2, [sp, #100]              @ spill
     ldr     r2, =0x6b33199f             @ twiddle = plantard_u16(psi^1280)
-    muls    r0, r2, r0
-    asrs    r0, r0, #14
-    muls    r0, r4, r0
-    asrs    r0, r0, #18
     muls    r7, r2, r7
+    asrs    r7, r7, #14
+    muls    r7, r4, r7
+    asrs    r7, r7, #18
+    add     r1, r11                     @ sum, in [18434, 55299]
+    muls    r3, r6, r3
+    asrs    r3, r3, #14
+    muls    r3, r4, r3
+    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
+    lsrs    r5, r5, #16
+    mov     r11, r0                     @ spill
+    subs    r0, r5, r3                  @ difference, in [18435, 55300]
+    muls    r0, r2, r0
+    asrs    r0, r0, #16
+    muls    r0, r4, r0
+    mov     r2, lr                      @ mask
+    ands    r0, r2
+    adds    r7, r7, r0                  @ products, in [-6145, 6144]
+    adds    r3, r5, r3                  @ sum, in [18434, 55299]
+    ldr     r0, =0xabc71689             @ twiddle = plantard_u16(psi^1792)
+    muls    r3, r0, r3
+    asrs    r3, r3, #16
+    muls    r3, r4, r3
+    ands    r3, r2
+    muls    r1, r0, r1
+    asrs    r1, r1, #14
+    muls    r1, r4, r1
+    asrs    r1, r1, #18
+    adds    r1, r1, r3                  @ products, in [-6145, 6144]
+    mov     r0, r10                     @ a
+    ldrh    r3, [r0, #6]
+    ldrh    r5, [r0, #4]
+    str     r7, [sp, #104]              @ spill
+    subs    r7, r5, r3                  @ difference, within +-12288
+    add     r7, r8                      @ biased, in [24579, 49155]
+    muls    r7, r6, r7
     asrs    r7, r7, #16
     muls    r7, r4, r7
-    ands    r7, r5
-    adds    r0, r0, r7                  @ products, in [-6145, 6144]
-    ldrh    r2, [r3, #4]
-    add     r3, r8
-    ldrh    r7, [r3, #4]
-    str     r0, [sp, #104]              @ spill
-    ldrh    r0, [r3, #6]
-    add     r3, r9
-    str     r6, [sp, #108]              @ spill
-    ldrh    r6, [r3, #6]
+    ands    r7, r2
+    adds    r3, r5, r3                  @ sum, in [0, 24576]
+    lsls    r3, r3, #16
+    ldr     r5, =0xfffffc00             @ stride
+    adds    r0, r0, r5
+    ldrh    r2, [r0, #6]
     mov     r10, r1                     @ spill
-    adds    r1, r2, r6                  @ sum, in [0, 24576]
-    subs    r2, r2, r6                  @ difference, within +-12288
-    adds    r6, r7, r0                  @ sum, in [0, 24576]
-    subs    r7, r7, r0                  @ difference, within +-12288
-    add     r2, lr
-    add     r7, lr                      @ biased, in [24579, 49155]
-    mov     r0, r12                     @ twiddle
-    muls    r2, r0, r2
-    asrs    r2, r2, #14
-    muls    r2, r4, r2
-    asrs    r2, r2, #18
-    muls    r7, r0, r7
-    asrs    r7, r7, #16
-    muls    r7, r4, r7
-    ands    r7, r5
-    adds    r2, r2, r7                  @ products, in [-6145, 6144]
-    ldrh    r7, [r3, #0]
-    add     r3, r8
-    ldrh    r5, [r3, #0]
-    ldrh    r0, [r3, #2]
-    add     r3, r9
-    mov     r11, r2                     @ spill
-    ldrh    r2, [r3, #2]
-    lsls    r5, r5, #16
-    adds    r7, r7, r5
-    lsls    r0, r0, #16
-    adds    r2, r2, r0
-    adds    r0, r7, r2                  @ sum, in [0, 24576]
-    subs    r7, r7, r2                  @ difference, within +-12288
-    lsls    r6, r6, #16
-    adds    r1, r1, r6
-    adds    r2, r0, r1                  @ sum, in [0, 49152]
-    subs    r0, r0, r1                  @ difference, within +-24576
-    ldr     r1, =0xc000c000             @ tops
-    ands    r1, r2                      @ reduce
-    lsrs    r1, r1, #14                 @ reduce
-    muls    r1, r4, r1                  @ reduce
-    subs    r2, r2, r1                  @ reduce: same residues, in [0, 24573]
-    ldr     r1, =0x60026002             @ bias
-    adds    r2, r2, r1                  @ biased, in [24578, 49151]
+    ldrh    r1, [r0, #4]
+    adds    r5, r1, r2                  @ sum, in [0, 24576]
+    adds    r3, r5, r3
+    subs    r1, r1, r2                  @ difference, within +-12288
+    add     r1, r8
+    muls    r1, r6, r1
+    asrs    r1, r1, #14
+    muls    r1, r4, r1
+    asrs    r1, r1, #18
+    adds    r1, r1, r7                  @ products, in [-6145, 6144]
+    add     r0, r9
+    ldrh    r2, [r0, #0]
+    lsls    r2, r2, #16
+    ldrh    r7, [r0, #2]
+    lsls    r7, r7, #16
+    ldr     r5, =0xfffffc00             @ stride
+    adds    r0, r0, r5
+    ldrh    r5, [r0, #2]
+    adds    r7, r5, r7
+    ldrh    r5, [r0, #0]
+    adds    r2, r5, r2
+    subs    r5, r2, r7                  @ difference, within +-12288
+    adds    r2, r2, r7                  @ sum, in [0, 24576]
+    subs    r7, r2, r3                  @ difference, within +-24576
+    ldr     r6, =0x60026002             @ bias
+    adds    r7, r7, r6                  @ reduce: biased, in [2, 49154]
+    adds    r2, r2, r3                  @ sum, in [0, 49152]
+    ldr     r3, =0xc000c000             @ tops
+    ands    r3, r2                      @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    muls    r3, r4, r3                  @ reduce
+    subs    r2, r2, r3                  @ reduce: same residues, in [0, 24573]
+    ldr     r3, =0xc000c000             @ tops
+    ands    r3, r7                      @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    muls    r3, r4, r3                  @ reduce
+    subs    r7, r7, r3                  @ reduce: same residues, in [2, 24573]
+    adds    r7, r7, r6                  @ biased, in [24580, 49151]
+    mov     r3, r11
+    subs    r3, r7, r3                  @ difference, in [18436, 55296]
+    str     r3, [r0, #12]
+    adds    r2, r2, r6                  @ biased, in [24578, 49151]
+    ldr     r3, [sp, #100]
+    subs    r6, r2, r3                  @ difference, in [18434, 55296]
+    add     r7, r11                     @ sum, in [18435, 55295]
+    adds    r2, r2, r3                  @ sum, in [18433, 55295]
+    str     r2, [r0, #0]
+    str     r7, [r0, #4]
+    str     r6, [r0, #8]
+    ldr     r2, =0x90039003             @ bias
+    adds    r2, r5, r2                  @ biased, in [24579, 49155]
+    adds    r3, r2, r1                  @ sum, in [18434, 55299]
     mov     r6, r10
-    adds    r5, r2, r6                  @ sum, in [18433, 55295]
-    subs    r2, r2, r6                  @ difference, in [18434, 55296]
-    str     r5, [r3, #0]
-    str     r2, [r3, #8]
-    adds    r0, r0, r1                  @ reduce: biased, within +-24576
-    ldr     r2, =0xc000c000             @ tops
-    ands    r2, r0                      @ reduce
-    lsrs    r2, r2, #14                 @ reduce
-    muls    r2, r4, r2                  @ reduce
-    subs    r0, r0, r2                  @ reduce: same residues, in [2, 24573]
-    adds    r0, r0, r1                  @ biased, in [24580, 49151]
-    ldr     r1, [sp, #100]
-    adds    r2, r0, r1                  @ sum, in [18435, 55295]
-    subs    r0, r0, r1                  @ difference, in [18436, 55296]
-    str     r2, [r3, #4]
-    str     r0, [r3, #12]
-    ldr     r0, =0x90039003             @ bias
-    adds    r7, r7, r0                  @ biased, in [24579, 49155]
-    mov     r0, r11
-    adds    r1, r7, r0                  @ sum, in [18434, 55299]
-    subs    r7, r7, r0                  @ difference, in [18435, 55300]
-    ldr     r0, [sp, #108]
-    adds    r2, r1, r0                  @ sum, in [12289, 61443]
-    subs    r1, r1, r0                  @ difference, in [12290, 61444]
-    add     r3, r8
-    str     r2, [r3, #0]
-    str     r1, [r3, #8]
-    ldr     r0, [sp, #104]
-    adds    r1, r7, r0                  @ sum, in [12290, 61444]
-    subs    r7, r7, r0                  @ difference, in [12291, 61445]
-    str     r1, [r3, #4]
-    str     r7, [r3, #12]
+    adds    r7, r3, r6                  @ sum, in [12289, 61443]
+    subs    r3, r3, r6                  @ difference, in [12290, 61444]
+    subs    r2, r2, r1                  @ difference, in [18435, 55300]
+    ldr     r1, [sp, #104]
+    subs    r6, r2, r1                  @ difference, in [12291, 61445]
+    add     r0, r9
+    str     r6, [r0, #12]
+    adds    r2, r2, r1                  @ sum, in [12290, 61444]
+    str     r2, [r0, #4]
+    str     r3, [r0, #8]
+    str     r7, [r0, #0]
+    ldr     r5, [sp, #96]               @ twin counter
+    adds    r5, r5, #1                  @ twin counter
     ldr     r0, [sp, #4]                @ work done
     adds    r0, r0, #3
     str     r0, [sp, #4]
-    ldr     r5, [sp, #96]               @ twin counter
-    adds    r5, r5, #1                  @ twin counter
     ldr     r0, [sp, #80]               @ turns left
     subs    r0, #1
-    str     r0, [sp, #80]               @ turns left
+    str     r0, [sp, #80]               @ spill turns left
     beq     .Lnewhope1024_m0_hardened_invntt_9
     b       .Lnewhope1024_m0_hardened_invntt_8
     .ltorg
@@ -2585,7 +2540,7 @@ newhope1024_m0_hardened_invntt:
     ands    r1, r2                      @ delay, one of 16
     @ A random delay, of at most
     adds    r1, r1, #1
-    ldr     r3, [sp, #88]               @ a
+    ldr     r3, [sp, #84]               @ a
     @ r1 = turns left   r3 = a   r0 = random
 .Lnewhope1024_m0_hardened_invntt_11:    @ 16 turns
     subs    r1, #1
@@ -2595,34 +2550,104 @@ newhope1024_m0_hardened_invntt:
     ands    r1, r2                      @ order, one of 16
     ldr     r4, =newhope1024_m0_hardened_invntt_twiddles_2 @ twiddles
     ldr     r5, [r4, #0]                @ twiddle
-    ldr     r6, =0xffff0000             @ mask
-    mov     r12, r6                     @ mask
-    ldr     r7, =0xc000c000             @ tops
-    mov     lr, r7                      @ tops
-    str     r1, [sp, #80]               @ order
-    ldr     r2, =0x60026002             @ bias
-    mov     r8, r2                      @ bias
-    str     r3, [sp, #84]               @ a
-    str     r0, [sp, #88]               @ random
-    str     r4, [sp, #92]               @ twiddles
+    ldr     r6, =0xc000c000             @ tops
+    mov     r12, r6                     @ tops
+    mov     lr, r1                      @ order
+    str     r3, [sp, #80]               @ spill a
+    ldr     r7, =0x60026002             @ bias
+    mov     r8, r7                      @ bias
+    str     r0, [sp, #84]               @ spill random
+    str     r4, [sp, #88]               @ spill twiddles
     ldr     r6, =12289                  @ modulus
     ldr     r7, =0x5553d                @ factor = plantard_u16(1)
     movs    r0, #8
     movs    r1, #8                      @ twin counter
     mvns    r1, r1                      @ twin counter
     @ r6 = modulus (12289)   r7 = factor plantard_u16(1)   r5 = twiddle
-    @ r0 = turns left   r12 = mask (0xffff0000)   lr = tops (0xc000c000)
+    @ r0 = turns left   r12 = tops (0xc000c000)   lr = order
     @ r8 = bias (0x60026002)   r1 = twin counter
 .Lnewhope1024_m0_hardened_invntt_12:    @ 8 turns
-    ldr     r2, [sp, #80]               @ order
+    mov     r2, lr                      @ order
     eors    r2, r0
     movs    r3, #7
     ands    r2, r3                      @ shuffled turn
-    ldr     r3, [sp, #84]               @ a
-    adds    r4, r3, #0
+    ldr     r3, [sp, #80]               @ a
     lsls    r2, r2, #7
-    adds    r4, r4, r2                  @ this turn's place
-    ldr     r2, [r4, #48]
+    adds    r3, r3, r2                  @ this turn's place
+    ldr     r2, [r3, #48]
+    uxth    r4, r2
+    lsrs    r2, r2, #16
+    muls    r4, r7, r4
+    asrs    r4, r4, #14
+    muls    r4, r6, r4
+    asrs    r4, r4, #18
+    muls    r2, r7, r2
+    asrs    r2, r2, #14
+    muls    r2, r6, r2
+    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
+    mov     r9, r0                      @ spill
+    ldr     r0, [r3, #32]
+    mov     r10, r1                     @ spill
+    uxth    r1, r0
+    lsrs    r0, r0, #16
+    mov     r11, r3                     @ spill
+    adds    r3, r1, r4                  @ sum, in [12288, 61439]
+    subs    r4, r1, r4                  @ difference, in [12289, 61440]
+    adds    r1, r0, r2                  @ sum, in [12288, 61439]
+    subs    r2, r0, r2                  @ difference, in [12289, 61440]
+    muls    r3, r7, r3
+    asrs    r3, r3, #14
+    muls    r3, r6, r3
+    asrs    r3, r3, #18
+    muls    r1, r7, r1
+    asrs    r1, r1, #14
+    muls    r1, r6, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r3, r3, r1                  @ products, in [-6145, 6144]
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r6, r4
+    asrs    r4, r4, #18
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r6, r2
+    asrs    r2, r2, #18
+    lsls    r2, r2, #16
+    adds    r4, r4, r2                  @ products, in [-6145, 6144]
+    mov     r2, r11                     @ a
+    ldr     r0, [r2, #16]
+    uxth    r1, r0
+    lsrs    r0, r0, #16
+    muls    r1, r7, r1
+    asrs    r1, r1, #14
+    muls    r1, r6, r1
+    asrs    r1, r1, #18
+    muls    r0, r7, r0
+    asrs    r0, r0, #14
+    muls    r0, r6, r0
+    asrs    r0, r0, #18
+    lsls    r0, r0, #16
+    adds    r1, r1, r0                  @ products, in [-6145, 6144]
+    ldr     r0, [r2, #0]
+    mov     r2, r12                     @ tops
+    ands    r2, r0                      @ reduce
+    lsrs    r2, r2, #14                 @ reduce
+    muls    r2, r6, r2                  @ reduce
+    subs    r2, r0, r2                  @ reduce: same residues, in [6144, 24573]
+    add     r2, r8                      @ biased, in [30722, 49151]
+    adds    r0, r2, r1                  @ sum, in [24577, 55295]
+    subs    r2, r2, r1                  @ difference, in [24578, 55296]
+    adds    r1, r0, r3                  @ sum, in [18432, 61439]
+    subs    r3, r0, r3                  @ difference, in [18433, 61440]
+    mov     r0, r11                     @ a
+    str     r1, [r0, #0]
+    str     r3, [r0, #32]
+    adds    r3, r2, r4                  @ sum, in [18433, 61440]
+    subs    r2, r2, r4                  @ difference, in [18434, 61441]
+    str     r3, [r0, #16]
+    str     r2, [r0, #48]
+    ldr     r2, [r0, #112]
     uxth    r3, r2
     lsrs    r2, r2, #16
     muls    r3, r7, r3
@@ -2633,89 +2658,15 @@ newhope1024_m0_hardened_invntt:
     asrs    r2, r2, #14
     muls    r2, r6, r2
     asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    str     r0, [sp, #96]               @ spill
-    ldr     r0, [r4, #32]
-    mov     r10, r1                     @ spill
-    uxth    r1, r0
-    lsrs    r0, r0, #16
-    mov     r11, r4                     @ spill
-    adds    r4, r1, r3                  @ sum, in [12288, 61439]
+    ldr     r4, [r0, #96]
+    uxth    r1, r4
+    lsrs    r4, r4, #16
+    adds    r0, r1, r3                  @ sum, in [12288, 61439]
     subs    r3, r1, r3                  @ difference, in [12289, 61440]
-    adds    r1, r0, r2                  @ sum, in [12288, 61439]
-    subs    r2, r0, r2                  @ difference, in [12289, 61440]
-    muls    r4, r7, r4
-    asrs    r4, r4, #14
-    muls    r4, r6, r4
-    asrs    r4, r4, #18
-    muls    r1, r7, r1
-    asrs    r1, r1, #14
-    muls    r1, r6, r1
-    asrs    r1, r1, #18
-    lsls    r1, r1, #16
-    adds    r4, r4, r1                  @ products, in [-6145, 6144]
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r6, r3
-    asrs    r3, r3, #18
-    muls    r2, r5, r2
-    asrs    r2, r2, #14
-    muls    r2, r6, r2
-    asrs    r2, r2, #18
-    lsls    r2, r2, #16
-    adds    r3, r3, r2                  @ products, in [-6145, 6144]
-    mov     r2, r11                     @ a
-    ldr     r0, [r2, #16]
-    uxth    r1, r0
-    lsrs    r0, r0, #16
-    muls    r1, r7, r1
-    asrs    r1, r1, #14
-    muls    r1, r6, r1
-    asrs    r1, r1, #18
+    adds    r1, r4, r2                  @ sum, in [12288, 61439]
+    subs    r4, r4, r2                  @ difference, in [12289, 61440]
     muls    r0, r7, r0
-    asrs    r0, r0, #16
-    muls    r0, r6, r0
-    mov     r9, r3                      @ spill
-    mov     r3, r12                     @ mask
-    ands    r0, r3
-    adds    r1, r1, r0                  @ products, in [-6145, 6144]
-    ldr     r0, [r2, #0]
-    mov     r3, lr                      @ tops
-    ands    r3, r0                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r6, r3                  @ reduce
-    subs    r3, r0, r3                  @ reduce: same residues, in [6144, 24573]
-    add     r3, r8                      @ biased, in [30722, 49151]
-    adds    r0, r3, r1                  @ sum, in [24577, 55295]
-    subs    r3, r3, r1                  @ difference, in [24578, 55296]
-    adds    r1, r0, r4                  @ sum, in [18432, 61439]
-    subs    r4, r0, r4                  @ difference, in [18433, 61440]
-    str     r1, [r2, #0]
-    str     r4, [r2, #32]
-    mov     r4, r9
-    adds    r0, r3, r4                  @ sum, in [18433, 61440]
-    subs    r3, r3, r4                  @ difference, in [18434, 61441]
-    str     r0, [r2, #16]
-    str     r3, [r2, #48]
-    ldr     r3, [r2, #112]
-    uxth    r4, r3
-    lsrs    r3, r3, #16
-    muls    r4, r7, r4
-    asrs    r4, r4, #14
-    muls    r4, r6, r4
-    asrs    r4, r4, #18
-    muls    r3, r7, r3
-    asrs    r3, r3, #14
-    muls    r3, r6, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    ldr     r0, [r2, #96]
-    uxth    r1, r0
-    lsrs    r0, r0, #16
-    adds    r2, r1, r4                  @ sum, in [12288, 61439]
-    subs    r4, r1, r4                  @ difference, in [12289, 61440]
-    adds    r1, r0, r3                  @ sum, in [12288, 61439]
-    subs    r3, r0, r3                  @ difference, in [12289, 61440]
-    muls    r2, r7, r2
-    asrs    r2, r2, #14
+    asrs    r2, r0, #14
     muls    r2, r6, r2
     asrs    r2, r2, #18
     muls    r1, r7, r1
@@ -2724,18 +2675,18 @@ newhope1024_m0_hardened_invntt:
     asrs    r1, r1, #18
     lsls    r1, r1, #16
     adds    r2, r2, r1                  @ products, in [-6145, 6144]
-    muls    r4, r5, r4
-    asrs    r4, r4, #14
-    muls    r4, r6, r4
-    asrs    r4, r4, #18
     muls    r3, r5, r3
     asrs    r3, r3, #14
     muls    r3, r6, r3
     asrs    r3, r3, #18
-    lsls    r3, r3, #16
-    adds    r4, r4, r3                  @ products, in [-6145, 6144]
-    mov     r3, r11                     @ a
-    ldr     r0, [r3, #80]
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r6, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r3, r3, r4                  @ products, in [-6145, 6144]
+    mov     r4, r11                     @ a
+    ldr     r0, [r4, #80]
     uxth    r1, r0
     lsrs    r0, r0, #16
     muls    r1, r7, r1
@@ -2743,14 +2694,13 @@ newhope1024_m0_hardened_invntt:
     muls    r1, r6, r1
     asrs    r1, r1, #18
     muls    r0, r7, r0
-    asrs    r0, r0, #16
+    asrs    r0, r0, #14
     muls    r0, r6, r0
-    mov     r9, r4                      @ spill
-    mov     r4, r12                     @ mask
-    ands    r0, r4
+    asrs    r0, r0, #18
+    lsls    r0, r0, #16
     adds    r1, r1, r0                  @ products, in [-6145, 6144]
-    ldr     r0, [r3, #64]
-    mov     r4, lr                      @ tops
+    ldr     r0, [r4, #64]
+    mov     r4, r12                     @ tops
     ands    r4, r0                      @ reduce
     lsrs    r4, r4, #14                 @ reduce
     muls    r4, r6, r4                  @ reduce
@@ -2760,19 +2710,19 @@ newhope1024_m0_hardened_invntt:
     subs    r4, r4, r1                  @ difference, in [24578, 55296]
     adds    r1, r0, r2                  @ sum, in [18432, 61439]
     subs    r2, r0, r2                  @ difference, in [18433, 61440]
-    str     r1, [r3, #64]
-    str     r2, [r3, #96]
-    mov     r2, r9
-    adds    r0, r4, r2                  @ sum, in [18433, 61440]
-    subs    r4, r4, r2                  @ difference, in [18434, 61441]
-    str     r0, [r3, #80]
-    str     r4, [r3, #112]
+    mov     r0, r11                     @ a
+    str     r1, [r0, #64]
+    str     r2, [r0, #96]
+    adds    r2, r4, r3                  @ sum, in [18433, 61440]
+    subs    r4, r4, r3                  @ difference, in [18434, 61441]
+    str     r2, [r0, #80]
+    str     r4, [r0, #112]
     ldr     r2, [sp, #4]                @ work done
     adds    r2, r2, #4
     str     r2, [sp, #4]
     mov     r1, r10                     @ twin counter
     adds    r1, r1, #1                  @ twin counter
-    ldr     r0, [sp, #96]               @ turns left
+    mov     r0, r9                      @ turns left
     subs    r0, #1
     beq     .Lnewhope1024_m0_hardened_invntt_13
     b       .Lnewhope1024_m0_hardened_invntt_12
@@ -2782,14 +2732,14 @@ newhope1024_m0_hardened_invntt:
     ldr     r0, [sp, #0]                @ alarm
     orrs    r0, r1                      @ turns that the twin has left
     str     r0, [sp, #0]
-    ldr     r1, [sp, #84]               @ a
-    str     r1, [sp, #100]              @ a
-    ldr     r2, [sp, #92]               @ twiddles
-    str     r2, [sp, #104]              @ twiddles
-    ldr     r3, [sp, #80]               @ order
-    str     r3, [sp, #92]               @ order
+    mov     r1, lr                      @ order
+    str     r1, [sp, #92]               @ spill order
+    ldr     r2, [sp, #80]               @ a
+    str     r2, [sp, #100]              @ spill a
+    ldr     r3, [sp, #88]               @ twiddles
+    str     r3, [sp, #104]              @ spill twiddles
     movs    r4, #3
-    str     r4, [sp, #80]
+    str     r4, [sp, #80]               @ spill
     movs    r0, #3                      @ twin counter
     mvns    r0, r0                      @ twin counter
     @ r0 = twin counter
@@ -2805,195 +2755,192 @@ newhope1024_m0_hardened_invntt:
     ands    r4, r5
     adds    r2, r2, r4                  @ rotated turn
     ldr     r4, [sp, #100]              @ a
-    adds    r5, r4, #0
-    lsls    r6, r2, #2
-    adds    r5, r5, r6                  @ this turn's place
-    ldr     r6, [sp, #104]              @ twiddles
-    adds    r7, r6, #0
-    movs    r3, #12                     @ stride
-    muls    r2, r3, r2
-    adds    r7, r7, r2                  @ this turn's place
+    lsls    r5, r2, #2
+    adds    r4, r4, r5                  @ this turn's place
+    ldr     r5, [sp, #104]              @ twiddles
+    movs    r6, #12                     @ stride
+    muls    r2, r6, r2
+    adds    r5, r5, r2                  @ this turn's place
     lsrs    r2, r1, #1                  @ order of the inner loops
-    adds    r7, r7, #4
-    ldm     r7!, {r1, r3, r4}           @ twiddle
-    mov     r12, r3                     @ twiddle
-    mov     lr, r4                      @ twiddle
-    movs    r7, #8
-    mov     r8, r7
-    ldr     r6, =0xffff0000             @ mask
-    mov     r9, r6                      @ mask
+    adds    r5, r5, #4
+    ldm     r5!, {r1, r6, r7}           @ twiddle
+    mov     r12, r7                     @ twiddle
+    movs    r5, #8
+    mov     lr, r5
+    ldr     r3, =0xc000c000             @ tops
+    mov     r8, r3                      @ tops
+    str     r2, [sp, #88]               @ spill
+    str     r4, [sp, #96]               @ spill a
     str     r0, [sp, #108]              @ spill
-    ldr     r0, =0xc000c000             @ tops
-    mov     r10, r0                     @ tops
-    str     r2, [sp, #84]
-    ldr     r7, =0x60026002             @ bias
-    mov     r11, r7                     @ bias
-    str     r5, [sp, #96]               @ a
-    ldr     r7, =12289                  @ modulus
+    ldr     r0, =0x60026002             @ bias
+    mov     r9, r0                      @ bias
+    ldr     r5, =12289                  @ modulus
     movs    r0, #8                      @ twin counter
     mvns    r0, r0                      @ twin counter
-    @ r7 = modulus (12289)   r1 = twiddle   r12 = twiddle
-    @ lr = twiddle   r8 = turns left   r9 = mask (0xffff0000)
-    @ r10 = tops (0xc000c000)   r11 = bias (0x60026002)   r0 = twin counter
+    @ r5 = modulus (12289)   r1 = twiddle   r6 = twiddle
+    @ r12 = twiddle   lr = turns left   r8 = tops (0xc000c000)
+    @ r9 = bias (0x60026002)   r0 = twin counter
 .Lnewhope1024_m0_hardened_invntt_16:    @ 8 turns
-    mov     r2, r8                      @ turns left
-    ldr     r3, [sp, #84]
+    mov     r2, lr                      @ turns left
+    ldr     r3, [sp, #88]
     eors    r2, r3
     movs    r4, #7
     ands    r2, r4                      @ shuffled turn
     ldr     r4, [sp, #96]               @ a
-    adds    r5, r4, #0
     lsls    r2, r2, #7
-    adds    r5, r5, r2                  @ this turn's place
-    ldr     r2, [r5, #52]
-    uxth    r6, r2
+    adds    r4, r4, r2                  @ this turn's place
+    ldr     r2, [r4, #52]
+    uxth    r7, r2
     lsrs    r2, r2, #16
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r7, r6
-    asrs    r6, r6, #18
+    muls    r7, r1, r7
+    asrs    r7, r7, #14
+    muls    r7, r5, r7
+    asrs    r7, r7, #18
     muls    r2, r1, r2
     asrs    r2, r2, #14
-    muls    r2, r7, r2
+    muls    r2, r5, r2
     asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldr     r3, [r5, #36]
-    uxth    r4, r3
-    lsrs    r3, r3, #16
-    str     r0, [sp, #112]              @ spill
-    adds    r0, r4, r6                  @ sum, in [12289, 61440]
-    subs    r4, r4, r6                  @ difference, in [12290, 61441]
-    adds    r6, r3, r2                  @ sum, in [12289, 61440]
-    subs    r3, r3, r2                  @ difference, in [12290, 61441]
-    mov     r2, r12                     @ twiddle
-    muls    r0, r2, r0
-    asrs    r0, r0, #14
-    muls    r0, r7, r0
-    asrs    r0, r0, #18
-    muls    r6, r2, r6
-    asrs    r6, r6, #14
-    muls    r6, r7, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r6, r0, r6                  @ products, in [-6145, 6144]
-    mov     r0, lr                      @ twiddle
-    muls    r4, r0, r4
-    asrs    r4, r4, #14
-    muls    r4, r7, r4
-    asrs    r4, r4, #18
-    muls    r3, r0, r3
-    asrs    r3, r3, #14
-    muls    r3, r7, r3
-    asrs    r3, r3, #18
-    lsls    r3, r3, #16
-    adds    r4, r4, r3                  @ products, in [-6145, 6144]
-    ldr     r3, [r5, #20]
+    ldr     r3, [r4, #36]
+    mov     r10, r0                     @ spill
     uxth    r0, r3
     lsrs    r3, r3, #16
+    mov     r11, r4                     @ spill
+    adds    r4, r0, r7                  @ sum, in [6144, 67589]
+    subs    r7, r0, r7                  @ difference, in [6145, 67590]
+    adds    r0, r3, r2                  @ sum, in [6144, 67589]
+    subs    r3, r3, r2                  @ difference, in [6145, 67590]
+    muls    r4, r6, r4
+    asrs    r4, r4, #14
+    muls    r4, r5, r4
+    asrs    r4, r4, #18
+    muls    r0, r6, r0
+    asrs    r2, r0, #14
+    muls    r2, r5, r2
+    asrs    r2, r2, #18
+    lsls    r2, r2, #16
+    adds    r4, r4, r2                  @ products, in [-6145, 6144]
+    mov     r2, r12                     @ twiddle
+    muls    r7, r2, r7
+    asrs    r7, r7, #14
+    muls    r7, r5, r7
+    asrs    r7, r7, #18
+    muls    r3, r2, r3
+    asrs    r3, r3, #14
+    muls    r3, r5, r3
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r7, r7, r3                  @ products, in [-6145, 6144]
+    mov     r3, r11                     @ a
+    ldr     r0, [r3, #20]
+    uxth    r2, r0
+    lsrs    r0, r0, #16
+    muls    r2, r1, r2
+    asrs    r2, r2, #14
+    muls    r2, r5, r2
+    asrs    r2, r2, #18
     muls    r0, r1, r0
     asrs    r0, r0, #14
-    muls    r0, r7, r0
+    muls    r0, r5, r0
     asrs    r0, r0, #18
-    muls    r3, r1, r3
-    asrs    r3, r3, #16
-    muls    r3, r7, r3
-    mov     r2, r9                      @ mask
-    ands    r3, r2
-    adds    r3, r0, r3                  @ products, in [-6145, 6144]
-    ldr     r0, [r5, #4]
-    mov     r2, r10                     @ tops
-    ands    r2, r0                      @ reduce
-    lsrs    r2, r2, #14                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    subs    r2, r0, r2                  @ reduce: same residues, in [6145, 24573]
-    add     r2, r11                     @ biased, in [30723, 49151]
-    adds    r0, r2, r3                  @ sum, in [24578, 55295]
-    subs    r2, r2, r3                  @ difference, in [24579, 55296]
-    adds    r3, r0, r6                  @ sum, in [18433, 61439]
-    subs    r6, r0, r6                  @ difference, in [18434, 61440]
-    str     r3, [r5, #4]
-    str     r6, [r5, #36]
-    adds    r3, r2, r4                  @ sum, in [18434, 61440]
-    subs    r2, r2, r4                  @ difference, in [18435, 61441]
-    str     r3, [r5, #20]
-    str     r2, [r5, #52]
-    ldr     r2, [r5, #116]
+    lsls    r0, r0, #16
+    adds    r2, r2, r0                  @ products, in [-6145, 6144]
+    ldr     r0, [r3, #4]
+    mov     r3, r8                      @ tops
+    ands    r3, r0                      @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    muls    r3, r5, r3                  @ reduce
+    subs    r3, r0, r3                  @ reduce: same residues, in [4095, 24578]
+    add     r3, r9                      @ biased, in [28673, 49156]
+    adds    r0, r3, r2                  @ sum, in [22528, 55300]
+    subs    r3, r3, r2                  @ difference, in [22529, 55301]
+    adds    r2, r0, r4                  @ sum, in [16383, 61444]
+    subs    r4, r0, r4                  @ difference, in [16384, 61445]
+    mov     r0, r11                     @ a
+    str     r2, [r0, #4]
+    str     r4, [r0, #36]
+    adds    r2, r3, r7                  @ sum, in [16384, 61445]
+    subs    r3, r3, r7                  @ difference, in [16385, 61446]
+    str     r2, [r0, #20]
+    str     r3, [r0, #52]
+    ldr     r2, [r0, #116]
     uxth    r3, r2
     lsrs    r2, r2, #16
     muls    r3, r1, r3
     asrs    r3, r3, #14
-    muls    r3, r7, r3
+    muls    r3, r5, r3
     asrs    r3, r3, #18
     muls    r2, r1, r2
     asrs    r2, r2, #14
-    muls    r2, r7, r2
+    muls    r2, r5, r2
     asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldr     r4, [r5, #100]
-    uxth    r6, r4
+    ldr     r4, [r0, #100]
+    uxth    r7, r4
     lsrs    r4, r4, #16
-    adds    r0, r6, r3                  @ sum, in [12289, 61440]
-    subs    r6, r6, r3                  @ difference, in [12290, 61441]
-    adds    r3, r4, r2                  @ sum, in [12289, 61440]
-    subs    r4, r4, r2                  @ difference, in [12290, 61441]
-    mov     r2, r12                     @ twiddle
-    muls    r0, r2, r0
-    asrs    r0, r0, #14
-    muls    r0, r7, r0
-    asrs    r0, r0, #18
-    muls    r3, r2, r3
+    adds    r0, r7, r3                  @ sum, in [6144, 67589]
+    subs    r7, r7, r3                  @ difference, in [6145, 67590]
+    adds    r3, r4, r2                  @ sum, in [6144, 67589]
+    subs    r4, r4, r2                  @ difference, in [6145, 67590]
+    muls    r0, r6, r0
+    asrs    r2, r0, #14
+    muls    r2, r5, r2
+    asrs    r2, r2, #18
+    muls    r3, r6, r3
     asrs    r3, r3, #14
-    muls    r3, r7, r3
+    muls    r3, r5, r3
     asrs    r3, r3, #18
     lsls    r3, r3, #16
-    adds    r3, r0, r3                  @ products, in [-6145, 6144]
-    mov     r0, lr                      @ twiddle
-    muls    r6, r0, r6
-    asrs    r6, r6, #14
-    muls    r6, r7, r6
-    asrs    r6, r6, #18
-    muls    r4, r0, r4
+    adds    r2, r2, r3                  @ products, in [-6145, 6144]
+    mov     r3, r12                     @ twiddle
+    muls    r7, r3, r7
+    asrs    r7, r7, #14
+    muls    r7, r5, r7
+    asrs    r7, r7, #18
+    muls    r4, r3, r4
     asrs    r4, r4, #14
-    muls    r4, r7, r4
+    muls    r4, r5, r4
     asrs    r4, r4, #18
     lsls    r4, r4, #16
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    ldr     r4, [r5, #84]
-    uxth    r0, r4
-    lsrs    r4, r4, #16
+    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    mov     r4, r11                     @ a
+    ldr     r0, [r4, #84]
+    uxth    r3, r0
+    lsrs    r0, r0, #16
+    muls    r3, r1, r3
+    asrs    r3, r3, #14
+    muls    r3, r5, r3
+    asrs    r3, r3, #18
     muls    r0, r1, r0
     asrs    r0, r0, #14
-    muls    r0, r7, r0
+    muls    r0, r5, r0
     asrs    r0, r0, #18
-    muls    r4, r1, r4
-    asrs    r4, r4, #16
-    muls    r4, r7, r4
-    mov     r2, r9                      @ mask
-    ands    r4, r2
-    adds    r4, r0, r4                  @ products, in [-6145, 6144]
-    ldr     r0, [r5, #68]
-    mov     r2, r10                     @ tops
-    ands    r2, r0                      @ reduce
-    lsrs    r2, r2, #14                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    subs    r2, r0, r2                  @ reduce: same residues, in [6145, 24573]
-    add     r2, r11                     @ biased, in [30723, 49151]
-    adds    r0, r2, r4                  @ sum, in [24578, 55295]
-    subs    r2, r2, r4                  @ difference, in [24579, 55296]
-    adds    r4, r0, r3                  @ sum, in [18433, 61439]
-    subs    r3, r0, r3                  @ difference, in [18434, 61440]
-    str     r4, [r5, #68]
-    str     r3, [r5, #100]
-    adds    r3, r2, r6                  @ sum, in [18434, 61440]
-    subs    r2, r2, r6                  @ difference, in [18435, 61441]
-    str     r3, [r5, #84]
-    str     r2, [r5, #116]
+    lsls    r0, r0, #16
+    adds    r3, r3, r0                  @ products, in [-6145, 6144]
+    ldr     r0, [r4, #68]
+    mov     r4, r8                      @ tops
+    ands    r4, r0                      @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    muls    r4, r5, r4                  @ reduce
+    subs    r4, r0, r4                  @ reduce: same residues, in [4095, 24578]
+    add     r4, r9                      @ biased, in [28673, 49156]
+    adds    r0, r4, r3                  @ sum, in [22528, 55300]
+    subs    r4, r4, r3                  @ difference, in [22529, 55301]
+    adds    r3, r0, r2                  @ sum, in [16383, 61444]
+    subs    r2, r0, r2                  @ difference, in [16384, 61445]
+    mov     r0, r11                     @ a
+    str     r3, [r0, #68]
+    str     r2, [r0, #100]
+    adds    r2, r4, r7                  @ sum, in [16384, 61445]
+    subs    r4, r4, r7                  @ difference, in [16385, 61446]
+    str     r2, [r0, #84]
+    str     r4, [r0, #116]
     ldr     r2, [sp, #4]                @ work done
     adds    r2, r2, #5
     str     r2, [sp, #4]
-    ldr     r0, [sp, #112]              @ twin counter
+    mov     r0, r10                     @ twin counter
     adds    r0, r0, #1                  @ twin counter
-    mov     r2, r8                      @ turns left
+    mov     r2, lr                      @ turns left
     subs    r2, #1
-    mov     r8, r2                      @ turns left
+    mov     lr, r2                      @ turns left
     beq     .Lnewhope1024_m0_hardened_invntt_17
     b       .Lnewhope1024_m0_hardened_invntt_16
     .ltorg
@@ -3009,7 +2956,7 @@ newhope1024_m0_hardened_invntt:
     adds    r0, r0, #1                  @ twin counter
     ldr     r1, [sp, #80]               @ turns left
     subs    r1, #1
-    str     r1, [sp, #80]               @ turns left
+    str     r1, [sp, #80]               @ spill turns left
     beq     .Lnewhope1024_m0_hardened_invntt_19
     b       .Lnewhope1024_m0_hardened_invntt_15
 .Lnewhope1024_m0_hardened_invntt_19:
@@ -3018,9 +2965,9 @@ newhope1024_m0_hardened_invntt:
     orrs    r1, r0                      @ turns that the twin has left
     str     r1, [sp, #0]
     ldr     r1, [sp, #92]               @ order
-    str     r1, [sp, #96]               @ order
+    str     r1, [sp, #96]               @ spill order
     movs    r2, #4
-    str     r2, [sp, #80]
+    str     r2, [sp, #80]               @ spill
     movs    r0, #4                      @ twin counter
     mvns    r0, r0                      @ twin counter
     @ r0 = twin counter
@@ -3031,190 +2978,187 @@ newhope1024_m0_hardened_invntt:
     movs    r3, #3
     ands    r1, r3                      @ shuffled turn
     ldr     r3, [sp, #100]              @ a
-    adds    r4, r3, #0
-    lsls    r5, r1, #2
-    adds    r4, r4, r5                  @ this turn's place
-    ldr     r5, [sp, #104]              @ twiddles
-    adds    r6, r5, #0
-    movs    r7, #12                     @ stride
-    muls    r1, r7, r1
-    adds    r6, r6, r1                  @ this turn's place
+    lsls    r4, r1, #2
+    adds    r3, r3, r4                  @ this turn's place
+    ldr     r4, [sp, #104]              @ twiddles
+    movs    r5, #12                     @ stride
+    muls    r1, r5, r1
+    adds    r4, r4, r1                  @ this turn's place
     lsrs    r1, r2, #2                  @ order of the inner loops
-    adds    r6, #40
-    ldm     r6!, {r2, r3, r7}           @ twiddle
+    adds    r4, #40
+    ldm     r4!, {r5, r6, r7}           @ twiddle
     mov     r12, r7                     @ twiddle
-    movs    r6, #8
-    mov     lr, r6
-    ldr     r5, =0xc000c000             @ tops
-    mov     r8, r5                      @ tops
-    str     r1, [sp, #84]
+    movs    r4, #8
+    mov     lr, r4
+    ldr     r2, =0xc000c000             @ tops
+    mov     r8, r2                      @ tops
+    str     r1, [sp, #88]               @ spill
+    str     r3, [sp, #92]               @ spill a
     str     r0, [sp, #108]              @ spill
     ldr     r0, =0x60026002             @ bias
     mov     r9, r0                      @ bias
-    str     r4, [sp, #92]               @ a
-    ldr     r6, =12289                  @ modulus
+    ldr     r4, =12289                  @ modulus
     movs    r0, #8                      @ twin counter
     mvns    r0, r0                      @ twin counter
-    @ r6 = modulus (12289)   r2 = twiddle   r3 = twiddle
+    @ r4 = modulus (12289)   r5 = twiddle   r6 = twiddle
     @ r12 = twiddle   lr = turns left   r8 = tops (0xc000c000)
     @ r9 = bias (0x60026002)   r0 = twin counter
 .Lnewhope1024_m0_hardened_invntt_21:    @ 8 turns
     mov     r1, lr                      @ turns left
-    ldr     r4, [sp, #84]
-    eors    r1, r4
-    movs    r5, #7
-    ands    r1, r5                      @ shuffled turn
-    ldr     r5, [sp, #92]               @ a
-    adds    r7, r5, #0
+    ldr     r2, [sp, #88]
+    eors    r1, r2
+    movs    r3, #7
+    ands    r1, r3                      @ shuffled turn
+    ldr     r3, [sp, #92]               @ a
     lsls    r1, r1, #7
-    adds    r7, r7, r1                  @ this turn's place
+    adds    r3, r3, r1                  @ this turn's place
     movs    r1, #1                      @ stride
     lsls    r1, r1, #10                 @ stride
-    adds    r7, r7, r1
-    ldr     r1, [r7, #48]
-    uxth    r4, r1
+    adds    r3, r3, r1
+    ldr     r1, [r3, #48]
+    uxth    r7, r1
     lsrs    r1, r1, #16
-    muls    r4, r2, r4
-    asrs    r4, r4, #14
-    muls    r4, r6, r4
-    asrs    r4, r4, #18
-    muls    r1, r2, r1
-    asrs    r1, r1, #14
-    muls    r1, r6, r1
-    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
-    ldr     r5, [r7, #32]
-    mov     r10, r0                     @ spill
-    uxth    r0, r5
-    lsrs    r5, r5, #16
-    mov     r11, r7                     @ spill
-    adds    r7, r0, r4                  @ sum, in [6144, 67589]
-    subs    r4, r0, r4                  @ difference, in [6145, 67590]
-    adds    r0, r5, r1                  @ sum, in [6144, 67589]
-    subs    r5, r5, r1                  @ difference, in [6145, 67590]
-    muls    r7, r3, r7
+    muls    r7, r5, r7
     asrs    r7, r7, #14
-    muls    r7, r6, r7
+    muls    r7, r4, r7
     asrs    r7, r7, #18
-    muls    r0, r3, r0
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r4, r1
+    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
+    ldr     r2, [r3, #32]
+    mov     r10, r0                     @ spill
+    uxth    r0, r2
+    lsrs    r2, r2, #16
+    mov     r11, r3                     @ spill
+    adds    r3, r0, r7                  @ sum, in [6144, 67589]
+    subs    r7, r0, r7                  @ difference, in [6145, 67590]
+    adds    r0, r2, r1                  @ sum, in [6144, 67589]
+    subs    r2, r2, r1                  @ difference, in [6145, 67590]
+    muls    r3, r6, r3
+    asrs    r3, r3, #14
+    muls    r3, r4, r3
+    asrs    r3, r3, #18
+    muls    r0, r6, r0
     asrs    r1, r0, #14
-    muls    r1, r6, r1
+    muls    r1, r4, r1
     asrs    r1, r1, #18
     lsls    r1, r1, #16
-    adds    r7, r7, r1                  @ products, in [-6145, 6144]
+    adds    r3, r3, r1                  @ products, in [-6145, 6144]
     mov     r1, r12                     @ twiddle
-    muls    r4, r1, r4
-    asrs    r4, r4, #14
-    muls    r4, r6, r4
-    asrs    r4, r4, #18
-    muls    r5, r1, r5
-    asrs    r5, r5, #14
-    muls    r5, r6, r5
-    asrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r4, r4, r5                  @ products, in [-6145, 6144]
-    mov     r5, r11                     @ a
-    ldr     r0, [r5, #16]
+    muls    r7, r1, r7
+    asrs    r7, r7, #14
+    muls    r7, r4, r7
+    asrs    r7, r7, #18
+    muls    r2, r1, r2
+    asrs    r2, r2, #14
+    muls    r2, r4, r2
+    asrs    r2, r2, #18
+    lsls    r2, r2, #16
+    adds    r7, r7, r2                  @ products, in [-6145, 6144]
+    mov     r2, r11                     @ a
+    ldr     r0, [r2, #16]
     uxth    r1, r0
     lsrs    r0, r0, #16
-    muls    r1, r2, r1
+    muls    r1, r5, r1
     asrs    r1, r1, #14
-    muls    r1, r6, r1
+    muls    r1, r4, r1
     asrs    r1, r1, #18
-    muls    r0, r2, r0
+    muls    r0, r5, r0
     asrs    r0, r0, #14
-    muls    r0, r6, r0
+    muls    r0, r4, r0
     asrs    r0, r0, #18
     lsls    r0, r0, #16
     adds    r1, r1, r0                  @ products, in [-6145, 6144]
-    ldr     r0, [r5, #0]
-    mov     r5, r8                      @ tops
-    ands    r5, r0                      @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    muls    r5, r6, r5                  @ reduce
-    subs    r5, r0, r5                  @ reduce: same residues, in [4095, 24578]
-    add     r5, r9                      @ biased, in [28673, 49156]
-    adds    r0, r5, r1                  @ sum, in [22528, 55300]
-    subs    r5, r5, r1                  @ difference, in [22529, 55301]
-    adds    r1, r0, r7                  @ sum, in [16383, 61444]
-    subs    r7, r0, r7                  @ difference, in [16384, 61445]
+    ldr     r0, [r2, #0]
+    mov     r2, r8                      @ tops
+    ands    r2, r0                      @ reduce
+    lsrs    r2, r2, #14                 @ reduce
+    muls    r2, r4, r2                  @ reduce
+    subs    r2, r0, r2                  @ reduce: same residues, in [4095, 24578]
+    add     r2, r9                      @ biased, in [28673, 49156]
+    adds    r0, r2, r1                  @ sum, in [22528, 55300]
+    subs    r2, r2, r1                  @ difference, in [22529, 55301]
+    adds    r1, r0, r3                  @ sum, in [16383, 61444]
+    subs    r3, r0, r3                  @ difference, in [16384, 61445]
     mov     r0, r11                     @ a
     str     r1, [r0, #0]
-    str     r7, [r0, #32]
-    adds    r1, r5, r4                  @ sum, in [16384, 61445]
-    subs    r5, r5, r4                  @ difference, in [16385, 61446]
+    str     r3, [r0, #32]
+    adds    r1, r2, r7                  @ sum, in [16384, 61445]
+    subs    r2, r2, r7                  @ difference, in [16385, 61446]
     str     r1, [r0, #16]
-    str     r5, [r0, #48]
+    str     r2, [r0, #48]
     ldr     r1, [r0, #112]
-    uxth    r4, r1
+    uxth    r2, r1
     lsrs    r1, r1, #16
-    muls    r4, r2, r4
-    asrs    r4, r4, #14
-    muls    r4, r6, r4
-    asrs    r4, r4, #18
-    muls    r1, r2, r1
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r4, r2
+    asrs    r2, r2, #18
+    muls    r1, r5, r1
     asrs    r1, r1, #14
-    muls    r1, r6, r1
+    muls    r1, r4, r1
     asrs    r1, r1, #18                 @ products, in [-6145, 6144]
-    ldr     r5, [r0, #96]
-    uxth    r7, r5
-    lsrs    r5, r5, #16
-    adds    r0, r7, r4                  @ sum, in [6144, 67589]
-    subs    r7, r7, r4                  @ difference, in [6145, 67590]
-    adds    r4, r5, r1                  @ sum, in [6144, 67589]
-    subs    r5, r5, r1                  @ difference, in [6145, 67590]
-    muls    r0, r3, r0
-    asrs    r1, r0, #14
-    muls    r1, r6, r1
-    asrs    r1, r1, #18
-    muls    r4, r3, r4
-    asrs    r4, r4, #14
-    muls    r4, r6, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r1, r1, r4                  @ products, in [-6145, 6144]
-    mov     r4, r12                     @ twiddle
-    muls    r7, r4, r7
-    asrs    r7, r7, #14
-    muls    r7, r6, r7
-    asrs    r7, r7, #18
-    muls    r5, r4, r5
-    asrs    r5, r5, #14
-    muls    r5, r6, r5
-    asrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r7, r7, r5                  @ products, in [-6145, 6144]
-    mov     r5, r11                     @ a
-    ldr     r0, [r5, #80]
-    uxth    r4, r0
-    lsrs    r0, r0, #16
-    muls    r4, r2, r4
-    asrs    r4, r4, #14
-    muls    r4, r6, r4
-    asrs    r4, r4, #18
-    muls    r0, r2, r0
-    asrs    r0, r0, #14
+    ldr     r3, [r0, #96]
+    uxth    r7, r3
+    lsrs    r3, r3, #16
+    adds    r0, r7, r2                  @ sum, in [6144, 67589]
+    subs    r7, r7, r2                  @ difference, in [6145, 67590]
+    adds    r2, r3, r1                  @ sum, in [6144, 67589]
+    subs    r3, r3, r1                  @ difference, in [6145, 67590]
     muls    r0, r6, r0
+    asrs    r1, r0, #14
+    muls    r1, r4, r1
+    asrs    r1, r1, #18
+    muls    r2, r6, r2
+    asrs    r2, r2, #14
+    muls    r2, r4, r2
+    asrs    r2, r2, #18
+    lsls    r2, r2, #16
+    adds    r1, r1, r2                  @ products, in [-6145, 6144]
+    mov     r2, r12                     @ twiddle
+    muls    r7, r2, r7
+    asrs    r7, r7, #14
+    muls    r7, r4, r7
+    asrs    r7, r7, #18
+    muls    r3, r2, r3
+    asrs    r3, r3, #14
+    muls    r3, r4, r3
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r7, r7, r3                  @ products, in [-6145, 6144]
+    mov     r3, r11                     @ a
+    ldr     r0, [r3, #80]
+    uxth    r2, r0
+    lsrs    r0, r0, #16
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r4, r2
+    asrs    r2, r2, #18
+    muls    r0, r5, r0
+    asrs    r0, r0, #14
+    muls    r0, r4, r0
     asrs    r0, r0, #18
     lsls    r0, r0, #16
-    adds    r4, r4, r0                  @ products, in [-6145, 6144]
-    ldr     r0, [r5, #64]
-    mov     r5, r8                      @ tops
-    ands    r5, r0                      @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    muls    r5, r6, r5                  @ reduce
-    subs    r5, r0, r5                  @ reduce: same residues, in [4095, 24578]
-    add     r5, r9                      @ biased, in [28673, 49156]
-    adds    r0, r5, r4                  @ sum, in [22528, 55300]
-    subs    r5, r5, r4                  @ difference, in [22529, 55301]
-    adds    r4, r0, r1                  @ sum, in [16383, 61444]
+    adds    r2, r2, r0                  @ products, in [-6145, 6144]
+    ldr     r0, [r3, #64]
+    mov     r3, r8                      @ tops
+    ands    r3, r0                      @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    muls    r3, r4, r3                  @ reduce
+    subs    r3, r0, r3                  @ reduce: same residues, in [4095, 24578]
+    add     r3, r9                      @ biased, in [28673, 49156]
+    adds    r0, r3, r2                  @ sum, in [22528, 55300]
+    subs    r3, r3, r2                  @ difference, in [22529, 55301]
+    adds    r2, r0, r1                  @ sum, in [16383, 61444]
     subs    r1, r0, r1                  @ difference, in [16384, 61445]
     mov     r0, r11                     @ a
-    str     r4, [r0, #64]
+    str     r2, [r0, #64]
     str     r1, [r0, #96]
-    adds    r1, r5, r7                  @ sum, in [16384, 61445]
-    subs    r5, r5, r7                  @ difference, in [16385, 61446]
+    adds    r1, r3, r7                  @ sum, in [16384, 61445]
+    subs    r3, r3, r7                  @ difference, in [16385, 61446]
     str     r1, [r0, #80]
-    str     r5, [r0, #112]
+    str     r3, [r0, #112]
     ldr     r1, [sp, #4]                @ work done
     adds    r1, r1, #7
     str     r1, [sp, #4]
@@ -3238,7 +3182,7 @@ newhope1024_m0_hardened_invntt:
     adds    r0, r0, #1                  @ twin counter
     ldr     r1, [sp, #80]               @ turns left
     subs    r1, #1
-    str     r1, [sp, #80]               @ turns left
+    str     r1, [sp, #80]               @ spill turns left
     beq     .Lnewhope1024_m0_hardened_invntt_24
     b       .Lnewhope1024_m0_hardened_invntt_20
 .Lnewhope1024_m0_hardened_invntt_24:
@@ -3251,7 +3195,7 @@ newhope1024_m0_hardened_invntt:
     str     r0, [sp, #4]
 
     @ Pass 3: layers 5-6; packed sums, biased plantard products; outputs in [16383, 61447]; orders: 16
-    ldr     r0, [sp, #88]               @ random
+    ldr     r0, [sp, #84]               @ random
     ldrb    r1, [r0, #6]                @ random
     movs    r2, #15
     ands    r1, r2                      @ delay, one of 16
@@ -3267,75 +3211,72 @@ newhope1024_m0_hardened_invntt:
     ands    r1, r2                      @ order, one of 16
     ldr     r4, =newhope1024_m0_hardened_invntt_twiddles_3 @ twiddles
     ldr     r5, [r4, #0]                @ twiddle
-    ldr     r6, =0xffff0000             @ mask
-    mov     r12, r6                     @ mask
-    ldr     r7, =0xc000c000             @ tops
-    mov     lr, r7                      @ tops
-    str     r1, [sp, #80]               @ order
-    ldr     r2, =0x60026002             @ bias
-    mov     r8, r2                      @ bias
-    str     r3, [sp, #84]               @ a
-    str     r0, [sp, #88]               @ random
-    str     r4, [sp, #92]               @ twiddles
+    ldr     r6, =0xc000c000             @ tops
+    mov     r12, r6                     @ tops
+    mov     lr, r1                      @ order
+    str     r3, [sp, #80]               @ spill a
+    ldr     r7, =0x60026002             @ bias
+    mov     r8, r7                      @ bias
+    str     r0, [sp, #84]               @ spill random
+    str     r4, [sp, #88]               @ spill twiddles
     ldr     r6, =12289                  @ modulus
     ldr     r7, =0x5553d                @ factor = plantard_u16(1)
     movs    r0, #2
     movs    r1, #2                      @ twin counter
     mvns    r1, r1                      @ twin counter
     @ r6 = modulus (12289)   r7 = factor plantard_u16(1)   r5 = twiddle
-    @ r0 = turns left   r12 = mask (0xffff0000)   lr = tops (0xc000c000)
+    @ r0 = turns left   r12 = tops (0xc000c000)   lr = order
     @ r8 = bias (0x60026002)   r1 = twin counter
 .Lnewhope1024_m0_hardened_invntt_26:    @ 2 turns
-    ldr     r2, [sp, #80]               @ order
+    mov     r2, lr                      @ order
     eors    r2, r0
     movs    r3, #1
     ands    r2, r3                      @ shuffled turn
-    ldr     r3, [sp, #84]               @ a
-    adds    r4, r3, #0
+    ldr     r3, [sp, #80]               @ a
     lsls    r2, r2, #9
-    adds    r4, r4, r2                  @ this turn's place
-    adds    r4, #128
-    ldr     r2, [r4, #64]
-    uxth    r3, r2
+    adds    r3, r3, r2                  @ this turn's place
+    adds    r3, #128
+    ldr     r2, [r3, #64]
+    uxth    r4, r2
     lsrs    r2, r2, #16
-    muls    r3, r7, r3
-    asrs    r3, r3, #14
-    muls    r3, r6, r3
-    asrs    r3, r3, #18
+    muls    r4, r7, r4
+    asrs    r4, r4, #14
+    muls    r4, r6, r4
+    asrs    r4, r4, #18
     muls    r2, r7, r2
     asrs    r2, r2, #14
     muls    r2, r6, r2
     asrs    r2, r2, #18                 @ products, in [-6145, 6144]
     mov     r9, r0                      @ spill
-    ldr     r0, [r4, #0]
+    ldr     r0, [r3, #0]
     mov     r10, r1                     @ spill
     uxth    r1, r0
     lsrs    r0, r0, #16
-    mov     r11, r4                     @ spill
-    adds    r4, r1, r3                  @ sum, in [12287, 67583]
-    subs    r3, r1, r3                  @ difference, in [12288, 67584]
+    mov     r11, r3                     @ spill
+    adds    r3, r1, r4                  @ sum, in [12287, 67583]
+    subs    r4, r1, r4                  @ difference, in [12288, 67584]
     adds    r1, r0, r2                  @ sum, in [12287, 67583]
     subs    r2, r0, r2                  @ difference, in [12288, 67584]
-    muls    r4, r7, r4
-    asrs    r4, r4, #14
-    muls    r4, r6, r4
-    asrs    r4, r4, #18
+    muls    r3, r7, r3
+    asrs    r3, r3, #14
+    muls    r3, r6, r3
+    asrs    r3, r3, #18
     muls    r1, r7, r1
     asrs    r1, r1, #14
     muls    r1, r6, r1
     asrs    r1, r1, #18
     lsls    r1, r1, #16
-    adds    r4, r4, r1                  @ products, in [-6145, 6144]
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r6, r3
-    asrs    r3, r3, #18
+    adds    r3, r3, r1                  @ products, in [-6145, 6144]
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r6, r4
+    asrs    r4, r4, #18
     muls    r2, r5, r2
     asrs    r2, r2, #14
     muls    r2, r6, r2
     asrs    r2, r2, #18
     lsls    r2, r2, #16
-    adds    r3, r3, r2                  @ products, in [-6145, 6144]
+    adds    r4, r4, r2                  @ products, in [-6145, 6144]
     mov     r2, r11                     @ a
     subs    r2, #128
     ldr     r0, [r2, #64]
@@ -3346,31 +3287,31 @@ newhope1024_m0_hardened_invntt:
     muls    r1, r6, r1
     asrs    r1, r1, #18
     muls    r0, r7, r0
-    asrs    r0, r0, #16
+    asrs    r0, r0, #14
     muls    r0, r6, r0
-    mov     r11, r3                     @ spill
-    mov     r3, r12                     @ mask
-    ands    r0, r3
+    asrs    r0, r0, #18
+    lsls    r0, r0, #16
     adds    r1, r1, r0                  @ products, in [-6145, 6144]
     ldr     r0, [r2, #0]
-    mov     r3, lr                      @ tops
-    ands    r3, r0                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r6, r3                  @ reduce
-    subs    r3, r0, r3                  @ reduce: same residues, in [6143, 24573]
-    add     r3, r8                      @ biased, in [30721, 49151]
-    adds    r0, r3, r1                  @ sum, in [24576, 55295]
-    subs    r3, r3, r1                  @ difference, in [24577, 55296]
-    adds    r1, r0, r4                  @ sum, in [18431, 61439]
-    subs    r4, r0, r4                  @ difference, in [18432, 61440]
+    mov     r11, r4                     @ spill
+    mov     r4, r12                     @ tops
+    ands    r4, r0                      @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    muls    r4, r6, r4                  @ reduce
+    subs    r4, r0, r4                  @ reduce: same residues, in [6143, 24573]
+    add     r4, r8                      @ biased, in [30721, 49151]
+    adds    r0, r4, r1                  @ sum, in [24576, 55295]
+    subs    r4, r4, r1                  @ difference, in [24577, 55296]
+    adds    r1, r0, r3                  @ sum, in [18431, 61439]
+    subs    r3, r0, r3                  @ difference, in [18432, 61440]
     stm     r2!, {r1}
-    str     r4, [r2, #124]
-    mov     r4, r11
-    adds    r0, r3, r4                  @ sum, in [18432, 61440]
-    subs    r3, r3, r4                  @ difference, in [18433, 61441]
+    str     r3, [r2, #124]
+    mov     r3, r11
+    adds    r0, r4, r3                  @ sum, in [18432, 61440]
+    subs    r4, r4, r3                  @ difference, in [18433, 61441]
     str     r0, [r2, #60]
     adds    r2, #188
-    str     r3, [r2, #0]
+    str     r4, [r2, #0]
     adds    r2, #192
     ldr     r3, [r2, #64]
     uxth    r4, r3
@@ -3421,14 +3362,14 @@ newhope1024_m0_hardened_invntt:
     muls    r1, r6, r1
     asrs    r1, r1, #18
     muls    r0, r7, r0
-    asrs    r0, r0, #16
+    asrs    r0, r0, #14
     muls    r0, r6, r0
-    mov     r11, r4                     @ spill
-    mov     r4, r12                     @ mask
-    ands    r0, r4
+    asrs    r0, r0, #18
+    lsls    r0, r0, #16
     adds    r1, r1, r0                  @ products, in [-6145, 6144]
     ldr     r0, [r3, #0]
-    mov     r4, lr                      @ tops
+    mov     r11, r4                     @ spill
+    mov     r4, r12                     @ tops
     ands    r4, r0                      @ reduce
     lsrs    r4, r4, #14                 @ reduce
     muls    r4, r6, r4                  @ reduce
@@ -3461,14 +3402,14 @@ newhope1024_m0_hardened_invntt:
     ldr     r0, [sp, #0]                @ alarm
     orrs    r0, r1                      @ turns that the twin has left
     str     r0, [sp, #0]
-    ldr     r1, [sp, #84]               @ a
-    str     r1, [sp, #100]              @ a
-    ldr     r2, [sp, #92]               @ twiddles
-    str     r2, [sp, #104]              @ twiddles
-    ldr     r3, [sp, #80]               @ order
-    str     r3, [sp, #92]               @ order
+    mov     r1, lr                      @ order
+    str     r1, [sp, #92]               @ spill order
+    ldr     r2, [sp, #80]               @ a
+    str     r2, [sp, #100]              @ spill a
+    ldr     r3, [sp, #88]               @ twiddles
+    str     r3, [sp, #104]              @ spill twiddles
     movs    r4, #15
-    str     r4, [sp, #80]
+    str     r4, [sp, #80]               @ spill
     movs    r0, #15                     @ twin counter
     mvns    r0, r0                      @ twin counter
     @ r0 = twin counter
@@ -3484,197 +3425,192 @@ newhope1024_m0_hardened_invntt:
     ands    r4, r5
     adds    r2, r2, r4                  @ rotated turn
     ldr     r4, [sp, #100]              @ a
-    adds    r5, r4, #0
-    lsls    r6, r2, #2
-    adds    r5, r5, r6                  @ this turn's place
-    ldr     r6, [sp, #104]              @ twiddles
-    adds    r7, r6, #0
-    movs    r3, #12                     @ stride
-    muls    r2, r3, r2
-    adds    r7, r7, r2                  @ this turn's place
+    lsls    r5, r2, #2
+    adds    r4, r4, r5                  @ this turn's place
+    ldr     r5, [sp, #104]              @ twiddles
+    movs    r6, #12                     @ stride
+    muls    r2, r6, r2
+    adds    r5, r5, r2                  @ this turn's place
     lsrs    r2, r1, #3                  @ order of the inner loops
-    adds    r7, r7, #4
-    ldm     r7!, {r1, r3, r4}           @ twiddle
-    mov     r12, r3                     @ twiddle
-    mov     lr, r4                      @ twiddle
-    movs    r7, #2
-    mov     r8, r7
-    ldr     r6, =0xffff0000             @ mask
-    mov     r9, r6                      @ mask
+    adds    r5, r5, #4
+    ldm     r5!, {r1, r6, r7}           @ twiddle
+    mov     r12, r6                     @ twiddle
+    mov     lr, r7                      @ twiddle
+    movs    r5, #2
+    mov     r8, r5
+    ldr     r3, =0xc000c000             @ tops
+    mov     r9, r3                      @ tops
+    str     r2, [sp, #88]               @ spill
+    str     r4, [sp, #96]               @ spill a
     str     r0, [sp, #108]              @ spill
-    ldr     r0, =0xc000c000             @ tops
-    mov     r10, r0                     @ tops
-    str     r2, [sp, #84]
-    ldr     r7, =0x60026002             @ bias
-    mov     r11, r7                     @ bias
-    str     r5, [sp, #96]               @ a
-    ldr     r7, =12289                  @ modulus
+    ldr     r0, =0x60026002             @ bias
+    mov     r10, r0                     @ bias
+    ldr     r5, =12289                  @ modulus
     movs    r0, #2                      @ twin counter
     mvns    r0, r0                      @ twin counter
-    @ r7 = modulus (12289)   r1 = twiddle   r12 = twiddle
-    @ lr = twiddle   r8 = turns left   r9 = mask (0xffff0000)
-    @ r10 = tops (0xc000c000)   r11 = bias (0x60026002)   r0 = twin counter
+    @ r5 = modulus (12289)   r1 = twiddle   r12 = twiddle
+    @ lr = twiddle   r8 = turns left   r9 = tops (0xc000c000)
+    @ r10 = bias (0x60026002)   r0 = twin counter
 .Lnewhope1024_m0_hardened_invntt_30:    @ 2 turns
     mov     r2, r8                      @ turns left
-    ldr     r3, [sp, #84]
+    ldr     r3, [sp, #88]
     eors    r2, r3
     movs    r4, #1
     ands    r2, r4                      @ shuffled turn
     ldr     r4, [sp, #96]               @ a
-    adds    r5, r4, #0
     lsls    r2, r2, #9
-    adds    r5, r5, r2                  @ this turn's place
-    adds    r5, #132
-    ldr     r2, [r5, #64]
+    adds    r4, r4, r2                  @ this turn's place
+    adds    r4, #132
+    ldr     r2, [r4, #64]
     uxth    r6, r2
     lsrs    r2, r2, #16
     muls    r6, r1, r6
     asrs    r6, r6, #14
-    muls    r6, r7, r6
+    muls    r6, r5, r6
     asrs    r6, r6, #18
     muls    r2, r1, r2
     asrs    r2, r2, #14
-    muls    r2, r7, r2
+    muls    r2, r5, r2
     asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldr     r3, [r5, #0]
-    uxth    r4, r3
-    lsrs    r3, r3, #16
-    str     r0, [sp, #112]              @ spill
-    adds    r0, r4, r6                  @ sum, in [10238, 67590]
-    subs    r4, r4, r6                  @ difference, in [10239, 67591]
-    adds    r6, r3, r2                  @ sum, in [10238, 67590]
-    subs    r3, r3, r2                  @ difference, in [10239, 67591]
+    ldr     r7, [r4, #0]
+    uxth    r3, r7
+    lsrs    r7, r7, #16
+    mov     r11, r0                     @ spill
+    adds    r0, r3, r6                  @ sum, in [10238, 67590]
+    subs    r3, r3, r6                  @ difference, in [10239, 67591]
+    adds    r6, r7, r2                  @ sum, in [10238, 67590]
+    subs    r7, r7, r2                  @ difference, in [10239, 67591]
     mov     r2, r12                     @ twiddle
     muls    r0, r2, r0
     asrs    r0, r0, #14
-    muls    r0, r7, r0
+    muls    r0, r5, r0
     asrs    r0, r0, #18
     muls    r6, r2, r6
     asrs    r6, r6, #14
-    muls    r6, r7, r6
+    muls    r6, r5, r6
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r6, r0, r6                  @ products, in [-6145, 6144]
     mov     r0, lr                      @ twiddle
-    muls    r4, r0, r4
-    asrs    r4, r4, #14
-    muls    r4, r7, r4
-    asrs    r4, r4, #18
     muls    r3, r0, r3
     asrs    r3, r3, #14
-    muls    r3, r7, r3
+    muls    r3, r5, r3
     asrs    r3, r3, #18
-    lsls    r3, r3, #16
-    adds    r4, r4, r3                  @ products, in [-6145, 6144]
-    subs    r5, #128
-    ldr     r3, [r5, #64]
-    uxth    r0, r3
-    lsrs    r3, r3, #16
+    muls    r7, r0, r7
+    asrs    r7, r7, #14
+    muls    r7, r5, r7
+    asrs    r7, r7, #18
+    lsls    r7, r7, #16
+    adds    r3, r3, r7                  @ products, in [-6145, 6144]
+    subs    r4, #128
+    ldr     r7, [r4, #64]
+    uxth    r0, r7
+    lsrs    r7, r7, #16
     muls    r0, r1, r0
     asrs    r0, r0, #14
-    muls    r0, r7, r0
+    muls    r0, r5, r0
     asrs    r0, r0, #18
-    muls    r3, r1, r3
-    asrs    r3, r3, #16
-    muls    r3, r7, r3
-    mov     r2, r9                      @ mask
-    ands    r3, r2
-    adds    r3, r0, r3                  @ products, in [-6145, 6144]
-    ldr     r0, [r5, #0]
-    mov     r2, r10                     @ tops
+    muls    r7, r1, r7
+    asrs    r7, r7, #14
+    muls    r7, r5, r7
+    asrs    r7, r7, #18
+    lsls    r7, r7, #16
+    adds    r7, r0, r7                  @ products, in [-6145, 6144]
+    ldr     r0, [r4, #0]
+    mov     r2, r9                      @ tops
     ands    r2, r0                      @ reduce
     lsrs    r2, r2, #14                 @ reduce
-    muls    r2, r7, r2                  @ reduce
+    muls    r2, r5, r2                  @ reduce
     subs    r2, r0, r2                  @ reduce: same residues, in [4095, 24579]
-    add     r2, r11                     @ biased, in [28673, 49157]
-    adds    r0, r2, r3                  @ sum, in [22528, 55301]
-    subs    r2, r2, r3                  @ difference, in [22529, 55302]
-    adds    r3, r0, r6                  @ sum, in [16383, 61445]
+    add     r2, r10                     @ biased, in [28673, 49157]
+    adds    r0, r2, r7                  @ sum, in [22528, 55301]
+    subs    r2, r2, r7                  @ difference, in [22529, 55302]
+    adds    r7, r0, r6                  @ sum, in [16383, 61445]
     subs    r6, r0, r6                  @ difference, in [16384, 61446]
-    stm     r5!, {r3}
-    str     r6, [r5, #124]
-    adds    r3, r2, r4                  @ sum, in [16384, 61446]
-    subs    r2, r2, r4                  @ difference, in [16385, 61447]
-    str     r3, [r5, #60]
-    adds    r5, #188
-    str     r2, [r5, #0]
-    adds    r5, #192
-    ldr     r2, [r5, #64]
+    stm     r4!, {r7}
+    str     r6, [r4, #124]
+    adds    r6, r2, r3                  @ sum, in [16384, 61446]
+    subs    r2, r2, r3                  @ difference, in [16385, 61447]
+    str     r6, [r4, #60]
+    adds    r4, #188
+    str     r2, [r4, #0]
+    adds    r4, #192
+    ldr     r2, [r4, #64]
     uxth    r3, r2
     lsrs    r2, r2, #16
     muls    r3, r1, r3
     asrs    r3, r3, #14
-    muls    r3, r7, r3
+    muls    r3, r5, r3
     asrs    r3, r3, #18
     muls    r2, r1, r2
     asrs    r2, r2, #14
-    muls    r2, r7, r2
+    muls    r2, r5, r2
     asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    ldr     r4, [r5, #0]
-    uxth    r6, r4
-    lsrs    r4, r4, #16
-    adds    r0, r6, r3                  @ sum, in [10238, 67590]
-    subs    r6, r6, r3                  @ difference, in [10239, 67591]
-    adds    r3, r4, r2                  @ sum, in [10238, 67590]
-    subs    r4, r4, r2                  @ difference, in [10239, 67591]
+    ldr     r6, [r4, #0]
+    uxth    r7, r6
+    lsrs    r6, r6, #16
+    adds    r0, r7, r3                  @ sum, in [10238, 67590]
+    subs    r7, r7, r3                  @ difference, in [10239, 67591]
+    adds    r3, r6, r2                  @ sum, in [10238, 67590]
+    subs    r6, r6, r2                  @ difference, in [10239, 67591]
     mov     r2, r12                     @ twiddle
     muls    r0, r2, r0
     asrs    r0, r0, #14
-    muls    r0, r7, r0
+    muls    r0, r5, r0
     asrs    r0, r0, #18
     muls    r3, r2, r3
     asrs    r3, r3, #14
-    muls    r3, r7, r3
+    muls    r3, r5, r3
     asrs    r3, r3, #18
     lsls    r3, r3, #16
     adds    r3, r0, r3                  @ products, in [-6145, 6144]
     mov     r0, lr                      @ twiddle
+    muls    r7, r0, r7
+    asrs    r7, r7, #14
+    muls    r7, r5, r7
+    asrs    r7, r7, #18
     muls    r6, r0, r6
     asrs    r6, r6, #14
-    muls    r6, r7, r6
+    muls    r6, r5, r6
     asrs    r6, r6, #18
-    muls    r4, r0, r4
-    asrs    r4, r4, #14
-    muls    r4, r7, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    subs    r5, #128
-    ldr     r4, [r5, #64]
-    uxth    r0, r4
-    lsrs    r4, r4, #16
+    lsls    r6, r6, #16
+    adds    r7, r7, r6                  @ products, in [-6145, 6144]
+    subs    r4, #128
+    ldr     r6, [r4, #64]
+    uxth    r0, r6
+    lsrs    r6, r6, #16
     muls    r0, r1, r0
     asrs    r0, r0, #14
-    muls    r0, r7, r0
+    muls    r0, r5, r0
     asrs    r0, r0, #18
-    muls    r4, r1, r4
-    asrs    r4, r4, #16
-    muls    r4, r7, r4
-    mov     r2, r9                      @ mask
-    ands    r4, r2
-    adds    r4, r0, r4                  @ products, in [-6145, 6144]
-    ldr     r0, [r5, #0]
-    mov     r2, r10                     @ tops
+    muls    r6, r1, r6
+    asrs    r6, r6, #14
+    muls    r6, r5, r6
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
+    adds    r6, r0, r6                  @ products, in [-6145, 6144]
+    ldr     r0, [r4, #0]
+    mov     r2, r9                      @ tops
     ands    r2, r0                      @ reduce
     lsrs    r2, r2, #14                 @ reduce
-    muls    r2, r7, r2                  @ reduce
+    muls    r2, r5, r2                  @ reduce
     subs    r2, r0, r2                  @ reduce: same residues, in [4095, 24579]
-    add     r2, r11                     @ biased, in [28673, 49157]
-    adds    r0, r2, r4                  @ sum, in [22528, 55301]
-    subs    r2, r2, r4                  @ difference, in [22529, 55302]
-    adds    r4, r0, r3                  @ sum, in [16383, 61445]
+    add     r2, r10                     @ biased, in [28673, 49157]
+    adds    r0, r2, r6                  @ sum, in [22528, 55301]
+    subs    r2, r2, r6                  @ difference, in [22529, 55302]
+    adds    r6, r0, r3                  @ sum, in [16383, 61445]
     subs    r3, r0, r3                  @ difference, in [16384, 61446]
-    stm     r5!, {r4}
-    str     r3, [r5, #124]
-    adds    r3, r2, r6                  @ sum, in [16384, 61446]
-    subs    r2, r2, r6                  @ difference, in [16385, 61447]
-    str     r3, [r5, #60]
-    adds    r5, #124
-    str     r2, [r5, #64]
+    stm     r4!, {r6}
+    str     r3, [r4, #124]
+    adds    r3, r2, r7                  @ sum, in [16384, 61446]
+    subs    r2, r2, r7                  @ difference, in [16385, 61447]
+    str     r3, [r4, #60]
+    adds    r4, #124
+    str     r2, [r4, #64]
     ldr     r2, [sp, #4]                @ work done
     adds    r2, #11
     str     r2, [sp, #4]
-    ldr     r0, [sp, #112]              @ twin counter
+    mov     r0, r11                     @ twin counter
     adds    r0, r0, #1                  @ twin counter
     mov     r2, r8                      @ turns left
     subs    r2, #1
@@ -3694,7 +3630,7 @@ newhope1024_m0_hardened_invntt:
     adds    r0, r0, #1                  @ twin counter
     ldr     r1, [sp, #80]               @ turns left
     subs    r1, #1
-    str     r1, [sp, #80]               @ turns left
+    str     r1, [sp, #80]               @ spill turns left
     beq     .Lnewhope1024_m0_hardened_invntt_33
     b       .Lnewhope1024_m0_hardened_invntt_29
 .Lnewhope1024_m0_hardened_invntt_33:
@@ -3703,218 +3639,213 @@ newhope1024_m0_hardened_invntt:
     orrs    r1, r0                      @ turns that the twin has left
     str     r1, [sp, #0]
     ldr     r1, [sp, #92]               @ order
-    str     r1, [sp, #84]               @ order
+    str     r1, [sp, #88]               @ spill order
     ldr     r2, [sp, #104]              @ twiddles
-    str     r2, [sp, #96]               @ twiddles
+    str     r2, [sp, #96]               @ spill twiddles
     ldr     r3, [sp, #100]              @ a
-    str     r3, [sp, #92]               @ a
+    str     r3, [sp, #92]               @ spill a
     movs    r4, #16
-    str     r4, [sp, #100]
+    str     r4, [sp, #100]              @ spill
     movs    r0, #16                     @ twin counter
     mvns    r0, r0                      @ twin counter
     @ r0 = twin counter
 .Lnewhope1024_m0_hardened_invntt_34:    @ 16 turns
     ldr     r1, [sp, #100]              @ turns left
-    ldr     r2, [sp, #84]               @ order
+    ldr     r2, [sp, #88]               @ order
     eors    r1, r2
     movs    r3, #15
     ands    r1, r3                      @ shuffled turn
     ldr     r3, [sp, #92]               @ a
-    adds    r4, r3, #0
-    lsls    r5, r1, #2
-    adds    r4, r4, r5                  @ this turn's place
-    ldr     r5, [sp, #96]               @ twiddles
-    adds    r6, r5, #0
-    movs    r7, #12                     @ stride
-    muls    r1, r7, r1
-    adds    r6, r6, r1                  @ this turn's place
-    adds    r6, #184
-    ldm     r6!, {r1, r2, r7}           @ twiddle
-    movs    r6, #9                      @ stride
-    lsls    r6, r6, #7                  @ stride
-    adds    r4, r4, r6
-    movs    r6, #1
-    lsls    r6, r6, #10
-    adds    r6, r4, r6
-    mov     r12, r2                     @ twiddle
-    mov     lr, r7                      @ twiddle
-    ldr     r3, =0xffff0000             @ mask
-    mov     r8, r3                      @ mask
-    ldr     r5, =0xc000c000             @ tops
-    mov     r9, r5                      @ tops
-    str     r0, [sp, #80]               @ spill
-    ldr     r0, =0x60026002             @ bias
-    mov     r10, r0                     @ bias
-    mov     r11, r6                     @ end of a
-    ldr     r0, =12289                  @ modulus
-    movs    r2, #2                      @ twin counter
-    mvns    r2, r2                      @ twin counter
-    @ r4 = a   r0 = modulus (12289)   r1 = twiddle
-    @ r12 = twiddle   lr = twiddle   r8 = mask (0xffff0000)
-    @ r9 = tops (0xc000c000)   r10 = bias (0x60026002)   r11 = end of a
-    @ r2 = twin counter
+    lsls    r4, r1, #2
+    adds    r3, r3, r4                  @ this turn's place
+    ldr     r4, [sp, #96]               @ twiddles
+    movs    r5, #12                     @ stride
+    muls    r1, r5, r1
+    adds    r4, r4, r1                  @ this turn's place
+    adds    r4, #184
+    ldm     r4!, {r1, r5, r6}           @ twiddle
+    movs    r4, #9                      @ stride
+    lsls    r4, r4, #7                  @ stride
+    adds    r3, r3, r4
+    movs    r4, #1
+    lsls    r4, r4, #10
+    adds    r4, r3, r4
+    mov     r12, r5                     @ twiddle
+    mov     lr, r6                      @ twiddle
+    ldr     r7, =0xc000c000             @ tops
+    mov     r8, r7                      @ tops
+    ldr     r2, =0x60026002             @ bias
+    mov     r9, r2                      @ bias
+    mov     r10, r4                     @ end of a
+    str     r0, [sp, #80]               @ spill twin counter
+    ldr     r7, =12289                  @ modulus
+    movs    r0, #2                      @ twin counter
+    mvns    r0, r0                      @ twin counter
+    @ r3 = a   r7 = modulus (12289)   r1 = twiddle
+    @ r12 = twiddle   lr = twiddle   r8 = tops (0xc000c000)
+    @ r9 = bias (0x60026002)   r10 = end of a   r0 = twin counter
 .Lnewhope1024_m0_hardened_invntt_35:    @ 2 turns
-    ldr     r3, [r4, #64]
-    uxth    r5, r3
-    lsrs    r3, r3, #16
-    muls    r5, r1, r5
-    asrs    r5, r5, #14
-    muls    r5, r0, r5
-    asrs    r5, r5, #18
-    muls    r3, r1, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    ldr     r6, [r4, #0]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    str     r2, [sp, #104]              @ spill
-    adds    r2, r7, r5                  @ sum, in [10238, 67590]
-    subs    r7, r7, r5                  @ difference, in [10239, 67591]
-    adds    r5, r6, r3                  @ sum, in [10238, 67590]
-    subs    r6, r6, r3                  @ difference, in [10239, 67591]
-    mov     r3, r12                     @ twiddle
-    muls    r2, r3, r2
-    asrs    r2, r2, #14
-    muls    r2, r0, r2
-    asrs    r2, r2, #18
-    muls    r5, r3, r5
-    asrs    r5, r5, #14
-    muls    r5, r0, r5
-    asrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r5, r2, r5                  @ products, in [-6145, 6144]
-    mov     r2, lr                      @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r0, r7
-    asrs    r7, r7, #18
-    muls    r6, r2, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    subs    r4, #128
-    ldr     r6, [r4, #64]
-    uxth    r2, r6
-    lsrs    r6, r6, #16
+    ldr     r2, [r3, #64]
+    uxth    r4, r2
+    lsrs    r2, r2, #16
+    muls    r4, r1, r4
+    asrs    r4, r4, #14
+    muls    r4, r7, r4
+    asrs    r4, r4, #18
     muls    r2, r1, r2
     asrs    r2, r2, #14
-    muls    r2, r0, r2
-    asrs    r2, r2, #18
-    muls    r6, r1, r6
-    asrs    r6, r6, #16
+    muls    r2, r7, r2
+    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
+    ldr     r5, [r3, #0]
+    uxth    r6, r5
+    lsrs    r5, r5, #16
+    mov     r11, r0                     @ spill
+    adds    r0, r6, r4                  @ sum, in [10238, 67590]
+    subs    r6, r6, r4                  @ difference, in [10239, 67591]
+    adds    r4, r5, r2                  @ sum, in [10238, 67590]
+    subs    r5, r5, r2                  @ difference, in [10239, 67591]
+    mov     r2, r12                     @ twiddle
+    muls    r0, r2, r0
+    asrs    r0, r0, #14
+    muls    r0, r7, r0
+    asrs    r0, r0, #18
+    muls    r4, r2, r4
+    asrs    r4, r4, #14
+    muls    r4, r7, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r4, r0, r4                  @ products, in [-6145, 6144]
+    mov     r0, lr                      @ twiddle
     muls    r6, r0, r6
-    mov     r3, r8                      @ mask
-    ands    r6, r3
-    adds    r6, r2, r6                  @ products, in [-6145, 6144]
-    ldr     r2, [r4, #0]
-    mov     r3, r9                      @ tops
-    ands    r3, r2                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r0, r3                  @ reduce
-    subs    r3, r2, r3                  @ reduce: same residues, in [4095, 24579]
-    add     r3, r10                     @ biased, in [28673, 49157]
-    adds    r2, r3, r6                  @ sum, in [22528, 55301]
-    subs    r3, r3, r6                  @ difference, in [22529, 55302]
-    adds    r6, r2, r5                  @ sum, in [16383, 61445]
-    subs    r5, r2, r5                  @ difference, in [16384, 61446]
-    stm     r4!, {r6}
-    str     r5, [r4, #124]
-    adds    r5, r3, r7                  @ sum, in [16384, 61446]
-    subs    r3, r3, r7                  @ difference, in [16385, 61447]
-    str     r5, [r4, #60]
-    adds    r4, #188
-    str     r3, [r4, #0]
-    adds    r4, #192
-    ldr     r3, [r4, #64]
-    uxth    r5, r3
-    lsrs    r3, r3, #16
-    muls    r5, r1, r5
-    asrs    r5, r5, #14
+    asrs    r6, r6, #14
+    muls    r6, r7, r6
+    asrs    r6, r6, #18
     muls    r5, r0, r5
-    asrs    r5, r5, #18
-    muls    r3, r1, r3
-    asrs    r3, r3, #14
-    muls    r3, r0, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    ldr     r6, [r4, #0]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r2, r7, r5                  @ sum, in [10238, 67590]
-    subs    r7, r7, r5                  @ difference, in [10239, 67591]
-    adds    r5, r6, r3                  @ sum, in [10238, 67590]
-    subs    r6, r6, r3                  @ difference, in [10239, 67591]
-    mov     r3, r12                     @ twiddle
-    muls    r2, r3, r2
-    asrs    r2, r2, #14
-    muls    r2, r0, r2
-    asrs    r2, r2, #18
-    muls    r5, r3, r5
     asrs    r5, r5, #14
-    muls    r5, r0, r5
+    muls    r5, r7, r5
     asrs    r5, r5, #18
     lsls    r5, r5, #16
-    adds    r5, r2, r5                  @ products, in [-6145, 6144]
-    mov     r2, lr                      @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r0, r7
-    asrs    r7, r7, #18
-    muls    r6, r2, r6
-    asrs    r6, r6, #14
-    muls    r6, r0, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    subs    r4, #128
-    ldr     r6, [r4, #64]
-    uxth    r2, r6
-    lsrs    r6, r6, #16
+    adds    r6, r6, r5                  @ products, in [-6145, 6144]
+    subs    r3, #128
+    ldr     r5, [r3, #64]
+    uxth    r0, r5
+    lsrs    r5, r5, #16
+    muls    r0, r1, r0
+    asrs    r0, r0, #14
+    muls    r0, r7, r0
+    asrs    r0, r0, #18
+    muls    r5, r1, r5
+    asrs    r5, r5, #14
+    muls    r5, r7, r5
+    asrs    r5, r5, #18
+    lsls    r5, r5, #16
+    adds    r5, r0, r5                  @ products, in [-6145, 6144]
+    ldr     r0, [r3, #0]
+    mov     r2, r8                      @ tops
+    ands    r2, r0                      @ reduce
+    lsrs    r2, r2, #14                 @ reduce
+    muls    r2, r7, r2                  @ reduce
+    subs    r2, r0, r2                  @ reduce: same residues, in [4095, 24579]
+    add     r2, r9                      @ biased, in [28673, 49157]
+    adds    r0, r2, r5                  @ sum, in [22528, 55301]
+    subs    r2, r2, r5                  @ difference, in [22529, 55302]
+    adds    r5, r0, r4                  @ sum, in [16383, 61445]
+    subs    r4, r0, r4                  @ difference, in [16384, 61446]
+    stm     r3!, {r5}
+    str     r4, [r3, #124]
+    adds    r4, r2, r6                  @ sum, in [16384, 61446]
+    subs    r2, r2, r6                  @ difference, in [16385, 61447]
+    str     r4, [r3, #60]
+    adds    r3, #188
+    str     r2, [r3, #0]
+    adds    r3, #192
+    ldr     r2, [r3, #64]
+    uxth    r4, r2
+    lsrs    r2, r2, #16
+    muls    r4, r1, r4
+    asrs    r4, r4, #14
+    muls    r4, r7, r4
+    asrs    r4, r4, #18
     muls    r2, r1, r2
     asrs    r2, r2, #14
-    muls    r2, r0, r2
-    asrs    r2, r2, #18
-    muls    r6, r1, r6
-    asrs    r6, r6, #16
+    muls    r2, r7, r2
+    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
+    ldr     r5, [r3, #0]
+    uxth    r6, r5
+    lsrs    r5, r5, #16
+    adds    r0, r6, r4                  @ sum, in [10238, 67590]
+    subs    r6, r6, r4                  @ difference, in [10239, 67591]
+    adds    r4, r5, r2                  @ sum, in [10238, 67590]
+    subs    r5, r5, r2                  @ difference, in [10239, 67591]
+    mov     r2, r12                     @ twiddle
+    muls    r0, r2, r0
+    asrs    r0, r0, #14
+    muls    r0, r7, r0
+    asrs    r0, r0, #18
+    muls    r4, r2, r4
+    asrs    r4, r4, #14
+    muls    r4, r7, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r4, r0, r4                  @ products, in [-6145, 6144]
+    mov     r0, lr                      @ twiddle
     muls    r6, r0, r6
-    mov     r3, r8                      @ mask
-    ands    r6, r3
-    adds    r6, r2, r6                  @ products, in [-6145, 6144]
-    ldr     r2, [r4, #0]
-    mov     r3, r9                      @ tops
-    ands    r3, r2                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r0, r3                  @ reduce
-    subs    r3, r2, r3                  @ reduce: same residues, in [4095, 24579]
-    add     r3, r10                     @ biased, in [28673, 49157]
-    adds    r2, r3, r6                  @ sum, in [22528, 55301]
-    subs    r3, r3, r6                  @ difference, in [22529, 55302]
-    adds    r6, r2, r5                  @ sum, in [16383, 61445]
-    subs    r5, r2, r5                  @ difference, in [16384, 61446]
-    stm     r4!, {r6}
-    str     r5, [r4, #124]
-    adds    r5, r3, r7                  @ sum, in [16384, 61446]
-    subs    r3, r3, r7                  @ difference, in [16385, 61447]
-    str     r5, [r4, #60]
-    adds    r4, #188
-    str     r3, [r4, #0]
-    ldr     r3, [sp, #4]                @ work done
-    adds    r3, #13
-    str     r3, [sp, #4]
-    ldr     r2, [sp, #104]              @ twin counter
-    adds    r2, r2, #1                  @ twin counter
-    adds    r4, #192
-    cmp     r4, r11
+    asrs    r6, r6, #14
+    muls    r6, r7, r6
+    asrs    r6, r6, #18
+    muls    r5, r0, r5
+    asrs    r5, r5, #14
+    muls    r5, r7, r5
+    asrs    r5, r5, #18
+    lsls    r5, r5, #16
+    adds    r6, r6, r5                  @ products, in [-6145, 6144]
+    subs    r3, #128
+    ldr     r5, [r3, #64]
+    uxth    r0, r5
+    lsrs    r5, r5, #16
+    muls    r0, r1, r0
+    asrs    r0, r0, #14
+    muls    r0, r7, r0
+    asrs    r0, r0, #18
+    muls    r5, r1, r5
+    asrs    r5, r5, #14
+    muls    r5, r7, r5
+    asrs    r5, r5, #18
+    lsls    r5, r5, #16
+    adds    r5, r0, r5                  @ products, in [-6145, 6144]
+    ldr     r0, [r3, #0]
+    mov     r2, r8                      @ tops
+    ands    r2, r0                      @ reduce
+    lsrs    r2, r2, #14                 @ reduce
+    muls    r2, r7, r2                  @ reduce
+    subs    r2, r0, r2                  @ reduce: same residues, in [4095, 24579]
+    add     r2, r9                      @ biased, in [28673, 49157]
+    adds    r0, r2, r5                  @ sum, in [22528, 55301]
+    subs    r2, r2, r5                  @ difference, in [22529, 55302]
+    adds    r5, r0, r4                  @ sum, in [16383, 61445]
+    subs    r4, r0, r4                  @ difference, in [16384, 61446]
+    stm     r3!, {r5}
+    str     r4, [r3, #124]
+    adds    r4, r2, r6                  @ sum, in [16384, 61446]
+    subs    r2, r2, r6                  @ difference, in [16385, 61447]
+    str     r4, [r3, #60]
+    adds    r3, #188
+    str     r2, [r3, #0]
+    ldr     r2, [sp, #4]                @ work done
+    adds    r2, #13
+    str     r2, [sp, #4]
+    mov     r0, r11                     @ twin counter
+    adds    r0, r0, #1                  @ twin counter
+    adds    r3, #192
+    cmp     r3, r10
     beq     .Lnewhope1024_m0_hardened_invntt_36
     b       .Lnewhope1024_m0_hardened_invntt_35
     .ltorg
 .Lnewhope1024_m0_hardened_invntt_36:
-    mvns    r2, r2
-    ldr     r1, [sp, #0]                @ alarm
-    orrs    r1, r2                      @ turns that the twin has left
-    str     r1, [sp, #0]
+    mvns    r1, r0
+    ldr     r2, [sp, #0]                @ alarm
+    orrs    r2, r1                      @ turns that the twin has left
+    str     r2, [sp, #0]
     ldr     r1, [sp, #4]                @ work done
     adds    r1, #14
     str     r1, [sp, #4]
@@ -3922,7 +3853,7 @@ newhope1024_m0_hardened_invntt:
     adds    r0, r0, #1                  @ twin counter
     ldr     r1, [sp, #100]              @ turns left
     subs    r1, #1
-    str     r1, [sp, #100]              @ turns left
+    str     r1, [sp, #100]              @ spill turns left
     beq     .Lnewhope1024_m0_hardened_invntt_38
     b       .Lnewhope1024_m0_hardened_invntt_34
 .Lnewhope1024_m0_hardened_invntt_38:
@@ -3935,7 +3866,7 @@ newhope1024_m0_hardened_invntt:
     str     r0, [sp, #4]
 
     @ Pass 4: layers 7-8; packed sums, biased plantard products; outputs in [16383, 61448]; orders: 16
-    ldr     r0, [sp, #88]               @ random
+    ldr     r0, [sp, #84]               @ random
     ldrb    r1, [r0, #8]                @ random
     movs    r2, #15
     ands    r1, r2                      @ delay, one of 16
@@ -4011,10 +3942,10 @@ newhope1024_m0_hardened_invntt:
     muls    r6, r2, r6
     asrs    r6, r6, #18
     muls    r5, r7, r5
-    asrs    r5, r5, #16
+    asrs    r5, r5, #14
     muls    r5, r2, r5
-    ldr     r7, =0xffff0000             @ mask
-    ands    r5, r7
+    asrs    r5, r5, #18
+    lsls    r5, r5, #16
     adds    r6, r6, r5                  @ products, in [-6145, 6144]
     movs    r5, #255                    @ stride
     mvns    r5, r5                      @ stride
@@ -4048,17 +3979,16 @@ newhope1024_m0_hardened_invntt:
     adds    r1, r1, r2
     movs    r7, #63
     mov     r8, r7
-    mov     r9, r0                      @ stride
-    mov     r10, r3                     @ stride
-    str     r1, [sp, #80]               @ a
-    str     r4, [sp, #84]               @ twiddles
+    mov     r9, r1                      @ a
+    str     r4, [sp, #80]               @ spill twiddles
+    mov     r10, r0                     @ stride
     mov     r2, r12                     @ random
-    str     r2, [sp, #88]               @ random
+    str     r2, [sp, #84]               @ spill random
     movs    r6, #63                     @ twin counter
     mvns    r6, r6                      @ twin counter
     ldr     r2, =12289                  @ modulus
     @ r2 = modulus (12289)   r8 = turns left   lr = order
-    @ r9 = stride (0xffffff00)   r10 = stride (512)   r6 = twin counter
+    @ r9 = a   r10 = stride (0xffffff00)   r6 = twin counter
 .Lnewhope1024_m0_hardened_invntt_40:    @ 63 turns
     mov     r0, lr                      @ order
     movs    r1, #15
@@ -4069,104 +3999,102 @@ newhope1024_m0_hardened_invntt:
     movs    r4, #63
     ands    r3, r4
     adds    r1, r1, r3                  @ rotated turn
-    ldr     r3, [sp, #80]               @ a
-    adds    r4, r3, #0
-    lsls    r5, r1, #2
-    adds    r4, r4, r5                  @ this turn's place
-    ldr     r5, [sp, #84]               @ twiddles
-    adds    r7, r5, #0
-    movs    r0, #12                     @ stride
-    muls    r1, r0, r1
-    adds    r7, r7, r1                  @ this turn's place
-    movs    r0, #81                     @ stride
-    lsls    r0, r0, #3                  @ stride
-    adds    r4, r4, r0
-    ldr     r0, [r4, #124]
-    uxth    r1, r0
-    lsrs    r0, r0, #16
-    ldr     r3, [r7, #4]                @ twiddle
+    movs    r3, #12                     @ stride
+    muls    r3, r1, r3
+    mov     r4, r9                      @ a
+    ldr     r5, [sp, #80]               @ twiddles
+    adds    r5, r5, r3                  @ this turn's place
+    ldr     r3, [r5, #4]                @ twiddle
+    lsls    r1, r1, #2
+    adds    r4, r4, r1                  @ this turn's place
+    movs    r1, #81                     @ stride
+    lsls    r1, r1, #3                  @ stride
+    adds    r4, r4, r1
+    ldr     r1, [r4, #124]
+    lsrs    r7, r1, #16
+    uxth    r1, r1
     muls    r1, r3, r1
     asrs    r1, r1, #14
     muls    r1, r2, r1
     asrs    r1, r1, #18
-    muls    r0, r3, r0
-    asrs    r0, r0, #14
-    muls    r0, r2, r0
-    asrs    r0, r0, #18                 @ products, in [-6145, 6144]
+    muls    r7, r3, r7
+    asrs    r7, r7, #14
+    muls    r7, r2, r7
+    asrs    r7, r7, #18                 @ products, in [-6145, 6144]
     subs    r4, #132
-    ldr     r5, [r4, #0]
+    ldr     r0, [r4, #0]
     mov     r12, r6                     @ spill
-    uxth    r6, r5
-    lsrs    r5, r5, #16
+    uxth    r6, r0
     mov     r11, r3                     @ spill
-    adds    r3, r6, r1                  @ sum, in [10238, 67591]
-    subs    r1, r6, r1                  @ difference, in [10239, 67592]
-    adds    r6, r5, r0                  @ sum, in [10238, 67591]
-    subs    r5, r5, r0                  @ difference, in [10239, 67592]
-    ldr     r0, [r7, #8]                @ twiddle
-    muls    r3, r0, r3
+    subs    r3, r6, r1                  @ difference, in [10239, 67592]
+    adds    r1, r6, r1                  @ sum, in [10238, 67591]
+    lsrs    r0, r0, #16
+    adds    r6, r0, r7                  @ sum, in [10238, 67591]
+    subs    r0, r0, r7                  @ difference, in [10239, 67592]
+    ldr     r7, [r5, #8]                @ twiddle
+    ldr     r5, [r5, #12]               @ twiddle
+    muls    r3, r5, r3
     asrs    r3, r3, #14
     muls    r3, r2, r3
     asrs    r3, r3, #18
+    muls    r1, r7, r1
+    asrs    r1, r1, #14
+    muls    r1, r2, r1
+    asrs    r1, r1, #18
+    muls    r6, r7, r6
+    asrs    r7, r6, #14
+    muls    r7, r2, r7
+    asrs    r7, r7, #18
+    lsls    r7, r7, #16
+    adds    r1, r1, r7                  @ products, in [-6145, 6144]
+    add     r4, r10
+    ldr     r7, [r4, #0]
+    lsrs    r6, r7, #16
+    muls    r0, r5, r0
+    asrs    r0, r0, #14
+    muls    r0, r2, r0
+    asrs    r0, r0, #18
+    lsls    r0, r0, #16
+    adds    r3, r3, r0                  @ products, in [-6145, 6144]
+    uxth    r7, r7
+    mov     r0, r11                     @ twiddle
+    muls    r7, r0, r7
+    asrs    r7, r7, #14
+    muls    r7, r2, r7
+    asrs    r7, r7, #18
     muls    r6, r0, r6
     asrs    r0, r6, #14
     muls    r0, r2, r0
     asrs    r0, r0, #18
     lsls    r0, r0, #16
-    adds    r3, r3, r0                  @ products, in [-6145, 6144]
-    ldr     r7, [r7, #12]               @ twiddle
-    muls    r1, r7, r1
-    asrs    r1, r1, #14
-    muls    r1, r2, r1
-    asrs    r1, r1, #18
-    muls    r5, r7, r5
-    asrs    r5, r5, #14
-    muls    r5, r2, r5
-    asrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r1, r1, r5                  @ products, in [-6145, 6144]
-    add     r4, r9
-    ldr     r0, [r4, #0]
-    uxth    r5, r0
-    lsrs    r0, r0, #16
-    mov     r7, r11                     @ twiddle
-    muls    r5, r7, r5
-    asrs    r5, r5, #14
-    muls    r5, r2, r5
-    asrs    r5, r5, #18
-    muls    r0, r7, r0
-    asrs    r0, r0, #16
-    muls    r0, r2, r0
-    ldr     r7, =0xffff0000             @ mask
-    ands    r0, r7
-    adds    r5, r5, r0                  @ products, in [-6145, 6144]
-    add     r4, r9
-    ldr     r0, [r4, #0]
-    ldr     r7, =0xc000c000             @ tops
-    ands    r7, r0                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r0, r0, r7                  @ reduce: same residues, in [4095, 24580]
-    ldr     r7, =0x60026002             @ bias
-    adds    r0, r0, r7                  @ biased, in [28673, 49158]
-    adds    r7, r0, r5                  @ sum, in [22528, 55302]
-    subs    r0, r0, r5                  @ difference, in [22529, 55303]
-    adds    r5, r7, r3                  @ sum, in [16383, 61446]
-    subs    r7, r7, r3                  @ difference, in [16384, 61447]
-    str     r5, [r4, #0]
+    adds    r7, r7, r0                  @ products, in [-6145, 6144]
     add     r4, r10
-    str     r7, [r4, #0]
-    adds    r3, r0, r1                  @ sum, in [16384, 61447]
-    subs    r0, r0, r1                  @ difference, in [16385, 61448]
-    add     r4, r9
-    str     r3, [r4, #0]
-    add     r4, r10
-    str     r0, [r4, #0]
+    ldr     r0, [r4, #0]
+    ldr     r5, =0xc000c000             @ tops
+    ands    r5, r0                      @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    muls    r5, r2, r5                  @ reduce
+    subs    r0, r0, r5                  @ reduce: same residues, in [4095, 24580]
+    ldr     r5, =0x60026002             @ bias
+    adds    r0, r0, r5                  @ biased, in [28673, 49158]
+    subs    r5, r0, r7                  @ difference, in [22529, 55303]
+    adds    r0, r0, r7                  @ sum, in [22528, 55302]
+    subs    r7, r0, r1                  @ difference, in [16384, 61447]
+    adds    r0, r0, r1                  @ sum, in [16383, 61446]
+    stm     r4!, {r0}
     ldr     r0, [sp, #4]                @ work done
-    adds    r0, #16
-    str     r0, [sp, #4]
+    adds    r1, r5, r3                  @ sum, in [16384, 61447]
+    adds    r4, #252
+    stm     r4!, {r1}
     mov     r6, r12                     @ twin counter
     adds    r6, r6, #1                  @ twin counter
+    adds    r4, #252
+    stm     r4!, {r7}
+    adds    r0, #16
+    subs    r5, r5, r3                  @ difference, in [16385, 61448]
+    adds    r4, #252
+    str     r5, [r4, #0]
+    str     r0, [sp, #4]
     mov     r0, r8                      @ turns left
     subs    r0, #1
     mov     r8, r0                      @ turns left
@@ -4175,86 +4103,87 @@ newhope1024_m0_hardened_invntt:
     ldr     r0, [sp, #0]                @ alarm
     orrs    r0, r6                      @ turns that the twin has left
     str     r0, [sp, #0]
-    ldr     r3, =0xffff0000             @ mask
-    mov     r12, r3                     @ mask
-    ldr     r4, =0xc000c000             @ tops
-    mov     r8, r4                      @ tops
-    mov     r5, lr                      @ order
-    str     r5, [sp, #92]               @ order
-    ldr     r6, =0x60026002             @ bias
-    mov     r11, r6                     @ bias
+    ldr     r3, =0xc000c000             @ tops
+    mov     r12, r3                     @ tops
+    mov     r4, lr                      @ order
+    str     r4, [sp, #88]               @ spill order
+    mov     r5, r9                      @ a
+    str     r5, [sp, #92]               @ spill a
+    movs    r6, #1                      @ stride
+    lsls    r6, r6, #9                  @ stride
+    mov     r8, r6                      @ stride
+    ldr     r7, =0x60026002             @ bias
+    mov     r11, r7                     @ bias
     movs    r0, #32
     movs    r1, #32                     @ twin counter
     mvns    r1, r1                      @ twin counter
-    @ r2 = modulus (12289)   r0 = turns left   r12 = mask (0xffff0000)
-    @ r8 = tops (0xc000c000)   r9 = stride (0xffffff00)   r10 = stride (512)
-    @ r11 = bias (0x60026002)   r1 = twin counter
+    @ r2 = modulus (12289)   r0 = turns left   r12 = tops (0xc000c000)
+    @ r10 = stride (0xffffff00)   r8 = stride (512)   r11 = bias (0x60026002)
+    @ r1 = twin counter
 .Lnewhope1024_m0_hardened_invntt_41:    @ 32 turns
-    ldr     r3, [sp, #92]               @ order
+    ldr     r3, [sp, #88]               @ order
     eors    r3, r0
     movs    r4, #31
     ands    r3, r4                      @ shuffled turn
-    ldr     r4, [sp, #80]               @ a
-    adds    r5, r4, #0
-    lsls    r6, r3, #3
-    adds    r5, r5, r6                  @ this turn's place
-    ldr     r6, [sp, #84]               @ twiddles
-    adds    r7, r6, #0
-    movs    r4, #24                     @ stride
-    muls    r3, r4, r3
-    adds    r7, r7, r3                  @ this turn's place
-    ldr     r3, =1668                   @ stride
-    adds    r5, r5, r3
-    ldr     r3, [r5, #124]
-    uxth    r4, r3
-    lsrs    r3, r3, #16
-    movs    r6, #95                     @ stride
-    lsls    r6, r6, #3                  @ stride
-    adds    r7, r7, r6
-    ldr     r6, [r7, #0]                @ twiddle
-    muls    r4, r6, r4
-    asrs    r4, r4, #14
-    muls    r4, r2, r4
-    asrs    r4, r4, #18
+    ldr     r4, [sp, #92]               @ a
+    lsls    r5, r3, #3
+    adds    r4, r4, r5                  @ this turn's place
+    ldr     r5, [sp, #80]               @ twiddles
+    movs    r6, #24                     @ stride
     muls    r3, r6, r3
-    asrs    r3, r3, #14
-    muls    r3, r2, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    subs    r5, #132
-    str     r0, [sp, #96]               @ spill
-    ldr     r0, [r5, #0]
-    str     r1, [sp, #100]              @ spill
-    uxth    r1, r0
-    lsrs    r0, r0, #16
-    mov     lr, r6                      @ spill
-    adds    r6, r1, r4                  @ sum, in [10238, 67591]
-    subs    r4, r1, r4                  @ difference, in [10239, 67592]
-    adds    r1, r0, r3                  @ sum, in [10238, 67591]
-    subs    r3, r0, r3                  @ difference, in [10239, 67592]
-    ldr     r0, [r7, #4]                @ twiddle
-    muls    r6, r0, r6
+    adds    r5, r5, r3                  @ this turn's place
+    ldr     r3, =1668                   @ stride
+    adds    r4, r4, r3
+    ldr     r3, [r4, #124]
+    uxth    r6, r3
+    lsrs    r3, r3, #16
+    movs    r7, #95                     @ stride
+    lsls    r7, r7, #3                  @ stride
+    adds    r5, r5, r7
+    ldr     r7, [r5, #0]                @ twiddle
+    muls    r6, r7, r6
     asrs    r6, r6, #14
     muls    r6, r2, r6
     asrs    r6, r6, #18
+    muls    r3, r7, r3
+    asrs    r3, r3, #14
+    muls    r3, r2, r3
+    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
+    subs    r4, #132
+    str     r0, [sp, #96]               @ spill
+    ldr     r0, [r4, #0]
+    mov     r9, r1                      @ spill
+    uxth    r1, r0
+    lsrs    r0, r0, #16
+    mov     lr, r7                      @ spill
+    adds    r7, r1, r6                  @ sum, in [10238, 67591]
+    subs    r6, r1, r6                  @ difference, in [10239, 67592]
+    adds    r1, r0, r3                  @ sum, in [10238, 67591]
+    subs    r3, r0, r3                  @ difference, in [10239, 67592]
+    ldr     r0, [r5, #4]                @ twiddle
+    muls    r7, r0, r7
+    asrs    r7, r7, #14
+    muls    r7, r2, r7
+    asrs    r7, r7, #18
     muls    r1, r0, r1
     asrs    r1, r1, #14
     muls    r1, r2, r1
     asrs    r1, r1, #18
     lsls    r1, r1, #16
-    adds    r6, r6, r1                  @ products, in [-6145, 6144]
-    ldr     r0, [r7, #8]                @ twiddle
-    muls    r4, r0, r4
-    asrs    r4, r4, #14
-    muls    r4, r2, r4
-    asrs    r4, r4, #18
+    adds    r7, r7, r1                  @ products, in [-6145, 6144]
+    ldr     r0, [r5, #8]                @ twiddle
+    muls    r6, r0, r6
+    asrs    r6, r6, #14
+    muls    r6, r2, r6
+    asrs    r6, r6, #18
     muls    r3, r0, r3
     asrs    r3, r3, #14
     muls    r3, r2, r3
     asrs    r3, r3, #18
     lsls    r3, r3, #16
-    adds    r4, r4, r3                  @ products, in [-6145, 6144]
-    add     r5, r9
-    ldr     r3, [r5, #0]
+    adds    r6, r6, r3                  @ products, in [-6145, 6144]
+    add     r4, r10
+    ldr     r3, [r4, #0]
     uxth    r0, r3
     lsrs    r3, r3, #16
     mov     r1, lr                      @ twiddle
@@ -4263,14 +4192,14 @@ newhope1024_m0_hardened_invntt:
     muls    r0, r2, r0
     asrs    r0, r0, #18
     muls    r3, r1, r3
-    asrs    r3, r3, #16
+    asrs    r3, r3, #14
     muls    r3, r2, r3
-    mov     r1, r12                     @ mask
-    ands    r3, r1
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
     adds    r3, r0, r3                  @ products, in [-6145, 6144]
-    add     r5, r9
-    ldr     r0, [r5, #0]
-    mov     r1, r8                      @ tops
+    add     r4, r10
+    ldr     r0, [r4, #0]
+    mov     r1, r12                     @ tops
     ands    r1, r0                      @ reduce
     lsrs    r1, r1, #14                 @ reduce
     muls    r1, r2, r1                  @ reduce
@@ -4278,101 +4207,100 @@ newhope1024_m0_hardened_invntt:
     add     r0, r11                     @ biased, in [28673, 49158]
     adds    r1, r0, r3                  @ sum, in [22528, 55302]
     subs    r3, r0, r3                  @ difference, in [22529, 55303]
-    adds    r0, r1, r6                  @ sum, in [16383, 61446]
-    subs    r6, r1, r6                  @ difference, in [16384, 61447]
-    str     r0, [r5, #0]
-    add     r5, r10
-    str     r6, [r5, #0]
-    adds    r6, r3, r4                  @ sum, in [16384, 61447]
-    subs    r3, r3, r4                  @ difference, in [16385, 61448]
-    add     r5, r9
-    str     r6, [r5, #0]
-    add     r5, r10
-    str     r3, [r5, #0]
-    ldr     r3, [r5, #4]
-    uxth    r4, r3
+    adds    r0, r1, r7                  @ sum, in [16383, 61446]
+    subs    r7, r1, r7                  @ difference, in [16384, 61447]
+    str     r0, [r4, #0]
+    add     r4, r8
+    str     r7, [r4, #0]
+    adds    r7, r3, r6                  @ sum, in [16384, 61447]
+    subs    r3, r3, r6                  @ difference, in [16385, 61448]
+    add     r4, r10
+    str     r7, [r4, #0]
+    add     r4, r8
+    str     r3, [r4, #0]
+    ldr     r3, [r4, #4]
+    uxth    r6, r3
     lsrs    r3, r3, #16
-    ldr     r6, [r7, #12]               @ twiddle
-    muls    r4, r6, r4
-    asrs    r4, r4, #14
-    muls    r4, r2, r4
-    asrs    r4, r4, #18
-    muls    r3, r6, r3
-    asrs    r3, r3, #14
-    muls    r3, r2, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    subs    r5, #252
-    ldr     r0, [r5, #0]
-    uxth    r1, r0
-    lsrs    r0, r0, #16
-    mov     lr, r6                      @ spill
-    adds    r6, r1, r4                  @ sum, in [10238, 67591]
-    subs    r4, r1, r4                  @ difference, in [10239, 67592]
-    adds    r1, r0, r3                  @ sum, in [10238, 67591]
-    subs    r3, r0, r3                  @ difference, in [10239, 67592]
-    ldr     r0, [r7, #16]               @ twiddle
-    muls    r6, r0, r6
+    ldr     r7, [r5, #12]               @ twiddle
+    muls    r6, r7, r6
     asrs    r6, r6, #14
     muls    r6, r2, r6
     asrs    r6, r6, #18
+    muls    r3, r7, r3
+    asrs    r3, r3, #14
+    muls    r3, r2, r3
+    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
+    add     r4, r10
+    ldr     r0, [r4, #4]
+    uxth    r1, r0
+    lsrs    r0, r0, #16
+    mov     lr, r7                      @ spill
+    adds    r7, r1, r6                  @ sum, in [10238, 67591]
+    subs    r6, r1, r6                  @ difference, in [10239, 67592]
+    adds    r1, r0, r3                  @ sum, in [10238, 67591]
+    subs    r3, r0, r3                  @ difference, in [10239, 67592]
+    ldr     r0, [r5, #16]               @ twiddle
+    muls    r7, r0, r7
+    asrs    r7, r7, #14
+    muls    r7, r2, r7
+    asrs    r7, r7, #18
     muls    r1, r0, r1
     asrs    r1, r1, #14
     muls    r1, r2, r1
     asrs    r1, r1, #18
     lsls    r1, r1, #16
-    adds    r6, r6, r1                  @ products, in [-6145, 6144]
-    ldr     r7, [r7, #20]               @ twiddle
-    muls    r4, r7, r4
-    asrs    r4, r4, #14
-    muls    r4, r2, r4
-    asrs    r4, r4, #18
-    muls    r3, r7, r3
+    adds    r7, r7, r1                  @ products, in [-6145, 6144]
+    ldr     r5, [r5, #20]               @ twiddle
+    muls    r6, r5, r6
+    asrs    r6, r6, #14
+    muls    r6, r2, r6
+    asrs    r6, r6, #18
+    muls    r3, r5, r3
     asrs    r3, r3, #14
     muls    r3, r2, r3
     asrs    r3, r3, #18
     lsls    r3, r3, #16
-    adds    r4, r4, r3                  @ products, in [-6145, 6144]
-    ldr     r3, =0xfffffe84             @ stride
-    adds    r5, r5, r3
-    ldr     r3, [r5, #124]
-    uxth    r7, r3
+    adds    r6, r6, r3                  @ products, in [-6145, 6144]
+    add     r4, r10
+    ldr     r3, [r4, #4]
+    uxth    r5, r3
     lsrs    r3, r3, #16
     mov     r0, lr                      @ twiddle
-    muls    r7, r0, r7
-    asrs    r7, r7, #14
-    muls    r7, r2, r7
-    asrs    r7, r7, #18
+    muls    r5, r0, r5
+    asrs    r5, r5, #14
+    muls    r5, r2, r5
+    asrs    r5, r5, #18
     muls    r3, r0, r3
-    asrs    r3, r3, #16
+    asrs    r3, r3, #14
     muls    r3, r2, r3
-    mov     r0, r12                     @ mask
-    ands    r3, r0
-    adds    r7, r7, r3                  @ products, in [-6145, 6144]
-    subs    r5, #136
-    ldr     r3, [r5, #4]
-    mov     r1, r8                      @ tops
-    ands    r1, r3                      @ reduce
-    lsrs    r1, r1, #14                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    subs    r3, r3, r1                  @ reduce: same residues, in [4095, 24580]
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    adds    r5, r5, r3                  @ products, in [-6145, 6144]
+    add     r4, r10
+    ldr     r3, [r4, #4]
+    mov     r0, r12                     @ tops
+    ands    r0, r3                      @ reduce
+    lsrs    r0, r0, #14                 @ reduce
+    muls    r0, r2, r0                  @ reduce
+    subs    r3, r3, r0                  @ reduce: same residues, in [4095, 24580]
     add     r3, r11                     @ biased, in [28673, 49158]
-    adds    r1, r3, r7                  @ sum, in [22528, 55302]
-    subs    r3, r3, r7                  @ difference, in [22529, 55303]
-    adds    r7, r1, r6                  @ sum, in [16383, 61446]
-    subs    r6, r1, r6                  @ difference, in [16384, 61447]
-    str     r7, [r5, #4]
-    add     r5, r10
-    str     r6, [r5, #4]
-    adds    r6, r3, r4                  @ sum, in [16384, 61447]
-    subs    r3, r3, r4                  @ difference, in [16385, 61448]
-    add     r5, r9
-    str     r6, [r5, #4]
-    add     r5, r10
-    str     r3, [r5, #4]
+    adds    r0, r3, r5                  @ sum, in [22528, 55302]
+    subs    r3, r3, r5                  @ difference, in [22529, 55303]
+    adds    r5, r0, r7                  @ sum, in [16383, 61446]
+    subs    r7, r0, r7                  @ difference, in [16384, 61447]
+    str     r5, [r4, #4]
+    add     r4, r8
+    str     r7, [r4, #4]
+    adds    r5, r3, r6                  @ sum, in [16384, 61447]
+    subs    r3, r3, r6                  @ difference, in [16385, 61448]
+    add     r4, r10
+    str     r5, [r4, #4]
+    add     r4, r8
+    str     r3, [r4, #4]
     ldr     r3, [sp, #4]                @ work done
     adds    r3, #17
     str     r3, [sp, #4]
-    ldr     r1, [sp, #100]              @ twin counter
+    mov     r1, r9                      @ twin counter
     adds    r1, r1, #1                  @ twin counter
     ldr     r0, [sp, #96]               @ turns left
     subs    r0, #1
@@ -4389,13 +4317,13 @@ newhope1024_m0_hardened_invntt:
     str     r0, [sp, #4]
 
     @ Pass 5: layers 9; packed sums, biased plantard products; stores in another layout; outputs in [0, 12288]; orders: 16
-    ldr     r0, [sp, #88]               @ random
+    ldr     r0, [sp, #84]               @ random
     ldrb    r1, [r0, #10]               @ random
     movs    r3, #15
     ands    r1, r3                      @ delay, one of 16
     @ A random delay, of at most
     adds    r1, r1, #1
-    ldr     r4, [sp, #80]               @ a
+    ldr     r4, [sp, #92]               @ a
     @ r1 = turns left   r0 = random   r4 = a
 .Lnewhope1024_m0_hardened_invntt_44:    @ 16 turns
     subs    r1, #1
@@ -4461,199 +4389,191 @@ newhope1024_m0_hardened_invntt:
     str     r0, [r4, #0]
     ldr     r0, =0xfffffc00             @ stride
     adds    r4, r4, r0
-    mov     r8, r0                      @ stride
+    mov     r8, r4                      @ a
+    str     r3, [sp, #80]               @ spill twiddles
     mov     r9, r1                      @ stride
-    mov     r10, r4                     @ a
-    str     r3, [sp, #80]               @ twiddles
-    mov     r7, r12                     @ random
-    str     r7, [sp, #84]               @ random
+    mov     r10, r0                     @ stride
+    mov     r6, r12                     @ random
+    str     r6, [sp, #84]               @ spill random
     movs    r5, #85
-    movs    r6, #85                     @ twin counter
-    mvns    r6, r6                      @ twin counter
+    movs    r0, #85                     @ twin counter
+    mvns    r0, r0                      @ twin counter
     @ r2 = modulus (12289)   r5 = turns left   lr = order
-    @ r8 = stride (0xfffffc00)   r9 = stride (1024)   r10 = a
-    @ r6 = twin counter
+    @ r8 = a   r9 = stride (1024)   r10 = stride (0xfffffc00)
+    @ r0 = twin counter
 .Lnewhope1024_m0_hardened_invntt_45:    @ 85 turns
-    mov     r0, lr                      @ order
-    movs    r1, #15
-    ands    r1, r0
-    adds    r1, r5, r1
-    subs    r1, #86
-    asrs    r3, r1, #31
-    movs    r4, #85
-    ands    r3, r4
-    adds    r1, r1, r3                  @ rotated turn
-    mov     r3, r10                     @ a
-    adds    r4, r3, #0
-    movs    r7, #12                     @ stride
-    muls    r7, r1, r7
-    adds    r4, r4, r7                  @ this turn's place
+    mov     r1, lr                      @ order
+    movs    r3, #15
+    ands    r3, r1
+    adds    r3, r5, r3
+    subs    r3, #86
+    asrs    r4, r3, #31
+    mov     r6, r8                      @ a
     ldr     r7, [sp, #80]               @ twiddles
-    adds    r7, r7, #0
-    movs    r0, #72                     @ stride
-    muls    r1, r0, r1
+    movs    r1, #85
+    ands    r4, r1
+    adds    r3, r3, r4                  @ rotated turn
+    movs    r1, #72                     @ stride
+    muls    r1, r3, r1
     adds    r7, r7, r1                  @ this turn's place
-    ldrh    r0, [r4, #6]
-    ldr     r1, =1028                   @ stride
-    adds    r4, r4, r1
-    ldrh    r1, [r4, #2]
-    ldr     r3, [r7, #20]               @ twiddle
-    muls    r0, r3, r0
-    asrs    r0, r0, #14
-    muls    r0, r2, r0
-    asrs    r0, r0, #18
-    ldr     r3, [r7, #24]               @ twiddle
-    muls    r1, r3, r1
-    asrs    r1, r1, #14
-    muls    r1, r2, r1
-    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
-    ldrh    r3, [r4, #0]
-    add     r4, r8
+    ldr     r1, [r7, #20]               @ twiddle
+    movs    r4, #12                     @ stride
+    muls    r3, r4, r3
+    adds    r6, r6, r3                  @ this turn's place
+    ldrh    r3, [r6, #4]
+    adds    r6, r6, #4
+    ldrh    r4, [r6, #2]
+    muls    r4, r1, r4
+    asrs    r4, r4, #14
+    muls    r4, r2, r4
+    asrs    r4, r4, #18
+    adds    r1, r3, r4                  @ sum, in [10238, 67592]
     mov     r12, r5                     @ spill
-    ldrh    r5, [r4, #0]
-    mov     r11, r6                     @ spill
-    adds    r6, r5, r0                  @ sum, in [10238, 67592]
-    subs    r0, r5, r0                  @ difference, in [10239, 67593]
-    adds    r5, r3, r1                  @ sum, in [10238, 67592]
-    subs    r3, r3, r1                  @ difference, in [10239, 67593]
-    ldr     r1, [r7, #28]               @ twiddle
-    muls    r6, r1, r6
-    lsrs    r1, r6, #14
+    ldr     r5, [r7, #24]               @ twiddle
+    mov     r11, r0                     @ spill
+    ldr     r0, [r7, #28]               @ twiddle
+    muls    r1, r0, r1
+    lsrs    r1, r1, #14
     muls    r1, r2, r1
     lsrs    r1, r1, #18
-    ldr     r6, [r7, #32]               @ twiddle
-    muls    r5, r6, r5
-    lsrs    r5, r5, #14
-    muls    r5, r2, r5
-    lsrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r1, r1, r5                  @ products, in [0, 12288]
-    str     r1, [r4, #0]
-    ldr     r1, [r7, #36]               @ twiddle
-    muls    r0, r1, r0
-    lsrs    r0, r0, #14
+    add     r6, r9
+    ldrh    r0, [r6, #2]
+    muls    r0, r5, r0
+    asrs    r0, r0, #14
     muls    r0, r2, r0
-    lsrs    r0, r0, #18
-    ldr     r1, [r7, #40]               @ twiddle
-    muls    r3, r1, r3
+    asrs    r0, r0, #18                 @ products, in [-6145, 6144]
+    subs    r3, r3, r4                  @ difference, in [10239, 67593]
+    ldrh    r4, [r6, #0]
+    subs    r5, r4, r0                  @ difference, in [10239, 67593]
+    adds    r4, r4, r0                  @ sum, in [10238, 67592]
+    ldr     r0, [r7, #36]               @ twiddle
+    muls    r3, r0, r3
+    lsrs    r3, r3, #14
+    muls    r3, r2, r3
+    lsrs    r3, r3, #18
+    ldr     r0, [r7, #32]               @ twiddle
+    muls    r4, r0, r4
+    lsrs    r4, r4, #14
+    muls    r4, r2, r4
+    lsrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r1, r1, r4                  @ products, in [0, 12288]
+    ldr     r4, [r7, #44]               @ twiddle
+    add     r6, r10
+    ldrh    r0, [r6, #6]
+    muls    r0, r4, r0
+    asrs    r4, r0, #14
+    muls    r4, r2, r4
+    asrs    r4, r4, #18
+    str     r1, [r6, #0]
+    ldrh    r1, [r6, #4]
+    subs    r0, r1, r4                  @ difference, in [10239, 67593]
+    adds    r1, r1, r4                  @ sum, in [10238, 67592]
+    ldr     r4, [r7, #40]               @ twiddle
+    muls    r5, r4, r5
+    lsrs    r4, r5, #14
+    muls    r4, r2, r4
+    lsrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r3, r3, r4                  @ products, in [0, 12288]
+    add     r6, r9
+    str     r3, [r6, #0]
+    adds    r7, #48
+    ldm     r7!, {r3, r4}               @ twiddle
+    muls    r1, r4, r1
+    lsrs    r1, r1, #14
+    muls    r1, r2, r1
+    lsrs    r1, r1, #18
+    ldrh    r4, [r6, #6]
+    muls    r4, r3, r4
+    asrs    r4, r4, #14
+    muls    r4, r2, r4
+    asrs    r4, r4, #18                 @ products, in [-6145, 6144]
+    ldrh    r3, [r6, #4]
+    adds    r5, r3, r4                  @ sum, in [10238, 67592]
+    subs    r3, r3, r4                  @ difference, in [10239, 67593]
+    ldm     r7!, {r4}                   @ twiddle
+    muls    r5, r4, r5
+    lsrs    r4, r5, #14
+    muls    r4, r2, r4
+    lsrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r1, r1, r4                  @ products, in [0, 12288]
+    ldm     r7!, {r4, r5}               @ twiddle
+    muls    r3, r5, r3
     lsrs    r3, r3, #14
     muls    r3, r2, r3
     lsrs    r3, r3, #18
     lsls    r3, r3, #16
-    adds    r0, r0, r3                  @ products, in [0, 12288]
-    add     r4, r9
-    str     r0, [r4, #0]
-    add     r4, r8
-    ldrh    r0, [r4, #6]
-    add     r4, r9
-    ldrh    r1, [r4, #6]
-    ldr     r3, [r7, #44]               @ twiddle
-    muls    r0, r3, r0
-    asrs    r0, r0, #14
-    muls    r0, r2, r0
-    asrs    r0, r0, #18
-    ldr     r3, [r7, #48]               @ twiddle
-    muls    r1, r3, r1
-    asrs    r1, r1, #14
+    muls    r0, r4, r0
+    lsrs    r4, r0, #14
+    muls    r4, r2, r4
+    lsrs    r4, r4, #18
+    adds    r4, r4, r3                  @ products, in [0, 12288]
+    str     r4, [r6, #4]
+    ldrh    r3, [r6, #8]
+    ldrh    r4, [r6, #10]
+    ldr     r0, [r7, #4]                @ twiddle
+    muls    r4, r0, r4
+    asrs    r4, r4, #14
+    muls    r4, r2, r4
+    asrs    r4, r4, #18                 @ products, in [-6145, 6144]
+    subs    r0, r3, r4                  @ difference, in [10239, 67593]
+    add     r6, r10
+    str     r1, [r6, #4]
+    ldr     r1, [r7, #0]                @ twiddle
+    ldrh    r5, [r6, #10]
+    muls    r5, r1, r5
+    asrs    r1, r5, #14
     muls    r1, r2, r1
-    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
-    ldrh    r3, [r4, #4]
-    add     r4, r8
-    ldrh    r5, [r4, #4]
-    adds    r6, r5, r0                  @ sum, in [10238, 67592]
-    subs    r0, r5, r0                  @ difference, in [10239, 67593]
-    adds    r5, r3, r1                  @ sum, in [10238, 67592]
-    subs    r3, r3, r1                  @ difference, in [10239, 67593]
-    ldr     r1, [r7, #52]               @ twiddle
-    muls    r6, r1, r6
-    lsrs    r1, r6, #14
+    asrs    r1, r1, #18
+    adds    r3, r3, r4                  @ sum, in [10238, 67592]
+    ldrh    r4, [r6, #8]
+    adds    r5, r4, r1                  @ sum, in [10238, 67592]
+    subs    r4, r4, r1                  @ difference, in [10239, 67593]
+    ldr     r1, [r7, #16]               @ twiddle
+    muls    r4, r1, r4
+    lsrs    r4, r4, #14
+    muls    r4, r2, r4
+    lsrs    r4, r4, #18
+    ldr     r1, [r7, #20]               @ twiddle
+    muls    r0, r1, r0
+    lsrs    r1, r0, #14
     muls    r1, r2, r1
     lsrs    r1, r1, #18
-    ldr     r6, [r7, #56]               @ twiddle
-    muls    r5, r6, r5
-    lsrs    r5, r5, #14
-    muls    r5, r2, r5
-    lsrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r1, r1, r5                  @ products, in [0, 12288]
-    str     r1, [r4, #4]
-    ldr     r1, [r7, #60]               @ twiddle
-    muls    r0, r1, r0
-    lsrs    r0, r0, #14
-    muls    r0, r2, r0
-    lsrs    r0, r0, #18
-    ldr     r1, [r7, #64]               @ twiddle
-    muls    r3, r1, r3
-    lsrs    r3, r3, #14
-    muls    r3, r2, r3
-    lsrs    r3, r3, #18
-    lsls    r3, r3, #16
-    adds    r0, r0, r3                  @ products, in [0, 12288]
-    add     r4, r9
-    str     r0, [r4, #4]
-    add     r4, r8
-    ldrh    r0, [r4, #10]
-    add     r4, r9
-    ldrh    r1, [r4, #10]
-    ldr     r3, [r7, #68]               @ twiddle
-    muls    r0, r3, r0
-    asrs    r0, r0, #14
-    muls    r0, r2, r0
-    asrs    r0, r0, #18
-    ldr     r3, [r7, #72]               @ twiddle
-    muls    r1, r3, r1
-    asrs    r1, r1, #14
-    muls    r1, r2, r1
-    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
-    ldrh    r3, [r4, #8]
-    add     r4, r8
-    ldrh    r5, [r4, #8]
-    adds    r6, r5, r0                  @ sum, in [10238, 67592]
-    subs    r0, r5, r0                  @ difference, in [10239, 67593]
-    adds    r5, r3, r1                  @ sum, in [10238, 67592]
-    subs    r3, r3, r1                  @ difference, in [10239, 67593]
-    ldr     r1, [r7, #76]               @ twiddle
-    muls    r6, r1, r6
-    lsrs    r1, r6, #14
-    muls    r1, r2, r1
-    lsrs    r1, r1, #18
-    ldr     r6, [r7, #80]               @ twiddle
-    muls    r5, r6, r5
-    lsrs    r5, r5, #14
-    muls    r5, r2, r5
-    lsrs    r5, r5, #18
-    lsls    r5, r5, #16
-    adds    r1, r1, r5                  @ products, in [0, 12288]
-    str     r1, [r4, #8]
-    ldr     r1, [r7, #84]               @ twiddle
-    muls    r0, r1, r0
-    lsrs    r0, r0, #14
-    muls    r0, r2, r0
-    lsrs    r0, r0, #18
-    ldr     r7, [r7, #88]               @ twiddle
+    lsls    r1, r1, #16
+    adds    r4, r4, r1                  @ products, in [0, 12288]
+    add     r6, r9
+    str     r4, [r6, #8]
+    mov     r0, r11                     @ twin counter
+    adds    r0, r0, #1                  @ twin counter
+    ldr     r1, [r7, #8]                @ twiddle
+    ldr     r7, [r7, #12]               @ twiddle
     muls    r3, r7, r3
     lsrs    r3, r3, #14
     muls    r3, r2, r3
     lsrs    r3, r3, #18
     lsls    r3, r3, #16
-    adds    r0, r0, r3                  @ products, in [0, 12288]
-    add     r4, r9
-    str     r0, [r4, #8]
-    ldr     r0, [sp, #4]                @ work done
-    adds    r0, #19
-    str     r0, [sp, #4]
-    mov     r6, r11                     @ twin counter
-    adds    r6, r6, #1                  @ twin counter
+    muls    r5, r1, r5
+    lsrs    r1, r5, #14
+    muls    r1, r2, r1
+    lsrs    r1, r1, #18
+    adds    r1, r1, r3                  @ products, in [0, 12288]
+    add     r6, r10
+    str     r1, [r6, #8]
+    ldr     r1, [sp, #4]                @ work done
+    adds    r1, #19
+    str     r1, [sp, #4]
     mov     r5, r12                     @ turns left
     subs    r5, #1
     beq     .Lnewhope1024_m0_hardened_invntt_46
     b       .Lnewhope1024_m0_hardened_invntt_45
     .ltorg
 .Lnewhope1024_m0_hardened_invntt_46:
-    mvns    r6, r6
-    ldr     r0, [sp, #0]                @ alarm
-    orrs    r0, r6                      @ turns that the twin has left
-    str     r0, [sp, #0]
+    mvns    r0, r0
+    ldr     r1, [sp, #0]                @ alarm
+    orrs    r1, r0                      @ turns that the twin has left
+    str     r1, [sp, #0]
     ldr     r0, [sp, #4]                @ work done
     adds    r0, #20
     str     r0, [sp, #4]
@@ -4675,12 +4595,12 @@ newhope1024_m0_hardened_invntt:
     ldr     r2, [sp, #8]
     ldr     r3, =newhope1024_m0_hardened_invntt_weights_out @ weights
     add     r4, sp, #16
-    str     r0, [sp, #88]               @ order
-    str     r2, [sp, #92]               @ a
-    str     r3, [sp, #96]               @ weights
-    str     r4, [sp, #80]               @ sums
+    str     r0, [sp, #88]               @ spill order
+    str     r2, [sp, #92]               @ spill a
+    str     r3, [sp, #96]               @ spill weights
+    str     r4, [sp, #80]               @ spill sums
     movs    r6, #16
-    str     r6, [sp, #100]
+    str     r6, [sp, #100]              @ spill
     movs    r5, #16                     @ twin counter
     mvns    r5, r5                      @ twin counter
     @ r5 = twin counter
@@ -4691,218 +4611,215 @@ newhope1024_m0_hardened_invntt:
     movs    r2, #15
     ands    r0, r2                      @ shuffled turn
     ldr     r2, [sp, #92]               @ a
-    adds    r3, r2, #0
+    lsls    r3, r0, #7
+    adds    r2, r2, r3                  @ this turn's place
+    ldr     r3, [sp, #96]               @ weights
     lsls    r4, r0, #7
     adds    r3, r3, r4                  @ this turn's place
-    ldr     r4, [sp, #96]               @ weights
-    adds    r6, r4, #0
-    lsls    r7, r0, #7
-    adds    r6, r6, r7                  @ this turn's place
-    ldr     r7, [sp, #80]               @ sums
-    adds    r7, r7, #0
+    ldr     r4, [sp, #80]               @ sums
     lsls    r0, r0, #2
-    adds    r7, r7, r0                  @ this turn's place
-    ldr     r0, [r7, #0]                @ checksum
-    mov     r1, r6                      @ weights
-    adds    r1, #128
-    mov     r12, r6                     @ weights
-    mov     lr, r3                      @ a
-    ldr     r2, =0x3ff155               @ k q
-    mov     r8, r2                      @ k q
-    mov     r9, r1                      @ end of weights
-    str     r5, [sp, #84]               @ twin counter
-    str     r7, [sp, #104]              @ sums
-    movs    r1, #2                      @ twin counter
-    mvns    r1, r1                      @ twin counter
+    adds    r4, r4, r0                  @ this turn's place
+    ldr     r0, [r4, #0]                @ checksum
+    mov     r6, r3                      @ weights
+    adds    r6, #128
+    mov     r12, r3                     @ weights
+    mov     lr, r2                      @ a
+    ldr     r7, =0x3ff155               @ k q
+    mov     r8, r7                      @ k q
+    mov     r9, r6                      @ end of weights
+    str     r5, [sp, #84]               @ spill twin counter
+    str     r4, [sp, #104]              @ spill sums
+    movs    r7, #2                      @ twin counter
+    mvns    r7, r7                      @ twin counter
     @ r12 = weights   lr = a   r8 = k q (0x3ff155)
-    @ r9 = end of weights   r0 = checksum   r1 = twin counter
+    @ r9 = end of weights   r0 = checksum   r7 = twin counter
 .Lnewhope1024_m0_hardened_invntt_50:    @ 2 turns
-    mov     r2, r12                     @ weights
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r5, lr                      @ a
-    ldm     r5!, {r6, r7}
-    mov     r10, r1                     @ spill
-    sxth    r1, r6
-    mov     lr, r5                      @ spill
-    sxth    r5, r3
-    muls    r1, r5, r1
-    adds    r5, r1, r0
+    mov     r1, r12                     @ weights
+    ldm     r1!, {r2, r3}               @ two weights
+    mov     r4, lr                      @ a
+    ldm     r4!, {r5, r6}
+    mov     r10, r7                     @ spill
+    sxth    r7, r5
+    mov     lr, r4                      @ spill
+    sxth    r4, r2
+    muls    r7, r4, r7
+    adds    r4, r7, r0
+    asrs    r5, r5, #16
+    asrs    r2, r2, #16
+    muls    r5, r2, r5
+    adds    r5, r5, r4
+    sxth    r2, r6
+    sxth    r4, r3
+    muls    r2, r4, r2
+    adds    r2, r2, r5
     asrs    r6, r6, #16
     asrs    r3, r3, #16
     muls    r6, r3, r6
-    adds    r6, r6, r5
-    sxth    r3, r7
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r6
-    asrs    r7, r7, #16
-    asrs    r4, r4, #16
+    adds    r6, r6, r2
+    ldm     r1!, {r2, r3}               @ two weights
+    mov     r4, lr                      @ a
+    ldm     r4!, {r0, r5}
+    sxth    r7, r0
+    mov     lr, r4                      @ spill
+    sxth    r4, r2
     muls    r7, r4, r7
-    adds    r7, r7, r3
-    ldm     r2!, {r3, r4}               @ two weights
+    adds    r6, r7, r6
+    asrs    r0, r0, #16
+    asrs    r2, r2, #16
+    muls    r0, r2, r0
+    adds    r0, r0, r6
+    sxth    r2, r5
+    sxth    r4, r3
+    muls    r2, r4, r2
+    adds    r2, r2, r0
+    asrs    r4, r5, #16
+    asrs    r3, r3, #16
+    muls    r4, r3, r4
+    adds    r4, r4, r2
+    ldm     r1!, {r2, r3}               @ two weights
     mov     r5, lr                      @ a
     ldm     r5!, {r0, r6}
-    sxth    r1, r0
+    sxth    r7, r0
     mov     lr, r5                      @ spill
-    sxth    r5, r3
-    muls    r1, r5, r1
-    adds    r7, r1, r7
+    sxth    r5, r2
+    muls    r7, r5, r7
+    adds    r4, r7, r4
     asrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r7
-    sxth    r3, r6
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r0
-    asrs    r5, r6, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    sxth    r1, r0
-    mov     lr, r6                      @ spill
-    sxth    r6, r3
-    muls    r1, r6, r1
-    adds    r5, r1, r5
-    asrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    sxth    r3, r7
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r0
-    asrs    r5, r7, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    sxth    r1, r0
-    mov     lr, r6                      @ spill
-    sxth    r6, r3
-    muls    r1, r6, r1
-    adds    r5, r1, r5
-    asrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    sxth    r3, r7
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r0
-    asrs    r5, r7, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    sxth    r1, r0
-    mov     lr, r6                      @ spill
-    sxth    r6, r3
-    muls    r1, r6, r1
-    adds    r5, r1, r5
-    asrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    sxth    r3, r7
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r0
-    asrs    r5, r7, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    sxth    r1, r0
-    mov     lr, r6                      @ spill
-    sxth    r6, r3
-    muls    r1, r6, r1
-    adds    r5, r1, r5
-    asrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    sxth    r3, r7
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r0
-    asrs    r5, r7, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    sxth    r1, r0
-    mov     lr, r6                      @ spill
-    sxth    r6, r3
-    muls    r1, r6, r1
-    adds    r5, r1, r5
-    asrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    sxth    r3, r7
-    sxth    r5, r4
-    muls    r3, r5, r3
-    adds    r3, r3, r0
-    asrs    r5, r7, #16
-    asrs    r4, r4, #16
-    muls    r5, r4, r5
-    adds    r5, r5, r3
-    ldm     r2!, {r3, r4}               @ two weights
-    mov     r6, lr                      @ a
-    ldm     r6!, {r0, r7}
-    sxth    r1, r0
-    mov     r12, r2                     @ spill
-    sxth    r2, r3
-    mov     lr, r6                      @ spill
-    asrs    r6, r5, #22
-    mov     r11, r4                     @ spill
-    mov     r4, r8                      @ k q
-    muls    r6, r4, r6
-    subs    r5, r5, r6                  @ same residue
-    muls    r1, r2, r1
-    adds    r5, r1, r5
-    asrs    r0, r0, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r5
-    sxth    r2, r7
-    mov     r3, r11                     @ two weights
-    sxth    r5, r3
-    muls    r2, r5, r2
-    adds    r2, r2, r0
-    asrs    r0, r7, #16
-    asrs    r3, r3, #16
-    muls    r0, r3, r0
-    adds    r0, r0, r2
-    asrs    r2, r0, #22
+    asrs    r2, r2, #16
+    muls    r0, r2, r0
+    adds    r0, r0, r4
+    sxth    r2, r6
+    sxth    r4, r3
     muls    r2, r4, r2
-    subs    r0, r0, r2                  @ same residue
-    ldr     r2, [sp, #4]                @ work done
-    adds    r2, #21
-    str     r2, [sp, #4]
-    mov     r1, r10                     @ twin counter
-    adds    r1, r1, #1                  @ twin counter
+    adds    r2, r2, r0
+    asrs    r4, r6, #16
+    asrs    r3, r3, #16
+    muls    r4, r3, r4
+    adds    r4, r4, r2
+    ldm     r1!, {r2, r3}               @ two weights
+    mov     r5, lr                      @ a
+    ldm     r5!, {r0, r6}
+    sxth    r7, r0
+    mov     lr, r5                      @ spill
+    sxth    r5, r2
+    muls    r7, r5, r7
+    adds    r4, r7, r4
+    asrs    r0, r0, #16
+    asrs    r2, r2, #16
+    muls    r0, r2, r0
+    adds    r0, r0, r4
+    sxth    r2, r6
+    sxth    r4, r3
+    muls    r2, r4, r2
+    adds    r2, r2, r0
+    asrs    r4, r6, #16
+    asrs    r3, r3, #16
+    muls    r4, r3, r4
+    adds    r4, r4, r2
+    ldm     r1!, {r2, r3}               @ two weights
+    mov     r5, lr                      @ a
+    ldm     r5!, {r0, r6}
+    sxth    r7, r0
+    mov     lr, r5                      @ spill
+    sxth    r5, r2
+    muls    r7, r5, r7
+    adds    r4, r7, r4
+    asrs    r0, r0, #16
+    asrs    r2, r2, #16
+    muls    r0, r2, r0
+    adds    r0, r0, r4
+    sxth    r2, r6
+    sxth    r4, r3
+    muls    r2, r4, r2
+    adds    r2, r2, r0
+    asrs    r4, r6, #16
+    asrs    r3, r3, #16
+    muls    r4, r3, r4
+    adds    r4, r4, r2
+    ldm     r1!, {r2, r3}               @ two weights
+    mov     r5, lr                      @ a
+    ldm     r5!, {r0, r6}
+    sxth    r7, r0
+    mov     lr, r5                      @ spill
+    sxth    r5, r2
+    muls    r7, r5, r7
+    adds    r4, r7, r4
+    asrs    r0, r0, #16
+    asrs    r2, r2, #16
+    muls    r0, r2, r0
+    adds    r0, r0, r4
+    sxth    r2, r6
+    sxth    r4, r3
+    muls    r2, r4, r2
+    adds    r2, r2, r0
+    asrs    r4, r6, #16
+    asrs    r3, r3, #16
+    muls    r4, r3, r4
+    adds    r4, r4, r2
+    ldm     r1!, {r2, r3}               @ two weights
+    mov     r5, lr                      @ a
+    ldm     r5!, {r0, r6}
+    sxth    r7, r0
+    mov     lr, r5                      @ spill
+    sxth    r5, r2
+    muls    r7, r5, r7
+    adds    r4, r7, r4
+    asrs    r0, r0, #16
+    asrs    r2, r2, #16
+    muls    r0, r2, r0
+    adds    r0, r0, r4
+    sxth    r2, r6
+    sxth    r4, r3
+    muls    r2, r4, r2
+    adds    r2, r2, r0
+    asrs    r4, r6, #16
+    asrs    r3, r3, #16
+    muls    r4, r3, r4
+    adds    r4, r4, r2
+    ldm     r1!, {r2, r3}               @ two weights
+    mov     r5, lr                      @ a
+    ldm     r5!, {r0, r6}
+    sxth    r7, r0
+    mov     r12, r1                     @ spill
+    sxth    r1, r2
+    mov     lr, r5                      @ spill
+    asrs    r5, r4, #22
+    mov     r11, r3                     @ spill
+    mov     r3, r8                      @ k q
+    muls    r5, r3, r5
+    subs    r4, r4, r5                  @ same residue
+    muls    r7, r1, r7
+    adds    r4, r7, r4
+    asrs    r0, r0, #16
+    asrs    r2, r2, #16
+    muls    r0, r2, r0
+    adds    r0, r0, r4
+    sxth    r1, r6
+    mov     r2, r11                     @ two weights
+    sxth    r4, r2
+    muls    r1, r4, r1
+    adds    r1, r1, r0
+    asrs    r0, r6, #16
+    asrs    r2, r2, #16
+    muls    r0, r2, r0
+    adds    r0, r0, r1
+    asrs    r1, r0, #22
+    muls    r1, r3, r1
+    subs    r0, r0, r1                  @ same residue
+    ldr     r1, [sp, #4]                @ work done
+    adds    r1, #21
+    str     r1, [sp, #4]
+    mov     r7, r10                     @ twin counter
+    adds    r7, r7, #1                  @ twin counter
     cmp     r12, r9
     beq     .Lnewhope1024_m0_hardened_invntt_51
     b       .Lnewhope1024_m0_hardened_invntt_50
     .ltorg
 .Lnewhope1024_m0_hardened_invntt_51:
-    mvns    r1, r1
-    ldr     r2, [sp, #0]                @ alarm
-    orrs    r2, r1                      @ turns that the twin has left
-    str     r2, [sp, #0]
+    mvns    r7, r7
+    ldr     r1, [sp, #0]                @ alarm
+    orrs    r1, r7                      @ turns that the twin has left
+    str     r1, [sp, #0]
     ldr     r1, [sp, #104]              @ sums
     str     r0, [r1, #0]
     ldr     r0, [sp, #4]                @ work done
@@ -4912,7 +4829,7 @@ newhope1024_m0_hardened_invntt:
     adds    r5, r5, #1                  @ twin counter
     ldr     r0, [sp, #100]              @ turns left
     subs    r0, #1
-    str     r0, [sp, #100]              @ turns left
+    str     r0, [sp, #100]              @ spill turns left
     beq     .Lnewhope1024_m0_hardened_invntt_53
     b       .Lnewhope1024_m0_hardened_invntt_49
 .Lnewhope1024_m0_hardened_invntt_53:
@@ -5007,7 +4924,7 @@ newhope1024_m0_hardened_invntt:
     bne     .Lnewhope1024_m0_hardened_invntt_54
     movs    r0, #1
 2:
-    add     sp, #116
+    add     sp, #112
     .cfi_def_cfa_offset 36
     pop     {r4, r5, r6, r7}
     .cfi_def_cfa_offset 20
@@ -5111,21 +5028,19 @@ newhope1024_m0_hardened_bitrev:
     eors    r0, r2
     ands    r0, r6                      @ shuffled turn
     mov     r1, r12                     @ workspace
-    adds    r3, r1, #0
-    lsls    r4, r0, #5
-    adds    r3, r3, r4                  @ this turn's place
-    mov     r4, lr                      @ a
-    adds    r4, r4, #0
+    lsls    r3, r0, #5
+    adds    r1, r1, r3                  @ this turn's place
+    mov     r3, lr                      @ a
     lsls    r0, r0, #5
-    adds    r4, r4, r0                  @ this turn's place
-    ldm     r4!, {r0, r1}
-    stm     r3!, {r0, r1}
-    ldm     r4!, {r0, r1}
-    stm     r3!, {r0, r1}
-    ldm     r4!, {r0, r1}
-    stm     r3!, {r0, r1}
-    ldm     r4!, {r0, r1}
-    stm     r3!, {r0, r1}
+    adds    r3, r3, r0                  @ this turn's place
+    ldm     r3!, {r0, r4}
+    stm     r1!, {r0, r4}
+    ldm     r3!, {r0, r4}
+    stm     r1!, {r0, r4}
+    ldm     r3!, {r0, r4}
+    stm     r1!, {r0, r4}
+    ldm     r3!, {r0, r4}
+    stm     r1!, {r0, r4}
     ldr     r0, [sp, #4]                @ work done
     adds    r0, r0, #1
     str     r0, [sp, #4]
@@ -5161,89 +5076,90 @@ newhope1024_m0_hardened_bitrev:
     movs    r3, #7
     ands    r2, r3                      @ order, one of 8
     movs    r5, #1                      @ stride
-    lsls    r5, r5, #10                 @ stride
+    lsls    r5, r5, #9                  @ stride
     mov     r12, r5                     @ stride
     movs    r6, #255                    @ stride
     lsls    r6, r6, #1                  @ stride
     mov     lr, r6                      @ stride
     ldr     r7, =0xfffffe00             @ stride
     mov     r8, r7                      @ stride
-    mov     r9, r0                      @ a
-    ldr     r3, =0xfffffc02             @ stride
-    mov     r10, r3                     @ stride
+    ldr     r3, =1022                   @ stride
+    mov     r9, r3                      @ stride
     str     r4, [sp, #20]               @ spill
-    ldr     r4, =0xfffffe02             @ stride
-    mov     r11, r4                     @ stride
-    str     r1, [sp, #16]               @ random
+    ldr     r4, =0xfffffc02             @ stride
+    mov     r10, r4                     @ stride
+    str     r1, [sp, #16]               @ spill
+    ldr     r1, =0xfffffe02             @ stride
+    mov     r11, r1                     @ stride
     movs    r5, #64
     movs    r6, #63
-    movs    r7, #1                      @ stride
-    lsls    r7, r7, #9                  @ stride
-    movs    r0, #64                     @ twin counter
-    mvns    r0, r0                      @ twin counter
+    movs    r7, #64                     @ twin counter
+    mvns    r7, r7                      @ twin counter
     @ r5 = turns left   r2 = order   r6 = 63
-    @ r7 = stride (512)   r12 = stride (1024)   lr = stride (510)
-    @ r8 = stride (0xfffffe00)   r9 = a   r10 = stride (0xfffffc02)
-    @ r11 = stride (0xfffffe02)   r0 = twin counter
+    @ r0 = a   r12 = stride (512)   lr = stride (510)
+    @ r8 = stride (0xfffffe00)   r9 = stride (1022)   r10 = stride (0xfffffc02)
+    @ r11 = stride (0xfffffe02)   r7 = twin counter
 .Lnewhope1024_m0_hardened_bitrev_5:     @ 64 turns
     mov     r1, r5                      @ turns left
     eors    r1, r2
     ands    r1, r6                      @ shuffled turn
-    mov     r3, r9                      @ a
-    adds    r4, r3, #0
+    mov     r3, r0                      @ a
     lsls    r1, r1, #3
-    adds    r4, r4, r1                  @ this turn's place
-    ldrh    r1, [r4, #2]
-    add     r4, r12
-    ldrh    r3, [r4, #0]
-    strh    r1, [r4, #0]
-    add     r4, r10
-    strh    r3, [r4, #0]
-    ldrh    r1, [r4, #2]
-    add     r4, lr
-    ldrh    r3, [r4, #0]
-    strh    r1, [r4, #0]
-    add     r4, r11
-    strh    r3, [r4, #2]
-    ldrh    r1, [r4, #4]
-    ldr     r3, =1534                   @ stride
-    adds    r4, r4, r3
-    ldrh    r3, [r4, #0]
-    strh    r1, [r4, #0]
+    adds    r3, r3, r1                  @ this turn's place
+    adds    r3, r3, #2
+    ldrh    r1, [r3, #0]
+    add     r3, r9
+    ldrh    r4, [r3, #0]
+    strh    r1, [r3, #0]
+    add     r3, r10
+    strh    r4, [r3, #0]
+    ldrh    r1, [r3, #2]
+    add     r3, lr
+    ldrh    r4, [r3, #0]
+    strh    r1, [r3, #0]
+    add     r3, r11
+    strh    r4, [r3, #2]
+    ldrh    r1, [r3, #4]
+    ldr     r4, =1534                   @ stride
+    adds    r3, r3, r4
+    ldrh    r4, [r3, #0]
+    strh    r1, [r3, #0]
     ldr     r1, =0xfffffa02             @ stride
-    adds    r4, r4, r1
-    strh    r3, [r4, #4]
-    add     r4, lr
-    ldrh    r1, [r4, #2]
-    adds    r4, r4, r7
-    ldrh    r3, [r4, #4]
-    strh    r1, [r4, #4]
-    add     r4, r8
-    strh    r3, [r4, #2]
-    ldrh    r1, [r4, #6]
-    add     r4, r12
-    ldrh    r3, [r4, #4]
-    strh    r1, [r4, #4]
+    adds    r3, r3, r1
+    strh    r4, [r3, #4]
+    add     r3, lr
+    ldrh    r1, [r3, #2]
+    add     r3, r12
+    ldrh    r4, [r3, #4]
+    strh    r1, [r3, #4]
+    add     r3, r8
+    strh    r4, [r3, #2]
+    ldrh    r1, [r3, #6]
+    movs    r4, #1                      @ stride
+    lsls    r4, r4, #10                 @ stride
+    adds    r3, r3, r4
+    ldrh    r4, [r3, #4]
+    strh    r1, [r3, #4]
     ldr     r1, =0xfffffc00             @ stride
-    adds    r4, r4, r1
-    strh    r3, [r4, #6]
-    adds    r4, r4, r7
-    ldrh    r1, [r4, #6]
-    adds    r4, r4, r7
-    ldrh    r3, [r4, #2]
-    strh    r1, [r4, #2]
-    add     r4, r8
-    strh    r3, [r4, #6]
+    adds    r3, r3, r1
+    strh    r4, [r3, #6]
+    add     r3, r12
+    ldrh    r1, [r3, #6]
+    add     r3, r12
+    ldrh    r4, [r3, #2]
+    strh    r1, [r3, #2]
+    add     r3, r8
+    strh    r4, [r3, #6]
     ldr     r1, [sp, #4]                @ work done
     adds    r1, r1, #2
     str     r1, [sp, #4]
-    adds    r0, r0, #1                  @ twin counter
+    adds    r7, r7, #1                  @ twin counter
     subs    r5, #1
     bne     .Lnewhope1024_m0_hardened_bitrev_5
-    mvns    r2, r0
-    ldr     r3, [sp, #0]                @ alarm
-    orrs    r3, r2                      @ turns that the twin has left
-    str     r3, [sp, #0]
+    mvns    r7, r7
+    ldr     r2, [sp, #0]                @ alarm
+    orrs    r2, r7                      @ turns that the twin has left
+    str     r2, [sp, #0]
 
     @ Pass 2: swaps; orders: 8
     ldr     r1, [sp, #16]               @ random
@@ -5252,10 +5168,9 @@ newhope1024_m0_hardened_bitrev:
     ands    r2, r3                      @ delay, one of 16
     @ A random delay, of at most
     adds    r2, r2, #1
-    ldr     r0, [sp, #20]               @ end of random
-    mov     r4, r9                      @ a
-    @ r2 = turns left   r1 = random   r0 = end of random
-    @ r4 = a
+    ldr     r4, [sp, #20]               @ end of random
+    @ r2 = turns left   r1 = random   r4 = end of random
+    @ r0 = a
 .Lnewhope1024_m0_hardened_bitrev_6:     @ 16 turns
     subs    r2, #1
     bne     .Lnewhope1024_m0_hardened_bitrev_6
@@ -5263,135 +5178,130 @@ newhope1024_m0_hardened_bitrev:
     movs    r3, #7
     ands    r2, r3                      @ order, one of 8
     mov     r9, r2                      @ order
-    mov     lr, r4                      @ a
-    mov     r10, r1                     @ random
-    mov     r11, r0                     @ end of random
+    mov     r12, r0                     @ a
+    mov     lr, r1                      @ random
+    mov     r10, r4                     @ end of random
     movs    r6, #4
-    str     r6, [sp, #24]
+    str     r6, [sp, #24]               @ spill
     movs    r5, #4                      @ twin counter
     mvns    r5, r5                      @ twin counter
-    @ r9 = order   lr = a   r10 = random
-    @ r11 = end of random   r5 = twin counter
+    @ r9 = order   r12 = a   lr = random
+    @ r10 = end of random   r5 = twin counter
 .Lnewhope1024_m0_hardened_bitrev_7:     @ 4 turns
     ldr     r0, [sp, #24]               @ turns left
     mov     r1, r9                      @ order
     eors    r0, r1
     movs    r2, #3
     ands    r0, r2                      @ shuffled turn
-    mov     r3, lr                      @ a
-    adds    r4, r3, #0
+    mov     r3, r12                     @ a
     lsls    r0, r0, #9
-    adds    r4, r4, r0                  @ this turn's place
+    adds    r3, r3, r0                  @ this turn's place
     lsrs    r1, r1, #2                  @ order of the inner loops
-    mov     r7, r10                     @ random
-    mov     r12, r7                     @ random
-    mov     r6, r11                     @ end of random
-    mov     r8, r6                      @ end of random
-    movs    r0, #4
-    str     r0, [sp, #40]
-    mov     lr, r4                      @ a
-    mov     r6, r9                      @ order
-    mov     r10, r6                     @ order
-    mov     r11, r3                     @ a
-    mov     r9, r5                      @ twin counter
-    movs    r6, #4                      @ twin counter
-    mvns    r6, r6                      @ twin counter
-    @ r1 = kept for later   lr = a   r10 = order
-    @ r11 = a   r12 = random   r8 = end of random
-    @ r9 = twin counter   r6 = twin counter
+    mov     r8, r5                      @ twin counter
+    ldr     r6, [sp, #24]               @ turns left
+    mov     r11, r6                     @ turns left
+    movs    r7, #4
+    str     r7, [sp, #40]               @ spill
+    mov     r4, r10                     @ end of random
+    mov     r10, r4                     @ spill
+    mov     r0, r12                     @ a
+    mov     r10, r0                     @ a
+    mov     r0, lr                      @ random
+    mov     r12, r0                     @ random
+    mov     lr, r4                      @ end of random
+    mov     r5, r3                      @ a
+    movs    r4, #4                      @ twin counter
+    mvns    r4, r4                      @ twin counter
+    @ r1 = kept for later   r5 = a   r9 = order
+    @ r10 = a   r12 = random   lr = end of random
+    @ r8 = twin counter   r11 = turns left   r4 = twin counter
 .Lnewhope1024_m0_hardened_bitrev_8:     @ 4 turns
     ldr     r0, [sp, #40]               @ turns left
     eors    r0, r1
     movs    r2, #3
     ands    r0, r2                      @ shuffled turn
-    mov     r2, lr                      @ a
-    adds    r3, r2, #0
+    mov     r2, r5                      @ a
     lsls    r0, r0, #5
-    adds    r3, r3, r0                  @ this turn's place
-    adds    r3, #8
-    mov     r0, r3                      @ a
+    adds    r2, r2, r0                  @ this turn's place
+    adds    r2, #128
+    mov     r0, r2                      @ a
     adds    r0, #8
-    str     r6, [sp, #16]               @ twin counter
-    ldr     r7, [sp, #24]               @ turns left
-    mov     lr, r7                      @ turns left
-    ldr     r4, =0xfffffefc             @ stride
-    movs    r5, #2                      @ twin counter
-    mvns    r5, r5                      @ twin counter
-    @ r3 = a   r4 = stride (0xfffffefc)   r0 = end of a
-    @ r1 = kept for later   r2 = a   r10 = order
-    @ r11 = a   r12 = random   r8 = end of random
-    @ r9 = twin counter   lr = turns left   r5 = twin counter
+    mov     r3, r9                      @ order
+    mov     r9, r4                      @ twin counter
+    movs    r6, #2                      @ twin counter
+    mvns    r6, r6                      @ twin counter
+    @ r2 = a   r0 = end of a   r1 = kept for later
+    @ r5 = a   r3 = order   r10 = a
+    @ r12 = random   lr = end of random   r8 = twin counter
+    @ r11 = turns left   r9 = twin counter   r6 = twin counter
 .Lnewhope1024_m0_hardened_bitrev_9:     @ 2 turns
-    ldr     r6, [r3, #0]
-    adds    r3, #128
-    ldr     r7, [r3, #120]
-    str     r6, [r3, #120]
-    subs    r3, #128
-    str     r7, [r3, #0]
-    ldr     r6, [r3, #8]
-    ldr     r7, [r3, #120]
-    str     r6, [r3, #120]
-    str     r7, [r3, #8]
-    ldr     r6, [r3, #16]
-    adds    r3, #252
-    ldr     r7, [r3, #124]
-    str     r6, [r3, #124]
-    subs    r3, #236
-    str     r7, [r3, #0]
-    ldr     r6, [r3, #112]
-    adds    r3, #248
-    ldr     r7, [r3, #0]
-    str     r6, [r3, #0]
-    subs    r3, #136
-    str     r7, [r3, #0]
-    ldr     r6, [r3, #16]
-    adds    r3, #140
-    ldr     r7, [r3, #124]
-    str     r6, [r3, #124]
-    subs    r3, #124
-    stm     r3!, {r7}
-    ldr     r6, [r3, #124]
-    adds    r3, #116
-    ldr     r7, [r3, #120]
-    str     r6, [r3, #120]
-    str     r7, [r3, #8]
-    ldr     r6, [sp, #4]                @ work done
-    adds    r6, r6, #3
-    str     r6, [sp, #4]
-    adds    r5, r5, #1                  @ twin counter
-    adds    r3, r3, r4
-    cmp     r3, r0
-    bne     .Lnewhope1024_m0_hardened_bitrev_9
-    mvns    r5, r5
-    ldr     r0, [sp, #0]                @ alarm
-    orrs    r0, r5                      @ turns that the twin has left
-    str     r0, [sp, #0]
-    ldr     r6, [sp, #16]               @ twin counter
+    ldr     r4, [r2, #0]
+    subs    r2, #120
+    ldr     r7, [r2, #8]
+    str     r7, [r2, #120]
+    str     r4, [r2, #8]
+    ldr     r4, [r2, #0]
+    adds    r2, #128
+    ldr     r7, [r2, #120]
+    str     r4, [r2, #120]
+    subs    r2, #128
+    str     r7, [r2, #0]
+    ldr     r4, [r2, #16]
+    adds    r2, #252
+    ldr     r7, [r2, #124]
+    str     r4, [r2, #124]
+    subs    r2, #236
+    stm     r2!, {r7}
+    ldr     r4, [r2, #124]
+    adds    r2, #248
+    ldr     r7, [r2, #124]
+    str     r4, [r2, #124]
+    subs    r2, #128
+    ldr     r4, [r2, #124]
     adds    r6, r6, #1                  @ twin counter
-    mov     r0, lr                      @ turns left
-    str     r0, [sp, #24]               @ turns left
-    mov     lr, r2                      @ a
-    ldr     r3, [sp, #40]               @ turns left
-    subs    r3, #1
-    str     r3, [sp, #40]               @ turns left
-    bne     .Lnewhope1024_m0_hardened_bitrev_8
+    str     r7, [r2, #4]
+    subs    r2, #12
+    ldr     r7, [r2, #0]
+    str     r4, [r2, #0]
+    adds    r2, #136
+    str     r7, [r2, #0]
+    ldr     r4, [r2, #120]
+    ldr     r7, [r2, #8]
+    str     r4, [r2, #8]
+    str     r7, [r2, #120]
+    ldr     r4, [sp, #4]                @ work done
+    adds    r4, r4, #3
+    str     r4, [sp, #4]
+    subs    r2, #140
+    cmp     r2, r0
+    bne     .Lnewhope1024_m0_hardened_bitrev_9
     mvns    r6, r6
     ldr     r0, [sp, #0]                @ alarm
     orrs    r0, r6                      @ turns that the twin has left
     str     r0, [sp, #0]
-    mov     r5, r9                      @ twin counter
+    mov     r4, r9                      @ twin counter
+    adds    r4, r4, #1                  @ twin counter
+    mov     r9, r3                      @ order
+    ldr     r0, [sp, #40]               @ turns left
+    subs    r0, #1
+    str     r0, [sp, #40]               @ spill turns left
+    bne     .Lnewhope1024_m0_hardened_bitrev_8
+    mvns    r4, r4
+    ldr     r0, [sp, #0]                @ alarm
+    orrs    r0, r4                      @ turns that the twin has left
+    str     r0, [sp, #0]
+    mov     r5, r8                      @ twin counter
     adds    r5, r5, #1                  @ twin counter
-    mov     r0, r10                     @ order
-    mov     r9, r0                      @ order
-    mov     r1, r11                     @ a
-    mov     lr, r1                      @ a
-    mov     r2, r12                     @ random
-    mov     r10, r2                     @ random
-    mov     r3, r8                      @ end of random
-    mov     r11, r3                     @ end of random
-    ldr     r4, [sp, #24]               @ turns left
-    subs    r4, #1
-    str     r4, [sp, #24]               @ turns left
+    mov     r0, r11                     @ turns left
+    mov     r8, r0                      @ turns left
+    mov     r1, r12                     @ random
+    mov     r2, r10                     @ a
+    mov     r12, r2                     @ a
+    mov     r3, lr                      @ end of random
+    mov     lr, r1                      @ random
+    mov     r10, r3                     @ end of random
+    subs    r0, #1
+    str     r0, [sp, #24]               @ spill turns left
     bne     .Lnewhope1024_m0_hardened_bitrev_7
     mvns    r5, r5
     ldr     r2, [sp, #0]                @ alarm
@@ -5399,14 +5309,14 @@ newhope1024_m0_hardened_bitrev:
     str     r2, [sp, #0]
 
     @ Pass 3: swaps; orders: 8
-    mov     r1, r10                     @ random
+    mov     r1, lr                      @ random
     ldrb    r2, [r1, #4]                @ random
     movs    r3, #15
     ands    r2, r3                      @ delay, one of 16
     @ A random delay, of at most
     adds    r2, r2, #1
-    mov     r0, r11                     @ end of random
-    mov     r4, lr                      @ a
+    mov     r0, r10                     @ end of random
+    mov     r4, r12                     @ a
     @ r2 = turns left   r1 = random   r0 = end of random
     @ r4 = a
 .Lnewhope1024_m0_hardened_bitrev_10:    @ 16 turns
@@ -5428,7 +5338,7 @@ newhope1024_m0_hardened_bitrev:
     mov     r0, r3                      @ turns left
     eors    r0, r2
     ands    r0, r5                      @ shuffled turn
-    adds    r1, r4, #0
+    mov     r1, r4                      @ a
     lsls    r0, r0, #7
     adds    r1, r1, r0                  @ this turn's place
     ldr     r0, [r1, #32]
@@ -5510,44 +5420,42 @@ newhope1024_m0_hardened_bitrev:
     movs    r2, #63
     ands    r0, r2                      @ shuffled turn
     mov     r2, r12                     @ workspace
-    adds    r5, r2, #0
-    lsls    r6, r0, #5
-    adds    r5, r5, r6                  @ this turn's place
-    mov     r6, lr                      @ a
-    adds    r7, r6, #0
+    lsls    r5, r0, #5
+    adds    r2, r2, r5                  @ this turn's place
+    mov     r5, lr                      @ a
     lsls    r0, r0, #5
-    adds    r7, r7, r0                  @ this turn's place
-    ldr     r0, [r5, #0]
-    ldr     r2, [r7, #0]
-    eors    r0, r2
-    ldr     r2, [r5, #4]
-    ldr     r6, [r7, #4]
-    eors    r2, r6
-    orrs    r0, r2
-    ldr     r2, [r5, #8]
-    ldr     r6, [r7, #8]
-    eors    r2, r6
-    orrs    r0, r2
-    ldr     r2, [r5, #12]
-    ldr     r6, [r7, #12]
-    eors    r2, r6
-    orrs    r0, r2
-    ldr     r2, [r5, #16]
-    ldr     r6, [r7, #16]
-    eors    r2, r6
-    orrs    r0, r2
-    ldr     r2, [r5, #20]
-    ldr     r6, [r7, #20]
-    eors    r2, r6
-    orrs    r0, r2
-    ldr     r2, [r5, #24]
-    ldr     r6, [r7, #24]
-    eors    r2, r6
-    orrs    r0, r2
+    adds    r5, r5, r0                  @ this turn's place
+    ldr     r0, [r2, #0]
+    ldr     r6, [r5, #0]
+    eors    r0, r6
+    ldr     r6, [r2, #4]
+    ldr     r7, [r5, #4]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r6, [r2, #8]
+    ldr     r7, [r5, #8]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r6, [r2, #12]
+    ldr     r7, [r5, #12]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r6, [r2, #16]
+    ldr     r7, [r5, #16]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r6, [r2, #20]
+    ldr     r7, [r5, #20]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r6, [r2, #24]
+    ldr     r7, [r5, #24]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r2, [r2, #28]
     ldr     r5, [r5, #28]
-    ldr     r7, [r7, #28]
-    eors    r5, r7
-    orrs    r0, r5
+    eors    r2, r5
+    orrs    r0, r2
     ldr     r2, [sp, #0]                @ alarm
     orrs    r2, r0                      @ bits in which the two results differ
     str     r2, [sp, #0]
@@ -5683,7 +5591,7 @@ newhope1024_m0_hardened_pointwise:
     str     r0, [sp, #12]               @ the address of r
     add     r0, sp, #28                 @ workspace
     adds    r5, r3, #4
-    str     r5, [sp, #24]               @ end of random
+    str     r5, [sp, #24]               @ spill end of random
     mov     r8, r1                      @ a
     mov     r9, r2                      @ b
     mov     r1, r3                      @ random
@@ -5712,15 +5620,15 @@ newhope1024_m0_hardened_pointwise:
     mov     lr, r0                      @ r
     mov     r8, r4                      @ a
     mov     r9, r5                      @ b
-    str     r1, [sp, #16]               @ random
-    str     r3, [sp, #20]               @ end of random
-    ldr     r6, =12289                  @ modulus
-    ldr     r7, =21843                  @ barrett
-    ldr     r0, =21844                  @ barrett
+    str     r1, [sp, #16]               @ spill random
+    str     r3, [sp, #20]               @ spill end of random
+    ldr     r6, =0xffffe426             @ factor = plantard_ceil_top(1)
+    ldr     r7, =0x55539                @ factor = plantard_ceil(1)
+    ldr     r0, =12289                  @ modulus
     movs    r1, #32
     movs    r2, #32                     @ twin counter
     mvns    r2, r2                      @ twin counter
-    @ r6 = modulus (12289)   r7 = barrett (21843)   r0 = barrett (21844)
+    @ r6 = factor plantard_ceil_top(1)   r7 = factor plantard_ceil(1)   r0 = modulus (12289)
     @ r1 = turns left   r12 = order   lr = r
     @ r8 = a   r9 = b   r2 = twin counter
 .Lnewhope1024_m0_hardened_pointwise_3:  @ 32 turns
@@ -5729,566 +5637,400 @@ newhope1024_m0_hardened_pointwise:
     movs    r4, #31
     ands    r3, r4                      @ shuffled turn
     mov     r4, lr                      @ r
-    adds    r5, r4, #0
-    lsls    r4, r3, #6
-    adds    r5, r5, r4                  @ this turn's place
-    mov     r4, r8                      @ a
-    adds    r4, r4, #0
+    lsls    r5, r3, #6
+    adds    r4, r4, r5                  @ this turn's place
+    mov     r5, r8                      @ a
     mov     r10, r1                     @ spill
     lsls    r1, r3, #6
-    adds    r4, r4, r1                  @ this turn's place
+    adds    r5, r5, r1                  @ this turn's place
     mov     r1, r9                      @ b
-    adds    r1, r1, #0
     lsls    r3, r3, #6
     adds    r3, r1, r3                  @ this turn's place
-    ldrh    r1, [r4, #0]
+    ldrh    r1, [r5, #0]
     mov     r11, r2                     @ spill
     ldrh    r2, [r3, #0]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #0]
-    ldrh    r1, [r4, #2]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #0]
+    ldrh    r1, [r5, #2]
     ldrh    r2, [r3, #2]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #2]
-    ldrh    r1, [r4, #4]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #2]
+    ldrh    r1, [r5, #4]
     ldrh    r2, [r3, #4]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #4]
-    ldrh    r1, [r4, #6]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #4]
+    ldrh    r1, [r5, #6]
     ldrh    r2, [r3, #6]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #6]
-    ldrh    r1, [r4, #8]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #6]
+    ldrh    r1, [r5, #8]
     ldrh    r2, [r3, #8]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #8]
-    ldrh    r1, [r4, #10]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #8]
+    ldrh    r1, [r5, #10]
     ldrh    r2, [r3, #10]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #10]
-    ldrh    r1, [r4, #12]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #10]
+    ldrh    r1, [r5, #12]
     ldrh    r2, [r3, #12]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #12]
-    ldrh    r1, [r4, #14]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #12]
+    ldrh    r1, [r5, #14]
     ldrh    r2, [r3, #14]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #14]
-    ldrh    r1, [r4, #16]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #14]
+    ldrh    r1, [r5, #16]
     ldrh    r2, [r3, #16]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #16]
-    ldrh    r1, [r4, #18]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #16]
+    ldrh    r1, [r5, #18]
     ldrh    r2, [r3, #18]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #18]
-    ldrh    r1, [r4, #20]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #18]
+    ldrh    r1, [r5, #20]
     ldrh    r2, [r3, #20]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #20]
-    ldrh    r1, [r4, #22]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #20]
+    ldrh    r1, [r5, #22]
     ldrh    r2, [r3, #22]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #22]
-    ldrh    r1, [r4, #24]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #22]
+    ldrh    r1, [r5, #24]
     ldrh    r2, [r3, #24]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #24]
-    ldrh    r1, [r4, #26]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #24]
+    ldrh    r1, [r5, #26]
     ldrh    r2, [r3, #26]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #26]
-    ldrh    r1, [r4, #28]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #26]
+    ldrh    r1, [r5, #28]
     ldrh    r2, [r3, #28]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #28]
-    ldrh    r1, [r4, #30]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #28]
+    ldrh    r1, [r5, #30]
     ldrh    r2, [r3, #30]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #30]
-    ldrh    r1, [r4, #32]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #30]
+    ldrh    r1, [r5, #32]
     ldrh    r2, [r3, #32]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #32]
-    ldrh    r1, [r4, #34]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #32]
+    ldrh    r1, [r5, #34]
     ldrh    r2, [r3, #34]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #34]
-    ldrh    r1, [r4, #36]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #34]
+    ldrh    r1, [r5, #36]
     ldrh    r2, [r3, #36]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #36]
-    ldrh    r1, [r4, #38]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #36]
+    ldrh    r1, [r5, #38]
     ldrh    r2, [r3, #38]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #38]
-    ldrh    r1, [r4, #40]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #38]
+    ldrh    r1, [r5, #40]
     ldrh    r2, [r3, #40]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #40]
-    ldrh    r1, [r4, #42]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #40]
+    ldrh    r1, [r5, #42]
     ldrh    r2, [r3, #42]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #42]
-    ldrh    r1, [r4, #44]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #42]
+    ldrh    r1, [r5, #44]
     ldrh    r2, [r3, #44]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #44]
-    ldrh    r1, [r4, #46]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #44]
+    ldrh    r1, [r5, #46]
     ldrh    r2, [r3, #46]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #46]
-    ldrh    r1, [r4, #48]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #46]
+    ldrh    r1, [r5, #48]
     ldrh    r2, [r3, #48]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #48]
-    ldrh    r1, [r4, #50]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #48]
+    ldrh    r1, [r5, #50]
     ldrh    r2, [r3, #50]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #50]
-    ldrh    r1, [r4, #52]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #50]
+    ldrh    r1, [r5, #52]
     ldrh    r2, [r3, #52]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
-    b       .Lnewhope1024_m0_hardened_pointwise_4
-    .ltorg
-.Lnewhope1024_m0_hardened_pointwise_4:
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #52]
-    ldrh    r1, [r4, #54]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #52]
+    ldrh    r1, [r5, #54]
     ldrh    r2, [r3, #54]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #54]
-    ldrh    r1, [r4, #56]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #54]
+    ldrh    r1, [r5, #56]
     ldrh    r2, [r3, #56]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #56]
-    ldrh    r1, [r4, #58]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #56]
+    ldrh    r1, [r5, #58]
     ldrh    r2, [r3, #58]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #58]
-    ldrh    r1, [r4, #60]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #58]
+    ldrh    r1, [r5, #60]
     ldrh    r2, [r3, #60]
     muls    r1, r2, r1                  @ product, in [0, 4294836225]
-    lsrs    r2, r1, #15                 @ reduce
-    muls    r2, r7, r2                  @ reduce
-    lsrs    r2, r2, #13                 @ reduce
+    lsrs    r2, r1, #16                 @ reduce
     muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    mov     r2, r1
-    muls    r2, r0, r2                  @ reduce
-    lsrs    r2, r2, #28                 @ reduce
-    muls    r2, r6, r2                  @ reduce
-    subs    r1, r1, r2                  @ reduce
-    asrs    r2, r1, #31                 @ reduce
-    ands    r2, r6                      @ reduce
-    adds    r1, r1, r2                  @ reduce: same residue, in [0, 12288]
-    strh    r1, [r5, #60]
-    ldrh    r4, [r4, #62]
+    muls    r1, r7, r1                  @ reduce
+    adds    r1, r1, r2                  @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    adds    r1, r1, #1                  @ reduce
+    muls    r1, r0, r1                  @ reduce
+    lsrs    r1, r1, #18                 @ reduce: residue, in [0, 12288]
+    strh    r1, [r4, #60]
+    ldrh    r5, [r5, #62]
     ldrh    r3, [r3, #62]
-    muls    r4, r3, r4                  @ product, in [0, 4294836225]
-    lsrs    r3, r4, #15                 @ reduce
-    muls    r3, r7, r3                  @ reduce
-    lsrs    r3, r3, #13                 @ reduce
+    muls    r5, r3, r5                  @ product, in [0, 4294836225]
+    lsrs    r3, r5, #16                 @ reduce
     muls    r3, r6, r3                  @ reduce
-    subs    r4, r4, r3                  @ reduce
-    mov     r3, r4
-    muls    r3, r0, r3                  @ reduce
-    lsrs    r3, r3, #28                 @ reduce
-    muls    r3, r6, r3                  @ reduce
-    subs    r4, r4, r3                  @ reduce
-    asrs    r3, r4, #31                 @ reduce
-    ands    r3, r6                      @ reduce
-    adds    r4, r4, r3                  @ reduce: same residue, in [0, 12288]
-    strh    r4, [r5, #62]
+    muls    r5, r7, r5                  @ reduce
+    adds    r5, r5, r3                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r0, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r4, #62]
     ldr     r3, [sp, #4]                @ work done
     adds    r3, r3, #1
     str     r3, [sp, #4]
@@ -6296,9 +6038,10 @@ newhope1024_m0_hardened_pointwise:
     adds    r2, r2, #1                  @ twin counter
     mov     r1, r10                     @ turns left
     subs    r1, #1
-    beq     .Lnewhope1024_m0_hardened_pointwise_5
+    beq     .Lnewhope1024_m0_hardened_pointwise_4
     b       .Lnewhope1024_m0_hardened_pointwise_3
-.Lnewhope1024_m0_hardened_pointwise_5:
+    .ltorg
+.Lnewhope1024_m0_hardened_pointwise_4:
     mvns    r2, r2
     ldr     r3, [sp, #0]                @ alarm
     orrs    r3, r2                      @ turns that the twin has left
@@ -6307,7 +6050,7 @@ newhope1024_m0_hardened_pointwise:
     ldr     r1, [sp, #16]               @ random
     adds    r1, r1, #2
     ldr     r2, [sp, #20]               @ end of random
-    str     r2, [sp, #24]               @ end of random
+    str     r2, [sp, #24]               @ spill end of random
     cmp     r1, r2
     beq     .Lnewhope1024_m0_hardened_pointwise_6
     b       .Lnewhope1024_m0_hardened_pointwise_1
@@ -6341,44 +6084,42 @@ newhope1024_m0_hardened_pointwise:
     movs    r2, #63
     ands    r0, r2                      @ shuffled turn
     mov     r2, r12                     @ workspace
-    adds    r5, r2, #0
-    lsls    r6, r0, #5
-    adds    r5, r5, r6                  @ this turn's place
-    mov     r6, lr                      @ r
-    adds    r7, r6, #0
+    lsls    r5, r0, #5
+    adds    r2, r2, r5                  @ this turn's place
+    mov     r5, lr                      @ r
     lsls    r0, r0, #5
-    adds    r7, r7, r0                  @ this turn's place
-    ldr     r0, [r5, #0]
-    ldr     r2, [r7, #0]
-    eors    r0, r2
-    ldr     r2, [r5, #4]
-    ldr     r6, [r7, #4]
-    eors    r2, r6
-    orrs    r0, r2
-    ldr     r2, [r5, #8]
-    ldr     r6, [r7, #8]
-    eors    r2, r6
-    orrs    r0, r2
-    ldr     r2, [r5, #12]
-    ldr     r6, [r7, #12]
-    eors    r2, r6
-    orrs    r0, r2
-    ldr     r2, [r5, #16]
-    ldr     r6, [r7, #16]
-    eors    r2, r6
-    orrs    r0, r2
-    ldr     r2, [r5, #20]
-    ldr     r6, [r7, #20]
-    eors    r2, r6
-    orrs    r0, r2
-    ldr     r2, [r5, #24]
-    ldr     r6, [r7, #24]
-    eors    r2, r6
-    orrs    r0, r2
+    adds    r5, r5, r0                  @ this turn's place
+    ldr     r0, [r2, #0]
+    ldr     r6, [r5, #0]
+    eors    r0, r6
+    ldr     r6, [r2, #4]
+    ldr     r7, [r5, #4]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r6, [r2, #8]
+    ldr     r7, [r5, #8]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r6, [r2, #12]
+    ldr     r7, [r5, #12]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r6, [r2, #16]
+    ldr     r7, [r5, #16]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r6, [r2, #20]
+    ldr     r7, [r5, #20]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r6, [r2, #24]
+    ldr     r7, [r5, #24]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r2, [r2, #28]
     ldr     r5, [r5, #28]
-    ldr     r7, [r7, #28]
-    eors    r5, r7
-    orrs    r0, r5
+    eors    r2, r5
+    orrs    r0, r2
     ldr     r2, [sp, #0]                @ alarm
     orrs    r2, r0                      @ bits in which the two results differ
     str     r2, [sp, #0]
@@ -6466,7 +6207,7 @@ newhope1024_m0_hardened_pointwise:
  *   overlap   only r = a or r = b
  *   random    32 fresh, secret random bytes for each call
  *   returns   0; or, if it detects a fault, not 0 with the output cleared
- *   schedule  1 to a register, 32 registers to a turn
+ *   schedule  2 to a register, 32 registers to a turn
  *   needs     Armv6-M; no FPU
  */
     .section .text.newhope1024_m0_hardened_add,"ax",%progbits
@@ -6504,22 +6245,22 @@ newhope1024_m0_hardened_add:
     .cfi_def_cfa_offset 1560
     sub     sp, #508
     .cfi_def_cfa_offset 2068
-    sub     sp, #32
-    .cfi_def_cfa_offset 2100
+    sub     sp, #44
+    .cfi_def_cfa_offset 2112
     @ Hardened: counters=True, progress=True, twice=True, shuffle=8, delay=16
     movs    r4, #0
     str     r4, [sp, #0]
     str     r4, [sp, #4]
     str     r0, [sp, #8]                @ the address of r
     str     r0, [sp, #12]               @ the address of r
-    add     r0, sp, #16                 @ workspace
+    add     r0, sp, #28                 @ workspace
     adds    r5, r3, #4
-    mov     r11, r5                     @ end of random
+    str     r5, [sp, #24]               @ spill end of random
     mov     r8, r1                      @ a
     mov     r9, r2                      @ b
     mov     r1, r3                      @ random
-    @ r1 = random   r11 = end of random   r8 = a
-    @ r9 = b   r0 = workspace
+    @ r1 = random   r8 = a   r9 = b
+    @ r0 = workspace
 .Lnewhope1024_m0_hardened_add_1:        @ 2 turns
 
     @ Pass 1: r = a + b mod 12289; orders: 8
@@ -6528,288 +6269,582 @@ newhope1024_m0_hardened_add:
     ands    r2, r3                      @ delay, one of 16
     @ A random delay, of at most
     adds    r2, r2, #1
-    mov     r3, r11                     @ end of random
-    mov     r4, r8                      @ a
-    mov     r5, r9                      @ b
-    @ r2 = turns left   r1 = random   r3 = end of random
-    @ r4 = a   r5 = b   r0 = r
+    ldr     r4, [sp, #24]               @ end of random
+    mov     r5, r8                      @ a
+    mov     r6, r9                      @ b
+    @ r2 = turns left   r1 = random   r4 = end of random
+    @ r5 = a   r6 = b   r0 = r
 .Lnewhope1024_m0_hardened_add_2:        @ 16 turns
     subs    r2, #1
     bne     .Lnewhope1024_m0_hardened_add_2
     ldrb    r2, [r1, #1]                @ random
-    movs    r6, #7
-    ands    r2, r6                      @ order, one of 8
+    movs    r3, #7
+    ands    r2, r3                      @ order, one of 8
     mov     r12, r2                     @ order
     mov     lr, r0                      @ r
-    mov     r8, r4                      @ a
-    mov     r9, r5                      @ b
-    mov     r10, r1                     @ random
-    mov     r11, r3                     @ end of random
-    ldr     r6, =12289                  @ modulus
-    movs    r7, #32
-    movs    r0, #32                     @ twin counter
+    mov     r8, r5                      @ a
+    mov     r9, r6                      @ b
+    str     r1, [sp, #16]               @ spill random
+    str     r4, [sp, #20]               @ spill end of random
+    ldr     r3, =12289                  @ modulus
+    movs    r7, #16
+    movs    r0, #16                     @ twin counter
     mvns    r0, r0                      @ twin counter
-    @ r6 = modulus (12289)   r7 = turns left   r12 = order
+    @ r3 = modulus (12289)   r7 = turns left   r12 = order
     @ lr = r   r8 = a   r9 = b
-    @ r10 = random   r11 = end of random   r0 = twin counter
-.Lnewhope1024_m0_hardened_add_3:        @ 32 turns
+    @ r0 = twin counter
+.Lnewhope1024_m0_hardened_add_3:        @ 16 turns
     mov     r1, r12                     @ order
     eors    r1, r7
-    movs    r2, #31
+    movs    r2, #15
     ands    r1, r2                      @ shuffled turn
     mov     r2, lr                      @ r
-    adds    r3, r2, #0
-    lsls    r4, r1, #6
-    adds    r3, r3, r4                  @ this turn's place
+    lsls    r4, r1, #7
+    adds    r2, r2, r4                  @ this turn's place
     mov     r4, r8                      @ a
-    adds    r5, r4, #0
-    lsls    r2, r1, #6
-    adds    r5, r5, r2                  @ this turn's place
-    mov     r2, r9                      @ b
-    adds    r2, r2, #0
-    lsls    r1, r1, #6
-    adds    r2, r2, r1                  @ this turn's place
-    ldrh    r1, [r5, #0]
-    ldrh    r4, [r2, #0]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #0]
-    ldrh    r1, [r5, #2]
-    ldrh    r4, [r2, #2]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #2]
-    ldrh    r1, [r5, #4]
-    ldrh    r4, [r2, #4]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #4]
-    ldrh    r1, [r5, #6]
-    ldrh    r4, [r2, #6]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #6]
-    ldrh    r1, [r5, #8]
-    ldrh    r4, [r2, #8]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #8]
-    ldrh    r1, [r5, #10]
-    ldrh    r4, [r2, #10]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #10]
-    ldrh    r1, [r5, #12]
-    ldrh    r4, [r2, #12]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #12]
-    ldrh    r1, [r5, #14]
-    ldrh    r4, [r2, #14]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #14]
-    ldrh    r1, [r5, #16]
-    ldrh    r4, [r2, #16]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #16]
-    ldrh    r1, [r5, #18]
-    ldrh    r4, [r2, #18]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #18]
-    ldrh    r1, [r5, #20]
-    ldrh    r4, [r2, #20]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #20]
-    ldrh    r1, [r5, #22]
-    ldrh    r4, [r2, #22]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #22]
-    ldrh    r1, [r5, #24]
-    ldrh    r4, [r2, #24]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #24]
-    ldrh    r1, [r5, #26]
-    ldrh    r4, [r2, #26]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #26]
-    ldrh    r1, [r5, #28]
-    ldrh    r4, [r2, #28]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #28]
-    ldrh    r1, [r5, #30]
-    ldrh    r4, [r2, #30]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #30]
-    ldrh    r1, [r5, #32]
-    ldrh    r4, [r2, #32]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #32]
-    ldrh    r1, [r5, #34]
-    ldrh    r4, [r2, #34]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #34]
-    ldrh    r1, [r5, #36]
-    ldrh    r4, [r2, #36]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #36]
-    ldrh    r1, [r5, #38]
-    ldrh    r4, [r2, #38]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #38]
-    ldrh    r1, [r5, #40]
-    ldrh    r4, [r2, #40]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #40]
-    ldrh    r1, [r5, #42]
-    ldrh    r4, [r2, #42]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #42]
-    ldrh    r1, [r5, #44]
-    ldrh    r4, [r2, #44]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #44]
-    ldrh    r1, [r5, #46]
-    ldrh    r4, [r2, #46]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #46]
-    ldrh    r1, [r5, #48]
-    ldrh    r4, [r2, #48]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #48]
-    ldrh    r1, [r5, #50]
-    ldrh    r4, [r2, #50]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #50]
-    ldrh    r1, [r5, #52]
-    ldrh    r4, [r2, #52]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #52]
-    ldrh    r1, [r5, #54]
-    ldrh    r4, [r2, #54]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #54]
-    ldrh    r1, [r5, #56]
-    ldrh    r4, [r2, #56]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #56]
-    ldrh    r1, [r5, #58]
-    ldrh    r4, [r2, #58]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #58]
-    ldrh    r1, [r5, #60]
-    ldrh    r4, [r2, #60]
-    adds    r1, r1, r4                  @ sum, in [0, 131070]
-    lsrs    r4, r1, #14                 @ reduce
-    muls    r4, r6, r4                  @ reduce
-    subs    r1, r1, r4                  @ reduce: same residue, in [0, 45047]
-    strh    r1, [r3, #60]
-    ldrh    r5, [r5, #62]
-    ldrh    r2, [r2, #62]
-    adds    r5, r5, r2                  @ sum, in [0, 131070]
-    lsrs    r1, r5, #14                 @ reduce
-    muls    r1, r6, r1                  @ reduce
-    subs    r5, r5, r1                  @ reduce: same residue, in [0, 45047]
-    strh    r5, [r3, #62]
+    lsls    r5, r1, #7
+    adds    r4, r4, r5                  @ this turn's place
+    mov     r5, r9                      @ b
+    lsls    r1, r1, #7
+    adds    r5, r5, r1                  @ this turn's place
+    ldr     r1, [r4, #0]
+    uxth    r6, r1
+    mov     r10, r7                     @ spill
+    ldr     r7, [r5, #0]
+    mov     r11, r0                     @ spill
+    uxth    r0, r7
+    adds    r6, r6, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r6, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r6, r6, r0                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r7, r7, #16
+    adds    r1, r1, r7                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #0]
+    strh    r1, [r2, #2]
+    ldr     r1, [r4, #4]
+    uxth    r6, r1
+    ldr     r0, [r5, #4]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #4]
+    strh    r1, [r2, #6]
+    ldr     r1, [r4, #8]
+    uxth    r6, r1
+    ldr     r0, [r5, #8]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #8]
+    strh    r1, [r2, #10]
+    ldr     r1, [r4, #12]
+    uxth    r6, r1
+    ldr     r0, [r5, #12]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #12]
+    strh    r1, [r2, #14]
+    ldr     r1, [r4, #16]
+    uxth    r6, r1
+    ldr     r0, [r5, #16]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #16]
+    strh    r1, [r2, #18]
+    ldr     r1, [r4, #20]
+    uxth    r6, r1
+    ldr     r0, [r5, #20]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #20]
+    strh    r1, [r2, #22]
+    ldr     r1, [r4, #24]
+    uxth    r6, r1
+    ldr     r0, [r5, #24]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #24]
+    strh    r1, [r2, #26]
+    ldr     r1, [r4, #28]
+    uxth    r6, r1
+    ldr     r0, [r5, #28]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #28]
+    strh    r1, [r2, #30]
+    ldr     r1, [r4, #32]
+    uxth    r6, r1
+    ldr     r0, [r5, #32]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #32]
+    strh    r1, [r2, #34]
+    ldr     r1, [r4, #36]
+    uxth    r6, r1
+    ldr     r0, [r5, #36]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #36]
+    strh    r1, [r2, #38]
+    ldr     r1, [r4, #40]
+    uxth    r6, r1
+    ldr     r0, [r5, #40]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #40]
+    strh    r1, [r2, #42]
+    ldr     r1, [r4, #44]
+    uxth    r6, r1
+    ldr     r0, [r5, #44]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #44]
+    strh    r1, [r2, #46]
+    ldr     r1, [r4, #48]
+    uxth    r6, r1
+    ldr     r0, [r5, #48]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #48]
+    strh    r1, [r2, #50]
+    ldr     r1, [r4, #52]
+    uxth    r6, r1
+    ldr     r0, [r5, #52]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #52]
+    strh    r1, [r2, #54]
+    ldr     r1, [r4, #56]
+    uxth    r6, r1
+    ldr     r0, [r5, #56]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #56]
+    strh    r1, [r2, #58]
+    ldr     r1, [r4, #60]
+    uxth    r6, r1
+    ldr     r0, [r5, #60]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #60]
+    strh    r1, [r2, #62]
+    ldr     r1, [r4, #64]
+    uxth    r6, r1
+    ldr     r0, [r5, #64]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    adds    r2, #64
+    strh    r6, [r2, #0]
+    strh    r1, [r2, #2]
+    ldr     r1, [r4, #68]
+    uxth    r6, r1
+    ldr     r0, [r5, #68]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #4]
+    strh    r1, [r2, #6]
+    ldr     r1, [r4, #72]
+    uxth    r6, r1
+    ldr     r0, [r5, #72]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #8]
+    strh    r1, [r2, #10]
+    ldr     r1, [r4, #76]
+    uxth    r6, r1
+    ldr     r0, [r5, #76]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #12]
+    strh    r1, [r2, #14]
+    ldr     r1, [r4, #80]
+    uxth    r6, r1
+    ldr     r0, [r5, #80]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #16]
+    strh    r1, [r2, #18]
+    ldr     r1, [r4, #84]
+    uxth    r6, r1
+    ldr     r0, [r5, #84]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #20]
+    strh    r1, [r2, #22]
+    ldr     r1, [r4, #88]
+    uxth    r6, r1
+    ldr     r0, [r5, #88]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #24]
+    strh    r1, [r2, #26]
+    ldr     r1, [r4, #92]
+    uxth    r6, r1
+    ldr     r0, [r5, #92]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #28]
+    strh    r1, [r2, #30]
+    ldr     r1, [r4, #96]
+    uxth    r6, r1
+    ldr     r0, [r5, #96]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #32]
+    strh    r1, [r2, #34]
+    ldr     r1, [r4, #100]
+    uxth    r6, r1
+    ldr     r0, [r5, #100]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #36]
+    strh    r1, [r2, #38]
+    ldr     r1, [r4, #104]
+    uxth    r6, r1
+    ldr     r0, [r5, #104]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #40]
+    strh    r1, [r2, #42]
+    ldr     r1, [r4, #108]
+    uxth    r6, r1
+    ldr     r0, [r5, #108]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #44]
+    strh    r1, [r2, #46]
+    ldr     r1, [r4, #112]
+    uxth    r6, r1
+    ldr     r0, [r5, #112]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    b       .Lnewhope1024_m0_hardened_add_4
+    .ltorg
+.Lnewhope1024_m0_hardened_add_4:
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #48]
+    strh    r1, [r2, #50]
+    ldr     r1, [r4, #116]
+    uxth    r6, r1
+    ldr     r0, [r5, #116]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #52]
+    strh    r1, [r2, #54]
+    ldr     r1, [r4, #120]
+    uxth    r6, r1
+    ldr     r0, [r5, #120]
+    uxth    r7, r0
+    adds    r6, r6, r7                  @ sum, in [0, 131070]
+    lsrs    r7, r6, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: residue, in [0, 45047]
+    lsrs    r1, r1, #16
+    lsrs    r0, r0, #16
+    adds    r1, r1, r0                  @ sum, in [0, 131070]
+    lsrs    r0, r1, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: residue, in [0, 45047]
+    strh    r6, [r2, #56]
+    strh    r1, [r2, #58]
+    ldr     r4, [r4, #124]
+    uxth    r1, r4
+    ldr     r5, [r5, #124]
+    uxth    r6, r5
+    adds    r1, r1, r6                  @ sum, in [0, 131070]
+    lsrs    r6, r1, #14                 @ reduce
+    muls    r6, r3, r6                  @ reduce
+    subs    r1, r1, r6                  @ reduce: residue, in [0, 45047]
+    lsrs    r4, r4, #16
+    lsrs    r5, r5, #16
+    adds    r4, r4, r5                  @ sum, in [0, 131070]
+    lsrs    r5, r4, #14                 @ reduce
+    muls    r5, r3, r5                  @ reduce
+    subs    r4, r4, r5                  @ reduce: residue, in [0, 45047]
+    strh    r1, [r2, #60]
+    strh    r4, [r2, #62]
     ldr     r1, [sp, #4]                @ work done
     adds    r1, r1, #1
     str     r1, [sp, #4]
+    mov     r0, r11                     @ twin counter
     adds    r0, r0, #1                  @ twin counter
+    mov     r7, r10                     @ turns left
     subs    r7, #1
-    beq     .Lnewhope1024_m0_hardened_add_4
+    beq     .Lnewhope1024_m0_hardened_add_5
     b       .Lnewhope1024_m0_hardened_add_3
-    .ltorg
-.Lnewhope1024_m0_hardened_add_4:
+.Lnewhope1024_m0_hardened_add_5:
     mvns    r2, r0
     ldr     r3, [sp, #0]                @ alarm
     orrs    r3, r2                      @ turns that the twin has left
     str     r3, [sp, #0]
     ldr     r0, [sp, #8]
-    mov     r1, r10                     @ random
+    ldr     r1, [sp, #16]               @ random
     adds    r1, r1, #2
-    cmp     r1, r11
+    ldr     r2, [sp, #20]               @ end of random
+    str     r2, [sp, #24]               @ spill end of random
+    cmp     r1, r2
     beq     .Lnewhope1024_m0_hardened_add_6
     b       .Lnewhope1024_m0_hardened_add_1
 .Lnewhope1024_m0_hardened_add_6:
@@ -6827,7 +6862,7 @@ newhope1024_m0_hardened_add:
     ldrb    r1, [r1, #1]                @ random
     movs    r0, #7
     ands    r1, r0                      @ order, one of 8
-    add     r0, sp, #16                 @ workspace
+    add     r0, sp, #28                 @ workspace
     ldr     r2, [sp, #8]
     mov     r12, r0                     @ workspace
     mov     lr, r2                      @ r
@@ -6842,44 +6877,42 @@ newhope1024_m0_hardened_add:
     movs    r2, #63
     ands    r0, r2                      @ shuffled turn
     mov     r2, r12                     @ workspace
-    adds    r5, r2, #0
-    lsls    r6, r0, #5
-    adds    r5, r5, r6                  @ this turn's place
-    mov     r6, lr                      @ r
-    adds    r7, r6, #0
+    lsls    r5, r0, #5
+    adds    r2, r2, r5                  @ this turn's place
+    mov     r5, lr                      @ r
     lsls    r0, r0, #5
-    adds    r7, r7, r0                  @ this turn's place
-    ldr     r0, [r5, #0]
-    ldr     r2, [r7, #0]
-    eors    r0, r2
-    ldr     r2, [r5, #4]
-    ldr     r6, [r7, #4]
-    eors    r2, r6
-    orrs    r0, r2
-    ldr     r2, [r5, #8]
-    ldr     r6, [r7, #8]
-    eors    r2, r6
-    orrs    r0, r2
-    ldr     r2, [r5, #12]
-    ldr     r6, [r7, #12]
-    eors    r2, r6
-    orrs    r0, r2
-    ldr     r2, [r5, #16]
-    ldr     r6, [r7, #16]
-    eors    r2, r6
-    orrs    r0, r2
-    ldr     r2, [r5, #20]
-    ldr     r6, [r7, #20]
-    eors    r2, r6
-    orrs    r0, r2
-    ldr     r2, [r5, #24]
-    ldr     r6, [r7, #24]
-    eors    r2, r6
-    orrs    r0, r2
+    adds    r5, r5, r0                  @ this turn's place
+    ldr     r0, [r2, #0]
+    ldr     r6, [r5, #0]
+    eors    r0, r6
+    ldr     r6, [r2, #4]
+    ldr     r7, [r5, #4]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r6, [r2, #8]
+    ldr     r7, [r5, #8]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r6, [r2, #12]
+    ldr     r7, [r5, #12]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r6, [r2, #16]
+    ldr     r7, [r5, #16]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r6, [r2, #20]
+    ldr     r7, [r5, #20]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r6, [r2, #24]
+    ldr     r7, [r5, #24]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r2, [r2, #28]
     ldr     r5, [r5, #28]
-    ldr     r7, [r7, #28]
-    eors    r5, r7
-    orrs    r0, r5
+    eors    r2, r5
+    orrs    r0, r2
     ldr     r2, [sp, #0]                @ alarm
     orrs    r2, r0                      @ bits in which the two results differ
     str     r2, [sp, #0]
@@ -6897,7 +6930,7 @@ newhope1024_m0_hardened_add:
     adds    r0, r0, #3
     str     r0, [sp, #4]
     ldr     r0, [sp, #4]                @ work done
-    movs    r1, #195                    @ all the work
+    movs    r1, #163                    @ all the work
     eors    r0, r1
     ldr     r1, [sp, #0]                @ alarm
     orrs    r1, r0                      @ work that is missing
@@ -6928,7 +6961,7 @@ newhope1024_m0_hardened_add:
     bne     .Lnewhope1024_m0_hardened_add_9
     movs    r0, #1
 2:
-    add     sp, #32
+    add     sp, #44
     .cfi_def_cfa_offset 2068
     add     sp, #508
     .cfi_def_cfa_offset 1560
@@ -6984,25 +7017,19 @@ newhope1024_m0_hardened_reduce:
     .cfi_offset r7, -8
     .cfi_offset lr, -4
     mov     r4, r8
-    mov     r5, r9
-    mov     r6, r10
-    mov     r7, r11
-    push    {r4, r5, r6, r7}
-    .cfi_def_cfa_offset 36
-    .cfi_offset r8, -36
-    .cfi_offset r9, -32
-    .cfi_offset r10, -28
-    .cfi_offset r11, -24
+    push    {r4}
+    .cfi_def_cfa_offset 24
+    .cfi_offset r8, -24
     sub     sp, #508
-    .cfi_def_cfa_offset 544
+    .cfi_def_cfa_offset 532
     sub     sp, #508
-    .cfi_def_cfa_offset 1052
+    .cfi_def_cfa_offset 1040
     sub     sp, #508
-    .cfi_def_cfa_offset 1560
+    .cfi_def_cfa_offset 1548
     sub     sp, #508
-    .cfi_def_cfa_offset 2068
+    .cfi_def_cfa_offset 2056
     sub     sp, #32
-    .cfi_def_cfa_offset 2100
+    .cfi_def_cfa_offset 2088
     @ Hardened: counters=True, progress=True, twice=True, shuffle=8, delay=16
     movs    r2, #0
     str     r2, [sp, #0]
@@ -7039,21 +7066,19 @@ newhope1024_m0_hardened_reduce:
     eors    r0, r2
     ands    r0, r6                      @ shuffled turn
     mov     r1, r12                     @ workspace
-    adds    r3, r1, #0
-    lsls    r4, r0, #5
-    adds    r3, r3, r4                  @ this turn's place
-    mov     r4, lr                      @ a
-    adds    r4, r4, #0
+    lsls    r3, r0, #5
+    adds    r1, r1, r3                  @ this turn's place
+    mov     r3, lr                      @ a
     lsls    r0, r0, #5
-    adds    r4, r4, r0                  @ this turn's place
-    ldm     r4!, {r0, r1}
-    stm     r3!, {r0, r1}
-    ldm     r4!, {r0, r1}
-    stm     r3!, {r0, r1}
-    ldm     r4!, {r0, r1}
-    stm     r3!, {r0, r1}
-    ldm     r4!, {r0, r1}
-    stm     r3!, {r0, r1}
+    adds    r3, r3, r0                  @ this turn's place
+    ldm     r3!, {r0, r4}
+    stm     r1!, {r0, r4}
+    ldm     r3!, {r0, r4}
+    stm     r1!, {r0, r4}
+    ldm     r3!, {r0, r4}
+    stm     r1!, {r0, r4}
+    ldm     r3!, {r0, r4}
+    stm     r1!, {r0, r4}
     ldr     r0, [sp, #4]                @ work done
     adds    r0, r0, #1
     str     r0, [sp, #4]
@@ -7068,9 +7093,9 @@ newhope1024_m0_hardened_reduce:
     mov     r1, r8                      @ random
     adds    r1, r1, #2
     adds    r2, r1, #4
-    mov     r10, r2                     @ end of random
-    ldr     r6, =0xc000c000             @ tops
-    @ r1 = random   r10 = end of random   r6 = tops (0xc000c000)
+    mov     r8, r2                      @ end of random
+    ldr     r3, =0x55539                @ factor = plantard(1)
+    @ r1 = random   r8 = end of random   r3 = factor plantard(1)
     @ r0 = workspace
     b       .Lnewhope1024_m0_hardened_reduce_3
     .ltorg
@@ -7079,674 +7104,538 @@ newhope1024_m0_hardened_reduce:
 
     @ Pass 1: a = a mod 12289; orders: 8
     ldrb    r2, [r1, #0]                @ random
-    movs    r3, #15
-    ands    r2, r3                      @ delay, one of 16
+    movs    r4, #15
+    ands    r2, r4                      @ delay, one of 16
     @ A random delay, of at most
     adds    r2, r2, #1
-    mov     r4, r10                     @ end of random
-    @ r2 = turns left   r1 = random   r4 = end of random
+    mov     r5, r8                      @ end of random
+    @ r2 = turns left   r1 = random   r5 = end of random
     @ r0 = a
 .Lnewhope1024_m0_hardened_reduce_5:     @ 16 turns
     subs    r2, #1
     bne     .Lnewhope1024_m0_hardened_reduce_5
     ldrb    r2, [r1, #1]                @ random
-    movs    r3, #7
-    ands    r2, r3                      @ order, one of 8
-    mov     r12, r2                     @ order
-    ldr     r3, =0x60026002             @ bias
-    mov     lr, r3                      @ bias
-    mov     r8, r0                      @ a
-    mov     r9, r1                      @ random
-    mov     r10, r4                     @ end of random
-    ldr     r5, =0x5553d                @ factor = plantard_u16(1)
-    ldr     r6, =0xc000c000             @ tops
-    ldr     r7, =0xffff0000             @ mask
-    ldr     r3, =12289                  @ modulus
-    movs    r0, #16
-    movs    r1, #16                     @ twin counter
-    mvns    r1, r1                      @ twin counter
-    @ r3 = modulus (12289)   r5 = factor plantard_u16(1)   r6 = tops (0xc000c000)
-    @ r7 = mask (0xffff0000)   r0 = turns left   r12 = order
-    @ lr = bias (0x60026002)   r8 = a   r9 = random
-    @ r10 = end of random   r1 = twin counter
+    movs    r4, #7
+    ands    r2, r4                      @ order, one of 8
+    mov     r12, r0                     @ a
+    mov     lr, r1                      @ random
+    mov     r8, r5                      @ end of random
+    ldr     r3, =0x55539                @ factor = plantard(1)
+    ldr     r4, =12289                  @ modulus
+    movs    r6, #16
+    movs    r7, #16                     @ twin counter
+    mvns    r7, r7                      @ twin counter
+    @ r3 = factor plantard(1)   r4 = modulus (12289)   r6 = turns left
+    @ r2 = order   r12 = a   lr = random
+    @ r8 = end of random   r7 = twin counter
 .Lnewhope1024_m0_hardened_reduce_6:     @ 16 turns
-    mov     r2, r12                     @ order
-    eors    r2, r0
-    movs    r4, #15
-    ands    r2, r4                      @ shuffled turn
-    mov     r4, r8                      @ a
-    adds    r4, r4, #0
-    lsls    r2, r2, #7
-    adds    r4, r4, r2                  @ this turn's place
-    ldr     r2, [r4, #0]
-    mov     r11, r0                     @ spill
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
-    lsrs    r0, r0, #14                 @ reduce
+    mov     r0, r6                      @ turns left
+    eors    r0, r2
+    movs    r1, #15
+    ands    r0, r1                      @ shuffled turn
+    mov     r1, r12                     @ a
+    lsls    r0, r0, #7
+    adds    r1, r1, r0                  @ this turn's place
+    ldr     r0, [r1, #0]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #0]
+    strh    r0, [r1, #2]
+    ldr     r0, [r1, #4]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #0]
-    ldr     r2, [r4, #4]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #4]
+    strh    r0, [r1, #6]
+    ldr     r0, [r1, #8]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #8]
+    strh    r0, [r1, #10]
+    ldr     r0, [r1, #12]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #4]
-    ldr     r2, [r4, #8]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #12]
+    strh    r0, [r1, #14]
+    ldr     r0, [r1, #16]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #16]
+    strh    r0, [r1, #18]
+    ldr     r0, [r1, #20]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #8]
-    ldr     r2, [r4, #12]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #20]
+    strh    r0, [r1, #22]
+    ldr     r0, [r1, #24]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #24]
+    strh    r0, [r1, #26]
+    ldr     r0, [r1, #28]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #12]
-    ldr     r2, [r4, #16]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #28]
+    strh    r0, [r1, #30]
+    ldr     r0, [r1, #32]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #32]
+    strh    r0, [r1, #34]
+    ldr     r0, [r1, #36]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #16]
-    ldr     r2, [r4, #20]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #36]
+    strh    r0, [r1, #38]
+    ldr     r0, [r1, #40]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #40]
+    strh    r0, [r1, #42]
+    ldr     r0, [r1, #44]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #20]
-    ldr     r2, [r4, #24]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #44]
+    strh    r0, [r1, #46]
+    ldr     r0, [r1, #48]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #48]
+    strh    r0, [r1, #50]
+    ldr     r0, [r1, #52]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #24]
-    ldr     r2, [r4, #28]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #52]
+    strh    r0, [r1, #54]
+    ldr     r0, [r1, #56]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #56]
+    strh    r0, [r1, #58]
+    ldr     r0, [r1, #60]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #28]
-    ldr     r2, [r4, #32]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #60]
+    strh    r0, [r1, #62]
+    ldr     r0, [r1, #64]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    adds    r1, #64
+    strh    r5, [r1, #0]
+    strh    r0, [r1, #2]
+    ldr     r0, [r1, #4]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #32]
-    ldr     r2, [r4, #36]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #4]
+    strh    r0, [r1, #6]
+    ldr     r0, [r1, #8]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #8]
+    strh    r0, [r1, #10]
+    ldr     r0, [r1, #12]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #36]
-    ldr     r2, [r4, #40]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #12]
+    strh    r0, [r1, #14]
+    ldr     r0, [r1, #16]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #16]
+    strh    r0, [r1, #18]
+    ldr     r0, [r1, #20]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #40]
-    ldr     r2, [r4, #44]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #20]
+    strh    r0, [r1, #22]
+    ldr     r0, [r1, #24]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #24]
+    strh    r0, [r1, #26]
+    ldr     r0, [r1, #28]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #44]
-    ldr     r2, [r4, #48]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #28]
+    strh    r0, [r1, #30]
+    ldr     r0, [r1, #32]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #32]
+    strh    r0, [r1, #34]
+    ldr     r0, [r1, #36]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #48]
-    ldr     r2, [r4, #52]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #36]
+    strh    r0, [r1, #38]
+    ldr     r0, [r1, #40]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #40]
+    strh    r0, [r1, #42]
+    ldr     r0, [r1, #44]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #52]
-    ldr     r2, [r4, #56]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #44]
+    strh    r0, [r1, #46]
+    ldr     r0, [r1, #48]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #48]
+    strh    r0, [r1, #50]
+    ldr     r0, [r1, #52]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #56]
-    ldr     r2, [r4, #60]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
     lsrs    r0, r0, #14                 @ reduce
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #52]
+    strh    r0, [r1, #54]
+    ldr     r0, [r1, #56]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
     lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #60]
-    ldr     r2, [r4, #64]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #64]
-    ldr     r2, [r4, #68]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #68]
-    ldr     r2, [r4, #72]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #72]
-    ldr     r2, [r4, #76]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #76]
-    ldr     r2, [r4, #80]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #80]
-    ldr     r2, [r4, #84]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #84]
-    ldr     r2, [r4, #88]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #88]
-    ldr     r2, [r4, #92]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
+    adds    r0, r0, #1                  @ reduce
     b       .Lnewhope1024_m0_hardened_reduce_7
     .ltorg
 .Lnewhope1024_m0_hardened_reduce_7:
-    lsrs    r0, r0, #14                 @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #56]
+    strh    r0, [r1, #58]
+    ldr     r0, [r1, #60]
+    uxth    r5, r0
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r4, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r0, r0, #16
     muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #92]
-    ldr     r2, [r4, #96]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
     lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #96]
-    ldr     r2, [r4, #100]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #100]
-    ldr     r2, [r4, #104]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #104]
-    ldr     r2, [r4, #108]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #108]
-    ldr     r2, [r4, #112]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #112]
-    ldr     r2, [r4, #116]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #116]
-    ldr     r2, [r4, #120]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #120]
-    ldr     r2, [r4, #124]
-    mov     r0, r2
-    ands    r0, r6                      @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    subs    r2, r2, r0                  @ reduce: same residues, in [0, 28668]
-    add     r2, lr                      @ reduce: biased, in [24578, 53246]
-    uxth    r0, r2                      @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r0, r5, r0                  @ reduce
-    lsrs    r0, r0, #14                 @ reduce
-    muls    r0, r3, r0                  @ reduce
-    lsrs    r0, r0, #18                 @ reduce
-    muls    r2, r5, r2                  @ reduce
-    lsrs    r2, r2, #16                 @ reduce
-    muls    r2, r3, r2                  @ reduce
-    ands    r2, r7                      @ reduce
-    adds    r2, r0, r2                  @ reduce: products, in [0, 12288]
-    str     r2, [r4, #124]
-    ldr     r2, [sp, #4]                @ work done
-    adds    r2, r2, #2
-    str     r2, [sp, #4]
-    adds    r1, r1, #1                  @ twin counter
-    mov     r0, r11                     @ turns left
-    subs    r0, #1
+    adds    r0, r0, #1                  @ reduce
+    muls    r0, r4, r0                  @ reduce
+    lsrs    r0, r0, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r1, #60]
+    strh    r0, [r1, #62]
+    ldr     r0, [sp, #4]                @ work done
+    adds    r0, r0, #2
+    str     r0, [sp, #4]
+    adds    r7, r7, #1                  @ twin counter
+    subs    r6, #1
     beq     .Lnewhope1024_m0_hardened_reduce_8
     b       .Lnewhope1024_m0_hardened_reduce_6
 .Lnewhope1024_m0_hardened_reduce_8:
-    mvns    r2, r1
-    ldr     r3, [sp, #0]                @ alarm
-    orrs    r3, r2                      @ turns that the twin has left
-    str     r3, [sp, #0]
+    mvns    r7, r7
+    ldr     r2, [sp, #0]                @ alarm
+    orrs    r2, r7                      @ turns that the twin has left
+    str     r2, [sp, #0]
     ldr     r0, [sp, #8]
-    mov     r1, r9                      @ random
+    mov     r1, lr                      @ random
     adds    r1, r1, #2
-    cmp     r1, r10
+    cmp     r1, r8
     beq     .Lnewhope1024_m0_hardened_reduce_9
     b       .Lnewhope1024_m0_hardened_reduce_4
 .Lnewhope1024_m0_hardened_reduce_9:
@@ -7779,44 +7668,42 @@ newhope1024_m0_hardened_reduce:
     movs    r2, #63
     ands    r0, r2                      @ shuffled turn
     mov     r2, r12                     @ workspace
-    adds    r5, r2, #0
-    lsls    r6, r0, #5
-    adds    r5, r5, r6                  @ this turn's place
-    mov     r6, lr                      @ a
-    adds    r7, r6, #0
+    lsls    r5, r0, #5
+    adds    r2, r2, r5                  @ this turn's place
+    mov     r5, lr                      @ a
     lsls    r0, r0, #5
-    adds    r7, r7, r0                  @ this turn's place
-    ldr     r0, [r5, #0]
-    ldr     r2, [r7, #0]
-    eors    r0, r2
-    ldr     r2, [r5, #4]
-    ldr     r6, [r7, #4]
-    eors    r2, r6
-    orrs    r0, r2
-    ldr     r2, [r5, #8]
-    ldr     r6, [r7, #8]
-    eors    r2, r6
-    orrs    r0, r2
-    ldr     r2, [r5, #12]
-    ldr     r6, [r7, #12]
-    eors    r2, r6
-    orrs    r0, r2
-    ldr     r2, [r5, #16]
-    ldr     r6, [r7, #16]
-    eors    r2, r6
-    orrs    r0, r2
-    ldr     r2, [r5, #20]
-    ldr     r6, [r7, #20]
-    eors    r2, r6
-    orrs    r0, r2
-    ldr     r2, [r5, #24]
-    ldr     r6, [r7, #24]
-    eors    r2, r6
-    orrs    r0, r2
+    adds    r5, r5, r0                  @ this turn's place
+    ldr     r0, [r2, #0]
+    ldr     r6, [r5, #0]
+    eors    r0, r6
+    ldr     r6, [r2, #4]
+    ldr     r7, [r5, #4]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r6, [r2, #8]
+    ldr     r7, [r5, #8]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r6, [r2, #12]
+    ldr     r7, [r5, #12]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r6, [r2, #16]
+    ldr     r7, [r5, #16]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r6, [r2, #20]
+    ldr     r7, [r5, #20]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r6, [r2, #24]
+    ldr     r7, [r5, #24]
+    eors    r6, r7
+    orrs    r0, r6
+    ldr     r2, [r2, #28]
     ldr     r5, [r5, #28]
-    ldr     r7, [r7, #28]
-    eors    r5, r7
-    orrs    r0, r5
+    eors    r2, r5
+    orrs    r0, r2
     ldr     r2, [sp, #0]                @ alarm
     orrs    r2, r0                      @ bits in which the two results differ
     str     r2, [sp, #0]
@@ -7867,29 +7754,20 @@ newhope1024_m0_hardened_reduce:
     movs    r0, #1
 2:
     add     sp, #32
-    .cfi_def_cfa_offset 2068
+    .cfi_def_cfa_offset 2056
     add     sp, #508
-    .cfi_def_cfa_offset 1560
+    .cfi_def_cfa_offset 1548
     add     sp, #508
-    .cfi_def_cfa_offset 1052
+    .cfi_def_cfa_offset 1040
     add     sp, #508
-    .cfi_def_cfa_offset 544
+    .cfi_def_cfa_offset 532
     add     sp, #508
-    .cfi_def_cfa_offset 36
-    pop     {r4, r5, r6, r7}
+    .cfi_def_cfa_offset 24
+    pop     {r4}
     .cfi_def_cfa_offset 20
     .cfi_register r8, r4
-    .cfi_register r9, r5
-    .cfi_register r10, r6
-    .cfi_register r11, r7
     mov     r8, r4
     .cfi_same_value r8
-    mov     r9, r5
-    .cfi_same_value r9
-    mov     r10, r6
-    .cfi_same_value r10
-    mov     r11, r7
-    .cfi_same_value r11
     pop     {r4, r5, r6, r7, pc}
     .cfi_endproc
     .size   newhope1024_m0_hardened_reduce, . - newhope1024_m0_hardened_reduce
@@ -7934,17 +7812,16 @@ newhope1024_m0_hardened_seal:
     adds    r5, r5, r6
     rors    r4, r3
     adds    r6, r5, r4
+    rors    r6, r3
     ldm     r1!, {r7}
     adds    r5, r5, r7
-    rors    r6, r3
     adds    r6, r5, r6
-    ldm     r1!, {r7}
-    adds    r5, r5, r7
     rors    r6, r3
+    ldm     r1!, {r4, r7}
+    adds    r5, r5, r4
     adds    r6, r5, r6
-    ldm     r1!, {r7}
-    adds    r5, r5, r7
     rors    r6, r3
+    adds    r5, r5, r7
     adds    r4, r5, r6
     cmp     r1, r2
     bne     .Lnewhope1024_m0_hardened_seal_1
@@ -7996,17 +7873,16 @@ newhope1024_m0_hardened_verify:
     adds    r6, r6, r2
     rors    r5, r4
     adds    r2, r6, r5
+    rors    r2, r4
     ldm     r0!, {r7}
     adds    r6, r6, r7
-    rors    r2, r4
     adds    r2, r6, r2
-    ldm     r0!, {r7}
-    adds    r6, r6, r7
     rors    r2, r4
+    ldm     r0!, {r5, r7}
+    adds    r6, r6, r5
     adds    r2, r6, r2
-    ldm     r0!, {r7}
-    adds    r6, r6, r7
     rors    r2, r4
+    adds    r6, r6, r7
     adds    r5, r6, r2
     cmp     r0, r3
     bne     .Lnewhope1024_m0_hardened_verify_1
@@ -8027,27 +7903,25 @@ newhope1024_m0_hardened_verify:
     @ r0 = a   r1 = kept for later   r2 = end of a
     @ r6 = kept for later
 .Lnewhope1024_m0_hardened_verify_2:     @ 64 turns
-    ldr     r3, [r0, #0]
+    ldr     r3, [r0, #12]
+    ldm     r0!, {r4, r5, r7}
+    ands    r5, r1
+    subs    r0, #12
+    str     r5, [r0, #4]
+    ands    r7, r1
+    str     r7, [r0, #8]
+    ands    r4, r1
     ands    r3, r1
-    stm     r0!, {r3}
-    ldr     r3, [r0, #0]
+    str     r3, [r0, #12]
+    str     r4, [r0, #0]
+    ldr     r4, [r0, #20]
+    ldr     r5, [r0, #24]
+    ands    r5, r1
+    ands    r4, r1
+    ldr     r3, [r0, #16]
     ands    r3, r1
-    stm     r0!, {r3}
-    ldr     r3, [r0, #0]
-    ands    r3, r1
-    stm     r0!, {r3}
-    ldr     r3, [r0, #0]
-    ands    r3, r1
-    stm     r0!, {r3}
-    ldr     r3, [r0, #0]
-    ands    r3, r1
-    stm     r0!, {r3}
-    ldr     r3, [r0, #0]
-    ands    r3, r1
-    stm     r0!, {r3}
-    ldr     r3, [r0, #0]
-    ands    r3, r1
-    stm     r0!, {r3}
+    adds    r0, #16
+    stm     r0!, {r3, r4, r5}
     ldr     r3, [r0, #0]
     ands    r3, r1
     stm     r0!, {r3}

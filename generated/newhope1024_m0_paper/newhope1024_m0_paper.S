@@ -19,7 +19,9 @@
  * division, and keep as many low bits as the entry, register or lane has.
  *
  *   montgomery_unsigned(w) = mod(2^18 * w, q)
- *   plantard_u16(w) = ceil((2^32 * w + 50314) / q)
+ *   plantard(w) = round(2^32 * w / q)
+ *   plantard_ceil(w) = ceil(2^32 * w / q)
+ *   plantard_ceil_top(w) = ceil(2^48 * w / q) + -2^16 * ceil(2^32 * w / q)
  *
  * mod(x, m) is the residue of x in [0, m), and centre(x, m) is the one in [-m/2, m/2).
  */
@@ -75,8 +77,6 @@ newhope1024_m0_paper_ntt:
     .cfi_offset r9, -32
     .cfi_offset r10, -28
     .cfi_offset r11, -24
-    sub     sp, #8
-    .cfi_def_cfa_offset 44
 
     @ Pass 1: layers 0-1; montgomery-unsigned products; outputs in [0, 15223]
     ldr     r1, =newhope1024_m0_paper_ntt_twiddles_1 @ twiddles
@@ -523,14 +523,14 @@ newhope1024_m0_paper_ntt:
     @ Pass 4: layers 4; montgomery-unsigned products; outputs in [0, 30888]
     ldr     r1, =newhope1024_m0_paper_ntt_twiddles_4 @ twiddles
     ldr     r2, =0xfffff800             @ stride
-    adds    r6, r0, r2
-    movs    r3, #1
-    lsls    r3, r3, #11
-    adds    r4, r6, r3
-    mov     r12, r4                     @ end of a
+    adds    r4, r0, r2
+    movs    r2, #1
+    lsls    r2, r2, #11
+    adds    r3, r4, r2
+    mov     r12, r3                     @ end of a
     ldr     r5, =12289                  @ bias
     mov     r0, r1                      @ twiddles
-    mov     r3, r6                      @ a
+    mov     r3, r4                      @ a
     @ r0 = twiddles   r3 = a   r12 = end of a
     @ r5 = bias (12289)   r8 = qinv (0xbffc000)
 .Lnewhope1024_m0_paper_ntt_9:           @ 32 turns
@@ -624,39 +624,32 @@ newhope1024_m0_paper_ntt:
 
     @ Pass 5: layers 5; montgomery-unsigned products; outputs in [0, 15464]
     ldr     r0, =newhope1024_m0_paper_ntt_twiddles_5 @ twiddles
-    ldr     r1, =0xfffff800             @ stride
+    ldr     r1, =0xfffff7fc             @ stride
     adds    r3, r3, r1
-    movs    r2, #1
-    lsls    r2, r2, #11
-    adds    r4, r3, r2
-    mov     lr, r4                      @ end of a
+    movs    r1, #1
+    lsls    r1, r1, #11
+    adds    r2, r3, r1
+    mov     lr, r2                      @ end of a
+    ldr     r4, =36867                  @ bias
+    mov     r10, r4                     @ bias
     ldr     r6, =43687                  @ barrett
     mov     r9, r6                      @ barrett
-    ldr     r7, =36867                  @ bias
-    mov     r10, r7                     @ bias
     @ r0 = twiddles   r3 = a   lr = end of a
-    @ r9 = barrett (43687)   r10 = bias (36867)   r8 = qinv (0xbffc000)
+    @ r10 = bias (36867)   r8 = qinv (0xbffc000)   r9 = barrett (43687)
 .Lnewhope1024_m0_paper_ntt_12:          @ 16 turns
     ldrh    r1, [r0, #0]                @ twiddle
     mov     r2, r3                      @ a
     adds    r2, #64
     ldr     r4, =12289                  @ modulus
-    @ r3 = a   r4 = modulus (12289)   r9 = barrett (43687)
-    @ r1 = twiddle   r8 = qinv (0xbffc000)   r10 = bias (36867)
+    @ r3 = a   r4 = modulus (12289)   r1 = twiddle
+    @ r8 = qinv (0xbffc000)   r9 = barrett (43687)   r10 = bias (36867)
     @ r2 = end of a   r0 = twiddles   lr = end of a
 .Lnewhope1024_m0_paper_ntt_13:          @ 16 turns
-    ldrh    r5, [r3, #0]
-    adds    r3, #64
+    ldrh    r5, [r3, #4]
+    adds    r3, #68
     ldrh    r6, [r3, #0]
     adds    r7, r5, r6                  @ sum, in [0, 61776]
     subs    r5, r5, r6                  @ difference, within +-30888
-    mov     r6, r9                      @ barrett
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #29                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r7, r7, r6                  @ reduce: same residue, in [0, 12289]
-    subs    r3, #64
-    strh    r7, [r3, #0]
     add     r5, r10                     @ biased, in [5979, 67755]
     muls    r5, r1, r5
     mov     r6, r8                      @ qinv
@@ -665,20 +658,19 @@ newhope1024_m0_paper_ntt:
     muls    r6, r4, r6
     adds    r6, r6, r5
     lsrs    r6, r6, #18                 @ product, in [0, 15464]
-    adds    r3, r3, #2
-    strh    r6, [r3, #62]
-    ldrh    r5, [r3, #0]
-    adds    r3, #62
+    strh    r6, [r3, #0]
+    mov     r5, r9                      @ barrett
+    muls    r5, r7, r5                  @ reduce
+    lsrs    r5, r5, #29                 @ reduce
+    muls    r5, r4, r5                  @ reduce
+    subs    r7, r7, r5                  @ reduce: same residue, in [0, 12289]
+    subs    r3, #64
+    strh    r7, [r3, #0]
+    ldrh    r5, [r3, #2]
+    adds    r3, #64
     ldrh    r6, [r3, #2]
     adds    r7, r5, r6                  @ sum, in [0, 61776]
     subs    r5, r5, r6                  @ difference, within +-30888
-    mov     r6, r9                      @ barrett
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #29                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r7, r7, r6                  @ reduce: same residue, in [0, 12289]
-    subs    r3, #64
-    strh    r7, [r3, #2]
     add     r5, r10                     @ biased, in [5979, 67755]
     muls    r5, r1, r5
     mov     r6, r8                      @ qinv
@@ -687,8 +679,14 @@ newhope1024_m0_paper_ntt:
     muls    r6, r4, r6
     adds    r6, r6, r5
     lsrs    r6, r6, #18                 @ product, in [0, 15464]
-    adds    r3, r3, #4
-    strh    r6, [r3, #62]
+    strh    r6, [r3, #2]
+    mov     r5, r9                      @ barrett
+    muls    r5, r7, r5                  @ reduce
+    lsrs    r5, r5, #29                 @ reduce
+    muls    r5, r4, r5                  @ reduce
+    subs    r7, r7, r5                  @ reduce: same residue, in [0, 12289]
+    subs    r3, #64
+    strh    r7, [r3, #2]
     cmp     r3, r2
     bne     .Lnewhope1024_m0_paper_ntt_13
     adds    r0, r0, #2
@@ -698,12 +696,12 @@ newhope1024_m0_paper_ntt:
 
     @ Pass 6: layers 6; montgomery-unsigned products; outputs in [0, 30928]
     ldr     r0, =newhope1024_m0_paper_ntt_twiddles_6 @ twiddles
-    ldr     r1, =0xfffff800             @ stride
+    ldr     r1, =0xfffff880             @ stride
     adds    r3, r3, r1
-    movs    r2, #1
-    lsls    r2, r2, #11
-    adds    r4, r3, r2
-    mov     r12, r4                     @ end of a
+    movs    r1, #1
+    lsls    r1, r1, #11
+    adds    r2, r3, r1
+    mov     r12, r2                     @ end of a
     ldr     r5, =12289                  @ bias
     @ r0 = twiddles   r3 = a   r12 = end of a
     @ r5 = bias (12289)   r8 = qinv (0xbffc000)
@@ -717,44 +715,40 @@ newhope1024_m0_paper_ntt:
     @ r8 = qinv (0xbffc000)   r2 = end of a   r0 = twiddles
     @ r4 = end of a
 .Lnewhope1024_m0_paper_ntt_15:          @ 16 turns
-    ldrh    r5, [r3, #0]
-    adds    r3, #128
-    ldrh    r6, [r3, #0]
-    adds    r7, r5, r6                  @ sum, in [0, 24578]
-    subs    r5, r5, r6                  @ difference, within +-12289
-    subs    r3, #128
-    strh    r7, [r3, #0]
-    add     r5, r10                     @ biased, in [0, 24578]
-    muls    r5, r1, r5
-    mov     r6, r8                      @ qinv
-    muls    r6, r5, r6
-    lsrs    r6, r6, #14
-    mov     r7, r10                     @ modulus
-    muls    r6, r7, r6
-    adds    r6, r6, r5
-    lsrs    r6, r6, #18                 @ product, in [0, 13441]
-    adds    r3, #128
-    strh    r6, [r3, #0]
-    subs    r3, #128
-    ldrh    r5, [r3, #2]
-    adds    r3, #128
-    ldrh    r6, [r3, #2]
-    adds    r7, r5, r6                  @ sum, in [0, 24578]
-    subs    r5, r5, r6                  @ difference, within +-12289
-    subs    r3, #128
-    strh    r7, [r3, #2]
-    add     r5, r10                     @ biased, in [0, 24578]
-    muls    r5, r1, r5
-    mov     r6, r8                      @ qinv
-    muls    r6, r5, r6
-    lsrs    r6, r6, #14
-    mov     r7, r10                     @ modulus
-    muls    r6, r7, r6
-    adds    r6, r6, r5
-    lsrs    r6, r6, #18                 @ product, in [0, 13441]
-    adds    r3, #128
-    strh    r6, [r3, #2]
+    ldrh    r5, [r3, #6]
     subs    r3, #124
+    ldrh    r6, [r3, #2]
+    adds    r7, r6, r5                  @ sum, in [0, 24578]
+    subs    r6, r6, r5                  @ difference, within +-12289
+    add     r6, r10                     @ biased, in [0, 24578]
+    muls    r6, r1, r6
+    strh    r7, [r3, #2]
+    mov     r5, r8                      @ qinv
+    muls    r5, r6, r5
+    lsrs    r5, r5, #14
+    mov     r7, r10                     @ modulus
+    muls    r5, r7, r5
+    adds    r5, r5, r6
+    lsrs    r5, r5, #18                 @ product, in [0, 13441]
+    adds    r3, #128
+    strh    r5, [r3, #2]
+    ldrh    r5, [r3, #0]
+    subs    r3, #128
+    ldrh    r6, [r3, #0]
+    adds    r7, r6, r5                  @ sum, in [0, 24578]
+    strh    r7, [r3, #0]
+    subs    r6, r6, r5                  @ difference, within +-12289
+    add     r6, r10                     @ biased, in [0, 24578]
+    muls    r6, r1, r6
+    mov     r5, r8                      @ qinv
+    muls    r5, r6, r5
+    lsrs    r5, r5, #14
+    mov     r7, r10                     @ modulus
+    muls    r5, r7, r5
+    adds    r5, r5, r6
+    lsrs    r5, r5, #18                 @ product, in [0, 13441]
+    adds    r3, #128
+    strh    r5, [r3, #0]
     cmp     r3, r2
     bne     .Lnewhope1024_m0_paper_ntt_15
     mov     r2, r3                      @ a
@@ -767,13 +761,28 @@ newhope1024_m0_paper_ntt:
     @ r5 = modulus (12289)   r10 = bias (24578)   r2 = end of a
     @ r0 = twiddles   r12 = end of a
 .Lnewhope1024_m0_paper_ntt_16:          @ 16 turns
+    ldrh    r4, [r3, #6]
+    subs    r3, #124
+    ldrh    r6, [r3, #2]
+    adds    r7, r6, r4                  @ sum, in [0, 30928]
+    subs    r6, r6, r4                  @ difference, within +-15464
+    add     r6, r10                     @ biased, in [9114, 40042]
+    muls    r6, r1, r6
+    strh    r7, [r3, #2]
     ldrh    r4, [r3, #0]
+    mov     r7, r8                      @ qinv
+    muls    r7, r6, r7
+    lsrs    r7, r7, #14
+    muls    r7, r5, r7
+    adds    r7, r7, r6
+    lsrs    r7, r7, #18                 @ product, in [0, 14165]
     adds    r3, #128
+    strh    r7, [r3, #2]
     ldrh    r6, [r3, #0]
     adds    r7, r4, r6                  @ sum, in [0, 30928]
-    subs    r4, r4, r6                  @ difference, within +-15464
     subs    r3, #128
     strh    r7, [r3, #0]
+    subs    r4, r4, r6                  @ difference, within +-15464
     add     r4, r10                     @ biased, in [9114, 40042]
     muls    r4, r1, r4
     mov     r6, r8                      @ qinv
@@ -784,25 +793,6 @@ newhope1024_m0_paper_ntt:
     lsrs    r6, r6, #18                 @ product, in [0, 14165]
     adds    r3, #128
     strh    r6, [r3, #0]
-    subs    r3, #128
-    ldrh    r4, [r3, #2]
-    adds    r3, #128
-    ldrh    r6, [r3, #2]
-    adds    r7, r4, r6                  @ sum, in [0, 30928]
-    subs    r4, r4, r6                  @ difference, within +-15464
-    subs    r3, #128
-    strh    r7, [r3, #2]
-    add     r4, r10                     @ biased, in [9114, 40042]
-    muls    r4, r1, r4
-    mov     r6, r8                      @ qinv
-    muls    r6, r4, r6
-    lsrs    r6, r6, #14
-    muls    r6, r5, r6
-    adds    r6, r6, r4
-    lsrs    r6, r6, #18                 @ product, in [0, 14165]
-    adds    r3, #128
-    strh    r6, [r3, #2]
-    subs    r3, #124
     cmp     r3, r2
     bne     .Lnewhope1024_m0_paper_ntt_16
     adds    r0, r0, #2
@@ -812,14 +802,14 @@ newhope1024_m0_paper_ntt:
 
     @ Pass 7: layers 7; montgomery-unsigned products; outputs in [0, 15466]
     ldr     r0, =newhope1024_m0_paper_ntt_twiddles_7 @ twiddles
-    ldr     r1, =0xfffff800             @ stride
+    ldr     r1, =0xfffff780             @ stride
     adds    r3, r3, r1
-    movs    r2, #1
-    lsls    r2, r2, #11
-    adds    r4, r3, r2
-    mov     lr, r4                      @ end of a
-    ldr     r6, =24578                  @ bias
-    mov     r10, r6                     @ bias
+    movs    r1, #1
+    lsls    r1, r1, #11
+    adds    r2, r3, r1
+    mov     lr, r2                      @ end of a
+    ldr     r4, =24578                  @ bias
+    mov     r10, r4                     @ bias
     @ r0 = twiddles   r3 = a   lr = end of a
     @ r10 = bias (24578)   r8 = qinv (0xbffc000)
 .Lnewhope1024_m0_paper_ntt_17:          @ 4 turns
@@ -829,45 +819,36 @@ newhope1024_m0_paper_ntt:
     ldr     r5, =43688                  @ barrett
     mov     r9, r5                      @ barrett
     ldr     r4, =12289                  @ modulus
-    @ r3 = a   r4 = modulus (12289)   r9 = barrett (43688)
-    @ r1 = twiddle   r8 = qinv (0xbffc000)   r10 = bias (24578)
+    @ r3 = a   r4 = modulus (12289)   r1 = twiddle
+    @ r8 = qinv (0xbffc000)   r9 = barrett (43688)   r10 = bias (24578)
     @ r2 = end of a   r0 = twiddles   lr = end of a
 .Lnewhope1024_m0_paper_ntt_18:          @ 16 turns
-    ldrh    r5, [r3, #0]
-    adds    r3, #194
+    ldrh    r5, [r3, #4]
+    adds    r3, #198
     ldrh    r6, [r3, #62]
     adds    r7, r5, r6                  @ sum, in [0, 49156]
     subs    r5, r5, r6                  @ difference, within +-24578
-    mov     r6, r9                      @ barrett
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #29                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r7, r7, r6                  @ reduce: same residue, in [0, 12288]
+    add     r5, r10                     @ biased, in [0, 49156]
+    muls    r5, r1, r5
+    mov     r6, r8                      @ qinv
+    muls    r6, r5, r6
+    lsrs    r6, r6, #14
+    muls    r6, r4, r6
+    adds    r6, r6, r5
+    lsrs    r6, r6, #18                 @ product, in [0, 14593]
+    strh    r6, [r3, #62]
+    mov     r5, r9                      @ barrett
+    muls    r5, r7, r5                  @ reduce
+    lsrs    r5, r5, #29                 @ reduce
+    muls    r5, r4, r5                  @ reduce
+    subs    r7, r7, r5                  @ reduce: same residue, in [0, 12288]
     subs    r3, #194
     strh    r7, [r3, #0]
-    add     r5, r10                     @ biased, in [0, 49156]
-    muls    r5, r1, r5
-    mov     r6, r8                      @ qinv
-    muls    r6, r5, r6
-    lsrs    r6, r6, #14
-    muls    r6, r4, r6
-    adds    r6, r6, r5
-    lsrs    r6, r6, #18                 @ product, in [0, 14593]
-    adds    r3, #194
-    strh    r6, [r3, #62]
-    subs    r3, #192
-    ldrh    r5, [r3, #0]
-    adds    r3, #254
-    ldrh    r6, [r3, #2]
+    ldrh    r5, [r3, #2]
+    adds    r3, #196
+    ldrh    r6, [r3, #62]
     adds    r7, r5, r6                  @ sum, in [0, 49156]
     subs    r5, r5, r6                  @ difference, within +-24578
-    mov     r6, r9                      @ barrett
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #29                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r7, r7, r6                  @ reduce: same residue, in [0, 12288]
-    subs    r3, #254
-    strh    r7, [r3, #0]
     add     r5, r10                     @ biased, in [0, 49156]
     muls    r5, r1, r5
     mov     r6, r8                      @ qinv
@@ -876,9 +857,14 @@ newhope1024_m0_paper_ntt:
     muls    r6, r4, r6
     adds    r6, r6, r5
     lsrs    r6, r6, #18                 @ product, in [0, 14593]
-    adds    r3, #254
-    strh    r6, [r3, #2]
-    subs    r3, #252
+    strh    r6, [r3, #62]
+    mov     r5, r9                      @ barrett
+    muls    r5, r7, r5                  @ reduce
+    lsrs    r5, r5, #29                 @ reduce
+    muls    r5, r4, r5                  @ reduce
+    subs    r7, r7, r5                  @ reduce: same residue, in [0, 12288]
+    subs    r3, #196
+    strh    r7, [r3, #2]
     cmp     r3, r2
     bne     .Lnewhope1024_m0_paper_ntt_18
     mov     r2, r3                      @ a
@@ -887,45 +873,36 @@ newhope1024_m0_paper_ntt:
     mov     r9, r5                      @ barrett
     ldr     r6, =36867                  @ bias
     mov     r10, r6                     @ bias
-    @ r3 = a   r4 = modulus (12289)   r9 = barrett (43687)
-    @ r1 = twiddle   r8 = qinv (0xbffc000)   r10 = bias (36867)
+    @ r3 = a   r4 = modulus (12289)   r1 = twiddle
+    @ r8 = qinv (0xbffc000)   r9 = barrett (43687)   r10 = bias (36867)
     @ r2 = end of a   r0 = twiddles   lr = end of a
 .Lnewhope1024_m0_paper_ntt_19:          @ 16 turns
-    ldrh    r5, [r3, #0]
-    adds    r3, #194
+    ldrh    r5, [r3, #4]
+    adds    r3, #198
     ldrh    r6, [r3, #62]
     adds    r7, r5, r6                  @ sum, in [0, 61856]
     subs    r5, r5, r6                  @ difference, within +-30928
-    mov     r6, r9                      @ barrett
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #29                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r7, r7, r6                  @ reduce: same residue, in [0, 12289]
+    add     r5, r10                     @ biased, in [5939, 67795]
+    muls    r5, r1, r5
+    mov     r6, r8                      @ qinv
+    muls    r6, r5, r6
+    lsrs    r6, r6, #14
+    muls    r6, r4, r6
+    adds    r6, r6, r5
+    lsrs    r6, r6, #18                 @ product, in [0, 15466]
+    strh    r6, [r3, #62]
+    mov     r5, r9                      @ barrett
+    muls    r5, r7, r5                  @ reduce
+    lsrs    r5, r5, #29                 @ reduce
+    muls    r5, r4, r5                  @ reduce
+    subs    r7, r7, r5                  @ reduce: same residue, in [0, 12289]
     subs    r3, #194
     strh    r7, [r3, #0]
-    add     r5, r10                     @ biased, in [5939, 67795]
-    muls    r5, r1, r5
-    mov     r6, r8                      @ qinv
-    muls    r6, r5, r6
-    lsrs    r6, r6, #14
-    muls    r6, r4, r6
-    adds    r6, r6, r5
-    lsrs    r6, r6, #18                 @ product, in [0, 15466]
-    adds    r3, #194
-    strh    r6, [r3, #62]
-    subs    r3, #192
-    ldrh    r5, [r3, #0]
-    adds    r3, #254
-    ldrh    r6, [r3, #2]
+    ldrh    r5, [r3, #2]
+    adds    r3, #196
+    ldrh    r6, [r3, #62]
     adds    r7, r5, r6                  @ sum, in [0, 61856]
     subs    r5, r5, r6                  @ difference, within +-30928
-    mov     r6, r9                      @ barrett
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #29                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r7, r7, r6                  @ reduce: same residue, in [0, 12289]
-    subs    r3, #254
-    strh    r7, [r3, #0]
     add     r5, r10                     @ biased, in [5939, 67795]
     muls    r5, r1, r5
     mov     r6, r8                      @ qinv
@@ -934,9 +911,14 @@ newhope1024_m0_paper_ntt:
     muls    r6, r4, r6
     adds    r6, r6, r5
     lsrs    r6, r6, #18                 @ product, in [0, 15466]
-    adds    r3, #254
-    strh    r6, [r3, #2]
-    subs    r3, #252
+    strh    r6, [r3, #62]
+    mov     r5, r9                      @ barrett
+    muls    r5, r7, r5                  @ reduce
+    lsrs    r5, r5, #29                 @ reduce
+    muls    r5, r4, r5                  @ reduce
+    subs    r7, r7, r5                  @ reduce: same residue, in [0, 12289]
+    subs    r3, #196
+    strh    r7, [r3, #2]
     cmp     r3, r2
     bne     .Lnewhope1024_m0_paper_ntt_19
     mov     r2, r3                      @ a
@@ -945,45 +927,36 @@ newhope1024_m0_paper_ntt:
     mov     r9, r5                      @ barrett
     ldr     r6, =24578                  @ bias
     mov     r10, r6                     @ bias
-    @ r3 = a   r4 = modulus (12289)   r9 = barrett (0x1554f)
-    @ r1 = twiddle   r8 = qinv (0xbffc000)   r10 = bias (24578)
+    @ r3 = a   r4 = modulus (12289)   r1 = twiddle
+    @ r8 = qinv (0xbffc000)   r9 = barrett (0x1554f)   r10 = bias (24578)
     @ r2 = end of a   r0 = twiddles   lr = end of a
 .Lnewhope1024_m0_paper_ntt_20:          @ 32 turns
-    ldrh    r5, [r3, #0]
-    adds    r3, #194
+    ldrh    r5, [r3, #4]
+    adds    r3, #198
     ldrh    r6, [r3, #62]
     adds    r7, r5, r6                  @ sum, in [0, 28330]
     subs    r5, r5, r6                  @ difference, within +-14165
-    mov     r6, r9                      @ barrett
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #30                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r7, r7, r6                  @ reduce: same residue, in [0, 12288]
+    add     r5, r10                     @ biased, in [10413, 38743]
+    muls    r5, r1, r5
+    mov     r6, r8                      @ qinv
+    muls    r6, r5, r6
+    lsrs    r6, r6, #14
+    muls    r6, r4, r6
+    adds    r6, r6, r5
+    lsrs    r6, r6, #18                 @ product, in [0, 14105]
+    strh    r6, [r3, #62]
+    mov     r5, r9                      @ barrett
+    muls    r5, r7, r5                  @ reduce
+    lsrs    r5, r5, #30                 @ reduce
+    muls    r5, r4, r5                  @ reduce
+    subs    r7, r7, r5                  @ reduce: same residue, in [0, 12288]
     subs    r3, #194
     strh    r7, [r3, #0]
-    add     r5, r10                     @ biased, in [10413, 38743]
-    muls    r5, r1, r5
-    mov     r6, r8                      @ qinv
-    muls    r6, r5, r6
-    lsrs    r6, r6, #14
-    muls    r6, r4, r6
-    adds    r6, r6, r5
-    lsrs    r6, r6, #18                 @ product, in [0, 14105]
-    adds    r3, #194
-    strh    r6, [r3, #62]
-    subs    r3, #192
-    ldrh    r5, [r3, #0]
-    adds    r3, #254
-    ldrh    r6, [r3, #2]
+    ldrh    r5, [r3, #2]
+    adds    r3, #196
+    ldrh    r6, [r3, #62]
     adds    r7, r5, r6                  @ sum, in [0, 28330]
     subs    r5, r5, r6                  @ difference, within +-14165
-    mov     r6, r9                      @ barrett
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #30                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r7, r7, r6                  @ reduce: same residue, in [0, 12288]
-    subs    r3, #254
-    strh    r7, [r3, #0]
     add     r5, r10                     @ biased, in [10413, 38743]
     muls    r5, r1, r5
     mov     r6, r8                      @ qinv
@@ -992,9 +965,14 @@ newhope1024_m0_paper_ntt:
     muls    r6, r4, r6
     adds    r6, r6, r5
     lsrs    r6, r6, #18                 @ product, in [0, 14105]
-    adds    r3, #254
-    strh    r6, [r3, #2]
-    subs    r3, #252
+    strh    r6, [r3, #62]
+    mov     r5, r9                      @ barrett
+    muls    r5, r7, r5                  @ reduce
+    lsrs    r5, r5, #30                 @ reduce
+    muls    r5, r4, r5                  @ reduce
+    subs    r7, r7, r5                  @ reduce: same residue, in [0, 12288]
+    subs    r3, #196
+    strh    r7, [r3, #2]
     cmp     r3, r2
     bne     .Lnewhope1024_m0_paper_ntt_20
     adds    r0, r0, #2
@@ -1009,69 +987,62 @@ newhope1024_m0_paper_ntt:
 
     @ Pass 8: layers 8; montgomery-unsigned products; outputs in [0, 30932]
     ldr     r0, =newhope1024_m0_paper_ntt_twiddles_8 @ twiddles
-    ldr     r1, =0xfffff800             @ stride
+    ldr     r1, =0xfffffa04             @ stride
     adds    r3, r3, r1
-    movs    r2, #1
-    lsls    r2, r2, #11
-    adds    r2, r3, r2
-    str     r2, [sp, #4]                @ end of a
+    movs    r1, #1
+    lsls    r1, r1, #11
+    adds    r1, r3, r1
+    mov     r12, r1                     @ end of a
     ldr     r2, =12289                  @ bias
-    @ r0 = twiddles   r3 = a   r2 = bias (12289)
-    @ r8 = qinv (0xbffc000)
+    @ r0 = twiddles   r3 = a   r12 = end of a
+    @ r2 = bias (12289)   r8 = qinv (0xbffc000)
 .Lnewhope1024_m0_paper_ntt_23:          @ 2 turns
     ldrh    r1, [r0, #0]                @ twiddle
     movs    r4, #1
     lsls    r4, r4, #8
     adds    r5, r3, r4
     mov     r10, r2                     @ bias
-    ldr     r6, =0xfffffe04             @ stride
-    mov     r12, r6                     @ stride
     mov     lr, r5                      @ end of a
     mov     r11, r0                     @ twiddles
-    ldr     r7, =0xfffffe00             @ stride
-    movs    r6, #1                      @ stride
-    lsls    r6, r6, #9                  @ stride
-    @ r3 = a   r10 = bias (12289)   r1 = twiddle
-    @ r8 = qinv (0xbffc000)   r6 = stride (512)   r7 = stride (0xfffffe00)
-    @ r12 = stride (0xfffffe04)   lr = end of a   r11 = twiddles
+    ldr     r6, =0xfffffe00             @ stride
+    movs    r7, #1                      @ stride
+    lsls    r7, r7, #9                  @ stride
+    @ r3 = a   r10 = bias (12289)   r8 = qinv (0xbffc000)
+    @ r1 = twiddle   r6 = stride (0xfffffe00)   r7 = stride (512)
+    @ lr = end of a   r11 = twiddles   r12 = end of a
 .Lnewhope1024_m0_paper_ntt_24:          @ 64 turns
-    ldrh    r0, [r3, #0]
-    adds    r3, r3, r6
-    ldrh    r2, [r3, #0]
-    adds    r4, r0, r2                  @ sum, in [0, 24578]
-    subs    r0, r0, r2                  @ difference, within +-12289
-    adds    r3, r3, r7
-    strh    r4, [r3, #0]
-    add     r0, r10                     @ biased, in [0, 24578]
-    muls    r0, r1, r0
-    mov     r2, r8                      @ qinv
-    muls    r2, r0, r2
-    lsrs    r2, r2, #14
-    mov     r4, r10                     @ modulus
-    muls    r2, r4, r2
-    adds    r2, r2, r0
-    lsrs    r2, r2, #18                 @ product, in [0, 13441]
-    adds    r3, r3, r6
-    strh    r2, [r3, #0]
-    adds    r3, r3, r7
     ldrh    r0, [r3, #2]
+    ldrh    r2, [r3, #0]
     adds    r3, r3, r6
+    ldrh    r4, [r3, #0]
+    subs    r5, r4, r2                  @ difference, within +-12289
+    add     r5, r10                     @ biased, in [0, 24578]
+    muls    r5, r1, r5
+    adds    r4, r4, r2                  @ sum, in [0, 24578]
+    strh    r4, [r3, #0]
     ldrh    r2, [r3, #2]
-    adds    r5, r0, r2                  @ sum, in [0, 24578]
-    subs    r0, r0, r2                  @ difference, within +-12289
-    adds    r3, r3, r7
-    strh    r5, [r3, #2]
-    adds    r0, r0, r4                  @ biased, in [0, 24578]
-    muls    r0, r1, r0
-    mov     r2, r8                      @ qinv
-    muls    r2, r0, r2
-    lsrs    r2, r2, #14
-    muls    r2, r4, r2
-    adds    r2, r2, r0
-    lsrs    r2, r2, #18                 @ product, in [0, 13441]
-    adds    r3, r3, r6
+    subs    r4, r2, r0                  @ difference, within +-12289
+    add     r4, r10                     @ biased, in [0, 24578]
+    muls    r4, r1, r4
+    adds    r2, r2, r0                  @ sum, in [0, 24578]
     strh    r2, [r3, #2]
-    add     r3, r12
+    mov     r0, r8                      @ qinv
+    muls    r0, r4, r0
+    lsrs    r0, r0, #14
+    mov     r2, r10                     @ modulus
+    muls    r0, r2, r0
+    adds    r0, r0, r4
+    lsrs    r0, r0, #18                 @ product, in [0, 13441]
+    adds    r3, r3, r7
+    strh    r0, [r3, #2]
+    mov     r0, r8                      @ qinv
+    muls    r0, r5, r0
+    lsrs    r0, r0, #14
+    muls    r0, r2, r0
+    adds    r0, r0, r5
+    lsrs    r0, r0, #18                 @ product, in [0, 13441]
+    strh    r0, [r3, #0]
+    adds    r3, r3, #4
     cmp     r3, lr
     bne     .Lnewhope1024_m0_paper_ntt_24
     movs    r4, #1
@@ -1082,59 +1053,55 @@ newhope1024_m0_paper_ntt:
     mov     r10, r5                     @ bias
     ldr     r0, =12289                  @ modulus
     @ r3 = a   r1 = twiddle   r8 = qinv (0xbffc000)
-    @ r0 = modulus (12289)   r6 = stride (512)   r7 = stride (0xfffffe00)
-    @ r10 = bias (24578)   r12 = stride (0xfffffe04)   lr = end of a
-    @ r11 = twiddles
+    @ r0 = modulus (12289)   r6 = stride (0xfffffe00)   r10 = bias (24578)
+    @ r7 = stride (512)   lr = end of a   r11 = twiddles
+    @ r12 = end of a
 .Lnewhope1024_m0_paper_ntt_25:          @ 64 turns
     ldrh    r2, [r3, #0]
     adds    r3, r3, r6
     ldrh    r4, [r3, #0]
-    adds    r5, r2, r4                  @ sum, in [0, 30932]
-    subs    r2, r2, r4                  @ difference, within +-15466
-    adds    r3, r3, r7
-    strh    r5, [r3, #0]
-    add     r2, r10                     @ biased, in [9112, 40044]
-    muls    r2, r1, r2
-    mov     r4, r8                      @ qinv
-    muls    r4, r2, r4
-    lsrs    r4, r4, #14
-    muls    r4, r0, r4
-    adds    r4, r4, r2
-    lsrs    r4, r4, #18                 @ product, in [0, 14166]
-    adds    r3, r3, r6
+    subs    r5, r4, r2                  @ difference, within +-15466
+    add     r5, r10                     @ biased, in [9112, 40044]
+    muls    r5, r1, r5
+    adds    r4, r4, r2                  @ sum, in [0, 30932]
     strh    r4, [r3, #0]
+    mov     r2, r8                      @ qinv
+    muls    r2, r5, r2
+    lsrs    r2, r2, #14
+    muls    r2, r0, r2
+    adds    r2, r2, r5
+    lsrs    r2, r2, #18                 @ product, in [0, 14166]
     adds    r3, r3, r7
+    strh    r2, [r3, #0]
     ldrh    r2, [r3, #2]
     adds    r3, r3, r6
     ldrh    r4, [r3, #2]
-    adds    r5, r2, r4                  @ sum, in [0, 30932]
-    subs    r2, r2, r4                  @ difference, within +-15466
-    adds    r3, r3, r7
+    adds    r5, r4, r2                  @ sum, in [0, 30932]
     strh    r5, [r3, #2]
-    add     r2, r10                     @ biased, in [9112, 40044]
-    muls    r2, r1, r2
-    mov     r4, r8                      @ qinv
-    muls    r4, r2, r4
-    lsrs    r4, r4, #14
-    muls    r4, r0, r4
-    adds    r4, r4, r2
-    lsrs    r4, r4, #18                 @ product, in [0, 14166]
-    adds    r3, r3, r6
-    strh    r4, [r3, #2]
-    add     r3, r12
+    subs    r4, r4, r2                  @ difference, within +-15466
+    add     r4, r10                     @ biased, in [9112, 40044]
+    muls    r4, r1, r4
+    mov     r2, r8                      @ qinv
+    muls    r2, r4, r2
+    lsrs    r2, r2, #14
+    muls    r2, r0, r2
+    adds    r2, r2, r4
+    lsrs    r2, r2, #18                 @ product, in [0, 14166]
+    adds    r3, r3, r7
+    strh    r2, [r3, #2]
+    adds    r3, r3, #4
     cmp     r3, lr
     bne     .Lnewhope1024_m0_paper_ntt_25
     mov     r1, r11                     @ twiddles
     adds    r1, r1, #2
-    adds    r3, r3, r6
+    adds    r3, r3, r7
     mov     r2, r0                      @ bias
     mov     r0, r1                      @ twiddles
-    ldr     r4, [sp, #4]                @ end of a
-    cmp     r3, r4
+    cmp     r3, r12
     bne     .Lnewhope1024_m0_paper_ntt_23
 
     @ Pass 9: layers 9; montgomery-unsigned products; outputs in [0, 15467]
-    ldr     r0, =0xfffff800             @ stride
+    ldr     r0, =0xfffff600             @ stride
     adds    r3, r3, r0
     movs    r0, #1
     lsls    r0, r0, #10
@@ -1143,28 +1110,18 @@ newhope1024_m0_paper_ntt:
     mov     r9, r6                      @ barrett
     ldr     r7, =36867                  @ bias
     mov     r10, r7                     @ bias
-    ldr     r4, =0xfffffc04             @ stride
-    mov     r12, r4                     @ stride
-    mov     lr, r1                      @ end of a
-    ldr     r5, =0xfffffc00             @ stride
+    mov     r12, r1                     @ end of a
     ldr     r4, =4075                   @ twiddle = montgomery_unsigned(psi^0)
-    @ r3 = a   r2 = modulus (12289)   r9 = barrett (43687)
-    @ r4 = twiddle montgomery_unsigned(psi^0)   r8 = qinv (0xbffc000)   r0 = stride (1024)
-    @ r5 = stride (0xfffffc00)   r10 = bias (36867)   r12 = stride (0xfffffc04)
-    @ lr = end of a
+    ldr     r5, =0xfffffc00             @ stride
+    @ r3 = a   r2 = modulus (12289)   r4 = twiddle montgomery_unsigned(psi^0)
+    @ r8 = qinv (0xbffc000)   r9 = barrett (43687)   r0 = stride (1024)
+    @ r10 = bias (36867)   r5 = stride (0xfffffc00)   r12 = end of a
 .Lnewhope1024_m0_paper_ntt_26:          @ 256 turns
     ldrh    r1, [r3, #0]
     adds    r3, r3, r0
     ldrh    r6, [r3, #0]
     adds    r7, r1, r6                  @ sum, in [0, 61864]
     subs    r1, r1, r6                  @ difference, within +-30932
-    mov     r6, r9                      @ barrett
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #29                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    subs    r7, r7, r6                  @ reduce: same residue, in [0, 12289]
-    adds    r3, r3, r5
-    strh    r7, [r3, #0]
     add     r1, r10                     @ biased, in [5935, 67799]
     muls    r1, r4, r1
     mov     r6, r8                      @ qinv
@@ -1173,21 +1130,19 @@ newhope1024_m0_paper_ntt:
     muls    r6, r2, r6
     adds    r6, r6, r1
     lsrs    r6, r6, #18                 @ product, in [0, 15467]
-    adds    r3, r3, r0
     strh    r6, [r3, #0]
+    mov     r1, r9                      @ barrett
+    muls    r1, r7, r1                  @ reduce
+    lsrs    r1, r1, #29                 @ reduce
+    muls    r1, r2, r1                  @ reduce
+    subs    r7, r7, r1                  @ reduce: same residue, in [0, 12289]
     adds    r3, r3, r5
+    strh    r7, [r3, #0]
     ldrh    r1, [r3, #2]
     adds    r3, r3, r0
     ldrh    r6, [r3, #2]
     adds    r7, r1, r6                  @ sum, in [0, 61864]
     subs    r1, r1, r6                  @ difference, within +-30932
-    mov     r6, r9                      @ barrett
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #29                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    subs    r7, r7, r6                  @ reduce: same residue, in [0, 12289]
-    adds    r3, r3, r5
-    strh    r7, [r3, #2]
     add     r1, r10                     @ biased, in [5935, 67799]
     muls    r1, r4, r1
     mov     r6, r8                      @ qinv
@@ -1196,13 +1151,17 @@ newhope1024_m0_paper_ntt:
     muls    r6, r2, r6
     adds    r6, r6, r1
     lsrs    r6, r6, #18                 @ product, in [0, 15467]
-    adds    r3, r3, r0
     strh    r6, [r3, #2]
-    add     r3, r12
-    cmp     r3, lr
+    mov     r1, r9                      @ barrett
+    muls    r1, r7, r1                  @ reduce
+    lsrs    r1, r1, #29                 @ reduce
+    muls    r1, r2, r1                  @ reduce
+    subs    r7, r7, r1                  @ reduce: same residue, in [0, 12289]
+    adds    r3, r3, r5
+    strh    r7, [r3, #2]
+    adds    r3, r3, #4
+    cmp     r3, r12
     bne     .Lnewhope1024_m0_paper_ntt_26
-    add     sp, #8
-    .cfi_def_cfa_offset 36
     pop     {r4, r5, r6, r7}
     .cfi_def_cfa_offset 20
     .cfi_register r8, r4
@@ -1258,8 +1217,6 @@ newhope1024_m0_paper_invntt:
     .cfi_offset r9, -32
     .cfi_offset r10, -28
     .cfi_offset r11, -24
-    sub     sp, #8
-    .cfi_def_cfa_offset 44
 
     @ Pass 1: layers 0-1; montgomery-unsigned products; outputs in [0, 14593]
     ldr     r1, =newhope1024_m0_paper_invntt_twiddles_1 @ twiddles
@@ -1641,14 +1598,14 @@ newhope1024_m0_paper_invntt:
     @ Pass 4: layers 4; montgomery-unsigned products; outputs in [0, 30770]
     ldr     r1, =newhope1024_m0_paper_invntt_twiddles_4 @ twiddles
     ldr     r2, =0xfffff800             @ stride
-    adds    r6, r0, r2
-    movs    r3, #1
-    lsls    r3, r3, #11
-    adds    r4, r6, r3
-    mov     r12, r4                     @ end of a
+    adds    r4, r0, r2
+    movs    r2, #1
+    lsls    r2, r2, #11
+    adds    r3, r4, r2
+    mov     r12, r3                     @ end of a
     ldr     r5, =12289                  @ bias
     mov     r0, r1                      @ twiddles
-    mov     r3, r6                      @ a
+    mov     r3, r4                      @ a
     @ r0 = twiddles   r3 = a   r12 = end of a
     @ r5 = bias (12289)   r8 = qinv (0xbffc000)
 .Lnewhope1024_m0_paper_invntt_9:        @ 32 turns
@@ -1742,39 +1699,32 @@ newhope1024_m0_paper_invntt:
 
     @ Pass 5: layers 5; montgomery-unsigned products; outputs in [0, 15459]
     ldr     r0, =newhope1024_m0_paper_invntt_twiddles_5 @ twiddles
-    ldr     r1, =0xfffff800             @ stride
+    ldr     r1, =0xfffff7fc             @ stride
     adds    r3, r3, r1
     movs    r2, #1
     lsls    r2, r2, #11
     adds    r4, r3, r2
     mov     lr, r4                      @ end of a
-    ldr     r6, =43687                  @ barrett
-    mov     r9, r6                      @ barrett
-    ldr     r7, =36867                  @ bias
-    mov     r10, r7                     @ bias
+    ldr     r6, =36867                  @ bias
+    mov     r10, r6                     @ bias
+    ldr     r7, =43687                  @ barrett
+    mov     r9, r7                      @ barrett
     @ r0 = twiddles   r3 = a   lr = end of a
-    @ r9 = barrett (43687)   r10 = bias (36867)   r8 = qinv (0xbffc000)
+    @ r10 = bias (36867)   r8 = qinv (0xbffc000)   r9 = barrett (43687)
 .Lnewhope1024_m0_paper_invntt_12:       @ 16 turns
     ldrh    r1, [r0, #0]                @ twiddle
     mov     r2, r3                      @ a
     adds    r2, #64
     ldr     r4, =12289                  @ modulus
-    @ r3 = a   r4 = modulus (12289)   r9 = barrett (43687)
-    @ r1 = twiddle   r8 = qinv (0xbffc000)   r10 = bias (36867)
+    @ r3 = a   r4 = modulus (12289)   r1 = twiddle
+    @ r8 = qinv (0xbffc000)   r9 = barrett (43687)   r10 = bias (36867)
     @ r2 = end of a   r0 = twiddles   lr = end of a
 .Lnewhope1024_m0_paper_invntt_13:       @ 16 turns
-    ldrh    r5, [r3, #0]
-    adds    r3, #64
+    ldrh    r5, [r3, #4]
+    adds    r3, #68
     ldrh    r6, [r3, #0]
     adds    r7, r5, r6                  @ sum, in [0, 61540]
     subs    r5, r5, r6                  @ difference, within +-30770
-    mov     r6, r9                      @ barrett
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #29                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r7, r7, r6                  @ reduce: same residue, in [0, 12289]
-    subs    r3, #64
-    strh    r7, [r3, #0]
     add     r5, r10                     @ biased, in [6097, 67637]
     muls    r5, r1, r5
     mov     r6, r8                      @ qinv
@@ -1783,20 +1733,19 @@ newhope1024_m0_paper_invntt:
     muls    r6, r4, r6
     adds    r6, r6, r5
     lsrs    r6, r6, #18                 @ product, in [0, 15459]
-    adds    r3, r3, #2
-    strh    r6, [r3, #62]
-    ldrh    r5, [r3, #0]
-    adds    r3, #62
+    strh    r6, [r3, #0]
+    mov     r5, r9                      @ barrett
+    muls    r5, r7, r5                  @ reduce
+    lsrs    r5, r5, #29                 @ reduce
+    muls    r5, r4, r5                  @ reduce
+    subs    r7, r7, r5                  @ reduce: same residue, in [0, 12289]
+    subs    r3, #64
+    strh    r7, [r3, #0]
+    ldrh    r5, [r3, #2]
+    adds    r3, #64
     ldrh    r6, [r3, #2]
     adds    r7, r5, r6                  @ sum, in [0, 61540]
     subs    r5, r5, r6                  @ difference, within +-30770
-    mov     r6, r9                      @ barrett
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #29                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r7, r7, r6                  @ reduce: same residue, in [0, 12289]
-    subs    r3, #64
-    strh    r7, [r3, #2]
     add     r5, r10                     @ biased, in [6097, 67637]
     muls    r5, r1, r5
     mov     r6, r8                      @ qinv
@@ -1805,8 +1754,14 @@ newhope1024_m0_paper_invntt:
     muls    r6, r4, r6
     adds    r6, r6, r5
     lsrs    r6, r6, #18                 @ product, in [0, 15459]
-    adds    r3, r3, #4
-    strh    r6, [r3, #62]
+    strh    r6, [r3, #2]
+    mov     r5, r9                      @ barrett
+    muls    r5, r7, r5                  @ reduce
+    lsrs    r5, r5, #29                 @ reduce
+    muls    r5, r4, r5                  @ reduce
+    subs    r7, r7, r5                  @ reduce: same residue, in [0, 12289]
+    subs    r3, #64
+    strh    r7, [r3, #2]
     cmp     r3, r2
     bne     .Lnewhope1024_m0_paper_invntt_13
     adds    r0, r0, #2
@@ -1816,15 +1771,15 @@ newhope1024_m0_paper_invntt:
 
     @ Pass 6: layers 6; montgomery-unsigned products; applies the scale; outputs in [0, 14165]
     ldr     r0, =newhope1024_m0_paper_invntt_twiddles_6 @ twiddles
-    ldr     r1, =0xfffff800             @ stride
+    ldr     r1, =0xfffff804             @ stride
     adds    r3, r3, r1
-    movs    r2, #1
-    lsls    r2, r2, #11
-    adds    r4, r3, r2
-    mov     r11, r4                     @ end of a
-    ldr     r5, =24578                  @ bias
-    mov     r10, r5                     @ bias
-    @ r0 = twiddles   r3 = a   r11 = end of a
+    movs    r1, #1
+    lsls    r1, r1, #11
+    adds    r2, r3, r1
+    mov     r11, r2                     @ end of a
+    ldr     r4, =24578                  @ bias
+    mov     r10, r4                     @ bias
+    @ r3 = a   r0 = twiddles   r11 = end of a
     @ r8 = qinv (0xbffc000)   r10 = bias (24578)
 .Lnewhope1024_m0_paper_invntt_14:       @ 8 turns
     ldrh    r1, [r0, #0]                @ twiddle
@@ -1890,132 +1845,118 @@ newhope1024_m0_paper_invntt:
     subs    r3, #124
     cmp     r3, r2
     bne     .Lnewhope1024_m0_paper_invntt_15
-    mov     r2, r3                      @ a
-    adds    r2, #64
-    ldr     r6, =24578                  @ bias
-    mov     r10, r6                     @ bias
-    @ r3 = a   r8 = qinv (0xbffc000)   r4 = modulus (12289)
+    subs    r2, r3, #4
+    mov     r6, r2                      @ a
+    adds    r6, #64
+    ldr     r7, =24578                  @ bias
+    mov     r10, r7                     @ bias
+    @ r2 = a   r8 = qinv (0xbffc000)   r4 = modulus (12289)
     @ r5 = factor montgomery_unsigned(12277)   r1 = twiddle   r10 = bias (24578)
-    @ r2 = end of a   r12 = twiddles   r11 = end of a
+    @ r6 = end of a   r12 = twiddles   r11 = end of a
 .Lnewhope1024_m0_paper_invntt_16:       @ 16 turns
-    ldrh    r0, [r3, #0]
-    adds    r3, #128
-    ldrh    r6, [r3, #0]
-    adds    r7, r0, r6                  @ sum, in [0, 30918]
-    subs    r0, r0, r6                  @ difference, within +-15459
+    ldrh    r0, [r2, #4]
+    adds    r2, #132
+    ldrh    r3, [r2, #0]
+    adds    r7, r0, r3                  @ sum, in [0, 30918]
     muls    r7, r5, r7
-    mov     r6, r8                      @ qinv
-    muls    r6, r7, r6
-    lsrs    r6, r6, #14
-    muls    r6, r4, r6
-    adds    r6, r6, r7
-    lsrs    r6, r6, #18                 @ product, in [0, 13738]
-    subs    r3, #128
-    strh    r6, [r3, #0]
+    subs    r0, r0, r3                  @ difference, within +-15459
     add     r0, r10                     @ biased, in [9119, 40037]
     muls    r0, r1, r0
-    mov     r6, r8                      @ qinv
-    muls    r6, r0, r6
-    lsrs    r6, r6, #14
-    muls    r6, r4, r6
-    adds    r6, r6, r0
-    lsrs    r6, r6, #18                 @ product, in [0, 14165]
-    adds    r3, #128
-    strh    r6, [r3, #0]
-    subs    r3, #128
-    ldrh    r0, [r3, #2]
-    adds    r3, #128
-    ldrh    r6, [r3, #2]
-    adds    r7, r0, r6                  @ sum, in [0, 30918]
-    subs    r0, r0, r6                  @ difference, within +-15459
+    mov     r3, r8                      @ qinv
+    muls    r3, r0, r3
+    lsrs    r3, r3, #14
+    muls    r3, r4, r3
+    adds    r3, r3, r0
+    lsrs    r3, r3, #18                 @ product, in [0, 14165]
+    strh    r3, [r2, #0]
+    mov     r0, r8                      @ qinv
+    muls    r0, r7, r0
+    lsrs    r0, r0, #14
+    muls    r0, r4, r0
+    adds    r0, r0, r7
+    lsrs    r0, r0, #18                 @ product, in [0, 13738]
+    subs    r2, #128
+    strh    r0, [r2, #0]
+    ldrh    r0, [r2, #2]
+    adds    r2, #128
+    ldrh    r3, [r2, #2]
+    adds    r7, r0, r3                  @ sum, in [0, 30918]
     muls    r7, r5, r7
-    mov     r6, r8                      @ qinv
-    muls    r6, r7, r6
-    lsrs    r6, r6, #14
-    muls    r6, r4, r6
-    adds    r6, r6, r7
-    lsrs    r6, r6, #18                 @ product, in [0, 13738]
-    subs    r3, #128
-    strh    r6, [r3, #2]
+    subs    r0, r0, r3                  @ difference, within +-15459
     add     r0, r10                     @ biased, in [9119, 40037]
     muls    r0, r1, r0
-    mov     r6, r8                      @ qinv
-    muls    r6, r0, r6
-    lsrs    r6, r6, #14
-    muls    r6, r4, r6
-    adds    r6, r6, r0
-    lsrs    r6, r6, #18                 @ product, in [0, 14165]
-    adds    r3, #128
-    strh    r6, [r3, #2]
-    subs    r3, #124
-    cmp     r3, r2
+    mov     r3, r8                      @ qinv
+    muls    r3, r0, r3
+    lsrs    r3, r3, #14
+    muls    r3, r4, r3
+    adds    r3, r3, r0
+    lsrs    r3, r3, #18                 @ product, in [0, 14165]
+    strh    r3, [r2, #2]
+    mov     r0, r8                      @ qinv
+    muls    r0, r7, r0
+    lsrs    r0, r0, #14
+    muls    r0, r4, r0
+    adds    r0, r0, r7
+    lsrs    r0, r0, #18                 @ product, in [0, 13738]
+    subs    r2, #128
+    strh    r0, [r2, #2]
+    cmp     r2, r6
     bne     .Lnewhope1024_m0_paper_invntt_16
     mov     r0, r12                     @ twiddles
     adds    r0, r0, #2
-    adds    r3, #128
-    cmp     r3, r11
-    beq     .Lnewhope1024_m0_paper_invntt_17
-    b       .Lnewhope1024_m0_paper_invntt_14
-    .ltorg
-.Lnewhope1024_m0_paper_invntt_17:
+    adds    r2, #132
+    mov     r3, r2                      @ a
+    cmp     r2, r11
+    bne     .Lnewhope1024_m0_paper_invntt_14
 
     @ Pass 7: layers 7; montgomery-unsigned products; outputs in [0, 14105]
     ldr     r0, =newhope1024_m0_paper_invntt_twiddles_7 @ twiddles
-    ldr     r1, =0xfffff800             @ stride
+    ldr     r1, =0xfffff7fc             @ stride
     adds    r3, r3, r1
-    movs    r2, #1
-    lsls    r2, r2, #11
-    adds    r4, r3, r2
-    mov     lr, r4                      @ end of a
-    ldr     r5, =0x1554f                @ barrett
-    mov     r9, r5                      @ barrett
+    movs    r1, #1
+    lsls    r1, r1, #11
+    adds    r2, r3, r1
+    mov     lr, r2                      @ end of a
+    ldr     r4, =0x1554f                @ barrett
+    mov     r9, r4                      @ barrett
     @ r0 = twiddles   r3 = a   lr = end of a
-    @ r9 = barrett (0x1554f)   r10 = bias (24578)   r8 = qinv (0xbffc000)
-.Lnewhope1024_m0_paper_invntt_19:       @ 4 turns
+    @ r10 = bias (24578)   r8 = qinv (0xbffc000)   r9 = barrett (0x1554f)
+.Lnewhope1024_m0_paper_invntt_17:       @ 4 turns
     ldrh    r1, [r0, #0]                @ twiddle
     movs    r2, #1
     lsls    r2, r2, #8
     adds    r4, r3, r2
     ldr     r5, =12289                  @ modulus
-    @ r3 = a   r5 = modulus (12289)   r9 = barrett (0x1554f)
-    @ r1 = twiddle   r8 = qinv (0xbffc000)   r10 = bias (24578)
+    @ r3 = a   r5 = modulus (12289)   r1 = twiddle
+    @ r8 = qinv (0xbffc000)   r9 = barrett (0x1554f)   r10 = bias (24578)
     @ r4 = end of a   r0 = twiddles   lr = end of a
-.Lnewhope1024_m0_paper_invntt_20:       @ 64 turns
-    ldrh    r2, [r3, #0]
-    adds    r3, #194
+.Lnewhope1024_m0_paper_invntt_18:       @ 64 turns
+    ldrh    r2, [r3, #4]
+    adds    r3, #198
     ldrh    r6, [r3, #62]
     adds    r7, r2, r6                  @ sum, in [0, 28330]
     subs    r2, r2, r6                  @ difference, within +-14165
-    mov     r6, r9                      @ barrett
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #30                 @ reduce
-    muls    r6, r5, r6                  @ reduce
-    subs    r7, r7, r6                  @ reduce: same residue, in [0, 12288]
+    add     r2, r10                     @ biased, in [10413, 38743]
+    muls    r2, r1, r2
+    mov     r6, r8                      @ qinv
+    muls    r6, r2, r6
+    lsrs    r6, r6, #14
+    muls    r6, r5, r6
+    adds    r6, r6, r2
+    lsrs    r6, r6, #18                 @ product, in [0, 14105]
+    strh    r6, [r3, #62]
+    mov     r2, r9                      @ barrett
+    muls    r2, r7, r2                  @ reduce
+    lsrs    r2, r2, #30                 @ reduce
+    muls    r2, r5, r2                  @ reduce
+    subs    r7, r7, r2                  @ reduce: same residue, in [0, 12288]
     subs    r3, #194
     strh    r7, [r3, #0]
-    add     r2, r10                     @ biased, in [10413, 38743]
-    muls    r2, r1, r2
-    mov     r6, r8                      @ qinv
-    muls    r6, r2, r6
-    lsrs    r6, r6, #14
-    muls    r6, r5, r6
-    adds    r6, r6, r2
-    lsrs    r6, r6, #18                 @ product, in [0, 14105]
-    adds    r3, #194
-    strh    r6, [r3, #62]
-    subs    r3, #192
-    ldrh    r2, [r3, #0]
-    adds    r3, #254
-    ldrh    r6, [r3, #2]
+    ldrh    r2, [r3, #2]
+    adds    r3, #196
+    ldrh    r6, [r3, #62]
     adds    r7, r2, r6                  @ sum, in [0, 28330]
     subs    r2, r2, r6                  @ difference, within +-14165
-    mov     r6, r9                      @ barrett
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #30                 @ reduce
-    muls    r6, r5, r6                  @ reduce
-    subs    r7, r7, r6                  @ reduce: same residue, in [0, 12288]
-    subs    r3, #254
-    strh    r7, [r3, #0]
     add     r2, r10                     @ biased, in [10413, 38743]
     muls    r2, r1, r2
     mov     r6, r8                      @ qinv
@@ -2024,85 +1965,86 @@ newhope1024_m0_paper_invntt:
     muls    r6, r5, r6
     adds    r6, r6, r2
     lsrs    r6, r6, #18                 @ product, in [0, 14105]
-    adds    r3, #254
-    strh    r6, [r3, #2]
-    subs    r3, #252
+    strh    r6, [r3, #62]
+    mov     r2, r9                      @ barrett
+    muls    r2, r7, r2                  @ reduce
+    lsrs    r2, r2, #30                 @ reduce
+    muls    r2, r5, r2                  @ reduce
+    subs    r7, r7, r2                  @ reduce: same residue, in [0, 12288]
+    subs    r3, #196
+    strh    r7, [r3, #2]
     cmp     r3, r4
-    bne     .Lnewhope1024_m0_paper_invntt_20
+    bne     .Lnewhope1024_m0_paper_invntt_18
     adds    r0, r0, #2
     movs    r1, #1                      @ stride
     lsls    r1, r1, #8                  @ stride
     adds    r3, r3, r1
     cmp     r3, lr
-    bne     .Lnewhope1024_m0_paper_invntt_19
+    bne     .Lnewhope1024_m0_paper_invntt_17
 
     @ Pass 8: layers 8; montgomery-unsigned products; outputs in [0, 28210]
     ldr     r0, =newhope1024_m0_paper_invntt_twiddles_8 @ twiddles
-    ldr     r1, =0xfffff800             @ stride
+    ldr     r1, =0xfffffa04             @ stride
     adds    r3, r3, r1
-    movs    r2, #1
-    lsls    r2, r2, #11
-    adds    r2, r3, r2
-    str     r2, [sp, #4]                @ end of a
+    movs    r1, #1
+    lsls    r1, r1, #11
+    adds    r1, r3, r1
+    mov     r12, r1                     @ end of a
     ldr     r2, =12289                  @ bias
-    @ r0 = twiddles   r3 = a   r2 = bias (12289)
-    @ r8 = qinv (0xbffc000)
-.Lnewhope1024_m0_paper_invntt_21:       @ 2 turns
+    @ r0 = twiddles   r3 = a   r12 = end of a
+    @ r2 = bias (12289)   r8 = qinv (0xbffc000)
+    b       .Lnewhope1024_m0_paper_invntt_19
+    .ltorg
+.Lnewhope1024_m0_paper_invntt_19:
+.Lnewhope1024_m0_paper_invntt_20:       @ 2 turns
     ldrh    r1, [r0, #0]                @ twiddle
     movs    r4, #1
     lsls    r4, r4, #8
     adds    r5, r3, r4
     mov     r10, r2                     @ bias
-    ldr     r6, =0xfffffe04             @ stride
-    mov     r12, r6                     @ stride
     mov     lr, r5                      @ end of a
     mov     r11, r0                     @ twiddles
-    ldr     r7, =0xfffffe00             @ stride
-    movs    r6, #1                      @ stride
-    lsls    r6, r6, #9                  @ stride
-    @ r3 = a   r10 = bias (12289)   r1 = twiddle
-    @ r8 = qinv (0xbffc000)   r6 = stride (512)   r7 = stride (0xfffffe00)
-    @ r12 = stride (0xfffffe04)   lr = end of a   r11 = twiddles
-.Lnewhope1024_m0_paper_invntt_22:       @ 64 turns
-    ldrh    r0, [r3, #0]
-    adds    r3, r3, r6
-    ldrh    r2, [r3, #0]
-    adds    r4, r0, r2                  @ sum, in [0, 24576]
-    subs    r0, r0, r2                  @ difference, within +-12288
-    adds    r3, r3, r7
-    strh    r4, [r3, #0]
-    add     r0, r10                     @ biased, in [1, 24577]
-    muls    r0, r1, r0
-    mov     r2, r8                      @ qinv
-    muls    r2, r0, r2
-    lsrs    r2, r2, #14
-    mov     r4, r10                     @ modulus
-    muls    r2, r4, r2
-    adds    r2, r2, r0
-    lsrs    r2, r2, #18                 @ product, in [0, 13440]
-    adds    r3, r3, r6
-    strh    r2, [r3, #0]
-    adds    r3, r3, r7
+    ldr     r6, =0xfffffe00             @ stride
+    movs    r7, #1                      @ stride
+    lsls    r7, r7, #9                  @ stride
+    @ r3 = a   r10 = bias (12289)   r8 = qinv (0xbffc000)
+    @ r1 = twiddle   r6 = stride (0xfffffe00)   r7 = stride (512)
+    @ lr = end of a   r11 = twiddles   r12 = end of a
+.Lnewhope1024_m0_paper_invntt_21:       @ 64 turns
     ldrh    r0, [r3, #2]
+    ldrh    r2, [r3, #0]
     adds    r3, r3, r6
+    ldrh    r4, [r3, #0]
+    subs    r5, r4, r2                  @ difference, within +-12288
+    add     r5, r10                     @ biased, in [1, 24577]
+    muls    r5, r1, r5
+    adds    r4, r4, r2                  @ sum, in [0, 24576]
+    strh    r4, [r3, #0]
     ldrh    r2, [r3, #2]
-    adds    r5, r0, r2                  @ sum, in [0, 24576]
-    subs    r0, r0, r2                  @ difference, within +-12288
-    adds    r3, r3, r7
-    strh    r5, [r3, #2]
-    adds    r0, r0, r4                  @ biased, in [1, 24577]
-    muls    r0, r1, r0
-    mov     r2, r8                      @ qinv
-    muls    r2, r0, r2
-    lsrs    r2, r2, #14
-    muls    r2, r4, r2
-    adds    r2, r2, r0
-    lsrs    r2, r2, #18                 @ product, in [0, 13440]
-    adds    r3, r3, r6
+    subs    r4, r2, r0                  @ difference, within +-12288
+    add     r4, r10                     @ biased, in [1, 24577]
+    muls    r4, r1, r4
+    adds    r2, r2, r0                  @ sum, in [0, 24576]
     strh    r2, [r3, #2]
-    add     r3, r12
+    mov     r0, r8                      @ qinv
+    muls    r0, r4, r0
+    lsrs    r0, r0, #14
+    mov     r2, r10                     @ modulus
+    muls    r0, r2, r0
+    adds    r0, r0, r4
+    lsrs    r0, r0, #18                 @ product, in [0, 13440]
+    adds    r3, r3, r7
+    strh    r0, [r3, #2]
+    mov     r0, r8                      @ qinv
+    muls    r0, r5, r0
+    lsrs    r0, r0, #14
+    muls    r0, r2, r0
+    adds    r0, r0, r5
+    lsrs    r0, r0, #18                 @ product, in [0, 13440]
+    strh    r0, [r3, #0]
+    adds    r3, r3, #4
     cmp     r3, lr
-    bne     .Lnewhope1024_m0_paper_invntt_22
+    bne     .Lnewhope1024_m0_paper_invntt_21
     movs    r4, #1
     lsls    r4, r4, #8
     adds    r4, r3, r4
@@ -2111,59 +2053,55 @@ newhope1024_m0_paper_invntt:
     mov     r10, r5                     @ bias
     ldr     r0, =12289                  @ modulus
     @ r3 = a   r1 = twiddle   r8 = qinv (0xbffc000)
-    @ r0 = modulus (12289)   r6 = stride (512)   r7 = stride (0xfffffe00)
-    @ r10 = bias (24578)   r12 = stride (0xfffffe04)   lr = end of a
-    @ r11 = twiddles
-.Lnewhope1024_m0_paper_invntt_23:       @ 64 turns
+    @ r0 = modulus (12289)   r6 = stride (0xfffffe00)   r10 = bias (24578)
+    @ r7 = stride (512)   lr = end of a   r11 = twiddles
+    @ r12 = end of a
+.Lnewhope1024_m0_paper_invntt_22:       @ 64 turns
     ldrh    r2, [r3, #0]
     adds    r3, r3, r6
     ldrh    r4, [r3, #0]
-    adds    r5, r2, r4                  @ sum, in [0, 28210]
-    subs    r2, r2, r4                  @ difference, within +-14105
-    adds    r3, r3, r7
-    strh    r5, [r3, #0]
-    add     r2, r10                     @ biased, in [10473, 38683]
-    muls    r2, r1, r2
-    mov     r4, r8                      @ qinv
-    muls    r4, r2, r4
-    lsrs    r4, r4, #14
-    muls    r4, r0, r4
-    adds    r4, r4, r2
-    lsrs    r4, r4, #18                 @ product, in [0, 14102]
-    adds    r3, r3, r6
+    subs    r5, r4, r2                  @ difference, within +-14105
+    add     r5, r10                     @ biased, in [10473, 38683]
+    muls    r5, r1, r5
+    adds    r4, r4, r2                  @ sum, in [0, 28210]
     strh    r4, [r3, #0]
+    mov     r2, r8                      @ qinv
+    muls    r2, r5, r2
+    lsrs    r2, r2, #14
+    muls    r2, r0, r2
+    adds    r2, r2, r5
+    lsrs    r2, r2, #18                 @ product, in [0, 14102]
     adds    r3, r3, r7
+    strh    r2, [r3, #0]
     ldrh    r2, [r3, #2]
     adds    r3, r3, r6
     ldrh    r4, [r3, #2]
-    adds    r5, r2, r4                  @ sum, in [0, 28210]
-    subs    r2, r2, r4                  @ difference, within +-14105
-    adds    r3, r3, r7
+    adds    r5, r4, r2                  @ sum, in [0, 28210]
     strh    r5, [r3, #2]
-    add     r2, r10                     @ biased, in [10473, 38683]
-    muls    r2, r1, r2
-    mov     r4, r8                      @ qinv
-    muls    r4, r2, r4
-    lsrs    r4, r4, #14
-    muls    r4, r0, r4
-    adds    r4, r4, r2
-    lsrs    r4, r4, #18                 @ product, in [0, 14102]
-    adds    r3, r3, r6
-    strh    r4, [r3, #2]
-    add     r3, r12
+    subs    r4, r4, r2                  @ difference, within +-14105
+    add     r4, r10                     @ biased, in [10473, 38683]
+    muls    r4, r1, r4
+    mov     r2, r8                      @ qinv
+    muls    r2, r4, r2
+    lsrs    r2, r2, #14
+    muls    r2, r0, r2
+    adds    r2, r2, r4
+    lsrs    r2, r2, #18                 @ product, in [0, 14102]
+    adds    r3, r3, r7
+    strh    r2, [r3, #2]
+    adds    r3, r3, #4
     cmp     r3, lr
-    bne     .Lnewhope1024_m0_paper_invntt_23
+    bne     .Lnewhope1024_m0_paper_invntt_22
     mov     r1, r11                     @ twiddles
     adds    r1, r1, #2
-    adds    r3, r3, r6
+    adds    r3, r3, r7
     mov     r2, r0                      @ bias
     mov     r0, r1                      @ twiddles
-    ldr     r4, [sp, #4]                @ end of a
-    cmp     r3, r4
-    bne     .Lnewhope1024_m0_paper_invntt_21
+    cmp     r3, r12
+    bne     .Lnewhope1024_m0_paper_invntt_20
 
     @ Pass 9: layers 9; montgomery-unsigned products; outputs in [0, 15339]
-    ldr     r0, =0xfffff800             @ stride
+    ldr     r0, =0xfffff600             @ stride
     adds    r3, r3, r0
     movs    r0, #1
     lsls    r0, r0, #8
@@ -2172,30 +2110,20 @@ newhope1024_m0_paper_invntt:
     mov     r9, r7                      @ barrett
     ldr     r4, =24578                  @ bias
     mov     r10, r4                     @ bias
-    ldr     r5, =0xfffffc04             @ stride
-    mov     r12, r5                     @ stride
-    mov     lr, r1                      @ end of a
-    ldr     r6, =0xfffffc00             @ stride
-    ldr     r4, =5315                   @ twiddle = montgomery_unsigned(psi^1536)
+    mov     r12, r1                     @ end of a
     movs    r5, #1                      @ stride
     lsls    r5, r5, #10                 @ stride
-    @ r3 = a   r2 = modulus (12289)   r9 = barrett (0x1554f)
-    @ r4 = twiddle montgomery_unsigned(psi^1536)   r8 = qinv (0xbffc000)   r5 = stride (1024)
-    @ r6 = stride (0xfffffc00)   r10 = bias (24578)   r12 = stride (0xfffffc04)
-    @ lr = end of a
-.Lnewhope1024_m0_paper_invntt_24:       @ 64 turns
+    ldr     r6, =0xfffffc00             @ stride
+    ldr     r4, =5315                   @ twiddle = montgomery_unsigned(psi^1536)
+    @ r3 = a   r2 = modulus (12289)   r4 = twiddle montgomery_unsigned(psi^1536)
+    @ r8 = qinv (0xbffc000)   r9 = barrett (0x1554f)   r5 = stride (1024)
+    @ r10 = bias (24578)   r6 = stride (0xfffffc00)   r12 = end of a
+.Lnewhope1024_m0_paper_invntt_23:       @ 64 turns
     ldrh    r0, [r3, #0]
     adds    r3, r3, r5
     ldrh    r1, [r3, #0]
     adds    r7, r0, r1                  @ sum, in [0, 49152]
     subs    r0, r0, r1                  @ difference, within +-24576
-    mov     r1, r9                      @ barrett
-    muls    r1, r7, r1                  @ reduce
-    lsrs    r1, r1, #30                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    subs    r7, r7, r1                  @ reduce: same residue, in [0, 12288]
-    adds    r3, r3, r6
-    strh    r7, [r3, #0]
     add     r0, r10                     @ biased, in [2, 49154]
     muls    r0, r4, r0
     mov     r1, r8                      @ qinv
@@ -2204,21 +2132,19 @@ newhope1024_m0_paper_invntt:
     muls    r1, r2, r1
     adds    r1, r1, r0
     lsrs    r1, r1, #18                 @ product, in [0, 14593]
-    adds    r3, r3, r5
     strh    r1, [r3, #0]
+    mov     r0, r9                      @ barrett
+    muls    r0, r7, r0                  @ reduce
+    lsrs    r0, r0, #30                 @ reduce
+    muls    r0, r2, r0                  @ reduce
+    subs    r7, r7, r0                  @ reduce: same residue, in [0, 12288]
     adds    r3, r3, r6
+    strh    r7, [r3, #0]
     ldrh    r0, [r3, #2]
     adds    r3, r3, r5
     ldrh    r1, [r3, #2]
     adds    r7, r0, r1                  @ sum, in [0, 49152]
     subs    r0, r0, r1                  @ difference, within +-24576
-    mov     r1, r9                      @ barrett
-    muls    r1, r7, r1                  @ reduce
-    lsrs    r1, r1, #30                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    subs    r7, r7, r1                  @ reduce: same residue, in [0, 12288]
-    adds    r3, r3, r6
-    strh    r7, [r3, #2]
     add     r0, r10                     @ biased, in [2, 49154]
     muls    r0, r4, r0
     mov     r1, r8                      @ qinv
@@ -2227,36 +2153,34 @@ newhope1024_m0_paper_invntt:
     muls    r1, r2, r1
     adds    r1, r1, r0
     lsrs    r1, r1, #18                 @ product, in [0, 14593]
-    adds    r3, r3, r5
     strh    r1, [r3, #2]
-    add     r3, r12
-    cmp     r3, lr
-    bne     .Lnewhope1024_m0_paper_invntt_24
+    mov     r0, r9                      @ barrett
+    muls    r0, r7, r0                  @ reduce
+    lsrs    r0, r0, #30                 @ reduce
+    muls    r0, r2, r0                  @ reduce
+    subs    r7, r7, r0                  @ reduce: same residue, in [0, 12288]
+    adds    r3, r3, r6
+    strh    r7, [r3, #2]
+    adds    r3, r3, #4
+    cmp     r3, r12
+    bne     .Lnewhope1024_m0_paper_invntt_23
     movs    r0, #1
     lsls    r0, r0, #8
     adds    r0, r3, r0
-    mov     lr, r0                      @ end of a
+    mov     r12, r0                     @ end of a
     ldr     r1, =43687                  @ barrett
     mov     r9, r1                      @ barrett
     ldr     r7, =36867                  @ bias
     mov     r10, r7                     @ bias
-    @ r3 = a   r2 = modulus (12289)   r9 = barrett (43687)
-    @ r4 = twiddle montgomery_unsigned(psi^1536)   r8 = qinv (0xbffc000)   r5 = stride (1024)
-    @ r6 = stride (0xfffffc00)   r10 = bias (36867)   r12 = stride (0xfffffc04)
-    @ lr = end of a
-.Lnewhope1024_m0_paper_invntt_25:       @ 64 turns
+    @ r3 = a   r2 = modulus (12289)   r4 = twiddle montgomery_unsigned(psi^1536)
+    @ r8 = qinv (0xbffc000)   r9 = barrett (43687)   r5 = stride (1024)
+    @ r10 = bias (36867)   r6 = stride (0xfffffc00)   r12 = end of a
+.Lnewhope1024_m0_paper_invntt_24:       @ 64 turns
     ldrh    r0, [r3, #0]
     adds    r3, r3, r5
     ldrh    r1, [r3, #0]
     adds    r7, r0, r1                  @ sum, in [0, 56420]
     subs    r0, r0, r1                  @ difference, within +-28210
-    mov     r1, r9                      @ barrett
-    muls    r1, r7, r1                  @ reduce
-    lsrs    r1, r1, #29                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    subs    r7, r7, r1                  @ reduce: same residue, in [0, 12289]
-    adds    r3, r3, r6
-    strh    r7, [r3, #0]
     add     r0, r10                     @ biased, in [8657, 65077]
     muls    r0, r4, r0
     mov     r1, r8                      @ qinv
@@ -2265,21 +2189,19 @@ newhope1024_m0_paper_invntt:
     muls    r1, r2, r1
     adds    r1, r1, r0
     lsrs    r1, r1, #18                 @ product, in [0, 15339]
-    adds    r3, r3, r5
     strh    r1, [r3, #0]
+    mov     r0, r9                      @ barrett
+    muls    r0, r7, r0                  @ reduce
+    lsrs    r0, r0, #29                 @ reduce
+    muls    r0, r2, r0                  @ reduce
+    subs    r7, r7, r0                  @ reduce: same residue, in [0, 12289]
     adds    r3, r3, r6
+    strh    r7, [r3, #0]
     ldrh    r0, [r3, #2]
     adds    r3, r3, r5
     ldrh    r1, [r3, #2]
     adds    r7, r0, r1                  @ sum, in [0, 56420]
     subs    r0, r0, r1                  @ difference, within +-28210
-    mov     r1, r9                      @ barrett
-    muls    r1, r7, r1                  @ reduce
-    lsrs    r1, r1, #29                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    subs    r7, r7, r1                  @ reduce: same residue, in [0, 12289]
-    adds    r3, r3, r6
-    strh    r7, [r3, #2]
     add     r0, r10                     @ biased, in [8657, 65077]
     muls    r0, r4, r0
     mov     r1, r8                      @ qinv
@@ -2288,11 +2210,17 @@ newhope1024_m0_paper_invntt:
     muls    r1, r2, r1
     adds    r1, r1, r0
     lsrs    r1, r1, #18                 @ product, in [0, 15339]
-    adds    r3, r3, r5
     strh    r1, [r3, #2]
-    add     r3, r12
-    cmp     r3, lr
-    bne     .Lnewhope1024_m0_paper_invntt_25
+    mov     r0, r9                      @ barrett
+    muls    r0, r7, r0                  @ reduce
+    lsrs    r0, r0, #29                 @ reduce
+    muls    r0, r2, r0                  @ reduce
+    subs    r7, r7, r0                  @ reduce: same residue, in [0, 12289]
+    adds    r3, r3, r6
+    strh    r7, [r3, #2]
+    adds    r3, r3, #4
+    cmp     r3, r12
+    bne     .Lnewhope1024_m0_paper_invntt_24
     movs    r0, #1
     lsls    r0, r0, #9
     adds    r0, r3, r0
@@ -2300,24 +2228,16 @@ newhope1024_m0_paper_invntt:
     mov     r9, r1                      @ barrett
     ldr     r7, =24578                  @ bias
     mov     r10, r7                     @ bias
-    mov     lr, r0                      @ end of a
-    @ r3 = a   r2 = modulus (12289)   r9 = barrett (0x1554f)
-    @ r4 = twiddle montgomery_unsigned(psi^1536)   r8 = qinv (0xbffc000)   r5 = stride (1024)
-    @ r6 = stride (0xfffffc00)   r10 = bias (24578)   r12 = stride (0xfffffc04)
-    @ lr = end of a
-.Lnewhope1024_m0_paper_invntt_26:       @ 128 turns
+    mov     r12, r0                     @ end of a
+    @ r3 = a   r2 = modulus (12289)   r4 = twiddle montgomery_unsigned(psi^1536)
+    @ r8 = qinv (0xbffc000)   r9 = barrett (0x1554f)   r5 = stride (1024)
+    @ r10 = bias (24578)   r6 = stride (0xfffffc00)   r12 = end of a
+.Lnewhope1024_m0_paper_invntt_25:       @ 128 turns
     ldrh    r0, [r3, #0]
     adds    r3, r3, r5
     ldrh    r1, [r3, #0]
     adds    r7, r0, r1                  @ sum, in [0, 49152]
     subs    r0, r0, r1                  @ difference, within +-24576
-    mov     r1, r9                      @ barrett
-    muls    r1, r7, r1                  @ reduce
-    lsrs    r1, r1, #30                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    subs    r7, r7, r1                  @ reduce: same residue, in [0, 12288]
-    adds    r3, r3, r6
-    strh    r7, [r3, #0]
     add     r0, r10                     @ biased, in [2, 49154]
     muls    r0, r4, r0
     mov     r1, r8                      @ qinv
@@ -2326,21 +2246,19 @@ newhope1024_m0_paper_invntt:
     muls    r1, r2, r1
     adds    r1, r1, r0
     lsrs    r1, r1, #18                 @ product, in [0, 14593]
-    adds    r3, r3, r5
     strh    r1, [r3, #0]
+    mov     r0, r9                      @ barrett
+    muls    r0, r7, r0                  @ reduce
+    lsrs    r0, r0, #30                 @ reduce
+    muls    r0, r2, r0                  @ reduce
+    subs    r7, r7, r0                  @ reduce: same residue, in [0, 12288]
     adds    r3, r3, r6
+    strh    r7, [r3, #0]
     ldrh    r0, [r3, #2]
     adds    r3, r3, r5
     ldrh    r1, [r3, #2]
     adds    r7, r0, r1                  @ sum, in [0, 49152]
     subs    r0, r0, r1                  @ difference, within +-24576
-    mov     r1, r9                      @ barrett
-    muls    r1, r7, r1                  @ reduce
-    lsrs    r1, r1, #30                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    subs    r7, r7, r1                  @ reduce: same residue, in [0, 12288]
-    adds    r3, r3, r6
-    strh    r7, [r3, #2]
     add     r0, r10                     @ biased, in [2, 49154]
     muls    r0, r4, r0
     mov     r1, r8                      @ qinv
@@ -2349,13 +2267,17 @@ newhope1024_m0_paper_invntt:
     muls    r1, r2, r1
     adds    r1, r1, r0
     lsrs    r1, r1, #18                 @ product, in [0, 14593]
-    adds    r3, r3, r5
     strh    r1, [r3, #2]
-    add     r3, r12
-    cmp     r3, lr
-    bne     .Lnewhope1024_m0_paper_invntt_26
-    add     sp, #8
-    .cfi_def_cfa_offset 36
+    mov     r0, r9                      @ barrett
+    muls    r0, r7, r0                  @ reduce
+    lsrs    r0, r0, #30                 @ reduce
+    muls    r0, r2, r0                  @ reduce
+    subs    r7, r7, r0                  @ reduce: same residue, in [0, 12288]
+    adds    r3, r3, r6
+    strh    r7, [r3, #2]
+    adds    r3, r3, #4
+    cmp     r3, r12
+    bne     .Lnewhope1024_m0_paper_invntt_25
     pop     {r4, r5, r6, r7}
     .cfi_def_cfa_offset 20
     .cfi_register r8, r4
@@ -2412,67 +2334,64 @@ newhope1024_m0_paper_bitrev:
     movs    r1, #1
     lsls    r1, r1, #9
     adds    r2, r0, r1
-    ldr     r7, =0xfffffe02             @ stride
-    mov     r12, r7                     @ stride
-    ldr     r3, =1534                   @ stride
-    mov     lr, r3                      @ stride
-    ldr     r4, =0xfffffa02             @ stride
-    mov     r11, r4                     @ stride
-    str     r2, [sp, #0]                @ end of a
-    ldr     r5, =1022                   @ stride
-    ldr     r6, =0xfffffc02             @ stride
-    movs    r3, #255                    @ stride
-    lsls    r3, r3, #1                  @ stride
-    ldr     r4, =0xfffffe00             @ stride
-    @ r0 = a   r1 = stride (512)   r3 = stride (510)
-    @ r4 = stride (0xfffffe00)   r5 = stride (1022)   r6 = stride (0xfffffc02)
-    @ r12 = stride (0xfffffe02)   lr = stride (1534)   r11 = stride (0xfffffa02)
+    ldr     r3, =0xfffffe02             @ stride
+    mov     r12, r3                     @ stride
+    movs    r4, #255                    @ stride
+    lsls    r4, r4, #1                  @ stride
+    mov     lr, r4                      @ stride
+    mov     r11, r1                     @ stride
+    str     r2, [sp, #0]                @ spill end of a
+    ldr     r5, =1534                   @ stride
+    ldr     r6, =0xfffffa02             @ stride
+    ldr     r7, =1022                   @ stride
+    ldr     r3, =0xfffffe00             @ stride
+    movs    r4, #1                      @ stride
+    lsls    r4, r4, #10                 @ stride
+    @ r0 = a   r3 = stride (0xfffffe00)   r4 = stride (1024)
+    @ r5 = stride (1534)   r6 = stride (0xfffffa02)   r7 = stride (1022)
+    @ r12 = stride (0xfffffe02)   lr = stride (510)   r11 = stride (512)
 .Lnewhope1024_m0_paper_bitrev_1:        @ 64 turns
-    ldrh    r2, [r0, #0]
+    ldrh    r1, [r0, #4]
     adds    r0, r0, r5
-    ldrh    r7, [r0, #0]
-    strh    r2, [r0, #0]
+    ldrh    r2, [r0, #0]
+    strh    r1, [r0, #0]
     adds    r0, r0, r6
-    strh    r7, [r0, #0]
-    ldrh    r2, [r0, #2]
-    adds    r0, r0, r3
-    ldrh    r7, [r0, #0]
-    strh    r2, [r0, #0]
-    add     r0, r12
-    strh    r7, [r0, #2]
-    ldrh    r2, [r0, #4]
-    add     r0, lr
-    ldrh    r7, [r0, #0]
-    strh    r2, [r0, #0]
-    add     r0, r11
-    strh    r7, [r0, #4]
-    adds    r0, r0, r3
-    ldrh    r2, [r0, #2]
-    adds    r0, r0, r1
-    ldrh    r7, [r0, #4]
+    ldrh    r1, [r0, #0]
     strh    r2, [r0, #4]
-    adds    r0, r0, r4
-    strh    r7, [r0, #2]
-    ldrh    r2, [r0, #6]
-    movs    r7, #1                      @ stride
-    lsls    r7, r7, #10                 @ stride
     adds    r0, r0, r7
-    ldrh    r7, [r0, #4]
-    strh    r2, [r0, #4]
-    ldr     r2, =0xfffffc00             @ stride
-    adds    r0, r0, r2
-    strh    r7, [r0, #6]
-    adds    r0, r0, r1
-    ldrh    r2, [r0, #6]
-    adds    r0, r0, r1
-    ldrh    r7, [r0, #2]
+    ldrh    r2, [r0, #0]
+    strh    r1, [r0, #0]
+    adds    r0, r0, r3
+    ldrh    r1, [r0, #0]
+    add     r0, r12
+    strh    r2, [r0, #0]
+    ldrh    r2, [r0, #2]
+    strh    r1, [r0, #2]
+    add     r0, lr
+    strh    r2, [r0, #0]
+    ldrh    r1, [r0, #2]
+    add     r0, r11
+    ldrh    r2, [r0, #4]
+    strh    r1, [r0, #4]
+    adds    r0, r0, r3
+    ldrh    r1, [r0, #6]
     strh    r2, [r0, #2]
     adds    r0, r0, r4
-    strh    r7, [r0, #6]
-    ldr     r2, =0xfffffc0a             @ stride
-    adds    r0, r0, r2
-    ldr     r2, [sp, #0]                @ end of a
-    cmp     r0, r2
+    ldrh    r2, [r0, #4]
+    strh    r1, [r0, #4]
+    adds    r0, r0, r3
+    ldrh    r1, [r0, #6]
+    adds    r0, r0, r3
+    strh    r2, [r0, #6]
+    adds    r0, r0, r4
+    ldrh    r2, [r0, #2]
+    strh    r1, [r0, #2]
+    adds    r0, r0, r3
+    strh    r2, [r0, #6]
+    ldr     r1, =0xfffffc0a             @ stride
+    adds    r0, r0, r1
+    ldr     r1, [sp, #0]                @ end of a
+    cmp     r0, r1
     bne     .Lnewhope1024_m0_paper_bitrev_1
 
     @ Pass 2: swaps
@@ -2480,62 +2399,58 @@ newhope1024_m0_paper_bitrev:
     adds    r1, r0, r1
     movs    r0, #1
     lsls    r0, r0, #11
-    adds    r4, r1, r0
-    @ r1 = a   r4 = end of a
+    adds    r3, r1, r0
+    @ r1 = a   r3 = end of a
 .Lnewhope1024_m0_paper_bitrev_2:        @ 4 turns
-    mov     r3, r1                      @ a
-    adds    r3, #128
-    @ r1 = a   r3 = end of a   r4 = end of a
+    mov     r2, r1                      @ a
+    adds    r2, #128
+    @ r1 = a   r2 = end of a   r3 = end of a
 .Lnewhope1024_m0_paper_bitrev_3:        @ 4 turns
     mov     r0, r1                      @ a
     adds    r0, #8
-    ldr     r2, =0xfffffefc             @ stride
-    @ r1 = a   r2 = stride (0xfffffefc)   r0 = end of a
-    @ r3 = end of a   r4 = end of a
+    @ r1 = a   r0 = end of a   r2 = end of a
+    @ r3 = end of a
 .Lnewhope1024_m0_paper_bitrev_4:        @ 2 turns
-    ldr     r5, [r1, #0]
-    adds    r1, #128
-    ldr     r6, [r1, #120]
-    str     r5, [r1, #120]
-    subs    r1, #128
-    str     r6, [r1, #0]
+    ldr     r4, [r1, #0]
     ldr     r5, [r1, #8]
-    ldr     r6, [r1, #120]
+    ldr     r6, [r1, #16]
+    ldr     r7, [r1, #120]
+    str     r7, [r1, #8]
     str     r5, [r1, #120]
-    str     r6, [r1, #8]
-    ldr     r5, [r1, #16]
-    adds    r1, #252
-    ldr     r6, [r1, #124]
-    str     r5, [r1, #124]
-    subs    r1, #236
-    str     r6, [r1, #0]
-    ldr     r5, [r1, #112]
     adds    r1, #248
+    ldr     r5, [r1, #0]
+    stm     r1!, {r4}
+    ldr     r4, [r1, #124]
+    subs    r1, #252
+    str     r4, [r1, #16]
+    str     r5, [r1, #0]
+    adds    r1, #128
+    ldr     r4, [r1, #16]
+    ldr     r5, [r1, #0]
+    adds    r1, #140
+    ldr     r7, [r1, #124]
+    str     r4, [r1, #124]
+    str     r6, [r1, #108]
+    ldr     r4, [r1, #4]
+    subs    r1, r1, #4
     ldr     r6, [r1, #0]
     str     r5, [r1, #0]
+    ldr     r5, [r1, #120]
+    str     r4, [r1, #120]
+    str     r5, [r1, #8]
     subs    r1, #136
+    str     r7, [r1, #16]
     str     r6, [r1, #0]
-    ldr     r5, [r1, #16]
-    adds    r1, #140
-    ldr     r6, [r1, #124]
-    str     r5, [r1, #124]
     subs    r1, #124
-    stm     r1!, {r6}
-    ldr     r5, [r1, #124]
-    adds    r1, #116
-    ldr     r6, [r1, #120]
-    str     r5, [r1, #120]
-    str     r6, [r1, #8]
-    adds    r1, r1, r2
     cmp     r1, r0
     bne     .Lnewhope1024_m0_paper_bitrev_4
     adds    r1, #24
-    cmp     r1, r3
+    cmp     r1, r2
     bne     .Lnewhope1024_m0_paper_bitrev_3
     movs    r0, #3                      @ stride
     lsls    r0, r0, #7                  @ stride
     adds    r1, r1, r0
-    cmp     r1, r4
+    cmp     r1, r3
     bne     .Lnewhope1024_m0_paper_bitrev_2
 
     @ Pass 3: swaps
@@ -2546,38 +2461,37 @@ newhope1024_m0_paper_bitrev:
     adds    r0, r1, r0
     @ r1 = a   r0 = end of a
 .Lnewhope1024_m0_paper_bitrev_5:        @ 16 turns
-    ldr     r2, [r1, #0]
-    ldr     r3, [r1, #32]
-    str     r2, [r1, #32]
-    str     r3, [r1, #0]
-    ldr     r2, [r1, #4]
-    ldr     r3, [r1, #36]
-    str     r2, [r1, #36]
-    str     r3, [r1, #4]
-    ldr     r2, [r1, #8]
-    ldr     r3, [r1, #40]
-    str     r2, [r1, #40]
-    str     r3, [r1, #8]
-    ldr     r2, [r1, #12]
-    ldr     r3, [r1, #44]
-    str     r2, [r1, #44]
-    str     r3, [r1, #12]
-    ldr     r2, [r1, #16]
-    ldr     r3, [r1, #48]
-    str     r2, [r1, #48]
-    str     r3, [r1, #16]
-    ldr     r2, [r1, #20]
-    ldr     r3, [r1, #52]
-    str     r2, [r1, #52]
-    str     r3, [r1, #20]
-    ldr     r2, [r1, #24]
-    ldr     r3, [r1, #56]
-    str     r2, [r1, #56]
-    str     r3, [r1, #24]
-    ldr     r2, [r1, #28]
-    ldr     r3, [r1, #60]
-    str     r2, [r1, #60]
+    ldm     r1!, {r2, r3}
+    ldr     r4, [r1, #28]
     str     r3, [r1, #28]
+    ldr     r3, [r1, #36]
+    ldr     r5, [r1, #40]
+    ldm     r1!, {r6, r7}
+    str     r7, [r1, #28]
+    ldr     r7, [r1, #16]
+    subs    r1, #16
+    str     r7, [r1, #0]
+    ldr     r7, [r1, #16]
+    str     r7, [r1, #48]
+    ldr     r7, [r1, #28]
+    str     r4, [r1, #4]
+    str     r3, [r1, #12]
+    str     r5, [r1, #16]
+    ldr     r3, [r1, #60]
+    str     r7, [r1, #60]
+    ldr     r4, [r1, #40]
+    str     r6, [r1, #40]
+    ldr     r5, [r1, #24]
+    str     r3, [r1, #28]
+    str     r2, [r1, #32]
+    ldr     r2, [r1, #52]
+    ldr     r3, [r1, #56]
+    str     r3, [r1, #24]
+    ldr     r3, [r1, #20]
+    str     r2, [r1, #20]
+    str     r3, [r1, #52]
+    str     r5, [r1, #56]
+    str     r4, [r1, #8]
     adds    r1, #128
     cmp     r1, r0
     bne     .Lnewhope1024_m0_paper_bitrev_5
@@ -2621,472 +2535,402 @@ newhope1024_m0_paper_pointwise:
     .cfi_offset r6, -12
     .cfi_offset r7, -8
     .cfi_offset lr, -4
-    mov     r4, r9
-    push    {r4}
-    .cfi_def_cfa_offset 24
-    .cfi_offset r9, -24
 
     @ Pass 1: r = a * b mod 12289, in the NTT domain
     movs    r3, #1
     lsls    r3, r3, #11
     adds    r3, r1, r3
-    ldr     r6, =0x1554e                @ barrett
-    mov     r9, r6                      @ barrett
     mov     r12, r3                     @ end of a
-    ldr     r4, =12289                  @ modulus
-    ldr     r5, =0x2aa9d                @ barrett
-    @ r4 = modulus (12289)   r1 = a   r2 = b
-    @ r0 = r   r9 = barrett (0x1554e)   r5 = barrett (0x2aa9d)
+    ldr     r4, =0xffffe426             @ factor = plantard_ceil_top(1)
+    ldr     r5, =0x55539                @ factor = plantard_ceil(1)
+    ldr     r6, =12289                  @ modulus
+    @ r1 = a   r2 = b   r0 = r
+    @ r4 = factor plantard_ceil_top(1)   r5 = factor plantard_ceil(1)   r6 = modulus (12289)
     @ r12 = end of a
 .Lnewhope1024_m0_paper_pointwise_1:     @ 32 turns
     ldrh    r3, [r1, #0]
-    ldrh    r6, [r2, #0]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    mov     r7, r9                      @ barrett
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #0]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #0]
     ldrh    r3, [r1, #2]
-    ldrh    r6, [r2, #2]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #2]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #2]
     ldrh    r3, [r1, #4]
-    ldrh    r6, [r2, #4]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #4]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #4]
     ldrh    r3, [r1, #6]
-    ldrh    r6, [r2, #6]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #6]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #6]
     ldrh    r3, [r1, #8]
-    ldrh    r6, [r2, #8]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #8]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #8]
     ldrh    r3, [r1, #10]
-    ldrh    r6, [r2, #10]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #10]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #10]
     ldrh    r3, [r1, #12]
-    ldrh    r6, [r2, #12]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #12]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #12]
     ldrh    r3, [r1, #14]
-    ldrh    r6, [r2, #14]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #14]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #14]
     ldrh    r3, [r1, #16]
-    ldrh    r6, [r2, #16]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #16]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #16]
     ldrh    r3, [r1, #18]
-    ldrh    r6, [r2, #18]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #18]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #18]
     ldrh    r3, [r1, #20]
-    ldrh    r6, [r2, #20]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #20]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #20]
     ldrh    r3, [r1, #22]
-    ldrh    r6, [r2, #22]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #22]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #22]
     ldrh    r3, [r1, #24]
-    ldrh    r6, [r2, #24]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #24]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #24]
     ldrh    r3, [r1, #26]
-    ldrh    r6, [r2, #26]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #26]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #26]
     ldrh    r3, [r1, #28]
-    ldrh    r6, [r2, #28]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #28]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #28]
     ldrh    r3, [r1, #30]
-    ldrh    r6, [r2, #30]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #30]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #30]
     ldrh    r3, [r1, #32]
-    ldrh    r6, [r2, #32]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #32]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #32]
     ldrh    r3, [r1, #34]
-    ldrh    r6, [r2, #34]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #34]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #34]
     ldrh    r3, [r1, #36]
-    ldrh    r6, [r2, #36]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #36]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #36]
     ldrh    r3, [r1, #38]
-    ldrh    r6, [r2, #38]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #38]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #38]
     ldrh    r3, [r1, #40]
-    ldrh    r6, [r2, #40]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #40]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #40]
     ldrh    r3, [r1, #42]
-    ldrh    r6, [r2, #42]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #42]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #42]
     ldrh    r3, [r1, #44]
-    ldrh    r6, [r2, #44]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #44]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #44]
     ldrh    r3, [r1, #46]
-    ldrh    r6, [r2, #46]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #46]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #46]
     ldrh    r3, [r1, #48]
-    ldrh    r6, [r2, #48]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #48]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #48]
     ldrh    r3, [r1, #50]
-    ldrh    r6, [r2, #50]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #50]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #50]
     ldrh    r3, [r1, #52]
-    ldrh    r6, [r2, #52]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #52]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #52]
     ldrh    r3, [r1, #54]
-    ldrh    r6, [r2, #54]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #54]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #54]
     ldrh    r3, [r1, #56]
-    ldrh    r6, [r2, #56]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #56]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #56]
     ldrh    r3, [r1, #58]
-    ldrh    r6, [r2, #58]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #58]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #58]
     ldrh    r3, [r1, #60]
-    ldrh    r6, [r2, #60]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #60]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #60]
     ldrh    r3, [r1, #62]
-    ldrh    r6, [r2, #62]
-    muls    r3, r6, r3                  @ product, in [0, 268402689]
-    lsrs    r6, r3, #13                 @ reduce
-    muls    r6, r7, r6                  @ reduce
-    lsrs    r6, r6, #17                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce
-    mov     r6, r3
-    muls    r6, r5, r6                  @ reduce
-    lsrs    r6, r6, #31                 @ reduce
-    muls    r6, r4, r6                  @ reduce
-    subs    r3, r3, r6                  @ reduce: same residue, in [0, 12288]
+    ldrh    r7, [r2, #62]
+    muls    r3, r7, r3                  @ product, in [0, 268402689]
+    lsrs    r7, r3, #16                 @ reduce
+    muls    r7, r4, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #1                  @ reduce
+    muls    r3, r6, r3                  @ reduce
+    lsrs    r3, r3, #18                 @ reduce: residue, in [0, 12288]
     strh    r3, [r0, #62]
     adds    r1, #64
     adds    r2, #64
@@ -3096,11 +2940,6 @@ newhope1024_m0_paper_pointwise:
     b       .Lnewhope1024_m0_paper_pointwise_1
     .ltorg
 .Lnewhope1024_m0_paper_pointwise_2:
-    pop     {r4}
-    .cfi_def_cfa_offset 20
-    .cfi_register r9, r4
-    mov     r9, r4
-    .cfi_same_value r9
     pop     {r4, r5, r6, r7, pc}
     .cfi_endproc
     .size   newhope1024_m0_paper_pointwise, . - newhope1024_m0_paper_pointwise
@@ -3127,152 +2966,152 @@ newhope1024_m0_paper_add:
 #if defined(__ARM_FEATURE_BTI_DEFAULT) && defined(__thumb2__) && __ARM_ARCH_PROFILE == 'M'
     .inst.w 0xf3af800f                  @ bti
 #endif
-    push    {r4, r5, lr}
-    .cfi_def_cfa_offset 12
-    .cfi_offset r4, -12
-    .cfi_offset r5, -8
+    push    {r4, r5, r6, r7, lr}
+    .cfi_def_cfa_offset 20
+    .cfi_offset r4, -20
+    .cfi_offset r5, -16
+    .cfi_offset r6, -12
+    .cfi_offset r7, -8
     .cfi_offset lr, -4
 
     @ Pass 1: r = a + b mod 12289
     movs    r3, #1
     lsls    r3, r3, #11
-    adds    r3, r1, r3
-    @ r1 = a   r2 = b   r0 = r
-    @ r3 = end of a
+    adds    r3, r2, r3
+    @ r0 = r   r1 = a   r2 = b
+    @ r3 = end of b
 .Lnewhope1024_m0_paper_add_1:           @ 16 turns
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    ldm     r1!, {r4}
-    ldm     r2!, {r5}
-    adds    r4, r4, r5                  @ sum, in [0, 32766]
-    stm     r0!, {r4}
-    cmp     r1, r3
+    ldm     r2!, {r4, r5}
+    ldm     r1!, {r6, r7}
+    adds    r7, r7, r5                  @ sum, in [0, 32766]
+    str     r7, [r0, #4]
+    ldr     r5, [r2, #12]
+    adds    r6, r6, r4                  @ sum, in [0, 32766]
+    ldr     r4, [r2, #0]
+    ldr     r7, [r1, #12]
+    adds    r7, r7, r5                  @ sum, in [0, 32766]
+    ldm     r1!, {r5}
+    adds    r5, r5, r4                  @ sum, in [0, 32766]
+    str     r5, [r0, #8]
+    str     r6, [r0, #0]
+    ldm     r1!, {r4, r5}
+    ldr     r6, [r2, #8]
+    adds    r5, r5, r6                  @ sum, in [0, 32766]
+    ldr     r6, [r2, #4]
+    adds    r4, r4, r6                  @ sum, in [0, 32766]
+    adds    r0, #12
+    stm     r0!, {r4, r5, r7}
+    ldr     r4, [r2, #16]
+    ldr     r5, [r2, #20]
+    ldr     r6, [r1, #4]
+    ldr     r7, [r1, #8]
+    adds    r7, r7, r5                  @ sum, in [0, 32766]
+    adds    r6, r6, r4                  @ sum, in [0, 32766]
+    stm     r0!, {r6, r7}
+    ldr     r4, [r2, #24]
+    ldr     r5, [r2, #28]
+    ldr     r6, [r1, #12]
+    ldr     r7, [r1, #16]
+    adds    r7, r7, r5                  @ sum, in [0, 32766]
+    str     r7, [r0, #4]
+    ldr     r5, [r2, #44]
+    adds    r6, r6, r4                  @ sum, in [0, 32766]
+    ldr     r4, [r2, #32]
+    ldr     r7, [r1, #32]
+    adds    r7, r7, r5                  @ sum, in [0, 32766]
+    ldr     r5, [r1, #20]
+    adds    r5, r5, r4                  @ sum, in [0, 32766]
+    str     r5, [r0, #8]
+    str     r6, [r0, #0]
+    ldr     r4, [r1, #24]
+    ldr     r5, [r1, #28]
+    ldr     r6, [r2, #40]
+    adds    r5, r5, r6                  @ sum, in [0, 32766]
+    ldr     r6, [r2, #36]
+    adds    r4, r4, r6                  @ sum, in [0, 32766]
+    str     r4, [r0, #12]
+    str     r5, [r0, #16]
+    str     r7, [r0, #20]
+    ldr     r4, [r2, #48]
+    ldr     r5, [r2, #52]
+    ldr     r6, [r1, #36]
+    ldr     r7, [r1, #40]
+    adds    r7, r7, r5                  @ sum, in [0, 32766]
+    adds    r6, r6, r4                  @ sum, in [0, 32766]
+    str     r6, [r0, #24]
+    str     r7, [r0, #28]
+    ldr     r4, [r2, #56]
+    ldr     r5, [r2, #60]
+    ldr     r6, [r1, #44]
+    ldr     r7, [r1, #48]
+    adds    r7, r7, r5                  @ sum, in [0, 32766]
+    str     r7, [r0, #36]
+    ldr     r5, [r2, #76]
+    adds    r6, r6, r4                  @ sum, in [0, 32766]
+    ldr     r4, [r2, #64]
+    ldr     r7, [r1, #64]
+    adds    r7, r7, r5                  @ sum, in [0, 32766]
+    ldr     r5, [r1, #52]
+    adds    r5, r5, r4                  @ sum, in [0, 32766]
+    str     r5, [r0, #40]
+    str     r6, [r0, #32]
+    ldr     r4, [r1, #56]
+    ldr     r5, [r1, #60]
+    ldr     r6, [r2, #72]
+    adds    r5, r5, r6                  @ sum, in [0, 32766]
+    ldr     r6, [r2, #68]
+    adds    r4, r4, r6                  @ sum, in [0, 32766]
+    str     r4, [r0, #44]
+    str     r5, [r0, #48]
+    str     r7, [r0, #52]
+    ldr     r4, [r2, #80]
+    ldr     r5, [r2, #84]
+    ldr     r6, [r1, #68]
+    ldr     r7, [r1, #72]
+    adds    r7, r7, r5                  @ sum, in [0, 32766]
+    adds    r6, r6, r4                  @ sum, in [0, 32766]
+    str     r6, [r0, #56]
+    str     r7, [r0, #60]
+    ldr     r4, [r2, #88]
+    ldr     r5, [r2, #92]
+    ldr     r6, [r1, #76]
+    ldr     r7, [r1, #80]
+    adds    r7, r7, r5                  @ sum, in [0, 32766]
+    str     r7, [r0, #68]
+    ldr     r5, [r2, #108]
+    adds    r6, r6, r4                  @ sum, in [0, 32766]
+    ldr     r4, [r2, #96]
+    ldr     r7, [r1, #96]
+    adds    r7, r7, r5                  @ sum, in [0, 32766]
+    ldr     r5, [r1, #84]
+    adds    r5, r5, r4                  @ sum, in [0, 32766]
+    str     r5, [r0, #72]
+    str     r6, [r0, #64]
+    ldr     r4, [r1, #88]
+    ldr     r5, [r1, #92]
+    ldr     r6, [r2, #104]
+    adds    r5, r5, r6                  @ sum, in [0, 32766]
+    ldr     r6, [r2, #100]
+    adds    r4, r4, r6                  @ sum, in [0, 32766]
+    str     r4, [r0, #76]
+    str     r5, [r0, #80]
+    str     r7, [r0, #84]
+    ldr     r4, [r2, #112]
+    ldr     r5, [r2, #116]
+    ldr     r6, [r1, #100]
+    ldr     r7, [r1, #104]
+    adds    r7, r7, r5                  @ sum, in [0, 32766]
+    adds    r6, r6, r4                  @ sum, in [0, 32766]
+    str     r6, [r0, #88]
+    str     r7, [r0, #92]
+    adds    r2, #120
+    adds    r1, #108
+    adds    r0, #96
+    cmp     r2, r3
     beq     .Lnewhope1024_m0_paper_add_2
     b       .Lnewhope1024_m0_paper_add_1
 .Lnewhope1024_m0_paper_add_2:
-    pop     {r4, r5, pc}
+    pop     {r4, r5, r6, r7, pc}
     .cfi_endproc
     .size   newhope1024_m0_paper_add, . - newhope1024_m0_paper_add
 
@@ -3301,645 +3140,504 @@ newhope1024_m0_paper_reduce:
     .cfi_offset r6, -12
     .cfi_offset r7, -8
     .cfi_offset lr, -4
-    mov     r4, r10
-    push    {r4}
-    .cfi_def_cfa_offset 24
-    .cfi_offset r10, -24
 
     @ Pass 1: a = a mod 12289
     movs    r1, #1
     lsls    r1, r1, #11
     adds    r1, r0, r1
-    ldr     r6, =0x60026002             @ bias
-    mov     r10, r6                     @ bias
-    ldr     r2, =12289                  @ modulus
-    ldr     r3, =0x5553d                @ factor = plantard_u16(1)
-    ldr     r4, =0xc000c000             @ tops
-    ldr     r5, =0xffff0000             @ mask
-    @ r2 = modulus (12289)   r0 = a   r3 = factor plantard_u16(1)
-    @ r4 = tops (0xc000c000)   r5 = mask (0xffff0000)   r10 = bias (0x60026002)
+    ldr     r2, =0x55539                @ factor = plantard(1)
+    ldr     r3, =12289                  @ modulus
+    @ r0 = a   r2 = factor plantard(1)   r3 = modulus (12289)
     @ r1 = end of a
     b       .Lnewhope1024_m0_paper_reduce_1
     .ltorg
 .Lnewhope1024_m0_paper_reduce_1:
 .Lnewhope1024_m0_paper_reduce_2:        @ 16 turns
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    ldm     r0!, {r4, r5, r6}
+    uxth    r7, r6
     muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    lsrs    r7, r7, #14                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    subs    r0, #12
+    strh    r7, [r0, #8]
+    uxth    r7, r5
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #4]
+    uxth    r7, r4
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #0]
+    lsrs    r5, r5, #16
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #6]
+    lsrs    r6, r6, #16
     muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    adds    r6, r6, #1                  @ reduce
+    muls    r6, r3, r6                  @ reduce
+    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
+    strh    r6, [r0, #10]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r4, [r0, #2]
+    ldr     r4, [r0, #12]
+    ldr     r5, [r0, #16]
+    ldr     r6, [r0, #20]
+    uxth    r7, r6
     muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    lsrs    r7, r7, #14                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #20]
+    uxth    r7, r5
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #16]
+    uxth    r7, r4
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #12]
+    lsrs    r5, r5, #16
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #18]
+    lsrs    r6, r6, #16
     muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    adds    r6, r6, #1                  @ reduce
+    muls    r6, r3, r6                  @ reduce
+    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
+    strh    r6, [r0, #22]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r4, [r0, #14]
+    ldr     r4, [r0, #24]
+    ldr     r5, [r0, #28]
+    ldr     r6, [r0, #32]
+    uxth    r7, r6
     muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    lsrs    r7, r7, #14                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #32]
+    uxth    r7, r5
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #28]
+    uxth    r7, r4
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #24]
+    lsrs    r5, r5, #16
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #30]
+    lsrs    r6, r6, #16
     muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    adds    r6, r6, #1                  @ reduce
+    muls    r6, r3, r6                  @ reduce
+    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
+    strh    r6, [r0, #34]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r4, [r0, #26]
+    ldr     r4, [r0, #36]
+    ldr     r5, [r0, #40]
+    ldr     r6, [r0, #44]
+    uxth    r7, r6
     muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    lsrs    r7, r7, #14                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #44]
+    uxth    r7, r5
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #40]
+    uxth    r7, r4
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #36]
+    lsrs    r5, r5, #16
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #42]
+    lsrs    r6, r6, #16
     muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    adds    r6, r6, #1                  @ reduce
+    muls    r6, r3, r6                  @ reduce
+    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
+    strh    r6, [r0, #46]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r4, [r0, #38]
+    ldr     r4, [r0, #48]
+    ldr     r5, [r0, #52]
+    ldr     r6, [r0, #56]
+    uxth    r7, r6
     muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    lsrs    r7, r7, #14                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #56]
+    uxth    r7, r5
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #52]
+    uxth    r7, r4
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #48]
+    lsrs    r5, r5, #16
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #54]
+    lsrs    r6, r6, #16
     muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    adds    r6, r6, #1                  @ reduce
+    muls    r6, r3, r6                  @ reduce
+    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
+    strh    r6, [r0, #58]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r4, [r0, #50]
+    adds    r0, #60
+    ldr     r4, [r0, #0]
+    ldr     r5, [r0, #4]
+    ldr     r6, [r0, #8]
+    uxth    r7, r6
     muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    lsrs    r7, r7, #14                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #8]
+    uxth    r7, r5
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #4]
+    uxth    r7, r4
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #0]
+    lsrs    r5, r5, #16
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #6]
+    lsrs    r6, r6, #16
     muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    adds    r6, r6, #1                  @ reduce
+    muls    r6, r3, r6                  @ reduce
+    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
+    strh    r6, [r0, #10]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r4, [r0, #2]
+    ldr     r4, [r0, #12]
+    ldr     r5, [r0, #16]
+    ldr     r6, [r0, #20]
+    uxth    r7, r6
     muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    lsrs    r7, r7, #14                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #20]
+    uxth    r7, r5
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #16]
+    uxth    r7, r4
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #12]
+    lsrs    r5, r5, #16
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #18]
+    lsrs    r6, r6, #16
     muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    adds    r6, r6, #1                  @ reduce
+    muls    r6, r3, r6                  @ reduce
+    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
+    strh    r6, [r0, #22]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r4, [r0, #14]
+    ldr     r4, [r0, #24]
+    ldr     r5, [r0, #28]
+    ldr     r6, [r0, #32]
+    uxth    r7, r6
     muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    lsrs    r7, r7, #14                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #32]
+    uxth    r7, r5
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #28]
+    uxth    r7, r4
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #24]
+    lsrs    r5, r5, #16
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #30]
+    lsrs    r6, r6, #16
     muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    adds    r6, r6, #1                  @ reduce
+    muls    r6, r3, r6                  @ reduce
+    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
+    strh    r6, [r0, #34]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r4, [r0, #26]
+    adds    r0, #36
+    ldm     r0!, {r4, r5, r6}
+    uxth    r7, r6
     muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    lsrs    r7, r7, #14                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    subs    r0, #44
+    strh    r7, [r0, #40]
+    uxth    r7, r5
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #36]
+    uxth    r7, r4
     muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
     lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    adds    r7, r7, #1                  @ reduce
     muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
+    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
+    strh    r7, [r0, #32]
+    lsrs    r5, r5, #16
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #38]
+    lsrs    r6, r6, #16
     muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    adds    r6, r6, #1                  @ reduce
     muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    ldr     r6, [r0, #0]
-    mov     r7, r6
-    ands    r7, r4                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r6, r6, r7                  @ reduce: same residues, in [0, 28668]
-    add     r6, r10                     @ reduce: biased, in [24578, 53246]
-    uxth    r7, r6                      @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #16                 @ reduce
-    muls    r6, r2, r6                  @ reduce
-    ands    r6, r5                      @ reduce
-    adds    r7, r7, r6                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
+    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
+    strh    r6, [r0, #42]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r4, [r0, #34]
+    ldr     r4, [r0, #44]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #44]
+    strh    r4, [r0, #46]
+    ldr     r4, [r0, #48]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #48]
+    strh    r4, [r0, #50]
+    ldr     r4, [r0, #52]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #52]
+    strh    r4, [r0, #54]
+    ldr     r4, [r0, #56]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #56]
+    strh    r4, [r0, #58]
+    ldr     r4, [r0, #60]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #60]
+    strh    r4, [r0, #62]
+    adds    r0, #64
     cmp     r0, r1
     beq     .Lnewhope1024_m0_paper_reduce_3
     b       .Lnewhope1024_m0_paper_reduce_2
 .Lnewhope1024_m0_paper_reduce_3:
-    pop     {r4}
-    .cfi_def_cfa_offset 20
-    .cfi_register r10, r4
-    mov     r10, r4
-    .cfi_same_value r10
     pop     {r4, r5, r6, r7, pc}
     .cfi_endproc
     .size   newhope1024_m0_paper_reduce, . - newhope1024_m0_paper_reduce

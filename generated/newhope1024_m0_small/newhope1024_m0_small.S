@@ -18,10 +18,10 @@
  * at the last instruction that builds it. Take w = centre(residue, q), apply the formula with exact
  * division, and keep as many low bits as the entry, register or lane has.
  *
- *   montgomery16(w) = centre(2^16 * w, q)
  *   plain(w) = w
  *   plantard(w) = round(2^32 * w / q)
- *   plantard_u16(w) = ceil((2^32 * w + 50314) / q)
+ *   plantard_ceil(w) = ceil(2^32 * w / q)
+ *   plantard_ceil_top(w) = ceil(2^48 * w / q) + -2^16 * ceil(2^32 * w / q)
  *
  * mod(x, m) is the residue of x in [0, m), and centre(x, m) is the one in [-m/2, m/2).
  */
@@ -46,8 +46,8 @@
  *   requires  |a[i]| <= 12288, bit-reversed order
  *   ensures   a[i] is any int16_t, natural order
  *   buffers   a: 1024 entries, aligned to 4 bytes
- *   schedule  Cooley-Tukey; layers 0-1, 2-3, 4-5, 6-7, 8-9; montgomery and plantard
- *             products; 1024 other reductions
+ *   schedule  Cooley-Tukey; layers 0-1, 2-3, 4-5, 6-7, 8-9; plantard products; 1024
+ *             other reductions; the passes are a subroutine
  *   needs     Armv6-M; no FPU
  */
     .section .text.newhope1024_m0_small_ntt,"ax",%progbits
@@ -60,556 +60,12 @@ newhope1024_m0_small_ntt:
 #if defined(__ARM_FEATURE_BTI_DEFAULT) && defined(__thumb2__) && __ARM_ARCH_PROFILE == 'M'
     .inst.w 0xf3af800f                  @ bti
 #endif
-    push    {r4, r5, r6, r7, lr}
-    .cfi_def_cfa_offset 20
-    .cfi_offset r4, -20
-    .cfi_offset r5, -16
-    .cfi_offset r6, -12
-    .cfi_offset r7, -8
+    push    {lr}
+    .cfi_def_cfa_offset 4
     .cfi_offset lr, -4
-    mov     r4, r8
-    mov     r5, r9
-    mov     r6, r10
-    mov     r7, r11
-    push    {r4, r5, r6, r7}
-    .cfi_def_cfa_offset 36
-    .cfi_offset r8, -36
-    .cfi_offset r9, -32
-    .cfi_offset r10, -28
-    .cfi_offset r11, -24
-    sub     sp, #12
-    .cfi_def_cfa_offset 48
-
-    @ Pass 1: layers 0-1; montgomery products; computed twiddles; outputs in [-29139, 29139]
-    movs    r1, #1
-    lsls    r1, r1, #11
-    adds    r2, r0, r1
-    ldr     r5, =0xffffeecf             @ twiddle = montgomery16(psi^512)
-    mov     r12, r5                     @ twiddle
-    ldr     r6, =0xfffffb33             @ twiddle = montgomery16(psi^256)
-    mov     lr, r6                      @ twiddle
-    ldr     r7, =0xfffffbc7             @ twiddle = montgomery16(psi^768)
-    mov     r8, r7                      @ twiddle
-    mov     r9, r2                      @ end of a
-    ldr     r3, =53249                  @ qinv
-    ldr     r4, =12289                  @ modulus
-    @ r0 = a   r3 = qinv (53249)   r4 = modulus (12289)
-    @ r12 = twiddle montgomery16(psi^512)   lr = twiddle montgomery16(psi^256)   r8 = twiddle montgomery16(psi^768)
-    @ r9 = end of a
-.Lnewhope1024_m0_small_ntt_1:           @ 256 turns
-    ldrh    r1, [r0, #6]
-    sxth    r1, r1
-    mov     r2, r12                     @ twiddle
-    muls    r1, r2, r1
-    mov     r5, r1
-    muls    r5, r3, r5
-    sxth    r5, r5
-    muls    r5, r4, r5
-    subs    r1, r1, r5
-    asrs    r1, r1, #16                 @ product, within +-7872
-    ldrh    r5, [r0, #4]
-    sxth    r5, r5
-    adds    r6, r5, r1                  @ sum, within +-20160
-    subs    r5, r5, r1                  @ difference, within +-20160
-    mov     r1, lr                      @ twiddle
-    muls    r6, r1, r6
-    mov     r7, r6
-    muls    r7, r3, r7
-    sxth    r7, r7
-    muls    r7, r4, r7
-    subs    r6, r6, r7
-    asrs    r6, r6, #16                 @ product, within +-8979
-    mov     r7, r8                      @ twiddle
-    muls    r5, r7, r5
-    mov     r1, r5
-    muls    r1, r3, r1
-    sxth    r1, r1
-    muls    r1, r4, r1
-    subs    r5, r5, r1
-    asrs    r5, r5, #16                 @ product, within +-8979
-    ldrh    r1, [r0, #2]
-    sxth    r1, r1
-    muls    r1, r2, r1
-    mov     r2, r1
-    muls    r2, r3, r2
-    sxth    r2, r2
-    muls    r2, r4, r2
-    subs    r1, r1, r2
-    asrs    r1, r1, #16                 @ product, within +-7872
-    ldrh    r2, [r0, #0]
-    sxth    r2, r2
-    adds    r7, r2, r1                  @ sum, within +-20160
-    subs    r2, r2, r1                  @ difference, within +-20160
-    adds    r1, r7, r6                  @ sum, within +-29139
-    subs    r7, r7, r6                  @ difference, within +-29139
-    strh    r1, [r0, #0]
-    strh    r7, [r0, #4]
-    adds    r1, r2, r5                  @ sum, within +-29139
-    subs    r2, r2, r5                  @ difference, within +-29139
-    strh    r1, [r0, #2]
-    strh    r2, [r0, #6]
-    adds    r0, #8
-    cmp     r0, r9
-    bne     .Lnewhope1024_m0_small_ntt_1
-
-    @ Pass 2: layers 2-3; plantard products; computed twiddles; outputs in [-19570, 31859]
-    ldr     r1, =0xfffff800             @ stride
-    adds    r7, r0, r1
-    mov     r1, r7                      @ a
-    adds    r1, #8
-    mov     lr, r1                      @ end of a
-    ldr     r2, =4389                   @ twiddle = plain(1337 * psi^64)
-    ldr     r3, =0xfffff54d             @ twiddle = plain(1337 * psi^576)
-    movs    r5, #253                    @ twiddle = plain(1337 * psi^128)
-    mov     r1, r4                      @ modulus
-    ldr     r0, =0xe4d090fd             @ factor = plantard(psi^128)
-    @ r1 = modulus (12289)   r0 = factor plantard(psi^128)   r7 = a
-    @ lr = end of a   r2 = twiddle   r3 = twiddle
-    @ r5 = twiddle
-.Lnewhope1024_m0_small_ntt_2:           @ 4 turns
-    ldr     r4, =0x8ffd001              @ qinv
-    muls    r4, r5, r4                  @ twiddle
-    ldr     r6, =0x8ffd001              @ qinv
-    muls    r6, r2, r6                  @ twiddle
-    ldr     r0, =0x8ffd001              @ qinv
-    muls    r0, r3, r0                  @ twiddle
-    mov     r12, r3                     @ spill
-    movs    r3, #1
-    lsls    r3, r3, #11
-    adds    r3, r7, r3
-    mov     r8, r6
-    mov     r9, r0
-    mov     r10, r3                     @ end of a
-    mov     r11, r2                     @ twiddle
-    str     r5, [sp, #0]                @ twiddle
-    @ r7 = a   r1 = modulus (12289)   r4 = kept for later
-    @ r8 = kept for later   r9 = kept for later   r10 = end of a
-    @ lr = end of a   r11 = twiddle   r12 = twiddle
-.Lnewhope1024_m0_small_ntt_3:           @ 64 turns
-    ldrh    r0, [r7, #24]
-    sxth    r0, r0
-    muls    r0, r4, r0
-    asrs    r0, r0, #16
-    adds    r0, r0, #3
-    muls    r0, r1, r0
-    asrs    r0, r0, #16                 @ product, within +-6144
-    ldrh    r2, [r7, #16]
-    sxth    r2, r2
-    adds    r3, r2, r0                  @ sum, within +-35283
-    subs    r2, r2, r0                  @ difference, within +-35283
-    mov     r0, r8
-    muls    r3, r0, r3
-    asrs    r3, r3, #16
-    adds    r3, r3, #3
-    muls    r3, r1, r3
-    asrs    r3, r3, #16                 @ product, within +-6144
-    mov     r5, r9
-    muls    r2, r5, r2
-    asrs    r2, r2, #16
-    adds    r2, r2, #3
-    muls    r2, r1, r2
-    asrs    r2, r2, #16                 @ product, within +-6144
-    ldrh    r6, [r7, #8]
-    sxth    r6, r6
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    adds    r6, r6, #3
-    muls    r6, r1, r6
-    asrs    r6, r6, #16                 @ product, within +-6144
-    ldrh    r0, [r7, #0]
-    sxth    r0, r0
-    asrs    r5, r0, #14                 @ reduce
-    muls    r5, r1, r5                  @ reduce
-    subs    r0, r0, r5                  @ reduce: same residue, in [-7282, 19571]
-    adds    r5, r0, r6                  @ sum, in [-13426, 25715]
-    subs    r0, r0, r6                  @ difference, in [-13426, 25715]
-    adds    r6, r5, r3                  @ sum, in [-19570, 31859]
-    subs    r5, r5, r3                  @ difference, in [-19570, 31859]
-    strh    r6, [r7, #0]
-    strh    r5, [r7, #16]
-    adds    r3, r0, r2                  @ sum, in [-19570, 31859]
-    subs    r0, r0, r2                  @ difference, in [-19570, 31859]
-    strh    r3, [r7, #8]
-    strh    r0, [r7, #24]
-    adds    r7, #32
-    cmp     r7, r10
-    bne     .Lnewhope1024_m0_small_ntt_3
-    ldr     r5, [sp, #0]                @ twiddle
-    ldr     r4, =0x94cce666             @ factor = plantard(psi^256)
-    muls    r5, r4, r5                  @ twiddle
-    asrs    r5, r5, #16                 @ twiddle
-    adds    r5, r5, #3                  @ twiddle
-    muls    r5, r1, r5                  @ twiddle
-    asrs    r5, r5, #16                 @ twiddle
-    mov     r2, r11                     @ twiddle
-    ldr     r0, =0xe4d090fd             @ factor = plantard(psi^128)
-    muls    r2, r0, r2                  @ twiddle
-    asrs    r2, r2, #16                 @ twiddle
-    adds    r2, r2, #3                  @ twiddle
-    muls    r2, r1, r2                  @ twiddle
-    asrs    r2, r2, #16                 @ twiddle
-    mov     r3, r12                     @ twiddle
-    muls    r3, r0, r3                  @ twiddle
-    asrs    r3, r3, #16                 @ twiddle
-    adds    r3, r3, #3                  @ twiddle
-    muls    r3, r1, r3                  @ twiddle
-    asrs    r3, r3, #16                 @ twiddle
-    ldr     r4, =0xfffff802             @ stride
-    adds    r7, r7, r4
-    cmp     r7, lr
-    bne     .Lnewhope1024_m0_small_ntt_2
-
-    @ Pass 3: layers 4-5; plantard products; computed twiddles; outputs in [-17179, 32539]
-    adds    r7, #56
-    mov     r0, r7                      @ a
-    adds    r0, #32
-    mov     lr, r0                      @ end of a
-    ldr     r2, =3675                   @ twiddle = plain(1337 * psi^16)
-    ldr     r3, =0xfffff1fd             @ twiddle = plain(1337 * psi^528)
-    movs    r4, #189                    @ twiddle
-    lsls    r4, r4, #5                  @ twiddle = plain(1337 * psi^32)
-    ldr     r0, =0x9b9217a0             @ factor = plantard(psi^32)
-    @ r1 = modulus (12289)   r0 = factor plantard(psi^32)   r7 = a
-    @ lr = end of a   r2 = twiddle   r3 = twiddle
-    @ r4 = twiddle
-.Lnewhope1024_m0_small_ntt_4:           @ 16 turns
-    ldr     r5, =0x8ffd001              @ qinv
-    muls    r5, r4, r5                  @ twiddle
-    ldr     r6, =0x8ffd001              @ qinv
-    muls    r6, r2, r6                  @ twiddle
-    ldr     r0, =0x8ffd001              @ qinv
-    muls    r0, r3, r0                  @ twiddle
-    mov     r12, r3                     @ spill
-    movs    r3, #1
-    lsls    r3, r3, #11
-    adds    r3, r7, r3
-    mov     r8, r6
-    mov     r9, r0
-    mov     r10, r3                     @ end of a
-    mov     r11, r2                     @ twiddle
-    str     r4, [sp, #0]                @ twiddle
-    @ r7 = a   r1 = modulus (12289)   r5 = kept for later
-    @ r8 = kept for later   r9 = kept for later   r10 = end of a
-    @ lr = end of a   r11 = twiddle   r12 = twiddle
-.Lnewhope1024_m0_small_ntt_5:           @ 16 turns
-    ldrh    r0, [r7, #32]
-    sxth    r0, r0
-    muls    r0, r5, r0
-    asrs    r0, r0, #16
-    adds    r0, r0, #3
-    muls    r0, r1, r0
-    asrs    r0, r0, #16                 @ product, within +-6144
-    ldrh    r2, [r7, #0]
-    sxth    r2, r2
-    adds    r3, r2, r0                  @ sum, in [-25714, 38003]
-    subs    r2, r2, r0                  @ difference, in [-25714, 38003]
-    mov     r0, r8
-    muls    r3, r0, r3
-    asrs    r3, r3, #16
-    adds    r3, r3, #3
-    muls    r3, r1, r3
-    asrs    r3, r3, #16                 @ product, within +-6144
-    mov     r4, r9
-    muls    r2, r4, r2
-    asrs    r2, r2, #16
-    adds    r2, r2, #3
-    muls    r2, r1, r2
-    asrs    r2, r2, #16                 @ product, within +-6144
-    subs    r7, #64
-    ldrh    r6, [r7, #32]
-    sxth    r6, r6
-    muls    r6, r5, r6
-    asrs    r6, r6, #16
-    adds    r6, r6, #3
-    muls    r6, r1, r6
-    asrs    r6, r6, #16                 @ product, within +-6144
-    ldrh    r0, [r7, #0]
-    sxth    r0, r0
-    asrs    r4, r0, #14                 @ reduce
-    muls    r4, r1, r4                  @ reduce
-    subs    r0, r0, r4                  @ reduce: same residue, in [-4891, 20251]
-    adds    r4, r0, r6                  @ sum, in [-11035, 26395]
-    subs    r0, r0, r6                  @ difference, in [-11035, 26395]
-    adds    r6, r4, r3                  @ sum, in [-17179, 32539]
-    subs    r4, r4, r3                  @ difference, in [-17179, 32539]
-    strh    r6, [r7, #0]
-    adds    r7, r7, #2
-    strh    r4, [r7, #62]
-    adds    r3, r0, r2                  @ sum, in [-17179, 32539]
-    subs    r0, r0, r2                  @ difference, in [-17179, 32539]
-    strh    r3, [r7, #30]
-    adds    r7, #62
-    strh    r0, [r7, #32]
-    adds    r7, #128
-    cmp     r7, r10
-    bne     .Lnewhope1024_m0_small_ntt_5
-    ldr     r4, [sp, #0]                @ twiddle
-    ldr     r5, =0x49c92125             @ factor = plantard(psi^64)
-    muls    r4, r5, r4                  @ twiddle
-    asrs    r4, r4, #16                 @ twiddle
-    adds    r4, r4, #3                  @ twiddle
-    muls    r4, r1, r4                  @ twiddle
-    asrs    r4, r4, #16                 @ twiddle
-    mov     r2, r11                     @ twiddle
-    ldr     r0, =0x9b9217a0             @ factor = plantard(psi^32)
-    muls    r2, r0, r2                  @ twiddle
-    asrs    r2, r2, #16                 @ twiddle
-    adds    r2, r2, #3                  @ twiddle
-    muls    r2, r1, r2                  @ twiddle
-    asrs    r2, r2, #16                 @ twiddle
-    mov     r3, r12                     @ twiddle
-    muls    r3, r0, r3                  @ twiddle
-    asrs    r3, r3, #16                 @ twiddle
-    adds    r3, r3, #3                  @ twiddle
-    muls    r3, r1, r3                  @ twiddle
-    asrs    r3, r3, #16                 @ twiddle
-    ldr     r5, =0xfffff802             @ stride
-    adds    r7, r7, r5
-    cmp     r7, lr
-    bne     .Lnewhope1024_m0_small_ntt_4
-
-    @ Pass 4: layers 6-7; plantard products; computed twiddles; outputs in [-16581, 32709]
-    movs    r0, #9                      @ stride
-    lsls    r0, r0, #5                  @ stride
-    adds    r7, r7, r0
-    mov     r0, r7                      @ a
-    adds    r0, #128
-    mov     r8, r0                      @ end of a
-    ldr     r2, =2708                   @ twiddle = plain(1337 * psi^4)
-    ldr     r3, =1082                   @ twiddle = plain(1337 * psi^516)
-    ldr     r4, =1027                   @ twiddle = plain(1337 * psi^8)
-    ldr     r0, =0x1a3f7403             @ factor = plantard(psi^8)
-    @ r1 = modulus (12289)   r0 = factor plantard(psi^8)   r7 = a
-    @ r8 = end of a   r2 = twiddle   r3 = twiddle
-    @ r4 = twiddle
-.Lnewhope1024_m0_small_ntt_6:           @ 64 turns
-    ldr     r5, =0x8ffd001              @ qinv
-    muls    r5, r4, r5                  @ twiddle
-    ldr     r6, =0x8ffd001              @ qinv
-    muls    r6, r2, r6                  @ twiddle
-    ldr     r0, =0x8ffd001              @ qinv
-    muls    r0, r3, r0                  @ twiddle
-    mov     r12, r3                     @ spill
-    movs    r3, #1
-    lsls    r3, r3, #11
-    adds    r3, r7, r3
-    mov     lr, r6
-    mov     r9, r0
-    str     r2, [sp, #8]                @ spill
-    ldr     r2, =574                    @ stride
-    mov     r10, r2                     @ stride
-    mov     r11, r3                     @ end of a
-    mov     r0, r12                     @ twiddle
-    str     r0, [sp, #0]                @ twiddle
-    str     r4, [sp, #4]                @ twiddle
-    ldr     r0, [sp, #8]                @ twiddle
-    mov     r12, r0                     @ twiddle
-    @ r7 = a   r1 = modulus (12289)   r5 = kept for later
-    @ lr = kept for later   r9 = kept for later   r10 = stride (574)
-    @ r11 = end of a   r8 = end of a   r12 = twiddle
-.Lnewhope1024_m0_small_ntt_7:           @ 4 turns
-    ldrh    r0, [r7, #0]
-    sxth    r0, r0
-    muls    r0, r5, r0
-    asrs    r0, r0, #16
-    adds    r0, r0, #3
-    muls    r0, r1, r0
-    asrs    r0, r0, #16                 @ product, within +-6144
-    subs    r7, #128
-    ldrh    r2, [r7, #0]
-    sxth    r2, r2
-    adds    r3, r2, r0                  @ sum, in [-23323, 38683]
-    subs    r2, r2, r0                  @ difference, in [-23323, 38683]
-    mov     r0, lr
-    muls    r3, r0, r3
-    asrs    r3, r3, #16
-    adds    r3, r3, #3
-    muls    r3, r1, r3
-    asrs    r3, r3, #16                 @ product, within +-6144
-    mov     r4, r9
-    muls    r2, r4, r2
-    asrs    r2, r2, #16
-    adds    r2, r2, #3
-    muls    r2, r1, r2
-    asrs    r2, r2, #16                 @ product, within +-6144
-    subs    r7, #128
-    ldrh    r6, [r7, #0]
-    sxth    r6, r6
-    muls    r6, r5, r6
-    asrs    r6, r6, #16
-    adds    r6, r6, #3
-    muls    r6, r1, r6
-    asrs    r6, r6, #16                 @ product, within +-6144
-    subs    r7, #128
-    ldrh    r0, [r7, #0]
-    sxth    r0, r0
-    asrs    r4, r0, #14                 @ reduce
-    muls    r4, r1, r4                  @ reduce
-    subs    r0, r0, r4                  @ reduce: same residue, in [-4293, 20421]
-    adds    r4, r0, r6                  @ sum, in [-10437, 26565]
-    subs    r0, r0, r6                  @ difference, in [-10437, 26565]
-    adds    r6, r4, r3                  @ sum, in [-16581, 32709]
-    subs    r4, r4, r3                  @ difference, in [-16581, 32709]
-    strh    r6, [r7, #0]
-    adds    r7, #194
-    strh    r4, [r7, #62]
-    adds    r3, r0, r2                  @ sum, in [-16581, 32709]
-    subs    r0, r0, r2                  @ difference, in [-16581, 32709]
-    subs    r7, #66
-    strh    r3, [r7, #0]
-    adds    r7, #194
-    strh    r0, [r7, #62]
-    add     r7, r10
-    cmp     r7, r11
-    bne     .Lnewhope1024_m0_small_ntt_7
-    ldr     r4, [sp, #4]                @ twiddle
-    ldr     r5, =0x304efe5b             @ factor = plantard(psi^16)
-    muls    r4, r5, r4                  @ twiddle
-    asrs    r4, r4, #16                 @ twiddle
-    adds    r4, r4, #3                  @ twiddle
-    muls    r4, r1, r4                  @ twiddle
-    asrs    r4, r4, #16                 @ twiddle
-    mov     r2, r12                     @ twiddle
-    ldr     r0, =0x1a3f7403             @ factor = plantard(psi^8)
-    muls    r2, r0, r2                  @ twiddle
-    asrs    r2, r2, #16                 @ twiddle
-    adds    r2, r2, #3                  @ twiddle
-    muls    r2, r1, r2                  @ twiddle
-    asrs    r2, r2, #16                 @ twiddle
-    ldr     r3, [sp, #0]                @ twiddle
-    muls    r3, r0, r3                  @ twiddle
-    asrs    r3, r3, #16                 @ twiddle
-    adds    r3, r3, #3                  @ twiddle
-    muls    r3, r1, r3                  @ twiddle
-    asrs    r3, r3, #16                 @ twiddle
-    ldr     r5, =0xfffff802             @ stride
-    adds    r7, r7, r5
-    cmp     r7, r8
-    bne     .Lnewhope1024_m0_small_ntt_6
-
-    @ Pass 5: layers 8-9; plantard products; computed twiddles; outputs in [-16432, 32751]
-    ldr     r0, =1022                   @ stride
-    adds    r7, r7, r0
-    movs    r0, #1
-    lsls    r0, r0, #9
-    adds    r0, r7, r0
-    ldr     r5, =0x8ffd001              @ qinv
-    mov     r12, r5                     @ qinv
-    ldr     r6, =0x1054fe4              @ factor = plantard(psi^2)
-    mov     lr, r6                      @ factor
-    ldr     r2, =0xfffffe00             @ stride
-    mov     r8, r2                      @ stride
-    movs    r3, #1                      @ stride
-    lsls    r3, r3, #10                 @ stride
-    mov     r9, r3                      @ stride
-    str     r0, [sp, #0]                @ end of a
-    ldr     r4, =0xffffee3d             @ twiddle = plain(1337 * psi^513)
-    ldr     r2, =4068                   @ twiddle = plain(1337 * psi^2)
-    ldr     r3, =0xfffff48e             @ twiddle = plain(1337 * psi^1)
-    @ r1 = modulus (12289)   r7 = a   r12 = qinv (0x8ffd001)
-    @ lr = factor plantard(psi^2)   r8 = stride (0xfffffe00)   r9 = stride (1024)
-    @ r2 = twiddle   r3 = twiddle   r4 = twiddle
-    b       .Lnewhope1024_m0_small_ntt_8
-    .ltorg
-.Lnewhope1024_m0_small_ntt_8:
-.Lnewhope1024_m0_small_ntt_9:           @ 256 turns
-    ldrh    r0, [r7, #2]
-    sxth    r0, r0
-    mov     r5, r12                     @ qinv
-    muls    r5, r2, r5                  @ twiddle
-    muls    r0, r5, r0
-    asrs    r0, r0, #16
-    adds    r0, r0, #3
-    muls    r0, r1, r0
-    asrs    r0, r0, #16                 @ product, within +-6144
-    ldr     r6, =0xfffffe02             @ stride
-    adds    r7, r7, r6
-    ldrh    r6, [r7, #0]
-    sxth    r6, r6
-    mov     r10, r2                     @ spill
-    adds    r2, r6, r0                  @ sum, in [-22725, 38853]
-    subs    r6, r6, r0                  @ difference, in [-22725, 38853]
-    mov     r0, r12                     @ qinv
-    muls    r0, r3, r0                  @ twiddle
-    muls    r2, r0, r2
-    asrs    r0, r2, #16
-    adds    r0, r0, #3
-    muls    r0, r1, r0
-    asrs    r0, r0, #16                 @ product, within +-6144
-    mov     r2, r12                     @ qinv
-    muls    r2, r4, r2                  @ twiddle
-    muls    r6, r2, r6
-    asrs    r6, r6, #16
-    adds    r6, r6, #3
-    muls    r6, r1, r6
-    asrs    r6, r6, #16                 @ product, within +-6144
-    add     r7, r8
-    ldrh    r2, [r7, #0]
-    sxth    r2, r2
-    muls    r2, r5, r2
-    asrs    r5, r2, #16
-    adds    r5, r5, #3
-    muls    r5, r1, r5
-    asrs    r5, r5, #16                 @ product, within +-6144
-    add     r7, r8
-    ldrh    r2, [r7, #0]
-    sxth    r2, r2
-    mov     r11, r4                     @ spill
-    asrs    r4, r2, #14                 @ reduce
-    muls    r4, r1, r4                  @ reduce
-    subs    r2, r2, r4                  @ reduce: same residue, in [-4144, 20463]
-    adds    r4, r2, r5                  @ sum, in [-10288, 26607]
-    subs    r5, r2, r5                  @ difference, in [-10288, 26607]
-    adds    r2, r4, r0                  @ sum, in [-16432, 32751]
-    subs    r0, r4, r0                  @ difference, in [-16432, 32751]
-    strh    r2, [r7, #0]
-    add     r7, r9
-    strh    r0, [r7, #0]
-    adds    r0, r5, r6                  @ sum, in [-16432, 32751]
-    subs    r5, r5, r6                  @ difference, in [-16432, 32751]
-    add     r7, r8
-    strh    r0, [r7, #0]
-    add     r7, r9
-    strh    r5, [r7, #0]
-    mov     r2, r10                     @ twiddle
-    ldr     r0, =0x32044a94             @ factor = plantard(psi^4)
-    muls    r2, r0, r2                  @ twiddle
-    asrs    r2, r2, #16                 @ twiddle
-    adds    r2, r2, #3                  @ twiddle
-    muls    r2, r1, r2                  @ twiddle
-    asrs    r2, r2, #16                 @ twiddle
-    mov     r0, lr                      @ factor
-    muls    r3, r0, r3                  @ twiddle
-    asrs    r3, r3, #16                 @ twiddle
-    adds    r3, r3, #3                  @ twiddle
-    muls    r3, r1, r3                  @ twiddle
-    asrs    r3, r3, #16                 @ twiddle
-    mov     r4, r11                     @ twiddle
-    muls    r4, r0, r4                  @ twiddle
-    asrs    r4, r4, #16                 @ twiddle
-    adds    r4, r4, #3                  @ twiddle
-    muls    r4, r1, r4                  @ twiddle
-    asrs    r4, r4, #16                 @ twiddle
-    ldr     r5, [sp, #0]                @ end of a
-    cmp     r7, r5
-    bne     .Lnewhope1024_m0_small_ntt_9
-    add     sp, #12
-    .cfi_def_cfa_offset 36
-    pop     {r4, r5, r6, r7}
-    .cfi_def_cfa_offset 20
-    .cfi_register r8, r4
-    .cfi_register r9, r5
-    .cfi_register r10, r6
-    .cfi_register r11, r7
-    mov     r8, r4
-    .cfi_same_value r8
-    mov     r9, r5
-    .cfi_same_value r9
-    mov     r10, r6
-    .cfi_same_value r10
-    mov     r11, r7
-    .cfi_same_value r11
-    pop     {r4, r5, r6, r7, pc}
+    ldr     r1, =newhope1024_m0_small_ntt_roots @ roots
+    bl      newhope1024_m0_small_passes_33a98637
+    pop     {pc}
     .ltorg
     .cfi_endproc
     .size   newhope1024_m0_small_ntt, . - newhope1024_m0_small_ntt
@@ -619,8 +75,8 @@ newhope1024_m0_small_ntt:
  *   requires  |a[i]| <= 12288, bit-reversed order
  *   ensures   a[i] is any int16_t, natural order
  *   buffers   a: 1024 entries, aligned to 4 bytes
- *   schedule  Cooley-Tukey with a twist; layers 0-1, 2, 3-4, 5-6, 7-8, 9; montgomery
- *             and plantard products; 1280 other reductions
+ *   schedule  Cooley-Tukey with a twist; layers 0-1, 2-3, 4-5, 6-7, 8-9; plantard
+ *             products; 1024 other reductions; the passes are a subroutine
  *   needs     Armv6-M; no FPU
  */
     .section .text.newhope1024_m0_small_invntt,"ax",%progbits
@@ -633,573 +89,45 @@ newhope1024_m0_small_invntt:
 #if defined(__ARM_FEATURE_BTI_DEFAULT) && defined(__thumb2__) && __ARM_ARCH_PROFILE == 'M'
     .inst.w 0xf3af800f                  @ bti
 #endif
-    push    {r4, r5, r6, r7, lr}
-    .cfi_def_cfa_offset 20
-    .cfi_offset r4, -20
-    .cfi_offset r5, -16
-    .cfi_offset r6, -12
-    .cfi_offset r7, -8
+    push    {r4, r5, r6, lr}
+    .cfi_def_cfa_offset 16
+    .cfi_offset r4, -16
+    .cfi_offset r5, -12
+    .cfi_offset r6, -8
     .cfi_offset lr, -4
-    mov     r4, r8
-    mov     r5, r9
-    mov     r6, r10
-    mov     r7, r11
-    push    {r4, r5, r6, r7}
-    .cfi_def_cfa_offset 36
-    .cfi_offset r8, -36
-    .cfi_offset r9, -32
-    .cfi_offset r10, -28
-    .cfi_offset r11, -24
-    sub     sp, #16
-    .cfi_def_cfa_offset 52
+    ldr     r1, =newhope1024_m0_small_invntt_roots @ roots
+    bl      newhope1024_m0_small_passes_33a98637
 
-    @ Pass 1: layers 0-1; montgomery products; computed twiddles; outputs in [-29760, 29760]
+    @ Pass 6: the twist; outputs in [-6144, 6144]
     movs    r1, #1
     lsls    r1, r1, #11
-    adds    r2, r0, r1
-    ldr     r5, =4091                   @ factor = montgomery16(1)
-    mov     r12, r5                     @ factor
-    ldr     r6, =4401                   @ twiddle = montgomery16(psi^1536)
-    mov     lr, r6                      @ twiddle
-    mov     r8, r2                      @ end of a
-    ldr     r3, =53249                  @ qinv
-    ldr     r4, =12289                  @ modulus
-    @ r0 = a   r3 = qinv (53249)   r4 = modulus (12289)
-    @ r12 = factor montgomery16(1)   lr = twiddle montgomery16(psi^1536)   r8 = end of a
-.Lnewhope1024_m0_small_invntt_1:        @ 256 turns
-    ldrh    r1, [r0, #4]
-    sxth    r1, r1
-    ldrh    r2, [r0, #6]
-    sxth    r2, r2
-    adds    r5, r1, r2                  @ sum, within +-24576
-    subs    r1, r1, r2                  @ difference, within +-24576
-    mov     r2, r12                     @ factor
-    muls    r5, r2, r5
-    mov     r6, r5
-    muls    r6, r3, r6
-    sxth    r6, r6
-    muls    r6, r4, r6
-    subs    r5, r5, r6
-    asrs    r5, r5, #16                 @ product, within +-9600
-    mov     r6, lr                      @ twiddle
-    muls    r1, r6, r1
-    mov     r7, r1
-    muls    r7, r3, r7
-    sxth    r7, r7
-    muls    r7, r4, r7
-    subs    r1, r1, r7
-    asrs    r1, r1, #16                 @ product, within +-9600
-    ldrh    r7, [r0, #2]
-    sxth    r7, r7
-    muls    r7, r2, r7
-    mov     r2, r7
-    muls    r2, r3, r2
-    sxth    r2, r2
-    muls    r2, r4, r2
-    subs    r7, r7, r2
-    asrs    r7, r7, #16                 @ product, within +-7872
-    ldrh    r2, [r0, #0]
-    sxth    r2, r2
-    adds    r6, r2, r7                  @ sum, within +-20160
-    subs    r2, r2, r7                  @ difference, within +-20160
-    adds    r7, r6, r5                  @ sum, within +-29760
-    subs    r6, r6, r5                  @ difference, within +-29760
-    strh    r7, [r0, #0]
-    strh    r6, [r0, #4]
-    adds    r5, r2, r1                  @ sum, within +-29760
-    subs    r2, r2, r1                  @ difference, within +-29760
-    strh    r5, [r0, #2]
-    strh    r2, [r0, #6]
-    adds    r0, #8
-    cmp     r0, r8
-    bne     .Lnewhope1024_m0_small_invntt_1
-
-    @ Pass 2: layers 2; plantard products; computed twiddles; outputs in [-13582, 25870]
-    ldr     r1, =0xfffff800             @ stride
-    adds    r3, r0, r1
-    mov     r5, r3                      @ a
-    adds    r5, #8
-    ldr     r2, =1337                   @ twiddle = plain(1337 * psi^0)
-    ldr     r0, =0xabc71685             @ factor = plantard(psi^1792)
-    @ r4 = modulus (12289)   r0 = factor plantard(psi^1792)   r3 = a
-    @ r5 = end of a   r2 = twiddle
-.Lnewhope1024_m0_small_invntt_2:        @ 4 turns
-    ldr     r1, =0x8ffd001              @ qinv
-    muls    r1, r2, r1                  @ twiddle
-    movs    r6, #1
-    lsls    r6, r6, #11
-    adds    r6, r3, r6
-    mov     r12, r2                     @ twiddle
-    @ r3 = a   r4 = modulus (12289)   r1 = kept for later
-    @ r6 = end of a   r5 = end of a   r12 = twiddle
-.Lnewhope1024_m0_small_invntt_3:        @ 128 turns
-    ldrh    r0, [r3, #8]
-    sxth    r0, r0
-    muls    r0, r1, r0
-    asrs    r0, r0, #16
-    adds    r0, r0, #3
-    muls    r0, r4, r0
-    asrs    r0, r0, #16                 @ product, within +-6144
-    ldrh    r2, [r3, #0]
-    sxth    r2, r2
-    asrs    r7, r2, #14                 @ reduce
-    muls    r7, r4, r7                  @ reduce
-    subs    r2, r2, r7                  @ reduce: same residue, in [-7438, 19726]
-    adds    r7, r2, r0                  @ sum, in [-13582, 25870]
-    subs    r2, r2, r0                  @ difference, in [-13582, 25870]
-    strh    r7, [r3, #0]
-    strh    r2, [r3, #8]
-    adds    r3, #16
-    cmp     r3, r6
-    bne     .Lnewhope1024_m0_small_invntt_3
-    mov     r2, r12                     @ twiddle
-    ldr     r0, =0xabc71685             @ factor = plantard(psi^1792)
-    muls    r2, r0, r2                  @ twiddle
-    asrs    r2, r2, #16                 @ twiddle
-    adds    r2, r2, #3                  @ twiddle
-    muls    r2, r4, r2                  @ twiddle
-    asrs    r2, r2, #16                 @ twiddle
-    ldr     r1, =0xfffff802             @ stride
-    adds    r3, r3, r1
-    cmp     r3, r5
-    bne     .Lnewhope1024_m0_small_invntt_2
-
-    @ Pass 3: layers 3-4; plantard products; computed twiddles; outputs in [-15682, 31042]
-    subs    r3, #8
-    mov     r0, r3                      @ a
-    adds    r0, #16
-    mov     lr, r0                      @ end of a
-    mov     r1, r4                      @ modulus
-    mov     r7, r3                      @ a
-    ldr     r2, =0xfffffbae             @ twiddle = plain(1337 * psi^1536)
-    ldr     r5, =1337                   @ twiddle = plain(1337 * psi^0)
-    ldr     r3, =0x85ed35ba             @ factor = plantard(psi^1984)
-    mov     r0, r5                      @ twiddle
-    @ r1 = modulus (12289)   r3 = factor plantard(psi^1984)   r7 = a
-    @ lr = end of a   r0 = twiddle   r2 = twiddle
-    @ r5 = twiddle
-.Lnewhope1024_m0_small_invntt_4:        @ 8 turns
-    ldr     r4, =0x8ffd001              @ qinv
-    muls    r4, r5, r4                  @ twiddle
-    ldr     r6, =0x8ffd001              @ qinv
-    muls    r6, r0, r6                  @ twiddle
+    adds    r1, r0, r1
+    ldr     r2, =12289                  @ modulus
     ldr     r3, =0x8ffd001              @ qinv
-    muls    r3, r2, r3                  @ twiddle
-    mov     r12, r2                     @ spill
-    movs    r2, #1
-    lsls    r2, r2, #11
-    adds    r2, r7, r2
-    mov     r8, r6
-    mov     r9, r3
-    mov     r10, r2                     @ end of a
-    mov     r11, r0                     @ twiddle
-    str     r5, [sp, #0]                @ twiddle
-    @ r7 = a   r1 = modulus (12289)   r4 = kept for later
-    @ r8 = kept for later   r9 = kept for later   r10 = end of a
-    @ lr = end of a   r11 = twiddle   r12 = twiddle
-.Lnewhope1024_m0_small_invntt_5:        @ 32 turns
-    ldrh    r0, [r7, #48]
-    sxth    r0, r0
-    muls    r0, r4, r0
-    asrs    r0, r0, #16
-    adds    r0, r0, #3
-    muls    r0, r1, r0
-    asrs    r0, r0, #16                 @ product, within +-6144
-    ldrh    r2, [r7, #32]
-    sxth    r2, r2
-    adds    r3, r2, r0                  @ sum, in [-19726, 32014]
-    subs    r2, r2, r0                  @ difference, in [-19726, 32014]
-    mov     r0, r8
-    muls    r3, r0, r3
-    asrs    r3, r3, #16
-    adds    r3, r3, #3
-    muls    r3, r1, r3
-    asrs    r3, r3, #16                 @ product, within +-6144
-    mov     r5, r9
-    muls    r2, r5, r2
-    asrs    r2, r2, #16
-    adds    r2, r2, #3
-    muls    r2, r1, r2
-    asrs    r2, r2, #16                 @ product, within +-6144
-    ldrh    r6, [r7, #16]
+    movs    r4, #191                    @ factor = plain(1337 * psi^2047)
+    ldr     r5, =0xfffff155             @ twiddle = plain(1337 * 12277)
+    @ r0 = a   r2 = modulus (12289)   r3 = qinv (0x8ffd001)
+    @ r4 = factor plain(1337 * psi^2047)   r1 = end of a   r5 = twiddle
+.Lnewhope1024_m0_small_invntt_1:        @ 1024 turns
+    ldrh    r6, [r0, #0]
     sxth    r6, r6
-    muls    r6, r4, r6
-    asrs    r6, r6, #16
-    adds    r6, r6, #3
-    muls    r6, r1, r6
-    asrs    r6, r6, #16                 @ product, within +-6144
-    ldrh    r0, [r7, #0]
-    sxth    r0, r0
-    asrs    r5, r0, #14                 @ reduce
-    muls    r5, r1, r5                  @ reduce
-    subs    r0, r0, r5                  @ reduce: same residue, in [-3394, 18754]
-    adds    r5, r0, r6                  @ sum, in [-9538, 24898]
-    subs    r0, r0, r6                  @ difference, in [-9538, 24898]
-    adds    r6, r5, r3                  @ sum, in [-15682, 31042]
-    subs    r5, r5, r3                  @ difference, in [-15682, 31042]
-    strh    r6, [r7, #0]
-    strh    r5, [r7, #32]
-    adds    r3, r0, r2                  @ sum, in [-15682, 31042]
-    subs    r0, r0, r2                  @ difference, in [-15682, 31042]
-    strh    r3, [r7, #16]
-    strh    r0, [r7, #48]
-    adds    r7, #64
-    cmp     r7, r10
-    bne     .Lnewhope1024_m0_small_invntt_5
-    ldr     r5, [sp, #0]                @ twiddle
-    ldr     r4, =0x561e34b4             @ factor = plantard(psi^1920)
-    muls    r5, r4, r5                  @ twiddle
-    asrs    r5, r5, #16                 @ twiddle
-    adds    r5, r5, #3                  @ twiddle
-    muls    r5, r1, r5                  @ twiddle
-    asrs    r5, r5, #16                 @ twiddle
-    mov     r0, r11                     @ twiddle
-    ldr     r3, =0x85ed35ba             @ factor = plantard(psi^1984)
-    muls    r0, r3, r0                  @ twiddle
-    asrs    r0, r0, #16                 @ twiddle
-    adds    r0, r0, #3                  @ twiddle
-    muls    r0, r1, r0                  @ twiddle
-    asrs    r0, r0, #16                 @ twiddle
-    mov     r2, r12                     @ twiddle
-    muls    r2, r3, r2                  @ twiddle
-    asrs    r2, r2, #16                 @ twiddle
-    adds    r2, r2, #3                  @ twiddle
-    muls    r2, r1, r2                  @ twiddle
-    asrs    r2, r2, #16                 @ twiddle
-    ldr     r4, =0xfffff802             @ stride
-    adds    r7, r7, r4
-    cmp     r7, lr
-    bne     .Lnewhope1024_m0_small_invntt_4
-
-    @ Pass 4: layers 5-6; plantard products; computed twiddles; outputs in [-16207, 32334]
-    subs    r7, #80
-    mov     r0, r7                      @ a
-    adds    r0, #64
-    mov     lr, r0                      @ end of a
-    ldr     r2, =1337                   @ twiddle = plain(1337 * psi^0)
-    ldr     r3, =0xfffffbae             @ twiddle = plain(1337 * psi^1536)
-    mov     r4, r2                      @ twiddle
-    ldr     r0, =0xf1faf57              @ factor = plantard(psi^2032)
-    @ r1 = modulus (12289)   r0 = factor plantard(psi^2032)   r7 = a
-    @ lr = end of a   r2 = twiddle   r3 = twiddle
-    @ r4 = twiddle
-.Lnewhope1024_m0_small_invntt_6:        @ 32 turns
-    ldr     r5, =0x8ffd001              @ qinv
-    muls    r5, r4, r5                  @ twiddle
-    ldr     r6, =0x8ffd001              @ qinv
-    muls    r6, r2, r6                  @ twiddle
-    ldr     r0, =0x8ffd001              @ qinv
-    muls    r0, r3, r0                  @ twiddle
-    mov     r12, r3                     @ spill
-    movs    r3, #1
-    lsls    r3, r3, #11
-    adds    r3, r7, r3
-    mov     r8, r6
-    mov     r9, r0
-    mov     r10, r3                     @ end of a
-    mov     r11, r2                     @ twiddle
-    str     r4, [sp, #0]                @ twiddle
-    @ r7 = a   r1 = modulus (12289)   r5 = kept for later
-    @ r8 = kept for later   r9 = kept for later   r10 = end of a
-    @ lr = end of a   r11 = twiddle   r12 = twiddle
-.Lnewhope1024_m0_small_invntt_7:        @ 8 turns
-    adds    r7, #194
-    ldrh    r0, [r7, #62]
-    sxth    r0, r0
-    muls    r0, r5, r0
-    asrs    r0, r0, #16
-    adds    r0, r0, #3
-    muls    r0, r1, r0
-    asrs    r0, r0, #16                 @ product, within +-6144
-    subs    r7, r7, #2
-    ldrh    r2, [r7, #0]
-    sxth    r2, r2
-    adds    r3, r2, r0                  @ sum, in [-21826, 37186]
-    subs    r2, r2, r0                  @ difference, in [-21826, 37186]
-    mov     r0, r8
-    muls    r3, r0, r3
-    asrs    r3, r3, #16
-    adds    r3, r3, #3
-    muls    r3, r1, r3
-    asrs    r3, r3, #16                 @ product, within +-6144
-    mov     r4, r9
-    muls    r2, r4, r2
-    asrs    r2, r2, #16
-    adds    r2, r2, #3
-    muls    r2, r1, r2
-    asrs    r2, r2, #16                 @ product, within +-6144
-    subs    r7, #64
-    ldrh    r6, [r7, #0]
-    sxth    r6, r6
+    muls    r5, r3, r5                  @ twiddle
     muls    r6, r5, r6
     asrs    r6, r6, #16
     adds    r6, r6, #3
-    muls    r6, r1, r6
-    asrs    r6, r6, #16                 @ product, within +-6144
-    subs    r7, #64
-    ldrh    r0, [r7, #0]
-    sxth    r0, r0
-    asrs    r4, r0, #14                 @ reduce
-    muls    r4, r1, r4                  @ reduce
-    subs    r0, r0, r4                  @ reduce: same residue, in [-3919, 20046]
-    adds    r4, r0, r6                  @ sum, in [-10063, 26190]
-    subs    r0, r0, r6                  @ difference, in [-10063, 26190]
-    adds    r6, r4, r3                  @ sum, in [-16207, 32334]
-    subs    r4, r4, r3                  @ difference, in [-16207, 32334]
-    strh    r6, [r7, #0]
-    adds    r7, #128
-    strh    r4, [r7, #0]
-    adds    r3, r0, r2                  @ sum, in [-16207, 32334]
-    subs    r0, r0, r2                  @ difference, in [-16207, 32334]
-    subs    r7, #64
-    strh    r3, [r7, #0]
-    adds    r7, #128
-    strh    r0, [r7, #0]
-    cmp     r7, r10
-    bne     .Lnewhope1024_m0_small_invntt_7
-    ldr     r4, [sp, #0]                @ twiddle
-    ldr     r5, =0xe3db40c4             @ factor = plantard(psi^2016)
-    muls    r4, r5, r4                  @ twiddle
-    asrs    r4, r4, #16                 @ twiddle
-    adds    r4, r4, #3                  @ twiddle
-    muls    r4, r1, r4                  @ twiddle
-    asrs    r4, r4, #16                 @ twiddle
-    mov     r2, r11                     @ twiddle
-    ldr     r0, =0xf1faf57              @ factor = plantard(psi^2032)
-    muls    r2, r0, r2                  @ twiddle
-    asrs    r2, r2, #16                 @ twiddle
-    adds    r2, r2, #3                  @ twiddle
-    muls    r2, r1, r2                  @ twiddle
-    asrs    r2, r2, #16                 @ twiddle
-    mov     r3, r12                     @ twiddle
-    muls    r3, r0, r3                  @ twiddle
-    asrs    r3, r3, #16                 @ twiddle
-    adds    r3, r3, #3                  @ twiddle
-    muls    r3, r1, r3                  @ twiddle
-    asrs    r3, r3, #16                 @ twiddle
-    ldr     r5, =0xfffff802             @ stride
-    adds    r7, r7, r5
-    cmp     r7, lr
-    bne     .Lnewhope1024_m0_small_invntt_6
-
-    @ Pass 5: layers 7-8; plantard products; computed twiddles; outputs in [-16338, 32657]
-    movs    r0, #255                    @ stride
-    mvns    r0, r0                      @ stride
-    adds    r7, r7, r0
-    movs    r2, #1
-    lsls    r2, r2, #8
-    adds    r2, r7, r2
-    str     r2, [sp, #0]                @ end of a
-    ldr     r3, =1337                   @ twiddle = plain(1337 * psi^0)
-    ldr     r4, =0xfffffbae             @ twiddle = plain(1337 * psi^1536)
-    mov     r5, r3                      @ twiddle
-    ldr     r0, =0xf6158a38             @ factor = plantard(psi^2044)
-    @ r1 = modulus (12289)   r0 = factor plantard(psi^2044)   r7 = a
-    @ r3 = twiddle   r4 = twiddle   r5 = twiddle
-.Lnewhope1024_m0_small_invntt_8:        @ 128 turns
-    ldr     r2, =0x8ffd001              @ qinv
-    muls    r2, r5, r2                  @ twiddle
-    ldr     r6, =0x8ffd001              @ qinv
-    muls    r6, r3, r6                  @ twiddle
-    ldr     r0, =0x8ffd001              @ qinv
-    muls    r0, r4, r0                  @ twiddle
-    mov     r12, r4                     @ spill
-    movs    r4, #1
-    lsls    r4, r4, #11
-    adds    r4, r7, r4
-    mov     lr, r6
-    mov     r8, r0
-    str     r3, [sp, #4]                @ spill
-    movs    r3, #255                    @ stride
-    mvns    r3, r3                      @ stride
-    mov     r9, r3                      @ stride
-    movs    r0, #1                      @ stride
-    lsls    r0, r0, #9                  @ stride
-    mov     r10, r0                     @ stride
-    ldr     r0, =962                    @ stride
-    mov     r11, r0                     @ stride
-    mov     r0, r12                     @ twiddle
-    str     r0, [sp, #8]                @ twiddle
-    str     r5, [sp, #12]               @ twiddle
-    mov     r12, r4                     @ end of a
-    @ r7 = a   r1 = modulus (12289)   r2 = kept for later
-    @ lr = kept for later   r8 = kept for later   r9 = stride (0xffffff00)
-    @ r10 = stride (512)   r11 = stride (962)   r12 = end of a
-.Lnewhope1024_m0_small_invntt_9:        @ 2 turns
-    add     r7, r11
-    ldrh    r0, [r7, #62]
-    sxth    r0, r0
-    muls    r0, r2, r0
-    asrs    r0, r0, #16
-    adds    r0, r0, #3
-    muls    r0, r1, r0
-    asrs    r0, r0, #16                 @ product, within +-6144
-    subs    r7, #194
-    ldrh    r3, [r7, #0]
-    sxth    r3, r3
-    adds    r4, r3, r0                  @ sum, in [-22351, 38478]
-    subs    r3, r3, r0                  @ difference, in [-22351, 38478]
-    mov     r0, lr
-    muls    r4, r0, r4
-    asrs    r4, r4, #16
-    adds    r4, r4, #3
-    muls    r4, r1, r4
-    asrs    r4, r4, #16                 @ product, within +-6144
-    mov     r5, r8
-    muls    r3, r5, r3
-    asrs    r3, r3, #16
-    adds    r3, r3, #3
-    muls    r3, r1, r3
-    asrs    r3, r3, #16                 @ product, within +-6144
-    add     r7, r9
-    ldrh    r6, [r7, #0]
-    sxth    r6, r6
     muls    r6, r2, r6
-    asrs    r6, r6, #16
-    adds    r6, r6, #3
-    muls    r6, r1, r6
     asrs    r6, r6, #16                 @ product, within +-6144
-    add     r7, r9
-    ldrh    r0, [r7, #0]
-    sxth    r0, r0
-    asrs    r5, r0, #14                 @ reduce
-    muls    r5, r1, r5                  @ reduce
-    subs    r0, r0, r5                  @ reduce: same residue, in [-4050, 20369]
-    adds    r5, r0, r6                  @ sum, in [-10194, 26513]
-    subs    r0, r0, r6                  @ difference, in [-10194, 26513]
-    adds    r6, r5, r4                  @ sum, in [-16338, 32657]
-    subs    r5, r5, r4                  @ difference, in [-16338, 32657]
-    strh    r6, [r7, #0]
-    add     r7, r10
-    strh    r5, [r7, #0]
-    adds    r4, r0, r3                  @ sum, in [-16338, 32657]
-    subs    r0, r0, r3                  @ difference, in [-16338, 32657]
-    add     r7, r9
-    strh    r4, [r7, #0]
-    add     r7, r10
-    strh    r0, [r7, #0]
-    cmp     r7, r12
-    bne     .Lnewhope1024_m0_small_invntt_9
-    ldr     r5, [sp, #12]               @ twiddle
-    ldr     r2, =0x6ff30045             @ factor = plantard(psi^2040)
-    muls    r5, r2, r5                  @ twiddle
+    strh    r6, [r0, #0]
+    muls    r5, r4, r5                  @ twiddle
     asrs    r5, r5, #16                 @ twiddle
     adds    r5, r5, #3                  @ twiddle
-    muls    r5, r1, r5                  @ twiddle
+    muls    r5, r2, r5                  @ twiddle
     asrs    r5, r5, #16                 @ twiddle
-    ldr     r3, [sp, #4]                @ twiddle
-    ldr     r0, =0xf6158a38             @ factor = plantard(psi^2044)
-    muls    r3, r0, r3                  @ twiddle
-    asrs    r3, r3, #16                 @ twiddle
-    adds    r3, r3, #3                  @ twiddle
-    muls    r3, r1, r3                  @ twiddle
-    asrs    r3, r3, #16                 @ twiddle
-    ldr     r4, [sp, #8]                @ twiddle
-    muls    r4, r0, r4                  @ twiddle
-    asrs    r4, r4, #16                 @ twiddle
-    adds    r4, r4, #3                  @ twiddle
-    muls    r4, r1, r4                  @ twiddle
-    asrs    r4, r4, #16                 @ twiddle
-    ldr     r2, =0xfffff802             @ stride
-    adds    r7, r7, r2
-    ldr     r2, [sp, #0]                @ end of a
-    cmp     r7, r2
-    bne     .Lnewhope1024_m0_small_invntt_8
-
-    @ Pass 6: layers 9; plantard products; computed twiddles; outputs in [-6144, 6144]
-    ldr     r0, =1022                   @ stride
-    adds    r7, r7, r0
-    movs    r0, #1
-    lsls    r0, r0, #10
-    adds    r2, r7, r0
-    ldr     r6, =0x8ffd001              @ qinv
-    mov     r12, r6                     @ qinv
-    ldr     r3, =0xb6dc30bf             @ factor = plantard(psi^2047)
-    mov     lr, r3                      @ factor
-    ldr     r4, =0x1a1f74ae             @ factor = plantard(psi^2046)
-    mov     r8, r4                      @ factor
-    ldr     r5, =0xfffffc02             @ stride
-    mov     r9, r5                      @ stride
-    mov     r10, r0                     @ stride
-    mov     r11, r2                     @ end of a
-    ldr     r3, =1337                   @ twiddle = plain(1337 * psi^0)
-    ldr     r4, =0xfffff155             @ twiddle = plain(1337 * 12277 * psi^0)
-    ldr     r5, =983                    @ twiddle = plain(1337 * 12277 * psi^1536)
-    @ r1 = modulus (12289)   r7 = a   r12 = qinv (0x8ffd001)
-    @ lr = factor plantard(psi^2047)   r8 = factor plantard(psi^2046)   r9 = stride (0xfffffc02)
-    @ r10 = stride (1024)   r11 = end of a   r3 = twiddle
-    @ r4 = twiddle   r5 = twiddle
-    b       .Lnewhope1024_m0_small_invntt_10
+    adds    r0, r0, #2
+    cmp     r0, r1
+    bne     .Lnewhope1024_m0_small_invntt_1
+    pop     {r4, r5, r6, pc}
     .ltorg
-.Lnewhope1024_m0_small_invntt_10:
-.Lnewhope1024_m0_small_invntt_11:       @ 512 turns
-    ldrh    r0, [r7, #2]
-    sxth    r0, r0
-    mov     r2, r12                     @ qinv
-    muls    r2, r3, r2                  @ twiddle
-    muls    r0, r2, r0
-    asrs    r0, r0, #16
-    adds    r0, r0, #3
-    muls    r0, r1, r0
-    asrs    r0, r0, #16                 @ product, within +-6144
-    add     r7, r9
-    ldrh    r2, [r7, #0]
-    sxth    r2, r2
-    adds    r6, r2, r0                  @ sum, in [-22482, 38801]
-    subs    r2, r2, r0                  @ difference, in [-22482, 38801]
-    mov     r0, r12                     @ qinv
-    muls    r0, r4, r0                  @ twiddle
-    muls    r6, r0, r6
-    asrs    r6, r6, #16
-    adds    r6, r6, #3
-    muls    r6, r1, r6
-    asrs    r6, r6, #16                 @ product, within +-6144
-    strh    r6, [r7, #0]
-    mov     r0, r12                     @ qinv
-    muls    r0, r5, r0                  @ twiddle
-    muls    r2, r0, r2
-    asrs    r2, r2, #16
-    adds    r2, r2, #3
-    muls    r2, r1, r2
-    asrs    r2, r2, #16                 @ product, within +-6144
-    add     r7, r10
-    strh    r2, [r7, #0]
-    mov     r0, r8                      @ factor
-    muls    r3, r0, r3                  @ twiddle
-    asrs    r3, r3, #16                 @ twiddle
-    adds    r3, r3, #3                  @ twiddle
-    muls    r3, r1, r3                  @ twiddle
-    asrs    r3, r3, #16                 @ twiddle
-    mov     r2, lr                      @ factor
-    muls    r4, r2, r4                  @ twiddle
-    asrs    r4, r4, #16                 @ twiddle
-    adds    r4, r4, #3                  @ twiddle
-    muls    r4, r1, r4                  @ twiddle
-    asrs    r4, r4, #16                 @ twiddle
-    muls    r5, r2, r5                  @ twiddle
-    asrs    r5, r5, #16                 @ twiddle
-    adds    r5, r5, #3                  @ twiddle
-    muls    r5, r1, r5                  @ twiddle
-    asrs    r5, r5, #16                 @ twiddle
-    cmp     r7, r11
-    bne     .Lnewhope1024_m0_small_invntt_11
-    add     sp, #16
-    .cfi_def_cfa_offset 36
-    pop     {r4, r5, r6, r7}
-    .cfi_def_cfa_offset 20
-    .cfi_register r8, r4
-    .cfi_register r9, r5
-    .cfi_register r10, r6
-    .cfi_register r11, r7
-    mov     r8, r4
-    .cfi_same_value r8
-    mov     r9, r5
-    .cfi_same_value r9
-    mov     r10, r6
-    .cfi_same_value r10
-    mov     r11, r7
-    .cfi_same_value r11
-    pop     {r4, r5, r6, r7, pc}
     .cfi_endproc
     .size   newhope1024_m0_small_invntt, . - newhope1024_m0_small_invntt
 
@@ -1231,88 +159,76 @@ newhope1024_m0_small_bitrev:
     mov     r4, r8
     mov     r5, r9
     mov     r6, r10
-    mov     r7, r11
-    push    {r4, r5, r6, r7}
-    .cfi_def_cfa_offset 36
-    .cfi_offset r8, -36
-    .cfi_offset r9, -32
-    .cfi_offset r10, -28
-    .cfi_offset r11, -24
-    sub     sp, #4
-    .cfi_def_cfa_offset 40
+    push    {r4, r5, r6}
+    .cfi_def_cfa_offset 32
+    .cfi_offset r8, -32
+    .cfi_offset r9, -28
+    .cfi_offset r10, -24
 
     @ Pass 1: swaps
     adds    r0, r0, #2
     movs    r1, #1
     lsls    r1, r1, #9
     adds    r2, r0, r1
-    ldr     r7, =0xfffffe02             @ stride
-    mov     r12, r7                     @ stride
-    ldr     r3, =1534                   @ stride
-    mov     lr, r3                      @ stride
-    ldr     r4, =0xfffffa02             @ stride
-    mov     r8, r4                      @ stride
-    movs    r5, #1                      @ stride
-    lsls    r5, r5, #10                 @ stride
+    ldr     r3, =0xfffffe02             @ stride
+    mov     r12, r3                     @ stride
+    movs    r4, #255                    @ stride
+    lsls    r4, r4, #1                  @ stride
+    mov     lr, r4                      @ stride
+    mov     r8, r1                      @ stride
+    ldr     r5, =0xfffffc0a             @ stride
     mov     r9, r5                      @ stride
-    ldr     r6, =0xfffffc00             @ stride
-    mov     r10, r6                     @ stride
-    ldr     r1, =0xfffffc0a             @ stride
-    mov     r11, r1                     @ stride
-    str     r2, [sp, #0]                @ end of a
-    movs    r1, #1                      @ stride
-    lsls    r1, r1, #9                  @ stride
-    movs    r3, #255                    @ stride
-    lsls    r3, r3, #1                  @ stride
-    ldr     r4, =0xfffffe00             @ stride
-    ldr     r5, =1022                   @ stride
-    ldr     r6, =0xfffffc02             @ stride
-    @ r0 = a   r1 = stride (512)   r3 = stride (510)
-    @ r4 = stride (0xfffffe00)   r5 = stride (1022)   r6 = stride (0xfffffc02)
-    @ r12 = stride (0xfffffe02)   lr = stride (1534)   r8 = stride (0xfffffa02)
-    @ r9 = stride (1024)   r10 = stride (0xfffffc00)   r11 = stride (0xfffffc0a)
+    mov     r10, r2                     @ end of a
+    ldr     r6, =0xfffffa02             @ stride
+    ldr     r7, =1022                   @ stride
+    ldr     r3, =0xfffffe00             @ stride
+    movs    r4, #1                      @ stride
+    lsls    r4, r4, #10                 @ stride
+    ldr     r5, =1534                   @ stride
+    @ r0 = a   r3 = stride (0xfffffe00)   r4 = stride (1024)
+    @ r5 = stride (1534)   r6 = stride (0xfffffa02)   r7 = stride (1022)
+    @ r12 = stride (0xfffffe02)   lr = stride (510)   r8 = stride (512)
+    @ r9 = stride (0xfffffc0a)   r10 = end of a
 .Lnewhope1024_m0_small_bitrev_1:        @ 64 turns
-    ldrh    r2, [r0, #0]
+    ldrh    r1, [r0, #4]
     adds    r0, r0, r5
-    ldrh    r7, [r0, #0]
-    strh    r2, [r0, #0]
+    ldrh    r2, [r0, #0]
+    strh    r1, [r0, #0]
     adds    r0, r0, r6
-    strh    r7, [r0, #0]
-    ldrh    r2, [r0, #2]
+    ldrh    r1, [r0, #0]
+    strh    r2, [r0, #4]
+    adds    r0, r0, r7
+    ldrh    r2, [r0, #0]
+    strh    r1, [r0, #0]
     adds    r0, r0, r3
-    ldrh    r7, [r0, #0]
-    strh    r2, [r0, #0]
+    ldrh    r1, [r0, #0]
     add     r0, r12
-    strh    r7, [r0, #2]
-    ldrh    r2, [r0, #4]
-    add     r0, lr
-    ldrh    r7, [r0, #0]
     strh    r2, [r0, #0]
-    add     r0, r8
-    strh    r7, [r0, #4]
-    adds    r0, r0, r3
     ldrh    r2, [r0, #2]
-    adds    r0, r0, r1
-    ldrh    r7, [r0, #4]
-    strh    r2, [r0, #4]
-    adds    r0, r0, r4
-    strh    r7, [r0, #2]
-    ldrh    r2, [r0, #6]
-    add     r0, r9
-    ldrh    r7, [r0, #4]
-    strh    r2, [r0, #4]
-    add     r0, r10
-    strh    r7, [r0, #6]
-    adds    r0, r0, r1
-    ldrh    r2, [r0, #6]
-    adds    r0, r0, r1
-    ldrh    r7, [r0, #2]
+    strh    r1, [r0, #2]
+    add     r0, lr
+    strh    r2, [r0, #0]
+    ldrh    r1, [r0, #2]
+    add     r0, r8
+    ldrh    r2, [r0, #4]
+    strh    r1, [r0, #4]
+    adds    r0, r0, r3
+    ldrh    r1, [r0, #6]
     strh    r2, [r0, #2]
     adds    r0, r0, r4
-    strh    r7, [r0, #6]
-    add     r0, r11
-    ldr     r2, [sp, #0]                @ end of a
-    cmp     r0, r2
+    ldrh    r2, [r0, #4]
+    strh    r1, [r0, #4]
+    adds    r0, r0, r3
+    ldrh    r1, [r0, #6]
+    adds    r0, r0, r3
+    strh    r2, [r0, #6]
+    adds    r0, r0, r4
+    ldrh    r2, [r0, #2]
+    strh    r1, [r0, #2]
+    adds    r0, r0, r3
+    strh    r2, [r0, #6]
+    add     r0, r9
+    cmp     r0, r10
     bne     .Lnewhope1024_m0_small_bitrev_1
 
     @ Pass 2: swaps
@@ -1320,66 +236,60 @@ newhope1024_m0_small_bitrev:
     adds    r1, r0, r1
     movs    r0, #1
     lsls    r0, r0, #11
-    adds    r4, r1, r0
+    adds    r3, r1, r0
     movs    r0, #3                      @ stride
     lsls    r0, r0, #7                  @ stride
-    ldr     r2, =0xfffffefc             @ stride
-    @ r1 = a   r0 = stride (384)   r4 = end of a
-    @ r2 = stride (0xfffffefc)
+    @ r1 = a   r0 = stride (384)   r3 = end of a
 .Lnewhope1024_m0_small_bitrev_2:        @ 4 turns
-    mov     r3, r1                      @ a
-    adds    r3, #128
-    @ r1 = a   r3 = end of a   r2 = stride (0xfffffefc)
-    @ r4 = end of a
+    mov     r2, r1                      @ a
+    adds    r2, #128
+    @ r1 = a   r2 = end of a   r3 = end of a
 .Lnewhope1024_m0_small_bitrev_3:        @ 4 turns
     mov     r0, r1                      @ a
     adds    r0, #8
-    @ r1 = a   r2 = stride (0xfffffefc)   r0 = end of a
-    @ r3 = end of a   r4 = end of a
+    @ r1 = a   r0 = end of a   r2 = end of a
+    @ r3 = end of a
 .Lnewhope1024_m0_small_bitrev_4:        @ 2 turns
-    ldr     r5, [r1, #0]
-    adds    r1, #128
-    ldr     r6, [r1, #120]
-    str     r5, [r1, #120]
-    subs    r1, #128
-    str     r6, [r1, #0]
+    ldr     r4, [r1, #0]
     ldr     r5, [r1, #8]
-    ldr     r6, [r1, #120]
+    ldr     r6, [r1, #16]
+    ldr     r7, [r1, #120]
+    str     r7, [r1, #8]
     str     r5, [r1, #120]
-    str     r6, [r1, #8]
-    ldr     r5, [r1, #16]
-    adds    r1, #252
-    ldr     r6, [r1, #124]
-    str     r5, [r1, #124]
-    subs    r1, #236
-    str     r6, [r1, #0]
-    ldr     r5, [r1, #112]
     adds    r1, #248
+    ldr     r5, [r1, #0]
+    stm     r1!, {r4}
+    ldr     r4, [r1, #124]
+    subs    r1, #252
+    str     r4, [r1, #16]
+    str     r5, [r1, #0]
+    adds    r1, #128
+    ldr     r4, [r1, #16]
+    ldr     r5, [r1, #0]
+    adds    r1, #140
+    ldr     r7, [r1, #124]
+    str     r4, [r1, #124]
+    str     r6, [r1, #108]
+    ldr     r4, [r1, #4]
+    subs    r1, r1, #4
     ldr     r6, [r1, #0]
     str     r5, [r1, #0]
+    ldr     r5, [r1, #120]
+    str     r4, [r1, #120]
+    str     r5, [r1, #8]
     subs    r1, #136
+    str     r7, [r1, #16]
     str     r6, [r1, #0]
-    ldr     r5, [r1, #16]
-    adds    r1, #140
-    ldr     r6, [r1, #124]
-    str     r5, [r1, #124]
     subs    r1, #124
-    stm     r1!, {r6}
-    ldr     r5, [r1, #124]
-    adds    r1, #116
-    ldr     r6, [r1, #120]
-    str     r5, [r1, #120]
-    str     r6, [r1, #8]
-    adds    r1, r1, r2
     cmp     r1, r0
     bne     .Lnewhope1024_m0_small_bitrev_4
     adds    r1, #24
-    cmp     r1, r3
+    cmp     r1, r2
     bne     .Lnewhope1024_m0_small_bitrev_3
     movs    r0, #3                      @ stride
     lsls    r0, r0, #7                  @ stride
     adds    r1, r1, r0
-    cmp     r1, r4
+    cmp     r1, r3
     bne     .Lnewhope1024_m0_small_bitrev_2
 
     @ Pass 3: swaps
@@ -1394,43 +304,37 @@ newhope1024_m0_small_bitrev:
     adds    r0, #32
     @ r1 = a   r0 = end of a   r2 = end of a
 .Lnewhope1024_m0_small_bitrev_6:        @ 2 turns
-    ldr     r3, [r1, #0]
-    ldr     r4, [r1, #32]
-    str     r3, [r1, #32]
-    stm     r1!, {r4}
-    ldr     r3, [r1, #0]
-    ldr     r4, [r1, #32]
-    str     r3, [r1, #32]
-    stm     r1!, {r4}
-    ldr     r3, [r1, #0]
-    ldr     r4, [r1, #32]
-    str     r3, [r1, #32]
-    stm     r1!, {r4}
-    ldr     r3, [r1, #0]
-    ldr     r4, [r1, #32]
-    str     r3, [r1, #32]
-    stm     r1!, {r4}
+    ldr     r3, [r1, #44]
+    ldr     r4, [r1, #8]
+    ldr     r5, [r1, #12]
+    str     r5, [r1, #44]
+    str     r3, [r1, #12]
+    ldr     r6, [r1, #40]
+    str     r4, [r1, #40]
+    ldr     r4, [r1, #0]
+    ldr     r3, [r1, #4]
+    ldr     r5, [r1, #36]
+    str     r3, [r1, #36]
+    ldr     r3, [r1, #32]
+    stm     r1!, {r3, r5, r6}
+    str     r4, [r1, #20]
+    adds    r1, r1, #4
     cmp     r1, r0
     bne     .Lnewhope1024_m0_small_bitrev_6
     adds    r1, #96
     cmp     r1, r2
     bne     .Lnewhope1024_m0_small_bitrev_5
-    add     sp, #4
-    .cfi_def_cfa_offset 36
-    pop     {r4, r5, r6, r7}
+    pop     {r4, r5, r6}
     .cfi_def_cfa_offset 20
     .cfi_register r8, r4
     .cfi_register r9, r5
     .cfi_register r10, r6
-    .cfi_register r11, r7
     mov     r8, r4
     .cfi_same_value r8
     mov     r9, r5
     .cfi_same_value r9
     mov     r10, r6
     .cfi_same_value r10
-    mov     r11, r7
-    .cfi_same_value r11
     pop     {r4, r5, r6, r7, pc}
     .ltorg
     .cfi_endproc
@@ -1470,11 +374,11 @@ newhope1024_m0_small_pointwise:
     lsls    r3, r3, #11
     adds    r3, r1, r3
     mov     r12, r3                     @ end of a
-    ldr     r4, =12289                  @ modulus
-    ldr     r5, =21844                  @ barrett
-    ldr     r6, =0x55539                @ factor = plantard(1)
-    @ r4 = modulus (12289)   r1 = a   r2 = b
-    @ r0 = r   r5 = barrett (21844)   r6 = factor plantard(1)
+    ldr     r4, =0xffffe426             @ factor = plantard_ceil_top(1)
+    ldr     r5, =0x55539                @ factor = plantard_ceil(1)
+    ldr     r6, =12289                  @ modulus
+    @ r1 = a   r2 = b   r0 = r
+    @ r4 = factor plantard_ceil_top(1)   r5 = factor plantard_ceil(1)   r6 = modulus (12289)
     @ r12 = end of a
 .Lnewhope1024_m0_small_pointwise_1:     @ 1024 turns
     ldrh    r3, [r1, #0]
@@ -1482,16 +386,14 @@ newhope1024_m0_small_pointwise:
     ldrh    r7, [r2, #0]
     sxth    r7, r7
     muls    r3, r7, r3                  @ product, in [-1073709056, 1073741824]
-    asrs    r7, r3, #14                 @ reduce
-    muls    r7, r5, r7                  @ reduce
-    asrs    r7, r7, #14                 @ reduce
+    asrs    r7, r3, #16                 @ reduce
     muls    r7, r4, r7                  @ reduce
-    subs    r3, r3, r7                  @ reduce
+    muls    r3, r5, r3                  @ reduce
+    adds    r3, r3, r7                  @ reduce
+    asrs    r3, r3, #14                 @ reduce
+    adds    r3, r3, #2                  @ reduce
     muls    r3, r6, r3                  @ reduce
-    asrs    r3, r3, #16                 @ reduce
-    adds    r3, r3, #3                  @ reduce
-    muls    r3, r4, r3                  @ reduce
-    asrs    r3, r3, #16                 @ reduce: same residue, within +-6144
+    asrs    r3, r3, #18                 @ reduce: residue, within +-6144
     strh    r3, [r0, #0]
     adds    r1, r1, #2
     adds    r2, r2, #2
@@ -1577,6 +479,59 @@ newhope1024_m0_small_reduce:
 #if defined(__ARM_FEATURE_BTI_DEFAULT) && defined(__thumb2__) && __ARM_ARCH_PROFILE == 'M'
     .inst.w 0xf3af800f                  @ bti
 #endif
+    push    {r4, r5, r6, lr}
+    .cfi_def_cfa_offset 16
+    .cfi_offset r4, -16
+    .cfi_offset r5, -12
+    .cfi_offset r6, -8
+    .cfi_offset lr, -4
+
+    @ Pass 1: a = a mod 12289
+    movs    r1, #1
+    lsls    r1, r1, #11
+    adds    r1, r0, r1
+    ldr     r2, =0x55539                @ factor = plantard(1)
+    ldr     r3, =12289                  @ modulus
+    ldr     r4, =19949                  @ rounding
+    @ r0 = a   r2 = factor plantard(1)   r3 = modulus (12289)
+    @ r4 = rounding (19949)   r1 = end of a
+.Lnewhope1024_m0_small_reduce_1:        @ 512 turns
+    ldr     r5, [r0, #0]
+    sxth    r6, r5
+    muls    r6, r2, r6                  @ reduce
+    adds    r6, r6, r4                  @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    muls    r6, r3, r6                  @ reduce
+    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
+    asrs    r5, r5, #16
+    muls    r5, r2, r5                  @ reduce
+    adds    r5, r5, r4                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    strh    r6, [r0, #0]
+    strh    r5, [r0, #2]
+    adds    r0, r0, #4
+    cmp     r0, r1
+    bne     .Lnewhope1024_m0_small_reduce_1
+    pop     {r4, r5, r6, pc}
+    .ltorg
+    .cfi_endproc
+    .size   newhope1024_m0_small_reduce, . - newhope1024_m0_small_reduce
+
+/* newhope1024_m0_small_passes_33a98637
+ * The passes of the transforms that call it. It takes the array and a table of roots,
+ * and returns the array.
+ */
+    .section .text.newhope1024_m0_small_passes_33a98637,"ax",%progbits
+    .balign 4
+    .type   newhope1024_m0_small_passes_33a98637, %function
+    .thumb_func
+newhope1024_m0_small_passes_33a98637:
+    .cfi_startproc
+#if defined(__ARM_FEATURE_BTI_DEFAULT) && defined(__thumb2__) && __ARM_ARCH_PROFILE == 'M'
+    .inst.w 0xf3af800f                  @ bti
+#endif
     push    {r4, r5, r6, r7, lr}
     .cfi_def_cfa_offset 20
     .cfi_offset r4, -20
@@ -1584,46 +539,553 @@ newhope1024_m0_small_reduce:
     .cfi_offset r6, -12
     .cfi_offset r7, -8
     .cfi_offset lr, -4
+    mov     r4, r8
+    mov     r5, r9
+    mov     r6, r10
+    mov     r7, r11
+    push    {r4, r5, r6, r7}
+    .cfi_def_cfa_offset 36
+    .cfi_offset r8, -36
+    .cfi_offset r9, -32
+    .cfi_offset r10, -28
+    .cfi_offset r11, -24
+    sub     sp, #12
+    .cfi_def_cfa_offset 48
+    ldrh    r2, [r1, #20]               @ quarter turn
+    sxth    r2, r2
+    ldr     r3, =0x8ffd001
 
-    @ Pass 1: a = a mod 12289
-    movs    r1, #1
-    lsls    r1, r1, #11
-    adds    r1, r0, r1
-    ldr     r7, =0x70057005             @ bias
-    mov     r12, r7                     @ bias
-    mov     lr, r1                      @ end of a
-    ldr     r2, =12289                  @ modulus
-    ldr     r3, =0x5553d                @ factor = plantard_u16(1)
-    ldr     r4, =0x80008000             @ signs
-    ldr     r5, =0xc000c000             @ tops
-    ldr     r6, =0xffff0000             @ mask
-    @ r0 = a   r2 = modulus (12289)   r3 = factor plantard_u16(1)
-    @ r4 = signs (0x80008000)   r5 = tops (0xc000c000)   r6 = mask (0xffff0000)
-    @ r12 = bias (0x70057005)   lr = end of a
-.Lnewhope1024_m0_small_reduce_1:        @ 512 turns
-    ldr     r1, [r0, #0]
-    eors    r1, r4                      @ signed lanes, plus 32768
-    mov     r7, r1
-    ands    r7, r5                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 28668]
-    add     r1, r12                     @ reduce: biased, in [28677, 57345]
-    uxth    r7, r1                      @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    lsrs    r1, r1, #16                 @ reduce
-    muls    r1, r2, r1                  @ reduce
-    ands    r1, r6                      @ reduce
-    adds    r7, r7, r1                  @ reduce: products, in [0, 12288]
-    stm     r0!, {r7}
-    cmp     r0, lr
-    bne     .Lnewhope1024_m0_small_reduce_1
+    @ Pass 1: layers 0-1; plantard products; computed twiddles; outputs in [-24576, 24576]
+    ldrh    r4, [r1, #0]                @ root
+    sxth    r4, r4
+    mov     r5, r4
+    muls    r5, r3, r5                  @ twiddle
+    muls    r4, r5, r4                  @ twiddle
+    asrs    r4, r4, #16                 @ twiddle
+    adds    r4, r4, #3                  @ twiddle
+    ldr     r6, =12289                  @ modulus
+    muls    r4, r6, r4                  @ twiddle
+    asrs    r4, r4, #16                 @ twiddle
+    muls    r4, r3, r4                  @ twiddle
+    mov     r7, r2
+    muls    r7, r5, r7                  @ twiddle
+    asrs    r7, r7, #16                 @ twiddle
+    adds    r7, r7, #3                  @ twiddle
+    muls    r7, r6, r7                  @ twiddle
+    asrs    r7, r7, #16                 @ twiddle
+    muls    r7, r3, r7                  @ twiddle
+    mov     r12, r2                     @ spill
+    movs    r2, #1
+    lsls    r2, r2, #11
+    adds    r2, r0, r2
+    mov     lr, r5
+    mov     r8, r7
+    mov     r9, r2                      @ end of a
+    mov     r10, r1                     @ roots
+    mov     r11, r3                     @ qinv
+    @ r0 = a   r6 = modulus (12289)   r4 = kept for later
+    @ lr = kept for later   r8 = kept for later   r9 = end of a
+    @ r10 = roots   r12 = kept for later   r11 = qinv
+.Lnewhope1024_m0_small_passes_33a98637_1: @ 256 turns
+    ldrh    r1, [r0, #6]
+    sxth    r1, r1
+    muls    r1, r4, r1
+    asrs    r1, r1, #16
+    adds    r1, r1, #3
+    muls    r1, r6, r1
+    asrs    r1, r1, #16                 @ product, within +-6144
+    ldrh    r2, [r0, #4]
+    sxth    r2, r2
+    adds    r3, r2, r1                  @ sum, within +-18432
+    subs    r2, r2, r1                  @ difference, within +-18432
+    mov     r1, lr
+    muls    r3, r1, r3
+    asrs    r3, r3, #16
+    adds    r3, r3, #3
+    muls    r3, r6, r3
+    asrs    r3, r3, #16                 @ product, within +-6144
+    mov     r5, r8
+    muls    r2, r5, r2
+    asrs    r2, r2, #16
+    adds    r2, r2, #3
+    muls    r2, r6, r2
+    asrs    r2, r2, #16                 @ product, within +-6144
+    ldrh    r7, [r0, #2]
+    sxth    r7, r7
+    muls    r7, r4, r7
+    asrs    r7, r7, #16
+    adds    r7, r7, #3
+    muls    r7, r6, r7
+    asrs    r7, r7, #16                 @ product, within +-6144
+    ldrh    r1, [r0, #0]
+    sxth    r1, r1
+    adds    r5, r1, r7                  @ sum, within +-18432
+    subs    r1, r1, r7                  @ difference, within +-18432
+    adds    r7, r5, r3                  @ sum, within +-24576
+    subs    r5, r5, r3                  @ difference, within +-24576
+    strh    r7, [r0, #0]
+    strh    r5, [r0, #4]
+    adds    r3, r1, r2                  @ sum, within +-24576
+    subs    r1, r1, r2                  @ difference, within +-24576
+    strh    r3, [r0, #2]
+    strh    r1, [r0, #6]
+    adds    r0, #8
+    cmp     r0, r9
+    bne     .Lnewhope1024_m0_small_passes_33a98637_1
+
+    @ Pass 2: layers 2-3; plantard products; computed twiddles; outputs in [-18430, 30718]
+    mov     r2, r10                     @ roots
+    ldrh    r1, [r2, #4]                @ root
+    sxth    r1, r1
+    ldrh    r3, [r2, #6]                @ ratio
+    sxth    r3, r3
+    ldr     r4, =0xfffff800             @ stride
+    adds    r4, r0, r4
+    mov     r5, r4                      @ a
+    adds    r5, #8
+    mov     r8, r3
+    str     r5, [sp, #4]                @ spill end of a
+    str     r2, [sp, #8]                @ spill roots
+    mov     r3, r6                      @ modulus
+    @ r3 = modulus (12289)   r11 = qinv   r12 = kept for later
+    @ r8 = kept for later   r4 = a   r1 = kept for later
+.Lnewhope1024_m0_small_passes_33a98637_2: @ 4 turns
+    mov     r0, r11                     @ qinv
+    muls    r0, r1, r0                  @ twiddle
+    muls    r1, r0, r1                  @ twiddle
+    asrs    r2, r1, #16                 @ twiddle
+    adds    r2, r2, #3                  @ twiddle
+    muls    r2, r3, r2                  @ twiddle
+    asrs    r2, r2, #16                 @ twiddle
+    mov     r5, r11                     @ qinv
+    muls    r2, r5, r2                  @ twiddle
+    mov     r6, r12
+    muls    r6, r0, r6                  @ twiddle
+    asrs    r6, r6, #16                 @ twiddle
+    adds    r6, r6, #3                  @ twiddle
+    muls    r6, r3, r6                  @ twiddle
+    asrs    r6, r6, #16                 @ twiddle
+    muls    r6, r5, r6                  @ twiddle
+    movs    r7, #1
+    lsls    r7, r7, #11
+    adds    r7, r4, r7
+    mov     lr, r0
+    mov     r9, r6
+    mov     r10, r7                     @ end of a
+    @ r4 = a   r3 = modulus (12289)   r2 = kept for later
+    @ lr = kept for later   r9 = kept for later   r10 = end of a
+    @ r11 = qinv   r12 = kept for later   r8 = kept for later
+.Lnewhope1024_m0_small_passes_33a98637_3: @ 64 turns
+    ldrh    r0, [r4, #24]
+    sxth    r0, r0
+    muls    r0, r2, r0
+    asrs    r0, r0, #16
+    adds    r0, r0, #3
+    muls    r0, r3, r0
+    asrs    r0, r0, #16                 @ product, within +-6144
+    ldrh    r1, [r4, #16]
+    sxth    r1, r1
+    adds    r5, r1, r0                  @ sum, within +-30720
+    subs    r1, r1, r0                  @ difference, within +-30720
+    mov     r0, lr
+    muls    r5, r0, r5
+    asrs    r5, r5, #16
+    adds    r5, r5, #3
+    muls    r5, r3, r5
+    asrs    r5, r5, #16                 @ product, within +-6144
+    mov     r6, r9
+    muls    r1, r6, r1
+    asrs    r1, r1, #16
+    adds    r1, r1, #3
+    muls    r1, r3, r1
+    asrs    r1, r1, #16                 @ product, within +-6144
+    ldrh    r7, [r4, #8]
+    sxth    r7, r7
+    muls    r7, r2, r7
+    asrs    r7, r7, #16
+    adds    r7, r7, #3
+    muls    r7, r3, r7
+    asrs    r7, r7, #16                 @ product, within +-6144
+    ldrh    r0, [r4, #0]
+    sxth    r0, r0
+    asrs    r6, r0, #14                 @ reduce
+    muls    r6, r3, r6                  @ reduce
+    subs    r0, r0, r6                  @ reduce: same residue, in [-6142, 18430]
+    adds    r6, r0, r7                  @ sum, in [-12286, 24574]
+    subs    r0, r0, r7                  @ difference, in [-12286, 24574]
+    adds    r7, r6, r5                  @ sum, in [-18430, 30718]
+    subs    r6, r6, r5                  @ difference, in [-18430, 30718]
+    strh    r7, [r4, #0]
+    strh    r6, [r4, #16]
+    adds    r5, r0, r1                  @ sum, in [-18430, 30718]
+    subs    r0, r0, r1                  @ difference, in [-18430, 30718]
+    strh    r5, [r4, #8]
+    strh    r0, [r4, #24]
+    adds    r4, #32
+    cmp     r4, r10
+    bne     .Lnewhope1024_m0_small_passes_33a98637_3
+    mov     r0, r8
+    mov     r2, lr
+    muls    r2, r0, r2                  @ twiddle
+    asrs    r1, r2, #16                 @ twiddle
+    adds    r1, r1, #3                  @ twiddle
+    muls    r1, r3, r1                  @ twiddle
+    asrs    r1, r1, #16                 @ twiddle
+    ldr     r2, =0xfffff802             @ stride
+    adds    r4, r4, r2
+    ldr     r2, [sp, #4]                @ end of a
+    cmp     r4, r2
+    bne     .Lnewhope1024_m0_small_passes_33a98637_2
+
+    @ Pass 3: layers 4-5; plantard products; computed twiddles; outputs in [-16894, 32253]
+    ldr     r0, [sp, #8]                @ roots
+    ldrh    r1, [r0, #8]                @ root
+    sxth    r2, r1
+    ldrh    r1, [r0, #10]               @ ratio
+    sxth    r1, r1
+    adds    r4, #56
+    mov     r5, r4                      @ a
+    adds    r5, #32
+    mov     r8, r1
+    str     r5, [sp, #4]                @ spill end of a
+    @ r3 = modulus (12289)   r11 = qinv   r12 = kept for later
+    @ r8 = kept for later   r4 = a   r2 = kept for later
+.Lnewhope1024_m0_small_passes_33a98637_4: @ 16 turns
+    mov     r0, r11                     @ qinv
+    muls    r0, r2, r0                  @ twiddle
+    muls    r2, r0, r2                  @ twiddle
+    asrs    r1, r2, #16                 @ twiddle
+    adds    r1, r1, #3                  @ twiddle
+    muls    r1, r3, r1                  @ twiddle
+    asrs    r1, r1, #16                 @ twiddle
+    mov     r5, r11                     @ qinv
+    muls    r1, r5, r1                  @ twiddle
+    mov     r6, r12
+    muls    r6, r0, r6                  @ twiddle
+    asrs    r6, r6, #16                 @ twiddle
+    adds    r6, r6, #3                  @ twiddle
+    muls    r6, r3, r6                  @ twiddle
+    asrs    r6, r6, #16                 @ twiddle
+    muls    r6, r5, r6                  @ twiddle
+    movs    r7, #1
+    lsls    r7, r7, #11
+    adds    r7, r4, r7
+    mov     lr, r0
+    mov     r9, r6
+    mov     r10, r7                     @ end of a
+    @ r4 = a   r3 = modulus (12289)   r1 = kept for later
+    @ lr = kept for later   r9 = kept for later   r10 = end of a
+    @ r11 = qinv   r12 = kept for later   r8 = kept for later
+.Lnewhope1024_m0_small_passes_33a98637_5: @ 16 turns
+    ldrh    r0, [r4, #32]
+    sxth    r0, r0
+    muls    r0, r1, r0
+    asrs    r0, r0, #16
+    adds    r0, r0, #3
+    muls    r0, r3, r0
+    asrs    r0, r0, #16                 @ product, within +-6144
+    ldrh    r2, [r4, #0]
+    sxth    r2, r2
+    adds    r5, r2, r0                  @ sum, in [-24574, 36862]
+    subs    r2, r2, r0                  @ difference, in [-24574, 36862]
+    mov     r0, lr
+    muls    r5, r0, r5
+    asrs    r5, r5, #16
+    adds    r5, r5, #3
+    muls    r5, r3, r5
+    asrs    r5, r5, #16                 @ product, within +-6144
+    mov     r6, r9
+    muls    r2, r6, r2
+    asrs    r2, r2, #16
+    adds    r2, r2, #3
+    muls    r2, r3, r2
+    asrs    r2, r2, #16                 @ product, within +-6144
+    subs    r4, #64
+    ldrh    r7, [r4, #32]
+    sxth    r7, r7
+    muls    r7, r1, r7
+    asrs    r7, r7, #16
+    adds    r7, r7, #3
+    muls    r7, r3, r7
+    asrs    r7, r7, #16                 @ product, within +-6144
+    ldrh    r0, [r4, #0]
+    sxth    r0, r0
+    asrs    r6, r0, #14                 @ reduce
+    muls    r6, r3, r6                  @ reduce
+    subs    r0, r0, r6                  @ reduce: same residue, in [-4606, 19965]
+    adds    r6, r0, r7                  @ sum, in [-10750, 26109]
+    subs    r0, r0, r7                  @ difference, in [-10750, 26109]
+    adds    r7, r6, r5                  @ sum, in [-16894, 32253]
+    subs    r6, r6, r5                  @ difference, in [-16894, 32253]
+    strh    r7, [r4, #0]
+    adds    r4, r4, #2
+    strh    r6, [r4, #62]
+    adds    r5, r0, r2                  @ sum, in [-16894, 32253]
+    subs    r0, r0, r2                  @ difference, in [-16894, 32253]
+    strh    r5, [r4, #30]
+    adds    r4, #62
+    strh    r0, [r4, #32]
+    adds    r4, #128
+    cmp     r4, r10
+    bne     .Lnewhope1024_m0_small_passes_33a98637_5
+    mov     r0, r8
+    mov     r1, lr
+    muls    r1, r0, r1                  @ twiddle
+    asrs    r2, r1, #16                 @ twiddle
+    adds    r2, r2, #3                  @ twiddle
+    muls    r2, r3, r2                  @ twiddle
+    asrs    r2, r2, #16                 @ twiddle
+    ldr     r1, =0xfffff802             @ stride
+    adds    r4, r4, r1
+    ldr     r1, [sp, #4]                @ end of a
+    cmp     r4, r1
+    bne     .Lnewhope1024_m0_small_passes_33a98637_4
+
+    @ Pass 4: layers 6-7; plantard products; computed twiddles; outputs in [-16510, 32637]
+    ldr     r0, [sp, #8]                @ roots
+    ldrh    r1, [r0, #12]               @ root
+    sxth    r2, r1
+    ldrh    r1, [r0, #14]               @ ratio
+    sxth    r0, r1
+    movs    r5, #9                      @ stride
+    lsls    r5, r5, #5                  @ stride
+    adds    r4, r4, r5
+    mov     r5, r4                      @ a
+    adds    r5, #128
+    str     r5, [sp, #4]                @ spill end of a
+    @ r3 = modulus (12289)   r11 = qinv   r12 = kept for later
+    @ r0 = kept for later   r4 = a   r2 = kept for later
+.Lnewhope1024_m0_small_passes_33a98637_6: @ 64 turns
+    mov     r1, r11                     @ qinv
+    muls    r1, r2, r1                  @ twiddle
+    muls    r2, r1, r2                  @ twiddle
+    asrs    r5, r2, #16                 @ twiddle
+    adds    r5, r5, #3                  @ twiddle
+    muls    r5, r3, r5                  @ twiddle
+    asrs    r5, r5, #16                 @ twiddle
+    mov     r6, r11                     @ qinv
+    muls    r5, r6, r5                  @ twiddle
+    mov     r7, r12
+    muls    r7, r1, r7                  @ twiddle
+    asrs    r7, r7, #16                 @ twiddle
+    adds    r7, r7, #3                  @ twiddle
+    muls    r7, r3, r7                  @ twiddle
+    asrs    r7, r7, #16                 @ twiddle
+    muls    r7, r6, r7                  @ twiddle
+    movs    r2, #1
+    lsls    r2, r2, #11
+    adds    r2, r4, r2
+    mov     lr, r1
+    mov     r8, r7
+    ldr     r6, =574                    @ stride
+    mov     r9, r6                      @ stride
+    mov     r10, r2                     @ end of a
+    str     r0, [sp, #0]                @ spill
+    @ r4 = a   r3 = modulus (12289)   r5 = kept for later
+    @ lr = kept for later   r8 = kept for later   r9 = stride (574)
+    @ r10 = end of a   r11 = qinv   r12 = kept for later
+.Lnewhope1024_m0_small_passes_33a98637_7: @ 4 turns
+    ldrh    r0, [r4, #0]
+    sxth    r0, r0
+    muls    r0, r5, r0
+    asrs    r0, r0, #16
+    adds    r0, r0, #3
+    muls    r0, r3, r0
+    asrs    r0, r0, #16                 @ product, within +-6144
+    subs    r4, #128
+    ldrh    r1, [r4, #0]
+    sxth    r1, r1
+    adds    r2, r1, r0                  @ sum, in [-23038, 38397]
+    subs    r1, r1, r0                  @ difference, in [-23038, 38397]
+    mov     r0, lr
+    muls    r2, r0, r2
+    asrs    r2, r2, #16
+    adds    r2, r2, #3
+    muls    r2, r3, r2
+    asrs    r2, r2, #16                 @ product, within +-6144
+    mov     r6, r8
+    muls    r1, r6, r1
+    asrs    r1, r1, #16
+    adds    r1, r1, #3
+    muls    r1, r3, r1
+    asrs    r1, r1, #16                 @ product, within +-6144
+    subs    r4, #128
+    ldrh    r7, [r4, #0]
+    sxth    r7, r7
+    muls    r7, r5, r7
+    asrs    r7, r7, #16
+    adds    r7, r7, #3
+    muls    r7, r3, r7
+    asrs    r7, r7, #16                 @ product, within +-6144
+    subs    r4, #128
+    ldrh    r0, [r4, #0]
+    sxth    r0, r0
+    asrs    r6, r0, #14                 @ reduce
+    muls    r6, r3, r6                  @ reduce
+    subs    r0, r0, r6                  @ reduce: same residue, in [-4222, 20349]
+    adds    r6, r0, r7                  @ sum, in [-10366, 26493]
+    subs    r0, r0, r7                  @ difference, in [-10366, 26493]
+    adds    r7, r6, r2                  @ sum, in [-16510, 32637]
+    subs    r6, r6, r2                  @ difference, in [-16510, 32637]
+    strh    r7, [r4, #0]
+    adds    r4, #194
+    strh    r6, [r4, #62]
+    adds    r2, r0, r1                  @ sum, in [-16510, 32637]
+    subs    r0, r0, r1                  @ difference, in [-16510, 32637]
+    subs    r4, #66
+    strh    r2, [r4, #0]
+    adds    r4, #194
+    strh    r0, [r4, #62]
+    add     r4, r9
+    cmp     r4, r10
+    bne     .Lnewhope1024_m0_small_passes_33a98637_7
+    ldr     r0, [sp, #0]
+    mov     r1, lr
+    muls    r1, r0, r1                  @ twiddle
+    asrs    r2, r1, #16                 @ twiddle
+    adds    r2, r2, #3                  @ twiddle
+    muls    r2, r3, r2                  @ twiddle
+    asrs    r2, r2, #16                 @ twiddle
+    ldr     r1, =0xfffff802             @ stride
+    adds    r4, r4, r1
+    ldr     r1, [sp, #4]                @ end of a
+    cmp     r4, r1
+    bne     .Lnewhope1024_m0_small_passes_33a98637_6
+
+    @ Pass 5: layers 8-9; plantard products; computed twiddles; outputs in [-16414, 32733]
+    ldr     r0, [sp, #8]                @ roots
+    ldrh    r1, [r0, #16]               @ root
+    sxth    r1, r1
+    ldrh    r0, [r0, #18]               @ ratio
+    sxth    r0, r0
+    movs    r2, #1                      @ stride
+    lsls    r2, r2, #10                 @ stride
+    adds    r4, r4, r2
+    movs    r5, #1
+    lsls    r5, r5, #9
+    adds    r5, r4, r5
+    mov     lr, r0
+    ldr     r6, =0xfffffe00             @ stride
+    mov     r8, r6                      @ stride
+    mov     r9, r2                      @ stride
+    mov     r10, r5                     @ end of a
+    @ r3 = modulus (12289)   r4 = a   r11 = qinv
+    @ r12 = kept for later   lr = kept for later   r8 = stride (0xfffffe00)
+    @ r9 = stride (1024)   r10 = end of a   r1 = kept for later
+.Lnewhope1024_m0_small_passes_33a98637_8: @ 256 turns
+    ldrh    r0, [r4, #0]
+    sxth    r0, r0
+    mov     r2, r11                     @ qinv
+    muls    r2, r1, r2                  @ twiddle
+    muls    r1, r2, r1                  @ twiddle
+    asrs    r5, r1, #16                 @ twiddle
+    adds    r5, r5, #3                  @ twiddle
+    muls    r5, r3, r5                  @ twiddle
+    asrs    r5, r5, #16                 @ twiddle
+    mov     r6, r11                     @ qinv
+    muls    r5, r6, r5                  @ twiddle
+    muls    r0, r5, r0
+    asrs    r0, r0, #16
+    adds    r0, r0, #3
+    muls    r0, r3, r0
+    asrs    r0, r0, #16                 @ product, within +-6144
+    add     r4, r8
+    ldrh    r7, [r4, #0]
+    sxth    r7, r7
+    adds    r1, r7, r0                  @ sum, in [-22654, 38781]
+    subs    r7, r7, r0                  @ difference, in [-22654, 38781]
+    muls    r1, r2, r1
+    asrs    r0, r1, #16
+    adds    r0, r0, #3
+    muls    r0, r3, r0
+    asrs    r0, r0, #16                 @ product, within +-6144
+    mov     r1, r12
+    muls    r1, r2, r1                  @ twiddle
+    asrs    r1, r1, #16                 @ twiddle
+    adds    r1, r1, #3                  @ twiddle
+    muls    r1, r3, r1                  @ twiddle
+    asrs    r1, r1, #16                 @ twiddle
+    muls    r1, r6, r1                  @ twiddle
+    muls    r7, r1, r7
+    asrs    r7, r7, #16
+    adds    r7, r7, #3
+    muls    r7, r3, r7
+    asrs    r7, r7, #16                 @ product, within +-6144
+    add     r4, r8
+    ldrh    r1, [r4, #0]
+    sxth    r1, r1
+    muls    r1, r5, r1
+    asrs    r5, r1, #16
+    adds    r5, r5, #3
+    muls    r5, r3, r5
+    asrs    r5, r5, #16                 @ product, within +-6144
+    add     r4, r8
+    ldrh    r1, [r4, #0]
+    sxth    r1, r1
+    asrs    r6, r1, #14                 @ reduce
+    muls    r6, r3, r6                  @ reduce
+    subs    r6, r1, r6                  @ reduce: same residue, in [-4126, 20445]
+    adds    r1, r6, r5                  @ sum, in [-10270, 26589]
+    subs    r6, r6, r5                  @ difference, in [-10270, 26589]
+    adds    r5, r1, r0                  @ sum, in [-16414, 32733]
+    subs    r0, r1, r0                  @ difference, in [-16414, 32733]
+    strh    r5, [r4, #0]
+    add     r4, r9
+    strh    r0, [r4, #0]
+    adds    r0, r6, r7                  @ sum, in [-16414, 32733]
+    subs    r6, r6, r7                  @ difference, in [-16414, 32733]
+    add     r4, r8
+    strh    r0, [r4, #0]
+    add     r4, r9
+    strh    r6, [r4, #0]
+    mov     r0, lr
+    muls    r2, r0, r2                  @ twiddle
+    asrs    r1, r2, #16                 @ twiddle
+    adds    r1, r1, #3                  @ twiddle
+    muls    r1, r3, r1                  @ twiddle
+    asrs    r1, r1, #16                 @ twiddle
+    adds    r4, r4, #2
+    cmp     r4, r10
+    bne     .Lnewhope1024_m0_small_passes_33a98637_8
+    ldr     r0, =0xfffff800
+    adds    r0, r4, r0
+    add     sp, #12
+    .cfi_def_cfa_offset 36
+    pop     {r4, r5, r6, r7}
+    .cfi_def_cfa_offset 20
+    .cfi_register r8, r4
+    .cfi_register r9, r5
+    .cfi_register r10, r6
+    .cfi_register r11, r7
+    mov     r8, r4
+    .cfi_same_value r8
+    mov     r9, r5
+    .cfi_same_value r9
+    mov     r10, r6
+    .cfi_same_value r10
+    mov     r11, r7
+    .cfi_same_value r11
     pop     {r4, r5, r6, r7, pc}
     .ltorg
     .cfi_endproc
-    .size   newhope1024_m0_small_reduce, . - newhope1024_m0_small_reduce
+    .size   newhope1024_m0_small_passes_33a98637, . - newhope1024_m0_small_passes_33a98637
+
+/* each pass's first root and the ratio to the next; then a square root of -1 */
+    .section .rodata.newhope1024_m0_small_ntt_roots,"a",%progbits
+    .balign 4
+    .type   newhope1024_m0_small_ntt_roots, %object
+newhope1024_m0_small_ntt_roots:
+    .short 0x0666, 0x0452, 0x1125, 0x00fd  @ plain(1337 * psi^256), plain(1337 * psi^512), plain(1337 * psi^64), plain(1337 * psi^128)
+    .short 0x0e5b, 0x17a0, 0x0a94, 0x0403  @ plain(1337 * psi^16), plain(1337 * psi^32), plain(1337 * psi^4), plain(1337 * psi^8)
+    .short 0xf48e, 0x0fe4, 0x0452  @ plain(1337 * psi^1), plain(1337 * psi^2), plain(1337 * psi^512)
+    .size   newhope1024_m0_small_ntt_roots, . - newhope1024_m0_small_ntt_roots
+
+/* each pass's first root and the ratio to the next; then a square root of -1 */
+    .section .rodata.newhope1024_m0_small_invntt_roots,"a",%progbits
+    .balign 4
+    .type   newhope1024_m0_small_invntt_roots, %object
+newhope1024_m0_small_invntt_roots:
+    .short 0x0539, 0xfbae, 0x0539, 0xf4b4  @ plain(1337 * psi^0), plain(1337 * psi^1536), plain(1337 * psi^0), plain(1337 * psi^1920)
+    .short 0x0539, 0x00c4, 0x0539, 0xf045  @ plain(1337 * psi^0), plain(1337 * psi^2016), plain(1337 * psi^0), plain(1337 * psi^2040)
+    .short 0x0539, 0x14ae, 0xfbae  @ plain(1337 * psi^0), plain(1337 * psi^2046), plain(1337 * psi^1536)
+    .size   newhope1024_m0_small_invntt_roots, . - newhope1024_m0_small_invntt_roots

@@ -27,8 +27,8 @@ extern "C" {
  *   requires  |a[i]| <= 12288, bit-reversed order
  *   ensures   a[i] is any int16_t, natural order
  *   buffers   a: 1024 entries, aligned to 4 bytes
- *   schedule  Cooley-Tukey; layers 0-1, 2-3, 4-5, 6-7, 8-9; montgomery and plantard
- *             products; 1024 other reductions
+ *   schedule  Cooley-Tukey; layers 0-1, 2-3, 4-5, 6-7, 8-9; plantard products; 1024
+ *             other reductions; the passes are a subroutine
  *   needs     Armv6-M; no FPU
  */
 void newhope1024_m0_small_ntt(int16_t *a);
@@ -37,8 +37,8 @@ void newhope1024_m0_small_ntt(int16_t *a);
  *   requires  |a[i]| <= 12288, bit-reversed order
  *   ensures   a[i] is any int16_t, natural order
  *   buffers   a: 1024 entries, aligned to 4 bytes
- *   schedule  Cooley-Tukey with a twist; layers 0-1, 2, 3-4, 5-6, 7-8, 9; montgomery
- *             and plantard products; 1280 other reductions
+ *   schedule  Cooley-Tukey with a twist; layers 0-1, 2-3, 4-5, 6-7, 8-9; plantard
+ *             products; 1024 other reductions; the passes are a subroutine
  *   needs     Armv6-M; no FPU
  */
 void newhope1024_m0_small_invntt(int16_t *a);

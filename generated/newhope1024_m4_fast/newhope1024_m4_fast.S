@@ -74,11 +74,11 @@ newhope1024_m4_fast_ntt:
 
     @ Pass 1: layers 0-1; plantard products, two to a reduction; stores in another layout; outputs in [-24578, 24578]
     add.w   r1, r0, #2048
-    str.w   r1, [sp, #4]                @ end of a
+    str.w   r1, [sp, #4]                @ spill end of a
     @ r0 = a
 .Lnewhope1024_m4_fast_ntt_1:            @ 2 turns
     add.w   r1, r0, #512
-    str.w   r1, [sp, #0]                @ end of a
+    str.w   r1, [sp, #0]                @ spill end of a
     movw    r2, #12289                  @ modulus
     movw    r3, #0xd001                 @ qinv
     movt    r3, #0x08ff                 @ qinv
@@ -108,9 +108,9 @@ newhope1024_m4_fast_ntt:
     smuad   r1, r8, r5
     mul     r1, r1, r3
     smmlar  r1, r1, r2, lr              @ sum, within +-18434
-    rsb     lr, r1, lr, lsl #1          @ difference, within +-18434
     strh.w  r1, [r0, #0]
-    strh.w  lr, [r0, #4]
+    rsb     r1, r1, lr, lsl #1          @ difference, within +-18434
+    strh.w  r1, [r0, #4]
     smuad   r8, r8, r6
     mul     r8, r8, r3
     smmlar  r8, r8, r2, r11             @ sum, within +-18434
@@ -124,11 +124,11 @@ newhope1024_m4_fast_ntt:
     smuad   r9, lr, r5
     mul     r9, r9, r3
     smmlar  r9, r9, r2, r10             @ sum, within +-18434
-    rsb     r10, r9, r10, lsl #1        @ difference, within +-18434
+    strh.w  r9, [r0, #2]
+    rsb     r9, r9, r10, lsl #1         @ difference, within +-18434
+    strh.w  r9, [r0, #6]
     strh.w  r8, [r0, #512]
     strh.w  r11, [r0, #516]
-    strh.w  r9, [r0, #2]
-    strh.w  r10, [r0, #6]
     smuad   lr, lr, r6
     mul     lr, lr, r3
     smmlar  lr, lr, r2, r1              @ sum, within +-18434
@@ -145,9 +145,9 @@ newhope1024_m4_fast_ntt:
     smuad   r11, r8, r5
     mul     r11, r11, r3
     smmlar  r11, r11, r2, lr            @ sum, within +-24578
-    rsb     lr, r11, lr, lsl #1         @ difference, within +-24578
     strh.w  r11, [r0, #8]
-    strh.w  lr, [r0, #12]
+    rsb     r11, r11, lr, lsl #1        @ difference, within +-24578
+    strh.w  r11, [r0, #12]
     smuad   r8, r8, r6
     mul     r8, r8, r3
     smmlar  r8, r8, r2, r1              @ sum, within +-24578
@@ -158,11 +158,11 @@ newhope1024_m4_fast_ntt:
     smuad   r11, r10, r5
     mul     r11, r11, r3
     smmlar  r11, r11, r2, lr            @ sum, within +-24578
-    rsb     lr, r11, lr, lsl #1         @ difference, within +-24578
+    strh.w  r11, [r0, #10]
+    rsb     r11, r11, lr, lsl #1        @ difference, within +-24578
+    strh.w  r11, [r0, #14]
     strh.w  r8, [r0, #520]
     strh.w  r1, [r0, #524]
-    strh.w  r11, [r0, #10]
-    strh.w  lr, [r0, #14]
     smuad   r10, r10, r6
     mul     r10, r10, r3
     smmlar  r10, r10, r2, r9            @ sum, within +-24578
@@ -179,9 +179,9 @@ newhope1024_m4_fast_ntt:
     smuad   r11, lr, r5
     mul     r11, r11, r3
     smmlar  r11, r11, r2, r10           @ sum, within +-24578
-    rsb     r10, r11, r10, lsl #1       @ difference, within +-24578
     strh.w  r11, [r0, #16]
-    strh.w  r10, [r0, #20]
+    rsb     r11, r11, r10, lsl #1       @ difference, within +-24578
+    strh.w  r11, [r0, #20]
     smuad   lr, lr, r6
     mul     lr, lr, r3
     smmlar  lr, lr, r2, r1              @ sum, within +-24578
@@ -192,11 +192,11 @@ newhope1024_m4_fast_ntt:
     smuad   r11, r9, r5
     mul     r11, r11, r3
     smmlar  r11, r11, r2, r10           @ sum, within +-24578
-    rsb     r10, r11, r10, lsl #1       @ difference, within +-24578
+    strh.w  r11, [r0, #18]
+    rsb     r11, r11, r10, lsl #1       @ difference, within +-24578
+    strh.w  r11, [r0, #22]
     strh.w  lr, [r0, #528]
     strh.w  r1, [r0, #532]
-    strh.w  r11, [r0, #18]
-    strh.w  r10, [r0, #22]
     smuad   r9, r9, r6
     mul     r9, r9, r3
     smmlar  r9, r9, r2, r8              @ sum, within +-24578
@@ -213,9 +213,9 @@ newhope1024_m4_fast_ntt:
     smuad   r11, lr, r5
     mul     r11, r11, r3
     smmlar  r11, r11, r2, r9            @ sum, within +-24578
-    rsb     r9, r11, r9, lsl #1         @ difference, within +-24578
     strh.w  r11, [r0, #24]
-    strh.w  r9, [r0, #28]
+    rsb     r11, r11, r9, lsl #1        @ difference, within +-24578
+    strh.w  r11, [r0, #28]
     smuad   lr, lr, r6
     mul     lr, lr, r3
     smmlar  lr, lr, r2, r1              @ sum, within +-24578
@@ -226,11 +226,11 @@ newhope1024_m4_fast_ntt:
     smuad   r11, r10, r5
     mul     r11, r11, r3
     smmlar  r11, r11, r2, r9            @ sum, within +-24578
-    rsb     r9, r11, r9, lsl #1         @ difference, within +-24578
+    strh.w  r11, [r0, #26]
+    rsb     r11, r11, r9, lsl #1        @ difference, within +-24578
+    strh.w  r11, [r0, #30]
     strh.w  lr, [r0, #536]
     strh.w  r1, [r0, #540]
-    strh.w  r11, [r0, #26]
-    strh.w  r9, [r0, #30]
     smuad   r10, r10, r6
     mul     r10, r10, r3
     smmlar  r10, r10, r2, r8            @ sum, within +-24578
@@ -250,9 +250,9 @@ newhope1024_m4_fast_ntt:
     smuad   r1, r8, r5
     mul     r1, r1, r3
     smmlar  r1, r1, r2, lr              @ sum, within +-18434
-    rsb     lr, r1, lr, lsl #1          @ difference, within +-18434
     strh.w  r1, [r0, #32]
-    strh.w  lr, [r0, #36]
+    rsb     r1, r1, lr, lsl #1          @ difference, within +-18434
+    strh.w  r1, [r0, #36]
     smuad   r8, r8, r6
     mul     r8, r8, r3
     smmlar  r8, r8, r2, r10             @ sum, within +-18434
@@ -266,11 +266,11 @@ newhope1024_m4_fast_ntt:
     smuad   r9, lr, r5
     mul     r9, r9, r3
     smmlar  r9, r9, r2, r11             @ sum, within +-18434
-    rsb     r11, r9, r11, lsl #1        @ difference, within +-18434
+    strh.w  r9, [r0, #34]
+    rsb     r9, r9, r11, lsl #1         @ difference, within +-18434
+    strh.w  r9, [r0, #38]
     strh.w  r8, [r0, #544]
     strh.w  r10, [r0, #548]
-    strh.w  r9, [r0, #34]
-    strh.w  r11, [r0, #38]
     smuad   lr, lr, r6
     mul     lr, lr, r3
     smmlar  lr, lr, r2, r1              @ sum, within +-18434
@@ -287,9 +287,9 @@ newhope1024_m4_fast_ntt:
     smuad   r11, r8, r5
     mul     r11, r11, r3
     smmlar  r11, r11, r2, lr            @ sum, within +-24578
-    rsb     lr, r11, lr, lsl #1         @ difference, within +-24578
     strh.w  r11, [r0, #40]
-    strh.w  lr, [r0, #44]
+    rsb     r11, r11, lr, lsl #1        @ difference, within +-24578
+    strh.w  r11, [r0, #44]
     smuad   r8, r8, r6
     mul     r8, r8, r3
     smmlar  r8, r8, r2, r1              @ sum, within +-24578
@@ -300,11 +300,11 @@ newhope1024_m4_fast_ntt:
     smuad   r11, r10, r5
     mul     r11, r11, r3
     smmlar  r11, r11, r2, lr            @ sum, within +-24578
-    rsb     lr, r11, lr, lsl #1         @ difference, within +-24578
+    strh.w  r11, [r0, #42]
+    rsb     r11, r11, lr, lsl #1        @ difference, within +-24578
+    strh.w  r11, [r0, #46]
     strh.w  r8, [r0, #552]
     strh.w  r1, [r0, #556]
-    strh.w  r11, [r0, #42]
-    strh.w  lr, [r0, #46]
     smuad   r10, r10, r6
     mul     r10, r10, r3
     smmlar  r10, r10, r2, r9            @ sum, within +-24578
@@ -321,9 +321,9 @@ newhope1024_m4_fast_ntt:
     smuad   r11, lr, r5
     mul     r11, r11, r3
     smmlar  r11, r11, r2, r10           @ sum, within +-24578
-    rsb     r10, r11, r10, lsl #1       @ difference, within +-24578
     strh.w  r11, [r0, #48]
-    strh.w  r10, [r0, #52]
+    rsb     r11, r11, r10, lsl #1       @ difference, within +-24578
+    strh.w  r11, [r0, #52]
     smuad   lr, lr, r6
     mul     lr, lr, r3
     smmlar  lr, lr, r2, r1              @ sum, within +-24578
@@ -334,11 +334,11 @@ newhope1024_m4_fast_ntt:
     smuad   r11, r9, r5
     mul     r11, r11, r3
     smmlar  r11, r11, r2, r10           @ sum, within +-24578
-    rsb     r10, r11, r10, lsl #1       @ difference, within +-24578
+    strh.w  r11, [r0, #50]
+    rsb     r11, r11, r10, lsl #1       @ difference, within +-24578
+    strh.w  r11, [r0, #54]
     strh.w  lr, [r0, #560]
     strh.w  r1, [r0, #564]
-    strh.w  r11, [r0, #50]
-    strh.w  r10, [r0, #54]
     smuad   r9, r9, r6
     mul     r9, r9, r3
     smmlar  r9, r9, r2, r8              @ sum, within +-24578
@@ -355,9 +355,9 @@ newhope1024_m4_fast_ntt:
     smuad   r11, lr, r5
     mul     r11, r11, r3
     smmlar  r11, r11, r2, r9            @ sum, within +-24578
-    rsb     r9, r11, r9, lsl #1         @ difference, within +-24578
     strh.w  r11, [r0, #56]
-    strh.w  r9, [r0, #60]
+    rsb     r11, r11, r9, lsl #1        @ difference, within +-24578
+    strh.w  r11, [r0, #60]
     smuad   lr, lr, r6
     mul     lr, lr, r3
     smmlar  lr, lr, r2, r1              @ sum, within +-24578
@@ -368,17 +368,17 @@ newhope1024_m4_fast_ntt:
     smuad   r11, r10, r5
     mul     r11, r11, r3
     smmlar  r11, r11, r2, r9            @ sum, within +-24578
-    rsb     r9, r11, r9, lsl #1         @ difference, within +-24578
+    strh.w  r11, [r0, #58]
+    rsb     r11, r11, r9, lsl #1        @ difference, within +-24578
+    strh.w  r11, [r0, #62]
     strh.w  lr, [r0, #568]
     strh.w  r1, [r0, #572]
-    strh.w  r11, [r0, #58]
-    strh.w  r9, [r0, #62]
     smuad   r10, r10, r6
     mul     r10, r10, r3
     smmlar  r10, r10, r2, r8            @ sum, within +-24578
-    rsb     r8, r10, r8, lsl #1         @ difference, within +-24578
     strh.w  r10, [r0, #570]
-    strh.w  r8, [r0, #574]
+    rsb     r10, r10, r8, lsl #1        @ difference, within +-24578
+    strh.w  r10, [r0, #574]
     adds    r0, #64
     ldr     r1, [sp, #0]                @ end of a
     cmp.w   r0, r1
@@ -393,11 +393,11 @@ newhope1024_m4_fast_ntt:
     movt    r1, #:upper16:newhope1024_m4_fast_ntt_twiddles_2 @ twiddles
     sub.w   r0, r0, #2048
     add.w   r2, r0, #1024
-    str.w   r2, [sp, #4]                @ end of a
+    str.w   r2, [sp, #4]                @ spill end of a
     @ r0 = a   r1 = twiddles
 .Lnewhope1024_m4_fast_ntt_3:            @ 2 turns
     add.w   r2, r0, #8
-    str.w   r2, [sp, #12]               @ end of a
+    str.w   r2, [sp, #12]               @ spill end of a
     @ r0 = a   r1 = twiddles
 .Lnewhope1024_m4_fast_ntt_4:            @ 2 turns
     ldr     r2, [r0, #0]
@@ -432,27 +432,27 @@ newhope1024_m4_fast_ntt:
     smulbt  r11, r11, r9
     pkhtb   r11, r11, r3, asr #16       @ products, within +-6145
     uadd16  r3, r10, r11                @ sum, within +-18435
-    usub16  r10, r10, r11               @ difference, within +-18435
     str.w   r3, [r0, #0]
+    usub16  r10, r10, r11               @ difference, within +-18435
     str.w   r10, [r0, #16]
     smlawb  r3, lr, r4, r9
-    ldr.w   r10, [r1, #16]              @ twiddle
-    ldr.w   r11, [r0, #128]
-    smlawb  r3, r10, r5, r3
+    ldr.w   r10, [r0, #128]
+    ldr.w   r11, [r1, #16]              @ twiddle
+    smlawb  r3, r11, r5, r3
     smulbt  r3, r3, r9
     smlawt  r4, lr, r4, r9
-    smlawt  r5, r10, r5, r4
+    smlawt  r5, r11, r5, r4
     smulbt  r5, r5, r9
     pkhtb   r5, r5, r3, asr #16         @ products, within +-6145
     uadd16  r3, r2, r5                  @ sum, within +-18435
+    str.w   r3, [r0, #8]
     usub16  r2, r2, r5                  @ difference, within +-18435
-    str     r3, [r0, #8]
-    str     r2, [r0, #24]
-    smlawb  r2, r8, r11, r9             @ reduce
+    str.w   r2, [r0, #24]
+    smlawb  r2, r8, r10, r9             @ reduce
     smulbt  r2, r2, r9                  @ reduce
-    smlawt  r11, r8, r11, r9            @ reduce
-    smulbt  r11, r11, r9                @ reduce
-    pkhtb   r11, r11, r2, asr #16       @ reduce: products, within +-6145
+    smlawt  r10, r8, r10, r9            @ reduce
+    smulbt  r10, r10, r9                @ reduce
+    pkhtb   r10, r10, r2, asr #16       @ reduce: products, within +-6145
     ldr.w   r2, [r0, #136]
     ldr.w   r3, [r0, #144]
     ldr.w   r4, [r0, #152]
@@ -461,8 +461,8 @@ newhope1024_m4_fast_ntt:
     smlawt  r2, r6, r2, r9
     smulbt  r2, r2, r9
     pkhtb   r2, r2, r5, asr #16         @ products, within +-6145
-    uadd16  r5, r11, r2                 @ sum, within +-12290
-    usub16  r11, r11, r2                @ difference, within +-12290
+    uadd16  r5, r10, r2                 @ sum, within +-12290
+    usub16  r10, r10, r2                @ difference, within +-12290
     smlawb  r2, r7, r3, r9
     smlawb  r2, r12, r4, r2
     smulbt  r2, r2, r9
@@ -474,24 +474,24 @@ newhope1024_m4_fast_ntt:
     smulbt  r9, r9, r1
     pkhtb   r9, r9, r2, asr #16         @ products, within +-6145
     uadd16  r2, r5, r9                  @ sum, within +-18435
-    usub16  r5, r5, r9                  @ difference, within +-18435
     str.w   r2, [r0, #128]
+    usub16  r5, r5, r9                  @ difference, within +-18435
     str.w   r5, [r0, #144]
     smlawb  r2, lr, r3, r1
-    smlawb  r2, r10, r4, r2
+    smlawb  r2, r11, r4, r2
     smulbt  r2, r2, r1
     smlawt  r3, lr, r3, r1
-    smlawt  r4, r10, r4, r3
+    smlawt  r4, r11, r4, r3
     smulbt  r4, r4, r1
     pkhtb   r4, r4, r2, asr #16         @ products, within +-6145
-    uadd16  r2, r11, r4                 @ sum, within +-18435
+    uadd16  r2, r10, r4                 @ sum, within +-18435
     str.w   r2, [r0, #136]
-    usub16  r11, r11, r4                @ difference, within +-18435
+    usub16  r10, r10, r4                @ difference, within +-18435
     ldr.w   r2, [r0, #256]
     ldr.w   r3, [r0, #264]
     ldr.w   r4, [r0, #272]
     ldr.w   r5, [r0, #280]
-    str.w   r11, [r0, #152]
+    str.w   r10, [r0, #152]
     smlawb  r9, r8, r2, r1              @ reduce
     smulbt  r9, r9, r1                  @ reduce
     smlawt  r2, r8, r2, r1              @ reduce
@@ -507,19 +507,19 @@ newhope1024_m4_fast_ntt:
     smlawb  r3, r7, r4, r1
     smlawb  r3, r12, r5, r3
     smulbt  r3, r3, r1
-    smlawt  r11, r7, r4, r1
-    smlawt  r11, r12, r5, r11
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r3, asr #16       @ products, within +-6145
-    uadd16  r3, r9, r11                 @ sum, within +-18435
-    usub16  r9, r9, r11                 @ difference, within +-18435
+    smlawt  r10, r7, r4, r1
+    smlawt  r10, r12, r5, r10
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r3, asr #16       @ products, within +-6145
+    uadd16  r3, r9, r10                 @ sum, within +-18435
     str.w   r3, [r0, #256]
+    usub16  r9, r9, r10                 @ difference, within +-18435
     str.w   r9, [r0, #272]
     smlawb  r3, lr, r4, r1
-    smlawb  r3, r10, r5, r3
+    smlawb  r3, r11, r5, r3
     smulbt  r3, r3, r1
     smlawt  r4, lr, r4, r1
-    smlawt  r5, r10, r5, r4
+    smlawt  r5, r11, r5, r4
     smulbt  r5, r5, r1
     pkhtb   r5, r5, r3, asr #16         @ products, within +-6145
     uadd16  r3, r2, r5                  @ sum, within +-18435
@@ -545,19 +545,19 @@ newhope1024_m4_fast_ntt:
     smlawb  r4, r7, r5, r1
     smlawb  r4, r12, r9, r4
     smulbt  r4, r4, r1
-    smlawt  r11, r7, r5, r1
-    smlawt  r11, r12, r9, r11
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r4, asr #16       @ products, within +-6145
-    uadd16  r4, r2, r11                 @ sum, within +-18435
-    usub16  r2, r2, r11                 @ difference, within +-18435
+    smlawt  r10, r7, r5, r1
+    smlawt  r10, r12, r9, r10
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
+    uadd16  r4, r2, r10                 @ sum, within +-18435
     str.w   r4, [r0, #384]
+    usub16  r2, r2, r10                 @ difference, within +-18435
     str.w   r2, [r0, #400]
     smlawb  r2, lr, r5, r1
-    smlawb  r2, r10, r9, r2
+    smlawb  r2, r11, r9, r2
     smulbt  r2, r2, r1
     smlawt  r5, lr, r5, r1
-    smlawt  r9, r10, r9, r5
+    smlawt  r9, r11, r9, r5
     smulbt  r9, r9, r1
     pkhtb   r9, r9, r2, asr #16         @ products, within +-6145
     uadd16  r2, r3, r9                  @ sum, within +-18435
@@ -583,19 +583,19 @@ newhope1024_m4_fast_ntt:
     smlawb  r4, r7, r5, r1
     smlawb  r4, r12, r9, r4
     smulbt  r4, r4, r1
-    smlawt  r11, r7, r5, r1
-    smlawt  r11, r12, r9, r11
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r4, asr #16       @ products, within +-6145
-    uadd16  r4, r3, r11                 @ sum, within +-18435
-    usub16  r3, r3, r11                 @ difference, within +-18435
+    smlawt  r10, r7, r5, r1
+    smlawt  r10, r12, r9, r10
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
+    uadd16  r4, r3, r10                 @ sum, within +-18435
     str.w   r4, [r0, #1024]
+    usub16  r3, r3, r10                 @ difference, within +-18435
     str.w   r3, [r0, #1040]
     smlawb  r3, lr, r5, r1
-    smlawb  r3, r10, r9, r3
+    smlawb  r3, r11, r9, r3
     smulbt  r3, r3, r1
     smlawt  r5, lr, r5, r1
-    smlawt  r9, r10, r9, r5
+    smlawt  r9, r11, r9, r5
     smulbt  r9, r9, r1
     pkhtb   r9, r9, r3, asr #16         @ products, within +-6145
     uadd16  r3, r2, r9                  @ sum, within +-18435
@@ -621,19 +621,19 @@ newhope1024_m4_fast_ntt:
     smlawb  r4, r7, r5, r1
     smlawb  r4, r12, r9, r4
     smulbt  r4, r4, r1
-    smlawt  r11, r7, r5, r1
-    smlawt  r11, r12, r9, r11
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r4, asr #16       @ products, within +-6145
-    uadd16  r4, r2, r11                 @ sum, within +-18435
-    usub16  r2, r2, r11                 @ difference, within +-18435
+    smlawt  r10, r7, r5, r1
+    smlawt  r10, r12, r9, r10
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
+    uadd16  r4, r2, r10                 @ sum, within +-18435
     str.w   r4, [r0, #1152]
+    usub16  r2, r2, r10                 @ difference, within +-18435
     str.w   r2, [r0, #1168]
     smlawb  r2, lr, r5, r1
-    smlawb  r2, r10, r9, r2
+    smlawb  r2, r11, r9, r2
     smulbt  r2, r2, r1
     smlawt  r5, lr, r5, r1
-    smlawt  r9, r10, r9, r5
+    smlawt  r9, r11, r9, r5
     smulbt  r9, r9, r1
     pkhtb   r9, r9, r2, asr #16         @ products, within +-6145
     uadd16  r2, r3, r9                  @ sum, within +-18435
@@ -659,19 +659,19 @@ newhope1024_m4_fast_ntt:
     smlawb  r4, r7, r5, r1
     smlawb  r4, r12, r9, r4
     smulbt  r4, r4, r1
-    smlawt  r11, r7, r5, r1
-    smlawt  r11, r12, r9, r11
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r4, asr #16       @ products, within +-6145
-    uadd16  r4, r3, r11                 @ sum, within +-18435
-    usub16  r3, r3, r11                 @ difference, within +-18435
+    smlawt  r10, r7, r5, r1
+    smlawt  r10, r12, r9, r10
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
+    uadd16  r4, r3, r10                 @ sum, within +-18435
     str.w   r4, [r0, #1280]
+    usub16  r3, r3, r10                 @ difference, within +-18435
     str.w   r3, [r0, #1296]
     smlawb  r3, lr, r5, r1
-    smlawb  r3, r10, r9, r3
+    smlawb  r3, r11, r9, r3
     smulbt  r3, r3, r1
     smlawt  r5, lr, r5, r1
-    smlawt  r9, r10, r9, r5
+    smlawt  r9, r11, r9, r5
     smulbt  r9, r9, r1
     pkhtb   r9, r9, r3, asr #16         @ products, within +-6145
     uadd16  r3, r2, r9                  @ sum, within +-18435
@@ -702,24 +702,24 @@ newhope1024_m4_fast_ntt:
     smulbt  r4, r4, r1
     pkhtb   r4, r4, r3, asr #16         @ products, within +-6145
     uadd16  r3, r2, r4                  @ sum, within +-18435
-    usub16  r2, r2, r4                  @ difference, within +-18435
     str.w   r3, [r0, #1408]
+    usub16  r2, r2, r4                  @ difference, within +-18435
     str.w   r2, [r0, #1424]
     smlawb  r2, lr, r5, r1
-    smlawb  r2, r10, r9, r2
+    smlawb  r2, r11, r9, r2
     smulbt  r2, r2, r1
     smlawt  r5, lr, r5, r1
-    smlawt  r9, r10, r9, r5
+    smlawt  r9, r11, r9, r5
     smulbt  r9, r9, r1
     pkhtb   r9, r9, r2, asr #16         @ products, within +-6145
     uadd16  r2, r8, r9                  @ sum, within +-18435
-    usub16  r8, r8, r9                  @ difference, within +-18435
     str.w   r2, [r0, #1416]
+    usub16  r8, r8, r9                  @ difference, within +-18435
     str.w   r8, [r0, #1432]
     add.w   r2, r0, #32
     add.w   r3, r2, #96
     @ r1 = modulus (0x30010003)   r2 = a   r7 = twiddle
-    @ r12 = twiddle   lr = twiddle   r10 = twiddle
+    @ r12 = twiddle   lr = twiddle   r11 = twiddle
     @ r6 = twiddle   r3 = end of a
 .Lnewhope1024_m4_fast_ntt_5:            @ 3 turns
     ldr     r0, [r2, #0]
@@ -736,19 +736,19 @@ newhope1024_m4_fast_ntt:
     smlawb  r4, r7, r5, r1
     smlawb  r4, r12, r8, r4
     smulbt  r4, r4, r1
-    smlawt  r11, r7, r5, r1
-    smlawt  r11, r12, r8, r11
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r4, asr #16       @ products, within +-6145
-    uadd16  r4, r9, r11                 @ sum, within +-30724
-    usub16  r9, r9, r11                 @ difference, within +-30724
+    smlawt  r10, r7, r5, r1
+    smlawt  r10, r12, r8, r10
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
+    uadd16  r4, r9, r10                 @ sum, within +-30724
     str.w   r4, [r2, #0]
+    usub16  r9, r9, r10                 @ difference, within +-30724
     str.w   r9, [r2, #16]
     smlawb  r4, lr, r5, r1
-    smlawb  r4, r10, r8, r4
+    smlawb  r4, r11, r8, r4
     smulbt  r4, r4, r1
     smlawt  r5, lr, r5, r1
-    smlawt  r8, r10, r8, r5
+    smlawt  r8, r11, r8, r5
     smulbt  r8, r8, r1
     pkhtb   r8, r8, r4, asr #16         @ products, within +-6145
     uadd16  r4, r0, r8                  @ sum, within +-30724
@@ -769,19 +769,19 @@ newhope1024_m4_fast_ntt:
     smlawb  r5, r7, r8, r1
     smlawb  r5, r12, r9, r5
     smulbt  r5, r5, r1
-    smlawt  r11, r7, r8, r1
-    smlawt  r11, r12, r9, r11
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    uadd16  r5, r0, r11                 @ sum, within +-30724
-    usub16  r0, r0, r11                 @ difference, within +-30724
+    smlawt  r10, r7, r8, r1
+    smlawt  r10, r12, r9, r10
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r0, r10                 @ sum, within +-30724
     str.w   r5, [r2, #128]
+    usub16  r0, r0, r10                 @ difference, within +-30724
     str.w   r0, [r2, #144]
     smlawb  r0, lr, r8, r1
-    smlawb  r0, r10, r9, r0
+    smlawb  r0, r11, r9, r0
     smulbt  r0, r0, r1
     smlawt  r8, lr, r8, r1
-    smlawt  r9, r10, r9, r8
+    smlawt  r9, r11, r9, r8
     smulbt  r9, r9, r1
     pkhtb   r9, r9, r0, asr #16         @ products, within +-6145
     uadd16  r0, r4, r9                  @ sum, within +-30724
@@ -802,19 +802,19 @@ newhope1024_m4_fast_ntt:
     smlawb  r5, r7, r8, r1
     smlawb  r5, r12, r9, r5
     smulbt  r5, r5, r1
-    smlawt  r11, r7, r8, r1
-    smlawt  r11, r12, r9, r11
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    uadd16  r5, r4, r11                 @ sum, within +-30724
-    usub16  r4, r4, r11                 @ difference, within +-30724
+    smlawt  r10, r7, r8, r1
+    smlawt  r10, r12, r9, r10
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r4, r10                 @ sum, within +-30724
     str.w   r5, [r2, #256]
+    usub16  r4, r4, r10                 @ difference, within +-30724
     str.w   r4, [r2, #272]
     smlawb  r4, lr, r8, r1
-    smlawb  r4, r10, r9, r4
+    smlawb  r4, r11, r9, r4
     smulbt  r4, r4, r1
     smlawt  r8, lr, r8, r1
-    smlawt  r9, r10, r9, r8
+    smlawt  r9, r11, r9, r8
     smulbt  r9, r9, r1
     pkhtb   r9, r9, r4, asr #16         @ products, within +-6145
     uadd16  r4, r0, r9                  @ sum, within +-30724
@@ -835,19 +835,19 @@ newhope1024_m4_fast_ntt:
     smlawb  r5, r7, r8, r1
     smlawb  r5, r12, r9, r5
     smulbt  r5, r5, r1
-    smlawt  r11, r7, r8, r1
-    smlawt  r11, r12, r9, r11
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    uadd16  r5, r0, r11                 @ sum, within +-30724
-    usub16  r0, r0, r11                 @ difference, within +-30724
+    smlawt  r10, r7, r8, r1
+    smlawt  r10, r12, r9, r10
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r0, r10                 @ sum, within +-30724
     str.w   r5, [r2, #384]
+    usub16  r0, r0, r10                 @ difference, within +-30724
     str.w   r0, [r2, #400]
     smlawb  r0, lr, r8, r1
-    smlawb  r0, r10, r9, r0
+    smlawb  r0, r11, r9, r0
     smulbt  r0, r0, r1
     smlawt  r8, lr, r8, r1
-    smlawt  r9, r10, r9, r8
+    smlawt  r9, r11, r9, r8
     smulbt  r9, r9, r1
     pkhtb   r9, r9, r0, asr #16         @ products, within +-6145
     uadd16  r0, r4, r9                  @ sum, within +-30724
@@ -868,19 +868,19 @@ newhope1024_m4_fast_ntt:
     smlawb  r5, r7, r8, r1
     smlawb  r5, r12, r9, r5
     smulbt  r5, r5, r1
-    smlawt  r11, r7, r8, r1
-    smlawt  r11, r12, r9, r11
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    uadd16  r5, r4, r11                 @ sum, within +-30724
-    usub16  r4, r4, r11                 @ difference, within +-30724
+    smlawt  r10, r7, r8, r1
+    smlawt  r10, r12, r9, r10
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r4, r10                 @ sum, within +-30724
     str.w   r5, [r2, #1024]
+    usub16  r4, r4, r10                 @ difference, within +-30724
     str.w   r4, [r2, #1040]
     smlawb  r4, lr, r8, r1
-    smlawb  r4, r10, r9, r4
+    smlawb  r4, r11, r9, r4
     smulbt  r4, r4, r1
     smlawt  r8, lr, r8, r1
-    smlawt  r9, r10, r9, r8
+    smlawt  r9, r11, r9, r8
     smulbt  r9, r9, r1
     pkhtb   r9, r9, r4, asr #16         @ products, within +-6145
     uadd16  r4, r0, r9                  @ sum, within +-30724
@@ -901,19 +901,19 @@ newhope1024_m4_fast_ntt:
     smlawb  r5, r7, r8, r1
     smlawb  r5, r12, r9, r5
     smulbt  r5, r5, r1
-    smlawt  r11, r7, r8, r1
-    smlawt  r11, r12, r9, r11
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    uadd16  r5, r0, r11                 @ sum, within +-30724
-    usub16  r0, r0, r11                 @ difference, within +-30724
+    smlawt  r10, r7, r8, r1
+    smlawt  r10, r12, r9, r10
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r0, r10                 @ sum, within +-30724
     str.w   r5, [r2, #1152]
+    usub16  r0, r0, r10                 @ difference, within +-30724
     str.w   r0, [r2, #1168]
     smlawb  r0, lr, r8, r1
-    smlawb  r0, r10, r9, r0
+    smlawb  r0, r11, r9, r0
     smulbt  r0, r0, r1
     smlawt  r8, lr, r8, r1
-    smlawt  r9, r10, r9, r8
+    smlawt  r9, r11, r9, r8
     smulbt  r9, r9, r1
     pkhtb   r9, r9, r0, asr #16         @ products, within +-6145
     uadd16  r0, r4, r9                  @ sum, within +-30724
@@ -934,19 +934,19 @@ newhope1024_m4_fast_ntt:
     smlawb  r5, r7, r8, r1
     smlawb  r5, r12, r9, r5
     smulbt  r5, r5, r1
-    smlawt  r11, r7, r8, r1
-    smlawt  r11, r12, r9, r11
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    uadd16  r5, r4, r11                 @ sum, within +-30724
-    usub16  r4, r4, r11                 @ difference, within +-30724
+    smlawt  r10, r7, r8, r1
+    smlawt  r10, r12, r9, r10
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r4, r10                 @ sum, within +-30724
     str.w   r5, [r2, #1280]
+    usub16  r4, r4, r10                 @ difference, within +-30724
     str.w   r4, [r2, #1296]
     smlawb  r4, lr, r8, r1
-    smlawb  r4, r10, r9, r4
+    smlawb  r4, r11, r9, r4
     smulbt  r4, r4, r1
     smlawt  r8, lr, r8, r1
-    smlawt  r9, r10, r9, r8
+    smlawt  r9, r11, r9, r8
     smulbt  r9, r9, r1
     pkhtb   r9, r9, r4, asr #16         @ products, within +-6145
     uadd16  r4, r0, r9                  @ sum, within +-30724
@@ -967,24 +967,24 @@ newhope1024_m4_fast_ntt:
     smlawb  r5, r7, r8, r1
     smlawb  r5, r12, r9, r5
     smulbt  r5, r5, r1
-    smlawt  r11, r7, r8, r1
-    smlawt  r11, r12, r9, r11
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    uadd16  r5, r0, r11                 @ sum, within +-30724
-    usub16  r0, r0, r11                 @ difference, within +-30724
+    smlawt  r10, r7, r8, r1
+    smlawt  r10, r12, r9, r10
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r0, r10                 @ sum, within +-30724
     str.w   r5, [r2, #1408]
+    usub16  r0, r0, r10                 @ difference, within +-30724
     str.w   r0, [r2, #1424]
     smlawb  r0, lr, r8, r1
-    smlawb  r0, r10, r9, r0
+    smlawb  r0, r11, r9, r0
     smulbt  r0, r0, r1
     smlawt  r8, lr, r8, r1
-    smlawt  r9, r10, r9, r8
+    smlawt  r9, r11, r9, r8
     smulbt  r9, r9, r1
     pkhtb   r9, r9, r0, asr #16         @ products, within +-6145
     uadd16  r0, r4, r9                  @ sum, within +-30724
-    usub16  r4, r4, r9                  @ difference, within +-30724
     str.w   r0, [r2, #1416]
+    usub16  r4, r4, r9                  @ difference, within +-30724
     str.w   r4, [r2, #1432]
     add.w   r2, r2, #32
     cmp.w   r2, r3
@@ -1005,12 +1005,12 @@ newhope1024_m4_fast_ntt:
     movt    r1, #:upper16:newhope1024_m4_fast_ntt_twiddles_3 @ twiddles
     sub.w   r0, r0, #1024
     add.w   r2, r0, #1024
-    str     r2, [sp, #4]                @ end of a
+    str     r2, [sp, #4]                @ spill end of a
     mov     r3, r1                      @ twiddles
     @ r0 = a   r3 = twiddles
 .Lnewhope1024_m4_fast_ntt_6:            @ 2 turns
     add.w   r1, r0, #32
-    str.w   r1, [sp, #0]                @ end of a
+    str.w   r1, [sp, #0]                @ spill end of a
     movw    r2, #0x0003                 @ modulus
     movt    r2, #0x3001                 @ modulus
     @ r2 = modulus (0x30010003)   r0 = a   r3 = twiddles
@@ -1028,27 +1028,60 @@ newhope1024_m4_fast_ntt:
     movt    r10, #0x0005                @ factor = plantard(1)
     smlawb  r11, r10, r1, r2            @ reduce
     smulbt  r11, r11, r2                @ reduce
-    smlawt  r1, r10, r1, r2             @ reduce
-    smulbt  r1, r1, r2                  @ reduce
-    pkhtb   r1, r1, r11, asr #16        @ reduce: products, within +-6145
-    smlawb  r11, r7, r4, r2
-    smulbt  r11, r11, r2
+    smlawt  r10, r10, r1, r2            @ reduce
+    smulbt  r10, r10, r2                @ reduce
+    pkhtb   r10, r10, r11, asr #16      @ reduce: products, within +-6145
+    smlawb  r1, r7, r4, r2
+    smulbt  r1, r1, r2
     smlawt  r4, r7, r4, r2
     smulbt  r4, r4, r2
-    pkhtb   r4, r4, r11, asr #16        @ products, within +-6145
-    uadd16  r11, r1, r4                 @ sum, within +-12290
-    usub16  r1, r1, r4                  @ difference, within +-12290
+    pkhtb   r4, r4, r1, asr #16         @ products, within +-6145
+    uadd16  r1, r10, r4                 @ sum, within +-12290
+    usub16  r10, r10, r4                @ difference, within +-12290
     smlawb  r4, r12, r5, r2
     smlawb  r4, lr, r6, r4
     smulbt  r4, r4, r2
-    smlawt  r10, r12, r5, r2
-    smlawt  r10, lr, r6, r10
-    smulbt  r10, r10, r2
-    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
-    uadd16  r4, r11, r10                @ sum, within +-18435
-    usub16  r11, r11, r10               @ difference, within +-18435
+    smlawt  r11, r12, r5, r2
+    smlawt  r11, lr, r6, r11
+    smulbt  r11, r11, r2
+    pkhtb   r11, r11, r4, asr #16       @ products, within +-6145
+    uadd16  r4, r1, r11                 @ sum, within +-18435
     str.w   r4, [r0, #0]
-    str.w   r11, [r0, #64]
+    usub16  r1, r1, r11                 @ difference, within +-18435
+    str.w   r1, [r0, #64]
+    smlawb  r1, r8, r5, r2
+    smlawb  r1, r9, r6, r1
+    smulbt  r1, r1, r2
+    smlawt  r5, r8, r5, r2
+    smlawt  r6, r9, r6, r5
+    smulbt  r6, r6, r2
+    pkhtb   r6, r6, r1, asr #16         @ products, within +-6145
+    uadd16  r1, r10, r6                 @ sum, within +-18435
+    str.w   r1, [r0, #32]
+    usub16  r10, r10, r6                @ difference, within +-18435
+    ldr.w   r1, [r0, #128]
+    ldr.w   r4, [r0, #160]
+    ldr.w   r5, [r0, #192]
+    ldr.w   r6, [r0, #224]
+    str.w   r10, [r0, #96]
+    smlawb  r10, r7, r4, r2
+    smulbt  r10, r10, r2
+    smlawt  r4, r7, r4, r2
+    smulbt  r4, r4, r2
+    pkhtb   r4, r4, r10, asr #16        @ products, within +-6145
+    uadd16  r10, r1, r4                 @ sum, within +-24580
+    usub16  r1, r1, r4                  @ difference, within +-24580
+    smlawb  r4, r12, r5, r2
+    smlawb  r4, lr, r6, r4
+    smulbt  r4, r4, r2
+    smlawt  r11, r12, r5, r2
+    smlawt  r11, lr, r6, r11
+    smulbt  r11, r11, r2
+    pkhtb   r11, r11, r4, asr #16       @ products, within +-6145
+    uadd16  r4, r10, r11                @ sum, within +-30725
+    str.w   r4, [r0, #128]
+    usub16  r10, r10, r11               @ difference, within +-30725
+    str.w   r10, [r0, #192]
     smlawb  r4, r8, r5, r2
     smlawb  r4, r9, r6, r4
     smulbt  r4, r4, r2
@@ -1056,54 +1089,21 @@ newhope1024_m4_fast_ntt:
     smlawt  r6, r9, r6, r5
     smulbt  r6, r6, r2
     pkhtb   r6, r6, r4, asr #16         @ products, within +-6145
-    uadd16  r4, r1, r6                  @ sum, within +-18435
-    str.w   r4, [r0, #32]
-    usub16  r1, r1, r6                  @ difference, within +-18435
-    ldr.w   r4, [r0, #128]
-    ldr.w   r5, [r0, #160]
-    ldr.w   r6, [r0, #192]
-    ldr.w   r10, [r0, #224]
-    str.w   r1, [r0, #96]
-    smlawb  r1, r7, r5, r2
-    smulbt  r1, r1, r2
-    smlawt  r5, r7, r5, r2
-    smulbt  r5, r5, r2
-    pkhtb   r5, r5, r1, asr #16         @ products, within +-6145
-    uadd16  r1, r4, r5                  @ sum, within +-24580
-    usub16  r4, r4, r5                  @ difference, within +-24580
-    smlawb  r5, r12, r6, r2
-    smlawb  r5, lr, r10, r5
-    smulbt  r5, r5, r2
-    smlawt  r11, r12, r6, r2
-    smlawt  r11, lr, r10, r11
-    smulbt  r11, r11, r2
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    uadd16  r5, r1, r11                 @ sum, within +-30725
-    usub16  r1, r1, r11                 @ difference, within +-30725
-    str.w   r5, [r0, #128]
-    str.w   r1, [r0, #192]
-    smlawb  r1, r8, r6, r2
-    smlawb  r1, r9, r10, r1
-    smulbt  r1, r1, r2
-    smlawt  r6, r8, r6, r2
-    smlawt  r10, r9, r10, r6
-    smulbt  r10, r10, r2
-    pkhtb   r10, r10, r1, asr #16       @ products, within +-6145
-    uadd16  r1, r4, r10                 @ sum, within +-30725
-    str.w   r1, [r0, #160]
-    usub16  r4, r4, r10                 @ difference, within +-30725
-    ldr.w   r1, [r0, #256]
+    uadd16  r4, r1, r6                  @ sum, within +-30725
+    str.w   r4, [r0, #160]
+    usub16  r1, r1, r6                  @ difference, within +-30725
+    ldr.w   r4, [r0, #256]
     ldr.w   r5, [r0, #288]
     ldr.w   r6, [r0, #320]
     ldr.w   r10, [r0, #352]
-    str.w   r4, [r0, #224]
-    smlawb  r4, r7, r5, r2
-    smulbt  r4, r4, r2
+    str.w   r1, [r0, #224]
+    smlawb  r1, r7, r5, r2
+    smulbt  r1, r1, r2
     smlawt  r5, r7, r5, r2
     smulbt  r5, r5, r2
-    pkhtb   r5, r5, r4, asr #16         @ products, within +-6145
-    uadd16  r4, r1, r5                  @ sum, within +-24580
-    usub16  r1, r1, r5                  @ difference, within +-24580
+    pkhtb   r5, r5, r1, asr #16         @ products, within +-6145
+    uadd16  r1, r4, r5                  @ sum, within +-24580
+    usub16  r4, r4, r5                  @ difference, within +-24580
     smlawb  r5, r12, r6, r2
     smlawb  r5, lr, r10, r5
     smulbt  r5, r5, r2
@@ -1111,98 +1111,25 @@ newhope1024_m4_fast_ntt:
     smlawt  r11, lr, r10, r11
     smulbt  r11, r11, r2
     pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    uadd16  r5, r4, r11                 @ sum, within +-30725
-    usub16  r4, r4, r11                 @ difference, within +-30725
+    uadd16  r5, r1, r11                 @ sum, within +-30725
     str.w   r5, [r0, #256]
-    str.w   r4, [r0, #320]
-    smlawb  r4, r8, r6, r2
-    smlawb  r4, r9, r10, r4
-    smulbt  r4, r4, r2
+    usub16  r1, r1, r11                 @ difference, within +-30725
+    str.w   r1, [r0, #320]
+    smlawb  r1, r8, r6, r2
+    smlawb  r1, r9, r10, r1
+    smulbt  r1, r1, r2
     smlawt  r6, r8, r6, r2
     smlawt  r10, r9, r10, r6
     smulbt  r10, r10, r2
-    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
-    uadd16  r4, r1, r10                 @ sum, within +-30725
-    str.w   r4, [r0, #288]
-    usub16  r1, r1, r10                 @ difference, within +-30725
-    ldr.w   r4, [r0, #384]
+    pkhtb   r10, r10, r1, asr #16       @ products, within +-6145
+    uadd16  r1, r4, r10                 @ sum, within +-30725
+    str.w   r1, [r0, #288]
+    usub16  r4, r4, r10                 @ difference, within +-30725
+    ldr.w   r1, [r0, #384]
     ldr.w   r5, [r0, #416]
     ldr.w   r6, [r0, #448]
     ldr.w   r10, [r0, #480]
-    str.w   r1, [r0, #352]
-    smlawb  r1, r7, r5, r2
-    smulbt  r1, r1, r2
-    smlawt  r5, r7, r5, r2
-    smulbt  r5, r5, r2
-    pkhtb   r5, r5, r1, asr #16         @ products, within +-6145
-    uadd16  r1, r4, r5                  @ sum, within +-24580
-    usub16  r4, r4, r5                  @ difference, within +-24580
-    smlawb  r5, r12, r6, r2
-    smlawb  r5, lr, r10, r5
-    smulbt  r5, r5, r2
-    smlawt  r11, r12, r6, r2
-    smlawt  r11, lr, r10, r11
-    smulbt  r11, r11, r2
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    uadd16  r5, r1, r11                 @ sum, within +-30725
-    usub16  r1, r1, r11                 @ difference, within +-30725
-    str.w   r5, [r0, #384]
-    str.w   r1, [r0, #448]
-    smlawb  r1, r8, r6, r2
-    smlawb  r1, r9, r10, r1
-    smulbt  r1, r1, r2
-    smlawt  r6, r8, r6, r2
-    smlawt  r10, r9, r10, r6
-    smulbt  r10, r10, r2
-    pkhtb   r10, r10, r1, asr #16       @ products, within +-6145
-    uadd16  r1, r4, r10                 @ sum, within +-30725
-    str.w   r1, [r0, #416]
-    usub16  r4, r4, r10                 @ difference, within +-30725
-    ldr.w   r1, [r0, #1024]
-    ldr.w   r5, [r0, #1056]
-    ldr.w   r6, [r0, #1088]
-    ldr.w   r10, [r0, #1120]
-    str.w   r4, [r0, #480]
-    movw    r4, #0x5539                 @ factor
-    movt    r4, #0x0005                 @ factor = plantard(1)
-    smlawb  r11, r4, r1, r2             @ reduce
-    smulbt  r11, r11, r2                @ reduce
-    smlawt  r4, r4, r1, r2              @ reduce
-    smulbt  r4, r4, r2                  @ reduce
-    pkhtb   r4, r4, r11, asr #16        @ reduce: products, within +-6145
-    smlawb  r1, r7, r5, r2
-    smulbt  r1, r1, r2
-    smlawt  r5, r7, r5, r2
-    smulbt  r5, r5, r2
-    pkhtb   r5, r5, r1, asr #16         @ products, within +-6145
-    uadd16  r1, r4, r5                  @ sum, within +-12290
-    usub16  r4, r4, r5                  @ difference, within +-12290
-    smlawb  r5, r12, r6, r2
-    smlawb  r5, lr, r10, r5
-    smulbt  r5, r5, r2
-    smlawt  r11, r12, r6, r2
-    smlawt  r11, lr, r10, r11
-    smulbt  r11, r11, r2
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    uadd16  r5, r1, r11                 @ sum, within +-18435
-    usub16  r1, r1, r11                 @ difference, within +-18435
-    str.w   r5, [r0, #1024]
-    str.w   r1, [r0, #1088]
-    smlawb  r1, r8, r6, r2
-    smlawb  r1, r9, r10, r1
-    smulbt  r1, r1, r2
-    smlawt  r6, r8, r6, r2
-    smlawt  r10, r9, r10, r6
-    smulbt  r10, r10, r2
-    pkhtb   r10, r10, r1, asr #16       @ products, within +-6145
-    uadd16  r1, r4, r10                 @ sum, within +-18435
-    str.w   r1, [r0, #1056]
-    usub16  r4, r4, r10                 @ difference, within +-18435
-    ldr.w   r1, [r0, #1152]
-    ldr.w   r5, [r0, #1184]
-    ldr.w   r6, [r0, #1216]
-    ldr.w   r10, [r0, #1248]
-    str.w   r4, [r0, #1120]
+    str.w   r4, [r0, #352]
     smlawb  r4, r7, r5, r2
     smulbt  r4, r4, r2
     smlawt  r5, r7, r5, r2
@@ -1218,9 +1145,9 @@ newhope1024_m4_fast_ntt:
     smulbt  r11, r11, r2
     pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
     uadd16  r5, r4, r11                 @ sum, within +-30725
+    str.w   r5, [r0, #384]
     usub16  r4, r4, r11                 @ difference, within +-30725
-    str.w   r5, [r0, #1152]
-    str.w   r4, [r0, #1216]
+    str.w   r4, [r0, #448]
     smlawb  r4, r8, r6, r2
     smlawb  r4, r9, r10, r4
     smulbt  r4, r4, r2
@@ -1229,13 +1156,53 @@ newhope1024_m4_fast_ntt:
     smulbt  r10, r10, r2
     pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
     uadd16  r4, r1, r10                 @ sum, within +-30725
-    str.w   r4, [r0, #1184]
+    str.w   r4, [r0, #416]
     usub16  r1, r1, r10                 @ difference, within +-30725
-    ldr.w   r4, [r0, #1280]
-    ldr.w   r5, [r0, #1312]
-    ldr.w   r6, [r0, #1344]
-    ldr.w   r10, [r0, #1376]
-    str.w   r1, [r0, #1248]
+    ldr.w   r4, [r0, #1024]
+    ldr.w   r5, [r0, #1056]
+    ldr.w   r6, [r0, #1088]
+    ldr.w   r10, [r0, #1120]
+    str.w   r1, [r0, #480]
+    movw    r1, #0x5539                 @ factor
+    movt    r1, #0x0005                 @ factor = plantard(1)
+    smlawb  r11, r1, r4, r2             @ reduce
+    smulbt  r11, r11, r2                @ reduce
+    smlawt  r1, r1, r4, r2              @ reduce
+    smulbt  r1, r1, r2                  @ reduce
+    pkhtb   r1, r1, r11, asr #16        @ reduce: products, within +-6145
+    smlawb  r4, r7, r5, r2
+    smulbt  r4, r4, r2
+    smlawt  r5, r7, r5, r2
+    smulbt  r5, r5, r2
+    pkhtb   r5, r5, r4, asr #16         @ products, within +-6145
+    uadd16  r4, r1, r5                  @ sum, within +-12290
+    usub16  r1, r1, r5                  @ difference, within +-12290
+    smlawb  r5, r12, r6, r2
+    smlawb  r5, lr, r10, r5
+    smulbt  r5, r5, r2
+    smlawt  r11, r12, r6, r2
+    smlawt  r11, lr, r10, r11
+    smulbt  r11, r11, r2
+    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r4, r11                 @ sum, within +-18435
+    str.w   r5, [r0, #1024]
+    usub16  r4, r4, r11                 @ difference, within +-18435
+    str.w   r4, [r0, #1088]
+    smlawb  r4, r8, r6, r2
+    smlawb  r4, r9, r10, r4
+    smulbt  r4, r4, r2
+    smlawt  r6, r8, r6, r2
+    smlawt  r10, r9, r10, r6
+    smulbt  r10, r10, r2
+    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
+    uadd16  r4, r1, r10                 @ sum, within +-18435
+    str.w   r4, [r0, #1056]
+    usub16  r1, r1, r10                 @ difference, within +-18435
+    ldr.w   r4, [r0, #1152]
+    ldr.w   r5, [r0, #1184]
+    ldr.w   r6, [r0, #1216]
+    ldr.w   r10, [r0, #1248]
+    str.w   r1, [r0, #1120]
     smlawb  r1, r7, r5, r2
     smulbt  r1, r1, r2
     smlawt  r5, r7, r5, r2
@@ -1251,9 +1218,9 @@ newhope1024_m4_fast_ntt:
     smulbt  r11, r11, r2
     pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
     uadd16  r5, r1, r11                 @ sum, within +-30725
+    str.w   r5, [r0, #1152]
     usub16  r1, r1, r11                 @ difference, within +-30725
-    str.w   r5, [r0, #1280]
-    str.w   r1, [r0, #1344]
+    str.w   r1, [r0, #1216]
     smlawb  r1, r8, r6, r2
     smlawb  r1, r9, r10, r1
     smulbt  r1, r1, r2
@@ -1262,46 +1229,79 @@ newhope1024_m4_fast_ntt:
     smulbt  r10, r10, r2
     pkhtb   r10, r10, r1, asr #16       @ products, within +-6145
     uadd16  r1, r4, r10                 @ sum, within +-30725
-    str.w   r1, [r0, #1312]
+    str.w   r1, [r0, #1184]
     usub16  r4, r4, r10                 @ difference, within +-30725
-    ldr.w   r1, [r0, #1408]
-    ldr.w   r5, [r0, #1440]
-    ldr.w   r6, [r0, #1472]
-    ldr.w   r10, [r0, #1504]
-    str.w   r4, [r0, #1376]
+    ldr.w   r1, [r0, #1280]
+    ldr.w   r5, [r0, #1312]
+    ldr.w   r6, [r0, #1344]
+    ldr.w   r10, [r0, #1376]
+    str.w   r4, [r0, #1248]
     smlawb  r4, r7, r5, r2
     smulbt  r4, r4, r2
-    smlawt  r7, r7, r5, r2
-    smulbt  r7, r7, r2
-    pkhtb   r7, r7, r4, asr #16         @ products, within +-6145
-    uadd16  r4, r1, r7                  @ sum, within +-24580
-    usub16  r1, r1, r7                  @ difference, within +-24580
+    smlawt  r5, r7, r5, r2
+    smulbt  r5, r5, r2
+    pkhtb   r5, r5, r4, asr #16         @ products, within +-6145
+    uadd16  r4, r1, r5                  @ sum, within +-24580
+    usub16  r1, r1, r5                  @ difference, within +-24580
     smlawb  r5, r12, r6, r2
     smlawb  r5, lr, r10, r5
     smulbt  r5, r5, r2
-    smlawt  r12, r12, r6, r2
-    smlawt  lr, lr, r10, r12
-    smulbt  lr, lr, r2
-    pkhtb   lr, lr, r5, asr #16         @ products, within +-6145
-    uadd16  r5, r4, lr                  @ sum, within +-30725
-    usub16  r4, r4, lr                  @ difference, within +-30725
-    str.w   r5, [r0, #1408]
-    str.w   r4, [r0, #1472]
+    smlawt  r11, r12, r6, r2
+    smlawt  r11, lr, r10, r11
+    smulbt  r11, r11, r2
+    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r4, r11                 @ sum, within +-30725
+    str.w   r5, [r0, #1280]
+    usub16  r4, r4, r11                 @ difference, within +-30725
+    str.w   r4, [r0, #1344]
     smlawb  r4, r8, r6, r2
     smlawb  r4, r9, r10, r4
     smulbt  r4, r4, r2
-    smlawt  r8, r8, r6, r2
-    smlawt  r9, r9, r10, r8
+    smlawt  r6, r8, r6, r2
+    smlawt  r10, r9, r10, r6
+    smulbt  r10, r10, r2
+    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
+    uadd16  r4, r1, r10                 @ sum, within +-30725
+    str.w   r4, [r0, #1312]
+    usub16  r1, r1, r10                 @ difference, within +-30725
+    ldr.w   r4, [sp, #0]                @ end of a
+    ldr.w   r5, [r0, #1408]
+    ldr.w   r6, [r0, #1440]
+    ldr.w   r10, [r0, #1472]
+    ldr.w   r11, [r0, #1504]
+    str.w   r1, [r0, #1376]
+    smlawb  r1, r7, r6, r2
+    smulbt  r1, r1, r2
+    smlawt  r7, r7, r6, r2
+    smulbt  r7, r7, r2
+    pkhtb   r7, r7, r1, asr #16         @ products, within +-6145
+    uadd16  r1, r5, r7                  @ sum, within +-24580
+    usub16  r5, r5, r7                  @ difference, within +-24580
+    smlawb  r6, r12, r10, r2
+    smlawb  r6, lr, r11, r6
+    smulbt  r6, r6, r2
+    smlawt  r12, r12, r10, r2
+    smlawt  lr, lr, r11, r12
+    smulbt  lr, lr, r2
+    pkhtb   lr, lr, r6, asr #16         @ products, within +-6145
+    uadd16  r6, r1, lr                  @ sum, within +-30725
+    str.w   r6, [r0, #1408]
+    usub16  r1, r1, lr                  @ difference, within +-30725
+    str.w   r1, [r0, #1472]
+    smlawb  r1, r8, r10, r2
+    smlawb  r1, r9, r11, r1
+    smulbt  r1, r1, r2
+    smlawt  r8, r8, r10, r2
+    smlawt  r9, r9, r11, r8
     smulbt  r9, r9, r2
-    pkhtb   r9, r9, r4, asr #16         @ products, within +-6145
-    uadd16  r4, r1, r9                  @ sum, within +-30725
-    usub16  r1, r1, r9                  @ difference, within +-30725
-    str.w   r4, [r0, #1440]
-    str.w   r1, [r0, #1504]
+    pkhtb   r9, r9, r1, asr #16         @ products, within +-6145
+    uadd16  r1, r5, r9                  @ sum, within +-30725
+    str.w   r1, [r0, #1440]
+    usub16  r5, r5, r9                  @ difference, within +-30725
+    str.w   r5, [r0, #1504]
     adds    r0, #4
     adds    r3, #20
-    ldr.w   r1, [sp, #0]                @ end of a
-    cmp.w   r0, r1
+    cmp.w   r0, r4
     bne.w   .Lnewhope1024_m4_fast_ntt_7
     add.w   r0, r0, #480
     ldr.w   r1, [sp, #4]                @ end of a
@@ -1313,12 +1313,12 @@ newhope1024_m4_fast_ntt:
     movt    r1, #:upper16:newhope1024_m4_fast_ntt_twiddles_4 @ twiddles
     sub.w   r0, r0, #1024
     add.w   r2, r0, #1024
-    str     r2, [sp, #4]                @ end of a
+    str     r2, [sp, #4]                @ spill end of a
     mov     r3, r1                      @ twiddles
     @ r0 = a   r3 = twiddles
 .Lnewhope1024_m4_fast_ntt_8:            @ 2 turns
     add.w   r1, r0, #128
-    str.w   r1, [sp, #0]                @ end of a
+    str.w   r1, [sp, #0]                @ spill end of a
     movw    r2, #0x0003                 @ modulus
     movt    r2, #0x3001                 @ modulus
     movw    r4, #0x5539                 @ factor
@@ -1354,285 +1354,285 @@ newhope1024_m4_fast_ntt:
     smulbt  r11, r11, r2
     pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
     uadd16  r5, r10, r11                @ sum, within +-18435
-    usub16  r10, r10, r11               @ difference, within +-18435
     str.w   r5, [r0, #0]
+    usub16  r10, r10, r11               @ difference, within +-18435
     str.w   r10, [r0, #256]
     smlawb  r5, r9, r6, r2
-    ldr.w   r10, [r3, #16]              @ twiddle
-    ldr.w   r11, [r0, #1024]
-    smlawb  r5, r10, r7, r5
+    ldr.w   r10, [r0, #1152]
+    ldr.w   r11, [r3, #16]              @ twiddle
+    smlawb  r5, r11, r7, r5
     smulbt  r5, r5, r2
     smlawt  r6, r9, r6, r2
-    smlawt  r7, r10, r7, r6
+    smlawt  r7, r11, r7, r6
     smulbt  r7, r7, r2
     pkhtb   r7, r7, r5, asr #16         @ products, within +-6145
     uadd16  r5, r1, r7                  @ sum, within +-18435
     str.w   r5, [r0, #128]
     usub16  r1, r1, r7                  @ difference, within +-18435
-    ldr.w   r5, [r0, #1152]
-    ldr.w   r6, [r0, #1280]
-    ldr.w   r7, [r0, #1408]
     str.w   r1, [r0, #384]
-    smlawb  r1, r12, r5, r2
+    smlawb  r1, r12, r10, r2
     smulbt  r1, r1, r2
-    smlawt  r12, r12, r5, r2
+    smlawt  r12, r12, r10, r2
     smulbt  r12, r12, r2
     pkhtb   r12, r12, r1, asr #16       @ products, within +-6145
-    uadd16  r1, r11, r12                @ sum, within +-24580
-    usub16  r11, r11, r12               @ difference, within +-24580
-    smlawb  r5, lr, r6, r2
-    smlawb  r5, r8, r7, r5
-    smulbt  r5, r5, r2
-    smlawt  lr, lr, r6, r2
-    smlawt  r8, r8, r7, lr
+    ldr.w   r1, [r0, #1024]
+    ldr.w   r5, [r0, #1280]
+    ldr.w   r6, [r0, #1408]
+    ldr.w   r7, [r0, #4]
+    uadd16  r10, r1, r12                @ sum, within +-24580
+    usub16  r1, r1, r12                 @ difference, within +-24580
+    smlawb  r12, lr, r5, r2
+    smlawb  r12, r8, r6, r12
+    smulbt  r12, r12, r2
+    smlawt  lr, lr, r5, r2
+    smlawt  r8, r8, r6, lr
     smulbt  r8, r8, r2
-    pkhtb   r8, r8, r5, asr #16         @ products, within +-6145
-    uadd16  r5, r1, r8                  @ sum, within +-30725
-    usub16  r1, r1, r8                  @ difference, within +-30725
-    str.w   r5, [r0, #1024]
-    str.w   r1, [r0, #1280]
-    smlawb  r1, r9, r6, r2
-    smlawb  r1, r10, r7, r1
-    smulbt  r1, r1, r2
-    smlawt  r9, r9, r6, r2
-    smlawt  r10, r10, r7, r9
-    smulbt  r10, r10, r2
-    pkhtb   r10, r10, r1, asr #16       @ products, within +-6145
-    uadd16  r1, r11, r10                @ sum, within +-30725
-    str.w   r1, [r0, #1152]
-    usub16  r11, r11, r10               @ difference, within +-30725
-    ldr.w   r1, [r0, #4]
-    ldr.w   r5, [r0, #132]
-    ldr.w   r6, [r0, #260]
-    ldr.w   r7, [r0, #388]
+    pkhtb   r8, r8, r12, asr #16        @ products, within +-6145
+    uadd16  r12, r10, r8                @ sum, within +-30725
+    str.w   r12, [r0, #1024]
+    usub16  r10, r10, r8                @ difference, within +-30725
+    str.w   r10, [r0, #1280]
+    smlawb  r12, r9, r5, r2
+    smlawb  r12, r11, r6, r12
+    smulbt  r12, r12, r2
+    smlawt  r9, r9, r5, r2
+    smlawt  r11, r11, r6, r9
+    smulbt  r11, r11, r2
+    pkhtb   r11, r11, r12, asr #16      @ products, within +-6145
+    uadd16  r5, r1, r11                 @ sum, within +-30725
+    str.w   r5, [r0, #1152]
+    usub16  r1, r1, r11                 @ difference, within +-30725
+    str.w   r1, [r0, #1408]
+    smlawb  r1, r4, r7, r2              @ reduce
+    smulbt  r1, r1, r2                  @ reduce
+    smlawt  r7, r4, r7, r2              @ reduce
+    smulbt  r7, r7, r2                  @ reduce
+    pkhtb   r7, r7, r1, asr #16         @ reduce: products, within +-6145
+    ldr.w   r1, [r0, #132]
+    ldr.w   r5, [r0, #260]
+    ldr.w   r6, [r0, #388]
     ldr.w   r12, [r3, #20]              @ twiddle
     ldr.w   lr, [r3, #24]               @ twiddle
     ldr.w   r8, [r3, #28]               @ twiddle
     ldr.w   r9, [r3, #32]               @ twiddle
-    str.w   r11, [r0, #1408]
-    smlawb  r10, r4, r1, r2             @ reduce
-    smulbt  r10, r10, r2                @ reduce
-    smlawt  r1, r4, r1, r2              @ reduce
-    smulbt  r1, r1, r2                  @ reduce
-    pkhtb   r1, r1, r10, asr #16        @ reduce: products, within +-6145
-    smlawb  r10, r12, r5, r2
+    smlawb  r10, r12, r1, r2
     smulbt  r10, r10, r2
-    smlawt  r5, r12, r5, r2
-    smulbt  r5, r5, r2
-    pkhtb   r5, r5, r10, asr #16        @ products, within +-6145
-    uadd16  r10, r1, r5                 @ sum, within +-12290
-    usub16  r1, r1, r5                  @ difference, within +-12290
-    smlawb  r5, lr, r6, r2
-    smlawb  r5, r8, r7, r5
-    smulbt  r5, r5, r2
-    smlawt  r11, lr, r6, r2
-    smlawt  r11, r8, r7, r11
-    smulbt  r11, r11, r2
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    uadd16  r5, r10, r11                @ sum, within +-18435
-    usub16  r10, r10, r11               @ difference, within +-18435
-    str.w   r5, [r0, #4]
-    str.w   r10, [r0, #260]
-    smlawb  r5, r9, r6, r2
-    ldr.w   r10, [r3, #36]              @ twiddle
-    ldr.w   r11, [r0, #1028]
-    smlawb  r5, r10, r7, r5
-    smulbt  r5, r5, r2
-    smlawt  r6, r9, r6, r2
-    smlawt  r7, r10, r7, r6
-    smulbt  r7, r7, r2
-    pkhtb   r7, r7, r5, asr #16         @ products, within +-6145
-    uadd16  r5, r1, r7                  @ sum, within +-18435
-    str.w   r5, [r0, #132]
-    usub16  r1, r1, r7                  @ difference, within +-18435
-    ldr.w   r5, [r0, #1156]
-    ldr.w   r6, [r0, #1284]
-    ldr.w   r7, [r0, #1412]
-    str.w   r1, [r0, #388]
-    smlawb  r1, r12, r5, r2
+    smlawt  r1, r12, r1, r2
     smulbt  r1, r1, r2
-    smlawt  r12, r12, r5, r2
+    pkhtb   r1, r1, r10, asr #16        @ products, within +-6145
+    uadd16  r10, r7, r1                 @ sum, within +-12290
+    usub16  r7, r7, r1                  @ difference, within +-12290
+    smlawb  r1, lr, r5, r2
+    smlawb  r1, r8, r6, r1
+    smulbt  r1, r1, r2
+    smlawt  r11, lr, r5, r2
+    smlawt  r11, r8, r6, r11
+    smulbt  r11, r11, r2
+    pkhtb   r11, r11, r1, asr #16       @ products, within +-6145
+    uadd16  r1, r10, r11                @ sum, within +-18435
+    str.w   r1, [r0, #4]
+    usub16  r10, r10, r11               @ difference, within +-18435
+    str.w   r10, [r0, #260]
+    smlawb  r1, r9, r5, r2
+    ldr.w   r10, [r0, #1156]
+    ldr.w   r11, [r3, #36]              @ twiddle
+    smlawb  r1, r11, r6, r1
+    smulbt  r1, r1, r2
+    smlawt  r5, r9, r5, r2
+    smlawt  r6, r11, r6, r5
+    smulbt  r6, r6, r2
+    pkhtb   r6, r6, r1, asr #16         @ products, within +-6145
+    uadd16  r1, r7, r6                  @ sum, within +-18435
+    str.w   r1, [r0, #132]
+    usub16  r7, r7, r6                  @ difference, within +-18435
+    str.w   r7, [r0, #388]
+    smlawb  r1, r12, r10, r2
+    smulbt  r1, r1, r2
+    smlawt  r12, r12, r10, r2
     smulbt  r12, r12, r2
     pkhtb   r12, r12, r1, asr #16       @ products, within +-6145
-    uadd16  r1, r11, r12                @ sum, within +-24580
-    usub16  r11, r11, r12               @ difference, within +-24580
-    smlawb  r5, lr, r6, r2
-    smlawb  r5, r8, r7, r5
-    smulbt  r5, r5, r2
-    smlawt  lr, lr, r6, r2
-    smlawt  r8, r8, r7, lr
+    ldr.w   r1, [r0, #1028]
+    ldr.w   r5, [r0, #1284]
+    ldr.w   r6, [r0, #1412]
+    ldr.w   r7, [r0, #8]
+    uadd16  r10, r1, r12                @ sum, within +-24580
+    usub16  r1, r1, r12                 @ difference, within +-24580
+    smlawb  r12, lr, r5, r2
+    smlawb  r12, r8, r6, r12
+    smulbt  r12, r12, r2
+    smlawt  lr, lr, r5, r2
+    smlawt  r8, r8, r6, lr
     smulbt  r8, r8, r2
-    pkhtb   r8, r8, r5, asr #16         @ products, within +-6145
-    uadd16  r5, r1, r8                  @ sum, within +-30725
-    usub16  r1, r1, r8                  @ difference, within +-30725
-    str.w   r5, [r0, #1028]
-    str.w   r1, [r0, #1284]
-    smlawb  r1, r9, r6, r2
-    smlawb  r1, r10, r7, r1
-    smulbt  r1, r1, r2
-    smlawt  r9, r9, r6, r2
-    smlawt  r10, r10, r7, r9
-    smulbt  r10, r10, r2
-    pkhtb   r10, r10, r1, asr #16       @ products, within +-6145
-    uadd16  r1, r11, r10                @ sum, within +-30725
-    str.w   r1, [r0, #1156]
-    usub16  r11, r11, r10               @ difference, within +-30725
-    ldr.w   r1, [r0, #8]
-    ldr.w   r5, [r0, #136]
-    ldr.w   r6, [r0, #264]
-    ldr.w   r7, [r0, #392]
+    pkhtb   r8, r8, r12, asr #16        @ products, within +-6145
+    uadd16  r12, r10, r8                @ sum, within +-30725
+    str.w   r12, [r0, #1028]
+    usub16  r10, r10, r8                @ difference, within +-30725
+    str.w   r10, [r0, #1284]
+    smlawb  r12, r9, r5, r2
+    smlawb  r12, r11, r6, r12
+    smulbt  r12, r12, r2
+    smlawt  r9, r9, r5, r2
+    smlawt  r11, r11, r6, r9
+    smulbt  r11, r11, r2
+    pkhtb   r11, r11, r12, asr #16      @ products, within +-6145
+    uadd16  r5, r1, r11                 @ sum, within +-30725
+    str.w   r5, [r0, #1156]
+    usub16  r1, r1, r11                 @ difference, within +-30725
+    str.w   r1, [r0, #1412]
+    smlawb  r1, r4, r7, r2              @ reduce
+    smulbt  r1, r1, r2                  @ reduce
+    smlawt  r7, r4, r7, r2              @ reduce
+    smulbt  r7, r7, r2                  @ reduce
+    pkhtb   r7, r7, r1, asr #16         @ reduce: products, within +-6145
+    ldr.w   r1, [r0, #136]
+    ldr.w   r5, [r0, #264]
+    ldr.w   r6, [r0, #392]
     ldr.w   r12, [r3, #40]              @ twiddle
     ldr.w   lr, [r3, #44]               @ twiddle
     ldr.w   r8, [r3, #48]               @ twiddle
     ldr.w   r9, [r3, #52]               @ twiddle
-    str.w   r11, [r0, #1412]
-    smlawb  r10, r4, r1, r2             @ reduce
-    smulbt  r10, r10, r2                @ reduce
-    smlawt  r1, r4, r1, r2              @ reduce
-    smulbt  r1, r1, r2                  @ reduce
-    pkhtb   r1, r1, r10, asr #16        @ reduce: products, within +-6145
-    smlawb  r10, r12, r5, r2
+    smlawb  r10, r12, r1, r2
     smulbt  r10, r10, r2
-    smlawt  r5, r12, r5, r2
-    smulbt  r5, r5, r2
-    pkhtb   r5, r5, r10, asr #16        @ products, within +-6145
-    uadd16  r10, r1, r5                 @ sum, within +-12290
-    usub16  r1, r1, r5                  @ difference, within +-12290
-    smlawb  r5, lr, r6, r2
-    smlawb  r5, r8, r7, r5
-    smulbt  r5, r5, r2
-    smlawt  r11, lr, r6, r2
-    smlawt  r11, r8, r7, r11
-    smulbt  r11, r11, r2
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    uadd16  r5, r10, r11                @ sum, within +-18435
-    usub16  r10, r10, r11               @ difference, within +-18435
-    str.w   r5, [r0, #8]
-    str.w   r10, [r0, #264]
-    smlawb  r5, r9, r6, r2
-    ldr.w   r10, [r3, #56]              @ twiddle
-    ldr.w   r11, [r0, #1032]
-    smlawb  r5, r10, r7, r5
-    smulbt  r5, r5, r2
-    smlawt  r6, r9, r6, r2
-    smlawt  r7, r10, r7, r6
-    smulbt  r7, r7, r2
-    pkhtb   r7, r7, r5, asr #16         @ products, within +-6145
-    uadd16  r5, r1, r7                  @ sum, within +-18435
-    str.w   r5, [r0, #136]
-    usub16  r1, r1, r7                  @ difference, within +-18435
-    ldr.w   r5, [r0, #1160]
-    ldr.w   r6, [r0, #1288]
-    ldr.w   r7, [r0, #1416]
-    str.w   r1, [r0, #392]
-    smlawb  r1, r12, r5, r2
+    smlawt  r1, r12, r1, r2
     smulbt  r1, r1, r2
-    smlawt  r12, r12, r5, r2
+    pkhtb   r1, r1, r10, asr #16        @ products, within +-6145
+    uadd16  r10, r7, r1                 @ sum, within +-12290
+    usub16  r7, r7, r1                  @ difference, within +-12290
+    smlawb  r1, lr, r5, r2
+    smlawb  r1, r8, r6, r1
+    smulbt  r1, r1, r2
+    smlawt  r11, lr, r5, r2
+    smlawt  r11, r8, r6, r11
+    smulbt  r11, r11, r2
+    pkhtb   r11, r11, r1, asr #16       @ products, within +-6145
+    uadd16  r1, r10, r11                @ sum, within +-18435
+    str.w   r1, [r0, #8]
+    usub16  r10, r10, r11               @ difference, within +-18435
+    str.w   r10, [r0, #264]
+    smlawb  r1, r9, r5, r2
+    ldr.w   r10, [r0, #1160]
+    ldr.w   r11, [r3, #56]              @ twiddle
+    smlawb  r1, r11, r6, r1
+    smulbt  r1, r1, r2
+    smlawt  r5, r9, r5, r2
+    smlawt  r6, r11, r6, r5
+    smulbt  r6, r6, r2
+    pkhtb   r6, r6, r1, asr #16         @ products, within +-6145
+    uadd16  r1, r7, r6                  @ sum, within +-18435
+    str.w   r1, [r0, #136]
+    usub16  r7, r7, r6                  @ difference, within +-18435
+    str.w   r7, [r0, #392]
+    smlawb  r1, r12, r10, r2
+    smulbt  r1, r1, r2
+    smlawt  r12, r12, r10, r2
     smulbt  r12, r12, r2
     pkhtb   r12, r12, r1, asr #16       @ products, within +-6145
-    uadd16  r1, r11, r12                @ sum, within +-24580
-    usub16  r11, r11, r12               @ difference, within +-24580
-    smlawb  r5, lr, r6, r2
-    smlawb  r5, r8, r7, r5
-    smulbt  r5, r5, r2
-    smlawt  lr, lr, r6, r2
-    smlawt  r8, r8, r7, lr
+    ldr.w   r1, [r0, #1032]
+    ldr.w   r5, [r0, #1288]
+    ldr.w   r6, [r0, #1416]
+    ldr.w   r7, [r0, #12]
+    uadd16  r10, r1, r12                @ sum, within +-24580
+    usub16  r1, r1, r12                 @ difference, within +-24580
+    smlawb  r12, lr, r5, r2
+    smlawb  r12, r8, r6, r12
+    smulbt  r12, r12, r2
+    smlawt  lr, lr, r5, r2
+    smlawt  r8, r8, r6, lr
     smulbt  r8, r8, r2
-    pkhtb   r8, r8, r5, asr #16         @ products, within +-6145
-    uadd16  r5, r1, r8                  @ sum, within +-30725
-    usub16  r1, r1, r8                  @ difference, within +-30725
-    str.w   r5, [r0, #1032]
-    str.w   r1, [r0, #1288]
-    smlawb  r1, r9, r6, r2
-    smlawb  r1, r10, r7, r1
-    smulbt  r1, r1, r2
-    smlawt  r9, r9, r6, r2
-    smlawt  r10, r10, r7, r9
-    smulbt  r10, r10, r2
-    pkhtb   r10, r10, r1, asr #16       @ products, within +-6145
-    uadd16  r1, r11, r10                @ sum, within +-30725
-    str.w   r1, [r0, #1160]
-    usub16  r11, r11, r10               @ difference, within +-30725
-    ldr.w   r1, [r0, #12]
-    ldr.w   r5, [r0, #140]
-    ldr.w   r6, [r0, #268]
-    ldr.w   r7, [r0, #396]
+    pkhtb   r8, r8, r12, asr #16        @ products, within +-6145
+    uadd16  r12, r10, r8                @ sum, within +-30725
+    str.w   r12, [r0, #1032]
+    usub16  r10, r10, r8                @ difference, within +-30725
+    str.w   r10, [r0, #1288]
+    smlawb  r12, r9, r5, r2
+    smlawb  r12, r11, r6, r12
+    smulbt  r12, r12, r2
+    smlawt  r9, r9, r5, r2
+    smlawt  r11, r11, r6, r9
+    smulbt  r11, r11, r2
+    pkhtb   r11, r11, r12, asr #16      @ products, within +-6145
+    uadd16  r5, r1, r11                 @ sum, within +-30725
+    str.w   r5, [r0, #1160]
+    usub16  r1, r1, r11                 @ difference, within +-30725
+    str.w   r1, [r0, #1416]
+    smlawb  r1, r4, r7, r2              @ reduce
+    smulbt  r1, r1, r2                  @ reduce
+    smlawt  r7, r4, r7, r2              @ reduce
+    smulbt  r7, r7, r2                  @ reduce
+    pkhtb   r7, r7, r1, asr #16         @ reduce: products, within +-6145
+    ldr.w   r1, [r0, #140]
+    ldr.w   r5, [r0, #268]
+    ldr.w   r6, [r0, #396]
     ldr.w   r12, [r3, #60]              @ twiddle
     ldr.w   lr, [r3, #64]               @ twiddle
     ldr.w   r8, [r3, #68]               @ twiddle
     ldr.w   r9, [r3, #72]               @ twiddle
-    str.w   r11, [r0, #1416]
-    smlawb  r10, r4, r1, r2             @ reduce
-    smulbt  r10, r10, r2                @ reduce
-    smlawt  r1, r4, r1, r2              @ reduce
-    smulbt  r1, r1, r2                  @ reduce
-    pkhtb   r1, r1, r10, asr #16        @ reduce: products, within +-6145
-    smlawb  r10, r12, r5, r2
+    smlawb  r10, r12, r1, r2
     smulbt  r10, r10, r2
-    smlawt  r5, r12, r5, r2
-    smulbt  r5, r5, r2
-    pkhtb   r5, r5, r10, asr #16        @ products, within +-6145
-    uadd16  r10, r1, r5                 @ sum, within +-12290
-    usub16  r1, r1, r5                  @ difference, within +-12290
-    smlawb  r5, lr, r6, r2
-    smlawb  r5, r8, r7, r5
-    smulbt  r5, r5, r2
-    smlawt  r11, lr, r6, r2
-    smlawt  r11, r8, r7, r11
-    smulbt  r11, r11, r2
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    uadd16  r5, r10, r11                @ sum, within +-18435
-    usub16  r10, r10, r11               @ difference, within +-18435
-    str.w   r5, [r0, #12]
-    str.w   r10, [r0, #268]
-    smlawb  r5, r9, r6, r2
-    ldr.w   r10, [r3, #76]              @ twiddle
-    ldr.w   r11, [r0, #1036]
-    smlawb  r5, r10, r7, r5
-    smulbt  r5, r5, r2
-    smlawt  r6, r9, r6, r2
-    smlawt  r7, r10, r7, r6
-    smulbt  r7, r7, r2
-    pkhtb   r7, r7, r5, asr #16         @ products, within +-6145
-    uadd16  r5, r1, r7                  @ sum, within +-18435
-    str.w   r5, [r0, #140]
-    usub16  r1, r1, r7                  @ difference, within +-18435
-    ldr.w   r5, [r0, #1164]
-    ldr.w   r6, [r0, #1292]
-    ldr.w   r7, [r0, #1420]
-    str.w   r1, [r0, #396]
-    smlawb  r1, r12, r5, r2
+    smlawt  r1, r12, r1, r2
     smulbt  r1, r1, r2
-    smlawt  r12, r12, r5, r2
+    pkhtb   r1, r1, r10, asr #16        @ products, within +-6145
+    uadd16  r10, r7, r1                 @ sum, within +-12290
+    usub16  r7, r7, r1                  @ difference, within +-12290
+    smlawb  r1, lr, r5, r2
+    smlawb  r1, r8, r6, r1
+    smulbt  r1, r1, r2
+    smlawt  r11, lr, r5, r2
+    smlawt  r11, r8, r6, r11
+    smulbt  r11, r11, r2
+    pkhtb   r11, r11, r1, asr #16       @ products, within +-6145
+    uadd16  r1, r10, r11                @ sum, within +-18435
+    str.w   r1, [r0, #12]
+    usub16  r10, r10, r11               @ difference, within +-18435
+    str.w   r10, [r0, #268]
+    smlawb  r1, r9, r5, r2
+    ldr.w   r10, [r0, #1164]
+    ldr.w   r11, [r3, #76]              @ twiddle
+    smlawb  r1, r11, r6, r1
+    smulbt  r1, r1, r2
+    smlawt  r5, r9, r5, r2
+    smlawt  r6, r11, r6, r5
+    smulbt  r6, r6, r2
+    pkhtb   r6, r6, r1, asr #16         @ products, within +-6145
+    uadd16  r1, r7, r6                  @ sum, within +-18435
+    str.w   r1, [r0, #140]
+    usub16  r7, r7, r6                  @ difference, within +-18435
+    str.w   r7, [r0, #396]
+    smlawb  r1, r12, r10, r2
+    smulbt  r1, r1, r2
+    smlawt  r12, r12, r10, r2
     smulbt  r12, r12, r2
     pkhtb   r12, r12, r1, asr #16       @ products, within +-6145
-    uadd16  r1, r11, r12                @ sum, within +-24580
-    usub16  r11, r11, r12               @ difference, within +-24580
-    smlawb  r5, lr, r6, r2
-    smlawb  r5, r8, r7, r5
-    smulbt  r5, r5, r2
+    ldr.w   r1, [sp, #0]                @ end of a
+    ldr.w   r5, [r0, #1036]
+    ldr.w   r6, [r0, #1292]
+    ldr.w   r7, [r0, #1420]
+    uadd16  r10, r5, r12                @ sum, within +-24580
+    usub16  r5, r5, r12                 @ difference, within +-24580
+    smlawb  r12, lr, r6, r2
+    smlawb  r12, r8, r7, r12
+    smulbt  r12, r12, r2
     smlawt  lr, lr, r6, r2
     smlawt  r8, r8, r7, lr
     smulbt  r8, r8, r2
-    pkhtb   r8, r8, r5, asr #16         @ products, within +-6145
-    uadd16  r5, r1, r8                  @ sum, within +-30725
-    usub16  r1, r1, r8                  @ difference, within +-30725
-    str.w   r5, [r0, #1036]
-    str.w   r1, [r0, #1292]
-    smlawb  r1, r9, r6, r2
-    smlawb  r1, r10, r7, r1
-    smulbt  r1, r1, r2
+    pkhtb   r8, r8, r12, asr #16        @ products, within +-6145
+    uadd16  r12, r10, r8                @ sum, within +-30725
+    str.w   r12, [r0, #1036]
+    usub16  r10, r10, r8                @ difference, within +-30725
+    str.w   r10, [r0, #1292]
+    smlawb  r12, r9, r6, r2
+    smlawb  r12, r11, r7, r12
+    smulbt  r12, r12, r2
     smlawt  r9, r9, r6, r2
-    smlawt  r10, r10, r7, r9
-    smulbt  r10, r10, r2
-    pkhtb   r10, r10, r1, asr #16       @ products, within +-6145
-    uadd16  r1, r11, r10                @ sum, within +-30725
-    usub16  r11, r11, r10               @ difference, within +-30725
-    str.w   r1, [r0, #1164]
-    str.w   r11, [r0, #1420]
+    smlawt  r11, r11, r7, r9
+    smulbt  r11, r11, r2
+    pkhtb   r11, r11, r12, asr #16      @ products, within +-6145
+    uadd16  r6, r5, r11                 @ sum, within +-30725
+    str.w   r6, [r0, #1164]
+    usub16  r5, r5, r11                 @ difference, within +-30725
+    str.w   r5, [r0, #1420]
     adds    r0, #16
     adds    r3, #80
-    ldr.w   r1, [sp, #0]                @ end of a
     cmp.w   r0, r1
     bne.w   .Lnewhope1024_m4_fast_ntt_9
     add.w   r0, r0, #384
@@ -1645,7 +1645,7 @@ newhope1024_m4_fast_ntt:
     movt    r1, #:upper16:newhope1024_m4_fast_ntt_twiddles_5 @ twiddles
     sub.w   r0, r0, #1024
     add.w   r2, r0, #512
-    str.w   r2, [sp, #0]                @ end of a
+    str.w   r2, [sp, #0]                @ spill end of a
     movw    r3, #12289                  @ modulus
     movw    r4, #0xd001                 @ qinv
     movt    r4, #0x08ff                 @ qinv
@@ -1668,9 +1668,9 @@ newhope1024_m4_fast_ntt:
     smuad   r8, r6, r8
     mul     r8, r8, r4
     smmlar  r8, r8, r3, lr              @ sum, within +-30725
-    rsb     lr, r8, lr, lsl #1          @ difference, within +-30725
     strh.w  r8, [r0, #0]
-    strh.w  lr, [r0, #1024]
+    rsb     r8, r8, lr, lsl #1          @ difference, within +-30725
+    strh.w  r8, [r0, #1024]
     smuad   r6, r6, r9
     mul     r6, r6, r4
     smmlar  r6, r6, r3, r2              @ sum, within +-30725
@@ -1681,302 +1681,302 @@ newhope1024_m4_fast_ntt:
     smuad   r11, r12, r11
     mul     r11, r11, r4
     smmlar  r11, r11, r3, r10           @ sum, within +-30725
-    rsb     r10, r11, r10, lsl #1       @ difference, within +-30725
+    strh.w  r11, [r0, #2]
+    rsb     r11, r11, r10, lsl #1       @ difference, within +-30725
+    strh.w  r11, [r0, #1026]
     strh.w  r6, [r0, #512]
     strh.w  r2, [r0, #1536]
-    strh.w  r11, [r0, #2]
-    strh.w  r10, [r0, #1026]
-    ldr     r2, [r1, #20]               @ twiddle
-    ldr     r6, [r1, #24]               @ twiddle
-    ldr.w   lr, [r1, #28]               @ twiddle
-    ldr.w   r8, [r1, #32]               @ twiddle
-    ldr.w   r9, [r0, #4]
-    ldr.w   r10, [r0, #1028]
-    ldr.w   r11, [r0, #516]
-    smuad   r12, r12, r2
+    ldr.w   r2, [r0, #4]
+    ldr.w   r6, [r0, #1028]
+    ldr.w   lr, [r1, #20]               @ twiddle
+    ldr.w   r8, [r1, #24]               @ twiddle
+    ldr.w   r9, [r1, #28]               @ twiddle
+    ldr.w   r10, [r1, #32]              @ twiddle
+    ldr.w   r11, [r1, #36]              @ twiddle
+    smuad   r12, r12, lr
     mul     r12, r12, r4
     smmlar  r12, r12, r3, r7            @ sum, within +-30725
-    rsb     r7, r12, r7, lsl #1         @ difference, within +-30725
     strh.w  r12, [r0, #514]
-    strh.w  r7, [r0, #1538]
-    smlawt  r6, r6, r9, r5
-    smlawb  r6, r3, r6, r9              @ sum, within +-24580
-    rsb     r9, r6, r9, lsl #1          @ difference, within +-24580
-    smuad   lr, r10, lr
-    mul     lr, lr, r4
-    smmlar  lr, lr, r3, r6              @ sum, within +-30725
-    rsb     r6, lr, r6, lsl #1          @ difference, within +-30725
-    strh.w  lr, [r0, #4]
-    strh.w  r6, [r0, #1028]
-    smuad   r10, r10, r8
-    mul     r10, r10, r4
-    smmlar  r10, r10, r3, r9            @ sum, within +-30725
-    rsb     r9, r10, r9, lsl #1         @ difference, within +-30725
-    ldr     r2, [r1, #36]               @ twiddle
-    ldr     r6, [r1, #40]               @ twiddle
-    ldr.w   r7, [r1, #44]               @ twiddle
-    ldr.w   r12, [r1, #48]              @ twiddle
-    ldr.w   lr, [r0, #1540]
-    ldr.w   r8, [r0, #8]
-    smlawt  r2, r2, r11, r5
-    smlawb  r2, r3, r2, r11             @ sum, within +-24580
-    rsb     r11, r2, r11, lsl #1        @ difference, within +-24580
-    smuad   r6, lr, r6
+    rsb     r12, r12, r7, lsl #1        @ difference, within +-30725
+    strh.w  r12, [r0, #1538]
+    smlawt  r8, r8, r2, r5
+    smlawb  r8, r3, r8, r2              @ sum, within +-24580
+    rsb     r2, r8, r2, lsl #1          @ difference, within +-24580
+    smuad   r9, r6, r9
+    mul     r9, r9, r4
+    smmlar  r9, r9, r3, r8              @ sum, within +-30725
+    strh.w  r9, [r0, #4]
+    rsb     r9, r9, r8, lsl #1          @ difference, within +-30725
+    strh.w  r9, [r0, #1028]
+    smuad   r6, r6, r10
     mul     r6, r6, r4
     smmlar  r6, r6, r3, r2              @ sum, within +-30725
     rsb     r2, r6, r2, lsl #1          @ difference, within +-30725
-    strh.w  r10, [r0, #516]
-    strh.w  r9, [r0, #1540]
-    strh.w  r6, [r0, #6]
-    strh.w  r2, [r0, #1030]
-    smuad   lr, lr, r7
-    mul     lr, lr, r4
-    smmlar  lr, lr, r3, r11             @ sum, within +-30725
-    rsb     r11, lr, r11, lsl #1        @ difference, within +-30725
-    strh.w  lr, [r0, #518]
-    strh.w  r11, [r0, #1542]
-    smlawt  r12, r12, r8, r5
-    smlawb  r12, r3, r12, r8            @ sum, within +-24580
-    rsb     r8, r12, r8, lsl #1         @ difference, within +-24580
+    ldr.w   r7, [r0, #516]
+    ldr.w   r12, [r0, #1540]
+    ldr.w   lr, [r0, #8]
+    ldr.w   r8, [r1, #40]               @ twiddle
+    ldr.w   r9, [r1, #44]               @ twiddle
+    ldr.w   r10, [r1, #48]              @ twiddle
+    smlawt  r11, r11, r7, r5
+    smlawb  r11, r3, r11, r7            @ sum, within +-24580
+    rsb     r7, r11, r7, lsl #1         @ difference, within +-24580
+    smuad   r8, r12, r8
+    mul     r8, r8, r4
+    smmlar  r8, r8, r3, r11             @ sum, within +-30725
+    strh.w  r8, [r0, #6]
+    rsb     r8, r8, r11, lsl #1         @ difference, within +-30725
+    strh.w  r8, [r0, #1030]
+    strh.w  r6, [r0, #516]
+    strh.w  r2, [r0, #1540]
+    smuad   r12, r12, r9
+    mul     r12, r12, r4
+    smmlar  r12, r12, r3, r7            @ sum, within +-30725
+    strh.w  r12, [r0, #518]
+    rsb     r12, r12, r7, lsl #1        @ difference, within +-30725
+    strh.w  r12, [r0, #1542]
+    smlawt  r10, r10, lr, r5
+    smlawb  r10, r3, r10, lr            @ sum, within +-24580
+    rsb     lr, r10, lr, lsl #1         @ difference, within +-24580
     ldr.w   r2, [r0, #1032]
     ldr.w   r6, [r0, #520]
     ldr.w   r7, [r0, #1544]
-    ldr.w   lr, [r1, #52]               @ twiddle
-    ldr.w   r9, [r1, #56]               @ twiddle
-    ldr.w   r10, [r1, #60]              @ twiddle
+    ldr.w   r12, [r1, #52]              @ twiddle
+    ldr.w   r8, [r1, #56]               @ twiddle
+    ldr.w   r9, [r1, #60]               @ twiddle
     ldr.w   r11, [r1, #64]              @ twiddle
-    smuad   lr, r2, lr
-    mul     lr, lr, r4
-    smmlar  lr, lr, r3, r12             @ sum, within +-30725
-    rsb     r12, lr, r12, lsl #1        @ difference, within +-30725
-    strh.w  lr, [r0, #8]
+    smuad   r12, r2, r12
+    mul     r12, r12, r4
+    smmlar  r12, r12, r3, r10           @ sum, within +-30725
+    strh.w  r12, [r0, #8]
+    rsb     r12, r12, r10, lsl #1       @ difference, within +-30725
     strh.w  r12, [r0, #1032]
-    smuad   r2, r2, r9
+    smuad   r2, r2, r8
     mul     r2, r2, r4
-    smmlar  r2, r2, r3, r8              @ sum, within +-30725
-    rsb     r8, r2, r8, lsl #1          @ difference, within +-30725
-    smlawt  r10, r10, r6, r5
-    smlawb  r10, r3, r10, r6            @ sum, within +-24580
-    rsb     r6, r10, r6, lsl #1         @ difference, within +-24580
+    smmlar  r2, r2, r3, lr              @ sum, within +-30725
+    rsb     lr, r2, lr, lsl #1          @ difference, within +-30725
+    smlawt  r9, r9, r6, r5
+    smlawb  r9, r3, r9, r6              @ sum, within +-24580
+    rsb     r6, r9, r6, lsl #1          @ difference, within +-24580
     smuad   r11, r7, r11
     mul     r11, r11, r4
-    smmlar  r11, r11, r3, r10           @ sum, within +-30725
-    rsb     r10, r11, r10, lsl #1       @ difference, within +-30725
-    strh.w  r2, [r0, #520]
-    strh.w  r8, [r0, #1544]
+    smmlar  r11, r11, r3, r9            @ sum, within +-30725
     strh.w  r11, [r0, #10]
-    strh.w  r10, [r0, #1034]
-    ldr.w   r2, [r1, #68]               @ twiddle
-    ldr.w   r12, [r1, #72]              @ twiddle
-    ldr.w   lr, [r1, #76]               @ twiddle
-    ldr.w   r8, [r1, #80]               @ twiddle
-    ldr.w   r9, [r0, #12]
-    ldr.w   r10, [r0, #1036]
-    ldr.w   r11, [r0, #524]
-    smuad   r7, r7, r2
+    rsb     r11, r11, r9, lsl #1        @ difference, within +-30725
+    strh.w  r11, [r0, #1034]
+    strh.w  r2, [r0, #520]
+    strh.w  lr, [r0, #1544]
+    ldr.w   r2, [r0, #12]
+    ldr.w   r12, [r0, #1036]
+    ldr.w   lr, [r1, #68]               @ twiddle
+    ldr.w   r8, [r1, #72]               @ twiddle
+    ldr.w   r9, [r1, #76]               @ twiddle
+    ldr.w   r10, [r1, #80]              @ twiddle
+    ldr.w   r11, [r1, #84]              @ twiddle
+    smuad   r7, r7, lr
     mul     r7, r7, r4
     smmlar  r7, r7, r3, r6              @ sum, within +-30725
-    rsb     r6, r7, r6, lsl #1          @ difference, within +-30725
     strh.w  r7, [r0, #522]
-    strh.w  r6, [r0, #1546]
-    smlawt  r12, r12, r9, r5
-    smlawb  r12, r3, r12, r9            @ sum, within +-24580
-    rsb     r9, r12, r9, lsl #1         @ difference, within +-24580
-    smuad   lr, r10, lr
-    mul     lr, lr, r4
-    smmlar  lr, lr, r3, r12             @ sum, within +-30725
-    rsb     r12, lr, r12, lsl #1        @ difference, within +-30725
-    strh.w  lr, [r0, #12]
-    strh.w  r12, [r0, #1036]
-    smuad   r10, r10, r8
-    mul     r10, r10, r4
-    smmlar  r10, r10, r3, r9            @ sum, within +-30725
-    rsb     r9, r10, r9, lsl #1         @ difference, within +-30725
-    ldr     r2, [r1, #84]               @ twiddle
-    ldr     r6, [r1, #88]               @ twiddle
-    ldr.w   r7, [r1, #92]               @ twiddle
-    ldr.w   r12, [r1, #96]              @ twiddle
-    ldr.w   lr, [r0, #1548]
-    ldr.w   r8, [r0, #16]
-    smlawt  r2, r2, r11, r5
-    smlawb  r2, r3, r2, r11             @ sum, within +-24580
-    rsb     r11, r2, r11, lsl #1        @ difference, within +-24580
-    smuad   r6, lr, r6
-    mul     r6, r6, r4
-    smmlar  r6, r6, r3, r2              @ sum, within +-30725
-    rsb     r2, r6, r2, lsl #1          @ difference, within +-30725
-    strh.w  r10, [r0, #524]
-    strh.w  r9, [r0, #1548]
-    strh.w  r6, [r0, #14]
-    strh.w  r2, [r0, #1038]
-    smuad   lr, lr, r7
-    mul     lr, lr, r4
-    smmlar  lr, lr, r3, r11             @ sum, within +-30725
-    rsb     r11, lr, r11, lsl #1        @ difference, within +-30725
-    strh.w  lr, [r0, #526]
-    strh.w  r11, [r0, #1550]
-    smlawt  r12, r12, r8, r5
-    smlawb  r12, r3, r12, r8            @ sum, within +-24580
-    rsb     r8, r12, r8, lsl #1         @ difference, within +-24580
+    rsb     r7, r7, r6, lsl #1          @ difference, within +-30725
+    strh.w  r7, [r0, #1546]
+    smlawt  r8, r8, r2, r5
+    smlawb  r8, r3, r8, r2              @ sum, within +-24580
+    rsb     r2, r8, r2, lsl #1          @ difference, within +-24580
+    smuad   r9, r12, r9
+    mul     r9, r9, r4
+    smmlar  r9, r9, r3, r8              @ sum, within +-30725
+    strh.w  r9, [r0, #12]
+    rsb     r9, r9, r8, lsl #1          @ difference, within +-30725
+    strh.w  r9, [r0, #1036]
+    smuad   r12, r12, r10
+    mul     r12, r12, r4
+    smmlar  r12, r12, r3, r2            @ sum, within +-30725
+    rsb     r2, r12, r2, lsl #1         @ difference, within +-30725
+    ldr.w   r6, [r0, #524]
+    ldr.w   r7, [r0, #1548]
+    ldr.w   lr, [r0, #16]
+    ldr.w   r8, [r1, #88]               @ twiddle
+    ldr.w   r9, [r1, #92]               @ twiddle
+    ldr.w   r10, [r1, #96]              @ twiddle
+    smlawt  r11, r11, r6, r5
+    smlawb  r11, r3, r11, r6            @ sum, within +-24580
+    rsb     r6, r11, r6, lsl #1         @ difference, within +-24580
+    smuad   r8, r7, r8
+    mul     r8, r8, r4
+    smmlar  r8, r8, r3, r11             @ sum, within +-30725
+    strh.w  r8, [r0, #14]
+    rsb     r8, r8, r11, lsl #1         @ difference, within +-30725
+    strh.w  r8, [r0, #1038]
+    strh.w  r12, [r0, #524]
+    strh.w  r2, [r0, #1548]
+    smuad   r7, r7, r9
+    mul     r7, r7, r4
+    smmlar  r7, r7, r3, r6              @ sum, within +-30725
+    strh.w  r7, [r0, #526]
+    rsb     r7, r7, r6, lsl #1          @ difference, within +-30725
+    strh.w  r7, [r0, #1550]
+    smlawt  r10, r10, lr, r5
+    smlawb  r10, r3, r10, lr            @ sum, within +-24580
+    rsb     lr, r10, lr, lsl #1         @ difference, within +-24580
     ldr.w   r2, [r0, #1040]
     ldr.w   r6, [r0, #528]
     ldr.w   r7, [r0, #1552]
-    ldr.w   lr, [r1, #100]              @ twiddle
-    ldr.w   r9, [r1, #104]              @ twiddle
-    ldr.w   r10, [r1, #108]             @ twiddle
+    ldr.w   r12, [r1, #100]             @ twiddle
+    ldr.w   r8, [r1, #104]              @ twiddle
+    ldr.w   r9, [r1, #108]              @ twiddle
     ldr.w   r11, [r1, #112]             @ twiddle
-    smuad   lr, r2, lr
-    mul     lr, lr, r4
-    smmlar  lr, lr, r3, r12             @ sum, within +-30725
-    rsb     r12, lr, r12, lsl #1        @ difference, within +-30725
-    strh.w  lr, [r0, #16]
+    smuad   r12, r2, r12
+    mul     r12, r12, r4
+    smmlar  r12, r12, r3, r10           @ sum, within +-30725
+    strh.w  r12, [r0, #16]
+    rsb     r12, r12, r10, lsl #1       @ difference, within +-30725
     strh.w  r12, [r0, #1040]
-    smuad   r2, r2, r9
+    smuad   r2, r2, r8
     mul     r2, r2, r4
-    smmlar  r2, r2, r3, r8              @ sum, within +-30725
-    rsb     r8, r2, r8, lsl #1          @ difference, within +-30725
-    smlawt  r10, r10, r6, r5
-    smlawb  r10, r3, r10, r6            @ sum, within +-24580
-    rsb     r6, r10, r6, lsl #1         @ difference, within +-24580
+    smmlar  r2, r2, r3, lr              @ sum, within +-30725
+    rsb     lr, r2, lr, lsl #1          @ difference, within +-30725
+    smlawt  r9, r9, r6, r5
+    smlawb  r9, r3, r9, r6              @ sum, within +-24580
+    rsb     r6, r9, r6, lsl #1          @ difference, within +-24580
     smuad   r11, r7, r11
     mul     r11, r11, r4
-    smmlar  r11, r11, r3, r10           @ sum, within +-30725
-    rsb     r10, r11, r10, lsl #1       @ difference, within +-30725
-    strh.w  r2, [r0, #528]
-    strh.w  r8, [r0, #1552]
+    smmlar  r11, r11, r3, r9            @ sum, within +-30725
     strh.w  r11, [r0, #18]
-    strh.w  r10, [r0, #1042]
-    ldr.w   r2, [r1, #116]              @ twiddle
-    ldr.w   r12, [r1, #120]             @ twiddle
-    ldr.w   lr, [r1, #124]              @ twiddle
-    ldr.w   r8, [r1, #128]              @ twiddle
-    ldr.w   r9, [r0, #20]
-    ldr.w   r10, [r0, #1044]
-    ldr.w   r11, [r0, #532]
-    smuad   r7, r7, r2
+    rsb     r11, r11, r9, lsl #1        @ difference, within +-30725
+    strh.w  r11, [r0, #1042]
+    strh.w  r2, [r0, #528]
+    strh.w  lr, [r0, #1552]
+    ldr.w   r2, [r0, #20]
+    ldr.w   r12, [r0, #1044]
+    ldr.w   lr, [r1, #116]              @ twiddle
+    ldr.w   r8, [r1, #120]              @ twiddle
+    ldr.w   r9, [r1, #124]              @ twiddle
+    ldr.w   r10, [r1, #128]             @ twiddle
+    ldr.w   r11, [r1, #132]             @ twiddle
+    smuad   r7, r7, lr
     mul     r7, r7, r4
     smmlar  r7, r7, r3, r6              @ sum, within +-30725
-    rsb     r6, r7, r6, lsl #1          @ difference, within +-30725
     strh.w  r7, [r0, #530]
-    strh.w  r6, [r0, #1554]
-    smlawt  r12, r12, r9, r5
-    smlawb  r12, r3, r12, r9            @ sum, within +-24580
-    rsb     r9, r12, r9, lsl #1         @ difference, within +-24580
-    smuad   lr, r10, lr
-    mul     lr, lr, r4
-    smmlar  lr, lr, r3, r12             @ sum, within +-30725
-    rsb     r12, lr, r12, lsl #1        @ difference, within +-30725
-    strh.w  lr, [r0, #20]
-    strh.w  r12, [r0, #1044]
-    smuad   r10, r10, r8
-    mul     r10, r10, r4
-    smmlar  r10, r10, r3, r9            @ sum, within +-30725
-    rsb     r9, r10, r9, lsl #1         @ difference, within +-30725
-    ldr.w   r2, [r1, #132]              @ twiddle
-    ldr.w   r6, [r1, #136]              @ twiddle
-    ldr.w   r7, [r1, #140]              @ twiddle
-    ldr.w   r12, [r1, #144]             @ twiddle
-    ldr.w   lr, [r0, #1556]
-    ldr.w   r8, [r0, #24]
-    smlawt  r2, r2, r11, r5
-    smlawb  r2, r3, r2, r11             @ sum, within +-24580
-    rsb     r11, r2, r11, lsl #1        @ difference, within +-24580
-    smuad   r6, lr, r6
-    mul     r6, r6, r4
-    smmlar  r6, r6, r3, r2              @ sum, within +-30725
-    rsb     r2, r6, r2, lsl #1          @ difference, within +-30725
-    strh.w  r10, [r0, #532]
-    strh.w  r9, [r0, #1556]
-    strh.w  r6, [r0, #22]
-    strh.w  r2, [r0, #1046]
-    smuad   lr, lr, r7
-    mul     lr, lr, r4
-    smmlar  lr, lr, r3, r11             @ sum, within +-30725
-    rsb     r11, lr, r11, lsl #1        @ difference, within +-30725
-    strh.w  lr, [r0, #534]
-    strh.w  r11, [r0, #1558]
-    smlawt  r12, r12, r8, r5
-    smlawb  r12, r3, r12, r8            @ sum, within +-24580
-    rsb     r8, r12, r8, lsl #1         @ difference, within +-24580
+    rsb     r7, r7, r6, lsl #1          @ difference, within +-30725
+    strh.w  r7, [r0, #1554]
+    smlawt  r8, r8, r2, r5
+    smlawb  r8, r3, r8, r2              @ sum, within +-24580
+    rsb     r2, r8, r2, lsl #1          @ difference, within +-24580
+    smuad   r9, r12, r9
+    mul     r9, r9, r4
+    smmlar  r9, r9, r3, r8              @ sum, within +-30725
+    strh.w  r9, [r0, #20]
+    rsb     r9, r9, r8, lsl #1          @ difference, within +-30725
+    strh.w  r9, [r0, #1044]
+    smuad   r12, r12, r10
+    mul     r12, r12, r4
+    smmlar  r12, r12, r3, r2            @ sum, within +-30725
+    rsb     r2, r12, r2, lsl #1         @ difference, within +-30725
+    ldr.w   r6, [r0, #532]
+    ldr.w   r7, [r0, #1556]
+    ldr.w   lr, [r0, #24]
+    ldr.w   r8, [r1, #136]              @ twiddle
+    ldr.w   r9, [r1, #140]              @ twiddle
+    ldr.w   r10, [r1, #144]             @ twiddle
+    smlawt  r11, r11, r6, r5
+    smlawb  r11, r3, r11, r6            @ sum, within +-24580
+    rsb     r6, r11, r6, lsl #1         @ difference, within +-24580
+    smuad   r8, r7, r8
+    mul     r8, r8, r4
+    smmlar  r8, r8, r3, r11             @ sum, within +-30725
+    strh.w  r8, [r0, #22]
+    rsb     r8, r8, r11, lsl #1         @ difference, within +-30725
+    strh.w  r8, [r0, #1046]
+    strh.w  r12, [r0, #532]
+    strh.w  r2, [r0, #1556]
+    smuad   r7, r7, r9
+    mul     r7, r7, r4
+    smmlar  r7, r7, r3, r6              @ sum, within +-30725
+    strh.w  r7, [r0, #534]
+    rsb     r7, r7, r6, lsl #1          @ difference, within +-30725
+    strh.w  r7, [r0, #1558]
+    smlawt  r10, r10, lr, r5
+    smlawb  r10, r3, r10, lr            @ sum, within +-24580
+    rsb     lr, r10, lr, lsl #1         @ difference, within +-24580
     ldr.w   r2, [r0, #1048]
     ldr.w   r6, [r0, #536]
     ldr.w   r7, [r0, #1560]
-    ldr.w   lr, [r1, #148]              @ twiddle
-    ldr.w   r9, [r1, #152]              @ twiddle
-    ldr.w   r10, [r1, #156]             @ twiddle
+    ldr.w   r12, [r1, #148]             @ twiddle
+    ldr.w   r8, [r1, #152]              @ twiddle
+    ldr.w   r9, [r1, #156]              @ twiddle
     ldr.w   r11, [r1, #160]             @ twiddle
-    smuad   lr, r2, lr
-    mul     lr, lr, r4
-    smmlar  lr, lr, r3, r12             @ sum, within +-30725
-    rsb     r12, lr, r12, lsl #1        @ difference, within +-30725
-    strh.w  lr, [r0, #24]
+    smuad   r12, r2, r12
+    mul     r12, r12, r4
+    smmlar  r12, r12, r3, r10           @ sum, within +-30725
+    strh.w  r12, [r0, #24]
+    rsb     r12, r12, r10, lsl #1       @ difference, within +-30725
     strh.w  r12, [r0, #1048]
-    smuad   r2, r2, r9
+    smuad   r2, r2, r8
     mul     r2, r2, r4
-    smmlar  r2, r2, r3, r8              @ sum, within +-30725
-    rsb     r8, r2, r8, lsl #1          @ difference, within +-30725
-    smlawt  r10, r10, r6, r5
-    smlawb  r10, r3, r10, r6            @ sum, within +-24580
-    rsb     r6, r10, r6, lsl #1         @ difference, within +-24580
+    smmlar  r2, r2, r3, lr              @ sum, within +-30725
+    rsb     lr, r2, lr, lsl #1          @ difference, within +-30725
+    smlawt  r9, r9, r6, r5
+    smlawb  r9, r3, r9, r6              @ sum, within +-24580
+    rsb     r6, r9, r6, lsl #1          @ difference, within +-24580
     smuad   r11, r7, r11
     mul     r11, r11, r4
-    smmlar  r11, r11, r3, r10           @ sum, within +-30725
-    rsb     r10, r11, r10, lsl #1       @ difference, within +-30725
-    strh.w  r2, [r0, #536]
-    strh.w  r8, [r0, #1560]
+    smmlar  r11, r11, r3, r9            @ sum, within +-30725
     strh.w  r11, [r0, #26]
-    strh.w  r10, [r0, #1050]
-    ldr.w   r2, [r1, #164]              @ twiddle
-    ldr.w   r12, [r1, #168]             @ twiddle
-    ldr.w   lr, [r1, #172]              @ twiddle
-    ldr.w   r8, [r1, #176]              @ twiddle
-    ldr.w   r9, [r0, #28]
-    ldr.w   r10, [r0, #1052]
-    ldr.w   r11, [r0, #540]
-    smuad   r7, r7, r2
+    rsb     r11, r11, r9, lsl #1        @ difference, within +-30725
+    strh.w  r11, [r0, #1050]
+    strh.w  r2, [r0, #536]
+    strh.w  lr, [r0, #1560]
+    ldr.w   r2, [r0, #28]
+    ldr.w   r12, [r0, #1052]
+    ldr.w   lr, [r1, #164]              @ twiddle
+    ldr.w   r8, [r1, #168]              @ twiddle
+    ldr.w   r9, [r1, #172]              @ twiddle
+    ldr.w   r10, [r1, #176]             @ twiddle
+    ldr.w   r11, [r1, #180]             @ twiddle
+    smuad   r7, r7, lr
     mul     r7, r7, r4
     smmlar  r7, r7, r3, r6              @ sum, within +-30725
-    rsb     r6, r7, r6, lsl #1          @ difference, within +-30725
     strh.w  r7, [r0, #538]
-    strh.w  r6, [r0, #1562]
-    smlawt  r12, r12, r9, r5
-    smlawb  r12, r3, r12, r9            @ sum, within +-24580
-    rsb     r9, r12, r9, lsl #1         @ difference, within +-24580
-    smuad   lr, r10, lr
-    mul     lr, lr, r4
-    smmlar  lr, lr, r3, r12             @ sum, within +-30725
-    rsb     r12, lr, r12, lsl #1        @ difference, within +-30725
-    strh.w  lr, [r0, #28]
-    strh.w  r12, [r0, #1052]
-    smuad   r10, r10, r8
-    mul     r10, r10, r4
-    smmlar  r10, r10, r3, r9            @ sum, within +-30725
-    rsb     r9, r10, r9, lsl #1         @ difference, within +-30725
-    ldr.w   r2, [r1, #180]              @ twiddle
-    ldr.w   r6, [r1, #184]              @ twiddle
-    ldr.w   r7, [r1, #188]              @ twiddle
-    ldr.w   r12, [r0, #1564]
-    smlawt  r2, r2, r11, r5
-    smlawb  r2, r3, r2, r11             @ sum, within +-24580
-    rsb     r11, r2, r11, lsl #1        @ difference, within +-24580
-    smuad   r6, r12, r6
-    mul     r6, r6, r4
-    smmlar  r6, r6, r3, r2              @ sum, within +-30725
-    rsb     r2, r6, r2, lsl #1          @ difference, within +-30725
-    strh.w  r10, [r0, #540]
-    strh.w  r9, [r0, #1564]
-    strh.w  r6, [r0, #30]
-    strh.w  r2, [r0, #1054]
-    smuad   r12, r12, r7
+    rsb     r7, r7, r6, lsl #1          @ difference, within +-30725
+    strh.w  r7, [r0, #1562]
+    smlawt  r8, r8, r2, r5
+    smlawb  r8, r3, r8, r2              @ sum, within +-24580
+    rsb     r2, r8, r2, lsl #1          @ difference, within +-24580
+    smuad   r9, r12, r9
+    mul     r9, r9, r4
+    smmlar  r9, r9, r3, r8              @ sum, within +-30725
+    strh.w  r9, [r0, #28]
+    rsb     r9, r9, r8, lsl #1          @ difference, within +-30725
+    strh.w  r9, [r0, #1052]
+    smuad   r12, r12, r10
     mul     r12, r12, r4
-    smmlar  r12, r12, r3, r11           @ sum, within +-30725
-    rsb     r11, r12, r11, lsl #1       @ difference, within +-30725
-    strh.w  r12, [r0, #542]
-    strh.w  r11, [r0, #1566]
+    smmlar  r12, r12, r3, r2            @ sum, within +-30725
+    rsb     r2, r12, r2, lsl #1         @ difference, within +-30725
+    ldr.w   r6, [sp, #0]                @ end of a
+    ldr.w   r7, [r0, #540]
+    ldr.w   lr, [r0, #1564]
+    ldr.w   r8, [r1, #184]              @ twiddle
+    ldr.w   r9, [r1, #188]              @ twiddle
+    smlawt  r11, r11, r7, r5
+    smlawb  r11, r3, r11, r7            @ sum, within +-24580
+    rsb     r7, r11, r7, lsl #1         @ difference, within +-24580
+    smuad   r8, lr, r8
+    mul     r8, r8, r4
+    smmlar  r8, r8, r3, r11             @ sum, within +-30725
+    strh.w  r8, [r0, #30]
+    rsb     r8, r8, r11, lsl #1         @ difference, within +-30725
+    strh.w  r8, [r0, #1054]
+    strh.w  r12, [r0, #540]
+    strh.w  r2, [r0, #1564]
+    smuad   lr, lr, r9
+    mul     lr, lr, r4
+    smmlar  lr, lr, r3, r7              @ sum, within +-30725
+    strh.w  lr, [r0, #542]
+    rsb     lr, lr, r7, lsl #1          @ difference, within +-30725
+    strh.w  lr, [r0, #1566]
     adds    r0, #32
     adds    r1, #192
-    ldr.w   r2, [sp, #0]                @ end of a
-    cmp.w   r0, r2
+    cmp.w   r0, r6
     bne.w   .Lnewhope1024_m4_fast_ntt_10
     addw    sp, sp, #16
     .cfi_def_cfa_offset 36
@@ -2031,61 +2031,9 @@ newhope1024_m4_fast_invntt:
 .Lnewhope1024_m4_fast_invntt_1:         @ 16 turns
     ldr     r6, [r0, #0]
     ldr     r7, [r0, #4]
-    sasx    r6, r6, r6                  @ sum and difference
-    sasx    r7, r7, r7                  @ sum and difference
-    asr.w   r12, r6, #16
-    asr.w   lr, r7, #16
-    add.w   r8, r12, lr                 @ sum, within +-49152
-    sub.w   r12, r12, lr                @ difference, within +-49152
-    smmulr  lr, r8, r5                  @ reduce
-    mls     lr, lr, r3, r8              @ reduce: same residue, within +-6144
-    strh.w  lr, [r0, #0]
-    ldr.w   lr, [r1, #0]                @ twiddle
-    mul     r12, r12, lr
-    smmulr  r12, r12, r3                @ product, within +-6145
-    strh.w  r12, [r0, #4]
-    pkhbt   r6, r6, r7, lsl #16
-    ldr.w   r7, [r1, #4]                @ twiddle
-    ldr.w   r12, [r1, #8]               @ twiddle
-    ldr.w   lr, [r1, #12]               @ twiddle
-    ldr.w   r8, [r1, #16]               @ twiddle
-    ldr.w   r9, [r1, #20]               @ twiddle
-    ldr.w   r10, [r0, #8]
-    ldr.w   r11, [r0, #12]
-    smuad   r7, r6, r7
-    mul     r7, r7, r4
-    smmulr  r7, r7, r3                  @ product, within +-6145
-    strh.w  r7, [r0, #2]
-    smuad   r6, r6, r12
-    mul     r6, r6, r4
-    smmulr  r6, r6, r3                  @ product, within +-6145
-    strh.w  r6, [r0, #6]
-    sasx    r10, r10, r10               @ sum and difference
-    sasx    r11, r11, r11               @ sum and difference
-    asr.w   r6, r10, #16
-    asr.w   r7, r11, #16
-    add.w   r12, r6, r7                 @ sum, within +-49152
-    sub.w   r6, r6, r7                  @ difference, within +-49152
-    smmulr  r7, r12, r5                 @ reduce
-    mls     r7, r7, r3, r12             @ reduce: same residue, within +-6144
-    strh.w  r7, [r0, #8]
-    mul     r6, r6, lr
-    smmulr  r6, r6, r3                  @ product, within +-6145
-    strh.w  r6, [r0, #12]
-    pkhbt   r10, r10, r11, lsl #16
-    smuad   r8, r10, r8
-    mul     r8, r8, r4
-    smmulr  r8, r8, r3                  @ product, within +-6145
-    strh.w  r8, [r0, #10]
-    smuad   r10, r10, r9
-    mul     r10, r10, r4
-    smmulr  r10, r10, r3                @ product, within +-6145
-    ldr     r6, [r0, #16]
-    ldr     r7, [r0, #20]
-    ldr.w   r12, [r1, #24]              @ twiddle
-    ldr.w   lr, [r1, #28]               @ twiddle
-    ldr.w   r8, [r1, #32]               @ twiddle
-    strh.w  r10, [r0, #14]
+    ldr.w   r12, [r1, #0]               @ twiddle
+    ldr.w   lr, [r1, #4]                @ twiddle
+    ldr.w   r8, [r1, #8]                @ twiddle
     sasx    r6, r6, r6                  @ sum and difference
     sasx    r7, r7, r7                  @ sum and difference
     asr.w   r9, r6, #16
@@ -2094,16 +2042,68 @@ newhope1024_m4_fast_invntt:
     sub.w   r9, r9, r10                 @ difference, within +-49152
     smmulr  r10, r11, r5                @ reduce
     mls     r10, r10, r3, r11           @ reduce: same residue, within +-6144
-    strh.w  r10, [r0, #16]
+    strh.w  r10, [r0, #0]
     mul     r9, r9, r12
     smmulr  r9, r9, r3                  @ product, within +-6145
-    strh.w  r9, [r0, #20]
+    strh.w  r9, [r0, #4]
     pkhbt   r6, r6, r7, lsl #16
     smuad   lr, r6, lr
     mul     lr, lr, r4
     smmulr  lr, lr, r3                  @ product, within +-6145
-    strh.w  lr, [r0, #18]
+    strh.w  lr, [r0, #2]
     smuad   r6, r6, r8
+    mul     r6, r6, r4
+    smmulr  r6, r6, r3                  @ product, within +-6145
+    ldr.w   r7, [r0, #8]
+    ldr.w   r12, [r0, #12]
+    ldr.w   lr, [r1, #12]               @ twiddle
+    ldr.w   r8, [r1, #16]               @ twiddle
+    ldr.w   r9, [r1, #20]               @ twiddle
+    strh.w  r6, [r0, #6]
+    sasx    r7, r7, r7                  @ sum and difference
+    sasx    r12, r12, r12               @ sum and difference
+    asr.w   r6, r7, #16
+    asr.w   r10, r12, #16
+    add.w   r11, r6, r10                @ sum, within +-49152
+    sub.w   r6, r6, r10                 @ difference, within +-49152
+    smmulr  r10, r11, r5                @ reduce
+    mls     r10, r10, r3, r11           @ reduce: same residue, within +-6144
+    strh.w  r10, [r0, #8]
+    mul     r6, r6, lr
+    smmulr  r6, r6, r3                  @ product, within +-6145
+    strh.w  r6, [r0, #12]
+    pkhbt   r7, r7, r12, lsl #16
+    smuad   r8, r7, r8
+    mul     r8, r8, r4
+    smmulr  r8, r8, r3                  @ product, within +-6145
+    strh.w  r8, [r0, #10]
+    smuad   r7, r7, r9
+    mul     r7, r7, r4
+    smmulr  r7, r7, r3                  @ product, within +-6145
+    ldr.w   r6, [r0, #16]
+    ldr.w   r12, [r0, #20]
+    ldr.w   lr, [r1, #24]               @ twiddle
+    ldr.w   r8, [r1, #28]               @ twiddle
+    ldr.w   r9, [r1, #32]               @ twiddle
+    strh.w  r7, [r0, #14]
+    sasx    r6, r6, r6                  @ sum and difference
+    sasx    r12, r12, r12               @ sum and difference
+    asr.w   r7, r6, #16
+    asr.w   r10, r12, #16
+    add.w   r11, r7, r10                @ sum, within +-49152
+    sub.w   r7, r7, r10                 @ difference, within +-49152
+    smmulr  r10, r11, r5                @ reduce
+    mls     r10, r10, r3, r11           @ reduce: same residue, within +-6144
+    strh.w  r10, [r0, #16]
+    mul     r7, r7, lr
+    smmulr  r7, r7, r3                  @ product, within +-6145
+    strh.w  r7, [r0, #20]
+    pkhbt   r6, r6, r12, lsl #16
+    smuad   r8, r6, r8
+    mul     r8, r8, r4
+    smmulr  r8, r8, r3                  @ product, within +-6145
+    strh.w  r8, [r0, #18]
+    smuad   r6, r6, r9
     mul     r6, r6, r4
     smmulr  r6, r6, r3                  @ product, within +-6145
     ldr.w   r7, [r0, #24]
@@ -2464,93 +2464,24 @@ newhope1024_m4_fast_invntt:
     ldr     r5, [r0, #8]
     ldr     r6, [r0, #16]
     ldr     r7, [r0, #24]
-    uadd16  r12, r4, r5                 @ sum, within +-12290
+    ldr.w   r12, [r1, #0]               @ twiddle
+    ldr.w   lr, [r1, #4]                @ twiddle
+    ldr.w   r8, [r1, #8]                @ twiddle
+    ldr.w   r9, [r1, #12]               @ twiddle
+    ldr.w   r10, [r1, #16]              @ twiddle
+    uadd16  r11, r4, r5                 @ sum, within +-12290
     usub16  r4, r4, r5                  @ difference, within +-12290
     uadd16  r5, r6, r7                  @ sum, within +-12290
     usub16  r6, r6, r7                  @ difference, within +-12290
-    uadd16  r7, r12, r5                 @ sum, within +-24580
+    uadd16  r7, r11, r5                 @ sum, within +-24580
     str.w   r7, [r0, #0]
-    usub16  r12, r12, r5                @ difference, within +-24580
-    ldr     r5, [r1, #0]                @ twiddle
-    ldr     r7, [r1, #4]                @ twiddle
-    ldr.w   lr, [r1, #8]                @ twiddle
-    ldr.w   r8, [r1, #12]               @ twiddle
-    smlawb  r9, r5, r12, r3
-    smulbt  r9, r9, r3
-    smlawt  r12, r5, r12, r3
-    smulbt  r12, r12, r3
-    pkhtb   r12, r12, r9, asr #16       @ products, within +-6145
-    str.w   r12, [r0, #16]
-    smlawb  r12, r7, r4, r3
-    smlawb  r12, lr, r6, r12
-    smulbt  r12, r12, r3
-    smlawt  r9, r7, r4, r3
-    smlawt  r9, lr, r6, r9
-    smulbt  r9, r9, r3
-    pkhtb   r9, r9, r12, asr #16        @ products, within +-6145
-    str.w   r9, [r0, #8]
-    smlawb  r12, r8, r4, r3
-    ldr.w   r9, [r1, #16]               @ twiddle
-    ldr.w   r10, [r0, #4]
-    ldr.w   r11, [r0, #12]
-    smlawb  r12, r9, r6, r12
-    smulbt  r12, r12, r3
-    smlawt  r4, r8, r4, r3
-    smlawt  r6, r9, r6, r4
-    smulbt  r6, r6, r3
-    pkhtb   r6, r6, r12, asr #16        @ products, within +-6145
-    str.w   r6, [r0, #24]
-    uadd16  r4, r10, r11                @ sum, within +-12290
-    usub16  r10, r10, r11               @ difference, within +-12290
-    ldr.w   r6, [r0, #20]
-    ldr.w   r12, [r0, #28]
-    uadd16  r11, r6, r12                @ sum, within +-12290
-    usub16  r6, r6, r12                 @ difference, within +-12290
-    uadd16  r12, r4, r11                @ sum, within +-24580
-    usub16  r4, r4, r11                 @ difference, within +-24580
-    str.w   r12, [r0, #4]
-    smlawb  r12, r5, r4, r3
-    smulbt  r12, r12, r3
-    smlawt  r5, r5, r4, r3
+    usub16  r11, r11, r5                @ difference, within +-24580
+    smlawb  r5, r12, r11, r3
     smulbt  r5, r5, r3
-    pkhtb   r5, r5, r12, asr #16        @ products, within +-6145
-    str.w   r5, [r0, #20]
-    smlawb  r4, r7, r10, r3
-    smlawb  r4, lr, r6, r4
-    smulbt  r4, r4, r3
-    smlawt  r7, r7, r10, r3
-    smlawt  lr, lr, r6, r7
-    smulbt  lr, lr, r3
-    pkhtb   lr, lr, r4, asr #16         @ products, within +-6145
-    str.w   lr, [r0, #12]
-    smlawb  r4, r8, r10, r3
-    smlawb  r4, r9, r6, r4
-    smulbt  r4, r4, r3
-    smlawt  r8, r8, r10, r3
-    smlawt  r9, r9, r6, r8
-    smulbt  r9, r9, r3
-    pkhtb   r9, r9, r4, asr #16         @ products, within +-6145
-    str.w   r9, [r0, #28]
-    ldr     r4, [r0, #32]
-    ldr     r5, [r0, #40]
-    ldr     r6, [r0, #48]
-    ldr     r7, [r0, #56]
-    ldr.w   r12, [r1, #20]              @ twiddle
-    ldr.w   lr, [r1, #24]               @ twiddle
-    ldr.w   r8, [r1, #28]               @ twiddle
-    uadd16  r9, r4, r5                  @ sum, within +-12290
-    usub16  r4, r4, r5                  @ difference, within +-12290
-    uadd16  r5, r6, r7                  @ sum, within +-12290
-    usub16  r6, r6, r7                  @ difference, within +-12290
-    uadd16  r7, r9, r5                  @ sum, within +-24580
-    usub16  r9, r9, r5                  @ difference, within +-24580
-    str.w   r7, [r0, #32]
-    smlawb  r5, r12, r9, r3
-    smulbt  r5, r5, r3
-    smlawt  r9, r12, r9, r3
-    smulbt  r9, r9, r3
-    pkhtb   r9, r9, r5, asr #16         @ products, within +-6145
-    str.w   r9, [r0, #48]
+    smlawt  r11, r12, r11, r3
+    smulbt  r11, r11, r3
+    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
+    str.w   r11, [r0, #16]
     smlawb  r5, lr, r4, r3
     smlawb  r5, r8, r6, r5
     smulbt  r5, r5, r3
@@ -2558,49 +2489,118 @@ newhope1024_m4_fast_invntt:
     smlawt  r7, r8, r6, r7
     smulbt  r7, r7, r3
     pkhtb   r7, r7, r5, asr #16         @ products, within +-6145
-    ldr.w   r5, [r1, #32]               @ twiddle
-    ldr.w   r9, [r1, #36]               @ twiddle
-    ldr.w   r10, [r0, #36]
-    ldr.w   r11, [r0, #44]
-    str.w   r7, [r0, #40]
-    smlawb  r7, r5, r4, r3
-    smlawb  r7, r9, r6, r7
-    smulbt  r7, r7, r3
-    smlawt  r4, r5, r4, r3
-    smlawt  r6, r9, r6, r4
+    str.w   r7, [r0, #8]
+    smlawb  r5, r9, r4, r3
+    smlawb  r5, r10, r6, r5
+    smulbt  r5, r5, r3
+    smlawt  r4, r9, r4, r3
+    smlawt  r6, r10, r6, r4
     smulbt  r6, r6, r3
-    pkhtb   r6, r6, r7, asr #16         @ products, within +-6145
-    str.w   r6, [r0, #56]
-    uadd16  r4, r10, r11                @ sum, within +-12290
-    usub16  r10, r10, r11               @ difference, within +-12290
-    ldr     r6, [r0, #52]
-    ldr     r7, [r0, #60]
-    uadd16  r11, r6, r7                 @ sum, within +-12290
-    usub16  r6, r6, r7                  @ difference, within +-12290
-    uadd16  r7, r4, r11                 @ sum, within +-24580
-    usub16  r4, r4, r11                 @ difference, within +-24580
-    str.w   r7, [r0, #36]
-    smlawb  r7, r12, r4, r3
-    smulbt  r7, r7, r3
-    smlawt  r12, r12, r4, r3
+    pkhtb   r6, r6, r5, asr #16         @ products, within +-6145
+    ldr     r4, [r0, #4]
+    ldr     r5, [r0, #12]
+    ldr.w   r7, [r0, #20]
+    ldr.w   r11, [r0, #28]
+    str.w   r6, [r0, #24]
+    uadd16  r6, r4, r5                  @ sum, within +-12290
+    usub16  r4, r4, r5                  @ difference, within +-12290
+    uadd16  r5, r7, r11                 @ sum, within +-12290
+    usub16  r7, r7, r11                 @ difference, within +-12290
+    uadd16  r11, r6, r5                 @ sum, within +-24580
+    str.w   r11, [r0, #4]
+    usub16  r6, r6, r5                  @ difference, within +-24580
+    smlawb  r5, r12, r6, r3
+    smulbt  r5, r5, r3
+    smlawt  r12, r12, r6, r3
     smulbt  r12, r12, r3
-    pkhtb   r12, r12, r7, asr #16       @ products, within +-6145
-    str.w   r12, [r0, #52]
-    smlawb  r4, lr, r10, r3
-    smlawb  r4, r8, r6, r4
-    smulbt  r4, r4, r3
-    smlawt  lr, lr, r10, r3
-    smlawt  r8, r8, r6, lr
+    pkhtb   r12, r12, r5, asr #16       @ products, within +-6145
+    str.w   r12, [r0, #20]
+    smlawb  r5, lr, r4, r3
+    smlawb  r5, r8, r7, r5
+    smulbt  r5, r5, r3
+    smlawt  lr, lr, r4, r3
+    smlawt  r8, r8, r7, lr
     smulbt  r8, r8, r3
-    pkhtb   r8, r8, r4, asr #16         @ products, within +-6145
+    pkhtb   r8, r8, r5, asr #16         @ products, within +-6145
+    str.w   r8, [r0, #12]
+    smlawb  r5, r9, r4, r3
+    smlawb  r5, r10, r7, r5
+    smulbt  r5, r5, r3
+    smlawt  r9, r9, r4, r3
+    smlawt  r10, r10, r7, r9
+    smulbt  r10, r10, r3
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
+    ldr     r4, [r0, #32]
+    ldr     r5, [r0, #40]
+    ldr     r6, [r0, #48]
+    ldr     r7, [r0, #56]
+    ldr.w   r12, [r1, #20]              @ twiddle
+    ldr.w   lr, [r1, #24]               @ twiddle
+    ldr.w   r8, [r1, #28]               @ twiddle
+    ldr.w   r9, [r1, #32]               @ twiddle
+    ldr.w   r11, [r1, #36]              @ twiddle
+    str.w   r10, [r0, #28]
+    uadd16  r10, r4, r5                 @ sum, within +-12290
+    usub16  r4, r4, r5                  @ difference, within +-12290
+    uadd16  r5, r6, r7                  @ sum, within +-12290
+    usub16  r6, r6, r7                  @ difference, within +-12290
+    uadd16  r7, r10, r5                 @ sum, within +-24580
+    str.w   r7, [r0, #32]
+    usub16  r10, r10, r5                @ difference, within +-24580
+    smlawb  r5, r12, r10, r3
+    smulbt  r5, r5, r3
+    smlawt  r10, r12, r10, r3
+    smulbt  r10, r10, r3
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
+    str.w   r10, [r0, #48]
+    smlawb  r5, lr, r4, r3
+    smlawb  r5, r8, r6, r5
+    smulbt  r5, r5, r3
+    smlawt  r7, lr, r4, r3
+    smlawt  r7, r8, r6, r7
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r5, asr #16         @ products, within +-6145
+    str.w   r7, [r0, #40]
+    smlawb  r5, r9, r4, r3
+    smlawb  r5, r11, r6, r5
+    smulbt  r5, r5, r3
+    smlawt  r4, r9, r4, r3
+    smlawt  r6, r11, r6, r4
+    smulbt  r6, r6, r3
+    pkhtb   r6, r6, r5, asr #16         @ products, within +-6145
+    ldr     r4, [r0, #36]
+    ldr     r5, [r0, #44]
+    ldr.w   r7, [r0, #52]
+    ldr.w   r10, [r0, #60]
+    str.w   r6, [r0, #56]
+    uadd16  r6, r4, r5                  @ sum, within +-12290
+    usub16  r4, r4, r5                  @ difference, within +-12290
+    uadd16  r5, r7, r10                 @ sum, within +-12290
+    usub16  r7, r7, r10                 @ difference, within +-12290
+    uadd16  r10, r6, r5                 @ sum, within +-24580
+    str.w   r10, [r0, #36]
+    usub16  r6, r6, r5                  @ difference, within +-24580
+    smlawb  r5, r12, r6, r3
+    smulbt  r5, r5, r3
+    smlawt  r12, r12, r6, r3
+    smulbt  r12, r12, r3
+    pkhtb   r12, r12, r5, asr #16       @ products, within +-6145
+    str.w   r12, [r0, #52]
+    smlawb  r5, lr, r4, r3
+    smlawb  r5, r8, r7, r5
+    smulbt  r5, r5, r3
+    smlawt  lr, lr, r4, r3
+    smlawt  r8, r8, r7, lr
+    smulbt  r8, r8, r3
+    pkhtb   r8, r8, r5, asr #16         @ products, within +-6145
     str.w   r8, [r0, #44]
-    smlawb  r4, r5, r10, r3
-    smlawb  r4, r9, r6, r4
-    smulbt  r4, r4, r3
-    smlawt  r5, r5, r10, r3
-    smlawt  r9, r9, r6, r5
-    smulbt  r9, r9, r3
-    pkhtb   r9, r9, r4, asr #16         @ products, within +-6145
+    smlawb  r5, r9, r4, r3
+    smlawb  r5, r11, r7, r5
+    smulbt  r5, r5, r3
+    smlawt  r9, r9, r4, r3
+    smlawt  r11, r11, r7, r9
+    smulbt  r11, r11, r3
+    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
     ldr     r4, [r0, #64]
     ldr     r5, [r0, #72]
     ldr     r6, [r0, #80]
@@ -2608,22 +2608,22 @@ newhope1024_m4_fast_invntt:
     ldr.w   r12, [r1, #40]              @ twiddle
     ldr.w   lr, [r1, #44]               @ twiddle
     ldr.w   r8, [r1, #48]               @ twiddle
-    ldr.w   r10, [r1, #52]              @ twiddle
-    ldr.w   r11, [r1, #56]              @ twiddle
-    str.w   r9, [r0, #60]
-    uadd16  r9, r4, r5                  @ sum, within +-12290
+    ldr.w   r9, [r1, #52]               @ twiddle
+    ldr.w   r10, [r1, #56]              @ twiddle
+    str.w   r11, [r0, #60]
+    uadd16  r11, r4, r5                 @ sum, within +-12290
     usub16  r4, r4, r5                  @ difference, within +-12290
     uadd16  r5, r6, r7                  @ sum, within +-12290
     usub16  r6, r6, r7                  @ difference, within +-12290
-    uadd16  r7, r9, r5                  @ sum, within +-24580
-    usub16  r9, r9, r5                  @ difference, within +-24580
+    uadd16  r7, r11, r5                 @ sum, within +-24580
     str.w   r7, [r0, #64]
-    smlawb  r5, r12, r9, r3
+    usub16  r11, r11, r5                @ difference, within +-24580
+    smlawb  r5, r12, r11, r3
     smulbt  r5, r5, r3
-    smlawt  r9, r12, r9, r3
-    smulbt  r9, r9, r3
-    pkhtb   r9, r9, r5, asr #16         @ products, within +-6145
-    str.w   r9, [r0, #80]
+    smlawt  r11, r12, r11, r3
+    smulbt  r11, r11, r3
+    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
+    str.w   r11, [r0, #80]
     smlawb  r5, lr, r4, r3
     smlawb  r5, r8, r6, r5
     smulbt  r5, r5, r3
@@ -2632,25 +2632,25 @@ newhope1024_m4_fast_invntt:
     smulbt  r7, r7, r3
     pkhtb   r7, r7, r5, asr #16         @ products, within +-6145
     str.w   r7, [r0, #72]
-    smlawb  r5, r10, r4, r3
-    smlawb  r5, r11, r6, r5
+    smlawb  r5, r9, r4, r3
+    smlawb  r5, r10, r6, r5
     smulbt  r5, r5, r3
-    smlawt  r4, r10, r4, r3
-    smlawt  r6, r11, r6, r4
+    smlawt  r4, r9, r4, r3
+    smlawt  r6, r10, r6, r4
     smulbt  r6, r6, r3
     pkhtb   r6, r6, r5, asr #16         @ products, within +-6145
     ldr     r4, [r0, #68]
     ldr     r5, [r0, #76]
     ldr.w   r7, [r0, #84]
-    ldr.w   r9, [r0, #92]
+    ldr.w   r11, [r0, #92]
     str.w   r6, [r0, #88]
     uadd16  r6, r4, r5                  @ sum, within +-12290
     usub16  r4, r4, r5                  @ difference, within +-12290
-    uadd16  r5, r7, r9                  @ sum, within +-12290
-    usub16  r7, r7, r9                  @ difference, within +-12290
-    uadd16  r9, r6, r5                  @ sum, within +-24580
+    uadd16  r5, r7, r11                 @ sum, within +-12290
+    usub16  r7, r7, r11                 @ difference, within +-12290
+    uadd16  r11, r6, r5                 @ sum, within +-24580
+    str.w   r11, [r0, #68]
     usub16  r6, r6, r5                  @ difference, within +-24580
-    str.w   r9, [r0, #68]
     smlawb  r5, r12, r6, r3
     smulbt  r5, r5, r3
     smlawt  r12, r12, r6, r3
@@ -2665,13 +2665,13 @@ newhope1024_m4_fast_invntt:
     smulbt  r8, r8, r3
     pkhtb   r8, r8, r5, asr #16         @ products, within +-6145
     str.w   r8, [r0, #76]
-    smlawb  r5, r10, r4, r3
-    smlawb  r5, r11, r7, r5
+    smlawb  r5, r9, r4, r3
+    smlawb  r5, r10, r7, r5
     smulbt  r5, r5, r3
-    smlawt  r10, r10, r4, r3
-    smlawt  r11, r11, r7, r10
-    smulbt  r11, r11, r3
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
+    smlawt  r9, r9, r4, r3
+    smlawt  r10, r10, r7, r9
+    smulbt  r10, r10, r3
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
     ldr     r4, [r0, #96]
     ldr     r5, [r0, #104]
     ldr     r6, [r0, #112]
@@ -2680,21 +2680,21 @@ newhope1024_m4_fast_invntt:
     ldr.w   lr, [r1, #64]               @ twiddle
     ldr.w   r8, [r1, #68]               @ twiddle
     ldr.w   r9, [r1, #72]               @ twiddle
-    ldr.w   r10, [r1, #76]              @ twiddle
-    str.w   r11, [r0, #92]
-    uadd16  r11, r4, r5                 @ sum, within +-12290
+    ldr.w   r11, [r1, #76]              @ twiddle
+    str.w   r10, [r0, #92]
+    uadd16  r10, r4, r5                 @ sum, within +-12290
     usub16  r4, r4, r5                  @ difference, within +-12290
     uadd16  r5, r6, r7                  @ sum, within +-12290
     usub16  r6, r6, r7                  @ difference, within +-12290
-    uadd16  r7, r11, r5                 @ sum, within +-24580
-    usub16  r11, r11, r5                @ difference, within +-24580
+    uadd16  r7, r10, r5                 @ sum, within +-24580
     str.w   r7, [r0, #96]
-    smlawb  r5, r12, r11, r3
+    usub16  r10, r10, r5                @ difference, within +-24580
+    smlawb  r5, r12, r10, r3
     smulbt  r5, r5, r3
-    smlawt  r11, r12, r11, r3
-    smulbt  r11, r11, r3
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    str.w   r11, [r0, #112]
+    smlawt  r10, r12, r10, r3
+    smulbt  r10, r10, r3
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
+    str.w   r10, [r0, #112]
     smlawb  r5, lr, r4, r3
     smlawb  r5, r8, r6, r5
     smulbt  r5, r5, r3
@@ -2704,24 +2704,24 @@ newhope1024_m4_fast_invntt:
     pkhtb   r7, r7, r5, asr #16         @ products, within +-6145
     str.w   r7, [r0, #104]
     smlawb  r5, r9, r4, r3
-    smlawb  r5, r10, r6, r5
+    smlawb  r5, r11, r6, r5
     smulbt  r5, r5, r3
     smlawt  r4, r9, r4, r3
-    smlawt  r6, r10, r6, r4
+    smlawt  r6, r11, r6, r4
     smulbt  r6, r6, r3
     pkhtb   r6, r6, r5, asr #16         @ products, within +-6145
     ldr     r4, [r0, #100]
     ldr     r5, [r0, #108]
     ldr.w   r7, [r0, #116]
-    ldr.w   r11, [r0, #124]
+    ldr.w   r10, [r0, #124]
     str.w   r6, [r0, #120]
     uadd16  r6, r4, r5                  @ sum, within +-12290
     usub16  r4, r4, r5                  @ difference, within +-12290
-    uadd16  r5, r7, r11                 @ sum, within +-12290
-    usub16  r7, r7, r11                 @ difference, within +-12290
-    uadd16  r11, r6, r5                 @ sum, within +-24580
+    uadd16  r5, r7, r10                 @ sum, within +-12290
+    usub16  r7, r7, r10                 @ difference, within +-12290
+    uadd16  r10, r6, r5                 @ sum, within +-24580
+    str.w   r10, [r0, #100]
     usub16  r6, r6, r5                  @ difference, within +-24580
-    str.w   r11, [r0, #100]
     smlawb  r5, r12, r6, r3
     smulbt  r5, r5, r3
     smlawt  r12, r12, r6, r3
@@ -2737,13 +2737,13 @@ newhope1024_m4_fast_invntt:
     pkhtb   r8, r8, r5, asr #16         @ products, within +-6145
     str.w   r8, [r0, #108]
     smlawb  r5, r9, r4, r3
-    smlawb  r5, r10, r7, r5
+    smlawb  r5, r11, r7, r5
     smulbt  r5, r5, r3
     smlawt  r9, r9, r4, r3
-    smlawt  r10, r10, r7, r9
-    smulbt  r10, r10, r3
-    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
-    str.w   r10, [r0, #124]
+    smlawt  r11, r11, r7, r9
+    smulbt  r11, r11, r3
+    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
+    str.w   r11, [r0, #124]
     adds    r0, #128
     adds    r1, #80
     cmp.w   r0, r2
@@ -2754,7 +2754,7 @@ newhope1024_m4_fast_invntt:
     movt    r1, #:upper16:newhope1024_m4_fast_invntt_twiddles_3 @ twiddles
     sub.w   r0, r0, #2048
     add.w   r2, r0, #2048
-    str.w   r2, [sp, #0]                @ end of a
+    str.w   r2, [sp, #0]                @ spill end of a
     movw    r4, #0x5539                 @ factor
     movt    r4, #0x0005                 @ factor = plantard(1)
     @ r0 = a   r3 = modulus (0x30010003)   r4 = factor plantard(1)
@@ -2764,12 +2764,17 @@ newhope1024_m4_fast_invntt:
     ldr     r5, [r0, #32]
     ldr     r6, [r0, #64]
     ldr     r7, [r0, #96]
-    smlawb  r12, r4, r2, r3             @ reduce
-    smulbt  r12, r12, r3                @ reduce
+    ldr.w   r12, [r1, #0]               @ twiddle
+    ldr.w   lr, [r1, #4]                @ twiddle
+    ldr.w   r8, [r1, #8]                @ twiddle
+    ldr.w   r9, [r1, #12]               @ twiddle
+    ldr.w   r10, [r1, #16]              @ twiddle
+    smlawb  r11, r4, r2, r3             @ reduce
+    smulbt  r11, r11, r3                @ reduce
     smlawt  r2, r4, r2, r3              @ reduce
     smulbt  r2, r2, r3                  @ reduce
-    pkhtb   r2, r2, r12, asr #16        @ reduce: products, within +-6145
-    uadd16  r12, r2, r5                 @ sum, within +-30725
+    pkhtb   r2, r2, r11, asr #16        @ reduce: products, within +-6145
+    uadd16  r11, r2, r5                 @ sum, within +-30725
     usub16  r2, r2, r5                  @ difference, within +-30725
     smlawb  r5, r4, r6, r3              @ reduce
     smulbt  r5, r5, r3                  @ reduce
@@ -2778,327 +2783,322 @@ newhope1024_m4_fast_invntt:
     pkhtb   r6, r6, r5, asr #16         @ reduce: products, within +-6145
     uadd16  r5, r6, r7                  @ sum, within +-30725
     usub16  r6, r6, r7                  @ difference, within +-30725
-    smlawb  r7, r4, r12, r3             @ reduce
+    smlawb  r7, r4, r11, r3             @ reduce
     smulbt  r7, r7, r3                  @ reduce
-    smlawt  r12, r4, r12, r3            @ reduce
-    smulbt  r12, r12, r3                @ reduce
-    pkhtb   r12, r12, r7, asr #16       @ reduce: products, within +-6145
+    smlawt  r11, r4, r11, r3            @ reduce
+    smulbt  r11, r11, r3                @ reduce
+    pkhtb   r11, r11, r7, asr #16       @ reduce: products, within +-6145
     smlawb  r7, r4, r5, r3              @ reduce
     smulbt  r7, r7, r3                  @ reduce
     smlawt  r5, r4, r5, r3              @ reduce
     smulbt  r5, r5, r3                  @ reduce
     pkhtb   r5, r5, r7, asr #16         @ reduce: products, within +-6145
-    uadd16  r7, r12, r5                 @ sum, within +-12290
+    uadd16  r7, r11, r5                 @ sum, within +-12290
     str.w   r7, [r0, #0]
-    usub16  r12, r12, r5                @ difference, within +-12290
-    ldr     r5, [r1, #0]                @ twiddle
-    ldr     r7, [r1, #4]                @ twiddle
-    ldr.w   lr, [r1, #8]                @ twiddle
-    ldr.w   r8, [r1, #12]               @ twiddle
-    ldr.w   r9, [r1, #16]               @ twiddle
-    ldr.w   r10, [r0, #4]
-    smlawb  r11, r5, r12, r3
+    usub16  r11, r11, r5                @ difference, within +-12290
+    smlawb  r5, r12, r11, r3
+    smulbt  r5, r5, r3
+    smlawt  r11, r12, r11, r3
     smulbt  r11, r11, r3
-    smlawt  r12, r5, r12, r3
-    smulbt  r12, r12, r3
-    pkhtb   r12, r12, r11, asr #16      @ products, within +-6145
-    str.w   r12, [r0, #64]
-    smlawb  r12, r7, r2, r3
-    smlawb  r12, lr, r6, r12
-    smulbt  r12, r12, r3
-    smlawt  r11, r7, r2, r3
-    smlawt  r11, lr, r6, r11
-    smulbt  r11, r11, r3
-    pkhtb   r11, r11, r12, asr #16      @ products, within +-6145
-    str.w   r11, [r0, #32]
-    smlawb  r12, r8, r2, r3
-    smlawb  r12, r9, r6, r12
-    smulbt  r12, r12, r3
-    smlawt  r2, r8, r2, r3
-    smlawt  r6, r9, r6, r2
+    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
+    str.w   r11, [r0, #64]
+    smlawb  r5, lr, r2, r3
+    smlawb  r5, r8, r6, r5
+    smulbt  r5, r5, r3
+    smlawt  r7, lr, r2, r3
+    smlawt  r7, r8, r6, r7
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r5, asr #16         @ products, within +-6145
+    str.w   r7, [r0, #32]
+    smlawb  r5, r9, r2, r3
+    smlawb  r5, r10, r6, r5
+    smulbt  r5, r5, r3
+    smlawt  r2, r9, r2, r3
+    smlawt  r6, r10, r6, r2
     smulbt  r6, r6, r3
-    pkhtb   r6, r6, r12, asr #16        @ products, within +-6145
+    pkhtb   r6, r6, r5, asr #16         @ products, within +-6145
+    ldr     r2, [r0, #4]
+    ldr     r5, [r0, #36]
+    ldr.w   r7, [r0, #68]
+    ldr.w   r11, [r0, #100]
     str.w   r6, [r0, #96]
-    smlawb  r2, r4, r10, r3             @ reduce
-    smulbt  r2, r2, r3                  @ reduce
-    smlawt  r10, r4, r10, r3            @ reduce
-    smulbt  r10, r10, r3                @ reduce
-    pkhtb   r10, r10, r2, asr #16       @ reduce: products, within +-6145
-    ldr     r2, [r0, #36]
-    ldr     r6, [r0, #68]
-    ldr.w   r12, [r0, #100]
-    uadd16  r11, r10, r2                @ sum, within +-30725
-    usub16  r10, r10, r2                @ difference, within +-30725
-    smlawb  r2, r4, r6, r3              @ reduce
-    smulbt  r2, r2, r3                  @ reduce
-    smlawt  r6, r4, r6, r3              @ reduce
+    smlawb  r6, r4, r2, r3              @ reduce
     smulbt  r6, r6, r3                  @ reduce
-    pkhtb   r6, r6, r2, asr #16         @ reduce: products, within +-6145
-    uadd16  r2, r6, r12                 @ sum, within +-30725
-    usub16  r6, r6, r12                 @ difference, within +-30725
-    smlawb  r12, r4, r11, r3            @ reduce
-    smulbt  r12, r12, r3                @ reduce
-    smlawt  r11, r4, r11, r3            @ reduce
-    smulbt  r11, r11, r3                @ reduce
-    pkhtb   r11, r11, r12, asr #16      @ reduce: products, within +-6145
-    smlawb  r12, r4, r2, r3             @ reduce
-    smulbt  r12, r12, r3                @ reduce
     smlawt  r2, r4, r2, r3              @ reduce
     smulbt  r2, r2, r3                  @ reduce
-    pkhtb   r2, r2, r12, asr #16        @ reduce: products, within +-6145
-    uadd16  r12, r11, r2                @ sum, within +-12290
-    usub16  r11, r11, r2                @ difference, within +-12290
-    str.w   r12, [r0, #4]
-    smlawb  r2, r5, r11, r3
-    smulbt  r2, r2, r3
-    smlawt  r11, r5, r11, r3
-    smulbt  r11, r11, r3
-    pkhtb   r11, r11, r2, asr #16       @ products, within +-6145
-    str.w   r11, [r0, #68]
-    smlawb  r2, r7, r10, r3
-    smlawb  r2, lr, r6, r2
-    smulbt  r2, r2, r3
-    smlawt  r12, r7, r10, r3
-    smlawt  r12, lr, r6, r12
-    smulbt  r12, r12, r3
-    pkhtb   r12, r12, r2, asr #16       @ products, within +-6145
-    str.w   r12, [r0, #36]
-    smlawb  r2, r8, r10, r3
-    smlawb  r2, r9, r6, r2
-    smulbt  r2, r2, r3
-    smlawt  r10, r8, r10, r3
-    smlawt  r6, r9, r6, r10
+    pkhtb   r2, r2, r6, asr #16         @ reduce: products, within +-6145
+    uadd16  r6, r2, r5                  @ sum, within +-30725
+    usub16  r2, r2, r5                  @ difference, within +-30725
+    smlawb  r5, r4, r7, r3              @ reduce
+    smulbt  r5, r5, r3                  @ reduce
+    smlawt  r7, r4, r7, r3              @ reduce
+    smulbt  r7, r7, r3                  @ reduce
+    pkhtb   r7, r7, r5, asr #16         @ reduce: products, within +-6145
+    uadd16  r5, r7, r11                 @ sum, within +-30725
+    usub16  r7, r7, r11                 @ difference, within +-30725
+    smlawb  r11, r4, r6, r3             @ reduce
+    smulbt  r11, r11, r3                @ reduce
+    smlawt  r6, r4, r6, r3              @ reduce
+    smulbt  r6, r6, r3                  @ reduce
+    pkhtb   r6, r6, r11, asr #16        @ reduce: products, within +-6145
+    smlawb  r11, r4, r5, r3             @ reduce
+    smulbt  r11, r11, r3                @ reduce
+    smlawt  r5, r4, r5, r3              @ reduce
+    smulbt  r5, r5, r3                  @ reduce
+    pkhtb   r5, r5, r11, asr #16        @ reduce: products, within +-6145
+    uadd16  r11, r6, r5                 @ sum, within +-12290
+    str.w   r11, [r0, #4]
+    usub16  r6, r6, r5                  @ difference, within +-12290
+    smlawb  r5, r12, r6, r3
+    smulbt  r5, r5, r3
+    smlawt  r6, r12, r6, r3
     smulbt  r6, r6, r3
-    pkhtb   r6, r6, r2, asr #16         @ products, within +-6145
-    ldr.w   r2, [r0, #8]
-    ldr.w   r12, [r0, #40]
-    ldr.w   r10, [r0, #72]
+    pkhtb   r6, r6, r5, asr #16         @ products, within +-6145
+    str.w   r6, [r0, #68]
+    smlawb  r5, lr, r2, r3
+    smlawb  r5, r8, r7, r5
+    smulbt  r5, r5, r3
+    smlawt  r6, lr, r2, r3
+    smlawt  r6, r8, r7, r6
+    smulbt  r6, r6, r3
+    pkhtb   r6, r6, r5, asr #16         @ products, within +-6145
+    str.w   r6, [r0, #36]
+    smlawb  r5, r9, r2, r3
+    smlawb  r5, r10, r7, r5
+    smulbt  r5, r5, r3
+    smlawt  r2, r9, r2, r3
+    smlawt  r7, r10, r7, r2
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r5, asr #16         @ products, within +-6145
+    ldr     r2, [r0, #8]
+    ldr     r5, [r0, #40]
+    ldr.w   r6, [r0, #72]
     ldr.w   r11, [r0, #104]
-    str.w   r6, [r0, #100]
-    uadd16  r6, r2, r12                 @ sum, within +-12290
-    usub16  r2, r2, r12                 @ difference, within +-12290
-    uadd16  r12, r10, r11               @ sum, within +-12290
-    usub16  r10, r10, r11               @ difference, within +-12290
-    uadd16  r11, r6, r12                @ sum, within +-24580
-    usub16  r6, r6, r12                 @ difference, within +-24580
-    smlawb  r12, r4, r11, r3            @ reduce
-    smulbt  r12, r12, r3                @ reduce
+    str.w   r7, [r0, #100]
+    uadd16  r7, r2, r5                  @ sum, within +-12290
+    usub16  r2, r2, r5                  @ difference, within +-12290
+    uadd16  r5, r6, r11                 @ sum, within +-12290
+    usub16  r6, r6, r11                 @ difference, within +-12290
+    uadd16  r11, r7, r5                 @ sum, within +-24580
+    usub16  r7, r7, r5                  @ difference, within +-24580
+    smlawb  r5, r4, r11, r3             @ reduce
+    smulbt  r5, r5, r3                  @ reduce
     smlawt  r11, r4, r11, r3            @ reduce
     smulbt  r11, r11, r3                @ reduce
-    pkhtb   r11, r11, r12, asr #16      @ reduce: products, within +-6145
+    pkhtb   r11, r11, r5, asr #16       @ reduce: products, within +-6145
     str.w   r11, [r0, #8]
-    smlawb  r12, r5, r6, r3
-    smulbt  r12, r12, r3
-    smlawt  r6, r5, r6, r3
+    smlawb  r5, r12, r7, r3
+    smulbt  r5, r5, r3
+    smlawt  r7, r12, r7, r3
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r5, asr #16         @ products, within +-6145
+    str.w   r7, [r0, #72]
+    smlawb  r5, lr, r2, r3
+    smlawb  r5, r8, r6, r5
+    smulbt  r5, r5, r3
+    smlawt  r7, lr, r2, r3
+    smlawt  r7, r8, r6, r7
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r5, asr #16         @ products, within +-6145
+    str.w   r7, [r0, #40]
+    smlawb  r5, r9, r2, r3
+    smlawb  r5, r10, r6, r5
+    smulbt  r5, r5, r3
+    smlawt  r2, r9, r2, r3
+    smlawt  r6, r10, r6, r2
     smulbt  r6, r6, r3
-    pkhtb   r6, r6, r12, asr #16        @ products, within +-6145
-    str.w   r6, [r0, #72]
-    smlawb  r6, r7, r2, r3
-    smlawb  r6, lr, r10, r6
-    smulbt  r6, r6, r3
-    smlawt  r12, r7, r2, r3
-    smlawt  r12, lr, r10, r12
-    smulbt  r12, r12, r3
-    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
-    str.w   r12, [r0, #40]
-    smlawb  r6, r8, r2, r3
-    smlawb  r6, r9, r10, r6
-    smulbt  r6, r6, r3
-    smlawt  r2, r8, r2, r3
-    smlawt  r10, r9, r10, r2
-    smulbt  r10, r10, r3
-    pkhtb   r10, r10, r6, asr #16       @ products, within +-6145
+    pkhtb   r6, r6, r5, asr #16         @ products, within +-6145
     ldr     r2, [r0, #12]
-    ldr     r6, [r0, #44]
-    ldr.w   r12, [r0, #76]
+    ldr     r5, [r0, #44]
+    ldr.w   r7, [r0, #76]
     ldr.w   r11, [r0, #108]
-    str.w   r10, [r0, #104]
-    uadd16  r10, r2, r6                 @ sum, within +-12290
-    usub16  r2, r2, r6                  @ difference, within +-12290
-    uadd16  r6, r12, r11                @ sum, within +-12290
-    usub16  r12, r12, r11               @ difference, within +-12290
-    uadd16  r11, r10, r6                @ sum, within +-24580
-    usub16  r10, r10, r6                @ difference, within +-24580
-    smlawb  r6, r4, r11, r3             @ reduce
-    smulbt  r6, r6, r3                  @ reduce
+    str.w   r6, [r0, #104]
+    uadd16  r6, r2, r5                  @ sum, within +-12290
+    usub16  r2, r2, r5                  @ difference, within +-12290
+    uadd16  r5, r7, r11                 @ sum, within +-12290
+    usub16  r7, r7, r11                 @ difference, within +-12290
+    uadd16  r11, r6, r5                 @ sum, within +-24580
+    usub16  r6, r6, r5                  @ difference, within +-24580
+    smlawb  r5, r4, r11, r3             @ reduce
+    smulbt  r5, r5, r3                  @ reduce
     smlawt  r11, r4, r11, r3            @ reduce
     smulbt  r11, r11, r3                @ reduce
-    pkhtb   r11, r11, r6, asr #16       @ reduce: products, within +-6145
+    pkhtb   r11, r11, r5, asr #16       @ reduce: products, within +-6145
     str.w   r11, [r0, #12]
-    smlawb  r6, r5, r10, r3
+    smlawb  r5, r12, r6, r3
+    smulbt  r5, r5, r3
+    smlawt  r6, r12, r6, r3
     smulbt  r6, r6, r3
-    smlawt  r10, r5, r10, r3
-    smulbt  r10, r10, r3
-    pkhtb   r10, r10, r6, asr #16       @ products, within +-6145
-    str.w   r10, [r0, #76]
-    smlawb  r6, r7, r2, r3
-    smlawb  r6, lr, r12, r6
+    pkhtb   r6, r6, r5, asr #16         @ products, within +-6145
+    str.w   r6, [r0, #76]
+    smlawb  r5, lr, r2, r3
+    smlawb  r5, r8, r7, r5
+    smulbt  r5, r5, r3
+    smlawt  r6, lr, r2, r3
+    smlawt  r6, r8, r7, r6
     smulbt  r6, r6, r3
-    smlawt  r10, r7, r2, r3
-    smlawt  r10, lr, r12, r10
-    smulbt  r10, r10, r3
-    pkhtb   r10, r10, r6, asr #16       @ products, within +-6145
-    str.w   r10, [r0, #44]
-    smlawb  r6, r8, r2, r3
-    smlawb  r6, r9, r12, r6
-    smulbt  r6, r6, r3
-    smlawt  r2, r8, r2, r3
-    smlawt  r12, r9, r12, r2
-    smulbt  r12, r12, r3
-    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
+    pkhtb   r6, r6, r5, asr #16         @ products, within +-6145
+    str.w   r6, [r0, #44]
+    smlawb  r5, r9, r2, r3
+    smlawb  r5, r10, r7, r5
+    smulbt  r5, r5, r3
+    smlawt  r2, r9, r2, r3
+    smlawt  r7, r10, r7, r2
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r5, asr #16         @ products, within +-6145
     ldr     r2, [r0, #16]
-    ldr     r6, [r0, #48]
-    ldr.w   r10, [r0, #80]
+    ldr     r5, [r0, #48]
+    ldr.w   r6, [r0, #80]
     ldr.w   r11, [r0, #112]
-    str.w   r12, [r0, #108]
-    uadd16  r12, r2, r6                 @ sum, within +-12290
-    usub16  r2, r2, r6                  @ difference, within +-12290
-    uadd16  r6, r10, r11                @ sum, within +-12290
-    usub16  r10, r10, r11               @ difference, within +-12290
-    uadd16  r11, r12, r6                @ sum, within +-24580
-    usub16  r12, r12, r6                @ difference, within +-24580
-    smlawb  r6, r4, r11, r3             @ reduce
-    smulbt  r6, r6, r3                  @ reduce
+    str.w   r7, [r0, #108]
+    uadd16  r7, r2, r5                  @ sum, within +-12290
+    usub16  r2, r2, r5                  @ difference, within +-12290
+    uadd16  r5, r6, r11                 @ sum, within +-12290
+    usub16  r6, r6, r11                 @ difference, within +-12290
+    uadd16  r11, r7, r5                 @ sum, within +-24580
+    usub16  r7, r7, r5                  @ difference, within +-24580
+    smlawb  r5, r4, r11, r3             @ reduce
+    smulbt  r5, r5, r3                  @ reduce
     smlawt  r11, r4, r11, r3            @ reduce
     smulbt  r11, r11, r3                @ reduce
-    pkhtb   r11, r11, r6, asr #16       @ reduce: products, within +-6145
+    pkhtb   r11, r11, r5, asr #16       @ reduce: products, within +-6145
     str.w   r11, [r0, #16]
-    smlawb  r6, r5, r12, r3
+    smlawb  r5, r12, r7, r3
+    smulbt  r5, r5, r3
+    smlawt  r7, r12, r7, r3
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r5, asr #16         @ products, within +-6145
+    str.w   r7, [r0, #80]
+    smlawb  r5, lr, r2, r3
+    smlawb  r5, r8, r6, r5
+    smulbt  r5, r5, r3
+    smlawt  r7, lr, r2, r3
+    smlawt  r7, r8, r6, r7
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r5, asr #16         @ products, within +-6145
+    str.w   r7, [r0, #48]
+    smlawb  r5, r9, r2, r3
+    smlawb  r5, r10, r6, r5
+    smulbt  r5, r5, r3
+    smlawt  r2, r9, r2, r3
+    smlawt  r6, r10, r6, r2
     smulbt  r6, r6, r3
-    smlawt  r12, r5, r12, r3
-    smulbt  r12, r12, r3
-    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
-    str.w   r12, [r0, #80]
-    smlawb  r6, r7, r2, r3
-    smlawb  r6, lr, r10, r6
-    smulbt  r6, r6, r3
-    smlawt  r12, r7, r2, r3
-    smlawt  r12, lr, r10, r12
-    smulbt  r12, r12, r3
-    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
-    str.w   r12, [r0, #48]
-    smlawb  r6, r8, r2, r3
-    smlawb  r6, r9, r10, r6
-    smulbt  r6, r6, r3
-    smlawt  r2, r8, r2, r3
-    smlawt  r10, r9, r10, r2
-    smulbt  r10, r10, r3
-    pkhtb   r10, r10, r6, asr #16       @ products, within +-6145
+    pkhtb   r6, r6, r5, asr #16         @ products, within +-6145
     ldr     r2, [r0, #20]
-    ldr     r6, [r0, #52]
-    ldr.w   r12, [r0, #84]
+    ldr     r5, [r0, #52]
+    ldr.w   r7, [r0, #84]
     ldr.w   r11, [r0, #116]
-    str.w   r10, [r0, #112]
-    uadd16  r10, r2, r6                 @ sum, within +-12290
-    usub16  r2, r2, r6                  @ difference, within +-12290
-    uadd16  r6, r12, r11                @ sum, within +-12290
-    usub16  r12, r12, r11               @ difference, within +-12290
-    uadd16  r11, r10, r6                @ sum, within +-24580
-    usub16  r10, r10, r6                @ difference, within +-24580
-    smlawb  r6, r4, r11, r3             @ reduce
-    smulbt  r6, r6, r3                  @ reduce
+    str.w   r6, [r0, #112]
+    uadd16  r6, r2, r5                  @ sum, within +-12290
+    usub16  r2, r2, r5                  @ difference, within +-12290
+    uadd16  r5, r7, r11                 @ sum, within +-12290
+    usub16  r7, r7, r11                 @ difference, within +-12290
+    uadd16  r11, r6, r5                 @ sum, within +-24580
+    usub16  r6, r6, r5                  @ difference, within +-24580
+    smlawb  r5, r4, r11, r3             @ reduce
+    smulbt  r5, r5, r3                  @ reduce
     smlawt  r11, r4, r11, r3            @ reduce
     smulbt  r11, r11, r3                @ reduce
-    pkhtb   r11, r11, r6, asr #16       @ reduce: products, within +-6145
+    pkhtb   r11, r11, r5, asr #16       @ reduce: products, within +-6145
     str.w   r11, [r0, #20]
-    smlawb  r6, r5, r10, r3
+    smlawb  r5, r12, r6, r3
+    smulbt  r5, r5, r3
+    smlawt  r6, r12, r6, r3
     smulbt  r6, r6, r3
-    smlawt  r10, r5, r10, r3
-    smulbt  r10, r10, r3
-    pkhtb   r10, r10, r6, asr #16       @ products, within +-6145
-    str.w   r10, [r0, #84]
-    smlawb  r6, r7, r2, r3
-    smlawb  r6, lr, r12, r6
+    pkhtb   r6, r6, r5, asr #16         @ products, within +-6145
+    str.w   r6, [r0, #84]
+    smlawb  r5, lr, r2, r3
+    smlawb  r5, r8, r7, r5
+    smulbt  r5, r5, r3
+    smlawt  r6, lr, r2, r3
+    smlawt  r6, r8, r7, r6
     smulbt  r6, r6, r3
-    smlawt  r10, r7, r2, r3
-    smlawt  r10, lr, r12, r10
-    smulbt  r10, r10, r3
-    pkhtb   r10, r10, r6, asr #16       @ products, within +-6145
-    str.w   r10, [r0, #52]
-    smlawb  r6, r8, r2, r3
-    smlawb  r6, r9, r12, r6
-    smulbt  r6, r6, r3
-    smlawt  r2, r8, r2, r3
-    smlawt  r12, r9, r12, r2
-    smulbt  r12, r12, r3
-    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
+    pkhtb   r6, r6, r5, asr #16         @ products, within +-6145
+    str.w   r6, [r0, #52]
+    smlawb  r5, r9, r2, r3
+    smlawb  r5, r10, r7, r5
+    smulbt  r5, r5, r3
+    smlawt  r2, r9, r2, r3
+    smlawt  r7, r10, r7, r2
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r5, asr #16         @ products, within +-6145
     ldr     r2, [r0, #24]
-    ldr     r6, [r0, #56]
-    ldr.w   r10, [r0, #88]
+    ldr     r5, [r0, #56]
+    ldr.w   r6, [r0, #88]
     ldr.w   r11, [r0, #120]
-    str.w   r12, [r0, #116]
-    uadd16  r12, r2, r6                 @ sum, within +-12290
-    usub16  r2, r2, r6                  @ difference, within +-12290
-    uadd16  r6, r10, r11                @ sum, within +-12290
-    usub16  r10, r10, r11               @ difference, within +-12290
-    uadd16  r11, r12, r6                @ sum, within +-24580
-    usub16  r12, r12, r6                @ difference, within +-24580
-    smlawb  r6, r4, r11, r3             @ reduce
-    smulbt  r6, r6, r3                  @ reduce
+    str.w   r7, [r0, #116]
+    uadd16  r7, r2, r5                  @ sum, within +-12290
+    usub16  r2, r2, r5                  @ difference, within +-12290
+    uadd16  r5, r6, r11                 @ sum, within +-12290
+    usub16  r6, r6, r11                 @ difference, within +-12290
+    uadd16  r11, r7, r5                 @ sum, within +-24580
+    usub16  r7, r7, r5                  @ difference, within +-24580
+    smlawb  r5, r4, r11, r3             @ reduce
+    smulbt  r5, r5, r3                  @ reduce
     smlawt  r11, r4, r11, r3            @ reduce
     smulbt  r11, r11, r3                @ reduce
-    pkhtb   r11, r11, r6, asr #16       @ reduce: products, within +-6145
+    pkhtb   r11, r11, r5, asr #16       @ reduce: products, within +-6145
     str.w   r11, [r0, #24]
-    smlawb  r6, r5, r12, r3
+    smlawb  r5, r12, r7, r3
+    smulbt  r5, r5, r3
+    smlawt  r7, r12, r7, r3
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r5, asr #16         @ products, within +-6145
+    str.w   r7, [r0, #88]
+    smlawb  r5, lr, r2, r3
+    smlawb  r5, r8, r6, r5
+    smulbt  r5, r5, r3
+    smlawt  r7, lr, r2, r3
+    smlawt  r7, r8, r6, r7
+    smulbt  r7, r7, r3
+    pkhtb   r7, r7, r5, asr #16         @ products, within +-6145
+    str.w   r7, [r0, #56]
+    smlawb  r5, r9, r2, r3
+    smlawb  r5, r10, r6, r5
+    smulbt  r5, r5, r3
+    smlawt  r2, r9, r2, r3
+    smlawt  r6, r10, r6, r2
     smulbt  r6, r6, r3
-    smlawt  r12, r5, r12, r3
-    smulbt  r12, r12, r3
-    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
-    str.w   r12, [r0, #88]
-    smlawb  r6, r7, r2, r3
-    smlawb  r6, lr, r10, r6
-    smulbt  r6, r6, r3
-    smlawt  r12, r7, r2, r3
-    smlawt  r12, lr, r10, r12
-    smulbt  r12, r12, r3
-    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
-    str.w   r12, [r0, #56]
-    smlawb  r6, r8, r2, r3
-    smlawb  r6, r9, r10, r6
-    smulbt  r6, r6, r3
-    smlawt  r2, r8, r2, r3
-    smlawt  r10, r9, r10, r2
-    smulbt  r10, r10, r3
-    pkhtb   r10, r10, r6, asr #16       @ products, within +-6145
+    pkhtb   r6, r6, r5, asr #16         @ products, within +-6145
     ldr     r2, [r0, #28]
-    ldr     r6, [r0, #60]
-    ldr.w   r12, [r0, #92]
+    ldr     r5, [r0, #60]
+    ldr.w   r7, [r0, #92]
     ldr.w   r11, [r0, #124]
-    str.w   r10, [r0, #120]
-    uadd16  r10, r2, r6                 @ sum, within +-12290
-    usub16  r2, r2, r6                  @ difference, within +-12290
-    uadd16  r6, r12, r11                @ sum, within +-12290
-    usub16  r12, r12, r11               @ difference, within +-12290
-    uadd16  r11, r10, r6                @ sum, within +-24580
-    usub16  r10, r10, r6                @ difference, within +-24580
-    smlawb  r6, r4, r11, r3             @ reduce
-    smulbt  r6, r6, r3                  @ reduce
+    str.w   r6, [r0, #120]
+    uadd16  r6, r2, r5                  @ sum, within +-12290
+    usub16  r2, r2, r5                  @ difference, within +-12290
+    uadd16  r5, r7, r11                 @ sum, within +-12290
+    usub16  r7, r7, r11                 @ difference, within +-12290
+    uadd16  r11, r6, r5                 @ sum, within +-24580
+    usub16  r6, r6, r5                  @ difference, within +-24580
+    smlawb  r5, r4, r11, r3             @ reduce
+    smulbt  r5, r5, r3                  @ reduce
     smlawt  r11, r4, r11, r3            @ reduce
     smulbt  r11, r11, r3                @ reduce
-    pkhtb   r11, r11, r6, asr #16       @ reduce: products, within +-6145
+    pkhtb   r11, r11, r5, asr #16       @ reduce: products, within +-6145
     str.w   r11, [r0, #28]
-    smlawb  r6, r5, r10, r3
-    smulbt  r6, r6, r3
-    smlawt  r5, r5, r10, r3
+    smlawb  r5, r12, r6, r3
     smulbt  r5, r5, r3
-    pkhtb   r5, r5, r6, asr #16         @ products, within +-6145
-    str.w   r5, [r0, #92]
-    smlawb  r5, r7, r2, r3
-    smlawb  r5, lr, r12, r5
+    smlawt  r12, r12, r6, r3
+    smulbt  r12, r12, r3
+    pkhtb   r12, r12, r5, asr #16       @ products, within +-6145
+    str.w   r12, [r0, #92]
+    smlawb  r5, lr, r2, r3
+    smlawb  r5, r8, r7, r5
     smulbt  r5, r5, r3
-    smlawt  r7, r7, r2, r3
-    smlawt  lr, lr, r12, r7
-    smulbt  lr, lr, r3
-    pkhtb   lr, lr, r5, asr #16         @ products, within +-6145
-    str.w   lr, [r0, #60]
-    smlawb  r5, r8, r2, r3
-    smlawb  r5, r9, r12, r5
+    smlawt  lr, lr, r2, r3
+    smlawt  r8, r8, r7, lr
+    smulbt  r8, r8, r3
+    pkhtb   r8, r8, r5, asr #16         @ products, within +-6145
+    str.w   r8, [r0, #60]
+    smlawb  r5, r9, r2, r3
+    smlawb  r5, r10, r7, r5
     smulbt  r5, r5, r3
-    smlawt  r8, r8, r2, r3
-    smlawt  r9, r9, r12, r8
-    smulbt  r9, r9, r3
-    pkhtb   r9, r9, r5, asr #16         @ products, within +-6145
-    str.w   r9, [r0, #124]
+    smlawt  r9, r9, r2, r3
+    smlawt  r10, r10, r7, r9
+    smulbt  r10, r10, r3
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
+    str.w   r10, [r0, #124]
     adds    r0, #128
     adds    r1, #20
     ldr.w   r2, [sp, #0]                @ end of a
@@ -3110,633 +3110,635 @@ newhope1024_m4_fast_invntt:
     movt    r1, #:upper16:newhope1024_m4_fast_invntt_twiddles_4 @ twiddles
     sub.w   r0, r0, #2048
     add.w   r2, r0, #2048
-    str.w   r2, [sp, #8]                @ end of a
-    @ r0 = a   r1 = twiddles
+    str     r2, [sp, #8]                @ spill end of a
+    mov     r5, r0                      @ a
+    mov.w   r0, r1                      @ twiddles
+    @ r5 = a   r0 = twiddles
 .Lnewhope1024_m4_fast_invntt_4:         @ 4 turns
-    ldr.w   r2, [r0, #0]
-    ldr.w   r3, [r0, #128]
-    ldr.w   r4, [r0, #256]
-    ldr.w   r5, [r0, #384]
-    uadd16  r6, r2, r3                  @ sum, within +-24580
-    usub16  r2, r2, r3                  @ difference, within +-24580
-    uadd16  r3, r4, r5                  @ sum, within +-24580
-    usub16  r4, r4, r5                  @ difference, within +-24580
-    movw    r5, #0x5539                 @ factor
-    movt    r5, #0x0005                 @ factor = plantard(1)
-    movw    r7, #0x0003                 @ modulus
-    movt    r7, #0x3001                 @ modulus
-    smlawb  r12, r5, r6, r7             @ reduce
-    smulbt  r12, r12, r7                @ reduce
-    smlawt  r6, r5, r6, r7              @ reduce
-    smulbt  r6, r6, r7                  @ reduce
-    pkhtb   r6, r6, r12, asr #16        @ reduce: products, within +-6145
-    uadd16  r12, r6, r3                 @ sum, within +-30725
-    usub16  r6, r6, r3                  @ difference, within +-30725
-    movw    r3, #0x0155                 @ factor
-    movt    r3, #0xffc0                 @ factor = plantard(12277)
-    smlawb  lr, r3, r12, r7
-    smulbt  lr, lr, r7
-    smlawt  r12, r3, r12, r7
-    smulbt  r12, r12, r7
-    pkhtb   r12, r12, lr, asr #16       @ products, within +-6145
-    str.w   r12, [r0, #0]
-    ldr.w   r12, [r1, #0]               @ twiddle
-    ldr.w   lr, [r1, #4]                @ twiddle
-    ldr.w   r8, [r1, #8]                @ twiddle
-    ldr.w   r9, [r1, #12]               @ twiddle
-    ldr.w   r10, [r1, #16]              @ twiddle
-    smlawb  r11, r12, r6, r7
-    smulbt  r11, r11, r7
-    smlawt  r6, r12, r6, r7
-    smulbt  r6, r6, r7
-    pkhtb   r6, r6, r11, asr #16        @ products, within +-6145
-    str.w   r6, [r0, #256]
-    smlawb  r6, lr, r2, r7
-    smlawb  r6, r8, r4, r6
-    smulbt  r6, r6, r7
-    smlawt  r11, lr, r2, r7
-    smlawt  r11, r8, r4, r11
-    smulbt  r11, r11, r7
-    pkhtb   r11, r11, r6, asr #16       @ products, within +-6145
-    str.w   r11, [r0, #128]
-    smlawb  r6, r9, r2, r7
-    smlawb  r6, r10, r4, r6
-    smulbt  r6, r6, r7
-    smlawt  r2, r9, r2, r7
-    smlawt  r4, r10, r4, r2
-    smulbt  r4, r4, r7
-    pkhtb   r4, r4, r6, asr #16         @ products, within +-6145
-    ldr.w   r2, [r0, #4]
-    ldr.w   r6, [r0, #132]
-    ldr.w   r11, [r0, #260]
-    str.w   r4, [r0, #384]
-    uadd16  r4, r2, r6                  @ sum, within +-24580
-    usub16  r2, r2, r6                  @ difference, within +-24580
-    ldr.w   r6, [r0, #388]
-    str.w   r1, [sp, #0]                @ spill
-    uadd16  r1, r11, r6                 @ sum, within +-24580
-    usub16  r11, r11, r6                @ difference, within +-24580
-    smlawb  r6, r5, r4, r7              @ reduce
-    smulbt  r6, r6, r7                  @ reduce
-    smlawt  r5, r5, r4, r7              @ reduce
-    smulbt  r5, r5, r7                  @ reduce
-    pkhtb   r5, r5, r6, asr #16         @ reduce: products, within +-6145
-    uadd16  r4, r5, r1                  @ sum, within +-30725
-    usub16  r5, r5, r1                  @ difference, within +-30725
-    smlawb  r6, r3, r4, r7
-    smulbt  r6, r6, r7
-    smlawt  r4, r3, r4, r7
-    smulbt  r4, r4, r7
-    pkhtb   r4, r4, r6, asr #16         @ products, within +-6145
-    str.w   r4, [r0, #4]
-    smlawb  r4, r12, r5, r7
-    smulbt  r4, r4, r7
-    smlawt  r5, r12, r5, r7
-    smulbt  r5, r5, r7
-    pkhtb   r5, r5, r4, asr #16         @ products, within +-6145
-    str.w   r5, [r0, #260]
-    smlawb  r4, lr, r2, r7
-    smlawb  r4, r8, r11, r4
-    smulbt  r4, r4, r7
-    smlawt  r5, lr, r2, r7
-    smlawt  r5, r8, r11, r5
-    smulbt  r5, r5, r7
-    pkhtb   r5, r5, r4, asr #16         @ products, within +-6145
-    str.w   r5, [r0, #132]
-    smlawb  r4, r9, r2, r7
-    smlawb  r4, r10, r11, r4
-    smulbt  r4, r4, r7
-    smlawt  r2, r9, r2, r7
-    smlawt  r11, r10, r11, r2
-    smulbt  r11, r11, r7
-    pkhtb   r11, r11, r4, asr #16       @ products, within +-6145
-    str.w   r11, [r0, #388]
-    add.w   r2, r0, #8
-    add.w   r4, r2, #120
-    @ r2 = a   r7 = modulus (0x30010003)   lr = twiddle
-    @ r8 = twiddle   r9 = twiddle   r10 = twiddle
-    @ r3 = factor plantard(12277)   r12 = twiddle   r4 = end of a
+    ldr.w   r1, [r5, #0]
+    ldr.w   r2, [r5, #128]
+    ldr.w   r3, [r5, #256]
+    ldr.w   r4, [r5, #384]
+    ldr     r6, [r0, #0]                @ twiddle
+    ldr     r7, [r0, #4]                @ twiddle
+    ldr.w   r12, [r0, #8]               @ twiddle
+    ldr.w   lr, [r0, #12]               @ twiddle
+    uadd16  r8, r1, r2                  @ sum, within +-24580
+    usub16  r1, r1, r2                  @ difference, within +-24580
+    uadd16  r2, r3, r4                  @ sum, within +-24580
+    usub16  r3, r3, r4                  @ difference, within +-24580
+    movw    r4, #0x5539                 @ factor
+    movt    r4, #0x0005                 @ factor = plantard(1)
+    movw    r9, #0x0003                 @ modulus
+    movt    r9, #0x3001                 @ modulus
+    smlawb  r10, r4, r8, r9             @ reduce
+    smulbt  r10, r10, r9                @ reduce
+    smlawt  r8, r4, r8, r9              @ reduce
+    smulbt  r8, r8, r9                  @ reduce
+    pkhtb   r8, r8, r10, asr #16        @ reduce: products, within +-6145
+    uadd16  r10, r8, r2                 @ sum, within +-30725
+    usub16  r8, r8, r2                  @ difference, within +-30725
+    movw    r2, #0x0155                 @ factor
+    movt    r2, #0xffc0                 @ factor = plantard(12277)
+    smlawb  r11, r2, r10, r9
+    smulbt  r11, r11, r9
+    smlawt  r10, r2, r10, r9
+    smulbt  r10, r10, r9
+    pkhtb   r10, r10, r11, asr #16      @ products, within +-6145
+    str.w   r10, [r5, #0]
+    smlawb  r10, r6, r8, r9
+    smulbt  r10, r10, r9
+    smlawt  r8, r6, r8, r9
+    smulbt  r8, r8, r9
+    pkhtb   r8, r8, r10, asr #16        @ products, within +-6145
+    str.w   r8, [r5, #256]
+    smlawb  r8, r7, r1, r9
+    smlawb  r8, r12, r3, r8
+    smulbt  r8, r8, r9
+    smlawt  r10, r7, r1, r9
+    smlawt  r10, r12, r3, r10
+    smulbt  r10, r10, r9
+    pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
+    str.w   r10, [r5, #128]
+    smlawb  r8, lr, r1, r9
+    ldr.w   r10, [r5, #4]
+    ldr.w   r11, [r0, #16]              @ twiddle
+    smlawb  r8, r11, r3, r8
+    smulbt  r8, r8, r9
+    smlawt  r1, lr, r1, r9
+    smlawt  r3, r11, r3, r1
+    smulbt  r3, r3, r9
+    pkhtb   r3, r3, r8, asr #16         @ products, within +-6145
+    ldr.w   r1, [r5, #132]
+    ldr.w   r8, [r5, #260]
+    str.w   r0, [sp, #0]                @ spill
+    ldr.w   r0, [r5, #388]
+    str.w   r3, [r5, #384]
+    uadd16  r3, r10, r1                 @ sum, within +-24580
+    usub16  r10, r10, r1                @ difference, within +-24580
+    uadd16  r1, r8, r0                  @ sum, within +-24580
+    usub16  r8, r8, r0                  @ difference, within +-24580
+    smlawb  r0, r4, r3, r9              @ reduce
+    smulbt  r0, r0, r9                  @ reduce
+    smlawt  r4, r4, r3, r9              @ reduce
+    smulbt  r4, r4, r9                  @ reduce
+    pkhtb   r4, r4, r0, asr #16         @ reduce: products, within +-6145
+    uadd16  r3, r4, r1                  @ sum, within +-30725
+    usub16  r4, r4, r1                  @ difference, within +-30725
+    smlawb  r1, r2, r3, r9
+    smulbt  r1, r1, r9
+    smlawt  r3, r2, r3, r9
+    smulbt  r3, r3, r9
+    pkhtb   r3, r3, r1, asr #16         @ products, within +-6145
+    str.w   r3, [r5, #4]
+    smlawb  r1, r6, r4, r9
+    smulbt  r1, r1, r9
+    smlawt  r4, r6, r4, r9
+    smulbt  r4, r4, r9
+    pkhtb   r4, r4, r1, asr #16         @ products, within +-6145
+    str.w   r4, [r5, #260]
+    smlawb  r1, r7, r10, r9
+    smlawb  r1, r12, r8, r1
+    smulbt  r1, r1, r9
+    smlawt  r3, r7, r10, r9
+    smlawt  r3, r12, r8, r3
+    smulbt  r3, r3, r9
+    pkhtb   r3, r3, r1, asr #16         @ products, within +-6145
+    str.w   r3, [r5, #132]
+    smlawb  r1, lr, r10, r9
+    smlawb  r1, r11, r8, r1
+    smulbt  r1, r1, r9
+    smlawt  r10, lr, r10, r9
+    smlawt  r8, r11, r8, r10
+    smulbt  r8, r8, r9
+    pkhtb   r8, r8, r1, asr #16         @ products, within +-6145
+    str.w   r8, [r5, #388]
+    add.w   r1, r5, #8
+    add.w   r3, r1, #120
+    @ r1 = a   r9 = modulus (0x30010003)   r7 = twiddle
+    @ r12 = twiddle   lr = twiddle   r11 = twiddle
+    @ r2 = factor plantard(12277)   r6 = twiddle   r3 = end of a
 .Lnewhope1024_m4_fast_invntt_5:         @ 5 turns
-    ldr.w   r0, [r2, #0]
-    ldr.w   r1, [r2, #128]
-    ldr.w   r5, [r2, #256]
-    ldr.w   r6, [r2, #384]
-    uadd16  r11, r0, r1                 @ sum, within +-12290
-    usub16  r0, r0, r1                  @ difference, within +-12290
-    uadd16  r1, r5, r6                  @ sum, within +-12290
-    usub16  r5, r5, r6                  @ difference, within +-12290
-    uadd16  r6, r11, r1                 @ sum, within +-24580
-    usub16  r11, r11, r1                @ difference, within +-24580
-    smlawb  r1, r3, r6, r7
-    smulbt  r1, r1, r7
-    smlawt  r6, r3, r6, r7
-    smulbt  r6, r6, r7
-    pkhtb   r6, r6, r1, asr #16         @ products, within +-6145
-    str.w   r6, [r2, #0]
-    smlawb  r1, r12, r11, r7
-    smulbt  r1, r1, r7
-    smlawt  r11, r12, r11, r7
-    smulbt  r11, r11, r7
-    pkhtb   r11, r11, r1, asr #16       @ products, within +-6145
-    str.w   r11, [r2, #256]
-    smlawb  r1, lr, r0, r7
-    smlawb  r1, r8, r5, r1
-    smulbt  r1, r1, r7
-    smlawt  r6, lr, r0, r7
-    smlawt  r6, r8, r5, r6
-    smulbt  r6, r6, r7
-    pkhtb   r6, r6, r1, asr #16         @ products, within +-6145
-    str.w   r6, [r2, #128]
-    smlawb  r1, r9, r0, r7
-    smlawb  r1, r10, r5, r1
-    smulbt  r1, r1, r7
-    smlawt  r0, r9, r0, r7
-    smlawt  r5, r10, r5, r0
-    smulbt  r5, r5, r7
-    pkhtb   r5, r5, r1, asr #16         @ products, within +-6145
-    ldr.w   r0, [r2, #4]
-    ldr.w   r1, [r2, #132]
-    ldr.w   r6, [r2, #260]
-    ldr.w   r11, [r2, #388]
-    str.w   r5, [r2, #384]
-    uadd16  r5, r0, r1                  @ sum, within +-12290
-    usub16  r0, r0, r1                  @ difference, within +-12290
-    uadd16  r1, r6, r11                 @ sum, within +-12290
-    usub16  r6, r6, r11                 @ difference, within +-12290
-    uadd16  r11, r5, r1                 @ sum, within +-24580
-    usub16  r5, r5, r1                  @ difference, within +-24580
-    smlawb  r1, r3, r11, r7
-    smulbt  r1, r1, r7
-    smlawt  r11, r3, r11, r7
-    smulbt  r11, r11, r7
-    pkhtb   r11, r11, r1, asr #16       @ products, within +-6145
-    str.w   r11, [r2, #4]
-    smlawb  r1, r12, r5, r7
-    smulbt  r1, r1, r7
-    smlawt  r5, r12, r5, r7
-    smulbt  r5, r5, r7
-    pkhtb   r5, r5, r1, asr #16         @ products, within +-6145
-    str.w   r5, [r2, #260]
-    smlawb  r1, lr, r0, r7
-    smlawb  r1, r8, r6, r1
-    smulbt  r1, r1, r7
-    smlawt  r5, lr, r0, r7
-    smlawt  r5, r8, r6, r5
-    smulbt  r5, r5, r7
-    pkhtb   r5, r5, r1, asr #16         @ products, within +-6145
-    str.w   r5, [r2, #132]
-    smlawb  r1, r9, r0, r7
-    smlawb  r1, r10, r6, r1
-    smulbt  r1, r1, r7
-    smlawt  r0, r9, r0, r7
-    smlawt  r6, r10, r6, r0
-    smulbt  r6, r6, r7
-    pkhtb   r6, r6, r1, asr #16         @ products, within +-6145
-    ldr.w   r0, [r2, #8]
-    ldr.w   r1, [r2, #136]
-    ldr.w   r5, [r2, #264]
-    ldr.w   r11, [r2, #392]
-    str.w   r6, [r2, #388]
-    uadd16  r6, r0, r1                  @ sum, within +-12290
-    usub16  r0, r0, r1                  @ difference, within +-12290
-    uadd16  r1, r5, r11                 @ sum, within +-12290
-    usub16  r5, r5, r11                 @ difference, within +-12290
-    uadd16  r11, r6, r1                 @ sum, within +-24580
-    usub16  r6, r6, r1                  @ difference, within +-24580
-    smlawb  r1, r3, r11, r7
-    smulbt  r1, r1, r7
-    smlawt  r11, r3, r11, r7
-    smulbt  r11, r11, r7
-    pkhtb   r11, r11, r1, asr #16       @ products, within +-6145
-    str.w   r11, [r2, #8]
-    smlawb  r1, r12, r6, r7
-    smulbt  r1, r1, r7
-    smlawt  r6, r12, r6, r7
-    smulbt  r6, r6, r7
-    pkhtb   r6, r6, r1, asr #16         @ products, within +-6145
-    str.w   r6, [r2, #264]
-    smlawb  r1, lr, r0, r7
-    smlawb  r1, r8, r5, r1
-    smulbt  r1, r1, r7
-    smlawt  r6, lr, r0, r7
-    smlawt  r6, r8, r5, r6
-    smulbt  r6, r6, r7
-    pkhtb   r6, r6, r1, asr #16         @ products, within +-6145
-    str.w   r6, [r2, #136]
-    smlawb  r1, r9, r0, r7
-    smlawb  r1, r10, r5, r1
-    smulbt  r1, r1, r7
-    smlawt  r0, r9, r0, r7
-    smlawt  r5, r10, r5, r0
-    smulbt  r5, r5, r7
-    pkhtb   r5, r5, r1, asr #16         @ products, within +-6145
-    ldr.w   r0, [r2, #12]
-    ldr.w   r1, [r2, #140]
-    ldr.w   r6, [r2, #268]
-    ldr.w   r11, [r2, #396]
-    str.w   r5, [r2, #392]
-    uadd16  r5, r0, r1                  @ sum, within +-12290
-    usub16  r0, r0, r1                  @ difference, within +-12290
-    uadd16  r1, r6, r11                 @ sum, within +-12290
-    usub16  r6, r6, r11                 @ difference, within +-12290
-    uadd16  r11, r5, r1                 @ sum, within +-24580
-    usub16  r5, r5, r1                  @ difference, within +-24580
-    smlawb  r1, r3, r11, r7
-    smulbt  r1, r1, r7
-    smlawt  r11, r3, r11, r7
-    smulbt  r11, r11, r7
-    pkhtb   r11, r11, r1, asr #16       @ products, within +-6145
-    str.w   r11, [r2, #12]
-    smlawb  r1, r12, r5, r7
-    smulbt  r1, r1, r7
-    smlawt  r5, r12, r5, r7
-    smulbt  r5, r5, r7
-    pkhtb   r5, r5, r1, asr #16         @ products, within +-6145
-    str.w   r5, [r2, #268]
-    smlawb  r1, lr, r0, r7
-    smlawb  r1, r8, r6, r1
-    smulbt  r1, r1, r7
-    smlawt  r5, lr, r0, r7
-    smlawt  r5, r8, r6, r5
-    smulbt  r5, r5, r7
-    pkhtb   r5, r5, r1, asr #16         @ products, within +-6145
-    str.w   r5, [r2, #140]
-    smlawb  r1, r9, r0, r7
-    smlawb  r1, r10, r6, r1
-    smulbt  r1, r1, r7
-    smlawt  r0, r9, r0, r7
-    smlawt  r6, r10, r6, r0
-    smulbt  r6, r6, r7
-    pkhtb   r6, r6, r1, asr #16         @ products, within +-6145
-    ldr.w   r0, [r2, #16]
-    ldr.w   r1, [r2, #144]
-    ldr.w   r5, [r2, #272]
-    ldr.w   r11, [r2, #400]
-    str.w   r6, [r2, #396]
-    uadd16  r6, r0, r1                  @ sum, within +-12290
-    usub16  r0, r0, r1                  @ difference, within +-12290
-    uadd16  r1, r5, r11                 @ sum, within +-12290
-    usub16  r5, r5, r11                 @ difference, within +-12290
-    uadd16  r11, r6, r1                 @ sum, within +-24580
-    usub16  r6, r6, r1                  @ difference, within +-24580
-    smlawb  r1, r3, r11, r7
-    smulbt  r1, r1, r7
-    smlawt  r11, r3, r11, r7
-    smulbt  r11, r11, r7
-    pkhtb   r11, r11, r1, asr #16       @ products, within +-6145
-    str.w   r11, [r2, #16]
-    smlawb  r1, r12, r6, r7
-    smulbt  r1, r1, r7
-    smlawt  r6, r12, r6, r7
-    smulbt  r6, r6, r7
-    pkhtb   r6, r6, r1, asr #16         @ products, within +-6145
-    str.w   r6, [r2, #272]
-    smlawb  r1, lr, r0, r7
-    smlawb  r1, r8, r5, r1
-    smulbt  r1, r1, r7
-    smlawt  r6, lr, r0, r7
-    smlawt  r6, r8, r5, r6
-    smulbt  r6, r6, r7
-    pkhtb   r6, r6, r1, asr #16         @ products, within +-6145
-    str.w   r6, [r2, #144]
-    smlawb  r1, r9, r0, r7
-    smlawb  r1, r10, r5, r1
-    smulbt  r1, r1, r7
-    smlawt  r0, r9, r0, r7
-    smlawt  r5, r10, r5, r0
-    smulbt  r5, r5, r7
-    pkhtb   r5, r5, r1, asr #16         @ products, within +-6145
-    ldr.w   r0, [r2, #20]
-    ldr.w   r1, [r2, #148]
-    ldr.w   r6, [r2, #276]
-    ldr.w   r11, [r2, #404]
-    str.w   r5, [r2, #400]
-    uadd16  r5, r0, r1                  @ sum, within +-12290
-    usub16  r0, r0, r1                  @ difference, within +-12290
-    uadd16  r1, r6, r11                 @ sum, within +-12290
-    usub16  r6, r6, r11                 @ difference, within +-12290
-    uadd16  r11, r5, r1                 @ sum, within +-24580
-    usub16  r5, r5, r1                  @ difference, within +-24580
-    smlawb  r1, r3, r11, r7
-    smulbt  r1, r1, r7
-    smlawt  r11, r3, r11, r7
-    smulbt  r11, r11, r7
-    pkhtb   r11, r11, r1, asr #16       @ products, within +-6145
-    str.w   r11, [r2, #20]
-    smlawb  r1, r12, r5, r7
-    smulbt  r1, r1, r7
-    smlawt  r5, r12, r5, r7
-    smulbt  r5, r5, r7
-    pkhtb   r5, r5, r1, asr #16         @ products, within +-6145
-    str.w   r5, [r2, #276]
-    smlawb  r1, lr, r0, r7
-    smlawb  r1, r8, r6, r1
-    smulbt  r1, r1, r7
-    smlawt  r5, lr, r0, r7
-    smlawt  r5, r8, r6, r5
-    smulbt  r5, r5, r7
-    pkhtb   r5, r5, r1, asr #16         @ products, within +-6145
-    str.w   r5, [r2, #148]
-    smlawb  r1, r9, r0, r7
-    smlawb  r1, r10, r6, r1
-    smulbt  r1, r1, r7
-    smlawt  r0, r9, r0, r7
-    smlawt  r6, r10, r6, r0
-    smulbt  r6, r6, r7
-    pkhtb   r6, r6, r1, asr #16         @ products, within +-6145
-    str.w   r6, [r2, #404]
-    add.w   r2, r2, #24
-    cmp.w   r2, r4
+    ldr.w   r0, [r1, #0]
+    ldr.w   r4, [r1, #128]
+    ldr.w   r5, [r1, #256]
+    ldr.w   r8, [r1, #384]
+    uadd16  r10, r0, r4                 @ sum, within +-12290
+    usub16  r0, r0, r4                  @ difference, within +-12290
+    uadd16  r4, r5, r8                  @ sum, within +-12290
+    usub16  r5, r5, r8                  @ difference, within +-12290
+    uadd16  r8, r10, r4                 @ sum, within +-24580
+    usub16  r10, r10, r4                @ difference, within +-24580
+    smlawb  r4, r2, r8, r9
+    smulbt  r4, r4, r9
+    smlawt  r8, r2, r8, r9
+    smulbt  r8, r8, r9
+    pkhtb   r8, r8, r4, asr #16         @ products, within +-6145
+    str.w   r8, [r1, #0]
+    smlawb  r4, r6, r10, r9
+    smulbt  r4, r4, r9
+    smlawt  r10, r6, r10, r9
+    smulbt  r10, r10, r9
+    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
+    str.w   r10, [r1, #256]
+    smlawb  r4, r7, r0, r9
+    smlawb  r4, r12, r5, r4
+    smulbt  r4, r4, r9
+    smlawt  r8, r7, r0, r9
+    smlawt  r8, r12, r5, r8
+    smulbt  r8, r8, r9
+    pkhtb   r8, r8, r4, asr #16         @ products, within +-6145
+    str.w   r8, [r1, #128]
+    smlawb  r4, lr, r0, r9
+    smlawb  r4, r11, r5, r4
+    smulbt  r4, r4, r9
+    smlawt  r0, lr, r0, r9
+    smlawt  r5, r11, r5, r0
+    smulbt  r5, r5, r9
+    pkhtb   r5, r5, r4, asr #16         @ products, within +-6145
+    ldr.w   r0, [r1, #4]
+    ldr.w   r4, [r1, #132]
+    ldr.w   r8, [r1, #260]
+    ldr.w   r10, [r1, #388]
+    str.w   r5, [r1, #384]
+    uadd16  r5, r0, r4                  @ sum, within +-12290
+    usub16  r0, r0, r4                  @ difference, within +-12290
+    uadd16  r4, r8, r10                 @ sum, within +-12290
+    usub16  r8, r8, r10                 @ difference, within +-12290
+    uadd16  r10, r5, r4                 @ sum, within +-24580
+    usub16  r5, r5, r4                  @ difference, within +-24580
+    smlawb  r4, r2, r10, r9
+    smulbt  r4, r4, r9
+    smlawt  r10, r2, r10, r9
+    smulbt  r10, r10, r9
+    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
+    str.w   r10, [r1, #4]
+    smlawb  r4, r6, r5, r9
+    smulbt  r4, r4, r9
+    smlawt  r5, r6, r5, r9
+    smulbt  r5, r5, r9
+    pkhtb   r5, r5, r4, asr #16         @ products, within +-6145
+    str.w   r5, [r1, #260]
+    smlawb  r4, r7, r0, r9
+    smlawb  r4, r12, r8, r4
+    smulbt  r4, r4, r9
+    smlawt  r5, r7, r0, r9
+    smlawt  r5, r12, r8, r5
+    smulbt  r5, r5, r9
+    pkhtb   r5, r5, r4, asr #16         @ products, within +-6145
+    str.w   r5, [r1, #132]
+    smlawb  r4, lr, r0, r9
+    smlawb  r4, r11, r8, r4
+    smulbt  r4, r4, r9
+    smlawt  r0, lr, r0, r9
+    smlawt  r8, r11, r8, r0
+    smulbt  r8, r8, r9
+    pkhtb   r8, r8, r4, asr #16         @ products, within +-6145
+    ldr.w   r0, [r1, #8]
+    ldr.w   r4, [r1, #136]
+    ldr.w   r5, [r1, #264]
+    ldr.w   r10, [r1, #392]
+    str.w   r8, [r1, #388]
+    uadd16  r8, r0, r4                  @ sum, within +-12290
+    usub16  r0, r0, r4                  @ difference, within +-12290
+    uadd16  r4, r5, r10                 @ sum, within +-12290
+    usub16  r5, r5, r10                 @ difference, within +-12290
+    uadd16  r10, r8, r4                 @ sum, within +-24580
+    usub16  r8, r8, r4                  @ difference, within +-24580
+    smlawb  r4, r2, r10, r9
+    smulbt  r4, r4, r9
+    smlawt  r10, r2, r10, r9
+    smulbt  r10, r10, r9
+    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
+    str.w   r10, [r1, #8]
+    smlawb  r4, r6, r8, r9
+    smulbt  r4, r4, r9
+    smlawt  r8, r6, r8, r9
+    smulbt  r8, r8, r9
+    pkhtb   r8, r8, r4, asr #16         @ products, within +-6145
+    str.w   r8, [r1, #264]
+    smlawb  r4, r7, r0, r9
+    smlawb  r4, r12, r5, r4
+    smulbt  r4, r4, r9
+    smlawt  r8, r7, r0, r9
+    smlawt  r8, r12, r5, r8
+    smulbt  r8, r8, r9
+    pkhtb   r8, r8, r4, asr #16         @ products, within +-6145
+    str.w   r8, [r1, #136]
+    smlawb  r4, lr, r0, r9
+    smlawb  r4, r11, r5, r4
+    smulbt  r4, r4, r9
+    smlawt  r0, lr, r0, r9
+    smlawt  r5, r11, r5, r0
+    smulbt  r5, r5, r9
+    pkhtb   r5, r5, r4, asr #16         @ products, within +-6145
+    ldr.w   r0, [r1, #12]
+    ldr.w   r4, [r1, #140]
+    ldr.w   r8, [r1, #268]
+    ldr.w   r10, [r1, #396]
+    str.w   r5, [r1, #392]
+    uadd16  r5, r0, r4                  @ sum, within +-12290
+    usub16  r0, r0, r4                  @ difference, within +-12290
+    uadd16  r4, r8, r10                 @ sum, within +-12290
+    usub16  r8, r8, r10                 @ difference, within +-12290
+    uadd16  r10, r5, r4                 @ sum, within +-24580
+    usub16  r5, r5, r4                  @ difference, within +-24580
+    smlawb  r4, r2, r10, r9
+    smulbt  r4, r4, r9
+    smlawt  r10, r2, r10, r9
+    smulbt  r10, r10, r9
+    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
+    str.w   r10, [r1, #12]
+    smlawb  r4, r6, r5, r9
+    smulbt  r4, r4, r9
+    smlawt  r5, r6, r5, r9
+    smulbt  r5, r5, r9
+    pkhtb   r5, r5, r4, asr #16         @ products, within +-6145
+    str.w   r5, [r1, #268]
+    smlawb  r4, r7, r0, r9
+    smlawb  r4, r12, r8, r4
+    smulbt  r4, r4, r9
+    smlawt  r5, r7, r0, r9
+    smlawt  r5, r12, r8, r5
+    smulbt  r5, r5, r9
+    pkhtb   r5, r5, r4, asr #16         @ products, within +-6145
+    str.w   r5, [r1, #140]
+    smlawb  r4, lr, r0, r9
+    smlawb  r4, r11, r8, r4
+    smulbt  r4, r4, r9
+    smlawt  r0, lr, r0, r9
+    smlawt  r8, r11, r8, r0
+    smulbt  r8, r8, r9
+    pkhtb   r8, r8, r4, asr #16         @ products, within +-6145
+    ldr.w   r0, [r1, #16]
+    ldr.w   r4, [r1, #144]
+    ldr.w   r5, [r1, #272]
+    ldr.w   r10, [r1, #400]
+    str.w   r8, [r1, #396]
+    uadd16  r8, r0, r4                  @ sum, within +-12290
+    usub16  r0, r0, r4                  @ difference, within +-12290
+    uadd16  r4, r5, r10                 @ sum, within +-12290
+    usub16  r5, r5, r10                 @ difference, within +-12290
+    uadd16  r10, r8, r4                 @ sum, within +-24580
+    usub16  r8, r8, r4                  @ difference, within +-24580
+    smlawb  r4, r2, r10, r9
+    smulbt  r4, r4, r9
+    smlawt  r10, r2, r10, r9
+    smulbt  r10, r10, r9
+    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
+    str.w   r10, [r1, #16]
+    smlawb  r4, r6, r8, r9
+    smulbt  r4, r4, r9
+    smlawt  r8, r6, r8, r9
+    smulbt  r8, r8, r9
+    pkhtb   r8, r8, r4, asr #16         @ products, within +-6145
+    str.w   r8, [r1, #272]
+    smlawb  r4, r7, r0, r9
+    smlawb  r4, r12, r5, r4
+    smulbt  r4, r4, r9
+    smlawt  r8, r7, r0, r9
+    smlawt  r8, r12, r5, r8
+    smulbt  r8, r8, r9
+    pkhtb   r8, r8, r4, asr #16         @ products, within +-6145
+    str.w   r8, [r1, #144]
+    smlawb  r4, lr, r0, r9
+    smlawb  r4, r11, r5, r4
+    smulbt  r4, r4, r9
+    smlawt  r0, lr, r0, r9
+    smlawt  r5, r11, r5, r0
+    smulbt  r5, r5, r9
+    pkhtb   r5, r5, r4, asr #16         @ products, within +-6145
+    ldr.w   r0, [r1, #20]
+    ldr.w   r4, [r1, #148]
+    ldr.w   r8, [r1, #276]
+    ldr.w   r10, [r1, #404]
+    str.w   r5, [r1, #400]
+    uadd16  r5, r0, r4                  @ sum, within +-12290
+    usub16  r0, r0, r4                  @ difference, within +-12290
+    uadd16  r4, r8, r10                 @ sum, within +-12290
+    usub16  r8, r8, r10                 @ difference, within +-12290
+    uadd16  r10, r5, r4                 @ sum, within +-24580
+    usub16  r5, r5, r4                  @ difference, within +-24580
+    smlawb  r4, r2, r10, r9
+    smulbt  r4, r4, r9
+    smlawt  r10, r2, r10, r9
+    smulbt  r10, r10, r9
+    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
+    str.w   r10, [r1, #20]
+    smlawb  r4, r6, r5, r9
+    smulbt  r4, r4, r9
+    smlawt  r5, r6, r5, r9
+    smulbt  r5, r5, r9
+    pkhtb   r5, r5, r4, asr #16         @ products, within +-6145
+    str.w   r5, [r1, #276]
+    smlawb  r4, r7, r0, r9
+    smlawb  r4, r12, r8, r4
+    smulbt  r4, r4, r9
+    smlawt  r5, r7, r0, r9
+    smlawt  r5, r12, r8, r5
+    smulbt  r5, r5, r9
+    pkhtb   r5, r5, r4, asr #16         @ products, within +-6145
+    str.w   r5, [r1, #148]
+    smlawb  r4, lr, r0, r9
+    smlawb  r4, r11, r8, r4
+    smulbt  r4, r4, r9
+    smlawt  r0, lr, r0, r9
+    smlawt  r8, r11, r8, r0
+    smulbt  r8, r8, r9
+    pkhtb   r8, r8, r4, asr #16         @ products, within +-6145
+    str.w   r8, [r1, #404]
+    add.w   r1, r1, #24
+    cmp.w   r1, r3
     bne.w   .Lnewhope1024_m4_fast_invntt_5
-    add.w   r0, r2, #384
-    ldr     r1, [sp, #0]                @ twiddles
-    adds    r1, #20
-    ldr.w   r2, [sp, #8]                @ end of a
-    cmp.w   r0, r2
+    add.w   r5, r1, #384
+    ldr     r0, [sp, #0]                @ twiddles
+    adds    r0, #20
+    ldr.w   r1, [sp, #8]                @ end of a
+    cmp.w   r5, r1
     bne.w   .Lnewhope1024_m4_fast_invntt_4
 
     @ Pass 5: layers 8-9; packed plantard products, two to a reduction; outputs in [-24580, 24580]
-    sub.w   r0, r0, #2048
-    add.w   r1, r0, #512
-    str.w   r1, [sp, #0]                @ end of a
-    movw    r2, #0x0003                 @ modulus
-    movt    r2, #0x3001                 @ modulus
-    movw    r3, #0x1685                 @ twiddle
-    movt    r3, #0xabc7                 @ twiddle = plantard(psi^1792)
-    movw    r4, #0x199a                 @ twiddle
-    movt    r4, #0x6b33                 @ twiddle = plantard(psi^1280)
-    movw    r5, #0x5bae                 @ twiddle
-    movt    r5, #0x1ecf                 @ twiddle = plantard(psi^1536)
-    @ r0 = a   r2 = modulus (0x30010003)   r3 = twiddle plantard(psi^1792)
-    @ r4 = twiddle plantard(psi^1280)   r5 = twiddle plantard(psi^1536)
+    sub.w   r5, r5, #2048
+    add.w   r0, r5, #512
+    str.w   r0, [sp, #0]                @ spill end of a
+    movw    r1, #0x0003                 @ modulus
+    movt    r1, #0x3001                 @ modulus
+    movw    r2, #0x1685                 @ twiddle
+    movt    r2, #0xabc7                 @ twiddle = plantard(psi^1792)
+    movw    r3, #0x199a                 @ twiddle
+    movt    r3, #0x6b33                 @ twiddle = plantard(psi^1280)
+    movw    r4, #0x5bae                 @ twiddle
+    movt    r4, #0x1ecf                 @ twiddle = plantard(psi^1536)
+    @ r5 = a   r1 = modulus (0x30010003)   r2 = twiddle plantard(psi^1792)
+    @ r3 = twiddle plantard(psi^1280)   r4 = twiddle plantard(psi^1536)
 .Lnewhope1024_m4_fast_invntt_6:         @ 16 turns
-    ldr.w   r1, [r0, #0]
-    ldr.w   r6, [r0, #512]
-    ldr.w   r7, [r0, #1024]
-    ldr.w   r12, [r0, #1536]
-    ldr.w   lr, [r0, #4]
-    ldr.w   r8, [r0, #516]
-    ldr.w   r9, [r0, #1028]
-    ldr.w   r10, [r0, #1540]
-    uadd16  r11, r1, r6                 @ sum, within +-12290
-    usub16  r1, r1, r6                  @ difference, within +-12290
+    ldr.w   r0, [r5, #0]
+    ldr.w   r6, [r5, #512]
+    ldr.w   r7, [r5, #1024]
+    ldr.w   r12, [r5, #1536]
+    ldr.w   lr, [r5, #4]
+    ldr.w   r8, [r5, #516]
+    ldr.w   r9, [r5, #1028]
+    ldr.w   r10, [r5, #1540]
+    uadd16  r11, r0, r6                 @ sum, within +-12290
+    usub16  r0, r0, r6                  @ difference, within +-12290
     uadd16  r6, r7, r12                 @ sum, within +-12290
     usub16  r7, r7, r12                 @ difference, within +-12290
     uadd16  r12, r11, r6                @ sum, within +-24580
+    str.w   r12, [r5, #0]
     usub16  r11, r11, r6                @ difference, within +-24580
-    str.w   r12, [r0, #0]
-    smlawb  r6, r5, r11, r2
-    smulbt  r6, r6, r2
-    smlawt  r11, r5, r11, r2
-    smulbt  r11, r11, r2
+    smlawb  r6, r4, r11, r1
+    smulbt  r6, r6, r1
+    smlawt  r11, r4, r11, r1
+    smulbt  r11, r11, r1
     pkhtb   r11, r11, r6, asr #16       @ products, within +-6145
-    str.w   r11, [r0, #1024]
-    smlawb  r6, r3, r1, r2
-    smlawb  r6, r4, r7, r6
-    smulbt  r6, r6, r2
-    smlawt  r12, r3, r1, r2
-    smlawt  r12, r4, r7, r12
-    smulbt  r12, r12, r2
-    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
-    str.w   r12, [r0, #512]
-    smlawb  r6, r4, r1, r2
+    str.w   r11, [r5, #1024]
+    smlawb  r6, r2, r0, r1
     smlawb  r6, r3, r7, r6
-    smulbt  r6, r6, r2
-    smlawt  r1, r4, r1, r2
-    smlawt  r7, r3, r7, r1
-    smulbt  r7, r7, r2
+    smulbt  r6, r6, r1
+    smlawt  r12, r2, r0, r1
+    smlawt  r12, r3, r7, r12
+    smulbt  r12, r12, r1
+    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
+    str.w   r12, [r5, #512]
+    smlawb  r6, r3, r0, r1
+    smlawb  r6, r2, r7, r6
+    smulbt  r6, r6, r1
+    smlawt  r0, r3, r0, r1
+    smlawt  r7, r2, r7, r0
+    smulbt  r7, r7, r1
     pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
-    str.w   r7, [r0, #1536]
-    uadd16  r1, lr, r8                  @ sum, within +-12290
+    str.w   r7, [r5, #1536]
+    uadd16  r0, lr, r8                  @ sum, within +-12290
     usub16  lr, lr, r8                  @ difference, within +-12290
     uadd16  r6, r9, r10                 @ sum, within +-12290
     usub16  r9, r9, r10                 @ difference, within +-12290
-    uadd16  r7, r1, r6                  @ sum, within +-24580
-    usub16  r1, r1, r6                  @ difference, within +-24580
-    str.w   r7, [r0, #4]
-    smlawb  r6, r5, r1, r2
-    smulbt  r6, r6, r2
-    smlawt  r1, r5, r1, r2
-    smulbt  r1, r1, r2
-    pkhtb   r1, r1, r6, asr #16         @ products, within +-6145
-    str.w   r1, [r0, #1028]
-    smlawb  r1, r3, lr, r2
-    smlawb  r1, r4, r9, r1
-    smulbt  r1, r1, r2
-    smlawt  r6, r3, lr, r2
-    smlawt  r6, r4, r9, r6
-    smulbt  r6, r6, r2
-    pkhtb   r6, r6, r1, asr #16         @ products, within +-6145
-    str.w   r6, [r0, #516]
-    smlawb  r1, r4, lr, r2
-    smlawb  r1, r3, r9, r1
-    smulbt  r1, r1, r2
-    smlawt  lr, r4, lr, r2
-    smlawt  r9, r3, r9, lr
-    smulbt  r9, r9, r2
-    pkhtb   r9, r9, r1, asr #16         @ products, within +-6145
-    ldr.w   r1, [r0, #8]
-    ldr.w   r6, [r0, #520]
-    ldr.w   r7, [r0, #1032]
-    ldr.w   r12, [r0, #1544]
-    ldr.w   lr, [r0, #12]
-    ldr.w   r8, [r0, #524]
-    ldr.w   r10, [r0, #1036]
-    ldr.w   r11, [r0, #1548]
-    str.w   r9, [r0, #1540]
-    uadd16  r9, r1, r6                  @ sum, within +-12290
-    usub16  r1, r1, r6                  @ difference, within +-12290
+    uadd16  r7, r0, r6                  @ sum, within +-24580
+    str.w   r7, [r5, #4]
+    usub16  r0, r0, r6                  @ difference, within +-24580
+    smlawb  r6, r4, r0, r1
+    smulbt  r6, r6, r1
+    smlawt  r0, r4, r0, r1
+    smulbt  r0, r0, r1
+    pkhtb   r0, r0, r6, asr #16         @ products, within +-6145
+    str.w   r0, [r5, #1028]
+    smlawb  r0, r2, lr, r1
+    smlawb  r0, r3, r9, r0
+    smulbt  r0, r0, r1
+    smlawt  r6, r2, lr, r1
+    smlawt  r6, r3, r9, r6
+    smulbt  r6, r6, r1
+    pkhtb   r6, r6, r0, asr #16         @ products, within +-6145
+    str.w   r6, [r5, #516]
+    smlawb  r0, r3, lr, r1
+    smlawb  r0, r2, r9, r0
+    smulbt  r0, r0, r1
+    smlawt  lr, r3, lr, r1
+    smlawt  r9, r2, r9, lr
+    smulbt  r9, r9, r1
+    pkhtb   r9, r9, r0, asr #16         @ products, within +-6145
+    ldr.w   r0, [r5, #8]
+    ldr.w   r6, [r5, #520]
+    ldr.w   r7, [r5, #1032]
+    ldr.w   r12, [r5, #1544]
+    ldr.w   lr, [r5, #12]
+    ldr.w   r8, [r5, #524]
+    ldr.w   r10, [r5, #1036]
+    ldr.w   r11, [r5, #1548]
+    str.w   r9, [r5, #1540]
+    uadd16  r9, r0, r6                  @ sum, within +-12290
+    usub16  r0, r0, r6                  @ difference, within +-12290
     uadd16  r6, r7, r12                 @ sum, within +-12290
     usub16  r7, r7, r12                 @ difference, within +-12290
     uadd16  r12, r9, r6                 @ sum, within +-24580
+    str.w   r12, [r5, #8]
     usub16  r9, r9, r6                  @ difference, within +-24580
-    str.w   r12, [r0, #8]
-    smlawb  r6, r5, r9, r2
-    smulbt  r6, r6, r2
-    smlawt  r9, r5, r9, r2
-    smulbt  r9, r9, r2
+    smlawb  r6, r4, r9, r1
+    smulbt  r6, r6, r1
+    smlawt  r9, r4, r9, r1
+    smulbt  r9, r9, r1
     pkhtb   r9, r9, r6, asr #16         @ products, within +-6145
-    str.w   r9, [r0, #1032]
-    smlawb  r6, r3, r1, r2
-    smlawb  r6, r4, r7, r6
-    smulbt  r6, r6, r2
-    smlawt  r12, r3, r1, r2
-    smlawt  r12, r4, r7, r12
-    smulbt  r12, r12, r2
-    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
-    str.w   r12, [r0, #520]
-    smlawb  r6, r4, r1, r2
+    str.w   r9, [r5, #1032]
+    smlawb  r6, r2, r0, r1
     smlawb  r6, r3, r7, r6
-    smulbt  r6, r6, r2
-    smlawt  r1, r4, r1, r2
-    smlawt  r7, r3, r7, r1
-    smulbt  r7, r7, r2
+    smulbt  r6, r6, r1
+    smlawt  r12, r2, r0, r1
+    smlawt  r12, r3, r7, r12
+    smulbt  r12, r12, r1
+    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
+    str.w   r12, [r5, #520]
+    smlawb  r6, r3, r0, r1
+    smlawb  r6, r2, r7, r6
+    smulbt  r6, r6, r1
+    smlawt  r0, r3, r0, r1
+    smlawt  r7, r2, r7, r0
+    smulbt  r7, r7, r1
     pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
-    str.w   r7, [r0, #1544]
-    uadd16  r1, lr, r8                  @ sum, within +-12290
+    str.w   r7, [r5, #1544]
+    uadd16  r0, lr, r8                  @ sum, within +-12290
     usub16  lr, lr, r8                  @ difference, within +-12290
     uadd16  r6, r10, r11                @ sum, within +-12290
     usub16  r10, r10, r11               @ difference, within +-12290
-    uadd16  r7, r1, r6                  @ sum, within +-24580
-    usub16  r1, r1, r6                  @ difference, within +-24580
-    str.w   r7, [r0, #12]
-    smlawb  r6, r5, r1, r2
-    smulbt  r6, r6, r2
-    smlawt  r1, r5, r1, r2
-    smulbt  r1, r1, r2
-    pkhtb   r1, r1, r6, asr #16         @ products, within +-6145
-    str.w   r1, [r0, #1036]
-    smlawb  r1, r3, lr, r2
-    smlawb  r1, r4, r10, r1
-    smulbt  r1, r1, r2
-    smlawt  r6, r3, lr, r2
-    smlawt  r6, r4, r10, r6
-    smulbt  r6, r6, r2
-    pkhtb   r6, r6, r1, asr #16         @ products, within +-6145
-    str.w   r6, [r0, #524]
-    smlawb  r1, r4, lr, r2
-    smlawb  r1, r3, r10, r1
-    smulbt  r1, r1, r2
-    smlawt  lr, r4, lr, r2
-    smlawt  r10, r3, r10, lr
-    smulbt  r10, r10, r2
-    pkhtb   r10, r10, r1, asr #16       @ products, within +-6145
-    ldr.w   r1, [r0, #16]
-    ldr.w   r6, [r0, #528]
-    ldr.w   r7, [r0, #1040]
-    ldr.w   r12, [r0, #1552]
-    ldr.w   lr, [r0, #20]
-    ldr.w   r8, [r0, #532]
-    ldr.w   r9, [r0, #1044]
-    ldr.w   r11, [r0, #1556]
-    str.w   r10, [r0, #1548]
-    uadd16  r10, r1, r6                 @ sum, within +-12290
-    usub16  r1, r1, r6                  @ difference, within +-12290
+    uadd16  r7, r0, r6                  @ sum, within +-24580
+    str.w   r7, [r5, #12]
+    usub16  r0, r0, r6                  @ difference, within +-24580
+    smlawb  r6, r4, r0, r1
+    smulbt  r6, r6, r1
+    smlawt  r0, r4, r0, r1
+    smulbt  r0, r0, r1
+    pkhtb   r0, r0, r6, asr #16         @ products, within +-6145
+    str.w   r0, [r5, #1036]
+    smlawb  r0, r2, lr, r1
+    smlawb  r0, r3, r10, r0
+    smulbt  r0, r0, r1
+    smlawt  r6, r2, lr, r1
+    smlawt  r6, r3, r10, r6
+    smulbt  r6, r6, r1
+    pkhtb   r6, r6, r0, asr #16         @ products, within +-6145
+    str.w   r6, [r5, #524]
+    smlawb  r0, r3, lr, r1
+    smlawb  r0, r2, r10, r0
+    smulbt  r0, r0, r1
+    smlawt  lr, r3, lr, r1
+    smlawt  r10, r2, r10, lr
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r0, asr #16       @ products, within +-6145
+    ldr.w   r0, [r5, #16]
+    ldr.w   r6, [r5, #528]
+    ldr.w   r7, [r5, #1040]
+    ldr.w   r12, [r5, #1552]
+    ldr.w   lr, [r5, #20]
+    ldr.w   r8, [r5, #532]
+    ldr.w   r9, [r5, #1044]
+    ldr.w   r11, [r5, #1556]
+    str.w   r10, [r5, #1548]
+    uadd16  r10, r0, r6                 @ sum, within +-12290
+    usub16  r0, r0, r6                  @ difference, within +-12290
     uadd16  r6, r7, r12                 @ sum, within +-12290
     usub16  r7, r7, r12                 @ difference, within +-12290
     uadd16  r12, r10, r6                @ sum, within +-24580
+    str.w   r12, [r5, #16]
     usub16  r10, r10, r6                @ difference, within +-24580
-    str.w   r12, [r0, #16]
-    smlawb  r6, r5, r10, r2
-    smulbt  r6, r6, r2
-    smlawt  r10, r5, r10, r2
-    smulbt  r10, r10, r2
+    smlawb  r6, r4, r10, r1
+    smulbt  r6, r6, r1
+    smlawt  r10, r4, r10, r1
+    smulbt  r10, r10, r1
     pkhtb   r10, r10, r6, asr #16       @ products, within +-6145
-    str.w   r10, [r0, #1040]
-    smlawb  r6, r3, r1, r2
-    smlawb  r6, r4, r7, r6
-    smulbt  r6, r6, r2
-    smlawt  r12, r3, r1, r2
-    smlawt  r12, r4, r7, r12
-    smulbt  r12, r12, r2
-    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
-    str.w   r12, [r0, #528]
-    smlawb  r6, r4, r1, r2
+    str.w   r10, [r5, #1040]
+    smlawb  r6, r2, r0, r1
     smlawb  r6, r3, r7, r6
-    smulbt  r6, r6, r2
-    smlawt  r1, r4, r1, r2
-    smlawt  r7, r3, r7, r1
-    smulbt  r7, r7, r2
+    smulbt  r6, r6, r1
+    smlawt  r12, r2, r0, r1
+    smlawt  r12, r3, r7, r12
+    smulbt  r12, r12, r1
+    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
+    str.w   r12, [r5, #528]
+    smlawb  r6, r3, r0, r1
+    smlawb  r6, r2, r7, r6
+    smulbt  r6, r6, r1
+    smlawt  r0, r3, r0, r1
+    smlawt  r7, r2, r7, r0
+    smulbt  r7, r7, r1
     pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
-    str.w   r7, [r0, #1552]
-    uadd16  r1, lr, r8                  @ sum, within +-12290
+    str.w   r7, [r5, #1552]
+    uadd16  r0, lr, r8                  @ sum, within +-12290
     usub16  lr, lr, r8                  @ difference, within +-12290
     uadd16  r6, r9, r11                 @ sum, within +-12290
     usub16  r9, r9, r11                 @ difference, within +-12290
-    uadd16  r7, r1, r6                  @ sum, within +-24580
-    usub16  r1, r1, r6                  @ difference, within +-24580
-    str.w   r7, [r0, #20]
-    smlawb  r6, r5, r1, r2
-    smulbt  r6, r6, r2
-    smlawt  r1, r5, r1, r2
-    smulbt  r1, r1, r2
-    pkhtb   r1, r1, r6, asr #16         @ products, within +-6145
-    str.w   r1, [r0, #1044]
-    smlawb  r1, r3, lr, r2
-    smlawb  r1, r4, r9, r1
-    smulbt  r1, r1, r2
-    smlawt  r6, r3, lr, r2
-    smlawt  r6, r4, r9, r6
-    smulbt  r6, r6, r2
-    pkhtb   r6, r6, r1, asr #16         @ products, within +-6145
-    str.w   r6, [r0, #532]
-    smlawb  r1, r4, lr, r2
-    smlawb  r1, r3, r9, r1
-    smulbt  r1, r1, r2
-    smlawt  lr, r4, lr, r2
-    smlawt  r9, r3, r9, lr
-    smulbt  r9, r9, r2
-    pkhtb   r9, r9, r1, asr #16         @ products, within +-6145
-    ldr.w   r1, [r0, #24]
-    ldr.w   r6, [r0, #536]
-    ldr.w   r7, [r0, #1048]
-    ldr.w   r12, [r0, #1560]
-    ldr.w   lr, [r0, #28]
-    ldr.w   r8, [r0, #540]
-    ldr.w   r10, [r0, #1052]
-    ldr.w   r11, [r0, #1564]
-    str.w   r9, [r0, #1556]
-    uadd16  r9, r1, r6                  @ sum, within +-12290
-    usub16  r1, r1, r6                  @ difference, within +-12290
+    uadd16  r7, r0, r6                  @ sum, within +-24580
+    str.w   r7, [r5, #20]
+    usub16  r0, r0, r6                  @ difference, within +-24580
+    smlawb  r6, r4, r0, r1
+    smulbt  r6, r6, r1
+    smlawt  r0, r4, r0, r1
+    smulbt  r0, r0, r1
+    pkhtb   r0, r0, r6, asr #16         @ products, within +-6145
+    str.w   r0, [r5, #1044]
+    smlawb  r0, r2, lr, r1
+    smlawb  r0, r3, r9, r0
+    smulbt  r0, r0, r1
+    smlawt  r6, r2, lr, r1
+    smlawt  r6, r3, r9, r6
+    smulbt  r6, r6, r1
+    pkhtb   r6, r6, r0, asr #16         @ products, within +-6145
+    str.w   r6, [r5, #532]
+    smlawb  r0, r3, lr, r1
+    smlawb  r0, r2, r9, r0
+    smulbt  r0, r0, r1
+    smlawt  lr, r3, lr, r1
+    smlawt  r9, r2, r9, lr
+    smulbt  r9, r9, r1
+    pkhtb   r9, r9, r0, asr #16         @ products, within +-6145
+    ldr.w   r0, [r5, #24]
+    ldr.w   r6, [r5, #536]
+    ldr.w   r7, [r5, #1048]
+    ldr.w   r12, [r5, #1560]
+    ldr.w   lr, [r5, #28]
+    ldr.w   r8, [r5, #540]
+    ldr.w   r10, [r5, #1052]
+    ldr.w   r11, [r5, #1564]
+    str.w   r9, [r5, #1556]
+    uadd16  r9, r0, r6                  @ sum, within +-12290
+    usub16  r0, r0, r6                  @ difference, within +-12290
     uadd16  r6, r7, r12                 @ sum, within +-12290
     usub16  r7, r7, r12                 @ difference, within +-12290
     uadd16  r12, r9, r6                 @ sum, within +-24580
+    str.w   r12, [r5, #24]
     usub16  r9, r9, r6                  @ difference, within +-24580
-    str.w   r12, [r0, #24]
-    smlawb  r6, r5, r9, r2
-    smulbt  r6, r6, r2
-    smlawt  r9, r5, r9, r2
-    smulbt  r9, r9, r2
+    smlawb  r6, r4, r9, r1
+    smulbt  r6, r6, r1
+    smlawt  r9, r4, r9, r1
+    smulbt  r9, r9, r1
     pkhtb   r9, r9, r6, asr #16         @ products, within +-6145
-    str.w   r9, [r0, #1048]
-    smlawb  r6, r3, r1, r2
-    smlawb  r6, r4, r7, r6
-    smulbt  r6, r6, r2
-    smlawt  r12, r3, r1, r2
-    smlawt  r12, r4, r7, r12
-    smulbt  r12, r12, r2
-    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
-    str.w   r12, [r0, #536]
-    smlawb  r6, r4, r1, r2
+    str.w   r9, [r5, #1048]
+    smlawb  r6, r2, r0, r1
     smlawb  r6, r3, r7, r6
-    smulbt  r6, r6, r2
-    smlawt  r1, r4, r1, r2
-    smlawt  r7, r3, r7, r1
-    smulbt  r7, r7, r2
+    smulbt  r6, r6, r1
+    smlawt  r12, r2, r0, r1
+    smlawt  r12, r3, r7, r12
+    smulbt  r12, r12, r1
+    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
+    str.w   r12, [r5, #536]
+    smlawb  r6, r3, r0, r1
+    smlawb  r6, r2, r7, r6
+    smulbt  r6, r6, r1
+    smlawt  r0, r3, r0, r1
+    smlawt  r7, r2, r7, r0
+    smulbt  r7, r7, r1
     pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
-    str.w   r7, [r0, #1560]
-    uadd16  r1, lr, r8                  @ sum, within +-12290
+    str.w   r7, [r5, #1560]
+    uadd16  r0, lr, r8                  @ sum, within +-12290
     usub16  lr, lr, r8                  @ difference, within +-12290
     uadd16  r6, r10, r11                @ sum, within +-12290
     usub16  r10, r10, r11               @ difference, within +-12290
-    uadd16  r7, r1, r6                  @ sum, within +-24580
-    usub16  r1, r1, r6                  @ difference, within +-24580
-    str.w   r7, [r0, #28]
-    smlawb  r6, r5, r1, r2
-    smulbt  r6, r6, r2
-    smlawt  r1, r5, r1, r2
-    smulbt  r1, r1, r2
-    pkhtb   r1, r1, r6, asr #16         @ products, within +-6145
-    str.w   r1, [r0, #1052]
-    smlawb  r1, r3, lr, r2
-    smlawb  r1, r4, r10, r1
-    smulbt  r1, r1, r2
-    smlawt  r6, r3, lr, r2
-    smlawt  r6, r4, r10, r6
-    smulbt  r6, r6, r2
-    pkhtb   r6, r6, r1, asr #16         @ products, within +-6145
-    str.w   r6, [r0, #540]
-    smlawb  r1, r4, lr, r2
-    smlawb  r1, r3, r10, r1
-    smulbt  r1, r1, r2
-    smlawt  lr, r4, lr, r2
-    smlawt  r10, r3, r10, lr
-    smulbt  r10, r10, r2
-    pkhtb   r10, r10, r1, asr #16       @ products, within +-6145
-    str.w   r10, [r0, #1564]
-    adds    r0, #32
-    ldr     r1, [sp, #0]                @ end of a
-    cmp.w   r0, r1
+    uadd16  r7, r0, r6                  @ sum, within +-24580
+    str.w   r7, [r5, #28]
+    usub16  r0, r0, r6                  @ difference, within +-24580
+    smlawb  r6, r4, r0, r1
+    smulbt  r6, r6, r1
+    smlawt  r0, r4, r0, r1
+    smulbt  r0, r0, r1
+    pkhtb   r0, r0, r6, asr #16         @ products, within +-6145
+    str.w   r0, [r5, #1052]
+    smlawb  r0, r2, lr, r1
+    smlawb  r0, r3, r10, r0
+    smulbt  r0, r0, r1
+    smlawt  r6, r2, lr, r1
+    smlawt  r6, r3, r10, r6
+    smulbt  r6, r6, r1
+    pkhtb   r6, r6, r0, asr #16         @ products, within +-6145
+    str.w   r6, [r5, #540]
+    smlawb  r0, r3, lr, r1
+    smlawb  r0, r2, r10, r0
+    smulbt  r0, r0, r1
+    smlawt  lr, r3, lr, r1
+    smlawt  r10, r2, r10, lr
+    smulbt  r10, r10, r1
+    pkhtb   r10, r10, r0, asr #16       @ products, within +-6145
+    str.w   r10, [r5, #1564]
+    adds    r5, #32
+    ldr     r0, [sp, #0]                @ end of a
+    cmp.w   r5, r0
     bne.w   .Lnewhope1024_m4_fast_invntt_6
     addw    sp, sp, #12
     .cfi_def_cfa_offset 36
@@ -3787,7 +3789,7 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  r8, [r0, #1280]
     ldrh.w  r9, [r0, #12]
     ldrh.w  r10, [r0, #768]
-    ldrh.w  r11, [r0, #14]
+    ldrh.w  r11, [r0, #1792]
     strh.w  r1, [r0, #1024]
     strh.w  r2, [r0, #2]
     strh.w  r3, [r0, #512]
@@ -3800,8 +3802,8 @@ newhope1024_m4_fast_bitrev:
     strh.w  r8, [r0, #10]
     strh.w  r9, [r0, #768]
     strh.w  r10, [r0, #12]
-    ldrh.w  r1, [r0, #1792]
-    ldrh.w  r2, [r0, #16]
+    ldrh    r1, [r0, #14]
+    ldrh    r2, [r0, #16]
     ldrh.w  r3, [r0, #128]
     ldrh.w  r4, [r0, #18]
     ldrh.w  r5, [r0, #1152]
@@ -3811,9 +3813,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1664]
     ldrh.w  r8, [r0, #24]
     ldrh.w  r9, [r0, #384]
-    ldrh.w  r10, [r0, #26]
-    strh.w  r11, [r0, #1792]
-    strh.w  r1, [r0, #14]
+    ldrh.w  r10, [r0, #1408]
+    strh.w  r1, [r0, #1792]
+    strh.w  r11, [r0, #14]
     strh.w  r2, [r0, #128]
     strh.w  r3, [r0, #16]
     strh.w  r4, [r0, #1152]
@@ -3824,8 +3826,8 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #22]
     strh.w  r8, [r0, #384]
     strh.w  r9, [r0, #24]
-    ldrh.w  r1, [r0, #1408]
-    ldrh.w  r2, [r0, #28]
+    ldrh    r1, [r0, #26]
+    ldrh    r2, [r0, #28]
     ldrh.w  r3, [r0, #896]
     ldrh.w  r4, [r0, #30]
     ldrh.w  r5, [r0, #1920]
@@ -3835,9 +3837,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1088]
     ldrh.w  r8, [r0, #36]
     ldrh.w  r9, [r0, #576]
-    ldrh.w  r11, [r0, #38]
-    strh.w  r10, [r0, #1408]
-    strh.w  r1, [r0, #26]
+    ldrh.w  r11, [r0, #1600]
+    strh.w  r1, [r0, #1408]
+    strh.w  r10, [r0, #26]
     strh.w  r2, [r0, #896]
     strh.w  r3, [r0, #28]
     strh.w  r4, [r0, #1920]
@@ -3848,8 +3850,8 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #34]
     strh.w  r8, [r0, #576]
     strh.w  r9, [r0, #36]
-    ldrh.w  r1, [r0, #1600]
-    ldrh.w  r2, [r0, #40]
+    ldrh    r1, [r0, #38]
+    ldrh    r2, [r0, #40]
     ldrh.w  r3, [r0, #320]
     ldrh.w  r4, [r0, #42]
     ldrh.w  r5, [r0, #1344]
@@ -3859,9 +3861,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1856]
     ldrh.w  r8, [r0, #48]
     ldrh.w  r9, [r0, #192]
-    ldrh.w  r10, [r0, #50]
-    strh.w  r11, [r0, #1600]
-    strh.w  r1, [r0, #38]
+    ldrh.w  r10, [r0, #1216]
+    strh.w  r1, [r0, #1600]
+    strh.w  r11, [r0, #38]
     strh.w  r2, [r0, #320]
     strh.w  r3, [r0, #40]
     strh.w  r4, [r0, #1344]
@@ -3872,8 +3874,8 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #46]
     strh.w  r8, [r0, #192]
     strh.w  r9, [r0, #48]
-    ldrh.w  r1, [r0, #1216]
-    ldrh.w  r2, [r0, #52]
+    ldrh    r1, [r0, #50]
+    ldrh    r2, [r0, #52]
     ldrh.w  r3, [r0, #704]
     ldrh.w  r4, [r0, #54]
     ldrh.w  r5, [r0, #1728]
@@ -3883,9 +3885,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1472]
     ldrh.w  r8, [r0, #60]
     ldrh.w  r9, [r0, #960]
-    ldrh.w  r11, [r0, #62]
-    strh.w  r10, [r0, #1216]
-    strh.w  r1, [r0, #50]
+    ldrh.w  r11, [r0, #1984]
+    strh.w  r1, [r0, #1216]
+    strh.w  r10, [r0, #50]
     strh.w  r2, [r0, #704]
     strh.w  r3, [r0, #52]
     strh.w  r4, [r0, #1728]
@@ -3896,7 +3898,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #58]
     strh.w  r8, [r0, #960]
     strh.w  r9, [r0, #60]
-    ldrh.w  r1, [r0, #1984]
+    ldrh.w  r1, [r0, #62]
     ldrh.w  r2, [r0, #66]
     ldrh.w  r3, [r0, #1056]
     ldrh.w  r4, [r0, #68]
@@ -3907,9 +3909,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #288]
     ldrh.w  r8, [r0, #74]
     ldrh.w  r9, [r0, #1312]
-    ldrh.w  r10, [r0, #76]
-    strh.w  r11, [r0, #1984]
-    strh.w  r1, [r0, #62]
+    ldrh.w  r10, [r0, #800]
+    strh.w  r1, [r0, #1984]
+    strh.w  r11, [r0, #62]
     strh.w  r2, [r0, #1056]
     strh.w  r3, [r0, #66]
     strh.w  r4, [r0, #544]
@@ -3920,7 +3922,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #72]
     strh.w  r8, [r0, #1312]
     strh.w  r9, [r0, #74]
-    ldrh.w  r1, [r0, #800]
+    ldrh.w  r1, [r0, #76]
     ldrh.w  r2, [r0, #78]
     ldrh.w  r3, [r0, #1824]
     ldrh.w  r4, [r0, #80]
@@ -3931,9 +3933,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #672]
     ldrh.w  r8, [r0, #86]
     ldrh.w  r9, [r0, #1696]
-    ldrh.w  r11, [r0, #88]
-    strh.w  r10, [r0, #800]
-    strh.w  r1, [r0, #76]
+    ldrh.w  r11, [r0, #416]
+    strh.w  r1, [r0, #800]
+    strh.w  r10, [r0, #76]
     strh.w  r2, [r0, #1824]
     strh.w  r3, [r0, #78]
     strh.w  r4, [r0, #160]
@@ -3944,7 +3946,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #84]
     strh.w  r8, [r0, #1696]
     strh.w  r9, [r0, #86]
-    ldrh.w  r1, [r0, #416]
+    ldrh.w  r1, [r0, #88]
     ldrh.w  r2, [r0, #90]
     ldrh.w  r3, [r0, #1440]
     ldrh.w  r4, [r0, #92]
@@ -3955,9 +3957,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1120]
     ldrh.w  r8, [r0, #100]
     ldrh.w  r9, [r0, #608]
-    ldrh.w  r10, [r0, #102]
-    strh.w  r11, [r0, #416]
-    strh.w  r1, [r0, #88]
+    ldrh.w  r10, [r0, #1632]
+    strh.w  r1, [r0, #416]
+    strh.w  r11, [r0, #88]
     strh.w  r2, [r0, #1440]
     strh.w  r3, [r0, #90]
     strh.w  r4, [r0, #928]
@@ -3968,7 +3970,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #98]
     strh.w  r8, [r0, #608]
     strh.w  r9, [r0, #100]
-    ldrh.w  r1, [r0, #1632]
+    ldrh.w  r1, [r0, #102]
     ldrh.w  r2, [r0, #104]
     ldrh.w  r3, [r0, #352]
     ldrh.w  r4, [r0, #106]
@@ -3979,9 +3981,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1888]
     ldrh.w  r8, [r0, #112]
     ldrh.w  r9, [r0, #224]
-    ldrh.w  r11, [r0, #114]
-    strh.w  r10, [r0, #1632]
-    strh.w  r1, [r0, #102]
+    ldrh.w  r11, [r0, #1248]
+    strh.w  r1, [r0, #1632]
+    strh.w  r10, [r0, #102]
     strh.w  r2, [r0, #352]
     strh.w  r3, [r0, #104]
     strh.w  r4, [r0, #1376]
@@ -3992,7 +3994,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #110]
     strh.w  r8, [r0, #224]
     strh.w  r9, [r0, #112]
-    ldrh.w  r1, [r0, #1248]
+    ldrh.w  r1, [r0, #114]
     ldrh.w  r2, [r0, #116]
     ldrh.w  r3, [r0, #736]
     ldrh.w  r4, [r0, #118]
@@ -4003,9 +4005,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1504]
     ldrh.w  r8, [r0, #124]
     ldrh.w  r9, [r0, #992]
-    ldrh.w  r10, [r0, #126]
-    strh.w  r11, [r0, #1248]
-    strh.w  r1, [r0, #114]
+    ldrh.w  r10, [r0, #2016]
+    strh.w  r1, [r0, #1248]
+    strh.w  r11, [r0, #114]
     strh.w  r2, [r0, #736]
     strh.w  r3, [r0, #116]
     strh.w  r4, [r0, #1760]
@@ -4016,7 +4018,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #122]
     strh.w  r8, [r0, #992]
     strh.w  r9, [r0, #124]
-    ldrh.w  r1, [r0, #2016]
+    ldrh.w  r1, [r0, #126]
     ldrh.w  r2, [r0, #130]
     ldrh.w  r3, [r0, #1040]
     ldrh.w  r4, [r0, #132]
@@ -4027,9 +4029,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #272]
     ldrh.w  r8, [r0, #138]
     ldrh.w  r9, [r0, #1296]
-    ldrh.w  r11, [r0, #140]
-    strh.w  r10, [r0, #2016]
-    strh.w  r1, [r0, #126]
+    ldrh.w  r11, [r0, #784]
+    strh.w  r1, [r0, #2016]
+    strh.w  r10, [r0, #126]
     strh.w  r2, [r0, #1040]
     strh.w  r3, [r0, #130]
     strh.w  r4, [r0, #528]
@@ -4040,7 +4042,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #136]
     strh.w  r8, [r0, #1296]
     strh.w  r9, [r0, #138]
-    ldrh.w  r1, [r0, #784]
+    ldrh.w  r1, [r0, #140]
     ldrh.w  r2, [r0, #142]
     ldrh.w  r3, [r0, #1808]
     ldrh.w  r4, [r0, #146]
@@ -4051,9 +4053,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1680]
     ldrh.w  r8, [r0, #152]
     ldrh.w  r9, [r0, #400]
-    ldrh.w  r10, [r0, #154]
-    strh.w  r11, [r0, #784]
-    strh.w  r1, [r0, #140]
+    ldrh.w  r10, [r0, #1424]
+    strh.w  r1, [r0, #784]
+    strh.w  r11, [r0, #140]
     strh.w  r2, [r0, #1808]
     strh.w  r3, [r0, #142]
     strh.w  r4, [r0, #1168]
@@ -4064,7 +4066,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #150]
     strh.w  r8, [r0, #400]
     strh.w  r9, [r0, #152]
-    ldrh.w  r1, [r0, #1424]
+    ldrh.w  r1, [r0, #154]
     ldrh.w  r2, [r0, #156]
     ldrh.w  r3, [r0, #912]
     ldrh.w  r4, [r0, #158]
@@ -4075,9 +4077,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #592]
     ldrh.w  r8, [r0, #166]
     ldrh.w  r9, [r0, #1616]
-    ldrh.w  r11, [r0, #168]
-    strh.w  r10, [r0, #1424]
-    strh.w  r1, [r0, #154]
+    ldrh.w  r11, [r0, #336]
+    strh.w  r1, [r0, #1424]
+    strh.w  r10, [r0, #154]
     strh.w  r2, [r0, #912]
     strh.w  r3, [r0, #156]
     strh.w  r4, [r0, #1936]
@@ -4088,7 +4090,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #164]
     strh.w  r8, [r0, #1616]
     strh.w  r9, [r0, #166]
-    ldrh.w  r1, [r0, #336]
+    ldrh.w  r1, [r0, #168]
     ldrh.w  r2, [r0, #170]
     ldrh.w  r3, [r0, #1360]
     ldrh.w  r4, [r0, #172]
@@ -4099,9 +4101,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #208]
     ldrh.w  r8, [r0, #178]
     ldrh.w  r9, [r0, #1232]
-    ldrh.w  r10, [r0, #180]
-    strh.w  r11, [r0, #336]
-    strh.w  r1, [r0, #168]
+    ldrh.w  r10, [r0, #720]
+    strh.w  r1, [r0, #336]
+    strh.w  r11, [r0, #168]
     strh.w  r2, [r0, #1360]
     strh.w  r3, [r0, #170]
     strh.w  r4, [r0, #848]
@@ -4112,7 +4114,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #176]
     strh.w  r8, [r0, #1232]
     strh.w  r9, [r0, #178]
-    ldrh.w  r1, [r0, #720]
+    ldrh.w  r1, [r0, #180]
     ldrh.w  r2, [r0, #182]
     ldrh.w  r3, [r0, #1744]
     ldrh.w  r4, [r0, #184]
@@ -4123,9 +4125,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #976]
     ldrh.w  r8, [r0, #190]
     ldrh.w  r9, [r0, #2000]
-    ldrh.w  r11, [r0, #194]
-    strh.w  r10, [r0, #720]
-    strh.w  r1, [r0, #180]
+    ldrh.w  r11, [r0, #1072]
+    strh.w  r1, [r0, #720]
+    strh.w  r10, [r0, #180]
     strh.w  r2, [r0, #1744]
     strh.w  r3, [r0, #182]
     strh.w  r4, [r0, #464]
@@ -4136,7 +4138,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #188]
     strh.w  r8, [r0, #2000]
     strh.w  r9, [r0, #190]
-    ldrh.w  r1, [r0, #1072]
+    ldrh.w  r1, [r0, #194]
     ldrh.w  r2, [r0, #196]
     ldrh.w  r3, [r0, #560]
     ldrh.w  r4, [r0, #198]
@@ -4147,9 +4149,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1328]
     ldrh.w  r8, [r0, #204]
     ldrh.w  r9, [r0, #816]
-    ldrh.w  r10, [r0, #206]
-    strh.w  r11, [r0, #1072]
-    strh.w  r1, [r0, #194]
+    ldrh.w  r10, [r0, #1840]
+    strh.w  r1, [r0, #1072]
+    strh.w  r11, [r0, #194]
     strh.w  r2, [r0, #560]
     strh.w  r3, [r0, #196]
     strh.w  r4, [r0, #1584]
@@ -4160,7 +4162,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #202]
     strh.w  r8, [r0, #816]
     strh.w  r9, [r0, #204]
-    ldrh.w  r1, [r0, #1840]
+    ldrh.w  r1, [r0, #206]
     ldrh.w  r2, [r0, #210]
     ldrh.w  r3, [r0, #1200]
     ldrh.w  r4, [r0, #212]
@@ -4171,9 +4173,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #432]
     ldrh.w  r8, [r0, #218]
     ldrh.w  r9, [r0, #1456]
-    ldrh.w  r11, [r0, #220]
-    strh.w  r10, [r0, #1840]
-    strh.w  r1, [r0, #206]
+    ldrh.w  r11, [r0, #944]
+    strh.w  r1, [r0, #1840]
+    strh.w  r10, [r0, #206]
     strh.w  r2, [r0, #1200]
     strh.w  r3, [r0, #210]
     strh.w  r4, [r0, #688]
@@ -4184,7 +4186,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #216]
     strh.w  r8, [r0, #1456]
     strh.w  r9, [r0, #218]
-    ldrh.w  r1, [r0, #944]
+    ldrh.w  r1, [r0, #220]
     ldrh.w  r2, [r0, #222]
     ldrh.w  r3, [r0, #1968]
     ldrh.w  r4, [r0, #226]
@@ -4195,9 +4197,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1648]
     ldrh.w  r8, [r0, #232]
     ldrh.w  r9, [r0, #368]
-    ldrh.w  r10, [r0, #234]
-    strh.w  r11, [r0, #944]
-    strh.w  r1, [r0, #220]
+    ldrh.w  r10, [r0, #1392]
+    strh.w  r1, [r0, #944]
+    strh.w  r11, [r0, #220]
     strh.w  r2, [r0, #1968]
     strh.w  r3, [r0, #222]
     strh.w  r4, [r0, #1136]
@@ -4208,7 +4210,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #230]
     strh.w  r8, [r0, #368]
     strh.w  r9, [r0, #232]
-    ldrh.w  r1, [r0, #1392]
+    ldrh.w  r1, [r0, #234]
     ldrh.w  r2, [r0, #236]
     ldrh.w  r3, [r0, #880]
     ldrh.w  r4, [r0, #238]
@@ -4219,9 +4221,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #752]
     ldrh.w  r8, [r0, #246]
     ldrh.w  r9, [r0, #1776]
-    ldrh.w  r11, [r0, #248]
-    strh.w  r10, [r0, #1392]
-    strh.w  r1, [r0, #234]
+    ldrh.w  r11, [r0, #496]
+    strh.w  r1, [r0, #1392]
+    strh.w  r10, [r0, #234]
     strh.w  r2, [r0, #880]
     strh.w  r3, [r0, #236]
     strh.w  r4, [r0, #1904]
@@ -4232,7 +4234,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #244]
     strh.w  r8, [r0, #1776]
     strh.w  r9, [r0, #246]
-    ldrh.w  r1, [r0, #496]
+    ldrh.w  r1, [r0, #248]
     ldrh.w  r2, [r0, #250]
     ldrh.w  r3, [r0, #1520]
     ldrh.w  r4, [r0, #252]
@@ -4243,9 +4245,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1032]
     ldrh.w  r8, [r0, #260]
     ldrh.w  r9, [r0, #520]
-    ldrh.w  r10, [r0, #262]
-    strh.w  r11, [r0, #496]
-    strh.w  r1, [r0, #248]
+    ldrh.w  r10, [r0, #1544]
+    strh.w  r1, [r0, #496]
+    strh.w  r11, [r0, #248]
     strh.w  r2, [r0, #1520]
     strh.w  r3, [r0, #250]
     strh.w  r4, [r0, #1008]
@@ -4256,7 +4258,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #258]
     strh.w  r8, [r0, #520]
     strh.w  r9, [r0, #260]
-    ldrh.w  r1, [r0, #1544]
+    ldrh.w  r1, [r0, #262]
     ldrh.w  r2, [r0, #266]
     ldrh.w  r3, [r0, #1288]
     ldrh.w  r4, [r0, #268]
@@ -4267,9 +4269,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1160]
     ldrh.w  r8, [r0, #276]
     ldrh.w  r9, [r0, #648]
-    ldrh.w  r11, [r0, #278]
-    strh.w  r10, [r0, #1544]
-    strh.w  r1, [r0, #262]
+    ldrh.w  r11, [r0, #1672]
+    strh.w  r1, [r0, #1544]
+    strh.w  r10, [r0, #262]
     strh.w  r2, [r0, #1288]
     strh.w  r3, [r0, #266]
     strh.w  r4, [r0, #776]
@@ -4280,7 +4282,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #274]
     strh.w  r8, [r0, #648]
     strh.w  r9, [r0, #276]
-    ldrh.w  r1, [r0, #1672]
+    ldrh.w  r1, [r0, #278]
     ldrh.w  r2, [r0, #280]
     ldrh.w  r3, [r0, #392]
     ldrh.w  r4, [r0, #282]
@@ -4291,9 +4293,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1928]
     ldrh.w  r8, [r0, #290]
     ldrh.w  r9, [r0, #1096]
-    ldrh.w  r10, [r0, #292]
-    strh.w  r11, [r0, #1672]
-    strh.w  r1, [r0, #278]
+    ldrh.w  r10, [r0, #584]
+    strh.w  r1, [r0, #1672]
+    strh.w  r11, [r0, #278]
     strh.w  r2, [r0, #392]
     strh.w  r3, [r0, #280]
     strh.w  r4, [r0, #1416]
@@ -4304,7 +4306,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #286]
     strh.w  r8, [r0, #1096]
     strh.w  r9, [r0, #290]
-    ldrh.w  r1, [r0, #584]
+    ldrh.w  r1, [r0, #292]
     ldrh.w  r2, [r0, #294]
     ldrh.w  r3, [r0, #1608]
     ldrh.w  r4, [r0, #296]
@@ -4315,9 +4317,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #840]
     ldrh.w  r8, [r0, #302]
     ldrh.w  r9, [r0, #1864]
-    ldrh.w  r11, [r0, #306]
-    strh.w  r10, [r0, #584]
-    strh.w  r1, [r0, #292]
+    ldrh.w  r11, [r0, #1224]
+    strh.w  r1, [r0, #584]
+    strh.w  r10, [r0, #292]
     strh.w  r2, [r0, #1608]
     strh.w  r3, [r0, #294]
     strh.w  r4, [r0, #328]
@@ -4328,7 +4330,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #300]
     strh.w  r8, [r0, #1864]
     strh.w  r9, [r0, #302]
-    ldrh.w  r1, [r0, #1224]
+    ldrh.w  r1, [r0, #306]
     ldrh.w  r2, [r0, #308]
     ldrh.w  r3, [r0, #712]
     ldrh.w  r4, [r0, #310]
@@ -4339,9 +4341,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1480]
     ldrh.w  r8, [r0, #316]
     ldrh.w  r9, [r0, #968]
-    ldrh.w  r10, [r0, #318]
-    strh.w  r11, [r0, #1224]
-    strh.w  r1, [r0, #306]
+    ldrh.w  r10, [r0, #1992]
+    strh.w  r1, [r0, #1224]
+    strh.w  r11, [r0, #306]
     strh.w  r2, [r0, #712]
     strh.w  r3, [r0, #308]
     strh.w  r4, [r0, #1736]
@@ -4352,7 +4354,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #314]
     strh.w  r8, [r0, #968]
     strh.w  r9, [r0, #316]
-    ldrh.w  r1, [r0, #1992]
+    ldrh.w  r1, [r0, #318]
     ldrh.w  r2, [r0, #322]
     ldrh.w  r3, [r0, #1064]
     ldrh.w  r4, [r0, #324]
@@ -4363,9 +4365,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1320]
     ldrh.w  r8, [r0, #332]
     ldrh.w  r9, [r0, #808]
-    ldrh.w  r11, [r0, #334]
-    strh.w  r10, [r0, #1992]
-    strh.w  r1, [r0, #318]
+    ldrh.w  r11, [r0, #1832]
+    strh.w  r1, [r0, #1992]
+    strh.w  r10, [r0, #318]
     strh.w  r2, [r0, #1064]
     strh.w  r3, [r0, #322]
     strh.w  r4, [r0, #552]
@@ -4376,7 +4378,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #330]
     strh.w  r8, [r0, #808]
     strh.w  r9, [r0, #332]
-    ldrh.w  r1, [r0, #1832]
+    ldrh.w  r1, [r0, #334]
     ldrh.w  r2, [r0, #338]
     ldrh.w  r3, [r0, #1192]
     ldrh.w  r4, [r0, #340]
@@ -4387,9 +4389,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #424]
     ldrh.w  r8, [r0, #346]
     ldrh.w  r9, [r0, #1448]
-    ldrh.w  r10, [r0, #348]
-    strh.w  r11, [r0, #1832]
-    strh.w  r1, [r0, #334]
+    ldrh.w  r10, [r0, #936]
+    strh.w  r1, [r0, #1832]
+    strh.w  r11, [r0, #334]
     strh.w  r2, [r0, #1192]
     strh.w  r3, [r0, #338]
     strh.w  r4, [r0, #680]
@@ -4400,7 +4402,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #344]
     strh.w  r8, [r0, #1448]
     strh.w  r9, [r0, #346]
-    ldrh.w  r1, [r0, #936]
+    ldrh.w  r1, [r0, #348]
     ldrh.w  r2, [r0, #350]
     ldrh.w  r3, [r0, #1960]
     ldrh.w  r4, [r0, #354]
@@ -4411,9 +4413,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1640]
     ldrh.w  r8, [r0, #362]
     ldrh.w  r9, [r0, #1384]
-    ldrh.w  r11, [r0, #364]
-    strh.w  r10, [r0, #936]
-    strh.w  r1, [r0, #348]
+    ldrh.w  r11, [r0, #872]
+    strh.w  r1, [r0, #936]
+    strh.w  r10, [r0, #348]
     strh.w  r2, [r0, #1960]
     strh.w  r3, [r0, #350]
     strh.w  r4, [r0, #1128]
@@ -4424,7 +4426,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #358]
     strh.w  r8, [r0, #1384]
     strh.w  r9, [r0, #362]
-    ldrh.w  r1, [r0, #872]
+    ldrh.w  r1, [r0, #364]
     ldrh.w  r2, [r0, #366]
     ldrh.w  r3, [r0, #1896]
     ldrh.w  r4, [r0, #370]
@@ -4435,9 +4437,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1768]
     ldrh.w  r8, [r0, #376]
     ldrh.w  r9, [r0, #488]
-    ldrh.w  r10, [r0, #378]
-    strh.w  r11, [r0, #872]
-    strh.w  r1, [r0, #364]
+    ldrh.w  r10, [r0, #1512]
+    strh.w  r1, [r0, #872]
+    strh.w  r11, [r0, #364]
     strh.w  r2, [r0, #1896]
     strh.w  r3, [r0, #366]
     strh.w  r4, [r0, #1256]
@@ -4448,7 +4450,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #374]
     strh.w  r8, [r0, #488]
     strh.w  r9, [r0, #376]
-    ldrh.w  r1, [r0, #1512]
+    ldrh.w  r1, [r0, #378]
     ldrh.w  r2, [r0, #380]
     ldrh.w  r3, [r0, #1000]
     ldrh.w  r4, [r0, #382]
@@ -4459,9 +4461,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #536]
     ldrh.w  r8, [r0, #390]
     ldrh.w  r9, [r0, #1560]
-    ldrh.w  r11, [r0, #394]
-    strh.w  r10, [r0, #1512]
-    strh.w  r1, [r0, #378]
+    ldrh.w  r11, [r0, #1304]
+    strh.w  r1, [r0, #1512]
+    strh.w  r10, [r0, #378]
     strh.w  r2, [r0, #1000]
     strh.w  r3, [r0, #380]
     strh.w  r4, [r0, #2024]
@@ -4472,7 +4474,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #388]
     strh.w  r8, [r0, #1560]
     strh.w  r9, [r0, #390]
-    ldrh.w  r1, [r0, #1304]
+    ldrh.w  r1, [r0, #394]
     ldrh.w  r2, [r0, #396]
     ldrh.w  r3, [r0, #792]
     ldrh.w  r4, [r0, #398]
@@ -4483,9 +4485,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #664]
     ldrh.w  r8, [r0, #406]
     ldrh.w  r9, [r0, #1688]
-    ldrh.w  r10, [r0, #410]
-    strh.w  r11, [r0, #1304]
-    strh.w  r1, [r0, #394]
+    ldrh.w  r10, [r0, #1432]
+    strh.w  r1, [r0, #1304]
+    strh.w  r11, [r0, #394]
     strh.w  r2, [r0, #792]
     strh.w  r3, [r0, #396]
     strh.w  r4, [r0, #1816]
@@ -4496,7 +4498,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #404]
     strh.w  r8, [r0, #1688]
     strh.w  r9, [r0, #406]
-    ldrh.w  r1, [r0, #1432]
+    ldrh.w  r1, [r0, #410]
     ldrh.w  r2, [r0, #412]
     ldrh.w  r3, [r0, #920]
     ldrh.w  r4, [r0, #414]
@@ -4507,9 +4509,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #600]
     ldrh.w  r8, [r0, #422]
     ldrh.w  r9, [r0, #1624]
-    ldrh.w  r11, [r0, #426]
-    strh.w  r10, [r0, #1432]
-    strh.w  r1, [r0, #410]
+    ldrh.w  r11, [r0, #1368]
+    strh.w  r1, [r0, #1432]
+    strh.w  r10, [r0, #410]
     strh.w  r2, [r0, #920]
     strh.w  r3, [r0, #412]
     strh.w  r4, [r0, #1944]
@@ -4520,7 +4522,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #420]
     strh.w  r8, [r0, #1624]
     strh.w  r9, [r0, #422]
-    ldrh.w  r1, [r0, #1368]
+    ldrh.w  r1, [r0, #426]
     ldrh.w  r2, [r0, #428]
     ldrh.w  r3, [r0, #856]
     ldrh.w  r4, [r0, #430]
@@ -4531,9 +4533,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #728]
     ldrh.w  r8, [r0, #438]
     ldrh.w  r9, [r0, #1752]
-    ldrh.w  r10, [r0, #440]
-    strh.w  r11, [r0, #1368]
-    strh.w  r1, [r0, #426]
+    ldrh.w  r10, [r0, #472]
+    strh.w  r1, [r0, #1368]
+    strh.w  r11, [r0, #426]
     strh.w  r2, [r0, #856]
     strh.w  r3, [r0, #428]
     strh.w  r4, [r0, #1880]
@@ -4544,7 +4546,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #436]
     strh.w  r8, [r0, #1752]
     strh.w  r9, [r0, #438]
-    ldrh.w  r1, [r0, #472]
+    ldrh.w  r1, [r0, #440]
     ldrh.w  r2, [r0, #442]
     ldrh.w  r3, [r0, #1496]
     ldrh.w  r4, [r0, #444]
@@ -4555,9 +4557,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1080]
     ldrh.w  r8, [r0, #452]
     ldrh.w  r9, [r0, #568]
-    ldrh.w  r11, [r0, #454]
-    strh.w  r10, [r0, #472]
-    strh.w  r1, [r0, #440]
+    ldrh.w  r11, [r0, #1592]
+    strh.w  r1, [r0, #472]
+    strh.w  r10, [r0, #440]
     strh.w  r2, [r0, #1496]
     strh.w  r3, [r0, #442]
     strh.w  r4, [r0, #984]
@@ -4568,7 +4570,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #450]
     strh.w  r8, [r0, #568]
     strh.w  r9, [r0, #452]
-    ldrh.w  r1, [r0, #1592]
+    ldrh.w  r1, [r0, #454]
     ldrh.w  r2, [r0, #458]
     ldrh.w  r3, [r0, #1336]
     ldrh.w  r4, [r0, #460]
@@ -4579,9 +4581,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1208]
     ldrh.w  r8, [r0, #468]
     ldrh.w  r9, [r0, #696]
-    ldrh.w  r10, [r0, #470]
-    strh.w  r11, [r0, #1592]
-    strh.w  r1, [r0, #454]
+    ldrh.w  r10, [r0, #1720]
+    strh.w  r1, [r0, #1592]
+    strh.w  r11, [r0, #454]
     strh.w  r2, [r0, #1336]
     strh.w  r3, [r0, #458]
     strh.w  r4, [r0, #824]
@@ -4592,7 +4594,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #466]
     strh.w  r8, [r0, #696]
     strh.w  r9, [r0, #468]
-    ldrh.w  r1, [r0, #1720]
+    ldrh.w  r1, [r0, #470]
     ldrh.w  r2, [r0, #474]
     ldrh.w  r3, [r0, #1464]
     ldrh.w  r4, [r0, #476]
@@ -4603,9 +4605,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1144]
     ldrh.w  r8, [r0, #484]
     ldrh.w  r9, [r0, #632]
-    ldrh.w  r11, [r0, #486]
-    strh.w  r10, [r0, #1720]
-    strh.w  r1, [r0, #470]
+    ldrh.w  r11, [r0, #1656]
+    strh.w  r1, [r0, #1720]
+    strh.w  r10, [r0, #470]
     strh.w  r2, [r0, #1464]
     strh.w  r3, [r0, #474]
     strh.w  r4, [r0, #952]
@@ -4616,7 +4618,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #482]
     strh.w  r8, [r0, #632]
     strh.w  r9, [r0, #484]
-    ldrh.w  r1, [r0, #1656]
+    ldrh.w  r1, [r0, #486]
     ldrh.w  r2, [r0, #490]
     ldrh.w  r3, [r0, #1400]
     ldrh.w  r4, [r0, #492]
@@ -4627,9 +4629,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1272]
     ldrh.w  r8, [r0, #500]
     ldrh.w  r9, [r0, #760]
-    ldrh.w  r10, [r0, #502]
-    strh.w  r11, [r0, #1656]
-    strh.w  r1, [r0, #486]
+    ldrh.w  r10, [r0, #1784]
+    strh.w  r1, [r0, #1656]
+    strh.w  r11, [r0, #486]
     strh.w  r2, [r0, #1400]
     strh.w  r3, [r0, #490]
     strh.w  r4, [r0, #888]
@@ -4640,7 +4642,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #498]
     strh.w  r8, [r0, #760]
     strh.w  r9, [r0, #500]
-    ldrh.w  r1, [r0, #1784]
+    ldrh.w  r1, [r0, #502]
     ldrh.w  r2, [r0, #506]
     ldrh.w  r3, [r0, #1528]
     ldrh.w  r4, [r0, #508]
@@ -4651,9 +4653,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1028]
     ldrh.w  r8, [r0, #518]
     ldrh.w  r9, [r0, #1540]
-    ldrh.w  r11, [r0, #522]
-    strh.w  r10, [r0, #1784]
-    strh.w  r1, [r0, #502]
+    ldrh.w  r11, [r0, #1284]
+    strh.w  r1, [r0, #1784]
+    strh.w  r10, [r0, #502]
     strh.w  r2, [r0, #1528]
     strh.w  r3, [r0, #506]
     strh.w  r4, [r0, #1016]
@@ -4664,7 +4666,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #514]
     strh.w  r8, [r0, #1540]
     strh.w  r9, [r0, #518]
-    ldrh.w  r1, [r0, #1284]
+    ldrh.w  r1, [r0, #522]
     ldrh.w  r2, [r0, #524]
     ldrh.w  r3, [r0, #772]
     ldrh.w  r4, [r0, #526]
@@ -4675,9 +4677,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #644]
     ldrh.w  r8, [r0, #534]
     ldrh.w  r9, [r0, #1668]
-    ldrh.w  r10, [r0, #538]
-    strh.w  r11, [r0, #1284]
-    strh.w  r1, [r0, #522]
+    ldrh.w  r10, [r0, #1412]
+    strh.w  r1, [r0, #1284]
+    strh.w  r11, [r0, #522]
     strh.w  r2, [r0, #772]
     strh.w  r3, [r0, #524]
     strh.w  r4, [r0, #1796]
@@ -4688,7 +4690,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #532]
     strh.w  r8, [r0, #1668]
     strh.w  r9, [r0, #534]
-    ldrh.w  r1, [r0, #1412]
+    ldrh.w  r1, [r0, #538]
     ldrh.w  r2, [r0, #540]
     ldrh.w  r3, [r0, #900]
     ldrh.w  r4, [r0, #542]
@@ -4699,9 +4701,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #580]
     ldrh.w  r8, [r0, #550]
     ldrh.w  r9, [r0, #1604]
-    ldrh.w  r11, [r0, #554]
-    strh.w  r10, [r0, #1412]
-    strh.w  r1, [r0, #538]
+    ldrh.w  r11, [r0, #1348]
+    strh.w  r1, [r0, #1412]
+    strh.w  r10, [r0, #538]
     strh.w  r2, [r0, #900]
     strh.w  r3, [r0, #540]
     strh.w  r4, [r0, #1924]
@@ -4712,7 +4714,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #548]
     strh.w  r8, [r0, #1604]
     strh.w  r9, [r0, #550]
-    ldrh.w  r1, [r0, #1348]
+    ldrh.w  r1, [r0, #554]
     ldrh.w  r2, [r0, #556]
     ldrh.w  r3, [r0, #836]
     ldrh.w  r4, [r0, #558]
@@ -4723,9 +4725,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #708]
     ldrh.w  r8, [r0, #566]
     ldrh.w  r9, [r0, #1732]
-    ldrh.w  r10, [r0, #570]
-    strh.w  r11, [r0, #1348]
-    strh.w  r1, [r0, #554]
+    ldrh.w  r10, [r0, #1476]
+    strh.w  r1, [r0, #1348]
+    strh.w  r11, [r0, #554]
     strh.w  r2, [r0, #836]
     strh.w  r3, [r0, #556]
     strh.w  r4, [r0, #1860]
@@ -4736,7 +4738,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #564]
     strh.w  r8, [r0, #1732]
     strh.w  r9, [r0, #566]
-    ldrh.w  r1, [r0, #1476]
+    ldrh.w  r1, [r0, #570]
     ldrh.w  r2, [r0, #572]
     ldrh.w  r3, [r0, #964]
     ldrh.w  r4, [r0, #574]
@@ -4747,9 +4749,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1572]
     ldrh.w  r8, [r0, #586]
     ldrh.w  r9, [r0, #1316]
-    ldrh.w  r11, [r0, #588]
-    strh.w  r10, [r0, #1476]
-    strh.w  r1, [r0, #570]
+    ldrh.w  r11, [r0, #804]
+    strh.w  r1, [r0, #1476]
+    strh.w  r10, [r0, #570]
     strh.w  r2, [r0, #964]
     strh.w  r3, [r0, #572]
     strh.w  r4, [r0, #1988]
@@ -4760,7 +4762,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #582]
     strh.w  r8, [r0, #1316]
     strh.w  r9, [r0, #586]
-    ldrh.w  r1, [r0, #804]
+    ldrh.w  r1, [r0, #588]
     ldrh.w  r2, [r0, #590]
     ldrh.w  r3, [r0, #1828]
     ldrh.w  r4, [r0, #594]
@@ -4771,9 +4773,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1700]
     ldrh.w  r8, [r0, #602]
     ldrh.w  r9, [r0, #1444]
-    ldrh.w  r10, [r0, #604]
-    strh.w  r11, [r0, #804]
-    strh.w  r1, [r0, #588]
+    ldrh.w  r10, [r0, #932]
+    strh.w  r1, [r0, #804]
+    strh.w  r11, [r0, #588]
     strh.w  r2, [r0, #1828]
     strh.w  r3, [r0, #590]
     strh.w  r4, [r0, #1188]
@@ -4784,7 +4786,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #598]
     strh.w  r8, [r0, #1444]
     strh.w  r9, [r0, #602]
-    ldrh.w  r1, [r0, #932]
+    ldrh.w  r1, [r0, #604]
     ldrh.w  r2, [r0, #606]
     ldrh.w  r3, [r0, #1956]
     ldrh.w  r4, [r0, #610]
@@ -4795,9 +4797,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1380]
     ldrh.w  r8, [r0, #620]
     ldrh.w  r9, [r0, #868]
-    ldrh.w  r11, [r0, #622]
-    strh.w  r10, [r0, #932]
-    strh.w  r1, [r0, #604]
+    ldrh.w  r11, [r0, #1892]
+    strh.w  r1, [r0, #932]
+    strh.w  r10, [r0, #604]
     strh.w  r2, [r0, #1956]
     strh.w  r3, [r0, #606]
     strh.w  r4, [r0, #1124]
@@ -4808,7 +4810,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #618]
     strh.w  r8, [r0, #868]
     strh.w  r9, [r0, #620]
-    ldrh.w  r1, [r0, #1892]
+    ldrh.w  r1, [r0, #622]
     ldrh.w  r2, [r0, #626]
     ldrh.w  r3, [r0, #1252]
     ldrh.w  r4, [r0, #628]
@@ -4819,9 +4821,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1508]
     ldrh.w  r8, [r0, #636]
     ldrh.w  r9, [r0, #996]
-    ldrh.w  r10, [r0, #638]
-    strh.w  r11, [r0, #1892]
-    strh.w  r1, [r0, #622]
+    ldrh.w  r10, [r0, #2020]
+    strh.w  r1, [r0, #1892]
+    strh.w  r11, [r0, #622]
     strh.w  r2, [r0, #1252]
     strh.w  r3, [r0, #626]
     strh.w  r4, [r0, #740]
@@ -4832,7 +4834,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #634]
     strh.w  r8, [r0, #996]
     strh.w  r9, [r0, #636]
-    ldrh.w  r1, [r0, #2020]
+    ldrh.w  r1, [r0, #638]
     ldrh.w  r2, [r0, #642]
     ldrh.w  r3, [r0, #1044]
     ldrh.w  r4, [r0, #646]
@@ -4843,9 +4845,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #788]
     ldrh.w  r8, [r0, #654]
     ldrh.w  r9, [r0, #1812]
-    ldrh.w  r11, [r0, #658]
-    strh.w  r10, [r0, #2020]
-    strh.w  r1, [r0, #638]
+    ldrh.w  r11, [r0, #1172]
+    strh.w  r1, [r0, #2020]
+    strh.w  r10, [r0, #638]
     strh.w  r2, [r0, #1044]
     strh.w  r3, [r0, #642]
     strh.w  r4, [r0, #1556]
@@ -4856,7 +4858,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #652]
     strh.w  r8, [r0, #1812]
     strh.w  r9, [r0, #654]
-    ldrh.w  r1, [r0, #1172]
+    ldrh.w  r1, [r0, #658]
     ldrh.w  r2, [r0, #662]
     ldrh.w  r3, [r0, #1684]
     ldrh.w  r4, [r0, #666]
@@ -4867,9 +4869,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1940]
     ldrh.w  r8, [r0, #674]
     ldrh.w  r9, [r0, #1108]
-    ldrh.w  r10, [r0, #678]
-    strh.w  r11, [r0, #1172]
-    strh.w  r1, [r0, #658]
+    ldrh.w  r10, [r0, #1620]
+    strh.w  r1, [r0, #1172]
+    strh.w  r11, [r0, #658]
     strh.w  r2, [r0, #1684]
     strh.w  r3, [r0, #662]
     strh.w  r4, [r0, #1428]
@@ -4880,7 +4882,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #670]
     strh.w  r8, [r0, #1108]
     strh.w  r9, [r0, #674]
-    ldrh.w  r1, [r0, #1620]
+    ldrh.w  r1, [r0, #678]
     ldrh.w  r2, [r0, #682]
     ldrh.w  r3, [r0, #1364]
     ldrh.w  r4, [r0, #684]
@@ -4891,9 +4893,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1236]
     ldrh.w  r8, [r0, #692]
     ldrh.w  r9, [r0, #724]
-    ldrh.w  r11, [r0, #694]
-    strh.w  r10, [r0, #1620]
-    strh.w  r1, [r0, #678]
+    ldrh.w  r11, [r0, #1748]
+    strh.w  r1, [r0, #1620]
+    strh.w  r10, [r0, #678]
     strh.w  r2, [r0, #1364]
     strh.w  r3, [r0, #682]
     strh.w  r4, [r0, #852]
@@ -4904,7 +4906,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #690]
     strh.w  r8, [r0, #724]
     strh.w  r9, [r0, #692]
-    ldrh.w  r1, [r0, #1748]
+    ldrh.w  r1, [r0, #694]
     ldrh.w  r2, [r0, #698]
     ldrh.w  r3, [r0, #1492]
     ldrh.w  r4, [r0, #700]
@@ -4915,9 +4917,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1076]
     ldrh.w  r8, [r0, #710]
     ldrh.w  r9, [r0, #1588]
-    ldrh.w  r10, [r0, #714]
-    strh.w  r11, [r0, #1748]
-    strh.w  r1, [r0, #694]
+    ldrh.w  r10, [r0, #1332]
+    strh.w  r1, [r0, #1748]
+    strh.w  r11, [r0, #694]
     strh.w  r2, [r0, #1492]
     strh.w  r3, [r0, #698]
     strh.w  r4, [r0, #980]
@@ -4928,7 +4930,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #706]
     strh.w  r8, [r0, #1588]
     strh.w  r9, [r0, #710]
-    ldrh.w  r1, [r0, #1332]
+    ldrh.w  r1, [r0, #714]
     ldrh.w  r2, [r0, #716]
     ldrh.w  r3, [r0, #820]
     ldrh.w  r4, [r0, #718]
@@ -4939,9 +4941,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1716]
     ldrh.w  r8, [r0, #730]
     ldrh.w  r9, [r0, #1460]
-    ldrh.w  r11, [r0, #732]
-    strh.w  r10, [r0, #1332]
-    strh.w  r1, [r0, #714]
+    ldrh.w  r11, [r0, #948]
+    strh.w  r1, [r0, #1332]
+    strh.w  r10, [r0, #714]
     strh.w  r2, [r0, #820]
     strh.w  r3, [r0, #716]
     strh.w  r4, [r0, #1844]
@@ -4952,7 +4954,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #726]
     strh.w  r8, [r0, #1460]
     strh.w  r9, [r0, #730]
-    ldrh.w  r1, [r0, #948]
+    ldrh.w  r1, [r0, #732]
     ldrh.w  r2, [r0, #734]
     ldrh.w  r3, [r0, #1972]
     ldrh.w  r4, [r0, #738]
@@ -4963,9 +4965,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1396]
     ldrh.w  r8, [r0, #748]
     ldrh.w  r9, [r0, #884]
-    ldrh.w  r10, [r0, #750]
-    strh.w  r11, [r0, #948]
-    strh.w  r1, [r0, #732]
+    ldrh.w  r10, [r0, #1908]
+    strh.w  r1, [r0, #948]
+    strh.w  r11, [r0, #732]
     strh.w  r2, [r0, #1972]
     strh.w  r3, [r0, #734]
     strh.w  r4, [r0, #1140]
@@ -4976,7 +4978,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #746]
     strh.w  r8, [r0, #884]
     strh.w  r9, [r0, #748]
-    ldrh.w  r1, [r0, #1908]
+    ldrh.w  r1, [r0, #750]
     ldrh.w  r2, [r0, #754]
     ldrh.w  r3, [r0, #1268]
     ldrh.w  r4, [r0, #758]
@@ -4987,9 +4989,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1012]
     ldrh.w  r8, [r0, #766]
     ldrh.w  r9, [r0, #2036]
-    ldrh.w  r11, [r0, #770]
-    strh.w  r10, [r0, #1908]
-    strh.w  r1, [r0, #750]
+    ldrh.w  r11, [r0, #1036]
+    strh.w  r1, [r0, #1908]
+    strh.w  r10, [r0, #750]
     strh.w  r2, [r0, #1268]
     strh.w  r3, [r0, #754]
     strh.w  r4, [r0, #1780]
@@ -5000,7 +5002,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #764]
     strh.w  r8, [r0, #2036]
     strh.w  r9, [r0, #766]
-    ldrh.w  r1, [r0, #1036]
+    ldrh.w  r1, [r0, #770]
     ldrh.w  r2, [r0, #774]
     ldrh.w  r3, [r0, #1548]
     ldrh.w  r4, [r0, #778]
@@ -5011,9 +5013,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1164]
     ldrh.w  r8, [r0, #790]
     ldrh.w  r9, [r0, #1676]
-    ldrh.w  r10, [r0, #794]
-    strh.w  r11, [r0, #1036]
-    strh.w  r1, [r0, #770]
+    ldrh.w  r10, [r0, #1420]
+    strh.w  r1, [r0, #1036]
+    strh.w  r11, [r0, #770]
     strh.w  r2, [r0, #1548]
     strh.w  r3, [r0, #774]
     strh.w  r4, [r0, #1292]
@@ -5024,7 +5026,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #786]
     strh.w  r8, [r0, #1676]
     strh.w  r9, [r0, #790]
-    ldrh.w  r1, [r0, #1420]
+    ldrh.w  r1, [r0, #794]
     ldrh.w  r2, [r0, #796]
     ldrh.w  r3, [r0, #908]
     ldrh.w  r4, [r0, #798]
@@ -5035,9 +5037,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1612]
     ldrh.w  r8, [r0, #810]
     ldrh.w  r9, [r0, #1356]
-    ldrh.w  r11, [r0, #812]
-    strh.w  r10, [r0, #1420]
-    strh.w  r1, [r0, #794]
+    ldrh.w  r11, [r0, #844]
+    strh.w  r1, [r0, #1420]
+    strh.w  r10, [r0, #794]
     strh.w  r2, [r0, #908]
     strh.w  r3, [r0, #796]
     strh.w  r4, [r0, #1932]
@@ -5048,7 +5050,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #806]
     strh.w  r8, [r0, #1356]
     strh.w  r9, [r0, #810]
-    ldrh.w  r1, [r0, #844]
+    ldrh.w  r1, [r0, #812]
     ldrh.w  r2, [r0, #814]
     ldrh.w  r3, [r0, #1868]
     ldrh.w  r4, [r0, #818]
@@ -5059,9 +5061,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1484]
     ldrh.w  r8, [r0, #828]
     ldrh.w  r9, [r0, #972]
-    ldrh.w  r10, [r0, #830]
-    strh.w  r11, [r0, #844]
-    strh.w  r1, [r0, #812]
+    ldrh.w  r10, [r0, #1996]
+    strh.w  r1, [r0, #844]
+    strh.w  r11, [r0, #812]
     strh.w  r2, [r0, #1868]
     strh.w  r3, [r0, #814]
     strh.w  r4, [r0, #1228]
@@ -5072,7 +5074,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #826]
     strh.w  r8, [r0, #972]
     strh.w  r9, [r0, #828]
-    ldrh.w  r1, [r0, #1996]
+    ldrh.w  r1, [r0, #830]
     ldrh.w  r2, [r0, #834]
     ldrh.w  r3, [r0, #1068]
     ldrh.w  r4, [r0, #838]
@@ -5083,9 +5085,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1836]
     ldrh.w  r8, [r0, #850]
     ldrh.w  r9, [r0, #1196]
-    ldrh.w  r11, [r0, #854]
-    strh.w  r10, [r0, #1996]
-    strh.w  r1, [r0, #830]
+    ldrh.w  r11, [r0, #1708]
+    strh.w  r1, [r0, #1996]
+    strh.w  r10, [r0, #830]
     strh.w  r2, [r0, #1068]
     strh.w  r3, [r0, #834]
     strh.w  r4, [r0, #1580]
@@ -5096,7 +5098,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #846]
     strh.w  r8, [r0, #1196]
     strh.w  r9, [r0, #850]
-    ldrh.w  r1, [r0, #1708]
+    ldrh.w  r1, [r0, #854]
     ldrh.w  r2, [r0, #858]
     ldrh.w  r3, [r0, #1452]
     ldrh.w  r4, [r0, #860]
@@ -5107,9 +5109,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1132]
     ldrh.w  r8, [r0, #870]
     ldrh.w  r9, [r0, #1644]
-    ldrh.w  r10, [r0, #874]
-    strh.w  r11, [r0, #1708]
-    strh.w  r1, [r0, #854]
+    ldrh.w  r10, [r0, #1388]
+    strh.w  r1, [r0, #1708]
+    strh.w  r11, [r0, #854]
     strh.w  r2, [r0, #1452]
     strh.w  r3, [r0, #858]
     strh.w  r4, [r0, #940]
@@ -5120,7 +5122,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #866]
     strh.w  r8, [r0, #1644]
     strh.w  r9, [r0, #870]
-    ldrh.w  r1, [r0, #1388]
+    ldrh.w  r1, [r0, #874]
     ldrh.w  r2, [r0, #878]
     ldrh.w  r3, [r0, #1900]
     ldrh.w  r4, [r0, #882]
@@ -5131,9 +5133,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1516]
     ldrh.w  r8, [r0, #892]
     ldrh.w  r9, [r0, #1004]
-    ldrh.w  r11, [r0, #894]
-    strh.w  r10, [r0, #1388]
-    strh.w  r1, [r0, #874]
+    ldrh.w  r11, [r0, #2028]
+    strh.w  r1, [r0, #1388]
+    strh.w  r10, [r0, #874]
     strh.w  r2, [r0, #1900]
     strh.w  r3, [r0, #878]
     strh.w  r4, [r0, #1260]
@@ -5144,7 +5146,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #890]
     strh.w  r8, [r0, #1004]
     strh.w  r9, [r0, #892]
-    ldrh.w  r1, [r0, #2028]
+    ldrh.w  r1, [r0, #894]
     ldrh.w  r2, [r0, #898]
     ldrh.w  r3, [r0, #1052]
     ldrh.w  r4, [r0, #902]
@@ -5155,9 +5157,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1820]
     ldrh.w  r8, [r0, #914]
     ldrh.w  r9, [r0, #1180]
-    ldrh.w  r10, [r0, #918]
-    strh.w  r11, [r0, #2028]
-    strh.w  r1, [r0, #894]
+    ldrh.w  r10, [r0, #1692]
+    strh.w  r1, [r0, #2028]
+    strh.w  r11, [r0, #894]
     strh.w  r2, [r0, #1052]
     strh.w  r3, [r0, #898]
     strh.w  r4, [r0, #1564]
@@ -5168,7 +5170,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #910]
     strh.w  r8, [r0, #1180]
     strh.w  r9, [r0, #914]
-    ldrh.w  r1, [r0, #1692]
+    ldrh.w  r1, [r0, #918]
     ldrh.w  r2, [r0, #922]
     ldrh.w  r3, [r0, #1436]
     ldrh.w  r4, [r0, #926]
@@ -5179,9 +5181,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1628]
     ldrh.w  r8, [r0, #938]
     ldrh.w  r9, [r0, #1372]
-    ldrh.w  r11, [r0, #942]
-    strh.w  r10, [r0, #1692]
-    strh.w  r1, [r0, #918]
+    ldrh.w  r11, [r0, #1884]
+    strh.w  r1, [r0, #1692]
+    strh.w  r10, [r0, #918]
     strh.w  r2, [r0, #1436]
     strh.w  r3, [r0, #922]
     strh.w  r4, [r0, #1948]
@@ -5192,7 +5194,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #934]
     strh.w  r8, [r0, #1372]
     strh.w  r9, [r0, #938]
-    ldrh.w  r1, [r0, #1884]
+    ldrh.w  r1, [r0, #942]
     ldrh.w  r2, [r0, #946]
     ldrh.w  r3, [r0, #1244]
     ldrh.w  r4, [r0, #950]
@@ -5203,9 +5205,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #988]
     ldrh.w  r8, [r0, #958]
     ldrh.w  r9, [r0, #2012]
-    ldrh.w  r10, [r0, #962]
-    strh.w  r11, [r0, #1884]
-    strh.w  r1, [r0, #942]
+    ldrh.w  r10, [r0, #1084]
+    strh.w  r1, [r0, #1884]
+    strh.w  r11, [r0, #942]
     strh.w  r2, [r0, #1244]
     strh.w  r3, [r0, #946]
     strh.w  r4, [r0, #1756]
@@ -5216,7 +5218,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #956]
     strh.w  r8, [r0, #2012]
     strh.w  r9, [r0, #958]
-    ldrh.w  r1, [r0, #1084]
+    ldrh.w  r1, [r0, #962]
     ldrh.w  r2, [r0, #966]
     ldrh.w  r3, [r0, #1596]
     ldrh.w  r4, [r0, #970]
@@ -5227,9 +5229,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1212]
     ldrh.w  r8, [r0, #982]
     ldrh.w  r9, [r0, #1724]
-    ldrh.w  r11, [r0, #986]
-    strh.w  r10, [r0, #1084]
-    strh.w  r1, [r0, #962]
+    ldrh.w  r11, [r0, #1468]
+    strh.w  r1, [r0, #1084]
+    strh.w  r10, [r0, #962]
     strh.w  r2, [r0, #1596]
     strh.w  r3, [r0, #966]
     strh.w  r4, [r0, #1340]
@@ -5240,7 +5242,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #978]
     strh.w  r8, [r0, #1724]
     strh.w  r9, [r0, #982]
-    ldrh.w  r1, [r0, #1468]
+    ldrh.w  r1, [r0, #986]
     ldrh.w  r2, [r0, #990]
     ldrh.w  r3, [r0, #1980]
     ldrh.w  r4, [r0, #994]
@@ -5251,9 +5253,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1404]
     ldrh.w  r8, [r0, #1006]
     ldrh.w  r9, [r0, #1916]
-    ldrh.w  r10, [r0, #1010]
-    strh.w  r11, [r0, #1468]
-    strh.w  r1, [r0, #986]
+    ldrh.w  r10, [r0, #1276]
+    strh.w  r1, [r0, #1468]
+    strh.w  r11, [r0, #986]
     strh.w  r2, [r0, #1980]
     strh.w  r3, [r0, #990]
     strh.w  r4, [r0, #1148]
@@ -5264,7 +5266,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1002]
     strh.w  r8, [r0, #1916]
     strh.w  r9, [r0, #1006]
-    ldrh.w  r1, [r0, #1276]
+    ldrh.w  r1, [r0, #1010]
     ldrh.w  r2, [r0, #1014]
     ldrh.w  r3, [r0, #1788]
     ldrh.w  r4, [r0, #1018]
@@ -5275,9 +5277,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1538]
     ldrh.w  r8, [r0, #1034]
     ldrh.w  r9, [r0, #1282]
-    ldrh.w  r11, [r0, #1038]
-    strh.w  r10, [r0, #1276]
-    strh.w  r1, [r0, #1010]
+    ldrh.w  r11, [r0, #1794]
+    strh.w  r1, [r0, #1276]
+    strh.w  r10, [r0, #1010]
     strh.w  r2, [r0, #1788]
     strh.w  r3, [r0, #1014]
     strh.w  r4, [r0, #1532]
@@ -5288,7 +5290,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1030]
     strh.w  r8, [r0, #1282]
     strh.w  r9, [r0, #1034]
-    ldrh.w  r1, [r0, #1794]
+    ldrh.w  r1, [r0, #1038]
     ldrh.w  r2, [r0, #1042]
     ldrh.w  r3, [r0, #1154]
     ldrh.w  r4, [r0, #1046]
@@ -5299,9 +5301,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1922]
     ldrh.w  r8, [r0, #1058]
     ldrh.w  r9, [r0, #1090]
-    ldrh.w  r10, [r0, #1062]
-    strh.w  r11, [r0, #1794]
-    strh.w  r1, [r0, #1038]
+    ldrh.w  r10, [r0, #1602]
+    strh.w  r1, [r0, #1794]
+    strh.w  r11, [r0, #1038]
     strh.w  r2, [r0, #1154]
     strh.w  r3, [r0, #1042]
     strh.w  r4, [r0, #1666]
@@ -5312,7 +5314,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1054]
     strh.w  r8, [r0, #1090]
     strh.w  r9, [r0, #1058]
-    ldrh.w  r1, [r0, #1602]
+    ldrh.w  r1, [r0, #1062]
     ldrh.w  r2, [r0, #1066]
     ldrh.w  r3, [r0, #1346]
     ldrh.w  r4, [r0, #1070]
@@ -5323,9 +5325,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1730]
     ldrh.w  r8, [r0, #1082]
     ldrh.w  r9, [r0, #1474]
-    ldrh.w  r11, [r0, #1086]
-    strh.w  r10, [r0, #1602]
-    strh.w  r1, [r0, #1062]
+    ldrh.w  r11, [r0, #1986]
+    strh.w  r1, [r0, #1602]
+    strh.w  r10, [r0, #1062]
     strh.w  r2, [r0, #1346]
     strh.w  r3, [r0, #1066]
     strh.w  r4, [r0, #1858]
@@ -5336,7 +5338,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1078]
     strh.w  r8, [r0, #1474]
     strh.w  r9, [r0, #1082]
-    ldrh.w  r1, [r0, #1986]
+    ldrh.w  r1, [r0, #1086]
     ldrh.w  r2, [r0, #1094]
     ldrh.w  r3, [r0, #1570]
     ldrh.w  r4, [r0, #1098]
@@ -5347,9 +5349,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1186]
     ldrh.w  r8, [r0, #1110]
     ldrh.w  r9, [r0, #1698]
-    ldrh.w  r10, [r0, #1114]
-    strh.w  r11, [r0, #1986]
-    strh.w  r1, [r0, #1086]
+    ldrh.w  r10, [r0, #1442]
+    strh.w  r1, [r0, #1986]
+    strh.w  r11, [r0, #1086]
     strh.w  r2, [r0, #1570]
     strh.w  r3, [r0, #1094]
     strh.w  r4, [r0, #1314]
@@ -5360,7 +5362,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1106]
     strh.w  r8, [r0, #1698]
     strh.w  r9, [r0, #1110]
-    ldrh.w  r1, [r0, #1442]
+    ldrh.w  r1, [r0, #1114]
     ldrh.w  r2, [r0, #1118]
     ldrh.w  r3, [r0, #1954]
     ldrh.w  r4, [r0, #1126]
@@ -5371,9 +5373,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1890]
     ldrh.w  r8, [r0, #1138]
     ldrh.w  r9, [r0, #1250]
-    ldrh.w  r11, [r0, #1142]
-    strh.w  r10, [r0, #1442]
-    strh.w  r1, [r0, #1114]
+    ldrh.w  r11, [r0, #1762]
+    strh.w  r1, [r0, #1442]
+    strh.w  r10, [r0, #1114]
     strh.w  r2, [r0, #1954]
     strh.w  r3, [r0, #1118]
     strh.w  r4, [r0, #1634]
@@ -5384,7 +5386,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1134]
     strh.w  r8, [r0, #1250]
     strh.w  r9, [r0, #1138]
-    ldrh.w  r1, [r0, #1762]
+    ldrh.w  r1, [r0, #1142]
     ldrh.w  r2, [r0, #1146]
     ldrh.w  r3, [r0, #1506]
     ldrh.w  r4, [r0, #1150]
@@ -5395,9 +5397,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1298]
     ldrh.w  r8, [r0, #1166]
     ldrh.w  r9, [r0, #1810]
-    ldrh.w  r10, [r0, #1174]
-    strh.w  r11, [r0, #1762]
-    strh.w  r1, [r0, #1142]
+    ldrh.w  r10, [r0, #1682]
+    strh.w  r1, [r0, #1762]
+    strh.w  r11, [r0, #1142]
     strh.w  r2, [r0, #1506]
     strh.w  r3, [r0, #1146]
     strh.w  r4, [r0, #2018]
@@ -5408,7 +5410,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1162]
     strh.w  r8, [r0, #1810]
     strh.w  r9, [r0, #1166]
-    ldrh.w  r1, [r0, #1682]
+    ldrh.w  r1, [r0, #1174]
     ldrh.w  r2, [r0, #1178]
     ldrh.w  r3, [r0, #1426]
     ldrh.w  r4, [r0, #1182]
@@ -5419,9 +5421,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1362]
     ldrh.w  r8, [r0, #1198]
     ldrh.w  r9, [r0, #1874]
-    ldrh.w  r11, [r0, #1202]
-    strh.w  r10, [r0, #1682]
-    strh.w  r1, [r0, #1174]
+    ldrh.w  r11, [r0, #1234]
+    strh.w  r1, [r0, #1682]
+    strh.w  r10, [r0, #1174]
     strh.w  r2, [r0, #1426]
     strh.w  r3, [r0, #1178]
     strh.w  r4, [r0, #1938]
@@ -5432,7 +5434,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1194]
     strh.w  r8, [r0, #1874]
     strh.w  r9, [r0, #1198]
-    ldrh.w  r1, [r0, #1234]
+    ldrh.w  r1, [r0, #1202]
     ldrh.w  r2, [r0, #1206]
     ldrh.w  r3, [r0, #1746]
     ldrh.w  r4, [r0, #1210]
@@ -5443,9 +5445,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1586]
     ldrh.w  r8, [r0, #1226]
     ldrh.w  r9, [r0, #1330]
-    ldrh.w  r10, [r0, #1230]
-    strh.w  r11, [r0, #1234]
-    strh.w  r1, [r0, #1202]
+    ldrh.w  r10, [r0, #1842]
+    strh.w  r1, [r0, #1234]
+    strh.w  r11, [r0, #1202]
     strh.w  r2, [r0, #1746]
     strh.w  r3, [r0, #1206]
     strh.w  r4, [r0, #1490]
@@ -5456,7 +5458,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1222]
     strh.w  r8, [r0, #1330]
     strh.w  r9, [r0, #1226]
-    ldrh.w  r1, [r0, #1842]
+    ldrh.w  r1, [r0, #1230]
     ldrh.w  r2, [r0, #1238]
     ldrh.w  r3, [r0, #1714]
     ldrh.w  r4, [r0, #1242]
@@ -5467,9 +5469,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1650]
     ldrh.w  r8, [r0, #1258]
     ldrh.w  r9, [r0, #1394]
-    ldrh.w  r11, [r0, #1262]
-    strh.w  r10, [r0, #1842]
-    strh.w  r1, [r0, #1230]
+    ldrh.w  r11, [r0, #1906]
+    strh.w  r1, [r0, #1842]
+    strh.w  r10, [r0, #1230]
     strh.w  r2, [r0, #1714]
     strh.w  r3, [r0, #1238]
     strh.w  r4, [r0, #1458]
@@ -5480,7 +5482,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1254]
     strh.w  r8, [r0, #1394]
     strh.w  r9, [r0, #1258]
-    ldrh.w  r1, [r0, #1906]
+    ldrh.w  r1, [r0, #1262]
     ldrh.w  r2, [r0, #1270]
     ldrh.w  r3, [r0, #1778]
     ldrh.w  r4, [r0, #1274]
@@ -5491,9 +5493,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1546]
     ldrh.w  r8, [r0, #1294]
     ldrh.w  r9, [r0, #1802]
-    ldrh.w  r10, [r0, #1302]
-    strh.w  r11, [r0, #1906]
-    strh.w  r1, [r0, #1262]
+    ldrh.w  r10, [r0, #1674]
+    strh.w  r1, [r0, #1906]
+    strh.w  r11, [r0, #1262]
     strh.w  r2, [r0, #1778]
     strh.w  r3, [r0, #1270]
     strh.w  r4, [r0, #1522]
@@ -5504,7 +5506,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1286]
     strh.w  r8, [r0, #1802]
     strh.w  r9, [r0, #1294]
-    ldrh.w  r1, [r0, #1674]
+    ldrh.w  r1, [r0, #1302]
     ldrh.w  r2, [r0, #1306]
     ldrh.w  r3, [r0, #1418]
     ldrh.w  r4, [r0, #1310]
@@ -5515,9 +5517,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1354]
     ldrh.w  r8, [r0, #1326]
     ldrh.w  r9, [r0, #1866]
-    ldrh.w  r11, [r0, #1334]
-    strh.w  r10, [r0, #1674]
-    strh.w  r1, [r0, #1302]
+    ldrh.w  r11, [r0, #1738]
+    strh.w  r1, [r0, #1674]
+    strh.w  r10, [r0, #1302]
     strh.w  r2, [r0, #1418]
     strh.w  r3, [r0, #1306]
     strh.w  r4, [r0, #1930]
@@ -5528,7 +5530,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1322]
     strh.w  r8, [r0, #1866]
     strh.w  r9, [r0, #1326]
-    ldrh.w  r1, [r0, #1738]
+    ldrh.w  r1, [r0, #1334]
     ldrh.w  r2, [r0, #1338]
     ldrh.w  r3, [r0, #1482]
     ldrh.w  r4, [r0, #1342]
@@ -5539,9 +5541,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1834]
     ldrh.w  r8, [r0, #1366]
     ldrh.w  r9, [r0, #1706]
-    ldrh.w  r10, [r0, #1370]
-    strh.w  r11, [r0, #1738]
-    strh.w  r1, [r0, #1334]
+    ldrh.w  r10, [r0, #1450]
+    strh.w  r1, [r0, #1738]
+    strh.w  r11, [r0, #1334]
     strh.w  r2, [r0, #1482]
     strh.w  r3, [r0, #1338]
     strh.w  r4, [r0, #1994]
@@ -5552,7 +5554,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1358]
     strh.w  r8, [r0, #1706]
     strh.w  r9, [r0, #1366]
-    ldrh.w  r1, [r0, #1450]
+    ldrh.w  r1, [r0, #1370]
     ldrh.w  r2, [r0, #1374]
     ldrh.w  r3, [r0, #1962]
     ldrh.w  r4, [r0, #1382]
@@ -5563,9 +5565,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1770]
     ldrh.w  r8, [r0, #1402]
     ldrh.w  r9, [r0, #1514]
-    ldrh.w  r11, [r0, #1406]
-    strh.w  r10, [r0, #1450]
-    strh.w  r1, [r0, #1370]
+    ldrh.w  r11, [r0, #2026]
+    strh.w  r1, [r0, #1450]
+    strh.w  r10, [r0, #1370]
     strh.w  r2, [r0, #1962]
     strh.w  r3, [r0, #1374]
     strh.w  r4, [r0, #1642]
@@ -5576,7 +5578,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1398]
     strh.w  r8, [r0, #1514]
     strh.w  r9, [r0, #1402]
-    ldrh.w  r1, [r0, #2026]
+    ldrh.w  r1, [r0, #1406]
     ldrh.w  r2, [r0, #1414]
     ldrh.w  r3, [r0, #1562]
     ldrh.w  r4, [r0, #1422]
@@ -5587,9 +5589,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1946]
     ldrh.w  r8, [r0, #1446]
     ldrh.w  r9, [r0, #1626]
-    ldrh.w  r10, [r0, #1454]
-    strh.w  r11, [r0, #2026]
-    strh.w  r1, [r0, #1406]
+    ldrh.w  r10, [r0, #1882]
+    strh.w  r1, [r0, #2026]
+    strh.w  r11, [r0, #1406]
     strh.w  r2, [r0, #1562]
     strh.w  r3, [r0, #1414]
     strh.w  r4, [r0, #1818]
@@ -5600,7 +5602,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1438]
     strh.w  r8, [r0, #1626]
     strh.w  r9, [r0, #1446]
-    ldrh.w  r1, [r0, #1882]
+    ldrh.w  r1, [r0, #1454]
     ldrh.w  r2, [r0, #1462]
     ldrh.w  r3, [r0, #1754]
     ldrh.w  r4, [r0, #1466]
@@ -5611,9 +5613,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1594]
     ldrh.w  r8, [r0, #1486]
     ldrh.w  r9, [r0, #1850]
-    ldrh.w  r11, [r0, #1494]
-    strh.w  r10, [r0, #1882]
-    strh.w  r1, [r0, #1454]
+    ldrh.w  r11, [r0, #1722]
+    strh.w  r1, [r0, #1882]
+    strh.w  r10, [r0, #1454]
     strh.w  r2, [r0, #1754]
     strh.w  r3, [r0, #1462]
     strh.w  r4, [r0, #1498]
@@ -5624,7 +5626,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1478]
     strh.w  r8, [r0, #1850]
     strh.w  r9, [r0, #1486]
-    ldrh.w  r1, [r0, #1722]
+    ldrh.w  r1, [r0, #1494]
     ldrh.w  r2, [r0, #1502]
     ldrh.w  r3, [r0, #1978]
     ldrh.w  r4, [r0, #1510]
@@ -5635,9 +5637,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1786]
     ldrh.w  r8, [r0, #1534]
     ldrh.w  r9, [r0, #2042]
-    ldrh.w  r10, [r0, #1550]
-    strh.w  r11, [r0, #1722]
-    strh.w  r1, [r0, #1494]
+    ldrh.w  r10, [r0, #1798]
+    strh.w  r1, [r0, #1722]
+    strh.w  r11, [r0, #1494]
     strh.w  r2, [r0, #1978]
     strh.w  r3, [r0, #1502]
     strh.w  r4, [r0, #1658]
@@ -5648,7 +5650,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1526]
     strh.w  r8, [r0, #2042]
     strh.w  r9, [r0, #1534]
-    ldrh.w  r1, [r0, #1798]
+    ldrh.w  r1, [r0, #1550]
     ldrh.w  r2, [r0, #1558]
     ldrh.w  r3, [r0, #1670]
     ldrh.w  r4, [r0, #1566]
@@ -5659,9 +5661,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1862]
     ldrh.w  r8, [r0, #1590]
     ldrh.w  r9, [r0, #1734]
-    ldrh.w  r11, [r0, #1598]
-    strh.w  r10, [r0, #1798]
-    strh.w  r1, [r0, #1550]
+    ldrh.w  r11, [r0, #1990]
+    strh.w  r1, [r0, #1798]
+    strh.w  r10, [r0, #1550]
     strh.w  r2, [r0, #1670]
     strh.w  r3, [r0, #1558]
     strh.w  r4, [r0, #1926]
@@ -5672,7 +5674,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1582]
     strh.w  r8, [r0, #1734]
     strh.w  r9, [r0, #1590]
-    ldrh.w  r1, [r0, #1990]
+    ldrh.w  r1, [r0, #1598]
     ldrh.w  r2, [r0, #1614]
     ldrh.w  r3, [r0, #1830]
     ldrh.w  r4, [r0, #1622]
@@ -5683,9 +5685,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1894]
     ldrh.w  r8, [r0, #1654]
     ldrh.w  r9, [r0, #1766]
-    ldrh.w  r10, [r0, #1662]
-    strh.w  r11, [r0, #1990]
-    strh.w  r1, [r0, #1598]
+    ldrh.w  r10, [r0, #2022]
+    strh.w  r1, [r0, #1990]
+    strh.w  r11, [r0, #1598]
     strh.w  r2, [r0, #1830]
     strh.w  r3, [r0, #1614]
     strh.w  r4, [r0, #1702]
@@ -5696,7 +5698,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1646]
     strh.w  r8, [r0, #1766]
     strh.w  r9, [r0, #1654]
-    ldrh.w  r1, [r0, #2022]
+    ldrh.w  r1, [r0, #1662]
     ldrh.w  r2, [r0, #1678]
     ldrh.w  r3, [r0, #1814]
     ldrh.w  r4, [r0, #1694]
@@ -5707,9 +5709,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1750]
     ldrh.w  r8, [r0, #1726]
     ldrh.w  r9, [r0, #2006]
-    ldrh.w  r11, [r0, #1742]
-    strh.w  r10, [r0, #2022]
-    strh.w  r1, [r0, #1662]
+    ldrh.w  r11, [r0, #1846]
+    strh.w  r1, [r0, #2022]
+    strh.w  r10, [r0, #1662]
     strh.w  r2, [r0, #1814]
     strh.w  r3, [r0, #1678]
     strh.w  r4, [r0, #1942]
@@ -5720,7 +5722,7 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1718]
     strh.w  r8, [r0, #2006]
     strh.w  r9, [r0, #1726]
-    ldrh.w  r1, [r0, #1846]
+    ldrh.w  r1, [r0, #1742]
     ldrh.w  r2, [r0, #1758]
     ldrh.w  r3, [r0, #1974]
     ldrh.w  r4, [r0, #1774]
@@ -5731,9 +5733,9 @@ newhope1024_m4_fast_bitrev:
     ldrh.w  lr, [r0, #1934]
     ldrh.w  r8, [r0, #1838]
     ldrh.w  r9, [r0, #1870]
-    ldrh.w  r10, [r0, #1854]
-    strh.w  r11, [r0, #1846]
-    strh.w  r1, [r0, #1742]
+    ldrh.w  r10, [r0, #1998]
+    strh.w  r1, [r0, #1846]
+    strh.w  r11, [r0, #1742]
     strh.w  r2, [r0, #1974]
     strh.w  r3, [r0, #1758]
     strh.w  r4, [r0, #1910]
@@ -5744,15 +5746,15 @@ newhope1024_m4_fast_bitrev:
     strh.w  lr, [r0, #1822]
     strh.w  r8, [r0, #1870]
     strh.w  r9, [r0, #1838]
-    ldrh.w  r1, [r0, #1998]
+    ldrh.w  r1, [r0, #1854]
     ldrh.w  r2, [r0, #1886]
     ldrh.w  r3, [r0, #1966]
     ldrh.w  r4, [r0, #1918]
     ldrh.w  r5, [r0, #2030]
     ldrh.w  r6, [r0, #1982]
     ldrh.w  r7, [r0, #2014]
-    strh.w  r10, [r0, #1998]
-    strh.w  r1, [r0, #1854]
+    strh.w  r1, [r0, #1998]
+    strh.w  r10, [r0, #1854]
     strh.w  r2, [r0, #1966]
     strh.w  r3, [r0, #1886]
     strh.w  r4, [r0, #2030]
@@ -5800,7 +5802,7 @@ newhope1024_m4_fast_pointwise:
 
     @ Pass 1: r = a * b mod 12289, in the NTT domain
     add.w   r3, r0, #2048
-    str.w   r3, [sp, #0]                @ end of r
+    str.w   r3, [sp, #0]                @ spill end of r
     movw    r4, #0x5539                 @ barrett
     movt    r4, #0x0005                 @ barrett
     movw    r5, #12289                  @ modulus
@@ -5808,324 +5810,324 @@ newhope1024_m4_fast_pointwise:
     @ r1 = a   r2 = b
 .Lnewhope1024_m4_fast_pointwise_1:      @ 16 turns
     ldr     r3, [r1, #0]
-    ldr     r6, [r1, #4]
-    ldr.w   r7, [r1, #8]
-    ldr.w   r12, [r1, #12]
-    ldr.w   lr, [r2, #0]
-    ldr.w   r8, [r2, #4]
-    ldr.w   r9, [r2, #8]
+    ldr     r6, [r2, #0]
+    ldr.w   r7, [r1, #4]
+    ldr.w   r12, [r2, #4]
+    ldr.w   lr, [r1, #8]
+    ldr.w   r8, [r2, #8]
+    ldr.w   r9, [r1, #12]
     ldr.w   r10, [r2, #12]
-    smulbb  r11, r3, lr                 @ product, in [-1073709056, 1073741824]
-    smultt  r3, r3, lr                  @ product, in [-1073709056, 1073741824]
-    smmulr  lr, r11, r4                 @ reduce
-    mls     lr, lr, r5, r11             @ reduce: same residue, within +-6478
-    smmulr  r11, r3, r4                 @ reduce
-    mls     r11, r11, r5, r3            @ reduce: same residue, within +-6478
-    strh.w  lr, [r0, #0]
-    strh.w  r11, [r0, #2]
-    smulbb  r3, r6, r8                  @ product, in [-1073709056, 1073741824]
-    smultt  r6, r6, r8                  @ product, in [-1073709056, 1073741824]
-    smmulr  lr, r3, r4                  @ reduce
-    mls     lr, lr, r5, r3              @ reduce: same residue, within +-6478
-    smmulr  r3, r6, r4                  @ reduce
-    mls     r3, r3, r5, r6              @ reduce: same residue, within +-6478
-    strh.w  lr, [r0, #4]
-    strh.w  r3, [r0, #6]
-    smulbb  r3, r7, r9                  @ product, in [-1073709056, 1073741824]
-    smultt  r7, r7, r9                  @ product, in [-1073709056, 1073741824]
+    smulbb  r11, r3, r6                 @ product, in [-1073709056, 1073741824]
+    smultt  r3, r3, r6                  @ product, in [-1073709056, 1073741824]
+    smmulr  r6, r11, r4                 @ reduce
+    mls     r6, r6, r5, r11             @ reduce: residue, within +-6478
+    strh.w  r6, [r0, #0]
     smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
+    strh.w  r6, [r0, #2]
+    smulbb  r3, r7, r12                 @ product, in [-1073709056, 1073741824]
+    smultt  r7, r7, r12                 @ product, in [-1073709056, 1073741824]
+    smmulr  r6, r3, r4                  @ reduce
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
+    strh.w  r6, [r0, #4]
     smmulr  r3, r7, r4                  @ reduce
-    mls     r3, r3, r5, r7              @ reduce: same residue, within +-6478
-    strh    r6, [r0, #8]
-    strh    r3, [r0, #10]
-    smulbb  r3, r12, r10                @ product, in [-1073709056, 1073741824]
-    smultt  r12, r12, r10               @ product, in [-1073709056, 1073741824]
+    mls     r3, r3, r5, r7              @ reduce: residue, within +-6478
+    strh.w  r3, [r0, #6]
+    smulbb  r3, lr, r8                  @ product, in [-1073709056, 1073741824]
+    smultt  lr, lr, r8                  @ product, in [-1073709056, 1073741824]
     smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
-    smmulr  r3, r12, r4                 @ reduce
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
+    strh.w  r6, [r0, #8]
+    smmulr  r3, lr, r4                  @ reduce
+    mls     r3, r3, r5, lr              @ reduce: residue, within +-6478
+    strh.w  r3, [r0, #10]
+    smulbb  r3, r9, r10                 @ product, in [-1073709056, 1073741824]
+    smultt  r9, r9, r10                 @ product, in [-1073709056, 1073741824]
+    smmulr  r6, r3, r4                  @ reduce
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
     strh.w  r6, [r0, #12]
-    mls     r3, r3, r5, r12             @ reduce: same residue, within +-6478
+    smmulr  r3, r9, r4                  @ reduce
+    mls     r3, r3, r5, r9              @ reduce: residue, within +-6478
     ldr     r6, [r1, #16]
-    ldr     r7, [r1, #20]
-    ldr.w   r12, [r1, #24]
-    ldr.w   lr, [r1, #28]
-    ldr.w   r8, [r2, #16]
-    ldr.w   r9, [r2, #20]
-    ldr.w   r10, [r2, #24]
+    ldr     r7, [r2, #16]
+    ldr.w   r12, [r1, #20]
+    ldr.w   lr, [r2, #20]
+    ldr.w   r8, [r1, #24]
+    ldr.w   r9, [r2, #24]
+    ldr.w   r10, [r1, #28]
     ldr.w   r11, [r2, #28]
     strh.w  r3, [r0, #14]
-    smulbb  r3, r6, r8                  @ product, in [-1073709056, 1073741824]
-    smultt  r6, r6, r8                  @ product, in [-1073709056, 1073741824]
-    smmulr  r8, r3, r4                  @ reduce
-    mls     r8, r8, r5, r3              @ reduce: same residue, within +-6478
+    smulbb  r3, r6, r7                  @ product, in [-1073709056, 1073741824]
+    smultt  r6, r6, r7                  @ product, in [-1073709056, 1073741824]
+    smmulr  r7, r3, r4                  @ reduce
+    mls     r7, r7, r5, r3              @ reduce: residue, within +-6478
+    strh.w  r7, [r0, #16]
     smmulr  r3, r6, r4                  @ reduce
-    mls     r3, r3, r5, r6              @ reduce: same residue, within +-6478
-    strh.w  r8, [r0, #16]
+    mls     r3, r3, r5, r6              @ reduce: residue, within +-6478
     strh.w  r3, [r0, #18]
-    smulbb  r3, r7, r9                  @ product, in [-1073709056, 1073741824]
-    smultt  r7, r7, r9                  @ product, in [-1073709056, 1073741824]
+    smulbb  r3, r12, lr                 @ product, in [-1073709056, 1073741824]
+    smultt  r12, r12, lr                @ product, in [-1073709056, 1073741824]
     smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
-    smmulr  r3, r7, r4                  @ reduce
-    mls     r3, r3, r5, r7              @ reduce: same residue, within +-6478
-    strh    r6, [r0, #20]
-    strh    r3, [r0, #22]
-    smulbb  r3, r12, r10                @ product, in [-1073709056, 1073741824]
-    smultt  r12, r12, r10               @ product, in [-1073709056, 1073741824]
-    smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
+    strh.w  r6, [r0, #20]
     smmulr  r3, r12, r4                 @ reduce
-    mls     r3, r3, r5, r12             @ reduce: same residue, within +-6478
-    strh    r6, [r0, #24]
-    strh    r3, [r0, #26]
-    smulbb  r3, lr, r11                 @ product, in [-1073709056, 1073741824]
-    smultt  lr, lr, r11                 @ product, in [-1073709056, 1073741824]
+    mls     r3, r3, r5, r12             @ reduce: residue, within +-6478
+    strh.w  r3, [r0, #22]
+    smulbb  r3, r8, r9                  @ product, in [-1073709056, 1073741824]
+    smultt  r8, r8, r9                  @ product, in [-1073709056, 1073741824]
     smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
-    smmulr  r3, lr, r4                  @ reduce
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
+    strh.w  r6, [r0, #24]
+    smmulr  r3, r8, r4                  @ reduce
+    mls     r3, r3, r5, r8              @ reduce: residue, within +-6478
+    strh.w  r3, [r0, #26]
+    smulbb  r3, r10, r11                @ product, in [-1073709056, 1073741824]
+    smultt  r10, r10, r11               @ product, in [-1073709056, 1073741824]
+    smmulr  r6, r3, r4                  @ reduce
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
     strh.w  r6, [r0, #28]
-    mls     r3, r3, r5, lr              @ reduce: same residue, within +-6478
+    smmulr  r3, r10, r4                 @ reduce
+    mls     r3, r3, r5, r10             @ reduce: residue, within +-6478
     ldr     r6, [r1, #32]
-    ldr     r7, [r1, #36]
-    ldr.w   r12, [r1, #40]
-    ldr.w   lr, [r1, #44]
-    ldr.w   r8, [r2, #32]
-    ldr.w   r9, [r2, #36]
-    ldr.w   r10, [r2, #40]
+    ldr     r7, [r2, #32]
+    ldr.w   r12, [r1, #36]
+    ldr.w   lr, [r2, #36]
+    ldr.w   r8, [r1, #40]
+    ldr.w   r9, [r2, #40]
+    ldr.w   r10, [r1, #44]
     ldr.w   r11, [r2, #44]
     strh.w  r3, [r0, #30]
-    smulbb  r3, r6, r8                  @ product, in [-1073709056, 1073741824]
-    smultt  r6, r6, r8                  @ product, in [-1073709056, 1073741824]
-    smmulr  r8, r3, r4                  @ reduce
-    mls     r8, r8, r5, r3              @ reduce: same residue, within +-6478
+    smulbb  r3, r6, r7                  @ product, in [-1073709056, 1073741824]
+    smultt  r6, r6, r7                  @ product, in [-1073709056, 1073741824]
+    smmulr  r7, r3, r4                  @ reduce
+    mls     r7, r7, r5, r3              @ reduce: residue, within +-6478
+    strh.w  r7, [r0, #32]
     smmulr  r3, r6, r4                  @ reduce
-    mls     r3, r3, r5, r6              @ reduce: same residue, within +-6478
-    strh.w  r8, [r0, #32]
+    mls     r3, r3, r5, r6              @ reduce: residue, within +-6478
     strh.w  r3, [r0, #34]
-    smulbb  r3, r7, r9                  @ product, in [-1073709056, 1073741824]
-    smultt  r7, r7, r9                  @ product, in [-1073709056, 1073741824]
+    smulbb  r3, r12, lr                 @ product, in [-1073709056, 1073741824]
+    smultt  r12, r12, lr                @ product, in [-1073709056, 1073741824]
     smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
-    smmulr  r3, r7, r4                  @ reduce
-    mls     r3, r3, r5, r7              @ reduce: same residue, within +-6478
-    strh    r6, [r0, #36]
-    strh    r3, [r0, #38]
-    smulbb  r3, r12, r10                @ product, in [-1073709056, 1073741824]
-    smultt  r12, r12, r10               @ product, in [-1073709056, 1073741824]
-    smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
+    strh.w  r6, [r0, #36]
     smmulr  r3, r12, r4                 @ reduce
-    mls     r3, r3, r5, r12             @ reduce: same residue, within +-6478
-    strh    r6, [r0, #40]
-    strh    r3, [r0, #42]
-    smulbb  r3, lr, r11                 @ product, in [-1073709056, 1073741824]
-    smultt  lr, lr, r11                 @ product, in [-1073709056, 1073741824]
+    mls     r3, r3, r5, r12             @ reduce: residue, within +-6478
+    strh.w  r3, [r0, #38]
+    smulbb  r3, r8, r9                  @ product, in [-1073709056, 1073741824]
+    smultt  r8, r8, r9                  @ product, in [-1073709056, 1073741824]
     smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
-    smmulr  r3, lr, r4                  @ reduce
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
+    strh.w  r6, [r0, #40]
+    smmulr  r3, r8, r4                  @ reduce
+    mls     r3, r3, r5, r8              @ reduce: residue, within +-6478
+    strh.w  r3, [r0, #42]
+    smulbb  r3, r10, r11                @ product, in [-1073709056, 1073741824]
+    smultt  r10, r10, r11               @ product, in [-1073709056, 1073741824]
+    smmulr  r6, r3, r4                  @ reduce
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
     strh.w  r6, [r0, #44]
-    mls     r3, r3, r5, lr              @ reduce: same residue, within +-6478
+    smmulr  r3, r10, r4                 @ reduce
+    mls     r3, r3, r5, r10             @ reduce: residue, within +-6478
     ldr     r6, [r1, #48]
-    ldr     r7, [r1, #52]
-    ldr.w   r12, [r1, #56]
-    ldr.w   lr, [r1, #60]
-    ldr.w   r8, [r2, #48]
-    ldr.w   r9, [r2, #52]
-    ldr.w   r10, [r2, #56]
+    ldr     r7, [r2, #48]
+    ldr.w   r12, [r1, #52]
+    ldr.w   lr, [r2, #52]
+    ldr.w   r8, [r1, #56]
+    ldr.w   r9, [r2, #56]
+    ldr.w   r10, [r1, #60]
     ldr.w   r11, [r2, #60]
     strh.w  r3, [r0, #46]
-    smulbb  r3, r6, r8                  @ product, in [-1073709056, 1073741824]
-    smultt  r6, r6, r8                  @ product, in [-1073709056, 1073741824]
-    smmulr  r8, r3, r4                  @ reduce
-    mls     r8, r8, r5, r3              @ reduce: same residue, within +-6478
+    smulbb  r3, r6, r7                  @ product, in [-1073709056, 1073741824]
+    smultt  r6, r6, r7                  @ product, in [-1073709056, 1073741824]
+    smmulr  r7, r3, r4                  @ reduce
+    mls     r7, r7, r5, r3              @ reduce: residue, within +-6478
+    strh.w  r7, [r0, #48]
     smmulr  r3, r6, r4                  @ reduce
-    mls     r3, r3, r5, r6              @ reduce: same residue, within +-6478
-    strh.w  r8, [r0, #48]
+    mls     r3, r3, r5, r6              @ reduce: residue, within +-6478
     strh.w  r3, [r0, #50]
-    smulbb  r3, r7, r9                  @ product, in [-1073709056, 1073741824]
-    smultt  r7, r7, r9                  @ product, in [-1073709056, 1073741824]
+    smulbb  r3, r12, lr                 @ product, in [-1073709056, 1073741824]
+    smultt  r12, r12, lr                @ product, in [-1073709056, 1073741824]
     smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
-    smmulr  r3, r7, r4                  @ reduce
-    mls     r3, r3, r5, r7              @ reduce: same residue, within +-6478
-    strh    r6, [r0, #52]
-    strh    r3, [r0, #54]
-    smulbb  r3, r12, r10                @ product, in [-1073709056, 1073741824]
-    smultt  r12, r12, r10               @ product, in [-1073709056, 1073741824]
-    smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
+    strh.w  r6, [r0, #52]
     smmulr  r3, r12, r4                 @ reduce
-    mls     r3, r3, r5, r12             @ reduce: same residue, within +-6478
-    strh    r6, [r0, #56]
-    strh    r3, [r0, #58]
-    smulbb  r3, lr, r11                 @ product, in [-1073709056, 1073741824]
-    smultt  lr, lr, r11                 @ product, in [-1073709056, 1073741824]
+    mls     r3, r3, r5, r12             @ reduce: residue, within +-6478
+    strh.w  r3, [r0, #54]
+    smulbb  r3, r8, r9                  @ product, in [-1073709056, 1073741824]
+    smultt  r8, r8, r9                  @ product, in [-1073709056, 1073741824]
     smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
-    smmulr  r3, lr, r4                  @ reduce
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
+    strh.w  r6, [r0, #56]
+    smmulr  r3, r8, r4                  @ reduce
+    mls     r3, r3, r5, r8              @ reduce: residue, within +-6478
+    strh.w  r3, [r0, #58]
+    smulbb  r3, r10, r11                @ product, in [-1073709056, 1073741824]
+    smultt  r10, r10, r11               @ product, in [-1073709056, 1073741824]
+    smmulr  r6, r3, r4                  @ reduce
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
     strh.w  r6, [r0, #60]
-    mls     r3, r3, r5, lr              @ reduce: same residue, within +-6478
+    smmulr  r3, r10, r4                 @ reduce
+    mls     r3, r3, r5, r10             @ reduce: residue, within +-6478
     ldr     r6, [r1, #64]
-    ldr     r7, [r1, #68]
-    ldr.w   r12, [r1, #72]
-    ldr.w   lr, [r1, #76]
-    ldr.w   r8, [r2, #64]
-    ldr.w   r9, [r2, #68]
-    ldr.w   r10, [r2, #72]
+    ldr     r7, [r2, #64]
+    ldr.w   r12, [r1, #68]
+    ldr.w   lr, [r2, #68]
+    ldr.w   r8, [r1, #72]
+    ldr.w   r9, [r2, #72]
+    ldr.w   r10, [r1, #76]
     ldr.w   r11, [r2, #76]
     strh.w  r3, [r0, #62]
-    smulbb  r3, r6, r8                  @ product, in [-1073709056, 1073741824]
-    smultt  r6, r6, r8                  @ product, in [-1073709056, 1073741824]
-    smmulr  r8, r3, r4                  @ reduce
-    mls     r8, r8, r5, r3              @ reduce: same residue, within +-6478
+    smulbb  r3, r6, r7                  @ product, in [-1073709056, 1073741824]
+    smultt  r6, r6, r7                  @ product, in [-1073709056, 1073741824]
+    smmulr  r7, r3, r4                  @ reduce
+    mls     r7, r7, r5, r3              @ reduce: residue, within +-6478
+    strh.w  r7, [r0, #64]
     smmulr  r3, r6, r4                  @ reduce
-    mls     r3, r3, r5, r6              @ reduce: same residue, within +-6478
-    strh.w  r8, [r0, #64]
+    mls     r3, r3, r5, r6              @ reduce: residue, within +-6478
     strh.w  r3, [r0, #66]
-    smulbb  r3, r7, r9                  @ product, in [-1073709056, 1073741824]
-    smultt  r7, r7, r9                  @ product, in [-1073709056, 1073741824]
+    smulbb  r3, r12, lr                 @ product, in [-1073709056, 1073741824]
+    smultt  r12, r12, lr                @ product, in [-1073709056, 1073741824]
     smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
-    smmulr  r3, r7, r4                  @ reduce
-    mls     r3, r3, r5, r7              @ reduce: same residue, within +-6478
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
     strh.w  r6, [r0, #68]
-    strh.w  r3, [r0, #70]
-    smulbb  r3, r12, r10                @ product, in [-1073709056, 1073741824]
-    smultt  r12, r12, r10               @ product, in [-1073709056, 1073741824]
-    smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
     smmulr  r3, r12, r4                 @ reduce
-    mls     r3, r3, r5, r12             @ reduce: same residue, within +-6478
-    strh.w  r6, [r0, #72]
-    strh.w  r3, [r0, #74]
-    smulbb  r3, lr, r11                 @ product, in [-1073709056, 1073741824]
-    smultt  lr, lr, r11                 @ product, in [-1073709056, 1073741824]
+    mls     r3, r3, r5, r12             @ reduce: residue, within +-6478
+    strh.w  r3, [r0, #70]
+    smulbb  r3, r8, r9                  @ product, in [-1073709056, 1073741824]
+    smultt  r8, r8, r9                  @ product, in [-1073709056, 1073741824]
     smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
-    smmulr  r3, lr, r4                  @ reduce
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
+    strh.w  r6, [r0, #72]
+    smmulr  r3, r8, r4                  @ reduce
+    mls     r3, r3, r5, r8              @ reduce: residue, within +-6478
+    strh.w  r3, [r0, #74]
+    smulbb  r3, r10, r11                @ product, in [-1073709056, 1073741824]
+    smultt  r10, r10, r11               @ product, in [-1073709056, 1073741824]
+    smmulr  r6, r3, r4                  @ reduce
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
     strh.w  r6, [r0, #76]
-    mls     r3, r3, r5, lr              @ reduce: same residue, within +-6478
+    smmulr  r3, r10, r4                 @ reduce
+    mls     r3, r3, r5, r10             @ reduce: residue, within +-6478
     ldr     r6, [r1, #80]
-    ldr     r7, [r1, #84]
-    ldr.w   r12, [r1, #88]
-    ldr.w   lr, [r1, #92]
-    ldr.w   r8, [r2, #80]
-    ldr.w   r9, [r2, #84]
-    ldr.w   r10, [r2, #88]
+    ldr     r7, [r2, #80]
+    ldr.w   r12, [r1, #84]
+    ldr.w   lr, [r2, #84]
+    ldr.w   r8, [r1, #88]
+    ldr.w   r9, [r2, #88]
+    ldr.w   r10, [r1, #92]
     ldr.w   r11, [r2, #92]
     strh.w  r3, [r0, #78]
-    smulbb  r3, r6, r8                  @ product, in [-1073709056, 1073741824]
-    smultt  r6, r6, r8                  @ product, in [-1073709056, 1073741824]
-    smmulr  r8, r3, r4                  @ reduce
-    mls     r8, r8, r5, r3              @ reduce: same residue, within +-6478
+    smulbb  r3, r6, r7                  @ product, in [-1073709056, 1073741824]
+    smultt  r6, r6, r7                  @ product, in [-1073709056, 1073741824]
+    smmulr  r7, r3, r4                  @ reduce
+    mls     r7, r7, r5, r3              @ reduce: residue, within +-6478
+    strh.w  r7, [r0, #80]
     smmulr  r3, r6, r4                  @ reduce
-    mls     r3, r3, r5, r6              @ reduce: same residue, within +-6478
-    strh.w  r8, [r0, #80]
+    mls     r3, r3, r5, r6              @ reduce: residue, within +-6478
     strh.w  r3, [r0, #82]
-    smulbb  r3, r7, r9                  @ product, in [-1073709056, 1073741824]
-    smultt  r7, r7, r9                  @ product, in [-1073709056, 1073741824]
+    smulbb  r3, r12, lr                 @ product, in [-1073709056, 1073741824]
+    smultt  r12, r12, lr                @ product, in [-1073709056, 1073741824]
     smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
-    smmulr  r3, r7, r4                  @ reduce
-    mls     r3, r3, r5, r7              @ reduce: same residue, within +-6478
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
     strh.w  r6, [r0, #84]
-    strh.w  r3, [r0, #86]
-    smulbb  r3, r12, r10                @ product, in [-1073709056, 1073741824]
-    smultt  r12, r12, r10               @ product, in [-1073709056, 1073741824]
-    smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
     smmulr  r3, r12, r4                 @ reduce
-    mls     r3, r3, r5, r12             @ reduce: same residue, within +-6478
-    strh.w  r6, [r0, #88]
-    strh.w  r3, [r0, #90]
-    smulbb  r3, lr, r11                 @ product, in [-1073709056, 1073741824]
-    smultt  lr, lr, r11                 @ product, in [-1073709056, 1073741824]
+    mls     r3, r3, r5, r12             @ reduce: residue, within +-6478
+    strh.w  r3, [r0, #86]
+    smulbb  r3, r8, r9                  @ product, in [-1073709056, 1073741824]
+    smultt  r8, r8, r9                  @ product, in [-1073709056, 1073741824]
     smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
-    smmulr  r3, lr, r4                  @ reduce
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
+    strh.w  r6, [r0, #88]
+    smmulr  r3, r8, r4                  @ reduce
+    mls     r3, r3, r5, r8              @ reduce: residue, within +-6478
+    strh.w  r3, [r0, #90]
+    smulbb  r3, r10, r11                @ product, in [-1073709056, 1073741824]
+    smultt  r10, r10, r11               @ product, in [-1073709056, 1073741824]
+    smmulr  r6, r3, r4                  @ reduce
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
     strh.w  r6, [r0, #92]
-    mls     r3, r3, r5, lr              @ reduce: same residue, within +-6478
+    smmulr  r3, r10, r4                 @ reduce
+    mls     r3, r3, r5, r10             @ reduce: residue, within +-6478
     ldr     r6, [r1, #96]
-    ldr     r7, [r1, #100]
-    ldr.w   r12, [r1, #104]
-    ldr.w   lr, [r1, #108]
-    ldr.w   r8, [r2, #96]
-    ldr.w   r9, [r2, #100]
-    ldr.w   r10, [r2, #104]
+    ldr     r7, [r2, #96]
+    ldr.w   r12, [r1, #100]
+    ldr.w   lr, [r2, #100]
+    ldr.w   r8, [r1, #104]
+    ldr.w   r9, [r2, #104]
+    ldr.w   r10, [r1, #108]
     ldr.w   r11, [r2, #108]
     strh.w  r3, [r0, #94]
-    smulbb  r3, r6, r8                  @ product, in [-1073709056, 1073741824]
-    smultt  r6, r6, r8                  @ product, in [-1073709056, 1073741824]
-    smmulr  r8, r3, r4                  @ reduce
-    mls     r8, r8, r5, r3              @ reduce: same residue, within +-6478
+    smulbb  r3, r6, r7                  @ product, in [-1073709056, 1073741824]
+    smultt  r6, r6, r7                  @ product, in [-1073709056, 1073741824]
+    smmulr  r7, r3, r4                  @ reduce
+    mls     r7, r7, r5, r3              @ reduce: residue, within +-6478
+    strh.w  r7, [r0, #96]
     smmulr  r3, r6, r4                  @ reduce
-    mls     r3, r3, r5, r6              @ reduce: same residue, within +-6478
-    strh.w  r8, [r0, #96]
+    mls     r3, r3, r5, r6              @ reduce: residue, within +-6478
     strh.w  r3, [r0, #98]
-    smulbb  r3, r7, r9                  @ product, in [-1073709056, 1073741824]
-    smultt  r7, r7, r9                  @ product, in [-1073709056, 1073741824]
+    smulbb  r3, r12, lr                 @ product, in [-1073709056, 1073741824]
+    smultt  r12, r12, lr                @ product, in [-1073709056, 1073741824]
     smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
-    smmulr  r3, r7, r4                  @ reduce
-    mls     r3, r3, r5, r7              @ reduce: same residue, within +-6478
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
     strh.w  r6, [r0, #100]
-    strh.w  r3, [r0, #102]
-    smulbb  r3, r12, r10                @ product, in [-1073709056, 1073741824]
-    smultt  r12, r12, r10               @ product, in [-1073709056, 1073741824]
-    smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
     smmulr  r3, r12, r4                 @ reduce
-    mls     r3, r3, r5, r12             @ reduce: same residue, within +-6478
-    strh.w  r6, [r0, #104]
-    strh.w  r3, [r0, #106]
-    smulbb  r3, lr, r11                 @ product, in [-1073709056, 1073741824]
-    smultt  lr, lr, r11                 @ product, in [-1073709056, 1073741824]
+    mls     r3, r3, r5, r12             @ reduce: residue, within +-6478
+    strh.w  r3, [r0, #102]
+    smulbb  r3, r8, r9                  @ product, in [-1073709056, 1073741824]
+    smultt  r8, r8, r9                  @ product, in [-1073709056, 1073741824]
     smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
-    smmulr  r3, lr, r4                  @ reduce
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
+    strh.w  r6, [r0, #104]
+    smmulr  r3, r8, r4                  @ reduce
+    mls     r3, r3, r5, r8              @ reduce: residue, within +-6478
+    strh.w  r3, [r0, #106]
+    smulbb  r3, r10, r11                @ product, in [-1073709056, 1073741824]
+    smultt  r10, r10, r11               @ product, in [-1073709056, 1073741824]
+    smmulr  r6, r3, r4                  @ reduce
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
     strh.w  r6, [r0, #108]
-    mls     r3, r3, r5, lr              @ reduce: same residue, within +-6478
+    smmulr  r3, r10, r4                 @ reduce
+    mls     r3, r3, r5, r10             @ reduce: residue, within +-6478
     ldr     r6, [r1, #112]
-    ldr     r7, [r1, #116]
-    ldr.w   r12, [r1, #120]
-    ldr.w   lr, [r1, #124]
-    ldr.w   r8, [r2, #112]
-    ldr.w   r9, [r2, #116]
-    ldr.w   r10, [r2, #120]
+    ldr     r7, [r2, #112]
+    ldr.w   r12, [r1, #116]
+    ldr.w   lr, [r2, #116]
+    ldr.w   r8, [r1, #120]
+    ldr.w   r9, [r2, #120]
+    ldr.w   r10, [r1, #124]
     ldr.w   r11, [r2, #124]
     strh.w  r3, [r0, #110]
-    smulbb  r3, r6, r8                  @ product, in [-1073709056, 1073741824]
-    smultt  r6, r6, r8                  @ product, in [-1073709056, 1073741824]
-    smmulr  r8, r3, r4                  @ reduce
-    mls     r8, r8, r5, r3              @ reduce: same residue, within +-6478
+    smulbb  r3, r6, r7                  @ product, in [-1073709056, 1073741824]
+    smultt  r6, r6, r7                  @ product, in [-1073709056, 1073741824]
+    smmulr  r7, r3, r4                  @ reduce
+    mls     r7, r7, r5, r3              @ reduce: residue, within +-6478
+    strh.w  r7, [r0, #112]
     smmulr  r3, r6, r4                  @ reduce
-    mls     r3, r3, r5, r6              @ reduce: same residue, within +-6478
-    strh.w  r8, [r0, #112]
+    mls     r3, r3, r5, r6              @ reduce: residue, within +-6478
     strh.w  r3, [r0, #114]
-    smulbb  r3, r7, r9                  @ product, in [-1073709056, 1073741824]
-    smultt  r7, r7, r9                  @ product, in [-1073709056, 1073741824]
+    smulbb  r3, r12, lr                 @ product, in [-1073709056, 1073741824]
+    smultt  r12, r12, lr                @ product, in [-1073709056, 1073741824]
     smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
-    smmulr  r3, r7, r4                  @ reduce
-    mls     r3, r3, r5, r7              @ reduce: same residue, within +-6478
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
     strh.w  r6, [r0, #116]
-    strh.w  r3, [r0, #118]
-    smulbb  r3, r12, r10                @ product, in [-1073709056, 1073741824]
-    smultt  r12, r12, r10               @ product, in [-1073709056, 1073741824]
-    smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
     smmulr  r3, r12, r4                 @ reduce
-    mls     r3, r3, r5, r12             @ reduce: same residue, within +-6478
-    strh.w  r6, [r0, #120]
-    strh.w  r3, [r0, #122]
-    smulbb  r3, lr, r11                 @ product, in [-1073709056, 1073741824]
-    smultt  lr, lr, r11                 @ product, in [-1073709056, 1073741824]
+    mls     r3, r3, r5, r12             @ reduce: residue, within +-6478
+    strh.w  r3, [r0, #118]
+    smulbb  r3, r8, r9                  @ product, in [-1073709056, 1073741824]
+    smultt  r8, r8, r9                  @ product, in [-1073709056, 1073741824]
     smmulr  r6, r3, r4                  @ reduce
-    mls     r6, r6, r5, r3              @ reduce: same residue, within +-6478
-    smmulr  r3, lr, r4                  @ reduce
-    mls     r3, r3, r5, lr              @ reduce: same residue, within +-6478
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
+    strh.w  r6, [r0, #120]
+    smmulr  r3, r8, r4                  @ reduce
+    mls     r3, r3, r5, r8              @ reduce: residue, within +-6478
+    strh.w  r3, [r0, #122]
+    smulbb  r3, r10, r11                @ product, in [-1073709056, 1073741824]
+    smultt  r10, r10, r11               @ product, in [-1073709056, 1073741824]
+    smmulr  r6, r3, r4                  @ reduce
+    mls     r6, r6, r5, r3              @ reduce: residue, within +-6478
     strh.w  r6, [r0, #124]
+    smmulr  r3, r10, r4                 @ reduce
+    mls     r3, r3, r5, r10             @ reduce: residue, within +-6478
     strh.w  r3, [r0, #126]
     adds    r1, #128
     adds    r2, #128
@@ -6148,7 +6150,7 @@ newhope1024_m4_fast_pointwise:
  *             a: 1024 entries, aligned to 4 bytes
  *             b: 1024 entries, aligned to 4 bytes
  *   overlap   only r = a or r = b
- *   schedule  1 to a register, 32 registers to a turn
+ *   schedule  2 to a register, 32 registers to a turn
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
     .section .text.newhope1024_m4_fast_add,"ax",%progbits
@@ -6172,212 +6174,347 @@ newhope1024_m4_fast_add:
     .cfi_offset r10, -12
     .cfi_offset r11, -8
     .cfi_offset lr, -4
+    subw    sp, sp, #4
+    .cfi_def_cfa_offset 40
 
     @ Pass 1: r = a + b mod 12289
     add.w   r3, r1, #2048
-    movw    r4, #0x5539                 @ barrett
-    movt    r4, #0x0005                 @ barrett
-    movw    r5, #12289                  @ modulus
-    @ r1 = a   r2 = b   r0 = r
-    @ r4 = barrett (0x55539)   r5 = modulus (12289)   r3 = end of a
-.Lnewhope1024_m4_fast_add_1:            @ 32 turns
-    ldrsh.w r6, [r1, #0]
-    ldrsh.w r7, [r1, #2]
-    ldrsh.w r12, [r1, #4]
-    ldrsh.w lr, [r1, #6]
-    ldrsh.w r8, [r2, #0]
-    ldrsh.w r9, [r2, #2]
-    ldrsh.w r10, [r2, #4]
-    ldrsh.w r11, [r2, #6]
-    add.w   r6, r6, r8                  @ sum, in [-65536, 65534]
-    smmulr  r8, r6, r4                  @ reduce
-    mls     r8, r8, r5, r6              @ reduce: same residue, within +-6144
-    strh.w  r8, [r0, #0]
-    add.w   r7, r7, r9                  @ sum, in [-65536, 65534]
-    smmulr  r6, r7, r4                  @ reduce
-    mls     r6, r6, r5, r7              @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #2]
-    add.w   r12, r12, r10               @ sum, in [-65536, 65534]
-    smmulr  r6, r12, r4                 @ reduce
-    mls     r6, r6, r5, r12             @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #4]
-    add.w   lr, lr, r11                 @ sum, in [-65536, 65534]
-    smmulr  r6, lr, r4                  @ reduce
-    mls     r6, r6, r5, lr              @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #6]
-    ldrsh.w r6, [r1, #8]
-    ldrsh.w r7, [r1, #10]
-    ldrsh.w r12, [r1, #12]
-    ldrsh.w lr, [r1, #14]
-    ldrsh.w r8, [r2, #8]
-    ldrsh.w r9, [r2, #10]
-    ldrsh.w r10, [r2, #12]
-    ldrsh.w r11, [r2, #14]
-    add.w   r6, r6, r8                  @ sum, in [-65536, 65534]
-    smmulr  r8, r6, r4                  @ reduce
-    mls     r8, r8, r5, r6              @ reduce: same residue, within +-6144
-    strh.w  r8, [r0, #8]
-    add.w   r7, r7, r9                  @ sum, in [-65536, 65534]
-    smmulr  r6, r7, r4                  @ reduce
-    mls     r6, r6, r5, r7              @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #10]
-    add.w   r12, r12, r10               @ sum, in [-65536, 65534]
-    smmulr  r6, r12, r4                 @ reduce
-    mls     r6, r6, r5, r12             @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #12]
-    add.w   lr, lr, r11                 @ sum, in [-65536, 65534]
-    smmulr  r6, lr, r4                  @ reduce
-    mls     r6, r6, r5, lr              @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #14]
-    ldrsh.w r6, [r1, #16]
-    ldrsh.w r7, [r1, #18]
-    ldrsh.w r12, [r1, #20]
-    ldrsh.w lr, [r1, #22]
-    ldrsh.w r8, [r2, #16]
-    ldrsh.w r9, [r2, #18]
-    ldrsh.w r10, [r2, #20]
-    ldrsh.w r11, [r2, #22]
-    add.w   r6, r6, r8                  @ sum, in [-65536, 65534]
-    smmulr  r8, r6, r4                  @ reduce
-    mls     r8, r8, r5, r6              @ reduce: same residue, within +-6144
-    strh.w  r8, [r0, #16]
-    add.w   r7, r7, r9                  @ sum, in [-65536, 65534]
-    smmulr  r6, r7, r4                  @ reduce
-    mls     r6, r6, r5, r7              @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #18]
-    add.w   r12, r12, r10               @ sum, in [-65536, 65534]
-    smmulr  r6, r12, r4                 @ reduce
-    mls     r6, r6, r5, r12             @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #20]
-    add.w   lr, lr, r11                 @ sum, in [-65536, 65534]
-    smmulr  r6, lr, r4                  @ reduce
-    mls     r6, r6, r5, lr              @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #22]
-    ldrsh.w r6, [r1, #24]
-    ldrsh.w r7, [r1, #26]
-    ldrsh.w r12, [r1, #28]
-    ldrsh.w lr, [r1, #30]
-    ldrsh.w r8, [r2, #24]
-    ldrsh.w r9, [r2, #26]
-    ldrsh.w r10, [r2, #28]
-    ldrsh.w r11, [r2, #30]
-    add.w   r6, r6, r8                  @ sum, in [-65536, 65534]
-    smmulr  r8, r6, r4                  @ reduce
-    mls     r8, r8, r5, r6              @ reduce: same residue, within +-6144
-    strh.w  r8, [r0, #24]
-    add.w   r7, r7, r9                  @ sum, in [-65536, 65534]
-    smmulr  r6, r7, r4                  @ reduce
-    mls     r6, r6, r5, r7              @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #26]
-    add.w   r12, r12, r10               @ sum, in [-65536, 65534]
-    smmulr  r6, r12, r4                 @ reduce
-    mls     r6, r6, r5, r12             @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #28]
-    add.w   lr, lr, r11                 @ sum, in [-65536, 65534]
-    smmulr  r6, lr, r4                  @ reduce
-    mls     r6, r6, r5, lr              @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #30]
-    ldrsh.w r6, [r1, #32]
-    ldrsh.w r7, [r1, #34]
-    ldrsh.w r12, [r1, #36]
-    ldrsh.w lr, [r1, #38]
-    ldrsh.w r8, [r2, #32]
-    ldrsh.w r9, [r2, #34]
-    ldrsh.w r10, [r2, #36]
-    ldrsh.w r11, [r2, #38]
-    add.w   r6, r6, r8                  @ sum, in [-65536, 65534]
-    smmulr  r8, r6, r4                  @ reduce
-    mls     r8, r8, r5, r6              @ reduce: same residue, within +-6144
-    strh.w  r8, [r0, #32]
-    add.w   r7, r7, r9                  @ sum, in [-65536, 65534]
-    smmulr  r6, r7, r4                  @ reduce
-    mls     r6, r6, r5, r7              @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #34]
-    add.w   r12, r12, r10               @ sum, in [-65536, 65534]
-    smmulr  r6, r12, r4                 @ reduce
-    mls     r6, r6, r5, r12             @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #36]
-    add.w   lr, lr, r11                 @ sum, in [-65536, 65534]
-    smmulr  r6, lr, r4                  @ reduce
-    mls     r6, r6, r5, lr              @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #38]
-    ldrsh.w r6, [r1, #40]
-    ldrsh.w r7, [r1, #42]
-    ldrsh.w r12, [r1, #44]
-    ldrsh.w lr, [r1, #46]
-    ldrsh.w r8, [r2, #40]
-    ldrsh.w r9, [r2, #42]
-    ldrsh.w r10, [r2, #44]
-    ldrsh.w r11, [r2, #46]
-    add.w   r6, r6, r8                  @ sum, in [-65536, 65534]
-    smmulr  r8, r6, r4                  @ reduce
-    mls     r8, r8, r5, r6              @ reduce: same residue, within +-6144
-    strh.w  r8, [r0, #40]
-    add.w   r7, r7, r9                  @ sum, in [-65536, 65534]
-    smmulr  r6, r7, r4                  @ reduce
-    mls     r6, r6, r5, r7              @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #42]
-    add.w   r12, r12, r10               @ sum, in [-65536, 65534]
-    smmulr  r6, r12, r4                 @ reduce
-    mls     r6, r6, r5, r12             @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #44]
-    add.w   lr, lr, r11                 @ sum, in [-65536, 65534]
-    smmulr  r6, lr, r4                  @ reduce
-    mls     r6, r6, r5, lr              @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #46]
-    ldrsh.w r6, [r1, #48]
-    ldrsh.w r7, [r1, #50]
-    ldrsh.w r12, [r1, #52]
-    ldrsh.w lr, [r1, #54]
-    ldrsh.w r8, [r2, #48]
-    ldrsh.w r9, [r2, #50]
-    ldrsh.w r10, [r2, #52]
-    ldrsh.w r11, [r2, #54]
-    add.w   r6, r6, r8                  @ sum, in [-65536, 65534]
-    smmulr  r8, r6, r4                  @ reduce
-    mls     r8, r8, r5, r6              @ reduce: same residue, within +-6144
-    strh.w  r8, [r0, #48]
-    add.w   r7, r7, r9                  @ sum, in [-65536, 65534]
-    smmulr  r6, r7, r4                  @ reduce
-    mls     r6, r6, r5, r7              @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #50]
-    add.w   r12, r12, r10               @ sum, in [-65536, 65534]
-    smmulr  r6, r12, r4                 @ reduce
-    mls     r6, r6, r5, r12             @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #52]
-    add.w   lr, lr, r11                 @ sum, in [-65536, 65534]
-    smmulr  r6, lr, r4                  @ reduce
-    mls     r6, r6, r5, lr              @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #54]
-    ldrsh.w r6, [r1, #56]
-    ldrsh.w r7, [r1, #58]
-    ldrsh.w r12, [r1, #60]
-    ldrsh.w lr, [r1, #62]
-    ldrsh.w r8, [r2, #56]
-    ldrsh.w r9, [r2, #58]
-    ldrsh.w r10, [r2, #60]
-    ldrsh.w r11, [r2, #62]
-    add.w   r6, r6, r8                  @ sum, in [-65536, 65534]
-    smmulr  r8, r6, r4                  @ reduce
-    mls     r8, r8, r5, r6              @ reduce: same residue, within +-6144
-    strh.w  r8, [r0, #56]
-    add.w   r7, r7, r9                  @ sum, in [-65536, 65534]
-    smmulr  r6, r7, r4                  @ reduce
-    mls     r6, r6, r5, r7              @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #58]
-    add.w   r12, r12, r10               @ sum, in [-65536, 65534]
-    smmulr  r6, r12, r4                 @ reduce
-    mls     r6, r6, r5, r12             @ reduce: same residue, within +-6144
-    strh.w  r6, [r0, #60]
-    add.w   lr, lr, r11                 @ sum, in [-65536, 65534]
-    smmulr  r6, lr, r4                  @ reduce
-    mls     r6, r6, r5, lr              @ reduce: same residue, within +-6144
-    strh    r6, [r0, #62]
-    adds    r1, #64
-    adds    r2, #64
-    adds    r0, #64
+    str.w   r3, [sp, #0]                @ spill end of a
+    movw    r4, #0x0003                 @ modulus
+    movt    r4, #0x3001                 @ modulus
+    movw    r5, #0x5539                 @ factor
+    movt    r5, #0x0005                 @ factor = plantard(1)
+    @ r4 = modulus (0x30010003)   r5 = factor plantard(1)   r1 = a
+    @ r2 = b   r0 = r
+.Lnewhope1024_m4_fast_add_1:            @ 16 turns
+    ldr     r3, [r1, #0]
+    ldr     r6, [r2, #0]
+    ldr.w   r7, [r1, #4]
+    ldr.w   r12, [r2, #4]
+    ldr.w   lr, [r1, #8]
+    ldr.w   r8, [r2, #8]
+    ldr.w   r9, [r1, #12]
+    ldr.w   r10, [r2, #12]
+    smlawb  r11, r5, r3, r4
+    smlawb  r11, r5, r6, r11
+    smulbt  r11, r11, r4                @ top half: residue, in [-6145, 6144]
+    smlawt  r3, r5, r3, r4
+    smlawt  r6, r5, r6, r3
+    smulbt  r6, r6, r4                  @ top half: residue, in [-6145, 6144]
+    pkhtb   r6, r6, r11, asr #16
+    str.w   r6, [r0, #0]
+    smlawb  r3, r5, r7, r4
+    smlawb  r3, r5, r12, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  r7, r5, r7, r4
+    smlawt  r12, r5, r12, r7
+    smulbt  r12, r12, r4                @ top half: residue, in [-6145, 6144]
+    pkhtb   r12, r12, r3, asr #16
+    str.w   r12, [r0, #4]
+    smlawb  r3, r5, lr, r4
+    smlawb  r3, r5, r8, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  lr, r5, lr, r4
+    smlawt  r8, r5, r8, lr
+    smulbt  r8, r8, r4                  @ top half: residue, in [-6145, 6144]
+    pkhtb   r8, r8, r3, asr #16
+    str.w   r8, [r0, #8]
+    smlawb  r3, r5, r9, r4
+    smlawb  r3, r5, r10, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  r9, r5, r9, r4
+    smlawt  r10, r5, r10, r9
+    smulbt  r10, r10, r4                @ top half: residue, in [-6145, 6144]
+    pkhtb   r10, r10, r3, asr #16
+    ldr     r3, [r1, #16]
+    ldr     r6, [r2, #16]
+    ldr.w   r7, [r1, #20]
+    ldr.w   r12, [r2, #20]
+    ldr.w   lr, [r1, #24]
+    ldr.w   r8, [r2, #24]
+    ldr.w   r9, [r1, #28]
+    ldr.w   r11, [r2, #28]
+    str.w   r10, [r0, #12]
+    smlawb  r10, r5, r3, r4
+    smlawb  r10, r5, r6, r10
+    smulbt  r10, r10, r4                @ top half: residue, in [-6145, 6144]
+    smlawt  r3, r5, r3, r4
+    smlawt  r6, r5, r6, r3
+    smulbt  r6, r6, r4                  @ top half: residue, in [-6145, 6144]
+    pkhtb   r6, r6, r10, asr #16
+    str.w   r6, [r0, #16]
+    smlawb  r3, r5, r7, r4
+    smlawb  r3, r5, r12, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  r7, r5, r7, r4
+    smlawt  r12, r5, r12, r7
+    smulbt  r12, r12, r4                @ top half: residue, in [-6145, 6144]
+    pkhtb   r12, r12, r3, asr #16
+    str.w   r12, [r0, #20]
+    smlawb  r3, r5, lr, r4
+    smlawb  r3, r5, r8, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  lr, r5, lr, r4
+    smlawt  r8, r5, r8, lr
+    smulbt  r8, r8, r4                  @ top half: residue, in [-6145, 6144]
+    pkhtb   r8, r8, r3, asr #16
+    str.w   r8, [r0, #24]
+    smlawb  r3, r5, r9, r4
+    smlawb  r3, r5, r11, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  r9, r5, r9, r4
+    smlawt  r11, r5, r11, r9
+    smulbt  r11, r11, r4                @ top half: residue, in [-6145, 6144]
+    pkhtb   r11, r11, r3, asr #16
+    ldr     r3, [r1, #32]
+    ldr     r6, [r2, #32]
+    ldr.w   r7, [r1, #36]
+    ldr.w   r12, [r2, #36]
+    ldr.w   lr, [r1, #40]
+    ldr.w   r8, [r2, #40]
+    ldr.w   r9, [r1, #44]
+    ldr.w   r10, [r2, #44]
+    str.w   r11, [r0, #28]
+    smlawb  r11, r5, r3, r4
+    smlawb  r11, r5, r6, r11
+    smulbt  r11, r11, r4                @ top half: residue, in [-6145, 6144]
+    smlawt  r3, r5, r3, r4
+    smlawt  r6, r5, r6, r3
+    smulbt  r6, r6, r4                  @ top half: residue, in [-6145, 6144]
+    pkhtb   r6, r6, r11, asr #16
+    str.w   r6, [r0, #32]
+    smlawb  r3, r5, r7, r4
+    smlawb  r3, r5, r12, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  r7, r5, r7, r4
+    smlawt  r12, r5, r12, r7
+    smulbt  r12, r12, r4                @ top half: residue, in [-6145, 6144]
+    pkhtb   r12, r12, r3, asr #16
+    str.w   r12, [r0, #36]
+    smlawb  r3, r5, lr, r4
+    smlawb  r3, r5, r8, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  lr, r5, lr, r4
+    smlawt  r8, r5, r8, lr
+    smulbt  r8, r8, r4                  @ top half: residue, in [-6145, 6144]
+    pkhtb   r8, r8, r3, asr #16
+    str.w   r8, [r0, #40]
+    smlawb  r3, r5, r9, r4
+    smlawb  r3, r5, r10, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  r9, r5, r9, r4
+    smlawt  r10, r5, r10, r9
+    smulbt  r10, r10, r4                @ top half: residue, in [-6145, 6144]
+    pkhtb   r10, r10, r3, asr #16
+    ldr     r3, [r1, #48]
+    ldr     r6, [r2, #48]
+    ldr.w   r7, [r1, #52]
+    ldr.w   r12, [r2, #52]
+    ldr.w   lr, [r1, #56]
+    ldr.w   r8, [r2, #56]
+    ldr.w   r9, [r1, #60]
+    ldr.w   r11, [r2, #60]
+    str.w   r10, [r0, #44]
+    smlawb  r10, r5, r3, r4
+    smlawb  r10, r5, r6, r10
+    smulbt  r10, r10, r4                @ top half: residue, in [-6145, 6144]
+    smlawt  r3, r5, r3, r4
+    smlawt  r6, r5, r6, r3
+    smulbt  r6, r6, r4                  @ top half: residue, in [-6145, 6144]
+    pkhtb   r6, r6, r10, asr #16
+    str.w   r6, [r0, #48]
+    smlawb  r3, r5, r7, r4
+    smlawb  r3, r5, r12, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  r7, r5, r7, r4
+    smlawt  r12, r5, r12, r7
+    smulbt  r12, r12, r4                @ top half: residue, in [-6145, 6144]
+    pkhtb   r12, r12, r3, asr #16
+    str.w   r12, [r0, #52]
+    smlawb  r3, r5, lr, r4
+    smlawb  r3, r5, r8, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  lr, r5, lr, r4
+    smlawt  r8, r5, r8, lr
+    smulbt  r8, r8, r4                  @ top half: residue, in [-6145, 6144]
+    pkhtb   r8, r8, r3, asr #16
+    str.w   r8, [r0, #56]
+    smlawb  r3, r5, r9, r4
+    smlawb  r3, r5, r11, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  r9, r5, r9, r4
+    smlawt  r11, r5, r11, r9
+    smulbt  r11, r11, r4                @ top half: residue, in [-6145, 6144]
+    pkhtb   r11, r11, r3, asr #16
+    ldr     r3, [r1, #64]
+    ldr     r6, [r2, #64]
+    ldr.w   r7, [r1, #68]
+    ldr.w   r12, [r2, #68]
+    ldr.w   lr, [r1, #72]
+    ldr.w   r8, [r2, #72]
+    ldr.w   r9, [r1, #76]
+    ldr.w   r10, [r2, #76]
+    str.w   r11, [r0, #60]
+    smlawb  r11, r5, r3, r4
+    smlawb  r11, r5, r6, r11
+    smulbt  r11, r11, r4                @ top half: residue, in [-6145, 6144]
+    smlawt  r3, r5, r3, r4
+    smlawt  r6, r5, r6, r3
+    smulbt  r6, r6, r4                  @ top half: residue, in [-6145, 6144]
+    pkhtb   r6, r6, r11, asr #16
+    str.w   r6, [r0, #64]
+    smlawb  r3, r5, r7, r4
+    smlawb  r3, r5, r12, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  r7, r5, r7, r4
+    smlawt  r12, r5, r12, r7
+    smulbt  r12, r12, r4                @ top half: residue, in [-6145, 6144]
+    pkhtb   r12, r12, r3, asr #16
+    str.w   r12, [r0, #68]
+    smlawb  r3, r5, lr, r4
+    smlawb  r3, r5, r8, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  lr, r5, lr, r4
+    smlawt  r8, r5, r8, lr
+    smulbt  r8, r8, r4                  @ top half: residue, in [-6145, 6144]
+    pkhtb   r8, r8, r3, asr #16
+    str.w   r8, [r0, #72]
+    smlawb  r3, r5, r9, r4
+    smlawb  r3, r5, r10, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  r9, r5, r9, r4
+    smlawt  r10, r5, r10, r9
+    smulbt  r10, r10, r4                @ top half: residue, in [-6145, 6144]
+    pkhtb   r10, r10, r3, asr #16
+    ldr     r3, [r1, #80]
+    ldr     r6, [r2, #80]
+    ldr.w   r7, [r1, #84]
+    ldr.w   r12, [r2, #84]
+    ldr.w   lr, [r1, #88]
+    ldr.w   r8, [r2, #88]
+    ldr.w   r9, [r1, #92]
+    ldr.w   r11, [r2, #92]
+    str.w   r10, [r0, #76]
+    smlawb  r10, r5, r3, r4
+    smlawb  r10, r5, r6, r10
+    smulbt  r10, r10, r4                @ top half: residue, in [-6145, 6144]
+    smlawt  r3, r5, r3, r4
+    smlawt  r6, r5, r6, r3
+    smulbt  r6, r6, r4                  @ top half: residue, in [-6145, 6144]
+    pkhtb   r6, r6, r10, asr #16
+    str.w   r6, [r0, #80]
+    smlawb  r3, r5, r7, r4
+    smlawb  r3, r5, r12, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  r7, r5, r7, r4
+    smlawt  r12, r5, r12, r7
+    smulbt  r12, r12, r4                @ top half: residue, in [-6145, 6144]
+    pkhtb   r12, r12, r3, asr #16
+    str.w   r12, [r0, #84]
+    smlawb  r3, r5, lr, r4
+    smlawb  r3, r5, r8, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  lr, r5, lr, r4
+    smlawt  r8, r5, r8, lr
+    smulbt  r8, r8, r4                  @ top half: residue, in [-6145, 6144]
+    pkhtb   r8, r8, r3, asr #16
+    str.w   r8, [r0, #88]
+    smlawb  r3, r5, r9, r4
+    smlawb  r3, r5, r11, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  r9, r5, r9, r4
+    smlawt  r11, r5, r11, r9
+    smulbt  r11, r11, r4                @ top half: residue, in [-6145, 6144]
+    pkhtb   r11, r11, r3, asr #16
+    ldr     r3, [r1, #96]
+    ldr     r6, [r2, #96]
+    ldr.w   r7, [r1, #100]
+    ldr.w   r12, [r2, #100]
+    ldr.w   lr, [r1, #104]
+    ldr.w   r8, [r2, #104]
+    ldr.w   r9, [r1, #108]
+    ldr.w   r10, [r2, #108]
+    str.w   r11, [r0, #92]
+    smlawb  r11, r5, r3, r4
+    smlawb  r11, r5, r6, r11
+    smulbt  r11, r11, r4                @ top half: residue, in [-6145, 6144]
+    smlawt  r3, r5, r3, r4
+    smlawt  r6, r5, r6, r3
+    smulbt  r6, r6, r4                  @ top half: residue, in [-6145, 6144]
+    pkhtb   r6, r6, r11, asr #16
+    str.w   r6, [r0, #96]
+    smlawb  r3, r5, r7, r4
+    smlawb  r3, r5, r12, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  r7, r5, r7, r4
+    smlawt  r12, r5, r12, r7
+    smulbt  r12, r12, r4                @ top half: residue, in [-6145, 6144]
+    pkhtb   r12, r12, r3, asr #16
+    str.w   r12, [r0, #100]
+    smlawb  r3, r5, lr, r4
+    smlawb  r3, r5, r8, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  lr, r5, lr, r4
+    smlawt  r8, r5, r8, lr
+    smulbt  r8, r8, r4                  @ top half: residue, in [-6145, 6144]
+    pkhtb   r8, r8, r3, asr #16
+    str.w   r8, [r0, #104]
+    smlawb  r3, r5, r9, r4
+    smlawb  r3, r5, r10, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  r9, r5, r9, r4
+    smlawt  r10, r5, r10, r9
+    smulbt  r10, r10, r4                @ top half: residue, in [-6145, 6144]
+    pkhtb   r10, r10, r3, asr #16
+    ldr     r3, [r1, #112]
+    ldr     r6, [r2, #112]
+    ldr.w   r7, [r1, #116]
+    ldr.w   r12, [r2, #116]
+    ldr.w   lr, [r1, #120]
+    ldr.w   r8, [r2, #120]
+    ldr.w   r9, [r1, #124]
+    ldr.w   r11, [r2, #124]
+    str.w   r10, [r0, #108]
+    smlawb  r10, r5, r3, r4
+    smlawb  r10, r5, r6, r10
+    smulbt  r10, r10, r4                @ top half: residue, in [-6145, 6144]
+    smlawt  r3, r5, r3, r4
+    smlawt  r6, r5, r6, r3
+    smulbt  r6, r6, r4                  @ top half: residue, in [-6145, 6144]
+    pkhtb   r6, r6, r10, asr #16
+    str.w   r6, [r0, #112]
+    smlawb  r3, r5, r7, r4
+    smlawb  r3, r5, r12, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  r7, r5, r7, r4
+    smlawt  r12, r5, r12, r7
+    smulbt  r12, r12, r4                @ top half: residue, in [-6145, 6144]
+    pkhtb   r12, r12, r3, asr #16
+    str.w   r12, [r0, #116]
+    smlawb  r3, r5, lr, r4
+    smlawb  r3, r5, r8, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  lr, r5, lr, r4
+    smlawt  r8, r5, r8, lr
+    smulbt  r8, r8, r4                  @ top half: residue, in [-6145, 6144]
+    pkhtb   r8, r8, r3, asr #16
+    str.w   r8, [r0, #120]
+    smlawb  r3, r5, r9, r4
+    smlawb  r3, r5, r11, r3
+    smulbt  r3, r3, r4                  @ top half: residue, in [-6145, 6144]
+    smlawt  r9, r5, r9, r4
+    smlawt  r11, r5, r11, r9
+    smulbt  r11, r11, r4                @ top half: residue, in [-6145, 6144]
+    pkhtb   r11, r11, r3, asr #16
+    str.w   r11, [r0, #124]
+    adds    r1, #128
+    adds    r2, #128
+    adds    r0, #128
+    ldr     r3, [sp, #0]                @ end of a
     cmp.w   r1, r3
     bne.w   .Lnewhope1024_m4_fast_add_1
+    addw    sp, sp, #4
+    .cfi_def_cfa_offset 36
     pop.w   {r4, r5, r6, r7, r8, r9, r10, r11, pc}
     .cfi_endproc
     .size   newhope1024_m4_fast_add, . - newhope1024_m4_fast_add
@@ -6400,352 +6537,257 @@ newhope1024_m4_fast_reduce:
 #if defined(__ARM_FEATURE_BTI_DEFAULT) && defined(__thumb2__) && __ARM_ARCH_PROFILE == 'M'
     .inst.w 0xf3af800f                  @ bti
 #endif
-    push.w  {r4, r5, r6, r7, r8, r9, r10, lr}
-    .cfi_def_cfa_offset 32
-    .cfi_offset r4, -32
-    .cfi_offset r5, -28
-    .cfi_offset r6, -24
-    .cfi_offset r7, -20
-    .cfi_offset r8, -16
-    .cfi_offset r9, -12
-    .cfi_offset r10, -8
+    push.w  {r4, r5, r6, r7, r8, r9, r10, r11, lr}
+    .cfi_def_cfa_offset 36
+    .cfi_offset r4, -36
+    .cfi_offset r5, -32
+    .cfi_offset r6, -28
+    .cfi_offset r7, -24
+    .cfi_offset r8, -20
+    .cfi_offset r9, -16
+    .cfi_offset r10, -12
+    .cfi_offset r11, -8
     .cfi_offset lr, -4
 
     @ Pass 1: a = a mod 12289
     add.w   r1, r0, #2048
-    movw    r2, #0x0002                 @ modulus
-    movt    r2, #0x3001                 @ modulus
+    movw    r2, #0x8002                 @ half
+    movt    r2, #0x1800                 @ half
     movw    r3, #0x5539                 @ factor
     movt    r3, #0x0005                 @ factor = plantard(1)
-    mov.w   r4, #65537                  @ mask
-    movw    r5, #12289                  @ q
-    @ r2 = modulus (0x30010002)   r3 = factor plantard(1)   r0 = a
-    @ r4 = mask (0x10001)   r5 = q (12289)   r1 = end of a
+    movw    r4, #0x0002                 @ modulus
+    movt    r4, #0x3001                 @ modulus
+    @ r0 = a   r2 = half (0x18008002)   r3 = factor plantard(1)
+    @ r4 = modulus (0x30010002)   r1 = end of a
 .Lnewhope1024_m4_fast_reduce_1:         @ 16 turns
-    ldr     r6, [r0, #0]
-    ldr     r7, [r0, #4]
-    ldr.w   r12, [r0, #8]
-    ldr.w   lr, [r0, #12]
-    ldr.w   r8, [r0, #16]
-    ldr.w   r9, [r0, #20]
-    smlawb  r10, r3, r6, r2             @ reduce
-    smulbt  r10, r10, r2                @ reduce
+    ldr     r5, [r0, #0]
+    ldr     r6, [r0, #4]
+    ldr.w   r7, [r0, #8]
+    ldr.w   r12, [r0, #12]
+    ldr.w   lr, [r0, #16]
+    ldr.w   r8, [r0, #20]
+    ldr.w   r9, [r0, #24]
+    ldr.w   r10, [r0, #28]
+    smlawb  r11, r3, r5, r2             @ reduce
+    smlabt  r11, r11, r4, r2            @ reduce
+    smlawt  r5, r3, r5, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
+    pkhtb   r5, r5, r11, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r5, [r0, #0]
+    smlawb  r5, r3, r6, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  r6, r3, r6, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
-    pkhtb   r6, r6, r10, asr #16        @ reduce: products, within +-6145
-    and     r10, r4, r6, lsr #15        @ reduce
-    mul     r10, r10, r5                @ reduce
-    uadd16  r6, r6, r10                 @ reduce: same residues, in [0, 12288]
-    str.w   r6, [r0, #0]
-    smlawb  r6, r3, r7, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
+    smlabt  r6, r6, r4, r2              @ reduce
+    pkhtb   r6, r6, r5, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r6, [r0, #4]
+    smlawb  r5, r3, r7, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  r7, r3, r7, r2              @ reduce
-    smulbt  r7, r7, r2                  @ reduce
-    pkhtb   r7, r7, r6, asr #16         @ reduce: products, within +-6145
-    and     r6, r4, r7, lsr #15         @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r7, r7, r6                  @ reduce: same residues, in [0, 12288]
-    str.w   r7, [r0, #4]
-    smlawb  r6, r3, r12, r2             @ reduce
-    smulbt  r6, r6, r2                  @ reduce
+    smlabt  r7, r7, r4, r2              @ reduce
+    pkhtb   r7, r7, r5, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r7, [r0, #8]
+    smlawb  r5, r3, r12, r2             @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  r12, r3, r12, r2            @ reduce
-    smulbt  r12, r12, r2                @ reduce
-    pkhtb   r12, r12, r6, asr #16       @ reduce: products, within +-6145
-    and     r6, r4, r12, lsr #15        @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r12, r12, r6                @ reduce: same residues, in [0, 12288]
-    str.w   r12, [r0, #8]
-    smlawb  r6, r3, lr, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
+    smlabt  r12, r12, r4, r2            @ reduce
+    pkhtb   r12, r12, r5, asr #16       @ reduce: same residues, in [0, 12288]
+    str.w   r12, [r0, #12]
+    smlawb  r5, r3, lr, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  lr, r3, lr, r2              @ reduce
-    smulbt  lr, lr, r2                  @ reduce
-    pkhtb   lr, lr, r6, asr #16         @ reduce: products, within +-6145
-    and     r6, r4, lr, lsr #15         @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  lr, lr, r6                  @ reduce: same residues, in [0, 12288]
-    str.w   lr, [r0, #12]
-    smlawb  r6, r3, r8, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
+    smlabt  lr, lr, r4, r2              @ reduce
+    pkhtb   lr, lr, r5, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   lr, [r0, #16]
+    smlawb  r5, r3, r8, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  r8, r3, r8, r2              @ reduce
-    smulbt  r8, r8, r2                  @ reduce
-    pkhtb   r8, r8, r6, asr #16         @ reduce: products, within +-6145
-    and     r6, r4, r8, lsr #15         @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r8, r8, r6                  @ reduce: same residues, in [0, 12288]
-    str.w   r8, [r0, #16]
-    smlawb  r6, r3, r9, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
+    smlabt  r8, r8, r4, r2              @ reduce
+    pkhtb   r8, r8, r5, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r8, [r0, #20]
+    smlawb  r5, r3, r9, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  r9, r3, r9, r2              @ reduce
-    smulbt  r9, r9, r2                  @ reduce
-    pkhtb   r9, r9, r6, asr #16         @ reduce: products, within +-6145
-    and     r6, r4, r9, lsr #15         @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r9, r9, r6                  @ reduce: same residues, in [0, 12288]
-    ldr     r6, [r0, #24]
-    ldr     r7, [r0, #28]
-    ldr.w   r12, [r0, #32]
-    ldr.w   lr, [r0, #36]
-    ldr.w   r8, [r0, #40]
-    ldr.w   r10, [r0, #44]
-    str.w   r9, [r0, #20]
-    smlawb  r9, r3, r6, r2              @ reduce
-    smulbt  r9, r9, r2                  @ reduce
-    smlawt  r6, r3, r6, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
-    pkhtb   r6, r6, r9, asr #16         @ reduce: products, within +-6145
-    and     r9, r4, r6, lsr #15         @ reduce
-    mul     r9, r9, r5                  @ reduce
-    uadd16  r6, r6, r9                  @ reduce: same residues, in [0, 12288]
-    str.w   r6, [r0, #24]
-    smlawb  r6, r3, r7, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
-    smlawt  r7, r3, r7, r2              @ reduce
-    smulbt  r7, r7, r2                  @ reduce
-    pkhtb   r7, r7, r6, asr #16         @ reduce: products, within +-6145
-    and     r6, r4, r7, lsr #15         @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r7, r7, r6                  @ reduce: same residues, in [0, 12288]
-    str.w   r7, [r0, #28]
-    smlawb  r6, r3, r12, r2             @ reduce
-    smulbt  r6, r6, r2                  @ reduce
-    smlawt  r12, r3, r12, r2            @ reduce
-    smulbt  r12, r12, r2                @ reduce
-    pkhtb   r12, r12, r6, asr #16       @ reduce: products, within +-6145
-    and     r6, r4, r12, lsr #15        @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r12, r12, r6                @ reduce: same residues, in [0, 12288]
-    str.w   r12, [r0, #32]
-    smlawb  r6, r3, lr, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
-    smlawt  lr, r3, lr, r2              @ reduce
-    smulbt  lr, lr, r2                  @ reduce
-    pkhtb   lr, lr, r6, asr #16         @ reduce: products, within +-6145
-    and     r6, r4, lr, lsr #15         @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  lr, lr, r6                  @ reduce: same residues, in [0, 12288]
-    str.w   lr, [r0, #36]
-    smlawb  r6, r3, r8, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
-    smlawt  r8, r3, r8, r2              @ reduce
-    smulbt  r8, r8, r2                  @ reduce
-    pkhtb   r8, r8, r6, asr #16         @ reduce: products, within +-6145
-    and     r6, r4, r8, lsr #15         @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r8, r8, r6                  @ reduce: same residues, in [0, 12288]
-    str.w   r8, [r0, #40]
-    smlawb  r6, r3, r10, r2             @ reduce
-    smulbt  r6, r6, r2                  @ reduce
+    smlabt  r9, r9, r4, r2              @ reduce
+    pkhtb   r9, r9, r5, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r9, [r0, #24]
+    smlawb  r5, r3, r10, r2             @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  r10, r3, r10, r2            @ reduce
-    smulbt  r10, r10, r2                @ reduce
-    pkhtb   r10, r10, r6, asr #16       @ reduce: products, within +-6145
-    and     r6, r4, r10, lsr #15        @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r10, r10, r6                @ reduce: same residues, in [0, 12288]
-    ldr     r6, [r0, #48]
-    ldr     r7, [r0, #52]
-    ldr.w   r12, [r0, #56]
-    ldr.w   lr, [r0, #60]
-    ldr.w   r8, [r0, #64]
-    ldr.w   r9, [r0, #68]
-    str.w   r10, [r0, #44]
-    smlawb  r10, r3, r6, r2             @ reduce
-    smulbt  r10, r10, r2                @ reduce
+    smlabt  r10, r10, r4, r2            @ reduce
+    pkhtb   r10, r10, r5, asr #16       @ reduce: same residues, in [0, 12288]
+    ldr     r5, [r0, #32]
+    ldr     r6, [r0, #36]
+    ldr.w   r7, [r0, #40]
+    ldr.w   r12, [r0, #44]
+    ldr.w   lr, [r0, #48]
+    ldr.w   r8, [r0, #52]
+    ldr.w   r9, [r0, #56]
+    ldr.w   r11, [r0, #60]
+    str.w   r10, [r0, #28]
+    smlawb  r10, r3, r5, r2             @ reduce
+    smlabt  r10, r10, r4, r2            @ reduce
+    smlawt  r5, r3, r5, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
+    pkhtb   r5, r5, r10, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r5, [r0, #32]
+    smlawb  r5, r3, r6, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  r6, r3, r6, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
-    pkhtb   r6, r6, r10, asr #16        @ reduce: products, within +-6145
-    and     r10, r4, r6, lsr #15        @ reduce
-    mul     r10, r10, r5                @ reduce
-    uadd16  r6, r6, r10                 @ reduce: same residues, in [0, 12288]
-    str.w   r6, [r0, #48]
-    smlawb  r6, r3, r7, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
+    smlabt  r6, r6, r4, r2              @ reduce
+    pkhtb   r6, r6, r5, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r6, [r0, #36]
+    smlawb  r5, r3, r7, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  r7, r3, r7, r2              @ reduce
-    smulbt  r7, r7, r2                  @ reduce
-    pkhtb   r7, r7, r6, asr #16         @ reduce: products, within +-6145
-    and     r6, r4, r7, lsr #15         @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r7, r7, r6                  @ reduce: same residues, in [0, 12288]
-    str.w   r7, [r0, #52]
-    smlawb  r6, r3, r12, r2             @ reduce
-    smulbt  r6, r6, r2                  @ reduce
+    smlabt  r7, r7, r4, r2              @ reduce
+    pkhtb   r7, r7, r5, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r7, [r0, #40]
+    smlawb  r5, r3, r12, r2             @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  r12, r3, r12, r2            @ reduce
-    smulbt  r12, r12, r2                @ reduce
-    pkhtb   r12, r12, r6, asr #16       @ reduce: products, within +-6145
-    and     r6, r4, r12, lsr #15        @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r12, r12, r6                @ reduce: same residues, in [0, 12288]
-    str.w   r12, [r0, #56]
-    smlawb  r6, r3, lr, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
+    smlabt  r12, r12, r4, r2            @ reduce
+    pkhtb   r12, r12, r5, asr #16       @ reduce: same residues, in [0, 12288]
+    str.w   r12, [r0, #44]
+    smlawb  r5, r3, lr, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  lr, r3, lr, r2              @ reduce
-    smulbt  lr, lr, r2                  @ reduce
-    pkhtb   lr, lr, r6, asr #16         @ reduce: products, within +-6145
-    and     r6, r4, lr, lsr #15         @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  lr, lr, r6                  @ reduce: same residues, in [0, 12288]
-    str.w   lr, [r0, #60]
-    smlawb  r6, r3, r8, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
+    smlabt  lr, lr, r4, r2              @ reduce
+    pkhtb   lr, lr, r5, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   lr, [r0, #48]
+    smlawb  r5, r3, r8, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  r8, r3, r8, r2              @ reduce
-    smulbt  r8, r8, r2                  @ reduce
-    pkhtb   r8, r8, r6, asr #16         @ reduce: products, within +-6145
-    and     r6, r4, r8, lsr #15         @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r8, r8, r6                  @ reduce: same residues, in [0, 12288]
-    str.w   r8, [r0, #64]
-    smlawb  r6, r3, r9, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
+    smlabt  r8, r8, r4, r2              @ reduce
+    pkhtb   r8, r8, r5, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r8, [r0, #52]
+    smlawb  r5, r3, r9, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  r9, r3, r9, r2              @ reduce
-    smulbt  r9, r9, r2                  @ reduce
-    pkhtb   r9, r9, r6, asr #16         @ reduce: products, within +-6145
-    and     r6, r4, r9, lsr #15         @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r9, r9, r6                  @ reduce: same residues, in [0, 12288]
-    ldr     r6, [r0, #72]
-    ldr     r7, [r0, #76]
-    ldr.w   r12, [r0, #80]
-    ldr.w   lr, [r0, #84]
-    ldr.w   r8, [r0, #88]
+    smlabt  r9, r9, r4, r2              @ reduce
+    pkhtb   r9, r9, r5, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r9, [r0, #56]
+    smlawb  r5, r3, r11, r2             @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
+    smlawt  r11, r3, r11, r2            @ reduce
+    smlabt  r11, r11, r4, r2            @ reduce
+    pkhtb   r11, r11, r5, asr #16       @ reduce: same residues, in [0, 12288]
+    ldr     r5, [r0, #64]
+    ldr     r6, [r0, #68]
+    ldr.w   r7, [r0, #72]
+    ldr.w   r12, [r0, #76]
+    ldr.w   lr, [r0, #80]
+    ldr.w   r8, [r0, #84]
+    ldr.w   r9, [r0, #88]
     ldr.w   r10, [r0, #92]
-    str.w   r9, [r0, #68]
-    smlawb  r9, r3, r6, r2              @ reduce
-    smulbt  r9, r9, r2                  @ reduce
+    str.w   r11, [r0, #60]
+    smlawb  r11, r3, r5, r2             @ reduce
+    smlabt  r11, r11, r4, r2            @ reduce
+    smlawt  r5, r3, r5, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
+    pkhtb   r5, r5, r11, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r5, [r0, #64]
+    smlawb  r5, r3, r6, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  r6, r3, r6, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
-    pkhtb   r6, r6, r9, asr #16         @ reduce: products, within +-6145
-    and     r9, r4, r6, lsr #15         @ reduce
-    mul     r9, r9, r5                  @ reduce
-    uadd16  r6, r6, r9                  @ reduce: same residues, in [0, 12288]
-    str.w   r6, [r0, #72]
-    smlawb  r6, r3, r7, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
+    smlabt  r6, r6, r4, r2              @ reduce
+    pkhtb   r6, r6, r5, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r6, [r0, #68]
+    smlawb  r5, r3, r7, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  r7, r3, r7, r2              @ reduce
-    smulbt  r7, r7, r2                  @ reduce
-    pkhtb   r7, r7, r6, asr #16         @ reduce: products, within +-6145
-    and     r6, r4, r7, lsr #15         @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r7, r7, r6                  @ reduce: same residues, in [0, 12288]
-    str.w   r7, [r0, #76]
-    smlawb  r6, r3, r12, r2             @ reduce
-    smulbt  r6, r6, r2                  @ reduce
+    smlabt  r7, r7, r4, r2              @ reduce
+    pkhtb   r7, r7, r5, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r7, [r0, #72]
+    smlawb  r5, r3, r12, r2             @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  r12, r3, r12, r2            @ reduce
-    smulbt  r12, r12, r2                @ reduce
-    pkhtb   r12, r12, r6, asr #16       @ reduce: products, within +-6145
-    and     r6, r4, r12, lsr #15        @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r12, r12, r6                @ reduce: same residues, in [0, 12288]
-    str.w   r12, [r0, #80]
-    smlawb  r6, r3, lr, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
+    smlabt  r12, r12, r4, r2            @ reduce
+    pkhtb   r12, r12, r5, asr #16       @ reduce: same residues, in [0, 12288]
+    str.w   r12, [r0, #76]
+    smlawb  r5, r3, lr, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  lr, r3, lr, r2              @ reduce
-    smulbt  lr, lr, r2                  @ reduce
-    pkhtb   lr, lr, r6, asr #16         @ reduce: products, within +-6145
-    and     r6, r4, lr, lsr #15         @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  lr, lr, r6                  @ reduce: same residues, in [0, 12288]
-    str.w   lr, [r0, #84]
-    smlawb  r6, r3, r8, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
+    smlabt  lr, lr, r4, r2              @ reduce
+    pkhtb   lr, lr, r5, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   lr, [r0, #80]
+    smlawb  r5, r3, r8, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  r8, r3, r8, r2              @ reduce
-    smulbt  r8, r8, r2                  @ reduce
-    pkhtb   r8, r8, r6, asr #16         @ reduce: products, within +-6145
-    and     r6, r4, r8, lsr #15         @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r8, r8, r6                  @ reduce: same residues, in [0, 12288]
-    str.w   r8, [r0, #88]
-    smlawb  r6, r3, r10, r2             @ reduce
-    smulbt  r6, r6, r2                  @ reduce
-    smlawt  r10, r3, r10, r2            @ reduce
-    smulbt  r10, r10, r2                @ reduce
-    pkhtb   r10, r10, r6, asr #16       @ reduce: products, within +-6145
-    and     r6, r4, r10, lsr #15        @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r10, r10, r6                @ reduce: same residues, in [0, 12288]
-    ldr     r6, [r0, #96]
-    ldr     r7, [r0, #100]
-    ldr.w   r12, [r0, #104]
-    ldr.w   lr, [r0, #108]
-    ldr.w   r8, [r0, #112]
-    ldr.w   r9, [r0, #116]
-    str.w   r10, [r0, #92]
-    smlawb  r10, r3, r6, r2             @ reduce
-    smulbt  r10, r10, r2                @ reduce
-    smlawt  r6, r3, r6, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
-    pkhtb   r6, r6, r10, asr #16        @ reduce: products, within +-6145
-    and     r10, r4, r6, lsr #15        @ reduce
-    mul     r10, r10, r5                @ reduce
-    uadd16  r6, r6, r10                 @ reduce: same residues, in [0, 12288]
-    str.w   r6, [r0, #96]
-    smlawb  r6, r3, r7, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
-    smlawt  r7, r3, r7, r2              @ reduce
-    smulbt  r7, r7, r2                  @ reduce
-    pkhtb   r7, r7, r6, asr #16         @ reduce: products, within +-6145
-    and     r6, r4, r7, lsr #15         @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r7, r7, r6                  @ reduce: same residues, in [0, 12288]
-    str.w   r7, [r0, #100]
-    smlawb  r6, r3, r12, r2             @ reduce
-    smulbt  r6, r6, r2                  @ reduce
-    smlawt  r12, r3, r12, r2            @ reduce
-    smulbt  r12, r12, r2                @ reduce
-    pkhtb   r12, r12, r6, asr #16       @ reduce: products, within +-6145
-    and     r6, r4, r12, lsr #15        @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r12, r12, r6                @ reduce: same residues, in [0, 12288]
-    str.w   r12, [r0, #104]
-    smlawb  r6, r3, lr, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
-    smlawt  lr, r3, lr, r2              @ reduce
-    smulbt  lr, lr, r2                  @ reduce
-    pkhtb   lr, lr, r6, asr #16         @ reduce: products, within +-6145
-    and     r6, r4, lr, lsr #15         @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  lr, lr, r6                  @ reduce: same residues, in [0, 12288]
-    str.w   lr, [r0, #108]
-    smlawb  r6, r3, r8, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
-    smlawt  r8, r3, r8, r2              @ reduce
-    smulbt  r8, r8, r2                  @ reduce
-    pkhtb   r8, r8, r6, asr #16         @ reduce: products, within +-6145
-    and     r6, r4, r8, lsr #15         @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r8, r8, r6                  @ reduce: same residues, in [0, 12288]
-    str.w   r8, [r0, #112]
-    smlawb  r6, r3, r9, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
+    smlabt  r8, r8, r4, r2              @ reduce
+    pkhtb   r8, r8, r5, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r8, [r0, #84]
+    smlawb  r5, r3, r9, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  r9, r3, r9, r2              @ reduce
-    smulbt  r9, r9, r2                  @ reduce
-    pkhtb   r9, r9, r6, asr #16         @ reduce: products, within +-6145
-    and     r6, r4, r9, lsr #15         @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r9, r9, r6                  @ reduce: same residues, in [0, 12288]
-    ldr     r6, [r0, #120]
-    ldr     r7, [r0, #124]
-    str.w   r9, [r0, #116]
-    smlawb  r12, r3, r6, r2             @ reduce
-    smulbt  r12, r12, r2                @ reduce
+    smlabt  r9, r9, r4, r2              @ reduce
+    pkhtb   r9, r9, r5, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r9, [r0, #88]
+    smlawb  r5, r3, r10, r2             @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
+    smlawt  r10, r3, r10, r2            @ reduce
+    smlabt  r10, r10, r4, r2            @ reduce
+    pkhtb   r10, r10, r5, asr #16       @ reduce: same residues, in [0, 12288]
+    ldr     r5, [r0, #96]
+    ldr     r6, [r0, #100]
+    ldr.w   r7, [r0, #104]
+    ldr.w   r12, [r0, #108]
+    ldr.w   lr, [r0, #112]
+    ldr.w   r8, [r0, #116]
+    ldr.w   r9, [r0, #120]
+    ldr.w   r11, [r0, #124]
+    str.w   r10, [r0, #92]
+    smlawb  r10, r3, r5, r2             @ reduce
+    smlabt  r10, r10, r4, r2            @ reduce
+    smlawt  r5, r3, r5, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
+    pkhtb   r5, r5, r10, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r5, [r0, #96]
+    smlawb  r5, r3, r6, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  r6, r3, r6, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
-    pkhtb   r6, r6, r12, asr #16        @ reduce: products, within +-6145
-    and     r12, r4, r6, lsr #15        @ reduce
-    mul     r12, r12, r5                @ reduce
-    uadd16  r6, r6, r12                 @ reduce: same residues, in [0, 12288]
-    str.w   r6, [r0, #120]
-    smlawb  r6, r3, r7, r2              @ reduce
-    smulbt  r6, r6, r2                  @ reduce
+    smlabt  r6, r6, r4, r2              @ reduce
+    pkhtb   r6, r6, r5, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r6, [r0, #100]
+    smlawb  r5, r3, r7, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
     smlawt  r7, r3, r7, r2              @ reduce
-    smulbt  r7, r7, r2                  @ reduce
-    pkhtb   r7, r7, r6, asr #16         @ reduce: products, within +-6145
-    and     r6, r4, r7, lsr #15         @ reduce
-    mul     r6, r6, r5                  @ reduce
-    uadd16  r7, r7, r6                  @ reduce: same residues, in [0, 12288]
-    str     r7, [r0, #124]
-    adds    r0, #128
+    smlabt  r7, r7, r4, r2              @ reduce
+    pkhtb   r7, r7, r5, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r7, [r0, #104]
+    smlawb  r5, r3, r12, r2             @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
+    smlawt  r12, r3, r12, r2            @ reduce
+    smlabt  r12, r12, r4, r2            @ reduce
+    pkhtb   r12, r12, r5, asr #16       @ reduce: same residues, in [0, 12288]
+    str.w   r12, [r0, #108]
+    smlawb  r5, r3, lr, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
+    smlawt  lr, r3, lr, r2              @ reduce
+    smlabt  lr, lr, r4, r2              @ reduce
+    pkhtb   lr, lr, r5, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   lr, [r0, #112]
+    smlawb  r5, r3, r8, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
+    smlawt  r8, r3, r8, r2              @ reduce
+    smlabt  r8, r8, r4, r2              @ reduce
+    pkhtb   r8, r8, r5, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r8, [r0, #116]
+    smlawb  r5, r3, r9, r2              @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
+    smlawt  r9, r3, r9, r2              @ reduce
+    smlabt  r9, r9, r4, r2              @ reduce
+    pkhtb   r9, r9, r5, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r9, [r0, #120]
+    smlawb  r5, r3, r11, r2             @ reduce
+    smlabt  r5, r5, r4, r2              @ reduce
+    smlawt  r11, r3, r11, r2            @ reduce
+    smlabt  r11, r11, r4, r2            @ reduce
+    pkhtb   r11, r11, r5, asr #16       @ reduce: same residues, in [0, 12288]
+    str.w   r11, [r0, #124]
+    add.w   r0, r0, #128
     cmp.w   r0, r1
     bne.w   .Lnewhope1024_m4_fast_reduce_1
-    pop.w   {r4, r5, r6, r7, r8, r9, r10, pc}
+    pop.w   {r4, r5, r6, r7, r8, r9, r10, r11, pc}
     .cfi_endproc
     .size   newhope1024_m4_fast_reduce, . - newhope1024_m4_fast_reduce
 

@@ -72,7 +72,7 @@ void newhope1024_m4_fast_pointwise(int16_t *r, const int16_t *a, const int16_t *
  *             a: 1024 entries, aligned to 4 bytes
  *             b: 1024 entries, aligned to 4 bytes
  *   overlap   only r = a or r = b
- *   schedule  1 to a register, 32 registers to a turn
+ *   schedule  2 to a register, 32 registers to a turn
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
 void newhope1024_m4_fast_add(int16_t *r, const int16_t *a, const int16_t *b);

@@ -71,7 +71,7 @@ newhope1024_m4_hardened_ntt:
     .cfi_offset r10, -12
     .cfi_offset r11, -8
     .cfi_offset lr, -4
-    subw    sp, sp, #160
+    sub     sp, sp, #160
     .cfi_def_cfa_offset 196
     @ Hardened: counters=True, progress=True, checksum=True, shuffle=16, delay=16
     movs    r2, #0
@@ -81,7 +81,7 @@ newhope1024_m4_hardened_ntt:
     str     r0, [sp, #12]               @ the address of a
 
     @ Pass 0: checksum of a; orders: 16
-    ldrb    r3, [r1, #0]                @ random
+    ldrb.w  r3, [r1, #0]                @ random
     and     r3, r3, #15                 @ delay, one of 16
     @ A random delay, of at most
     add.w   r3, r3, #1
@@ -94,12 +94,12 @@ newhope1024_m4_hardened_ntt:
     movw    r3, #:lower16:newhope1024_m4_hardened_ntt_weights_a_in @ weights
     movt    r3, #:upper16:newhope1024_m4_hardened_ntt_weights_a_in @ weights
     addw    r4, sp, #16
-    str     r0, [sp, #88]               @ a
-    str     r3, [sp, #92]               @ weights
-    str     r4, [sp, #96]               @ sums
-    str     r1, [sp, #100]              @ random
+    str     r0, [sp, #88]               @ spill a
+    str     r3, [sp, #92]               @ spill weights
+    str     r4, [sp, #96]               @ spill sums
+    str     r1, [sp, #100]              @ spill random
     movs    r6, #16
-    str     r6, [sp, #104]
+    str     r6, [sp, #104]              @ spill
     mvn     r5, #16                     @ twin counter
     mov.w   r1, r2                      @ order
     @ r1 = order   r5 = twin counter
@@ -108,103 +108,101 @@ newhope1024_m4_hardened_ntt:
     eor.w   r2, r0, r1
     and     r2, r2, #15                 @ shuffled turn
     ldr     r3, [sp, #88]               @ a
-    adds    r4, r3, #0
+    lsls    r4, r2, #7
+    adds    r3, r3, r4                  @ this turn's place
+    ldr     r4, [sp, #92]               @ weights
     lsls    r6, r2, #7
     adds    r4, r4, r6                  @ this turn's place
-    ldr     r6, [sp, #92]               @ weights
-    adds    r7, r6, #0
-    lsl.w   r12, r2, #7
-    add.w   r7, r7, r12                 @ this turn's place
-    ldr.w   r12, [sp, #96]              @ sums
-    add.w   lr, r12, #0
-    lsl.w   r2, r2, #2
-    add.w   lr, lr, r2                  @ this turn's place
-    add.w   r2, r7, #128
-    str.w   r5, [sp, #80]               @ twin counter
-    str.w   lr, [sp, #84]               @ sums
-    movw    r8, #0xf155                 @ k q
-    movt    r8, #0x003f                 @ k q
-    mov.w   r9, #0
-    mvn     r10, #2                     @ twin counter
-    @ r7 = weights   r4 = a   r8 = k q (0x3ff155)
-    @ r2 = end of weights   r1 = order   r3 = a
-    @ r9 = kept for later   r10 = twin counter
+    ldr     r6, [sp, #96]               @ sums
+    lsls    r2, r2, #2
+    add.w   r6, r6, r2                  @ this turn's place
+    add.w   r2, r4, #128
+    str     r5, [sp, #80]               @ spill twin counter
+    str     r6, [sp, #84]               @ spill sums
+    movw    r7, #0xf155                 @ k q
+    movt    r7, #0x003f                 @ k q
+    ldr.w   r12, [sp, #88]              @ a
+    mov.w   lr, #0
+    mvn     r8, #2                      @ twin counter
+    @ r4 = weights   r3 = a   r7 = k q (0x3ff155)
+    @ r2 = end of weights   r1 = order   r12 = a
+    @ lr = kept for later   r8 = twin counter
 .Lnewhope1024_m4_hardened_ntt_3:        @ 2 turns
-    ldr     r0, [r7, #0]                @ two weights
-    ldr     r5, [r7, #4]                @ two weights
-    ldr.w   r6, [r7, #8]                @ two weights
-    ldr.w   r12, [r7, #12]              @ two weights
-    ldr.w   lr, [r4, #0]
-    ldr.w   r11, [r4, #4]
-    smlad   lr, lr, r0, r9
-    smlad   r11, r11, r5, lr
-    ldr     r0, [r4, #8]
-    ldr     r5, [r4, #12]
-    ldr.w   lr, [r7, #16]               @ two weights
-    ldr.w   r9, [r7, #20]               @ two weights
-    smlad   r0, r0, r6, r11
-    smlad   r5, r5, r12, r0
-    ldr     r0, [r4, #16]
-    ldr     r6, [r4, #20]
-    ldr.w   r12, [r7, #24]              @ two weights
-    ldr.w   r11, [r7, #28]              @ two weights
-    smlad   r0, r0, lr, r5
-    smlad   r6, r6, r9, r0
-    ldr     r0, [r4, #24]
-    ldr     r5, [r4, #28]
-    ldr.w   lr, [r7, #32]               @ two weights
-    ldr.w   r9, [r7, #36]               @ two weights
-    smlad   r0, r0, r12, r6
+    ldr     r0, [r3, #0]
+    ldr     r5, [r3, #4]
+    ldr.w   r6, [r3, #8]
+    ldr.w   r9, [r4, #0]                @ two weights
+    ldr.w   r10, [r4, #4]               @ two weights
+    ldr.w   r11, [r4, #8]               @ two weights
+    smlad   r0, r0, r9, lr
+    smlad   r5, r5, r10, r0
+    smlad   r6, r6, r11, r5
+    ldr     r0, [r3, #12]
+    ldr     r5, [r3, #16]
+    ldr.w   r9, [r3, #20]
+    ldr.w   r10, [r4, #12]              @ two weights
+    ldr.w   r11, [r4, #16]              @ two weights
+    ldr.w   lr, [r4, #20]               @ two weights
+    smlad   r0, r0, r10, r6
     smlad   r5, r5, r11, r0
-    ldr     r0, [r4, #32]
-    ldr     r6, [r4, #36]
-    ldr.w   r12, [r7, #40]              @ two weights
-    ldr.w   r11, [r7, #44]              @ two weights
-    smlad   r0, r0, lr, r5
-    smlad   r6, r6, r9, r0
-    ldr     r0, [r4, #40]
-    ldr     r5, [r4, #44]
-    ldr.w   lr, [r7, #48]               @ two weights
-    ldr.w   r9, [r7, #52]               @ two weights
-    smlad   r0, r0, r12, r6
+    smlad   r9, r9, lr, r5
+    ldr     r0, [r3, #24]
+    ldr     r5, [r3, #28]
+    ldr.w   r6, [r3, #32]
+    ldr.w   r10, [r4, #24]              @ two weights
+    ldr.w   r11, [r4, #28]              @ two weights
+    ldr.w   lr, [r4, #32]               @ two weights
+    smlad   r0, r0, r10, r9
     smlad   r5, r5, r11, r0
-    ldr     r0, [r4, #48]
-    ldr     r6, [r4, #52]
-    ldr.w   r12, [r7, #56]              @ two weights
-    ldr.w   r11, [r7, #60]              @ two weights
-    smlad   r0, r0, lr, r5
-    smlad   r6, r6, r9, r0
-    ldr.w   r0, [r4, #56]
-    ldr.w   r9, [r4, #60]
-    ldr.w   r5, [sp, #4]                @ work done
-    asr.w   lr, r6, #22
-    mls     lr, lr, r8, r6              @ same residue
-    smlad   r0, r0, r12, lr
-    smlad   r9, r9, r11, r0
-    asr.w   r0, r9, #22
-    mls     r9, r0, r8, r9              @ same residue
-    adds    r5, #1
-    str     r5, [sp, #4]
-    add.w   r10, r10, #1                @ twin counter
-    adds    r7, #64
+    smlad   r6, r6, lr, r5
+    ldr     r0, [r3, #36]
+    ldr     r5, [r3, #40]
+    ldr.w   r9, [r3, #44]
+    ldr.w   r10, [r4, #36]              @ two weights
+    ldr.w   r11, [r4, #40]              @ two weights
+    ldr.w   lr, [r4, #44]               @ two weights
+    smlad   r0, r0, r10, r6
+    smlad   r5, r5, r11, r0
+    smlad   r9, r9, lr, r5
+    ldr     r0, [r3, #48]
+    ldr     r5, [r3, #52]
+    ldr.w   r6, [r3, #56]
+    ldr.w   r10, [r4, #48]              @ two weights
+    ldr.w   r11, [r4, #52]              @ two weights
+    ldr.w   lr, [r4, #56]               @ two weights
+    smlad   r0, r0, r10, r9
+    smlad   r5, r5, r11, r0
+    asr.w   r0, r5, #22
+    mls     r0, r0, r7, r5              @ same residue
+    smlad   r6, r6, lr, r0
+    ldr.w   lr, [r3, #60]
+    ldr     r0, [sp, #4]                @ work done
+    ldr     r5, [r4, #60]               @ two weights
+    smlad   lr, lr, r5, r6
+    asr.w   r5, lr, #22
+    mls     lr, r5, r7, lr              @ same residue
+    adds    r0, #1
+    str     r0, [sp, #4]
+    add.w   r8, r8, #1                  @ twin counter
     adds    r4, #64
-    cmp     r7, r2
+    adds    r3, #64
+    cmp     r4, r2
     bne.n   .Lnewhope1024_m4_hardened_ntt_3
-    mvn.w   r10, r10
-    ldr     r0, [sp, #0]                @ alarm
-    ldr     r2, [sp, #4]                @ work done
-    orr.w   r0, r0, r10                 @ turns that the twin has left
+    mvn.w   r8, r8
+    ldr.w   r0, [sp, #0]                @ alarm
+    orr.w   r0, r0, r8                  @ turns that the twin has left
     str     r0, [sp, #0]
     ldr     r0, [sp, #84]               @ sums
-    str.w   r9, [r0, #0]
-    adds    r2, #2
-    str     r2, [sp, #4]
+    str.w   lr, [r0, #0]
+    ldr     r0, [sp, #4]                @ work done
+    adds    r0, #2
+    str     r0, [sp, #4]
     ldr     r5, [sp, #80]               @ twin counter
-    adds    r5, #1                      @ twin counter
-    str     r3, [sp, #88]               @ a
+    add.w   r5, r5, #1                  @ twin counter
+    str.w   r12, [sp, #88]              @ spill a
     ldr     r0, [sp, #104]              @ turns left
     subs    r0, r0, #1
-    str     r0, [sp, #104]              @ turns left
+    str.w   r0, [sp, #104]              @ spill turns left
     bne.w   .Lnewhope1024_m4_hardened_ntt_2
     mvns    r5, r5
     ldr     r0, [sp, #0]                @ alarm
@@ -224,11 +222,11 @@ newhope1024_m4_hardened_ntt:
     bne.w   .Lnewhope1024_m4_hardened_ntt_4
     ldrb.w  r1, [r0, #3]                @ random
     and     r1, r1, #15                 @ order, one of 16
-    str     r1, [sp, #84]               @ order
-    str     r2, [sp, #88]               @ a
-    str     r0, [sp, #92]               @ random
+    str     r1, [sp, #84]               @ spill order
+    str     r2, [sp, #88]               @ spill a
+    str     r0, [sp, #92]               @ spill random
     movs    r4, #2
-    str.w   r4, [sp, #96]
+    str.w   r4, [sp, #96]               @ spill
     mvn     r3, #2                      @ twin counter
     @ r3 = twin counter
 .Lnewhope1024_m4_hardened_ntt_5:        @ 2 turns
@@ -236,227 +234,223 @@ newhope1024_m4_hardened_ntt:
     ldr     r1, [sp, #84]               @ order
     eor.w   r2, r0, r1
     and     r2, r2, #1                  @ shuffled turn
-    ldr     r4, [sp, #88]               @ a
-    adds    r5, r4, #0
     lsls    r2, r2, #10
-    adds    r5, r5, r2                  @ this turn's place
+    ldr     r4, [sp, #88]               @ a
+    adds    r4, r4, r2                  @ this turn's place
     lsrs    r2, r1, #1                  @ order of the inner loops
-    str     r2, [sp, #80]
-    str     r5, [sp, #100]              @ a
-    str     r3, [sp, #104]              @ twin counter
-    movw    r6, #12289                  @ modulus
-    movw    r7, #0xd001                 @ qinv
-    movt    r7, #0x08ff                 @ qinv
-    movw    r12, #0xa452                @ twiddle
-    movt    r12, #0xe130                @ twiddle = plantard(psi^512)
-    movw    lr, #0x0666                 @ twiddle
-    movt    lr, #0xf97b                 @ twiddle = plantard_pair(psi^256, psi^768)
-    movw    r8, #0xf97b                 @ twiddle
-    movt    r8, #0x0666                 @ twiddle = plantard_pair(psi^768, psi^256)
-    mov.w   r9, #2                      @ rounding
-    mov.w   r10, #16
-    mvn     r11, #16                    @ twin counter
-    @ r6 = modulus (12289)   r7 = qinv (0x8ffd001)   r12 = twiddle plantard(psi^512)
-    @ lr = twiddle plantard_pair(psi^256, psi^768)   r8 = twiddle plantard_pair(psi^768, psi^256)   r9 = rounding (2)
-    @ r10 = turns left   r11 = twin counter
+    str     r2, [sp, #80]               @ spill
+    str     r4, [sp, #100]              @ spill a
+    str.w   r3, [sp, #104]              @ spill twin counter
+    movw    r5, #12289                  @ modulus
+    movw    r6, #0xd001                 @ qinv
+    movt    r6, #0x08ff                 @ qinv
+    movw    r7, #0xa452                 @ twiddle
+    movt    r7, #0xe130                 @ twiddle = plantard(psi^512)
+    movw    r12, #0x0666                @ twiddle
+    movt    r12, #0xf97b                @ twiddle = plantard_pair(psi^256, psi^768)
+    movw    lr, #0xf97b                 @ twiddle
+    movt    lr, #0x0666                 @ twiddle = plantard_pair(psi^768, psi^256)
+    mov.w   r8, #2                      @ rounding
+    mov.w   r9, #16
+    mvn     r10, #16                    @ twin counter
+    @ r5 = modulus (12289)   r6 = qinv (0x8ffd001)   r7 = twiddle plantard(psi^512)
+    @ r12 = twiddle plantard_pair(psi^256, psi^768)   lr = twiddle plantard_pair(psi^768, psi^256)   r8 = rounding (2)
+    @ r9 = turns left   r10 = twin counter
 .Lnewhope1024_m4_hardened_ntt_6:        @ 16 turns
-    ldr.w   r0, [sp, #80]
-    eor.w   r1, r10, r0
-    and     r1, r1, #15                 @ shuffled turn
-    ldr     r2, [sp, #100]              @ a
-    adds    r3, r2, #0
-    lsls    r1, r1, #5
-    adds    r3, r3, r1                  @ this turn's place
-    ldrsh.w r1, [r3, #0]
-    ldrsh.w r4, [r3, #2]
-    ldr.w   r5, [r3, #4]
-    ldrsh.w r0, [r3, #512]
-    ldrsh.w r2, [r3, #514]
-    str.w   r10, [sp, #108]             @ spill
-    movw    r10, #0x5539                @ barrett
-    movt    r10, #0x0005                @ barrett
-    smmulr  r10, r1, r10                @ reduce
-    mls     r1, r10, r6, r1             @ reduce: same residue, within +-6144
-    mul     r4, r4, r12
-    smmlar  r4, r4, r6, r1              @ sum, within +-12289
-    rsb     r1, r4, r1, lsl #1          @ difference, within +-12289
-    smuad   r10, r5, lr
-    mul     r10, r10, r7
-    smmlar  r10, r10, r6, r4            @ sum, within +-18434
-    rsb     r4, r10, r4, lsl #1         @ difference, within +-18434
-    strh.w  r10, [r3, #0]
-    strh.w  r4, [r3, #4]
-    smuad   r5, r5, r8
-    mul     r5, r5, r7
-    smmlar  r5, r5, r6, r1              @ sum, within +-18434
-    rsb     r1, r5, r1, lsl #1          @ difference, within +-18434
-    movw    r4, #0x5539                 @ barrett
-    movt    r4, #0x0005                 @ barrett
-    smmulr  r4, r0, r4                  @ reduce
-    mls     r4, r4, r6, r0              @ reduce: same residue, within +-6144
-    mul     r2, r2, r12
-    smmlar  r2, r2, r6, r4              @ sum, within +-12289
-    rsb     r4, r2, r4, lsl #1          @ difference, within +-12289
-    ldr.w   r0, [r3, #516]
-    smuad   r10, r0, lr
-    mul     r10, r10, r7
-    smmlar  r10, r10, r6, r2            @ sum, within +-18434
-    rsb     r2, r10, r2, lsl #1         @ difference, within +-18434
-    strh.w  r5, [r3, #512]
-    strh.w  r1, [r3, #516]
-    strh.w  r10, [r3, #2]
-    strh.w  r2, [r3, #6]
-    smuad   r0, r0, r8
-    mul     r0, r0, r7
-    smmlar  r0, r0, r6, r4              @ sum, within +-18434
-    strh.w  r0, [r3, #514]
-    rsb     r0, r0, r4, lsl #1          @ difference, within +-18434
-    ldr     r1, [r3, #8]
-    ldr     r2, [r3, #12]
-    ldr.w   r4, [r3, #520]
-    ldr.w   r5, [r3, #524]
-    strh.w  r0, [r3, #518]
-    smlawt  r0, r12, r1, r9
-    smlawb  r0, r6, r0, r1              @ sum, within +-18433
-    rsb     r1, r0, r1, lsl #1          @ difference, within +-18433
-    smuad   r10, r2, lr
-    mul     r10, r10, r7
-    smmlar  r10, r10, r6, r0            @ sum, within +-24578
-    rsb     r0, r10, r0, lsl #1         @ difference, within +-24578
-    strh.w  r10, [r3, #8]
-    strh.w  r0, [r3, #12]
-    smuad   r2, r2, r8
+    ldr     r0, [sp, #80]
+    ldr     r1, [sp, #100]              @ a
+    str.w   r9, [sp, #108]              @ spill
+    eor.w   r0, r9, r0
+    and     r0, r0, #15                 @ shuffled turn
+    lsls    r0, r0, #5
+    adds    r1, r1, r0                  @ this turn's place
+    ldrsh.w r0, [r1, #0]
+    ldrsh.w r2, [r1, #2]
+    ldr.w   r3, [r1, #4]
+    ldrsh.w r4, [r1, #512]
+    movw    r11, #0x5539                @ barrett
+    movt    r11, #0x0005                @ barrett
+    smmulr  r9, r0, r11                 @ reduce
+    mls     r0, r9, r5, r0              @ reduce: same residue, within +-6144
     mul     r2, r2, r7
-    smmlar  r2, r2, r6, r1              @ sum, within +-24578
-    rsb     r1, r2, r1, lsl #1          @ difference, within +-24578
-    smlawt  r0, r12, r4, r9
-    smlawb  r0, r6, r0, r4              @ sum, within +-18433
-    rsb     r4, r0, r4, lsl #1          @ difference, within +-18433
-    smuad   r10, r5, lr
-    mul     r10, r10, r7
-    smmlar  r10, r10, r6, r0            @ sum, within +-24578
-    rsb     r0, r10, r0, lsl #1         @ difference, within +-24578
-    strh.w  r2, [r3, #520]
-    strh.w  r1, [r3, #524]
-    strh.w  r10, [r3, #10]
-    strh.w  r0, [r3, #14]
-    smuad   r5, r5, r8
-    mul     r5, r5, r7
-    smmlar  r5, r5, r6, r4              @ sum, within +-24578
-    strh.w  r5, [r3, #522]
-    rsb     r5, r5, r4, lsl #1          @ difference, within +-24578
-    ldr     r0, [r3, #16]
-    ldr     r1, [r3, #20]
-    ldr.w   r2, [r3, #528]
-    ldr.w   r4, [r3, #532]
-    strh.w  r5, [r3, #526]
-    smlawt  r5, r12, r0, r9
-    smlawb  r5, r6, r5, r0              @ sum, within +-18433
-    rsb     r0, r5, r0, lsl #1          @ difference, within +-18433
-    smuad   r10, r1, lr
-    mul     r10, r10, r7
-    smmlar  r10, r10, r6, r5            @ sum, within +-24578
-    rsb     r5, r10, r5, lsl #1         @ difference, within +-24578
-    strh.w  r10, [r3, #16]
-    strh.w  r5, [r3, #20]
-    smuad   r1, r1, r8
-    mul     r1, r1, r7
-    smmlar  r1, r1, r6, r0              @ sum, within +-24578
-    rsb     r0, r1, r0, lsl #1          @ difference, within +-24578
-    smlawt  r5, r12, r2, r9
-    smlawb  r5, r6, r5, r2              @ sum, within +-18433
-    rsb     r2, r5, r2, lsl #1          @ difference, within +-18433
-    smuad   r10, r4, lr
-    mul     r10, r10, r7
-    smmlar  r10, r10, r6, r5            @ sum, within +-24578
-    rsb     r5, r10, r5, lsl #1         @ difference, within +-24578
-    strh.w  r1, [r3, #528]
-    strh.w  r0, [r3, #532]
-    strh.w  r10, [r3, #18]
-    strh.w  r5, [r3, #22]
-    smuad   r4, r4, r8
-    mul     r4, r4, r7
-    smmlar  r4, r4, r6, r2              @ sum, within +-24578
-    strh.w  r4, [r3, #530]
-    rsb     r4, r4, r2, lsl #1          @ difference, within +-24578
-    ldr     r0, [r3, #24]
-    ldr     r1, [r3, #28]
-    ldr.w   r2, [r3, #536]
-    ldr.w   r5, [r3, #540]
-    strh.w  r4, [r3, #534]
-    smlawt  r4, r12, r0, r9
-    smlawb  r4, r6, r4, r0              @ sum, within +-18433
+    smmlar  r2, r2, r5, r0              @ sum, within +-12289
+    rsb     r0, r2, r0, lsl #1          @ difference, within +-12289
+    smuad   r9, r3, r12
+    mul     r9, r9, r6
+    smmlar  r9, r9, r5, r2              @ sum, within +-18434
+    strh.w  r9, [r1, #0]
+    rsb     r2, r9, r2, lsl #1          @ difference, within +-18434
+    strh.w  r2, [r1, #4]
+    smuad   r3, r3, lr
+    mul     r3, r3, r6
+    smmlar  r3, r3, r5, r0              @ sum, within +-18434
+    rsb     r0, r3, r0, lsl #1          @ difference, within +-18434
+    smmulr  r11, r4, r11                @ reduce
+    mls     r11, r11, r5, r4            @ reduce: same residue, within +-6144
+    ldrsh.w r2, [r1, #514]
+    ldr.w   r4, [r1, #516]
+    mul     r2, r2, r7
+    smmlar  r2, r2, r5, r11             @ sum, within +-12289
+    rsb     r11, r2, r11, lsl #1        @ difference, within +-12289
+    smuad   r9, r4, r12
+    mul     r9, r9, r6
+    smmlar  r9, r9, r5, r2              @ sum, within +-18434
+    strh.w  r9, [r1, #2]
+    rsb     r2, r9, r2, lsl #1          @ difference, within +-18434
+    strh.w  r2, [r1, #6]
+    strh.w  r3, [r1, #512]
+    strh.w  r0, [r1, #516]
+    smuad   r4, r4, lr
+    mul     r4, r4, r6
+    smmlar  r4, r4, r5, r11             @ sum, within +-18434
+    strh.w  r4, [r1, #514]
+    rsb     r4, r4, r11, lsl #1         @ difference, within +-18434
+    ldr     r0, [r1, #8]
+    ldr     r2, [r1, #12]
+    ldr.w   r3, [r1, #520]
+    ldr.w   r11, [r1, #524]
+    strh.w  r4, [r1, #518]
+    smlawt  r4, r7, r0, r8
+    smlawb  r4, r5, r4, r0              @ sum, within +-18433
     rsb     r0, r4, r0, lsl #1          @ difference, within +-18433
-    smuad   r10, r1, lr
-    mul     r10, r10, r7
-    smmlar  r10, r10, r6, r4            @ sum, within +-24578
-    rsb     r4, r10, r4, lsl #1         @ difference, within +-24578
-    strh.w  r10, [r3, #24]
-    strh.w  r4, [r3, #28]
-    smuad   r1, r1, r8
-    mul     r1, r1, r7
-    smmlar  r1, r1, r6, r0              @ sum, within +-24578
-    rsb     r0, r1, r0, lsl #1          @ difference, within +-24578
-    smlawt  r4, r12, r2, r9
-    smlawb  r4, r6, r4, r2              @ sum, within +-18433
-    rsb     r2, r4, r2, lsl #1          @ difference, within +-18433
-    smuad   r10, r5, lr
-    mul     r10, r10, r7
-    smmlar  r10, r10, r6, r4            @ sum, within +-24578
-    rsb     r4, r10, r4, lsl #1         @ difference, within +-24578
-    strh.w  r1, [r3, #536]
-    strh.w  r0, [r3, #540]
-    strh.w  r10, [r3, #26]
-    strh.w  r4, [r3, #30]
-    smuad   r5, r5, r8
-    mul     r5, r5, r7
-    smmlar  r5, r5, r6, r2              @ sum, within +-24578
-    strh.w  r5, [r3, #538]
-    rsb     r5, r5, r2, lsl #1          @ difference, within +-24578
+    smuad   r9, r2, r12
+    mul     r9, r9, r6
+    smmlar  r9, r9, r5, r4              @ sum, within +-24578
+    strh.w  r9, [r1, #8]
+    rsb     r4, r9, r4, lsl #1          @ difference, within +-24578
+    strh.w  r4, [r1, #12]
+    smuad   r2, r2, lr
+    mul     r2, r2, r6
+    smmlar  r2, r2, r5, r0              @ sum, within +-24578
+    rsb     r0, r2, r0, lsl #1          @ difference, within +-24578
+    smlawt  r4, r7, r3, r8
+    smlawb  r4, r5, r4, r3              @ sum, within +-18433
+    rsb     r3, r4, r3, lsl #1          @ difference, within +-18433
+    smuad   r9, r11, r12
+    mul     r9, r9, r6
+    smmlar  r9, r9, r5, r4              @ sum, within +-24578
+    strh.w  r9, [r1, #10]
+    rsb     r4, r9, r4, lsl #1          @ difference, within +-24578
+    strh.w  r4, [r1, #14]
+    strh.w  r2, [r1, #520]
+    strh.w  r0, [r1, #524]
+    smuad   r11, r11, lr
+    mul     r11, r11, r6
+    smmlar  r11, r11, r5, r3            @ sum, within +-24578
+    strh.w  r11, [r1, #522]
+    rsb     r11, r11, r3, lsl #1        @ difference, within +-24578
+    ldr     r0, [r1, #16]
+    ldr     r2, [r1, #20]
+    ldr.w   r3, [r1, #528]
+    ldr.w   r4, [r1, #532]
+    strh.w  r11, [r1, #526]
+    smlawt  r11, r7, r0, r8
+    smlawb  r11, r5, r11, r0            @ sum, within +-18433
+    rsb     r0, r11, r0, lsl #1         @ difference, within +-18433
+    smuad   r9, r2, r12
+    mul     r9, r9, r6
+    smmlar  r9, r9, r5, r11             @ sum, within +-24578
+    strh.w  r9, [r1, #16]
+    rsb     r11, r9, r11, lsl #1        @ difference, within +-24578
+    strh.w  r11, [r1, #20]
+    smuad   r2, r2, lr
+    mul     r2, r2, r6
+    smmlar  r2, r2, r5, r0              @ sum, within +-24578
+    rsb     r0, r2, r0, lsl #1          @ difference, within +-24578
+    smlawt  r11, r7, r3, r8
+    smlawb  r11, r5, r11, r3            @ sum, within +-18433
+    rsb     r3, r11, r3, lsl #1         @ difference, within +-18433
+    smuad   r9, r4, r12
+    mul     r9, r9, r6
+    smmlar  r9, r9, r5, r11             @ sum, within +-24578
+    strh.w  r9, [r1, #18]
+    rsb     r11, r9, r11, lsl #1        @ difference, within +-24578
+    strh.w  r11, [r1, #22]
+    strh.w  r2, [r1, #528]
+    strh.w  r0, [r1, #532]
+    smuad   r4, r4, lr
+    mul     r4, r4, r6
+    smmlar  r4, r4, r5, r3              @ sum, within +-24578
+    strh.w  r4, [r1, #530]
+    rsb     r4, r4, r3, lsl #1          @ difference, within +-24578
+    ldr     r0, [r1, #24]
+    ldr     r2, [r1, #28]
+    ldr.w   r3, [r1, #536]
+    ldr.w   r11, [r1, #540]
+    strh.w  r4, [r1, #534]
+    smlawt  r4, r7, r0, r8
+    smlawb  r4, r5, r4, r0              @ sum, within +-18433
+    rsb     r0, r4, r0, lsl #1          @ difference, within +-18433
+    smuad   r9, r2, r12
+    mul     r9, r9, r6
+    smmlar  r9, r9, r5, r4              @ sum, within +-24578
+    strh.w  r9, [r1, #24]
+    rsb     r4, r9, r4, lsl #1          @ difference, within +-24578
+    strh.w  r4, [r1, #28]
+    smuad   r2, r2, lr
+    mul     r2, r2, r6
+    smmlar  r2, r2, r5, r0              @ sum, within +-24578
+    rsb     r0, r2, r0, lsl #1          @ difference, within +-24578
+    smlawt  r4, r7, r3, r8
+    smlawb  r4, r5, r4, r3              @ sum, within +-18433
+    rsb     r3, r4, r3, lsl #1          @ difference, within +-18433
+    smuad   r9, r11, r12
+    mul     r9, r9, r6
+    smmlar  r9, r9, r5, r4              @ sum, within +-24578
+    strh.w  r9, [r1, #26]
+    rsb     r4, r9, r4, lsl #1          @ difference, within +-24578
+    strh.w  r4, [r1, #30]
+    strh.w  r2, [r1, #536]
+    strh.w  r0, [r1, #540]
+    smuad   r11, r11, lr
+    mul     r11, r11, r6
+    smmlar  r11, r11, r5, r3            @ sum, within +-24578
+    strh.w  r11, [r1, #538]
+    rsb     r11, r11, r3, lsl #1        @ difference, within +-24578
+    ldr.w   r9, [sp, #108]              @ turns left
     ldr.w   r0, [sp, #4]                @ work done
-    strh.w  r5, [r3, #542]
+    strh.w  r11, [r1, #542]
     adds    r0, #3
     str     r0, [sp, #4]
-    add.w   r11, r11, #1                @ twin counter
-    ldr.w   r10, [sp, #108]             @ turns left
-    subs.w  r10, r10, #1
+    add.w   r10, r10, #1                @ twin counter
+    subs.w  r9, r9, #1
     bne.w   .Lnewhope1024_m4_hardened_ntt_6
-    mvn.w   r11, r11
+    mvn.w   r10, r10
     ldr.w   r0, [sp, #0]                @ alarm
-    orr.w   r0, r0, r11                 @ turns that the twin has left
+    orr.w   r0, r0, r10                 @ turns that the twin has left
     str     r0, [sp, #0]
     ldr     r3, [sp, #104]              @ twin counter
     adds    r3, #1                      @ twin counter
     ldr     r0, [sp, #96]               @ turns left
     subs    r0, r0, #1
-    str     r0, [sp, #96]               @ turns left
+    str     r0, [sp, #96]               @ spill turns left
     bne.w   .Lnewhope1024_m4_hardened_ntt_5
     mvns    r3, r3
     ldr     r0, [sp, #0]                @ alarm
-    ldr     r1, [sp, #92]               @ random
-    ldrb    r2, [r1, #4]                @ random
     orrs    r0, r3                      @ turns that the twin has left
     str     r0, [sp, #0]
 
     @ Pass 2: layers 2-3; packed plantard products, two to a reduction; outputs in [-30724, 30724]; orders: 16
-    and     r2, r2, #15                 @ delay, one of 16
+    ldr     r0, [sp, #92]               @ random
+    ldrb    r1, [r0, #4]                @ random
+    and     r1, r1, #15                 @ delay, one of 16
     @ A random delay, of at most
-    adds    r2, #1
-    ldr     r0, [sp, #88]               @ a
-    @ r2 = turns left   r0 = a   r1 = random
+    adds    r1, #1
+    ldr     r2, [sp, #88]               @ a
+    @ r1 = turns left   r2 = a   r0 = random
 .Lnewhope1024_m4_hardened_ntt_7:        @ 16 turns
-    subs.w  r2, r2, #1
+    subs.w  r1, r1, #1
     bne.w   .Lnewhope1024_m4_hardened_ntt_7
-    ldrb.w  r2, [r1, #5]                @ random
-    and     r2, r2, #15                 @ order, one of 16
+    ldrb.w  r1, [r0, #5]                @ random
+    and     r1, r1, #15                 @ order, one of 16
     movw    r3, #:lower16:newhope1024_m4_hardened_ntt_twiddles_2 @ twiddles
     movt    r3, #:upper16:newhope1024_m4_hardened_ntt_twiddles_2 @ twiddles
-    str     r2, [sp, #84]               @ order
-    str     r0, [sp, #88]               @ a
-    str     r3, [sp, #92]               @ twiddles
-    str     r1, [sp, #96]               @ random
+    str     r1, [sp, #84]               @ spill order
+    str     r2, [sp, #88]               @ spill a
+    str     r3, [sp, #92]               @ spill twiddles
+    str     r0, [sp, #96]               @ spill random
     movs    r5, #2
-    str     r5, [sp, #100]
+    str     r5, [sp, #100]              @ spill
     mvn     r4, #2                      @ twin counter
     @ r4 = twin counter
 .Lnewhope1024_m4_hardened_ntt_8:        @ 2 turns
@@ -465,294 +459,281 @@ newhope1024_m4_hardened_ntt:
     eor.w   r2, r0, r1
     and     r2, r2, #1                  @ shuffled turn
     ldr     r3, [sp, #88]               @ a
-    adds    r5, r3, #0
-    lsls    r6, r2, #9
-    adds    r5, r5, r6                  @ this turn's place
-    ldr     r6, [sp, #92]               @ twiddles
-    adds    r7, r6, #0
-    mov.w   r12, #40                    @ stride
-    mul     r2, r2, r12
-    adds    r7, r7, r2                  @ this turn's place
+    lsls    r5, r2, #9
+    adds    r3, r3, r5                  @ this turn's place
+    ldr     r5, [sp, #92]               @ twiddles
+    movs    r6, #40                     @ stride
+    muls    r2, r6, r2
+    adds    r5, r5, r2                  @ this turn's place
     lsrs    r2, r1, #1                  @ order of the inner loops
-    str     r2, [sp, #104]
-    str     r5, [sp, #108]              @ a
-    str     r7, [sp, #112]              @ twiddles
-    str     r4, [sp, #116]              @ twin counter
-    mov.w   lr, #2
-    str.w   lr, [sp, #120]
-    mvn     r12, #2                     @ twin counter
-    @ r12 = twin counter
+    str     r2, [sp, #104]              @ spill
+    str     r3, [sp, #108]              @ spill a
+    str     r5, [sp, #112]              @ spill twiddles
+    str     r4, [sp, #116]              @ spill twin counter
+    movs    r7, #2
+    str     r7, [sp, #120]              @ spill
+    mvn     r6, #2                      @ twin counter
+    @ r6 = twin counter
 .Lnewhope1024_m4_hardened_ntt_9:        @ 2 turns
     ldr     r0, [sp, #120]              @ turns left
     ldr     r1, [sp, #104]
     eor.w   r2, r0, r1
     and     r2, r2, #1                  @ shuffled turn
     ldr     r3, [sp, #108]              @ a
-    adds    r4, r3, #0
-    lsls    r5, r2, #2
-    adds    r4, r4, r5                  @ this turn's place
-    ldr     r5, [sp, #112]              @ twiddles
-    adds    r6, r5, #0
-    movs    r7, #20                     @ stride
-    muls    r2, r7, r2
-    adds    r6, r6, r2                  @ this turn's place
-    lsrs    r2, r1, #1                  @ order of the inner loops
-    ldr.w   r7, [r6, #0]                @ twiddle
-    ldr.w   lr, [r6, #4]                @ twiddle
-    ldr.w   r8, [r6, #8]                @ twiddle
-    ldr.w   r9, [r6, #12]               @ twiddle
-    ldr     r6, [r6, #16]               @ twiddle
-    str     r2, [sp, #124]
-    str.w   r4, [sp, #128]              @ a
-    str.w   r12, [sp, #152]             @ twin counter
-    mov.w   r11, #2
-    str.w   r11, [sp, #156]
-    mvn     r10, #2                     @ twin counter
-    str.w   r8, [sp, #80]               @ spill
-    mov     r8, r7                      @ twiddle
-    str     r6, [sp, #132]              @ spill
-    mov     r6, lr                      @ twiddle
-    ldr     r7, [sp, #80]               @ twiddle
-    mov.w   r12, r9                     @ twiddle
-    ldr.w   lr, [sp, #132]              @ twiddle
-    @ r8 = twiddle   r6 = twiddle   r7 = twiddle
-    @ r12 = twiddle   lr = twiddle   r10 = twin counter
+    lsls    r4, r2, #2
+    adds    r3, r3, r4                  @ this turn's place
+    ldr     r4, [sp, #112]              @ twiddles
+    movs    r5, #20                     @ stride
+    muls    r2, r5, r2
+    add.w   r12, r4, r2                 @ this turn's place
+    lsr.w   r2, r1, #1                  @ order of the inner loops
+    ldr.w   lr, [r12, #0]               @ twiddle
+    ldr.w   r5, [r12, #4]               @ twiddle
+    ldr.w   r4, [r12, #8]               @ twiddle
+    ldr.w   r10, [r12, #12]             @ twiddle
+    ldr.w   r12, [r12, #16]             @ twiddle
+    str     r2, [sp, #124]              @ spill
+    str     r3, [sp, #128]              @ spill a
+    str.w   r6, [sp, #152]              @ spill twin counter
+    mov.w   r9, #2
+    str.w   r9, [sp, #156]              @ spill
+    mvn     r8, #2                      @ twin counter
+    mov     r6, r4                      @ twiddle
+    mov     r7, r10                     @ twiddle
+    @ lr = twiddle   r5 = twiddle   r6 = twiddle
+    @ r7 = twiddle   r12 = twiddle   r8 = twin counter
 .Lnewhope1024_m4_hardened_ntt_10:       @ 2 turns
     ldr     r0, [sp, #156]              @ turns left
     ldr     r1, [sp, #124]
     eor.w   r2, r0, r1
     and     r2, r2, #1                  @ shuffled turn
-    ldr     r3, [sp, #128]              @ a
-    adds    r4, r3, #0
     lsls    r2, r2, #10
-    adds    r4, r4, r2                  @ this turn's place
+    ldr     r3, [sp, #128]              @ a
+    adds    r3, r3, r2                  @ this turn's place
     lsrs    r2, r1, #1                  @ order of the inner loops
-    str     r2, [sp, #80]
-    str.w   r4, [sp, #132]              @ a
-    str.w   r10, [sp, #136]             @ twin counter
-    movw    r5, #0x0003                 @ modulus
-    movt    r5, #0x3001                 @ modulus
+    str     r2, [sp, #80]               @ spill
+    str     r3, [sp, #132]              @ spill a
+    str.w   r8, [sp, #136]              @ spill twin counter
+    movw    r4, #0x0003                 @ modulus
+    movt    r4, #0x3001                 @ modulus
     mov.w   r9, #4
+    mvn     r10, #4                     @ twin counter
+    @ r4 = modulus (0x30010003)   r5 = twiddle   r6 = twiddle
+    @ r7 = twiddle   r12 = twiddle   lr = twiddle
+    @ r9 = turns left   r10 = twin counter
+.Lnewhope1024_m4_hardened_ntt_11:       @ 4 turns
+    ldr     r0, [sp, #80]
+    ldr     r1, [sp, #132]              @ a
+    str.w   r9, [sp, #140]              @ spill
+    eor.w   r0, r9, r0
+    and     r0, r0, #3                  @ shuffled turn
+    lsls    r0, r0, #7
+    adds    r1, r1, r0                  @ this turn's place
+    ldr     r0, [r1, #0]
+    ldr     r2, [r1, #8]
+    ldr.w   r3, [r1, #16]
+    ldr.w   r8, [r1, #24]
     movw    r11, #0x5539                @ factor
     movt    r11, #0x0005                @ factor = plantard(1)
-    mvn     r0, #4                      @ twin counter
-    @ r5 = modulus (0x30010003)   r6 = twiddle   r7 = twiddle
-    @ r12 = twiddle   lr = twiddle   r8 = twiddle
-    @ r9 = turns left   r11 = factor plantard(1)   r0 = twin counter
-.Lnewhope1024_m4_hardened_ntt_11:       @ 4 turns
-    ldr.w   r1, [sp, #80]
-    eor.w   r2, r9, r1
-    and     r2, r2, #3                  @ shuffled turn
-    ldr     r3, [sp, #132]              @ a
-    adds    r4, r3, #0
-    lsls    r2, r2, #7
-    adds    r4, r4, r2                  @ this turn's place
-    ldr.w   r2, [r4, #0]
-    ldr.w   r10, [r4, #8]
-    ldr     r1, [r4, #16]
-    ldr     r3, [r4, #24]
-    str.w   r9, [sp, #140]              @ spill
-    smlawb  r9, r11, r2, r5             @ reduce
-    smulbt  r9, r9, r5                  @ reduce
-    smlawt  r2, r11, r2, r5             @ reduce
-    smulbt  r2, r2, r5                  @ reduce
-    pkhtb   r2, r2, r9, asr #16         @ reduce: products, within +-6145
-    smlawb  r9, r8, r10, r5
-    smulbt  r9, r9, r5
-    smlawt  r10, r8, r10, r5
-    smulbt  r10, r10, r5
-    pkhtb   r10, r10, r9, asr #16       @ products, within +-6145
-    uadd16  r9, r2, r10                 @ sum, within +-12290
-    usub16  r2, r2, r10                 @ difference, within +-12290
-    smlawb  r10, r6, r1, r5
-    smlawb  r10, r7, r3, r10
-    smulbt  r10, r10, r5
-    str.w   r0, [sp, #144]              @ spill
-    smlawt  r0, r6, r1, r5
-    smlawt  r0, r7, r3, r0
-    smulbt  r0, r0, r5
-    pkhtb   r10, r0, r10, asr #16       @ products, within +-6145
-    uadd16  r0, r9, r10                 @ sum, within +-18435
-    usub16  r10, r9, r10                @ difference, within +-18435
-    str.w   r0, [r4, #0]
-    str.w   r10, [r4, #16]
-    smlawb  r10, r12, r1, r5
-    smlawb  r10, lr, r3, r10
-    smulbt  r10, r10, r5
-    smlawt  r1, r12, r1, r5
-    smlawt  r3, lr, r3, r1
-    smulbt  r3, r3, r5
-    pkhtb   r3, r3, r10, asr #16        @ products, within +-6145
-    uadd16  r1, r2, r3                  @ sum, within +-18435
-    str.w   r1, [r4, #8]
-    usub16  r2, r2, r3                  @ difference, within +-18435
-    ldr     r1, [r4, #32]
-    ldr     r3, [r4, #40]
-    ldr.w   r10, [r4, #48]
-    ldr     r0, [r4, #56]
-    str     r2, [r4, #24]
-    smlawb  r2, r8, r3, r5
-    smulbt  r2, r2, r5
-    smlawt  r3, r8, r3, r5
-    smulbt  r3, r3, r5
-    pkhtb   r3, r3, r2, asr #16         @ products, within +-6145
-    uadd16  r2, r1, r3                  @ sum, within +-24579
-    usub16  r1, r1, r3                  @ difference, within +-24579
-    smlawb  r3, r6, r10, r5
-    smlawb  r3, r7, r0, r3
-    smulbt  r3, r3, r5
-    smlawt  r9, r6, r10, r5
-    smlawt  r9, r7, r0, r9
-    smulbt  r9, r9, r5
-    pkhtb   r3, r9, r3, asr #16         @ products, within +-6145
-    uadd16  r9, r2, r3                  @ sum, within +-30724
-    usub16  r2, r2, r3                  @ difference, within +-30724
-    str.w   r9, [r4, #32]
-    str.w   r2, [r4, #48]
-    smlawb  r2, r12, r10, r5
-    smlawb  r2, lr, r0, r2
-    smulbt  r2, r2, r5
-    smlawt  r10, r12, r10, r5
-    smlawt  r10, lr, r0, r10
-    smulbt  r10, r10, r5
-    pkhtb   r10, r10, r2, asr #16       @ products, within +-6145
-    uadd16  r2, r1, r10                 @ sum, within +-30724
-    str.w   r2, [r4, #40]
-    usub16  r1, r1, r10                 @ difference, within +-30724
-    ldr     r2, [r4, #64]
-    ldr     r3, [r4, #72]
-    ldr.w   r10, [r4, #80]
-    ldr     r0, [r4, #88]
-    str     r1, [r4, #56]
-    smlawb  r1, r8, r3, r5
-    smulbt  r1, r1, r5
-    smlawt  r3, r8, r3, r5
-    smulbt  r3, r3, r5
-    pkhtb   r3, r3, r1, asr #16         @ products, within +-6145
-    uadd16  r1, r2, r3                  @ sum, within +-24579
+    smlawb  r9, r11, r0, r4             @ reduce
+    smulbt  r9, r9, r4                  @ reduce
+    smlawt  r11, r11, r0, r4            @ reduce
+    smulbt  r11, r11, r4                @ reduce
+    pkhtb   r11, r11, r9, asr #16       @ reduce: products, within +-6145
+    smlawb  r0, lr, r2, r4
+    smulbt  r0, r0, r4
+    smlawt  r2, lr, r2, r4
+    smulbt  r2, r2, r4
+    pkhtb   r2, r2, r0, asr #16         @ products, within +-6145
+    uadd16  r0, r11, r2                 @ sum, within +-12290
+    usub16  r11, r11, r2                @ difference, within +-12290
+    smlawb  r2, r5, r3, r4
+    smlawb  r2, r6, r8, r2
+    smulbt  r2, r2, r4
+    smlawt  r9, r5, r3, r4
+    smlawt  r9, r6, r8, r9
+    smulbt  r9, r9, r4
+    pkhtb   r2, r9, r2, asr #16         @ products, within +-6145
+    uadd16  r9, r0, r2                  @ sum, within +-18435
+    str.w   r9, [r1, #0]
+    usub16  r0, r0, r2                  @ difference, within +-18435
+    str.w   r0, [r1, #16]
+    smlawb  r0, r7, r3, r4
+    smlawb  r0, r12, r8, r0
+    smulbt  r0, r0, r4
+    smlawt  r3, r7, r3, r4
+    smlawt  r8, r12, r8, r3
+    smulbt  r8, r8, r4
+    pkhtb   r8, r8, r0, asr #16         @ products, within +-6145
+    uadd16  r0, r11, r8                 @ sum, within +-18435
+    str.w   r0, [r1, #8]
+    usub16  r11, r11, r8                @ difference, within +-18435
+    ldr     r0, [r1, #32]
+    ldr     r2, [r1, #40]
+    ldr.w   r3, [r1, #48]
+    ldr.w   r8, [r1, #56]
+    str.w   r11, [r1, #24]
+    smlawb  r11, lr, r2, r4
+    smulbt  r11, r11, r4
+    smlawt  r2, lr, r2, r4
+    smulbt  r2, r2, r4
+    pkhtb   r2, r2, r11, asr #16        @ products, within +-6145
+    uadd16  r11, r0, r2                 @ sum, within +-24579
+    usub16  r0, r0, r2                  @ difference, within +-24579
+    smlawb  r2, r5, r3, r4
+    smlawb  r2, r6, r8, r2
+    smulbt  r2, r2, r4
+    smlawt  r9, r5, r3, r4
+    smlawt  r9, r6, r8, r9
+    smulbt  r9, r9, r4
+    pkhtb   r2, r9, r2, asr #16         @ products, within +-6145
+    uadd16  r9, r11, r2                 @ sum, within +-30724
+    str.w   r9, [r1, #32]
+    usub16  r11, r11, r2                @ difference, within +-30724
+    str.w   r11, [r1, #48]
+    smlawb  r2, r7, r3, r4
+    smlawb  r2, r12, r8, r2
+    smulbt  r2, r2, r4
+    smlawt  r3, r7, r3, r4
+    smlawt  r8, r12, r8, r3
+    smulbt  r8, r8, r4
+    pkhtb   r8, r8, r2, asr #16         @ products, within +-6145
+    uadd16  r2, r0, r8                  @ sum, within +-30724
+    str.w   r2, [r1, #40]
+    usub16  r0, r0, r8                  @ difference, within +-30724
+    ldr     r2, [r1, #64]
+    ldr     r3, [r1, #72]
+    ldr.w   r8, [r1, #80]
+    ldr.w   r11, [r1, #88]
+    str.w   r0, [r1, #56]
+    smlawb  r0, lr, r3, r4
+    smulbt  r0, r0, r4
+    smlawt  r3, lr, r3, r4
+    smulbt  r3, r3, r4
+    pkhtb   r3, r3, r0, asr #16         @ products, within +-6145
+    uadd16  r0, r2, r3                  @ sum, within +-24579
     usub16  r2, r2, r3                  @ difference, within +-24579
-    smlawb  r3, r6, r10, r5
-    smlawb  r3, r7, r0, r3
-    smulbt  r3, r3, r5
-    smlawt  r9, r6, r10, r5
-    smlawt  r9, r7, r0, r9
-    smulbt  r9, r9, r5
+    smlawb  r3, r5, r8, r4
+    smlawb  r3, r6, r11, r3
+    smulbt  r3, r3, r4
+    smlawt  r9, r5, r8, r4
+    smlawt  r9, r6, r11, r9
+    smulbt  r9, r9, r4
     pkhtb   r3, r9, r3, asr #16         @ products, within +-6145
-    uadd16  r9, r1, r3                  @ sum, within +-30724
-    usub16  r1, r1, r3                  @ difference, within +-30724
-    str.w   r9, [r4, #64]
-    str.w   r1, [r4, #80]
-    smlawb  r1, r12, r10, r5
-    smlawb  r1, lr, r0, r1
-    smulbt  r1, r1, r5
-    smlawt  r10, r12, r10, r5
-    smlawt  r10, lr, r0, r10
-    smulbt  r10, r10, r5
-    pkhtb   r10, r10, r1, asr #16       @ products, within +-6145
-    uadd16  r1, r2, r10                 @ sum, within +-30724
-    str.w   r1, [r4, #72]
-    usub16  r2, r2, r10                 @ difference, within +-30724
-    ldr     r1, [r4, #96]
-    ldr     r3, [r4, #104]
-    ldr.w   r10, [r4, #112]
-    ldr     r0, [r4, #120]
-    str     r2, [r4, #88]
-    smlawb  r2, r8, r3, r5
-    smulbt  r2, r2, r5
-    smlawt  r3, r8, r3, r5
-    smulbt  r3, r3, r5
+    uadd16  r9, r0, r3                  @ sum, within +-30724
+    str.w   r9, [r1, #64]
+    usub16  r0, r0, r3                  @ difference, within +-30724
+    str.w   r0, [r1, #80]
+    smlawb  r0, r7, r8, r4
+    smlawb  r0, r12, r11, r0
+    smulbt  r0, r0, r4
+    smlawt  r8, r7, r8, r4
+    smlawt  r11, r12, r11, r8
+    smulbt  r11, r11, r4
+    pkhtb   r11, r11, r0, asr #16       @ products, within +-6145
+    uadd16  r0, r2, r11                 @ sum, within +-30724
+    str.w   r0, [r1, #72]
+    usub16  r2, r2, r11                 @ difference, within +-30724
+    ldr     r0, [r1, #96]
+    ldr     r3, [r1, #104]
+    ldr.w   r8, [r1, #112]
+    ldr.w   r11, [r1, #120]
+    str.w   r2, [r1, #88]
+    smlawb  r2, lr, r3, r4
+    smulbt  r2, r2, r4
+    smlawt  r3, lr, r3, r4
+    smulbt  r3, r3, r4
     pkhtb   r3, r3, r2, asr #16         @ products, within +-6145
-    uadd16  r2, r1, r3                  @ sum, within +-24579
-    usub16  r1, r1, r3                  @ difference, within +-24579
-    smlawb  r3, r6, r10, r5
-    smlawb  r3, r7, r0, r3
-    smulbt  r3, r3, r5
-    smlawt  r9, r6, r10, r5
-    smlawt  r9, r7, r0, r9
-    smulbt  r9, r9, r5
+    uadd16  r2, r0, r3                  @ sum, within +-24579
+    usub16  r0, r0, r3                  @ difference, within +-24579
+    smlawb  r3, r5, r8, r4
+    smlawb  r3, r6, r11, r3
+    smulbt  r3, r3, r4
+    smlawt  r9, r5, r8, r4
+    smlawt  r9, r6, r11, r9
+    smulbt  r9, r9, r4
     pkhtb   r3, r9, r3, asr #16         @ products, within +-6145
     uadd16  r9, r2, r3                  @ sum, within +-30724
+    str.w   r9, [r1, #96]
     usub16  r2, r2, r3                  @ difference, within +-30724
-    str.w   r9, [r4, #96]
-    str.w   r2, [r4, #112]
-    smlawb  r2, r12, r10, r5
-    smlawb  r2, lr, r0, r2
-    smulbt  r2, r2, r5
-    smlawt  r10, r12, r10, r5
-    smlawt  r10, lr, r0, r10
-    smulbt  r10, r10, r5
-    pkhtb   r10, r10, r2, asr #16       @ products, within +-6145
-    uadd16  r2, r1, r10                 @ sum, within +-30724
-    str.w   r2, [r4, #104]
-    usub16  r1, r1, r10                 @ difference, within +-30724
+    str.w   r2, [r1, #112]
+    smlawb  r2, r7, r8, r4
+    smlawb  r2, r12, r11, r2
+    smulbt  r2, r2, r4
+    smlawt  r8, r7, r8, r4
+    smlawt  r11, r12, r11, r8
+    smulbt  r11, r11, r4
+    pkhtb   r11, r11, r2, asr #16       @ products, within +-6145
+    uadd16  r2, r0, r11                 @ sum, within +-30724
+    str.w   r2, [r1, #104]
+    usub16  r0, r0, r11                 @ difference, within +-30724
+    ldr.w   r9, [sp, #140]              @ turns left
     ldr     r2, [sp, #4]                @ work done
-    str     r1, [r4, #120]
+    str     r0, [r1, #120]
     adds    r2, #4
     str     r2, [sp, #4]
-    ldr     r0, [sp, #144]              @ twin counter
-    adds    r0, #1                      @ twin counter
-    ldr.w   r9, [sp, #140]              @ turns left
+    add.w   r10, r10, #1                @ twin counter
     subs.w  r9, r9, #1
     bne.w   .Lnewhope1024_m4_hardened_ntt_11
-    mvns    r0, r0
-    ldr     r1, [sp, #0]                @ alarm
-    orrs    r1, r0                      @ turns that the twin has left
-    str     r1, [sp, #0]
-    ldr.w   r10, [sp, #136]             @ twin counter
-    add.w   r10, r10, #1                @ twin counter
+    mvn.w   r10, r10
+    ldr.w   r0, [sp, #0]                @ alarm
+    orr.w   r0, r0, r10                 @ turns that the twin has left
+    str.w   r0, [sp, #0]
+    ldr.w   r8, [sp, #136]              @ twin counter
+    add.w   r8, r8, #1                  @ twin counter
     ldr     r0, [sp, #156]              @ turns left
     subs    r0, r0, #1
-    str.w   r0, [sp, #156]              @ turns left
+    str.w   r0, [sp, #156]              @ spill turns left
     bne.w   .Lnewhope1024_m4_hardened_ntt_10
-    mvn.w   r10, r10
+    mvn.w   r8, r8
     ldr     r0, [sp, #0]                @ alarm
     ldr     r1, [sp, #4]                @ work done
-    orr.w   r0, r0, r10                 @ turns that the twin has left
+    orr.w   r0, r0, r8                  @ turns that the twin has left
     str     r0, [sp, #0]
     adds    r1, #5
-    str.w   r1, [sp, #4]
-    ldr.w   r12, [sp, #152]             @ twin counter
-    add.w   r12, r12, #1                @ twin counter
+    str     r1, [sp, #4]
+    ldr     r6, [sp, #152]              @ twin counter
+    adds    r6, #1                      @ twin counter
     ldr     r0, [sp, #120]              @ turns left
     subs    r0, r0, #1
-    str.w   r0, [sp, #120]              @ turns left
+    str     r0, [sp, #120]              @ spill turns left
     bne.w   .Lnewhope1024_m4_hardened_ntt_9
-    mvn.w   r12, r12
-    ldr.w   r0, [sp, #0]                @ alarm
-    orr.w   r0, r0, r12                 @ turns that the twin has left
+    mvns    r6, r6
+    ldr     r0, [sp, #0]                @ alarm
+    orrs    r0, r6                      @ turns that the twin has left
     str     r0, [sp, #0]
     ldr     r4, [sp, #116]              @ twin counter
     adds    r4, #1                      @ twin counter
     ldr     r0, [sp, #100]              @ turns left
     subs    r0, r0, #1
-    str     r0, [sp, #100]              @ turns left
+    str.w   r0, [sp, #100]              @ spill turns left
     bne.w   .Lnewhope1024_m4_hardened_ntt_8
     mvns    r4, r4
     ldr     r0, [sp, #0]                @ alarm
-    ldr     r1, [sp, #96]               @ random
-    ldrb    r2, [r1, #6]                @ random
     orrs    r0, r4                      @ turns that the twin has left
     str     r0, [sp, #0]
 
     @ Pass 3: layers 4-5; packed plantard products, two to a reduction; outputs in [-30725, 30725]; orders: 16
-    and     r2, r2, #15                 @ delay, one of 16
+    ldr     r0, [sp, #96]               @ random
+    ldrb    r1, [r0, #6]                @ random
+    and     r1, r1, #15                 @ delay, one of 16
     @ A random delay, of at most
-    adds    r2, #1
-    ldr     r0, [sp, #88]               @ a
-    @ r2 = turns left   r0 = a   r1 = random
+    adds    r1, #1
+    ldr     r2, [sp, #88]               @ a
+    @ r1 = turns left   r2 = a   r0 = random
 .Lnewhope1024_m4_hardened_ntt_12:       @ 16 turns
-    subs.w  r2, r2, #1
+    subs.w  r1, r1, #1
     bne.w   .Lnewhope1024_m4_hardened_ntt_12
-    ldrb.w  r2, [r1, #7]                @ random
-    and     r2, r2, #15                 @ order, one of 16
+    ldrb.w  r1, [r0, #7]                @ random
+    and     r1, r1, #15                 @ order, one of 16
     movw    r3, #:lower16:newhope1024_m4_hardened_ntt_twiddles_3 @ twiddles
     movt    r3, #:upper16:newhope1024_m4_hardened_ntt_twiddles_3 @ twiddles
-    str     r2, [sp, #84]               @ order
-    str     r0, [sp, #88]               @ a
-    str     r3, [sp, #92]               @ twiddles
-    str     r1, [sp, #96]               @ random
+    str     r1, [sp, #84]               @ spill order
+    str     r2, [sp, #88]               @ spill a
+    str     r3, [sp, #92]               @ spill twiddles
+    str     r0, [sp, #96]               @ spill random
     movs    r5, #2
-    str     r5, [sp, #100]
+    str     r5, [sp, #100]              @ spill
     mvn     r4, #2                      @ twin counter
     @ r4 = twin counter
 .Lnewhope1024_m4_hardened_ntt_13:       @ 2 turns
@@ -761,248 +742,244 @@ newhope1024_m4_hardened_ntt:
     eor.w   r2, r0, r1
     and     r2, r2, #1                  @ shuffled turn
     ldr     r3, [sp, #88]               @ a
-    adds    r5, r3, #0
-    lsls    r6, r2, #9
-    adds    r5, r5, r6                  @ this turn's place
-    ldr     r6, [sp, #92]               @ twiddles
-    adds    r7, r6, #0
-    mov.w   r12, #160                   @ stride
-    mul     r2, r2, r12
-    adds    r7, r7, r2                  @ this turn's place
+    lsls    r5, r2, #9
+    adds    r3, r3, r5                  @ this turn's place
+    ldr     r5, [sp, #92]               @ twiddles
+    movs    r6, #160                    @ stride
+    muls    r2, r6, r2
+    adds    r5, r5, r2                  @ this turn's place
     lsrs    r2, r1, #1                  @ order of the inner loops
-    str     r2, [sp, #104]
-    str     r5, [sp, #108]              @ a
-    str     r7, [sp, #112]              @ twiddles
-    str     r4, [sp, #116]              @ twin counter
-    mov.w   lr, #8
-    str.w   lr, [sp, #120]
-    mvn     r12, #8                     @ twin counter
-    @ r12 = twin counter
+    str     r2, [sp, #104]              @ spill
+    str     r3, [sp, #108]              @ spill a
+    str     r5, [sp, #112]              @ spill twiddles
+    str     r4, [sp, #116]              @ spill twin counter
+    movs    r7, #8
+    str     r7, [sp, #120]              @ spill
+    mvn     r6, #8                      @ twin counter
+    @ r6 = twin counter
 .Lnewhope1024_m4_hardened_ntt_14:       @ 8 turns
     ldr     r0, [sp, #120]              @ turns left
     ldr     r1, [sp, #104]
     eor.w   r2, r0, r1
     and     r2, r2, #7                  @ shuffled turn
     ldr     r3, [sp, #108]              @ a
-    adds    r4, r3, #0
-    lsls    r5, r2, #2
-    adds    r4, r4, r5                  @ this turn's place
-    ldr     r5, [sp, #112]              @ twiddles
-    adds    r6, r5, #0
-    movs    r7, #20                     @ stride
-    muls    r2, r7, r2
-    adds    r6, r6, r2                  @ this turn's place
-    ldr     r2, [r6, #0]                @ twiddle
-    ldr.w   r7, [r6, #4]                @ twiddle
-    ldr.w   lr, [r6, #8]                @ twiddle
-    ldr.w   r8, [r6, #12]               @ twiddle
-    ldr.w   r6, [r6, #16]               @ twiddle
-    add.w   r9, r4, #2048
-    str.w   r9, [sp, #80]               @ end of a
-    str.w   r12, [sp, #124]             @ twin counter
-    movw    r10, #0x0003                @ modulus
-    movt    r10, #0x3001                @ modulus
-    mvn     r11, #2                     @ twin counter
-    @ r4 = a   r10 = modulus (0x30010003)   r7 = twiddle
-    @ lr = twiddle   r8 = twiddle   r6 = twiddle
-    @ r2 = twiddle   r11 = twin counter
+    lsls    r4, r2, #2
+    adds    r3, r3, r4                  @ this turn's place
+    ldr     r4, [sp, #112]              @ twiddles
+    movs    r5, #20                     @ stride
+    muls    r2, r5, r2
+    add.w   r4, r4, r2                  @ this turn's place
+    add.w   r2, r3, #2048
+    ldr     r5, [r4, #0]                @ twiddle
+    ldr     r7, [r4, #4]                @ twiddle
+    ldr.w   r12, [r4, #8]               @ twiddle
+    ldr.w   lr, [r4, #12]               @ twiddle
+    ldr     r4, [r4, #16]               @ twiddle
+    str     r2, [sp, #80]               @ spill end of a
+    str.w   r6, [sp, #124]              @ spill twin counter
+    movw    r8, #0x0003                 @ modulus
+    movt    r8, #0x3001                 @ modulus
+    mvn     r9, #2                      @ twin counter
+    @ r3 = a   r8 = modulus (0x30010003)   r7 = twiddle
+    @ r12 = twiddle   lr = twiddle   r4 = twiddle
+    @ r5 = twiddle   r9 = twin counter
 .Lnewhope1024_m4_hardened_ntt_15:       @ 2 turns
-    ldr     r0, [r4, #0]
-    ldr     r1, [r4, #32]
-    ldr     r3, [r4, #64]
-    ldr     r5, [r4, #96]
-    movw    r12, #0x5539                @ factor
-    movt    r12, #0x0005                @ factor = plantard(1)
-    smlawb  r9, r12, r0, r10            @ reduce
-    smulbt  r9, r9, r10                 @ reduce
-    smlawt  r12, r12, r0, r10           @ reduce
-    smulbt  r12, r12, r10               @ reduce
-    pkhtb   r12, r12, r9, asr #16       @ reduce: products, within +-6145
-    smlawb  r0, r2, r1, r10
-    smulbt  r0, r0, r10
-    smlawt  r1, r2, r1, r10
-    smulbt  r1, r1, r10
+    ldr     r0, [r3, #0]
+    ldr     r1, [r3, #32]
+    ldr     r2, [r3, #64]
+    ldr     r6, [r3, #96]
+    movw    r10, #0x5539                @ factor
+    movt    r10, #0x0005                @ factor = plantard(1)
+    smlawb  r11, r10, r0, r8            @ reduce
+    smulbt  r11, r11, r8                @ reduce
+    smlawt  r10, r10, r0, r8            @ reduce
+    smulbt  r10, r10, r8                @ reduce
+    pkhtb   r10, r10, r11, asr #16      @ reduce: products, within +-6145
+    smlawb  r0, r5, r1, r8
+    smulbt  r0, r0, r8
+    smlawt  r1, r5, r1, r8
+    smulbt  r1, r1, r8
     pkhtb   r1, r1, r0, asr #16         @ products, within +-6145
-    uadd16  r0, r12, r1                 @ sum, within +-12290
-    usub16  r12, r12, r1                @ difference, within +-12290
-    smlawb  r1, r7, r3, r10
-    smlawb  r1, lr, r5, r1
-    smulbt  r1, r1, r10
-    smlawt  r9, r7, r3, r10
-    smlawt  r9, lr, r5, r9
-    smulbt  r9, r9, r10
-    pkhtb   r9, r9, r1, asr #16         @ products, within +-6145
-    uadd16  r1, r0, r9                  @ sum, within +-18435
-    usub16  r0, r0, r9                  @ difference, within +-18435
-    str     r1, [r4, #0]
-    str     r0, [r4, #64]
-    smlawb  r0, r8, r3, r10
-    smlawb  r0, r6, r5, r0
-    smulbt  r0, r0, r10
-    smlawt  r3, r8, r3, r10
-    smlawt  r5, r6, r5, r3
-    smulbt  r5, r5, r10
-    pkhtb   r5, r5, r0, asr #16         @ products, within +-6145
-    uadd16  r0, r12, r5                 @ sum, within +-18435
-    str.w   r0, [r4, #32]
-    usub16  r12, r12, r5                @ difference, within +-18435
-    ldr.w   r0, [r4, #128]
-    ldr.w   r1, [r4, #160]
-    ldr.w   r3, [r4, #192]
-    ldr.w   r5, [r4, #224]
-    str.w   r12, [r4, #96]
-    smlawb  r12, r2, r1, r10
-    smulbt  r12, r12, r10
-    smlawt  r1, r2, r1, r10
-    smulbt  r1, r1, r10
-    pkhtb   r1, r1, r12, asr #16        @ products, within +-6145
-    uadd16  r12, r0, r1                 @ sum, within +-24580
+    uadd16  r0, r10, r1                 @ sum, within +-12290
+    usub16  r10, r10, r1                @ difference, within +-12290
+    smlawb  r1, r7, r2, r8
+    smlawb  r1, r12, r6, r1
+    smulbt  r1, r1, r8
+    smlawt  r11, r7, r2, r8
+    smlawt  r11, r12, r6, r11
+    smulbt  r11, r11, r8
+    pkhtb   r11, r11, r1, asr #16       @ products, within +-6145
+    uadd16  r1, r0, r11                 @ sum, within +-18435
+    str.w   r1, [r3, #0]
+    usub16  r0, r0, r11                 @ difference, within +-18435
+    str.w   r0, [r3, #64]
+    smlawb  r0, lr, r2, r8
+    smlawb  r0, r4, r6, r0
+    smulbt  r0, r0, r8
+    smlawt  r2, lr, r2, r8
+    smlawt  r6, r4, r6, r2
+    smulbt  r6, r6, r8
+    pkhtb   r6, r6, r0, asr #16         @ products, within +-6145
+    uadd16  r0, r10, r6                 @ sum, within +-18435
+    str.w   r0, [r3, #32]
+    usub16  r10, r10, r6                @ difference, within +-18435
+    ldr.w   r0, [r3, #128]
+    ldr.w   r1, [r3, #160]
+    ldr.w   r2, [r3, #192]
+    ldr.w   r6, [r3, #224]
+    str.w   r10, [r3, #96]
+    smlawb  r10, r5, r1, r8
+    smulbt  r10, r10, r8
+    smlawt  r1, r5, r1, r8
+    smulbt  r1, r1, r8
+    pkhtb   r1, r1, r10, asr #16        @ products, within +-6145
+    uadd16  r10, r0, r1                 @ sum, within +-24580
     usub16  r0, r0, r1                  @ difference, within +-24580
-    smlawb  r1, r7, r3, r10
-    smlawb  r1, lr, r5, r1
-    smulbt  r1, r1, r10
-    smlawt  r9, r7, r3, r10
-    smlawt  r9, lr, r5, r9
-    smulbt  r9, r9, r10
-    pkhtb   r9, r9, r1, asr #16         @ products, within +-6145
-    uadd16  r1, r12, r9                 @ sum, within +-30725
-    usub16  r12, r12, r9                @ difference, within +-30725
-    str.w   r1, [r4, #128]
-    str.w   r12, [r4, #192]
-    smlawb  r1, r8, r3, r10
-    smlawb  r1, r6, r5, r1
-    smulbt  r1, r1, r10
-    smlawt  r3, r8, r3, r10
-    smlawt  r5, r6, r5, r3
-    smulbt  r5, r5, r10
-    pkhtb   r5, r5, r1, asr #16         @ products, within +-6145
-    uadd16  r1, r0, r5                  @ sum, within +-30725
-    str.w   r1, [r4, #160]
-    usub16  r0, r0, r5                  @ difference, within +-30725
-    ldr.w   r1, [r4, #256]
-    ldr.w   r3, [r4, #288]
-    ldr.w   r5, [r4, #320]
-    ldr.w   r12, [r4, #352]
-    str.w   r0, [r4, #224]
-    smlawb  r0, r2, r3, r10
-    smulbt  r0, r0, r10
-    smlawt  r3, r2, r3, r10
-    smulbt  r3, r3, r10
-    pkhtb   r3, r3, r0, asr #16         @ products, within +-6145
-    uadd16  r0, r1, r3                  @ sum, within +-24580
-    usub16  r1, r1, r3                  @ difference, within +-24580
-    smlawb  r3, r7, r5, r10
-    smlawb  r3, lr, r12, r3
-    smulbt  r3, r3, r10
-    smlawt  r9, r7, r5, r10
-    smlawt  r9, lr, r12, r9
-    smulbt  r9, r9, r10
-    pkhtb   r9, r9, r3, asr #16         @ products, within +-6145
-    uadd16  r3, r0, r9                  @ sum, within +-30725
-    usub16  r0, r0, r9                  @ difference, within +-30725
-    str.w   r3, [r4, #256]
-    str.w   r0, [r4, #320]
-    smlawb  r0, r8, r5, r10
-    smlawb  r0, r6, r12, r0
-    smulbt  r0, r0, r10
-    smlawt  r5, r8, r5, r10
-    smlawt  r12, r6, r12, r5
-    smulbt  r12, r12, r10
-    pkhtb   r12, r12, r0, asr #16       @ products, within +-6145
-    uadd16  r0, r1, r12                 @ sum, within +-30725
-    str.w   r0, [r4, #288]
-    usub16  r1, r1, r12                 @ difference, within +-30725
-    ldr.w   r0, [r4, #384]
-    ldr.w   r3, [r4, #416]
-    ldr.w   r5, [r4, #448]
-    ldr.w   r12, [r4, #480]
-    str.w   r1, [r4, #352]
-    smlawb  r1, r2, r3, r10
-    smulbt  r1, r1, r10
-    smlawt  r3, r2, r3, r10
-    smulbt  r3, r3, r10
-    pkhtb   r3, r3, r1, asr #16         @ products, within +-6145
-    uadd16  r1, r0, r3                  @ sum, within +-24580
-    usub16  r0, r0, r3                  @ difference, within +-24580
-    smlawb  r3, r7, r5, r10
-    smlawb  r3, lr, r12, r3
-    smulbt  r3, r3, r10
-    smlawt  r9, r7, r5, r10
-    smlawt  r9, lr, r12, r9
-    smulbt  r9, r9, r10
-    pkhtb   r9, r9, r3, asr #16         @ products, within +-6145
-    uadd16  r3, r1, r9                  @ sum, within +-30725
-    usub16  r1, r1, r9                  @ difference, within +-30725
-    str.w   r3, [r4, #384]
-    str.w   r1, [r4, #448]
-    smlawb  r1, r8, r5, r10
-    smlawb  r1, r6, r12, r1
-    smulbt  r1, r1, r10
-    smlawt  r5, r8, r5, r10
-    smlawt  r12, r6, r12, r5
-    smulbt  r12, r12, r10
-    pkhtb   r12, r12, r1, asr #16       @ products, within +-6145
-    uadd16  r1, r0, r12                 @ sum, within +-30725
-    str.w   r1, [r4, #416]
-    usub16  r0, r0, r12                 @ difference, within +-30725
-    ldr.w   r1, [sp, #4]                @ work done
-    str.w   r0, [r4, #480]
-    adds    r1, #6
-    str     r1, [sp, #4]
-    add.w   r11, r11, #1                @ twin counter
-    add.w   r4, r4, #1024
-    ldr.w   r0, [sp, #80]               @ end of a
-    cmp.w   r4, r0
+    smlawb  r1, r7, r2, r8
+    smlawb  r1, r12, r6, r1
+    smulbt  r1, r1, r8
+    smlawt  r11, r7, r2, r8
+    smlawt  r11, r12, r6, r11
+    smulbt  r11, r11, r8
+    pkhtb   r11, r11, r1, asr #16       @ products, within +-6145
+    uadd16  r1, r10, r11                @ sum, within +-30725
+    str.w   r1, [r3, #128]
+    usub16  r10, r10, r11               @ difference, within +-30725
+    str.w   r10, [r3, #192]
+    smlawb  r1, lr, r2, r8
+    smlawb  r1, r4, r6, r1
+    smulbt  r1, r1, r8
+    smlawt  r2, lr, r2, r8
+    smlawt  r6, r4, r6, r2
+    smulbt  r6, r6, r8
+    pkhtb   r6, r6, r1, asr #16         @ products, within +-6145
+    uadd16  r1, r0, r6                  @ sum, within +-30725
+    str.w   r1, [r3, #160]
+    usub16  r0, r0, r6                  @ difference, within +-30725
+    ldr.w   r1, [r3, #256]
+    ldr.w   r2, [r3, #288]
+    ldr.w   r6, [r3, #320]
+    ldr.w   r10, [r3, #352]
+    str.w   r0, [r3, #224]
+    smlawb  r0, r5, r2, r8
+    smulbt  r0, r0, r8
+    smlawt  r2, r5, r2, r8
+    smulbt  r2, r2, r8
+    pkhtb   r2, r2, r0, asr #16         @ products, within +-6145
+    uadd16  r0, r1, r2                  @ sum, within +-24580
+    usub16  r1, r1, r2                  @ difference, within +-24580
+    smlawb  r2, r7, r6, r8
+    smlawb  r2, r12, r10, r2
+    smulbt  r2, r2, r8
+    smlawt  r11, r7, r6, r8
+    smlawt  r11, r12, r10, r11
+    smulbt  r11, r11, r8
+    pkhtb   r11, r11, r2, asr #16       @ products, within +-6145
+    uadd16  r2, r0, r11                 @ sum, within +-30725
+    str.w   r2, [r3, #256]
+    usub16  r0, r0, r11                 @ difference, within +-30725
+    str.w   r0, [r3, #320]
+    smlawb  r0, lr, r6, r8
+    smlawb  r0, r4, r10, r0
+    smulbt  r0, r0, r8
+    smlawt  r6, lr, r6, r8
+    smlawt  r10, r4, r10, r6
+    smulbt  r10, r10, r8
+    pkhtb   r10, r10, r0, asr #16       @ products, within +-6145
+    uadd16  r0, r1, r10                 @ sum, within +-30725
+    str.w   r0, [r3, #288]
+    usub16  r1, r1, r10                 @ difference, within +-30725
+    ldr.w   r0, [r3, #384]
+    ldr.w   r2, [r3, #416]
+    ldr.w   r6, [r3, #448]
+    ldr.w   r10, [r3, #480]
+    str.w   r1, [r3, #352]
+    smlawb  r1, r5, r2, r8
+    smulbt  r1, r1, r8
+    smlawt  r2, r5, r2, r8
+    smulbt  r2, r2, r8
+    pkhtb   r2, r2, r1, asr #16         @ products, within +-6145
+    uadd16  r1, r0, r2                  @ sum, within +-24580
+    usub16  r0, r0, r2                  @ difference, within +-24580
+    smlawb  r2, r7, r6, r8
+    smlawb  r2, r12, r10, r2
+    smulbt  r2, r2, r8
+    smlawt  r11, r7, r6, r8
+    smlawt  r11, r12, r10, r11
+    smulbt  r11, r11, r8
+    pkhtb   r11, r11, r2, asr #16       @ products, within +-6145
+    uadd16  r2, r1, r11                 @ sum, within +-30725
+    str.w   r2, [r3, #384]
+    usub16  r1, r1, r11                 @ difference, within +-30725
+    str.w   r1, [r3, #448]
+    smlawb  r1, lr, r6, r8
+    smlawb  r1, r4, r10, r1
+    smulbt  r1, r1, r8
+    smlawt  r6, lr, r6, r8
+    smlawt  r10, r4, r10, r6
+    smulbt  r10, r10, r8
+    pkhtb   r10, r10, r1, asr #16       @ products, within +-6145
+    uadd16  r1, r0, r10                 @ sum, within +-30725
+    str.w   r1, [r3, #416]
+    usub16  r0, r0, r10                 @ difference, within +-30725
+    ldr     r1, [sp, #80]               @ end of a
+    ldr     r2, [sp, #4]                @ work done
+    str.w   r0, [r3, #480]
+    adds    r2, #6
+    str     r2, [sp, #4]
+    add.w   r9, r9, #1                  @ twin counter
+    add.w   r3, r3, #1024
+    cmp.w   r3, r1
     bne.w   .Lnewhope1024_m4_hardened_ntt_15
-    mvn.w   r11, r11
+    mvn.w   r9, r9
     ldr     r0, [sp, #0]                @ alarm
     ldr     r1, [sp, #4]                @ work done
-    orr.w   r0, r0, r11                 @ turns that the twin has left
+    orr.w   r0, r0, r9                  @ turns that the twin has left
     str     r0, [sp, #0]
     adds    r1, #7
-    str.w   r1, [sp, #4]
-    ldr.w   r12, [sp, #124]             @ twin counter
-    add.w   r12, r12, #1                @ twin counter
+    str     r1, [sp, #4]
+    ldr     r6, [sp, #124]              @ twin counter
+    adds    r6, #1                      @ twin counter
     ldr     r0, [sp, #120]              @ turns left
     subs    r0, r0, #1
-    str.w   r0, [sp, #120]              @ turns left
+    str     r0, [sp, #120]              @ spill turns left
     bne.w   .Lnewhope1024_m4_hardened_ntt_14
-    mvn.w   r12, r12
-    ldr.w   r0, [sp, #0]                @ alarm
-    orr.w   r0, r0, r12                 @ turns that the twin has left
+    mvns    r6, r6
+    ldr     r0, [sp, #0]                @ alarm
+    orrs    r0, r6                      @ turns that the twin has left
     str     r0, [sp, #0]
     ldr     r4, [sp, #116]              @ twin counter
     adds    r4, #1                      @ twin counter
     ldr     r0, [sp, #100]              @ turns left
     subs    r0, r0, #1
-    str     r0, [sp, #100]              @ turns left
+    str.w   r0, [sp, #100]              @ spill turns left
     bne.w   .Lnewhope1024_m4_hardened_ntt_13
     mvns    r4, r4
     ldr     r0, [sp, #0]                @ alarm
-    ldr     r1, [sp, #96]               @ random
-    ldrb    r2, [r1, #8]                @ random
     orrs    r0, r4                      @ turns that the twin has left
     str     r0, [sp, #0]
 
     @ Pass 4: layers 6-7; packed plantard products, two to a reduction; outputs in [-30725, 30725]; orders: 16
-    and     r2, r2, #15                 @ delay, one of 16
+    ldr     r0, [sp, #96]               @ random
+    ldrb    r1, [r0, #8]                @ random
+    and     r1, r1, #15                 @ delay, one of 16
     @ A random delay, of at most
-    adds    r2, #1
-    ldr     r0, [sp, #88]               @ a
-    @ r2 = turns left   r0 = a   r1 = random
+    adds    r1, #1
+    ldr     r2, [sp, #88]               @ a
+    @ r1 = turns left   r2 = a   r0 = random
 .Lnewhope1024_m4_hardened_ntt_16:       @ 16 turns
-    subs.w  r2, r2, #1
+    subs.w  r1, r1, #1
     bne.w   .Lnewhope1024_m4_hardened_ntt_16
-    ldrb.w  r2, [r1, #9]                @ random
-    and     r2, r2, #15                 @ order, one of 16
+    ldrb.w  r1, [r0, #9]                @ random
+    and     r1, r1, #15                 @ order, one of 16
     movw    r3, #:lower16:newhope1024_m4_hardened_ntt_twiddles_4 @ twiddles
     movt    r3, #:upper16:newhope1024_m4_hardened_ntt_twiddles_4 @ twiddles
-    str     r2, [sp, #84]               @ order
-    str     r0, [sp, #88]               @ a
-    str     r3, [sp, #92]               @ twiddles
-    str     r1, [sp, #96]               @ random
+    str     r1, [sp, #84]               @ spill order
+    str     r2, [sp, #88]               @ spill a
+    str     r3, [sp, #92]               @ spill twiddles
+    str     r0, [sp, #96]               @ spill random
     movs    r5, #2
-    str     r5, [sp, #100]
+    str     r5, [sp, #100]              @ spill
     mvn     r4, #2                      @ twin counter
     @ r4 = twin counter
 .Lnewhope1024_m4_hardened_ntt_17:       @ 2 turns
@@ -1011,233 +988,230 @@ newhope1024_m4_hardened_ntt:
     eor.w   r2, r0, r1
     and     r2, r2, #1                  @ shuffled turn
     ldr     r3, [sp, #88]               @ a
-    adds    r5, r3, #0
-    lsls    r6, r2, #9
-    adds    r5, r5, r6                  @ this turn's place
-    ldr     r6, [sp, #92]               @ twiddles
-    adds    r7, r6, #0
-    mov.w   r12, #640                   @ stride
-    mul     r2, r2, r12
-    adds    r7, r7, r2                  @ this turn's place
+    lsls    r5, r2, #9
+    adds    r3, r3, r5                  @ this turn's place
+    ldr     r5, [sp, #92]               @ twiddles
+    mov.w   r6, #640                    @ stride
+    muls    r2, r6, r2
+    adds    r5, r5, r2                  @ this turn's place
     lsrs    r2, r1, #1                  @ order of the inner loops
-    str     r2, [sp, #80]
-    str     r5, [sp, #104]              @ a
-    str     r7, [sp, #108]              @ twiddles
-    str     r4, [sp, #112]              @ twin counter
-    movw    r12, #0x0003                @ modulus
-    movt    r12, #0x3001                @ modulus
-    movw    lr, #0x5539                 @ factor
-    movt    lr, #0x0005                 @ factor = plantard(1)
-    mov.w   r8, #16
-    mvn     r9, #16                     @ twin counter
-    @ r12 = modulus (0x30010003)   lr = factor plantard(1)   r8 = turns left
-    @ r9 = twin counter
+    str     r2, [sp, #80]               @ spill
+    str     r3, [sp, #104]              @ spill a
+    str     r5, [sp, #108]              @ spill twiddles
+    str.w   r4, [sp, #112]              @ spill twin counter
+    movw    r6, #0x0003                 @ modulus
+    movt    r6, #0x3001                 @ modulus
+    movw    r7, #0x5539                 @ factor
+    movt    r7, #0x0005                 @ factor = plantard(1)
+    mov.w   r12, #16
+    mvn     lr, #16                     @ twin counter
+    @ r6 = modulus (0x30010003)   r7 = factor plantard(1)   r12 = turns left
+    @ lr = twin counter
 .Lnewhope1024_m4_hardened_ntt_18:       @ 16 turns
-    ldr.w   r0, [sp, #80]
-    eor.w   r1, r8, r0
-    and     r1, r1, #15                 @ shuffled turn
-    ldr     r2, [sp, #104]              @ a
-    adds    r3, r2, #0
-    lsls    r4, r1, #3
-    adds    r3, r3, r4                  @ this turn's place
-    ldr     r4, [sp, #108]              @ twiddles
-    adds    r5, r4, #0
-    movs    r6, #40                     @ stride
-    muls    r1, r6, r1
-    adds    r5, r5, r1                  @ this turn's place
-    ldr     r1, [r3, #0]
-    ldr.w   r6, [r3, #128]
-    ldr.w   r7, [r3, #256]
-    ldr.w   r10, [r3, #384]
-    ldr.w   r11, [r5, #0]               @ twiddle
-    ldr     r0, [r5, #4]                @ twiddle
-    ldr     r2, [r5, #8]                @ twiddle
-    smlawb  r4, lr, r1, r12             @ reduce
-    smulbt  r4, r4, r12                 @ reduce
-    smlawt  r1, lr, r1, r12             @ reduce
-    smulbt  r1, r1, r12                 @ reduce
-    pkhtb   r1, r1, r4, asr #16         @ reduce: products, within +-6145
-    smlawb  r4, r11, r6, r12
-    smulbt  r4, r4, r12
-    smlawt  r6, r11, r6, r12
-    smulbt  r6, r6, r12
-    pkhtb   r6, r6, r4, asr #16         @ products, within +-6145
-    uadd16  r4, r1, r6                  @ sum, within +-12290
-    usub16  r1, r1, r6                  @ difference, within +-12290
-    smlawb  r6, r0, r7, r12
-    smlawb  r6, r2, r10, r6
-    smulbt  r6, r6, r12
-    str.w   r8, [sp, #116]              @ spill
-    smlawt  r8, r0, r7, r12
-    smlawt  r8, r2, r10, r8
-    smulbt  r8, r8, r12
-    pkhtb   r6, r8, r6, asr #16         @ products, within +-6145
-    uadd16  r8, r4, r6                  @ sum, within +-18435
-    str.w   r8, [r3, #0]
-    usub16  r4, r4, r6                  @ difference, within +-18435
-    ldr.w   r6, [r5, #12]               @ twiddle
-    ldr.w   r8, [r5, #16]               @ twiddle
-    str.w   r4, [r3, #256]
-    smlawb  r4, r6, r7, r12
-    smlawb  r4, r8, r10, r4
-    smulbt  r4, r4, r12
-    smlawt  r7, r6, r7, r12
-    smlawt  r10, r8, r10, r7
-    smulbt  r10, r10, r12
-    pkhtb   r10, r10, r4, asr #16       @ products, within +-6145
-    uadd16  r4, r1, r10                 @ sum, within +-18435
-    str.w   r4, [r3, #128]
-    usub16  r1, r1, r10                 @ difference, within +-18435
-    ldr.w   r4, [r3, #1024]
-    ldr.w   r7, [r3, #1152]
-    ldr.w   r10, [r3, #1280]
-    str.w   r1, [r3, #384]
-    smlawb  r1, r11, r7, r12
-    smulbt  r1, r1, r12
-    smlawt  r11, r11, r7, r12
-    smulbt  r11, r11, r12
-    pkhtb   r11, r11, r1, asr #16       @ products, within +-6145
-    uadd16  r1, r4, r11                 @ sum, within +-24580
-    usub16  r4, r4, r11                 @ difference, within +-24580
-    ldr.w   r7, [r3, #1408]
-    smlawb  r11, r0, r10, r12
-    smlawb  r11, r2, r7, r11
-    smulbt  r11, r11, r12
-    smlawt  r0, r0, r10, r12
-    smlawt  r2, r2, r7, r0
-    smulbt  r2, r2, r12
-    pkhtb   r2, r2, r11, asr #16        @ products, within +-6145
-    uadd16  r0, r1, r2                  @ sum, within +-30725
-    usub16  r1, r1, r2                  @ difference, within +-30725
-    str.w   r0, [r3, #1024]
-    str.w   r1, [r3, #1280]
-    smlawb  r0, r6, r10, r12
-    smlawb  r0, r8, r7, r0
-    smulbt  r0, r0, r12
-    smlawt  r6, r6, r10, r12
-    smlawt  r7, r8, r7, r6
-    smulbt  r7, r7, r12
-    pkhtb   r7, r7, r0, asr #16         @ products, within +-6145
-    uadd16  r0, r4, r7                  @ sum, within +-30725
-    str.w   r0, [r3, #1152]
-    usub16  r4, r4, r7                  @ difference, within +-30725
-    ldr.w   r0, [r3, #4]
-    ldr.w   r1, [r3, #132]
-    ldr.w   r2, [r3, #260]
-    ldr.w   r6, [r3, #388]
-    ldr.w   r7, [r5, #20]               @ twiddle
-    ldr.w   r10, [r5, #24]              @ twiddle
-    ldr.w   r11, [r5, #28]              @ twiddle
-    str.w   r4, [r3, #1408]
-    smlawb  r4, lr, r0, r12             @ reduce
-    smulbt  r4, r4, r12                 @ reduce
-    smlawt  r0, lr, r0, r12             @ reduce
-    smulbt  r0, r0, r12                 @ reduce
+    ldr     r0, [sp, #80]
+    ldr     r1, [sp, #104]              @ a
+    ldr.w   r2, [sp, #108]              @ twiddles
+    str.w   r12, [sp, #116]             @ spill
+    eor.w   r0, r12, r0
+    and     r0, r0, #15                 @ shuffled turn
+    lsls    r3, r0, #3
+    adds    r1, r1, r3                  @ this turn's place
+    movs    r3, #40                     @ stride
+    muls    r0, r3, r0
+    adds    r2, r2, r0                  @ this turn's place
+    ldr     r0, [r1, #0]
+    ldr.w   r3, [r1, #128]
+    ldr.w   r4, [r1, #256]
+    ldr.w   r5, [r1, #384]
+    ldr.w   r8, [r2, #0]                @ twiddle
+    ldr.w   r9, [r2, #4]                @ twiddle
+    ldr.w   r10, [r2, #8]               @ twiddle
+    smlawb  r11, r7, r0, r6             @ reduce
+    smulbt  r11, r11, r6                @ reduce
+    smlawt  r0, r7, r0, r6              @ reduce
+    smulbt  r0, r0, r6                  @ reduce
+    pkhtb   r0, r0, r11, asr #16        @ reduce: products, within +-6145
+    smlawb  r11, r8, r3, r6
+    smulbt  r11, r11, r6
+    smlawt  r3, r8, r3, r6
+    smulbt  r3, r3, r6
+    pkhtb   r3, r3, r11, asr #16        @ products, within +-6145
+    uadd16  r11, r0, r3                 @ sum, within +-12290
+    usub16  r0, r0, r3                  @ difference, within +-12290
+    smlawb  r3, r9, r4, r6
+    smlawb  r3, r10, r5, r3
+    smulbt  r3, r3, r6
+    smlawt  r12, r9, r4, r6
+    smlawt  r12, r10, r5, r12
+    smulbt  r12, r12, r6
+    pkhtb   r3, r12, r3, asr #16        @ products, within +-6145
+    uadd16  r12, r11, r3                @ sum, within +-18435
+    str.w   r12, [r1, #0]
+    usub16  r11, r11, r3                @ difference, within +-18435
+    ldr.w   r3, [r2, #12]               @ twiddle
+    ldr.w   r12, [r2, #16]              @ twiddle
+    str.w   r11, [r1, #256]
+    smlawb  r11, r3, r4, r6
+    smlawb  r11, r12, r5, r11
+    smulbt  r11, r11, r6
+    smlawt  r4, r3, r4, r6
+    smlawt  r5, r12, r5, r4
+    smulbt  r5, r5, r6
+    pkhtb   r5, r5, r11, asr #16        @ products, within +-6145
+    uadd16  r4, r0, r5                  @ sum, within +-18435
+    str.w   r4, [r1, #128]
+    usub16  r0, r0, r5                  @ difference, within +-18435
+    ldr.w   r4, [r1, #1024]
+    ldr.w   r5, [r1, #1152]
+    ldr.w   r11, [r1, #1280]
+    str.w   r0, [r1, #384]
+    smlawb  r0, r8, r5, r6
+    smulbt  r0, r0, r6
+    smlawt  r8, r8, r5, r6
+    smulbt  r8, r8, r6
+    pkhtb   r8, r8, r0, asr #16         @ products, within +-6145
+    uadd16  r0, r4, r8                  @ sum, within +-24580
+    usub16  r4, r4, r8                  @ difference, within +-24580
+    smlawb  r5, r9, r11, r6
+    ldr.w   r8, [r1, #1408]
+    smlawb  r5, r10, r8, r5
+    smulbt  r5, r5, r6
+    smlawt  r9, r9, r11, r6
+    smlawt  r10, r10, r8, r9
+    smulbt  r10, r10, r6
+    pkhtb   r10, r10, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r0, r10                 @ sum, within +-30725
+    str.w   r5, [r1, #1024]
+    usub16  r0, r0, r10                 @ difference, within +-30725
+    str.w   r0, [r1, #1280]
+    smlawb  r0, r3, r11, r6
+    smlawb  r0, r12, r8, r0
+    smulbt  r0, r0, r6
+    smlawt  r3, r3, r11, r6
+    smlawt  r8, r12, r8, r3
+    smulbt  r8, r8, r6
+    pkhtb   r8, r8, r0, asr #16         @ products, within +-6145
+    uadd16  r0, r4, r8                  @ sum, within +-30725
+    str.w   r0, [r1, #1152]
+    usub16  r4, r4, r8                  @ difference, within +-30725
+    ldr.w   r0, [r1, #4]
+    ldr.w   r3, [r1, #132]
+    ldr.w   r5, [r1, #260]
+    ldr.w   r8, [r1, #388]
+    ldr.w   r9, [r2, #20]               @ twiddle
+    ldr.w   r10, [r2, #24]              @ twiddle
+    ldr.w   r11, [r2, #28]              @ twiddle
+    str.w   r4, [r1, #1408]
+    smlawb  r4, r7, r0, r6              @ reduce
+    smulbt  r4, r4, r6                  @ reduce
+    smlawt  r0, r7, r0, r6              @ reduce
+    smulbt  r0, r0, r6                  @ reduce
     pkhtb   r0, r0, r4, asr #16         @ reduce: products, within +-6145
-    smlawb  r4, r7, r1, r12
-    smulbt  r4, r4, r12
-    smlawt  r1, r7, r1, r12
-    smulbt  r1, r1, r12
-    pkhtb   r1, r1, r4, asr #16         @ products, within +-6145
-    uadd16  r4, r0, r1                  @ sum, within +-12290
-    usub16  r0, r0, r1                  @ difference, within +-12290
-    smlawb  r1, r10, r2, r12
-    smlawb  r1, r11, r6, r1
-    smulbt  r1, r1, r12
-    smlawt  r8, r10, r2, r12
-    smlawt  r8, r11, r6, r8
-    smulbt  r8, r8, r12
-    pkhtb   r1, r8, r1, asr #16         @ products, within +-6145
-    uadd16  r8, r4, r1                  @ sum, within +-18435
-    str.w   r8, [r3, #4]
-    usub16  r4, r4, r1                  @ difference, within +-18435
-    ldr     r1, [r5, #32]               @ twiddle
-    ldr     r5, [r5, #36]               @ twiddle
-    str.w   r4, [r3, #260]
-    smlawb  r4, r1, r2, r12
-    smlawb  r4, r5, r6, r4
-    smulbt  r4, r4, r12
-    smlawt  r2, r1, r2, r12
-    smlawt  r6, r5, r6, r2
-    smulbt  r6, r6, r12
-    pkhtb   r6, r6, r4, asr #16         @ products, within +-6145
-    uadd16  r2, r0, r6                  @ sum, within +-18435
-    str.w   r2, [r3, #132]
-    usub16  r0, r0, r6                  @ difference, within +-18435
-    ldr.w   r2, [r3, #1028]
-    ldr.w   r4, [r3, #1156]
-    ldr.w   r6, [r3, #1284]
-    ldr.w   r8, [r3, #1412]
-    str.w   r0, [r3, #388]
-    smlawb  r0, r7, r4, r12
-    smulbt  r0, r0, r12
-    smlawt  r7, r7, r4, r12
-    smulbt  r7, r7, r12
-    pkhtb   r7, r7, r0, asr #16         @ products, within +-6145
-    uadd16  r0, r2, r7                  @ sum, within +-24580
-    usub16  r2, r2, r7                  @ difference, within +-24580
-    smlawb  r4, r10, r6, r12
-    smlawb  r4, r11, r8, r4
-    smulbt  r4, r4, r12
-    smlawt  r10, r10, r6, r12
-    smlawt  r11, r11, r8, r10
-    smulbt  r11, r11, r12
-    pkhtb   r11, r11, r4, asr #16       @ products, within +-6145
-    uadd16  r4, r0, r11                 @ sum, within +-30725
+    smlawb  r4, r9, r3, r6
+    smulbt  r4, r4, r6
+    smlawt  r3, r9, r3, r6
+    smulbt  r3, r3, r6
+    pkhtb   r3, r3, r4, asr #16         @ products, within +-6145
+    uadd16  r4, r0, r3                  @ sum, within +-12290
+    usub16  r0, r0, r3                  @ difference, within +-12290
+    smlawb  r3, r10, r5, r6
+    smlawb  r3, r11, r8, r3
+    smulbt  r3, r3, r6
+    smlawt  r12, r10, r5, r6
+    smlawt  r12, r11, r8, r12
+    smulbt  r12, r12, r6
+    pkhtb   r3, r12, r3, asr #16        @ products, within +-6145
+    uadd16  r12, r4, r3                 @ sum, within +-18435
+    str.w   r12, [r1, #4]
+    usub16  r4, r4, r3                  @ difference, within +-18435
+    ldr     r3, [r2, #32]               @ twiddle
+    ldr     r2, [r2, #36]               @ twiddle
+    str.w   r4, [r1, #260]
+    smlawb  r4, r3, r5, r6
+    smlawb  r4, r2, r8, r4
+    smulbt  r4, r4, r6
+    smlawt  r5, r3, r5, r6
+    smlawt  r8, r2, r8, r5
+    smulbt  r8, r8, r6
+    pkhtb   r8, r8, r4, asr #16         @ products, within +-6145
+    uadd16  r4, r0, r8                  @ sum, within +-18435
+    str.w   r4, [r1, #132]
+    usub16  r0, r0, r8                  @ difference, within +-18435
+    ldr.w   r4, [r1, #1028]
+    ldr.w   r5, [r1, #1156]
+    ldr.w   r8, [r1, #1284]
+    ldr.w   r12, [r1, #1412]
+    str.w   r0, [r1, #388]
+    smlawb  r0, r9, r5, r6
+    smulbt  r0, r0, r6
+    smlawt  r9, r9, r5, r6
+    smulbt  r9, r9, r6
+    pkhtb   r9, r9, r0, asr #16         @ products, within +-6145
+    uadd16  r0, r4, r9                  @ sum, within +-24580
+    usub16  r4, r4, r9                  @ difference, within +-24580
+    smlawb  r5, r10, r8, r6
+    smlawb  r5, r11, r12, r5
+    smulbt  r5, r5, r6
+    smlawt  r10, r10, r8, r6
+    smlawt  r11, r11, r12, r10
+    smulbt  r11, r11, r6
+    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
+    uadd16  r5, r0, r11                 @ sum, within +-30725
+    str.w   r5, [r1, #1028]
     usub16  r0, r0, r11                 @ difference, within +-30725
-    str.w   r4, [r3, #1028]
-    str.w   r0, [r3, #1284]
-    smlawb  r0, r1, r6, r12
-    smlawb  r0, r5, r8, r0
-    smulbt  r0, r0, r12
-    smlawt  r1, r1, r6, r12
-    smlawt  r5, r5, r8, r1
-    smulbt  r5, r5, r12
-    pkhtb   r5, r5, r0, asr #16         @ products, within +-6145
-    uadd16  r0, r2, r5                  @ sum, within +-30725
-    str.w   r0, [r3, #1156]
-    usub16  r2, r2, r5                  @ difference, within +-30725
+    str.w   r0, [r1, #1284]
+    smlawb  r0, r3, r8, r6
+    smlawb  r0, r2, r12, r0
+    smulbt  r0, r0, r6
+    smlawt  r3, r3, r8, r6
+    smlawt  r2, r2, r12, r3
+    smulbt  r2, r2, r6
+    pkhtb   r2, r2, r0, asr #16         @ products, within +-6145
+    uadd16  r0, r4, r2                  @ sum, within +-30725
+    str.w   r0, [r1, #1156]
+    usub16  r4, r4, r2                  @ difference, within +-30725
+    ldr.w   r12, [sp, #116]             @ turns left
     ldr.w   r0, [sp, #4]                @ work done
-    str.w   r2, [r3, #1412]
+    str.w   r4, [r1, #1412]
     adds    r0, #8
     str     r0, [sp, #4]
-    add.w   r9, r9, #1                  @ twin counter
-    ldr.w   r8, [sp, #116]              @ turns left
-    subs.w  r8, r8, #1
+    add.w   lr, lr, #1                  @ twin counter
+    subs.w  r12, r12, #1
     bne.w   .Lnewhope1024_m4_hardened_ntt_18
-    mvn.w   r9, r9
+    mvn.w   lr, lr
     ldr.w   r0, [sp, #0]                @ alarm
-    orr.w   r0, r0, r9                  @ turns that the twin has left
+    orr.w   r0, r0, lr                  @ turns that the twin has left
     str     r0, [sp, #0]
     ldr     r4, [sp, #112]              @ twin counter
     adds    r4, #1                      @ twin counter
     ldr     r0, [sp, #100]              @ turns left
     subs    r0, r0, #1
-    str     r0, [sp, #100]              @ turns left
+    str     r0, [sp, #100]              @ spill turns left
     bne.w   .Lnewhope1024_m4_hardened_ntt_17
     mvns    r4, r4
     ldr     r0, [sp, #0]                @ alarm
-    ldr     r1, [sp, #96]               @ random
-    ldrb    r2, [r1, #10]               @ random
     orrs    r0, r4                      @ turns that the twin has left
     str     r0, [sp, #0]
 
     @ Pass 5: layers 8-9; plantard products, two to a reduction; stores in another layout; outputs in [-30725, 30725]; orders: 16
-    and     r2, r2, #15                 @ delay, one of 16
+    ldr     r0, [sp, #96]               @ random
+    ldrb    r1, [r0, #10]               @ random
+    and     r1, r1, #15                 @ delay, one of 16
     @ A random delay, of at most
-    adds    r2, #1
-    ldr     r0, [sp, #88]               @ a
-    @ r2 = turns left   r0 = a   r1 = random
+    adds    r1, #1
+    ldr     r2, [sp, #88]               @ a
+    @ r1 = turns left   r2 = a   r0 = random
 .Lnewhope1024_m4_hardened_ntt_19:       @ 16 turns
-    subs.w  r2, r2, #1
+    subs.w  r1, r1, #1
     bne.w   .Lnewhope1024_m4_hardened_ntt_19
-    ldrb.w  r2, [r1, #11]               @ random
-    and     r2, r2, #15                 @ order, one of 16
+    ldrb.w  r1, [r0, #11]               @ random
+    and     r1, r1, #15                 @ order, one of 16
     movw    r3, #:lower16:newhope1024_m4_hardened_ntt_twiddles_5 @ twiddles
     movt    r3, #:upper16:newhope1024_m4_hardened_ntt_twiddles_5 @ twiddles
-    str     r0, [sp, #80]               @ a
-    str     r3, [sp, #84]               @ twiddles
-    str.w   r1, [sp, #88]               @ random
+    str     r1, [sp, #80]               @ spill order
+    str     r2, [sp, #84]               @ spill a
+    str     r3, [sp, #88]               @ spill twiddles
+    str     r0, [sp, #92]               @ spill random
     movw    r4, #12289                  @ modulus
     movw    r5, #0xd001                 @ qinv
     movt    r5, #0x08ff                 @ qinv
@@ -1245,320 +1219,316 @@ newhope1024_m4_hardened_ntt:
     movs    r7, #32
     mvn     r12, #32                    @ twin counter
     @ r4 = modulus (12289)   r5 = qinv (0x8ffd001)   r6 = rounding (2)
-    @ r7 = turns left   r2 = order   r12 = twin counter
+    @ r7 = turns left   r12 = twin counter
 .Lnewhope1024_m4_hardened_ntt_20:       @ 32 turns
-    eor.w   r0, r7, r2
+    ldr     r0, [sp, #80]               @ order
+    ldr     r1, [sp, #84]               @ a
+    ldr     r2, [sp, #88]               @ twiddles
+    eors    r0, r7
     and     r0, r0, #31                 @ shuffled turn
-    ldr     r1, [sp, #80]               @ a
-    adds    r3, r1, #0
-    lsl.w   lr, r0, #4
-    add.w   r3, r3, lr                  @ this turn's place
-    ldr.w   lr, [sp, #84]               @ twiddles
-    add.w   r8, lr, #0
-    mov.w   r9, #96                     @ stride
-    mul     r0, r0, r9
-    add.w   r8, r8, r0                  @ this turn's place
-    ldr.w   r0, [r3, #0]
-    ldr.w   r9, [r3, #1024]
-    ldr.w   r10, [r3, #512]
-    ldr.w   r11, [r8, #0]               @ twiddle
-    ldr.w   r1, [r8, #4]                @ twiddle
-    ldr.w   lr, [r8, #8]                @ twiddle
-    str.w   r7, [sp, #92]               @ spill
-    ldr.w   r7, [r8, #12]               @ twiddle
-    smlawt  r11, r11, r0, r6
-    smlawb  r11, r4, r11, r0            @ sum, within +-24580
-    rsb     r0, r11, r0, lsl #1         @ difference, within +-24580
-    smuad   r1, r9, r1
-    mul     r1, r1, r5
-    smmlar  r1, r1, r4, r11             @ sum, within +-30725
-    rsb     r11, r1, r11, lsl #1        @ difference, within +-30725
-    strh.w  r1, [r3, #0]
-    strh.w  r11, [r3, #1024]
-    smuad   r9, r9, lr
+    lsls    r3, r0, #4
+    adds    r1, r1, r3                  @ this turn's place
+    movs    r3, #96                     @ stride
+    muls    r0, r3, r0
+    adds    r2, r2, r0                  @ this turn's place
+    ldr     r0, [r1, #0]
+    ldr.w   r3, [r1, #1024]
+    ldr.w   lr, [r1, #512]
+    ldr.w   r8, [r2, #0]                @ twiddle
+    ldr.w   r9, [r2, #4]                @ twiddle
+    ldr.w   r10, [r2, #8]               @ twiddle
+    ldr.w   r11, [r2, #12]              @ twiddle
+    smlawt  r8, r8, r0, r6
+    smlawb  r8, r4, r8, r0              @ sum, within +-24580
+    rsb     r0, r8, r0, lsl #1          @ difference, within +-24580
+    smuad   r9, r3, r9
     mul     r9, r9, r5
-    smmlar  r9, r9, r4, r0              @ sum, within +-30725
-    rsb     r0, r9, r0, lsl #1          @ difference, within +-30725
-    smlawt  r1, r7, r10, r6
-    smlawb  r1, r4, r1, r10             @ sum, within +-24580
-    rsb     r10, r1, r10, lsl #1        @ difference, within +-24580
-    ldr.w   lr, [r3, #1536]
-    ldr.w   r11, [r8, #16]              @ twiddle
-    ldr.w   r7, [r8, #20]               @ twiddle
-    smuad   r11, lr, r11
-    mul     r11, r11, r5
-    smmlar  r11, r11, r4, r1            @ sum, within +-30725
-    rsb     r1, r11, r1, lsl #1         @ difference, within +-30725
-    strh.w  r9, [r3, #512]
-    strh.w  r0, [r3, #1536]
-    strh.w  r11, [r3, #2]
-    strh.w  r1, [r3, #1026]
-    smuad   lr, lr, r7
-    mul     lr, lr, r5
-    smmlar  lr, lr, r4, r10             @ sum, within +-30725
-    rsb     r10, lr, r10, lsl #1        @ difference, within +-30725
-    strh.w  lr, [r3, #514]
-    strh.w  r10, [r3, #1538]
-    ldr.w   r0, [r3, #4]
-    ldr.w   r1, [r3, #1028]
-    ldr.w   lr, [r3, #516]
-    ldr.w   r9, [r8, #24]               @ twiddle
-    ldr.w   r10, [r8, #28]              @ twiddle
-    ldr.w   r11, [r8, #32]              @ twiddle
-    ldr.w   r7, [r8, #36]               @ twiddle
-    smlawt  r9, r9, r0, r6
-    smlawb  r9, r4, r9, r0              @ sum, within +-24580
-    rsb     r0, r9, r0, lsl #1          @ difference, within +-24580
-    smuad   r10, r1, r10
-    mul     r10, r10, r5
-    smmlar  r10, r10, r4, r9            @ sum, within +-30725
-    rsb     r9, r10, r9, lsl #1         @ difference, within +-30725
-    strh.w  r10, [r3, #4]
-    strh.w  r9, [r3, #1028]
-    smuad   r1, r1, r11
-    mul     r1, r1, r5
-    smmlar  r1, r1, r4, r0              @ sum, within +-30725
-    rsb     r0, r1, r0, lsl #1          @ difference, within +-30725
-    smlawt  r9, r7, lr, r6
-    smlawb  r9, r4, r9, lr              @ sum, within +-24580
-    rsb     lr, r9, lr, lsl #1          @ difference, within +-24580
-    ldr.w   r10, [r3, #1540]
-    ldr.w   r11, [r8, #40]              @ twiddle
-    ldr.w   r7, [r8, #44]               @ twiddle
-    smuad   r11, r10, r11
-    mul     r11, r11, r5
-    smmlar  r11, r11, r4, r9            @ sum, within +-30725
-    rsb     r9, r11, r9, lsl #1         @ difference, within +-30725
-    strh.w  r1, [r3, #516]
-    strh.w  r0, [r3, #1540]
-    strh.w  r11, [r3, #6]
-    strh.w  r9, [r3, #1030]
-    smuad   r10, r10, r7
-    mul     r10, r10, r5
-    smmlar  r10, r10, r4, lr            @ sum, within +-30725
-    rsb     lr, r10, lr, lsl #1         @ difference, within +-30725
-    strh.w  r10, [r3, #518]
-    strh.w  lr, [r3, #1542]
-    ldr.w   r0, [r3, #8]
-    ldr.w   r1, [r3, #1032]
-    ldr.w   lr, [r3, #520]
-    ldr.w   r9, [r8, #48]               @ twiddle
-    ldr.w   r10, [r8, #52]              @ twiddle
-    ldr.w   r11, [r8, #56]              @ twiddle
-    ldr.w   r7, [r8, #60]               @ twiddle
-    smlawt  r9, r9, r0, r6
-    smlawb  r9, r4, r9, r0              @ sum, within +-24580
-    rsb     r0, r9, r0, lsl #1          @ difference, within +-24580
-    smuad   r10, r1, r10
-    mul     r10, r10, r5
-    smmlar  r10, r10, r4, r9            @ sum, within +-30725
-    rsb     r9, r10, r9, lsl #1         @ difference, within +-30725
-    strh.w  r10, [r3, #8]
-    strh.w  r9, [r3, #1032]
-    smuad   r1, r1, r11
-    mul     r1, r1, r5
-    smmlar  r1, r1, r4, r0              @ sum, within +-30725
-    rsb     r0, r1, r0, lsl #1          @ difference, within +-30725
-    smlawt  r9, r7, lr, r6
-    smlawb  r9, r4, r9, lr              @ sum, within +-24580
-    rsb     lr, r9, lr, lsl #1          @ difference, within +-24580
-    ldr.w   r10, [r3, #1544]
-    ldr.w   r11, [r8, #64]              @ twiddle
-    ldr.w   r7, [r8, #68]               @ twiddle
-    smuad   r11, r10, r11
-    mul     r11, r11, r5
-    smmlar  r11, r11, r4, r9            @ sum, within +-30725
-    rsb     r9, r11, r9, lsl #1         @ difference, within +-30725
-    strh.w  r1, [r3, #520]
-    strh.w  r0, [r3, #1544]
-    strh.w  r11, [r3, #10]
-    strh.w  r9, [r3, #1034]
-    smuad   r10, r10, r7
-    mul     r10, r10, r5
-    smmlar  r10, r10, r4, lr            @ sum, within +-30725
-    rsb     lr, r10, lr, lsl #1         @ difference, within +-30725
-    strh.w  r10, [r3, #522]
-    strh.w  lr, [r3, #1546]
-    ldr.w   r0, [r3, #12]
-    ldr.w   r1, [r3, #1036]
-    ldr.w   lr, [r3, #524]
-    ldr.w   r9, [r8, #72]               @ twiddle
-    ldr.w   r10, [r8, #76]              @ twiddle
-    ldr.w   r11, [r8, #80]              @ twiddle
-    ldr.w   r7, [r8, #84]               @ twiddle
-    smlawt  r9, r9, r0, r6
-    smlawb  r9, r4, r9, r0              @ sum, within +-24580
-    rsb     r0, r9, r0, lsl #1          @ difference, within +-24580
-    smuad   r10, r1, r10
-    mul     r10, r10, r5
-    smmlar  r10, r10, r4, r9            @ sum, within +-30725
-    rsb     r9, r10, r9, lsl #1         @ difference, within +-30725
-    strh.w  r10, [r3, #12]
-    strh.w  r9, [r3, #1036]
-    smuad   r1, r1, r11
-    mul     r1, r1, r5
-    smmlar  r1, r1, r4, r0              @ sum, within +-30725
-    rsb     r0, r1, r0, lsl #1          @ difference, within +-30725
-    smlawt  r9, r7, lr, r6
-    smlawb  r9, r4, r9, lr              @ sum, within +-24580
-    rsb     lr, r9, lr, lsl #1          @ difference, within +-24580
-    ldr.w   r10, [r3, #1548]
-    ldr.w   r11, [r8, #88]              @ twiddle
-    ldr.w   r8, [r8, #92]               @ twiddle
-    smuad   r11, r10, r11
-    mul     r11, r11, r5
-    smmlar  r11, r11, r4, r9            @ sum, within +-30725
-    rsb     r9, r11, r9, lsl #1         @ difference, within +-30725
-    strh.w  r1, [r3, #524]
-    strh.w  r0, [r3, #1548]
-    strh.w  r11, [r3, #14]
-    strh.w  r9, [r3, #1038]
-    smuad   r10, r10, r8
-    mul     r10, r10, r5
-    smmlar  r10, r10, r4, lr            @ sum, within +-30725
-    strh.w  r10, [r3, #526]
-    rsb     r10, r10, lr, lsl #1        @ difference, within +-30725
-    ldr.w   r0, [sp, #4]                @ work done
-    strh.w  r10, [r3, #1550]
-    adds    r0, #9
-    str     r0, [sp, #4]
+    smmlar  r9, r9, r4, r8              @ sum, within +-30725
+    strh.w  r9, [r1, #0]
+    rsb     r9, r9, r8, lsl #1          @ difference, within +-30725
+    strh.w  r9, [r1, #1024]
+    smuad   r3, r3, r10
+    mul     r3, r3, r5
+    smmlar  r3, r3, r4, r0              @ sum, within +-30725
+    rsb     r0, r3, r0, lsl #1          @ difference, within +-30725
+    smlawt  r11, r11, lr, r6
+    smlawb  r11, r4, r11, lr            @ sum, within +-24580
+    rsb     lr, r11, lr, lsl #1         @ difference, within +-24580
+    ldr.w   r8, [r1, #1536]
+    ldr.w   r9, [r2, #16]               @ twiddle
+    ldr.w   r10, [r2, #20]              @ twiddle
+    smuad   r9, r8, r9
+    mul     r9, r9, r5
+    smmlar  r9, r9, r4, r11             @ sum, within +-30725
+    strh.w  r9, [r1, #2]
+    rsb     r9, r9, r11, lsl #1         @ difference, within +-30725
+    strh.w  r9, [r1, #1026]
+    strh.w  r3, [r1, #512]
+    strh.w  r0, [r1, #1536]
+    smuad   r8, r8, r10
+    mul     r8, r8, r5
+    smmlar  r8, r8, r4, lr              @ sum, within +-30725
+    strh.w  r8, [r1, #514]
+    rsb     r8, r8, lr, lsl #1          @ difference, within +-30725
+    strh.w  r8, [r1, #1538]
+    ldr.w   r0, [r1, #4]
+    ldr.w   r3, [r1, #1028]
+    ldr.w   lr, [r1, #516]
+    ldr.w   r8, [r2, #24]               @ twiddle
+    ldr.w   r9, [r2, #28]               @ twiddle
+    ldr.w   r10, [r2, #32]              @ twiddle
+    ldr.w   r11, [r2, #36]              @ twiddle
+    smlawt  r8, r8, r0, r6
+    smlawb  r8, r4, r8, r0              @ sum, within +-24580
+    rsb     r0, r8, r0, lsl #1          @ difference, within +-24580
+    smuad   r9, r3, r9
+    mul     r9, r9, r5
+    smmlar  r9, r9, r4, r8              @ sum, within +-30725
+    strh.w  r9, [r1, #4]
+    rsb     r9, r9, r8, lsl #1          @ difference, within +-30725
+    strh.w  r9, [r1, #1028]
+    smuad   r3, r3, r10
+    mul     r3, r3, r5
+    smmlar  r3, r3, r4, r0              @ sum, within +-30725
+    rsb     r0, r3, r0, lsl #1          @ difference, within +-30725
+    smlawt  r11, r11, lr, r6
+    smlawb  r11, r4, r11, lr            @ sum, within +-24580
+    rsb     lr, r11, lr, lsl #1         @ difference, within +-24580
+    ldr.w   r8, [r1, #1540]
+    ldr.w   r9, [r2, #40]               @ twiddle
+    ldr.w   r10, [r2, #44]              @ twiddle
+    smuad   r9, r8, r9
+    mul     r9, r9, r5
+    smmlar  r9, r9, r4, r11             @ sum, within +-30725
+    strh.w  r9, [r1, #6]
+    rsb     r9, r9, r11, lsl #1         @ difference, within +-30725
+    strh.w  r9, [r1, #1030]
+    strh.w  r3, [r1, #516]
+    strh.w  r0, [r1, #1540]
+    smuad   r8, r8, r10
+    mul     r8, r8, r5
+    smmlar  r8, r8, r4, lr              @ sum, within +-30725
+    strh.w  r8, [r1, #518]
+    rsb     r8, r8, lr, lsl #1          @ difference, within +-30725
+    strh.w  r8, [r1, #1542]
+    ldr.w   r0, [r1, #8]
+    ldr.w   r3, [r1, #1032]
+    ldr.w   lr, [r1, #520]
+    ldr.w   r8, [r2, #48]               @ twiddle
+    ldr.w   r9, [r2, #52]               @ twiddle
+    ldr.w   r10, [r2, #56]              @ twiddle
+    ldr.w   r11, [r2, #60]              @ twiddle
+    smlawt  r8, r8, r0, r6
+    smlawb  r8, r4, r8, r0              @ sum, within +-24580
+    rsb     r0, r8, r0, lsl #1          @ difference, within +-24580
+    smuad   r9, r3, r9
+    mul     r9, r9, r5
+    smmlar  r9, r9, r4, r8              @ sum, within +-30725
+    strh.w  r9, [r1, #8]
+    rsb     r9, r9, r8, lsl #1          @ difference, within +-30725
+    strh.w  r9, [r1, #1032]
+    smuad   r3, r3, r10
+    mul     r3, r3, r5
+    smmlar  r3, r3, r4, r0              @ sum, within +-30725
+    rsb     r0, r3, r0, lsl #1          @ difference, within +-30725
+    smlawt  r11, r11, lr, r6
+    smlawb  r11, r4, r11, lr            @ sum, within +-24580
+    rsb     lr, r11, lr, lsl #1         @ difference, within +-24580
+    ldr.w   r8, [r1, #1544]
+    ldr.w   r9, [r2, #64]               @ twiddle
+    ldr.w   r10, [r2, #68]              @ twiddle
+    smuad   r9, r8, r9
+    mul     r9, r9, r5
+    smmlar  r9, r9, r4, r11             @ sum, within +-30725
+    strh.w  r9, [r1, #10]
+    rsb     r9, r9, r11, lsl #1         @ difference, within +-30725
+    strh.w  r9, [r1, #1034]
+    smuad   r8, r8, r10
+    mul     r8, r8, r5
+    smmlar  r8, r8, r4, lr              @ sum, within +-30725
+    strh.w  r8, [r1, #522]
+    strh.w  r3, [r1, #520]
+    rsb     r8, r8, lr, lsl #1          @ difference, within +-30725
+    strh.w  r8, [r1, #1546]
+    strh.w  r0, [r1, #1544]
+    ldr.w   r0, [r1, #1036]
+    ldr.w   r3, [r1, #12]
+    ldr.w   lr, [r1, #524]
+    ldr.w   r8, [r2, #80]               @ twiddle
+    ldr.w   r9, [r2, #72]               @ twiddle
+    ldr.w   r10, [r2, #84]              @ twiddle
+    ldr.w   r11, [r2, #76]              @ twiddle
+    smuad   r8, r0, r8
+    mul     r8, r8, r5
+    smlawt  r9, r9, r3, r6
+    smlawt  r10, r10, lr, r6
+    smlawb  r10, r4, r10, lr            @ sum, within +-24580
+    smlawb  r9, r4, r9, r3              @ sum, within +-24580
+    smuad   r0, r0, r11
+    mul     r0, r0, r5
+    smmlar  r0, r0, r4, r9              @ sum, within +-30725
+    strh.w  r0, [r1, #12]
+    rsb     r0, r0, r9, lsl #1          @ difference, within +-30725
+    strh.w  r0, [r1, #1036]
+    rsb     lr, r10, lr, lsl #1         @ difference, within +-24580
+    rsb     r9, r9, r3, lsl #1          @ difference, within +-24580
     add.w   r12, r12, #1                @ twin counter
-    ldr     r7, [sp, #92]               @ turns left
-    subs    r7, r7, #1
+    smmlar  r8, r8, r4, r9              @ sum, within +-30725
+    strh.w  r8, [r1, #524]
+    rsb     r8, r8, r9, lsl #1          @ difference, within +-30725
+    ldr.w   r0, [r1, #1548]
+    ldr.w   r3, [sp, #4]                @ work done
+    ldr.w   r9, [r2, #88]               @ twiddle
+    ldr.w   r2, [r2, #92]               @ twiddle
+    smuad   r9, r0, r9
+    mul     r9, r9, r5
+    strh.w  r8, [r1, #1548]
+    smuad   r0, r0, r2
+    mul     r0, r0, r5
+    smmlar  r0, r0, r4, lr              @ sum, within +-30725
+    strh.w  r0, [r1, #526]
+    smmlar  r9, r9, r4, r10             @ sum, within +-30725
+    strh.w  r9, [r1, #14]
+    rsb     r0, r0, lr, lsl #1          @ difference, within +-30725
+    strh.w  r0, [r1, #1550]
+    rsb     r9, r9, r10, lsl #1         @ difference, within +-30725
+    strh.w  r9, [r1, #1038]
+    adds    r3, #9
+    str     r3, [sp, #4]
+    subs.w  r7, r7, #1
     bne.w   .Lnewhope1024_m4_hardened_ntt_20
     mvn.w   r12, r12
-    ldr     r0, [sp, #0]                @ alarm
-    ldr     r1, [sp, #88]               @ random
-    ldrb.w  r2, [r1, #12]               @ random
+    ldr.w   r0, [sp, #0]                @ alarm
     orr.w   r0, r0, r12                 @ turns that the twin has left
-    str.w   r0, [sp, #0]
+    str     r0, [sp, #0]
 
     @ Pass 6: checksum of the result; orders: 16
-    and     r2, r2, #15                 @ delay, one of 16
+    ldr     r0, [sp, #92]               @ random
+    ldrb.w  r1, [r0, #12]               @ random
+    and     r1, r1, #15                 @ delay, one of 16
     @ A random delay, of at most
-    add.w   r2, r2, #1
-    @ r2 = turns left   r1 = random
+    add.w   r1, r1, #1
+    @ r1 = turns left   r0 = random
 .Lnewhope1024_m4_hardened_ntt_21:       @ 16 turns
-    subs.w  r2, r2, #1
+    subs.w  r1, r1, #1
     bne.w   .Lnewhope1024_m4_hardened_ntt_21
-    ldrb    r1, [r1, #13]               @ random
+    ldrb    r1, [r0, #13]               @ random
     ldr     r0, [sp, #8]
     and     r1, r1, #15                 @ order, one of 16
     movw    r2, #:lower16:newhope1024_m4_hardened_ntt_weights_out @ weights
     movt    r2, #:upper16:newhope1024_m4_hardened_ntt_weights_out @ weights
     addw    r3, sp, #16
-    str     r2, [sp, #92]               @ weights
-    str     r3, [sp, #96]               @ sums
+    str     r0, [sp, #88]               @ spill a
+    str     r2, [sp, #92]               @ spill weights
+    str     r3, [sp, #96]               @ spill sums
     movs    r5, #16
-    str     r5, [sp, #100]
+    str.w   r5, [sp, #100]              @ spill
     mvn     r4, #16                     @ twin counter
-    mov.w   r3, r0                      @ a
-    @ r1 = order   r3 = a   r4 = twin counter
+    @ r1 = order   r4 = twin counter
 .Lnewhope1024_m4_hardened_ntt_22:       @ 16 turns
     ldr.w   r0, [sp, #100]              @ turns left
     eor.w   r2, r0, r1
     and     r2, r2, #15                 @ shuffled turn
-    adds    r5, r3, #0
+    ldr     r3, [sp, #88]               @ a
+    lsls    r5, r2, #7
+    adds    r3, r3, r5                  @ this turn's place
+    ldr     r5, [sp, #92]               @ weights
     lsls    r6, r2, #7
     adds    r5, r5, r6                  @ this turn's place
-    ldr     r6, [sp, #92]               @ weights
-    add.w   r7, r6, #0
-    lsl.w   r12, r2, #7
-    add.w   r7, r7, r12                 @ this turn's place
-    ldr.w   r12, [sp, #96]              @ sums
-    add.w   lr, r12, #0
-    lsl.w   r2, r2, #2
-    add.w   lr, lr, r2                  @ this turn's place
-    ldr.w   r2, [lr, #0]                @ checksum
-    add.w   r8, r7, #128
-    str.w   r4, [sp, #80]               @ twin counter
-    str.w   lr, [sp, #84]               @ sums
-    movw    r9, #0xf155                 @ k q
-    movt    r9, #0x003f                 @ k q
-    mvn     r10, #2                     @ twin counter
-    @ r7 = weights   r5 = a   r9 = k q (0x3ff155)
-    @ r8 = end of weights   r1 = order   r3 = a
-    @ r6 = weights   r2 = checksum   r10 = twin counter
+    ldr     r6, [sp, #96]               @ sums
+    lsls    r2, r2, #2
+    add.w   r6, r6, r2                  @ this turn's place
+    add.w   r2, r5, #128
+    ldr     r7, [r6, #0]                @ checksum
+    str     r4, [sp, #80]               @ spill twin counter
+    str.w   r6, [sp, #84]               @ spill sums
+    movw    r12, #0xf155                @ k q
+    movt    r12, #0x003f                @ k q
+    ldr.w   lr, [sp, #88]               @ a
+    mvn     r8, #2                      @ twin counter
+    @ r5 = weights   r3 = a   r12 = k q (0x3ff155)
+    @ r2 = end of weights   r1 = order   lr = a
+    @ r7 = checksum   r8 = twin counter
 .Lnewhope1024_m4_hardened_ntt_23:       @ 2 turns
-    ldr     r0, [r7, #0]                @ two weights
-    ldr     r4, [r7, #4]                @ two weights
-    ldr.w   r12, [r7, #8]               @ two weights
-    ldr.w   lr, [r5, #0]
-    ldr.w   r11, [r5, #4]
-    smlad   lr, lr, r0, r2
-    smlad   r11, r11, r4, lr
-    ldr     r0, [r7, #12]               @ two weights
-    ldr     r4, [r7, #16]               @ two weights
-    ldr.w   lr, [r5, #8]
-    ldr.w   r2, [r5, #12]
-    smlad   lr, lr, r12, r11
-    smlad   r0, r2, r0, lr
-    ldr.w   r12, [r7, #20]              @ two weights
-    ldr.w   lr, [r7, #24]               @ two weights
-    ldr.w   r11, [r5, #16]
-    ldr.w   r2, [r5, #20]
-    smlad   r11, r11, r4, r0
-    asr.w   r0, r11, #22
-    mls     r0, r0, r9, r11             @ same residue
-    smlad   r12, r2, r12, r0
-    ldr     r0, [r7, #28]               @ two weights
-    ldr     r4, [r7, #32]               @ two weights
-    ldr.w   r11, [r5, #24]
-    ldr.w   r2, [r5, #28]
-    smlad   r11, r11, lr, r12
-    smlad   r0, r2, r0, r11
-    ldr.w   r12, [r7, #36]              @ two weights
-    ldr.w   lr, [r7, #40]               @ two weights
-    ldr.w   r11, [r5, #32]
-    ldr.w   r2, [r5, #36]
-    smlad   r11, r11, r4, r0
-    smlad   r12, r2, r12, r11
-    ldr     r0, [r7, #44]               @ two weights
-    ldr     r4, [r5, #40]
-    ldr.w   r11, [r5, #44]
-    asr.w   r2, r12, #22
-    mls     r12, r2, r9, r12            @ same residue
-    smlad   r4, r4, lr, r12
-    smlad   r11, r11, r0, r4
-    ldr     r0, [r7, #48]               @ two weights
-    ldr     r4, [r7, #52]               @ two weights
-    ldr.w   r12, [r7, #56]              @ two weights
-    ldr.w   lr, [r5, #48]
-    ldr.w   r2, [r5, #52]
-    smlad   lr, lr, r0, r11
-    smlad   r4, r2, r4, lr
-    ldr.w   r0, [r7, #60]               @ two weights
-    ldr.w   lr, [r5, #56]
-    ldr.w   r2, [r5, #60]
-    ldr.w   r11, [sp, #4]               @ work done
-    smlad   lr, lr, r12, r4
-    asr.w   r4, lr, #22
-    mls     r4, r4, r9, lr              @ same residue
-    smlad   r2, r2, r0, r4
-    asr.w   r0, r2, #22
-    mls     r2, r0, r9, r2              @ same residue
-    add.w   r11, r11, #10
-    str.w   r11, [sp, #4]
-    add.w   r10, r10, #1                @ twin counter
-    adds    r7, #64
+    ldr     r0, [r3, #0]
+    ldr     r4, [r3, #4]
+    ldr.w   r6, [r3, #8]
+    ldr.w   r9, [r5, #0]                @ two weights
+    ldr.w   r10, [r5, #4]               @ two weights
+    ldr.w   r11, [r5, #8]               @ two weights
+    smlad   r0, r0, r9, r7
+    smlad   r4, r4, r10, r0
+    smlad   r6, r6, r11, r4
+    ldr     r0, [r3, #12]
+    ldr     r4, [r3, #16]
+    ldr.w   r9, [r3, #20]
+    ldr.w   r10, [r5, #12]              @ two weights
+    ldr.w   r11, [r5, #16]              @ two weights
+    ldr.w   r7, [r5, #20]               @ two weights
+    smlad   r0, r0, r10, r6
+    smlad   r4, r4, r11, r0
+    asr.w   r0, r4, #22
+    mls     r0, r0, r12, r4             @ same residue
+    smlad   r9, r9, r7, r0
+    ldr     r0, [r3, #24]
+    ldr     r4, [r3, #28]
+    ldr.w   r6, [r3, #32]
+    ldr.w   r10, [r5, #24]              @ two weights
+    ldr.w   r11, [r5, #28]              @ two weights
+    ldr.w   r7, [r5, #32]               @ two weights
+    smlad   r0, r0, r10, r9
+    smlad   r4, r4, r11, r0
+    smlad   r6, r6, r7, r4
+    ldr     r0, [r3, #36]
+    ldr     r4, [r3, #40]
+    ldr.w   r9, [r3, #44]
+    ldr.w   r10, [r5, #36]              @ two weights
+    ldr.w   r11, [r5, #40]              @ two weights
+    ldr.w   r7, [r5, #44]               @ two weights
+    smlad   r0, r0, r10, r6
+    asr.w   r6, r0, #22
+    mls     r6, r6, r12, r0             @ same residue
+    smlad   r4, r4, r11, r6
+    smlad   r9, r9, r7, r4
+    ldr     r0, [r3, #48]
+    ldr     r4, [r3, #52]
+    ldr.w   r6, [r3, #56]
+    ldr.w   r10, [r5, #48]              @ two weights
+    ldr.w   r11, [r5, #52]              @ two weights
+    ldr.w   r7, [r5, #56]               @ two weights
+    smlad   r0, r0, r10, r9
+    smlad   r4, r4, r11, r0
+    smlad   r6, r6, r7, r4
+    asr.w   r0, r6, #22
+    mls     r0, r0, r12, r6             @ same residue
+    ldr     r7, [r3, #60]
+    ldr     r4, [sp, #4]                @ work done
+    ldr.w   r6, [r5, #60]               @ two weights
+    smlad   r7, r7, r6, r0
+    asr.w   r0, r7, #22
+    mls     r7, r0, r12, r7             @ same residue
+    adds    r4, #10
+    str     r4, [sp, #4]
+    add.w   r8, r8, #1                  @ twin counter
     adds    r5, #64
-    cmp     r7, r8
+    adds    r3, #64
+    cmp     r5, r2
     bne.n   .Lnewhope1024_m4_hardened_ntt_23
-    mvn.w   r10, r10
-    ldr     r0, [sp, #0]                @ alarm
-    ldr     r5, [sp, #4]                @ work done
-    orr.w   r0, r0, r10                 @ turns that the twin has left
+    mvn.w   r8, r8
+    ldr.w   r0, [sp, #0]                @ alarm
+    orr.w   r0, r0, r8                  @ turns that the twin has left
     str     r0, [sp, #0]
     ldr     r0, [sp, #84]               @ sums
-    str     r2, [r0, #0]
-    adds    r5, #11
-    str     r5, [sp, #4]
+    str     r7, [r0, #0]
+    ldr     r0, [sp, #4]                @ work done
+    adds    r0, #11
+    str     r0, [sp, #4]
     ldr     r4, [sp, #80]               @ twin counter
     adds    r4, #1                      @ twin counter
-    str     r6, [sp, #92]               @ weights
+    str.w   lr, [sp, #88]               @ spill a
     ldr     r0, [sp, #100]              @ turns left
     subs    r0, r0, #1
-    str.w   r0, [sp, #100]              @ turns left
+    str.w   r0, [sp, #100]              @ spill turns left
     bne.w   .Lnewhope1024_m4_hardened_ntt_22
     mvns    r4, r4
     ldr     r0, [sp, #0]                @ alarm
@@ -1682,7 +1652,7 @@ newhope1024_m4_hardened_invntt:
     .cfi_offset r10, -12
     .cfi_offset r11, -8
     .cfi_offset lr, -4
-    subw    sp, sp, #120
+    sub     sp, sp, #120
     .cfi_def_cfa_offset 156
     @ Hardened: counters=True, progress=True, checksum=True, shuffle=16, delay=16
     movs    r2, #0
@@ -1692,7 +1662,7 @@ newhope1024_m4_hardened_invntt:
     str     r0, [sp, #12]               @ the address of a
 
     @ Pass 0: checksum of a; orders: 16
-    ldrb    r3, [r1, #0]                @ random
+    ldrb.w  r3, [r1, #0]                @ random
     and     r3, r3, #15                 @ delay, one of 16
     @ A random delay, of at most
     add.w   r3, r3, #1
@@ -1705,12 +1675,12 @@ newhope1024_m4_hardened_invntt:
     movw    r3, #:lower16:newhope1024_m4_hardened_invntt_weights_a_in @ weights
     movt    r3, #:upper16:newhope1024_m4_hardened_invntt_weights_a_in @ weights
     addw    r4, sp, #16
-    str     r0, [sp, #88]               @ a
-    str     r3, [sp, #92]               @ weights
-    str     r4, [sp, #96]               @ sums
-    str     r1, [sp, #100]              @ random
+    str     r0, [sp, #88]               @ spill a
+    str     r3, [sp, #92]               @ spill weights
+    str     r4, [sp, #96]               @ spill sums
+    str     r1, [sp, #100]              @ spill random
     movs    r6, #16
-    str     r6, [sp, #104]
+    str     r6, [sp, #104]              @ spill
     mvn     r5, #16                     @ twin counter
     mov.w   r1, r2                      @ order
     @ r1 = order   r5 = twin counter
@@ -1719,103 +1689,101 @@ newhope1024_m4_hardened_invntt:
     eor.w   r2, r0, r1
     and     r2, r2, #15                 @ shuffled turn
     ldr     r3, [sp, #88]               @ a
-    adds    r4, r3, #0
+    lsls    r4, r2, #7
+    adds    r3, r3, r4                  @ this turn's place
+    ldr     r4, [sp, #92]               @ weights
     lsls    r6, r2, #7
     adds    r4, r4, r6                  @ this turn's place
-    ldr     r6, [sp, #92]               @ weights
-    adds    r7, r6, #0
-    lsl.w   r12, r2, #7
-    add.w   r7, r7, r12                 @ this turn's place
-    ldr.w   r12, [sp, #96]              @ sums
-    add.w   lr, r12, #0
-    lsl.w   r2, r2, #2
-    add.w   lr, lr, r2                  @ this turn's place
-    add.w   r2, r7, #128
-    str.w   r5, [sp, #80]               @ twin counter
-    str.w   lr, [sp, #84]               @ sums
-    movw    r8, #0xf155                 @ k q
-    movt    r8, #0x003f                 @ k q
-    mov.w   r9, #0
-    mvn     r10, #2                     @ twin counter
-    @ r7 = weights   r4 = a   r8 = k q (0x3ff155)
-    @ r2 = end of weights   r1 = order   r3 = a
-    @ r9 = kept for later   r10 = twin counter
+    ldr     r6, [sp, #96]               @ sums
+    lsls    r2, r2, #2
+    add.w   r6, r6, r2                  @ this turn's place
+    add.w   r2, r4, #128
+    str     r5, [sp, #80]               @ spill twin counter
+    str     r6, [sp, #84]               @ spill sums
+    movw    r7, #0xf155                 @ k q
+    movt    r7, #0x003f                 @ k q
+    ldr.w   r12, [sp, #88]              @ a
+    mov.w   lr, #0
+    mvn     r8, #2                      @ twin counter
+    @ r4 = weights   r3 = a   r7 = k q (0x3ff155)
+    @ r2 = end of weights   r1 = order   r12 = a
+    @ lr = kept for later   r8 = twin counter
 .Lnewhope1024_m4_hardened_invntt_3:     @ 2 turns
-    ldr     r0, [r7, #0]                @ two weights
-    ldr     r5, [r7, #4]                @ two weights
-    ldr.w   r6, [r7, #8]                @ two weights
-    ldr.w   r12, [r7, #12]              @ two weights
-    ldr.w   lr, [r4, #0]
-    ldr.w   r11, [r4, #4]
-    smlad   lr, lr, r0, r9
-    smlad   r11, r11, r5, lr
-    ldr     r0, [r4, #8]
-    ldr     r5, [r4, #12]
-    ldr.w   lr, [r7, #16]               @ two weights
-    ldr.w   r9, [r7, #20]               @ two weights
-    smlad   r0, r0, r6, r11
-    smlad   r5, r5, r12, r0
-    ldr     r0, [r4, #16]
-    ldr     r6, [r4, #20]
-    ldr.w   r12, [r7, #24]              @ two weights
-    ldr.w   r11, [r7, #28]              @ two weights
-    smlad   r0, r0, lr, r5
-    smlad   r6, r6, r9, r0
-    ldr     r0, [r4, #24]
-    ldr     r5, [r4, #28]
-    ldr.w   lr, [r7, #32]               @ two weights
-    ldr.w   r9, [r7, #36]               @ two weights
-    smlad   r0, r0, r12, r6
+    ldr     r0, [r3, #0]
+    ldr     r5, [r3, #4]
+    ldr.w   r6, [r3, #8]
+    ldr.w   r9, [r4, #0]                @ two weights
+    ldr.w   r10, [r4, #4]               @ two weights
+    ldr.w   r11, [r4, #8]               @ two weights
+    smlad   r0, r0, r9, lr
+    smlad   r5, r5, r10, r0
+    smlad   r6, r6, r11, r5
+    ldr     r0, [r3, #12]
+    ldr     r5, [r3, #16]
+    ldr.w   r9, [r3, #20]
+    ldr.w   r10, [r4, #12]              @ two weights
+    ldr.w   r11, [r4, #16]              @ two weights
+    ldr.w   lr, [r4, #20]               @ two weights
+    smlad   r0, r0, r10, r6
     smlad   r5, r5, r11, r0
-    ldr     r0, [r4, #32]
-    ldr     r6, [r4, #36]
-    ldr.w   r12, [r7, #40]              @ two weights
-    ldr.w   r11, [r7, #44]              @ two weights
-    smlad   r0, r0, lr, r5
-    smlad   r6, r6, r9, r0
-    ldr     r0, [r4, #40]
-    ldr     r5, [r4, #44]
-    ldr.w   lr, [r7, #48]               @ two weights
-    ldr.w   r9, [r7, #52]               @ two weights
-    smlad   r0, r0, r12, r6
+    smlad   r9, r9, lr, r5
+    ldr     r0, [r3, #24]
+    ldr     r5, [r3, #28]
+    ldr.w   r6, [r3, #32]
+    ldr.w   r10, [r4, #24]              @ two weights
+    ldr.w   r11, [r4, #28]              @ two weights
+    ldr.w   lr, [r4, #32]               @ two weights
+    smlad   r0, r0, r10, r9
     smlad   r5, r5, r11, r0
-    ldr     r0, [r4, #48]
-    ldr     r6, [r4, #52]
-    ldr.w   r12, [r7, #56]              @ two weights
-    ldr.w   r11, [r7, #60]              @ two weights
-    smlad   r0, r0, lr, r5
-    smlad   r6, r6, r9, r0
-    ldr.w   r0, [r4, #56]
-    ldr.w   r9, [r4, #60]
-    ldr.w   r5, [sp, #4]                @ work done
-    asr.w   lr, r6, #22
-    mls     lr, lr, r8, r6              @ same residue
-    smlad   r0, r0, r12, lr
-    smlad   r9, r9, r11, r0
-    asr.w   r0, r9, #22
-    mls     r9, r0, r8, r9              @ same residue
-    adds    r5, #1
-    str     r5, [sp, #4]
-    add.w   r10, r10, #1                @ twin counter
-    adds    r7, #64
+    smlad   r6, r6, lr, r5
+    ldr     r0, [r3, #36]
+    ldr     r5, [r3, #40]
+    ldr.w   r9, [r3, #44]
+    ldr.w   r10, [r4, #36]              @ two weights
+    ldr.w   r11, [r4, #40]              @ two weights
+    ldr.w   lr, [r4, #44]               @ two weights
+    smlad   r0, r0, r10, r6
+    smlad   r5, r5, r11, r0
+    smlad   r9, r9, lr, r5
+    ldr     r0, [r3, #48]
+    ldr     r5, [r3, #52]
+    ldr.w   r6, [r3, #56]
+    ldr.w   r10, [r4, #48]              @ two weights
+    ldr.w   r11, [r4, #52]              @ two weights
+    ldr.w   lr, [r4, #56]               @ two weights
+    smlad   r0, r0, r10, r9
+    smlad   r5, r5, r11, r0
+    asr.w   r0, r5, #22
+    mls     r0, r0, r7, r5              @ same residue
+    smlad   r6, r6, lr, r0
+    ldr.w   lr, [r3, #60]
+    ldr     r0, [sp, #4]                @ work done
+    ldr     r5, [r4, #60]               @ two weights
+    smlad   lr, lr, r5, r6
+    asr.w   r5, lr, #22
+    mls     lr, r5, r7, lr              @ same residue
+    adds    r0, #1
+    str     r0, [sp, #4]
+    add.w   r8, r8, #1                  @ twin counter
     adds    r4, #64
-    cmp     r7, r2
+    adds    r3, #64
+    cmp     r4, r2
     bne.n   .Lnewhope1024_m4_hardened_invntt_3
-    mvn.w   r10, r10
-    ldr     r0, [sp, #0]                @ alarm
-    ldr     r2, [sp, #4]                @ work done
-    orr.w   r0, r0, r10                 @ turns that the twin has left
+    mvn.w   r8, r8
+    ldr.w   r0, [sp, #0]                @ alarm
+    orr.w   r0, r0, r8                  @ turns that the twin has left
     str     r0, [sp, #0]
     ldr     r0, [sp, #84]               @ sums
-    str.w   r9, [r0, #0]
-    adds    r2, #2
-    str     r2, [sp, #4]
+    str.w   lr, [r0, #0]
+    ldr     r0, [sp, #4]                @ work done
+    adds    r0, #2
+    str     r0, [sp, #4]
     ldr     r5, [sp, #80]               @ twin counter
-    adds    r5, #1                      @ twin counter
-    str     r3, [sp, #88]               @ a
+    add.w   r5, r5, #1                  @ twin counter
+    str.w   r12, [sp, #88]              @ spill a
     ldr     r0, [sp, #104]              @ turns left
     subs    r0, r0, #1
-    str     r0, [sp, #104]              @ turns left
+    str.w   r0, [sp, #104]              @ spill turns left
     bne.w   .Lnewhope1024_m4_hardened_invntt_2
     mvns    r5, r5
     ldr     r0, [sp, #0]                @ alarm
@@ -1837,8 +1805,9 @@ newhope1024_m4_hardened_invntt:
     and     r1, r1, #15                 @ order, one of 16
     movw    r3, #:lower16:newhope1024_m4_hardened_invntt_twiddles_1 @ twiddles
     movt    r3, #:upper16:newhope1024_m4_hardened_invntt_twiddles_1 @ twiddles
-    str     r3, [sp, #80]               @ twiddles
-    str     r0, [sp, #84]               @ random
+    str     r2, [sp, #80]               @ spill a
+    str     r3, [sp, #84]               @ spill twiddles
+    str.w   r0, [sp, #88]               @ spill random
     movw    r4, #12289                  @ modulus
     movw    r5, #0xd001                 @ qinv
     movt    r5, #0x08ff                 @ qinv
@@ -1847,350 +1816,343 @@ newhope1024_m4_hardened_invntt:
     mov.w   r7, #64
     mvn     r12, #64                    @ twin counter
     @ r4 = modulus (12289)   r5 = qinv (0x8ffd001)   r6 = barrett (0x55539)
-    @ r7 = turns left   r1 = order   r2 = a
-    @ r12 = twin counter
+    @ r7 = turns left   r1 = order   r12 = twin counter
 .Lnewhope1024_m4_hardened_invntt_5:     @ 64 turns
     eor.w   r0, r7, r1
     and     r0, r0, #63                 @ shuffled turn
-    add.w   r3, r2, #0
+    ldr     r2, [sp, #80]               @ a
+    ldr     r3, [sp, #84]               @ twiddles
     lsl.w   lr, r0, #5
-    add.w   r3, r3, lr                  @ this turn's place
-    ldr.w   lr, [sp, #80]               @ twiddles
-    add.w   r8, lr, #0
-    mov.w   r9, #48                     @ stride
-    mul     r0, r0, r9
-    add.w   r8, r8, r0                  @ this turn's place
-    ldr.w   r0, [r3, #0]
-    ldr.w   r9, [r3, #4]
+    add.w   r2, r2, lr                  @ this turn's place
+    mov.w   lr, #48                     @ stride
+    mul     r0, r0, lr
+    adds    r3, r3, r0                  @ this turn's place
+    ldr     r0, [r2, #0]
+    ldr.w   lr, [r2, #4]
+    ldr.w   r8, [r3, #0]                @ twiddle
     sasx    r0, r0, r0                  @ sum and difference
-    sasx    r9, r9, r9                  @ sum and difference
-    asr.w   r10, r0, #16
-    asr.w   r11, r9, #16
-    add.w   lr, r10, r11                @ sum, within +-49152
-    sub.w   r10, r10, r11               @ difference, within +-49152
-    smmulr  r11, lr, r6                 @ reduce
-    mls     r11, r11, r4, lr            @ reduce: same residue, within +-6144
-    strh.w  r11, [r3, #0]
-    ldr.w   lr, [r8, #0]                @ twiddle
-    mul     r10, r10, lr
-    smmulr  r10, r10, r4                @ product, within +-6145
-    strh.w  r10, [r3, #4]
-    pkhbt   r0, r0, r9, lsl #16
-    ldr.w   lr, [r8, #4]                @ twiddle
-    ldr.w   r9, [r8, #8]                @ twiddle
-    ldr.w   r10, [r8, #12]              @ twiddle
-    ldr.w   r11, [r3, #8]
-    str     r7, [sp, #88]               @ spill
-    ldr     r7, [r3, #12]
-    smuad   lr, r0, lr
+    sasx    lr, lr, lr                  @ sum and difference
+    asr.w   r9, r0, #16
+    asr.w   r10, lr, #16
+    add.w   r11, r9, r10                @ sum, within +-49152
+    sub.w   r9, r9, r10                 @ difference, within +-49152
+    smmulr  r10, r11, r6                @ reduce
+    mls     r10, r10, r4, r11           @ reduce: same residue, within +-6144
+    strh.w  r10, [r2, #0]
+    mul     r9, r9, r8
+    smmulr  r9, r9, r4                  @ product, within +-6145
+    strh.w  r9, [r2, #4]
+    pkhbt   r0, r0, lr, lsl #16
+    ldr.w   lr, [r2, #8]
+    ldr.w   r8, [r2, #12]
+    ldr.w   r9, [r3, #4]                @ twiddle
+    ldr.w   r10, [r3, #8]               @ twiddle
+    ldr.w   r11, [r3, #12]              @ twiddle
+    smuad   r9, r0, r9
+    mul     r9, r9, r5
+    smmulr  r9, r9, r4                  @ product, within +-6145
+    strh.w  r9, [r2, #2]
+    smuad   r0, r0, r10
+    mul     r0, r0, r5
+    smmulr  r0, r0, r4                  @ product, within +-6145
+    strh.w  r0, [r2, #6]
+    sasx    lr, lr, lr                  @ sum and difference
+    sasx    r8, r8, r8                  @ sum and difference
+    asr.w   r0, lr, #16
+    asr.w   r9, r8, #16
+    add.w   r10, r0, r9                 @ sum, within +-49152
+    sub.w   r0, r0, r9                  @ difference, within +-49152
+    smmulr  r9, r10, r6                 @ reduce
+    mls     r9, r9, r4, r10             @ reduce: same residue, within +-6144
+    strh.w  r9, [r2, #8]
+    mul     r0, r0, r11
+    smmulr  r0, r0, r4                  @ product, within +-6145
+    strh.w  r0, [r2, #12]
+    pkhbt   lr, lr, r8, lsl #16
+    ldr.w   r0, [r2, #16]
+    ldr.w   r8, [r2, #20]
+    ldr.w   r9, [r3, #16]               @ twiddle
+    ldr.w   r10, [r3, #20]              @ twiddle
+    ldr.w   r11, [r3, #24]              @ twiddle
+    smuad   r9, lr, r9
+    mul     r9, r9, r5
+    smmulr  r9, r9, r4                  @ product, within +-6145
+    strh.w  r9, [r2, #10]
+    smuad   lr, lr, r10
     mul     lr, lr, r5
     smmulr  lr, lr, r4                  @ product, within +-6145
-    strh.w  lr, [r3, #2]
-    smuad   r0, r0, r9
-    mul     r0, r0, r5
-    smmulr  r0, r0, r4                  @ product, within +-6145
-    strh.w  r0, [r3, #6]
-    sasx    r11, r11, r11               @ sum and difference
-    sasx    r0, r7, r7                  @ sum and difference
-    asr.w   lr, r11, #16
-    asr.w   r9, r0, #16
-    add.w   r7, lr, r9                  @ sum, within +-49152
+    strh.w  lr, [r2, #14]
+    sasx    r0, r0, r0                  @ sum and difference
+    sasx    r8, r8, r8                  @ sum and difference
+    asr.w   lr, r0, #16
+    asr.w   r9, r8, #16
+    add.w   r10, lr, r9                 @ sum, within +-49152
     sub.w   lr, lr, r9                  @ difference, within +-49152
-    smmulr  r9, r7, r6                  @ reduce
-    mls     r9, r9, r4, r7              @ reduce: same residue, within +-6144
-    strh.w  r9, [r3, #8]
-    mul     lr, lr, r10
+    smmulr  r9, r10, r6                 @ reduce
+    mls     r9, r9, r4, r10             @ reduce: same residue, within +-6144
+    strh.w  r9, [r2, #16]
+    mul     lr, lr, r11
     smmulr  lr, lr, r4                  @ product, within +-6145
-    strh.w  lr, [r3, #12]
-    pkhbt   r11, r11, r0, lsl #16
-    ldr.w   r0, [r8, #16]               @ twiddle
-    ldr.w   lr, [r8, #20]               @ twiddle
-    ldr.w   r9, [r8, #24]               @ twiddle
-    ldr.w   r10, [r3, #16]
-    ldr.w   r7, [r3, #20]
-    smuad   r0, r11, r0
+    strh.w  lr, [r2, #20]
+    pkhbt   r0, r0, r8, lsl #16
+    ldr.w   lr, [r2, #24]
+    ldr.w   r8, [r2, #28]
+    ldr.w   r9, [r3, #28]               @ twiddle
+    ldr.w   r10, [r3, #32]              @ twiddle
+    ldr.w   r11, [r3, #36]              @ twiddle
+    smuad   r9, r0, r9
+    mul     r9, r9, r5
+    smmulr  r9, r9, r4                  @ product, within +-6145
+    strh.w  r9, [r2, #18]
+    smuad   r0, r0, r10
     mul     r0, r0, r5
     smmulr  r0, r0, r4                  @ product, within +-6145
-    strh.w  r0, [r3, #10]
-    smuad   r11, r11, lr
-    mul     r11, r11, r5
-    smmulr  r11, r11, r4                @ product, within +-6145
-    strh.w  r11, [r3, #14]
-    sasx    r10, r10, r10               @ sum and difference
-    sasx    r0, r7, r7                  @ sum and difference
-    asr.w   lr, r10, #16
-    asr.w   r11, r0, #16
-    add.w   r7, lr, r11                 @ sum, within +-49152
-    sub.w   lr, lr, r11                 @ difference, within +-49152
-    smmulr  r11, r7, r6                 @ reduce
-    mls     r11, r11, r4, r7            @ reduce: same residue, within +-6144
-    strh.w  r11, [r3, #16]
-    mul     lr, lr, r9
-    smmulr  lr, lr, r4                  @ product, within +-6145
-    strh.w  lr, [r3, #20]
-    pkhbt   r10, r10, r0, lsl #16
-    ldr.w   r0, [r8, #28]               @ twiddle
-    ldr.w   lr, [r8, #32]               @ twiddle
-    ldr.w   r9, [r8, #36]               @ twiddle
-    ldr.w   r11, [r3, #24]
-    ldr.w   r7, [r3, #28]
-    smuad   r0, r10, r0
-    mul     r0, r0, r5
+    strh.w  r0, [r2, #22]
+    sasx    lr, lr, lr                  @ sum and difference
+    sasx    r8, r8, r8                  @ sum and difference
+    asr.w   r0, lr, #16
+    asr.w   r9, r8, #16
+    add.w   r10, r0, r9                 @ sum, within +-49152
+    sub.w   r0, r0, r9                  @ difference, within +-49152
+    smmulr  r9, r10, r6                 @ reduce
+    mls     r9, r9, r4, r10             @ reduce: same residue, within +-6144
+    strh.w  r9, [r2, #24]
+    mul     r0, r0, r11
     smmulr  r0, r0, r4                  @ product, within +-6145
-    strh.w  r0, [r3, #18]
-    smuad   r10, r10, lr
-    mul     r10, r10, r5
-    smmulr  r10, r10, r4                @ product, within +-6145
-    strh.w  r10, [r3, #22]
-    sasx    r11, r11, r11               @ sum and difference
-    sasx    r0, r7, r7                  @ sum and difference
-    asr.w   lr, r11, #16
-    asr.w   r10, r0, #16
-    add.w   r7, lr, r10                 @ sum, within +-49152
-    sub.w   lr, lr, r10                 @ difference, within +-49152
-    smmulr  r10, r7, r6                 @ reduce
-    mls     r10, r10, r4, r7            @ reduce: same residue, within +-6144
-    strh.w  r10, [r3, #24]
-    mul     lr, lr, r9
+    strh.w  r0, [r2, #28]
+    pkhbt   lr, lr, r8, lsl #16
+    ldr.w   r0, [sp, #4]                @ work done
+    ldr.w   r8, [r3, #40]               @ twiddle
+    ldr.w   r3, [r3, #44]               @ twiddle
+    smuad   r8, lr, r8
+    mul     r8, r8, r5
+    smmulr  r8, r8, r4                  @ product, within +-6145
+    strh.w  r8, [r2, #26]
+    smuad   lr, lr, r3
+    mul     lr, lr, r5
     smmulr  lr, lr, r4                  @ product, within +-6145
-    strh.w  lr, [r3, #28]
-    pkhbt   r11, r11, r0, lsl #16
-    ldr.w   r0, [r8, #40]               @ twiddle
-    ldr.w   r8, [r8, #44]               @ twiddle
-    ldr.w   lr, [sp, #4]                @ work done
-    smuad   r0, r11, r0
-    mul     r0, r0, r5
-    smmulr  r0, r0, r4                  @ product, within +-6145
-    strh.w  r0, [r3, #26]
-    smuad   r11, r11, r8
-    mul     r11, r11, r5
-    smmulr  r11, r11, r4                @ product, within +-6145
-    strh.w  r11, [r3, #30]
-    add.w   lr, lr, #3
-    str.w   lr, [sp, #4]
+    strh.w  lr, [r2, #30]
+    adds    r0, #3
+    str     r0, [sp, #4]
     add.w   r12, r12, #1                @ twin counter
-    ldr     r7, [sp, #88]               @ turns left
-    subs    r7, r7, #1
+    subs.w  r7, r7, #1
     bne.w   .Lnewhope1024_m4_hardened_invntt_5
     mvn.w   r12, r12
-    ldr     r0, [sp, #0]                @ alarm
-    ldr     r1, [sp, #84]               @ random
-    ldrb.w  r3, [r1, #4]                @ random
+    ldr.w   r0, [sp, #0]                @ alarm
     orr.w   r0, r0, r12                 @ turns that the twin has left
-    str.w   r0, [sp, #0]
+    str     r0, [sp, #0]
 
     @ Pass 2: layers 2-3; packed plantard products, two to a reduction; outputs in [-24580, 24580]; orders: 16
-    and     r3, r3, #15                 @ delay, one of 16
+    ldr     r0, [sp, #88]               @ random
+    ldrb.w  r1, [r0, #4]                @ random
+    and     r1, r1, #15                 @ delay, one of 16
     @ A random delay, of at most
-    add.w   r3, r3, #1
-    @ r3 = turns left   r2 = a   r1 = random
+    adds    r1, #1
+    ldr     r2, [sp, #80]               @ a
+    @ r1 = turns left   r2 = a   r0 = random
 .Lnewhope1024_m4_hardened_invntt_6:     @ 16 turns
-    subs.w  r3, r3, #1
+    subs.w  r1, r1, #1
     bne.w   .Lnewhope1024_m4_hardened_invntt_6
-    ldrb.w  r0, [r1, #5]                @ random
-    and     r0, r0, #15                 @ order, one of 16
+    ldrb.w  r1, [r0, #5]                @ random
+    and     r1, r1, #15                 @ order, one of 16
     movw    r3, #:lower16:newhope1024_m4_hardened_invntt_twiddles_2 @ twiddles
     movt    r3, #:upper16:newhope1024_m4_hardened_invntt_twiddles_2 @ twiddles
-    movs    r6, #32
-    str     r6, [sp, #80]
-    str     r0, [sp, #84]               @ order
-    str     r2, [sp, #88]               @ a
-    str     r3, [sp, #92]               @ twiddles
-    str     r1, [sp, #96]               @ random
+    str     r1, [sp, #80]               @ spill order
+    str     r2, [sp, #84]               @ spill a
+    str     r3, [sp, #88]               @ spill twiddles
+    str     r0, [sp, #92]               @ spill random
     movw    r4, #0x0003                 @ modulus
     movt    r4, #0x3001                 @ modulus
-    mvn     r5, #32                     @ twin counter
-    @ r4 = modulus (0x30010003)   r5 = twin counter
+    mov.w   r5, #32
+    mvn     r6, #32                     @ twin counter
+    @ r4 = modulus (0x30010003)   r5 = turns left   r6 = twin counter
 .Lnewhope1024_m4_hardened_invntt_7:     @ 32 turns
-    ldr     r0, [sp, #80]               @ turns left
-    ldr     r1, [sp, #84]               @ order
-    eor.w   r2, r0, r1
-    and     r2, r2, #31                 @ shuffled turn
-    ldr     r3, [sp, #88]               @ a
-    adds    r6, r3, #0
-    lsls    r7, r2, #6
-    adds    r6, r6, r7                  @ this turn's place
-    ldr.w   r7, [sp, #92]               @ twiddles
-    add.w   r12, r7, #0
-    mov.w   lr, #40                     @ stride
-    mul     r2, r2, lr
-    add.w   r12, r12, r2                @ this turn's place
-    ldr.w   r2, [r6, #0]
-    ldr.w   lr, [r6, #8]
-    ldr.w   r8, [r6, #16]
-    ldr.w   r9, [r6, #24]
-    uadd16  r10, r2, lr                 @ sum, within +-12290
-    usub16  r2, r2, lr                  @ difference, within +-12290
-    uadd16  lr, r8, r9                  @ sum, within +-12290
-    usub16  r8, r8, r9                  @ difference, within +-12290
-    uadd16  r9, r10, lr                 @ sum, within +-24580
-    str.w   r9, [r6, #0]
-    usub16  r10, r10, lr                @ difference, within +-24580
-    ldr.w   lr, [r12, #0]               @ twiddle
-    ldr.w   r9, [r12, #4]               @ twiddle
-    ldr.w   r11, [r12, #8]              @ twiddle
-    ldr.w   r0, [r12, #12]              @ twiddle
-    smlawb  r1, lr, r10, r4
-    smulbt  r1, r1, r4
-    smlawt  r10, lr, r10, r4
-    smulbt  r10, r10, r4
-    pkhtb   r10, r10, r1, asr #16       @ products, within +-6145
-    str.w   r10, [r6, #16]
-    smlawb  r1, r9, r2, r4
-    smlawb  r1, r11, r8, r1
-    smulbt  r1, r1, r4
-    smlawt  r10, r9, r2, r4
-    smlawt  r10, r11, r8, r10
-    smulbt  r10, r10, r4
-    pkhtb   r10, r10, r1, asr #16       @ products, within +-6145
-    str.w   r10, [r6, #8]
-    smlawb  r1, r0, r2, r4
-    ldr.w   r10, [r12, #16]             @ twiddle
-    ldr     r3, [r6, #4]
-    ldr     r7, [r6, #12]
-    smlawb  r1, r10, r8, r1
-    smulbt  r1, r1, r4
-    smlawt  r2, r0, r2, r4
-    smlawt  r8, r10, r8, r2
-    smulbt  r8, r8, r4
-    pkhtb   r8, r8, r1, asr #16         @ products, within +-6145
-    str.w   r8, [r6, #24]
-    uadd16  r1, r3, r7                  @ sum, within +-12290
-    usub16  r3, r3, r7                  @ difference, within +-12290
-    ldr     r2, [r6, #20]
-    ldr     r7, [r6, #28]
-    uadd16  r8, r2, r7                  @ sum, within +-12290
-    usub16  r2, r2, r7                  @ difference, within +-12290
-    uadd16  r7, r1, r8                  @ sum, within +-24580
-    usub16  r1, r1, r8                  @ difference, within +-24580
-    str.w   r7, [r6, #4]
-    smlawb  r7, lr, r1, r4
-    smulbt  r7, r7, r4
-    smlawt  lr, lr, r1, r4
-    smulbt  lr, lr, r4
-    pkhtb   lr, lr, r7, asr #16         @ products, within +-6145
-    str.w   lr, [r6, #20]
-    smlawb  r1, r9, r3, r4
-    smlawb  r1, r11, r2, r1
-    smulbt  r1, r1, r4
-    smlawt  r9, r9, r3, r4
-    smlawt  r11, r11, r2, r9
-    smulbt  r11, r11, r4
-    pkhtb   r11, r11, r1, asr #16       @ products, within +-6145
-    str.w   r11, [r6, #12]
-    smlawb  r1, r0, r3, r4
-    smlawb  r1, r10, r2, r1
-    smulbt  r1, r1, r4
-    smlawt  r0, r0, r3, r4
-    smlawt  r10, r10, r2, r0
-    smulbt  r10, r10, r4
-    pkhtb   r10, r10, r1, asr #16       @ products, within +-6145
-    str.w   r10, [r6, #28]
-    ldr     r0, [r6, #32]
-    ldr     r1, [r6, #40]
-    ldr     r2, [r6, #48]
-    ldr     r3, [r6, #56]
-    ldr.w   r7, [r12, #20]              @ twiddle
-    ldr.w   lr, [r12, #24]              @ twiddle
-    ldr.w   r8, [r12, #28]              @ twiddle
-    uadd16  r9, r0, r1                  @ sum, within +-12290
-    usub16  r0, r0, r1                  @ difference, within +-12290
-    uadd16  r1, r2, r3                  @ sum, within +-12290
-    usub16  r2, r2, r3                  @ difference, within +-12290
-    uadd16  r3, r9, r1                  @ sum, within +-24580
-    usub16  r9, r9, r1                  @ difference, within +-24580
-    str.w   r3, [r6, #32]
-    smlawb  r1, r7, r9, r4
-    smulbt  r1, r1, r4
-    smlawt  r9, r7, r9, r4
-    smulbt  r9, r9, r4
-    pkhtb   r9, r9, r1, asr #16         @ products, within +-6145
-    str.w   r9, [r6, #48]
-    smlawb  r1, lr, r0, r4
-    smlawb  r1, r8, r2, r1
-    smulbt  r1, r1, r4
-    smlawt  r3, lr, r0, r4
-    smlawt  r3, r8, r2, r3
+    ldr     r0, [sp, #80]               @ order
+    ldr     r1, [sp, #84]               @ a
+    ldr     r2, [sp, #88]               @ twiddles
+    str     r5, [sp, #96]               @ spill
+    eor.w   r0, r5, r0
+    and     r0, r0, #31                 @ shuffled turn
+    lsls    r3, r0, #6
+    adds    r1, r1, r3                  @ this turn's place
+    movs    r3, #40                     @ stride
+    muls    r0, r3, r0
+    adds    r2, r2, r0                  @ this turn's place
+    ldr     r0, [r1, #0]
+    ldr     r3, [r1, #8]
+    ldr     r7, [r1, #16]
+    ldr.w   r12, [r1, #24]
+    ldr.w   lr, [r2, #0]                @ twiddle
+    ldr.w   r8, [r2, #4]                @ twiddle
+    ldr.w   r9, [r2, #8]                @ twiddle
+    ldr.w   r10, [r2, #12]              @ twiddle
+    ldr.w   r11, [r2, #16]              @ twiddle
+    uadd16  r5, r0, r3                  @ sum, within +-12290
+    usub16  r0, r0, r3                  @ difference, within +-12290
+    uadd16  r3, r7, r12                 @ sum, within +-12290
+    usub16  r7, r7, r12                 @ difference, within +-12290
+    uadd16  r12, r5, r3                 @ sum, within +-24580
+    str.w   r12, [r1, #0]
+    usub16  r3, r5, r3                  @ difference, within +-24580
+    smlawb  r12, lr, r3, r4
+    smulbt  r12, r12, r4
+    smlawt  r3, lr, r3, r4
     smulbt  r3, r3, r4
-    pkhtb   r3, r3, r1, asr #16         @ products, within +-6145
-    ldr.w   r1, [r12, #32]              @ twiddle
-    ldr.w   r12, [r12, #36]             @ twiddle
-    ldr.w   r9, [r6, #36]
-    ldr.w   r10, [r6, #44]
-    str.w   r3, [r6, #40]
-    smlawb  r3, r1, r0, r4
-    smlawb  r3, r12, r2, r3
+    pkhtb   r3, r3, r12, asr #16        @ products, within +-6145
+    str.w   r3, [r1, #16]
+    smlawb  r3, r8, r0, r4
+    smlawb  r3, r9, r7, r3
     smulbt  r3, r3, r4
-    smlawt  r0, r1, r0, r4
-    smlawt  r2, r12, r2, r0
-    smulbt  r2, r2, r4
-    pkhtb   r2, r2, r3, asr #16         @ products, within +-6145
-    str.w   r2, [r6, #56]
-    uadd16  r0, r9, r10                 @ sum, within +-12290
-    usub16  r9, r9, r10                 @ difference, within +-12290
-    ldr     r2, [r6, #52]
-    ldr     r3, [r6, #60]
-    ldr.w   r10, [sp, #4]               @ work done
-    uadd16  r11, r2, r3                 @ sum, within +-12290
-    usub16  r2, r2, r3                  @ difference, within +-12290
-    uadd16  r3, r0, r11                 @ sum, within +-24580
-    usub16  r0, r0, r11                 @ difference, within +-24580
-    str.w   r3, [r6, #36]
-    smlawb  r3, r7, r0, r4
+    smlawt  r12, r8, r0, r4
+    smlawt  r12, r9, r7, r12
+    smulbt  r12, r12, r4
+    pkhtb   r12, r12, r3, asr #16       @ products, within +-6145
+    str.w   r12, [r1, #8]
+    smlawb  r3, r10, r0, r4
+    smlawb  r3, r11, r7, r3
     smulbt  r3, r3, r4
-    smlawt  r7, r7, r0, r4
+    smlawt  r0, r10, r0, r4
+    smlawt  r7, r11, r7, r0
     smulbt  r7, r7, r4
     pkhtb   r7, r7, r3, asr #16         @ products, within +-6145
-    str.w   r7, [r6, #52]
-    smlawb  r0, lr, r9, r4
-    smlawb  r0, r8, r2, r0
-    smulbt  r0, r0, r4
-    smlawt  lr, lr, r9, r4
-    smlawt  r8, r8, r2, lr
-    smulbt  r8, r8, r4
-    pkhtb   r8, r8, r0, asr #16         @ products, within +-6145
-    str.w   r8, [r6, #44]
-    smlawb  r0, r1, r9, r4
-    smlawb  r0, r12, r2, r0
-    smulbt  r0, r0, r4
-    smlawt  r1, r1, r9, r4
-    smlawt  r12, r12, r2, r1
+    ldr     r0, [r1, #4]
+    ldr     r3, [r1, #12]
+    ldr.w   r12, [r1, #20]
+    ldr     r5, [r1, #28]
+    str     r7, [r1, #24]
+    uadd16  r7, r0, r3                  @ sum, within +-12290
+    usub16  r0, r0, r3                  @ difference, within +-12290
+    uadd16  r3, r12, r5                 @ sum, within +-12290
+    usub16  r12, r12, r5                @ difference, within +-12290
+    uadd16  r5, r7, r3                  @ sum, within +-24580
+    str.w   r5, [r1, #4]
+    usub16  r7, r7, r3                  @ difference, within +-24580
+    smlawb  r3, lr, r7, r4
+    smulbt  r3, r3, r4
+    smlawt  lr, lr, r7, r4
+    smulbt  lr, lr, r4
+    pkhtb   lr, lr, r3, asr #16         @ products, within +-6145
+    str.w   lr, [r1, #20]
+    smlawb  r3, r8, r0, r4
+    smlawb  r3, r9, r12, r3
+    smulbt  r3, r3, r4
+    smlawt  r8, r8, r0, r4
+    smlawt  r9, r9, r12, r8
+    smulbt  r9, r9, r4
+    pkhtb   r9, r9, r3, asr #16         @ products, within +-6145
+    str.w   r9, [r1, #12]
+    smlawb  r3, r10, r0, r4
+    smlawb  r3, r11, r12, r3
+    smulbt  r3, r3, r4
+    smlawt  r10, r10, r0, r4
+    smlawt  r11, r11, r12, r10
+    smulbt  r11, r11, r4
+    pkhtb   r11, r11, r3, asr #16       @ products, within +-6145
+    ldr     r0, [r1, #32]
+    ldr     r3, [r1, #40]
+    ldr.w   r7, [r1, #48]
+    ldr.w   r12, [r1, #56]
+    ldr.w   lr, [r2, #20]               @ twiddle
+    ldr.w   r8, [r2, #24]               @ twiddle
+    ldr.w   r9, [r2, #28]               @ twiddle
+    ldr.w   r10, [r2, #32]              @ twiddle
+    ldr.w   r2, [r2, #36]               @ twiddle
+    str.w   r11, [r1, #28]
+    uadd16  r11, r0, r3                 @ sum, within +-12290
+    usub16  r0, r0, r3                  @ difference, within +-12290
+    uadd16  r3, r7, r12                 @ sum, within +-12290
+    usub16  r7, r7, r12                 @ difference, within +-12290
+    uadd16  r12, r11, r3                @ sum, within +-24580
+    str.w   r12, [r1, #32]
+    usub16  r11, r11, r3                @ difference, within +-24580
+    smlawb  r3, lr, r11, r4
+    smulbt  r3, r3, r4
+    smlawt  r11, lr, r11, r4
+    smulbt  r11, r11, r4
+    pkhtb   r11, r11, r3, asr #16       @ products, within +-6145
+    str.w   r11, [r1, #48]
+    smlawb  r3, r8, r0, r4
+    smlawb  r3, r9, r7, r3
+    smulbt  r3, r3, r4
+    smlawt  r12, r8, r0, r4
+    smlawt  r12, r9, r7, r12
     smulbt  r12, r12, r4
-    pkhtb   r12, r12, r0, asr #16       @ products, within +-6145
-    str.w   r12, [r6, #60]
-    add.w   r10, r10, #4
-    str.w   r10, [sp, #4]
-    adds    r5, #1                      @ twin counter
-    ldr     r0, [sp, #80]               @ turns left
-    subs    r0, r0, #1
-    str     r0, [sp, #80]               @ turns left
+    pkhtb   r12, r12, r3, asr #16       @ products, within +-6145
+    str.w   r12, [r1, #40]
+    smlawb  r3, r10, r0, r4
+    smlawb  r3, r2, r7, r3
+    smulbt  r3, r3, r4
+    smlawt  r0, r10, r0, r4
+    smlawt  r7, r2, r7, r0
+    smulbt  r7, r7, r4
+    pkhtb   r7, r7, r3, asr #16         @ products, within +-6145
+    ldr     r0, [r1, #36]
+    ldr     r3, [r1, #44]
+    ldr.w   r12, [r1, #52]
+    ldr.w   r11, [r1, #60]
+    ldr     r5, [sp, #4]                @ work done
+    str     r7, [r1, #56]
+    uadd16  r7, r0, r3                  @ sum, within +-12290
+    usub16  r0, r0, r3                  @ difference, within +-12290
+    uadd16  r3, r12, r11                @ sum, within +-12290
+    usub16  r12, r12, r11               @ difference, within +-12290
+    uadd16  r11, r7, r3                 @ sum, within +-24580
+    str.w   r11, [r1, #36]
+    usub16  r7, r7, r3                  @ difference, within +-24580
+    smlawb  r3, lr, r7, r4
+    smulbt  r3, r3, r4
+    smlawt  lr, lr, r7, r4
+    smulbt  lr, lr, r4
+    pkhtb   lr, lr, r3, asr #16         @ products, within +-6145
+    str.w   lr, [r1, #52]
+    smlawb  r3, r8, r0, r4
+    smlawb  r3, r9, r12, r3
+    smulbt  r3, r3, r4
+    smlawt  r8, r8, r0, r4
+    smlawt  r9, r9, r12, r8
+    smulbt  r9, r9, r4
+    pkhtb   r9, r9, r3, asr #16         @ products, within +-6145
+    str.w   r9, [r1, #44]
+    smlawb  r3, r10, r0, r4
+    smlawb  r3, r2, r12, r3
+    smulbt  r3, r3, r4
+    smlawt  r10, r10, r0, r4
+    smlawt  r2, r2, r12, r10
+    smulbt  r2, r2, r4
+    pkhtb   r2, r2, r3, asr #16         @ products, within +-6145
+    str     r2, [r1, #60]
+    adds    r0, r5, #4
+    str     r0, [sp, #4]
+    adds    r6, #1                      @ twin counter
+    ldr     r5, [sp, #96]               @ turns left
+    subs    r5, r5, #1
     bne.w   .Lnewhope1024_m4_hardened_invntt_7
-    mvns    r5, r5
+    mvns    r6, r6
     ldr     r0, [sp, #0]                @ alarm
-    ldr     r1, [sp, #96]               @ random
-    ldrb    r2, [r1, #6]                @ random
-    orrs    r0, r5                      @ turns that the twin has left
+    orrs    r0, r6                      @ turns that the twin has left
     str     r0, [sp, #0]
 
     @ Pass 3: layers 4-5; packed plantard products, two to a reduction; outputs in [-24580, 24580]; orders: 16
-    and     r2, r2, #15                 @ delay, one of 16
+    ldr     r0, [sp, #92]               @ random
+    ldrb    r1, [r0, #6]                @ random
+    and     r1, r1, #15                 @ delay, one of 16
     @ A random delay, of at most
-    adds    r2, #1
-    ldr     r0, [sp, #88]               @ a
-    @ r2 = turns left   r0 = a   r1 = random
+    adds    r1, #1
+    ldr     r2, [sp, #84]               @ a
+    @ r1 = turns left   r2 = a   r0 = random
 .Lnewhope1024_m4_hardened_invntt_8:     @ 16 turns
-    subs.w  r2, r2, #1
+    subs.w  r1, r1, #1
     bne.w   .Lnewhope1024_m4_hardened_invntt_8
-    ldrb.w  r2, [r1, #7]                @ random
-    and     r2, r2, #15                 @ order, one of 16
+    ldrb.w  r1, [r0, #7]                @ random
+    and     r1, r1, #15                 @ order, one of 16
     movw    r3, #:lower16:newhope1024_m4_hardened_invntt_twiddles_3 @ twiddles
     movt    r3, #:upper16:newhope1024_m4_hardened_invntt_twiddles_3 @ twiddles
-    str     r2, [sp, #84]               @ order
-    str     r0, [sp, #88]               @ a
-    str     r3, [sp, #92]               @ twiddles
-    str     r1, [sp, #96]               @ random
+    str     r1, [sp, #84]               @ spill order
+    str     r2, [sp, #88]               @ spill a
+    str     r3, [sp, #92]               @ spill twiddles
+    str     r0, [sp, #96]               @ spill random
     movs    r5, #16
-    str     r5, [sp, #100]
+    str     r5, [sp, #100]              @ spill
     mvn     r4, #16                     @ twin counter
     @ r4 = twin counter
 .Lnewhope1024_m4_hardened_invntt_9:     @ 16 turns
@@ -2199,249 +2161,247 @@ newhope1024_m4_hardened_invntt:
     eor.w   r2, r0, r1
     and     r2, r2, #15                 @ shuffled turn
     ldr     r3, [sp, #88]               @ a
-    adds    r5, r3, #0
-    lsls    r6, r2, #7
-    adds    r5, r5, r6                  @ this turn's place
-    ldr     r6, [sp, #92]               @ twiddles
-    adds    r7, r6, #0
-    mov.w   r12, #20                    @ stride
-    mul     r2, r2, r12
-    adds    r7, r7, r2                  @ this turn's place
-    ldr     r2, [r5, #0]
-    ldr.w   r12, [r5, #32]
-    ldr.w   lr, [r5, #64]
-    ldr.w   r8, [r5, #96]
-    movw    r9, #0x5539                 @ factor
-    movt    r9, #0x0005                 @ factor = plantard(1)
-    movw    r10, #0x0003                @ modulus
-    movt    r10, #0x3001                @ modulus
-    smlawb  r11, r9, r2, r10            @ reduce
-    smulbt  r11, r11, r10               @ reduce
-    smlawt  r2, r9, r2, r10             @ reduce
-    smulbt  r2, r2, r10                 @ reduce
+    lsls    r5, r2, #7
+    adds    r3, r3, r5                  @ this turn's place
+    ldr     r5, [sp, #92]               @ twiddles
+    movs    r6, #20                     @ stride
+    muls    r2, r6, r2
+    adds    r5, r5, r2                  @ this turn's place
+    ldr     r2, [r3, #0]
+    ldr     r6, [r3, #32]
+    ldr     r7, [r3, #64]
+    ldr.w   r12, [r3, #96]
+    ldr.w   lr, [r5, #0]                @ twiddle
+    ldr.w   r8, [r5, #4]                @ twiddle
+    ldr.w   r9, [r5, #8]                @ twiddle
+    ldr.w   r10, [r5, #12]              @ twiddle
+    movw    r11, #0x5539                @ factor
+    movt    r11, #0x0005                @ factor = plantard(1)
+    movw    r0, #0x0003                 @ modulus
+    movt    r0, #0x3001                 @ modulus
+    smlawb  r11, r11, r2, r0            @ reduce
+    smulbt  r11, r11, r0                @ reduce
+    movw    r1, #0x5539                 @ factor
+    movt    r1, #0x0005                 @ factor = plantard(1)
+    smlawt  r2, r1, r2, r0              @ reduce
+    smulbt  r2, r2, r0                  @ reduce
     pkhtb   r2, r2, r11, asr #16        @ reduce: products, within +-6145
-    uadd16  r11, r2, r12                @ sum, within +-30725
-    usub16  r2, r2, r12                 @ difference, within +-30725
-    smlawb  r12, r9, lr, r10            @ reduce
-    smulbt  r12, r12, r10               @ reduce
-    smlawt  lr, r9, lr, r10             @ reduce
-    smulbt  lr, lr, r10                 @ reduce
-    pkhtb   lr, lr, r12, asr #16        @ reduce: products, within +-6145
-    uadd16  r12, lr, r8                 @ sum, within +-30725
-    usub16  lr, lr, r8                  @ difference, within +-30725
-    smlawb  r8, r9, r11, r10            @ reduce
-    smulbt  r8, r8, r10                 @ reduce
-    smlawt  r11, r9, r11, r10           @ reduce
-    smulbt  r11, r11, r10               @ reduce
-    pkhtb   r11, r11, r8, asr #16       @ reduce: products, within +-6145
-    smlawb  r8, r9, r12, r10            @ reduce
-    smulbt  r8, r8, r10                 @ reduce
-    smlawt  r12, r9, r12, r10           @ reduce
-    smulbt  r12, r12, r10               @ reduce
-    pkhtb   r12, r12, r8, asr #16       @ reduce: products, within +-6145
-    uadd16  r8, r11, r12                @ sum, within +-12290
-    str.w   r8, [r5, #0]
-    usub16  r11, r11, r12               @ difference, within +-12290
-    ldr.w   r12, [r7, #0]               @ twiddle
-    ldr.w   r8, [r7, #4]                @ twiddle
-    ldr     r0, [r7, #8]                @ twiddle
-    ldr     r1, [r7, #12]               @ twiddle
-    ldr.w   r7, [r7, #16]               @ twiddle
-    smlawb  r10, r12, r11, r10
-    movw    r3, #0x0003                 @ modulus
-    movt    r3, #0x3001                 @ modulus
-    smulbt  r10, r10, r3
-    smlawt  r11, r12, r11, r3
-    smulbt  r11, r11, r3
-    pkhtb   r11, r11, r10, asr #16      @ products, within +-6145
-    str.w   r11, [r5, #64]
-    smlawb  r10, r8, r2, r3
-    smlawb  r10, r0, lr, r10
-    smulbt  r10, r10, r3
-    smlawt  r11, r8, r2, r3
-    smlawt  r11, r0, lr, r11
-    smulbt  r11, r11, r3
-    pkhtb   r11, r11, r10, asr #16      @ products, within +-6145
-    str.w   r11, [r5, #32]
-    smlawb  r10, r1, r2, r3
-    smlawb  r10, r7, lr, r10
-    smulbt  r10, r10, r3
-    smlawt  r2, r1, r2, r3
-    smlawt  lr, r7, lr, r2
-    smulbt  lr, lr, r3
-    pkhtb   lr, lr, r10, asr #16        @ products, within +-6145
-    ldr.w   r2, [r5, #4]
-    ldr.w   r10, [r5, #36]
-    ldr.w   r11, [r5, #68]
-    ldr.w   r6, [r5, #100]
-    str.w   lr, [r5, #96]
-    smlawb  lr, r9, r2, r3              @ reduce
-    smulbt  lr, lr, r3                  @ reduce
-    smlawt  r2, r9, r2, r3              @ reduce
-    smulbt  r2, r2, r3                  @ reduce
-    pkhtb   r2, r2, lr, asr #16         @ reduce: products, within +-6145
-    uadd16  lr, r2, r10                 @ sum, within +-30725
-    usub16  r2, r2, r10                 @ difference, within +-30725
-    smlawb  r10, r9, r11, r3            @ reduce
-    smulbt  r10, r10, r3                @ reduce
-    smlawt  r11, r9, r11, r3            @ reduce
-    smulbt  r11, r11, r3                @ reduce
-    pkhtb   r11, r11, r10, asr #16      @ reduce: products, within +-6145
-    uadd16  r10, r11, r6                @ sum, within +-30725
-    usub16  r11, r11, r6                @ difference, within +-30725
-    smlawb  r6, r9, lr, r3              @ reduce
-    smulbt  r6, r6, r3                  @ reduce
-    smlawt  lr, r9, lr, r3              @ reduce
-    smulbt  lr, lr, r3                  @ reduce
-    pkhtb   lr, lr, r6, asr #16         @ reduce: products, within +-6145
-    smlawb  r6, r9, r10, r3             @ reduce
-    smulbt  r6, r6, r3                  @ reduce
-    smlawt  r9, r9, r10, r3             @ reduce
-    smulbt  r9, r9, r3                  @ reduce
-    pkhtb   r9, r9, r6, asr #16         @ reduce: products, within +-6145
-    uadd16  r6, lr, r9                  @ sum, within +-12290
-    usub16  lr, lr, r9                  @ difference, within +-12290
-    str.w   r6, [r5, #4]
-    smlawb  r6, r12, lr, r3
-    smulbt  r6, r6, r3
-    smlawt  lr, r12, lr, r3
-    smulbt  lr, lr, r3
-    pkhtb   lr, lr, r6, asr #16         @ products, within +-6145
-    str.w   lr, [r5, #68]
-    smlawb  r6, r8, r2, r3
-    smlawb  r6, r0, r11, r6
-    smulbt  r6, r6, r3
-    smlawt  lr, r8, r2, r3
-    smlawt  lr, r0, r11, lr
-    smulbt  lr, lr, r3
-    pkhtb   lr, lr, r6, asr #16         @ products, within +-6145
-    str.w   lr, [r5, #36]
-    smlawb  r6, r1, r2, r3
-    smlawb  r6, r7, r11, r6
-    smulbt  r6, r6, r3
-    smlawt  r2, r1, r2, r3
-    smlawt  r11, r7, r11, r2
-    smulbt  r11, r11, r3
+    uadd16  r11, r2, r6                 @ sum, within +-30725
+    usub16  r2, r2, r6                  @ difference, within +-30725
+    smlawb  r6, r1, r7, r0              @ reduce
+    smulbt  r6, r6, r0                  @ reduce
+    smlawt  r7, r1, r7, r0              @ reduce
+    smulbt  r7, r7, r0                  @ reduce
+    pkhtb   r7, r7, r6, asr #16         @ reduce: products, within +-6145
+    uadd16  r6, r7, r12                 @ sum, within +-30725
+    usub16  r7, r7, r12                 @ difference, within +-30725
+    smlawb  r12, r1, r11, r0            @ reduce
+    smulbt  r12, r12, r0                @ reduce
+    smlawt  r11, r1, r11, r0            @ reduce
+    smulbt  r11, r11, r0                @ reduce
+    pkhtb   r11, r11, r12, asr #16      @ reduce: products, within +-6145
+    smlawb  r12, r1, r6, r0             @ reduce
+    smulbt  r12, r12, r0                @ reduce
+    smlawt  r6, r1, r6, r0              @ reduce
+    smulbt  r6, r6, r0                  @ reduce
+    pkhtb   r6, r6, r12, asr #16        @ reduce: products, within +-6145
+    uadd16  r12, r11, r6                @ sum, within +-12290
+    str.w   r12, [r3, #0]
+    usub16  r11, r11, r6                @ difference, within +-12290
+    smlawb  r6, lr, r11, r0
+    smulbt  r6, r6, r0
+    smlawt  r11, lr, r11, r0
+    smulbt  r11, r11, r0
     pkhtb   r11, r11, r6, asr #16       @ products, within +-6145
-    str.w   r11, [r5, #100]
-    add.w   r5, r5, #8
-    add.w   r2, r5, #24
-    str.w   r4, [sp, #80]               @ twin counter
-    mvn     r6, #2                      @ twin counter
-    @ r5 = a   r3 = modulus (0x30010003)   r8 = twiddle
-    @ r0 = twiddle   r1 = twiddle   r7 = twiddle
-    @ r12 = twiddle   r2 = end of a   r6 = twin counter
+    str.w   r11, [r3, #64]
+    smlawb  r6, r8, r2, r0
+    smlawb  r6, r9, r7, r6
+    smulbt  r6, r6, r0
+    smlawt  r12, r8, r2, r0
+    smlawt  r12, r9, r7, r12
+    smulbt  r12, r12, r0
+    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
+    str.w   r12, [r3, #32]
+    smlawb  r6, r10, r2, r0
+    ldr.w   r12, [r3, #4]
+    ldr.w   r5, [r5, #16]               @ twiddle
+    smlawb  r6, r5, r7, r6
+    smulbt  r6, r6, r0
+    smlawt  r2, r10, r2, r0
+    smlawt  r7, r5, r7, r2
+    smulbt  r7, r7, r0
+    pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
+    str.w   r7, [r3, #96]
+    smlawb  r2, r1, r12, r0             @ reduce
+    smulbt  r2, r2, r0                  @ reduce
+    smlawt  r12, r1, r12, r0            @ reduce
+    smulbt  r12, r12, r0                @ reduce
+    pkhtb   r12, r12, r2, asr #16       @ reduce: products, within +-6145
+    ldr     r2, [r3, #36]
+    ldr     r6, [r3, #68]
+    ldr.w   r7, [r3, #100]
+    uadd16  r11, r12, r2                @ sum, within +-30725
+    usub16  r12, r12, r2                @ difference, within +-30725
+    smlawb  r2, r1, r6, r0              @ reduce
+    smulbt  r2, r2, r0                  @ reduce
+    smlawt  r6, r1, r6, r0              @ reduce
+    smulbt  r6, r6, r0                  @ reduce
+    pkhtb   r6, r6, r2, asr #16         @ reduce: products, within +-6145
+    uadd16  r2, r6, r7                  @ sum, within +-30725
+    usub16  r6, r6, r7                  @ difference, within +-30725
+    smlawb  r7, r1, r11, r0             @ reduce
+    smulbt  r7, r7, r0                  @ reduce
+    smlawt  r11, r1, r11, r0            @ reduce
+    smulbt  r11, r11, r0                @ reduce
+    pkhtb   r11, r11, r7, asr #16       @ reduce: products, within +-6145
+    smlawb  r7, r1, r2, r0              @ reduce
+    smulbt  r7, r7, r0                  @ reduce
+    smlawt  r1, r1, r2, r0              @ reduce
+    smulbt  r1, r1, r0                  @ reduce
+    pkhtb   r1, r1, r7, asr #16         @ reduce: products, within +-6145
+    uadd16  r2, r11, r1                 @ sum, within +-12290
+    str.w   r2, [r3, #4]
+    usub16  r11, r11, r1                @ difference, within +-12290
+    smlawb  r1, lr, r11, r0
+    smulbt  r1, r1, r0
+    smlawt  r11, lr, r11, r0
+    smulbt  r11, r11, r0
+    pkhtb   r11, r11, r1, asr #16       @ products, within +-6145
+    str.w   r11, [r3, #68]
+    smlawb  r1, r8, r12, r0
+    smlawb  r1, r9, r6, r1
+    smulbt  r1, r1, r0
+    smlawt  r2, r8, r12, r0
+    smlawt  r2, r9, r6, r2
+    smulbt  r2, r2, r0
+    pkhtb   r2, r2, r1, asr #16         @ products, within +-6145
+    str.w   r2, [r3, #36]
+    smlawb  r1, r10, r12, r0
+    smlawb  r1, r5, r6, r1
+    smulbt  r1, r1, r0
+    smlawt  r12, r10, r12, r0
+    smlawt  r6, r5, r6, r12
+    smulbt  r6, r6, r0
+    pkhtb   r6, r6, r1, asr #16         @ products, within +-6145
+    str     r6, [r3, #100]
+    adds    r3, #8
+    add.w   r1, r3, #24
+    str.w   r4, [sp, #80]               @ spill twin counter
+    mvn     r2, #2                      @ twin counter
+    @ r3 = a   r0 = modulus (0x30010003)   r8 = twiddle
+    @ r9 = twiddle   r10 = twiddle   r5 = twiddle
+    @ lr = twiddle   r1 = end of a   r2 = twin counter
 .Lnewhope1024_m4_hardened_invntt_10:    @ 2 turns
-    ldr.w   r4, [r5, #0]
-    ldr.w   lr, [r5, #32]
-    ldr.w   r9, [r5, #64]
-    ldr.w   r10, [r5, #96]
-    uadd16  r11, r4, lr                 @ sum, within +-12290
-    usub16  r4, r4, lr                  @ difference, within +-12290
-    uadd16  lr, r9, r10                 @ sum, within +-12290
-    usub16  r9, r9, r10                 @ difference, within +-12290
-    uadd16  r10, r11, lr                @ sum, within +-24580
-    usub16  r11, r11, lr                @ difference, within +-24580
-    str.w   r10, [r5, #0]
-    smlawb  lr, r12, r11, r3
-    smulbt  lr, lr, r3
-    smlawt  r11, r12, r11, r3
-    smulbt  r11, r11, r3
-    pkhtb   r11, r11, lr, asr #16       @ products, within +-6145
-    str.w   r11, [r5, #64]
-    smlawb  lr, r8, r4, r3
-    smlawb  lr, r0, r9, lr
-    smulbt  lr, lr, r3
-    smlawt  r10, r8, r4, r3
-    smlawt  r10, r0, r9, r10
-    smulbt  r10, r10, r3
-    pkhtb   r10, r10, lr, asr #16       @ products, within +-6145
-    str.w   r10, [r5, #32]
-    smlawb  lr, r1, r4, r3
-    smlawb  lr, r7, r9, lr
-    smulbt  lr, lr, r3
-    smlawt  r4, r1, r4, r3
-    smlawt  r9, r7, r9, r4
-    smulbt  r9, r9, r3
-    pkhtb   r9, r9, lr, asr #16         @ products, within +-6145
-    ldr.w   r4, [r5, #4]
-    ldr.w   lr, [r5, #36]
-    ldr.w   r10, [r5, #68]
-    ldr.w   r11, [r5, #100]
-    str.w   r9, [r5, #96]
-    uadd16  r9, r4, lr                  @ sum, within +-12290
-    usub16  r4, r4, lr                  @ difference, within +-12290
-    uadd16  lr, r10, r11                @ sum, within +-12290
-    usub16  r10, r10, r11               @ difference, within +-12290
-    uadd16  r11, r9, lr                 @ sum, within +-24580
-    usub16  r9, r9, lr                  @ difference, within +-24580
-    str.w   r11, [r5, #4]
-    smlawb  lr, r12, r9, r3
-    smulbt  lr, lr, r3
-    smlawt  r9, r12, r9, r3
-    smulbt  r9, r9, r3
-    pkhtb   r9, r9, lr, asr #16         @ products, within +-6145
-    str.w   r9, [r5, #68]
-    smlawb  lr, r8, r4, r3
-    smlawb  lr, r0, r10, lr
-    smulbt  lr, lr, r3
-    smlawt  r9, r8, r4, r3
-    smlawt  r9, r0, r10, r9
-    smulbt  r9, r9, r3
-    pkhtb   r9, r9, lr, asr #16         @ products, within +-6145
-    str.w   r9, [r5, #36]
-    smlawb  lr, r1, r4, r3
-    smlawb  lr, r7, r10, lr
-    smulbt  lr, lr, r3
-    smlawt  r4, r1, r4, r3
-    smlawt  r10, r7, r10, r4
-    smulbt  r10, r10, r3
-    pkhtb   r10, r10, lr, asr #16       @ products, within +-6145
-    ldr.w   r4, [r5, #8]
-    ldr.w   lr, [r5, #40]
-    ldr.w   r9, [r5, #72]
-    ldr.w   r11, [r5, #104]
-    str.w   r10, [r5, #100]
-    uadd16  r10, r4, lr                 @ sum, within +-12290
-    usub16  r4, r4, lr                  @ difference, within +-12290
-    uadd16  lr, r9, r11                 @ sum, within +-12290
-    usub16  r9, r9, r11                 @ difference, within +-12290
-    uadd16  r11, r10, lr                @ sum, within +-24580
-    usub16  r10, r10, lr                @ difference, within +-24580
-    str.w   r11, [r5, #8]
-    smlawb  lr, r12, r10, r3
-    smulbt  lr, lr, r3
-    smlawt  r10, r12, r10, r3
-    smulbt  r10, r10, r3
-    pkhtb   r10, r10, lr, asr #16       @ products, within +-6145
-    str.w   r10, [r5, #72]
-    smlawb  lr, r8, r4, r3
-    smlawb  lr, r0, r9, lr
-    smulbt  lr, lr, r3
-    smlawt  r10, r8, r4, r3
-    smlawt  r10, r0, r9, r10
-    smulbt  r10, r10, r3
-    pkhtb   r10, r10, lr, asr #16       @ products, within +-6145
-    str.w   r10, [r5, #40]
-    smlawb  lr, r1, r4, r3
-    smlawb  lr, r7, r9, lr
-    smulbt  lr, lr, r3
-    smlawt  r4, r1, r4, r3
-    smlawt  r9, r7, r9, r4
-    smulbt  r9, r9, r3
-    pkhtb   r9, r9, lr, asr #16         @ products, within +-6145
-    ldr.w   r4, [sp, #4]                @ work done
-    str.w   r9, [r5, #104]
+    ldr     r4, [r3, #0]
+    ldr     r6, [r3, #32]
+    ldr.w   r7, [r3, #64]
+    ldr.w   r12, [r3, #96]
+    uadd16  r11, r4, r6                 @ sum, within +-12290
+    usub16  r4, r4, r6                  @ difference, within +-12290
+    uadd16  r6, r7, r12                 @ sum, within +-12290
+    usub16  r7, r7, r12                 @ difference, within +-12290
+    uadd16  r12, r11, r6                @ sum, within +-24580
+    str.w   r12, [r3, #0]
+    usub16  r11, r11, r6                @ difference, within +-24580
+    smlawb  r6, lr, r11, r0
+    smulbt  r6, r6, r0
+    smlawt  r11, lr, r11, r0
+    smulbt  r11, r11, r0
+    pkhtb   r11, r11, r6, asr #16       @ products, within +-6145
+    str.w   r11, [r3, #64]
+    smlawb  r6, r8, r4, r0
+    smlawb  r6, r9, r7, r6
+    smulbt  r6, r6, r0
+    smlawt  r12, r8, r4, r0
+    smlawt  r12, r9, r7, r12
+    smulbt  r12, r12, r0
+    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
+    str.w   r12, [r3, #32]
+    smlawb  r6, r10, r4, r0
+    smlawb  r6, r5, r7, r6
+    smulbt  r6, r6, r0
+    smlawt  r4, r10, r4, r0
+    smlawt  r7, r5, r7, r4
+    smulbt  r7, r7, r0
+    pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
+    ldr     r4, [r3, #4]
+    ldr     r6, [r3, #36]
+    ldr.w   r12, [r3, #68]
+    ldr.w   r11, [r3, #100]
+    str.w   r7, [r3, #96]
+    uadd16  r7, r4, r6                  @ sum, within +-12290
+    usub16  r4, r4, r6                  @ difference, within +-12290
+    uadd16  r6, r12, r11                @ sum, within +-12290
+    usub16  r12, r12, r11               @ difference, within +-12290
+    uadd16  r11, r7, r6                 @ sum, within +-24580
+    str.w   r11, [r3, #4]
+    usub16  r7, r7, r6                  @ difference, within +-24580
+    smlawb  r6, lr, r7, r0
+    smulbt  r6, r6, r0
+    smlawt  r7, lr, r7, r0
+    smulbt  r7, r7, r0
+    pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
+    str.w   r7, [r3, #68]
+    smlawb  r6, r8, r4, r0
+    smlawb  r6, r9, r12, r6
+    smulbt  r6, r6, r0
+    smlawt  r7, r8, r4, r0
+    smlawt  r7, r9, r12, r7
+    smulbt  r7, r7, r0
+    pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
+    str.w   r7, [r3, #36]
+    smlawb  r6, r10, r4, r0
+    smlawb  r6, r5, r12, r6
+    smulbt  r6, r6, r0
+    smlawt  r4, r10, r4, r0
+    smlawt  r12, r5, r12, r4
+    smulbt  r12, r12, r0
+    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
+    ldr     r4, [r3, #8]
+    ldr     r6, [r3, #40]
+    ldr.w   r7, [r3, #72]
+    ldr.w   r11, [r3, #104]
+    str.w   r12, [r3, #100]
+    uadd16  r12, r4, r6                 @ sum, within +-12290
+    usub16  r4, r4, r6                  @ difference, within +-12290
+    uadd16  r6, r7, r11                 @ sum, within +-12290
+    usub16  r7, r7, r11                 @ difference, within +-12290
+    uadd16  r11, r12, r6                @ sum, within +-24580
+    str.w   r11, [r3, #8]
+    usub16  r12, r12, r6                @ difference, within +-24580
+    smlawb  r6, lr, r12, r0
+    smulbt  r6, r6, r0
+    smlawt  r12, lr, r12, r0
+    smulbt  r12, r12, r0
+    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
+    str.w   r12, [r3, #72]
+    smlawb  r6, r8, r4, r0
+    smlawb  r6, r9, r7, r6
+    smulbt  r6, r6, r0
+    smlawt  r12, r8, r4, r0
+    smlawt  r12, r9, r7, r12
+    smulbt  r12, r12, r0
+    pkhtb   r12, r12, r6, asr #16       @ products, within +-6145
+    str.w   r12, [r3, #40]
+    smlawb  r6, r10, r4, r0
+    smlawb  r6, r5, r7, r6
+    smulbt  r6, r6, r0
+    smlawt  r4, r10, r4, r0
+    smlawt  r7, r5, r7, r4
+    smulbt  r7, r7, r0
+    pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
+    ldr     r4, [sp, #4]                @ work done
+    str     r7, [r3, #104]
     adds    r4, #5
     str     r4, [sp, #4]
-    adds    r6, #1                      @ twin counter
-    adds    r5, #12
-    cmp.w   r5, r2
+    adds    r2, #1                      @ twin counter
+    adds    r3, #12
+    cmp.w   r3, r1
     bne.w   .Lnewhope1024_m4_hardened_invntt_10
-    mvns    r6, r6
+    mvns    r2, r2
     ldr     r0, [sp, #0]                @ alarm
     ldr     r1, [sp, #4]                @ work done
-    orrs    r0, r6                      @ turns that the twin has left
+    orrs    r0, r2                      @ turns that the twin has left
     str     r0, [sp, #0]
     adds    r1, #6
     str     r1, [sp, #4]
@@ -2449,34 +2409,34 @@ newhope1024_m4_hardened_invntt:
     adds    r4, #1                      @ twin counter
     ldr     r0, [sp, #100]              @ turns left
     subs    r0, r0, #1
-    str     r0, [sp, #100]              @ turns left
+    str     r0, [sp, #100]              @ spill turns left
     bne.w   .Lnewhope1024_m4_hardened_invntt_9
     mvns    r4, r4
     ldr     r0, [sp, #0]                @ alarm
-    ldr     r1, [sp, #96]               @ random
-    ldrb    r2, [r1, #8]                @ random
     orrs    r0, r4                      @ turns that the twin has left
     str     r0, [sp, #0]
 
     @ Pass 4: layers 6-7; packed plantard products, two to a reduction; applies the scale; outputs in [-6145, 6145]; orders: 16
-    and     r2, r2, #15                 @ delay, one of 16
+    ldr     r0, [sp, #96]               @ random
+    ldrb    r1, [r0, #8]                @ random
+    and     r1, r1, #15                 @ delay, one of 16
     @ A random delay, of at most
-    adds    r2, #1
-    ldr     r0, [sp, #88]               @ a
-    @ r2 = turns left   r0 = a   r1 = random
+    adds    r1, #1
+    ldr     r2, [sp, #88]               @ a
+    @ r1 = turns left   r2 = a   r0 = random
 .Lnewhope1024_m4_hardened_invntt_11:    @ 16 turns
-    subs.w  r2, r2, #1
+    subs.w  r1, r1, #1
     bne.w   .Lnewhope1024_m4_hardened_invntt_11
-    ldrb.w  r2, [r1, #9]                @ random
-    and     r2, r2, #15                 @ order, one of 16
+    ldrb.w  r1, [r0, #9]                @ random
+    and     r1, r1, #15                 @ order, one of 16
     movw    r3, #:lower16:newhope1024_m4_hardened_invntt_twiddles_4 @ twiddles
     movt    r3, #:upper16:newhope1024_m4_hardened_invntt_twiddles_4 @ twiddles
-    str     r2, [sp, #84]               @ order
-    str     r0, [sp, #88]               @ a
-    str     r3, [sp, #92]               @ twiddles
-    str     r1, [sp, #96]               @ random
+    str     r1, [sp, #84]               @ spill order
+    str     r2, [sp, #88]               @ spill a
+    str     r3, [sp, #92]               @ spill twiddles
+    str     r0, [sp, #96]               @ spill random
     movs    r5, #4
-    str     r5, [sp, #100]
+    str     r5, [sp, #100]              @ spill
     mvn     r4, #4                      @ twin counter
     @ r4 = twin counter
 .Lnewhope1024_m4_hardened_invntt_12:    @ 4 turns
@@ -2485,500 +2445,494 @@ newhope1024_m4_hardened_invntt:
     eor.w   r2, r0, r1
     and     r2, r2, #3                  @ shuffled turn
     ldr     r3, [sp, #88]               @ a
-    adds    r5, r3, #0
-    lsls    r6, r2, #9
-    adds    r5, r5, r6                  @ this turn's place
-    ldr     r6, [sp, #92]               @ twiddles
-    adds    r7, r6, #0
-    mov.w   r12, #20                    @ stride
-    mul     r2, r2, r12
-    adds    r7, r7, r2                  @ this turn's place
+    lsls    r5, r2, #9
+    adds    r3, r3, r5                  @ this turn's place
+    ldr     r5, [sp, #92]               @ twiddles
+    movs    r6, #20                     @ stride
+    muls    r2, r6, r2
+    adds    r5, r5, r2                  @ this turn's place
     lsrs    r2, r1, #2                  @ order of the inner loops
-    ldr.w   r12, [r5, #0]
-    ldr.w   lr, [r5, #128]
-    ldr.w   r8, [r5, #256]
-    ldr.w   r9, [r5, #384]
-    uadd16  r10, r12, lr                @ sum, within +-24580
-    usub16  r12, r12, lr                @ difference, within +-24580
-    uadd16  lr, r8, r9                  @ sum, within +-24580
-    usub16  r8, r8, r9                  @ difference, within +-24580
-    movw    r9, #0x5539                 @ factor
-    movt    r9, #0x0005                 @ factor = plantard(1)
-    movw    r11, #0x0003                @ modulus
-    movt    r11, #0x3001                @ modulus
-    smlawb  r9, r9, r10, r11            @ reduce
-    smulbt  r9, r9, r11                 @ reduce
+    ldr.w   r6, [r3, #0]
+    ldr.w   r7, [r3, #128]
+    ldr.w   r12, [r3, #256]
+    ldr.w   lr, [r3, #384]
+    ldr.w   r8, [r5, #0]                @ twiddle
+    ldr.w   r9, [r5, #4]                @ twiddle
+    ldr.w   r10, [r5, #8]               @ twiddle
+    uadd16  r11, r6, r7                 @ sum, within +-24580
+    usub16  r6, r6, r7                  @ difference, within +-24580
+    usub16  r7, r12, lr                 @ difference, within +-24580
     movw    r0, #0x5539                 @ factor
     movt    r0, #0x0005                 @ factor = plantard(1)
-    smlawt  r10, r0, r10, r11           @ reduce
-    smulbt  r10, r10, r11               @ reduce
-    pkhtb   r10, r10, r9, asr #16       @ reduce: products, within +-6145
-    uadd16  r9, r10, lr                 @ sum, within +-30725
-    usub16  r10, r10, lr                @ difference, within +-30725
+    movw    r1, #0x0003                 @ modulus
+    movt    r1, #0x3001                 @ modulus
+    smlawb  r0, r0, r11, r1             @ reduce
+    smulbt  r0, r0, r1                  @ reduce
+    str.w   r4, [sp, #80]               @ spill
+    movw    r4, #0x5539                 @ factor
+    movt    r4, #0x0005                 @ factor = plantard(1)
+    smlawt  r11, r4, r11, r1            @ reduce
+    smulbt  r11, r11, r1                @ reduce
+    pkhtb   r11, r11, r0, asr #16       @ reduce: products, within +-6145
+    uadd16  r12, r12, lr                @ sum, within +-24580
+    uadd16  r0, r11, r12                @ sum, within +-30725
     movw    lr, #0x0155                 @ factor
     movt    lr, #0xffc0                 @ factor = plantard(12277)
-    smlawb  lr, lr, r9, r11
-    smulbt  lr, lr, r11
-    movw    r1, #0x0155                 @ factor
-    movt    r1, #0xffc0                 @ factor = plantard(12277)
-    smlawt  r9, r1, r9, r11
-    smulbt  r9, r9, r11
-    pkhtb   r9, r9, lr, asr #16         @ products, within +-6145
-    str.w   r9, [r5, #0]
-    ldr.w   lr, [r7, #0]                @ twiddle
-    ldr.w   r9, [r7, #4]                @ twiddle
-    ldr     r3, [r7, #8]                @ twiddle
-    ldr     r6, [r7, #12]               @ twiddle
-    smlawb  r11, lr, r10, r11
-    str.w   r4, [sp, #80]               @ spill
-    movw    r4, #0x0003                 @ modulus
-    movt    r4, #0x3001                 @ modulus
-    smulbt  r11, r11, r4
-    smlawt  r10, lr, r10, r4
-    smulbt  r10, r10, r4
-    pkhtb   r10, r10, r11, asr #16      @ products, within +-6145
-    str.w   r10, [r5, #256]
-    smlawb  r10, r9, r12, r4
-    smlawb  r10, r3, r8, r10
-    smulbt  r10, r10, r4
-    smlawt  r11, r9, r12, r4
-    smlawt  r11, r3, r8, r11
-    smulbt  r11, r11, r4
-    pkhtb   r11, r11, r10, asr #16      @ products, within +-6145
-    str.w   r11, [r5, #128]
-    smlawb  r10, r6, r12, r4
-    ldr.w   r7, [r7, #16]               @ twiddle
-    ldr.w   r11, [r5, #4]
-    smlawb  r10, r7, r8, r10
-    smulbt  r10, r10, r4
-    smlawt  r12, r6, r12, r4
-    smlawt  r8, r7, r8, r12
-    smulbt  r8, r8, r4
-    pkhtb   r8, r8, r10, asr #16        @ products, within +-6145
-    ldr.w   r12, [r5, #132]
-    ldr.w   r10, [r5, #260]
-    str.w   r8, [r5, #384]
-    uadd16  r8, r11, r12                @ sum, within +-24580
-    usub16  r11, r11, r12               @ difference, within +-24580
-    ldr.w   r12, [r5, #388]
+    smlawb  lr, lr, r0, r1
+    smulbt  lr, lr, r1
+    usub16  r11, r11, r12               @ difference, within +-30725
+    movw    r12, #0x0155                @ factor
+    movt    r12, #0xffc0                @ factor = plantard(12277)
+    smlawt  r0, r12, r0, r1
+    smulbt  r0, r0, r1
+    pkhtb   r0, r0, lr, asr #16         @ products, within +-6145
+    str.w   r0, [r3, #0]
+    smlawb  r0, r8, r11, r1
+    smulbt  r0, r0, r1
+    smlawt  r11, r8, r11, r1
+    smulbt  r11, r11, r1
+    pkhtb   r11, r11, r0, asr #16       @ products, within +-6145
+    str.w   r11, [r3, #256]
+    smlawb  r0, r9, r6, r1
+    smlawb  r0, r10, r7, r0
+    smulbt  r0, r0, r1
+    smlawt  lr, r9, r6, r1
+    smlawt  lr, r10, r7, lr
+    smulbt  lr, lr, r1
+    pkhtb   lr, lr, r0, asr #16         @ products, within +-6145
+    ldr.w   r0, [r3, #4]
+    ldr.w   r11, [r5, #12]              @ twiddle
+    ldr.w   r5, [r5, #16]               @ twiddle
+    str.w   lr, [r3, #128]
+    smlawb  lr, r11, r6, r1
+    smlawb  lr, r5, r7, lr
+    smulbt  lr, lr, r1
+    smlawt  r6, r11, r6, r1
+    smlawt  r7, r5, r7, r6
+    smulbt  r7, r7, r1
+    pkhtb   r7, r7, lr, asr #16         @ products, within +-6145
+    ldr.w   r6, [r3, #132]
+    ldr.w   lr, [r3, #260]
     str.w   r2, [sp, #104]              @ spill
-    uadd16  r2, r10, r12                @ sum, within +-24580
-    usub16  r10, r10, r12               @ difference, within +-24580
-    smlawb  r12, r0, r8, r4             @ reduce
-    smulbt  r12, r12, r4                @ reduce
-    smlawt  r8, r0, r8, r4              @ reduce
-    smulbt  r8, r8, r4                  @ reduce
-    pkhtb   r8, r8, r12, asr #16        @ reduce: products, within +-6145
-    uadd16  r12, r8, r2                 @ sum, within +-30725
-    usub16  r8, r8, r2                  @ difference, within +-30725
-    smlawb  r2, r1, r12, r4
-    smulbt  r2, r2, r4
-    smlawt  r12, r1, r12, r4
-    smulbt  r12, r12, r4
-    pkhtb   r12, r12, r2, asr #16       @ products, within +-6145
-    str.w   r12, [r5, #4]
-    smlawb  r2, lr, r8, r4
-    smulbt  r2, r2, r4
-    smlawt  r8, lr, r8, r4
-    smulbt  r8, r8, r4
-    pkhtb   r8, r8, r2, asr #16         @ products, within +-6145
-    str.w   r8, [r5, #260]
-    smlawb  r2, r9, r11, r4
-    smlawb  r2, r3, r10, r2
-    smulbt  r2, r2, r4
-    smlawt  r12, r9, r11, r4
-    smlawt  r12, r3, r10, r12
-    smulbt  r12, r12, r4
-    pkhtb   r12, r12, r2, asr #16       @ products, within +-6145
-    str.w   r12, [r5, #132]
-    smlawb  r2, r6, r11, r4
-    smlawb  r2, r7, r10, r2
-    smulbt  r2, r2, r4
-    smlawt  r11, r6, r11, r4
-    smlawt  r10, r7, r10, r11
-    smulbt  r10, r10, r4
-    pkhtb   r10, r10, r2, asr #16       @ products, within +-6145
-    str.w   r10, [r5, #388]
-    str     r5, [sp, #108]              @ a
-    movs    r2, #2
-    mvn     r12, #2                     @ twin counter
-    @ r4 = modulus (0x30010003)   r0 = factor plantard(1)   r9 = twiddle
-    @ r3 = twiddle   r6 = twiddle   r7 = twiddle
-    @ r1 = factor plantard(12277)   lr = twiddle   r2 = turns left
-    @ r12 = twin counter
+    ldr.w   r2, [r3, #388]
+    str.w   r7, [r3, #384]
+    uadd16  r7, r0, r6                  @ sum, within +-24580
+    usub16  r0, r0, r6                  @ difference, within +-24580
+    uadd16  r6, lr, r2                  @ sum, within +-24580
+    usub16  lr, lr, r2                  @ difference, within +-24580
+    smlawb  r2, r4, r7, r1              @ reduce
+    smulbt  r2, r2, r1                  @ reduce
+    smlawt  r7, r4, r7, r1              @ reduce
+    smulbt  r7, r7, r1                  @ reduce
+    pkhtb   r7, r7, r2, asr #16         @ reduce: products, within +-6145
+    uadd16  r2, r7, r6                  @ sum, within +-30725
+    usub16  r7, r7, r6                  @ difference, within +-30725
+    smlawb  r6, r12, r2, r1
+    smulbt  r6, r6, r1
+    smlawt  r2, r12, r2, r1
+    smulbt  r2, r2, r1
+    pkhtb   r2, r2, r6, asr #16         @ products, within +-6145
+    str.w   r2, [r3, #4]
+    smlawb  r2, r8, r7, r1
+    smulbt  r2, r2, r1
+    smlawt  r7, r8, r7, r1
+    smulbt  r7, r7, r1
+    pkhtb   r7, r7, r2, asr #16         @ products, within +-6145
+    str.w   r7, [r3, #260]
+    smlawb  r2, r9, r0, r1
+    smlawb  r2, r10, lr, r2
+    smulbt  r2, r2, r1
+    smlawt  r6, r9, r0, r1
+    smlawt  r6, r10, lr, r6
+    smulbt  r6, r6, r1
+    pkhtb   r6, r6, r2, asr #16         @ products, within +-6145
+    str.w   r6, [r3, #132]
+    smlawb  r2, r11, r0, r1
+    smlawb  r2, r5, lr, r2
+    smulbt  r2, r2, r1
+    smlawt  r0, r11, r0, r1
+    smlawt  lr, r5, lr, r0
+    smulbt  lr, lr, r1
+    pkhtb   lr, lr, r2, asr #16         @ products, within +-6145
+    str.w   lr, [r3, #388]
+    str     r3, [sp, #108]              @ spill a
+    movs    r0, #2
+    mvn     r2, #2                      @ twin counter
+    @ r1 = modulus (0x30010003)   r4 = factor plantard(1)   r9 = twiddle
+    @ r10 = twiddle   r11 = twiddle   r5 = twiddle
+    @ r12 = factor plantard(12277)   r8 = twiddle   r0 = turns left
+    @ r2 = twin counter
 .Lnewhope1024_m4_hardened_invntt_13:    @ 2 turns
-    ldr.w   r5, [sp, #104]
-    eor.w   r8, r2, r5
-    and     r8, r8, #1                  @ shuffled turn
-    ldr.w   r10, [sp, #108]             @ a
-    add.w   r11, r10, #0
-    mov.w   r5, #12                     @ stride
-    mul     r8, r8, r5
-    add.w   r11, r11, r8                @ this turn's place
-    ldr.w   r5, [r11, #8]
-    ldr.w   r8, [r11, #136]
-    ldr.w   r10, [r11, #264]
-    str.w   r2, [sp, #112]              @ spill
-    smlawb  r2, r0, r5, r4              @ reduce
-    smulbt  r2, r2, r4                  @ reduce
-    smlawt  r5, r0, r5, r4              @ reduce
-    smulbt  r5, r5, r4                  @ reduce
-    pkhtb   r5, r5, r2, asr #16         @ reduce: products, within +-6145
-    uadd16  r2, r5, r8                  @ sum, within +-30725
-    usub16  r5, r5, r8                  @ difference, within +-30725
-    smlawb  r8, r0, r10, r4             @ reduce
-    smulbt  r8, r8, r4                  @ reduce
-    smlawt  r10, r0, r10, r4            @ reduce
-    smulbt  r10, r10, r4                @ reduce
-    pkhtb   r10, r10, r8, asr #16       @ reduce: products, within +-6145
-    ldr.w   r8, [r11, #392]
-    str.w   r12, [sp, #116]             @ spill
-    uadd16  r12, r10, r8                @ sum, within +-30725
-    usub16  r10, r10, r8                @ difference, within +-30725
-    smlawb  r8, r0, r2, r4              @ reduce
-    smulbt  r8, r8, r4                  @ reduce
-    smlawt  r2, r0, r2, r4              @ reduce
-    smulbt  r2, r2, r4                  @ reduce
-    pkhtb   r8, r2, r8, asr #16         @ reduce: products, within +-6145
-    smlawb  r2, r0, r12, r4             @ reduce
-    smulbt  r2, r2, r4                  @ reduce
-    smlawt  r12, r0, r12, r4            @ reduce
-    smulbt  r12, r12, r4                @ reduce
-    pkhtb   r12, r12, r2, asr #16       @ reduce: products, within +-6145
-    uadd16  r2, r8, r12                 @ sum, within +-12290
-    usub16  r8, r8, r12                 @ difference, within +-12290
-    smlawb  r12, r1, r2, r4
-    smulbt  r12, r12, r4
-    smlawt  r2, r1, r2, r4
-    smulbt  r2, r2, r4
-    pkhtb   r2, r2, r12, asr #16        @ products, within +-6145
-    str.w   r2, [r11, #8]
-    smlawb  r2, lr, r8, r4
-    smulbt  r2, r2, r4
-    smlawt  r8, lr, r8, r4
-    smulbt  r8, r8, r4
-    pkhtb   r8, r8, r2, asr #16         @ products, within +-6145
-    str.w   r8, [r11, #264]
-    smlawb  r8, r9, r5, r4
-    smlawb  r8, r3, r10, r8
-    smulbt  r8, r8, r4
-    smlawt  r2, r9, r5, r4
-    smlawt  r2, r3, r10, r2
-    smulbt  r2, r2, r4
-    pkhtb   r8, r2, r8, asr #16         @ products, within +-6145
-    str.w   r8, [r11, #136]
-    smlawb  r8, r6, r5, r4
-    smlawb  r8, r7, r10, r8
-    smulbt  r8, r8, r4
-    smlawt  r5, r6, r5, r4
-    smlawt  r10, r7, r10, r5
-    smulbt  r10, r10, r4
-    pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
-    ldr.w   r5, [r11, #12]
-    ldr.w   r8, [r11, #140]
-    ldr.w   r2, [r11, #268]
-    str.w   r10, [r11, #392]
-    smlawb  r10, r0, r5, r4             @ reduce
-    smulbt  r10, r10, r4                @ reduce
-    smlawt  r5, r0, r5, r4              @ reduce
-    smulbt  r5, r5, r4                  @ reduce
-    pkhtb   r5, r5, r10, asr #16        @ reduce: products, within +-6145
-    uadd16  r10, r5, r8                 @ sum, within +-30725
-    usub16  r5, r5, r8                  @ difference, within +-30725
-    smlawb  r8, r0, r2, r4              @ reduce
-    smulbt  r8, r8, r4                  @ reduce
-    smlawt  r2, r0, r2, r4              @ reduce
-    smulbt  r2, r2, r4                  @ reduce
-    pkhtb   r8, r2, r8, asr #16         @ reduce: products, within +-6145
-    ldr.w   r2, [r11, #396]
-    uadd16  r12, r8, r2                 @ sum, within +-30725
-    usub16  r8, r8, r2                  @ difference, within +-30725
-    smlawb  r2, r0, r10, r4             @ reduce
-    smulbt  r2, r2, r4                  @ reduce
-    smlawt  r10, r0, r10, r4            @ reduce
-    smulbt  r10, r10, r4                @ reduce
-    pkhtb   r10, r10, r2, asr #16       @ reduce: products, within +-6145
-    smlawb  r2, r0, r12, r4             @ reduce
-    smulbt  r2, r2, r4                  @ reduce
-    smlawt  r12, r0, r12, r4            @ reduce
-    smulbt  r12, r12, r4                @ reduce
-    pkhtb   r12, r12, r2, asr #16       @ reduce: products, within +-6145
-    uadd16  r2, r10, r12                @ sum, within +-12290
-    usub16  r10, r10, r12               @ difference, within +-12290
-    smlawb  r12, r1, r2, r4
-    smulbt  r12, r12, r4
-    smlawt  r2, r1, r2, r4
-    smulbt  r2, r2, r4
-    pkhtb   r2, r2, r12, asr #16        @ products, within +-6145
-    str.w   r2, [r11, #12]
-    smlawb  r2, lr, r10, r4
-    smulbt  r2, r2, r4
-    smlawt  r10, lr, r10, r4
-    smulbt  r10, r10, r4
-    pkhtb   r10, r10, r2, asr #16       @ products, within +-6145
-    str.w   r10, [r11, #268]
-    smlawb  r10, r9, r5, r4
-    smlawb  r10, r3, r8, r10
-    smulbt  r10, r10, r4
-    smlawt  r2, r9, r5, r4
-    smlawt  r2, r3, r8, r2
-    smulbt  r2, r2, r4
-    pkhtb   r10, r2, r10, asr #16       @ products, within +-6145
-    str.w   r10, [r11, #140]
-    smlawb  r10, r6, r5, r4
-    smlawb  r10, r7, r8, r10
-    smulbt  r10, r10, r4
-    smlawt  r5, r6, r5, r4
-    smlawt  r8, r7, r8, r5
-    smulbt  r8, r8, r4
-    pkhtb   r8, r8, r10, asr #16        @ products, within +-6145
-    ldr.w   r5, [r11, #16]
-    ldr.w   r10, [r11, #144]
-    ldr.w   r2, [r11, #272]
-    str.w   r8, [r11, #396]
-    smlawb  r8, r0, r5, r4              @ reduce
-    smulbt  r8, r8, r4                  @ reduce
-    smlawt  r5, r0, r5, r4              @ reduce
-    smulbt  r5, r5, r4                  @ reduce
-    pkhtb   r5, r5, r8, asr #16         @ reduce: products, within +-6145
-    uadd16  r8, r5, r10                 @ sum, within +-30725
-    usub16  r5, r5, r10                 @ difference, within +-30725
-    smlawb  r10, r0, r2, r4             @ reduce
-    smulbt  r10, r10, r4                @ reduce
-    smlawt  r2, r0, r2, r4              @ reduce
-    smulbt  r2, r2, r4                  @ reduce
-    pkhtb   r10, r2, r10, asr #16       @ reduce: products, within +-6145
-    ldr.w   r2, [r11, #400]
-    uadd16  r12, r10, r2                @ sum, within +-30725
-    usub16  r10, r10, r2                @ difference, within +-30725
-    smlawb  r2, r0, r8, r4              @ reduce
-    smulbt  r2, r2, r4                  @ reduce
-    smlawt  r8, r0, r8, r4              @ reduce
-    smulbt  r8, r8, r4                  @ reduce
-    pkhtb   r8, r8, r2, asr #16         @ reduce: products, within +-6145
-    smlawb  r2, r0, r12, r4             @ reduce
-    smulbt  r2, r2, r4                  @ reduce
-    smlawt  r12, r0, r12, r4            @ reduce
-    smulbt  r12, r12, r4                @ reduce
-    pkhtb   r12, r12, r2, asr #16       @ reduce: products, within +-6145
-    uadd16  r2, r8, r12                 @ sum, within +-12290
-    usub16  r8, r8, r12                 @ difference, within +-12290
-    smlawb  r12, r1, r2, r4
-    smulbt  r12, r12, r4
-    smlawt  r2, r1, r2, r4
-    smulbt  r2, r2, r4
-    pkhtb   r2, r2, r12, asr #16        @ products, within +-6145
-    str.w   r2, [r11, #16]
-    smlawb  r2, lr, r8, r4
-    smulbt  r2, r2, r4
-    smlawt  r8, lr, r8, r4
-    smulbt  r8, r8, r4
-    pkhtb   r8, r8, r2, asr #16         @ products, within +-6145
-    str.w   r8, [r11, #272]
-    smlawb  r8, r9, r5, r4
-    smlawb  r8, r3, r10, r8
-    smulbt  r8, r8, r4
-    smlawt  r2, r9, r5, r4
-    smlawt  r2, r3, r10, r2
-    smulbt  r2, r2, r4
-    pkhtb   r8, r2, r8, asr #16         @ products, within +-6145
-    str.w   r8, [r11, #144]
-    smlawb  r8, r6, r5, r4
-    smlawb  r8, r7, r10, r8
-    smulbt  r8, r8, r4
-    smlawt  r5, r6, r5, r4
-    smlawt  r10, r7, r10, r5
-    smulbt  r10, r10, r4
-    pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
-    ldr.w   r5, [sp, #4]                @ work done
-    str.w   r10, [r11, #400]
-    adds    r5, #7
-    str     r5, [sp, #4]
-    ldr.w   r12, [sp, #116]             @ twin counter
-    add.w   r12, r12, #1                @ twin counter
-    ldr     r2, [sp, #112]              @ turns left
-    subs    r2, r2, #1
-    bne.w   .Lnewhope1024_m4_hardened_invntt_13
-    mvn.w   r12, r12
-    ldr.w   r0, [sp, #0]                @ alarm
-    orr.w   r0, r0, r12                 @ turns that the twin has left
-    str     r0, [sp, #0]
-    movs    r0, #6
-    mvn     r2, #6                      @ twin counter
-    @ r4 = modulus (0x30010003)   r9 = twiddle   r3 = twiddle
-    @ r6 = twiddle   r7 = twiddle   r1 = factor plantard(12277)
-    @ lr = twiddle   r0 = turns left   r2 = twin counter
-.Lnewhope1024_m4_hardened_invntt_14:    @ 6 turns
-    ldr.w   r5, [sp, #104]
-    and     r12, r5, #3
-    add.w   r12, r0, r12
-    sub.w   r12, r12, #7
-    asr.w   r8, r12, #31
-    and     r8, r8, #6
-    add.w   r12, r12, r8                @ rotated turn
-    ldr.w   r8, [sp, #108]              @ a
-    add.w   r10, r8, #0
-    lsl.w   r12, r12, #4
-    add.w   r10, r10, r12               @ this turn's place
-    ldr.w   r12, [r10, #32]
-    ldr.w   r11, [r10, #160]
-    ldr.w   r5, [r10, #288]
-    ldr.w   r8, [r10, #416]
-    str.w   r0, [sp, #112]              @ spill
-    uadd16  r0, r12, r11                @ sum, within +-12290
-    usub16  r12, r12, r11               @ difference, within +-12290
-    uadd16  r11, r5, r8                 @ sum, within +-12290
-    usub16  r5, r5, r8                  @ difference, within +-12290
-    uadd16  r8, r0, r11                 @ sum, within +-24580
-    usub16  r11, r0, r11                @ difference, within +-24580
-    smlawb  r0, r1, r8, r4
-    smulbt  r0, r0, r4
-    smlawt  r8, r1, r8, r4
-    smulbt  r8, r8, r4
-    pkhtb   r8, r8, r0, asr #16         @ products, within +-6145
-    str.w   r8, [r10, #32]
-    smlawb  r8, lr, r11, r4
-    smulbt  r8, r8, r4
-    smlawt  r11, lr, r11, r4
-    smulbt  r11, r11, r4
-    pkhtb   r11, r11, r8, asr #16       @ products, within +-6145
-    str.w   r11, [r10, #288]
-    smlawb  r8, r9, r12, r4
-    smlawb  r8, r3, r5, r8
-    smulbt  r8, r8, r4
-    smlawt  r11, r9, r12, r4
-    smlawt  r11, r3, r5, r11
-    smulbt  r11, r11, r4
-    pkhtb   r11, r11, r8, asr #16       @ products, within +-6145
-    str.w   r11, [r10, #160]
-    smlawb  r8, r6, r12, r4
-    smlawb  r8, r7, r5, r8
-    smulbt  r8, r8, r4
-    smlawt  r12, r6, r12, r4
-    smlawt  r5, r7, r5, r12
-    smulbt  r5, r5, r4
-    pkhtb   r5, r5, r8, asr #16         @ products, within +-6145
-    ldr.w   r12, [r10, #36]
-    ldr.w   r8, [r10, #164]
-    ldr.w   r11, [r10, #292]
-    ldr.w   r0, [r10, #420]
-    str.w   r5, [r10, #416]
-    uadd16  r5, r12, r8                 @ sum, within +-12290
-    usub16  r12, r12, r8                @ difference, within +-12290
-    uadd16  r8, r11, r0                 @ sum, within +-12290
-    usub16  r11, r11, r0                @ difference, within +-12290
-    uadd16  r0, r5, r8                  @ sum, within +-24580
-    usub16  r5, r5, r8                  @ difference, within +-24580
-    smlawb  r8, r1, r0, r4
-    smulbt  r8, r8, r4
-    smlawt  r0, r1, r0, r4
-    smulbt  r0, r0, r4
-    pkhtb   r8, r0, r8, asr #16         @ products, within +-6145
-    str.w   r8, [r10, #36]
-    smlawb  r8, lr, r5, r4
-    smulbt  r8, r8, r4
-    smlawt  r5, lr, r5, r4
-    smulbt  r5, r5, r4
-    pkhtb   r5, r5, r8, asr #16         @ products, within +-6145
-    str.w   r5, [r10, #292]
-    smlawb  r5, r9, r12, r4
-    smlawb  r5, r3, r11, r5
-    smulbt  r5, r5, r4
-    smlawt  r8, r9, r12, r4
-    smlawt  r8, r3, r11, r8
-    smulbt  r8, r8, r4
-    pkhtb   r8, r8, r5, asr #16         @ products, within +-6145
-    str.w   r8, [r10, #164]
-    smlawb  r5, r6, r12, r4
-    smlawb  r5, r7, r11, r5
-    smulbt  r5, r5, r4
-    smlawt  r12, r6, r12, r4
-    smlawt  r11, r7, r11, r12
-    smulbt  r11, r11, r4
-    pkhtb   r11, r11, r5, asr #16       @ products, within +-6145
-    ldr.w   r5, [r10, #40]
-    ldr.w   r12, [r10, #168]
-    ldr.w   r8, [r10, #296]
-    ldr.w   r0, [r10, #424]
-    str.w   r11, [r10, #420]
-    uadd16  r11, r5, r12                @ sum, within +-12290
-    usub16  r5, r5, r12                 @ difference, within +-12290
-    uadd16  r12, r8, r0                 @ sum, within +-12290
-    usub16  r8, r8, r0                  @ difference, within +-12290
-    uadd16  r0, r11, r12                @ sum, within +-24580
-    usub16  r11, r11, r12               @ difference, within +-24580
-    smlawb  r12, r1, r0, r4
-    smulbt  r12, r12, r4
-    smlawt  r0, r1, r0, r4
-    smulbt  r0, r0, r4
-    pkhtb   r12, r0, r12, asr #16       @ products, within +-6145
-    str.w   r12, [r10, #40]
-    smlawb  r12, lr, r11, r4
-    smulbt  r12, r12, r4
-    smlawt  r11, lr, r11, r4
-    smulbt  r11, r11, r4
-    pkhtb   r11, r11, r12, asr #16      @ products, within +-6145
-    str.w   r11, [r10, #296]
-    smlawb  r12, r9, r5, r4
-    smlawb  r12, r3, r8, r12
-    smulbt  r12, r12, r4
-    smlawt  r11, r9, r5, r4
-    smlawt  r11, r3, r8, r11
-    smulbt  r11, r11, r4
-    pkhtb   r11, r11, r12, asr #16      @ products, within +-6145
-    str.w   r11, [r10, #168]
-    smlawb  r12, r6, r5, r4
-    smlawb  r12, r7, r8, r12
-    smulbt  r12, r12, r4
-    smlawt  r5, r6, r5, r4
-    smlawt  r8, r7, r8, r5
-    smulbt  r8, r8, r4
-    pkhtb   r8, r8, r12, asr #16        @ products, within +-6145
-    ldr.w   r5, [r10, #44]
-    ldr.w   r12, [r10, #172]
-    ldr.w   r11, [r10, #300]
-    ldr.w   r0, [r10, #428]
-    str.w   r8, [r10, #424]
-    uadd16  r8, r5, r12                 @ sum, within +-12290
-    usub16  r5, r5, r12                 @ difference, within +-12290
-    uadd16  r12, r11, r0                @ sum, within +-12290
-    usub16  r11, r11, r0                @ difference, within +-12290
-    uadd16  r0, r8, r12                 @ sum, within +-24580
-    usub16  r8, r8, r12                 @ difference, within +-24580
-    smlawb  r12, r1, r0, r4
-    smulbt  r12, r12, r4
-    smlawt  r0, r1, r0, r4
-    smulbt  r0, r0, r4
-    pkhtb   r12, r0, r12, asr #16       @ products, within +-6145
-    str.w   r12, [r10, #44]
-    smlawb  r12, lr, r8, r4
-    smulbt  r12, r12, r4
-    smlawt  r8, lr, r8, r4
-    smulbt  r8, r8, r4
-    pkhtb   r8, r8, r12, asr #16        @ products, within +-6145
-    str.w   r8, [r10, #300]
-    smlawb  r12, r9, r5, r4
-    smlawb  r12, r3, r11, r12
-    smulbt  r12, r12, r4
-    smlawt  r8, r9, r5, r4
-    smlawt  r8, r3, r11, r8
-    smulbt  r8, r8, r4
-    pkhtb   r8, r8, r12, asr #16        @ products, within +-6145
-    str.w   r8, [r10, #172]
-    smlawb  r12, r6, r5, r4
-    smlawb  r12, r7, r11, r12
-    smulbt  r12, r12, r4
-    smlawt  r5, r6, r5, r4
-    smlawt  r11, r7, r11, r5
-    smulbt  r11, r11, r4
-    pkhtb   r11, r11, r12, asr #16      @ products, within +-6145
-    ldr.w   r5, [sp, #4]                @ work done
-    str.w   r11, [r10, #428]
-    adds    r5, #8
-    str     r5, [sp, #4]
+    str     r2, [sp, #112]              @ spill
+    ldr     r3, [sp, #104]
+    ldr     r6, [sp, #108]              @ a
+    str     r0, [sp, #116]              @ spill
+    eor.w   r3, r0, r3
+    and     r3, r3, #1                  @ shuffled turn
+    movs    r7, #12                     @ stride
+    muls    r3, r7, r3
+    adds    r6, r6, r3                  @ this turn's place
+    ldr     r3, [r6, #8]
+    ldr.w   r7, [r6, #136]
+    ldr.w   lr, [r6, #264]
+    ldr.w   r0, [r6, #392]
+    smlawb  r2, r4, r3, r1              @ reduce
+    smulbt  r2, r2, r1                  @ reduce
+    smlawt  r3, r4, r3, r1              @ reduce
+    smulbt  r3, r3, r1                  @ reduce
+    pkhtb   r3, r3, r2, asr #16         @ reduce: products, within +-6145
+    uadd16  r2, r3, r7                  @ sum, within +-30725
+    usub16  r3, r3, r7                  @ difference, within +-30725
+    smlawb  r7, r4, lr, r1              @ reduce
+    smulbt  r7, r7, r1                  @ reduce
+    smlawt  lr, r4, lr, r1              @ reduce
+    smulbt  lr, lr, r1                  @ reduce
+    pkhtb   lr, lr, r7, asr #16         @ reduce: products, within +-6145
+    uadd16  r7, lr, r0                  @ sum, within +-30725
+    usub16  lr, lr, r0                  @ difference, within +-30725
+    smlawb  r0, r4, r2, r1              @ reduce
+    smulbt  r0, r0, r1                  @ reduce
+    smlawt  r2, r4, r2, r1              @ reduce
+    smulbt  r2, r2, r1                  @ reduce
+    pkhtb   r2, r2, r0, asr #16         @ reduce: products, within +-6145
+    smlawb  r0, r4, r7, r1              @ reduce
+    smulbt  r0, r0, r1                  @ reduce
+    smlawt  r7, r4, r7, r1              @ reduce
+    smulbt  r7, r7, r1                  @ reduce
+    pkhtb   r7, r7, r0, asr #16         @ reduce: products, within +-6145
+    uadd16  r0, r2, r7                  @ sum, within +-12290
+    usub16  r7, r2, r7                  @ difference, within +-12290
+    smlawb  r2, r12, r0, r1
+    smulbt  r2, r2, r1
+    smlawt  r0, r12, r0, r1
+    smulbt  r0, r0, r1
+    pkhtb   r0, r0, r2, asr #16         @ products, within +-6145
+    str.w   r0, [r6, #8]
+    smlawb  r0, r8, r7, r1
+    smulbt  r0, r0, r1
+    smlawt  r7, r8, r7, r1
+    smulbt  r7, r7, r1
+    pkhtb   r7, r7, r0, asr #16         @ products, within +-6145
+    str.w   r7, [r6, #264]
+    smlawb  r7, r9, r3, r1
+    smlawb  r7, r10, lr, r7
+    smulbt  r7, r7, r1
+    smlawt  r0, r9, r3, r1
+    smlawt  r0, r10, lr, r0
+    smulbt  r0, r0, r1
+    pkhtb   r7, r0, r7, asr #16         @ products, within +-6145
+    str.w   r7, [r6, #136]
+    smlawb  r7, r11, r3, r1
+    smlawb  r7, r5, lr, r7
+    smulbt  r7, r7, r1
+    smlawt  r3, r11, r3, r1
+    smlawt  lr, r5, lr, r3
+    smulbt  lr, lr, r1
+    pkhtb   lr, lr, r7, asr #16         @ products, within +-6145
+    ldr.w   r3, [r6, #12]
+    ldr.w   r7, [r6, #140]
+    ldr.w   r0, [r6, #268]
+    ldr.w   r2, [r6, #396]
+    str.w   lr, [r6, #392]
+    smlawb  lr, r4, r3, r1              @ reduce
+    smulbt  lr, lr, r1                  @ reduce
+    smlawt  r3, r4, r3, r1              @ reduce
+    smulbt  r3, r3, r1                  @ reduce
+    pkhtb   r3, r3, lr, asr #16         @ reduce: products, within +-6145
+    uadd16  lr, r3, r7                  @ sum, within +-30725
+    usub16  r3, r3, r7                  @ difference, within +-30725
+    smlawb  r7, r4, r0, r1              @ reduce
+    smulbt  r7, r7, r1                  @ reduce
+    smlawt  r0, r4, r0, r1              @ reduce
+    smulbt  r0, r0, r1                  @ reduce
+    pkhtb   r7, r0, r7, asr #16         @ reduce: products, within +-6145
+    uadd16  r0, r7, r2                  @ sum, within +-30725
+    usub16  r7, r7, r2                  @ difference, within +-30725
+    smlawb  r2, r4, lr, r1              @ reduce
+    smulbt  r2, r2, r1                  @ reduce
+    smlawt  lr, r4, lr, r1              @ reduce
+    smulbt  lr, lr, r1                  @ reduce
+    pkhtb   lr, lr, r2, asr #16         @ reduce: products, within +-6145
+    smlawb  r2, r4, r0, r1              @ reduce
+    smulbt  r2, r2, r1                  @ reduce
+    smlawt  r0, r4, r0, r1              @ reduce
+    smulbt  r0, r0, r1                  @ reduce
+    pkhtb   r0, r0, r2, asr #16         @ reduce: products, within +-6145
+    uadd16  r2, lr, r0                  @ sum, within +-12290
+    usub16  lr, lr, r0                  @ difference, within +-12290
+    smlawb  r0, r12, r2, r1
+    smulbt  r0, r0, r1
+    smlawt  r2, r12, r2, r1
+    smulbt  r2, r2, r1
+    pkhtb   r2, r2, r0, asr #16         @ products, within +-6145
+    str.w   r2, [r6, #12]
+    smlawb  r0, r8, lr, r1
+    smulbt  r0, r0, r1
+    smlawt  lr, r8, lr, r1
+    smulbt  lr, lr, r1
+    pkhtb   lr, lr, r0, asr #16         @ products, within +-6145
+    str.w   lr, [r6, #268]
+    smlawb  lr, r9, r3, r1
+    smlawb  lr, r10, r7, lr
+    smulbt  lr, lr, r1
+    smlawt  r0, r9, r3, r1
+    smlawt  r0, r10, r7, r0
+    smulbt  r0, r0, r1
+    pkhtb   lr, r0, lr, asr #16         @ products, within +-6145
+    str.w   lr, [r6, #140]
+    smlawb  lr, r11, r3, r1
+    smlawb  lr, r5, r7, lr
+    smulbt  lr, lr, r1
+    smlawt  r3, r11, r3, r1
+    smlawt  r7, r5, r7, r3
+    smulbt  r7, r7, r1
+    pkhtb   r7, r7, lr, asr #16         @ products, within +-6145
+    ldr.w   r3, [r6, #16]
+    ldr.w   lr, [r6, #144]
+    ldr.w   r0, [r6, #272]
+    ldr.w   r2, [r6, #400]
+    str.w   r7, [r6, #396]
+    smlawb  r7, r4, r3, r1              @ reduce
+    smulbt  r7, r7, r1                  @ reduce
+    smlawt  r3, r4, r3, r1              @ reduce
+    smulbt  r3, r3, r1                  @ reduce
+    pkhtb   r3, r3, r7, asr #16         @ reduce: products, within +-6145
+    uadd16  r7, r3, lr                  @ sum, within +-30725
+    usub16  r3, r3, lr                  @ difference, within +-30725
+    smlawb  lr, r4, r0, r1              @ reduce
+    smulbt  lr, lr, r1                  @ reduce
+    smlawt  r0, r4, r0, r1              @ reduce
+    smulbt  r0, r0, r1                  @ reduce
+    pkhtb   lr, r0, lr, asr #16         @ reduce: products, within +-6145
+    uadd16  r0, lr, r2                  @ sum, within +-30725
+    usub16  lr, lr, r2                  @ difference, within +-30725
+    smlawb  r2, r4, r7, r1              @ reduce
+    smulbt  r2, r2, r1                  @ reduce
+    smlawt  r7, r4, r7, r1              @ reduce
+    smulbt  r7, r7, r1                  @ reduce
+    pkhtb   r7, r7, r2, asr #16         @ reduce: products, within +-6145
+    smlawb  r2, r4, r0, r1              @ reduce
+    smulbt  r2, r2, r1                  @ reduce
+    smlawt  r0, r4, r0, r1              @ reduce
+    smulbt  r0, r0, r1                  @ reduce
+    pkhtb   r0, r0, r2, asr #16         @ reduce: products, within +-6145
+    uadd16  r2, r7, r0                  @ sum, within +-12290
+    usub16  r7, r7, r0                  @ difference, within +-12290
+    smlawb  r0, r12, r2, r1
+    smulbt  r0, r0, r1
+    smlawt  r2, r12, r2, r1
+    smulbt  r2, r2, r1
+    pkhtb   r2, r2, r0, asr #16         @ products, within +-6145
+    str.w   r2, [r6, #16]
+    smlawb  r0, r8, r7, r1
+    smulbt  r0, r0, r1
+    smlawt  r7, r8, r7, r1
+    smulbt  r7, r7, r1
+    pkhtb   r7, r7, r0, asr #16         @ products, within +-6145
+    str.w   r7, [r6, #272]
+    smlawb  r7, r9, r3, r1
+    smlawb  r7, r10, lr, r7
+    smulbt  r7, r7, r1
+    smlawt  r0, r9, r3, r1
+    smlawt  r0, r10, lr, r0
+    smulbt  r0, r0, r1
+    pkhtb   r7, r0, r7, asr #16         @ products, within +-6145
+    str.w   r7, [r6, #144]
+    smlawb  r7, r11, r3, r1
+    smlawb  r7, r5, lr, r7
+    smulbt  r7, r7, r1
+    smlawt  r3, r11, r3, r1
+    smlawt  lr, r5, lr, r3
+    smulbt  lr, lr, r1
+    pkhtb   lr, lr, r7, asr #16         @ products, within +-6145
+    ldr     r2, [sp, #112]              @ twin counter
+    ldr     r0, [sp, #116]              @ turns left
+    ldr.w   r3, [sp, #4]                @ work done
+    str.w   lr, [r6, #400]
+    adds    r3, #7
+    str     r3, [sp, #4]
     adds    r2, #1                      @ twin counter
+    subs    r0, r0, #1
+    bne.w   .Lnewhope1024_m4_hardened_invntt_13
+    mvns    r2, r2
+    ldr     r0, [sp, #0]                @ alarm
+    orrs    r0, r2                      @ turns that the twin has left
+    str     r0, [sp, #0]
+    mov.w   r0, #6
+    mvn     r2, #6                      @ twin counter
+    @ r1 = modulus (0x30010003)   r9 = twiddle   r10 = twiddle
+    @ r11 = twiddle   r5 = twiddle   r12 = factor plantard(12277)
+    @ r8 = twiddle   r0 = turns left   r2 = twin counter
+.Lnewhope1024_m4_hardened_invntt_14:    @ 6 turns
+    ldr     r3, [sp, #104]
+    ldr     r4, [sp, #108]              @ a
+    and     r3, r3, #3
+    str     r0, [sp, #112]              @ spill
+    adds    r3, r0, r3
+    subs    r3, #7
+    asrs    r6, r3, #31
+    and     r6, r6, #6
+    adds    r3, r3, r6                  @ rotated turn
+    lsls    r3, r3, #4
+    adds    r4, r4, r3                  @ this turn's place
+    ldr     r3, [r4, #32]
+    ldr.w   r6, [r4, #160]
+    ldr.w   r7, [r4, #288]
+    ldr.w   lr, [r4, #416]
+    uadd16  r0, r3, r6                  @ sum, within +-12290
+    usub16  r3, r3, r6                  @ difference, within +-12290
+    uadd16  r6, r7, lr                  @ sum, within +-12290
+    usub16  r7, r7, lr                  @ difference, within +-12290
+    uadd16  lr, r0, r6                  @ sum, within +-24580
+    usub16  r6, r0, r6                  @ difference, within +-24580
+    smlawb  r0, r12, lr, r1
+    smulbt  r0, r0, r1
+    smlawt  lr, r12, lr, r1
+    smulbt  lr, lr, r1
+    pkhtb   lr, lr, r0, asr #16         @ products, within +-6145
+    str.w   lr, [r4, #32]
+    smlawb  lr, r8, r6, r1
+    smulbt  lr, lr, r1
+    smlawt  r6, r8, r6, r1
+    smulbt  r6, r6, r1
+    pkhtb   r6, r6, lr, asr #16         @ products, within +-6145
+    str.w   r6, [r4, #288]
+    smlawb  r6, r9, r3, r1
+    smlawb  r6, r10, r7, r6
+    smulbt  r6, r6, r1
+    smlawt  lr, r9, r3, r1
+    smlawt  lr, r10, r7, lr
+    smulbt  lr, lr, r1
+    pkhtb   lr, lr, r6, asr #16         @ products, within +-6145
+    str.w   lr, [r4, #160]
+    smlawb  r6, r11, r3, r1
+    smlawb  r6, r5, r7, r6
+    smulbt  r6, r6, r1
+    smlawt  r3, r11, r3, r1
+    smlawt  r7, r5, r7, r3
+    smulbt  r7, r7, r1
+    pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
+    ldr.w   r3, [r4, #36]
+    ldr.w   r6, [r4, #164]
+    ldr.w   lr, [r4, #292]
+    ldr.w   r0, [r4, #420]
+    str.w   r7, [r4, #416]
+    uadd16  r7, r3, r6                  @ sum, within +-12290
+    usub16  r3, r3, r6                  @ difference, within +-12290
+    uadd16  r6, lr, r0                  @ sum, within +-12290
+    usub16  lr, lr, r0                  @ difference, within +-12290
+    uadd16  r0, r7, r6                  @ sum, within +-24580
+    usub16  r7, r7, r6                  @ difference, within +-24580
+    smlawb  r6, r12, r0, r1
+    smulbt  r6, r6, r1
+    smlawt  r0, r12, r0, r1
+    smulbt  r0, r0, r1
+    pkhtb   r6, r0, r6, asr #16         @ products, within +-6145
+    str.w   r6, [r4, #36]
+    smlawb  r6, r8, r7, r1
+    smulbt  r6, r6, r1
+    smlawt  r7, r8, r7, r1
+    smulbt  r7, r7, r1
+    pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
+    str.w   r7, [r4, #292]
+    smlawb  r6, r9, r3, r1
+    smlawb  r6, r10, lr, r6
+    smulbt  r6, r6, r1
+    smlawt  r7, r9, r3, r1
+    smlawt  r7, r10, lr, r7
+    smulbt  r7, r7, r1
+    pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
+    str.w   r7, [r4, #164]
+    smlawb  r6, r11, r3, r1
+    smlawb  r6, r5, lr, r6
+    smulbt  r6, r6, r1
+    smlawt  r3, r11, r3, r1
+    smlawt  lr, r5, lr, r3
+    smulbt  lr, lr, r1
+    pkhtb   lr, lr, r6, asr #16         @ products, within +-6145
+    ldr.w   r3, [r4, #40]
+    ldr.w   r6, [r4, #168]
+    ldr.w   r7, [r4, #296]
+    ldr.w   r0, [r4, #424]
+    str.w   lr, [r4, #420]
+    uadd16  lr, r3, r6                  @ sum, within +-12290
+    usub16  r3, r3, r6                  @ difference, within +-12290
+    uadd16  r6, r7, r0                  @ sum, within +-12290
+    usub16  r7, r7, r0                  @ difference, within +-12290
+    uadd16  r0, lr, r6                  @ sum, within +-24580
+    usub16  lr, lr, r6                  @ difference, within +-24580
+    smlawb  r6, r12, r0, r1
+    smulbt  r6, r6, r1
+    smlawt  r0, r12, r0, r1
+    smulbt  r0, r0, r1
+    pkhtb   r6, r0, r6, asr #16         @ products, within +-6145
+    str.w   r6, [r4, #40]
+    smlawb  r6, r8, lr, r1
+    smulbt  r6, r6, r1
+    smlawt  lr, r8, lr, r1
+    smulbt  lr, lr, r1
+    pkhtb   lr, lr, r6, asr #16         @ products, within +-6145
+    str.w   lr, [r4, #296]
+    smlawb  r6, r9, r3, r1
+    smlawb  r6, r10, r7, r6
+    smulbt  r6, r6, r1
+    smlawt  lr, r9, r3, r1
+    smlawt  lr, r10, r7, lr
+    smulbt  lr, lr, r1
+    pkhtb   lr, lr, r6, asr #16         @ products, within +-6145
+    str.w   lr, [r4, #168]
+    smlawb  r6, r11, r3, r1
+    smlawb  r6, r5, r7, r6
+    smulbt  r6, r6, r1
+    smlawt  r3, r11, r3, r1
+    smlawt  r7, r5, r7, r3
+    smulbt  r7, r7, r1
+    pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
+    ldr.w   r3, [r4, #44]
+    ldr.w   r6, [r4, #172]
+    ldr.w   lr, [r4, #300]
+    ldr.w   r0, [r4, #428]
+    str.w   r7, [r4, #424]
+    uadd16  r7, r3, r6                  @ sum, within +-12290
+    usub16  r3, r3, r6                  @ difference, within +-12290
+    uadd16  r6, lr, r0                  @ sum, within +-12290
+    usub16  lr, lr, r0                  @ difference, within +-12290
+    uadd16  r0, r7, r6                  @ sum, within +-24580
+    usub16  r7, r7, r6                  @ difference, within +-24580
+    smlawb  r6, r12, r0, r1
+    smulbt  r6, r6, r1
+    smlawt  r0, r12, r0, r1
+    smulbt  r0, r0, r1
+    pkhtb   r6, r0, r6, asr #16         @ products, within +-6145
+    str.w   r6, [r4, #44]
+    smlawb  r6, r8, r7, r1
+    smulbt  r6, r6, r1
+    smlawt  r7, r8, r7, r1
+    smulbt  r7, r7, r1
+    pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
+    str.w   r7, [r4, #300]
+    smlawb  r6, r9, r3, r1
+    smlawb  r6, r10, lr, r6
+    smulbt  r6, r6, r1
+    smlawt  r7, r9, r3, r1
+    smlawt  r7, r10, lr, r7
+    smulbt  r7, r7, r1
+    pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
+    str.w   r7, [r4, #172]
+    smlawb  r6, r11, r3, r1
+    smlawb  r6, r5, lr, r6
+    smulbt  r6, r6, r1
+    smlawt  r3, r11, r3, r1
+    smlawt  lr, r5, lr, r3
+    smulbt  lr, lr, r1
+    pkhtb   lr, lr, r6, asr #16         @ products, within +-6145
     ldr     r0, [sp, #112]              @ turns left
-    subs.w  r0, r0, #1
+    ldr     r3, [sp, #4]                @ work done
+    str.w   lr, [r4, #428]
+    adds    r3, #8
+    str     r3, [sp, #4]
+    adds    r2, #1                      @ twin counter
+    subs    r0, r0, #1
     bne.w   .Lnewhope1024_m4_hardened_invntt_14
     mvns    r2, r2
     ldr     r0, [sp, #0]                @ alarm
@@ -2991,27 +2945,27 @@ newhope1024_m4_hardened_invntt:
     adds    r4, #1                      @ twin counter
     ldr     r0, [sp, #100]              @ turns left
     subs    r0, r0, #1
-    str     r0, [sp, #100]              @ turns left
+    str     r0, [sp, #100]              @ spill turns left
     bne.w   .Lnewhope1024_m4_hardened_invntt_12
     mvns    r4, r4
     ldr     r0, [sp, #0]                @ alarm
-    ldr     r1, [sp, #96]               @ random
-    ldrb    r2, [r1, #10]               @ random
     orrs    r0, r4                      @ turns that the twin has left
     str     r0, [sp, #0]
 
     @ Pass 5: layers 8-9; packed plantard products, two to a reduction; outputs in [-24580, 24580]; orders: 16
-    and     r2, r2, #15                 @ delay, one of 16
+    ldr     r0, [sp, #96]               @ random
+    ldrb    r1, [r0, #10]               @ random
+    and     r1, r1, #15                 @ delay, one of 16
     @ A random delay, of at most
-    adds    r2, #1
-    ldr     r0, [sp, #88]               @ a
-    @ r2 = turns left   r0 = a   r1 = random
+    adds    r1, #1
+    ldr     r2, [sp, #88]               @ a
+    @ r1 = turns left   r2 = a   r0 = random
 .Lnewhope1024_m4_hardened_invntt_15:    @ 16 turns
-    subs.w  r2, r2, #1
+    subs.w  r1, r1, #1
     bne.w   .Lnewhope1024_m4_hardened_invntt_15
-    ldrb.w  r2, [r1, #11]               @ random
-    and     r2, r2, #15                 @ order, one of 16
-    str.w   r1, [sp, #80]               @ random
+    ldrb.w  r1, [r0, #11]               @ random
+    and     r1, r1, #15                 @ order, one of 16
+    str.w   r0, [sp, #80]               @ spill random
     movw    r3, #0x0003                 @ modulus
     movt    r3, #0x3001                 @ modulus
     movw    r4, #0x1685                 @ twiddle
@@ -3023,287 +2977,284 @@ newhope1024_m4_hardened_invntt:
     mov.w   r7, #32
     mvn     r12, #32                    @ twin counter
     @ r3 = modulus (0x30010003)   r4 = twiddle plantard(psi^1792)   r5 = twiddle plantard(psi^1280)
-    @ r6 = twiddle plantard(psi^1536)   r7 = turns left   r2 = order
-    @ r0 = a   r12 = twin counter
+    @ r6 = twiddle plantard(psi^1536)   r7 = turns left   r1 = order
+    @ r2 = a   r12 = twin counter
 .Lnewhope1024_m4_hardened_invntt_16:    @ 32 turns
-    eor.w   r1, r7, r2
-    and     r1, r1, #31                 @ shuffled turn
-    add.w   lr, r0, #0
-    lsl.w   r1, r1, #4
-    add.w   lr, lr, r1                  @ this turn's place
-    ldr.w   r1, [lr, #0]
+    eor.w   r0, r7, r1
+    and     r0, r0, #31                 @ shuffled turn
+    lsls    r0, r0, #4
+    mov     lr, r2                      @ a
+    add.w   lr, lr, r0                  @ this turn's place
+    ldr.w   r0, [lr, #0]
     ldr.w   r8, [lr, #512]
     ldr.w   r9, [lr, #1024]
     ldr.w   r10, [lr, #1536]
-    ldr.w   r11, [lr, #4]
-    str.w   r7, [sp, #84]               @ spill
-    uadd16  r7, r1, r8                  @ sum, within +-12290
-    usub16  r1, r1, r8                  @ difference, within +-12290
+    uadd16  r11, r0, r8                 @ sum, within +-12290
+    usub16  r0, r0, r8                  @ difference, within +-12290
     uadd16  r8, r9, r10                 @ sum, within +-12290
     usub16  r9, r9, r10                 @ difference, within +-12290
-    uadd16  r10, r7, r8                 @ sum, within +-24580
-    usub16  r8, r7, r8                  @ difference, within +-24580
+    uadd16  r10, r11, r8                @ sum, within +-24580
     str.w   r10, [lr, #0]
-    smlawb  r10, r6, r8, r3
-    smulbt  r10, r10, r3
-    smlawt  r8, r6, r8, r3
+    usub16  r11, r11, r8                @ difference, within +-24580
+    smlawb  r8, r6, r11, r3
     smulbt  r8, r8, r3
-    pkhtb   r8, r8, r10, asr #16        @ products, within +-6145
-    str.w   r8, [lr, #1024]
-    smlawb  r8, r4, r1, r3
+    smlawt  r11, r6, r11, r3
+    smulbt  r11, r11, r3
+    pkhtb   r11, r11, r8, asr #16       @ products, within +-6145
+    str.w   r11, [lr, #1024]
+    smlawb  r8, r4, r0, r3
     smlawb  r8, r5, r9, r8
     smulbt  r8, r8, r3
-    smlawt  r10, r4, r1, r3
+    smlawt  r10, r4, r0, r3
     smlawt  r10, r5, r9, r10
     smulbt  r10, r10, r3
     pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
     str.w   r10, [lr, #512]
-    smlawb  r8, r5, r1, r3
+    smlawb  r8, r5, r0, r3
     smlawb  r8, r4, r9, r8
     smulbt  r8, r8, r3
-    smlawt  r1, r5, r1, r3
-    smlawt  r9, r4, r9, r1
+    smlawt  r0, r5, r0, r3
+    smlawt  r9, r4, r9, r0
     smulbt  r9, r9, r3
     pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
-    ldr.w   r1, [lr, #516]
-    ldr.w   r8, [lr, #1028]
-    ldr.w   r10, [lr, #1540]
-    ldr.w   r7, [lr, #8]
+    ldr.w   r0, [lr, #4]
+    ldr.w   r8, [lr, #516]
+    ldr.w   r10, [lr, #1028]
+    ldr.w   r11, [lr, #1540]
     str.w   r9, [lr, #1536]
-    uadd16  r9, r11, r1                 @ sum, within +-12290
-    usub16  r11, r11, r1                @ difference, within +-12290
-    uadd16  r1, r8, r10                 @ sum, within +-12290
-    usub16  r8, r8, r10                 @ difference, within +-12290
-    uadd16  r10, r9, r1                 @ sum, within +-24580
-    usub16  r9, r9, r1                  @ difference, within +-24580
-    str.w   r10, [lr, #4]
-    smlawb  r1, r6, r9, r3
-    smulbt  r1, r1, r3
+    uadd16  r9, r0, r8                  @ sum, within +-12290
+    usub16  r0, r0, r8                  @ difference, within +-12290
+    uadd16  r8, r10, r11                @ sum, within +-12290
+    usub16  r10, r10, r11               @ difference, within +-12290
+    uadd16  r11, r9, r8                 @ sum, within +-24580
+    str.w   r11, [lr, #4]
+    usub16  r9, r9, r8                  @ difference, within +-24580
+    smlawb  r8, r6, r9, r3
+    smulbt  r8, r8, r3
     smlawt  r9, r6, r9, r3
     smulbt  r9, r9, r3
-    pkhtb   r9, r9, r1, asr #16         @ products, within +-6145
+    pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
     str.w   r9, [lr, #1028]
-    smlawb  r1, r4, r11, r3
-    smlawb  r1, r5, r8, r1
-    smulbt  r1, r1, r3
-    smlawt  r9, r4, r11, r3
-    smlawt  r9, r5, r8, r9
+    smlawb  r8, r4, r0, r3
+    smlawb  r8, r5, r10, r8
+    smulbt  r8, r8, r3
+    smlawt  r9, r4, r0, r3
+    smlawt  r9, r5, r10, r9
     smulbt  r9, r9, r3
-    pkhtb   r9, r9, r1, asr #16         @ products, within +-6145
+    pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
     str.w   r9, [lr, #516]
-    smlawb  r1, r5, r11, r3
-    smlawb  r1, r4, r8, r1
-    smulbt  r1, r1, r3
-    smlawt  r11, r5, r11, r3
-    smlawt  r8, r4, r8, r11
+    smlawb  r8, r5, r0, r3
+    smlawb  r8, r4, r10, r8
     smulbt  r8, r8, r3
-    pkhtb   r8, r8, r1, asr #16         @ products, within +-6145
-    ldr.w   r1, [lr, #520]
-    ldr.w   r9, [lr, #1032]
-    ldr.w   r10, [lr, #1544]
-    ldr.w   r11, [lr, #12]
-    str.w   r8, [lr, #1540]
-    uadd16  r8, r7, r1                  @ sum, within +-12290
-    usub16  r1, r7, r1                  @ difference, within +-12290
-    uadd16  r7, r9, r10                 @ sum, within +-12290
-    usub16  r9, r9, r10                 @ difference, within +-12290
-    uadd16  r10, r8, r7                 @ sum, within +-24580
-    usub16  r8, r8, r7                  @ difference, within +-24580
-    str.w   r10, [lr, #8]
-    smlawb  r10, r6, r8, r3
+    smlawt  r0, r5, r0, r3
+    smlawt  r10, r4, r10, r0
     smulbt  r10, r10, r3
-    smlawt  r8, r6, r8, r3
+    pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
+    ldr.w   r0, [lr, #8]
+    ldr.w   r8, [lr, #520]
+    ldr.w   r9, [lr, #1032]
+    ldr.w   r11, [lr, #1544]
+    str.w   r10, [lr, #1540]
+    uadd16  r10, r0, r8                 @ sum, within +-12290
+    usub16  r0, r0, r8                  @ difference, within +-12290
+    uadd16  r8, r9, r11                 @ sum, within +-12290
+    usub16  r9, r9, r11                 @ difference, within +-12290
+    uadd16  r11, r10, r8                @ sum, within +-24580
+    str.w   r11, [lr, #8]
+    usub16  r10, r10, r8                @ difference, within +-24580
+    smlawb  r8, r6, r10, r3
     smulbt  r8, r8, r3
-    pkhtb   r8, r8, r10, asr #16        @ products, within +-6145
-    str.w   r8, [lr, #1032]
-    smlawb  r8, r4, r1, r3
+    smlawt  r10, r6, r10, r3
+    smulbt  r10, r10, r3
+    pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
+    str.w   r10, [lr, #1032]
+    smlawb  r8, r4, r0, r3
     smlawb  r8, r5, r9, r8
     smulbt  r8, r8, r3
-    smlawt  r10, r4, r1, r3
+    smlawt  r10, r4, r0, r3
     smlawt  r10, r5, r9, r10
     smulbt  r10, r10, r3
     pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
     str.w   r10, [lr, #520]
-    smlawb  r8, r5, r1, r3
+    smlawb  r8, r5, r0, r3
     smlawb  r8, r4, r9, r8
     smulbt  r8, r8, r3
-    smlawt  r1, r5, r1, r3
-    smlawt  r9, r4, r9, r1
+    smlawt  r0, r5, r0, r3
+    smlawt  r9, r4, r9, r0
     smulbt  r9, r9, r3
     pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
-    ldr.w   r1, [lr, #524]
-    ldr.w   r8, [lr, #1036]
-    ldr.w   r10, [lr, #1548]
-    ldr.w   r7, [sp, #4]                @ work done
+    ldr.w   r0, [lr, #12]
+    ldr.w   r8, [lr, #524]
+    ldr.w   r10, [lr, #1036]
+    ldr.w   r11, [lr, #1548]
     str.w   r9, [lr, #1544]
-    uadd16  r9, r11, r1                 @ sum, within +-12290
-    usub16  r11, r11, r1                @ difference, within +-12290
-    uadd16  r1, r8, r10                 @ sum, within +-12290
-    usub16  r8, r8, r10                 @ difference, within +-12290
-    uadd16  r10, r9, r1                 @ sum, within +-24580
-    usub16  r9, r9, r1                  @ difference, within +-24580
-    str.w   r10, [lr, #12]
-    smlawb  r1, r6, r9, r3
-    smulbt  r1, r1, r3
+    uadd16  r9, r0, r8                  @ sum, within +-12290
+    usub16  r0, r0, r8                  @ difference, within +-12290
+    uadd16  r8, r10, r11                @ sum, within +-12290
+    usub16  r10, r10, r11               @ difference, within +-12290
+    uadd16  r11, r9, r8                 @ sum, within +-24580
+    str.w   r11, [lr, #12]
+    usub16  r9, r9, r8                  @ difference, within +-24580
+    smlawb  r8, r6, r9, r3
+    smulbt  r8, r8, r3
     smlawt  r9, r6, r9, r3
     smulbt  r9, r9, r3
-    pkhtb   r9, r9, r1, asr #16         @ products, within +-6145
+    pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
     str.w   r9, [lr, #1036]
-    smlawb  r1, r4, r11, r3
-    smlawb  r1, r5, r8, r1
-    smulbt  r1, r1, r3
-    smlawt  r9, r4, r11, r3
-    smlawt  r9, r5, r8, r9
-    smulbt  r9, r9, r3
-    pkhtb   r9, r9, r1, asr #16         @ products, within +-6145
-    str.w   r9, [lr, #524]
-    smlawb  r1, r5, r11, r3
-    smlawb  r1, r4, r8, r1
-    smulbt  r1, r1, r3
-    smlawt  r11, r5, r11, r3
-    smlawt  r8, r4, r8, r11
+    smlawb  r8, r4, r0, r3
+    smlawb  r8, r5, r10, r8
     smulbt  r8, r8, r3
-    pkhtb   r8, r8, r1, asr #16         @ products, within +-6145
-    str.w   r8, [lr, #1548]
-    add.w   r1, r7, #10
-    str.w   r1, [sp, #4]
+    smlawt  r9, r4, r0, r3
+    smlawt  r9, r5, r10, r9
+    smulbt  r9, r9, r3
+    pkhtb   r9, r9, r8, asr #16         @ products, within +-6145
+    str.w   r9, [lr, #524]
+    smlawb  r8, r5, r0, r3
+    smlawb  r8, r4, r10, r8
+    smulbt  r8, r8, r3
+    smlawt  r0, r5, r0, r3
+    smlawt  r10, r4, r10, r0
+    smulbt  r10, r10, r3
+    pkhtb   r10, r10, r8, asr #16       @ products, within +-6145
+    ldr.w   r0, [sp, #4]                @ work done
+    str.w   r10, [lr, #1548]
+    adds    r0, #10
+    str     r0, [sp, #4]
     add.w   r12, r12, #1                @ twin counter
-    ldr     r7, [sp, #84]               @ turns left
-    subs    r7, r7, #1
+    subs.w  r7, r7, #1
     bne.w   .Lnewhope1024_m4_hardened_invntt_16
     mvn.w   r12, r12
-    ldr     r0, [sp, #0]                @ alarm
-    ldr     r1, [sp, #80]               @ random
-    ldrb.w  r2, [r1, #12]               @ random
+    ldr.w   r0, [sp, #0]                @ alarm
     orr.w   r0, r0, r12                 @ turns that the twin has left
-    str.w   r0, [sp, #0]
+    str     r0, [sp, #0]
 
     @ Pass 6: checksum of the result; orders: 16
-    and     r2, r2, #15                 @ delay, one of 16
+    ldr     r0, [sp, #80]               @ random
+    ldrb.w  r1, [r0, #12]               @ random
+    and     r1, r1, #15                 @ delay, one of 16
     @ A random delay, of at most
-    add.w   r2, r2, #1
-    @ r2 = turns left   r1 = random
+    add.w   r1, r1, #1
+    @ r1 = turns left   r0 = random
 .Lnewhope1024_m4_hardened_invntt_17:    @ 16 turns
-    subs.w  r2, r2, #1
+    subs.w  r1, r1, #1
     bne.w   .Lnewhope1024_m4_hardened_invntt_17
-    ldrb    r1, [r1, #13]               @ random
+    ldrb    r1, [r0, #13]               @ random
     ldr     r0, [sp, #8]
     and     r1, r1, #15                 @ order, one of 16
     movw    r2, #:lower16:newhope1024_m4_hardened_invntt_weights_out @ weights
     movt    r2, #:upper16:newhope1024_m4_hardened_invntt_weights_out @ weights
     addw    r3, sp, #16
-    str     r2, [sp, #92]               @ weights
-    str     r3, [sp, #96]               @ sums
+    str     r0, [sp, #88]               @ spill a
+    str     r2, [sp, #92]               @ spill weights
+    str     r3, [sp, #96]               @ spill sums
     movs    r5, #16
-    str     r5, [sp, #100]
+    str.w   r5, [sp, #100]              @ spill
     mvn     r4, #16                     @ twin counter
-    mov.w   r3, r0                      @ a
-    @ r1 = order   r3 = a   r4 = twin counter
+    @ r1 = order   r4 = twin counter
 .Lnewhope1024_m4_hardened_invntt_18:    @ 16 turns
     ldr.w   r0, [sp, #100]              @ turns left
     eor.w   r2, r0, r1
     and     r2, r2, #15                 @ shuffled turn
-    adds    r5, r3, #0
+    ldr     r3, [sp, #88]               @ a
+    lsls    r5, r2, #7
+    adds    r3, r3, r5                  @ this turn's place
+    ldr     r5, [sp, #92]               @ weights
     lsls    r6, r2, #7
     adds    r5, r5, r6                  @ this turn's place
-    ldr     r6, [sp, #92]               @ weights
-    add.w   r7, r6, #0
-    lsl.w   r12, r2, #7
-    add.w   r7, r7, r12                 @ this turn's place
-    ldr.w   r12, [sp, #96]              @ sums
-    add.w   lr, r12, #0
-    lsl.w   r2, r2, #2
-    add.w   lr, lr, r2                  @ this turn's place
-    ldr.w   r2, [lr, #0]                @ checksum
-    add.w   r8, r7, #128
-    str.w   r4, [sp, #80]               @ twin counter
-    str.w   lr, [sp, #84]               @ sums
-    movw    r9, #0xf155                 @ k q
-    movt    r9, #0x003f                 @ k q
-    mvn     r10, #2                     @ twin counter
-    @ r7 = weights   r5 = a   r9 = k q (0x3ff155)
-    @ r8 = end of weights   r1 = order   r3 = a
-    @ r6 = weights   r2 = checksum   r10 = twin counter
+    ldr     r6, [sp, #96]               @ sums
+    lsls    r2, r2, #2
+    add.w   r6, r6, r2                  @ this turn's place
+    add.w   r2, r5, #128
+    ldr     r7, [r6, #0]                @ checksum
+    str     r4, [sp, #80]               @ spill twin counter
+    str.w   r6, [sp, #84]               @ spill sums
+    movw    r12, #0xf155                @ k q
+    movt    r12, #0x003f                @ k q
+    ldr.w   lr, [sp, #88]               @ a
+    mvn     r8, #2                      @ twin counter
+    @ r5 = weights   r3 = a   r12 = k q (0x3ff155)
+    @ r2 = end of weights   r1 = order   lr = a
+    @ r7 = checksum   r8 = twin counter
 .Lnewhope1024_m4_hardened_invntt_19:    @ 2 turns
-    ldr     r0, [r7, #0]                @ two weights
-    ldr     r4, [r7, #4]                @ two weights
-    ldr.w   r12, [r7, #8]               @ two weights
-    ldr.w   lr, [r5, #0]
-    ldr.w   r11, [r5, #4]
-    smlad   lr, lr, r0, r2
-    smlad   r11, r11, r4, lr
-    ldr     r0, [r7, #12]               @ two weights
-    ldr     r4, [r7, #16]               @ two weights
-    ldr.w   lr, [r5, #8]
-    ldr.w   r2, [r5, #12]
-    smlad   lr, lr, r12, r11
-    smlad   r0, r2, r0, lr
-    ldr.w   r12, [r7, #20]              @ two weights
-    ldr.w   lr, [r7, #24]               @ two weights
-    ldr.w   r11, [r5, #16]
-    ldr.w   r2, [r5, #20]
-    smlad   r11, r11, r4, r0
-    asr.w   r0, r11, #22
-    mls     r0, r0, r9, r11             @ same residue
-    smlad   r12, r2, r12, r0
-    ldr     r0, [r7, #28]               @ two weights
-    ldr     r4, [r7, #32]               @ two weights
-    ldr.w   r11, [r5, #24]
-    ldr.w   r2, [r5, #28]
-    smlad   r11, r11, lr, r12
-    smlad   r0, r2, r0, r11
-    ldr.w   r12, [r7, #36]              @ two weights
-    ldr.w   lr, [r7, #40]               @ two weights
-    ldr.w   r11, [r5, #32]
-    ldr.w   r2, [r5, #36]
-    smlad   r11, r11, r4, r0
-    smlad   r12, r2, r12, r11
-    ldr     r0, [r7, #44]               @ two weights
-    ldr     r4, [r5, #40]
-    ldr.w   r11, [r5, #44]
-    asr.w   r2, r12, #22
-    mls     r12, r2, r9, r12            @ same residue
-    smlad   r4, r4, lr, r12
-    smlad   r11, r11, r0, r4
-    ldr     r0, [r7, #48]               @ two weights
-    ldr     r4, [r7, #52]               @ two weights
-    ldr.w   r12, [r7, #56]              @ two weights
-    ldr.w   lr, [r5, #48]
-    ldr.w   r2, [r5, #52]
-    smlad   lr, lr, r0, r11
-    smlad   r4, r2, r4, lr
-    ldr.w   r0, [r7, #60]               @ two weights
-    ldr.w   lr, [r5, #56]
-    ldr.w   r2, [r5, #60]
-    ldr.w   r11, [sp, #4]               @ work done
-    smlad   lr, lr, r12, r4
-    asr.w   r4, lr, #22
-    mls     r4, r4, r9, lr              @ same residue
-    smlad   r2, r2, r0, r4
-    asr.w   r0, r2, #22
-    mls     r2, r0, r9, r2              @ same residue
-    add.w   r11, r11, #11
-    str.w   r11, [sp, #4]
-    add.w   r10, r10, #1                @ twin counter
-    adds    r7, #64
+    ldr     r0, [r3, #0]
+    ldr     r4, [r3, #4]
+    ldr.w   r6, [r3, #8]
+    ldr.w   r9, [r5, #0]                @ two weights
+    ldr.w   r10, [r5, #4]               @ two weights
+    ldr.w   r11, [r5, #8]               @ two weights
+    smlad   r0, r0, r9, r7
+    smlad   r4, r4, r10, r0
+    smlad   r6, r6, r11, r4
+    ldr     r0, [r3, #12]
+    ldr     r4, [r3, #16]
+    ldr.w   r9, [r3, #20]
+    ldr.w   r10, [r5, #12]              @ two weights
+    ldr.w   r11, [r5, #16]              @ two weights
+    ldr.w   r7, [r5, #20]               @ two weights
+    smlad   r0, r0, r10, r6
+    smlad   r4, r4, r11, r0
+    asr.w   r0, r4, #22
+    mls     r0, r0, r12, r4             @ same residue
+    smlad   r9, r9, r7, r0
+    ldr     r0, [r3, #24]
+    ldr     r4, [r3, #28]
+    ldr.w   r6, [r3, #32]
+    ldr.w   r10, [r5, #24]              @ two weights
+    ldr.w   r11, [r5, #28]              @ two weights
+    ldr.w   r7, [r5, #32]               @ two weights
+    smlad   r0, r0, r10, r9
+    smlad   r4, r4, r11, r0
+    smlad   r6, r6, r7, r4
+    ldr     r0, [r3, #36]
+    ldr     r4, [r3, #40]
+    ldr.w   r9, [r3, #44]
+    ldr.w   r10, [r5, #36]              @ two weights
+    ldr.w   r11, [r5, #40]              @ two weights
+    ldr.w   r7, [r5, #44]               @ two weights
+    smlad   r0, r0, r10, r6
+    asr.w   r6, r0, #22
+    mls     r6, r6, r12, r0             @ same residue
+    smlad   r4, r4, r11, r6
+    smlad   r9, r9, r7, r4
+    ldr     r0, [r3, #48]
+    ldr     r4, [r3, #52]
+    ldr.w   r6, [r3, #56]
+    ldr.w   r10, [r5, #48]              @ two weights
+    ldr.w   r11, [r5, #52]              @ two weights
+    ldr.w   r7, [r5, #56]               @ two weights
+    smlad   r0, r0, r10, r9
+    smlad   r4, r4, r11, r0
+    smlad   r6, r6, r7, r4
+    asr.w   r0, r6, #22
+    mls     r0, r0, r12, r6             @ same residue
+    ldr     r7, [r3, #60]
+    ldr     r4, [sp, #4]                @ work done
+    ldr.w   r6, [r5, #60]               @ two weights
+    smlad   r7, r7, r6, r0
+    asr.w   r0, r7, #22
+    mls     r7, r0, r12, r7             @ same residue
+    adds    r4, #11
+    str     r4, [sp, #4]
+    add.w   r8, r8, #1                  @ twin counter
     adds    r5, #64
-    cmp     r7, r8
+    adds    r3, #64
+    cmp     r5, r2
     bne.n   .Lnewhope1024_m4_hardened_invntt_19
-    mvn.w   r10, r10
-    ldr     r0, [sp, #0]                @ alarm
-    ldr     r5, [sp, #4]                @ work done
-    orr.w   r0, r0, r10                 @ turns that the twin has left
+    mvn.w   r8, r8
+    ldr.w   r0, [sp, #0]                @ alarm
+    orr.w   r0, r0, r8                  @ turns that the twin has left
     str     r0, [sp, #0]
     ldr     r0, [sp, #84]               @ sums
-    str     r2, [r0, #0]
-    adds    r5, #12
-    str     r5, [sp, #4]
+    str     r7, [r0, #0]
+    ldr     r0, [sp, #4]                @ work done
+    adds    r0, #12
+    str     r0, [sp, #4]
     ldr     r4, [sp, #80]               @ twin counter
     adds    r4, #1                      @ twin counter
-    str     r6, [sp, #92]               @ weights
+    str.w   lr, [sp, #88]               @ spill a
     ldr     r0, [sp, #100]              @ turns left
     subs    r0, r0, #1
-    str.w   r0, [sp, #100]              @ turns left
+    str.w   r0, [sp, #100]              @ spill turns left
     bne.w   .Lnewhope1024_m4_hardened_invntt_18
     mvns    r4, r4
     ldr     r0, [sp, #0]                @ alarm
@@ -3447,77 +3398,72 @@ newhope1024_m4_hardened_bitrev:
     ldrb.w  r2, [r1, #1]                @ random
     and     r2, r2, #7                  @ order, one of 8
     addw    r3, sp, #56                 @ workspace
-    str     r1, [sp, #16]               @ random
-    movs    r4, #64
+    mov.w   r4, #64
     mvn     r5, #64                     @ twin counter
     @ r4 = turns left   r2 = order   r3 = workspace
-    @ r0 = a   r5 = twin counter
+    @ r0 = a   r1 = random   r5 = twin counter
 .Lnewhope1024_m4_hardened_bitrev_2:     @ 64 turns
-    eor.w   r1, r4, r2
-    and     r1, r1, #63                 @ shuffled turn
-    adds    r6, r3, #0
-    lsls    r7, r1, #5
-    adds    r6, r6, r7                  @ this turn's place
-    adds    r7, r0, #0
-    lsls    r1, r1, #5
-    adds    r7, r7, r1                  @ this turn's place
-    ldr.w   r1, [r7, #0]
-    ldr.w   r12, [r7, #4]
-    ldr.w   lr, [r7, #8]
-    ldr.w   r8, [r7, #12]
-    ldr.w   r9, [r7, #16]
-    ldr.w   r10, [r7, #20]
-    ldr.w   r11, [r7, #24]
-    ldr     r7, [r7, #28]
-    str     r1, [r6, #0]
-    str.w   r12, [r6, #4]
-    str.w   lr, [r6, #8]
-    str.w   r8, [r6, #12]
-    str.w   r9, [r6, #16]
-    str.w   r10, [r6, #20]
-    str.w   r11, [r6, #24]
-    str     r7, [r6, #28]
-    ldr     r1, [sp, #4]                @ work done
-    adds    r1, #1
-    str     r1, [sp, #4]
+    eor.w   r6, r4, r2
+    and     r6, r6, #63                 @ shuffled turn
+    lsls    r7, r6, #5
+    mov     r12, r3                     @ workspace
+    add.w   r12, r12, r7                @ this turn's place
+    lsls    r6, r6, #5
+    mov     r7, r0                      @ a
+    adds    r7, r7, r6                  @ this turn's place
+    ldr     r6, [r7, #4]
+    ldr.w   lr, [r7, #28]
+    ldr.w   r8, [r7, #0]
+    ldr.w   r9, [r7, #12]
+    ldr.w   r10, [r7, #8]
+    ldr.w   r11, [r7, #20]
+    str.w   r8, [r12, #0]
+    str.w   r10, [r12, #8]
+    ldr.w   r8, [r7, #16]
+    ldr.w   r7, [r7, #24]
+    str.w   r8, [r12, #16]
+    str.w   r11, [r12, #20]
+    str.w   r7, [r12, #24]
+    str.w   lr, [r12, #28]
+    str.w   r9, [r12, #12]
+    str.w   r6, [r12, #4]
     adds    r5, #1                      @ twin counter
-    subs    r4, r4, #1
+    ldr     r6, [sp, #4]                @ work done
+    adds    r6, #1
+    str     r6, [sp, #4]
+    subs.w  r4, r4, #1
     bne.w   .Lnewhope1024_m4_hardened_bitrev_2
     mvns    r5, r5
     ldr     r0, [sp, #0]                @ alarm
     orrs    r0, r5                      @ turns that the twin has left
     str     r0, [sp, #0]
-    addw    r0, sp, #56                 @ workspace
-    ldr     r1, [sp, #16]               @ random
-    adds    r1, #2
-    add.w   r2, r1, #12
-    str     r2, [sp, #24]               @ end of random
-    mov     r2, r1                      @ random
-    @ r2 = random   r0 = workspace
+    addw    r3, sp, #56                 @ workspace
+    add.w   r1, r1, #2
+    add.w   r0, r1, #12
+    @ r1 = random   r0 = end of random   r3 = workspace
 .Lnewhope1024_m4_hardened_bitrev_3:     @ 2 turns
 
     @ Pass 1: swaps; orders: 8
-    ldrb.w  r1, [r2, #0]                @ random
-    and     r1, r1, #15                 @ delay, one of 16
+    ldrb.w  r2, [r1, #0]                @ random
+    and     r2, r2, #15                 @ delay, one of 16
     @ A random delay, of at most
-    adds    r1, #1
-    ldr     r3, [sp, #24]               @ end of random
-    @ r1 = turns left   r2 = random   r3 = end of random
-    @ r0 = a
+    add.w   r2, r2, #1
+    @ r2 = turns left   r1 = random   r0 = end of random
+    @ r3 = a
 .Lnewhope1024_m4_hardened_bitrev_4:     @ 16 turns
-    subs.w  r1, r1, #1
+    subs.w  r2, r2, #1
     bne.w   .Lnewhope1024_m4_hardened_bitrev_4
-    ldrb.w  r1, [r2, #1]                @ random
-    and     r1, r1, #7                  @ order, one of 8
+    ldrb.w  r2, [r1, #1]                @ random
+    and     r2, r2, #7                  @ order, one of 8
     mov.w   r4, #64
     mvn     r5, #64                     @ twin counter
-    @ r4 = turns left   r1 = order   r0 = a
-    @ r2 = random   r3 = end of random   r5 = twin counter
+    @ r4 = turns left   r2 = order   r3 = a
+    @ r1 = random   r0 = end of random   r5 = twin counter
 .Lnewhope1024_m4_hardened_bitrev_5:     @ 64 turns
-    eor.w   r6, r4, r1
+    eor.w   r6, r4, r2
     and     r6, r6, #63                 @ shuffled turn
-    adds    r7, r0, #0
     lsls    r6, r6, #3
+    mov     r7, r3                      @ a
     adds    r7, r7, r6                  @ this turn's place
     ldrh    r6, [r7, #2]
     ldrh.w  r12, [r7, #1024]
@@ -3525,121 +3471,117 @@ newhope1024_m4_hardened_bitrev:
     ldrh.w  r8, [r7, #512]
     ldrh.w  r9, [r7, #6]
     ldrh.w  r10, [r7, #1536]
-    ldrh.w  r11, [r7, #514]
-    str.w   r4, [sp, #16]               @ spill
-    ldrh.w  r4, [r7, #1028]
+    ldrh.w  r11, [r7, #1028]
     strh.w  r6, [r7, #1024]
     strh.w  r12, [r7, #2]
     strh.w  lr, [r7, #512]
     strh.w  r8, [r7, #4]
     strh.w  r9, [r7, #1536]
     strh.w  r10, [r7, #6]
-    strh.w  r11, [r7, #1028]
-    strh.w  r4, [r7, #514]
-    ldrh.w  r6, [r7, #518]
-    ldrh.w  r12, [r7, #1540]
-    ldrh.w  lr, [r7, #1030]
-    ldrh.w  r8, [r7, #1538]
-    ldr.w   r9, [sp, #4]                @ work done
-    strh.w  r6, [r7, #1540]
-    strh.w  r12, [r7, #518]
-    strh.w  lr, [r7, #1538]
-    strh.w  r8, [r7, #1030]
-    add.w   r9, r9, #2
-    str.w   r9, [sp, #4]
+    ldrh.w  r6, [r7, #514]
+    ldrh.w  r12, [r7, #518]
+    ldrh.w  lr, [r7, #1540]
+    ldrh.w  r8, [r7, #1030]
+    ldrh.w  r9, [r7, #1538]
+    ldr.w   r10, [sp, #4]               @ work done
+    strh.w  r6, [r7, #1028]
+    strh.w  r11, [r7, #514]
+    strh.w  r12, [r7, #1540]
+    strh.w  lr, [r7, #518]
+    strh.w  r8, [r7, #1538]
+    strh.w  r9, [r7, #1030]
+    add.w   r10, r10, #2
+    str.w   r10, [sp, #4]
     adds    r5, #1                      @ twin counter
-    ldr     r4, [sp, #16]               @ turns left
-    subs.w  r4, r4, #1
+    subs    r4, r4, #1
     bne.w   .Lnewhope1024_m4_hardened_bitrev_5
     mvns    r5, r5
-    ldr     r1, [sp, #0]                @ alarm
-    ldrb    r4, [r2, #2]                @ random
-    orrs    r1, r5                      @ turns that the twin has left
-    str.w   r1, [sp, #0]
+    ldr     r2, [sp, #0]                @ alarm
+    orrs    r2, r5                      @ turns that the twin has left
+    str     r2, [sp, #0]
 
     @ Pass 2: swaps; orders: 8
-    and     r4, r4, #15                 @ delay, one of 16
+    ldrb.w  r2, [r1, #2]                @ random
+    and     r2, r2, #15                 @ delay, one of 16
     @ A random delay, of at most
-    add.w   r4, r4, #1
-    @ r4 = turns left   r2 = random   r3 = end of random
-    @ r0 = a
+    add.w   r2, r2, #1
+    @ r2 = turns left   r1 = random   r0 = end of random
+    @ r3 = a
 .Lnewhope1024_m4_hardened_bitrev_6:     @ 16 turns
-    subs.w  r4, r4, #1
+    subs.w  r2, r2, #1
     bne.w   .Lnewhope1024_m4_hardened_bitrev_6
-    ldrb.w  r1, [r2, #3]                @ random
-    and     r1, r1, #7                  @ order, one of 8
-    str     r2, [sp, #32]               @ random
-    str     r3, [sp, #36]               @ end of random
+    ldrb.w  r2, [r1, #3]                @ random
+    and     r7, r2, #7                  @ order, one of 8
+    str     r1, [sp, #28]               @ spill random
+    str     r0, [sp, #32]               @ spill end of random
     movs    r5, #4
-    str     r5, [sp, #24]
-    mov     r7, r1                      @ order
-    mov     r12, r0                     @ a
+    str     r5, [sp, #36]               @ spill
+    mov.w   r12, r3                     @ a
     mvn     r4, #4                      @ twin counter
     @ r7 = order   r12 = a   r4 = twin counter
 .Lnewhope1024_m4_hardened_bitrev_7:     @ 4 turns
-    ldr.w   r0, [sp, #24]               @ turns left
+    ldr.w   r0, [sp, #36]               @ turns left
     eor.w   r1, r0, r7
     and     r1, r1, #3                  @ shuffled turn
-    add.w   r2, r12, #0
     lsls    r1, r1, #9
-    adds    r2, r2, r1                  @ this turn's place
+    mov     r2, r12                     @ a
+    adds    r5, r2, r1                  @ this turn's place
     lsrs    r1, r7, #2                  @ order of the inner loops
-    str     r4, [sp, #48]               @ twin counter
-    movs    r5, #4
-    str     r5, [sp, #52]
+    str.w   r4, [sp, #48]               @ spill twin counter
+    mov.w   lr, #4
+    str.w   lr, [sp, #52]               @ spill
     mov.w   r6, r7                      @ order
     mvn     r3, #4                      @ twin counter
-    mov     r4, r2                      @ a
-    mov     r7, r12                     @ a
-    ldr.w   r12, [sp, #32]              @ random
-    @ r1 = kept for later   r4 = a   r6 = order
+    mov.w   r7, r12                     @ a
+    ldr.w   r12, [sp, #28]              @ random
+    @ r1 = kept for later   r5 = a   r6 = order
     @ r7 = a   r12 = random   r3 = twin counter
 .Lnewhope1024_m4_hardened_bitrev_8:     @ 4 turns
     ldr.w   r0, [sp, #52]               @ turns left
     eor.w   r2, r0, r1
     and     r2, r2, #3                  @ shuffled turn
-    adds    r5, r4, #0
     lsls    r2, r2, #5
-    adds    r5, r5, r2                  @ this turn's place
-    adds    r5, #8
-    add.w   r2, r5, #8
-    str.w   r3, [sp, #16]               @ twin counter
-    ldr.w   lr, [sp, #36]               @ end of random
+    mov     r4, r5                      @ a
+    adds    r4, r4, r2                  @ this turn's place
+    adds    r4, #8
+    add.w   r2, r4, #8
+    str.w   r3, [sp, #16]               @ spill twin counter
+    ldr.w   lr, [sp, #32]               @ end of random
     mvn     r8, #2                      @ twin counter
-    @ r5 = a   r2 = end of a   r1 = kept for later
-    @ r4 = a   r6 = order   r7 = a
+    @ r4 = a   r2 = end of a   r1 = kept for later
+    @ r5 = a   r6 = order   r7 = a
     @ r12 = random   lr = end of random   r8 = twin counter
 .Lnewhope1024_m4_hardened_bitrev_9:     @ 2 turns
-    ldr.w   r0, [r5, #0]
-    ldr.w   r3, [r5, #248]
-    ldr.w   r9, [r5, #8]
-    ldr.w   r10, [r5, #120]
-    ldr.w   r11, [r5, #16]
-    str.w   r0, [r5, #248]
-    str.w   r3, [r5, #0]
-    str.w   r9, [r5, #120]
-    str.w   r10, [r5, #8]
-    ldr.w   r0, [r5, #376]
-    ldr.w   r3, [r5, #128]
-    ldr.w   r9, [r5, #264]
-    ldr.w   r10, [r5, #144]
-    str.w   r11, [r5, #376]
-    str.w   r0, [r5, #16]
-    str.w   r3, [r5, #264]
-    str.w   r9, [r5, #128]
-    ldr.w   r0, [r5, #392]
-    ldr.w   r3, [r5, #272]
-    ldr.w   r9, [r5, #384]
+    ldr.w   r0, [r4, #0]
+    ldr.w   r3, [r4, #248]
+    ldr.w   r9, [r4, #8]
+    ldr.w   r10, [r4, #120]
+    ldr.w   r11, [r4, #376]
+    str.w   r0, [r4, #248]
+    str.w   r3, [r4, #0]
+    str.w   r9, [r4, #120]
+    str.w   r10, [r4, #8]
+    ldr.w   r0, [r4, #16]
+    ldr.w   r3, [r4, #128]
+    ldr.w   r9, [r4, #264]
+    ldr.w   r10, [r4, #392]
+    str.w   r0, [r4, #376]
+    str.w   r11, [r4, #16]
+    str.w   r3, [r4, #264]
+    str.w   r9, [r4, #128]
+    ldr.w   r0, [r4, #144]
+    ldr.w   r3, [r4, #272]
+    ldr.w   r9, [r4, #384]
     ldr.w   r11, [sp, #4]               @ work done
-    str.w   r10, [r5, #392]
-    str.w   r0, [r5, #144]
-    str.w   r3, [r5, #384]
-    str.w   r9, [r5, #272]
+    str.w   r0, [r4, #392]
+    str.w   r10, [r4, #144]
+    str.w   r3, [r4, #384]
+    str.w   r9, [r4, #272]
     add.w   r11, r11, #3
     str.w   r11, [sp, #4]
     add.w   r8, r8, #1                  @ twin counter
-    add.w   r5, r5, #4
-    cmp     r5, r2
+    add.w   r4, r4, #4
+    cmp     r4, r2
     bne.n   .Lnewhope1024_m4_hardened_bitrev_9
     mvn.w   r8, r8
     ldr.w   r0, [sp, #0]                @ alarm
@@ -3647,10 +3589,10 @@ newhope1024_m4_hardened_bitrev:
     str     r0, [sp, #0]
     ldr     r3, [sp, #16]               @ twin counter
     add.w   r3, r3, #1                  @ twin counter
-    str.w   lr, [sp, #36]               @ end of random
+    str.w   lr, [sp, #32]               @ spill end of random
     ldr     r0, [sp, #52]               @ turns left
     subs    r0, r0, #1
-    str.w   r0, [sp, #52]               @ turns left
+    str.w   r0, [sp, #52]               @ spill turns left
     bne.w   .Lnewhope1024_m4_hardened_bitrev_8
     mvns    r3, r3
     ldr     r0, [sp, #0]                @ alarm
@@ -3658,162 +3600,154 @@ newhope1024_m4_hardened_bitrev:
     str     r0, [sp, #0]
     ldr     r4, [sp, #48]               @ twin counter
     adds    r4, #1                      @ twin counter
-    str.w   r12, [sp, #32]              @ random
-    mov     r0, r7                      @ a
+    str.w   r12, [sp, #28]              @ spill random
+    mov     r12, r7                     @ a
     mov     r7, r6                      @ order
-    mov     r12, r0                     @ a
-    ldr     r1, [sp, #24]               @ turns left
+    ldr     r1, [sp, #36]               @ turns left
     subs    r1, r1, #1
-    str     r1, [sp, #24]               @ turns left
+    str.w   r1, [sp, #36]               @ spill turns left
     bne.w   .Lnewhope1024_m4_hardened_bitrev_7
     mvns    r4, r4
-    ldr     r1, [sp, #0]                @ alarm
-    ldr     r2, [sp, #32]               @ random
-    ldrb    r3, [r2, #4]                @ random
-    orrs    r1, r4                      @ turns that the twin has left
-    str     r1, [sp, #0]
+    ldr     r2, [sp, #0]                @ alarm
+    orrs    r2, r4                      @ turns that the twin has left
+    str     r2, [sp, #0]
 
     @ Pass 3: swaps; orders: 8
-    and     r3, r3, #15                 @ delay, one of 16
+    ldr     r1, [sp, #28]               @ random
+    ldrb    r2, [r1, #4]                @ random
+    and     r2, r2, #15                 @ delay, one of 16
     @ A random delay, of at most
-    adds    r3, #1
-    ldr     r0, [sp, #36]               @ end of random
-    @ r3 = turns left   r2 = random   r0 = end of random
+    adds    r2, #1
+    ldr     r0, [sp, #32]               @ end of random
+    @ r2 = turns left   r1 = random   r0 = end of random
     @ r12 = a
 .Lnewhope1024_m4_hardened_bitrev_10:    @ 16 turns
-    subs.w  r3, r3, #1
+    subs.w  r2, r2, #1
     bne.w   .Lnewhope1024_m4_hardened_bitrev_10
-    ldrb.w  r1, [r2, #5]                @ random
-    and     r1, r1, #7                  @ order, one of 8
-    str     r0, [sp, #16]               @ end of random
-    movs    r3, #16
+    ldrb.w  r2, [r1, #5]                @ random
+    and     r2, r2, #7                  @ order, one of 8
+    mov.w   r3, #16
     mvn     r4, #16                     @ twin counter
-    @ r3 = turns left   r1 = order   r12 = a
-    @ r2 = random   r4 = twin counter
+    @ r3 = turns left   r2 = order   r12 = a
+    @ r1 = random   r0 = end of random   r4 = twin counter
 .Lnewhope1024_m4_hardened_bitrev_11:    @ 16 turns
-    eor.w   r0, r3, r1
-    and     r0, r0, #15                 @ shuffled turn
-    add.w   r5, r12, #0
-    lsls    r0, r0, #7
-    adds    r5, r5, r0                  @ this turn's place
-    ldr     r0, [r5, #32]
-    ldr     r6, [r5, #64]
-    ldr.w   r7, [r5, #36]
-    ldr.w   lr, [r5, #68]
-    ldr.w   r8, [r5, #40]
-    ldr.w   r9, [r5, #72]
-    ldr.w   r10, [r5, #44]
-    ldr.w   r11, [r5, #76]
-    str     r3, [sp, #20]               @ spill
-    ldr     r3, [r5, #48]
-    str     r0, [r5, #64]
-    str     r6, [r5, #32]
-    str.w   r7, [r5, #68]
-    str.w   lr, [r5, #36]
-    str.w   r8, [r5, #72]
-    str.w   r9, [r5, #40]
-    str.w   r10, [r5, #76]
-    str.w   r11, [r5, #44]
-    ldr     r0, [r5, #80]
-    ldr     r6, [r5, #52]
-    ldr.w   r7, [r5, #84]
-    ldr.w   lr, [r5, #56]
-    ldr.w   r8, [r5, #88]
-    ldr.w   r9, [r5, #60]
-    ldr.w   r10, [r5, #92]
-    ldr.w   r11, [sp, #4]               @ work done
-    str     r3, [r5, #80]
-    str     r0, [r5, #48]
-    str     r6, [r5, #84]
-    str     r7, [r5, #52]
-    str.w   lr, [r5, #88]
-    str.w   r8, [r5, #56]
-    str.w   r9, [r5, #92]
-    str.w   r10, [r5, #60]
-    add.w   r11, r11, #4
-    str.w   r11, [sp, #4]
+    eor.w   r5, r3, r2
+    and     r5, r5, #15                 @ shuffled turn
+    lsls    r5, r5, #7
+    mov     r6, r12                     @ a
+    adds    r6, r6, r5                  @ this turn's place
+    ldr     r5, [r6, #32]
+    ldr.w   r7, [r6, #64]
+    ldr.w   lr, [r6, #36]
+    ldr.w   r8, [r6, #68]
+    ldr.w   r9, [r6, #40]
+    ldr.w   r10, [r6, #72]
+    ldr.w   r11, [r6, #76]
+    str     r5, [r6, #64]
+    str     r7, [r6, #32]
+    str.w   lr, [r6, #68]
+    str.w   r8, [r6, #36]
+    str.w   r9, [r6, #72]
+    str.w   r10, [r6, #40]
+    ldr     r5, [r6, #44]
+    ldr     r7, [r6, #48]
+    ldr.w   lr, [r6, #80]
+    ldr.w   r8, [r6, #52]
+    ldr.w   r9, [r6, #84]
+    ldr.w   r10, [r6, #88]
+    str.w   r5, [r6, #76]
+    str.w   r11, [r6, #44]
+    str.w   r7, [r6, #80]
+    str.w   lr, [r6, #48]
+    str.w   r8, [r6, #84]
+    str.w   r9, [r6, #52]
+    ldr     r5, [r6, #56]
+    ldr     r7, [r6, #60]
+    ldr.w   lr, [r6, #92]
+    ldr.w   r8, [sp, #4]                @ work done
+    str.w   r5, [r6, #88]
+    str.w   r10, [r6, #56]
+    str.w   r7, [r6, #92]
+    str.w   lr, [r6, #60]
+    add.w   r8, r8, #4
+    str.w   r8, [sp, #4]
     adds    r4, #1                      @ twin counter
-    ldr     r3, [sp, #20]               @ turns left
-    subs.w  r3, r3, #1
+    subs    r3, r3, #1
     bne.w   .Lnewhope1024_m4_hardened_bitrev_11
     mvns    r4, r4
-    ldr     r1, [sp, #0]                @ alarm
-    ldr     r0, [sp, #8]
-    orrs    r1, r4                      @ turns that the twin has left
-    str     r1, [sp, #0]
-    adds    r2, #6
-    ldr     r1, [sp, #16]               @ end of random
-    str     r1, [sp, #24]               @ end of random
-    cmp.w   r2, r1
+    ldr     r2, [sp, #0]                @ alarm
+    ldr     r3, [sp, #8]
+    orrs    r2, r4                      @ turns that the twin has left
+    str     r2, [sp, #0]
+    adds    r1, #6
+    cmp.w   r1, r0
     bne.w   .Lnewhope1024_m4_hardened_bitrev_3
 
     @ Pass 4: comparison of the two runs; orders: 8
-    ldrb.w  r0, [r2, #0]                @ random
+    ldrb.w  r0, [r1, #0]                @ random
     and     r0, r0, #15                 @ delay, one of 16
     @ A random delay, of at most
     add.w   r0, r0, #1
-    @ r0 = turns left   r2 = random
+    @ r0 = turns left   r1 = random
 .Lnewhope1024_m4_hardened_bitrev_12:    @ 16 turns
     subs.w  r0, r0, #1
     bne.w   .Lnewhope1024_m4_hardened_bitrev_12
-    ldrb    r2, [r2, #1]                @ random
+    ldrb    r1, [r1, #1]                @ random
     ldr     r0, [sp, #8]
-    and     r2, r2, #7                  @ order, one of 8
-    addw    r1, sp, #56                 @ workspace
+    and     r1, r1, #7                  @ order, one of 8
+    addw    r2, sp, #56                 @ workspace
     mov.w   r3, #64
     mvn     r4, #64                     @ twin counter
-    @ r3 = turns left   r2 = order   r1 = workspace
+    @ r3 = turns left   r1 = order   r2 = workspace
     @ r0 = a   r4 = twin counter
 .Lnewhope1024_m4_hardened_bitrev_13:    @ 64 turns
-    eor.w   r5, r3, r2
+    eor.w   r5, r3, r1
     and     r5, r5, #63                 @ shuffled turn
-    adds    r6, r1, #0
+    mov     r6, r2                      @ workspace
     lsls    r7, r5, #5
     adds    r6, r6, r7                  @ this turn's place
-    adds    r7, r0, #0
+    mov     r7, r0                      @ a
     lsls    r5, r5, #5
     adds    r7, r7, r5                  @ this turn's place
     ldr.w   r5, [r6, #0]
-    ldr.w   r12, [r6, #4]
-    ldr.w   lr, [r6, #8]
-    ldr.w   r8, [r6, #12]
-    ldr.w   r9, [r7, #0]
-    ldr.w   r10, [r7, #4]
-    ldr.w   r11, [r7, #8]
-    str     r3, [sp, #16]               @ spill
-    ldr     r3, [r7, #12]
-    eor.w   r5, r5, r9
-    eor.w   r12, r12, r10
-    orr.w   r5, r5, r12
-    eor.w   lr, lr, r11
+    ldr.w   r12, [r7, #0]
+    ldr.w   lr, [r6, #4]
+    ldr.w   r8, [r7, #4]
+    ldr.w   r9, [r6, #8]
+    ldr.w   r10, [r7, #8]
+    ldr.w   r11, [r6, #12]
+    eor.w   r5, r5, r12
+    eor.w   lr, lr, r8
     orr.w   r5, r5, lr
-    eor.w   r8, r8, r3
-    orr.w   r5, r5, r8
-    ldr.w   r12, [r6, #16]
-    ldr.w   lr, [r6, #20]
-    ldr.w   r8, [r6, #24]
-    ldr.w   r6, [r6, #28]
-    ldr.w   r9, [r7, #16]
+    eor.w   r9, r9, r10
+    orr.w   r5, r5, r9
+    ldr.w   r12, [r7, #12]
+    ldr.w   lr, [r6, #16]
+    ldr.w   r8, [r7, #16]
+    ldr.w   r9, [r6, #20]
     ldr.w   r10, [r7, #20]
-    ldr.w   r11, [r7, #24]
-    eor.w   r12, r12, r9
-    orr.w   r5, r5, r12
-    eor.w   lr, lr, r10
+    eor.w   r11, r11, r12
+    orr.w   r5, r5, r11
+    eor.w   lr, lr, r8
     orr.w   r5, r5, lr
-    eor.w   r8, r8, r11
-    orr.w   r5, r5, r8
-    ldr.w   r7, [r7, #28]
-    ldr.w   r12, [sp, #0]               @ alarm
-    ldr.w   lr, [sp, #4]                @ work done
+    eor.w   r9, r9, r10
+    orr.w   r5, r5, r9
+    ldr.w   r12, [r6, #24]
+    ldr.w   lr, [r7, #24]
+    ldr     r6, [r6, #28]
+    ldr     r7, [r7, #28]
+    ldr.w   r8, [sp, #0]                @ alarm
+    ldr.w   r9, [sp, #4]                @ work done
+    eor.w   r12, r12, lr
+    orr.w   r5, r5, r12
     eors    r6, r7
     orrs    r5, r6
-    orr.w   r12, r12, r5                @ bits in which the two results differ
-    str.w   r12, [sp, #0]
-    add.w   lr, lr, #5
-    str.w   lr, [sp, #4]
+    orr.w   r8, r8, r5                  @ bits in which the two results differ
+    str.w   r8, [sp, #0]
+    add.w   r9, r9, #5
+    str.w   r9, [sp, #4]
     adds    r4, #1                      @ twin counter
-    ldr     r3, [sp, #16]               @ turns left
-    subs.w  r3, r3, #1
+    subs    r3, r3, #1
     bne.w   .Lnewhope1024_m4_hardened_bitrev_13
     mvns    r4, r4
     ldr     r0, [sp, #0]                @ alarm
@@ -3893,21 +3827,22 @@ newhope1024_m4_hardened_pointwise:
     .cfi_offset r10, -12
     .cfi_offset r11, -8
     .cfi_offset lr, -4
-    subw    sp, sp, #2100
-    .cfi_def_cfa_offset 2136
+    subw    sp, sp, #2088
+    .cfi_def_cfa_offset 2124
     @ Hardened: counters=True, progress=True, twice=True, shuffle=8, delay=16
     movs    r4, #0
     str     r4, [sp, #0]
     str     r4, [sp, #4]
     str     r0, [sp, #8]                @ the address of r
     str.w   r0, [sp, #12]               @ the address of r
-    addw    r0, sp, #52                 @ workspace
+    addw    r0, sp, #40                 @ workspace
     adds    r5, r3, #4
-    str     r5, [sp, #48]               @ end of random
-    str     r1, [sp, #36]               @ a
-    str     r2, [sp, #40]               @ b
-    mov.w   r1, r3                      @ random
-    @ r1 = random   r0 = workspace
+    str     r5, [sp, #36]               @ spill end of random
+    mov     r4, r1                      @ a
+    mov     r1, r3                      @ random
+    mov.w   r5, r2                      @ b
+    @ r1 = random   r4 = a   r5 = b
+    @ r0 = workspace
 .Lnewhope1024_m4_hardened_pointwise_1:  @ 2 turns
 
     @ Pass 1: r = a * b mod 12289, in the NTT domain; orders: 8
@@ -3915,9 +3850,7 @@ newhope1024_m4_hardened_pointwise:
     and     r2, r2, #15                 @ delay, one of 16
     @ A random delay, of at most
     adds    r2, #1
-    ldr     r3, [sp, #48]               @ end of random
-    ldr     r4, [sp, #36]               @ a
-    ldr     r5, [sp, #40]               @ b
+    ldr     r3, [sp, #36]               @ end of random
     @ r2 = turns left   r1 = random   r3 = end of random
     @ r4 = a   r5 = b   r0 = r
 .Lnewhope1024_m4_hardened_pointwise_2:  @ 16 turns
@@ -3925,359 +3858,356 @@ newhope1024_m4_hardened_pointwise:
     bne.w   .Lnewhope1024_m4_hardened_pointwise_2
     ldrb.w  r2, [r1, #1]                @ random
     and     r2, r2, #7                  @ order, one of 8
-    str     r0, [sp, #16]               @ r
-    str     r4, [sp, #20]               @ a
-    str     r5, [sp, #24]               @ b
-    str     r1, [sp, #28]               @ random
-    str.w   r3, [sp, #32]               @ end of random
-    movw    r6, #0x5539                 @ barrett
-    movt    r6, #0x0005                 @ barrett
-    movw    r7, #12289                  @ modulus
+    str     r1, [sp, #16]               @ spill random
+    str     r3, [sp, #20]               @ spill end of random
+    movw    r6, #12289                  @ modulus
+    movw    r7, #0x5539                 @ barrett
+    movt    r7, #0x0005                 @ barrett
     mov.w   r12, #16
     mvn     lr, #16                     @ twin counter
-    @ r6 = barrett (0x55539)   r7 = modulus (12289)   r12 = turns left
-    @ r2 = order   lr = twin counter
+    @ r6 = modulus (12289)   r7 = barrett (0x55539)   r12 = turns left
+    @ r2 = order   r0 = r   r4 = a
+    @ r5 = b   lr = twin counter
 .Lnewhope1024_m4_hardened_pointwise_3:  @ 16 turns
-    eor.w   r0, r12, r2
-    and     r0, r0, #15                 @ shuffled turn
-    ldr     r1, [sp, #16]               @ r
-    adds    r3, r1, #0
-    lsls    r4, r0, #7
-    adds    r3, r3, r4                  @ this turn's place
-    ldr     r4, [sp, #20]               @ a
-    adds    r5, r4, #0
-    lsl.w   r8, r0, #7
-    add.w   r5, r5, r8                  @ this turn's place
-    ldr.w   r8, [sp, #24]               @ b
-    add.w   r9, r8, #0
-    lsl.w   r0, r0, #7
-    add.w   r9, r9, r0                  @ this turn's place
-    ldr.w   r0, [r5, #0]
-    ldr.w   r10, [r5, #4]
-    ldr.w   r11, [r5, #8]
-    ldr.w   r1, [r9, #0]
-    ldr.w   r4, [r9, #4]
-    ldr.w   r8, [r9, #8]
-    str.w   r12, [sp, #36]              @ spill
-    smulbb  r12, r0, r1                 @ product, in [-1073709056, 1073741824]
-    smultt  r0, r0, r1                  @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r12, r6                 @ reduce
-    mls     r1, r1, r7, r12             @ reduce: same residue, within +-6478
-    smmulr  r12, r0, r6                 @ reduce
-    mls     r0, r12, r7, r0             @ reduce: same residue, within +-6478
-    strh    r1, [r3, #0]
-    strh    r0, [r3, #2]
-    smulbb  r0, r10, r4                 @ product, in [-1073709056, 1073741824]
-    smultt  r10, r10, r4                @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r10, r6                 @ reduce
-    mls     r0, r0, r7, r10             @ reduce: same residue, within +-6478
-    strh    r1, [r3, #4]
-    strh    r0, [r3, #6]
-    smulbb  r0, r11, r8                 @ product, in [-1073709056, 1073741824]
-    smultt  r11, r11, r8                @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r11, r6                 @ reduce
-    strh.w  r1, [r3, #8]
-    mls     r0, r0, r7, r11             @ reduce: same residue, within +-6478
-    ldr     r1, [r5, #12]
-    ldr     r4, [r5, #16]
-    ldr.w   r8, [r5, #20]
-    ldr.w   r10, [r9, #12]
+    str.w   lr, [sp, #24]               @ spill
+    str.w   r12, [sp, #28]              @ spill
+    eor.w   r1, r12, r2
+    and     r1, r1, #15                 @ shuffled turn
+    mov.w   r3, r0                      @ r
+    lsl.w   r8, r1, #7
+    add.w   r3, r3, r8                  @ this turn's place
+    mov.w   r8, r4                      @ a
+    lsl.w   r9, r1, #7
+    add.w   r8, r8, r9                  @ this turn's place
+    mov     r9, r5                      @ b
+    lsls    r1, r1, #7
+    add.w   r9, r9, r1                  @ this turn's place
+    ldr.w   r1, [r8, #0]
+    ldr.w   r10, [r9, #0]
+    ldr.w   r11, [r8, #4]
+    ldr.w   r12, [r9, #4]
+    smulbb  lr, r1, r10                 @ product, in [-1073709056, 1073741824]
+    smultt  r1, r1, r10                 @ product, in [-1073709056, 1073741824]
+    smmulr  r10, lr, r7                 @ reduce
+    mls     r10, r10, r6, lr            @ reduce: residue, within +-6478
+    strh.w  r10, [r3, #0]
+    smmulr  r10, r1, r7                 @ reduce
+    mls     r10, r10, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r10, [r3, #2]
+    smulbb  r1, r11, r12                @ product, in [-1073709056, 1073741824]
+    smultt  r11, r11, r12               @ product, in [-1073709056, 1073741824]
+    smmulr  r10, r1, r7                 @ reduce
+    mls     r10, r10, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r10, [r3, #4]
+    smmulr  r1, r11, r7                 @ reduce
+    mls     r1, r1, r6, r11             @ reduce: residue, within +-6478
+    ldr.w   r10, [r8, #8]
+    ldr.w   r11, [r9, #8]
+    ldr.w   r12, [r8, #12]
+    ldr.w   lr, [r9, #12]
+    strh.w  r1, [r3, #6]
+    smulbb  r1, r10, r11                @ product, in [-1073709056, 1073741824]
+    smultt  r10, r10, r11               @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #8]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    strh.w  r1, [r3, #10]
+    smulbb  r1, r12, lr                 @ product, in [-1073709056, 1073741824]
+    smultt  r10, r12, lr                @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #12]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    ldr.w   r10, [r8, #16]
     ldr.w   r11, [r9, #16]
-    ldr.w   r12, [r9, #20]
-    strh.w  r0, [r3, #10]
-    smulbb  r0, r1, r10                 @ product, in [-1073709056, 1073741824]
-    smultt  r1, r1, r10                 @ product, in [-1073709056, 1073741824]
-    smmulr  r10, r0, r6                 @ reduce
-    mls     r10, r10, r7, r0            @ reduce: same residue, within +-6478
-    smmulr  r0, r1, r6                  @ reduce
-    mls     r0, r0, r7, r1              @ reduce: same residue, within +-6478
-    strh.w  r10, [r3, #12]
-    strh.w  r0, [r3, #14]
-    smulbb  r0, r4, r11                 @ product, in [-1073709056, 1073741824]
-    smultt  r4, r4, r11                 @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r4, r6                  @ reduce
-    mls     r0, r0, r7, r4              @ reduce: same residue, within +-6478
-    strh    r1, [r3, #16]
-    strh    r0, [r3, #18]
-    smulbb  r0, r8, r12                 @ product, in [-1073709056, 1073741824]
-    smultt  r8, r8, r12                 @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r8, r6                  @ reduce
-    strh.w  r1, [r3, #20]
-    mls     r0, r0, r7, r8              @ reduce: same residue, within +-6478
-    ldr     r1, [r5, #24]
-    ldr     r4, [r5, #28]
-    ldr.w   r8, [r5, #32]
-    ldr.w   r10, [r9, #24]
-    ldr.w   r11, [r9, #28]
-    ldr.w   r12, [r9, #32]
-    strh.w  r0, [r3, #22]
-    smulbb  r0, r1, r10                 @ product, in [-1073709056, 1073741824]
-    smultt  r1, r1, r10                 @ product, in [-1073709056, 1073741824]
-    smmulr  r10, r0, r6                 @ reduce
-    mls     r10, r10, r7, r0            @ reduce: same residue, within +-6478
-    smmulr  r0, r1, r6                  @ reduce
-    mls     r0, r0, r7, r1              @ reduce: same residue, within +-6478
-    strh.w  r10, [r3, #24]
-    strh.w  r0, [r3, #26]
-    smulbb  r0, r4, r11                 @ product, in [-1073709056, 1073741824]
-    smultt  r4, r4, r11                 @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r4, r6                  @ reduce
-    mls     r0, r0, r7, r4              @ reduce: same residue, within +-6478
-    strh    r1, [r3, #28]
-    strh    r0, [r3, #30]
-    smulbb  r0, r8, r12                 @ product, in [-1073709056, 1073741824]
-    smultt  r8, r8, r12                 @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r8, r6                  @ reduce
-    strh.w  r1, [r3, #32]
-    mls     r0, r0, r7, r8              @ reduce: same residue, within +-6478
-    ldr     r1, [r5, #36]
-    ldr     r4, [r5, #40]
-    ldr.w   r8, [r5, #44]
-    ldr.w   r10, [r9, #36]
+    ldr.w   r12, [r8, #20]
+    ldr.w   lr, [r9, #20]
+    strh.w  r1, [r3, #14]
+    smulbb  r1, r10, r11                @ product, in [-1073709056, 1073741824]
+    smultt  r10, r10, r11               @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #16]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    strh.w  r1, [r3, #18]
+    smulbb  r1, r12, lr                 @ product, in [-1073709056, 1073741824]
+    smultt  r10, r12, lr                @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #20]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    ldr.w   r10, [r8, #24]
+    ldr.w   r11, [r9, #24]
+    ldr.w   r12, [r8, #28]
+    ldr.w   lr, [r9, #28]
+    strh.w  r1, [r3, #22]
+    smulbb  r1, r10, r11                @ product, in [-1073709056, 1073741824]
+    smultt  r10, r10, r11               @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #24]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    strh.w  r1, [r3, #26]
+    smulbb  r1, r12, lr                 @ product, in [-1073709056, 1073741824]
+    smultt  r10, r12, lr                @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #28]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    ldr.w   r10, [r8, #32]
+    ldr.w   r11, [r9, #32]
+    ldr.w   r12, [r8, #36]
+    ldr.w   lr, [r9, #36]
+    strh.w  r1, [r3, #30]
+    smulbb  r1, r10, r11                @ product, in [-1073709056, 1073741824]
+    smultt  r10, r10, r11               @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #32]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    strh.w  r1, [r3, #34]
+    smulbb  r1, r12, lr                 @ product, in [-1073709056, 1073741824]
+    smultt  r10, r12, lr                @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #36]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    ldr.w   r10, [r8, #40]
     ldr.w   r11, [r9, #40]
-    ldr.w   r12, [r9, #44]
-    strh.w  r0, [r3, #34]
-    smulbb  r0, r1, r10                 @ product, in [-1073709056, 1073741824]
-    smultt  r1, r1, r10                 @ product, in [-1073709056, 1073741824]
-    smmulr  r10, r0, r6                 @ reduce
-    mls     r10, r10, r7, r0            @ reduce: same residue, within +-6478
-    smmulr  r0, r1, r6                  @ reduce
-    mls     r0, r0, r7, r1              @ reduce: same residue, within +-6478
-    strh.w  r10, [r3, #36]
-    strh.w  r0, [r3, #38]
-    smulbb  r0, r4, r11                 @ product, in [-1073709056, 1073741824]
-    smultt  r4, r4, r11                 @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r4, r6                  @ reduce
-    mls     r0, r0, r7, r4              @ reduce: same residue, within +-6478
-    strh    r1, [r3, #40]
-    strh    r0, [r3, #42]
-    smulbb  r0, r8, r12                 @ product, in [-1073709056, 1073741824]
-    smultt  r8, r8, r12                 @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r8, r6                  @ reduce
-    strh.w  r1, [r3, #44]
-    mls     r0, r0, r7, r8              @ reduce: same residue, within +-6478
-    ldr     r1, [r5, #48]
-    ldr     r4, [r5, #52]
-    ldr.w   r8, [r5, #56]
-    ldr.w   r10, [r9, #48]
-    ldr.w   r11, [r9, #52]
-    ldr.w   r12, [r9, #56]
-    strh.w  r0, [r3, #46]
-    smulbb  r0, r1, r10                 @ product, in [-1073709056, 1073741824]
-    smultt  r1, r1, r10                 @ product, in [-1073709056, 1073741824]
-    smmulr  r10, r0, r6                 @ reduce
-    mls     r10, r10, r7, r0            @ reduce: same residue, within +-6478
-    smmulr  r0, r1, r6                  @ reduce
-    mls     r0, r0, r7, r1              @ reduce: same residue, within +-6478
-    strh.w  r10, [r3, #48]
-    strh.w  r0, [r3, #50]
-    smulbb  r0, r4, r11                 @ product, in [-1073709056, 1073741824]
-    smultt  r4, r4, r11                 @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r4, r6                  @ reduce
-    mls     r0, r0, r7, r4              @ reduce: same residue, within +-6478
-    strh    r1, [r3, #52]
-    strh    r0, [r3, #54]
-    smulbb  r0, r8, r12                 @ product, in [-1073709056, 1073741824]
-    smultt  r8, r8, r12                 @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r8, r6                  @ reduce
-    strh.w  r1, [r3, #56]
-    mls     r0, r0, r7, r8              @ reduce: same residue, within +-6478
-    ldr     r1, [r5, #60]
-    ldr     r4, [r5, #64]
-    ldr.w   r8, [r5, #68]
-    ldr.w   r10, [r9, #60]
+    ldr.w   r12, [r8, #44]
+    ldr.w   lr, [r9, #44]
+    strh.w  r1, [r3, #38]
+    smulbb  r1, r10, r11                @ product, in [-1073709056, 1073741824]
+    smultt  r10, r10, r11               @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #40]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    strh.w  r1, [r3, #42]
+    smulbb  r1, r12, lr                 @ product, in [-1073709056, 1073741824]
+    smultt  r10, r12, lr                @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #44]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    ldr.w   r10, [r8, #48]
+    ldr.w   r11, [r9, #48]
+    ldr.w   r12, [r8, #52]
+    ldr.w   lr, [r9, #52]
+    strh.w  r1, [r3, #46]
+    smulbb  r1, r10, r11                @ product, in [-1073709056, 1073741824]
+    smultt  r10, r10, r11               @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #48]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    strh.w  r1, [r3, #50]
+    smulbb  r1, r12, lr                 @ product, in [-1073709056, 1073741824]
+    smultt  r10, r12, lr                @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #52]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    ldr.w   r10, [r8, #56]
+    ldr.w   r11, [r9, #56]
+    ldr.w   r12, [r8, #60]
+    ldr.w   lr, [r9, #60]
+    strh.w  r1, [r3, #54]
+    smulbb  r1, r10, r11                @ product, in [-1073709056, 1073741824]
+    smultt  r10, r10, r11               @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #56]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    strh.w  r1, [r3, #58]
+    smulbb  r1, r12, lr                 @ product, in [-1073709056, 1073741824]
+    smultt  r10, r12, lr                @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #60]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    ldr.w   r10, [r8, #64]
     ldr.w   r11, [r9, #64]
-    ldr.w   r12, [r9, #68]
-    strh.w  r0, [r3, #58]
-    smulbb  r0, r1, r10                 @ product, in [-1073709056, 1073741824]
-    smultt  r1, r1, r10                 @ product, in [-1073709056, 1073741824]
-    smmulr  r10, r0, r6                 @ reduce
-    mls     r10, r10, r7, r0            @ reduce: same residue, within +-6478
-    smmulr  r0, r1, r6                  @ reduce
-    mls     r0, r0, r7, r1              @ reduce: same residue, within +-6478
-    strh.w  r10, [r3, #60]
-    strh.w  r0, [r3, #62]
-    smulbb  r0, r4, r11                 @ product, in [-1073709056, 1073741824]
-    smultt  r4, r4, r11                 @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r4, r6                  @ reduce
-    mls     r0, r0, r7, r4              @ reduce: same residue, within +-6478
-    strh.w  r1, [r3, #64]
-    strh.w  r0, [r3, #66]
-    smulbb  r0, r8, r12                 @ product, in [-1073709056, 1073741824]
-    smultt  r8, r8, r12                 @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r8, r6                  @ reduce
-    strh.w  r1, [r3, #68]
-    mls     r0, r0, r7, r8              @ reduce: same residue, within +-6478
-    ldr     r1, [r5, #72]
-    ldr     r4, [r5, #76]
-    ldr.w   r8, [r5, #80]
-    ldr.w   r10, [r9, #72]
-    ldr.w   r11, [r9, #76]
-    ldr.w   r12, [r9, #80]
-    strh.w  r0, [r3, #70]
-    smulbb  r0, r1, r10                 @ product, in [-1073709056, 1073741824]
-    smultt  r1, r1, r10                 @ product, in [-1073709056, 1073741824]
-    smmulr  r10, r0, r6                 @ reduce
-    mls     r10, r10, r7, r0            @ reduce: same residue, within +-6478
-    smmulr  r0, r1, r6                  @ reduce
-    mls     r0, r0, r7, r1              @ reduce: same residue, within +-6478
-    strh.w  r10, [r3, #72]
-    strh.w  r0, [r3, #74]
-    smulbb  r0, r4, r11                 @ product, in [-1073709056, 1073741824]
-    smultt  r4, r4, r11                 @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r4, r6                  @ reduce
-    mls     r0, r0, r7, r4              @ reduce: same residue, within +-6478
-    strh.w  r1, [r3, #76]
-    strh.w  r0, [r3, #78]
-    smulbb  r0, r8, r12                 @ product, in [-1073709056, 1073741824]
-    smultt  r8, r8, r12                 @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r8, r6                  @ reduce
-    strh.w  r1, [r3, #80]
-    mls     r0, r0, r7, r8              @ reduce: same residue, within +-6478
-    ldr     r1, [r5, #84]
-    ldr     r4, [r5, #88]
-    ldr.w   r8, [r5, #92]
-    ldr.w   r10, [r9, #84]
+    ldr.w   r12, [r8, #68]
+    ldr.w   lr, [r9, #68]
+    strh.w  r1, [r3, #62]
+    smulbb  r1, r10, r11                @ product, in [-1073709056, 1073741824]
+    smultt  r10, r10, r11               @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #64]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    strh.w  r1, [r3, #66]
+    smulbb  r1, r12, lr                 @ product, in [-1073709056, 1073741824]
+    smultt  r10, r12, lr                @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #68]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    ldr.w   r10, [r8, #72]
+    ldr.w   r11, [r9, #72]
+    ldr.w   r12, [r8, #76]
+    ldr.w   lr, [r9, #76]
+    strh.w  r1, [r3, #70]
+    smulbb  r1, r10, r11                @ product, in [-1073709056, 1073741824]
+    smultt  r10, r10, r11               @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #72]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    strh.w  r1, [r3, #74]
+    smulbb  r1, r12, lr                 @ product, in [-1073709056, 1073741824]
+    smultt  r10, r12, lr                @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #76]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    ldr.w   r10, [r8, #80]
+    ldr.w   r11, [r9, #80]
+    ldr.w   r12, [r8, #84]
+    ldr.w   lr, [r9, #84]
+    strh.w  r1, [r3, #78]
+    smulbb  r1, r10, r11                @ product, in [-1073709056, 1073741824]
+    smultt  r10, r10, r11               @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #80]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    strh.w  r1, [r3, #82]
+    smulbb  r1, r12, lr                 @ product, in [-1073709056, 1073741824]
+    smultt  r10, r12, lr                @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #84]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    ldr.w   r10, [r8, #88]
     ldr.w   r11, [r9, #88]
-    ldr.w   r12, [r9, #92]
-    strh.w  r0, [r3, #82]
-    smulbb  r0, r1, r10                 @ product, in [-1073709056, 1073741824]
-    smultt  r1, r1, r10                 @ product, in [-1073709056, 1073741824]
-    smmulr  r10, r0, r6                 @ reduce
-    mls     r10, r10, r7, r0            @ reduce: same residue, within +-6478
-    smmulr  r0, r1, r6                  @ reduce
-    mls     r0, r0, r7, r1              @ reduce: same residue, within +-6478
-    strh.w  r10, [r3, #84]
-    strh.w  r0, [r3, #86]
-    smulbb  r0, r4, r11                 @ product, in [-1073709056, 1073741824]
-    smultt  r4, r4, r11                 @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r4, r6                  @ reduce
-    mls     r0, r0, r7, r4              @ reduce: same residue, within +-6478
-    strh.w  r1, [r3, #88]
-    strh.w  r0, [r3, #90]
-    smulbb  r0, r8, r12                 @ product, in [-1073709056, 1073741824]
-    smultt  r8, r8, r12                 @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r8, r6                  @ reduce
-    strh.w  r1, [r3, #92]
-    mls     r0, r0, r7, r8              @ reduce: same residue, within +-6478
-    ldr     r1, [r5, #96]
-    ldr     r4, [r5, #100]
-    ldr.w   r8, [r5, #104]
-    ldr.w   r10, [r9, #96]
-    ldr.w   r11, [r9, #100]
-    ldr.w   r12, [r9, #104]
-    strh.w  r0, [r3, #94]
-    smulbb  r0, r1, r10                 @ product, in [-1073709056, 1073741824]
-    smultt  r1, r1, r10                 @ product, in [-1073709056, 1073741824]
-    smmulr  r10, r0, r6                 @ reduce
-    mls     r10, r10, r7, r0            @ reduce: same residue, within +-6478
-    smmulr  r0, r1, r6                  @ reduce
-    mls     r0, r0, r7, r1              @ reduce: same residue, within +-6478
-    strh.w  r10, [r3, #96]
-    strh.w  r0, [r3, #98]
-    smulbb  r0, r4, r11                 @ product, in [-1073709056, 1073741824]
-    smultt  r4, r4, r11                 @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r4, r6                  @ reduce
-    mls     r0, r0, r7, r4              @ reduce: same residue, within +-6478
-    strh.w  r1, [r3, #100]
-    strh.w  r0, [r3, #102]
-    smulbb  r0, r8, r12                 @ product, in [-1073709056, 1073741824]
-    smultt  r8, r8, r12                 @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r8, r6                  @ reduce
-    strh.w  r1, [r3, #104]
-    mls     r0, r0, r7, r8              @ reduce: same residue, within +-6478
-    ldr     r1, [r5, #108]
-    ldr     r4, [r5, #112]
-    ldr.w   r8, [r5, #116]
-    ldr.w   r10, [r9, #108]
-    ldr.w   r11, [r9, #112]
-    ldr.w   r12, [r9, #116]
-    strh.w  r0, [r3, #106]
-    smulbb  r0, r1, r10                 @ product, in [-1073709056, 1073741824]
-    smultt  r1, r1, r10                 @ product, in [-1073709056, 1073741824]
-    smmulr  r10, r0, r6                 @ reduce
-    mls     r10, r10, r7, r0            @ reduce: same residue, within +-6478
-    smmulr  r0, r1, r6                  @ reduce
-    mls     r0, r0, r7, r1              @ reduce: same residue, within +-6478
+    ldr.w   r12, [r8, #92]
+    ldr.w   lr, [r9, #92]
+    strh.w  r1, [r3, #86]
+    smulbb  r1, r10, r11                @ product, in [-1073709056, 1073741824]
+    smultt  r10, r10, r11               @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #88]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    strh.w  r1, [r3, #90]
+    smulbb  r1, r12, lr                 @ product, in [-1073709056, 1073741824]
+    smultt  r10, r12, lr                @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #92]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    ldr.w   r10, [r8, #96]
+    ldr.w   r11, [r9, #96]
+    ldr.w   r12, [r8, #104]
+    ldr.w   lr, [r9, #104]
+    strh.w  r1, [r3, #94]
+    smulbb  r1, r10, r11                @ product, in [-1073709056, 1073741824]
+    smultt  r10, r10, r11               @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r1, r7                 @ reduce
+    mls     r11, r11, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #96]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
+    strh.w  r1, [r3, #98]
+    smulbb  r1, r12, lr                 @ product, in [-1073709056, 1073741824]
+    smultt  r10, r12, lr                @ product, in [-1073709056, 1073741824]
+    ldr.w   r11, [r8, #100]
+    ldr.w   r12, [r9, #100]
+    smulbb  lr, r11, r12                @ product, in [-1073709056, 1073741824]
+    smultt  r11, r11, r12               @ product, in [-1073709056, 1073741824]
+    smmulr  r12, r11, r7                @ reduce
+    mls     r11, r12, r6, r11           @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #102]
+    smmulr  r11, r10, r7                @ reduce
+    mls     r11, r11, r6, r10           @ reduce: residue, within +-6478
+    ldr.w   r10, [r8, #108]
+    ldr.w   r12, [r9, #108]
+    strh.w  r11, [r3, #106]
+    smultt  r11, r10, r12               @ product, in [-1073709056, 1073741824]
+    smulbb  r10, r10, r12               @ product, in [-1073709056, 1073741824]
+    smmulr  r12, r10, r7                @ reduce
+    mls     r10, r12, r6, r10           @ reduce: residue, within +-6478
     strh.w  r10, [r3, #108]
-    strh.w  r0, [r3, #110]
-    smulbb  r0, r4, r11                 @ product, in [-1073709056, 1073741824]
-    smultt  r4, r4, r11                 @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r4, r6                  @ reduce
-    mls     r0, r0, r7, r4              @ reduce: same residue, within +-6478
-    strh.w  r1, [r3, #112]
-    strh.w  r0, [r3, #114]
-    smulbb  r0, r8, r12                 @ product, in [-1073709056, 1073741824]
-    smultt  r8, r8, r12                 @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r8, r6                  @ reduce
+    smmulr  r10, r11, r7                @ reduce
+    mls     r10, r10, r6, r11           @ reduce: residue, within +-6478
+    strh.w  r10, [r3, #110]
+    smmulr  r10, r1, r7                 @ reduce
+    mls     r10, r10, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r10, [r3, #104]
+    smmulr  r1, lr, r7                  @ reduce
+    mls     r1, r1, r6, lr              @ reduce: residue, within +-6478
+    ldr.w   r10, [r8, #112]
+    ldr.w   r11, [r9, #112]
+    ldr.w   r12, [r8, #116]
+    ldr.w   lr, [r9, #116]
+    strh.w  r1, [r3, #100]
+    smultt  r1, r10, r11                @ product, in [-1073709056, 1073741824]
+    smulbb  r10, r10, r11               @ product, in [-1073709056, 1073741824]
+    smmulr  r11, r10, r7                @ reduce
+    mls     r11, r11, r6, r10           @ reduce: residue, within +-6478
+    strh.w  r11, [r3, #112]
+    smulbb  r10, r12, lr                @ product, in [-1073709056, 1073741824]
+    smultt  r11, r12, lr                @ product, in [-1073709056, 1073741824]
+    smmulr  r12, r11, r7                @ reduce
+    smmulr  lr, r1, r7                  @ reduce
+    mls     r1, lr, r6, r1              @ reduce: residue, within +-6478
+    strh.w  r1, [r3, #114]
+    smmulr  r1, r10, r7                 @ reduce
+    mls     r1, r1, r6, r10             @ reduce: residue, within +-6478
     strh.w  r1, [r3, #116]
-    mls     r0, r0, r7, r8              @ reduce: same residue, within +-6478
-    ldr     r1, [r5, #120]
-    ldr     r5, [r5, #124]
-    ldr.w   r4, [r9, #120]
+    mls     r11, r12, r6, r11           @ reduce: residue, within +-6478
+    ldr.w   r1, [r8, #120]
+    ldr.w   r10, [r9, #120]
+    ldr.w   r8, [r8, #124]
     ldr.w   r9, [r9, #124]
-    ldr.w   r8, [sp, #4]                @ work done
-    strh.w  r0, [r3, #118]
-    smulbb  r0, r1, r4                  @ product, in [-1073709056, 1073741824]
-    smultt  r1, r1, r4                  @ product, in [-1073709056, 1073741824]
-    smmulr  r4, r0, r6                  @ reduce
-    mls     r4, r4, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r1, r6                  @ reduce
-    mls     r0, r0, r7, r1              @ reduce: same residue, within +-6478
-    strh.w  r4, [r3, #120]
-    strh.w  r0, [r3, #122]
-    smulbb  r0, r5, r9                  @ product, in [-1073709056, 1073741824]
-    smultt  r5, r5, r9                  @ product, in [-1073709056, 1073741824]
-    smmulr  r1, r0, r6                  @ reduce
-    mls     r1, r1, r7, r0              @ reduce: same residue, within +-6478
-    smmulr  r0, r5, r6                  @ reduce
-    mls     r0, r0, r7, r5              @ reduce: same residue, within +-6478
-    strh.w  r1, [r3, #124]
-    strh.w  r0, [r3, #126]
-    add.w   r8, r8, #1
-    str.w   r8, [sp, #4]
+    strh.w  r11, [r3, #118]
+    smulbb  r11, r1, r10                @ product, in [-1073709056, 1073741824]
+    smultt  r1, r1, r10                 @ product, in [-1073709056, 1073741824]
+    smmulr  r10, r1, r7                 @ reduce
+    mls     r10, r10, r6, r1            @ reduce: residue, within +-6478
+    strh.w  r10, [r3, #122]
+    smultt  r1, r8, r9                  @ product, in [-1073709056, 1073741824]
+    smmulr  r10, r11, r7                @ reduce
+    mls     r10, r10, r6, r11           @ reduce: residue, within +-6478
+    strh.w  r10, [r3, #120]
+    smulbb  r8, r8, r9                  @ product, in [-1073709056, 1073741824]
+    smmulr  r9, r8, r7                  @ reduce
+    mls     r9, r9, r6, r8              @ reduce: residue, within +-6478
+    strh.w  r9, [r3, #124]
+    smmulr  r8, r1, r7                  @ reduce
+    mls     r8, r8, r6, r1              @ reduce: residue, within +-6478
+    ldr.w   lr, [sp, #24]               @ twin counter
+    ldr.w   r12, [sp, #28]              @ turns left
+    ldr.w   r1, [sp, #4]                @ work done
+    strh.w  r8, [r3, #126]
+    adds    r1, #1
+    str     r1, [sp, #4]
     add.w   lr, lr, #1                  @ twin counter
-    ldr.w   r12, [sp, #36]              @ turns left
     subs.w  r12, r12, #1
     bne.w   .Lnewhope1024_m4_hardened_pointwise_3
     mvn.w   lr, lr
@@ -4285,14 +4215,10 @@ newhope1024_m4_hardened_pointwise:
     ldr     r0, [sp, #8]
     orr.w   r2, r2, lr                  @ turns that the twin has left
     str     r2, [sp, #0]
-    ldr     r1, [sp, #28]               @ random
+    ldr     r1, [sp, #16]               @ random
     adds    r1, #2
-    ldr     r2, [sp, #32]               @ end of random
-    str     r2, [sp, #48]               @ end of random
-    ldr     r3, [sp, #20]               @ a
-    str     r3, [sp, #36]               @ a
-    ldr     r4, [sp, #24]               @ b
-    str.w   r4, [sp, #40]               @ b
+    ldr     r2, [sp, #20]               @ end of random
+    str.w   r2, [sp, #36]               @ spill end of random
     cmp.w   r1, r2
     bne.w   .Lnewhope1024_m4_hardened_pointwise_1
 
@@ -4308,7 +4234,7 @@ newhope1024_m4_hardened_pointwise:
     ldrb    r1, [r1, #1]                @ random
     ldr     r0, [sp, #8]
     and     r1, r1, #7                  @ order, one of 8
-    addw    r2, sp, #52                 @ workspace
+    addw    r2, sp, #40                 @ workspace
     mov.w   r3, #64
     mvn     r4, #64                     @ twin counter
     @ r3 = turns left   r1 = order   r2 = workspace
@@ -4316,53 +4242,51 @@ newhope1024_m4_hardened_pointwise:
 .Lnewhope1024_m4_hardened_pointwise_5:  @ 64 turns
     eor.w   r5, r3, r1
     and     r5, r5, #63                 @ shuffled turn
-    adds    r6, r2, #0
+    mov     r6, r2                      @ workspace
     lsls    r7, r5, #5
     adds    r6, r6, r7                  @ this turn's place
-    adds    r7, r0, #0
+    mov     r7, r0                      @ r
     lsls    r5, r5, #5
     adds    r7, r7, r5                  @ this turn's place
     ldr.w   r5, [r6, #0]
-    ldr.w   r12, [r6, #4]
-    ldr.w   lr, [r6, #8]
-    ldr.w   r8, [r6, #12]
-    ldr.w   r9, [r7, #0]
-    ldr.w   r10, [r7, #4]
-    ldr.w   r11, [r7, #8]
-    str     r3, [sp, #16]               @ spill
-    ldr     r3, [r7, #12]
-    eor.w   r5, r5, r9
-    eor.w   r12, r12, r10
-    orr.w   r5, r5, r12
-    eor.w   lr, lr, r11
+    ldr.w   r12, [r7, #0]
+    ldr.w   lr, [r6, #4]
+    ldr.w   r8, [r7, #4]
+    ldr.w   r9, [r6, #8]
+    ldr.w   r10, [r7, #8]
+    ldr.w   r11, [r6, #12]
+    eor.w   r5, r5, r12
+    eor.w   lr, lr, r8
     orr.w   r5, r5, lr
-    eor.w   r8, r8, r3
-    orr.w   r5, r5, r8
-    ldr.w   r12, [r6, #16]
-    ldr.w   lr, [r6, #20]
-    ldr.w   r8, [r6, #24]
-    ldr.w   r6, [r6, #28]
-    ldr.w   r9, [r7, #16]
+    eor.w   r9, r9, r10
+    orr.w   r5, r5, r9
+    ldr.w   r12, [r7, #12]
+    ldr.w   lr, [r6, #16]
+    ldr.w   r8, [r7, #16]
+    ldr.w   r9, [r6, #20]
     ldr.w   r10, [r7, #20]
-    ldr.w   r11, [r7, #24]
-    eor.w   r12, r12, r9
-    orr.w   r5, r5, r12
-    eor.w   lr, lr, r10
+    eor.w   r11, r11, r12
+    orr.w   r5, r5, r11
+    eor.w   lr, lr, r8
     orr.w   r5, r5, lr
-    eor.w   r8, r8, r11
-    orr.w   r5, r5, r8
-    ldr.w   r7, [r7, #28]
-    ldr.w   r12, [sp, #0]               @ alarm
-    ldr.w   lr, [sp, #4]                @ work done
+    eor.w   r9, r9, r10
+    orr.w   r5, r5, r9
+    ldr.w   r12, [r6, #24]
+    ldr.w   lr, [r7, #24]
+    ldr     r6, [r6, #28]
+    ldr     r7, [r7, #28]
+    ldr.w   r8, [sp, #0]                @ alarm
+    ldr.w   r9, [sp, #4]                @ work done
+    eor.w   r12, r12, lr
+    orr.w   r5, r5, r12
     eors    r6, r7
     orrs    r5, r6
-    orr.w   r12, r12, r5                @ bits in which the two results differ
-    str.w   r12, [sp, #0]
-    add.w   lr, lr, #2
-    str.w   lr, [sp, #4]
+    orr.w   r8, r8, r5                  @ bits in which the two results differ
+    str.w   r8, [sp, #0]
+    add.w   r9, r9, #2
+    str.w   r9, [sp, #4]
     adds    r4, #1                      @ twin counter
-    ldr     r3, [sp, #16]               @ turns left
-    subs.w  r3, r3, #1
+    subs    r3, r3, #1
     bne.w   .Lnewhope1024_m4_hardened_pointwise_5
     mvns    r4, r4
     ldr     r0, [sp, #0]                @ alarm
@@ -4402,7 +4326,7 @@ newhope1024_m4_hardened_pointwise:
     bne.n   .Lnewhope1024_m4_hardened_pointwise_6
     mov.w   r0, #1
 2:
-    addw    sp, sp, #2100
+    addw    sp, sp, #2088
     .cfi_def_cfa_offset 36
     pop.w   {r4, r5, r6, r7, r8, r9, r10, r11, pc}
     .cfi_endproc
@@ -4419,7 +4343,7 @@ newhope1024_m4_hardened_pointwise:
  *   overlap   only r = a or r = b
  *   random    32 fresh, secret random bytes for each call
  *   returns   0; or, if it detects a fault, not 0 with the output cleared
- *   schedule  1 to a register, 32 registers to a turn
+ *   schedule  2 to a register, 32 registers to a turn
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
     .section .text.newhope1024_m4_hardened_add,"ax",%progbits
@@ -4443,21 +4367,22 @@ newhope1024_m4_hardened_add:
     .cfi_offset r10, -12
     .cfi_offset r11, -8
     .cfi_offset lr, -4
-    subw    sp, sp, #2096
-    .cfi_def_cfa_offset 2132
+    subw    sp, sp, #2088
+    .cfi_def_cfa_offset 2124
     @ Hardened: counters=True, progress=True, twice=True, shuffle=8, delay=16
     movs    r4, #0
     str     r4, [sp, #0]
     str     r4, [sp, #4]
     str     r0, [sp, #8]                @ the address of r
     str.w   r0, [sp, #12]               @ the address of r
-    addw    r0, sp, #48                 @ workspace
+    addw    r0, sp, #40                 @ workspace
     adds    r5, r3, #4
-    str     r5, [sp, #44]               @ end of random
-    str     r1, [sp, #32]               @ a
-    str     r2, [sp, #36]               @ b
-    mov.w   r1, r3                      @ random
-    @ r1 = random   r0 = workspace
+    str     r5, [sp, #36]               @ spill end of random
+    mov     r4, r1                      @ a
+    mov     r1, r3                      @ random
+    mov.w   r5, r2                      @ b
+    @ r1 = random   r4 = a   r5 = b
+    @ r0 = workspace
 .Lnewhope1024_m4_hardened_add_1:        @ 2 turns
 
     @ Pass 1: r = a + b mod 12289; orders: 8
@@ -4465,9 +4390,7 @@ newhope1024_m4_hardened_add:
     and     r2, r2, #15                 @ delay, one of 16
     @ A random delay, of at most
     adds    r2, #1
-    ldr     r3, [sp, #44]               @ end of random
-    ldr     r4, [sp, #32]               @ a
-    ldr     r5, [sp, #36]               @ b
+    ldr     r3, [sp, #36]               @ end of random
     @ r2 = turns left   r1 = random   r3 = end of random
     @ r4 = a   r5 = b   r0 = r
 .Lnewhope1024_m4_hardened_add_2:        @ 16 turns
@@ -4475,229 +4398,357 @@ newhope1024_m4_hardened_add:
     bne.w   .Lnewhope1024_m4_hardened_add_2
     ldrb.w  r2, [r1, #1]                @ random
     and     r2, r2, #7                  @ order, one of 8
-    str     r4, [sp, #16]               @ a
-    str     r5, [sp, #20]               @ b
-    str     r1, [sp, #24]               @ random
-    str     r3, [sp, #28]               @ end of random
-    movw    r6, #0x5539                 @ barrett
-    movt    r6, #0x0005                 @ barrett
-    movw    r7, #12289                  @ modulus
-    mov.w   r12, #32
-    mvn     lr, #32                     @ twin counter
-    @ r6 = barrett (0x55539)   r7 = modulus (12289)   r12 = turns left
-    @ r2 = order   r0 = r   lr = twin counter
-.Lnewhope1024_m4_hardened_add_3:        @ 32 turns
+    str     r1, [sp, #16]               @ spill random
+    str     r3, [sp, #20]               @ spill end of random
+    movw    r6, #0x0003                 @ modulus
+    movt    r6, #0x3001                 @ modulus
+    movw    r7, #0x5539                 @ factor
+    movt    r7, #0x0005                 @ factor = plantard(1)
+    mov.w   r12, #16
+    mvn     lr, #16                     @ twin counter
+    @ r6 = modulus (0x30010003)   r7 = factor plantard(1)   r12 = turns left
+    @ r2 = order   r0 = r   r4 = a
+    @ r5 = b   lr = twin counter
+.Lnewhope1024_m4_hardened_add_3:        @ 16 turns
+    str.w   lr, [sp, #24]               @ spill
+    str.w   r12, [sp, #28]              @ spill
     eor.w   r1, r12, r2
-    and     r1, r1, #31                 @ shuffled turn
-    adds    r3, r0, #0
-    lsls    r4, r1, #6
-    adds    r3, r3, r4                  @ this turn's place
-    ldr     r4, [sp, #16]               @ a
-    add.w   r5, r4, #0
-    lsl.w   r8, r1, #6
-    add.w   r5, r5, r8                  @ this turn's place
-    ldr.w   r8, [sp, #20]               @ b
-    add.w   r9, r8, #0
-    lsl.w   r1, r1, #6
+    and     r1, r1, #15                 @ shuffled turn
+    mov.w   r3, r0                      @ r
+    lsl.w   r8, r1, #7
+    add.w   r3, r3, r8                  @ this turn's place
+    mov.w   r8, r4                      @ a
+    lsl.w   r9, r1, #7
+    add.w   r8, r8, r9                  @ this turn's place
+    mov     r9, r5                      @ b
+    lsls    r1, r1, #7
     add.w   r9, r9, r1                  @ this turn's place
-    ldrsh.w r1, [r5, #0]
-    ldrsh.w r10, [r5, #2]
-    ldrsh.w r11, [r5, #4]
-    ldrsh.w r4, [r9, #0]
-    ldrsh.w r8, [r9, #2]
-    str.w   r12, [sp, #32]              @ spill
-    ldrsh.w r12, [r9, #4]
-    add.w   r1, r1, r4                  @ sum, in [-65536, 65534]
-    smmulr  r4, r1, r6                  @ reduce
-    mls     r4, r4, r7, r1              @ reduce: same residue, within +-6144
-    strh.w  r4, [r3, #0]
-    add.w   r10, r10, r8                @ sum, in [-65536, 65534]
-    smmulr  r1, r10, r6                 @ reduce
-    mls     r1, r1, r7, r10             @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #2]
-    add.w   r11, r11, r12               @ sum, in [-65536, 65534]
-    smmulr  r1, r11, r6                 @ reduce
-    mls     r1, r1, r7, r11             @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #4]
-    ldrsh.w r1, [r5, #6]
-    ldrsh.w r4, [r5, #8]
-    ldrsh.w r8, [r5, #10]
-    ldrsh.w r10, [r9, #6]
-    ldrsh.w r11, [r9, #8]
-    ldrsh.w r12, [r9, #10]
-    add.w   r1, r1, r10                 @ sum, in [-65536, 65534]
-    smmulr  r10, r1, r6                 @ reduce
-    mls     r10, r10, r7, r1            @ reduce: same residue, within +-6144
-    strh.w  r10, [r3, #6]
-    add.w   r4, r4, r11                 @ sum, in [-65536, 65534]
-    smmulr  r1, r4, r6                  @ reduce
-    mls     r1, r1, r7, r4              @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #8]
-    add.w   r8, r8, r12                 @ sum, in [-65536, 65534]
-    smmulr  r1, r8, r6                  @ reduce
-    mls     r1, r1, r7, r8              @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #10]
-    ldrsh.w r1, [r5, #12]
-    ldrsh.w r4, [r5, #14]
-    ldrsh.w r8, [r5, #16]
-    ldrsh.w r10, [r9, #12]
-    ldrsh.w r11, [r9, #14]
-    ldrsh.w r12, [r9, #16]
-    add.w   r1, r1, r10                 @ sum, in [-65536, 65534]
-    smmulr  r10, r1, r6                 @ reduce
-    mls     r10, r10, r7, r1            @ reduce: same residue, within +-6144
-    strh.w  r10, [r3, #12]
-    add.w   r4, r4, r11                 @ sum, in [-65536, 65534]
-    smmulr  r1, r4, r6                  @ reduce
-    mls     r1, r1, r7, r4              @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #14]
-    add.w   r8, r8, r12                 @ sum, in [-65536, 65534]
-    smmulr  r1, r8, r6                  @ reduce
-    mls     r1, r1, r7, r8              @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #16]
-    ldrsh.w r1, [r5, #18]
-    ldrsh.w r4, [r5, #20]
-    ldrsh.w r8, [r5, #22]
-    ldrsh.w r10, [r9, #18]
-    ldrsh.w r11, [r9, #20]
-    ldrsh.w r12, [r9, #22]
-    add.w   r1, r1, r10                 @ sum, in [-65536, 65534]
-    smmulr  r10, r1, r6                 @ reduce
-    mls     r10, r10, r7, r1            @ reduce: same residue, within +-6144
-    strh.w  r10, [r3, #18]
-    add.w   r4, r4, r11                 @ sum, in [-65536, 65534]
-    smmulr  r1, r4, r6                  @ reduce
-    mls     r1, r1, r7, r4              @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #20]
-    add.w   r8, r8, r12                 @ sum, in [-65536, 65534]
-    smmulr  r1, r8, r6                  @ reduce
-    mls     r1, r1, r7, r8              @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #22]
-    ldrsh.w r1, [r5, #24]
-    ldrsh.w r4, [r5, #26]
-    ldrsh.w r8, [r5, #28]
-    ldrsh.w r10, [r9, #24]
-    ldrsh.w r11, [r9, #26]
-    ldrsh.w r12, [r9, #28]
-    add.w   r1, r1, r10                 @ sum, in [-65536, 65534]
-    smmulr  r10, r1, r6                 @ reduce
-    mls     r10, r10, r7, r1            @ reduce: same residue, within +-6144
-    strh.w  r10, [r3, #24]
-    add.w   r4, r4, r11                 @ sum, in [-65536, 65534]
-    smmulr  r1, r4, r6                  @ reduce
-    mls     r1, r1, r7, r4              @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #26]
-    add.w   r8, r8, r12                 @ sum, in [-65536, 65534]
-    smmulr  r1, r8, r6                  @ reduce
-    mls     r1, r1, r7, r8              @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #28]
-    ldrsh.w r1, [r5, #30]
-    ldrsh.w r4, [r5, #32]
-    ldrsh.w r8, [r5, #34]
-    ldrsh.w r10, [r9, #30]
-    ldrsh.w r11, [r9, #32]
-    ldrsh.w r12, [r9, #34]
-    add.w   r1, r1, r10                 @ sum, in [-65536, 65534]
-    smmulr  r10, r1, r6                 @ reduce
-    mls     r10, r10, r7, r1            @ reduce: same residue, within +-6144
-    strh.w  r10, [r3, #30]
-    add.w   r4, r4, r11                 @ sum, in [-65536, 65534]
-    smmulr  r1, r4, r6                  @ reduce
-    mls     r1, r1, r7, r4              @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #32]
-    add.w   r8, r8, r12                 @ sum, in [-65536, 65534]
-    smmulr  r1, r8, r6                  @ reduce
-    mls     r1, r1, r7, r8              @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #34]
-    ldrsh.w r1, [r5, #36]
-    ldrsh.w r4, [r5, #38]
-    ldrsh.w r8, [r5, #40]
-    ldrsh.w r10, [r9, #36]
-    ldrsh.w r11, [r9, #38]
-    ldrsh.w r12, [r9, #40]
-    add.w   r1, r1, r10                 @ sum, in [-65536, 65534]
-    smmulr  r10, r1, r6                 @ reduce
-    mls     r10, r10, r7, r1            @ reduce: same residue, within +-6144
-    strh.w  r10, [r3, #36]
-    add.w   r4, r4, r11                 @ sum, in [-65536, 65534]
-    smmulr  r1, r4, r6                  @ reduce
-    mls     r1, r1, r7, r4              @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #38]
-    add.w   r8, r8, r12                 @ sum, in [-65536, 65534]
-    smmulr  r1, r8, r6                  @ reduce
-    mls     r1, r1, r7, r8              @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #40]
-    ldrsh.w r1, [r5, #42]
-    ldrsh.w r4, [r5, #44]
-    ldrsh.w r8, [r5, #46]
-    ldrsh.w r10, [r9, #42]
-    ldrsh.w r11, [r9, #44]
-    ldrsh.w r12, [r9, #46]
-    add.w   r1, r1, r10                 @ sum, in [-65536, 65534]
-    smmulr  r10, r1, r6                 @ reduce
-    mls     r10, r10, r7, r1            @ reduce: same residue, within +-6144
-    strh.w  r10, [r3, #42]
-    add.w   r4, r4, r11                 @ sum, in [-65536, 65534]
-    smmulr  r1, r4, r6                  @ reduce
-    mls     r1, r1, r7, r4              @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #44]
-    add.w   r8, r8, r12                 @ sum, in [-65536, 65534]
-    smmulr  r1, r8, r6                  @ reduce
-    mls     r1, r1, r7, r8              @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #46]
-    ldrsh.w r1, [r5, #48]
-    ldrsh.w r4, [r5, #50]
-    ldrsh.w r8, [r5, #52]
-    ldrsh.w r10, [r9, #48]
-    ldrsh.w r11, [r9, #50]
-    ldrsh.w r12, [r9, #52]
-    add.w   r1, r1, r10                 @ sum, in [-65536, 65534]
-    smmulr  r10, r1, r6                 @ reduce
-    mls     r10, r10, r7, r1            @ reduce: same residue, within +-6144
-    strh.w  r10, [r3, #48]
-    add.w   r4, r4, r11                 @ sum, in [-65536, 65534]
-    smmulr  r1, r4, r6                  @ reduce
-    mls     r1, r1, r7, r4              @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #50]
-    add.w   r8, r8, r12                 @ sum, in [-65536, 65534]
-    smmulr  r1, r8, r6                  @ reduce
-    mls     r1, r1, r7, r8              @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #52]
-    ldrsh.w r1, [r5, #54]
-    ldrsh.w r4, [r5, #56]
-    ldrsh.w r8, [r5, #58]
-    ldrsh.w r10, [r9, #54]
-    ldrsh.w r11, [r9, #56]
-    ldrsh.w r12, [r9, #58]
-    add.w   r1, r1, r10                 @ sum, in [-65536, 65534]
-    smmulr  r10, r1, r6                 @ reduce
-    mls     r10, r10, r7, r1            @ reduce: same residue, within +-6144
-    strh.w  r10, [r3, #54]
-    add.w   r4, r4, r11                 @ sum, in [-65536, 65534]
-    smmulr  r1, r4, r6                  @ reduce
-    mls     r1, r1, r7, r4              @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #56]
-    add.w   r8, r8, r12                 @ sum, in [-65536, 65534]
-    smmulr  r1, r8, r6                  @ reduce
-    mls     r1, r1, r7, r8              @ reduce: same residue, within +-6144
-    ldrsh.w r4, [r5, #60]
-    ldrsh.w r5, [r5, #62]
-    ldrsh.w r8, [r9, #60]
-    ldrsh.w r9, [r9, #62]
-    ldr.w   r10, [sp, #4]               @ work done
-    strh.w  r1, [r3, #58]
-    add.w   r4, r4, r8                  @ sum, in [-65536, 65534]
-    smmulr  r1, r4, r6                  @ reduce
-    mls     r1, r1, r7, r4              @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #60]
-    add.w   r5, r5, r9                  @ sum, in [-65536, 65534]
-    smmulr  r1, r5, r6                  @ reduce
-    mls     r1, r1, r7, r5              @ reduce: same residue, within +-6144
-    strh.w  r1, [r3, #62]
-    add.w   r10, r10, #1
-    str.w   r10, [sp, #4]
+    ldr.w   r1, [r8, #0]
+    ldr.w   r10, [r9, #0]
+    ldr.w   r11, [r8, #4]
+    ldr.w   r12, [r9, #4]
+    smlawb  lr, r7, r1, r6
+    smlawb  lr, r7, r10, lr
+    smulbt  lr, lr, r6                  @ top half: residue, in [-6145, 6144]
+    smlawt  r1, r7, r1, r6
+    smlawt  r10, r7, r10, r1
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r10, r10, lr, asr #16
+    str.w   r10, [r3, #0]
+    smlawb  r1, r7, r11, r6
+    smlawb  r1, r7, r12, r1
+    smulbt  r1, r1, r6                  @ top half: residue, in [-6145, 6144]
+    smlawt  r11, r7, r11, r6
+    smlawt  r11, r7, r12, r11
+    smulbt  r11, r11, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r11, r11, r1, asr #16
+    ldr.w   r1, [r8, #8]
+    ldr.w   r10, [r9, #8]
+    ldr.w   r12, [r8, #12]
+    ldr.w   lr, [r9, #12]
+    str.w   r11, [r3, #4]
+    smlawb  r11, r7, r1, r6
+    smlawb  r11, r7, r10, r11
+    smulbt  r11, r11, r6                @ top half: residue, in [-6145, 6144]
+    smlawt  r1, r7, r1, r6
+    smlawt  r10, r7, r10, r1
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r10, r10, r11, asr #16
+    str.w   r10, [r3, #8]
+    smlawb  r1, r7, r12, r6
+    smlawb  r1, r7, lr, r1
+    smulbt  r1, r1, r6                  @ top half: residue, in [-6145, 6144]
+    smlawt  r10, r7, r12, r6
+    smlawt  r10, r7, lr, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r10, r10, r1, asr #16
+    ldr.w   r1, [r8, #16]
+    ldr.w   r11, [r9, #16]
+    ldr.w   r12, [r8, #20]
+    ldr.w   lr, [r9, #20]
+    str.w   r10, [r3, #12]
+    smlawb  r10, r7, r1, r6
+    smlawb  r10, r7, r11, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    smlawt  r1, r7, r1, r6
+    smlawt  r11, r7, r11, r1
+    smulbt  r11, r11, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r11, r11, r10, asr #16
+    str.w   r11, [r3, #16]
+    smlawb  r1, r7, r12, r6
+    smlawb  r1, r7, lr, r1
+    smulbt  r1, r1, r6                  @ top half: residue, in [-6145, 6144]
+    smlawt  r10, r7, r12, r6
+    smlawt  r10, r7, lr, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r10, r10, r1, asr #16
+    ldr.w   r1, [r8, #24]
+    ldr.w   r11, [r9, #24]
+    ldr.w   r12, [r8, #28]
+    ldr.w   lr, [r9, #28]
+    str.w   r10, [r3, #20]
+    smlawb  r10, r7, r1, r6
+    smlawb  r10, r7, r11, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    smlawt  r1, r7, r1, r6
+    smlawt  r11, r7, r11, r1
+    smulbt  r11, r11, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r11, r11, r10, asr #16
+    str.w   r11, [r3, #24]
+    smlawb  r1, r7, r12, r6
+    smlawb  r1, r7, lr, r1
+    smulbt  r1, r1, r6                  @ top half: residue, in [-6145, 6144]
+    smlawt  r10, r7, r12, r6
+    smlawt  r10, r7, lr, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r10, r10, r1, asr #16
+    ldr.w   r1, [r8, #32]
+    ldr.w   r11, [r9, #32]
+    ldr.w   r12, [r8, #36]
+    ldr.w   lr, [r9, #36]
+    str.w   r10, [r3, #28]
+    smlawb  r10, r7, r1, r6
+    smlawb  r10, r7, r11, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    smlawt  r1, r7, r1, r6
+    smlawt  r11, r7, r11, r1
+    smulbt  r11, r11, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r11, r11, r10, asr #16
+    str.w   r11, [r3, #32]
+    smlawb  r1, r7, r12, r6
+    smlawb  r1, r7, lr, r1
+    smulbt  r1, r1, r6                  @ top half: residue, in [-6145, 6144]
+    smlawt  r10, r7, r12, r6
+    smlawt  r10, r7, lr, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r10, r10, r1, asr #16
+    ldr.w   r1, [r8, #40]
+    ldr.w   r11, [r9, #40]
+    ldr.w   r12, [r8, #44]
+    ldr.w   lr, [r9, #44]
+    str.w   r10, [r3, #36]
+    smlawb  r10, r7, r1, r6
+    smlawb  r10, r7, r11, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    smlawt  r1, r7, r1, r6
+    smlawt  r11, r7, r11, r1
+    smulbt  r11, r11, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r11, r11, r10, asr #16
+    str.w   r11, [r3, #40]
+    smlawb  r1, r7, r12, r6
+    smlawb  r1, r7, lr, r1
+    smulbt  r1, r1, r6                  @ top half: residue, in [-6145, 6144]
+    smlawt  r10, r7, r12, r6
+    smlawt  r10, r7, lr, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r10, r10, r1, asr #16
+    ldr.w   r1, [r8, #48]
+    ldr.w   r11, [r9, #48]
+    ldr.w   r12, [r8, #52]
+    ldr.w   lr, [r9, #52]
+    str.w   r10, [r3, #44]
+    smlawb  r10, r7, r1, r6
+    smlawb  r10, r7, r11, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    smlawt  r1, r7, r1, r6
+    smlawt  r11, r7, r11, r1
+    smulbt  r11, r11, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r11, r11, r10, asr #16
+    str.w   r11, [r3, #48]
+    smlawb  r1, r7, r12, r6
+    smlawb  r1, r7, lr, r1
+    smulbt  r1, r1, r6                  @ top half: residue, in [-6145, 6144]
+    smlawt  r10, r7, r12, r6
+    smlawt  r10, r7, lr, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r10, r10, r1, asr #16
+    ldr.w   r1, [r8, #56]
+    ldr.w   r11, [r9, #56]
+    ldr.w   r12, [r8, #60]
+    ldr.w   lr, [r9, #60]
+    str.w   r10, [r3, #52]
+    smlawb  r10, r7, r1, r6
+    smlawb  r10, r7, r11, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    smlawt  r1, r7, r1, r6
+    smlawt  r11, r7, r11, r1
+    smulbt  r11, r11, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r11, r11, r10, asr #16
+    str.w   r11, [r3, #56]
+    smlawb  r1, r7, r12, r6
+    smlawb  r1, r7, lr, r1
+    smulbt  r1, r1, r6                  @ top half: residue, in [-6145, 6144]
+    smlawt  r10, r7, r12, r6
+    smlawt  r10, r7, lr, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r10, r10, r1, asr #16
+    ldr.w   r1, [r8, #64]
+    ldr.w   r11, [r9, #64]
+    ldr.w   r12, [r8, #68]
+    ldr.w   lr, [r9, #68]
+    str.w   r10, [r3, #60]
+    smlawb  r10, r7, r1, r6
+    smlawb  r10, r7, r11, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    smlawt  r1, r7, r1, r6
+    smlawt  r11, r7, r11, r1
+    smulbt  r11, r11, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r11, r11, r10, asr #16
+    str.w   r11, [r3, #64]
+    smlawb  r1, r7, r12, r6
+    smlawb  r1, r7, lr, r1
+    smulbt  r1, r1, r6                  @ top half: residue, in [-6145, 6144]
+    smlawt  r10, r7, r12, r6
+    smlawt  r10, r7, lr, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r10, r10, r1, asr #16
+    ldr.w   r1, [r8, #72]
+    ldr.w   r11, [r9, #72]
+    ldr.w   r12, [r8, #76]
+    ldr.w   lr, [r9, #76]
+    str.w   r10, [r3, #68]
+    smlawb  r10, r7, r1, r6
+    smlawb  r10, r7, r11, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    smlawt  r1, r7, r1, r6
+    smlawt  r11, r7, r11, r1
+    smulbt  r11, r11, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r11, r11, r10, asr #16
+    str.w   r11, [r3, #72]
+    smlawb  r1, r7, r12, r6
+    smlawb  r1, r7, lr, r1
+    smulbt  r1, r1, r6                  @ top half: residue, in [-6145, 6144]
+    smlawt  r10, r7, r12, r6
+    smlawt  r10, r7, lr, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r10, r10, r1, asr #16
+    ldr.w   r1, [r8, #80]
+    ldr.w   r11, [r9, #80]
+    ldr.w   r12, [r8, #84]
+    ldr.w   lr, [r9, #84]
+    str.w   r10, [r3, #76]
+    smlawb  r10, r7, r1, r6
+    smlawb  r10, r7, r11, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    smlawt  r1, r7, r1, r6
+    smlawt  r11, r7, r11, r1
+    smulbt  r11, r11, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r11, r11, r10, asr #16
+    str.w   r11, [r3, #80]
+    smlawb  r1, r7, r12, r6
+    smlawb  r1, r7, lr, r1
+    smulbt  r1, r1, r6                  @ top half: residue, in [-6145, 6144]
+    smlawt  r10, r7, r12, r6
+    smlawt  r10, r7, lr, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r10, r10, r1, asr #16
+    ldr.w   r1, [r8, #88]
+    ldr.w   r11, [r9, #88]
+    ldr.w   r12, [r8, #92]
+    ldr.w   lr, [r9, #92]
+    str.w   r10, [r3, #84]
+    smlawb  r10, r7, r1, r6
+    smlawb  r10, r7, r11, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    smlawt  r1, r7, r1, r6
+    smlawt  r11, r7, r11, r1
+    smulbt  r11, r11, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r11, r11, r10, asr #16
+    str.w   r11, [r3, #88]
+    smlawb  r1, r7, r12, r6
+    smlawb  r1, r7, lr, r1
+    smulbt  r1, r1, r6                  @ top half: residue, in [-6145, 6144]
+    smlawt  r10, r7, r12, r6
+    smlawt  r10, r7, lr, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r10, r10, r1, asr #16
+    ldr.w   r1, [r8, #96]
+    ldr.w   r11, [r9, #96]
+    ldr.w   r12, [r8, #100]
+    ldr.w   lr, [r9, #100]
+    str.w   r10, [r3, #92]
+    smlawb  r10, r7, r1, r6
+    smlawb  r10, r7, r11, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    smlawt  r1, r7, r1, r6
+    smlawt  r11, r7, r11, r1
+    smulbt  r11, r11, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r11, r11, r10, asr #16
+    str.w   r11, [r3, #96]
+    smlawb  r1, r7, r12, r6
+    smlawb  r1, r7, lr, r1
+    smulbt  r1, r1, r6                  @ top half: residue, in [-6145, 6144]
+    smlawt  r10, r7, r12, r6
+    smlawt  r10, r7, lr, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    ldr.w   r11, [r8, #104]
+    ldr.w   r12, [r9, #104]
+    smlawb  lr, r7, r11, r6
+    smlawb  lr, r7, r12, lr
+    smulbt  lr, lr, r6                  @ top half: residue, in [-6145, 6144]
+    smlawt  r11, r7, r11, r6
+    smlawt  r11, r7, r12, r11
+    smulbt  r11, r11, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r11, r11, lr, asr #16
+    str.w   r11, [r3, #104]
+    pkhtb   r10, r10, r1, asr #16
+    ldr.w   r1, [r8, #108]
+    ldr.w   r11, [r9, #108]
+    ldr.w   r12, [r8, #112]
+    ldr.w   lr, [r9, #112]
+    str.w   r10, [r3, #100]
+    smlawb  r10, r7, r1, r6
+    smlawb  r10, r7, r11, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    smlawt  r1, r7, r1, r6
+    smlawt  r11, r7, r11, r1
+    smulbt  r11, r11, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r11, r11, r10, asr #16
+    str.w   r11, [r3, #108]
+    smlawt  r1, r7, r12, r6
+    smlawt  r1, r7, lr, r1
+    smulbt  r1, r1, r6                  @ top half: residue, in [-6145, 6144]
+    smlawb  r10, r7, r12, r6
+    smlawb  r10, r7, lr, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r1, r1, r10, asr #16
+    ldr.w   r10, [r8, #116]
+    ldr.w   r11, [r9, #116]
+    ldr.w   r12, [r8, #120]
+    ldr.w   lr, [r9, #120]
+    str.w   r1, [r3, #112]
+    smlawb  r1, r7, r10, r6
+    smlawb  r1, r7, r11, r1
+    smulbt  r1, r1, r6                  @ top half: residue, in [-6145, 6144]
+    smlawt  r10, r7, r10, r6
+    smlawt  r11, r7, r11, r10
+    smulbt  r11, r11, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r11, r11, r1, asr #16
+    str.w   r11, [r3, #116]
+    smlawb  r1, r7, r12, r6
+    smlawb  r1, r7, lr, r1
+    smulbt  r1, r1, r6                  @ top half: residue, in [-6145, 6144]
+    smlawt  r10, r7, r12, r6
+    smlawt  r10, r7, lr, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    pkhtb   r10, r10, r1, asr #16
+    str.w   r10, [r3, #120]
+    ldr.w   lr, [sp, #24]               @ twin counter
+    ldr.w   r12, [sp, #28]              @ turns left
+    ldr.w   r8, [r8, #124]
+    ldr.w   r9, [r9, #124]
+    ldr.w   r1, [sp, #4]                @ work done
+    smlawb  r10, r7, r8, r6
+    smlawb  r10, r7, r9, r10
+    smulbt  r10, r10, r6                @ top half: residue, in [-6145, 6144]
+    smlawt  r8, r7, r8, r6
+    smlawt  r9, r7, r9, r8
+    smulbt  r9, r9, r6                  @ top half: residue, in [-6145, 6144]
+    pkhtb   r9, r9, r10, asr #16
+    str.w   r9, [r3, #124]
+    adds    r1, #1
+    str     r1, [sp, #4]
     add.w   lr, lr, #1                  @ twin counter
-    ldr.w   r12, [sp, #32]              @ turns left
     subs.w  r12, r12, #1
     bne.w   .Lnewhope1024_m4_hardened_add_3
     mvn.w   lr, lr
@@ -4705,14 +4756,10 @@ newhope1024_m4_hardened_add:
     ldr     r0, [sp, #8]
     orr.w   r2, r2, lr                  @ turns that the twin has left
     str     r2, [sp, #0]
-    ldr     r1, [sp, #24]               @ random
+    ldr     r1, [sp, #16]               @ random
     adds    r1, #2
-    ldr     r2, [sp, #28]               @ end of random
-    str     r2, [sp, #44]               @ end of random
-    ldr     r3, [sp, #16]               @ a
-    str     r3, [sp, #32]               @ a
-    ldr     r4, [sp, #20]               @ b
-    str.w   r4, [sp, #36]               @ b
+    ldr     r2, [sp, #20]               @ end of random
+    str.w   r2, [sp, #36]               @ spill end of random
     cmp.w   r1, r2
     bne.w   .Lnewhope1024_m4_hardened_add_1
 
@@ -4728,7 +4775,7 @@ newhope1024_m4_hardened_add:
     ldrb    r1, [r1, #1]                @ random
     ldr     r0, [sp, #8]
     and     r1, r1, #7                  @ order, one of 8
-    addw    r2, sp, #48                 @ workspace
+    addw    r2, sp, #40                 @ workspace
     mov.w   r3, #64
     mvn     r4, #64                     @ twin counter
     @ r3 = turns left   r1 = order   r2 = workspace
@@ -4736,53 +4783,51 @@ newhope1024_m4_hardened_add:
 .Lnewhope1024_m4_hardened_add_5:        @ 64 turns
     eor.w   r5, r3, r1
     and     r5, r5, #63                 @ shuffled turn
-    adds    r6, r2, #0
+    mov     r6, r2                      @ workspace
     lsls    r7, r5, #5
     adds    r6, r6, r7                  @ this turn's place
-    adds    r7, r0, #0
+    mov     r7, r0                      @ r
     lsls    r5, r5, #5
     adds    r7, r7, r5                  @ this turn's place
     ldr.w   r5, [r6, #0]
-    ldr.w   r12, [r6, #4]
-    ldr.w   lr, [r6, #8]
-    ldr.w   r8, [r6, #12]
-    ldr.w   r9, [r7, #0]
-    ldr.w   r10, [r7, #4]
-    ldr.w   r11, [r7, #8]
-    str     r3, [sp, #16]               @ spill
-    ldr     r3, [r7, #12]
-    eor.w   r5, r5, r9
-    eor.w   r12, r12, r10
-    orr.w   r5, r5, r12
-    eor.w   lr, lr, r11
+    ldr.w   r12, [r7, #0]
+    ldr.w   lr, [r6, #4]
+    ldr.w   r8, [r7, #4]
+    ldr.w   r9, [r6, #8]
+    ldr.w   r10, [r7, #8]
+    ldr.w   r11, [r6, #12]
+    eor.w   r5, r5, r12
+    eor.w   lr, lr, r8
     orr.w   r5, r5, lr
-    eor.w   r8, r8, r3
-    orr.w   r5, r5, r8
-    ldr.w   r12, [r6, #16]
-    ldr.w   lr, [r6, #20]
-    ldr.w   r8, [r6, #24]
-    ldr.w   r6, [r6, #28]
-    ldr.w   r9, [r7, #16]
+    eor.w   r9, r9, r10
+    orr.w   r5, r5, r9
+    ldr.w   r12, [r7, #12]
+    ldr.w   lr, [r6, #16]
+    ldr.w   r8, [r7, #16]
+    ldr.w   r9, [r6, #20]
     ldr.w   r10, [r7, #20]
-    ldr.w   r11, [r7, #24]
-    eor.w   r12, r12, r9
-    orr.w   r5, r5, r12
-    eor.w   lr, lr, r10
+    eor.w   r11, r11, r12
+    orr.w   r5, r5, r11
+    eor.w   lr, lr, r8
     orr.w   r5, r5, lr
-    eor.w   r8, r8, r11
-    orr.w   r5, r5, r8
-    ldr.w   r7, [r7, #28]
-    ldr.w   r12, [sp, #0]               @ alarm
-    ldr.w   lr, [sp, #4]                @ work done
+    eor.w   r9, r9, r10
+    orr.w   r5, r5, r9
+    ldr.w   r12, [r6, #24]
+    ldr.w   lr, [r7, #24]
+    ldr     r6, [r6, #28]
+    ldr     r7, [r7, #28]
+    ldr.w   r8, [sp, #0]                @ alarm
+    ldr.w   r9, [sp, #4]                @ work done
+    eor.w   r12, r12, lr
+    orr.w   r5, r5, r12
     eors    r6, r7
     orrs    r5, r6
-    orr.w   r12, r12, r5                @ bits in which the two results differ
-    str.w   r12, [sp, #0]
-    add.w   lr, lr, #2
-    str.w   lr, [sp, #4]
+    orr.w   r8, r8, r5                  @ bits in which the two results differ
+    str.w   r8, [sp, #0]
+    add.w   r9, r9, #2
+    str.w   r9, [sp, #4]
     adds    r4, #1                      @ twin counter
-    ldr     r3, [sp, #16]               @ turns left
-    subs.w  r3, r3, #1
+    subs    r3, r3, #1
     bne.w   .Lnewhope1024_m4_hardened_add_5
     mvns    r4, r4
     ldr     r0, [sp, #0]                @ alarm
@@ -4793,7 +4838,7 @@ newhope1024_m4_hardened_add:
     str     r1, [sp, #4]
     ldr     r0, [sp, #4]                @ work done
     ldr     r1, [sp, #0]                @ alarm
-    movs    r2, #195                    @ all the work
+    movs    r2, #163                    @ all the work
     eors    r0, r2
     orrs    r1, r0                      @ work that is missing
     str     r1, [sp, #0]
@@ -4822,7 +4867,7 @@ newhope1024_m4_hardened_add:
     bne.n   .Lnewhope1024_m4_hardened_add_6
     mov.w   r0, #1
 2:
-    addw    sp, sp, #2096
+    addw    sp, sp, #2088
     .cfi_def_cfa_offset 36
     pop.w   {r4, r5, r6, r7, r8, r9, r10, r11, pc}
     .cfi_endproc
@@ -4880,51 +4925,49 @@ newhope1024_m4_hardened_reduce:
     ldrb.w  r2, [r1, #1]                @ random
     and     r2, r2, #7                  @ order, one of 8
     addw    r3, sp, #32                 @ workspace
-    str     r1, [sp, #16]               @ random
-    movs    r4, #64
+    mov.w   r4, #64
     mvn     r5, #64                     @ twin counter
     @ r4 = turns left   r2 = order   r3 = workspace
-    @ r0 = a   r5 = twin counter
+    @ r0 = a   r1 = random   r5 = twin counter
 .Lnewhope1024_m4_hardened_reduce_2:     @ 64 turns
-    eor.w   r1, r4, r2
-    and     r1, r1, #63                 @ shuffled turn
-    adds    r6, r3, #0
-    lsls    r7, r1, #5
-    adds    r6, r6, r7                  @ this turn's place
-    adds    r7, r0, #0
-    lsls    r1, r1, #5
-    adds    r7, r7, r1                  @ this turn's place
-    ldr.w   r1, [r7, #0]
-    ldr.w   r12, [r7, #4]
-    ldr.w   lr, [r7, #8]
-    ldr.w   r8, [r7, #12]
-    ldr.w   r9, [r7, #16]
-    ldr.w   r10, [r7, #20]
-    ldr.w   r11, [r7, #24]
-    ldr     r7, [r7, #28]
-    str     r1, [r6, #0]
-    str.w   r12, [r6, #4]
-    str.w   lr, [r6, #8]
-    str.w   r8, [r6, #12]
-    str.w   r9, [r6, #16]
-    str.w   r10, [r6, #20]
-    str.w   r11, [r6, #24]
-    str     r7, [r6, #28]
-    ldr     r1, [sp, #4]                @ work done
-    adds    r1, #1
-    str     r1, [sp, #4]
+    eor.w   r6, r4, r2
+    and     r6, r6, #63                 @ shuffled turn
+    lsls    r7, r6, #5
+    mov     r12, r3                     @ workspace
+    add.w   r12, r12, r7                @ this turn's place
+    lsls    r6, r6, #5
+    mov     r7, r0                      @ a
+    adds    r7, r7, r6                  @ this turn's place
+    ldr     r6, [r7, #4]
+    ldr.w   lr, [r7, #28]
+    ldr.w   r8, [r7, #0]
+    ldr.w   r9, [r7, #12]
+    ldr.w   r10, [r7, #8]
+    ldr.w   r11, [r7, #20]
+    str.w   r8, [r12, #0]
+    str.w   r10, [r12, #8]
+    ldr.w   r8, [r7, #16]
+    ldr.w   r7, [r7, #24]
+    str.w   r8, [r12, #16]
+    str.w   r11, [r12, #20]
+    str.w   r7, [r12, #24]
+    str.w   lr, [r12, #28]
+    str.w   r9, [r12, #12]
+    str.w   r6, [r12, #4]
     adds    r5, #1                      @ twin counter
-    subs    r4, r4, #1
+    ldr     r6, [sp, #4]                @ work done
+    adds    r6, #1
+    str     r6, [sp, #4]
+    subs.w  r4, r4, #1
     bne.w   .Lnewhope1024_m4_hardened_reduce_2
     mvns    r5, r5
     ldr     r0, [sp, #0]                @ alarm
     orrs    r0, r5                      @ turns that the twin has left
     str     r0, [sp, #0]
     addw    r0, sp, #32                 @ workspace
-    ldr     r1, [sp, #16]               @ random
     adds    r1, #2
     adds    r2, r1, #4
-    str     r2, [sp, #28]               @ end of random
+    str.w   r2, [sp, #28]               @ spill end of random
     @ r1 = random   r0 = workspace
 .Lnewhope1024_m4_hardened_reduce_3:     @ 2 turns
 
@@ -4941,362 +4984,264 @@ newhope1024_m4_hardened_reduce:
     bne.w   .Lnewhope1024_m4_hardened_reduce_4
     ldrb.w  r2, [r1, #1]                @ random
     and     r2, r2, #7                  @ order, one of 8
-    str     r1, [sp, #16]               @ random
-    str     r3, [sp, #20]               @ end of random
-    movw    r4, #0x0002                 @ modulus
-    movt    r4, #0x3001                 @ modulus
+    str     r1, [sp, #16]               @ spill random
+    str     r3, [sp, #20]               @ spill end of random
+    movw    r4, #0x8002                 @ half
+    movt    r4, #0x1800                 @ half
     movw    r5, #0x5539                 @ factor
     movt    r5, #0x0005                 @ factor = plantard(1)
-    mov.w   r6, #65537                  @ mask
-    movw    r7, #12289                  @ q
-    mov.w   r12, #16
-    mvn     lr, #16                     @ twin counter
-    @ r4 = modulus (0x30010002)   r5 = factor plantard(1)   r6 = mask (0x10001)
-    @ r7 = q (12289)   r12 = turns left   r2 = order
-    @ r0 = a   lr = twin counter
+    movw    r6, #0x0002                 @ modulus
+    movt    r6, #0x3001                 @ modulus
+    mov.w   r7, #16
+    mvn     r12, #16                    @ twin counter
+    @ r4 = half (0x18008002)   r5 = factor plantard(1)   r6 = modulus (0x30010002)
+    @ r7 = turns left   r2 = order   r0 = a
+    @ r12 = twin counter
 .Lnewhope1024_m4_hardened_reduce_5:     @ 16 turns
-    eor.w   r1, r12, r2
+    eor.w   r1, r7, r2
     and     r1, r1, #15                 @ shuffled turn
-    adds    r3, r0, #0
     lsls    r1, r1, #7
+    mov     r3, r0                      @ a
     adds    r3, r3, r1                  @ this turn's place
     ldr     r1, [r3, #0]
-    ldr.w   r8, [r3, #4]
-    ldr.w   r9, [r3, #8]
-    ldr.w   r10, [r3, #12]
-    ldr.w   r11, [r3, #16]
-    str.w   r12, [sp, #24]              @ spill
-    smlawb  r12, r5, r1, r4             @ reduce
-    smulbt  r12, r12, r4                @ reduce
-    smlawt  r1, r5, r1, r4              @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    pkhtb   r1, r1, r12, asr #16        @ reduce: products, within +-6145
-    and     r12, r6, r1, lsr #15        @ reduce
-    mul     r12, r12, r7                @ reduce
-    uadd16  r1, r1, r12                 @ reduce: same residues, in [0, 12288]
-    str.w   r1, [r3, #0]
-    smlawb  r1, r5, r8, r4              @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    smlawt  r8, r5, r8, r4              @ reduce
-    smulbt  r8, r8, r4                  @ reduce
-    pkhtb   r8, r8, r1, asr #16         @ reduce: products, within +-6145
-    and     r1, r6, r8, lsr #15         @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r8, r8, r1                  @ reduce: same residues, in [0, 12288]
-    str.w   r8, [r3, #4]
-    smlawb  r1, r5, r9, r4              @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    smlawt  r9, r5, r9, r4              @ reduce
-    smulbt  r9, r9, r4                  @ reduce
-    pkhtb   r9, r9, r1, asr #16         @ reduce: products, within +-6145
-    and     r1, r6, r9, lsr #15         @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r9, r9, r1                  @ reduce: same residues, in [0, 12288]
-    str.w   r9, [r3, #8]
-    smlawb  r1, r5, r10, r4             @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    smlawt  r10, r5, r10, r4            @ reduce
-    smulbt  r10, r10, r4                @ reduce
-    pkhtb   r10, r10, r1, asr #16       @ reduce: products, within +-6145
-    and     r1, r6, r10, lsr #15        @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r10, r10, r1                @ reduce: same residues, in [0, 12288]
-    str.w   r10, [r3, #12]
-    smlawb  r1, r5, r11, r4             @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    smlawt  r11, r5, r11, r4            @ reduce
-    smulbt  r11, r11, r4                @ reduce
-    pkhtb   r11, r11, r1, asr #16       @ reduce: products, within +-6145
-    and     r1, r6, r11, lsr #15        @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r11, r11, r1                @ reduce: same residues, in [0, 12288]
-    ldr.w   r1, [r3, #20]
-    ldr.w   r8, [r3, #24]
-    ldr.w   r9, [r3, #28]
-    ldr.w   r10, [r3, #32]
-    ldr.w   r12, [r3, #36]
-    str.w   r11, [r3, #16]
+    ldr.w   lr, [r3, #4]
+    ldr.w   r8, [r3, #8]
+    ldr.w   r9, [r3, #12]
+    ldr.w   r10, [r3, #16]
     smlawb  r11, r5, r1, r4             @ reduce
-    smulbt  r11, r11, r4                @ reduce
+    smlabt  r11, r11, r6, r4            @ reduce
     smlawt  r1, r5, r1, r4              @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    pkhtb   r1, r1, r11, asr #16        @ reduce: products, within +-6145
-    and     r11, r6, r1, lsr #15        @ reduce
-    mul     r11, r11, r7                @ reduce
-    uadd16  r1, r1, r11                 @ reduce: same residues, in [0, 12288]
-    str.w   r1, [r3, #20]
+    smlabt  r1, r1, r6, r4              @ reduce
+    pkhtb   r1, r1, r11, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r1, [r3, #0]
+    smlawb  r1, r5, lr, r4              @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
+    smlawt  lr, r5, lr, r4              @ reduce
+    smlabt  lr, lr, r6, r4              @ reduce
+    pkhtb   lr, lr, r1, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   lr, [r3, #4]
     smlawb  r1, r5, r8, r4              @ reduce
-    smulbt  r1, r1, r4                  @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
     smlawt  r8, r5, r8, r4              @ reduce
-    smulbt  r8, r8, r4                  @ reduce
-    pkhtb   r8, r8, r1, asr #16         @ reduce: products, within +-6145
-    and     r1, r6, r8, lsr #15         @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r8, r8, r1                  @ reduce: same residues, in [0, 12288]
-    str.w   r8, [r3, #24]
+    smlabt  r8, r8, r6, r4              @ reduce
+    pkhtb   r8, r8, r1, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r8, [r3, #8]
     smlawb  r1, r5, r9, r4              @ reduce
-    smulbt  r1, r1, r4                  @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
     smlawt  r9, r5, r9, r4              @ reduce
-    smulbt  r9, r9, r4                  @ reduce
-    pkhtb   r9, r9, r1, asr #16         @ reduce: products, within +-6145
-    and     r1, r6, r9, lsr #15         @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r9, r9, r1                  @ reduce: same residues, in [0, 12288]
-    str.w   r9, [r3, #28]
+    smlabt  r9, r9, r6, r4              @ reduce
+    pkhtb   r9, r9, r1, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r9, [r3, #12]
     smlawb  r1, r5, r10, r4             @ reduce
-    smulbt  r1, r1, r4                  @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
     smlawt  r10, r5, r10, r4            @ reduce
-    smulbt  r10, r10, r4                @ reduce
-    pkhtb   r10, r10, r1, asr #16       @ reduce: products, within +-6145
-    and     r1, r6, r10, lsr #15        @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r10, r10, r1                @ reduce: same residues, in [0, 12288]
-    str.w   r10, [r3, #32]
-    smlawb  r1, r5, r12, r4             @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    smlawt  r8, r5, r12, r4             @ reduce
-    smulbt  r8, r8, r4                  @ reduce
-    pkhtb   r8, r8, r1, asr #16         @ reduce: products, within +-6145
-    and     r1, r6, r8, lsr #15         @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r8, r8, r1                  @ reduce: same residues, in [0, 12288]
+    smlabt  r10, r10, r6, r4            @ reduce
+    pkhtb   r10, r10, r1, asr #16       @ reduce: same residues, in [0, 12288]
+    ldr.w   r1, [r3, #20]
+    ldr.w   lr, [r3, #24]
+    ldr.w   r8, [r3, #28]
+    ldr.w   r9, [r3, #32]
+    ldr.w   r11, [r3, #36]
+    str.w   r10, [r3, #16]
+    smlawb  r10, r5, r1, r4             @ reduce
+    smlabt  r10, r10, r6, r4            @ reduce
+    smlawt  r1, r5, r1, r4              @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
+    pkhtb   r1, r1, r10, asr #16        @ reduce: same residues, in [0, 12288]
+    str.w   r1, [r3, #20]
+    smlawb  r1, r5, lr, r4              @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
+    smlawt  lr, r5, lr, r4              @ reduce
+    smlabt  lr, lr, r6, r4              @ reduce
+    pkhtb   lr, lr, r1, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   lr, [r3, #24]
+    smlawb  r1, r5, r8, r4              @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
+    smlawt  r8, r5, r8, r4              @ reduce
+    smlabt  r8, r8, r6, r4              @ reduce
+    pkhtb   r8, r8, r1, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r8, [r3, #28]
+    smlawb  r1, r5, r9, r4              @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
+    smlawt  r9, r5, r9, r4              @ reduce
+    smlabt  r9, r9, r6, r4              @ reduce
+    pkhtb   r9, r9, r1, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r9, [r3, #32]
+    smlawb  r1, r5, r11, r4             @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
+    smlawt  r11, r5, r11, r4            @ reduce
+    smlabt  r11, r11, r6, r4            @ reduce
+    pkhtb   r11, r11, r1, asr #16       @ reduce: same residues, in [0, 12288]
     ldr.w   r1, [r3, #40]
-    ldr.w   r9, [r3, #44]
-    ldr.w   r10, [r3, #48]
-    ldr.w   r11, [r3, #52]
-    ldr.w   r12, [r3, #56]
-    str.w   r8, [r3, #36]
-    smlawb  r8, r5, r1, r4              @ reduce
-    smulbt  r8, r8, r4                  @ reduce
+    ldr.w   lr, [r3, #44]
+    ldr.w   r8, [r3, #48]
+    ldr.w   r9, [r3, #52]
+    ldr.w   r10, [r3, #56]
+    str.w   r11, [r3, #36]
+    smlawb  r11, r5, r1, r4             @ reduce
+    smlabt  r11, r11, r6, r4            @ reduce
     smlawt  r1, r5, r1, r4              @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    pkhtb   r1, r1, r8, asr #16         @ reduce: products, within +-6145
-    and     r8, r6, r1, lsr #15         @ reduce
-    mul     r8, r8, r7                  @ reduce
-    uadd16  r1, r1, r8                  @ reduce: same residues, in [0, 12288]
+    smlabt  r1, r1, r6, r4              @ reduce
+    pkhtb   r1, r1, r11, asr #16        @ reduce: same residues, in [0, 12288]
     str.w   r1, [r3, #40]
+    smlawb  r1, r5, lr, r4              @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
+    smlawt  lr, r5, lr, r4              @ reduce
+    smlabt  lr, lr, r6, r4              @ reduce
+    pkhtb   lr, lr, r1, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   lr, [r3, #44]
+    smlawb  r1, r5, r8, r4              @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
+    smlawt  r8, r5, r8, r4              @ reduce
+    smlabt  r8, r8, r6, r4              @ reduce
+    pkhtb   r8, r8, r1, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r8, [r3, #48]
     smlawb  r1, r5, r9, r4              @ reduce
-    smulbt  r1, r1, r4                  @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
     smlawt  r9, r5, r9, r4              @ reduce
-    smulbt  r9, r9, r4                  @ reduce
-    pkhtb   r9, r9, r1, asr #16         @ reduce: products, within +-6145
-    and     r1, r6, r9, lsr #15         @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r9, r9, r1                  @ reduce: same residues, in [0, 12288]
-    str.w   r9, [r3, #44]
+    smlabt  r9, r9, r6, r4              @ reduce
+    pkhtb   r9, r9, r1, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r9, [r3, #52]
     smlawb  r1, r5, r10, r4             @ reduce
-    smulbt  r1, r1, r4                  @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
     smlawt  r10, r5, r10, r4            @ reduce
-    smulbt  r10, r10, r4                @ reduce
-    pkhtb   r10, r10, r1, asr #16       @ reduce: products, within +-6145
-    and     r1, r6, r10, lsr #15        @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r10, r10, r1                @ reduce: same residues, in [0, 12288]
-    str.w   r10, [r3, #48]
-    smlawb  r1, r5, r11, r4             @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    smlawt  r11, r5, r11, r4            @ reduce
-    smulbt  r11, r11, r4                @ reduce
-    pkhtb   r11, r11, r1, asr #16       @ reduce: products, within +-6145
-    and     r1, r6, r11, lsr #15        @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r11, r11, r1                @ reduce: same residues, in [0, 12288]
-    str.w   r11, [r3, #52]
-    smlawb  r1, r5, r12, r4             @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    smlawt  r8, r5, r12, r4             @ reduce
-    smulbt  r8, r8, r4                  @ reduce
-    pkhtb   r8, r8, r1, asr #16         @ reduce: products, within +-6145
-    and     r1, r6, r8, lsr #15         @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r8, r8, r1                  @ reduce: same residues, in [0, 12288]
+    smlabt  r10, r10, r6, r4            @ reduce
+    pkhtb   r10, r10, r1, asr #16       @ reduce: same residues, in [0, 12288]
     ldr.w   r1, [r3, #60]
-    ldr.w   r9, [r3, #64]
-    ldr.w   r10, [r3, #68]
-    ldr.w   r11, [r3, #72]
-    ldr.w   r12, [r3, #76]
-    str.w   r8, [r3, #56]
-    smlawb  r8, r5, r1, r4              @ reduce
-    smulbt  r8, r8, r4                  @ reduce
+    ldr.w   lr, [r3, #64]
+    ldr.w   r8, [r3, #68]
+    ldr.w   r9, [r3, #72]
+    ldr.w   r11, [r3, #76]
+    str.w   r10, [r3, #56]
+    smlawb  r10, r5, r1, r4             @ reduce
+    smlabt  r10, r10, r6, r4            @ reduce
     smlawt  r1, r5, r1, r4              @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    pkhtb   r1, r1, r8, asr #16         @ reduce: products, within +-6145
-    and     r8, r6, r1, lsr #15         @ reduce
-    mul     r8, r8, r7                  @ reduce
-    uadd16  r1, r1, r8                  @ reduce: same residues, in [0, 12288]
+    smlabt  r1, r1, r6, r4              @ reduce
+    pkhtb   r1, r1, r10, asr #16        @ reduce: same residues, in [0, 12288]
     str.w   r1, [r3, #60]
+    smlawb  r1, r5, lr, r4              @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
+    smlawt  lr, r5, lr, r4              @ reduce
+    smlabt  lr, lr, r6, r4              @ reduce
+    pkhtb   lr, lr, r1, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   lr, [r3, #64]
+    smlawb  r1, r5, r8, r4              @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
+    smlawt  r8, r5, r8, r4              @ reduce
+    smlabt  r8, r8, r6, r4              @ reduce
+    pkhtb   r8, r8, r1, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r8, [r3, #68]
     smlawb  r1, r5, r9, r4              @ reduce
-    smulbt  r1, r1, r4                  @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
     smlawt  r9, r5, r9, r4              @ reduce
-    smulbt  r9, r9, r4                  @ reduce
-    pkhtb   r9, r9, r1, asr #16         @ reduce: products, within +-6145
-    and     r1, r6, r9, lsr #15         @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r9, r9, r1                  @ reduce: same residues, in [0, 12288]
-    str.w   r9, [r3, #64]
-    smlawb  r1, r5, r10, r4             @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    smlawt  r10, r5, r10, r4            @ reduce
-    smulbt  r10, r10, r4                @ reduce
-    pkhtb   r10, r10, r1, asr #16       @ reduce: products, within +-6145
-    and     r1, r6, r10, lsr #15        @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r10, r10, r1                @ reduce: same residues, in [0, 12288]
-    str.w   r10, [r3, #68]
+    smlabt  r9, r9, r6, r4              @ reduce
+    pkhtb   r9, r9, r1, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r9, [r3, #72]
     smlawb  r1, r5, r11, r4             @ reduce
-    smulbt  r1, r1, r4                  @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
     smlawt  r11, r5, r11, r4            @ reduce
-    smulbt  r11, r11, r4                @ reduce
-    pkhtb   r11, r11, r1, asr #16       @ reduce: products, within +-6145
-    and     r1, r6, r11, lsr #15        @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r11, r11, r1                @ reduce: same residues, in [0, 12288]
-    str.w   r11, [r3, #72]
-    smlawb  r1, r5, r12, r4             @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    smlawt  r8, r5, r12, r4             @ reduce
-    smulbt  r8, r8, r4                  @ reduce
-    pkhtb   r8, r8, r1, asr #16         @ reduce: products, within +-6145
-    and     r1, r6, r8, lsr #15         @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r8, r8, r1                  @ reduce: same residues, in [0, 12288]
+    smlabt  r11, r11, r6, r4            @ reduce
+    pkhtb   r11, r11, r1, asr #16       @ reduce: same residues, in [0, 12288]
     ldr.w   r1, [r3, #80]
-    ldr.w   r9, [r3, #84]
-    ldr.w   r10, [r3, #88]
-    ldr.w   r11, [r3, #92]
-    ldr.w   r12, [r3, #96]
-    str.w   r8, [r3, #76]
-    smlawb  r8, r5, r1, r4              @ reduce
-    smulbt  r8, r8, r4                  @ reduce
+    ldr.w   lr, [r3, #84]
+    ldr.w   r8, [r3, #88]
+    ldr.w   r9, [r3, #92]
+    ldr.w   r10, [r3, #96]
+    str.w   r11, [r3, #76]
+    smlawb  r11, r5, r1, r4             @ reduce
+    smlabt  r11, r11, r6, r4            @ reduce
     smlawt  r1, r5, r1, r4              @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    pkhtb   r1, r1, r8, asr #16         @ reduce: products, within +-6145
-    and     r8, r6, r1, lsr #15         @ reduce
-    mul     r8, r8, r7                  @ reduce
-    uadd16  r1, r1, r8                  @ reduce: same residues, in [0, 12288]
+    smlabt  r1, r1, r6, r4              @ reduce
+    pkhtb   r1, r1, r11, asr #16        @ reduce: same residues, in [0, 12288]
     str.w   r1, [r3, #80]
+    smlawb  r1, r5, lr, r4              @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
+    smlawt  lr, r5, lr, r4              @ reduce
+    smlabt  lr, lr, r6, r4              @ reduce
+    pkhtb   lr, lr, r1, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   lr, [r3, #84]
+    smlawb  r1, r5, r8, r4              @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
+    smlawt  r8, r5, r8, r4              @ reduce
+    smlabt  r8, r8, r6, r4              @ reduce
+    pkhtb   r8, r8, r1, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r8, [r3, #88]
     smlawb  r1, r5, r9, r4              @ reduce
-    smulbt  r1, r1, r4                  @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
     smlawt  r9, r5, r9, r4              @ reduce
-    smulbt  r9, r9, r4                  @ reduce
-    pkhtb   r9, r9, r1, asr #16         @ reduce: products, within +-6145
-    and     r1, r6, r9, lsr #15         @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r9, r9, r1                  @ reduce: same residues, in [0, 12288]
-    str.w   r9, [r3, #84]
+    smlabt  r9, r9, r6, r4              @ reduce
+    pkhtb   r9, r9, r1, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r9, [r3, #92]
     smlawb  r1, r5, r10, r4             @ reduce
-    smulbt  r1, r1, r4                  @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
     smlawt  r10, r5, r10, r4            @ reduce
-    smulbt  r10, r10, r4                @ reduce
-    pkhtb   r10, r10, r1, asr #16       @ reduce: products, within +-6145
-    and     r1, r6, r10, lsr #15        @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r10, r10, r1                @ reduce: same residues, in [0, 12288]
-    str.w   r10, [r3, #88]
-    smlawb  r1, r5, r11, r4             @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    smlawt  r11, r5, r11, r4            @ reduce
-    smulbt  r11, r11, r4                @ reduce
-    pkhtb   r11, r11, r1, asr #16       @ reduce: products, within +-6145
-    and     r1, r6, r11, lsr #15        @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r11, r11, r1                @ reduce: same residues, in [0, 12288]
-    str.w   r11, [r3, #92]
-    smlawb  r1, r5, r12, r4             @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    smlawt  r8, r5, r12, r4             @ reduce
-    smulbt  r8, r8, r4                  @ reduce
-    pkhtb   r8, r8, r1, asr #16         @ reduce: products, within +-6145
-    and     r1, r6, r8, lsr #15         @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r8, r8, r1                  @ reduce: same residues, in [0, 12288]
+    smlabt  r10, r10, r6, r4            @ reduce
+    pkhtb   r10, r10, r1, asr #16       @ reduce: same residues, in [0, 12288]
     ldr.w   r1, [r3, #100]
-    ldr.w   r9, [r3, #104]
-    ldr.w   r10, [r3, #108]
-    ldr.w   r11, [r3, #112]
-    ldr.w   r12, [r3, #116]
-    str.w   r8, [r3, #96]
-    smlawb  r8, r5, r1, r4              @ reduce
-    smulbt  r8, r8, r4                  @ reduce
+    ldr.w   lr, [r3, #104]
+    ldr.w   r8, [r3, #108]
+    ldr.w   r9, [r3, #112]
+    ldr.w   r11, [r3, #116]
+    str.w   r10, [r3, #96]
+    smlawb  r10, r5, r1, r4             @ reduce
+    smlabt  r10, r10, r6, r4            @ reduce
     smlawt  r1, r5, r1, r4              @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    pkhtb   r1, r1, r8, asr #16         @ reduce: products, within +-6145
-    and     r8, r6, r1, lsr #15         @ reduce
-    mul     r8, r8, r7                  @ reduce
-    uadd16  r1, r1, r8                  @ reduce: same residues, in [0, 12288]
+    smlabt  r1, r1, r6, r4              @ reduce
+    pkhtb   r1, r1, r10, asr #16        @ reduce: same residues, in [0, 12288]
     str.w   r1, [r3, #100]
+    smlawb  r1, r5, lr, r4              @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
+    smlawt  lr, r5, lr, r4              @ reduce
+    smlabt  lr, lr, r6, r4              @ reduce
+    pkhtb   lr, lr, r1, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   lr, [r3, #104]
+    smlawb  r1, r5, r8, r4              @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
+    smlawt  r8, r5, r8, r4              @ reduce
+    smlabt  r8, r8, r6, r4              @ reduce
+    pkhtb   r8, r8, r1, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r8, [r3, #108]
     smlawb  r1, r5, r9, r4              @ reduce
-    smulbt  r1, r1, r4                  @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
     smlawt  r9, r5, r9, r4              @ reduce
-    smulbt  r9, r9, r4                  @ reduce
-    pkhtb   r9, r9, r1, asr #16         @ reduce: products, within +-6145
-    and     r1, r6, r9, lsr #15         @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r9, r9, r1                  @ reduce: same residues, in [0, 12288]
-    str.w   r9, [r3, #104]
-    smlawb  r1, r5, r10, r4             @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    smlawt  r10, r5, r10, r4            @ reduce
-    smulbt  r10, r10, r4                @ reduce
-    pkhtb   r10, r10, r1, asr #16       @ reduce: products, within +-6145
-    and     r1, r6, r10, lsr #15        @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r10, r10, r1                @ reduce: same residues, in [0, 12288]
-    str.w   r10, [r3, #108]
+    smlabt  r9, r9, r6, r4              @ reduce
+    pkhtb   r9, r9, r1, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   r9, [r3, #112]
     smlawb  r1, r5, r11, r4             @ reduce
-    smulbt  r1, r1, r4                  @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
     smlawt  r11, r5, r11, r4            @ reduce
-    smulbt  r11, r11, r4                @ reduce
-    pkhtb   r11, r11, r1, asr #16       @ reduce: products, within +-6145
-    and     r1, r6, r11, lsr #15        @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r11, r11, r1                @ reduce: same residues, in [0, 12288]
-    str.w   r11, [r3, #112]
-    smlawb  r1, r5, r12, r4             @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    smlawt  r8, r5, r12, r4             @ reduce
-    smulbt  r8, r8, r4                  @ reduce
-    pkhtb   r8, r8, r1, asr #16         @ reduce: products, within +-6145
-    and     r1, r6, r8, lsr #15         @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r8, r8, r1                  @ reduce: same residues, in [0, 12288]
+    smlabt  r11, r11, r6, r4            @ reduce
+    pkhtb   r11, r11, r1, asr #16       @ reduce: same residues, in [0, 12288]
     ldr.w   r1, [r3, #120]
-    ldr.w   r9, [r3, #124]
-    ldr.w   r10, [sp, #4]               @ work done
-    str.w   r8, [r3, #116]
-    smlawb  r8, r5, r1, r4              @ reduce
-    smulbt  r8, r8, r4                  @ reduce
+    ldr.w   lr, [r3, #124]
+    ldr.w   r8, [sp, #4]                @ work done
+    str.w   r11, [r3, #116]
+    smlawb  r9, r5, r1, r4              @ reduce
+    smlabt  r9, r9, r6, r4              @ reduce
     smlawt  r1, r5, r1, r4              @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    pkhtb   r1, r1, r8, asr #16         @ reduce: products, within +-6145
-    and     r8, r6, r1, lsr #15         @ reduce
-    mul     r8, r8, r7                  @ reduce
-    uadd16  r1, r1, r8                  @ reduce: same residues, in [0, 12288]
+    smlabt  r1, r1, r6, r4              @ reduce
+    pkhtb   r1, r1, r9, asr #16         @ reduce: same residues, in [0, 12288]
     str.w   r1, [r3, #120]
-    smlawb  r1, r5, r9, r4              @ reduce
-    smulbt  r1, r1, r4                  @ reduce
-    smlawt  r9, r5, r9, r4              @ reduce
-    smulbt  r9, r9, r4                  @ reduce
-    pkhtb   r9, r9, r1, asr #16         @ reduce: products, within +-6145
-    and     r1, r6, r9, lsr #15         @ reduce
-    mul     r1, r1, r7                  @ reduce
-    uadd16  r9, r9, r1                  @ reduce: same residues, in [0, 12288]
-    str.w   r9, [r3, #124]
-    add.w   r10, r10, #2
-    str.w   r10, [sp, #4]
-    add.w   lr, lr, #1                  @ twin counter
-    ldr.w   r12, [sp, #24]              @ turns left
-    subs.w  r12, r12, #1
+    smlawb  r1, r5, lr, r4              @ reduce
+    smlabt  r1, r1, r6, r4              @ reduce
+    smlawt  lr, r5, lr, r4              @ reduce
+    smlabt  lr, lr, r6, r4              @ reduce
+    pkhtb   lr, lr, r1, asr #16         @ reduce: same residues, in [0, 12288]
+    str.w   lr, [r3, #124]
+    add.w   r8, r8, #2
+    str.w   r8, [sp, #4]
+    add.w   r12, r12, #1                @ twin counter
+    subs.w  r7, r7, #1
     bne.w   .Lnewhope1024_m4_hardened_reduce_5
-    mvn.w   lr, lr
+    mvn.w   r12, r12
     ldr     r2, [sp, #0]                @ alarm
     ldr     r0, [sp, #8]
-    orr.w   r2, r2, lr                  @ turns that the twin has left
+    orr.w   r2, r2, r12                 @ turns that the twin has left
     str     r2, [sp, #0]
     ldr     r1, [sp, #16]               @ random
     adds    r1, #2
     ldr     r2, [sp, #20]               @ end of random
-    str.w   r2, [sp, #28]               @ end of random
+    str.w   r2, [sp, #28]               @ spill end of random
     cmp.w   r1, r2
     bne.w   .Lnewhope1024_m4_hardened_reduce_3
 
@@ -5320,53 +5265,51 @@ newhope1024_m4_hardened_reduce:
 .Lnewhope1024_m4_hardened_reduce_7:     @ 64 turns
     eor.w   r5, r3, r1
     and     r5, r5, #63                 @ shuffled turn
-    adds    r6, r2, #0
+    mov     r6, r2                      @ workspace
     lsls    r7, r5, #5
     adds    r6, r6, r7                  @ this turn's place
-    adds    r7, r0, #0
+    mov     r7, r0                      @ a
     lsls    r5, r5, #5
     adds    r7, r7, r5                  @ this turn's place
     ldr.w   r5, [r6, #0]
-    ldr.w   r12, [r6, #4]
-    ldr.w   lr, [r6, #8]
-    ldr.w   r8, [r6, #12]
-    ldr.w   r9, [r7, #0]
-    ldr.w   r10, [r7, #4]
-    ldr.w   r11, [r7, #8]
-    str     r3, [sp, #16]               @ spill
-    ldr     r3, [r7, #12]
-    eor.w   r5, r5, r9
-    eor.w   r12, r12, r10
-    orr.w   r5, r5, r12
-    eor.w   lr, lr, r11
+    ldr.w   r12, [r7, #0]
+    ldr.w   lr, [r6, #4]
+    ldr.w   r8, [r7, #4]
+    ldr.w   r9, [r6, #8]
+    ldr.w   r10, [r7, #8]
+    ldr.w   r11, [r6, #12]
+    eor.w   r5, r5, r12
+    eor.w   lr, lr, r8
     orr.w   r5, r5, lr
-    eor.w   r8, r8, r3
-    orr.w   r5, r5, r8
-    ldr.w   r12, [r6, #16]
-    ldr.w   lr, [r6, #20]
-    ldr.w   r8, [r6, #24]
-    ldr.w   r6, [r6, #28]
-    ldr.w   r9, [r7, #16]
+    eor.w   r9, r9, r10
+    orr.w   r5, r5, r9
+    ldr.w   r12, [r7, #12]
+    ldr.w   lr, [r6, #16]
+    ldr.w   r8, [r7, #16]
+    ldr.w   r9, [r6, #20]
     ldr.w   r10, [r7, #20]
-    ldr.w   r11, [r7, #24]
-    eor.w   r12, r12, r9
-    orr.w   r5, r5, r12
-    eor.w   lr, lr, r10
+    eor.w   r11, r11, r12
+    orr.w   r5, r5, r11
+    eor.w   lr, lr, r8
     orr.w   r5, r5, lr
-    eor.w   r8, r8, r11
-    orr.w   r5, r5, r8
-    ldr.w   r7, [r7, #28]
-    ldr.w   r12, [sp, #0]               @ alarm
-    ldr.w   lr, [sp, #4]                @ work done
+    eor.w   r9, r9, r10
+    orr.w   r5, r5, r9
+    ldr.w   r12, [r6, #24]
+    ldr.w   lr, [r7, #24]
+    ldr     r6, [r6, #28]
+    ldr     r7, [r7, #28]
+    ldr.w   r8, [sp, #0]                @ alarm
+    ldr.w   r9, [sp, #4]                @ work done
+    eor.w   r12, r12, lr
+    orr.w   r5, r5, r12
     eors    r6, r7
     orrs    r5, r6
-    orr.w   r12, r12, r5                @ bits in which the two results differ
-    str.w   r12, [sp, #0]
-    add.w   lr, lr, #3
-    str.w   lr, [sp, #4]
+    orr.w   r8, r8, r5                  @ bits in which the two results differ
+    str.w   r8, [sp, #0]
+    add.w   r9, r9, #3
+    str.w   r9, [sp, #4]
     adds    r4, #1                      @ twin counter
-    ldr     r3, [sp, #16]               @ turns left
-    subs.w  r3, r3, #1
+    subs    r3, r3, #1
     bne.w   .Lnewhope1024_m4_hardened_reduce_7
     mvns    r4, r4
     ldr     r0, [sp, #0]                @ alarm

@@ -19,6 +19,8 @@
  * division, and keep as many low bits as the entry, register or lane has.
  *
  *   montgomery_unsigned(w) = mod(2^18 * w, q)
+ *   plantard(w) = round(2^32 * w / q)
+ *   plantard_finer(w) = round(2^64 * w / q) + -2^32 * round(2^32 * w / q)
  *
  * mod(x, m) is the residue of x in [0, m), and centre(x, m) is the one in [-m/2, m/2).
  */
@@ -68,14 +70,14 @@ newhope1024_m4_paper_ntt:
     .cfi_offset r10, -12
     .cfi_offset r11, -8
     .cfi_offset lr, -4
-    subw    sp, sp, #40
-    .cfi_def_cfa_offset 76
+    subw    sp, sp, #48
+    .cfi_def_cfa_offset 84
 
     @ Pass 1: layers 0-2; montgomery-unsigned products; outputs in [0, 30446]
     movw    r1, #:lower16:newhope1024_m4_paper_ntt_twiddles_1 @ twiddles
     movt    r1, #:upper16:newhope1024_m4_paper_ntt_twiddles_1 @ twiddles
     add.w   r2, r0, #2048
-    str.w   r2, [sp, #0]                @ end of a
+    str.w   r2, [sp, #0]                @ spill end of a
     movw    r3, #12289                  @ modulus
     movw    r4, #0xc000                 @ qinv
     movt    r4, #0x0bff                 @ qinv
@@ -87,355 +89,350 @@ newhope1024_m4_paper_ntt:
     ldrh    r6, [r0, #4]
     ldrh    r7, [r0, #6]
     ldrh.w  r12, [r0, #8]
-    ldrh.w  lr, [r0, #10]
-    ldrh.w  r8, [r1, #0]                @ twiddle
-    ldrh.w  r9, [r1, #2]                @ twiddle
-    ldrh.w  r10, [r1, #4]               @ twiddle
-    ldrh.w  r11, [r1, #6]               @ twiddle
-    mul     r2, r2, r8
-    mul     r8, r2, r4
-    lsr.w   r8, r8, #14
-    mla     r8, r8, r3, r2
-    lsr.w   r8, r8, #18
-    mul     r5, r5, r9
+    ldrh.w  lr, [r1, #0]                @ twiddle
+    ldrh.w  r8, [r1, #2]                @ twiddle
+    ldrh.w  r9, [r1, #4]                @ twiddle
+    ldrh.w  r10, [r1, #6]               @ twiddle
+    ldrh.w  r11, [r1, #8]               @ twiddle
+    mul     r2, r2, lr
+    mul     lr, r2, r4
+    lsr.w   lr, lr, #14
+    mla     lr, lr, r3, r2
+    lsr.w   lr, lr, #18
+    mul     r5, r5, r8
     mul     r2, r5, r4
     lsr.w   r2, r2, #14
     mla     r2, r2, r3, r5
-    add     r2, r8, r2, lsr #18         @ sum, in [0, 25728]
-    rsb     r8, r2, r8, lsl #1          @ difference, within +-12864
-    mul     r6, r6, r10
+    add     r2, lr, r2, lsr #18         @ sum, in [0, 25728]
+    rsb     lr, r2, lr, lsl #1          @ difference, within +-12864
+    mul     r6, r6, r9
     mul     r5, r6, r4
     lsr.w   r5, r5, #14
     mla     r5, r5, r3, r6
     lsr.w   r5, r5, #18
-    mul     r7, r7, r11
+    mul     r7, r7, r10
     mul     r6, r7, r4
     lsr.w   r6, r6, #14
     mla     r6, r6, r3, r7
     add     r6, r5, r6, lsr #18         @ sum, in [0, 25728]
     rsb     r5, r6, r5, lsl #1          @ difference, within +-12864
-    ldrh.w  r7, [r1, #8]                @ twiddle
-    ldrh.w  r9, [r1, #10]               @ twiddle
-    ldrh.w  r10, [r0, #12]
-    ldrh.w  r11, [r0, #14]
-    mul     r12, r12, r7
+    mul     r12, r12, r11
     mul     r7, r12, r4
     lsr.w   r7, r7, #14
     mla     r7, r7, r3, r12
     lsr.w   r7, r7, #18
-    mul     lr, lr, r9
-    mul     r12, lr, r4
-    lsr.w   r12, r12, #14
-    mla     r12, r12, r3, lr
-    add     r12, r7, r12, lsr #18       @ sum, in [0, 25728]
-    rsb     r7, r12, r7, lsl #1         @ difference, within +-12864
-    ldrh.w  lr, [r1, #12]               @ twiddle
-    ldrh.w  r9, [r1, #14]               @ twiddle
-    mul     r10, r10, lr
-    mul     lr, r10, r4
-    lsr.w   lr, lr, #14
-    mla     lr, lr, r3, r10
-    lsr.w   lr, lr, #18
-    mul     r11, r11, r9
-    mul     r9, r11, r4
-    lsr.w   r9, r9, #14
-    mla     r9, r9, r3, r11
-    add     r9, lr, r9, lsr #18         @ sum, in [0, 25728]
-    rsb     lr, r9, lr, lsl #1          @ difference, within +-12864
-    add.w   r10, r2, r6                 @ sum, in [0, 51456]
-    sub.w   r2, r2, r6                  @ difference, within +-25728
-    movw    r6, #0x5539                 @ barrett
-    movt    r6, #0x0005                 @ barrett
-    smmul   r11, r10, r6                @ reduce
-    mls     r11, r11, r3, r10           @ reduce: same residue, in [0, 12288]
-    add.w   r10, r12, r9                @ sum, in [0, 51456]
-    sub.w   r12, r12, r9                @ difference, within +-25728
-    smmul   r9, r10, r6                 @ reduce
-    mls     r9, r9, r3, r10             @ reduce: same residue, in [0, 12288]
-    add.w   r10, r11, r9                @ sum, in [0, 24576]
-    sub.w   r11, r11, r9                @ difference, within +-12288
-    strh.w  r10, [r0, #0]
-    add.w   r11, r11, r3                @ biased, in [1, 24577]
-    ldrh.w  r9, [r1, #16]               @ twiddle
-    ldrh.w  r10, [r1, #18]              @ twiddle
-    mul     r11, r11, r9
-    mul     r6, r11, r4
-    lsr.w   r6, r6, #14
-    mla     r6, r6, r3, r11
-    lsrs    r6, r6, #18                 @ product, in [0, 13440]
-    strh    r6, [r0, #8]
-    movw    r6, #36867                  @ bias
-    add.w   r2, r2, r6                  @ biased, in [11139, 62595]
-    add.w   r12, r12, r6                @ biased, in [11139, 62595]
-    mul     r2, r2, r10
-    mul     r11, r2, r4
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r3, r2
-    lsr.w   r11, r11, #18
-    ldrh.w  r2, [r1, #20]               @ twiddle
-    mul     r12, r12, r2
-    mul     r6, r12, r4
-    lsr.w   r6, r6, #14
-    mla     r6, r6, r3, r12
-    add     r6, r11, r6, lsr #18        @ sum, in [0, 30446]
-    rsb     r11, r6, r11, lsl #1        @ difference, within +-15223
-    strh.w  r6, [r0, #4]
-    movw    r6, #24578                  @ bias
-    add.w   r11, r11, r6                @ biased, in [9355, 39801]
-    mul     r11, r11, r9
-    mul     r12, r11, r4
-    lsr.w   r12, r12, #14
-    mla     r12, r12, r3, r11
-    lsr.w   r12, r12, #18               @ product, in [0, 14154]
-    strh.w  r12, [r0, #12]
-    add.w   r8, r8, r6                  @ biased, in [11714, 37442]
-    adds    r5, r5, r6                  @ biased, in [11714, 37442]
-    adds    r7, r7, r6                  @ biased, in [11714, 37442]
-    add.w   lr, lr, r6                  @ biased, in [11714, 37442]
-    ldrh.w  r12, [r1, #22]              @ twiddle
-    ldrh.w  r11, [r1, #24]              @ twiddle
-    ldrh.w  r6, [r1, #26]               @ twiddle
-    mul     r8, r8, r12
+    ldrh.w  r12, [r0, #10]
+    ldrh.w  r8, [r0, #12]
+    ldrh.w  r9, [r0, #14]
+    ldrh.w  r10, [r1, #10]              @ twiddle
+    ldrh.w  r11, [r1, #12]              @ twiddle
+    mul     r12, r12, r10
+    mul     r10, r12, r4
+    lsr.w   r10, r10, #14
+    mla     r10, r10, r3, r12
+    add     r10, r7, r10, lsr #18       @ sum, in [0, 25728]
+    rsb     r7, r10, r7, lsl #1         @ difference, within +-12864
+    mul     r8, r8, r11
     mul     r12, r8, r4
     lsr.w   r12, r12, #14
     mla     r12, r12, r3, r8
     lsr.w   r12, r12, #18
-    mul     r5, r5, r11
-    mul     r8, r5, r4
+    ldrh.w  r8, [r1, #14]               @ twiddle
+    mul     r9, r9, r8
+    mul     r8, r9, r4
     lsr.w   r8, r8, #14
-    mla     r8, r8, r3, r5
-    add     r8, r12, r8, lsr #18        @ sum, in [0, 28088]
-    rsb     r12, r8, r12, lsl #1        @ difference, within +-14044
-    movw    r5, #0x5539                 @ barrett
-    movt    r5, #0x0005                 @ barrett
-    smmul   r11, r8, r5                 @ reduce
-    mls     r11, r11, r3, r8            @ reduce: same residue, in [0, 12288]
-    mul     r7, r7, r6
-    mul     r6, r7, r4
-    lsr.w   r6, r6, #14
-    mla     r6, r6, r3, r7
-    lsrs    r6, r6, #18
-    ldrh    r7, [r1, #28]               @ twiddle
-    ldrh.w  r8, [r0, #16]
-    str.w   r8, [sp, #4]                @ spill
-    ldrh.w  r8, [r0, #18]
-    mul     lr, lr, r7
-    mul     r7, lr, r4
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r3, lr
-    add     r7, r6, r7, lsr #18         @ sum, in [0, 28088]
-    rsb     r6, r7, r6, lsl #1          @ difference, within +-14044
-    smmul   lr, r7, r5                  @ reduce
-    mls     lr, lr, r3, r7              @ reduce: same residue, in [0, 12288]
-    add.w   r7, r11, lr                 @ sum, in [0, 24576]
-    sub.w   r11, r11, lr                @ difference, within +-12288
-    strh.w  r7, [r0, #2]
+    mla     r8, r8, r3, r9
+    add     r8, r12, r8, lsr #18        @ sum, in [0, 25728]
+    rsb     r12, r8, r12, lsl #1        @ difference, within +-12864
+    add.w   r9, r2, r6                  @ sum, in [0, 51456]
+    sub.w   r2, r2, r6                  @ difference, within +-25728
+    movw    r6, #0x5539                 @ barrett
+    movt    r6, #0x0005                 @ barrett
+    smmul   r11, r9, r6                 @ reduce
+    mls     r11, r11, r3, r9            @ reduce: same residue, in [0, 12288]
+    add.w   r9, r10, r8                 @ sum, in [0, 51456]
+    sub.w   r10, r10, r8                @ difference, within +-25728
+    smmul   r8, r9, r6                  @ reduce
+    mls     r8, r8, r3, r9              @ reduce: same residue, in [0, 12288]
+    add.w   r9, r11, r8                 @ sum, in [0, 24576]
+    strh.w  r9, [r0, #0]
+    sub.w   r11, r11, r8                @ difference, within +-12288
     add.w   r11, r11, r3                @ biased, in [1, 24577]
-    mul     r11, r11, r9
-    mul     r7, r11, r4
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r3, r11
-    lsrs    r7, r7, #18                 @ product, in [0, 13440]
-    strh    r7, [r0, #10]
-    movw    r7, #24578                  @ bias
-    add.w   r12, r12, r7                @ biased, in [10534, 38622]
-    add.w   r6, r6, r7                  @ biased, in [10534, 38622]
-    mul     r12, r12, r10
-    mul     lr, r12, r4
-    lsr.w   lr, lr, #14
-    mla     lr, lr, r3, r12
-    lsr.w   lr, lr, #18
-    mul     r6, r6, r2
-    mul     r2, r6, r4
+    ldrh.w  r8, [r1, #16]               @ twiddle
+    mul     r11, r11, r8
+    mul     r9, r11, r4
+    lsr.w   r9, r9, #14
+    mla     r9, r9, r3, r11
+    lsr.w   r9, r9, #18                 @ product, in [0, 13440]
+    strh.w  r9, [r0, #8]
+    movw    r9, #36867                  @ bias
+    add.w   r2, r2, r9                  @ biased, in [11139, 62595]
+    add.w   r10, r10, r9                @ biased, in [11139, 62595]
+    ldrh.w  r9, [r1, #18]               @ twiddle
+    mul     r2, r2, r9
+    mul     r11, r2, r4
+    lsr.w   r11, r11, #14
+    mla     r11, r11, r3, r2
+    lsr.w   r11, r11, #18
+    ldrh    r2, [r1, #20]               @ twiddle
+    str     r2, [sp, #4]                @ spill
+    mul     r10, r10, r2
+    mul     r2, r10, r4
     lsr.w   r2, r2, #14
-    mla     r2, r2, r3, r6
-    add     r2, lr, r2, lsr #18         @ sum, in [0, 28198]
-    rsb     lr, r2, lr, lsl #1          @ difference, within +-14099
-    strh.w  r2, [r0, #6]
-    add.w   lr, lr, r7                  @ biased, in [10479, 38677]
-    mul     lr, lr, r9
+    mla     r2, r2, r3, r10
+    add     r2, r11, r2, lsr #18        @ sum, in [0, 30446]
+    strh.w  r2, [r0, #4]
+    rsb     r2, r2, r11, lsl #1         @ difference, within +-15223
+    movw    r10, #24578                 @ bias
+    add.w   r2, r2, r10                 @ biased, in [9355, 39801]
+    mul     r2, r2, r8
+    mul     r11, r2, r4
+    lsr.w   r11, r11, #14
+    mla     r11, r11, r3, r2
+    lsr.w   r11, r11, #18               @ product, in [0, 14154]
+    strh.w  r11, [r0, #12]
+    add.w   lr, lr, r10                 @ biased, in [11714, 37442]
+    add.w   r5, r5, r10                 @ biased, in [11714, 37442]
+    add.w   r7, r7, r10                 @ biased, in [11714, 37442]
+    add.w   r12, r12, r10               @ biased, in [11714, 37442]
+    ldrh.w  r2, [r1, #22]               @ twiddle
+    ldrh.w  r11, [r1, #24]              @ twiddle
+    mul     lr, lr, r2
     mul     r2, lr, r4
     lsr.w   r2, r2, #14
     mla     r2, r2, r3, lr
-    lsrs    r2, r2, #18                 @ product, in [0, 14101]
-    strh    r2, [r0, #14]
-    ldrh    r2, [r1, #30]               @ twiddle
-    ldrh    r6, [r1, #32]               @ twiddle
-    ldrh.w  r12, [r1, #34]              @ twiddle
-    ldrh.w  lr, [r1, #36]               @ twiddle
-    ldrh.w  r9, [r0, #20]
-    ldrh.w  r10, [r0, #22]
-    ldrh.w  r11, [r0, #24]
-    ldrh    r7, [r0, #26]
-    ldr     r5, [sp, #4]
+    lsr.w   r2, r2, #18
+    mul     r5, r5, r11
+    mul     lr, r5, r4
+    lsr.w   lr, lr, #14
+    mla     lr, lr, r3, r5
+    add     lr, r2, lr, lsr #18         @ sum, in [0, 28088]
+    rsb     r2, lr, r2, lsl #1          @ difference, within +-14044
+    smmul   r5, lr, r6                  @ reduce
+    mls     r5, r5, r3, lr              @ reduce: same residue, in [0, 12288]
+    ldrh.w  lr, [r1, #26]               @ twiddle
+    ldrh.w  r11, [r1, #28]              @ twiddle
+    mul     r7, r7, lr
+    mul     lr, r7, r4
+    lsr.w   lr, lr, #14
+    mla     lr, lr, r3, r7
+    lsr.w   lr, lr, #18
+    mul     r12, r12, r11
+    mul     r7, r12, r4
+    lsr.w   r7, r7, #14
+    mla     r7, r7, r3, r12
+    add     r7, lr, r7, lsr #18         @ sum, in [0, 28088]
+    rsb     lr, r7, lr, lsl #1          @ difference, within +-14044
+    smmul   r12, r7, r6                 @ reduce
+    mls     r12, r12, r3, r7            @ reduce: same residue, in [0, 12288]
+    add.w   r7, r5, r12                 @ sum, in [0, 24576]
+    strh.w  r7, [r0, #2]
+    sub.w   r5, r5, r12                 @ difference, within +-12288
+    add.w   r5, r5, r3                  @ biased, in [1, 24577]
+    mul     r5, r5, r8
+    mul     r7, r5, r4
+    lsr.w   r7, r7, #14
+    mla     r7, r7, r3, r5
+    lsrs    r7, r7, #18                 @ product, in [0, 13440]
+    strh    r7, [r0, #10]
+    add.w   r2, r2, r10                 @ biased, in [10534, 38622]
+    add.w   lr, lr, r10                 @ biased, in [10534, 38622]
+    mul     r2, r2, r9
+    mul     r5, r2, r4
+    lsr.w   r5, r5, #14
+    mla     r5, r5, r3, r2
+    lsrs    r5, r5, #18
+    ldr     r2, [sp, #4]                @ twiddle
+    ldrh.w  r7, [r0, #16]
+    ldrh.w  r12, [r0, #18]
+    ldrh.w  r9, [r1, #30]               @ twiddle
+    ldrh.w  r11, [r1, #32]              @ twiddle
+    mul     lr, lr, r2
+    mul     r2, lr, r4
+    lsr.w   r2, r2, #14
+    mla     r2, r2, r3, lr
+    add     r2, r5, r2, lsr #18         @ sum, in [0, 28198]
+    strh.w  r2, [r0, #6]
+    rsb     r2, r2, r5, lsl #1          @ difference, within +-14099
+    add.w   r2, r2, r10                 @ biased, in [10479, 38677]
+    mul     r2, r2, r8
+    mul     r5, r2, r4
+    lsr.w   r5, r5, #14
+    mla     r5, r5, r3, r2
+    lsrs    r5, r5, #18                 @ product, in [0, 14101]
+    strh    r5, [r0, #14]
+    mul     r7, r7, r9
+    mul     r2, r7, r4
+    lsr.w   r2, r2, #14
+    mla     r2, r2, r3, r7
+    lsr.w   r2, r2, #18
+    mul     r12, r12, r11
+    mul     r5, r12, r4
+    lsr.w   r5, r5, #14
+    mla     r5, r5, r3, r12
+    add     r5, r2, r5, lsr #18         @ sum, in [0, 25728]
+    rsb     r2, r5, r2, lsl #1          @ difference, within +-12864
+    ldrh.w  r7, [r0, #20]
+    ldrh.w  r12, [r0, #22]
+    ldrh.w  lr, [r0, #24]
+    ldrh.w  r8, [r1, #34]               @ twiddle
+    ldrh.w  r9, [r1, #36]               @ twiddle
+    ldrh.w  r11, [r1, #38]              @ twiddle
+    mul     r7, r7, r8
+    mul     r8, r7, r4
+    lsr.w   r8, r8, #14
+    mla     r8, r8, r3, r7
+    lsr.w   r8, r8, #18
+    mul     r12, r12, r9
+    mul     r7, r12, r4
+    lsr.w   r7, r7, #14
+    mla     r7, r7, r3, r12
+    add     r7, r8, r7, lsr #18         @ sum, in [0, 25728]
+    rsb     r8, r7, r8, lsl #1          @ difference, within +-12864
+    mul     lr, lr, r11
+    mul     r12, lr, r4
+    lsr.w   r12, r12, #14
+    mla     r12, r12, r3, lr
+    lsr.w   r12, r12, #18
+    ldrh.w  lr, [r0, #26]
+    ldrh.w  r9, [r0, #28]
+    ldrh.w  r11, [r1, #40]              @ twiddle
+    mul     lr, lr, r11
+    mul     r11, lr, r4
+    lsr.w   r11, r11, #14
+    mla     r11, r11, r3, lr
+    add     r11, r12, r11, lsr #18      @ sum, in [0, 25728]
+    rsb     r12, r11, r12, lsl #1       @ difference, within +-12864
+    str.w   r12, [sp, #4]               @ spill
+    ldrh.w  r12, [r0, #30]
+    ldrh.w  lr, [r1, #42]               @ twiddle
+    mul     r9, r9, lr
+    mul     lr, r9, r4
+    lsr.w   lr, lr, #14
+    mla     lr, lr, r3, r9
+    lsr.w   lr, lr, #18
+    ldrh.w  r9, [r1, #44]               @ twiddle
+    mul     r12, r12, r9
+    mul     r9, r12, r4
+    lsr.w   r9, r9, #14
+    mla     r9, r9, r3, r12
+    add     r9, lr, r9, lsr #18         @ sum, in [0, 25728]
+    rsb     lr, r9, lr, lsl #1          @ difference, within +-12864
+    add.w   r12, r5, r7                 @ sum, in [0, 51456]
+    sub.w   r5, r5, r7                  @ difference, within +-25728
+    smmul   r7, r12, r6                 @ reduce
+    mls     r7, r7, r3, r12             @ reduce: same residue, in [0, 12288]
+    add.w   r12, r11, r9                @ sum, in [0, 51456]
+    sub.w   r11, r11, r9                @ difference, within +-25728
+    smmul   r9, r12, r6                 @ reduce
+    mls     r9, r9, r3, r12             @ reduce: same residue, in [0, 12288]
+    add.w   r12, r7, r9                 @ sum, in [0, 24576]
+    strh.w  r12, [r0, #16]
+    sub.w   r7, r7, r9                  @ difference, within +-12288
+    add.w   r7, r7, r3                  @ biased, in [1, 24577]
+    ldrh.w  r12, [r1, #46]              @ twiddle
+    mul     r7, r7, r12
+    mul     r9, r7, r4
+    lsr.w   r9, r9, #14
+    mla     r9, r9, r3, r7
+    lsr.w   r9, r9, #18                 @ product, in [0, 13440]
+    strh.w  r9, [r0, #24]
+    movw    r7, #36867                  @ bias
+    add.w   r5, r5, r7                  @ biased, in [11139, 62595]
+    add.w   r11, r11, r7                @ biased, in [11139, 62595]
+    ldrh    r7, [r1, #48]               @ twiddle
+    muls    r5, r7, r5
+    mul     r9, r5, r4
+    lsr.w   r9, r9, #14
+    mla     r9, r9, r3, r5
+    lsr.w   r9, r9, #18
+    ldrh    r5, [r1, #50]               @ twiddle
+    str     r5, [sp, #8]                @ spill
+    mul     r11, r11, r5
+    mul     r5, r11, r4
+    lsr.w   r5, r5, #14
+    mla     r5, r5, r3, r11
+    add     r5, r9, r5, lsr #18         @ sum, in [0, 30446]
+    strh.w  r5, [r0, #20]
+    rsb     r5, r5, r9, lsl #1          @ difference, within +-15223
+    add.w   r5, r5, r10                 @ biased, in [9355, 39801]
+    mul     r5, r5, r12
+    mul     r9, r5, r4
+    lsr.w   r9, r9, #14
+    mla     r9, r9, r3, r5
+    lsr.w   r9, r9, #18                 @ product, in [0, 14154]
+    strh.w  r9, [r0, #28]
+    add.w   r2, r2, r10                 @ biased, in [11714, 37442]
+    add.w   r8, r8, r10                 @ biased, in [11714, 37442]
+    ldr.w   r5, [sp, #4]
+    ldrh.w  r9, [r1, #52]               @ twiddle
+    ldrh.w  r11, [r1, #54]              @ twiddle
+    add.w   r5, r5, r10                 @ biased, in [11714, 37442]
+    add.w   lr, lr, r10                 @ biased, in [11714, 37442]
+    mul     r2, r2, r9
+    mul     r9, r2, r4
+    lsr.w   r9, r9, #14
+    mla     r9, r9, r3, r2
+    lsr.w   r9, r9, #18
+    mul     r8, r8, r11
+    mul     r2, r8, r4
+    lsr.w   r2, r2, #14
+    mla     r2, r2, r3, r8
+    add     r2, r9, r2, lsr #18         @ sum, in [0, 28088]
+    rsb     r9, r2, r9, lsl #1          @ difference, within +-14044
+    smmul   r8, r2, r6                  @ reduce
+    mls     r8, r8, r3, r2              @ reduce: same residue, in [0, 12288]
+    ldrh.w  r2, [r1, #56]               @ twiddle
+    ldrh.w  r11, [r1, #58]              @ twiddle
     mul     r5, r5, r2
     mul     r2, r5, r4
     lsr.w   r2, r2, #14
     mla     r2, r2, r3, r5
     lsr.w   r2, r2, #18
-    mul     r8, r8, r6
+    mul     lr, lr, r11
+    mul     r5, lr, r4
+    lsr.w   r5, r5, #14
+    mla     r5, r5, r3, lr
+    add     r5, r2, r5, lsr #18         @ sum, in [0, 28088]
+    rsb     r2, r5, r2, lsl #1          @ difference, within +-14044
+    smmul   r6, r5, r6                  @ reduce
+    mls     r6, r6, r3, r5              @ reduce: same residue, in [0, 12288]
+    add.w   r5, r8, r6                  @ sum, in [0, 24576]
+    strh.w  r5, [r0, #18]
+    sub.w   r8, r8, r6                  @ difference, within +-12288
+    add.w   r8, r8, r3                  @ biased, in [1, 24577]
+    mul     r8, r8, r12
     mul     r5, r8, r4
     lsr.w   r5, r5, #14
     mla     r5, r5, r3, r8
-    add     r5, r2, r5, lsr #18         @ sum, in [0, 25728]
-    rsb     r2, r5, r2, lsl #1          @ difference, within +-12864
-    mul     r9, r9, r12
-    mul     r6, r9, r4
-    lsr.w   r6, r6, #14
-    mla     r6, r6, r3, r9
-    lsr.w   r6, r6, #18
-    mul     r10, r10, lr
-    mul     r12, r10, r4
-    lsr.w   r12, r12, #14
-    mla     r12, r12, r3, r10
-    add     r12, r6, r12, lsr #18       @ sum, in [0, 25728]
-    rsb     r6, r12, r6, lsl #1         @ difference, within +-12864
-    ldrh.w  lr, [r1, #38]               @ twiddle
-    ldrh.w  r8, [r1, #40]               @ twiddle
-    ldrh.w  r9, [r0, #28]
-    ldrh.w  r10, [r0, #30]
-    mul     r11, r11, lr
-    mul     lr, r11, r4
-    lsr.w   lr, lr, #14
-    mla     lr, lr, r3, r11
-    lsr.w   lr, lr, #18
-    mul     r7, r7, r8
-    mul     r8, r7, r4
-    lsr.w   r8, r8, #14
-    mla     r8, r8, r3, r7
-    add     r8, lr, r8, lsr #18         @ sum, in [0, 25728]
-    rsb     lr, r8, lr, lsl #1          @ difference, within +-12864
-    ldrh.w  r7, [r1, #42]               @ twiddle
-    ldrh.w  r11, [r1, #44]              @ twiddle
+    lsrs    r5, r5, #18                 @ product, in [0, 13440]
+    strh    r5, [r0, #26]
+    add.w   r9, r9, r10                 @ biased, in [10534, 38622]
+    add.w   r2, r2, r10                 @ biased, in [10534, 38622]
     mul     r9, r9, r7
-    mul     r7, r9, r4
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r3, r9
-    lsr.w   r7, r7, #18
-    mul     r10, r10, r11
-    mul     r9, r10, r4
-    lsr.w   r9, r9, #14
-    mla     r9, r9, r3, r10
-    add     r9, r7, r9, lsr #18         @ sum, in [0, 25728]
-    rsb     r7, r9, r7, lsl #1          @ difference, within +-12864
-    add.w   r10, r5, r12                @ sum, in [0, 51456]
-    sub.w   r5, r5, r12                 @ difference, within +-25728
-    movw    r12, #0x5539                @ barrett
-    movt    r12, #0x0005                @ barrett
-    smmul   r11, r10, r12               @ reduce
-    mls     r11, r11, r3, r10           @ reduce: same residue, in [0, 12288]
-    add.w   r10, r8, r9                 @ sum, in [0, 51456]
-    sub.w   r8, r8, r9                  @ difference, within +-25728
-    smmul   r9, r10, r12                @ reduce
-    mls     r9, r9, r3, r10             @ reduce: same residue, in [0, 12288]
-    add.w   r10, r11, r9                @ sum, in [0, 24576]
-    sub.w   r11, r11, r9                @ difference, within +-12288
-    strh.w  r10, [r0, #16]
-    add.w   r11, r11, r3                @ biased, in [1, 24577]
-    ldrh.w  r9, [r1, #46]               @ twiddle
-    ldrh.w  r10, [r1, #48]              @ twiddle
-    mul     r11, r11, r9
-    mul     r12, r11, r4
-    lsr.w   r12, r12, #14
-    mla     r12, r12, r3, r11
-    lsr.w   r12, r12, #18               @ product, in [0, 13440]
-    strh.w  r12, [r0, #24]
-    movw    r12, #36867                 @ bias
-    add.w   r5, r5, r12                 @ biased, in [11139, 62595]
-    add.w   r8, r8, r12                 @ biased, in [11139, 62595]
-    mul     r5, r5, r10
-    mul     r12, r5, r4
-    lsr.w   r12, r12, #14
-    mla     r12, r12, r3, r5
-    lsr.w   r12, r12, #18
-    ldrh.w  r5, [r1, #50]               @ twiddle
-    mul     r8, r8, r5
-    mul     r11, r8, r4
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r3, r8
-    add     r11, r12, r11, lsr #18      @ sum, in [0, 30446]
-    rsb     r12, r11, r12, lsl #1       @ difference, within +-15223
-    strh.w  r11, [r0, #20]
-    movw    r8, #24578                  @ bias
-    add.w   r12, r12, r8                @ biased, in [9355, 39801]
-    mul     r12, r12, r9
-    mul     r11, r12, r4
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r3, r12
-    lsr.w   r11, r11, #18               @ product, in [0, 14154]
-    strh.w  r11, [r0, #28]
-    add.w   r2, r2, r8                  @ biased, in [11714, 37442]
-    add.w   r6, r6, r8                  @ biased, in [11714, 37442]
-    add.w   lr, lr, r8                  @ biased, in [11714, 37442]
-    add.w   r7, r7, r8                  @ biased, in [11714, 37442]
-    ldrh.w  r12, [r1, #52]              @ twiddle
-    ldrh.w  r11, [r1, #54]              @ twiddle
-    ldrh.w  r8, [r1, #56]               @ twiddle
-    mul     r2, r2, r12
-    mul     r12, r2, r4
-    lsr.w   r12, r12, #14
-    mla     r12, r12, r3, r2
-    lsr.w   r12, r12, #18
-    mul     r6, r6, r11
+    mul     r5, r9, r4
+    lsr.w   r5, r5, #14
+    mla     r5, r5, r3, r9
+    lsrs    r5, r5, #18
+    ldr     r6, [sp, #8]                @ twiddle
+    ldr     r7, [sp, #0]                @ end of a
+    muls    r2, r6, r2
+    mul     r6, r2, r4
+    lsr.w   r6, r6, #14
+    mla     r6, r6, r3, r2
+    add     r6, r5, r6, lsr #18         @ sum, in [0, 28198]
+    strh.w  r6, [r0, #22]
+    rsb     r6, r6, r5, lsl #1          @ difference, within +-14099
+    add.w   r6, r6, r10                 @ biased, in [10479, 38677]
+    mul     r6, r6, r12
     mul     r2, r6, r4
     lsr.w   r2, r2, #14
     mla     r2, r2, r3, r6
-    add     r2, r12, r2, lsr #18        @ sum, in [0, 28088]
-    rsb     r12, r2, r12, lsl #1        @ difference, within +-14044
-    movw    r6, #0x5539                 @ barrett
-    movt    r6, #0x0005                 @ barrett
-    smmul   r11, r2, r6                 @ reduce
-    mls     r11, r11, r3, r2            @ reduce: same residue, in [0, 12288]
-    mul     lr, lr, r8
-    mul     r2, lr, r4
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r3, lr
-    lsr.w   r2, r2, #18
-    ldrh.w  lr, [r1, #58]               @ twiddle
-    mul     r7, r7, lr
-    mul     lr, r7, r4
-    lsr.w   lr, lr, #14
-    mla     lr, lr, r3, r7
-    add     lr, r2, lr, lsr #18         @ sum, in [0, 28088]
-    rsb     r2, lr, r2, lsl #1          @ difference, within +-14044
-    smmul   r6, lr, r6                  @ reduce
-    mls     r6, r6, r3, lr              @ reduce: same residue, in [0, 12288]
-    add.w   r7, r11, r6                 @ sum, in [0, 24576]
-    sub.w   r11, r11, r6                @ difference, within +-12288
-    strh.w  r7, [r0, #18]
-    add.w   r11, r11, r3                @ biased, in [1, 24577]
-    mul     r11, r11, r9
-    mul     r6, r11, r4
-    lsr.w   r6, r6, #14
-    mla     r6, r6, r3, r11
-    lsrs    r6, r6, #18                 @ product, in [0, 13440]
-    strh    r6, [r0, #26]
-    movw    r6, #24578                  @ bias
-    add.w   r12, r12, r6                @ biased, in [10534, 38622]
-    add.w   r2, r2, r6                  @ biased, in [10534, 38622]
-    mul     r12, r12, r10
-    mul     r7, r12, r4
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r3, r12
-    lsrs    r7, r7, #18
-    muls    r2, r5, r2
-    mul     r5, r2, r4
-    lsr.w   r5, r5, #14
-    mla     r5, r5, r3, r2
-    add     r5, r7, r5, lsr #18         @ sum, in [0, 28198]
-    rsb     r7, r5, r7, lsl #1          @ difference, within +-14099
-    strh    r5, [r0, #22]
-    adds    r7, r7, r6                  @ biased, in [10479, 38677]
-    mul     r7, r7, r9
-    mul     r2, r7, r4
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r3, r7
     lsrs    r2, r2, #18                 @ product, in [0, 14101]
     strh    r2, [r0, #30]
     adds    r0, #32
     adds    r1, #60
-    ldr.w   r2, [sp, #0]                @ end of a
-    cmp.w   r0, r2
+    cmp.w   r0, r7
     bne.w   .Lnewhope1024_m4_paper_ntt_1
 
     @ Pass 2: layers 3-5; montgomery-unsigned products; outputs in [0, 15464]
@@ -443,906 +440,909 @@ newhope1024_m4_paper_ntt:
     movt    r1, #:upper16:newhope1024_m4_paper_ntt_twiddles_2 @ twiddles
     sub.w   r0, r0, #2048
     add.w   r2, r0, #2048
-    str     r2, [sp, #8]                @ end of a
-    mov     r5, r1                      @ twiddles
-    mov     r1, r0                      @ a
-    mov     r0, r5                      @ twiddles
-    @ r1 = a   r0 = twiddles
+    str     r2, [sp, #8]                @ spill end of a
+    mov     r4, r0                      @ a
+    mov.w   r0, r1                      @ twiddles
+    @ r4 = a   r0 = twiddles
 .Lnewhope1024_m4_paper_ntt_2:           @ 16 turns
-    ldrh    r2, [r1, #0]
-    ldrh    r3, [r1, #16]
-    ldrh    r4, [r1, #32]
-    ldrh    r5, [r1, #48]
-    ldrh.w  r6, [r1, #64]
-    ldrh.w  r7, [r1, #80]
-    ldrh.w  r12, [r1, #96]
-    ldrh.w  lr, [r1, #112]
-    add.w   r8, r2, r3                  @ sum, in [0, 49152]
-    sub.w   r2, r2, r3                  @ difference, within +-24576
-    movw    r3, #0x5539                 @ barrett
-    movt    r3, #0x0005                 @ barrett
-    smmul   r9, r8, r3                  @ reduce
-    movw    r10, #12289                 @ modulus
-    mls     r9, r9, r10, r8             @ reduce: same residue, in [0, 12288]
-    add.w   r8, r4, r5                  @ sum, in [0, 49152]
-    sub.w   r4, r4, r5                  @ difference, within +-24576
-    smmul   r5, r8, r3                  @ reduce
-    mls     r5, r5, r10, r8             @ reduce: same residue, in [0, 12288]
-    add.w   r8, r6, r7                  @ sum, in [0, 49152]
+    ldrh    r1, [r4, #0]
+    ldrh    r2, [r4, #16]
+    ldrh    r3, [r4, #32]
+    ldrh    r5, [r4, #48]
+    ldrh.w  r6, [r4, #64]
+    ldrh.w  r7, [r4, #80]
+    ldrh.w  r12, [r4, #96]
+    ldrh.w  lr, [r4, #112]
+    ldrh.w  r8, [r0, #0]                @ twiddle
+    add.w   r9, r1, r2                  @ sum, in [0, 49152]
+    sub.w   r1, r1, r2                  @ difference, within +-24576
+    movw    r2, #0x5539                 @ barrett
+    movt    r2, #0x0005                 @ barrett
+    smmul   r10, r9, r2                 @ reduce
+    movw    r11, #12289                 @ modulus
+    mls     r10, r10, r11, r9           @ reduce: same residue, in [0, 12288]
+    add.w   r9, r3, r5                  @ sum, in [0, 49152]
+    sub.w   r3, r3, r5                  @ difference, within +-24576
+    smmul   r5, r9, r2                  @ reduce
+    mls     r5, r5, r11, r9             @ reduce: same residue, in [0, 12288]
+    add.w   r9, r6, r7                  @ sum, in [0, 49152]
     sub.w   r6, r6, r7                  @ difference, within +-24576
-    smmul   r7, r8, r3                  @ reduce
-    mls     r7, r7, r10, r8             @ reduce: same residue, in [0, 12288]
-    add.w   r8, r12, lr                 @ sum, in [0, 49152]
+    smmul   r7, r9, r2                  @ reduce
+    mls     r7, r7, r11, r9             @ reduce: same residue, in [0, 12288]
+    add.w   r9, r12, lr                 @ sum, in [0, 49152]
     sub.w   r12, r12, lr                @ difference, within +-24576
-    smmul   lr, r8, r3                  @ reduce
-    mls     lr, lr, r10, r8             @ reduce: same residue, in [0, 12288]
-    add.w   r8, r9, r5                  @ sum, in [0, 24576]
-    sub.w   r9, r9, r5                  @ difference, within +-12288
+    smmul   lr, r9, r2                  @ reduce
+    mls     lr, lr, r11, r9             @ reduce: same residue, in [0, 12288]
+    add.w   r9, r10, r5                 @ sum, in [0, 24576]
+    sub.w   r10, r10, r5                @ difference, within +-12288
     add.w   r5, r7, lr                  @ sum, in [0, 24576]
     sub.w   r7, r7, lr                  @ difference, within +-12288
-    add.w   lr, r8, r5                  @ sum, in [0, 49152]
-    sub.w   r8, r8, r5                  @ difference, within +-24576
-    smmul   r5, lr, r3                  @ reduce
-    mls     r5, r5, r10, lr             @ reduce: same residue, in [0, 12288]
-    strh.w  r5, [r1, #0]
+    add.w   lr, r9, r5                  @ sum, in [0, 49152]
+    sub.w   r9, r9, r5                  @ difference, within +-24576
+    smmul   r5, lr, r2                  @ reduce
+    mls     r5, r5, r11, lr             @ reduce: same residue, in [0, 12288]
+    strh.w  r5, [r4, #0]
     movw    r5, #24578                  @ bias
-    add.w   r8, r8, r5                  @ biased, in [2, 49154]
-    ldrh.w  lr, [r0, #0]                @ twiddle
-    mul     r8, r8, lr
-    movw    r11, #0xc000                @ qinv
-    movt    r11, #0x0bff                @ qinv
-    mul     r11, r8, r11
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r10, r8
-    lsr.w   r11, r11, #18               @ product, in [0, 14593]
-    strh.w  r11, [r1, #64]
-    add.w   r9, r9, r10                 @ biased, in [1, 24577]
-    add.w   r7, r7, r10                 @ biased, in [1, 24577]
-    ldrh.w  r8, [r0, #2]                @ twiddle
+    add.w   r9, r9, r5                  @ biased, in [2, 49154]
     mul     r9, r9, r8
-    movw    r11, #0xc000                @ qinv
-    movt    r11, #0x0bff                @ qinv
-    mul     r11, r9, r11
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r10, r9
-    lsr.w   r11, r11, #18
-    ldrh.w  r9, [r0, #4]                @ twiddle
-    mul     r7, r7, r9
-    str.w   r9, [sp, #0]                @ spill
+    movw    lr, #0xc000                 @ qinv
+    movt    lr, #0x0bff                 @ qinv
+    mul     lr, r9, lr
+    lsr.w   lr, lr, #14
+    mla     lr, lr, r11, r9
+    lsr.w   lr, lr, #18                 @ product, in [0, 14593]
+    strh.w  lr, [r4, #64]
+    add.w   r10, r10, r11               @ biased, in [1, 24577]
+    add.w   r7, r7, r11                 @ biased, in [1, 24577]
+    ldrh.w  lr, [r0, #2]                @ twiddle
+    mul     r10, r10, lr
     movw    r9, #0xc000                 @ qinv
     movt    r9, #0x0bff                 @ qinv
-    mul     r9, r7, r9
+    mul     r9, r10, r9
     lsr.w   r9, r9, #14
-    mla     r9, r9, r10, r7
-    add     r9, r11, r9, lsr #18        @ sum, in [0, 26880]
-    rsb     r11, r9, r11, lsl #1        @ difference, within +-13440
-    smmul   r7, r9, r3                  @ reduce
-    mls     r7, r7, r10, r9             @ reduce: same residue, in [0, 12288]
-    strh.w  r7, [r1, #32]
-    add.w   r11, r11, r5                @ biased, in [11138, 38018]
-    mul     r11, r11, lr
+    mla     r9, r9, r11, r10
+    lsr.w   r9, r9, #18
+    ldrh.w  r10, [r0, #4]               @ twiddle
+    mul     r7, r7, r10
+    str.w   r10, [sp, #0]               @ spill
+    movw    r10, #0xc000                @ qinv
+    movt    r10, #0x0bff                @ qinv
+    mul     r10, r7, r10
+    lsr.w   r10, r10, #14
+    mla     r10, r10, r11, r7
+    add     r10, r9, r10, lsr #18       @ sum, in [0, 26880]
+    rsb     r9, r10, r9, lsl #1         @ difference, within +-13440
+    smmul   r7, r10, r2                 @ reduce
+    mls     r7, r7, r11, r10            @ reduce: same residue, in [0, 12288]
+    strh.w  r7, [r4, #32]
+    add.w   r9, r9, r5                  @ biased, in [11138, 38018]
+    mul     r9, r9, r8
     movw    r7, #0xc000                 @ qinv
     movt    r7, #0x0bff                 @ qinv
-    mul     r9, r11, r7
-    lsr.w   r9, r9, #14
-    mla     r9, r9, r10, r11
-    lsr.w   r9, r9, #18                 @ product, in [0, 14071]
-    strh.w  r9, [r1, #96]
-    adds    r2, r2, r5                  @ biased, in [2, 49154]
-    adds    r4, r4, r5                  @ biased, in [2, 49154]
+    mul     r10, r9, r7
+    lsr.w   r10, r10, #14
+    mla     r10, r10, r11, r9
+    lsr.w   r10, r10, #18               @ product, in [0, 14071]
+    strh.w  r10, [r4, #96]
+    adds    r1, r1, r5                  @ biased, in [2, 49154]
+    adds    r3, r3, r5                  @ biased, in [2, 49154]
     add.w   r6, r6, r5                  @ biased, in [2, 49154]
-    add.w   r12, r12, r5                @ biased, in [2, 49154]
     ldrh.w  r9, [r0, #6]                @ twiddle
-    mul     r2, r2, r9
-    mul     r11, r2, r7
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r10, r2
-    lsr.w   r11, r11, #18
-    ldrh    r2, [r0, #8]                @ twiddle
-    muls    r4, r2, r4
-    muls    r7, r4, r7
+    ldrh.w  r10, [r0, #8]               @ twiddle
+    add.w   r12, r12, r5                @ biased, in [2, 49154]
+    mul     r1, r1, r9
+    muls    r7, r1, r7
     lsrs    r7, r7, #14
-    mla     r7, r7, r10, r4
-    add     r7, r11, r7, lsr #18        @ sum, in [0, 29186]
-    rsb     r11, r7, r11, lsl #1        @ difference, within +-14593
-    ldrh    r4, [r0, #10]               @ twiddle
-    muls    r6, r4, r6
-    str.w   r4, [sp, #4]                @ spill
-    movw    r4, #0xc000                 @ qinv
-    movt    r4, #0x0bff                 @ qinv
-    muls    r4, r6, r4
-    lsrs    r4, r4, #14
-    mla     r4, r4, r10, r6
-    lsrs    r4, r4, #18
-    ldrh    r6, [r0, #12]               @ twiddle
-    mul     r12, r12, r6
-    str.w   r0, [sp, #12]               @ spill
-    movw    r0, #0xc000                 @ qinv
-    movt    r0, #0x0bff                 @ qinv
-    mul     r0, r12, r0
-    lsr.w   r0, r0, #14
-    mla     r12, r0, r10, r12
-    add     r12, r4, r12, lsr #18       @ sum, in [0, 29186]
-    rsb     r4, r12, r4, lsl #1         @ difference, within +-14593
-    add.w   r0, r7, r12                 @ sum, in [0, 58372]
-    sub.w   r7, r7, r12                 @ difference, within +-29186
-    smmul   r12, r0, r3                 @ reduce
-    mls     r12, r12, r10, r0           @ reduce: same residue, in [0, 12288]
-    strh.w  r12, [r1, #16]
-    movw    r12, #36867                 @ bias
-    add.w   r7, r7, r12                 @ biased, in [7681, 66053]
-    mul     r7, r7, lr
-    movw    r0, #0xc000                 @ qinv
-    movt    r0, #0x0bff                 @ qinv
-    muls    r0, r7, r0
-    lsrs    r0, r0, #14
-    mla     r7, r0, r10, r7
-    lsr.w   r7, r7, #18                 @ product, in [0, 15385]
-    strh.w  r7, [r1, #80]
-    add.w   r11, r11, r5                @ biased, in [9985, 39171]
-    add.w   r4, r4, r5                  @ biased, in [9985, 39171]
-    mul     r11, r11, r8
-    movw    r7, #0xc000                 @ qinv
-    movt    r7, #0x0bff                 @ qinv
-    mul     r0, r11, r7
-    lsr.w   r0, r0, #14
-    mla     r11, r0, r10, r11
-    lsr.w   r11, r11, #18
-    ldr     r0, [sp, #0]                @ twiddle
-    muls    r4, r0, r4
-    muls    r7, r4, r7
-    lsrs    r7, r7, #14
-    mla     r7, r7, r10, r4
-    add     r7, r11, r7, lsr #18        @ sum, in [0, 28250]
-    rsb     r11, r7, r11, lsl #1        @ difference, within +-14125
-    smmul   r4, r7, r3                  @ reduce
-    mls     r4, r4, r10, r7             @ reduce: same residue, in [0, 12288]
-    strh.w  r4, [r1, #48]
-    add.w   r11, r11, r5                @ biased, in [10453, 38703]
-    mul     r11, r11, lr
-    movw    r4, #0xc000                 @ qinv
-    movt    r4, #0x0bff                 @ qinv
-    mul     r7, r11, r4
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r10, r11
-    lsr.w   r7, r7, #18                 @ product, in [0, 14103]
-    strh.w  r7, [r1, #112]
-    ldrh.w  r7, [r1, #2]
-    ldrh.w  r11, [r1, #18]
-    add.w   r12, r7, r11                @ sum, in [0, 49152]
-    sub.w   r7, r7, r11                 @ difference, within +-24576
-    smmul   r11, r12, r3                @ reduce
-    mls     r11, r11, r10, r12          @ reduce: same residue, in [0, 12288]
-    ldrh.w  r12, [r1, #34]
-    ldrh.w  r5, [r1, #50]
-    add.w   r0, r12, r5                 @ sum, in [0, 49152]
-    sub.w   r12, r12, r5                @ difference, within +-24576
-    smmul   r5, r0, r3                  @ reduce
-    mls     r5, r5, r10, r0             @ reduce: same residue, in [0, 12288]
-    ldrh.w  r0, [r1, #66]
-    str.w   r6, [sp, #16]               @ spill
-    ldrh.w  r6, [r1, #82]
-    str     r2, [sp, #20]               @ spill
-    adds    r2, r0, r6                  @ sum, in [0, 49152]
-    sub.w   r6, r0, r6                  @ difference, within +-24576
-    smmul   r0, r2, r3                  @ reduce
-    mls     r2, r0, r10, r2             @ reduce: same residue, in [0, 12288]
-    ldrh.w  r0, [r1, #98]
-    str.w   r9, [sp, #24]               @ spill
-    ldrh.w  r9, [r1, #114]
-    str.w   r6, [sp, #28]               @ spill
-    add.w   r6, r0, r9                  @ sum, in [0, 49152]
-    sub.w   r9, r0, r9                  @ difference, within +-24576
-    smmul   r0, r6, r3                  @ reduce
-    mls     r6, r0, r10, r6             @ reduce: same residue, in [0, 12288]
-    add.w   r0, r11, r5                 @ sum, in [0, 24576]
-    sub.w   r11, r11, r5                @ difference, within +-12288
-    adds    r5, r2, r6                  @ sum, in [0, 24576]
-    subs    r2, r2, r6                  @ difference, within +-12288
-    adds    r6, r0, r5                  @ sum, in [0, 49152]
-    subs    r5, r0, r5                  @ difference, within +-24576
-    smmul   r0, r6, r3                  @ reduce
-    mls     r6, r0, r10, r6             @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r1, #2]
-    movw    r6, #24578                  @ bias
-    add.w   r5, r5, r6                  @ biased, in [2, 49154]
-    mul     r5, r5, lr
-    mul     r0, r5, r4
-    lsr.w   r0, r0, #14
-    mla     r5, r0, r10, r5
-    lsr.w   r5, r5, #18                 @ product, in [0, 14593]
-    strh.w  r5, [r1, #66]
-    add.w   r11, r11, r10               @ biased, in [1, 24577]
-    add.w   r2, r2, r10                 @ biased, in [1, 24577]
-    mul     r11, r11, r8
-    mul     r5, r11, r4
-    lsr.w   r5, r5, #14
-    mla     r5, r5, r10, r11
-    lsr.w   r5, r5, #18
-    ldr.w   r11, [sp, #0]               @ twiddle
-    mul     r2, r2, r11
-    mul     r0, r2, r4
-    lsr.w   r0, r0, #14
-    mla     r2, r0, r10, r2
-    add     r2, r5, r2, lsr #18         @ sum, in [0, 26880]
-    rsb     r5, r2, r5, lsl #1          @ difference, within +-13440
-    smmul   r0, r2, r3                  @ reduce
-    mls     r2, r0, r10, r2             @ reduce: same residue, in [0, 12288]
-    strh    r2, [r1, #34]
-    adds    r5, r5, r6                  @ biased, in [11138, 38018]
-    mul     r5, r5, lr
-    mul     r2, r5, r4
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r10, r5
-    lsr.w   r2, r2, #18                 @ product, in [0, 14071]
-    strh.w  r2, [r1, #98]
-    add.w   r7, r7, r6                  @ biased, in [2, 49154]
-    add.w   r12, r12, r6                @ biased, in [2, 49154]
-    ldr     r2, [sp, #28]
-    adds    r2, r2, r6                  @ biased, in [2, 49154]
-    add.w   r9, r9, r6                  @ biased, in [2, 49154]
-    ldr     r5, [sp, #24]               @ twiddle
-    muls    r7, r5, r7
-    mul     r0, r7, r4
-    lsr.w   r0, r0, #14
-    mla     r7, r0, r10, r7
-    lsrs    r7, r7, #18
-    ldr     r0, [sp, #20]               @ twiddle
-    mul     r12, r12, r0
-    mul     r4, r12, r4
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r10, r12
-    add     r4, r7, r4, lsr #18         @ sum, in [0, 29186]
-    rsb     r7, r4, r7, lsl #1          @ difference, within +-14593
-    ldr.w   r12, [sp, #4]               @ twiddle
-    mul     r2, r2, r12
-    movw    r12, #0xc000                @ qinv
-    movt    r12, #0x0bff                @ qinv
-    mul     r12, r2, r12
-    lsr.w   r12, r12, #14
-    mla     r12, r12, r10, r2
-    lsr.w   r12, r12, #18
-    ldr.w   r2, [sp, #16]               @ twiddle
-    mul     r9, r9, r2
-    movw    r2, #0xc000                 @ qinv
-    movt    r2, #0x0bff                 @ qinv
-    mul     r2, r9, r2
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r10, r9
-    add     r2, r12, r2, lsr #18        @ sum, in [0, 29186]
-    rsb     r12, r2, r12, lsl #1        @ difference, within +-14593
-    add.w   r9, r4, r2                  @ sum, in [0, 58372]
-    sub.w   r4, r4, r2                  @ difference, within +-29186
-    smmul   r2, r9, r3                  @ reduce
-    mls     r2, r2, r10, r9             @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r1, #18]
-    movw    r2, #36867                  @ bias
-    add.w   r4, r4, r2                  @ biased, in [7681, 66053]
-    mul     r4, r4, lr
-    movw    r9, #0xc000                 @ qinv
-    movt    r9, #0x0bff                 @ qinv
-    mul     r9, r4, r9
-    lsr.w   r9, r9, #14
-    mla     r9, r9, r10, r4
-    lsr.w   r9, r9, #18                 @ product, in [0, 15385]
-    strh.w  r9, [r1, #82]
-    add.w   r7, r7, r6                  @ biased, in [9985, 39171]
-    add.w   r12, r12, r6                @ biased, in [9985, 39171]
-    mul     r7, r7, r8
-    movw    r4, #0xc000                 @ qinv
-    movt    r4, #0x0bff                 @ qinv
-    mul     r9, r7, r4
-    lsr.w   r9, r9, #14
-    mla     r9, r9, r10, r7
-    lsr.w   r9, r9, #18
-    mul     r12, r12, r11
-    mul     r7, r12, r4
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r10, r12
-    add     r7, r9, r7, lsr #18         @ sum, in [0, 28250]
-    rsb     r9, r7, r9, lsl #1          @ difference, within +-14125
-    smmul   r12, r7, r3                 @ reduce
-    mls     r12, r12, r10, r7           @ reduce: same residue, in [0, 12288]
-    strh.w  r12, [r1, #50]
-    add.w   r9, r9, r6                  @ biased, in [10453, 38703]
-    mul     r9, r9, lr
-    mul     r7, r9, r4
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r10, r9
-    lsr.w   r7, r7, #18                 @ product, in [0, 14103]
-    strh.w  r7, [r1, #114]
-    ldrh.w  r7, [r1, #4]
-    ldrh.w  r12, [r1, #20]
-    add.w   r9, r7, r12                 @ sum, in [0, 60892]
-    sub.w   r7, r7, r12                 @ difference, within +-30446
-    smmul   r12, r9, r3                 @ reduce
-    mls     r12, r12, r10, r9           @ reduce: same residue, in [0, 12288]
-    ldrh.w  r9, [r1, #36]
-    ldrh.w  r2, [r1, #52]
-    add.w   r0, r9, r2                  @ sum, in [0, 60892]
-    sub.w   r9, r9, r2                  @ difference, within +-30446
-    smmul   r2, r0, r3                  @ reduce
-    mls     r2, r2, r10, r0             @ reduce: same residue, in [0, 12288]
-    ldrh.w  r0, [r1, #68]
-    ldrh.w  r5, [r1, #84]
-    adds    r6, r0, r5                  @ sum, in [0, 60892]
-    subs    r5, r0, r5                  @ difference, within +-30446
-    smmul   r0, r6, r3                  @ reduce
-    mls     r6, r0, r10, r6             @ reduce: same residue, in [0, 12288]
-    ldrh.w  r0, [r1, #100]
-    ldrh.w  r11, [r1, #116]
-    str.w   r5, [sp, #28]               @ spill
-    add.w   r5, r0, r11                 @ sum, in [0, 60892]
-    sub.w   r11, r0, r11                @ difference, within +-30446
-    smmul   r0, r5, r3                  @ reduce
-    mls     r5, r0, r10, r5             @ reduce: same residue, in [0, 12288]
-    add.w   r0, r12, r2                 @ sum, in [0, 24576]
-    sub.w   r12, r12, r2                @ difference, within +-12288
-    adds    r2, r6, r5                  @ sum, in [0, 24576]
-    subs    r6, r6, r5                  @ difference, within +-12288
-    adds    r5, r0, r2                  @ sum, in [0, 49152]
-    subs    r2, r0, r2                  @ difference, within +-24576
-    smmul   r0, r5, r3                  @ reduce
-    mls     r5, r0, r10, r5             @ reduce: same residue, in [0, 12288]
-    strh.w  r5, [r1, #4]
-    movw    r5, #24578                  @ bias
-    add.w   r2, r2, r5                  @ biased, in [2, 49154]
-    mul     r2, r2, lr
-    mul     r0, r2, r4
-    lsr.w   r0, r0, #14
-    mla     r2, r0, r10, r2
-    lsr.w   r2, r2, #18                 @ product, in [0, 14593]
-    strh.w  r2, [r1, #68]
-    add.w   r12, r12, r10               @ biased, in [1, 24577]
-    add.w   r6, r6, r10                 @ biased, in [1, 24577]
-    mul     r12, r12, r8
-    mul     r2, r12, r4
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r10, r12
-    lsr.w   r2, r2, #18
-    ldr.w   r12, [sp, #0]               @ twiddle
-    mul     r6, r6, r12
-    mul     r0, r6, r4
-    lsr.w   r0, r0, #14
-    mla     r6, r0, r10, r6
-    add     r6, r2, r6, lsr #18         @ sum, in [0, 26880]
-    rsb     r2, r6, r2, lsl #1          @ difference, within +-13440
-    smmul   r0, r6, r3                  @ reduce
-    mls     r6, r0, r10, r6             @ reduce: same residue, in [0, 12288]
-    strh    r6, [r1, #36]
-    adds    r2, r2, r5                  @ biased, in [11138, 38018]
-    mul     r2, r2, lr
-    mul     r6, r2, r4
-    lsr.w   r6, r6, #14
-    mla     r6, r6, r10, r2
-    lsr.w   r6, r6, #18                 @ product, in [0, 14071]
-    strh.w  r6, [r1, #100]
-    movw    r2, #36867                  @ bias
-    add.w   r7, r7, r2                  @ biased, in [6421, 67313]
-    add.w   r9, r9, r2                  @ biased, in [6421, 67313]
-    ldr     r6, [sp, #28]
-    adds    r6, r6, r2                  @ biased, in [6421, 67313]
-    add.w   r11, r11, r2                @ biased, in [6421, 67313]
-    ldr     r0, [sp, #24]               @ twiddle
-    muls    r7, r0, r7
-    muls    r4, r7, r4
-    lsrs    r4, r4, #14
-    mla     r4, r4, r10, r7
-    lsrs    r4, r4, #18
-    ldr     r7, [sp, #20]               @ twiddle
-    mul     r9, r9, r7
-    movw    r7, #0xc000                 @ qinv
-    movt    r7, #0x0bff                 @ qinv
-    mul     r7, r9, r7
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r10, r9
-    add     r7, r4, r7, lsr #18         @ sum, in [0, 30888]
-    rsb     r4, r7, r4, lsl #1          @ difference, within +-15444
-    ldr.w   r9, [sp, #4]                @ twiddle
-    mul     r6, r6, r9
-    movw    r9, #0xc000                 @ qinv
-    movt    r9, #0x0bff                 @ qinv
-    mul     r9, r6, r9
-    lsr.w   r9, r9, #14
-    mla     r9, r9, r10, r6
-    lsr.w   r9, r9, #18
-    ldr.w   r6, [sp, #16]               @ twiddle
-    mul     r11, r11, r6
-    movw    r6, #0xc000                 @ qinv
-    movt    r6, #0x0bff                 @ qinv
-    mul     r6, r11, r6
-    lsr.w   r6, r6, #14
-    mla     r6, r6, r10, r11
-    add     r6, r9, r6, lsr #18         @ sum, in [0, 30888]
-    rsb     r9, r6, r9, lsl #1          @ difference, within +-15444
-    add.w   r11, r7, r6                 @ sum, in [0, 61776]
-    sub.w   r7, r7, r6                  @ difference, within +-30888
-    smmul   r6, r11, r3                 @ reduce
-    mls     r6, r6, r10, r11            @ reduce: same residue, in [0, 12288]
-    strh    r6, [r1, #20]
-    adds    r7, r7, r2                  @ biased, in [5979, 67755]
-    mul     r7, r7, lr
-    movw    r6, #0xc000                 @ qinv
-    movt    r6, #0x0bff                 @ qinv
-    mul     r11, r7, r6
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r10, r7
-    lsr.w   r11, r11, #18               @ product, in [0, 15464]
-    strh.w  r11, [r1, #84]
-    add.w   r4, r4, r5                  @ biased, in [9134, 40022]
-    add.w   r9, r9, r5                  @ biased, in [9134, 40022]
-    mul     r4, r4, r8
-    mul     r7, r4, r6
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r10, r4
+    mla     r7, r7, r11, r1
     lsr.w   r7, r7, #18
-    mul     r9, r9, r12
-    mul     r4, r9, r6
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r10, r9
-    add     r4, r7, r4, lsr #18         @ sum, in [0, 28328]
-    rsb     r7, r4, r7, lsl #1          @ difference, within +-14164
-    smmul   r9, r4, r3                  @ reduce
-    mls     r9, r9, r10, r4             @ reduce: same residue, in [0, 12288]
-    strh.w  r9, [r1, #52]
-    add.w   r7, r7, r5                  @ biased, in [10414, 38742]
-    mul     r7, r7, lr
-    mul     r4, r7, r6
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r10, r7
-    lsr.w   r4, r4, #18                 @ product, in [0, 14104]
-    strh.w  r4, [r1, #116]
-    ldrh    r4, [r1, #6]
-    ldrh    r7, [r1, #22]
-    add.w   r9, r4, r7                  @ sum, in [0, 60892]
-    sub.w   r4, r4, r7                  @ difference, within +-30446
-    smmul   r7, r9, r3                  @ reduce
-    mls     r7, r7, r10, r9             @ reduce: same residue, in [0, 12288]
-    ldrh.w  r9, [r1, #38]
-    ldrh.w  r11, [r1, #54]
-    add.w   r2, r9, r11                 @ sum, in [0, 60892]
-    sub.w   r9, r9, r11                 @ difference, within +-30446
-    smmul   r11, r2, r3                 @ reduce
-    mls     r11, r11, r10, r2           @ reduce: same residue, in [0, 12288]
-    ldrh.w  r2, [r1, #70]
-    ldrh.w  r0, [r1, #86]
-    adds    r5, r2, r0                  @ sum, in [0, 60892]
-    subs    r2, r2, r0                  @ difference, within +-30446
-    smmul   r0, r5, r3                  @ reduce
-    mls     r5, r0, r10, r5             @ reduce: same residue, in [0, 12288]
-    ldrh.w  r0, [r1, #102]
-    ldrh.w  r12, [r1, #118]
-    str.w   r2, [sp, #28]               @ spill
-    add.w   r2, r0, r12                 @ sum, in [0, 60892]
-    sub.w   r12, r0, r12                @ difference, within +-30446
-    smmul   r0, r2, r3                  @ reduce
-    mls     r2, r0, r10, r2             @ reduce: same residue, in [0, 12288]
-    add.w   r0, r7, r11                 @ sum, in [0, 24576]
-    sub.w   r7, r7, r11                 @ difference, within +-12288
-    add.w   r11, r5, r2                 @ sum, in [0, 24576]
-    sub.w   r5, r5, r2                  @ difference, within +-12288
-    add.w   r2, r0, r11                 @ sum, in [0, 49152]
-    sub.w   r11, r0, r11                @ difference, within +-24576
-    smmul   r0, r2, r3                  @ reduce
-    mls     r2, r0, r10, r2             @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r1, #6]
-    movw    r2, #24578                  @ bias
-    add.w   r11, r11, r2                @ biased, in [2, 49154]
-    mul     r11, r11, lr
-    mul     r0, r11, r6
-    lsr.w   r0, r0, #14
-    mla     r11, r0, r10, r11
-    lsr.w   r11, r11, #18               @ product, in [0, 14593]
-    strh.w  r11, [r1, #70]
-    add.w   r7, r7, r10                 @ biased, in [1, 24577]
-    add.w   r5, r5, r10                 @ biased, in [1, 24577]
-    mul     r7, r7, r8
-    mul     r11, r7, r6
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r10, r7
-    lsr.w   r11, r11, #18
-    ldr     r7, [sp, #0]                @ twiddle
-    muls    r5, r7, r5
-    mul     r0, r5, r6
-    lsr.w   r0, r0, #14
-    mla     r5, r0, r10, r5
-    add     r5, r11, r5, lsr #18        @ sum, in [0, 26880]
-    rsb     r11, r5, r11, lsl #1        @ difference, within +-13440
-    smmul   r0, r5, r3                  @ reduce
-    mls     r5, r0, r10, r5             @ reduce: same residue, in [0, 12288]
-    strh.w  r5, [r1, #38]
-    add.w   r11, r11, r2                @ biased, in [11138, 38018]
-    mul     r11, r11, lr
-    mul     r5, r11, r6
-    lsr.w   r5, r5, #14
-    mla     r5, r5, r10, r11
-    lsr.w   r5, r5, #18                 @ product, in [0, 14071]
-    strh.w  r5, [r1, #102]
-    movw    r5, #36867                  @ bias
-    add.w   r4, r4, r5                  @ biased, in [6421, 67313]
-    add.w   r9, r9, r5                  @ biased, in [6421, 67313]
-    ldr.w   r11, [sp, #28]
-    add.w   r11, r11, r5                @ biased, in [6421, 67313]
-    add.w   r12, r12, r5                @ biased, in [6421, 67313]
-    ldr     r0, [sp, #24]               @ twiddle
-    muls    r4, r0, r4
-    muls    r6, r4, r6
-    lsrs    r6, r6, #14
-    mla     r6, r6, r10, r4
-    lsrs    r6, r6, #18
-    ldr     r4, [sp, #20]               @ twiddle
-    mul     r9, r9, r4
-    movw    r2, #0xc000                 @ qinv
-    movt    r2, #0x0bff                 @ qinv
-    mul     r2, r9, r2
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r10, r9
-    add     r2, r6, r2, lsr #18         @ sum, in [0, 30888]
-    rsb     r6, r2, r6, lsl #1          @ difference, within +-15444
-    ldr.w   r9, [sp, #4]                @ twiddle
-    mul     r11, r11, r9
-    movw    r0, #0xc000                 @ qinv
-    movt    r0, #0x0bff                 @ qinv
-    mul     r0, r11, r0
-    lsr.w   r0, r0, #14
-    mla     r11, r0, r10, r11
-    lsr.w   r11, r11, #18
-    ldr.w   r0, [sp, #16]               @ twiddle
-    mul     r12, r12, r0
-    movw    r0, #0xc000                 @ qinv
-    movt    r0, #0x0bff                 @ qinv
-    mul     r0, r12, r0
-    lsr.w   r0, r0, #14
-    mla     r12, r0, r10, r12
-    add     r12, r11, r12, lsr #18      @ sum, in [0, 30888]
-    rsb     r11, r12, r11, lsl #1       @ difference, within +-15444
-    add.w   r0, r2, r12                 @ sum, in [0, 61776]
-    sub.w   r2, r2, r12                 @ difference, within +-30888
-    smmul   r12, r0, r3                 @ reduce
-    mls     r12, r12, r10, r0           @ reduce: same residue, in [0, 12288]
-    strh.w  r12, [r1, #22]
-    add.w   r2, r2, r5                  @ biased, in [5979, 67755]
-    mul     r2, r2, lr
-    movw    r12, #0xc000                @ qinv
-    movt    r12, #0x0bff                @ qinv
-    mul     r0, r2, r12
-    lsr.w   r0, r0, #14
-    mla     r2, r0, r10, r2
-    lsr.w   r2, r2, #18                 @ product, in [0, 15464]
-    strh.w  r2, [r1, #86]
-    movw    r2, #24578                  @ bias
-    add.w   r6, r6, r2                  @ biased, in [9134, 40022]
-    add.w   r11, r11, r2                @ biased, in [9134, 40022]
-    mul     r6, r6, r8
-    mul     r0, r6, r12
-    lsr.w   r0, r0, #14
-    mla     r6, r0, r10, r6
-    lsr.w   r6, r6, #18
-    mul     r11, r11, r7
-    mul     r0, r11, r12
-    lsr.w   r0, r0, #14
-    mla     r11, r0, r10, r11
-    add     r11, r6, r11, lsr #18       @ sum, in [0, 28328]
-    rsb     r6, r11, r6, lsl #1         @ difference, within +-14164
-    smmul   r0, r11, r3                 @ reduce
-    mls     r11, r0, r10, r11           @ reduce: same residue, in [0, 12288]
-    strh.w  r11, [r1, #54]
-    add.w   r6, r6, r2                  @ biased, in [10414, 38742]
-    mul     r6, r6, lr
-    mul     r11, r6, r12
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r10, r6
-    lsr.w   r11, r11, #18               @ product, in [0, 14104]
-    strh.w  r11, [r1, #118]
-    add.w   r6, r1, #8
-    add.w   r11, r6, #8
-    str.w   r8, [sp, #28]               @ twiddle
-    str.w   r11, [sp, #32]              @ end of a
-    @ r10 = modulus (12289)   r6 = a   r12 = qinv (0xbffc000)
-    @ r3 = barrett (0x55539)   r2 = bias (24578)   lr = twiddle
-.Lnewhope1024_m4_paper_ntt_3:           @ 2 turns
-    ldrh    r0, [r6, #0]
-    ldrh    r1, [r6, #16]
-    ldrh    r4, [r6, #32]
-    ldrh    r5, [r6, #48]
-    ldrh.w  r7, [r6, #64]
-    ldrh.w  r8, [r6, #80]
-    ldrh.w  r9, [r6, #96]
-    add.w   r11, r0, r1                 @ sum, in [0, 49152]
-    sub.w   r0, r0, r1                  @ difference, within +-24576
-    smmul   r1, r11, r3                 @ reduce
-    mls     r1, r1, r10, r11            @ reduce: same residue, in [0, 12288]
-    add.w   r11, r4, r5                 @ sum, in [0, 49152]
-    sub.w   r4, r4, r5                  @ difference, within +-24576
-    smmul   r5, r11, r3                 @ reduce
-    mls     r5, r5, r10, r11            @ reduce: same residue, in [0, 12288]
-    add.w   r11, r7, r8                 @ sum, in [0, 49152]
-    sub.w   r7, r7, r8                  @ difference, within +-24576
-    smmul   r8, r11, r3                 @ reduce
-    mls     r8, r8, r10, r11            @ reduce: same residue, in [0, 12288]
-    ldrh.w  r11, [r6, #112]
-    str.w   r7, [sp, #36]               @ spill
-    add.w   r7, r9, r11                 @ sum, in [0, 49152]
-    sub.w   r9, r9, r11                 @ difference, within +-24576
-    smmul   r11, r7, r3                 @ reduce
-    mls     r11, r11, r10, r7           @ reduce: same residue, in [0, 12288]
-    adds    r7, r1, r5                  @ sum, in [0, 24576]
-    subs    r1, r1, r5                  @ difference, within +-12288
-    add.w   r5, r8, r11                 @ sum, in [0, 24576]
-    sub.w   r8, r8, r11                 @ difference, within +-12288
-    add.w   r11, r7, r5                 @ sum, in [0, 49152]
-    sub.w   r7, r7, r5                  @ difference, within +-24576
-    smmul   r5, r11, r3                 @ reduce
-    mls     r5, r5, r10, r11            @ reduce: same residue, in [0, 12288]
-    strh    r5, [r6, #0]
-    adds    r7, r7, r2                  @ biased, in [2, 49154]
-    mul     r7, r7, lr
-    mul     r5, r7, r12
-    lsr.w   r5, r5, #14
-    mla     r5, r5, r10, r7
-    lsr.w   r5, r5, #18                 @ product, in [0, 14593]
-    strh.w  r5, [r6, #64]
-    add.w   r1, r1, r10                 @ biased, in [1, 24577]
-    add.w   r8, r8, r10                 @ biased, in [1, 24577]
-    ldr     r5, [sp, #28]               @ twiddle
-    muls    r1, r5, r1
-    mul     r7, r1, r12
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r10, r1
-    lsrs    r7, r7, #18
-    ldr     r1, [sp, #0]                @ twiddle
-    mul     r8, r8, r1
-    mul     r11, r8, r12
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r10, r8
-    add     r11, r7, r11, lsr #18       @ sum, in [0, 26880]
-    rsb     r7, r11, r7, lsl #1         @ difference, within +-13440
-    smmul   r8, r11, r3                 @ reduce
-    mls     r8, r8, r10, r11            @ reduce: same residue, in [0, 12288]
-    strh.w  r8, [r6, #32]
-    add.w   r7, r7, r2                  @ biased, in [11138, 38018]
-    mul     r7, r7, lr
-    mul     r8, r7, r12
-    lsr.w   r8, r8, #14
-    mla     r8, r8, r10, r7
-    lsr.w   r8, r8, #18                 @ product, in [0, 14071]
-    strh.w  r8, [r6, #96]
-    adds    r0, r0, r2                  @ biased, in [2, 49154]
-    adds    r4, r4, r2                  @ biased, in [2, 49154]
-    ldr     r7, [sp, #36]
-    adds    r7, r7, r2                  @ biased, in [2, 49154]
-    add.w   r9, r9, r2                  @ biased, in [2, 49154]
-    ldr.w   r8, [sp, #24]               @ twiddle
-    mul     r0, r0, r8
-    mul     r11, r0, r12
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r10, r0
-    lsr.w   r11, r11, #18
-    ldr     r0, [sp, #20]               @ twiddle
-    muls    r4, r0, r4
-    mul     r0, r4, r12
-    lsr.w   r0, r0, #14
-    mla     r0, r0, r10, r4
-    add     r0, r11, r0, lsr #18        @ sum, in [0, 29186]
-    rsb     r11, r0, r11, lsl #1        @ difference, within +-14593
-    ldr     r4, [sp, #4]                @ twiddle
-    muls    r7, r4, r7
-    mul     r4, r7, r12
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r10, r7
-    lsrs    r4, r4, #18
-    ldr     r7, [sp, #16]               @ twiddle
-    mul     r9, r9, r7
-    mul     r7, r9, r12
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r10, r9
-    add     r7, r4, r7, lsr #18         @ sum, in [0, 29186]
-    rsb     r4, r7, r4, lsl #1          @ difference, within +-14593
-    add.w   r9, r0, r7                  @ sum, in [0, 58372]
-    sub.w   r0, r0, r7                  @ difference, within +-29186
-    smmul   r7, r9, r3                  @ reduce
-    mls     r7, r7, r10, r9             @ reduce: same residue, in [0, 12288]
-    strh.w  r7, [r6, #16]
-    movw    r7, #36867                  @ bias
-    add.w   r0, r0, r7                  @ biased, in [7681, 66053]
-    mul     r0, r0, lr
-    mul     r9, r0, r12
-    lsr.w   r9, r9, #14
-    mla     r9, r9, r10, r0
-    lsr.w   r9, r9, #18                 @ product, in [0, 15385]
-    strh.w  r9, [r6, #80]
-    add.w   r11, r11, r2                @ biased, in [9985, 39171]
-    add.w   r4, r4, r2                  @ biased, in [9985, 39171]
-    mul     r11, r11, r5
-    mul     r0, r11, r12
-    lsr.w   r0, r0, #14
-    mla     r0, r0, r10, r11
-    lsrs    r0, r0, #18
-    muls    r4, r1, r4
-    mul     r9, r4, r12
-    lsr.w   r9, r9, #14
-    mla     r9, r9, r10, r4
-    add     r9, r0, r9, lsr #18         @ sum, in [0, 28250]
-    rsb     r0, r9, r0, lsl #1          @ difference, within +-14125
-    smmul   r4, r9, r3                  @ reduce
-    mls     r4, r4, r10, r9             @ reduce: same residue, in [0, 12288]
-    strh    r4, [r6, #48]
-    adds    r0, r0, r2                  @ biased, in [10453, 38703]
-    mul     r0, r0, lr
-    mul     r4, r0, r12
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r10, r0
-    lsrs    r4, r4, #18                 @ product, in [0, 14103]
-    ldrh    r0, [r6, #2]
-    ldrh.w  r9, [r6, #18]
-    ldrh.w  r11, [r6, #34]
-    ldrh.w  r7, [r6, #50]
-    ldrh.w  r8, [r6, #66]
-    ldrh.w  r1, [r6, #82]
-    ldrh.w  r5, [r6, #98]
-    strh.w  r4, [r6, #112]
-    add.w   r4, r0, r9                  @ sum, in [0, 49152]
-    sub.w   r0, r0, r9                  @ difference, within +-24576
-    smmul   r9, r4, r3                  @ reduce
-    mls     r9, r9, r10, r4             @ reduce: same residue, in [0, 12288]
-    add.w   r4, r11, r7                 @ sum, in [0, 49152]
-    sub.w   r11, r11, r7                @ difference, within +-24576
-    smmul   r7, r4, r3                  @ reduce
-    mls     r7, r7, r10, r4             @ reduce: same residue, in [0, 12288]
-    add.w   r4, r8, r1                  @ sum, in [0, 49152]
-    sub.w   r8, r8, r1                  @ difference, within +-24576
-    smmul   r1, r4, r3                  @ reduce
-    mls     r1, r1, r10, r4             @ reduce: same residue, in [0, 12288]
-    ldrh.w  r4, [r6, #114]
-    str.w   r8, [sp, #36]               @ spill
-    add.w   r8, r5, r4                  @ sum, in [0, 49152]
-    sub.w   r5, r5, r4                  @ difference, within +-24576
-    smmul   r4, r8, r3                  @ reduce
-    mls     r4, r4, r10, r8             @ reduce: same residue, in [0, 12288]
-    add.w   r8, r9, r7                  @ sum, in [0, 24576]
-    sub.w   r9, r9, r7                  @ difference, within +-12288
-    adds    r7, r1, r4                  @ sum, in [0, 24576]
-    subs    r1, r1, r4                  @ difference, within +-12288
-    add.w   r4, r8, r7                  @ sum, in [0, 49152]
-    sub.w   r8, r8, r7                  @ difference, within +-24576
-    smmul   r7, r4, r3                  @ reduce
-    mls     r7, r7, r10, r4             @ reduce: same residue, in [0, 12288]
-    strh.w  r7, [r6, #2]
-    add.w   r8, r8, r2                  @ biased, in [2, 49154]
-    mul     r8, r8, lr
-    mul     r4, r8, r12
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r10, r8
-    lsr.w   r4, r4, #18                 @ product, in [0, 14593]
-    strh.w  r4, [r6, #66]
-    add.w   r9, r9, r10                 @ biased, in [1, 24577]
-    add.w   r1, r1, r10                 @ biased, in [1, 24577]
-    ldr.w   r4, [sp, #28]               @ twiddle
-    mul     r9, r9, r4
-    mul     r7, r9, r12
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r10, r9
-    lsr.w   r7, r7, #18
-    ldr.w   r8, [sp, #0]                @ twiddle
-    mul     r1, r1, r8
-    mul     r9, r1, r12
-    lsr.w   r9, r9, #14
-    mla     r9, r9, r10, r1
-    add     r9, r7, r9, lsr #18         @ sum, in [0, 26880]
-    rsb     r7, r9, r7, lsl #1          @ difference, within +-13440
-    smmul   r1, r9, r3                  @ reduce
-    mls     r1, r1, r10, r9             @ reduce: same residue, in [0, 12288]
-    strh    r1, [r6, #34]
-    adds    r7, r7, r2                  @ biased, in [11138, 38018]
-    mul     r7, r7, lr
-    mul     r1, r7, r12
-    lsr.w   r1, r1, #14
-    mla     r1, r1, r10, r7
-    lsr.w   r1, r1, #18                 @ product, in [0, 14071]
-    strh.w  r1, [r6, #98]
-    add.w   r0, r0, r2                  @ biased, in [2, 49154]
-    add.w   r11, r11, r2                @ biased, in [2, 49154]
-    ldr     r1, [sp, #36]
-    adds    r1, r1, r2                  @ biased, in [2, 49154]
-    adds    r5, r5, r2                  @ biased, in [2, 49154]
-    ldr     r7, [sp, #24]               @ twiddle
-    mul     r0, r0, r7
-    mul     r9, r0, r12
-    lsr.w   r9, r9, #14
-    mla     r9, r9, r10, r0
-    lsr.w   r9, r9, #18
-    ldr.w   r0, [sp, #20]               @ twiddle
-    mul     r11, r11, r0
-    mul     r0, r11, r12
-    lsr.w   r0, r0, #14
-    mla     r0, r0, r10, r11
-    add     r0, r9, r0, lsr #18         @ sum, in [0, 29186]
-    rsb     r9, r0, r9, lsl #1          @ difference, within +-14593
-    ldr.w   r11, [sp, #4]               @ twiddle
-    mul     r1, r1, r11
-    mul     r7, r1, r12
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r10, r1
-    lsrs    r7, r7, #18
-    ldr     r1, [sp, #16]               @ twiddle
-    mul     r5, r5, r1
-    mul     r1, r5, r12
-    lsr.w   r1, r1, #14
-    mla     r1, r1, r10, r5
+    mul     r3, r3, r10
+    movw    r1, #0xc000                 @ qinv
+    movt    r1, #0x0bff                 @ qinv
+    muls    r1, r3, r1
+    lsrs    r1, r1, #14
+    mla     r1, r1, r11, r3
     add     r1, r7, r1, lsr #18         @ sum, in [0, 29186]
     rsb     r7, r1, r7, lsl #1          @ difference, within +-14593
-    adds    r5, r0, r1                  @ sum, in [0, 58372]
-    subs    r0, r0, r1                  @ difference, within +-29186
-    smmul   r1, r5, r3                  @ reduce
-    mls     r1, r1, r10, r5             @ reduce: same residue, in [0, 12288]
-    strh.w  r1, [r6, #18]
-    movw    r1, #36867                  @ bias
-    add.w   r0, r0, r1                  @ biased, in [7681, 66053]
-    mul     r0, r0, lr
-    mul     r1, r0, r12
-    lsr.w   r1, r1, #14
-    mla     r1, r1, r10, r0
-    lsr.w   r1, r1, #18                 @ product, in [0, 15385]
-    strh.w  r1, [r6, #82]
-    add.w   r9, r9, r2                  @ biased, in [9985, 39171]
-    add.w   r7, r7, r2                  @ biased, in [9985, 39171]
-    mul     r9, r9, r4
-    mul     r0, r9, r12
+    ldrh.w  r3, [r0, #10]               @ twiddle
+    str.w   r10, [sp, #4]               @ spill
+    ldrh.w  r10, [r0, #12]              @ twiddle
+    muls    r6, r3, r6
+    str     r0, [sp, #12]               @ spill
+    movw    r0, #0xc000                 @ qinv
+    movt    r0, #0x0bff                 @ qinv
+    muls    r0, r6, r0
+    lsrs    r0, r0, #14
+    mla     r6, r0, r11, r6
+    lsr.w   r6, r6, #18
+    mul     r12, r12, r10
+    movw    r0, #0xc000                 @ qinv
+    movt    r0, #0x0bff                 @ qinv
+    mul     r0, r12, r0
     lsr.w   r0, r0, #14
-    mla     r0, r0, r10, r9
-    lsr.w   r0, r0, #18
+    mla     r12, r0, r11, r12
+    add     r12, r6, r12, lsr #18       @ sum, in [0, 29186]
+    rsb     r6, r12, r6, lsl #1         @ difference, within +-14593
+    add.w   r0, r1, r12                 @ sum, in [0, 58372]
+    sub.w   r1, r1, r12                 @ difference, within +-29186
+    smmul   r12, r0, r2                 @ reduce
+    mls     r12, r12, r11, r0           @ reduce: same residue, in [0, 12288]
+    strh.w  r12, [r4, #16]
+    movw    r12, #36867                 @ bias
+    add.w   r1, r1, r12                 @ biased, in [7681, 66053]
+    mul     r1, r1, r8
+    movw    r0, #0xc000                 @ qinv
+    movt    r0, #0x0bff                 @ qinv
+    muls    r0, r1, r0
+    lsrs    r0, r0, #14
+    mla     r1, r0, r11, r1
+    lsr.w   r1, r1, #18                 @ product, in [0, 15385]
+    strh.w  r1, [r4, #80]
+    adds    r7, r7, r5                  @ biased, in [9985, 39171]
+    adds    r6, r6, r5                  @ biased, in [9985, 39171]
+    mul     r7, r7, lr
+    movw    r1, #0xc000                 @ qinv
+    movt    r1, #0x0bff                 @ qinv
+    mul     r0, r7, r1
+    lsr.w   r0, r0, #14
+    mla     r7, r0, r11, r7
+    lsrs    r7, r7, #18
+    ldrh    r0, [r4, #2]
+    ldrh.w  r12, [r4, #18]
+    str.w   r10, [sp, #16]              @ spill
+    ldrh.w  r10, [r4, #34]
+    str     r3, [sp, #20]               @ spill
+    ldr     r3, [sp, #0]                @ twiddle
+    muls    r6, r3, r6
+    muls    r1, r6, r1
+    lsr.w   r1, r1, #14
+    mla     r1, r1, r11, r6
+    add     r1, r7, r1, lsr #18         @ sum, in [0, 28250]
+    rsb     r7, r1, r7, lsl #1          @ difference, within +-14125
+    smmul   r6, r1, r2                  @ reduce
+    mls     r6, r6, r11, r1             @ reduce: same residue, in [0, 12288]
+    strh    r6, [r4, #48]
+    adds    r7, r7, r5                  @ biased, in [10453, 38703]
     mul     r7, r7, r8
-    mul     r1, r7, r12
+    movw    r1, #0xc000                 @ qinv
+    movt    r1, #0x0bff                 @ qinv
+    mul     r6, r7, r1
+    lsr.w   r6, r6, #14
+    mla     r6, r6, r11, r7
+    lsr.w   r6, r6, #18                 @ product, in [0, 14103]
+    strh.w  r6, [r4, #112]
+    add.w   r6, r0, r12                 @ sum, in [0, 49152]
+    sub.w   r12, r0, r12                @ difference, within +-24576
+    smmul   r7, r6, r2                  @ reduce
+    mls     r7, r7, r11, r6             @ reduce: same residue, in [0, 12288]
+    ldrh.w  r6, [r4, #50]
+    ldrh.w  r0, [r4, #66]
+    ldrh.w  r5, [r4, #82]
+    add.w   r3, r10, r6                 @ sum, in [0, 49152]
+    sub.w   r10, r10, r6                @ difference, within +-24576
+    smmul   r6, r3, r2                  @ reduce
+    mls     r6, r6, r11, r3             @ reduce: same residue, in [0, 12288]
+    adds    r3, r0, r5                  @ sum, in [0, 49152]
+    subs    r5, r0, r5                  @ difference, within +-24576
+    smmul   r0, r3, r2                  @ reduce
+    mls     r3, r0, r11, r3             @ reduce: same residue, in [0, 12288]
+    ldrh.w  r0, [r4, #98]
+    str.w   r9, [sp, #24]               @ spill
+    ldrh.w  r9, [r4, #114]
+    str.w   r5, [sp, #28]               @ spill
+    add.w   r5, r0, r9                  @ sum, in [0, 49152]
+    sub.w   r9, r0, r9                  @ difference, within +-24576
+    smmul   r0, r5, r2                  @ reduce
+    mls     r5, r0, r11, r5             @ reduce: same residue, in [0, 12288]
+    adds    r0, r7, r6                  @ sum, in [0, 24576]
+    subs    r7, r7, r6                  @ difference, within +-12288
+    adds    r6, r3, r5                  @ sum, in [0, 24576]
+    subs    r3, r3, r5                  @ difference, within +-12288
+    adds    r5, r0, r6                  @ sum, in [0, 49152]
+    subs    r6, r0, r6                  @ difference, within +-24576
+    smmul   r0, r5, r2                  @ reduce
+    mls     r5, r0, r11, r5             @ reduce: same residue, in [0, 12288]
+    strh.w  r5, [r4, #2]
+    movw    r5, #24578                  @ bias
+    add.w   r6, r6, r5                  @ biased, in [2, 49154]
+    mul     r6, r6, r8
+    mul     r0, r6, r1
+    lsr.w   r0, r0, #14
+    mla     r6, r0, r11, r6
+    lsr.w   r6, r6, #18                 @ product, in [0, 14593]
+    strh.w  r6, [r4, #66]
+    add.w   r7, r7, r11                 @ biased, in [1, 24577]
+    add.w   r3, r3, r11                 @ biased, in [1, 24577]
+    mul     r7, r7, lr
+    mul     r6, r7, r1
+    lsr.w   r6, r6, #14
+    mla     r6, r6, r11, r7
+    lsrs    r6, r6, #18
+    ldr     r7, [sp, #0]                @ twiddle
+    mul     r3, r3, r7
+    mul     r0, r3, r1
+    lsr.w   r0, r0, #14
+    mla     r3, r0, r11, r3
+    add     r3, r6, r3, lsr #18         @ sum, in [0, 26880]
+    rsb     r6, r3, r6, lsl #1          @ difference, within +-13440
+    smmul   r0, r3, r2                  @ reduce
+    mls     r3, r0, r11, r3             @ reduce: same residue, in [0, 12288]
+    strh    r3, [r4, #34]
+    adds    r6, r6, r5                  @ biased, in [11138, 38018]
+    mul     r6, r6, r8
+    mul     r3, r6, r1
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r6
+    lsr.w   r3, r3, #18                 @ product, in [0, 14071]
+    strh.w  r3, [r4, #98]
+    add.w   r12, r12, r5                @ biased, in [2, 49154]
+    add.w   r10, r10, r5                @ biased, in [2, 49154]
+    ldr     r3, [sp, #28]
+    adds    r3, r3, r5                  @ biased, in [2, 49154]
+    add.w   r9, r9, r5                  @ biased, in [2, 49154]
+    ldr.w   r6, [sp, #24]               @ twiddle
+    mul     r12, r12, r6
+    mul     r0, r12, r1
+    lsr.w   r0, r0, #14
+    mla     r12, r0, r11, r12
+    lsr.w   r12, r12, #18
+    ldr.w   r0, [sp, #4]                @ twiddle
+    mul     r10, r10, r0
+    mul     r1, r10, r1
     lsr.w   r1, r1, #14
-    mla     r1, r1, r10, r7
-    add     r1, r0, r1, lsr #18         @ sum, in [0, 28250]
-    rsb     r0, r1, r0, lsl #1          @ difference, within +-14125
-    smmul   r5, r1, r3                  @ reduce
-    mls     r5, r5, r10, r1             @ reduce: same residue, in [0, 12288]
-    strh    r5, [r6, #50]
-    adds    r0, r0, r2                  @ biased, in [10453, 38703]
-    mul     r0, r0, lr
-    mul     r1, r0, r12
+    mla     r1, r1, r11, r10
+    add     r1, r12, r1, lsr #18        @ sum, in [0, 29186]
+    rsb     r12, r1, r12, lsl #1        @ difference, within +-14593
+    ldr.w   r10, [sp, #20]              @ twiddle
+    mul     r3, r3, r10
+    movw    r10, #0xc000                @ qinv
+    movt    r10, #0x0bff                @ qinv
+    mul     r10, r3, r10
+    lsr.w   r10, r10, #14
+    mla     r10, r10, r11, r3
+    lsr.w   r10, r10, #18
+    ldr.w   r3, [sp, #16]               @ twiddle
+    mul     r9, r9, r3
+    movw    r3, #0xc000                 @ qinv
+    movt    r3, #0x0bff                 @ qinv
+    mul     r3, r9, r3
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r9
+    add     r3, r10, r3, lsr #18        @ sum, in [0, 29186]
+    rsb     r10, r3, r10, lsl #1        @ difference, within +-14593
+    add.w   r9, r1, r3                  @ sum, in [0, 58372]
+    sub.w   r1, r1, r3                  @ difference, within +-29186
+    smmul   r3, r9, r2                  @ reduce
+    mls     r3, r3, r11, r9             @ reduce: same residue, in [0, 12288]
+    strh.w  r3, [r4, #18]
+    movw    r3, #36867                  @ bias
+    add.w   r1, r1, r3                  @ biased, in [7681, 66053]
+    mul     r1, r1, r8
+    movw    r9, #0xc000                 @ qinv
+    movt    r9, #0x0bff                 @ qinv
+    mul     r9, r1, r9
+    lsr.w   r9, r9, #14
+    mla     r9, r9, r11, r1
+    lsr.w   r9, r9, #18                 @ product, in [0, 15385]
+    strh.w  r9, [r4, #82]
+    add.w   r12, r12, r5                @ biased, in [9985, 39171]
+    add.w   r10, r10, r5                @ biased, in [9985, 39171]
+    mul     r12, r12, lr
+    movw    r1, #0xc000                 @ qinv
+    movt    r1, #0x0bff                 @ qinv
+    mul     r9, r12, r1
+    lsr.w   r9, r9, #14
+    mla     r9, r9, r11, r12
+    lsr.w   r9, r9, #18
+    mul     r10, r10, r7
+    mul     r12, r10, r1
+    lsr.w   r12, r12, #14
+    mla     r12, r12, r11, r10
+    add     r12, r9, r12, lsr #18       @ sum, in [0, 28250]
+    rsb     r9, r12, r9, lsl #1         @ difference, within +-14125
+    smmul   r10, r12, r2                @ reduce
+    mls     r10, r10, r11, r12          @ reduce: same residue, in [0, 12288]
+    strh.w  r10, [r4, #50]
+    add.w   r9, r9, r5                  @ biased, in [10453, 38703]
+    mul     r9, r9, r8
+    mul     r12, r9, r1
+    lsr.w   r12, r12, #14
+    mla     r12, r12, r11, r9
+    lsr.w   r12, r12, #18               @ product, in [0, 14103]
+    ldrh.w  r9, [r4, #4]
+    ldrh.w  r10, [r4, #20]
+    ldrh    r3, [r4, #36]
+    ldrh    r0, [r4, #52]
+    ldrh.w  r6, [r4, #68]
+    strh.w  r12, [r4, #114]
+    add.w   r12, r9, r10                @ sum, in [0, 60892]
+    sub.w   r9, r9, r10                 @ difference, within +-30446
+    smmul   r10, r12, r2                @ reduce
+    mls     r10, r10, r11, r12          @ reduce: same residue, in [0, 12288]
+    add.w   r12, r3, r0                 @ sum, in [0, 60892]
+    sub.w   r3, r3, r0                  @ difference, within +-30446
+    smmul   r0, r12, r2                 @ reduce
+    mls     r12, r0, r11, r12           @ reduce: same residue, in [0, 12288]
+    ldrh.w  r0, [r4, #84]
+    ldrh.w  r5, [r4, #100]
+    adds    r7, r6, r0                  @ sum, in [0, 60892]
+    subs    r6, r6, r0                  @ difference, within +-30446
+    smmul   r0, r7, r2                  @ reduce
+    mls     r7, r0, r11, r7             @ reduce: same residue, in [0, 12288]
+    ldrh.w  r0, [r4, #116]
+    str     r6, [sp, #28]               @ spill
+    adds    r6, r5, r0                  @ sum, in [0, 60892]
+    sub.w   r5, r5, r0                  @ difference, within +-30446
+    smmul   r0, r6, r2                  @ reduce
+    mls     r6, r0, r11, r6             @ reduce: same residue, in [0, 12288]
+    add.w   r0, r10, r12                @ sum, in [0, 24576]
+    sub.w   r10, r10, r12               @ difference, within +-12288
+    add.w   r12, r7, r6                 @ sum, in [0, 24576]
+    sub.w   r7, r7, r6                  @ difference, within +-12288
+    add.w   r6, r0, r12                 @ sum, in [0, 49152]
+    sub.w   r12, r0, r12                @ difference, within +-24576
+    smmul   r0, r6, r2                  @ reduce
+    mls     r6, r0, r11, r6             @ reduce: same residue, in [0, 12288]
+    strh.w  r6, [r4, #4]
+    movw    r6, #24578                  @ bias
+    add.w   r12, r12, r6                @ biased, in [2, 49154]
+    mul     r12, r12, r8
+    mul     r0, r12, r1
+    lsr.w   r0, r0, #14
+    mla     r12, r0, r11, r12
+    lsr.w   r12, r12, #18               @ product, in [0, 14593]
+    strh.w  r12, [r4, #68]
+    add.w   r10, r10, r11               @ biased, in [1, 24577]
+    add.w   r7, r7, r11                 @ biased, in [1, 24577]
+    mul     r10, r10, lr
+    mul     r12, r10, r1
+    lsr.w   r12, r12, #14
+    mla     r12, r12, r11, r10
+    lsr.w   r12, r12, #18
+    ldr.w   r10, [sp, #0]               @ twiddle
+    mul     r7, r7, r10
+    mul     r0, r7, r1
+    lsr.w   r0, r0, #14
+    mla     r7, r0, r11, r7
+    add     r7, r12, r7, lsr #18        @ sum, in [0, 26880]
+    rsb     r12, r7, r12, lsl #1        @ difference, within +-13440
+    smmul   r0, r7, r2                  @ reduce
+    mls     r7, r0, r11, r7             @ reduce: same residue, in [0, 12288]
+    strh.w  r7, [r4, #36]
+    add.w   r12, r12, r6                @ biased, in [11138, 38018]
+    mul     r12, r12, r8
+    mul     r7, r12, r1
+    lsr.w   r7, r7, #14
+    mla     r7, r7, r11, r12
+    lsr.w   r7, r7, #18                 @ product, in [0, 14071]
+    strh.w  r7, [r4, #100]
+    movw    r7, #36867                  @ bias
+    add.w   r9, r9, r7                  @ biased, in [6421, 67313]
+    add.w   r3, r3, r7                  @ biased, in [6421, 67313]
+    ldr.w   r12, [sp, #28]
+    add.w   r12, r12, r7                @ biased, in [6421, 67313]
+    adds    r5, r5, r7                  @ biased, in [6421, 67313]
+    ldr     r0, [sp, #24]               @ twiddle
+    mul     r9, r9, r0
+    mul     r1, r9, r1
     lsr.w   r1, r1, #14
-    mla     r1, r1, r10, r0
-    lsr.w   r1, r1, #18                 @ product, in [0, 14103]
-    strh.w  r1, [r6, #114]
-    adds    r6, #4
+    mla     r1, r1, r11, r9
+    lsr.w   r1, r1, #18
+    ldr.w   r9, [sp, #4]                @ twiddle
+    mul     r3, r3, r9
+    movw    r9, #0xc000                 @ qinv
+    movt    r9, #0x0bff                 @ qinv
+    mul     r9, r3, r9
+    lsr.w   r9, r9, #14
+    mla     r9, r9, r11, r3
+    add     r9, r1, r9, lsr #18         @ sum, in [0, 30888]
+    rsb     r1, r9, r1, lsl #1          @ difference, within +-15444
+    ldr.w   r3, [sp, #20]               @ twiddle
+    mul     r12, r12, r3
+    movw    r3, #0xc000                 @ qinv
+    movt    r3, #0x0bff                 @ qinv
+    mul     r3, r12, r3
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r12
+    lsr.w   r3, r3, #18
+    ldr.w   r12, [sp, #16]              @ twiddle
+    mul     r5, r5, r12
+    movw    r12, #0xc000                @ qinv
+    movt    r12, #0x0bff                @ qinv
+    mul     r12, r5, r12
+    lsr.w   r12, r12, #14
+    mla     r12, r12, r11, r5
+    add     r12, r3, r12, lsr #18       @ sum, in [0, 30888]
+    rsb     r3, r12, r3, lsl #1         @ difference, within +-15444
+    add.w   r5, r9, r12                 @ sum, in [0, 61776]
+    sub.w   r9, r9, r12                 @ difference, within +-30888
+    smmul   r12, r5, r2                 @ reduce
+    mls     r12, r12, r11, r5           @ reduce: same residue, in [0, 12288]
+    strh.w  r12, [r4, #20]
+    add.w   r9, r9, r7                  @ biased, in [5979, 67755]
+    mul     r9, r9, r8
+    movw    r5, #0xc000                 @ qinv
+    movt    r5, #0x0bff                 @ qinv
+    mul     r12, r9, r5
+    lsr.w   r12, r12, #14
+    mla     r12, r12, r11, r9
+    lsr.w   r12, r12, #18               @ product, in [0, 15464]
+    strh.w  r12, [r4, #84]
+    adds    r1, r1, r6                  @ biased, in [9134, 40022]
+    adds    r3, r3, r6                  @ biased, in [9134, 40022]
+    mul     r1, r1, lr
+    mul     r12, r1, r5
+    lsr.w   r12, r12, #14
+    mla     r12, r12, r11, r1
+    lsr.w   r12, r12, #18
+    mul     r3, r3, r10
+    mul     r1, r3, r5
+    lsr.w   r1, r1, #14
+    mla     r1, r1, r11, r3
+    add     r1, r12, r1, lsr #18        @ sum, in [0, 28328]
+    rsb     r12, r1, r12, lsl #1        @ difference, within +-14164
+    smmul   r3, r1, r2                  @ reduce
+    mls     r3, r3, r11, r1             @ reduce: same residue, in [0, 12288]
+    strh.w  r3, [r4, #52]
+    add.w   r12, r12, r6                @ biased, in [10414, 38742]
+    mul     r12, r12, r8
+    mul     r1, r12, r5
+    lsr.w   r1, r1, #14
+    mla     r1, r1, r11, r12
+    lsrs    r1, r1, #18                 @ product, in [0, 14104]
+    ldrh    r3, [r4, #6]
+    ldrh.w  r12, [r4, #22]
+    ldrh.w  r9, [r4, #38]
+    ldrh.w  r7, [r4, #54]
+    ldrh.w  r0, [r4, #70]
+    strh.w  r1, [r4, #116]
+    add.w   r1, r3, r12                 @ sum, in [0, 60892]
+    sub.w   r3, r3, r12                 @ difference, within +-30446
+    smmul   r12, r1, r2                 @ reduce
+    mls     r12, r12, r11, r1           @ reduce: same residue, in [0, 12288]
+    add.w   r1, r9, r7                  @ sum, in [0, 60892]
+    sub.w   r9, r9, r7                  @ difference, within +-30446
+    smmul   r7, r1, r2                  @ reduce
+    mls     r7, r7, r11, r1             @ reduce: same residue, in [0, 12288]
+    ldrh.w  r1, [r4, #86]
+    ldrh.w  r6, [r4, #102]
+    add.w   r10, r0, r1                 @ sum, in [0, 60892]
+    sub.w   r1, r0, r1                  @ difference, within +-30446
+    smmul   r0, r10, r2                 @ reduce
+    mls     r10, r0, r11, r10           @ reduce: same residue, in [0, 12288]
+    ldrh.w  r0, [r4, #118]
+    str     r1, [sp, #28]               @ spill
+    adds    r1, r6, r0                  @ sum, in [0, 60892]
+    sub.w   r6, r6, r0                  @ difference, within +-30446
+    smmul   r0, r1, r2                  @ reduce
+    mls     r1, r0, r11, r1             @ reduce: same residue, in [0, 12288]
+    add.w   r0, r12, r7                 @ sum, in [0, 24576]
+    sub.w   r12, r12, r7                @ difference, within +-12288
+    add.w   r7, r10, r1                 @ sum, in [0, 24576]
+    sub.w   r10, r10, r1                @ difference, within +-12288
+    adds    r1, r0, r7                  @ sum, in [0, 49152]
+    subs    r7, r0, r7                  @ difference, within +-24576
+    smmul   r0, r1, r2                  @ reduce
+    mls     r1, r0, r11, r1             @ reduce: same residue, in [0, 12288]
+    strh.w  r1, [r4, #6]
+    movw    r1, #24578                  @ bias
+    add.w   r7, r7, r1                  @ biased, in [2, 49154]
+    mul     r7, r7, r8
+    mul     r0, r7, r5
+    lsr.w   r0, r0, #14
+    mla     r7, r0, r11, r7
+    lsr.w   r7, r7, #18                 @ product, in [0, 14593]
+    strh.w  r7, [r4, #70]
+    add.w   r12, r12, r11               @ biased, in [1, 24577]
+    add.w   r10, r10, r11               @ biased, in [1, 24577]
+    mul     r12, r12, lr
+    mul     r7, r12, r5
+    lsr.w   r7, r7, #14
+    mla     r7, r7, r11, r12
+    lsr.w   r7, r7, #18
+    ldr.w   r12, [sp, #0]               @ twiddle
+    mul     r10, r10, r12
+    mul     r0, r10, r5
+    lsr.w   r0, r0, #14
+    mla     r10, r0, r11, r10
+    add     r10, r7, r10, lsr #18       @ sum, in [0, 26880]
+    rsb     r7, r10, r7, lsl #1         @ difference, within +-13440
+    smmul   r0, r10, r2                 @ reduce
+    mls     r10, r0, r11, r10           @ reduce: same residue, in [0, 12288]
+    strh.w  r10, [r4, #38]
+    add.w   r7, r7, r1                  @ biased, in [11138, 38018]
+    mul     r7, r7, r8
+    mul     r10, r7, r5
+    lsr.w   r10, r10, #14
+    mla     r10, r10, r11, r7
+    lsr.w   r10, r10, #18               @ product, in [0, 14071]
+    strh.w  r10, [r4, #102]
+    movw    r7, #36867                  @ bias
+    add.w   r3, r3, r7                  @ biased, in [6421, 67313]
+    add.w   r9, r9, r7                  @ biased, in [6421, 67313]
+    ldr.w   r10, [sp, #28]
+    add.w   r10, r10, r7                @ biased, in [6421, 67313]
+    adds    r6, r6, r7                  @ biased, in [6421, 67313]
+    ldr     r0, [sp, #24]               @ twiddle
+    muls    r3, r0, r3
+    muls    r5, r3, r5
+    lsr.w   r5, r5, #14
+    mla     r5, r5, r11, r3
+    lsrs    r5, r5, #18
+    ldr     r3, [sp, #4]                @ twiddle
+    mul     r9, r9, r3
+    movw    r1, #0xc000                 @ qinv
+    movt    r1, #0x0bff                 @ qinv
+    mul     r1, r9, r1
+    lsr.w   r1, r1, #14
+    mla     r1, r1, r11, r9
+    add     r1, r5, r1, lsr #18         @ sum, in [0, 30888]
+    rsb     r5, r1, r5, lsl #1          @ difference, within +-15444
+    ldr.w   r9, [sp, #20]               @ twiddle
+    mul     r10, r10, r9
+    movw    r0, #0xc000                 @ qinv
+    movt    r0, #0x0bff                 @ qinv
+    mul     r0, r10, r0
+    lsr.w   r0, r0, #14
+    mla     r10, r0, r11, r10
+    lsr.w   r10, r10, #18
+    ldr     r0, [sp, #16]               @ twiddle
+    muls    r6, r0, r6
+    movw    r0, #0xc000                 @ qinv
+    movt    r0, #0x0bff                 @ qinv
+    muls    r0, r6, r0
+    lsrs    r0, r0, #14
+    mla     r6, r0, r11, r6
+    add     r6, r10, r6, lsr #18        @ sum, in [0, 30888]
+    rsb     r10, r6, r10, lsl #1        @ difference, within +-15444
+    adds    r0, r1, r6                  @ sum, in [0, 61776]
+    subs    r1, r1, r6                  @ difference, within +-30888
+    smmul   r6, r0, r2                  @ reduce
+    mls     r6, r6, r11, r0             @ reduce: same residue, in [0, 12288]
+    strh    r6, [r4, #22]
+    adds    r1, r1, r7                  @ biased, in [5979, 67755]
+    mul     r1, r1, r8
+    movw    r6, #0xc000                 @ qinv
+    movt    r6, #0x0bff                 @ qinv
+    mul     r0, r1, r6
+    lsr.w   r0, r0, #14
+    mla     r1, r0, r11, r1
+    lsr.w   r1, r1, #18                 @ product, in [0, 15464]
+    strh.w  r1, [r4, #86]
+    movw    r1, #24578                  @ bias
+    add.w   r5, r5, r1                  @ biased, in [9134, 40022]
+    add.w   r10, r10, r1                @ biased, in [9134, 40022]
+    mul     r5, r5, lr
+    mul     r0, r5, r6
+    lsr.w   r0, r0, #14
+    mla     r5, r0, r11, r5
+    lsr.w   r5, r5, #18
+    mul     r10, r10, r12
+    mul     r0, r10, r6
+    lsr.w   r0, r0, #14
+    mla     r10, r0, r11, r10
+    add     r10, r5, r10, lsr #18       @ sum, in [0, 28328]
+    rsb     r5, r10, r5, lsl #1         @ difference, within +-14164
+    smmul   r0, r10, r2                 @ reduce
+    mls     r10, r0, r11, r10           @ reduce: same residue, in [0, 12288]
+    strh.w  r10, [r4, #54]
+    add.w   r5, r5, r1                  @ biased, in [10414, 38742]
+    mul     r5, r5, r8
+    mul     r10, r5, r6
+    lsr.w   r10, r10, #14
+    mla     r10, r10, r11, r5
+    lsr.w   r10, r10, #18               @ product, in [0, 14104]
+    strh.w  r10, [r4, #118]
+    add.w   r5, r4, #8
+    add.w   r10, r5, #8
+    str.w   lr, [sp, #28]               @ spill twiddle
+    str.w   r10, [sp, #32]              @ spill end of a
+    @ r11 = modulus (12289)   r5 = a   r6 = qinv (0xbffc000)
+    @ r2 = barrett (0x55539)   r1 = bias (24578)   r8 = twiddle
+.Lnewhope1024_m4_paper_ntt_3:           @ 2 turns
+    ldrh    r0, [r5, #0]
+    ldrh    r3, [r5, #16]
+    ldrh    r4, [r5, #32]
+    ldrh    r7, [r5, #48]
+    ldrh.w  r12, [r5, #64]
+    ldrh.w  lr, [r5, #80]
+    ldrh.w  r9, [r5, #96]
+    add.w   r10, r0, r3                 @ sum, in [0, 49152]
+    sub.w   r0, r0, r3                  @ difference, within +-24576
+    smmul   r3, r10, r2                 @ reduce
+    mls     r3, r3, r11, r10            @ reduce: same residue, in [0, 12288]
+    add.w   r10, r4, r7                 @ sum, in [0, 49152]
+    sub.w   r4, r4, r7                  @ difference, within +-24576
+    smmul   r7, r10, r2                 @ reduce
+    mls     r7, r7, r11, r10            @ reduce: same residue, in [0, 12288]
+    add.w   r10, r12, lr                @ sum, in [0, 49152]
+    sub.w   r12, r12, lr                @ difference, within +-24576
+    str.w   r12, [sp, #36]              @ spill
+    smmul   r12, r10, r2                @ reduce
+    mls     r12, r12, r11, r10          @ reduce: same residue, in [0, 12288]
+    ldrh.w  lr, [r5, #112]
+    add.w   r10, r9, lr                 @ sum, in [0, 49152]
+    sub.w   r9, r9, lr                  @ difference, within +-24576
+    smmul   lr, r10, r2                 @ reduce
+    mls     lr, lr, r11, r10            @ reduce: same residue, in [0, 12288]
+    add.w   r10, r3, r7                 @ sum, in [0, 24576]
+    sub.w   r3, r3, r7                  @ difference, within +-12288
+    add.w   r7, r12, lr                 @ sum, in [0, 24576]
+    sub.w   r12, r12, lr                @ difference, within +-12288
+    add.w   lr, r10, r7                 @ sum, in [0, 49152]
+    sub.w   r10, r10, r7                @ difference, within +-24576
+    smmul   r7, lr, r2                  @ reduce
+    mls     r7, r7, r11, lr             @ reduce: same residue, in [0, 12288]
+    strh.w  r7, [r5, #0]
+    add.w   r10, r10, r1                @ biased, in [2, 49154]
+    mul     r10, r10, r8
+    mul     r7, r10, r6
+    lsr.w   r7, r7, #14
+    mla     r7, r7, r11, r10
+    lsr.w   r7, r7, #18                 @ product, in [0, 14593]
+    strh.w  r7, [r5, #64]
+    add.w   r3, r3, r11                 @ biased, in [1, 24577]
+    add.w   r12, r12, r11               @ biased, in [1, 24577]
+    ldr.w   r7, [sp, #28]               @ twiddle
+    ldr.w   lr, [sp, #0]                @ twiddle
+    mul     r3, r3, r7
+    mul     r10, r3, r6
+    lsr.w   r10, r10, #14
+    mla     r10, r10, r11, r3
+    lsr.w   r10, r10, #18
+    mul     r12, r12, lr
+    mul     r3, r12, r6
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r12
+    add     r3, r10, r3, lsr #18        @ sum, in [0, 26880]
+    rsb     r10, r3, r10, lsl #1        @ difference, within +-13440
+    smmul   r12, r3, r2                 @ reduce
+    mls     r12, r12, r11, r3           @ reduce: same residue, in [0, 12288]
+    strh.w  r12, [r5, #32]
+    add.w   r10, r10, r1                @ biased, in [11138, 38018]
+    mul     r10, r10, r8
+    mul     r3, r10, r6
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r10
+    lsr.w   r3, r3, #18                 @ product, in [0, 14071]
+    strh.w  r3, [r5, #96]
+    adds    r0, r0, r1                  @ biased, in [2, 49154]
+    adds    r4, r4, r1                  @ biased, in [2, 49154]
+    ldr.w   r3, [sp, #36]
+    ldr.w   r12, [sp, #24]              @ twiddle
+    ldr.w   r10, [sp, #4]               @ twiddle
+    add.w   r3, r3, r1                  @ biased, in [2, 49154]
+    add.w   r9, r9, r1                  @ biased, in [2, 49154]
+    mul     r0, r0, r12
+    mul     r12, r0, r6
+    lsr.w   r12, r12, #14
+    mla     r12, r12, r11, r0
+    lsr.w   r12, r12, #18
+    mul     r4, r4, r10
+    mul     r0, r4, r6
+    lsr.w   r0, r0, #14
+    mla     r0, r0, r11, r4
+    add     r0, r12, r0, lsr #18        @ sum, in [0, 29186]
+    rsb     r12, r0, r12, lsl #1        @ difference, within +-14593
+    ldr.w   r4, [sp, #20]               @ twiddle
+    ldr.w   r10, [sp, #16]              @ twiddle
+    mul     r3, r3, r4
+    mul     r4, r3, r6
+    lsr.w   r4, r4, #14
+    mla     r4, r4, r11, r3
+    lsr.w   r4, r4, #18
+    mul     r9, r9, r10
+    mul     r3, r9, r6
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r9
+    add     r3, r4, r3, lsr #18         @ sum, in [0, 29186]
+    rsb     r4, r3, r4, lsl #1          @ difference, within +-14593
+    add.w   r9, r0, r3                  @ sum, in [0, 58372]
+    sub.w   r0, r0, r3                  @ difference, within +-29186
+    smmul   r3, r9, r2                  @ reduce
+    mls     r3, r3, r11, r9             @ reduce: same residue, in [0, 12288]
+    strh.w  r3, [r5, #16]
+    movw    r3, #36867                  @ bias
+    add.w   r0, r0, r3                  @ biased, in [7681, 66053]
+    mul     r0, r0, r8
+    mul     r3, r0, r6
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r0
+    lsr.w   r3, r3, #18                 @ product, in [0, 15385]
+    strh.w  r3, [r5, #80]
+    add.w   r12, r12, r1                @ biased, in [9985, 39171]
+    add.w   r4, r4, r1                  @ biased, in [9985, 39171]
+    mul     r12, r12, r7
+    mul     r0, r12, r6
+    lsr.w   r0, r0, #14
+    mla     r0, r0, r11, r12
+    lsr.w   r0, r0, #18
+    mul     r4, r4, lr
+    mul     r3, r4, r6
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r4
+    add     r3, r0, r3, lsr #18         @ sum, in [0, 28250]
+    rsb     r0, r3, r0, lsl #1          @ difference, within +-14125
+    smmul   r4, r3, r2                  @ reduce
+    mls     r4, r4, r11, r3             @ reduce: same residue, in [0, 12288]
+    strh    r4, [r5, #48]
+    adds    r0, r0, r1                  @ biased, in [10453, 38703]
+    mul     r0, r0, r8
+    mul     r3, r0, r6
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r0
+    lsrs    r3, r3, #18                 @ product, in [0, 14103]
+    ldrh    r0, [r5, #2]
+    ldrh.w  r4, [r5, #18]
+    ldrh.w  r12, [r5, #34]
+    ldrh.w  r9, [r5, #50]
+    ldrh.w  r10, [r5, #66]
+    strh.w  r3, [r5, #112]
+    adds    r3, r0, r4                  @ sum, in [0, 49152]
+    subs    r0, r0, r4                  @ difference, within +-24576
+    str.w   r0, [sp, #36]               @ spill
+    smmul   r0, r3, r2                  @ reduce
+    mls     r0, r0, r11, r3             @ reduce: same residue, in [0, 12288]
+    add.w   r3, r12, r9                 @ sum, in [0, 49152]
+    sub.w   r12, r12, r9                @ difference, within +-24576
+    str.w   r12, [sp, #40]              @ spill
+    smmul   r4, r3, r2                  @ reduce
+    mls     r4, r4, r11, r3             @ reduce: same residue, in [0, 12288]
+    ldrh.w  r3, [r5, #82]
+    ldrh.w  r12, [r5, #98]
+    add.w   r9, r10, r3                 @ sum, in [0, 49152]
+    sub.w   r10, r10, r3                @ difference, within +-24576
+    str.w   r10, [sp, #44]              @ spill
+    smmul   r3, r9, r2                  @ reduce
+    mls     r3, r3, r11, r9             @ reduce: same residue, in [0, 12288]
+    ldrh.w  r9, [r5, #114]
+    add.w   r10, r12, r9                @ sum, in [0, 49152]
+    sub.w   r12, r12, r9                @ difference, within +-24576
+    smmul   r9, r10, r2                 @ reduce
+    mls     r9, r9, r11, r10            @ reduce: same residue, in [0, 12288]
+    add.w   r10, r0, r4                 @ sum, in [0, 24576]
+    sub.w   r0, r0, r4                  @ difference, within +-12288
+    add.w   r4, r3, r9                  @ sum, in [0, 24576]
+    sub.w   r3, r3, r9                  @ difference, within +-12288
+    add.w   r9, r10, r4                 @ sum, in [0, 49152]
+    sub.w   r10, r10, r4                @ difference, within +-24576
+    smmul   r4, r9, r2                  @ reduce
+    mls     r4, r4, r11, r9             @ reduce: same residue, in [0, 12288]
+    strh.w  r4, [r5, #2]
+    add.w   r10, r10, r1                @ biased, in [2, 49154]
+    mul     r10, r10, r8
+    mul     r4, r10, r6
+    lsr.w   r4, r4, #14
+    mla     r4, r4, r11, r10
+    lsr.w   r4, r4, #18                 @ product, in [0, 14593]
+    strh.w  r4, [r5, #66]
+    add.w   r0, r0, r11                 @ biased, in [1, 24577]
+    add.w   r3, r3, r11                 @ biased, in [1, 24577]
+    mul     r0, r0, r7
+    mul     r4, r0, r6
+    lsr.w   r4, r4, #14
+    mla     r4, r4, r11, r0
+    lsr.w   r4, r4, #18
+    mul     r3, r3, lr
+    mul     r0, r3, r6
+    lsr.w   r0, r0, #14
+    mla     r0, r0, r11, r3
+    add     r0, r4, r0, lsr #18         @ sum, in [0, 26880]
+    rsb     r4, r0, r4, lsl #1          @ difference, within +-13440
+    smmul   r3, r0, r2                  @ reduce
+    mls     r3, r3, r11, r0             @ reduce: same residue, in [0, 12288]
+    strh    r3, [r5, #34]
+    adds    r4, r4, r1                  @ biased, in [11138, 38018]
+    mul     r4, r4, r8
+    mul     r0, r4, r6
+    lsr.w   r0, r0, #14
+    mla     r0, r0, r11, r4
+    lsr.w   r0, r0, #18                 @ product, in [0, 14071]
+    strh.w  r0, [r5, #98]
+    ldr     r0, [sp, #36]
+    ldr     r3, [sp, #40]
+    ldr.w   r4, [sp, #44]
+    ldr.w   r9, [sp, #24]               @ twiddle
+    ldr.w   r10, [sp, #4]               @ twiddle
+    adds    r0, r0, r1                  @ biased, in [2, 49154]
+    adds    r3, r3, r1                  @ biased, in [2, 49154]
+    add.w   r4, r4, r1                  @ biased, in [2, 49154]
+    add.w   r12, r12, r1                @ biased, in [2, 49154]
+    mul     r0, r0, r9
+    mul     r9, r0, r6
+    lsr.w   r9, r9, #14
+    mla     r9, r9, r11, r0
+    lsr.w   r9, r9, #18
+    mul     r3, r3, r10
+    mul     r0, r3, r6
+    lsr.w   r0, r0, #14
+    mla     r0, r0, r11, r3
+    add     r0, r9, r0, lsr #18         @ sum, in [0, 29186]
+    rsb     r9, r0, r9, lsl #1          @ difference, within +-14593
+    ldr.w   r3, [sp, #20]               @ twiddle
+    ldr.w   r10, [sp, #16]              @ twiddle
+    mul     r4, r4, r3
+    mul     r3, r4, r6
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r4
+    lsr.w   r3, r3, #18
+    mul     r12, r12, r10
+    mul     r4, r12, r6
+    lsr.w   r4, r4, #14
+    mla     r4, r4, r11, r12
+    add     r4, r3, r4, lsr #18         @ sum, in [0, 29186]
+    rsb     r3, r4, r3, lsl #1          @ difference, within +-14593
+    add.w   r12, r0, r4                 @ sum, in [0, 58372]
+    sub.w   r0, r0, r4                  @ difference, within +-29186
+    smmul   r4, r12, r2                 @ reduce
+    mls     r4, r4, r11, r12            @ reduce: same residue, in [0, 12288]
+    strh.w  r4, [r5, #18]
+    movw    r4, #36867                  @ bias
+    add.w   r0, r0, r4                  @ biased, in [7681, 66053]
+    mul     r0, r0, r8
+    mul     r4, r0, r6
+    lsr.w   r4, r4, #14
+    mla     r4, r4, r11, r0
+    lsr.w   r4, r4, #18                 @ product, in [0, 15385]
+    strh.w  r4, [r5, #82]
+    add.w   r9, r9, r1                  @ biased, in [9985, 39171]
+    add.w   r3, r3, r1                  @ biased, in [9985, 39171]
+    mul     r9, r9, r7
+    mul     r0, r9, r6
+    lsr.w   r0, r0, #14
+    mla     r0, r0, r11, r9
+    lsr.w   r0, r0, #18
+    mul     r3, r3, lr
+    mul     r4, r3, r6
+    lsr.w   r4, r4, #14
+    mla     r4, r4, r11, r3
+    add     r4, r0, r4, lsr #18         @ sum, in [0, 28250]
+    rsb     r0, r4, r0, lsl #1          @ difference, within +-14125
+    smmul   r3, r4, r2                  @ reduce
+    mls     r3, r3, r11, r4             @ reduce: same residue, in [0, 12288]
+    strh    r3, [r5, #50]
+    adds    r0, r0, r1                  @ biased, in [10453, 38703]
+    mul     r0, r0, r8
+    mul     r3, r0, r6
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r0
+    lsr.w   r3, r3, #18                 @ product, in [0, 14103]
+    strh.w  r3, [r5, #114]
+    adds    r5, #4
     ldr     r0, [sp, #32]               @ end of a
-    cmp.w   r6, r0
+    cmp.w   r5, r0
     bne.w   .Lnewhope1024_m4_paper_ntt_3
-    add.w   r1, r6, #112
+    add.w   r4, r5, #112
     ldr     r0, [sp, #12]               @ twiddles
     adds    r0, #14
-    ldr.w   r2, [sp, #8]                @ end of a
-    cmp.w   r1, r2
+    ldr.w   r1, [sp, #8]                @ end of a
+    cmp.w   r4, r1
     bne.w   .Lnewhope1024_m4_paper_ntt_2
 
     @ Pass 3: layers 6-8; montgomery-unsigned products; outputs in [0, 30932]
     movw    r0, #:lower16:newhope1024_m4_paper_ntt_twiddles_3 @ twiddles
     movt    r0, #:upper16:newhope1024_m4_paper_ntt_twiddles_3 @ twiddles
-    sub.w   r1, r1, #2048
-    add.w   r2, r1, #2048
-    str     r2, [sp, #8]                @ end of a
-    mov     r12, r1                     @ a
+    sub.w   r4, r4, #2048
+    add.w   r1, r4, #2048
+    str     r1, [sp, #8]                @ spill end of a
+    mov     r12, r4                     @ a
     @ r0 = twiddles   r12 = a
 .Lnewhope1024_m4_paper_ntt_4:           @ 2 turns
-    ldrh    r1, [r0, #0]                @ twiddle
-    ldrh    r2, [r0, #2]                @ twiddle
-    ldrh    r3, [r0, #4]                @ twiddle
-    ldrh    r4, [r0, #6]                @ twiddle
-    ldrh    r5, [r0, #8]                @ twiddle
-    ldrh    r6, [r0, #10]               @ twiddle
-    ldrh.w  r7, [r0, #12]               @ twiddle
-    add.w   lr, r12, #128
-    str     r2, [sp, #0]                @ twiddle
-    str     r3, [sp, #4]                @ twiddle
-    str     r4, [sp, #12]               @ twiddle
-    str     r5, [sp, #16]               @ twiddle
-    str     r6, [sp, #20]               @ twiddle
-    str     r7, [sp, #24]               @ twiddle
-    str.w   lr, [sp, #28]               @ end of a
-    str.w   r0, [sp, #32]               @ twiddles
+    add.w   r1, r12, #128
+    ldrh    r2, [r0, #0]                @ twiddle
+    ldrh    r3, [r0, #2]                @ twiddle
+    ldrh    r4, [r0, #4]                @ twiddle
+    ldrh    r5, [r0, #6]                @ twiddle
+    ldrh    r6, [r0, #8]                @ twiddle
+    ldrh    r7, [r0, #10]               @ twiddle
+    ldrh.w  lr, [r0, #12]               @ twiddle
+    str     r3, [sp, #0]                @ spill twiddle
+    str     r4, [sp, #4]                @ spill twiddle
+    str     r5, [sp, #12]               @ spill twiddle
+    str     r6, [sp, #16]               @ spill twiddle
+    str.w   r7, [sp, #20]               @ spill twiddle
+    str.w   lr, [sp, #24]               @ spill twiddle
+    str     r1, [sp, #28]               @ spill end of a
+    str     r0, [sp, #32]               @ spill twiddles
     movw    r8, #12289                  @ modulus
     movw    r9, #0xc000                 @ qinv
     movt    r9, #0x0bff                 @ qinv
@@ -1350,18 +1350,18 @@ newhope1024_m4_paper_ntt:
     movw    r11, #0x5539                @ barrett
     movt    r11, #0x0005                @ barrett
     @ r8 = modulus (12289)   r9 = qinv (0xbffc000)   r12 = a
-    @ r10 = bias (24578)   r1 = twiddle   r11 = barrett (0x55539)
+    @ r10 = bias (24578)   r2 = twiddle   r11 = barrett (0x55539)
 .Lnewhope1024_m4_paper_ntt_5:           @ 32 turns
     ldrh.w  r0, [r12, #0]
-    ldrh.w  r2, [r12, #128]
+    ldrh.w  r1, [r12, #128]
     ldrh.w  r3, [r12, #256]
     ldrh.w  r4, [r12, #384]
     ldrh.w  r5, [r12, #512]
     ldrh.w  r6, [r12, #640]
     ldrh.w  r7, [r12, #768]
-    add.w   lr, r0, r2                  @ sum, in [0, 30928]
-    subs    r0, r0, r2                  @ difference, within +-15464
-    adds    r2, r3, r4                  @ sum, in [0, 30928]
+    add.w   lr, r0, r1                  @ sum, in [0, 30928]
+    subs    r0, r0, r1                  @ difference, within +-15464
+    adds    r1, r3, r4                  @ sum, in [0, 30928]
     subs    r3, r3, r4                  @ difference, within +-15464
     adds    r4, r5, r6                  @ sum, in [0, 30928]
     sub.w   r5, r5, r6                  @ difference, within +-15464
@@ -1369,61 +1369,61 @@ newhope1024_m4_paper_ntt:
     str     r5, [sp, #36]               @ spill
     adds    r5, r7, r6                  @ sum, in [0, 30928]
     sub.w   r7, r7, r6                  @ difference, within +-15464
-    add.w   r6, lr, r2                  @ sum, in [0, 61856]
-    sub.w   lr, lr, r2                  @ difference, within +-30928
-    smmul   r2, r6, r11                 @ reduce
-    mls     r2, r2, r8, r6              @ reduce: same residue, in [0, 12288]
+    add.w   r6, lr, r1                  @ sum, in [0, 61856]
+    sub.w   lr, lr, r1                  @ difference, within +-30928
+    smmul   r1, r6, r11                 @ reduce
+    mls     r1, r1, r8, r6              @ reduce: same residue, in [0, 12288]
     adds    r6, r4, r5                  @ sum, in [0, 61856]
     subs    r4, r4, r5                  @ difference, within +-30928
     smmul   r5, r6, r11                 @ reduce
     mls     r5, r5, r8, r6              @ reduce: same residue, in [0, 12288]
-    adds    r6, r2, r5                  @ sum, in [0, 24576]
-    subs    r2, r2, r5                  @ difference, within +-12288
+    add.w   r6, r1, r5                  @ sum, in [0, 24576]
     strh.w  r6, [r12, #0]
-    add.w   r2, r2, r8                  @ biased, in [1, 24577]
-    mul     r2, r2, r1
-    mul     r5, r2, r9
+    sub.w   r1, r1, r5                  @ difference, within +-12288
+    add.w   r1, r1, r8                  @ biased, in [1, 24577]
+    mul     r1, r1, r2
+    mul     r5, r1, r9
     lsr.w   r5, r5, #14
-    mla     r5, r5, r8, r2
+    mla     r5, r5, r8, r1
     lsr.w   r5, r5, #18                 @ product, in [0, 13440]
     strh.w  r5, [r12, #512]
-    movw    r2, #36867                  @ bias
-    add.w   lr, lr, r2                  @ biased, in [5939, 67795]
-    adds    r4, r4, r2                  @ biased, in [5939, 67795]
-    ldr     r5, [sp, #0]                @ twiddle
-    mul     lr, lr, r5
+    movw    r1, #36867                  @ bias
+    add.w   lr, lr, r1                  @ biased, in [5939, 67795]
+    adds    r4, r4, r1                  @ biased, in [5939, 67795]
+    ldr     r1, [sp, #0]                @ twiddle
+    ldr.w   r5, [sp, #4]                @ twiddle
+    mul     lr, lr, r1
     mul     r6, lr, r9
     lsr.w   r6, r6, #14
     mla     r6, r6, r8, lr
-    lsr.w   r6, r6, #18
-    ldr.w   lr, [sp, #4]                @ twiddle
-    mul     r4, r4, lr
-    mul     r2, r4, r9
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r8, r4
-    add     r2, r6, r2, lsr #18         @ sum, in [0, 30932]
-    rsb     r6, r2, r6, lsl #1          @ difference, within +-15466
-    strh.w  r2, [r12, #256]
-    add.w   r6, r6, r10                 @ biased, in [9112, 40044]
-    mul     r6, r6, r1
-    mul     r2, r6, r9
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r8, r6
-    lsr.w   r2, r2, #18                 @ product, in [0, 14166]
-    strh.w  r2, [r12, #768]
+    lsrs    r6, r6, #18
+    muls    r4, r5, r4
+    mul     lr, r4, r9
+    lsr.w   lr, lr, #14
+    mla     lr, lr, r8, r4
+    add     lr, r6, lr, lsr #18         @ sum, in [0, 30932]
+    strh.w  lr, [r12, #256]
+    rsb     lr, lr, r6, lsl #1          @ difference, within +-15466
+    add.w   lr, lr, r10                 @ biased, in [9112, 40044]
+    mul     lr, lr, r2
+    mul     r4, lr, r9
+    lsr.w   r4, r4, #14
+    mla     r4, r4, r8, lr
+    lsr.w   r4, r4, #18                 @ product, in [0, 14166]
+    strh.w  r4, [r12, #768]
     add.w   r0, r0, r10                 @ biased, in [9114, 40042]
     add.w   r3, r3, r10                 @ biased, in [9114, 40042]
-    ldr.w   r2, [sp, #36]
-    add.w   r2, r2, r10                 @ biased, in [9114, 40042]
+    ldr     r4, [sp, #36]
+    ldr     r6, [sp, #12]               @ twiddle
+    ldr.w   lr, [sp, #16]               @ twiddle
+    add.w   r4, r4, r10                 @ biased, in [9114, 40042]
     add.w   r7, r7, r10                 @ biased, in [9114, 40042]
-    ldr     r4, [sp, #12]               @ twiddle
-    muls    r0, r4, r0
+    mul     r0, r0, r6
     mul     r6, r0, r9
     lsr.w   r6, r6, #14
     mla     r6, r6, r8, r0
-    lsrs    r6, r6, #18
-    ldr     r0, [sp, #16]               @ twiddle
-    mul     r3, r3, r0
+    lsr.w   r6, r6, #18
+    mul     r3, r3, lr
     mul     r0, r3, r9
     lsr.w   r0, r0, #14
     mla     r0, r0, r8, r3
@@ -1431,82 +1431,84 @@ newhope1024_m4_paper_ntt:
     rsb     r6, r0, r6, lsl #1          @ difference, within +-14165
     smmul   r3, r0, r11                 @ reduce
     mls     r3, r3, r8, r0              @ reduce: same residue, in [0, 12288]
-    ldr     r0, [sp, #20]               @ twiddle
-    muls    r2, r0, r2
-    mul     r0, r2, r9
+    ldr.w   r0, [sp, #20]               @ twiddle
+    ldr.w   lr, [sp, #24]               @ twiddle
+    mul     r4, r4, r0
+    mul     r0, r4, r9
     lsr.w   r0, r0, #14
-    mla     r0, r0, r8, r2
-    lsrs    r0, r0, #18
-    ldr     r2, [sp, #24]               @ twiddle
-    mul     r7, r7, r2
-    mul     r2, r7, r9
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r8, r7
-    add     r2, r0, r2, lsr #18         @ sum, in [0, 28330]
-    rsb     r0, r2, r0, lsl #1          @ difference, within +-14165
-    smmul   r7, r2, r11                 @ reduce
-    mls     r7, r7, r8, r2              @ reduce: same residue, in [0, 12288]
-    adds    r2, r3, r7                  @ sum, in [0, 24576]
-    subs    r3, r3, r7                  @ difference, within +-12288
-    strh.w  r2, [r12, #128]
+    mla     r0, r0, r8, r4
+    lsr.w   r0, r0, #18
+    mul     r7, r7, lr
+    mul     r4, r7, r9
+    lsr.w   r4, r4, #14
+    mla     r4, r4, r8, r7
+    add     r4, r0, r4, lsr #18         @ sum, in [0, 28330]
+    rsb     r0, r4, r0, lsl #1          @ difference, within +-14165
+    smmul   r7, r4, r11                 @ reduce
+    mls     r7, r7, r8, r4              @ reduce: same residue, in [0, 12288]
+    add.w   r4, r3, r7                  @ sum, in [0, 24576]
+    strh.w  r4, [r12, #128]
+    sub.w   r3, r3, r7                  @ difference, within +-12288
     add.w   r3, r3, r8                  @ biased, in [1, 24577]
-    mul     r3, r3, r1
-    mul     r2, r3, r9
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r8, r3
-    lsr.w   r2, r2, #18                 @ product, in [0, 13440]
-    strh.w  r2, [r12, #640]
+    mul     r3, r3, r2
+    mul     r4, r3, r9
+    lsr.w   r4, r4, #14
+    mla     r4, r4, r8, r3
+    lsr.w   r4, r4, #18                 @ product, in [0, 13440]
+    strh.w  r4, [r12, #640]
     add.w   r6, r6, r10                 @ biased, in [10413, 38743]
     add.w   r0, r0, r10                 @ biased, in [10413, 38743]
-    mul     r6, r6, r5
-    mul     r2, r6, r9
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r8, r6
-    lsr.w   r2, r2, #18
-    mul     r0, r0, lr
-    mul     r3, r0, r9
+    mul     r6, r6, r1
+    mul     r3, r6, r9
     lsr.w   r3, r3, #14
-    mla     r3, r3, r8, r0
-    add     r3, r2, r3, lsr #18         @ sum, in [0, 28210]
-    rsb     r2, r3, r2, lsl #1          @ difference, within +-14105
-    strh.w  r3, [r12, #384]
-    add.w   r2, r2, r10                 @ biased, in [10473, 38683]
-    mul     r2, r2, r1
-    mul     r0, r2, r9
+    mla     r3, r3, r8, r6
+    lsrs    r3, r3, #18
+    muls    r0, r5, r0
+    mul     r4, r0, r9
+    lsr.w   r4, r4, #14
+    mla     r4, r4, r8, r0
+    add     r4, r3, r4, lsr #18         @ sum, in [0, 28210]
+    strh.w  r4, [r12, #384]
+    rsb     r4, r4, r3, lsl #1          @ difference, within +-14105
+    add.w   r4, r4, r10                 @ biased, in [10473, 38683]
+    mul     r4, r4, r2
+    mul     r0, r4, r9
     lsr.w   r0, r0, #14
-    mla     r0, r0, r8, r2
+    mla     r0, r0, r8, r4
     lsr.w   r0, r0, #18                 @ product, in [0, 14102]
-    ldrh.w  r2, [r12, #2]
-    ldrh.w  r3, [r12, #130]
+    ldrh.w  r3, [r12, #2]
+    ldrh.w  r4, [r12, #130]
     ldrh.w  r6, [r12, #258]
     ldrh.w  r7, [r12, #386]
-    ldrh.w  r4, [r12, #514]
-    ldrh.w  lr, [r12, #642]
-    ldrh.w  r5, [r12, #770]
+    ldrh.w  lr, [r12, #514]
     strh.w  r0, [r12, #896]
-    adds    r0, r2, r3                  @ sum, in [0, 30928]
-    subs    r2, r2, r3                  @ difference, within +-15464
+    adds    r0, r3, r4                  @ sum, in [0, 30928]
+    subs    r3, r3, r4                  @ difference, within +-15464
+    str     r3, [sp, #36]               @ spill
     adds    r3, r6, r7                  @ sum, in [0, 30928]
-    subs    r6, r6, r7                  @ difference, within +-15464
-    add.w   r7, r4, lr                  @ sum, in [0, 30928]
-    sub.w   r4, r4, lr                  @ difference, within +-15464
-    ldrh.w  lr, [r12, #898]
-    str.w   r4, [sp, #36]               @ spill
-    add.w   r4, r5, lr                  @ sum, in [0, 30928]
-    sub.w   r5, r5, lr                  @ difference, within +-15464
-    add.w   lr, r0, r3                  @ sum, in [0, 61856]
+    sub.w   r6, r6, r7                  @ difference, within +-15464
+    ldrh.w  r4, [r12, #642]
+    ldrh.w  r7, [r12, #770]
+    str.w   r6, [sp, #40]               @ spill
+    add.w   r6, lr, r4                  @ sum, in [0, 30928]
+    sub.w   lr, lr, r4                  @ difference, within +-15464
+    ldrh.w  r4, [r12, #898]
+    str.w   lr, [sp, #44]               @ spill
+    add.w   lr, r7, r4                  @ sum, in [0, 30928]
+    subs    r7, r7, r4                  @ difference, within +-15464
+    adds    r4, r0, r3                  @ sum, in [0, 61856]
     sub.w   r0, r0, r3                  @ difference, within +-30928
-    smmul   r3, lr, r11                 @ reduce
-    mls     r3, r3, r8, lr              @ reduce: same residue, in [0, 12288]
-    add.w   lr, r7, r4                  @ sum, in [0, 61856]
-    sub.w   r7, r7, r4                  @ difference, within +-30928
-    smmul   r4, lr, r11                 @ reduce
-    mls     r4, r4, r8, lr              @ reduce: same residue, in [0, 12288]
-    add.w   lr, r3, r4                  @ sum, in [0, 24576]
-    sub.w   r3, r3, r4                  @ difference, within +-12288
-    strh.w  lr, [r12, #2]
+    smmul   r3, r4, r11                 @ reduce
+    mls     r3, r3, r8, r4              @ reduce: same residue, in [0, 12288]
+    add.w   r4, r6, lr                  @ sum, in [0, 61856]
+    sub.w   r6, r6, lr                  @ difference, within +-30928
+    smmul   lr, r4, r11                 @ reduce
+    mls     lr, lr, r8, r4              @ reduce: same residue, in [0, 12288]
+    add.w   r4, r3, lr                  @ sum, in [0, 24576]
+    strh.w  r4, [r12, #2]
+    sub.w   r3, r3, lr                  @ difference, within +-12288
     add.w   r3, r3, r8                  @ biased, in [1, 24577]
-    mul     r3, r3, r1
+    mul     r3, r3, r2
     mul     r4, r3, r9
     lsr.w   r4, r4, #14
     mla     r4, r4, r8, r3
@@ -1514,97 +1516,97 @@ newhope1024_m4_paper_ntt:
     strh.w  r4, [r12, #514]
     movw    r3, #36867                  @ bias
     adds    r0, r0, r3                  @ biased, in [5939, 67795]
-    adds    r7, r7, r3                  @ biased, in [5939, 67795]
-    ldr     r3, [sp, #0]                @ twiddle
-    muls    r0, r3, r0
-    mul     r4, r0, r9
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r8, r0
-    lsrs    r4, r4, #18
-    ldr     r0, [sp, #4]                @ twiddle
-    mul     r7, r7, r0
-    mul     lr, r7, r9
-    lsr.w   lr, lr, #14
-    mla     lr, lr, r8, r7
-    add     lr, r4, lr, lsr #18         @ sum, in [0, 30932]
-    rsb     r4, lr, r4, lsl #1          @ difference, within +-15466
-    strh.w  lr, [r12, #258]
-    add.w   r4, r4, r10                 @ biased, in [9112, 40044]
-    mul     r4, r4, r1
-    mul     r7, r4, r9
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r8, r4
-    lsr.w   r7, r7, #18                 @ product, in [0, 14166]
-    strh.w  r7, [r12, #770]
-    add.w   r2, r2, r10                 @ biased, in [9114, 40042]
-    add.w   r6, r6, r10                 @ biased, in [9114, 40042]
-    ldr.w   r4, [sp, #36]
+    adds    r6, r6, r3                  @ biased, in [5939, 67795]
+    mul     r0, r0, r1
+    mul     r3, r0, r9
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r8, r0
+    lsrs    r3, r3, #18
+    muls    r6, r5, r6
+    mul     r0, r6, r9
+    lsr.w   r0, r0, #14
+    mla     r0, r0, r8, r6
+    add     r0, r3, r0, lsr #18         @ sum, in [0, 30932]
+    strh.w  r0, [r12, #258]
+    rsb     r0, r0, r3, lsl #1          @ difference, within +-15466
+    add.w   r0, r0, r10                 @ biased, in [9112, 40044]
+    mul     r0, r0, r2
+    mul     r3, r0, r9
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r8, r0
+    lsr.w   r3, r3, #18                 @ product, in [0, 14166]
+    strh.w  r3, [r12, #770]
+    ldr     r0, [sp, #36]
+    ldr     r3, [sp, #40]
+    ldr     r4, [sp, #44]
+    ldr     r6, [sp, #12]               @ twiddle
+    ldr.w   lr, [sp, #16]               @ twiddle
+    add.w   r0, r0, r10                 @ biased, in [9114, 40042]
+    add.w   r3, r3, r10                 @ biased, in [9114, 40042]
     add.w   r4, r4, r10                 @ biased, in [9114, 40042]
-    add.w   r5, r5, r10                 @ biased, in [9114, 40042]
-    ldr     r7, [sp, #12]               @ twiddle
-    muls    r2, r7, r2
-    mul     lr, r2, r9
-    lsr.w   lr, lr, #14
-    mla     lr, lr, r8, r2
-    lsr.w   lr, lr, #18
-    ldr     r2, [sp, #16]               @ twiddle
-    muls    r6, r2, r6
-    mul     r2, r6, r9
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r8, r6
-    add     r2, lr, r2, lsr #18         @ sum, in [0, 28330]
-    rsb     lr, r2, lr, lsl #1          @ difference, within +-14165
-    smmul   r6, r2, r11                 @ reduce
-    mls     r6, r6, r8, r2              @ reduce: same residue, in [0, 12288]
-    ldr     r2, [sp, #20]               @ twiddle
-    muls    r4, r2, r4
-    mul     r2, r4, r9
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r8, r4
-    lsrs    r2, r2, #18
-    ldr     r4, [sp, #24]               @ twiddle
-    mul     r5, r5, r4
-    mul     r4, r5, r9
+    add.w   r7, r7, r10                 @ biased, in [9114, 40042]
+    mul     r0, r0, r6
+    mul     r6, r0, r9
+    lsr.w   r6, r6, #14
+    mla     r6, r6, r8, r0
+    lsr.w   r6, r6, #18
+    mul     r3, r3, lr
+    mul     r0, r3, r9
+    lsr.w   r0, r0, #14
+    mla     r0, r0, r8, r3
+    add     r0, r6, r0, lsr #18         @ sum, in [0, 28330]
+    rsb     r6, r0, r6, lsl #1          @ difference, within +-14165
+    smmul   r3, r0, r11                 @ reduce
+    mls     r3, r3, r8, r0              @ reduce: same residue, in [0, 12288]
+    ldr.w   r0, [sp, #20]               @ twiddle
+    ldr.w   lr, [sp, #24]               @ twiddle
+    mul     r4, r4, r0
+    mul     r0, r4, r9
+    lsr.w   r0, r0, #14
+    mla     r0, r0, r8, r4
+    lsr.w   r0, r0, #18
+    mul     r7, r7, lr
+    mul     r4, r7, r9
     lsr.w   r4, r4, #14
-    mla     r4, r4, r8, r5
-    add     r4, r2, r4, lsr #18         @ sum, in [0, 28330]
-    rsb     r2, r4, r2, lsl #1          @ difference, within +-14165
-    smmul   r5, r4, r11                 @ reduce
-    mls     r5, r5, r8, r4              @ reduce: same residue, in [0, 12288]
-    adds    r4, r6, r5                  @ sum, in [0, 24576]
-    subs    r6, r6, r5                  @ difference, within +-12288
+    mla     r4, r4, r8, r7
+    add     r4, r0, r4, lsr #18         @ sum, in [0, 28330]
+    rsb     r0, r4, r0, lsl #1          @ difference, within +-14165
+    smmul   r7, r4, r11                 @ reduce
+    mls     r7, r7, r8, r4              @ reduce: same residue, in [0, 12288]
+    add.w   r4, r3, r7                  @ sum, in [0, 24576]
     strh.w  r4, [r12, #130]
-    add.w   r6, r6, r8                  @ biased, in [1, 24577]
-    mul     r6, r6, r1
-    mul     r4, r6, r9
+    sub.w   r3, r3, r7                  @ difference, within +-12288
+    add.w   r3, r3, r8                  @ biased, in [1, 24577]
+    mul     r3, r3, r2
+    mul     r4, r3, r9
     lsr.w   r4, r4, #14
-    mla     r4, r4, r8, r6
+    mla     r4, r4, r8, r3
     lsr.w   r4, r4, #18                 @ product, in [0, 13440]
     strh.w  r4, [r12, #642]
-    add.w   lr, lr, r10                 @ biased, in [10413, 38743]
-    add.w   r2, r2, r10                 @ biased, in [10413, 38743]
-    mul     lr, lr, r3
-    mul     r4, lr, r9
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r8, lr
-    lsrs    r4, r4, #18
-    muls    r2, r0, r2
-    mul     r5, r2, r9
-    lsr.w   r5, r5, #14
-    mla     r5, r5, r8, r2
-    add     r5, r4, r5, lsr #18         @ sum, in [0, 28210]
-    rsb     r4, r5, r4, lsl #1          @ difference, within +-14105
-    strh.w  r5, [r12, #386]
-    add.w   r4, r4, r10                 @ biased, in [10473, 38683]
-    mul     r4, r4, r1
-    mul     r2, r4, r9
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r8, r4
-    lsr.w   r2, r2, #18                 @ product, in [0, 14102]
-    strh.w  r2, [r12, #898]
+    add.w   r6, r6, r10                 @ biased, in [10413, 38743]
+    add.w   r0, r0, r10                 @ biased, in [10413, 38743]
+    mul     r6, r6, r1
+    mul     r1, r6, r9
+    lsr.w   r1, r1, #14
+    mla     r1, r1, r8, r6
+    lsrs    r1, r1, #18
+    muls    r0, r5, r0
+    mul     r3, r0, r9
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r8, r0
+    add     r3, r1, r3, lsr #18         @ sum, in [0, 28210]
+    strh.w  r3, [r12, #386]
+    rsb     r3, r3, r1, lsl #1          @ difference, within +-14105
+    add.w   r3, r3, r10                 @ biased, in [10473, 38683]
+    mul     r3, r3, r2
+    mul     r0, r3, r9
+    lsr.w   r0, r0, #14
+    mla     r0, r0, r8, r3
+    lsr.w   r0, r0, #18                 @ product, in [0, 14102]
+    strh.w  r0, [r12, #898]
     add.w   r12, r12, #4
-    ldr.w   r2, [sp, #28]               @ end of a
-    cmp.w   r12, r2
+    ldr.w   r0, [sp, #28]               @ end of a
+    cmp.w   r12, r0
     bne.w   .Lnewhope1024_m4_paper_ntt_5
     ldr     r0, [sp, #32]               @ twiddles
     adds    r0, #14
@@ -2320,7 +2322,7 @@ newhope1024_m4_paper_ntt:
     add.w   r12, r12, #32
     cmp.w   r12, r0
     bne.w   .Lnewhope1024_m4_paper_ntt_8
-    addw    sp, sp, #40
+    addw    sp, sp, #48
     .cfi_def_cfa_offset 36
     pop.w   {r4, r5, r6, r7, r8, r9, r10, r11, pc}
     .cfi_endproc
@@ -2356,284 +2358,281 @@ newhope1024_m4_paper_invntt:
     .cfi_offset r10, -12
     .cfi_offset r11, -8
     .cfi_offset lr, -4
-    subw    sp, sp, #52
-    .cfi_def_cfa_offset 88
+    subw    sp, sp, #64
+    .cfi_def_cfa_offset 100
 
     @ Pass 1: layers 0-2; montgomery-unsigned products; outputs in [0, 29186]
     movw    r1, #:lower16:newhope1024_m4_paper_invntt_twiddles_1 @ twiddles
     movt    r1, #:upper16:newhope1024_m4_paper_invntt_twiddles_1 @ twiddles
     add.w   r2, r0, #2048
-    str.w   r2, [sp, #0]                @ end of a
-    movw    r3, #12289                  @ modulus
+    str.w   r2, [sp, #0]                @ spill end of a
+    movw    r3, #12289                  @ bias
     movw    r4, #0xc000                 @ qinv
     movt    r4, #0x0bff                 @ qinv
-    @ r3 = modulus (12289)   r4 = qinv (0xbffc000)   r0 = a
-    @ r1 = twiddles
-.Lnewhope1024_m4_paper_invntt_1:        @ 64 turns
-    ldrh    r2, [r0, #0]
-    ldrh    r5, [r0, #2]
-    ldrh    r6, [r0, #4]
-    ldrh    r7, [r0, #6]
-    ldrh.w  r12, [r0, #8]
-    ldrh.w  lr, [r0, #10]
-    ldrh.w  r8, [r0, #12]
-    ldrh.w  r9, [r0, #14]
-    add.w   r10, r2, r5                 @ sum, in [0, 24576]
-    subs    r2, r2, r5                  @ difference, within +-12288
-    adds    r5, r6, r7                  @ sum, in [0, 24576]
-    sub.w   r6, r6, r7                  @ difference, within +-12288
-    add.w   r7, r12, lr                 @ sum, in [0, 24576]
-    sub.w   r12, r12, lr                @ difference, within +-12288
-    add.w   lr, r8, r9                  @ sum, in [0, 24576]
-    sub.w   r8, r8, r9                  @ difference, within +-12288
-    add.w   r9, r10, r5                 @ sum, in [0, 49152]
-    sub.w   r10, r10, r5                @ difference, within +-24576
-    movw    r5, #0x5539                 @ barrett
-    movt    r5, #0x0005                 @ barrett
-    smmul   r11, r9, r5                 @ reduce
-    mls     r11, r11, r3, r9            @ reduce: same residue, in [0, 12288]
-    add.w   r9, r7, lr                  @ sum, in [0, 49152]
-    sub.w   r7, r7, lr                  @ difference, within +-24576
-    smmul   lr, r9, r5                  @ reduce
-    mls     lr, lr, r3, r9              @ reduce: same residue, in [0, 12288]
-    add.w   r9, r11, lr                 @ sum, in [0, 24576]
-    sub.w   r11, r11, lr                @ difference, within +-12288
-    strh.w  r9, [r0, #0]
-    add.w   r11, r11, r3                @ biased, in [1, 24577]
-    ldrh.w  lr, [r1, #0]                @ twiddle
-    ldrh.w  r9, [r1, #2]                @ twiddle
-    mul     r11, r11, lr
-    mul     r5, r11, r4
-    lsr.w   r5, r5, #14
-    mla     r5, r5, r3, r11
-    lsrs    r5, r5, #18                 @ product, in [0, 13440]
-    strh    r5, [r0, #8]
     movw    r5, #24578                  @ bias
-    add.w   r10, r10, r5                @ biased, in [2, 49154]
-    add.w   r7, r7, r5                  @ biased, in [2, 49154]
-    mul     r10, r10, r9
-    mul     r11, r10, r4
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r3, r10
-    lsr.w   r11, r11, #18
-    ldrh.w  r10, [r1, #4]               @ twiddle
-    mul     r7, r7, r10
-    str.w   r10, [sp, #4]               @ spill
-    mul     r10, r7, r4
-    lsr.w   r10, r10, #14
-    mla     r10, r10, r3, r7
-    add     r10, r11, r10, lsr #18      @ sum, in [0, 29186]
-    rsb     r11, r10, r11, lsl #1       @ difference, within +-14593
-    strh.w  r10, [r0, #4]
-    add.w   r11, r11, r5                @ biased, in [9985, 39171]
-    mul     r11, r11, lr
-    mul     r7, r11, r4
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r3, r11
-    lsrs    r7, r7, #18                 @ product, in [0, 14125]
-    strh    r7, [r0, #12]
-    adds    r2, r2, r3                  @ biased, in [1, 24577]
-    adds    r6, r6, r3                  @ biased, in [1, 24577]
-    add.w   r12, r12, r3                @ biased, in [1, 24577]
-    add.w   r8, r8, r3                  @ biased, in [1, 24577]
-    ldrh.w  r7, [r1, #6]                @ twiddle
-    ldrh.w  r10, [r1, #8]               @ twiddle
-    ldrh.w  r11, [r1, #10]              @ twiddle
-    mul     r2, r2, r7
-    mul     r7, r2, r4
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r3, r2
-    lsr.w   r7, r7, #18
-    mul     r6, r6, r10
-    mul     r2, r6, r4
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r3, r6
-    add     r2, r7, r2, lsr #18         @ sum, in [0, 26880]
-    rsb     r7, r2, r7, lsl #1          @ difference, within +-13440
     movw    r6, #0x5539                 @ barrett
     movt    r6, #0x0005                 @ barrett
-    smmul   r10, r2, r6                 @ reduce
-    mls     r10, r10, r3, r2            @ reduce: same residue, in [0, 12288]
-    mul     r12, r12, r11
-    mul     r2, r12, r4
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r3, r12
-    lsr.w   r2, r2, #18
-    ldrh.w  r12, [r1, #12]              @ twiddle
-    ldrh.w  r11, [r0, #16]
-    ldrh.w  r5, [r0, #18]
-    mul     r8, r8, r12
-    mul     r12, r8, r4
-    lsr.w   r12, r12, #14
-    mla     r12, r12, r3, r8
-    add     r12, r2, r12, lsr #18       @ sum, in [0, 26880]
-    rsb     r2, r12, r2, lsl #1         @ difference, within +-13440
-    smmul   r8, r12, r6                 @ reduce
-    mls     r8, r8, r3, r12             @ reduce: same residue, in [0, 12288]
-    add.w   r12, r10, r8                @ sum, in [0, 24576]
-    sub.w   r10, r10, r8                @ difference, within +-12288
-    strh.w  r12, [r0, #2]
-    add.w   r10, r10, r3                @ biased, in [1, 24577]
-    mul     r10, r10, lr
-    mul     r12, r10, r4
-    lsr.w   r12, r12, #14
-    mla     r12, r12, r3, r10
-    lsr.w   r12, r12, #18               @ product, in [0, 13440]
-    strh.w  r12, [r0, #10]
-    movw    r12, #24578                 @ bias
-    add.w   r7, r7, r12                 @ biased, in [11138, 38018]
-    add.w   r2, r2, r12                 @ biased, in [11138, 38018]
-    mul     r7, r7, r9
-    mul     r8, r7, r4
-    lsr.w   r8, r8, #14
-    mla     r8, r8, r3, r7
-    lsr.w   r8, r8, #18
-    ldr     r7, [sp, #4]                @ twiddle
-    muls    r2, r7, r2
+    @ r3 = bias (12289)   r0 = a   r4 = qinv (0xbffc000)
+    @ r1 = twiddles   r5 = bias (24578)   r6 = barrett (0x55539)
+.Lnewhope1024_m4_paper_invntt_1:        @ 64 turns
+    ldrh    r2, [r0, #0]
+    ldrh    r7, [r0, #2]
+    ldrh.w  r12, [r0, #4]
+    ldrh.w  lr, [r0, #6]
+    ldrh.w  r8, [r0, #12]
+    ldrh.w  r9, [r1, #6]                @ twiddle
+    ldrh.w  r10, [r1, #8]               @ twiddle
+    add.w   r11, r2, r7                 @ sum, in [0, 24576]
+    subs    r2, r2, r7                  @ difference, within +-12288
+    adds    r2, r2, r3                  @ biased, in [1, 24577]
+    mul     r2, r2, r9
     mul     r7, r2, r4
     lsr.w   r7, r7, #14
     mla     r7, r7, r3, r2
-    add     r7, r8, r7, lsr #18         @ sum, in [0, 28142]
-    rsb     r8, r7, r8, lsl #1          @ difference, within +-14071
-    strh.w  r7, [r0, #6]
-    add.w   r8, r8, r12                 @ biased, in [10507, 38649]
-    mul     r8, r8, lr
-    mul     r2, r8, r4
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r3, r8
-    lsrs    r2, r2, #18                 @ product, in [0, 14100]
-    strh    r2, [r0, #14]
-    add.w   r2, r11, r5                 @ sum, in [0, 24576]
-    sub.w   r11, r11, r5                @ difference, within +-12288
-    ldrh    r5, [r0, #20]
-    ldrh    r7, [r0, #22]
-    ldrh.w  lr, [r0, #24]
-    ldrh.w  r8, [r0, #26]
-    ldrh.w  r9, [r0, #28]
-    ldrh.w  r10, [r0, #30]
-    ldrh.w  r12, [r1, #14]              @ twiddle
-    str.w   r11, [sp, #4]               @ spill
-    add.w   r11, r5, r7                 @ sum, in [0, 24576]
-    sub.w   r5, r5, r7                  @ difference, within +-12288
-    add.w   r7, lr, r8                  @ sum, in [0, 24576]
-    sub.w   lr, lr, r8                  @ difference, within +-12288
-    add.w   r8, r9, r10                 @ sum, in [0, 24576]
-    sub.w   r9, r9, r10                 @ difference, within +-12288
-    add.w   r10, r2, r11                @ sum, in [0, 49152]
-    sub.w   r2, r2, r11                 @ difference, within +-24576
-    smmul   r11, r10, r6                @ reduce
-    mls     r11, r11, r3, r10           @ reduce: same residue, in [0, 12288]
-    add.w   r10, r7, r8                 @ sum, in [0, 49152]
-    sub.w   r7, r7, r8                  @ difference, within +-24576
-    smmul   r8, r10, r6                 @ reduce
-    mls     r8, r8, r3, r10             @ reduce: same residue, in [0, 12288]
-    add.w   r10, r11, r8                @ sum, in [0, 24576]
-    sub.w   r11, r11, r8                @ difference, within +-12288
-    strh.w  r10, [r0, #16]
-    add.w   r11, r11, r3                @ biased, in [1, 24577]
-    mul     r11, r11, r12
-    mul     r8, r11, r4
-    lsr.w   r8, r8, #14
-    mla     r8, r8, r3, r11
-    lsr.w   r8, r8, #18                 @ product, in [0, 13440]
-    strh.w  r8, [r0, #24]
-    movw    r8, #24578                  @ bias
-    add.w   r2, r2, r8                  @ biased, in [2, 49154]
-    add.w   r7, r7, r8                  @ biased, in [2, 49154]
-    ldrh.w  r10, [r1, #16]              @ twiddle
-    ldrh.w  r11, [r1, #18]              @ twiddle
+    lsrs    r7, r7, #18
+    str     r7, [sp, #4]                @ spill
+    sub.w   r2, r12, lr                 @ difference, within +-12288
+    add.w   r2, r2, r3                  @ biased, in [1, 24577]
     mul     r2, r2, r10
-    mul     r6, r2, r4
-    lsr.w   r6, r6, #14
-    mla     r6, r6, r3, r2
-    lsr.w   r6, r6, #18
-    mul     r7, r7, r11
-    mul     r2, r7, r4
+    add.w   r12, r12, lr                @ sum, in [0, 24576]
+    ldrh.w  r7, [r0, #14]
+    ldrh.w  lr, [r0, #8]
+    ldrh.w  r9, [r0, #10]
+    sub.w   r10, r8, r7                 @ difference, within +-12288
+    add.w   r10, r10, r3                @ biased, in [1, 24577]
+    str.w   r10, [sp, #8]               @ spill
+    sub.w   r10, lr, r9                 @ difference, within +-12288
+    add.w   r10, r10, r3                @ biased, in [1, 24577]
+    add.w   lr, lr, r9                  @ sum, in [0, 24576]
+    add.w   r8, r8, r7                  @ sum, in [0, 24576]
+    sub.w   r7, lr, r8                  @ difference, within +-24576
+    add.w   r7, r7, r5                  @ biased, in [2, 49154]
+    sub.w   r9, r11, r12                @ difference, within +-24576
+    add.w   r9, r9, r5                  @ biased, in [2, 49154]
+    add.w   lr, lr, r8                  @ sum, in [0, 49152]
+    smmul   r8, lr, r6                  @ reduce
+    mls     r8, r8, r3, lr              @ reduce: same residue, in [0, 12288]
+    add.w   r11, r11, r12               @ sum, in [0, 49152]
+    smmul   r12, r11, r6                @ reduce
+    mls     r12, r12, r3, r11           @ reduce: same residue, in [0, 12288]
+    add.w   lr, r12, r8                 @ sum, in [0, 24576]
+    strh.w  lr, [r0, #0]
+    sub.w   r12, r12, r8                @ difference, within +-12288
+    add.w   r12, r12, r3                @ biased, in [1, 24577]
+    ldr.w   lr, [sp, #4]
+    ldrh.w  r8, [r1, #10]               @ twiddle
+    ldrh.w  r11, [r1, #0]               @ twiddle
+    mul     r10, r10, r8
+    mul     r8, r10, r4
+    lsr.w   r8, r8, #14
+    mla     r8, r8, r3, r10
+    lsr.w   r8, r8, #18
+    mul     r12, r12, r11
+    mul     r10, r12, r4
+    lsr.w   r10, r10, #14
+    mla     r10, r10, r3, r12
+    lsr.w   r10, r10, #18               @ product, in [0, 13440]
+    strh.w  r10, [r0, #8]
+    mul     r12, r2, r4
+    lsr.w   r12, r12, #14
+    mla     r12, r12, r3, r2
+    add     r12, lr, r12, lsr #18       @ sum, in [0, 26880]
+    rsb     lr, r12, lr, lsl #1         @ difference, within +-13440
+    add.w   lr, lr, r5                  @ biased, in [11138, 38018]
+    ldrh.w  r2, [r1, #2]                @ twiddle
+    ldrh.w  r10, [r1, #4]               @ twiddle
+    mul     lr, lr, r2
+    mul     r9, r9, r2
+    mul     r2, r9, r4
     lsr.w   r2, r2, #14
-    mla     r2, r2, r3, r7
-    add     r2, r6, r2, lsr #18         @ sum, in [0, 29186]
-    rsb     r6, r2, r6, lsl #1          @ difference, within +-14593
-    strh.w  r2, [r0, #20]
-    add.w   r6, r6, r8                  @ biased, in [9985, 39171]
-    mul     r6, r6, r12
-    mul     r2, r6, r4
+    mla     r2, r2, r3, r9
+    lsr.w   r2, r2, #18
+    mul     r7, r7, r10
+    mul     r9, r7, r4
+    lsr.w   r9, r9, #14
+    mla     r9, r9, r3, r7
+    add     r9, r2, r9, lsr #18         @ sum, in [0, 29186]
+    strh.w  r9, [r0, #4]
+    rsb     r9, r9, r2, lsl #1          @ difference, within +-14593
+    add.w   r9, r9, r5                  @ biased, in [9985, 39171]
+    mul     r9, r9, r11
+    mul     r2, r9, r4
     lsr.w   r2, r2, #14
-    mla     r2, r2, r3, r6
+    mla     r2, r2, r3, r9
     lsrs    r2, r2, #18                 @ product, in [0, 14125]
-    strh    r2, [r0, #28]
-    ldr     r2, [sp, #4]
-    adds    r2, r2, r3                  @ biased, in [1, 24577]
-    add.w   r5, r5, r3                  @ biased, in [1, 24577]
-    add.w   lr, lr, r3                  @ biased, in [1, 24577]
-    add.w   r9, r9, r3                  @ biased, in [1, 24577]
-    ldrh    r6, [r1, #20]               @ twiddle
-    ldrh    r7, [r1, #22]               @ twiddle
-    ldrh.w  r8, [r1, #24]               @ twiddle
-    mul     r2, r2, r6
-    mul     r6, r2, r4
-    lsr.w   r6, r6, #14
-    mla     r6, r6, r3, r2
-    lsrs    r6, r6, #18
-    muls    r5, r7, r5
-    mul     r2, r5, r4
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r3, r5
-    add     r2, r6, r2, lsr #18         @ sum, in [0, 26880]
-    rsb     r6, r2, r6, lsl #1          @ difference, within +-13440
-    movw    r5, #0x5539                 @ barrett
-    movt    r5, #0x0005                 @ barrett
-    smmul   r7, r2, r5                  @ reduce
-    mls     r7, r7, r3, r2              @ reduce: same residue, in [0, 12288]
-    mul     lr, lr, r8
+    strh    r2, [r0, #12]
     mul     r2, lr, r4
     lsr.w   r2, r2, #14
     mla     r2, r2, r3, lr
     lsr.w   r2, r2, #18
-    ldrh.w  lr, [r1, #26]               @ twiddle
-    mul     r9, r9, lr
-    mul     lr, r9, r4
-    lsr.w   lr, lr, #14
-    mla     lr, lr, r3, r9
-    add     lr, r2, lr, lsr #18         @ sum, in [0, 26880]
-    rsb     r2, lr, r2, lsl #1          @ difference, within +-13440
-    smmul   r5, lr, r5                  @ reduce
-    mls     r5, r5, r3, lr              @ reduce: same residue, in [0, 12288]
-    add.w   lr, r7, r5                  @ sum, in [0, 24576]
-    sub.w   r7, r7, r5                  @ difference, within +-12288
-    strh.w  lr, [r0, #18]
-    add.w   r7, r7, r3                  @ biased, in [1, 24577]
-    mul     r7, r7, r12
-    mul     r5, r7, r4
-    lsr.w   r5, r5, #14
-    mla     r5, r5, r3, r7
-    lsrs    r5, r5, #18                 @ product, in [0, 13440]
-    strh    r5, [r0, #26]
-    movw    r5, #24578                  @ bias
-    adds    r6, r6, r5                  @ biased, in [11138, 38018]
-    adds    r2, r2, r5                  @ biased, in [11138, 38018]
-    mul     r6, r6, r10
-    mul     r7, r6, r4
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r3, r6
-    lsr.w   r7, r7, #18
-    mul     r2, r2, r11
-    mul     r6, r2, r4
-    lsr.w   r6, r6, #14
-    mla     r6, r6, r3, r2
-    add     r6, r7, r6, lsr #18         @ sum, in [0, 28142]
-    rsb     r7, r6, r7, lsl #1          @ difference, within +-14071
-    strh    r6, [r0, #22]
-    adds    r7, r7, r5                  @ biased, in [10507, 38649]
-    mul     r7, r7, r12
+    smmul   r7, r12, r6                 @ reduce
+    mls     r7, r7, r3, r12             @ reduce: same residue, in [0, 12288]
+    ldr.w   r12, [sp, #8]
+    ldrh.w  lr, [r0, #16]
+    ldrh.w  r9, [r1, #12]               @ twiddle
+    mul     r12, r12, r9
+    mul     r9, r12, r4
+    lsr.w   r9, r9, #14
+    mla     r9, r9, r3, r12
+    add     r9, r8, r9, lsr #18         @ sum, in [0, 26880]
+    rsb     r8, r9, r8, lsl #1          @ difference, within +-13440
+    add.w   r8, r8, r5                  @ biased, in [11138, 38018]
+    mul     r8, r8, r10
+    mul     r12, r8, r4
+    lsr.w   r12, r12, #14
+    mla     r12, r12, r3, r8
+    add     r12, r2, r12, lsr #18       @ sum, in [0, 28142]
+    strh.w  r12, [r0, #6]
+    rsb     r12, r12, r2, lsl #1        @ difference, within +-14071
+    add.w   r12, r12, r5                @ biased, in [10507, 38649]
+    mul     r12, r12, r11
+    mul     r2, r12, r4
+    lsr.w   r2, r2, #14
+    mla     r2, r2, r3, r12
+    lsrs    r2, r2, #18                 @ product, in [0, 14100]
+    strh    r2, [r0, #14]
+    smmul   r2, r9, r6                  @ reduce
+    mls     r2, r2, r3, r9              @ reduce: same residue, in [0, 12288]
+    add.w   r12, r7, r2                 @ sum, in [0, 24576]
+    strh.w  r12, [r0, #2]
+    subs    r7, r7, r2                  @ difference, within +-12288
+    adds    r7, r7, r3                  @ biased, in [1, 24577]
+    mul     r7, r7, r11
     mul     r2, r7, r4
     lsr.w   r2, r2, #14
     mla     r2, r2, r3, r7
-    lsrs    r2, r2, #18                 @ product, in [0, 14100]
-    strh    r2, [r0, #30]
+    lsrs    r2, r2, #18                 @ product, in [0, 13440]
+    ldrh    r7, [r0, #18]
+    ldrh.w  r12, [r0, #20]
+    ldrh.w  r8, [r0, #22]
+    ldrh.w  r9, [r0, #28]
+    ldrh.w  r10, [r1, #20]              @ twiddle
+    ldrh.w  r11, [r1, #22]              @ twiddle
+    strh.w  r2, [r0, #10]
+    add.w   r2, lr, r7                  @ sum, in [0, 24576]
+    sub.w   lr, lr, r7                  @ difference, within +-12288
+    add.w   lr, lr, r3                  @ biased, in [1, 24577]
+    mul     lr, lr, r10
+    mul     r7, lr, r4
+    lsr.w   r7, r7, #14
+    mla     r7, r7, r3, lr
+    lsrs    r7, r7, #18
+    str     r7, [sp, #4]                @ spill
+    sub.w   r7, r12, r8                 @ difference, within +-12288
+    add.w   r7, r7, r3                  @ biased, in [1, 24577]
+    mul     r7, r7, r11
+    add.w   r12, r12, r8                @ sum, in [0, 24576]
+    ldrh.w  lr, [r0, #30]
+    ldrh.w  r8, [r0, #24]
+    ldrh.w  r10, [r0, #26]
+    sub.w   r11, r9, lr                 @ difference, within +-12288
+    add.w   r11, r11, r3                @ biased, in [1, 24577]
+    str.w   r11, [sp, #8]               @ spill
+    sub.w   r11, r8, r10                @ difference, within +-12288
+    add.w   r11, r11, r3                @ biased, in [1, 24577]
+    add.w   r8, r8, r10                 @ sum, in [0, 24576]
+    add.w   r9, r9, lr                  @ sum, in [0, 24576]
+    sub.w   lr, r8, r9                  @ difference, within +-24576
+    add.w   lr, lr, r5                  @ biased, in [2, 49154]
+    sub.w   r10, r2, r12                @ difference, within +-24576
+    add.w   r10, r10, r5                @ biased, in [2, 49154]
+    add.w   r8, r8, r9                  @ sum, in [0, 49152]
+    smmul   r9, r8, r6                  @ reduce
+    mls     r9, r9, r3, r8              @ reduce: same residue, in [0, 12288]
+    add.w   r2, r2, r12                 @ sum, in [0, 49152]
+    smmul   r12, r2, r6                 @ reduce
+    mls     r12, r12, r3, r2            @ reduce: same residue, in [0, 12288]
+    add.w   r2, r12, r9                 @ sum, in [0, 24576]
+    strh.w  r2, [r0, #16]
+    sub.w   r12, r12, r9                @ difference, within +-12288
+    add.w   r12, r12, r3                @ biased, in [1, 24577]
+    ldr.w   r2, [sp, #4]
+    ldrh.w  r8, [r1, #24]               @ twiddle
+    ldrh.w  r9, [r1, #14]               @ twiddle
+    mul     r11, r11, r8
+    mul     r8, r11, r4
+    lsr.w   r8, r8, #14
+    mla     r8, r8, r3, r11
+    lsr.w   r8, r8, #18
+    mul     r12, r12, r9
+    mul     r11, r12, r4
+    lsr.w   r11, r11, #14
+    mla     r11, r11, r3, r12
+    lsr.w   r11, r11, #18               @ product, in [0, 13440]
+    strh.w  r11, [r0, #24]
+    mul     r12, r7, r4
+    lsr.w   r12, r12, #14
+    mla     r12, r12, r3, r7
+    add     r12, r2, r12, lsr #18       @ sum, in [0, 26880]
+    rsb     r2, r12, r2, lsl #1         @ difference, within +-13440
+    adds    r2, r2, r5                  @ biased, in [11138, 38018]
+    ldrh    r7, [r1, #16]               @ twiddle
+    ldrh.w  r11, [r1, #18]              @ twiddle
+    mul     r2, r2, r7
+    mul     r10, r10, r7
+    mul     r7, r10, r4
+    lsr.w   r7, r7, #14
+    mla     r7, r7, r3, r10
+    lsr.w   r7, r7, #18
+    mul     lr, lr, r11
+    mul     r10, lr, r4
+    lsr.w   r10, r10, #14
+    mla     r10, r10, r3, lr
+    add     r10, r7, r10, lsr #18       @ sum, in [0, 29186]
+    strh.w  r10, [r0, #20]
+    rsb     r10, r10, r7, lsl #1        @ difference, within +-14593
+    add.w   r10, r10, r5                @ biased, in [9985, 39171]
+    mul     r10, r10, r9
+    mul     r7, r10, r4
+    lsr.w   r7, r7, #14
+    mla     r7, r7, r3, r10
+    lsrs    r7, r7, #18                 @ product, in [0, 14125]
+    strh    r7, [r0, #28]
+    mul     r7, r2, r4
+    lsr.w   r7, r7, #14
+    mla     r7, r7, r3, r2
+    lsr.w   r7, r7, #18
+    smmul   r2, r12, r6                 @ reduce
+    mls     r2, r2, r3, r12             @ reduce: same residue, in [0, 12288]
+    ldr.w   r12, [sp, #8]
+    ldr.w   lr, [sp, #0]                @ end of a
+    ldrh.w  r10, [r1, #26]              @ twiddle
+    mul     r12, r12, r10
+    mul     r10, r12, r4
+    lsr.w   r10, r10, #14
+    mla     r10, r10, r3, r12
+    add     r10, r8, r10, lsr #18       @ sum, in [0, 26880]
+    rsb     r8, r10, r8, lsl #1         @ difference, within +-13440
+    add.w   r8, r8, r5                  @ biased, in [11138, 38018]
+    mul     r8, r8, r11
+    mul     r12, r8, r4
+    lsr.w   r12, r12, #14
+    mla     r12, r12, r3, r8
+    add     r12, r7, r12, lsr #18       @ sum, in [0, 28142]
+    strh.w  r12, [r0, #22]
+    rsb     r12, r12, r7, lsl #1        @ difference, within +-14071
+    add.w   r12, r12, r5                @ biased, in [10507, 38649]
+    mul     r12, r12, r9
+    mul     r7, r12, r4
+    lsr.w   r7, r7, #14
+    mla     r7, r7, r3, r12
+    lsrs    r7, r7, #18                 @ product, in [0, 14100]
+    strh    r7, [r0, #30]
+    smmul   r7, r10, r6                 @ reduce
+    mls     r7, r7, r3, r10             @ reduce: same residue, in [0, 12288]
+    add.w   r12, r2, r7                 @ sum, in [0, 24576]
+    strh.w  r12, [r0, #18]
+    subs    r2, r2, r7                  @ difference, within +-12288
+    adds    r2, r2, r3                  @ biased, in [1, 24577]
+    mul     r2, r2, r9
+    mul     r7, r2, r4
+    lsr.w   r7, r7, #14
+    mla     r7, r7, r3, r2
+    lsrs    r7, r7, #18                 @ product, in [0, 13440]
+    strh    r7, [r0, #26]
     adds    r0, #32
     adds    r1, #28
-    ldr.w   r2, [sp, #0]                @ end of a
-    cmp.w   r0, r2
+    cmp.w   r0, lr
     bne.w   .Lnewhope1024_m4_paper_invntt_1
 
     @ Pass 2: layers 3-5; montgomery-unsigned products; outputs in [0, 15459]
@@ -2641,913 +2640,916 @@ newhope1024_m4_paper_invntt:
     movt    r1, #:upper16:newhope1024_m4_paper_invntt_twiddles_2 @ twiddles
     sub.w   r0, r0, #2048
     add.w   r2, r0, #2048
-    str     r2, [sp, #8]                @ end of a
-    mov     r5, r1                      @ twiddles
-    mov     r1, r0                      @ a
-    mov     r0, r5                      @ twiddles
-    @ r1 = a   r0 = twiddles
+    str     r2, [sp, #8]                @ spill end of a
+    mov     r4, r0                      @ a
+    mov.w   r0, r1                      @ twiddles
+    @ r4 = a   r0 = twiddles
 .Lnewhope1024_m4_paper_invntt_2:        @ 16 turns
-    ldrh    r2, [r1, #0]
-    ldrh    r3, [r1, #16]
-    ldrh    r4, [r1, #32]
-    ldrh    r5, [r1, #48]
-    ldrh.w  r6, [r1, #64]
-    ldrh.w  r7, [r1, #80]
-    ldrh.w  r12, [r1, #96]
-    ldrh.w  lr, [r1, #112]
-    add.w   r8, r2, r3                  @ sum, in [0, 49152]
-    sub.w   r2, r2, r3                  @ difference, within +-24576
-    movw    r3, #0x5539                 @ barrett
-    movt    r3, #0x0005                 @ barrett
-    smmul   r9, r8, r3                  @ reduce
-    movw    r10, #12289                 @ modulus
-    mls     r9, r9, r10, r8             @ reduce: same residue, in [0, 12288]
-    add.w   r8, r4, r5                  @ sum, in [0, 49152]
-    sub.w   r4, r4, r5                  @ difference, within +-24576
-    smmul   r5, r8, r3                  @ reduce
-    mls     r5, r5, r10, r8             @ reduce: same residue, in [0, 12288]
-    add.w   r8, r6, r7                  @ sum, in [0, 49152]
+    ldrh    r1, [r4, #0]
+    ldrh    r2, [r4, #16]
+    ldrh    r3, [r4, #32]
+    ldrh    r5, [r4, #48]
+    ldrh.w  r6, [r4, #64]
+    ldrh.w  r7, [r4, #80]
+    ldrh.w  r12, [r4, #96]
+    ldrh.w  lr, [r4, #112]
+    ldrh.w  r8, [r0, #0]                @ twiddle
+    add.w   r9, r1, r2                  @ sum, in [0, 49152]
+    sub.w   r1, r1, r2                  @ difference, within +-24576
+    movw    r2, #0x5539                 @ barrett
+    movt    r2, #0x0005                 @ barrett
+    smmul   r10, r9, r2                 @ reduce
+    movw    r11, #12289                 @ modulus
+    mls     r10, r10, r11, r9           @ reduce: same residue, in [0, 12288]
+    add.w   r9, r3, r5                  @ sum, in [0, 49152]
+    sub.w   r3, r3, r5                  @ difference, within +-24576
+    smmul   r5, r9, r2                  @ reduce
+    mls     r5, r5, r11, r9             @ reduce: same residue, in [0, 12288]
+    add.w   r9, r6, r7                  @ sum, in [0, 49152]
     sub.w   r6, r6, r7                  @ difference, within +-24576
-    smmul   r7, r8, r3                  @ reduce
-    mls     r7, r7, r10, r8             @ reduce: same residue, in [0, 12288]
-    add.w   r8, r12, lr                 @ sum, in [0, 49152]
+    smmul   r7, r9, r2                  @ reduce
+    mls     r7, r7, r11, r9             @ reduce: same residue, in [0, 12288]
+    add.w   r9, r12, lr                 @ sum, in [0, 49152]
     sub.w   r12, r12, lr                @ difference, within +-24576
-    smmul   lr, r8, r3                  @ reduce
-    mls     lr, lr, r10, r8             @ reduce: same residue, in [0, 12288]
-    add.w   r8, r9, r5                  @ sum, in [0, 24576]
-    sub.w   r9, r9, r5                  @ difference, within +-12288
+    smmul   lr, r9, r2                  @ reduce
+    mls     lr, lr, r11, r9             @ reduce: same residue, in [0, 12288]
+    add.w   r9, r10, r5                 @ sum, in [0, 24576]
+    sub.w   r10, r10, r5                @ difference, within +-12288
     add.w   r5, r7, lr                  @ sum, in [0, 24576]
     sub.w   r7, r7, lr                  @ difference, within +-12288
-    add.w   lr, r8, r5                  @ sum, in [0, 49152]
-    sub.w   r8, r8, r5                  @ difference, within +-24576
-    smmul   r5, lr, r3                  @ reduce
-    mls     r5, r5, r10, lr             @ reduce: same residue, in [0, 12288]
-    strh.w  r5, [r1, #0]
+    add.w   lr, r9, r5                  @ sum, in [0, 49152]
+    sub.w   r9, r9, r5                  @ difference, within +-24576
+    smmul   r5, lr, r2                  @ reduce
+    mls     r5, r5, r11, lr             @ reduce: same residue, in [0, 12288]
+    strh.w  r5, [r4, #0]
     movw    r5, #24578                  @ bias
-    add.w   r8, r8, r5                  @ biased, in [2, 49154]
-    ldrh.w  lr, [r0, #0]                @ twiddle
-    mul     r8, r8, lr
-    movw    r11, #0xc000                @ qinv
-    movt    r11, #0x0bff                @ qinv
-    mul     r11, r8, r11
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r10, r8
-    lsr.w   r11, r11, #18               @ product, in [0, 14593]
-    strh.w  r11, [r1, #64]
-    add.w   r9, r9, r10                 @ biased, in [1, 24577]
-    add.w   r7, r7, r10                 @ biased, in [1, 24577]
-    ldrh.w  r8, [r0, #2]                @ twiddle
+    add.w   r9, r9, r5                  @ biased, in [2, 49154]
     mul     r9, r9, r8
-    movw    r11, #0xc000                @ qinv
-    movt    r11, #0x0bff                @ qinv
-    mul     r11, r9, r11
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r10, r9
-    lsr.w   r11, r11, #18
-    ldrh.w  r9, [r0, #4]                @ twiddle
-    mul     r7, r7, r9
-    str.w   r9, [sp, #0]                @ spill
+    movw    lr, #0xc000                 @ qinv
+    movt    lr, #0x0bff                 @ qinv
+    mul     lr, r9, lr
+    lsr.w   lr, lr, #14
+    mla     lr, lr, r11, r9
+    lsr.w   lr, lr, #18                 @ product, in [0, 14593]
+    strh.w  lr, [r4, #64]
+    add.w   r10, r10, r11               @ biased, in [1, 24577]
+    add.w   r7, r7, r11                 @ biased, in [1, 24577]
+    ldrh.w  lr, [r0, #2]                @ twiddle
+    mul     r10, r10, lr
     movw    r9, #0xc000                 @ qinv
     movt    r9, #0x0bff                 @ qinv
-    mul     r9, r7, r9
+    mul     r9, r10, r9
     lsr.w   r9, r9, #14
-    mla     r9, r9, r10, r7
-    add     r9, r11, r9, lsr #18        @ sum, in [0, 26880]
-    rsb     r11, r9, r11, lsl #1        @ difference, within +-13440
-    smmul   r7, r9, r3                  @ reduce
-    mls     r7, r7, r10, r9             @ reduce: same residue, in [0, 12288]
-    strh.w  r7, [r1, #32]
-    add.w   r11, r11, r5                @ biased, in [11138, 38018]
-    mul     r11, r11, lr
+    mla     r9, r9, r11, r10
+    lsr.w   r9, r9, #18
+    ldrh.w  r10, [r0, #4]               @ twiddle
+    mul     r7, r7, r10
+    str.w   r10, [sp, #0]               @ spill
+    movw    r10, #0xc000                @ qinv
+    movt    r10, #0x0bff                @ qinv
+    mul     r10, r7, r10
+    lsr.w   r10, r10, #14
+    mla     r10, r10, r11, r7
+    add     r10, r9, r10, lsr #18       @ sum, in [0, 26880]
+    rsb     r9, r10, r9, lsl #1         @ difference, within +-13440
+    smmul   r7, r10, r2                 @ reduce
+    mls     r7, r7, r11, r10            @ reduce: same residue, in [0, 12288]
+    strh.w  r7, [r4, #32]
+    add.w   r9, r9, r5                  @ biased, in [11138, 38018]
+    mul     r9, r9, r8
     movw    r7, #0xc000                 @ qinv
     movt    r7, #0x0bff                 @ qinv
-    mul     r9, r11, r7
-    lsr.w   r9, r9, #14
-    mla     r9, r9, r10, r11
-    lsr.w   r9, r9, #18                 @ product, in [0, 14071]
-    strh.w  r9, [r1, #96]
-    adds    r2, r2, r5                  @ biased, in [2, 49154]
-    adds    r4, r4, r5                  @ biased, in [2, 49154]
+    mul     r10, r9, r7
+    lsr.w   r10, r10, #14
+    mla     r10, r10, r11, r9
+    lsr.w   r10, r10, #18               @ product, in [0, 14071]
+    strh.w  r10, [r4, #96]
+    adds    r1, r1, r5                  @ biased, in [2, 49154]
+    adds    r3, r3, r5                  @ biased, in [2, 49154]
     add.w   r6, r6, r5                  @ biased, in [2, 49154]
-    add.w   r12, r12, r5                @ biased, in [2, 49154]
     ldrh.w  r9, [r0, #6]                @ twiddle
-    mul     r2, r2, r9
-    mul     r11, r2, r7
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r10, r2
-    lsr.w   r11, r11, #18
-    ldrh    r2, [r0, #8]                @ twiddle
-    muls    r4, r2, r4
-    muls    r7, r4, r7
+    ldrh.w  r10, [r0, #8]               @ twiddle
+    add.w   r12, r12, r5                @ biased, in [2, 49154]
+    mul     r1, r1, r9
+    muls    r7, r1, r7
     lsrs    r7, r7, #14
-    mla     r7, r7, r10, r4
-    add     r7, r11, r7, lsr #18        @ sum, in [0, 29186]
-    rsb     r11, r7, r11, lsl #1        @ difference, within +-14593
-    ldrh    r4, [r0, #10]               @ twiddle
-    muls    r6, r4, r6
-    str.w   r4, [sp, #4]                @ spill
-    movw    r4, #0xc000                 @ qinv
-    movt    r4, #0x0bff                 @ qinv
-    muls    r4, r6, r4
-    lsrs    r4, r4, #14
-    mla     r4, r4, r10, r6
-    lsrs    r4, r4, #18
-    ldrh    r6, [r0, #12]               @ twiddle
-    mul     r12, r12, r6
-    str.w   r0, [sp, #12]               @ spill
-    movw    r0, #0xc000                 @ qinv
-    movt    r0, #0x0bff                 @ qinv
-    mul     r0, r12, r0
-    lsr.w   r0, r0, #14
-    mla     r12, r0, r10, r12
-    add     r12, r4, r12, lsr #18       @ sum, in [0, 29186]
-    rsb     r4, r12, r4, lsl #1         @ difference, within +-14593
-    add.w   r0, r7, r12                 @ sum, in [0, 58372]
-    sub.w   r7, r7, r12                 @ difference, within +-29186
-    smmul   r12, r0, r3                 @ reduce
-    mls     r12, r12, r10, r0           @ reduce: same residue, in [0, 12288]
-    strh.w  r12, [r1, #16]
-    movw    r12, #36867                 @ bias
-    add.w   r7, r7, r12                 @ biased, in [7681, 66053]
-    mul     r7, r7, lr
-    movw    r0, #0xc000                 @ qinv
-    movt    r0, #0x0bff                 @ qinv
-    muls    r0, r7, r0
-    lsrs    r0, r0, #14
-    mla     r7, r0, r10, r7
-    lsr.w   r7, r7, #18                 @ product, in [0, 15385]
-    strh.w  r7, [r1, #80]
-    add.w   r11, r11, r5                @ biased, in [9985, 39171]
-    add.w   r4, r4, r5                  @ biased, in [9985, 39171]
-    mul     r11, r11, r8
-    movw    r7, #0xc000                 @ qinv
-    movt    r7, #0x0bff                 @ qinv
-    mul     r0, r11, r7
-    lsr.w   r0, r0, #14
-    mla     r11, r0, r10, r11
-    lsr.w   r11, r11, #18
-    ldr     r0, [sp, #0]                @ twiddle
-    muls    r4, r0, r4
-    muls    r7, r4, r7
-    lsrs    r7, r7, #14
-    mla     r7, r7, r10, r4
-    add     r7, r11, r7, lsr #18        @ sum, in [0, 28250]
-    rsb     r11, r7, r11, lsl #1        @ difference, within +-14125
-    smmul   r4, r7, r3                  @ reduce
-    mls     r4, r4, r10, r7             @ reduce: same residue, in [0, 12288]
-    strh.w  r4, [r1, #48]
-    add.w   r11, r11, r5                @ biased, in [10453, 38703]
-    mul     r11, r11, lr
-    movw    r4, #0xc000                 @ qinv
-    movt    r4, #0x0bff                 @ qinv
-    mul     r7, r11, r4
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r10, r11
-    lsr.w   r7, r7, #18                 @ product, in [0, 14103]
-    strh.w  r7, [r1, #112]
-    ldrh.w  r7, [r1, #2]
-    ldrh.w  r11, [r1, #18]
-    add.w   r12, r7, r11                @ sum, in [0, 49152]
-    sub.w   r7, r7, r11                 @ difference, within +-24576
-    smmul   r11, r12, r3                @ reduce
-    mls     r11, r11, r10, r12          @ reduce: same residue, in [0, 12288]
-    ldrh.w  r12, [r1, #34]
-    ldrh.w  r5, [r1, #50]
-    add.w   r0, r12, r5                 @ sum, in [0, 49152]
-    sub.w   r12, r12, r5                @ difference, within +-24576
-    smmul   r5, r0, r3                  @ reduce
-    mls     r5, r5, r10, r0             @ reduce: same residue, in [0, 12288]
-    ldrh.w  r0, [r1, #66]
-    str.w   r6, [sp, #16]               @ spill
-    ldrh.w  r6, [r1, #82]
-    str     r2, [sp, #20]               @ spill
-    adds    r2, r0, r6                  @ sum, in [0, 49152]
-    sub.w   r6, r0, r6                  @ difference, within +-24576
-    smmul   r0, r2, r3                  @ reduce
-    mls     r2, r0, r10, r2             @ reduce: same residue, in [0, 12288]
-    ldrh.w  r0, [r1, #98]
-    str.w   r9, [sp, #24]               @ spill
-    ldrh.w  r9, [r1, #114]
-    str.w   r6, [sp, #28]               @ spill
-    add.w   r6, r0, r9                  @ sum, in [0, 49152]
-    sub.w   r9, r0, r9                  @ difference, within +-24576
-    smmul   r0, r6, r3                  @ reduce
-    mls     r6, r0, r10, r6             @ reduce: same residue, in [0, 12288]
-    add.w   r0, r11, r5                 @ sum, in [0, 24576]
-    sub.w   r11, r11, r5                @ difference, within +-12288
-    adds    r5, r2, r6                  @ sum, in [0, 24576]
-    subs    r2, r2, r6                  @ difference, within +-12288
-    adds    r6, r0, r5                  @ sum, in [0, 49152]
-    subs    r5, r0, r5                  @ difference, within +-24576
-    smmul   r0, r6, r3                  @ reduce
-    mls     r6, r0, r10, r6             @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r1, #2]
-    movw    r6, #24578                  @ bias
-    add.w   r5, r5, r6                  @ biased, in [2, 49154]
-    mul     r5, r5, lr
-    mul     r0, r5, r4
-    lsr.w   r0, r0, #14
-    mla     r5, r0, r10, r5
-    lsr.w   r5, r5, #18                 @ product, in [0, 14593]
-    strh.w  r5, [r1, #66]
-    add.w   r11, r11, r10               @ biased, in [1, 24577]
-    add.w   r2, r2, r10                 @ biased, in [1, 24577]
-    mul     r11, r11, r8
-    mul     r5, r11, r4
-    lsr.w   r5, r5, #14
-    mla     r5, r5, r10, r11
-    lsr.w   r5, r5, #18
-    ldr.w   r11, [sp, #0]               @ twiddle
-    mul     r2, r2, r11
-    mul     r0, r2, r4
-    lsr.w   r0, r0, #14
-    mla     r2, r0, r10, r2
-    add     r2, r5, r2, lsr #18         @ sum, in [0, 26880]
-    rsb     r5, r2, r5, lsl #1          @ difference, within +-13440
-    smmul   r0, r2, r3                  @ reduce
-    mls     r2, r0, r10, r2             @ reduce: same residue, in [0, 12288]
-    strh    r2, [r1, #34]
-    adds    r5, r5, r6                  @ biased, in [11138, 38018]
-    mul     r5, r5, lr
-    mul     r2, r5, r4
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r10, r5
-    lsr.w   r2, r2, #18                 @ product, in [0, 14071]
-    strh.w  r2, [r1, #98]
-    add.w   r7, r7, r6                  @ biased, in [2, 49154]
-    add.w   r12, r12, r6                @ biased, in [2, 49154]
-    ldr     r2, [sp, #28]
-    adds    r2, r2, r6                  @ biased, in [2, 49154]
-    add.w   r9, r9, r6                  @ biased, in [2, 49154]
-    ldr     r5, [sp, #24]               @ twiddle
-    muls    r7, r5, r7
-    mul     r0, r7, r4
-    lsr.w   r0, r0, #14
-    mla     r7, r0, r10, r7
-    lsrs    r7, r7, #18
-    ldr     r0, [sp, #20]               @ twiddle
-    mul     r12, r12, r0
-    mul     r4, r12, r4
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r10, r12
-    add     r4, r7, r4, lsr #18         @ sum, in [0, 29186]
-    rsb     r7, r4, r7, lsl #1          @ difference, within +-14593
-    ldr.w   r12, [sp, #4]               @ twiddle
-    mul     r2, r2, r12
-    movw    r12, #0xc000                @ qinv
-    movt    r12, #0x0bff                @ qinv
-    mul     r12, r2, r12
-    lsr.w   r12, r12, #14
-    mla     r12, r12, r10, r2
-    lsr.w   r12, r12, #18
-    ldr.w   r2, [sp, #16]               @ twiddle
-    mul     r9, r9, r2
-    movw    r2, #0xc000                 @ qinv
-    movt    r2, #0x0bff                 @ qinv
-    mul     r2, r9, r2
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r10, r9
-    add     r2, r12, r2, lsr #18        @ sum, in [0, 29186]
-    rsb     r12, r2, r12, lsl #1        @ difference, within +-14593
-    add.w   r9, r4, r2                  @ sum, in [0, 58372]
-    sub.w   r4, r4, r2                  @ difference, within +-29186
-    smmul   r2, r9, r3                  @ reduce
-    mls     r2, r2, r10, r9             @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r1, #18]
-    movw    r2, #36867                  @ bias
-    add.w   r4, r4, r2                  @ biased, in [7681, 66053]
-    mul     r4, r4, lr
-    movw    r9, #0xc000                 @ qinv
-    movt    r9, #0x0bff                 @ qinv
-    mul     r9, r4, r9
-    lsr.w   r9, r9, #14
-    mla     r9, r9, r10, r4
-    lsr.w   r9, r9, #18                 @ product, in [0, 15385]
-    strh.w  r9, [r1, #82]
-    add.w   r7, r7, r6                  @ biased, in [9985, 39171]
-    add.w   r12, r12, r6                @ biased, in [9985, 39171]
-    mul     r7, r7, r8
-    movw    r4, #0xc000                 @ qinv
-    movt    r4, #0x0bff                 @ qinv
-    mul     r9, r7, r4
-    lsr.w   r9, r9, #14
-    mla     r9, r9, r10, r7
-    lsr.w   r9, r9, #18
-    mul     r12, r12, r11
-    mul     r7, r12, r4
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r10, r12
-    add     r7, r9, r7, lsr #18         @ sum, in [0, 28250]
-    rsb     r9, r7, r9, lsl #1          @ difference, within +-14125
-    smmul   r12, r7, r3                 @ reduce
-    mls     r12, r12, r10, r7           @ reduce: same residue, in [0, 12288]
-    strh.w  r12, [r1, #50]
-    add.w   r9, r9, r6                  @ biased, in [10453, 38703]
-    mul     r9, r9, lr
-    mul     r7, r9, r4
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r10, r9
-    lsr.w   r7, r7, #18                 @ product, in [0, 14103]
-    strh.w  r7, [r1, #114]
-    ldrh.w  r7, [r1, #4]
-    ldrh.w  r12, [r1, #20]
-    add.w   r9, r7, r12                 @ sum, in [0, 58372]
-    sub.w   r7, r7, r12                 @ difference, within +-29186
-    smmul   r12, r9, r3                 @ reduce
-    mls     r12, r12, r10, r9           @ reduce: same residue, in [0, 12288]
-    ldrh.w  r9, [r1, #36]
-    ldrh.w  r2, [r1, #52]
-    add.w   r0, r9, r2                  @ sum, in [0, 58372]
-    sub.w   r9, r9, r2                  @ difference, within +-29186
-    smmul   r2, r0, r3                  @ reduce
-    mls     r2, r2, r10, r0             @ reduce: same residue, in [0, 12288]
-    ldrh.w  r0, [r1, #68]
-    ldrh.w  r5, [r1, #84]
-    adds    r6, r0, r5                  @ sum, in [0, 58372]
-    subs    r5, r0, r5                  @ difference, within +-29186
-    smmul   r0, r6, r3                  @ reduce
-    mls     r6, r0, r10, r6             @ reduce: same residue, in [0, 12288]
-    ldrh.w  r0, [r1, #100]
-    ldrh.w  r11, [r1, #116]
-    str.w   r5, [sp, #28]               @ spill
-    add.w   r5, r0, r11                 @ sum, in [0, 58372]
-    sub.w   r11, r0, r11                @ difference, within +-29186
-    smmul   r0, r5, r3                  @ reduce
-    mls     r5, r0, r10, r5             @ reduce: same residue, in [0, 12288]
-    add.w   r0, r12, r2                 @ sum, in [0, 24576]
-    sub.w   r12, r12, r2                @ difference, within +-12288
-    adds    r2, r6, r5                  @ sum, in [0, 24576]
-    subs    r6, r6, r5                  @ difference, within +-12288
-    adds    r5, r0, r2                  @ sum, in [0, 49152]
-    subs    r2, r0, r2                  @ difference, within +-24576
-    smmul   r0, r5, r3                  @ reduce
-    mls     r5, r0, r10, r5             @ reduce: same residue, in [0, 12288]
-    strh.w  r5, [r1, #4]
-    movw    r5, #24578                  @ bias
-    add.w   r2, r2, r5                  @ biased, in [2, 49154]
-    mul     r2, r2, lr
-    mul     r0, r2, r4
-    lsr.w   r0, r0, #14
-    mla     r2, r0, r10, r2
-    lsr.w   r2, r2, #18                 @ product, in [0, 14593]
-    strh.w  r2, [r1, #68]
-    add.w   r12, r12, r10               @ biased, in [1, 24577]
-    add.w   r6, r6, r10                 @ biased, in [1, 24577]
-    mul     r12, r12, r8
-    mul     r2, r12, r4
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r10, r12
-    lsr.w   r2, r2, #18
-    ldr.w   r12, [sp, #0]               @ twiddle
-    mul     r6, r6, r12
-    mul     r0, r6, r4
-    lsr.w   r0, r0, #14
-    mla     r6, r0, r10, r6
-    add     r6, r2, r6, lsr #18         @ sum, in [0, 26880]
-    rsb     r2, r6, r2, lsl #1          @ difference, within +-13440
-    smmul   r0, r6, r3                  @ reduce
-    mls     r6, r0, r10, r6             @ reduce: same residue, in [0, 12288]
-    strh    r6, [r1, #36]
-    adds    r2, r2, r5                  @ biased, in [11138, 38018]
-    mul     r2, r2, lr
-    mul     r6, r2, r4
-    lsr.w   r6, r6, #14
-    mla     r6, r6, r10, r2
-    lsr.w   r6, r6, #18                 @ product, in [0, 14071]
-    strh.w  r6, [r1, #100]
-    movw    r2, #36867                  @ bias
-    add.w   r7, r7, r2                  @ biased, in [7681, 66053]
-    add.w   r9, r9, r2                  @ biased, in [7681, 66053]
-    ldr     r6, [sp, #28]
-    adds    r6, r6, r2                  @ biased, in [7681, 66053]
-    add.w   r11, r11, r2                @ biased, in [7681, 66053]
-    ldr     r0, [sp, #24]               @ twiddle
-    muls    r7, r0, r7
-    muls    r4, r7, r4
-    lsrs    r4, r4, #14
-    mla     r4, r4, r10, r7
-    lsrs    r4, r4, #18
-    ldr     r7, [sp, #20]               @ twiddle
-    mul     r9, r9, r7
-    movw    r7, #0xc000                 @ qinv
-    movt    r7, #0x0bff                 @ qinv
-    mul     r7, r9, r7
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r10, r9
-    add     r7, r4, r7, lsr #18         @ sum, in [0, 30770]
-    rsb     r4, r7, r4, lsl #1          @ difference, within +-15385
-    ldr.w   r9, [sp, #4]                @ twiddle
-    mul     r6, r6, r9
-    movw    r9, #0xc000                 @ qinv
-    movt    r9, #0x0bff                 @ qinv
-    mul     r9, r6, r9
-    lsr.w   r9, r9, #14
-    mla     r9, r9, r10, r6
-    lsr.w   r9, r9, #18
-    ldr.w   r6, [sp, #16]               @ twiddle
-    mul     r11, r11, r6
-    movw    r6, #0xc000                 @ qinv
-    movt    r6, #0x0bff                 @ qinv
-    mul     r6, r11, r6
-    lsr.w   r6, r6, #14
-    mla     r6, r6, r10, r11
-    add     r6, r9, r6, lsr #18         @ sum, in [0, 30770]
-    rsb     r9, r6, r9, lsl #1          @ difference, within +-15385
-    add.w   r11, r7, r6                 @ sum, in [0, 61540]
-    sub.w   r7, r7, r6                  @ difference, within +-30770
-    smmul   r6, r11, r3                 @ reduce
-    mls     r6, r6, r10, r11            @ reduce: same residue, in [0, 12288]
-    strh    r6, [r1, #20]
-    adds    r7, r7, r2                  @ biased, in [6097, 67637]
-    mul     r7, r7, lr
-    movw    r6, #0xc000                 @ qinv
-    movt    r6, #0x0bff                 @ qinv
-    mul     r11, r7, r6
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r10, r7
-    lsr.w   r11, r11, #18               @ product, in [0, 15459]
-    strh.w  r11, [r1, #84]
-    add.w   r4, r4, r5                  @ biased, in [9193, 39963]
-    add.w   r9, r9, r5                  @ biased, in [9193, 39963]
-    mul     r4, r4, r8
-    mul     r7, r4, r6
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r10, r4
+    mla     r7, r7, r11, r1
     lsr.w   r7, r7, #18
-    mul     r9, r9, r12
-    mul     r4, r9, r6
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r10, r9
-    add     r4, r7, r4, lsr #18         @ sum, in [0, 28324]
-    rsb     r7, r4, r7, lsl #1          @ difference, within +-14162
-    smmul   r9, r4, r3                  @ reduce
-    mls     r9, r9, r10, r4             @ reduce: same residue, in [0, 12288]
-    strh.w  r9, [r1, #52]
-    add.w   r7, r7, r5                  @ biased, in [10416, 38740]
-    mul     r7, r7, lr
-    mul     r4, r7, r6
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r10, r7
-    lsr.w   r4, r4, #18                 @ product, in [0, 14104]
-    strh.w  r4, [r1, #116]
-    ldrh    r4, [r1, #6]
-    ldrh    r7, [r1, #22]
-    add.w   r9, r4, r7                  @ sum, in [0, 58372]
-    sub.w   r4, r4, r7                  @ difference, within +-29186
-    smmul   r7, r9, r3                  @ reduce
-    mls     r7, r7, r10, r9             @ reduce: same residue, in [0, 12288]
-    ldrh.w  r9, [r1, #38]
-    ldrh.w  r11, [r1, #54]
-    add.w   r2, r9, r11                 @ sum, in [0, 58372]
-    sub.w   r9, r9, r11                 @ difference, within +-29186
-    smmul   r11, r2, r3                 @ reduce
-    mls     r11, r11, r10, r2           @ reduce: same residue, in [0, 12288]
-    ldrh.w  r2, [r1, #70]
-    ldrh.w  r0, [r1, #86]
-    adds    r5, r2, r0                  @ sum, in [0, 58372]
-    subs    r2, r2, r0                  @ difference, within +-29186
-    smmul   r0, r5, r3                  @ reduce
-    mls     r5, r0, r10, r5             @ reduce: same residue, in [0, 12288]
-    ldrh.w  r0, [r1, #102]
-    ldrh.w  r12, [r1, #118]
-    str.w   r2, [sp, #28]               @ spill
-    add.w   r2, r0, r12                 @ sum, in [0, 58372]
-    sub.w   r12, r0, r12                @ difference, within +-29186
-    smmul   r0, r2, r3                  @ reduce
-    mls     r2, r0, r10, r2             @ reduce: same residue, in [0, 12288]
-    add.w   r0, r7, r11                 @ sum, in [0, 24576]
-    sub.w   r7, r7, r11                 @ difference, within +-12288
-    add.w   r11, r5, r2                 @ sum, in [0, 24576]
-    sub.w   r5, r5, r2                  @ difference, within +-12288
-    add.w   r2, r0, r11                 @ sum, in [0, 49152]
-    sub.w   r11, r0, r11                @ difference, within +-24576
-    smmul   r0, r2, r3                  @ reduce
-    mls     r2, r0, r10, r2             @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r1, #6]
-    movw    r2, #24578                  @ bias
-    add.w   r11, r11, r2                @ biased, in [2, 49154]
-    mul     r11, r11, lr
-    mul     r0, r11, r6
-    lsr.w   r0, r0, #14
-    mla     r11, r0, r10, r11
-    lsr.w   r11, r11, #18               @ product, in [0, 14593]
-    strh.w  r11, [r1, #70]
-    add.w   r7, r7, r10                 @ biased, in [1, 24577]
-    add.w   r5, r5, r10                 @ biased, in [1, 24577]
-    mul     r7, r7, r8
-    mul     r11, r7, r6
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r10, r7
-    lsr.w   r11, r11, #18
-    ldr     r7, [sp, #0]                @ twiddle
-    muls    r5, r7, r5
-    mul     r0, r5, r6
-    lsr.w   r0, r0, #14
-    mla     r5, r0, r10, r5
-    add     r5, r11, r5, lsr #18        @ sum, in [0, 26880]
-    rsb     r11, r5, r11, lsl #1        @ difference, within +-13440
-    smmul   r0, r5, r3                  @ reduce
-    mls     r5, r0, r10, r5             @ reduce: same residue, in [0, 12288]
-    strh.w  r5, [r1, #38]
-    add.w   r11, r11, r2                @ biased, in [11138, 38018]
-    mul     r11, r11, lr
-    mul     r5, r11, r6
-    lsr.w   r5, r5, #14
-    mla     r5, r5, r10, r11
-    lsr.w   r5, r5, #18                 @ product, in [0, 14071]
-    strh.w  r5, [r1, #102]
-    movw    r5, #36867                  @ bias
-    add.w   r4, r4, r5                  @ biased, in [7681, 66053]
-    add.w   r9, r9, r5                  @ biased, in [7681, 66053]
-    ldr.w   r11, [sp, #28]
-    add.w   r11, r11, r5                @ biased, in [7681, 66053]
-    add.w   r12, r12, r5                @ biased, in [7681, 66053]
-    ldr     r0, [sp, #24]               @ twiddle
-    muls    r4, r0, r4
-    muls    r6, r4, r6
-    lsrs    r6, r6, #14
-    mla     r6, r6, r10, r4
-    lsrs    r6, r6, #18
-    ldr     r4, [sp, #20]               @ twiddle
-    mul     r9, r9, r4
-    movw    r2, #0xc000                 @ qinv
-    movt    r2, #0x0bff                 @ qinv
-    mul     r2, r9, r2
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r10, r9
-    add     r2, r6, r2, lsr #18         @ sum, in [0, 30770]
-    rsb     r6, r2, r6, lsl #1          @ difference, within +-15385
-    ldr.w   r9, [sp, #4]                @ twiddle
-    mul     r11, r11, r9
-    movw    r0, #0xc000                 @ qinv
-    movt    r0, #0x0bff                 @ qinv
-    mul     r0, r11, r0
-    lsr.w   r0, r0, #14
-    mla     r11, r0, r10, r11
-    lsr.w   r11, r11, #18
-    ldr.w   r0, [sp, #16]               @ twiddle
-    mul     r12, r12, r0
-    movw    r0, #0xc000                 @ qinv
-    movt    r0, #0x0bff                 @ qinv
-    mul     r0, r12, r0
-    lsr.w   r0, r0, #14
-    mla     r12, r0, r10, r12
-    add     r12, r11, r12, lsr #18      @ sum, in [0, 30770]
-    rsb     r11, r12, r11, lsl #1       @ difference, within +-15385
-    add.w   r0, r2, r12                 @ sum, in [0, 61540]
-    sub.w   r2, r2, r12                 @ difference, within +-30770
-    smmul   r12, r0, r3                 @ reduce
-    mls     r12, r12, r10, r0           @ reduce: same residue, in [0, 12288]
-    strh.w  r12, [r1, #22]
-    add.w   r2, r2, r5                  @ biased, in [6097, 67637]
-    mul     r2, r2, lr
-    movw    r12, #0xc000                @ qinv
-    movt    r12, #0x0bff                @ qinv
-    mul     r0, r2, r12
-    lsr.w   r0, r0, #14
-    mla     r2, r0, r10, r2
-    lsr.w   r2, r2, #18                 @ product, in [0, 15459]
-    strh.w  r2, [r1, #86]
-    movw    r2, #24578                  @ bias
-    add.w   r6, r6, r2                  @ biased, in [9193, 39963]
-    add.w   r11, r11, r2                @ biased, in [9193, 39963]
-    mul     r6, r6, r8
-    mul     r0, r6, r12
-    lsr.w   r0, r0, #14
-    mla     r6, r0, r10, r6
-    lsr.w   r6, r6, #18
-    mul     r11, r11, r7
-    mul     r0, r11, r12
-    lsr.w   r0, r0, #14
-    mla     r11, r0, r10, r11
-    add     r11, r6, r11, lsr #18       @ sum, in [0, 28324]
-    rsb     r6, r11, r6, lsl #1         @ difference, within +-14162
-    smmul   r0, r11, r3                 @ reduce
-    mls     r11, r0, r10, r11           @ reduce: same residue, in [0, 12288]
-    strh.w  r11, [r1, #54]
-    add.w   r6, r6, r2                  @ biased, in [10416, 38740]
-    mul     r6, r6, lr
-    mul     r11, r6, r12
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r10, r6
-    lsr.w   r11, r11, #18               @ product, in [0, 14104]
-    strh.w  r11, [r1, #118]
-    add.w   r6, r1, #8
-    add.w   r11, r6, #8
-    str.w   r8, [sp, #28]               @ twiddle
-    str.w   r11, [sp, #32]              @ end of a
-    @ r10 = modulus (12289)   r6 = a   r12 = qinv (0xbffc000)
-    @ r3 = barrett (0x55539)   r2 = bias (24578)   lr = twiddle
-.Lnewhope1024_m4_paper_invntt_3:        @ 2 turns
-    ldrh    r0, [r6, #0]
-    ldrh    r1, [r6, #16]
-    ldrh    r4, [r6, #32]
-    ldrh    r5, [r6, #48]
-    ldrh.w  r7, [r6, #64]
-    ldrh.w  r8, [r6, #80]
-    ldrh.w  r9, [r6, #96]
-    add.w   r11, r0, r1                 @ sum, in [0, 49152]
-    sub.w   r0, r0, r1                  @ difference, within +-24576
-    smmul   r1, r11, r3                 @ reduce
-    mls     r1, r1, r10, r11            @ reduce: same residue, in [0, 12288]
-    add.w   r11, r4, r5                 @ sum, in [0, 49152]
-    sub.w   r4, r4, r5                  @ difference, within +-24576
-    smmul   r5, r11, r3                 @ reduce
-    mls     r5, r5, r10, r11            @ reduce: same residue, in [0, 12288]
-    add.w   r11, r7, r8                 @ sum, in [0, 49152]
-    sub.w   r7, r7, r8                  @ difference, within +-24576
-    smmul   r8, r11, r3                 @ reduce
-    mls     r8, r8, r10, r11            @ reduce: same residue, in [0, 12288]
-    ldrh.w  r11, [r6, #112]
-    str.w   r7, [sp, #36]               @ spill
-    add.w   r7, r9, r11                 @ sum, in [0, 49152]
-    sub.w   r9, r9, r11                 @ difference, within +-24576
-    smmul   r11, r7, r3                 @ reduce
-    mls     r11, r11, r10, r7           @ reduce: same residue, in [0, 12288]
-    adds    r7, r1, r5                  @ sum, in [0, 24576]
-    subs    r1, r1, r5                  @ difference, within +-12288
-    add.w   r5, r8, r11                 @ sum, in [0, 24576]
-    sub.w   r8, r8, r11                 @ difference, within +-12288
-    add.w   r11, r7, r5                 @ sum, in [0, 49152]
-    sub.w   r7, r7, r5                  @ difference, within +-24576
-    smmul   r5, r11, r3                 @ reduce
-    mls     r5, r5, r10, r11            @ reduce: same residue, in [0, 12288]
-    strh    r5, [r6, #0]
-    adds    r7, r7, r2                  @ biased, in [2, 49154]
-    mul     r7, r7, lr
-    mul     r5, r7, r12
-    lsr.w   r5, r5, #14
-    mla     r5, r5, r10, r7
-    lsr.w   r5, r5, #18                 @ product, in [0, 14593]
-    strh.w  r5, [r6, #64]
-    add.w   r1, r1, r10                 @ biased, in [1, 24577]
-    add.w   r8, r8, r10                 @ biased, in [1, 24577]
-    ldr     r5, [sp, #28]               @ twiddle
-    muls    r1, r5, r1
-    mul     r7, r1, r12
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r10, r1
-    lsrs    r7, r7, #18
-    ldr     r1, [sp, #0]                @ twiddle
-    mul     r8, r8, r1
-    mul     r11, r8, r12
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r10, r8
-    add     r11, r7, r11, lsr #18       @ sum, in [0, 26880]
-    rsb     r7, r11, r7, lsl #1         @ difference, within +-13440
-    smmul   r8, r11, r3                 @ reduce
-    mls     r8, r8, r10, r11            @ reduce: same residue, in [0, 12288]
-    strh.w  r8, [r6, #32]
-    add.w   r7, r7, r2                  @ biased, in [11138, 38018]
-    mul     r7, r7, lr
-    mul     r8, r7, r12
-    lsr.w   r8, r8, #14
-    mla     r8, r8, r10, r7
-    lsr.w   r8, r8, #18                 @ product, in [0, 14071]
-    strh.w  r8, [r6, #96]
-    adds    r0, r0, r2                  @ biased, in [2, 49154]
-    adds    r4, r4, r2                  @ biased, in [2, 49154]
-    ldr     r7, [sp, #36]
-    adds    r7, r7, r2                  @ biased, in [2, 49154]
-    add.w   r9, r9, r2                  @ biased, in [2, 49154]
-    ldr.w   r8, [sp, #24]               @ twiddle
-    mul     r0, r0, r8
-    mul     r11, r0, r12
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r10, r0
-    lsr.w   r11, r11, #18
-    ldr     r0, [sp, #20]               @ twiddle
-    muls    r4, r0, r4
-    mul     r0, r4, r12
-    lsr.w   r0, r0, #14
-    mla     r0, r0, r10, r4
-    add     r0, r11, r0, lsr #18        @ sum, in [0, 29186]
-    rsb     r11, r0, r11, lsl #1        @ difference, within +-14593
-    ldr     r4, [sp, #4]                @ twiddle
-    muls    r7, r4, r7
-    mul     r4, r7, r12
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r10, r7
-    lsrs    r4, r4, #18
-    ldr     r7, [sp, #16]               @ twiddle
-    mul     r9, r9, r7
-    mul     r7, r9, r12
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r10, r9
-    add     r7, r4, r7, lsr #18         @ sum, in [0, 29186]
-    rsb     r4, r7, r4, lsl #1          @ difference, within +-14593
-    add.w   r9, r0, r7                  @ sum, in [0, 58372]
-    sub.w   r0, r0, r7                  @ difference, within +-29186
-    smmul   r7, r9, r3                  @ reduce
-    mls     r7, r7, r10, r9             @ reduce: same residue, in [0, 12288]
-    strh.w  r7, [r6, #16]
-    movw    r7, #36867                  @ bias
-    add.w   r0, r0, r7                  @ biased, in [7681, 66053]
-    mul     r0, r0, lr
-    mul     r9, r0, r12
-    lsr.w   r9, r9, #14
-    mla     r9, r9, r10, r0
-    lsr.w   r9, r9, #18                 @ product, in [0, 15385]
-    strh.w  r9, [r6, #80]
-    add.w   r11, r11, r2                @ biased, in [9985, 39171]
-    add.w   r4, r4, r2                  @ biased, in [9985, 39171]
-    mul     r11, r11, r5
-    mul     r0, r11, r12
-    lsr.w   r0, r0, #14
-    mla     r0, r0, r10, r11
-    lsrs    r0, r0, #18
-    muls    r4, r1, r4
-    mul     r9, r4, r12
-    lsr.w   r9, r9, #14
-    mla     r9, r9, r10, r4
-    add     r9, r0, r9, lsr #18         @ sum, in [0, 28250]
-    rsb     r0, r9, r0, lsl #1          @ difference, within +-14125
-    smmul   r4, r9, r3                  @ reduce
-    mls     r4, r4, r10, r9             @ reduce: same residue, in [0, 12288]
-    strh    r4, [r6, #48]
-    adds    r0, r0, r2                  @ biased, in [10453, 38703]
-    mul     r0, r0, lr
-    mul     r4, r0, r12
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r10, r0
-    lsrs    r4, r4, #18                 @ product, in [0, 14103]
-    ldrh    r0, [r6, #2]
-    ldrh.w  r9, [r6, #18]
-    ldrh.w  r11, [r6, #34]
-    ldrh.w  r7, [r6, #50]
-    ldrh.w  r8, [r6, #66]
-    ldrh.w  r1, [r6, #82]
-    ldrh.w  r5, [r6, #98]
-    strh.w  r4, [r6, #112]
-    add.w   r4, r0, r9                  @ sum, in [0, 49152]
-    sub.w   r0, r0, r9                  @ difference, within +-24576
-    smmul   r9, r4, r3                  @ reduce
-    mls     r9, r9, r10, r4             @ reduce: same residue, in [0, 12288]
-    add.w   r4, r11, r7                 @ sum, in [0, 49152]
-    sub.w   r11, r11, r7                @ difference, within +-24576
-    smmul   r7, r4, r3                  @ reduce
-    mls     r7, r7, r10, r4             @ reduce: same residue, in [0, 12288]
-    add.w   r4, r8, r1                  @ sum, in [0, 49152]
-    sub.w   r8, r8, r1                  @ difference, within +-24576
-    smmul   r1, r4, r3                  @ reduce
-    mls     r1, r1, r10, r4             @ reduce: same residue, in [0, 12288]
-    ldrh.w  r4, [r6, #114]
-    str.w   r8, [sp, #36]               @ spill
-    add.w   r8, r5, r4                  @ sum, in [0, 49152]
-    sub.w   r5, r5, r4                  @ difference, within +-24576
-    smmul   r4, r8, r3                  @ reduce
-    mls     r4, r4, r10, r8             @ reduce: same residue, in [0, 12288]
-    add.w   r8, r9, r7                  @ sum, in [0, 24576]
-    sub.w   r9, r9, r7                  @ difference, within +-12288
-    adds    r7, r1, r4                  @ sum, in [0, 24576]
-    subs    r1, r1, r4                  @ difference, within +-12288
-    add.w   r4, r8, r7                  @ sum, in [0, 49152]
-    sub.w   r8, r8, r7                  @ difference, within +-24576
-    smmul   r7, r4, r3                  @ reduce
-    mls     r7, r7, r10, r4             @ reduce: same residue, in [0, 12288]
-    strh.w  r7, [r6, #2]
-    add.w   r8, r8, r2                  @ biased, in [2, 49154]
-    mul     r8, r8, lr
-    mul     r4, r8, r12
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r10, r8
-    lsr.w   r4, r4, #18                 @ product, in [0, 14593]
-    strh.w  r4, [r6, #66]
-    add.w   r9, r9, r10                 @ biased, in [1, 24577]
-    add.w   r1, r1, r10                 @ biased, in [1, 24577]
-    ldr.w   r4, [sp, #28]               @ twiddle
-    mul     r9, r9, r4
-    mul     r7, r9, r12
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r10, r9
-    lsr.w   r7, r7, #18
-    ldr.w   r8, [sp, #0]                @ twiddle
-    mul     r1, r1, r8
-    mul     r9, r1, r12
-    lsr.w   r9, r9, #14
-    mla     r9, r9, r10, r1
-    add     r9, r7, r9, lsr #18         @ sum, in [0, 26880]
-    rsb     r7, r9, r7, lsl #1          @ difference, within +-13440
-    smmul   r1, r9, r3                  @ reduce
-    mls     r1, r1, r10, r9             @ reduce: same residue, in [0, 12288]
-    strh    r1, [r6, #34]
-    adds    r7, r7, r2                  @ biased, in [11138, 38018]
-    mul     r7, r7, lr
-    mul     r1, r7, r12
-    lsr.w   r1, r1, #14
-    mla     r1, r1, r10, r7
-    lsr.w   r1, r1, #18                 @ product, in [0, 14071]
-    strh.w  r1, [r6, #98]
-    add.w   r0, r0, r2                  @ biased, in [2, 49154]
-    add.w   r11, r11, r2                @ biased, in [2, 49154]
-    ldr     r1, [sp, #36]
-    adds    r1, r1, r2                  @ biased, in [2, 49154]
-    adds    r5, r5, r2                  @ biased, in [2, 49154]
-    ldr     r7, [sp, #24]               @ twiddle
-    mul     r0, r0, r7
-    mul     r9, r0, r12
-    lsr.w   r9, r9, #14
-    mla     r9, r9, r10, r0
-    lsr.w   r9, r9, #18
-    ldr.w   r0, [sp, #20]               @ twiddle
-    mul     r11, r11, r0
-    mul     r0, r11, r12
-    lsr.w   r0, r0, #14
-    mla     r0, r0, r10, r11
-    add     r0, r9, r0, lsr #18         @ sum, in [0, 29186]
-    rsb     r9, r0, r9, lsl #1          @ difference, within +-14593
-    ldr.w   r11, [sp, #4]               @ twiddle
-    mul     r1, r1, r11
-    mul     r7, r1, r12
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r10, r1
-    lsrs    r7, r7, #18
-    ldr     r1, [sp, #16]               @ twiddle
-    mul     r5, r5, r1
-    mul     r1, r5, r12
-    lsr.w   r1, r1, #14
-    mla     r1, r1, r10, r5
+    mul     r3, r3, r10
+    movw    r1, #0xc000                 @ qinv
+    movt    r1, #0x0bff                 @ qinv
+    muls    r1, r3, r1
+    lsrs    r1, r1, #14
+    mla     r1, r1, r11, r3
     add     r1, r7, r1, lsr #18         @ sum, in [0, 29186]
     rsb     r7, r1, r7, lsl #1          @ difference, within +-14593
-    adds    r5, r0, r1                  @ sum, in [0, 58372]
-    subs    r0, r0, r1                  @ difference, within +-29186
-    smmul   r1, r5, r3                  @ reduce
-    mls     r1, r1, r10, r5             @ reduce: same residue, in [0, 12288]
-    strh.w  r1, [r6, #18]
-    movw    r1, #36867                  @ bias
-    add.w   r0, r0, r1                  @ biased, in [7681, 66053]
-    mul     r0, r0, lr
-    mul     r1, r0, r12
-    lsr.w   r1, r1, #14
-    mla     r1, r1, r10, r0
-    lsr.w   r1, r1, #18                 @ product, in [0, 15385]
-    strh.w  r1, [r6, #82]
-    add.w   r9, r9, r2                  @ biased, in [9985, 39171]
-    add.w   r7, r7, r2                  @ biased, in [9985, 39171]
-    mul     r9, r9, r4
-    mul     r0, r9, r12
+    ldrh.w  r3, [r0, #10]               @ twiddle
+    str.w   r10, [sp, #4]               @ spill
+    ldrh.w  r10, [r0, #12]              @ twiddle
+    muls    r6, r3, r6
+    str     r0, [sp, #12]               @ spill
+    movw    r0, #0xc000                 @ qinv
+    movt    r0, #0x0bff                 @ qinv
+    muls    r0, r6, r0
+    lsrs    r0, r0, #14
+    mla     r6, r0, r11, r6
+    lsr.w   r6, r6, #18
+    mul     r12, r12, r10
+    movw    r0, #0xc000                 @ qinv
+    movt    r0, #0x0bff                 @ qinv
+    mul     r0, r12, r0
     lsr.w   r0, r0, #14
-    mla     r0, r0, r10, r9
-    lsr.w   r0, r0, #18
+    mla     r12, r0, r11, r12
+    add     r12, r6, r12, lsr #18       @ sum, in [0, 29186]
+    rsb     r6, r12, r6, lsl #1         @ difference, within +-14593
+    add.w   r0, r1, r12                 @ sum, in [0, 58372]
+    sub.w   r1, r1, r12                 @ difference, within +-29186
+    smmul   r12, r0, r2                 @ reduce
+    mls     r12, r12, r11, r0           @ reduce: same residue, in [0, 12288]
+    strh.w  r12, [r4, #16]
+    movw    r12, #36867                 @ bias
+    add.w   r1, r1, r12                 @ biased, in [7681, 66053]
+    mul     r1, r1, r8
+    movw    r0, #0xc000                 @ qinv
+    movt    r0, #0x0bff                 @ qinv
+    muls    r0, r1, r0
+    lsrs    r0, r0, #14
+    mla     r1, r0, r11, r1
+    lsr.w   r1, r1, #18                 @ product, in [0, 15385]
+    strh.w  r1, [r4, #80]
+    adds    r7, r7, r5                  @ biased, in [9985, 39171]
+    adds    r6, r6, r5                  @ biased, in [9985, 39171]
+    mul     r7, r7, lr
+    movw    r1, #0xc000                 @ qinv
+    movt    r1, #0x0bff                 @ qinv
+    mul     r0, r7, r1
+    lsr.w   r0, r0, #14
+    mla     r7, r0, r11, r7
+    lsrs    r7, r7, #18
+    ldrh    r0, [r4, #2]
+    ldrh.w  r12, [r4, #18]
+    str.w   r10, [sp, #16]              @ spill
+    ldrh.w  r10, [r4, #34]
+    str     r3, [sp, #20]               @ spill
+    ldr     r3, [sp, #0]                @ twiddle
+    muls    r6, r3, r6
+    muls    r1, r6, r1
+    lsr.w   r1, r1, #14
+    mla     r1, r1, r11, r6
+    add     r1, r7, r1, lsr #18         @ sum, in [0, 28250]
+    rsb     r7, r1, r7, lsl #1          @ difference, within +-14125
+    smmul   r6, r1, r2                  @ reduce
+    mls     r6, r6, r11, r1             @ reduce: same residue, in [0, 12288]
+    strh    r6, [r4, #48]
+    adds    r7, r7, r5                  @ biased, in [10453, 38703]
     mul     r7, r7, r8
-    mul     r1, r7, r12
+    movw    r1, #0xc000                 @ qinv
+    movt    r1, #0x0bff                 @ qinv
+    mul     r6, r7, r1
+    lsr.w   r6, r6, #14
+    mla     r6, r6, r11, r7
+    lsr.w   r6, r6, #18                 @ product, in [0, 14103]
+    strh.w  r6, [r4, #112]
+    add.w   r6, r0, r12                 @ sum, in [0, 49152]
+    sub.w   r12, r0, r12                @ difference, within +-24576
+    smmul   r7, r6, r2                  @ reduce
+    mls     r7, r7, r11, r6             @ reduce: same residue, in [0, 12288]
+    ldrh.w  r6, [r4, #50]
+    ldrh.w  r0, [r4, #66]
+    ldrh.w  r5, [r4, #82]
+    add.w   r3, r10, r6                 @ sum, in [0, 49152]
+    sub.w   r10, r10, r6                @ difference, within +-24576
+    smmul   r6, r3, r2                  @ reduce
+    mls     r6, r6, r11, r3             @ reduce: same residue, in [0, 12288]
+    adds    r3, r0, r5                  @ sum, in [0, 49152]
+    subs    r5, r0, r5                  @ difference, within +-24576
+    smmul   r0, r3, r2                  @ reduce
+    mls     r3, r0, r11, r3             @ reduce: same residue, in [0, 12288]
+    ldrh.w  r0, [r4, #98]
+    str.w   r9, [sp, #24]               @ spill
+    ldrh.w  r9, [r4, #114]
+    str.w   r5, [sp, #28]               @ spill
+    add.w   r5, r0, r9                  @ sum, in [0, 49152]
+    sub.w   r9, r0, r9                  @ difference, within +-24576
+    smmul   r0, r5, r2                  @ reduce
+    mls     r5, r0, r11, r5             @ reduce: same residue, in [0, 12288]
+    adds    r0, r7, r6                  @ sum, in [0, 24576]
+    subs    r7, r7, r6                  @ difference, within +-12288
+    adds    r6, r3, r5                  @ sum, in [0, 24576]
+    subs    r3, r3, r5                  @ difference, within +-12288
+    adds    r5, r0, r6                  @ sum, in [0, 49152]
+    subs    r6, r0, r6                  @ difference, within +-24576
+    smmul   r0, r5, r2                  @ reduce
+    mls     r5, r0, r11, r5             @ reduce: same residue, in [0, 12288]
+    strh.w  r5, [r4, #2]
+    movw    r5, #24578                  @ bias
+    add.w   r6, r6, r5                  @ biased, in [2, 49154]
+    mul     r6, r6, r8
+    mul     r0, r6, r1
+    lsr.w   r0, r0, #14
+    mla     r6, r0, r11, r6
+    lsr.w   r6, r6, #18                 @ product, in [0, 14593]
+    strh.w  r6, [r4, #66]
+    add.w   r7, r7, r11                 @ biased, in [1, 24577]
+    add.w   r3, r3, r11                 @ biased, in [1, 24577]
+    mul     r7, r7, lr
+    mul     r6, r7, r1
+    lsr.w   r6, r6, #14
+    mla     r6, r6, r11, r7
+    lsrs    r6, r6, #18
+    ldr     r7, [sp, #0]                @ twiddle
+    mul     r3, r3, r7
+    mul     r0, r3, r1
+    lsr.w   r0, r0, #14
+    mla     r3, r0, r11, r3
+    add     r3, r6, r3, lsr #18         @ sum, in [0, 26880]
+    rsb     r6, r3, r6, lsl #1          @ difference, within +-13440
+    smmul   r0, r3, r2                  @ reduce
+    mls     r3, r0, r11, r3             @ reduce: same residue, in [0, 12288]
+    strh    r3, [r4, #34]
+    adds    r6, r6, r5                  @ biased, in [11138, 38018]
+    mul     r6, r6, r8
+    mul     r3, r6, r1
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r6
+    lsr.w   r3, r3, #18                 @ product, in [0, 14071]
+    strh.w  r3, [r4, #98]
+    add.w   r12, r12, r5                @ biased, in [2, 49154]
+    add.w   r10, r10, r5                @ biased, in [2, 49154]
+    ldr     r3, [sp, #28]
+    adds    r3, r3, r5                  @ biased, in [2, 49154]
+    add.w   r9, r9, r5                  @ biased, in [2, 49154]
+    ldr.w   r6, [sp, #24]               @ twiddle
+    mul     r12, r12, r6
+    mul     r0, r12, r1
+    lsr.w   r0, r0, #14
+    mla     r12, r0, r11, r12
+    lsr.w   r12, r12, #18
+    ldr.w   r0, [sp, #4]                @ twiddle
+    mul     r10, r10, r0
+    mul     r1, r10, r1
     lsr.w   r1, r1, #14
-    mla     r1, r1, r10, r7
-    add     r1, r0, r1, lsr #18         @ sum, in [0, 28250]
-    rsb     r0, r1, r0, lsl #1          @ difference, within +-14125
-    smmul   r5, r1, r3                  @ reduce
-    mls     r5, r5, r10, r1             @ reduce: same residue, in [0, 12288]
-    strh    r5, [r6, #50]
-    adds    r0, r0, r2                  @ biased, in [10453, 38703]
-    mul     r0, r0, lr
-    mul     r1, r0, r12
+    mla     r1, r1, r11, r10
+    add     r1, r12, r1, lsr #18        @ sum, in [0, 29186]
+    rsb     r12, r1, r12, lsl #1        @ difference, within +-14593
+    ldr.w   r10, [sp, #20]              @ twiddle
+    mul     r3, r3, r10
+    movw    r10, #0xc000                @ qinv
+    movt    r10, #0x0bff                @ qinv
+    mul     r10, r3, r10
+    lsr.w   r10, r10, #14
+    mla     r10, r10, r11, r3
+    lsr.w   r10, r10, #18
+    ldr.w   r3, [sp, #16]               @ twiddle
+    mul     r9, r9, r3
+    movw    r3, #0xc000                 @ qinv
+    movt    r3, #0x0bff                 @ qinv
+    mul     r3, r9, r3
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r9
+    add     r3, r10, r3, lsr #18        @ sum, in [0, 29186]
+    rsb     r10, r3, r10, lsl #1        @ difference, within +-14593
+    add.w   r9, r1, r3                  @ sum, in [0, 58372]
+    sub.w   r1, r1, r3                  @ difference, within +-29186
+    smmul   r3, r9, r2                  @ reduce
+    mls     r3, r3, r11, r9             @ reduce: same residue, in [0, 12288]
+    strh.w  r3, [r4, #18]
+    movw    r3, #36867                  @ bias
+    add.w   r1, r1, r3                  @ biased, in [7681, 66053]
+    mul     r1, r1, r8
+    movw    r9, #0xc000                 @ qinv
+    movt    r9, #0x0bff                 @ qinv
+    mul     r9, r1, r9
+    lsr.w   r9, r9, #14
+    mla     r9, r9, r11, r1
+    lsr.w   r9, r9, #18                 @ product, in [0, 15385]
+    strh.w  r9, [r4, #82]
+    add.w   r12, r12, r5                @ biased, in [9985, 39171]
+    add.w   r10, r10, r5                @ biased, in [9985, 39171]
+    mul     r12, r12, lr
+    movw    r1, #0xc000                 @ qinv
+    movt    r1, #0x0bff                 @ qinv
+    mul     r9, r12, r1
+    lsr.w   r9, r9, #14
+    mla     r9, r9, r11, r12
+    lsr.w   r9, r9, #18
+    mul     r10, r10, r7
+    mul     r12, r10, r1
+    lsr.w   r12, r12, #14
+    mla     r12, r12, r11, r10
+    add     r12, r9, r12, lsr #18       @ sum, in [0, 28250]
+    rsb     r9, r12, r9, lsl #1         @ difference, within +-14125
+    smmul   r10, r12, r2                @ reduce
+    mls     r10, r10, r11, r12          @ reduce: same residue, in [0, 12288]
+    strh.w  r10, [r4, #50]
+    add.w   r9, r9, r5                  @ biased, in [10453, 38703]
+    mul     r9, r9, r8
+    mul     r12, r9, r1
+    lsr.w   r12, r12, #14
+    mla     r12, r12, r11, r9
+    lsr.w   r12, r12, #18               @ product, in [0, 14103]
+    ldrh.w  r9, [r4, #4]
+    ldrh.w  r10, [r4, #20]
+    ldrh    r3, [r4, #36]
+    ldrh    r0, [r4, #52]
+    ldrh.w  r6, [r4, #68]
+    strh.w  r12, [r4, #114]
+    add.w   r12, r9, r10                @ sum, in [0, 58372]
+    sub.w   r9, r9, r10                 @ difference, within +-29186
+    smmul   r10, r12, r2                @ reduce
+    mls     r10, r10, r11, r12          @ reduce: same residue, in [0, 12288]
+    add.w   r12, r3, r0                 @ sum, in [0, 58372]
+    sub.w   r3, r3, r0                  @ difference, within +-29186
+    smmul   r0, r12, r2                 @ reduce
+    mls     r12, r0, r11, r12           @ reduce: same residue, in [0, 12288]
+    ldrh.w  r0, [r4, #84]
+    ldrh.w  r5, [r4, #100]
+    adds    r7, r6, r0                  @ sum, in [0, 58372]
+    subs    r6, r6, r0                  @ difference, within +-29186
+    smmul   r0, r7, r2                  @ reduce
+    mls     r7, r0, r11, r7             @ reduce: same residue, in [0, 12288]
+    ldrh.w  r0, [r4, #116]
+    str     r6, [sp, #28]               @ spill
+    adds    r6, r5, r0                  @ sum, in [0, 58372]
+    sub.w   r5, r5, r0                  @ difference, within +-29186
+    smmul   r0, r6, r2                  @ reduce
+    mls     r6, r0, r11, r6             @ reduce: same residue, in [0, 12288]
+    add.w   r0, r10, r12                @ sum, in [0, 24576]
+    sub.w   r10, r10, r12               @ difference, within +-12288
+    add.w   r12, r7, r6                 @ sum, in [0, 24576]
+    sub.w   r7, r7, r6                  @ difference, within +-12288
+    add.w   r6, r0, r12                 @ sum, in [0, 49152]
+    sub.w   r12, r0, r12                @ difference, within +-24576
+    smmul   r0, r6, r2                  @ reduce
+    mls     r6, r0, r11, r6             @ reduce: same residue, in [0, 12288]
+    strh.w  r6, [r4, #4]
+    movw    r6, #24578                  @ bias
+    add.w   r12, r12, r6                @ biased, in [2, 49154]
+    mul     r12, r12, r8
+    mul     r0, r12, r1
+    lsr.w   r0, r0, #14
+    mla     r12, r0, r11, r12
+    lsr.w   r12, r12, #18               @ product, in [0, 14593]
+    strh.w  r12, [r4, #68]
+    add.w   r10, r10, r11               @ biased, in [1, 24577]
+    add.w   r7, r7, r11                 @ biased, in [1, 24577]
+    mul     r10, r10, lr
+    mul     r12, r10, r1
+    lsr.w   r12, r12, #14
+    mla     r12, r12, r11, r10
+    lsr.w   r12, r12, #18
+    ldr.w   r10, [sp, #0]               @ twiddle
+    mul     r7, r7, r10
+    mul     r0, r7, r1
+    lsr.w   r0, r0, #14
+    mla     r7, r0, r11, r7
+    add     r7, r12, r7, lsr #18        @ sum, in [0, 26880]
+    rsb     r12, r7, r12, lsl #1        @ difference, within +-13440
+    smmul   r0, r7, r2                  @ reduce
+    mls     r7, r0, r11, r7             @ reduce: same residue, in [0, 12288]
+    strh.w  r7, [r4, #36]
+    add.w   r12, r12, r6                @ biased, in [11138, 38018]
+    mul     r12, r12, r8
+    mul     r7, r12, r1
+    lsr.w   r7, r7, #14
+    mla     r7, r7, r11, r12
+    lsr.w   r7, r7, #18                 @ product, in [0, 14071]
+    strh.w  r7, [r4, #100]
+    movw    r7, #36867                  @ bias
+    add.w   r9, r9, r7                  @ biased, in [7681, 66053]
+    add.w   r3, r3, r7                  @ biased, in [7681, 66053]
+    ldr.w   r12, [sp, #28]
+    add.w   r12, r12, r7                @ biased, in [7681, 66053]
+    adds    r5, r5, r7                  @ biased, in [7681, 66053]
+    ldr     r0, [sp, #24]               @ twiddle
+    mul     r9, r9, r0
+    mul     r1, r9, r1
     lsr.w   r1, r1, #14
-    mla     r1, r1, r10, r0
-    lsr.w   r1, r1, #18                 @ product, in [0, 14103]
-    strh.w  r1, [r6, #114]
-    adds    r6, #4
+    mla     r1, r1, r11, r9
+    lsr.w   r1, r1, #18
+    ldr.w   r9, [sp, #4]                @ twiddle
+    mul     r3, r3, r9
+    movw    r9, #0xc000                 @ qinv
+    movt    r9, #0x0bff                 @ qinv
+    mul     r9, r3, r9
+    lsr.w   r9, r9, #14
+    mla     r9, r9, r11, r3
+    add     r9, r1, r9, lsr #18         @ sum, in [0, 30770]
+    rsb     r1, r9, r1, lsl #1          @ difference, within +-15385
+    ldr.w   r3, [sp, #20]               @ twiddle
+    mul     r12, r12, r3
+    movw    r3, #0xc000                 @ qinv
+    movt    r3, #0x0bff                 @ qinv
+    mul     r3, r12, r3
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r12
+    lsr.w   r3, r3, #18
+    ldr.w   r12, [sp, #16]              @ twiddle
+    mul     r5, r5, r12
+    movw    r12, #0xc000                @ qinv
+    movt    r12, #0x0bff                @ qinv
+    mul     r12, r5, r12
+    lsr.w   r12, r12, #14
+    mla     r12, r12, r11, r5
+    add     r12, r3, r12, lsr #18       @ sum, in [0, 30770]
+    rsb     r3, r12, r3, lsl #1         @ difference, within +-15385
+    add.w   r5, r9, r12                 @ sum, in [0, 61540]
+    sub.w   r9, r9, r12                 @ difference, within +-30770
+    smmul   r12, r5, r2                 @ reduce
+    mls     r12, r12, r11, r5           @ reduce: same residue, in [0, 12288]
+    strh.w  r12, [r4, #20]
+    add.w   r9, r9, r7                  @ biased, in [6097, 67637]
+    mul     r9, r9, r8
+    movw    r5, #0xc000                 @ qinv
+    movt    r5, #0x0bff                 @ qinv
+    mul     r12, r9, r5
+    lsr.w   r12, r12, #14
+    mla     r12, r12, r11, r9
+    lsr.w   r12, r12, #18               @ product, in [0, 15459]
+    strh.w  r12, [r4, #84]
+    adds    r1, r1, r6                  @ biased, in [9193, 39963]
+    adds    r3, r3, r6                  @ biased, in [9193, 39963]
+    mul     r1, r1, lr
+    mul     r12, r1, r5
+    lsr.w   r12, r12, #14
+    mla     r12, r12, r11, r1
+    lsr.w   r12, r12, #18
+    mul     r3, r3, r10
+    mul     r1, r3, r5
+    lsr.w   r1, r1, #14
+    mla     r1, r1, r11, r3
+    add     r1, r12, r1, lsr #18        @ sum, in [0, 28324]
+    rsb     r12, r1, r12, lsl #1        @ difference, within +-14162
+    smmul   r3, r1, r2                  @ reduce
+    mls     r3, r3, r11, r1             @ reduce: same residue, in [0, 12288]
+    strh.w  r3, [r4, #52]
+    add.w   r12, r12, r6                @ biased, in [10416, 38740]
+    mul     r12, r12, r8
+    mul     r1, r12, r5
+    lsr.w   r1, r1, #14
+    mla     r1, r1, r11, r12
+    lsrs    r1, r1, #18                 @ product, in [0, 14104]
+    ldrh    r3, [r4, #6]
+    ldrh.w  r12, [r4, #22]
+    ldrh.w  r9, [r4, #38]
+    ldrh.w  r7, [r4, #54]
+    ldrh.w  r0, [r4, #70]
+    strh.w  r1, [r4, #116]
+    add.w   r1, r3, r12                 @ sum, in [0, 58372]
+    sub.w   r3, r3, r12                 @ difference, within +-29186
+    smmul   r12, r1, r2                 @ reduce
+    mls     r12, r12, r11, r1           @ reduce: same residue, in [0, 12288]
+    add.w   r1, r9, r7                  @ sum, in [0, 58372]
+    sub.w   r9, r9, r7                  @ difference, within +-29186
+    smmul   r7, r1, r2                  @ reduce
+    mls     r7, r7, r11, r1             @ reduce: same residue, in [0, 12288]
+    ldrh.w  r1, [r4, #86]
+    ldrh.w  r6, [r4, #102]
+    add.w   r10, r0, r1                 @ sum, in [0, 58372]
+    sub.w   r1, r0, r1                  @ difference, within +-29186
+    smmul   r0, r10, r2                 @ reduce
+    mls     r10, r0, r11, r10           @ reduce: same residue, in [0, 12288]
+    ldrh.w  r0, [r4, #118]
+    str     r1, [sp, #28]               @ spill
+    adds    r1, r6, r0                  @ sum, in [0, 58372]
+    sub.w   r6, r6, r0                  @ difference, within +-29186
+    smmul   r0, r1, r2                  @ reduce
+    mls     r1, r0, r11, r1             @ reduce: same residue, in [0, 12288]
+    add.w   r0, r12, r7                 @ sum, in [0, 24576]
+    sub.w   r12, r12, r7                @ difference, within +-12288
+    add.w   r7, r10, r1                 @ sum, in [0, 24576]
+    sub.w   r10, r10, r1                @ difference, within +-12288
+    adds    r1, r0, r7                  @ sum, in [0, 49152]
+    subs    r7, r0, r7                  @ difference, within +-24576
+    smmul   r0, r1, r2                  @ reduce
+    mls     r1, r0, r11, r1             @ reduce: same residue, in [0, 12288]
+    strh.w  r1, [r4, #6]
+    movw    r1, #24578                  @ bias
+    add.w   r7, r7, r1                  @ biased, in [2, 49154]
+    mul     r7, r7, r8
+    mul     r0, r7, r5
+    lsr.w   r0, r0, #14
+    mla     r7, r0, r11, r7
+    lsr.w   r7, r7, #18                 @ product, in [0, 14593]
+    strh.w  r7, [r4, #70]
+    add.w   r12, r12, r11               @ biased, in [1, 24577]
+    add.w   r10, r10, r11               @ biased, in [1, 24577]
+    mul     r12, r12, lr
+    mul     r7, r12, r5
+    lsr.w   r7, r7, #14
+    mla     r7, r7, r11, r12
+    lsr.w   r7, r7, #18
+    ldr.w   r12, [sp, #0]               @ twiddle
+    mul     r10, r10, r12
+    mul     r0, r10, r5
+    lsr.w   r0, r0, #14
+    mla     r10, r0, r11, r10
+    add     r10, r7, r10, lsr #18       @ sum, in [0, 26880]
+    rsb     r7, r10, r7, lsl #1         @ difference, within +-13440
+    smmul   r0, r10, r2                 @ reduce
+    mls     r10, r0, r11, r10           @ reduce: same residue, in [0, 12288]
+    strh.w  r10, [r4, #38]
+    add.w   r7, r7, r1                  @ biased, in [11138, 38018]
+    mul     r7, r7, r8
+    mul     r10, r7, r5
+    lsr.w   r10, r10, #14
+    mla     r10, r10, r11, r7
+    lsr.w   r10, r10, #18               @ product, in [0, 14071]
+    strh.w  r10, [r4, #102]
+    movw    r7, #36867                  @ bias
+    add.w   r3, r3, r7                  @ biased, in [7681, 66053]
+    add.w   r9, r9, r7                  @ biased, in [7681, 66053]
+    ldr.w   r10, [sp, #28]
+    add.w   r10, r10, r7                @ biased, in [7681, 66053]
+    adds    r6, r6, r7                  @ biased, in [7681, 66053]
+    ldr     r0, [sp, #24]               @ twiddle
+    muls    r3, r0, r3
+    muls    r5, r3, r5
+    lsr.w   r5, r5, #14
+    mla     r5, r5, r11, r3
+    lsrs    r5, r5, #18
+    ldr     r3, [sp, #4]                @ twiddle
+    mul     r9, r9, r3
+    movw    r1, #0xc000                 @ qinv
+    movt    r1, #0x0bff                 @ qinv
+    mul     r1, r9, r1
+    lsr.w   r1, r1, #14
+    mla     r1, r1, r11, r9
+    add     r1, r5, r1, lsr #18         @ sum, in [0, 30770]
+    rsb     r5, r1, r5, lsl #1          @ difference, within +-15385
+    ldr.w   r9, [sp, #20]               @ twiddle
+    mul     r10, r10, r9
+    movw    r0, #0xc000                 @ qinv
+    movt    r0, #0x0bff                 @ qinv
+    mul     r0, r10, r0
+    lsr.w   r0, r0, #14
+    mla     r10, r0, r11, r10
+    lsr.w   r10, r10, #18
+    ldr     r0, [sp, #16]               @ twiddle
+    muls    r6, r0, r6
+    movw    r0, #0xc000                 @ qinv
+    movt    r0, #0x0bff                 @ qinv
+    muls    r0, r6, r0
+    lsrs    r0, r0, #14
+    mla     r6, r0, r11, r6
+    add     r6, r10, r6, lsr #18        @ sum, in [0, 30770]
+    rsb     r10, r6, r10, lsl #1        @ difference, within +-15385
+    adds    r0, r1, r6                  @ sum, in [0, 61540]
+    subs    r1, r1, r6                  @ difference, within +-30770
+    smmul   r6, r0, r2                  @ reduce
+    mls     r6, r6, r11, r0             @ reduce: same residue, in [0, 12288]
+    strh    r6, [r4, #22]
+    adds    r1, r1, r7                  @ biased, in [6097, 67637]
+    mul     r1, r1, r8
+    movw    r6, #0xc000                 @ qinv
+    movt    r6, #0x0bff                 @ qinv
+    mul     r0, r1, r6
+    lsr.w   r0, r0, #14
+    mla     r1, r0, r11, r1
+    lsr.w   r1, r1, #18                 @ product, in [0, 15459]
+    strh.w  r1, [r4, #86]
+    movw    r1, #24578                  @ bias
+    add.w   r5, r5, r1                  @ biased, in [9193, 39963]
+    add.w   r10, r10, r1                @ biased, in [9193, 39963]
+    mul     r5, r5, lr
+    mul     r0, r5, r6
+    lsr.w   r0, r0, #14
+    mla     r5, r0, r11, r5
+    lsr.w   r5, r5, #18
+    mul     r10, r10, r12
+    mul     r0, r10, r6
+    lsr.w   r0, r0, #14
+    mla     r10, r0, r11, r10
+    add     r10, r5, r10, lsr #18       @ sum, in [0, 28324]
+    rsb     r5, r10, r5, lsl #1         @ difference, within +-14162
+    smmul   r0, r10, r2                 @ reduce
+    mls     r10, r0, r11, r10           @ reduce: same residue, in [0, 12288]
+    strh.w  r10, [r4, #54]
+    add.w   r5, r5, r1                  @ biased, in [10416, 38740]
+    mul     r5, r5, r8
+    mul     r10, r5, r6
+    lsr.w   r10, r10, #14
+    mla     r10, r10, r11, r5
+    lsr.w   r10, r10, #18               @ product, in [0, 14104]
+    strh.w  r10, [r4, #118]
+    add.w   r5, r4, #8
+    add.w   r10, r5, #8
+    str.w   lr, [sp, #28]               @ spill twiddle
+    str.w   r10, [sp, #32]              @ spill end of a
+    @ r11 = modulus (12289)   r5 = a   r6 = qinv (0xbffc000)
+    @ r2 = barrett (0x55539)   r1 = bias (24578)   r8 = twiddle
+.Lnewhope1024_m4_paper_invntt_3:        @ 2 turns
+    ldrh    r0, [r5, #0]
+    ldrh    r3, [r5, #16]
+    ldrh    r4, [r5, #32]
+    ldrh    r7, [r5, #48]
+    ldrh.w  r12, [r5, #64]
+    ldrh.w  lr, [r5, #80]
+    ldrh.w  r9, [r5, #96]
+    add.w   r10, r0, r3                 @ sum, in [0, 49152]
+    sub.w   r0, r0, r3                  @ difference, within +-24576
+    smmul   r3, r10, r2                 @ reduce
+    mls     r3, r3, r11, r10            @ reduce: same residue, in [0, 12288]
+    add.w   r10, r4, r7                 @ sum, in [0, 49152]
+    sub.w   r4, r4, r7                  @ difference, within +-24576
+    smmul   r7, r10, r2                 @ reduce
+    mls     r7, r7, r11, r10            @ reduce: same residue, in [0, 12288]
+    add.w   r10, r12, lr                @ sum, in [0, 49152]
+    sub.w   r12, r12, lr                @ difference, within +-24576
+    str.w   r12, [sp, #36]              @ spill
+    smmul   r12, r10, r2                @ reduce
+    mls     r12, r12, r11, r10          @ reduce: same residue, in [0, 12288]
+    ldrh.w  lr, [r5, #112]
+    add.w   r10, r9, lr                 @ sum, in [0, 49152]
+    sub.w   r9, r9, lr                  @ difference, within +-24576
+    smmul   lr, r10, r2                 @ reduce
+    mls     lr, lr, r11, r10            @ reduce: same residue, in [0, 12288]
+    add.w   r10, r3, r7                 @ sum, in [0, 24576]
+    sub.w   r3, r3, r7                  @ difference, within +-12288
+    add.w   r7, r12, lr                 @ sum, in [0, 24576]
+    sub.w   r12, r12, lr                @ difference, within +-12288
+    add.w   lr, r10, r7                 @ sum, in [0, 49152]
+    sub.w   r10, r10, r7                @ difference, within +-24576
+    smmul   r7, lr, r2                  @ reduce
+    mls     r7, r7, r11, lr             @ reduce: same residue, in [0, 12288]
+    strh.w  r7, [r5, #0]
+    add.w   r10, r10, r1                @ biased, in [2, 49154]
+    mul     r10, r10, r8
+    mul     r7, r10, r6
+    lsr.w   r7, r7, #14
+    mla     r7, r7, r11, r10
+    lsr.w   r7, r7, #18                 @ product, in [0, 14593]
+    strh.w  r7, [r5, #64]
+    add.w   r3, r3, r11                 @ biased, in [1, 24577]
+    add.w   r12, r12, r11               @ biased, in [1, 24577]
+    ldr.w   r7, [sp, #28]               @ twiddle
+    ldr.w   lr, [sp, #0]                @ twiddle
+    mul     r3, r3, r7
+    mul     r10, r3, r6
+    lsr.w   r10, r10, #14
+    mla     r10, r10, r11, r3
+    lsr.w   r10, r10, #18
+    mul     r12, r12, lr
+    mul     r3, r12, r6
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r12
+    add     r3, r10, r3, lsr #18        @ sum, in [0, 26880]
+    rsb     r10, r3, r10, lsl #1        @ difference, within +-13440
+    smmul   r12, r3, r2                 @ reduce
+    mls     r12, r12, r11, r3           @ reduce: same residue, in [0, 12288]
+    strh.w  r12, [r5, #32]
+    add.w   r10, r10, r1                @ biased, in [11138, 38018]
+    mul     r10, r10, r8
+    mul     r3, r10, r6
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r10
+    lsr.w   r3, r3, #18                 @ product, in [0, 14071]
+    strh.w  r3, [r5, #96]
+    adds    r0, r0, r1                  @ biased, in [2, 49154]
+    adds    r4, r4, r1                  @ biased, in [2, 49154]
+    ldr.w   r3, [sp, #36]
+    ldr.w   r12, [sp, #24]              @ twiddle
+    ldr.w   r10, [sp, #4]               @ twiddle
+    add.w   r3, r3, r1                  @ biased, in [2, 49154]
+    add.w   r9, r9, r1                  @ biased, in [2, 49154]
+    mul     r0, r0, r12
+    mul     r12, r0, r6
+    lsr.w   r12, r12, #14
+    mla     r12, r12, r11, r0
+    lsr.w   r12, r12, #18
+    mul     r4, r4, r10
+    mul     r0, r4, r6
+    lsr.w   r0, r0, #14
+    mla     r0, r0, r11, r4
+    add     r0, r12, r0, lsr #18        @ sum, in [0, 29186]
+    rsb     r12, r0, r12, lsl #1        @ difference, within +-14593
+    ldr.w   r4, [sp, #20]               @ twiddle
+    ldr.w   r10, [sp, #16]              @ twiddle
+    mul     r3, r3, r4
+    mul     r4, r3, r6
+    lsr.w   r4, r4, #14
+    mla     r4, r4, r11, r3
+    lsr.w   r4, r4, #18
+    mul     r9, r9, r10
+    mul     r3, r9, r6
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r9
+    add     r3, r4, r3, lsr #18         @ sum, in [0, 29186]
+    rsb     r4, r3, r4, lsl #1          @ difference, within +-14593
+    add.w   r9, r0, r3                  @ sum, in [0, 58372]
+    sub.w   r0, r0, r3                  @ difference, within +-29186
+    smmul   r3, r9, r2                  @ reduce
+    mls     r3, r3, r11, r9             @ reduce: same residue, in [0, 12288]
+    strh.w  r3, [r5, #16]
+    movw    r3, #36867                  @ bias
+    add.w   r0, r0, r3                  @ biased, in [7681, 66053]
+    mul     r0, r0, r8
+    mul     r3, r0, r6
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r0
+    lsr.w   r3, r3, #18                 @ product, in [0, 15385]
+    strh.w  r3, [r5, #80]
+    add.w   r12, r12, r1                @ biased, in [9985, 39171]
+    add.w   r4, r4, r1                  @ biased, in [9985, 39171]
+    mul     r12, r12, r7
+    mul     r0, r12, r6
+    lsr.w   r0, r0, #14
+    mla     r0, r0, r11, r12
+    lsr.w   r0, r0, #18
+    mul     r4, r4, lr
+    mul     r3, r4, r6
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r4
+    add     r3, r0, r3, lsr #18         @ sum, in [0, 28250]
+    rsb     r0, r3, r0, lsl #1          @ difference, within +-14125
+    smmul   r4, r3, r2                  @ reduce
+    mls     r4, r4, r11, r3             @ reduce: same residue, in [0, 12288]
+    strh    r4, [r5, #48]
+    adds    r0, r0, r1                  @ biased, in [10453, 38703]
+    mul     r0, r0, r8
+    mul     r3, r0, r6
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r0
+    lsrs    r3, r3, #18                 @ product, in [0, 14103]
+    ldrh    r0, [r5, #2]
+    ldrh.w  r4, [r5, #18]
+    ldrh.w  r12, [r5, #34]
+    ldrh.w  r9, [r5, #50]
+    ldrh.w  r10, [r5, #66]
+    strh.w  r3, [r5, #112]
+    adds    r3, r0, r4                  @ sum, in [0, 49152]
+    subs    r0, r0, r4                  @ difference, within +-24576
+    str.w   r0, [sp, #36]               @ spill
+    smmul   r0, r3, r2                  @ reduce
+    mls     r0, r0, r11, r3             @ reduce: same residue, in [0, 12288]
+    add.w   r3, r12, r9                 @ sum, in [0, 49152]
+    sub.w   r12, r12, r9                @ difference, within +-24576
+    str.w   r12, [sp, #40]              @ spill
+    smmul   r4, r3, r2                  @ reduce
+    mls     r4, r4, r11, r3             @ reduce: same residue, in [0, 12288]
+    ldrh.w  r3, [r5, #82]
+    ldrh.w  r12, [r5, #98]
+    add.w   r9, r10, r3                 @ sum, in [0, 49152]
+    sub.w   r10, r10, r3                @ difference, within +-24576
+    str.w   r10, [sp, #44]              @ spill
+    smmul   r3, r9, r2                  @ reduce
+    mls     r3, r3, r11, r9             @ reduce: same residue, in [0, 12288]
+    ldrh.w  r9, [r5, #114]
+    add.w   r10, r12, r9                @ sum, in [0, 49152]
+    sub.w   r12, r12, r9                @ difference, within +-24576
+    smmul   r9, r10, r2                 @ reduce
+    mls     r9, r9, r11, r10            @ reduce: same residue, in [0, 12288]
+    add.w   r10, r0, r4                 @ sum, in [0, 24576]
+    sub.w   r0, r0, r4                  @ difference, within +-12288
+    add.w   r4, r3, r9                  @ sum, in [0, 24576]
+    sub.w   r3, r3, r9                  @ difference, within +-12288
+    add.w   r9, r10, r4                 @ sum, in [0, 49152]
+    sub.w   r10, r10, r4                @ difference, within +-24576
+    smmul   r4, r9, r2                  @ reduce
+    mls     r4, r4, r11, r9             @ reduce: same residue, in [0, 12288]
+    strh.w  r4, [r5, #2]
+    add.w   r10, r10, r1                @ biased, in [2, 49154]
+    mul     r10, r10, r8
+    mul     r4, r10, r6
+    lsr.w   r4, r4, #14
+    mla     r4, r4, r11, r10
+    lsr.w   r4, r4, #18                 @ product, in [0, 14593]
+    strh.w  r4, [r5, #66]
+    add.w   r0, r0, r11                 @ biased, in [1, 24577]
+    add.w   r3, r3, r11                 @ biased, in [1, 24577]
+    mul     r0, r0, r7
+    mul     r4, r0, r6
+    lsr.w   r4, r4, #14
+    mla     r4, r4, r11, r0
+    lsr.w   r4, r4, #18
+    mul     r3, r3, lr
+    mul     r0, r3, r6
+    lsr.w   r0, r0, #14
+    mla     r0, r0, r11, r3
+    add     r0, r4, r0, lsr #18         @ sum, in [0, 26880]
+    rsb     r4, r0, r4, lsl #1          @ difference, within +-13440
+    smmul   r3, r0, r2                  @ reduce
+    mls     r3, r3, r11, r0             @ reduce: same residue, in [0, 12288]
+    strh    r3, [r5, #34]
+    adds    r4, r4, r1                  @ biased, in [11138, 38018]
+    mul     r4, r4, r8
+    mul     r0, r4, r6
+    lsr.w   r0, r0, #14
+    mla     r0, r0, r11, r4
+    lsr.w   r0, r0, #18                 @ product, in [0, 14071]
+    strh.w  r0, [r5, #98]
+    ldr     r0, [sp, #36]
+    ldr     r3, [sp, #40]
+    ldr.w   r4, [sp, #44]
+    ldr.w   r9, [sp, #24]               @ twiddle
+    ldr.w   r10, [sp, #4]               @ twiddle
+    adds    r0, r0, r1                  @ biased, in [2, 49154]
+    adds    r3, r3, r1                  @ biased, in [2, 49154]
+    add.w   r4, r4, r1                  @ biased, in [2, 49154]
+    add.w   r12, r12, r1                @ biased, in [2, 49154]
+    mul     r0, r0, r9
+    mul     r9, r0, r6
+    lsr.w   r9, r9, #14
+    mla     r9, r9, r11, r0
+    lsr.w   r9, r9, #18
+    mul     r3, r3, r10
+    mul     r0, r3, r6
+    lsr.w   r0, r0, #14
+    mla     r0, r0, r11, r3
+    add     r0, r9, r0, lsr #18         @ sum, in [0, 29186]
+    rsb     r9, r0, r9, lsl #1          @ difference, within +-14593
+    ldr.w   r3, [sp, #20]               @ twiddle
+    ldr.w   r10, [sp, #16]              @ twiddle
+    mul     r4, r4, r3
+    mul     r3, r4, r6
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r4
+    lsr.w   r3, r3, #18
+    mul     r12, r12, r10
+    mul     r4, r12, r6
+    lsr.w   r4, r4, #14
+    mla     r4, r4, r11, r12
+    add     r4, r3, r4, lsr #18         @ sum, in [0, 29186]
+    rsb     r3, r4, r3, lsl #1          @ difference, within +-14593
+    add.w   r12, r0, r4                 @ sum, in [0, 58372]
+    sub.w   r0, r0, r4                  @ difference, within +-29186
+    smmul   r4, r12, r2                 @ reduce
+    mls     r4, r4, r11, r12            @ reduce: same residue, in [0, 12288]
+    strh.w  r4, [r5, #18]
+    movw    r4, #36867                  @ bias
+    add.w   r0, r0, r4                  @ biased, in [7681, 66053]
+    mul     r0, r0, r8
+    mul     r4, r0, r6
+    lsr.w   r4, r4, #14
+    mla     r4, r4, r11, r0
+    lsr.w   r4, r4, #18                 @ product, in [0, 15385]
+    strh.w  r4, [r5, #82]
+    add.w   r9, r9, r1                  @ biased, in [9985, 39171]
+    add.w   r3, r3, r1                  @ biased, in [9985, 39171]
+    mul     r9, r9, r7
+    mul     r0, r9, r6
+    lsr.w   r0, r0, #14
+    mla     r0, r0, r11, r9
+    lsr.w   r0, r0, #18
+    mul     r3, r3, lr
+    mul     r4, r3, r6
+    lsr.w   r4, r4, #14
+    mla     r4, r4, r11, r3
+    add     r4, r0, r4, lsr #18         @ sum, in [0, 28250]
+    rsb     r0, r4, r0, lsl #1          @ difference, within +-14125
+    smmul   r3, r4, r2                  @ reduce
+    mls     r3, r3, r11, r4             @ reduce: same residue, in [0, 12288]
+    strh    r3, [r5, #50]
+    adds    r0, r0, r1                  @ biased, in [10453, 38703]
+    mul     r0, r0, r8
+    mul     r3, r0, r6
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r0
+    lsr.w   r3, r3, #18                 @ product, in [0, 14103]
+    strh.w  r3, [r5, #114]
+    adds    r5, #4
     ldr     r0, [sp, #32]               @ end of a
-    cmp.w   r6, r0
+    cmp.w   r5, r0
     bne.w   .Lnewhope1024_m4_paper_invntt_3
-    add.w   r1, r6, #112
+    add.w   r4, r5, #112
     ldr     r0, [sp, #12]               @ twiddles
     adds    r0, #14
-    ldr.w   r2, [sp, #8]                @ end of a
-    cmp.w   r1, r2
+    ldr.w   r1, [sp, #8]                @ end of a
+    cmp.w   r4, r1
     bne.w   .Lnewhope1024_m4_paper_invntt_2
 
     @ Pass 3: layers 6-8; montgomery-unsigned products; applies the scale; outputs in [0, 30932]
     movw    r0, #:lower16:newhope1024_m4_paper_invntt_twiddles_3 @ twiddles
     movt    r0, #:upper16:newhope1024_m4_paper_invntt_twiddles_3 @ twiddles
-    sub.w   r1, r1, #2048
-    add.w   r2, r1, #2048
-    str     r2, [sp, #8]                @ end of a
-    mov     r9, r1                      @ a
+    sub.w   r4, r4, #2048
+    add.w   r1, r4, #2048
+    str     r1, [sp, #8]                @ spill end of a
+    mov     r9, r4                      @ a
     @ r0 = twiddles   r9 = a
 .Lnewhope1024_m4_paper_invntt_4:        @ 2 turns
-    ldrh    r1, [r0, #0]                @ twiddle
-    ldrh    r2, [r0, #2]                @ twiddle
-    ldrh    r3, [r0, #4]                @ twiddle
-    ldrh    r4, [r0, #6]                @ twiddle
-    ldrh    r5, [r0, #8]                @ twiddle
-    ldrh    r6, [r0, #10]               @ twiddle
-    ldrh.w  r7, [r0, #12]               @ twiddle
-    ldrh.w  r12, [r0, #14]              @ twiddle
-    ldrh.w  lr, [r0, #16]               @ twiddle
-    ldrh.w  r8, [r0, #18]               @ twiddle
-    add.w   r10, r9, #128
-    str     r4, [sp, #0]                @ twiddle
-    str     r1, [sp, #4]                @ twiddle
-    str     r2, [sp, #12]               @ twiddle
-    str     r3, [sp, #16]               @ twiddle
-    str     r5, [sp, #20]               @ twiddle
-    str     r6, [sp, #24]               @ twiddle
-    str.w   r7, [sp, #28]               @ twiddle
-    str.w   r12, [sp, #32]              @ twiddle
-    str.w   lr, [sp, #36]               @ twiddle
-    str.w   r8, [sp, #40]               @ twiddle
-    str.w   r10, [sp, #44]              @ end of a
-    str.w   r0, [sp, #48]               @ twiddles
+    add.w   r1, r9, #128
+    ldrh    r2, [r0, #0]                @ twiddle
+    ldrh    r3, [r0, #2]                @ twiddle
+    ldrh    r4, [r0, #4]                @ twiddle
+    ldrh    r5, [r0, #6]                @ twiddle
+    ldrh    r6, [r0, #8]                @ twiddle
+    ldrh    r7, [r0, #10]               @ twiddle
+    ldrh.w  r12, [r0, #12]              @ twiddle
+    ldrh.w  lr, [r0, #14]               @ twiddle
+    ldrh.w  r8, [r0, #16]               @ twiddle
+    ldrh.w  r10, [r0, #18]              @ twiddle
+    str     r5, [sp, #0]                @ spill twiddle
+    str     r2, [sp, #4]                @ spill twiddle
+    str     r3, [sp, #12]               @ spill twiddle
+    str     r4, [sp, #16]               @ spill twiddle
+    str     r6, [sp, #20]               @ spill twiddle
+    str     r7, [sp, #24]               @ spill twiddle
+    str.w   r12, [sp, #28]              @ spill twiddle
+    str.w   lr, [sp, #32]               @ spill twiddle
+    str.w   r8, [sp, #36]               @ spill twiddle
+    str.w   r10, [sp, #40]              @ spill twiddle
+    str     r1, [sp, #44]               @ spill end of a
+    str     r0, [sp, #48]               @ spill twiddles
     movw    r11, #12289                 @ modulus
     movw    r0, #0xc000                 @ qinv
     movt    r0, #0x0bff                 @ qinv
@@ -3603,53 +3605,53 @@ newhope1024_m4_paper_invntt:
     add.w   r6, r6, r4                  @ biased, in [5949, 67785]
     ldr.w   r8, [sp, #12]               @ twiddle
     mul     r10, r10, r8
-    mul     r4, r10, r0
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r11, r10
-    lsr.w   r4, r4, #18
+    mul     r8, r10, r0
+    lsr.w   r8, r8, #14
+    mla     r8, r8, r11, r10
+    lsr.w   r8, r8, #18
     ldr.w   r10, [sp, #16]              @ twiddle
     mul     r6, r6, r10
     mul     r10, r6, r0
     lsr.w   r10, r10, #14
     mla     r10, r10, r11, r6
-    add     r10, r4, r10, lsr #18       @ sum, in [0, 30932]
-    rsb     r4, r10, r4, lsl #1         @ difference, within +-15466
+    add     r10, r8, r10, lsr #18       @ sum, in [0, 30932]
     strh.w  r10, [r9, #256]
-    adds    r4, r4, r1                  @ biased, in [9112, 40044]
-    ldr     r6, [sp, #0]                @ twiddle
-    mul     r4, r4, r6
-    mul     r10, r4, r0
-    lsr.w   r10, r10, #14
-    mla     r10, r10, r11, r4
-    lsr.w   r10, r10, #18               @ product, in [0, 14166]
-    strh.w  r10, [r9, #768]
+    rsb     r10, r10, r8, lsl #1        @ difference, within +-15466
+    add.w   r10, r10, r1                @ biased, in [9112, 40044]
+    ldr.w   r6, [sp, #0]                @ twiddle
+    mul     r10, r10, r6
+    mul     r8, r10, r0
+    lsr.w   r8, r8, #14
+    mla     r8, r8, r11, r10
+    lsr.w   r8, r8, #18                 @ product, in [0, 14166]
+    strh.w  r8, [r9, #768]
     adds    r3, r3, r1                  @ biased, in [9119, 40037]
     adds    r5, r5, r1                  @ biased, in [9119, 40037]
     add.w   r7, r7, r1                  @ biased, in [9119, 40037]
     add.w   lr, lr, r1                  @ biased, in [9119, 40037]
-    ldr     r4, [sp, #20]               @ twiddle
-    muls    r3, r4, r3
-    mul     r10, r3, r0
-    lsr.w   r10, r10, #14
-    mla     r10, r10, r11, r3
-    lsr.w   r10, r10, #18
-    ldr     r3, [sp, #24]               @ twiddle
-    muls    r5, r3, r5
+    ldr.w   r8, [sp, #20]               @ twiddle
+    ldr.w   r10, [sp, #24]              @ twiddle
+    mul     r3, r3, r8
+    mul     r8, r3, r0
+    lsr.w   r8, r8, #14
+    mla     r8, r8, r11, r3
+    lsr.w   r8, r8, #18
+    mul     r5, r5, r10
     mul     r3, r5, r0
     lsr.w   r3, r3, #14
     mla     r3, r3, r11, r5
-    add     r3, r10, r3, lsr #18        @ sum, in [0, 28330]
-    rsb     r10, r3, r10, lsl #1        @ difference, within +-14165
+    add     r3, r8, r3, lsr #18         @ sum, in [0, 28330]
+    rsb     r8, r3, r8, lsl #1          @ difference, within +-14165
     smmul   r5, r3, r2                  @ reduce
     mls     r5, r5, r11, r3             @ reduce: same residue, in [0, 12288]
-    ldr     r3, [sp, #28]               @ twiddle
-    muls    r7, r3, r7
+    ldr.w   r3, [sp, #28]               @ twiddle
+    ldr.w   r10, [sp, #32]              @ twiddle
+    mul     r7, r7, r3
     mul     r3, r7, r0
     lsr.w   r3, r3, #14
     mla     r3, r3, r11, r7
-    lsrs    r3, r3, #18
-    ldr     r7, [sp, #32]               @ twiddle
-    mul     lr, lr, r7
+    lsr.w   r3, r3, #18
+    mul     lr, lr, r10
     mul     r7, lr, r0
     lsr.w   r7, r7, #14
     mla     r7, r7, r11, lr
@@ -3658,8 +3660,8 @@ newhope1024_m4_paper_invntt:
     smmul   lr, r7, r2                  @ reduce
     mls     lr, lr, r11, r7             @ reduce: same residue, in [0, 12288]
     add.w   r7, r5, lr                  @ sum, in [0, 24576]
-    sub.w   r5, r5, lr                  @ difference, within +-12288
     strh.w  r7, [r9, #128]
+    sub.w   r5, r5, lr                  @ difference, within +-12288
     add.w   r5, r5, r11                 @ biased, in [1, 24577]
     mul     r5, r5, r6
     mul     r7, r5, r0
@@ -3667,165 +3669,168 @@ newhope1024_m4_paper_invntt:
     mla     r7, r7, r11, r5
     lsr.w   r7, r7, #18                 @ product, in [0, 13440]
     strh.w  r7, [r9, #640]
-    add.w   r10, r10, r1                @ biased, in [10413, 38743]
+    add.w   r8, r8, r1                  @ biased, in [10413, 38743]
     adds    r3, r3, r1                  @ biased, in [10413, 38743]
     ldr     r5, [sp, #36]               @ twiddle
-    mul     r10, r10, r5
-    mul     r7, r10, r0
+    ldr.w   r7, [sp, #40]               @ twiddle
+    ldrh.w  lr, [r9, #2]
+    ldrh.w  r10, [r9, #130]
+    mul     r8, r8, r5
+    mul     r5, r8, r0
+    lsr.w   r5, r5, #14
+    mla     r5, r5, r11, r8
+    lsrs    r5, r5, #18
+    muls    r3, r7, r3
+    mul     r7, r3, r0
     lsr.w   r7, r7, #14
-    mla     r7, r7, r11, r10
-    lsr.w   r7, r7, #18
-    ldr.w   lr, [sp, #40]               @ twiddle
-    mul     r3, r3, lr
-    mul     r10, r3, r0
-    lsr.w   r10, r10, #14
-    mla     r10, r10, r11, r3
-    add     r10, r7, r10, lsr #18       @ sum, in [0, 28210]
-    rsb     r7, r10, r7, lsl #1         @ difference, within +-14105
-    strh.w  r10, [r9, #384]
+    mla     r7, r7, r11, r3
+    add     r7, r5, r7, lsr #18         @ sum, in [0, 28210]
+    strh.w  r7, [r9, #384]
+    rsb     r7, r7, r5, lsl #1          @ difference, within +-14105
     adds    r7, r7, r1                  @ biased, in [10473, 38683]
     muls    r7, r6, r7
     mul     r3, r7, r0
     lsr.w   r3, r3, #14
     mla     r3, r3, r11, r7
     lsr.w   r3, r3, #18                 @ product, in [0, 14102]
-    ldrh.w  r7, [r9, #2]
-    ldrh.w  r10, [r9, #130]
-    ldrh.w  lr, [r9, #258]
-    ldrh.w  r5, [r9, #386]
-    ldrh.w  r4, [r9, #514]
-    ldrh.w  r6, [r9, #642]
-    ldrh.w  r8, [r9, #770]
-    ldrh.w  r12, [r9, #898]
     strh.w  r3, [r9, #896]
-    add.w   r3, r7, r10                 @ sum, in [0, 30918]
+    add.w   r3, lr, r10                 @ sum, in [0, 30918]
+    sub.w   lr, lr, r10                 @ difference, within +-15459
+    ldrh.w  r5, [r9, #258]
+    ldrh.w  r7, [r9, #386]
+    ldrh.w  r8, [r9, #514]
+    ldrh.w  r10, [r9, #642]
+    str.w   lr, [sp, #52]               @ spill
+    add.w   lr, r5, r7                  @ sum, in [0, 30918]
+    subs    r5, r5, r7                  @ difference, within +-15459
+    str     r5, [sp, #56]               @ spill
+    add.w   r5, r8, r10                 @ sum, in [0, 30918]
+    sub.w   r8, r8, r10                 @ difference, within +-15459
+    ldrh.w  r7, [r9, #770]
+    ldrh.w  r10, [r9, #898]
+    str.w   r8, [sp, #60]               @ spill
+    add.w   r8, r7, r10                 @ sum, in [0, 30918]
     sub.w   r7, r7, r10                 @ difference, within +-15459
-    add.w   r10, lr, r5                 @ sum, in [0, 30918]
-    sub.w   lr, lr, r5                  @ difference, within +-15459
-    adds    r5, r4, r6                  @ sum, in [0, 30918]
-    subs    r4, r4, r6                  @ difference, within +-15459
-    add.w   r6, r8, r12                 @ sum, in [0, 30918]
-    sub.w   r8, r8, r12                 @ difference, within +-15459
-    add.w   r12, r3, r10                @ sum, in [0, 61836]
-    sub.w   r3, r3, r10                 @ difference, within +-30918
-    smmul   r10, r12, r2                @ reduce
-    mls     r10, r10, r11, r12          @ reduce: same residue, in [0, 12288]
-    add.w   r12, r5, r6                 @ sum, in [0, 61836]
-    sub.w   r5, r5, r6                  @ difference, within +-30918
-    smmul   r6, r12, r2                 @ reduce
-    mls     r6, r6, r11, r12            @ reduce: same residue, in [0, 12288]
-    add.w   r12, r10, r6                @ sum, in [0, 24576]
-    sub.w   r10, r10, r6                @ difference, within +-12288
-    mov.w   r6, #256                    @ factor = montgomery_unsigned(12277)
-    mul     r12, r12, r6
-    mul     r6, r12, r0
-    lsr.w   r6, r6, #14
-    mla     r6, r6, r11, r12
-    lsr.w   r6, r6, #18                 @ product, in [0, 13440]
-    strh.w  r6, [r9, #2]
-    add.w   r10, r10, r11               @ biased, in [1, 24577]
-    ldr.w   r6, [sp, #4]                @ twiddle
-    mul     r10, r10, r6
-    mul     r12, r10, r0
+    add.w   r10, r3, lr                 @ sum, in [0, 61836]
+    sub.w   r3, r3, lr                  @ difference, within +-30918
+    smmul   lr, r10, r2                 @ reduce
+    mls     lr, lr, r11, r10            @ reduce: same residue, in [0, 12288]
+    add.w   r10, r5, r8                 @ sum, in [0, 61836]
+    sub.w   r5, r5, r8                  @ difference, within +-30918
+    smmul   r8, r10, r2                 @ reduce
+    mls     r8, r8, r11, r10            @ reduce: same residue, in [0, 12288]
+    add.w   r10, lr, r8                 @ sum, in [0, 24576]
+    sub.w   lr, lr, r8                  @ difference, within +-12288
+    mov.w   r8, #256                    @ factor = montgomery_unsigned(12277)
+    mul     r10, r10, r8
+    mul     r8, r10, r0
+    lsr.w   r8, r8, #14
+    mla     r8, r8, r11, r10
+    lsr.w   r8, r8, #18                 @ product, in [0, 13440]
+    strh.w  r8, [r9, #2]
+    add.w   lr, lr, r11                 @ biased, in [1, 24577]
+    mul     lr, lr, r12
+    mul     r12, lr, r0
     lsr.w   r12, r12, #14
-    mla     r12, r12, r11, r10
+    mla     r12, r12, r11, lr
     lsr.w   r12, r12, #18               @ product, in [0, 13440]
     strh.w  r12, [r9, #514]
-    movw    r12, #36867                 @ bias
-    add.w   r3, r3, r12                 @ biased, in [5949, 67785]
-    add.w   r5, r5, r12                 @ biased, in [5949, 67785]
-    ldr.w   r12, [sp, #12]              @ twiddle
-    mul     r3, r3, r12
-    mul     r10, r3, r0
-    lsr.w   r10, r10, #14
-    mla     r10, r10, r11, r3
-    lsr.w   r10, r10, #18
-    ldr     r3, [sp, #16]               @ twiddle
-    muls    r5, r3, r5
+    adds    r3, r3, r4                  @ biased, in [5949, 67785]
+    adds    r5, r5, r4                  @ biased, in [5949, 67785]
+    ldr.w   r4, [sp, #12]               @ twiddle
+    ldr.w   r12, [sp, #16]              @ twiddle
+    ldr.w   lr, [sp, #52]
+    ldr.w   r8, [sp, #56]
+    ldr.w   r10, [sp, #60]
+    mul     r3, r3, r4
+    mul     r4, r3, r0
+    lsr.w   r4, r4, #14
+    mla     r4, r4, r11, r3
+    lsr.w   r4, r4, #18
+    mul     r5, r5, r12
     mul     r3, r5, r0
     lsr.w   r3, r3, #14
     mla     r3, r3, r11, r5
-    add     r3, r10, r3, lsr #18        @ sum, in [0, 30932]
-    rsb     r10, r3, r10, lsl #1        @ difference, within +-15466
+    add     r3, r4, r3, lsr #18         @ sum, in [0, 30932]
     strh.w  r3, [r9, #258]
-    add.w   r10, r10, r1                @ biased, in [9112, 40044]
-    ldr.w   r3, [sp, #0]                @ twiddle
-    mul     r10, r10, r3
-    mul     r5, r10, r0
-    lsr.w   r5, r5, #14
-    mla     r5, r5, r11, r10
-    lsr.w   r5, r5, #18                 @ product, in [0, 14166]
-    strh.w  r5, [r9, #770]
-    add.w   r7, r7, r1                  @ biased, in [9119, 40037]
+    rsb     r3, r3, r4, lsl #1          @ difference, within +-15466
+    adds    r3, r3, r1                  @ biased, in [9112, 40044]
+    muls    r3, r6, r3
+    mul     r4, r3, r0
+    lsr.w   r4, r4, #14
+    mla     r4, r4, r11, r3
+    lsr.w   r4, r4, #18                 @ product, in [0, 14166]
+    strh.w  r4, [r9, #770]
     add.w   lr, lr, r1                  @ biased, in [9119, 40037]
-    add.w   r4, r4, r1                  @ biased, in [9119, 40037]
     add.w   r8, r8, r1                  @ biased, in [9119, 40037]
-    ldr     r5, [sp, #20]               @ twiddle
-    muls    r7, r5, r7
-    mul     r10, r7, r0
-    lsr.w   r10, r10, #14
-    mla     r10, r10, r11, r7
-    lsr.w   r10, r10, #18
-    ldr.w   r7, [sp, #24]               @ twiddle
-    mul     lr, lr, r7
-    mul     r5, lr, r0
-    lsr.w   r5, r5, #14
-    mla     r5, r5, r11, lr
-    add     r5, r10, r5, lsr #18        @ sum, in [0, 28330]
-    rsb     r10, r5, r10, lsl #1        @ difference, within +-14165
-    smmul   lr, r5, r2                  @ reduce
-    mls     lr, lr, r11, r5             @ reduce: same residue, in [0, 12288]
+    add.w   r10, r10, r1                @ biased, in [9119, 40037]
+    adds    r7, r7, r1                  @ biased, in [9119, 40037]
+    ldr     r3, [sp, #20]               @ twiddle
+    ldr     r4, [sp, #24]               @ twiddle
     ldr     r5, [sp, #28]               @ twiddle
-    muls    r4, r5, r4
-    mul     r5, r4, r0
-    lsr.w   r5, r5, #14
-    mla     r5, r5, r11, r4
-    lsrs    r5, r5, #18
-    ldr     r4, [sp, #32]               @ twiddle
+    ldr.w   r12, [sp, #32]              @ twiddle
+    mul     lr, lr, r3
+    mul     r3, lr, r0
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, lr
+    lsr.w   r3, r3, #18
     mul     r8, r8, r4
     mul     r4, r8, r0
     lsr.w   r4, r4, #14
     mla     r4, r4, r11, r8
-    add     r4, r5, r4, lsr #18         @ sum, in [0, 28330]
-    rsb     r5, r4, r5, lsl #1          @ difference, within +-14165
-    smmul   r8, r4, r2                  @ reduce
-    mls     r8, r8, r11, r4             @ reduce: same residue, in [0, 12288]
-    add.w   r4, lr, r8                  @ sum, in [0, 24576]
-    sub.w   lr, lr, r8                  @ difference, within +-12288
-    strh.w  r4, [r9, #130]
-    add.w   lr, lr, r11                 @ biased, in [1, 24577]
-    mul     lr, lr, r3
-    mul     r4, lr, r0
+    add     r4, r3, r4, lsr #18         @ sum, in [0, 28330]
+    rsb     r3, r4, r3, lsl #1          @ difference, within +-14165
+    smmul   lr, r4, r2                  @ reduce
+    mls     lr, lr, r11, r4             @ reduce: same residue, in [0, 12288]
+    mul     r10, r10, r5
+    mul     r4, r10, r0
     lsr.w   r4, r4, #14
-    mla     r4, r4, r11, lr
-    lsr.w   r4, r4, #18                 @ product, in [0, 13440]
-    strh.w  r4, [r9, #642]
-    add.w   r10, r10, r1                @ biased, in [10413, 38743]
-    adds    r5, r5, r1                  @ biased, in [10413, 38743]
-    ldr     r4, [sp, #36]               @ twiddle
-    mul     r10, r10, r4
-    mul     lr, r10, r0
-    lsr.w   lr, lr, #14
-    mla     lr, lr, r11, r10
-    lsr.w   lr, lr, #18
-    ldr.w   r8, [sp, #40]               @ twiddle
-    mul     r5, r5, r8
-    mul     r10, r5, r0
-    lsr.w   r10, r10, #14
-    mla     r10, r10, r11, r5
-    add     r10, lr, r10, lsr #18       @ sum, in [0, 28210]
-    rsb     lr, r10, lr, lsl #1         @ difference, within +-14105
-    strh.w  r10, [r9, #386]
-    add.w   lr, lr, r1                  @ biased, in [10473, 38683]
-    mul     lr, lr, r3
+    mla     r4, r4, r11, r10
+    lsr.w   r4, r4, #18
+    mul     r7, r7, r12
+    mul     r5, r7, r0
+    lsr.w   r5, r5, #14
+    mla     r5, r5, r11, r7
+    add     r5, r4, r5, lsr #18         @ sum, in [0, 28330]
+    rsb     r4, r5, r4, lsl #1          @ difference, within +-14165
+    smmul   r7, r5, r2                  @ reduce
+    mls     r7, r7, r11, r5             @ reduce: same residue, in [0, 12288]
+    add.w   r5, lr, r7                  @ sum, in [0, 24576]
+    strh.w  r5, [r9, #130]
+    sub.w   lr, lr, r7                  @ difference, within +-12288
+    add.w   lr, lr, r11                 @ biased, in [1, 24577]
+    mul     lr, lr, r6
     mul     r5, lr, r0
     lsr.w   r5, r5, #14
     mla     r5, r5, r11, lr
-    lsr.w   r5, r5, #18                 @ product, in [0, 14102]
-    strh.w  r5, [r9, #898]
+    lsr.w   r5, r5, #18                 @ product, in [0, 13440]
+    strh.w  r5, [r9, #642]
+    adds    r3, r3, r1                  @ biased, in [10413, 38743]
+    adds    r4, r4, r1                  @ biased, in [10413, 38743]
+    ldr     r5, [sp, #36]               @ twiddle
+    ldr     r7, [sp, #40]               @ twiddle
+    ldr.w   r12, [sp, #44]              @ end of a
+    mul     r3, r3, r5
+    mul     r5, r3, r0
+    lsr.w   r5, r5, #14
+    mla     r5, r5, r11, r3
+    lsrs    r5, r5, #18
+    muls    r4, r7, r4
+    mul     r3, r4, r0
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r11, r4
+    add     r3, r5, r3, lsr #18         @ sum, in [0, 28210]
+    strh.w  r3, [r9, #386]
+    rsb     r3, r3, r5, lsl #1          @ difference, within +-14105
+    adds    r3, r3, r1                  @ biased, in [10473, 38683]
+    muls    r3, r6, r3
+    mul     r4, r3, r0
+    lsr.w   r4, r4, #14
+    mla     r4, r4, r11, r3
+    lsr.w   r4, r4, #18                 @ product, in [0, 14102]
+    strh.w  r4, [r9, #898]
     add.w   r9, r9, #4
-    ldr.w   r5, [sp, #44]               @ end of a
-    cmp.w   r9, r5
+    cmp.w   r9, r12
     bne.w   .Lnewhope1024_m4_paper_invntt_5
     ldr     r0, [sp, #48]               @ twiddles
     adds    r0, #20
@@ -4541,7 +4546,7 @@ newhope1024_m4_paper_invntt:
     add.w   r9, r9, #32
     cmp.w   r9, r0
     bne.w   .Lnewhope1024_m4_paper_invntt_8
-    addw    sp, sp, #52
+    addw    sp, sp, #64
     .cfi_def_cfa_offset 36
     pop.w   {r4, r5, r6, r7, r8, r9, r10, r11, pc}
     .cfi_endproc
@@ -4576,11 +4581,11 @@ newhope1024_m4_paper_bitrev:
     .cfi_offset r10, -12
     .cfi_offset r11, -8
     .cfi_offset lr, -4
-    subw    sp, sp, #8
+    sub     sp, sp, #8
     .cfi_def_cfa_offset 44
 
     @ Pass 1: swaps
-    add.w   r0, r0, #2
+    adds    r0, #2
     add.w   r1, r0, #512
     @ r0 = a   r1 = end of a
 .Lnewhope1024_m4_paper_bitrev_1:        @ 64 turns
@@ -4618,12 +4623,10 @@ newhope1024_m4_paper_bitrev:
 
     @ Pass 2: swaps
     sub.w   r0, r0, #506
-    add.w   r1, r0, #2048
-    mov.w   r3, r1                      @ end of a
+    add.w   r3, r0, #2048
     @ r0 = a   r3 = end of a
 .Lnewhope1024_m4_paper_bitrev_2:        @ 4 turns
-    add.w   r1, r0, #128
-    mov.w   r2, r1                      @ end of a
+    add.w   r2, r0, #128
     @ r0 = a   r2 = end of a   r3 = end of a
 .Lnewhope1024_m4_paper_bitrev_3:        @ 4 turns
     add.w   r1, r0, #8
@@ -4746,474 +4749,407 @@ newhope1024_m4_paper_pointwise:
     .cfi_offset r10, -12
     .cfi_offset r11, -8
     .cfi_offset lr, -4
-    subw    sp, sp, #4
-    .cfi_def_cfa_offset 40
 
     @ Pass 1: r = a * b mod 12289, in the NTT domain
     add.w   r3, r0, #2048
-    str.w   r3, [sp, #0]                @ end of r
     movw    r4, #12289                  @ modulus
-    movw    r5, #0x5539                 @ barrett
-    movt    r5, #0x0005                 @ barrett
-    @ r4 = modulus (12289)   r5 = barrett (0x55539)   r0 = r
-    @ r1 = a   r2 = b
+    movw    r5, #0x5539                 @ factor
+    movt    r5, #0x0005                 @ factor = plantard(1)
+    movw    r6, #0xe9e0                 @ factor
+    movt    r6, #0xe425                 @ factor = plantard_finer(1)
+    @ r4 = modulus (12289)   r5 = factor plantard(1)   r6 = factor plantard_finer(1)
+    @ r0 = r   r1 = a   r2 = b
+    @ r3 = end of r
 .Lnewhope1024_m4_paper_pointwise_1:     @ 16 turns
-    ldr     r3, [r1, #0]
-    ldr     r6, [r1, #4]
-    ldr.w   r7, [r1, #8]
-    ldr.w   r12, [r1, #12]
-    ldr.w   lr, [r2, #0]
+    ldr.w   r7, [r1, #0]
+    ldr.w   r12, [r2, #0]
+    ldr.w   lr, [r1, #4]
     ldr.w   r8, [r2, #4]
-    ldr.w   r9, [r2, #8]
-    ldr.w   r10, [r2, #12]
-    smulbb  r11, r3, lr                 @ product, in [0, 268402689]
-    smultt  r3, r3, lr                  @ product, in [0, 268402689]
-    smmul   lr, r11, r5                 @ reduce
-    mls     lr, lr, r4, r11             @ reduce
-    and     r11, r4, lr, asr #31        @ reduce
-    add.w   lr, lr, r11                 @ reduce: same residue, in [0, 12288]
-    smmul   r11, r3, r5                 @ reduce
-    mls     r11, r11, r4, r3            @ reduce
-    and     r3, r4, r11, asr #31        @ reduce
-    add.w   r11, r11, r3                @ reduce: same residue, in [0, 12288]
-    strh.w  lr, [r0, #0]
-    strh.w  r11, [r0, #2]
-    smulbb  r3, r6, r8                  @ product, in [0, 268402689]
-    smultt  r6, r6, r8                  @ product, in [0, 268402689]
-    smmul   lr, r3, r5                  @ reduce
-    mls     lr, lr, r4, r3              @ reduce
-    and     r3, r4, lr, asr #31         @ reduce
-    add.w   lr, lr, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r6, r5                  @ reduce
-    mls     r3, r3, r4, r6              @ reduce
-    and     r6, r4, r3, asr #31         @ reduce
-    add.w   r3, r3, r6                  @ reduce: same residue, in [0, 12288]
-    strh.w  lr, [r0, #4]
-    strh.w  r3, [r0, #6]
-    smulbb  r3, r7, r9                  @ product, in [0, 268402689]
-    smultt  r7, r7, r9                  @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r7, r5                  @ reduce
-    mls     r3, r3, r4, r7              @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    strh    r6, [r0, #8]
-    strh.w  r3, [r0, #10]
-    smulbb  r3, r12, r10                @ product, in [0, 268402689]
-    smultt  r12, r12, r10               @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r12, r5                 @ reduce
-    mls     r3, r3, r4, r12             @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    strh    r6, [r0, #12]
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    ldr     r6, [r1, #16]
-    ldr     r7, [r1, #20]
+    ldr.w   r9, [r1, #8]
+    ldr.w   r10, [r2, #8]
+    smulbb  r11, r7, r12                @ product, in [0, 268402689]
+    smultt  r7, r7, r12                 @ product, in [0, 268402689]
+    mla     r12, r11, r5, r4            @ reduce
+    smmla   r11, r11, r6, r12           @ reduce
+    umull   r11, r12, r11, r4           @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #0]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #2]
+    smulbb  r7, lr, r8                  @ product, in [0, 268402689]
+    smultt  lr, lr, r8                  @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #4]
+    mla     r7, lr, r5, r4              @ reduce
+    smmla   lr, lr, r6, r7              @ reduce
+    umull   lr, r7, lr, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #6]
+    smulbb  r7, r9, r10                 @ product, in [0, 268402689]
+    smultt  r9, r9, r10                 @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #8]
+    mla     r7, r9, r5, r4              @ reduce
+    smmla   r9, r9, r6, r7              @ reduce
+    umull   r9, r7, r9, r4              @ reduce: residue, in [0, 12288]
+    ldr.w   r12, [r1, #12]
+    ldr.w   lr, [r2, #12]
+    ldr.w   r8, [r1, #16]
+    ldr.w   r9, [r2, #16]
+    ldr.w   r10, [r1, #20]
+    ldr.w   r11, [r2, #20]
+    strh.w  r7, [r0, #10]
+    smulbb  r7, r12, lr                 @ product, in [0, 268402689]
+    smultt  r12, r12, lr                @ product, in [0, 268402689]
+    mla     lr, r7, r5, r4              @ reduce
+    smmla   r7, r7, r6, lr              @ reduce
+    umull   r7, lr, r7, r4              @ reduce: residue, in [0, 12288]
+    strh.w  lr, [r0, #12]
+    mla     r7, r12, r5, r4             @ reduce
+    smmla   r12, r12, r6, r7            @ reduce
+    umull   r12, r7, r12, r4            @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #14]
+    smulbb  r7, r8, r9                  @ product, in [0, 268402689]
+    smultt  r8, r8, r9                  @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #16]
+    mla     r7, r8, r5, r4              @ reduce
+    smmla   r8, r8, r6, r7              @ reduce
+    umull   r8, r7, r8, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #18]
+    smulbb  r7, r10, r11                @ product, in [0, 268402689]
+    smultt  r10, r10, r11               @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #20]
+    mla     r7, r10, r5, r4             @ reduce
+    smmla   r10, r10, r6, r7            @ reduce
+    umull   r10, r7, r10, r4            @ reduce: residue, in [0, 12288]
     ldr.w   r12, [r1, #24]
-    ldr.w   lr, [r1, #28]
-    ldr.w   r8, [r2, #16]
-    ldr.w   r9, [r2, #20]
-    ldr.w   r10, [r2, #24]
-    ldr.w   r11, [r2, #28]
-    strh.w  r3, [r0, #14]
-    smulbb  r3, r6, r8                  @ product, in [0, 268402689]
-    smultt  r6, r6, r8                  @ product, in [0, 268402689]
-    smmul   r8, r3, r5                  @ reduce
-    mls     r8, r8, r4, r3              @ reduce
-    and     r3, r4, r8, asr #31         @ reduce
-    add.w   r8, r8, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r6, r5                  @ reduce
-    mls     r3, r3, r4, r6              @ reduce
-    and     r6, r4, r3, asr #31         @ reduce
-    add.w   r3, r3, r6                  @ reduce: same residue, in [0, 12288]
-    strh.w  r8, [r0, #16]
-    strh.w  r3, [r0, #18]
-    smulbb  r3, r7, r9                  @ product, in [0, 268402689]
-    smultt  r7, r7, r9                  @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r7, r5                  @ reduce
-    mls     r3, r3, r4, r7              @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    strh    r6, [r0, #20]
-    strh.w  r3, [r0, #22]
-    smulbb  r3, r12, r10                @ product, in [0, 268402689]
-    smultt  r12, r12, r10               @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r12, r5                 @ reduce
-    mls     r3, r3, r4, r12             @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    strh    r6, [r0, #24]
-    strh.w  r3, [r0, #26]
-    smulbb  r3, lr, r11                 @ product, in [0, 268402689]
-    smultt  lr, lr, r11                 @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, lr, r5                  @ reduce
-    mls     r3, r3, r4, lr              @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    strh    r6, [r0, #28]
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    ldr     r6, [r1, #32]
-    ldr     r7, [r1, #36]
-    ldr.w   r12, [r1, #40]
-    ldr.w   lr, [r1, #44]
-    ldr.w   r8, [r2, #32]
-    ldr.w   r9, [r2, #36]
-    ldr.w   r10, [r2, #40]
+    ldr.w   lr, [r2, #24]
+    ldr.w   r8, [r1, #28]
+    ldr.w   r9, [r2, #28]
+    ldr.w   r10, [r1, #32]
+    ldr.w   r11, [r2, #32]
+    strh.w  r7, [r0, #22]
+    smulbb  r7, r12, lr                 @ product, in [0, 268402689]
+    smultt  r12, r12, lr                @ product, in [0, 268402689]
+    mla     lr, r7, r5, r4              @ reduce
+    smmla   r7, r7, r6, lr              @ reduce
+    umull   r7, lr, r7, r4              @ reduce: residue, in [0, 12288]
+    strh.w  lr, [r0, #24]
+    mla     r7, r12, r5, r4             @ reduce
+    smmla   r12, r12, r6, r7            @ reduce
+    umull   r12, r7, r12, r4            @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #26]
+    smulbb  r7, r8, r9                  @ product, in [0, 268402689]
+    smultt  r8, r8, r9                  @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #28]
+    mla     r7, r8, r5, r4              @ reduce
+    smmla   r8, r8, r6, r7              @ reduce
+    umull   r8, r7, r8, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #30]
+    smulbb  r7, r10, r11                @ product, in [0, 268402689]
+    smultt  r10, r10, r11               @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #32]
+    mla     r7, r10, r5, r4             @ reduce
+    smmla   r10, r10, r6, r7            @ reduce
+    umull   r10, r7, r10, r4            @ reduce: residue, in [0, 12288]
+    ldr.w   r12, [r1, #36]
+    ldr.w   lr, [r2, #36]
+    ldr.w   r8, [r1, #40]
+    ldr.w   r9, [r2, #40]
+    ldr.w   r10, [r1, #44]
     ldr.w   r11, [r2, #44]
-    strh.w  r3, [r0, #30]
-    smulbb  r3, r6, r8                  @ product, in [0, 268402689]
-    smultt  r6, r6, r8                  @ product, in [0, 268402689]
-    smmul   r8, r3, r5                  @ reduce
-    mls     r8, r8, r4, r3              @ reduce
-    and     r3, r4, r8, asr #31         @ reduce
-    add.w   r8, r8, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r6, r5                  @ reduce
-    mls     r3, r3, r4, r6              @ reduce
-    and     r6, r4, r3, asr #31         @ reduce
-    add.w   r3, r3, r6                  @ reduce: same residue, in [0, 12288]
-    strh.w  r8, [r0, #32]
-    strh.w  r3, [r0, #34]
-    smulbb  r3, r7, r9                  @ product, in [0, 268402689]
-    smultt  r7, r7, r9                  @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r7, r5                  @ reduce
-    mls     r3, r3, r4, r7              @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    strh    r6, [r0, #36]
-    strh.w  r3, [r0, #38]
-    smulbb  r3, r12, r10                @ product, in [0, 268402689]
-    smultt  r12, r12, r10               @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r12, r5                 @ reduce
-    mls     r3, r3, r4, r12             @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    strh    r6, [r0, #40]
-    strh.w  r3, [r0, #42]
-    smulbb  r3, lr, r11                 @ product, in [0, 268402689]
-    smultt  lr, lr, r11                 @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, lr, r5                  @ reduce
-    mls     r3, r3, r4, lr              @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    strh    r6, [r0, #44]
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    ldr     r6, [r1, #48]
-    ldr     r7, [r1, #52]
-    ldr.w   r12, [r1, #56]
-    ldr.w   lr, [r1, #60]
-    ldr.w   r8, [r2, #48]
+    strh.w  r7, [r0, #34]
+    smulbb  r7, r12, lr                 @ product, in [0, 268402689]
+    smultt  r12, r12, lr                @ product, in [0, 268402689]
+    mla     lr, r7, r5, r4              @ reduce
+    smmla   r7, r7, r6, lr              @ reduce
+    umull   r7, lr, r7, r4              @ reduce: residue, in [0, 12288]
+    strh.w  lr, [r0, #36]
+    mla     r7, r12, r5, r4             @ reduce
+    smmla   r12, r12, r6, r7            @ reduce
+    umull   r12, r7, r12, r4            @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #38]
+    smulbb  r7, r8, r9                  @ product, in [0, 268402689]
+    smultt  r8, r8, r9                  @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #40]
+    mla     r7, r8, r5, r4              @ reduce
+    smmla   r8, r8, r6, r7              @ reduce
+    umull   r8, r7, r8, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #42]
+    smulbb  r7, r10, r11                @ product, in [0, 268402689]
+    smultt  r10, r10, r11               @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #44]
+    mla     r7, r10, r5, r4             @ reduce
+    smmla   r10, r10, r6, r7            @ reduce
+    umull   r10, r7, r10, r4            @ reduce: residue, in [0, 12288]
+    ldr.w   r12, [r1, #48]
+    ldr.w   lr, [r2, #48]
+    ldr.w   r8, [r1, #52]
     ldr.w   r9, [r2, #52]
-    ldr.w   r10, [r2, #56]
-    ldr.w   r11, [r2, #60]
-    strh.w  r3, [r0, #46]
-    smulbb  r3, r6, r8                  @ product, in [0, 268402689]
-    smultt  r6, r6, r8                  @ product, in [0, 268402689]
-    smmul   r8, r3, r5                  @ reduce
-    mls     r8, r8, r4, r3              @ reduce
-    and     r3, r4, r8, asr #31         @ reduce
-    add.w   r8, r8, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r6, r5                  @ reduce
-    mls     r3, r3, r4, r6              @ reduce
-    and     r6, r4, r3, asr #31         @ reduce
-    add.w   r3, r3, r6                  @ reduce: same residue, in [0, 12288]
-    strh.w  r8, [r0, #48]
-    strh.w  r3, [r0, #50]
-    smulbb  r3, r7, r9                  @ product, in [0, 268402689]
-    smultt  r7, r7, r9                  @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r7, r5                  @ reduce
-    mls     r3, r3, r4, r7              @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    strh    r6, [r0, #52]
-    strh.w  r3, [r0, #54]
-    smulbb  r3, r12, r10                @ product, in [0, 268402689]
-    smultt  r12, r12, r10               @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r12, r5                 @ reduce
-    mls     r3, r3, r4, r12             @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    strh    r6, [r0, #56]
-    strh.w  r3, [r0, #58]
-    smulbb  r3, lr, r11                 @ product, in [0, 268402689]
-    smultt  lr, lr, r11                 @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, lr, r5                  @ reduce
-    mls     r3, r3, r4, lr              @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    strh    r6, [r0, #60]
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    ldr     r6, [r1, #64]
-    ldr     r7, [r1, #68]
+    ldr.w   r10, [r1, #56]
+    ldr.w   r11, [r2, #56]
+    strh.w  r7, [r0, #46]
+    smulbb  r7, r12, lr                 @ product, in [0, 268402689]
+    smultt  r12, r12, lr                @ product, in [0, 268402689]
+    mla     lr, r7, r5, r4              @ reduce
+    smmla   r7, r7, r6, lr              @ reduce
+    umull   r7, lr, r7, r4              @ reduce: residue, in [0, 12288]
+    strh.w  lr, [r0, #48]
+    mla     r7, r12, r5, r4             @ reduce
+    smmla   r12, r12, r6, r7            @ reduce
+    umull   r12, r7, r12, r4            @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #50]
+    smulbb  r7, r8, r9                  @ product, in [0, 268402689]
+    smultt  r8, r8, r9                  @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #52]
+    mla     r7, r8, r5, r4              @ reduce
+    smmla   r8, r8, r6, r7              @ reduce
+    umull   r8, r7, r8, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #54]
+    smulbb  r7, r10, r11                @ product, in [0, 268402689]
+    smultt  r10, r10, r11               @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #56]
+    mla     r7, r10, r5, r4             @ reduce
+    smmla   r10, r10, r6, r7            @ reduce
+    umull   r10, r7, r10, r4            @ reduce: residue, in [0, 12288]
+    ldr.w   r12, [r1, #60]
+    ldr.w   lr, [r2, #60]
+    ldr.w   r8, [r1, #64]
+    ldr.w   r9, [r2, #64]
+    ldr.w   r10, [r1, #68]
+    ldr.w   r11, [r2, #68]
+    strh.w  r7, [r0, #58]
+    smulbb  r7, r12, lr                 @ product, in [0, 268402689]
+    smultt  r12, r12, lr                @ product, in [0, 268402689]
+    mla     lr, r7, r5, r4              @ reduce
+    smmla   r7, r7, r6, lr              @ reduce
+    umull   r7, lr, r7, r4              @ reduce: residue, in [0, 12288]
+    strh.w  lr, [r0, #60]
+    mla     r7, r12, r5, r4             @ reduce
+    smmla   r12, r12, r6, r7            @ reduce
+    umull   r12, r7, r12, r4            @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #62]
+    smulbb  r7, r8, r9                  @ product, in [0, 268402689]
+    smultt  r8, r8, r9                  @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #64]
+    mla     r7, r8, r5, r4              @ reduce
+    smmla   r8, r8, r6, r7              @ reduce
+    umull   r8, r7, r8, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #66]
+    smulbb  r7, r10, r11                @ product, in [0, 268402689]
+    smultt  r10, r10, r11               @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #68]
+    mla     r7, r10, r5, r4             @ reduce
+    smmla   r10, r10, r6, r7            @ reduce
+    umull   r10, r7, r10, r4            @ reduce: residue, in [0, 12288]
     ldr.w   r12, [r1, #72]
-    ldr.w   lr, [r1, #76]
-    ldr.w   r8, [r2, #64]
-    ldr.w   r9, [r2, #68]
-    ldr.w   r10, [r2, #72]
-    ldr.w   r11, [r2, #76]
-    strh.w  r3, [r0, #62]
-    smulbb  r3, r6, r8                  @ product, in [0, 268402689]
-    smultt  r6, r6, r8                  @ product, in [0, 268402689]
-    smmul   r8, r3, r5                  @ reduce
-    mls     r8, r8, r4, r3              @ reduce
-    and     r3, r4, r8, asr #31         @ reduce
-    add.w   r8, r8, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r6, r5                  @ reduce
-    mls     r3, r3, r4, r6              @ reduce
-    and     r6, r4, r3, asr #31         @ reduce
-    add.w   r3, r3, r6                  @ reduce: same residue, in [0, 12288]
-    strh.w  r8, [r0, #64]
-    strh.w  r3, [r0, #66]
-    smulbb  r3, r7, r9                  @ product, in [0, 268402689]
-    smultt  r7, r7, r9                  @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r7, r5                  @ reduce
-    mls     r3, r3, r4, r7              @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    add.w   r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #68]
-    strh.w  r3, [r0, #70]
-    smulbb  r3, r12, r10                @ product, in [0, 268402689]
-    smultt  r12, r12, r10               @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r12, r5                 @ reduce
-    mls     r3, r3, r4, r12             @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    add.w   r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #72]
-    strh.w  r3, [r0, #74]
-    smulbb  r3, lr, r11                 @ product, in [0, 268402689]
-    smultt  lr, lr, r11                 @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, lr, r5                  @ reduce
-    mls     r3, r3, r4, lr              @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    strh.w  r6, [r0, #76]
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    ldr     r6, [r1, #80]
-    ldr.w   r7, [r1, #84]
-    ldr.w   r12, [r1, #88]
-    ldr.w   lr, [r1, #92]
-    ldr.w   r8, [r2, #80]
-    ldr.w   r9, [r2, #84]
-    ldr.w   r10, [r2, #88]
+    ldr.w   lr, [r2, #72]
+    ldr.w   r8, [r1, #76]
+    ldr.w   r9, [r2, #76]
+    ldr.w   r10, [r1, #80]
+    ldr.w   r11, [r2, #80]
+    strh.w  r7, [r0, #70]
+    smulbb  r7, r12, lr                 @ product, in [0, 268402689]
+    smultt  r12, r12, lr                @ product, in [0, 268402689]
+    mla     lr, r7, r5, r4              @ reduce
+    smmla   r7, r7, r6, lr              @ reduce
+    umull   r7, lr, r7, r4              @ reduce: residue, in [0, 12288]
+    strh.w  lr, [r0, #72]
+    mla     r7, r12, r5, r4             @ reduce
+    smmla   r12, r12, r6, r7            @ reduce
+    umull   r12, r7, r12, r4            @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #74]
+    smulbb  r7, r8, r9                  @ product, in [0, 268402689]
+    smultt  r8, r8, r9                  @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #76]
+    mla     r7, r8, r5, r4              @ reduce
+    smmla   r8, r8, r6, r7              @ reduce
+    umull   r8, r7, r8, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #78]
+    smulbb  r7, r10, r11                @ product, in [0, 268402689]
+    smultt  r10, r10, r11               @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #80]
+    mla     r7, r10, r5, r4             @ reduce
+    smmla   r10, r10, r6, r7            @ reduce
+    umull   r10, r7, r10, r4            @ reduce: residue, in [0, 12288]
+    ldr.w   r12, [r1, #84]
+    ldr.w   lr, [r2, #84]
+    ldr.w   r8, [r1, #88]
+    ldr.w   r9, [r2, #88]
+    ldr.w   r10, [r1, #92]
     ldr.w   r11, [r2, #92]
-    strh.w  r3, [r0, #78]
-    smulbb  r3, r6, r8                  @ product, in [0, 268402689]
-    smultt  r6, r6, r8                  @ product, in [0, 268402689]
-    smmul   r8, r3, r5                  @ reduce
-    mls     r8, r8, r4, r3              @ reduce
-    and     r3, r4, r8, asr #31         @ reduce
-    add.w   r8, r8, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r6, r5                  @ reduce
-    mls     r3, r3, r4, r6              @ reduce
-    and     r6, r4, r3, asr #31         @ reduce
-    add.w   r3, r3, r6                  @ reduce: same residue, in [0, 12288]
-    strh.w  r8, [r0, #80]
-    strh.w  r3, [r0, #82]
-    smulbb  r3, r7, r9                  @ product, in [0, 268402689]
-    smultt  r7, r7, r9                  @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r7, r5                  @ reduce
-    mls     r3, r3, r4, r7              @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    add.w   r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #84]
-    strh.w  r3, [r0, #86]
-    smulbb  r3, r12, r10                @ product, in [0, 268402689]
-    smultt  r12, r12, r10               @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r12, r5                 @ reduce
-    mls     r3, r3, r4, r12             @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    add.w   r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #88]
-    strh.w  r3, [r0, #90]
-    smulbb  r3, lr, r11                 @ product, in [0, 268402689]
-    smultt  lr, lr, r11                 @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, lr, r5                  @ reduce
-    mls     r3, r3, r4, lr              @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    strh.w  r6, [r0, #92]
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    ldr     r6, [r1, #96]
-    ldr.w   r7, [r1, #100]
-    ldr.w   r12, [r1, #104]
-    ldr.w   lr, [r1, #108]
-    ldr.w   r8, [r2, #96]
+    strh.w  r7, [r0, #82]
+    smulbb  r7, r12, lr                 @ product, in [0, 268402689]
+    smultt  r12, r12, lr                @ product, in [0, 268402689]
+    mla     lr, r7, r5, r4              @ reduce
+    smmla   r7, r7, r6, lr              @ reduce
+    umull   r7, lr, r7, r4              @ reduce: residue, in [0, 12288]
+    strh.w  lr, [r0, #84]
+    mla     r7, r12, r5, r4             @ reduce
+    smmla   r12, r12, r6, r7            @ reduce
+    umull   r12, r7, r12, r4            @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #86]
+    smulbb  r7, r8, r9                  @ product, in [0, 268402689]
+    smultt  r8, r8, r9                  @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #88]
+    mla     r7, r8, r5, r4              @ reduce
+    smmla   r8, r8, r6, r7              @ reduce
+    umull   r8, r7, r8, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #90]
+    smulbb  r7, r10, r11                @ product, in [0, 268402689]
+    smultt  r10, r10, r11               @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #92]
+    mla     r7, r10, r5, r4             @ reduce
+    smmla   r10, r10, r6, r7            @ reduce
+    umull   r10, r7, r10, r4            @ reduce: residue, in [0, 12288]
+    ldr.w   r12, [r1, #96]
+    ldr.w   lr, [r2, #96]
+    ldr.w   r8, [r1, #100]
     ldr.w   r9, [r2, #100]
-    ldr.w   r10, [r2, #104]
-    ldr.w   r11, [r2, #108]
-    strh.w  r3, [r0, #94]
-    smulbb  r3, r6, r8                  @ product, in [0, 268402689]
-    smultt  r6, r6, r8                  @ product, in [0, 268402689]
-    smmul   r8, r3, r5                  @ reduce
-    mls     r8, r8, r4, r3              @ reduce
-    and     r3, r4, r8, asr #31         @ reduce
-    add.w   r8, r8, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r6, r5                  @ reduce
-    mls     r3, r3, r4, r6              @ reduce
-    and     r6, r4, r3, asr #31         @ reduce
-    add.w   r3, r3, r6                  @ reduce: same residue, in [0, 12288]
-    strh.w  r8, [r0, #96]
-    strh.w  r3, [r0, #98]
-    smulbb  r3, r7, r9                  @ product, in [0, 268402689]
-    smultt  r7, r7, r9                  @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r7, r5                  @ reduce
-    mls     r3, r3, r4, r7              @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    add.w   r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #100]
-    strh.w  r3, [r0, #102]
-    smulbb  r3, r12, r10                @ product, in [0, 268402689]
-    smultt  r12, r12, r10               @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r12, r5                 @ reduce
-    mls     r3, r3, r4, r12             @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    add.w   r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #104]
-    strh.w  r3, [r0, #106]
-    smulbb  r3, lr, r11                 @ product, in [0, 268402689]
-    smultt  lr, lr, r11                 @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, lr, r5                  @ reduce
-    mls     r3, r3, r4, lr              @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    strh.w  r6, [r0, #108]
-    adds    r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    ldr     r6, [r1, #112]
-    ldr.w   r7, [r1, #116]
+    ldr.w   r10, [r1, #104]
+    ldr.w   r11, [r2, #104]
+    strh.w  r7, [r0, #94]
+    smulbb  r7, r12, lr                 @ product, in [0, 268402689]
+    smultt  r12, r12, lr                @ product, in [0, 268402689]
+    mla     lr, r7, r5, r4              @ reduce
+    smmla   r7, r7, r6, lr              @ reduce
+    umull   r7, lr, r7, r4              @ reduce: residue, in [0, 12288]
+    strh.w  lr, [r0, #96]
+    mla     r7, r12, r5, r4             @ reduce
+    smmla   r12, r12, r6, r7            @ reduce
+    umull   r12, r7, r12, r4            @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #98]
+    smulbb  r7, r8, r9                  @ product, in [0, 268402689]
+    smultt  r8, r8, r9                  @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #100]
+    mla     r7, r8, r5, r4              @ reduce
+    smmla   r8, r8, r6, r7              @ reduce
+    umull   r8, r7, r8, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #102]
+    smulbb  r7, r10, r11                @ product, in [0, 268402689]
+    smultt  r10, r10, r11               @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #104]
+    mla     r7, r10, r5, r4             @ reduce
+    smmla   r10, r10, r6, r7            @ reduce
+    umull   r10, r7, r10, r4            @ reduce: residue, in [0, 12288]
+    ldr.w   r12, [r1, #108]
+    ldr.w   lr, [r2, #108]
+    ldr.w   r8, [r1, #112]
+    ldr.w   r9, [r2, #112]
+    ldr.w   r10, [r1, #116]
+    ldr.w   r11, [r2, #116]
+    strh.w  r7, [r0, #106]
+    smulbb  r7, r12, lr                 @ product, in [0, 268402689]
+    smultt  r12, r12, lr                @ product, in [0, 268402689]
+    mla     lr, r7, r5, r4              @ reduce
+    smmla   r7, r7, r6, lr              @ reduce
+    umull   r7, lr, r7, r4              @ reduce: residue, in [0, 12288]
+    strh.w  lr, [r0, #108]
+    mla     r7, r12, r5, r4             @ reduce
+    smmla   r12, r12, r6, r7            @ reduce
+    umull   r12, r7, r12, r4            @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #110]
+    smulbb  r7, r8, r9                  @ product, in [0, 268402689]
+    smultt  r8, r8, r9                  @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #112]
+    mla     r7, r8, r5, r4              @ reduce
+    smmla   r8, r8, r6, r7              @ reduce
+    umull   r8, r7, r8, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #114]
+    smulbb  r7, r10, r11                @ product, in [0, 268402689]
+    smultt  r10, r10, r11               @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #116]
+    mla     r7, r10, r5, r4             @ reduce
+    smmla   r10, r10, r6, r7            @ reduce
+    umull   r10, r7, r10, r4            @ reduce: residue, in [0, 12288]
     ldr.w   r12, [r1, #120]
-    ldr.w   lr, [r1, #124]
-    ldr.w   r8, [r2, #112]
-    ldr.w   r9, [r2, #116]
-    ldr.w   r10, [r2, #120]
-    ldr.w   r11, [r2, #124]
-    strh.w  r3, [r0, #110]
-    smulbb  r3, r6, r8                  @ product, in [0, 268402689]
-    smultt  r6, r6, r8                  @ product, in [0, 268402689]
-    smmul   r8, r3, r5                  @ reduce
-    mls     r8, r8, r4, r3              @ reduce
-    and     r3, r4, r8, asr #31         @ reduce
-    add.w   r8, r8, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r6, r5                  @ reduce
-    mls     r3, r3, r4, r6              @ reduce
-    and     r6, r4, r3, asr #31         @ reduce
-    add.w   r3, r3, r6                  @ reduce: same residue, in [0, 12288]
-    strh.w  r8, [r0, #112]
-    strh.w  r3, [r0, #114]
-    smulbb  r3, r7, r9                  @ product, in [0, 268402689]
-    smultt  r7, r7, r9                  @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r7, r5                  @ reduce
-    mls     r3, r3, r4, r7              @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    add.w   r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #116]
-    strh.w  r3, [r0, #118]
-    smulbb  r3, r12, r10                @ product, in [0, 268402689]
-    smultt  r12, r12, r10               @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, r12, r5                 @ reduce
-    mls     r3, r3, r4, r12             @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    add.w   r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #120]
-    strh.w  r3, [r0, #122]
-    smulbb  r3, lr, r11                 @ product, in [0, 268402689]
-    smultt  lr, lr, r11                 @ product, in [0, 268402689]
-    smmul   r6, r3, r5                  @ reduce
-    mls     r6, r6, r4, r3              @ reduce
-    and     r3, r4, r6, asr #31         @ reduce
-    add.w   r6, r6, r3                  @ reduce: same residue, in [0, 12288]
-    smmul   r3, lr, r5                  @ reduce
-    mls     r3, r3, r4, lr              @ reduce
-    and     r7, r4, r3, asr #31         @ reduce
-    add.w   r3, r3, r7                  @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #124]
-    strh.w  r3, [r0, #126]
+    ldr.w   lr, [r2, #120]
+    ldr.w   r8, [r1, #124]
+    ldr.w   r9, [r2, #124]
+    strh.w  r7, [r0, #118]
+    smulbb  r7, r12, lr                 @ product, in [0, 268402689]
+    smultt  r12, r12, lr                @ product, in [0, 268402689]
+    mla     lr, r7, r5, r4              @ reduce
+    smmla   r7, r7, r6, lr              @ reduce
+    umull   r7, lr, r7, r4              @ reduce: residue, in [0, 12288]
+    strh.w  lr, [r0, #120]
+    mla     r7, r12, r5, r4             @ reduce
+    smmla   r12, r12, r6, r7            @ reduce
+    umull   r12, r7, r12, r4            @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #122]
+    smulbb  r7, r8, r9                  @ product, in [0, 268402689]
+    smultt  r8, r8, r9                  @ product, in [0, 268402689]
+    mla     r12, r7, r5, r4             @ reduce
+    smmla   r7, r7, r6, r12             @ reduce
+    umull   r7, r12, r7, r4             @ reduce: residue, in [0, 12288]
+    strh.w  r12, [r0, #124]
+    mla     r7, r8, r5, r4              @ reduce
+    smmla   r8, r8, r6, r7              @ reduce
+    umull   r8, r7, r8, r4              @ reduce: residue, in [0, 12288]
+    strh.w  r7, [r0, #126]
     adds    r1, #128
     adds    r2, #128
-    adds    r0, #128
-    ldr     r3, [sp, #0]                @ end of r
+    add.w   r0, r0, #128
     cmp.w   r0, r3
     bne.w   .Lnewhope1024_m4_paper_pointwise_1
-    addw    sp, sp, #4
-    .cfi_def_cfa_offset 36
     pop.w   {r4, r5, r6, r7, r8, r9, r10, r11, pc}
     .cfi_endproc
     .size   newhope1024_m4_paper_pointwise, . - newhope1024_m4_paper_pointwise
@@ -5258,133 +5194,133 @@ newhope1024_m4_paper_add:
     @ r3 = end of a
 .Lnewhope1024_m4_paper_add_1:           @ 16 turns
     ldr     r4, [r1, #0]
-    ldr     r5, [r1, #4]
-    ldr     r6, [r1, #8]
-    ldr     r7, [r1, #12]
-    ldr.w   r12, [r1, #16]
-    ldr.w   lr, [r2, #0]
-    ldr.w   r8, [r2, #4]
-    ldr.w   r9, [r2, #8]
-    ldr.w   r10, [r2, #12]
+    ldr     r5, [r2, #0]
+    ldr     r6, [r1, #4]
+    ldr     r7, [r2, #4]
+    ldr.w   r12, [r1, #8]
+    ldr.w   lr, [r2, #8]
+    ldr.w   r8, [r1, #12]
+    ldr.w   r9, [r2, #12]
+    ldr.w   r10, [r1, #16]
     ldr.w   r11, [r2, #16]
-    uadd16  r4, r4, lr                  @ sum, in [0, 32766]
+    uadd16  r4, r4, r5                  @ sum, in [0, 32766]
     str.w   r4, [r0, #0]
-    uadd16  r5, r5, r8                  @ sum, in [0, 32766]
-    str.w   r5, [r0, #4]
-    uadd16  r6, r6, r9                  @ sum, in [0, 32766]
-    str.w   r6, [r0, #8]
-    uadd16  r7, r7, r10                 @ sum, in [0, 32766]
-    str.w   r7, [r0, #12]
-    uadd16  r12, r12, r11               @ sum, in [0, 32766]
-    str.w   r12, [r0, #16]
+    uadd16  r6, r6, r7                  @ sum, in [0, 32766]
+    str.w   r6, [r0, #4]
+    uadd16  r12, r12, lr                @ sum, in [0, 32766]
+    str.w   r12, [r0, #8]
+    uadd16  r8, r8, r9                  @ sum, in [0, 32766]
+    str.w   r8, [r0, #12]
+    uadd16  r10, r10, r11               @ sum, in [0, 32766]
+    str.w   r10, [r0, #16]
     ldr     r4, [r1, #20]
-    ldr     r5, [r1, #24]
-    ldr     r6, [r1, #28]
-    ldr     r7, [r1, #32]
-    ldr.w   r12, [r1, #36]
-    ldr.w   lr, [r2, #20]
-    ldr.w   r8, [r2, #24]
-    ldr.w   r9, [r2, #28]
-    ldr.w   r10, [r2, #32]
+    ldr     r5, [r2, #20]
+    ldr     r6, [r1, #24]
+    ldr     r7, [r2, #24]
+    ldr.w   r12, [r1, #28]
+    ldr.w   lr, [r2, #28]
+    ldr.w   r8, [r1, #32]
+    ldr.w   r9, [r2, #32]
+    ldr.w   r10, [r1, #36]
     ldr.w   r11, [r2, #36]
-    uadd16  r4, r4, lr                  @ sum, in [0, 32766]
+    uadd16  r4, r4, r5                  @ sum, in [0, 32766]
     str.w   r4, [r0, #20]
-    uadd16  r5, r5, r8                  @ sum, in [0, 32766]
-    str.w   r5, [r0, #24]
-    uadd16  r6, r6, r9                  @ sum, in [0, 32766]
-    str.w   r6, [r0, #28]
-    uadd16  r7, r7, r10                 @ sum, in [0, 32766]
-    str.w   r7, [r0, #32]
-    uadd16  r12, r12, r11               @ sum, in [0, 32766]
-    str.w   r12, [r0, #36]
+    uadd16  r6, r6, r7                  @ sum, in [0, 32766]
+    str.w   r6, [r0, #24]
+    uadd16  r12, r12, lr                @ sum, in [0, 32766]
+    str.w   r12, [r0, #28]
+    uadd16  r8, r8, r9                  @ sum, in [0, 32766]
+    str.w   r8, [r0, #32]
+    uadd16  r10, r10, r11               @ sum, in [0, 32766]
+    str.w   r10, [r0, #36]
     ldr     r4, [r1, #40]
-    ldr     r5, [r1, #44]
-    ldr     r6, [r1, #48]
-    ldr     r7, [r1, #52]
-    ldr.w   r12, [r1, #56]
-    ldr.w   lr, [r2, #40]
-    ldr.w   r8, [r2, #44]
-    ldr.w   r9, [r2, #48]
-    ldr.w   r10, [r2, #52]
+    ldr     r5, [r2, #40]
+    ldr     r6, [r1, #44]
+    ldr     r7, [r2, #44]
+    ldr.w   r12, [r1, #48]
+    ldr.w   lr, [r2, #48]
+    ldr.w   r8, [r1, #52]
+    ldr.w   r9, [r2, #52]
+    ldr.w   r10, [r1, #56]
     ldr.w   r11, [r2, #56]
-    uadd16  r4, r4, lr                  @ sum, in [0, 32766]
+    uadd16  r4, r4, r5                  @ sum, in [0, 32766]
     str.w   r4, [r0, #40]
-    uadd16  r5, r5, r8                  @ sum, in [0, 32766]
-    str.w   r5, [r0, #44]
-    uadd16  r6, r6, r9                  @ sum, in [0, 32766]
-    str.w   r6, [r0, #48]
-    uadd16  r7, r7, r10                 @ sum, in [0, 32766]
-    str.w   r7, [r0, #52]
-    uadd16  r12, r12, r11               @ sum, in [0, 32766]
-    str.w   r12, [r0, #56]
+    uadd16  r6, r6, r7                  @ sum, in [0, 32766]
+    str.w   r6, [r0, #44]
+    uadd16  r12, r12, lr                @ sum, in [0, 32766]
+    str.w   r12, [r0, #48]
+    uadd16  r8, r8, r9                  @ sum, in [0, 32766]
+    str.w   r8, [r0, #52]
+    uadd16  r10, r10, r11               @ sum, in [0, 32766]
+    str.w   r10, [r0, #56]
     ldr     r4, [r1, #60]
-    ldr     r5, [r1, #64]
-    ldr     r6, [r1, #68]
-    ldr     r7, [r1, #72]
-    ldr.w   r12, [r1, #76]
-    ldr.w   lr, [r2, #60]
-    ldr.w   r8, [r2, #64]
-    ldr.w   r9, [r2, #68]
-    ldr.w   r10, [r2, #72]
+    ldr     r5, [r2, #60]
+    ldr     r6, [r1, #64]
+    ldr     r7, [r2, #64]
+    ldr.w   r12, [r1, #68]
+    ldr.w   lr, [r2, #68]
+    ldr.w   r8, [r1, #72]
+    ldr.w   r9, [r2, #72]
+    ldr.w   r10, [r1, #76]
     ldr.w   r11, [r2, #76]
-    uadd16  r4, r4, lr                  @ sum, in [0, 32766]
+    uadd16  r4, r4, r5                  @ sum, in [0, 32766]
     str.w   r4, [r0, #60]
-    uadd16  r5, r5, r8                  @ sum, in [0, 32766]
-    str.w   r5, [r0, #64]
-    uadd16  r6, r6, r9                  @ sum, in [0, 32766]
-    str.w   r6, [r0, #68]
-    uadd16  r7, r7, r10                 @ sum, in [0, 32766]
-    str.w   r7, [r0, #72]
-    uadd16  r12, r12, r11               @ sum, in [0, 32766]
-    str.w   r12, [r0, #76]
+    uadd16  r6, r6, r7                  @ sum, in [0, 32766]
+    str.w   r6, [r0, #64]
+    uadd16  r12, r12, lr                @ sum, in [0, 32766]
+    str.w   r12, [r0, #68]
+    uadd16  r8, r8, r9                  @ sum, in [0, 32766]
+    str.w   r8, [r0, #72]
+    uadd16  r10, r10, r11               @ sum, in [0, 32766]
+    str.w   r10, [r0, #76]
     ldr     r4, [r1, #80]
-    ldr     r5, [r1, #84]
-    ldr     r6, [r1, #88]
-    ldr     r7, [r1, #92]
-    ldr.w   r12, [r1, #96]
-    ldr.w   lr, [r2, #80]
-    ldr.w   r8, [r2, #84]
-    ldr.w   r9, [r2, #88]
-    ldr.w   r10, [r2, #92]
+    ldr     r5, [r2, #80]
+    ldr     r6, [r1, #84]
+    ldr     r7, [r2, #84]
+    ldr.w   r12, [r1, #88]
+    ldr.w   lr, [r2, #88]
+    ldr.w   r8, [r1, #92]
+    ldr.w   r9, [r2, #92]
+    ldr.w   r10, [r1, #96]
     ldr.w   r11, [r2, #96]
-    uadd16  r4, r4, lr                  @ sum, in [0, 32766]
+    uadd16  r4, r4, r5                  @ sum, in [0, 32766]
     str.w   r4, [r0, #80]
-    uadd16  r5, r5, r8                  @ sum, in [0, 32766]
-    str.w   r5, [r0, #84]
-    uadd16  r6, r6, r9                  @ sum, in [0, 32766]
-    str.w   r6, [r0, #88]
-    uadd16  r7, r7, r10                 @ sum, in [0, 32766]
-    str.w   r7, [r0, #92]
-    uadd16  r12, r12, r11               @ sum, in [0, 32766]
-    str.w   r12, [r0, #96]
+    uadd16  r6, r6, r7                  @ sum, in [0, 32766]
+    str.w   r6, [r0, #84]
+    uadd16  r12, r12, lr                @ sum, in [0, 32766]
+    str.w   r12, [r0, #88]
+    uadd16  r8, r8, r9                  @ sum, in [0, 32766]
+    str.w   r8, [r0, #92]
+    uadd16  r10, r10, r11               @ sum, in [0, 32766]
+    str.w   r10, [r0, #96]
     ldr     r4, [r1, #100]
-    ldr     r5, [r1, #104]
-    ldr     r6, [r1, #108]
-    ldr     r7, [r1, #112]
-    ldr.w   r12, [r1, #116]
-    ldr.w   lr, [r2, #100]
-    ldr.w   r8, [r2, #104]
-    ldr.w   r9, [r2, #108]
-    ldr.w   r10, [r2, #112]
+    ldr     r5, [r2, #100]
+    ldr     r6, [r1, #104]
+    ldr     r7, [r2, #104]
+    ldr.w   r12, [r1, #108]
+    ldr.w   lr, [r2, #108]
+    ldr.w   r8, [r1, #112]
+    ldr.w   r9, [r2, #112]
+    ldr.w   r10, [r1, #116]
     ldr.w   r11, [r2, #116]
-    uadd16  r4, r4, lr                  @ sum, in [0, 32766]
+    uadd16  r4, r4, r5                  @ sum, in [0, 32766]
     str.w   r4, [r0, #100]
-    uadd16  r5, r5, r8                  @ sum, in [0, 32766]
-    str.w   r5, [r0, #104]
-    uadd16  r6, r6, r9                  @ sum, in [0, 32766]
-    str.w   r6, [r0, #108]
-    uadd16  r7, r7, r10                 @ sum, in [0, 32766]
-    str.w   r7, [r0, #112]
-    uadd16  r12, r12, r11               @ sum, in [0, 32766]
+    uadd16  r6, r6, r7                  @ sum, in [0, 32766]
+    str.w   r6, [r0, #104]
+    uadd16  r12, r12, lr                @ sum, in [0, 32766]
+    str.w   r12, [r0, #108]
+    uadd16  r8, r8, r9                  @ sum, in [0, 32766]
+    str.w   r8, [r0, #112]
+    uadd16  r10, r10, r11               @ sum, in [0, 32766]
     ldr     r4, [r1, #120]
-    ldr     r5, [r1, #124]
-    ldr     r6, [r2, #120]
+    ldr     r5, [r2, #120]
+    ldr     r6, [r1, #124]
     ldr     r7, [r2, #124]
-    str.w   r12, [r0, #116]
-    uadd16  r4, r4, r6                  @ sum, in [0, 32766]
+    str.w   r10, [r0, #116]
+    uadd16  r4, r4, r5                  @ sum, in [0, 32766]
     str.w   r4, [r0, #120]
-    uadd16  r5, r5, r7                  @ sum, in [0, 32766]
-    str     r5, [r0, #124]
+    uadd16  r6, r6, r7                  @ sum, in [0, 32766]
+    str     r6, [r0, #124]
     adds    r1, #128
     adds    r2, #128
     adds    r0, #128

@@ -45,7 +45,7 @@
  *   ensures   a[i] is any int16_t, natural order
  *   buffers   a: 1024 entries, aligned to 4 bytes
  *   schedule  Cooley-Tukey; layers 0-1, 2-3, 4-5, 6-7, 8-9; plantard products; 512
- *             other reductions
+ *             other reductions; the passes are a subroutine
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
     .section .text.newhope1024_m4_small_ntt,"ax",%progbits
@@ -58,307 +58,13 @@ newhope1024_m4_small_ntt:
 #if defined(__ARM_FEATURE_BTI_DEFAULT) && defined(__thumb2__) && __ARM_ARCH_PROFILE == 'M'
     .inst.w 0xf3af800f                  @ bti
 #endif
-    push.w  {r4, r5, r6, r7, r8, r9, r10, r11, lr}
-    .cfi_def_cfa_offset 36
-    .cfi_offset r4, -36
-    .cfi_offset r5, -32
-    .cfi_offset r6, -28
-    .cfi_offset r7, -24
-    .cfi_offset r8, -20
-    .cfi_offset r9, -16
-    .cfi_offset r10, -12
-    .cfi_offset r11, -8
+    push    {lr}
+    .cfi_def_cfa_offset 4
     .cfi_offset lr, -4
-    subw    sp, sp, #8
-    .cfi_def_cfa_offset 44
-
-    @ Pass 1: layers 0-1; plantard products; computed twiddles; outputs in [-24578, 24578]
-    add.w   r1, r0, #2048
-    movw    r2, #12289                  @ modulus
-    movw    r3, #0xa452                 @ twiddle
-    movt    r3, #0xe130                 @ twiddle = plantard(psi^512)
-    movs    r4, #2                      @ rounding
-    movw    r5, #0xe666                 @ twiddle
-    movt    r5, #0x94cc                 @ twiddle = plantard(psi^256)
-    movw    r6, #0xe97b                 @ twiddle
-    movt    r6, #0x5438                 @ twiddle = plantard(psi^768)
-    @ r0 = a   r2 = modulus (12289)   r3 = twiddle plantard(psi^512)
-    @ r4 = rounding (2)   r5 = twiddle plantard(psi^256)   r6 = twiddle plantard(psi^768)
-    @ r1 = end of a
-.Lnewhope1024_m4_small_ntt_1:           @ 256 turns
-    ldr     r7, [r0, #4]
-    ldr.w   r12, [r0, #0]
-    smlawt  lr, r3, r7, r4
-    smlawb  lr, r2, lr, r7              @ sum, within +-18433
-    rsb     r7, lr, r7, lsl #1          @ difference, within +-18433
-    sxth.w  lr, lr
-    sxth    r7, r7
-    smlawt  r8, r3, r12, r4
-    smlawb  r8, r2, r8, r12             @ sum, within +-18433
-    rsb     r12, r8, r12, lsl #1        @ difference, within +-18433
-    mul     lr, lr, r5
-    smmlar  lr, lr, r2, r8              @ sum, within +-24578
-    rsb     r8, lr, r8, lsl #1          @ difference, within +-24578
-    strh.w  lr, [r0, #0]
-    strh.w  r8, [r0, #4]
-    muls    r7, r6, r7
-    smmlar  r7, r7, r2, r12             @ sum, within +-24578
-    rsb     r12, r7, r12, lsl #1        @ difference, within +-24578
-    strh    r7, [r0, #2]
-    strh.w  r12, [r0, #6]
-    adds    r0, #8
-    cmp     r0, r1
-    bne.n   .Lnewhope1024_m4_small_ntt_1
-
-    @ Pass 2: layers 2-3; plantard products; computed twiddles; outputs in [-18434, 18434]
-    sub.w   r0, r0, #2048
-    add.w   r1, r0, #8
-    mov     r8, r1                      @ end of a
-    movw    r3, #0xf54d                 @ twiddle
-    movt    r3, #0xffff                 @ twiddle = plain(1337 * psi^576)
-    movw    r4, #4389                   @ twiddle = plain(1337 * psi^64)
-    movs    r6, #253                    @ twiddle = plain(1337 * psi^128)
-    mov     r5, r0                      @ a
-    @ r5 = a   r8 = end of a   r3 = twiddle
-    @ r4 = twiddle   r6 = twiddle
-.Lnewhope1024_m4_small_ntt_2:           @ 4 turns
-    movw    r0, #0xd001                 @ qinv
-    movt    r0, #0x08ff                 @ qinv
-    mul     r1, r6, r0                  @ twiddle
-    mul     r2, r4, r0                  @ twiddle
-    muls    r0, r3, r0                  @ twiddle
-    add.w   r7, r5, #2048
-    str     r4, [sp, #0]                @ twiddle
-    str     r6, [sp, #4]                @ twiddle
-    movw    r12, #12289                 @ modulus
-    movw    lr, #0x5539                 @ barrett
-    movt    lr, #0x0005                 @ barrett
-    @ r5 = a   r12 = modulus (12289)   r1 = kept for later
-    @ lr = barrett (0x55539)   r2 = kept for later   r0 = kept for later
-    @ r7 = end of a   r8 = end of a   r3 = twiddle
-.Lnewhope1024_m4_small_ntt_3:           @ 64 turns
-    ldrsh.w r4, [r5, #16]
-    ldrsh.w r6, [r5, #24]
-    ldrsh.w r9, [r5, #0]
-    ldrsh.w r10, [r5, #8]
-    muls    r6, r1, r6
-    smmlar  r6, r6, r12, r4             @ sum, within +-30723
-    rsb     r4, r6, r4, lsl #1          @ difference, within +-30723
-    smmulr  r11, r9, lr                 @ reduce
-    mls     r11, r11, r12, r9           @ reduce: same residue, within +-6144
-    mul     r10, r10, r1
-    smmlar  r10, r10, r12, r11          @ sum, within +-12289
-    rsb     r11, r10, r11, lsl #1       @ difference, within +-12289
-    muls    r6, r2, r6
-    smmlar  r6, r6, r12, r10            @ sum, within +-18434
-    rsb     r10, r6, r10, lsl #1        @ difference, within +-18434
-    strh    r6, [r5, #0]
-    strh.w  r10, [r5, #16]
-    muls    r4, r0, r4
-    smmlar  r4, r4, r12, r11            @ sum, within +-18434
-    rsb     r11, r4, r11, lsl #1        @ difference, within +-18434
-    strh    r4, [r5, #8]
-    strh.w  r11, [r5, #24]
-    adds    r5, #32
-    cmp     r5, r7
-    bne.n   .Lnewhope1024_m4_small_ntt_3
-    ldr     r6, [sp, #4]                @ twiddle
-    movw    r0, #0xe666                 @ factor
-    movt    r0, #0x94cc                 @ factor = plantard(psi^256)
-    muls    r6, r0, r6                  @ twiddle
-    smmulr  r6, r6, r12                 @ twiddle
-    ldr     r4, [sp, #0]                @ twiddle
-    movw    r0, #0x90fd                 @ factor
-    movt    r0, #0xe4d0                 @ factor = plantard(psi^128)
-    muls    r4, r0, r4                  @ twiddle
-    smmulr  r4, r4, r12                 @ twiddle
-    muls    r3, r0, r3                  @ twiddle
-    smmulr  r3, r3, r12                 @ twiddle
-    subw    r5, r5, #2046
-    cmp     r5, r8
-    bne.n   .Lnewhope1024_m4_small_ntt_2
-
-    @ Pass 3: layers 4-5; plantard products; computed twiddles; outputs in [-30724, 30724]
-    subs    r5, #8
-    add.w   r0, r5, #32
-    mov     r6, r5                      @ a
-    mov     lr, r0                      @ end of a
-    movw    r1, #0xf1fd                 @ twiddle
-    movt    r1, #0xffff                 @ twiddle = plain(1337 * psi^528)
-    movw    r2, #3675                   @ twiddle = plain(1337 * psi^16)
-    mov.w   r3, #6048                   @ twiddle = plain(1337 * psi^32)
-    @ r6 = a   lr = end of a   r1 = twiddle
-    @ r2 = twiddle   r3 = twiddle
-.Lnewhope1024_m4_small_ntt_4:           @ 16 turns
-    movw    r0, #0xd001                 @ qinv
-    movt    r0, #0x08ff                 @ qinv
-    mul     r4, r3, r0                  @ twiddle
-    mul     r5, r2, r0                  @ twiddle
-    muls    r0, r1, r0                  @ twiddle
-    add.w   r7, r6, #2048
-    movw    r12, #12289                 @ modulus
-    @ r6 = a   r12 = modulus (12289)   r4 = kept for later
-    @ r5 = kept for later   r0 = kept for later   r7 = end of a
-    @ lr = end of a   r1 = twiddle   r2 = twiddle
-    @ r3 = twiddle
-.Lnewhope1024_m4_small_ntt_5:           @ 16 turns
-    ldrsh.w r8, [r6, #64]
-    ldrsh.w r9, [r6, #96]
-    ldrsh.w r10, [r6, #0]
-    ldrsh.w r11, [r6, #32]
-    mul     r9, r9, r4
-    smmlar  r9, r9, r12, r8             @ sum, within +-24579
-    rsb     r8, r9, r8, lsl #1          @ difference, within +-24579
-    mul     r11, r11, r4
-    smmlar  r11, r11, r12, r10          @ sum, within +-24579
-    rsb     r10, r11, r10, lsl #1       @ difference, within +-24579
-    mul     r9, r9, r5
-    smmlar  r9, r9, r12, r11            @ sum, within +-30724
-    rsb     r11, r9, r11, lsl #1        @ difference, within +-30724
-    strh.w  r9, [r6, #0]
-    strh.w  r11, [r6, #64]
-    mul     r8, r8, r0
-    smmlar  r8, r8, r12, r10            @ sum, within +-30724
-    rsb     r10, r8, r10, lsl #1        @ difference, within +-30724
-    strh.w  r8, [r6, #32]
-    strh.w  r10, [r6, #96]
-    adds    r6, #128
-    cmp     r6, r7
-    bne.n   .Lnewhope1024_m4_small_ntt_5
-    movw    r0, #0x2125                 @ factor
-    movt    r0, #0x49c9                 @ factor = plantard(psi^64)
-    muls    r3, r0, r3                  @ twiddle
-    smmulr  r3, r3, r12                 @ twiddle
-    movw    r0, #0x17a0                 @ factor
-    movt    r0, #0x9b92                 @ factor = plantard(psi^32)
-    muls    r2, r0, r2                  @ twiddle
-    smmulr  r2, r2, r12                 @ twiddle
-    muls    r1, r0, r1                  @ twiddle
-    smmulr  r1, r1, r12                 @ twiddle
-    subw    r6, r6, #2046
-    cmp     r6, lr
-    bne.n   .Lnewhope1024_m4_small_ntt_4
-
-    @ Pass 4: layers 6-7; plantard products; computed twiddles; outputs in [-18434, 18434]
-    subs    r6, #32
-    add.w   r0, r6, #128
-    mov     r8, r0                      @ end of a
-    movw    r1, #1082                   @ twiddle = plain(1337 * psi^516)
-    movw    r2, #2708                   @ twiddle = plain(1337 * psi^4)
-    movw    r3, #1027                   @ twiddle = plain(1337 * psi^8)
-    @ r6 = a   r8 = end of a   r1 = twiddle
-    @ r2 = twiddle   r3 = twiddle
-.Lnewhope1024_m4_small_ntt_6:           @ 64 turns
-    movw    r0, #0xd001                 @ qinv
-    movt    r0, #0x08ff                 @ qinv
-    mul     r4, r3, r0                  @ twiddle
-    mul     r5, r2, r0                  @ twiddle
-    muls    r0, r1, r0                  @ twiddle
-    add.w   r7, r6, #2048
-    str     r2, [sp, #0]                @ twiddle
-    str     r3, [sp, #4]                @ twiddle
-    movw    r12, #12289                 @ modulus
-    movw    lr, #0x5539                 @ barrett
-    movt    lr, #0x0005                 @ barrett
-    @ r6 = a   r12 = modulus (12289)   r4 = kept for later
-    @ lr = barrett (0x55539)   r5 = kept for later   r0 = kept for later
-    @ r7 = end of a   r8 = end of a   r1 = twiddle
-.Lnewhope1024_m4_small_ntt_7:           @ 4 turns
-    ldrsh.w r2, [r6, #256]
-    ldrsh.w r3, [r6, #384]
-    ldrsh.w r9, [r6, #0]
-    ldrsh.w r10, [r6, #128]
-    muls    r3, r4, r3
-    smmlar  r3, r3, r12, r2             @ sum, within +-36869
-    rsb     r2, r3, r2, lsl #1          @ difference, within +-36869
-    smmulr  r11, r9, lr                 @ reduce
-    mls     r11, r11, r12, r9           @ reduce: same residue, within +-6144
-    mul     r10, r10, r4
-    smmlar  r10, r10, r12, r11          @ sum, within +-12289
-    rsb     r11, r10, r11, lsl #1       @ difference, within +-12289
-    muls    r3, r5, r3
-    smmlar  r3, r3, r12, r10            @ sum, within +-18434
-    rsb     r10, r3, r10, lsl #1        @ difference, within +-18434
-    strh    r3, [r6, #0]
-    strh.w  r10, [r6, #256]
-    muls    r2, r0, r2
-    smmlar  r2, r2, r12, r11            @ sum, within +-18434
-    rsb     r11, r2, r11, lsl #1        @ difference, within +-18434
-    strh.w  r2, [r6, #128]
-    strh.w  r11, [r6, #384]
-    add.w   r6, r6, #512
-    cmp     r6, r7
-    bne.n   .Lnewhope1024_m4_small_ntt_7
-    ldr     r3, [sp, #4]                @ twiddle
-    movw    r0, #0xfe5b                 @ factor
-    movt    r0, #0x304e                 @ factor = plantard(psi^16)
-    muls    r3, r0, r3                  @ twiddle
-    smmulr  r3, r3, r12                 @ twiddle
-    ldr     r2, [sp, #0]                @ twiddle
-    movw    r0, #0x7403                 @ factor
-    movt    r0, #0x1a3f                 @ factor = plantard(psi^8)
-    muls    r2, r0, r2                  @ twiddle
-    smmulr  r2, r2, r12                 @ twiddle
-    muls    r1, r0, r1                  @ twiddle
-    smmulr  r1, r1, r12                 @ twiddle
-    subw    r6, r6, #2046
-    cmp     r6, r8
-    bne.n   .Lnewhope1024_m4_small_ntt_6
-
-    @ Pass 5: layers 8-9; plantard products; computed twiddles; outputs in [-30724, 30724]
-    subs    r6, #128
-    add.w   r0, r6, #512
-    movw    r1, #12289                  @ modulus
-    movw    r2, #0xd001                 @ qinv
-    movt    r2, #0x08ff                 @ qinv
-    movw    r3, #0x4fe4                 @ factor
-    movt    r3, #0x0105                 @ factor = plantard(psi^2)
-    movw    r4, #0x4a94                 @ factor
-    movt    r4, #0x3204                 @ factor = plantard(psi^4)
-    movw    r5, #4068                   @ twiddle = plain(1337 * psi^2)
-    movw    r7, #0xf48e                 @ twiddle
-    movt    r7, #0xffff                 @ twiddle = plain(1337 * psi^1)
-    movw    r12, #0xee3d                @ twiddle
-    movt    r12, #0xffff                @ twiddle = plain(1337 * psi^513)
-    @ r6 = a   r1 = modulus (12289)   r2 = qinv (0x8ffd001)
-    @ r3 = factor plantard(psi^2)   r4 = factor plantard(psi^4)   r0 = end of a
-    @ r5 = twiddle   r7 = twiddle   r12 = twiddle
-.Lnewhope1024_m4_small_ntt_8:           @ 256 turns
-    ldrsh.w lr, [r6, #1024]
-    ldrsh.w r8, [r6, #1536]
-    ldrsh.w r9, [r6, #0]
-    ldrsh.w r10, [r6, #512]
-    mul     r11, r5, r2                 @ twiddle
-    mul     r8, r8, r11
-    smmlar  r8, r8, r1, lr              @ sum, within +-24579
-    rsb     lr, r8, lr, lsl #1          @ difference, within +-24579
-    mul     r10, r10, r11
-    smmlar  r10, r10, r1, r9            @ sum, within +-24579
-    rsb     r9, r10, r9, lsl #1         @ difference, within +-24579
-    mul     r11, r7, r2                 @ twiddle
-    mul     r8, r8, r11
-    smmlar  r8, r8, r1, r10             @ sum, within +-30724
-    rsb     r10, r8, r10, lsl #1        @ difference, within +-30724
-    strh.w  r8, [r6, #0]
-    strh.w  r10, [r6, #1024]
-    mul     r8, r12, r2                 @ twiddle
-    mul     lr, lr, r8
-    smmlar  lr, lr, r1, r9              @ sum, within +-30724
-    rsb     r9, lr, r9, lsl #1          @ difference, within +-30724
-    strh.w  lr, [r6, #512]
-    strh.w  r9, [r6, #1536]
-    muls    r5, r4, r5                  @ twiddle
-    smmulr  r5, r5, r1                  @ twiddle
-    muls    r7, r3, r7                  @ twiddle
-    smmulr  r7, r7, r1                  @ twiddle
-    mul     r12, r12, r3                @ twiddle
-    smmulr  r12, r12, r1                @ twiddle
-    adds    r6, #2
-    cmp     r6, r0
-    bne.n   .Lnewhope1024_m4_small_ntt_8
-    addw    sp, sp, #8
-    .cfi_def_cfa_offset 36
-    pop.w   {r4, r5, r6, r7, r8, r9, r10, r11, pc}
+    movw    r1, #:lower16:newhope1024_m4_small_ntt_roots @ roots
+    movt    r1, #:upper16:newhope1024_m4_small_ntt_roots @ roots
+    bl      newhope1024_m4_small_passes_911bc1c1
+    pop     {pc}
     .cfi_endproc
     .size   newhope1024_m4_small_ntt, . - newhope1024_m4_small_ntt
 
@@ -367,8 +73,8 @@ newhope1024_m4_small_ntt:
  *   requires  |a[i]| <= 12288, bit-reversed order
  *   ensures   a[i] is any int16_t, natural order
  *   buffers   a: 1024 entries, aligned to 4 bytes
- *   schedule  Cooley-Tukey with a twist; layers 0-1, 2, 3-4, 5-6, 7-8, 9; plantard
- *             products; 768 other reductions
+ *   schedule  Cooley-Tukey with a twist; layers 0-1, 2-3, 4-5, 6-7, 8-9; plantard
+ *             products; 512 other reductions; the passes are a subroutine
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
     .section .text.newhope1024_m4_small_invntt,"ax",%progbits
@@ -381,322 +87,38 @@ newhope1024_m4_small_invntt:
 #if defined(__ARM_FEATURE_BTI_DEFAULT) && defined(__thumb2__) && __ARM_ARCH_PROFILE == 'M'
     .inst.w 0xf3af800f                  @ bti
 #endif
-    push.w  {r4, r5, r6, r7, r8, r9, r10, r11, lr}
-    .cfi_def_cfa_offset 36
-    .cfi_offset r4, -36
-    .cfi_offset r5, -32
-    .cfi_offset r6, -28
-    .cfi_offset r7, -24
-    .cfi_offset r8, -20
-    .cfi_offset r9, -16
-    .cfi_offset r10, -12
-    .cfi_offset r11, -8
+    push    {r4, r5, r6, r7, lr}
+    .cfi_def_cfa_offset 20
+    .cfi_offset r4, -20
+    .cfi_offset r5, -16
+    .cfi_offset r6, -12
+    .cfi_offset r7, -8
     .cfi_offset lr, -4
-    subw    sp, sp, #8
-    .cfi_def_cfa_offset 44
+    movw    r1, #:lower16:newhope1024_m4_small_invntt_roots @ roots
+    movt    r1, #:upper16:newhope1024_m4_small_invntt_roots @ roots
+    bl      newhope1024_m4_small_passes_911bc1c1
 
-    @ Pass 1: layers 0-1; plantard products, two to a reduction; computed twiddles; outputs in [-30721, 30721]
+    @ Pass 6: the twist; outputs in [-6144, 6144]
     add.w   r1, r0, #2048
     movw    r2, #12289                  @ modulus
-    movw    r3, #0x5539                 @ factor
-    movt    r3, #0x0005                 @ factor = plantard(1)
-    movw    r4, #0x5bae                 @ twiddle
-    movt    r4, #0x1ecf                 @ twiddle = plantard(psi^1536)
-    @ r0 = a   r2 = modulus (12289)   r3 = factor plantard(1)
-    @ r4 = twiddle plantard(psi^1536)   r1 = end of a
-.Lnewhope1024_m4_small_invntt_1:        @ 256 turns
-    ldr     r5, [r0, #4]
-    ldr     r6, [r0, #0]
-    sasx    r5, r5, r5                  @ sum and difference
-    asrs    r7, r5, #16
-    sxth    r5, r5
-    sasx    r6, r6, r6                  @ sum and difference
-    asr.w   r12, r6, #16
-    muls    r7, r3, r7
-    smmlar  r7, r7, r2, r12             @ sum, within +-30721
-    rsb     r12, r7, r12, lsl #1        @ difference, within +-30721
-    strh    r7, [r0, #0]
-    strh.w  r12, [r0, #4]
-    muls    r5, r4, r5
-    smmlar  r5, r5, r2, r6              @ sum, within +-30721
-    rsb     r6, r5, r6, lsl #1          @ difference, within +-30721
-    strh    r5, [r0, #2]
-    strh    r6, [r0, #6]
-    adds    r0, #8
+    movw    r3, #0xd001                 @ qinv
+    movt    r3, #0x08ff                 @ qinv
+    movs    r4, #191                    @ factor = plain(1337 * psi^2047)
+    movw    r5, #0xf155                 @ twiddle
+    movt    r5, #0xffff                 @ twiddle = plain(1337 * 12277)
+    @ r0 = a   r2 = modulus (12289)   r3 = qinv (0x8ffd001)
+    @ r4 = factor plain(1337 * psi^2047)   r1 = end of a   r5 = twiddle
+.Lnewhope1024_m4_small_invntt_1:        @ 1024 turns
+    mul     r6, r5, r3                  @ twiddle
+    ldrsh.w r7, [r0, #0]
+    muls    r7, r6, r7
+    smmulr  r7, r7, r2                  @ product, within +-6144
+    strh    r7, [r0], #2
+    mul     r5, r4, r6                  @ twiddle
+    smmulr  r5, r5, r2                  @ twiddle
     cmp     r0, r1
     bne.n   .Lnewhope1024_m4_small_invntt_1
-
-    @ Pass 2: layers 2; plantard products; computed twiddles; outputs in [-12289, 12289]
-    sub.w   r0, r0, #2048
-    add.w   r1, r0, #8
-    mov     r6, r1                      @ end of a
-    movw    r4, #1337                   @ twiddle = plain(1337 * psi^0)
-    mov     r1, r0                      @ a
-    @ r1 = a   r6 = end of a   r4 = twiddle
-.Lnewhope1024_m4_small_invntt_2:        @ 4 turns
-    movw    r0, #0xd001                 @ qinv
-    movt    r0, #0x08ff                 @ qinv
-    muls    r0, r4, r0                  @ twiddle
-    add.w   r2, r1, #2048
-    movw    r3, #12289                  @ modulus
-    movw    r5, #0x5539                 @ barrett
-    movt    r5, #0x0005                 @ barrett
-    @ r1 = a   r3 = modulus (12289)   r5 = barrett (0x55539)
-    @ r0 = kept for later   r2 = end of a   r6 = end of a
-    @ r4 = twiddle
-.Lnewhope1024_m4_small_invntt_3:        @ 128 turns
-    ldrsh.w r7, [r1, #0]
-    ldrsh.w r12, [r1, #8]
-    smmulr  lr, r7, r5                  @ reduce
-    mls     lr, lr, r3, r7              @ reduce: same residue, within +-6144
-    mul     r12, r12, r0
-    smmlar  r12, r12, r3, lr            @ sum, within +-12289
-    rsb     lr, r12, lr, lsl #1         @ difference, within +-12289
-    strh.w  r12, [r1, #0]
-    strh.w  lr, [r1, #8]
-    adds    r1, #16
-    cmp     r1, r2
-    bne.n   .Lnewhope1024_m4_small_invntt_3
-    movw    r0, #0x1685                 @ factor
-    movt    r0, #0xabc7                 @ factor = plantard(psi^1792)
-    muls    r4, r0, r4                  @ twiddle
-    smmulr  r4, r4, r3                  @ twiddle
-    subw    r1, r1, #2046
-    cmp     r1, r6
-    bne.n   .Lnewhope1024_m4_small_invntt_2
-
-    @ Pass 3: layers 3-4; plantard products; computed twiddles; outputs in [-24579, 24579]
-    subs    r1, #8
-    add.w   r0, r1, #16
-    mov     r6, r1                      @ a
-    mov     lr, r0                      @ end of a
-    movw    r2, #0xfbae                 @ twiddle
-    movt    r2, #0xffff                 @ twiddle = plain(1337 * psi^1536)
-    movw    r3, #1337                   @ twiddle = plain(1337 * psi^0)
-    mov     r4, r3                      @ twiddle
-    @ r6 = a   lr = end of a   r2 = twiddle
-    @ r3 = twiddle   r4 = twiddle
-.Lnewhope1024_m4_small_invntt_4:        @ 8 turns
-    movw    r0, #0xd001                 @ qinv
-    movt    r0, #0x08ff                 @ qinv
-    mul     r1, r4, r0                  @ twiddle
-    mul     r5, r3, r0                  @ twiddle
-    muls    r0, r2, r0                  @ twiddle
-    add.w   r7, r6, #2048
-    movw    r12, #12289                 @ modulus
-    @ r6 = a   r12 = modulus (12289)   r1 = kept for later
-    @ r5 = kept for later   r0 = kept for later   r7 = end of a
-    @ lr = end of a   r2 = twiddle   r3 = twiddle
-    @ r4 = twiddle
-.Lnewhope1024_m4_small_invntt_5:        @ 32 turns
-    ldrsh.w r8, [r6, #32]
-    ldrsh.w r9, [r6, #48]
-    ldrsh.w r10, [r6, #0]
-    ldrsh.w r11, [r6, #16]
-    mul     r9, r9, r1
-    smmlar  r9, r9, r12, r8             @ sum, within +-18434
-    rsb     r8, r9, r8, lsl #1          @ difference, within +-18434
-    mul     r11, r11, r1
-    smmlar  r11, r11, r12, r10          @ sum, within +-18434
-    rsb     r10, r11, r10, lsl #1       @ difference, within +-18434
-    mul     r9, r9, r5
-    smmlar  r9, r9, r12, r11            @ sum, within +-24579
-    rsb     r11, r9, r11, lsl #1        @ difference, within +-24579
-    strh.w  r9, [r6, #0]
-    strh.w  r11, [r6, #32]
-    mul     r8, r8, r0
-    smmlar  r8, r8, r12, r10            @ sum, within +-24579
-    rsb     r10, r8, r10, lsl #1        @ difference, within +-24579
-    strh.w  r8, [r6, #16]
-    strh.w  r10, [r6, #48]
-    adds    r6, #64
-    cmp     r6, r7
-    bne.n   .Lnewhope1024_m4_small_invntt_5
-    movw    r0, #0x34b4                 @ factor
-    movt    r0, #0x561e                 @ factor = plantard(psi^1920)
-    muls    r4, r0, r4                  @ twiddle
-    smmulr  r4, r4, r12                 @ twiddle
-    movw    r0, #0x35ba                 @ factor
-    movt    r0, #0x85ed                 @ factor = plantard(psi^1984)
-    muls    r3, r0, r3                  @ twiddle
-    smmulr  r3, r3, r12                 @ twiddle
-    muls    r2, r0, r2                  @ twiddle
-    smmulr  r2, r2, r12                 @ twiddle
-    subw    r6, r6, #2046
-    cmp     r6, lr
-    bne.n   .Lnewhope1024_m4_small_invntt_4
-
-    @ Pass 4: layers 5-6; plantard products; computed twiddles; outputs in [-18434, 18434]
-    subs    r6, #16
-    add.w   r0, r6, #64
-    mov     r8, r0                      @ end of a
-    movw    r1, #0xfbae                 @ twiddle
-    movt    r1, #0xffff                 @ twiddle = plain(1337 * psi^1536)
-    movw    r2, #1337                   @ twiddle = plain(1337 * psi^0)
-    mov     r3, r2                      @ twiddle
-    @ r6 = a   r8 = end of a   r1 = twiddle
-    @ r2 = twiddle   r3 = twiddle
-.Lnewhope1024_m4_small_invntt_6:        @ 32 turns
-    movw    r0, #0xd001                 @ qinv
-    movt    r0, #0x08ff                 @ qinv
-    mul     r4, r3, r0                  @ twiddle
-    mul     r5, r2, r0                  @ twiddle
-    muls    r0, r1, r0                  @ twiddle
-    add.w   r7, r6, #2048
-    str     r2, [sp, #0]                @ twiddle
-    str     r3, [sp, #4]                @ twiddle
-    movw    r12, #12289                 @ modulus
-    movw    lr, #0x5539                 @ barrett
-    movt    lr, #0x0005                 @ barrett
-    @ r6 = a   r12 = modulus (12289)   r4 = kept for later
-    @ lr = barrett (0x55539)   r5 = kept for later   r0 = kept for later
-    @ r7 = end of a   r8 = end of a   r1 = twiddle
-.Lnewhope1024_m4_small_invntt_7:        @ 8 turns
-    ldrsh.w r2, [r6, #128]
-    ldrsh.w r3, [r6, #192]
-    ldrsh.w r9, [r6, #0]
-    ldrsh.w r10, [r6, #64]
-    muls    r3, r4, r3
-    smmlar  r3, r3, r12, r2             @ sum, within +-30724
-    rsb     r2, r3, r2, lsl #1          @ difference, within +-30724
-    smmulr  r11, r9, lr                 @ reduce
-    mls     r11, r11, r12, r9           @ reduce: same residue, within +-6144
-    mul     r10, r10, r4
-    smmlar  r10, r10, r12, r11          @ sum, within +-12289
-    rsb     r11, r10, r11, lsl #1       @ difference, within +-12289
-    muls    r3, r5, r3
-    smmlar  r3, r3, r12, r10            @ sum, within +-18434
-    rsb     r10, r3, r10, lsl #1        @ difference, within +-18434
-    strh    r3, [r6, #0]
-    strh.w  r10, [r6, #128]
-    muls    r2, r0, r2
-    smmlar  r2, r2, r12, r11            @ sum, within +-18434
-    rsb     r11, r2, r11, lsl #1        @ difference, within +-18434
-    strh.w  r2, [r6, #64]
-    strh.w  r11, [r6, #192]
-    add.w   r6, r6, #256
-    cmp     r6, r7
-    bne.n   .Lnewhope1024_m4_small_invntt_7
-    ldr     r3, [sp, #4]                @ twiddle
-    movw    r0, #0x40c4                 @ factor
-    movt    r0, #0xe3db                 @ factor = plantard(psi^2016)
-    muls    r3, r0, r3                  @ twiddle
-    smmulr  r3, r3, r12                 @ twiddle
-    ldr     r2, [sp, #0]                @ twiddle
-    movw    r0, #0xaf57                 @ factor
-    movt    r0, #0x0f1f                 @ factor = plantard(psi^2032)
-    muls    r2, r0, r2                  @ twiddle
-    smmulr  r2, r2, r12                 @ twiddle
-    muls    r1, r0, r1                  @ twiddle
-    smmulr  r1, r1, r12                 @ twiddle
-    subw    r6, r6, #2046
-    cmp     r6, r8
-    bne.n   .Lnewhope1024_m4_small_invntt_6
-
-    @ Pass 5: layers 7-8; plantard products; computed twiddles; outputs in [-30724, 30724]
-    subs    r6, #64
-    add.w   r0, r6, #256
-    mov     lr, r0                      @ end of a
-    movw    r1, #0xfbae                 @ twiddle
-    movt    r1, #0xffff                 @ twiddle = plain(1337 * psi^1536)
-    movw    r2, #1337                   @ twiddle = plain(1337 * psi^0)
-    mov     r3, r2                      @ twiddle
-    @ r6 = a   lr = end of a   r1 = twiddle
-    @ r2 = twiddle   r3 = twiddle
-.Lnewhope1024_m4_small_invntt_8:        @ 128 turns
-    movw    r0, #0xd001                 @ qinv
-    movt    r0, #0x08ff                 @ qinv
-    mul     r4, r3, r0                  @ twiddle
-    mul     r5, r2, r0                  @ twiddle
-    muls    r0, r1, r0                  @ twiddle
-    add.w   r7, r6, #2048
-    movw    r12, #12289                 @ modulus
-    @ r6 = a   r12 = modulus (12289)   r4 = kept for later
-    @ r5 = kept for later   r0 = kept for later   r7 = end of a
-    @ lr = end of a   r1 = twiddle   r2 = twiddle
-    @ r3 = twiddle
-.Lnewhope1024_m4_small_invntt_9:        @ 2 turns
-    ldrsh.w r8, [r6, #512]
-    ldrsh.w r9, [r6, #768]
-    ldrsh.w r10, [r6, #0]
-    ldrsh.w r11, [r6, #256]
-    mul     r9, r9, r4
-    smmlar  r9, r9, r12, r8             @ sum, within +-24579
-    rsb     r8, r9, r8, lsl #1          @ difference, within +-24579
-    mul     r11, r11, r4
-    smmlar  r11, r11, r12, r10          @ sum, within +-24579
-    rsb     r10, r11, r10, lsl #1       @ difference, within +-24579
-    mul     r9, r9, r5
-    smmlar  r9, r9, r12, r11            @ sum, within +-30724
-    rsb     r11, r9, r11, lsl #1        @ difference, within +-30724
-    strh.w  r9, [r6, #0]
-    strh.w  r11, [r6, #512]
-    mul     r8, r8, r0
-    smmlar  r8, r8, r12, r10            @ sum, within +-30724
-    rsb     r10, r8, r10, lsl #1        @ difference, within +-30724
-    strh.w  r8, [r6, #256]
-    strh.w  r10, [r6, #768]
-    add.w   r6, r6, #1024
-    cmp     r6, r7
-    bne.n   .Lnewhope1024_m4_small_invntt_9
-    movw    r0, #0x0045                 @ factor
-    movt    r0, #0x6ff3                 @ factor = plantard(psi^2040)
-    muls    r3, r0, r3                  @ twiddle
-    smmulr  r3, r3, r12                 @ twiddle
-    movw    r0, #0x8a38                 @ factor
-    movt    r0, #0xf615                 @ factor = plantard(psi^2044)
-    muls    r2, r0, r2                  @ twiddle
-    smmulr  r2, r2, r12                 @ twiddle
-    muls    r1, r0, r1                  @ twiddle
-    smmulr  r1, r1, r12                 @ twiddle
-    subw    r6, r6, #2046
-    cmp     r6, lr
-    bne.n   .Lnewhope1024_m4_small_invntt_8
-
-    @ Pass 6: layers 9; plantard products; computed twiddles; outputs in [-6145, 6145]
-    sub.w   r6, r6, #256
-    add.w   r0, r6, #1024
-    movw    r1, #12289                  @ modulus
-    movw    r2, #0xd001                 @ qinv
-    movt    r2, #0x08ff                 @ qinv
-    movw    r3, #0x30bf                 @ factor
-    movt    r3, #0xb6dc                 @ factor = plantard(psi^2047)
-    movw    r4, #0x74ae                 @ factor
-    movt    r4, #0x1a1f                 @ factor = plantard(psi^2046)
-    movw    r5, #1337                   @ twiddle = plain(1337 * psi^0)
-    movw    r7, #0xf155                 @ twiddle
-    movt    r7, #0xffff                 @ twiddle = plain(1337 * 12277 * psi^0)
-    movw    r12, #983                   @ twiddle = plain(1337 * 12277 * psi^1536)
-    @ r6 = a   r1 = modulus (12289)   r2 = qinv (0x8ffd001)
-    @ r3 = factor plantard(psi^2047)   r4 = factor plantard(psi^2046)   r0 = end of a
-    @ r5 = twiddle   r7 = twiddle   r12 = twiddle
-.Lnewhope1024_m4_small_invntt_10:       @ 512 turns
-    ldrsh.w lr, [r6, #0]
-    ldrsh.w r8, [r6, #1024]
-    mul     r9, r5, r2                  @ twiddle
-    mul     r8, r8, r9
-    smmlar  r8, r8, r1, lr              @ sum, within +-36869
-    rsb     lr, r8, lr, lsl #1          @ difference, within +-36869
-    mul     r9, r7, r2                  @ twiddle
-    mul     r8, r8, r9
-    smmulr  r8, r8, r1                  @ product, within +-6145
-    strh.w  r8, [r6, #0]
-    mul     r8, r12, r2                 @ twiddle
-    mul     lr, lr, r8
-    smmulr  lr, lr, r1                  @ product, within +-6145
-    strh.w  lr, [r6, #1024]
-    muls    r5, r4, r5                  @ twiddle
-    smmulr  r5, r5, r1                  @ twiddle
-    muls    r7, r3, r7                  @ twiddle
-    smmulr  r7, r7, r1                  @ twiddle
-    mul     r12, r12, r3                @ twiddle
-    smmulr  r12, r12, r1                @ twiddle
-    adds    r6, #2
-    cmp     r6, r0
-    bne.n   .Lnewhope1024_m4_small_invntt_10
-    addw    sp, sp, #8
-    .cfi_def_cfa_offset 36
-    pop.w   {r4, r5, r6, r7, r8, r9, r10, r11, pc}
+    pop     {r4, r5, r6, r7, pc}
     .cfi_endproc
     .size   newhope1024_m4_small_invntt, . - newhope1024_m4_small_invntt
 
@@ -765,12 +187,10 @@ newhope1024_m4_small_bitrev:
 
     @ Pass 2: swaps
     sub.w   r0, r0, #506
-    add.w   r1, r0, #2048
-    mov     r3, r1                      @ end of a
+    add.w   r3, r0, #2048
     @ r0 = a   r3 = end of a
 .Lnewhope1024_m4_small_bitrev_2:        @ 4 turns
-    add.w   r1, r0, #128
-    mov     r2, r1                      @ end of a
+    add.w   r2, r0, #128
     @ r0 = a   r2 = end of a   r3 = end of a
 .Lnewhope1024_m4_small_bitrev_3:        @ 4 turns
     add.w   r1, r0, #8
@@ -813,8 +233,7 @@ newhope1024_m4_small_bitrev:
 
     @ Pass 3: swaps
     sub.w   r0, r0, #2024
-    add.w   r1, r0, #2048
-    mov     r2, r1                      @ end of a
+    add.w   r2, r0, #2048
     @ r0 = a   r2 = end of a
 .Lnewhope1024_m4_small_bitrev_5:        @ 16 turns
     add.w   r1, r0, #32
@@ -867,7 +286,7 @@ newhope1024_m4_small_pointwise:
 #if defined(__ARM_FEATURE_BTI_DEFAULT) && defined(__thumb2__) && __ARM_ARCH_PROFILE == 'M'
     .inst.w 0xf3af800f                  @ bti
 #endif
-    push.w  {r4, r5, r6, r7, lr}
+    push    {r4, r5, r6, r7, lr}
     .cfi_def_cfa_offset 20
     .cfi_offset r4, -20
     .cfi_offset r5, -16
@@ -888,17 +307,17 @@ newhope1024_m4_small_pointwise:
     smulbb  r12, r6, r7                 @ product, in [-1073709056, 1073741824]
     smultt  r6, r6, r7                  @ product, in [-1073709056, 1073741824]
     smmulr  r7, r12, r4                 @ reduce
-    mls     r7, r7, r5, r12             @ reduce: same residue, within +-6478
-    smmulr  r12, r6, r4                 @ reduce
-    mls     r12, r12, r5, r6            @ reduce: same residue, within +-6478
+    mls     r7, r7, r5, r12             @ reduce: residue, within +-6478
     strh    r7, [r0, #0]
-    strh.w  r12, [r0, #2]
+    smmulr  r7, r6, r4                  @ reduce
+    mls     r7, r7, r5, r6              @ reduce: residue, within +-6478
+    strh    r7, [r0, #2]
     adds    r1, #4
     adds    r2, #4
     adds    r0, #4
     cmp     r0, r3
     bne.n   .Lnewhope1024_m4_small_pointwise_1
-    pop.w   {r4, r5, r6, r7, pc}
+    pop     {r4, r5, r6, r7, pc}
     .cfi_endproc
     .size   newhope1024_m4_small_pointwise, . - newhope1024_m4_small_pointwise
 
@@ -924,7 +343,7 @@ newhope1024_m4_small_add:
 #if defined(__ARM_FEATURE_BTI_DEFAULT) && defined(__thumb2__) && __ARM_ARCH_PROFILE == 'M'
     .inst.w 0xf3af800f                  @ bti
 #endif
-    push.w  {r4, r5, r6, r7, lr}
+    push    {r4, r5, r6, r7, lr}
     .cfi_def_cfa_offset 20
     .cfi_offset r4, -20
     .cfi_offset r5, -16
@@ -945,13 +364,12 @@ newhope1024_m4_small_add:
     adds    r6, r6, r7                  @ sum, in [-65536, 65534]
     smmulr  r7, r6, r4                  @ reduce
     mls     r7, r7, r5, r6              @ reduce: same residue, within +-6144
-    strh    r7, [r0, #0]
+    strh    r7, [r0], #2
     adds    r1, #2
     adds    r2, #2
-    adds    r0, #2
     cmp     r1, r3
     bne.n   .Lnewhope1024_m4_small_add_1
-    pop.w   {r4, r5, r6, r7, pc}
+    pop     {r4, r5, r6, r7, pc}
     .cfi_endproc
     .size   newhope1024_m4_small_add, . - newhope1024_m4_small_add
 
@@ -973,30 +391,345 @@ newhope1024_m4_small_reduce:
 #if defined(__ARM_FEATURE_BTI_DEFAULT) && defined(__thumb2__) && __ARM_ARCH_PROFILE == 'M'
     .inst.w 0xf3af800f                  @ bti
 #endif
-    push.w  {r4, r5, r6, lr}
-    .cfi_def_cfa_offset 16
-    .cfi_offset r4, -16
-    .cfi_offset r5, -12
-    .cfi_offset r6, -8
+    push    {r4, r5, lr}
+    .cfi_def_cfa_offset 12
+    .cfi_offset r4, -12
+    .cfi_offset r5, -8
     .cfi_offset lr, -4
 
     @ Pass 1: a = a mod 12289
     add.w   r1, r0, #2048
-    movw    r2, #36867                  @ bias
-    movw    r3, #0x5539                 @ barrett
-    movt    r3, #0x0005                 @ barrett
-    movw    r4, #12289                  @ modulus
-    @ r0 = a   r2 = bias (36867)   r3 = barrett (0x55539)
-    @ r4 = modulus (12289)   r1 = end of a
+    movw    r2, #12289                  @ modulus
+    movw    r3, #0x5539                 @ factor
+    movt    r3, #0x0005                 @ factor = plantard(1)
+    @ r0 = a   r2 = modulus (12289)   r3 = factor plantard(1)
+    @ r1 = end of a
 .Lnewhope1024_m4_small_reduce_1:        @ 1024 turns
-    ldrsh.w r5, [r0, #0]
-    adds    r5, r5, r2                  @ reduce
-    smmul   r6, r5, r3                  @ reduce
-    mls     r6, r6, r4, r5              @ reduce: same residue, in [0, 12288]
-    strh    r6, [r0, #0]
-    adds    r0, #2
+    ldrsh.w r4, [r0, #0]
+    mla     r4, r4, r3, r2              @ reduce
+    umull   r4, r5, r4, r2              @ reduce: residue, in [0, 12288]
+    strh    r5, [r0], #2
     cmp     r0, r1
     bne.n   .Lnewhope1024_m4_small_reduce_1
-    pop.w   {r4, r5, r6, pc}
+    pop     {r4, r5, pc}
     .cfi_endproc
     .size   newhope1024_m4_small_reduce, . - newhope1024_m4_small_reduce
+
+/* newhope1024_m4_small_passes_911bc1c1
+ * The passes of the transforms that call it. It takes the array and a table of roots,
+ * and returns the array.
+ */
+    .section .text.newhope1024_m4_small_passes_911bc1c1,"ax",%progbits
+    .balign 4
+    .type   newhope1024_m4_small_passes_911bc1c1, %function
+    .thumb_func
+newhope1024_m4_small_passes_911bc1c1:
+    .cfi_startproc
+#if defined(__ARM_FEATURE_BTI_DEFAULT) && defined(__thumb2__) && __ARM_ARCH_PROFILE == 'M'
+    .inst.w 0xf3af800f                  @ bti
+#endif
+    push.w  {r4, r5, r6, r7, r8, r9, r10, r11, lr}
+    .cfi_def_cfa_offset 36
+    .cfi_offset r4, -36
+    .cfi_offset r5, -32
+    .cfi_offset r6, -28
+    .cfi_offset r7, -24
+    .cfi_offset r8, -20
+    .cfi_offset r9, -16
+    .cfi_offset r10, -12
+    .cfi_offset r11, -8
+    .cfi_offset lr, -4
+    sub     sp, sp, #24
+    .cfi_def_cfa_offset 60
+    movw    r2, #0xd001
+    movt    r2, #0x08ff
+    ldrsh.w r3, [r1, #20]               @ quarter turn
+
+    @ Pass 1: layers 0-1; plantard products; computed twiddles; outputs in [-24576, 24576]
+    ldrsh.w r4, [r1, #0]                @ root
+    mul     r5, r4, r2                  @ twiddle
+    muls    r4, r5, r4                  @ twiddle
+    movw    r6, #12289                  @ modulus
+    smmulr  r4, r4, r6                  @ twiddle
+    muls    r4, r2, r4                  @ twiddle
+    mul     r7, r3, r5                  @ twiddle
+    smmulr  r7, r7, r6                  @ twiddle
+    muls    r7, r2, r7                  @ twiddle
+    add.w   r12, r0, #2048
+    @ r0 = a   r6 = modulus (12289)   r4 = kept for later
+    @ r5 = kept for later   r7 = kept for later   r12 = end of a
+    @ r1 = roots   r2 = qinv   r3 = quarter turn
+.Lnewhope1024_m4_small_passes_911bc1c1_1: @ 256 turns
+    ldrsh.w lr, [r0, #6]
+    ldrsh.w r8, [r0, #4]
+    ldrsh.w r9, [r0, #2]
+    ldrsh.w r10, [r0, #0]
+    mul     lr, lr, r4
+    smmlar  lr, lr, r6, r8              @ sum, within +-18432
+    rsb     r8, lr, r8, lsl #1          @ difference, within +-18432
+    mul     r9, r9, r4
+    smmlar  r9, r9, r6, r10             @ sum, within +-18432
+    rsb     r10, r9, r10, lsl #1        @ difference, within +-18432
+    mul     lr, lr, r5
+    smmlar  lr, lr, r6, r9              @ sum, within +-24576
+    strh.w  lr, [r0, #0]
+    rsb     lr, lr, r9, lsl #1          @ difference, within +-24576
+    strh.w  lr, [r0, #4]
+    mul     r8, r8, r7
+    smmlar  r8, r8, r6, r10             @ sum, within +-24576
+    strh.w  r8, [r0, #2]
+    rsb     r8, r8, r10, lsl #1         @ difference, within +-24576
+    strh.w  r8, [r0, #6]
+    adds    r0, #8
+    cmp     r0, r12
+    bne.n   .Lnewhope1024_m4_small_passes_911bc1c1_1
+
+    @ Pass 2: layers 2-3; plantard products; computed twiddles; outputs in [-18432, 18432]
+    sub.w   r0, r0, #2048
+    add.w   r4, r0, #8
+    ldrsh.w r5, [r1, #4]                @ root
+    ldrsh.w r7, [r1, #6]                @ ratio
+    str     r4, [sp, #16]               @ spill end of a
+    str     r1, [sp, #20]               @ spill roots
+    mov     lr, r7                      @ ratio
+    mov     r7, r0                      @ a
+    mov     r0, r2                      @ qinv
+    mov     r4, r3                      @ quarter turn
+    @ r7 = a   r0 = qinv   r4 = quarter turn
+    @ lr = ratio   r5 = root
+.Lnewhope1024_m4_small_passes_911bc1c1_2: @ 4 turns
+    mul     r1, r5, r0                  @ twiddle
+    mul     r2, r5, r1                  @ twiddle
+    movw    r3, #12289                  @ modulus
+    smmulr  r2, r2, r3                  @ twiddle
+    muls    r2, r0, r2                  @ twiddle
+    mul     r6, r4, r1                  @ twiddle
+    smmulr  r6, r6, r3                  @ twiddle
+    muls    r6, r0, r6                  @ twiddle
+    add.w   r12, r7, #2048
+    movw    r5, #0x5539                 @ factor
+    movt    r5, #0x0005                 @ factor = plantard(1)
+    @ r7 = a   r3 = modulus (12289)   r2 = kept for later
+    @ r5 = factor plantard(1)   r1 = kept for later   r6 = kept for later
+    @ r12 = end of a   r0 = qinv   r4 = quarter turn
+    @ lr = ratio
+.Lnewhope1024_m4_small_passes_911bc1c1_3: @ 64 turns
+    ldrsh.w r8, [r7, #24]
+    ldrsh.w r9, [r7, #16]
+    ldrsh.w r10, [r7, #8]
+    ldrsh.w r11, [r7, #0]
+    mul     r8, r8, r2
+    smmlar  r8, r8, r3, r9              @ sum, within +-30720
+    rsb     r9, r8, r9, lsl #1          @ difference, within +-30720
+    mul     r11, r11, r5                @ reduce
+    smmulr  r11, r11, r3                @ reduce: same residue, within +-6144
+    mul     r10, r10, r2
+    smmlar  r10, r10, r3, r11           @ sum, within +-12288
+    rsb     r11, r10, r11, lsl #1       @ difference, within +-12288
+    mul     r8, r8, r1
+    smmlar  r8, r8, r3, r10             @ sum, within +-18432
+    strh.w  r8, [r7, #0]
+    rsb     r8, r8, r10, lsl #1         @ difference, within +-18432
+    strh.w  r8, [r7, #16]
+    mul     r9, r9, r6
+    smmlar  r9, r9, r3, r11             @ sum, within +-18432
+    strh.w  r9, [r7, #8]
+    rsb     r9, r9, r11, lsl #1         @ difference, within +-18432
+    strh.w  r9, [r7, #24]
+    adds    r7, #32
+    cmp     r7, r12
+    bne.n   .Lnewhope1024_m4_small_passes_911bc1c1_3
+    mul     r5, lr, r1                  @ twiddle
+    smmulr  r5, r5, r3                  @ twiddle
+    subw    r7, r7, #2046
+    ldr     r1, [sp, #16]               @ end of a
+    cmp     r7, r1
+    bne.n   .Lnewhope1024_m4_small_passes_911bc1c1_2
+
+    @ Pass 3: layers 4-5; plantard products; computed twiddles; outputs in [-30720, 30720]
+    subs    r7, #8
+    add.w   r1, r7, #32
+    ldr     r2, [sp, #20]               @ roots
+    ldrsh.w r3, [r2, #8]                @ root
+    ldrsh.w r5, [r2, #10]               @ ratio
+    mov     lr, r1                      @ end of a
+    mov     r6, r5                      @ ratio
+    mov     r5, r4                      @ quarter turn
+    mov     r12, r3                     @ root
+    mov     r3, r6                      @ ratio
+    mov     r1, r12                     @ root
+    @ r7 = a   r0 = qinv   r5 = quarter turn
+    @ r3 = ratio   lr = end of a   r1 = root
+.Lnewhope1024_m4_small_passes_911bc1c1_4: @ 16 turns
+    mul     r2, r1, r0                  @ twiddle
+    mul     r4, r1, r2                  @ twiddle
+    movw    r6, #12289                  @ modulus
+    smmulr  r4, r4, r6                  @ twiddle
+    muls    r4, r0, r4                  @ twiddle
+    mul     r12, r5, r2                 @ twiddle
+    smmulr  r12, r12, r6                @ twiddle
+    mul     r12, r12, r0                @ twiddle
+    add.w   r8, r7, #2048
+    @ r7 = a   r6 = modulus (12289)   r4 = kept for later
+    @ r2 = kept for later   r12 = kept for later   r8 = end of a
+    @ r0 = qinv   r5 = quarter turn   r3 = ratio
+    @ lr = end of a
+.Lnewhope1024_m4_small_passes_911bc1c1_5: @ 16 turns
+    ldrsh.w r1, [r7, #96]
+    ldrsh.w r9, [r7, #64]
+    ldrsh.w r10, [r7, #32]
+    ldrsh.w r11, [r7, #0]
+    muls    r1, r4, r1
+    smmlar  r1, r1, r6, r9              @ sum, within +-24576
+    rsb     r9, r1, r9, lsl #1          @ difference, within +-24576
+    mul     r10, r10, r4
+    smmlar  r10, r10, r6, r11           @ sum, within +-24576
+    rsb     r11, r10, r11, lsl #1       @ difference, within +-24576
+    muls    r1, r2, r1
+    smmlar  r1, r1, r6, r10             @ sum, within +-30720
+    strh    r1, [r7, #0]
+    rsb     r1, r1, r10, lsl #1         @ difference, within +-30720
+    strh.w  r1, [r7, #64]
+    mul     r9, r9, r12
+    smmlar  r9, r9, r6, r11             @ sum, within +-30720
+    strh.w  r9, [r7, #32]
+    rsb     r9, r9, r11, lsl #1         @ difference, within +-30720
+    strh.w  r9, [r7, #96]
+    adds    r7, #128
+    cmp     r7, r8
+    bne.n   .Lnewhope1024_m4_small_passes_911bc1c1_5
+    mul     r1, r3, r2                  @ twiddle
+    smmulr  r1, r1, r6                  @ twiddle
+    subw    r7, r7, #2046
+    cmp     r7, lr
+    bne.n   .Lnewhope1024_m4_small_passes_911bc1c1_4
+
+    @ Pass 4: layers 6-7; plantard products; computed twiddles; outputs in [-18432, 18432]
+    subs    r7, #32
+    add.w   r1, r7, #128
+    ldr     r2, [sp, #20]               @ roots
+    ldrsh.w r3, [r2, #12]               @ root
+    ldrsh.w r4, [r2, #14]               @ ratio
+    str     r1, [sp, #16]               @ spill end of a
+    mov     lr, r4                      @ ratio
+    @ r7 = a   r0 = qinv   r5 = quarter turn
+    @ lr = ratio   r3 = root
+.Lnewhope1024_m4_small_passes_911bc1c1_6: @ 64 turns
+    mul     r1, r3, r0                  @ twiddle
+    mul     r2, r3, r1                  @ twiddle
+    movw    r4, #12289                  @ modulus
+    smmulr  r2, r2, r4                  @ twiddle
+    muls    r2, r0, r2                  @ twiddle
+    mul     r6, r5, r1                  @ twiddle
+    smmulr  r6, r6, r4                  @ twiddle
+    muls    r6, r0, r6                  @ twiddle
+    add.w   r12, r7, #2048
+    movw    r3, #0x5539                 @ factor
+    movt    r3, #0x0005                 @ factor = plantard(1)
+    @ r7 = a   r4 = modulus (12289)   r2 = kept for later
+    @ r3 = factor plantard(1)   r1 = kept for later   r6 = kept for later
+    @ r12 = end of a   r0 = qinv   r5 = quarter turn
+    @ lr = ratio
+.Lnewhope1024_m4_small_passes_911bc1c1_7: @ 4 turns
+    ldrsh.w r8, [r7, #384]
+    ldrsh.w r9, [r7, #256]
+    ldrsh.w r10, [r7, #128]
+    ldrsh.w r11, [r7, #0]
+    mul     r8, r8, r2
+    smmlar  r8, r8, r4, r9              @ sum, within +-36864
+    rsb     r9, r8, r9, lsl #1          @ difference, within +-36864
+    mul     r11, r11, r3                @ reduce
+    smmulr  r11, r11, r4                @ reduce: same residue, within +-6144
+    mul     r10, r10, r2
+    smmlar  r10, r10, r4, r11           @ sum, within +-12288
+    rsb     r11, r10, r11, lsl #1       @ difference, within +-12288
+    mul     r8, r8, r1
+    smmlar  r8, r8, r4, r10             @ sum, within +-18432
+    strh.w  r8, [r7, #0]
+    rsb     r8, r8, r10, lsl #1         @ difference, within +-18432
+    strh.w  r8, [r7, #256]
+    mul     r9, r9, r6
+    smmlar  r9, r9, r4, r11             @ sum, within +-18432
+    strh.w  r9, [r7, #128]
+    rsb     r9, r9, r11, lsl #1         @ difference, within +-18432
+    strh.w  r9, [r7, #384]
+    add.w   r7, r7, #512
+    cmp     r7, r12
+    bne.n   .Lnewhope1024_m4_small_passes_911bc1c1_7
+    mul     r3, lr, r1                  @ twiddle
+    smmulr  r3, r3, r4                  @ twiddle
+    subw    r7, r7, #2046
+    ldr     r1, [sp, #16]               @ end of a
+    cmp     r7, r1
+    bne.n   .Lnewhope1024_m4_small_passes_911bc1c1_6
+
+    @ Pass 5: layers 8-9; plantard products; computed twiddles; outputs in [-30720, 30720]
+    subs    r7, #128
+    add.w   r1, r7, #512
+    ldr     r2, [sp, #20]               @ roots
+    ldrsh.w r3, [r2, #16]               @ root
+    ldrsh.w r2, [r2, #18]               @ ratio
+    movw    r4, #12289                  @ modulus
+    @ r7 = a   r4 = modulus (12289)   r0 = qinv
+    @ r5 = quarter turn   r2 = ratio   r1 = end of a
+    @ r3 = root
+.Lnewhope1024_m4_small_passes_911bc1c1_8: @ 256 turns
+    mul     r6, r3, r0                  @ twiddle
+    mul     r12, r3, r6                 @ twiddle
+    smmulr  r12, r12, r4                @ twiddle
+    mul     r12, r12, r0                @ twiddle
+    ldrsh.w lr, [r7, #1536]
+    ldrsh.w r8, [r7, #1024]
+    ldrsh.w r9, [r7, #512]
+    ldrsh.w r10, [r7, #0]
+    mul     lr, lr, r12
+    smmlar  lr, lr, r4, r8              @ sum, within +-24576
+    rsb     r8, lr, r8, lsl #1          @ difference, within +-24576
+    mul     r9, r9, r12
+    smmlar  r9, r9, r4, r10             @ sum, within +-24576
+    rsb     r10, r9, r10, lsl #1        @ difference, within +-24576
+    mul     lr, lr, r6
+    smmlar  lr, lr, r4, r9              @ sum, within +-30720
+    strh.w  lr, [r7, #0]
+    rsb     lr, lr, r9, lsl #1          @ difference, within +-30720
+    strh.w  lr, [r7, #1024]
+    mul     r12, r5, r6                 @ twiddle
+    smmulr  r12, r12, r4                @ twiddle
+    mul     r12, r12, r0                @ twiddle
+    mul     r8, r8, r12
+    smmlar  r8, r8, r4, r10             @ sum, within +-30720
+    strh.w  r8, [r7, #512]
+    rsb     r8, r8, r10, lsl #1         @ difference, within +-30720
+    strh.w  r8, [r7, #1536]
+    mul     r3, r2, r6                  @ twiddle
+    smmulr  r3, r3, r4                  @ twiddle
+    adds    r7, #2
+    cmp     r7, r1
+    bne.n   .Lnewhope1024_m4_small_passes_911bc1c1_8
+    sub.w   r7, r7, #512
+    mov     r0, r7
+    add     sp, sp, #24
+    .cfi_def_cfa_offset 36
+    pop.w   {r4, r5, r6, r7, r8, r9, r10, r11, pc}
+    .cfi_endproc
+    .size   newhope1024_m4_small_passes_911bc1c1, . - newhope1024_m4_small_passes_911bc1c1
+
+/* each pass's first root and the ratio to the next; then a square root of -1 */
+    .section .rodata.newhope1024_m4_small_ntt_roots,"a",%progbits
+    .balign 4
+    .type   newhope1024_m4_small_ntt_roots, %object
+newhope1024_m4_small_ntt_roots:
+    .short 0x0666, 0x0452, 0x1125, 0x00fd  @ plain(1337 * psi^256), plain(1337 * psi^512), plain(1337 * psi^64), plain(1337 * psi^128)
+    .short 0x0e5b, 0x17a0, 0x0a94, 0x0403  @ plain(1337 * psi^16), plain(1337 * psi^32), plain(1337 * psi^4), plain(1337 * psi^8)
+    .short 0xf48e, 0x0fe4, 0x0452  @ plain(1337 * psi^1), plain(1337 * psi^2), plain(1337 * psi^512)
+    .size   newhope1024_m4_small_ntt_roots, . - newhope1024_m4_small_ntt_roots
+
+/* each pass's first root and the ratio to the next; then a square root of -1 */
+    .section .rodata.newhope1024_m4_small_invntt_roots,"a",%progbits
+    .balign 4
+    .type   newhope1024_m4_small_invntt_roots, %object
+newhope1024_m4_small_invntt_roots:
+    .short 0x0539, 0xfbae, 0x0539, 0xf4b4  @ plain(1337 * psi^0), plain(1337 * psi^1536), plain(1337 * psi^0), plain(1337 * psi^1920)
+    .short 0x0539, 0x00c4, 0x0539, 0xf045  @ plain(1337 * psi^0), plain(1337 * psi^2016), plain(1337 * psi^0), plain(1337 * psi^2040)
+    .short 0x0539, 0x14ae, 0xfbae  @ plain(1337 * psi^0), plain(1337 * psi^2046), plain(1337 * psi^1536)
+    .size   newhope1024_m4_small_invntt_roots, . - newhope1024_m4_small_invntt_roots

@@ -28,7 +28,7 @@ extern "C" {
  *   ensures   a[i] is any int16_t, natural order
  *   buffers   a: 1024 entries, aligned to 4 bytes
  *   schedule  Cooley-Tukey; layers 0-1, 2-3, 4-5, 6-7, 8-9; plantard products; 512
- *             other reductions
+ *             other reductions; the passes are a subroutine
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
 void newhope1024_m4_small_ntt(int16_t *a);
@@ -37,8 +37,8 @@ void newhope1024_m4_small_ntt(int16_t *a);
  *   requires  |a[i]| <= 12288, bit-reversed order
  *   ensures   a[i] is any int16_t, natural order
  *   buffers   a: 1024 entries, aligned to 4 bytes
- *   schedule  Cooley-Tukey with a twist; layers 0-1, 2, 3-4, 5-6, 7-8, 9; plantard
- *             products; 768 other reductions
+ *   schedule  Cooley-Tukey with a twist; layers 0-1, 2-3, 4-5, 6-7, 8-9; plantard
+ *             products; 512 other reductions; the passes are a subroutine
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
 void newhope1024_m4_small_invntt(int16_t *a);

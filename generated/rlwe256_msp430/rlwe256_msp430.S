@@ -91,7 +91,7 @@ rlwe256_msp430_ntt:
     ; Pass 1: layers 0-2; montgomery products; outputs in [-21318, 21318]
     mov     r12, r13                    ; a
     add     #64, r13
-    mov     r13, 0(sp)                  ; end of a
+    mov     r13, 0(sp)                  ; spill end of a
     mov     #36671, r14                 ; twiddle = quotient(psi^128)
     mov     #3777, r15                  ; twiddle = montgomery16(psi^128)
     mov     #10350, r11                 ; twiddle = quotient(psi^64)
@@ -99,181 +99,172 @@ rlwe256_msp430_ntt:
     ; r11 = twiddle quotient(psi^64)
 .Lrlwe256_msp430_ntt_1:                 ; 16 turns
     dint
-    nop
+    mov     192(r12), r13
     mov     448(r12), &MPYS
     mov     r14, &OP2
-    mov     &RESLO, r13
+    mov     &RESLO, r10
     mov     r15, &OP2
-    mov     r13, &MACS
+    mov     r10, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r13                 ; product, within +-4290
-    mov     192(r12), r10
-    mov     r10, r9
-    add     r13, r9                     ; sum, within +-11970
-    sub     r13, r10                    ; difference, within +-11970
-    mov     #62354, r13                 ; twiddle = montgomery16(psi^64)
+    mov     &RESHI, r10                 ; product, within +-4290
+    mov     r13, r9
+    add     r10, r9                     ; sum, within +-11970
+    mov     #62354, r8                  ; twiddle = montgomery16(psi^64)
     mov     r9, &MPYS
     mov     r11, &OP2
     mov     &RESLO, r9
-    mov     r13, &OP2
+    mov     r8, &OP2
     mov     r9, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r9                  ; product, within +-4541
-    mov     #3625, r7                   ; twiddle = montgomery16(psi^192)
-    mov     r10, &MPYS
-    mov     #49111, &OP2                ; twiddle = quotient(psi^192)
-    mov     &RESLO, r10
-    mov     r7, &OP2
-    mov     r10, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-4541
-    bis     22(sp), sr                  ; as the caller had it
-    nop
-    dint
-    nop
+    sub     r10, r13                    ; difference, within +-11970
     mov     320(r12), &MPYS
     mov     r14, &OP2
-    mov     &RESLO, r6
-    mov     r15, &OP2
-    mov     r6, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r6                  ; product, within +-4290
-    mov     64(r12), r5
-    mov     r5, r4
-    add     r6, r4                      ; sum, within +-11970
-    sub     r6, r5                      ; difference, within +-11970
-    mov     r4, r6
-    add     r9, r6                      ; sum, within +-16511
-    sub     r9, r4                      ; difference, within +-16511
-    mov     r6, &MPYS
-    mov     #61040, &OP2                ; twiddle = quotient(psi^32)
-    mov     &RESLO, r6
-    mov     #61840, &OP2                ; twiddle = montgomery16(psi^32)
-    mov     r6, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r6                  ; product, within +-4807
-    mov     r4, &MPYS
-    mov     #7244, &OP2                 ; twiddle = quotient(psi^160)
-    mov     &RESLO, r4
-    mov     #64436, &OP2                ; twiddle = montgomery16(psi^160)
-    mov     r4, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r4                  ; product, within +-4807
-    bis     22(sp), sr                  ; as the caller had it
-    mov     r5, r9
-    add     r10, r9                     ; sum, within +-16511
-    dint
-    sub     r10, r5                     ; difference, within +-16511
-    mov     r9, &MPYS
-    mov     #50792, &OP2                ; twiddle = quotient(psi^96)
-    mov     &RESLO, r9
-    mov     #2456, &OP2                 ; twiddle = montgomery16(psi^96)
-    mov     r9, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r9                  ; product, within +-4807
-    mov     r5, &MPYS
-    mov     #4974, &OP2                 ; twiddle = quotient(psi^224)
-    mov     &RESLO, r5
-    mov     #2194, &OP2                 ; twiddle = montgomery16(psi^224)
-    mov     r5, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r5                  ; product, within +-4807
-    mov     384(r12), &MPYS
-    mov     r14, &OP2
     mov     &RESLO, r10
     mov     r15, &OP2
     mov     r10, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r10                 ; product, within +-4290
     bis     22(sp), sr                  ; as the caller had it
-    mov     128(r12), r8
-    mov     r5, 2(sp)                   ; spill
-    mov     r8, r5
-    add     r10, r5                     ; sum, within +-11970
-    dint
-    sub     r10, r8                     ; difference, within +-11970
-    mov     r5, &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, r5
-    mov     r13, &OP2
-    mov     r5, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r5                  ; product, within +-4541
-    mov     r8, &MPYS
-    mov     #49111, &OP2                ; twiddle = quotient(psi^192)
-    mov     &RESLO, r8
-    mov     r7, &OP2
-    mov     r8, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r8                  ; product, within +-4541
-    mov     256(r12), &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r10
-    mov     r15, &OP2
-    mov     r10, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-4290
-    bis     22(sp), sr                  ; as the caller had it
-    mov     @r12+, r7
-    mov     r7, r13
-    add     r10, r13                    ; sum, within +-11970
+    mov     64(r12), r7
+    mov     r7, r6
+    add     r10, r6                     ; sum, within +-11970
     sub     r10, r7                     ; difference, within +-11970
-    mov     r13, r10
-    add     r5, r10                     ; sum, within +-16511
-    sub     r5, r13                     ; difference, within +-16511
-    mov     r10, r5
-    add     r6, r5                      ; sum, within +-21318
-    sub     r6, r10                     ; difference, within +-21318
-    mov     r5, -2(r12)
-    mov     r10, 62(r12)
-    mov     r13, r10
-    add     r4, r10                     ; sum, within +-21318
-    sub     r4, r13                     ; difference, within +-21318
-    mov     r10, 126(r12)
-    mov     r13, 190(r12)
-    mov     r7, r13
-    add     r8, r13                     ; sum, within +-16511
-    sub     r8, r7                      ; difference, within +-16511
-    mov     r13, r10
-    add     r9, r10                     ; sum, within +-21318
-    sub     r9, r13                     ; difference, within +-21318
-    mov     r10, 254(r12)
-    mov     r13, 318(r12)
-    mov     2(sp), r13
-    add     r7, r13                     ; sum, within +-21318
-    sub     2(sp), r7                   ; difference, within +-21318
-    mov     r13, 382(r12)
+    mov     r6, r10
     dint
-    mov     r7, 446(r12)
-    mov     448(r12), &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r13
-    mov     r15, &OP2
-    mov     r13, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r13                 ; product, within +-4290
-    mov     192(r12), r10
-    mov     r10, r9
-    add     r13, r9                     ; sum, within +-11970
-    sub     r13, r10                    ; difference, within +-11970
-    mov     #62354, r13                 ; twiddle = montgomery16(psi^64)
-    mov     r9, &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, r9
-    mov     r13, &OP2
-    mov     r9, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r9                  ; product, within +-4541
-    mov     #3625, r7                   ; twiddle = montgomery16(psi^192)
+    add     r9, r10                     ; sum, within +-16511
     mov     r10, &MPYS
-    mov     #49111, &OP2                ; twiddle = quotient(psi^192)
+    mov     #61040, &OP2                ; twiddle = quotient(psi^32)
     mov     &RESLO, r10
-    mov     r7, &OP2
+    mov     #61840, &OP2                ; twiddle = montgomery16(psi^32)
     mov     r10, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-4541
+    mov     &RESHI, r10                 ; product, within +-4807
+    mov     256(r12), r5
+    mov     128(r12), r4
+    sub     r9, r6                      ; difference, within +-16511
+    mov     r7, 2(sp)                   ; spill
+    mov     r6, &MPYS
+    mov     #7244, &OP2                 ; twiddle = quotient(psi^160)
+    mov     &RESLO, r6
+    mov     #64436, &OP2                ; twiddle = montgomery16(psi^160)
+    mov     r6, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r6                  ; product, within +-4807
+    mov     384(r12), &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r9
+    mov     r15, &OP2
+    mov     r9, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r9                  ; product, within +-4290
     bis     22(sp), sr                  ; as the caller had it
-    nop
+    mov     r4, r7
+    dint
+    add     r9, r7                      ; sum, within +-11970
+    mov     r7, &MPYS
+    mov     r11, &OP2
+    mov     &RESLO, r7
+    mov     r8, &OP2
+    mov     r7, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r7                  ; product, within +-4541
+    sub     r9, r4                      ; difference, within +-11970
+    mov     r5, &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r5
+    mov     r15, &OP2
+    mov     r5, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r5                  ; product, within +-4290
+    bis     22(sp), sr                  ; as the caller had it
+    mov     @r12+, r9
+    mov     r9, r8
+    sub     r5, r8                      ; difference, within +-11970
+    add     r5, r9                      ; sum, within +-11970
+    mov     r9, r5
+    sub     r7, r5                      ; difference, within +-16511
+    add     r7, r9                      ; sum, within +-16511
+    mov     r5, r7
+    add     r6, r7                      ; sum, within +-21318
+    mov     r7, 126(r12)
+    mov     r9, r7
+    add     r10, r7                     ; sum, within +-21318
+    sub     r10, r9                     ; difference, within +-21318
+    sub     r6, r5                      ; difference, within +-21318
+    mov     r5, 190(r12)
+    mov     r9, 62(r12)
+    mov     r7, -2(r12)
+    mov     #49111, r10                 ; twiddle = quotient(psi^192)
+    dint
+    mov     #3625, r9                   ; twiddle = montgomery16(psi^192)
+    mov     r4, &MPYS
+    mov     r10, &OP2
+    mov     &RESLO, r4
+    mov     r9, &OP2
+    mov     r4, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r4                  ; product, within +-4541
+    mov     r13, &MPYS
+    mov     r10, &OP2
+    mov     &RESLO, r13
+    mov     r9, &OP2
+    mov     r13, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r13                 ; product, within +-4541
+    mov     2(sp), r7
+    add     r13, r7                     ; sum, within +-16511
+    mov     2(sp), r6
+    sub     r13, r6                     ; difference, within +-16511
+    mov     r7, &MPYS
+    mov     #50792, &OP2                ; twiddle = quotient(psi^96)
+    mov     &RESLO, r7
+    mov     #2456, &OP2                 ; twiddle = montgomery16(psi^96)
+    mov     r7, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r7                  ; product, within +-4807
+    bis     22(sp), sr                  ; as the caller had it
+    mov     r8, r13
+    sub     r4, r13                     ; difference, within +-16511
+    add     r4, r8                      ; sum, within +-16511
+    mov     r8, r4
+    sub     r7, r4                      ; difference, within +-21318
+    mov     r4, 318(r12)
+    add     r7, r8                      ; sum, within +-21318
+    dint
+    mov     r8, 254(r12)
+    mov     r6, &MPYS
+    mov     #4974, &OP2                 ; twiddle = quotient(psi^224)
+    mov     &RESLO, r6
+    mov     #2194, &OP2                 ; twiddle = montgomery16(psi^224)
+    mov     r6, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r6                  ; product, within +-4807
+    mov     r13, r4
+    add     r6, r4                      ; sum, within +-21318
+    mov     r4, 382(r12)
+    sub     r6, r13                     ; difference, within +-21318
+    mov     r13, 446(r12)
+    mov     192(r12), r13
+    mov     448(r12), &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r6
+    mov     r15, &OP2
+    mov     r6, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r6                  ; product, within +-4290
+    mov     r13, r4
+    add     r6, r4                      ; sum, within +-11970
+    mov     #62354, r8                  ; twiddle = montgomery16(psi^64)
+    mov     r4, &MPYS
+    mov     r11, &OP2
+    mov     &RESLO, r4
+    mov     r8, &OP2
+    mov     r4, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r4                  ; product, within +-4541
+    bis     22(sp), sr                  ; as the caller had it
+    sub     r6, r13                     ; difference, within +-11970
     dint
     nop
     mov     320(r12), &MPYS
@@ -283,13 +274,12 @@ rlwe256_msp430_ntt:
     mov     r6, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r6                  ; product, within +-4290
-    mov     64(r12), r5
-    mov     r5, r4
-    add     r6, r4                      ; sum, within +-11970
-    sub     r6, r5                      ; difference, within +-11970
-    mov     r4, r6
-    add     r9, r6                      ; sum, within +-16511
-    sub     r9, r4                      ; difference, within +-16511
+    mov     64(r12), r7
+    mov     r7, r5
+    add     r6, r5                      ; sum, within +-11970
+    sub     r6, r7                      ; difference, within +-11970
+    mov     r5, r6
+    add     r4, r6                      ; sum, within +-16511
     mov     r6, &MPYS
     mov     #61040, &OP2                ; twiddle = quotient(psi^32)
     mov     &RESLO, r6
@@ -297,33 +287,39 @@ rlwe256_msp430_ntt:
     mov     r6, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r6                  ; product, within +-4807
-    mov     r4, &MPYS
-    mov     #7244, &OP2                 ; twiddle = quotient(psi^160)
-    mov     &RESLO, r4
-    mov     #64436, &OP2                ; twiddle = montgomery16(psi^160)
-    mov     r4, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r4                  ; product, within +-4807
-    bis     22(sp), sr                  ; as the caller had it
-    mov     r5, r9
-    add     r10, r9                     ; sum, within +-16511
-    dint
-    sub     r10, r5                     ; difference, within +-16511
-    mov     r9, &MPYS
-    mov     #50792, &OP2                ; twiddle = quotient(psi^96)
-    mov     &RESLO, r9
-    mov     #2456, &OP2                 ; twiddle = montgomery16(psi^96)
-    mov     r9, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r9                  ; product, within +-4807
+    mov     256(r12), r10
+    mov     128(r12), r9
+    sub     r4, r5                      ; difference, within +-16511
+    mov     r7, 2(sp)                   ; spill
     mov     r5, &MPYS
-    mov     #4974, &OP2                 ; twiddle = quotient(psi^224)
+    mov     #7244, &OP2                 ; twiddle = quotient(psi^160)
     mov     &RESLO, r5
-    mov     #2194, &OP2                 ; twiddle = montgomery16(psi^224)
+    mov     #64436, &OP2                ; twiddle = montgomery16(psi^160)
     mov     r5, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r5                  ; product, within +-4807
+    bis     22(sp), sr                  ; as the caller had it
+    nop
+    dint
+    nop
     mov     384(r12), &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r7
+    mov     r15, &OP2
+    mov     r7, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r7                  ; product, within +-4290
+    mov     r9, r4
+    add     r7, r4                      ; sum, within +-11970
+    mov     r4, &MPYS
+    mov     r11, &OP2
+    mov     &RESLO, r4
+    mov     r8, &OP2
+    mov     r4, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r4                  ; product, within +-4541
+    sub     r7, r9                      ; difference, within +-11970
+    mov     r10, &MPYS
     mov     r14, &OP2
     mov     &RESLO, r10
     mov     r15, &OP2
@@ -331,64 +327,74 @@ rlwe256_msp430_ntt:
     mov     #7681, &OP2
     mov     &RESHI, r10                 ; product, within +-4290
     bis     22(sp), sr                  ; as the caller had it
-    mov     128(r12), r8
-    mov     r5, 2(sp)                   ; spill
-    mov     r8, r5
-    add     r10, r5                     ; sum, within +-11970
+    mov     @r12+, r8
+    mov     r8, r7
+    sub     r10, r7                     ; difference, within +-11970
+    add     r10, r8                     ; sum, within +-11970
+    mov     r8, r10
+    sub     r4, r10                     ; difference, within +-16511
+    add     r4, r8                      ; sum, within +-16511
+    mov     r10, r4
+    add     r5, r4                      ; sum, within +-21318
+    mov     r4, 126(r12)
+    mov     r8, r4
+    add     r6, r4                      ; sum, within +-21318
+    sub     r6, r8                      ; difference, within +-21318
+    sub     r5, r10                     ; difference, within +-21318
+    mov     r10, 190(r12)
+    mov     r8, 62(r12)
+    mov     r4, -2(r12)
+    mov     #49111, r10                 ; twiddle = quotient(psi^192)
     dint
-    sub     r10, r8                     ; difference, within +-11970
-    mov     r5, &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, r5
-    mov     r13, &OP2
-    mov     r5, &MACS
+    mov     #3625, r8                   ; twiddle = montgomery16(psi^192)
+    mov     r9, &MPYS
+    mov     r10, &OP2
+    mov     &RESLO, r9
+    mov     r8, &OP2
+    mov     r9, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r5                  ; product, within +-4541
-    mov     r8, &MPYS
-    mov     #49111, &OP2                ; twiddle = quotient(psi^192)
-    mov     &RESLO, r8
-    mov     r7, &OP2
-    mov     r8, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r8                  ; product, within +-4541
-    mov     256(r12), &MPYS
-    mov     r14, &OP2
+    mov     &RESHI, r9                  ; product, within +-4541
+    mov     r13, &MPYS
+    mov     r10, &OP2
     mov     &RESLO, r13
-    mov     r15, &OP2
+    mov     r8, &OP2
     mov     r13, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r13                 ; product, within +-4290
+    mov     &RESHI, r13                 ; product, within +-4541
+    mov     2(sp), r10
+    add     r13, r10                    ; sum, within +-16511
+    mov     2(sp), r8
+    sub     r13, r8                     ; difference, within +-16511
+    mov     r10, &MPYS
+    mov     #50792, &OP2                ; twiddle = quotient(psi^96)
+    mov     &RESLO, r10
+    mov     #2456, &OP2                 ; twiddle = montgomery16(psi^96)
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-4807
     bis     22(sp), sr                  ; as the caller had it
-    mov     @r12+, r10
-    mov     r10, r7
-    add     r13, r7                     ; sum, within +-11970
-    sub     r13, r10                    ; difference, within +-11970
     mov     r7, r13
-    add     r5, r13                     ; sum, within +-16511
-    sub     r5, r7                      ; difference, within +-16511
-    mov     r13, r5
-    add     r6, r5                      ; sum, within +-21318
-    sub     r6, r13                     ; difference, within +-21318
-    mov     r5, -2(r12)
-    mov     r13, 62(r12)
-    mov     r7, r13
-    add     r4, r13                     ; sum, within +-21318
-    sub     r4, r7                      ; difference, within +-21318
-    mov     r13, 126(r12)
-    mov     r7, 190(r12)
-    mov     r10, r13
-    add     r8, r13                     ; sum, within +-16511
-    sub     r8, r10                     ; difference, within +-16511
-    mov     r13, r8
-    add     r9, r8                      ; sum, within +-21318
-    sub     r9, r13                     ; difference, within +-21318
-    mov     r8, 254(r12)
-    mov     r13, 318(r12)
-    mov     2(sp), r13
-    add     r10, r13                    ; sum, within +-21318
-    sub     2(sp), r10                  ; difference, within +-21318
-    mov     r13, 382(r12)
-    mov     r10, 446(r12)
+    sub     r9, r13                     ; difference, within +-16511
+    add     r9, r7                      ; sum, within +-16511
+    mov     r7, r9
+    sub     r10, r9                     ; difference, within +-21318
+    mov     r9, 318(r12)
+    add     r10, r7                     ; sum, within +-21318
+    dint
+    mov     r7, 254(r12)
+    mov     r8, &MPYS
+    mov     #4974, &OP2                 ; twiddle = quotient(psi^224)
+    mov     &RESLO, r8
+    mov     #2194, &OP2                 ; twiddle = montgomery16(psi^224)
+    mov     r8, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r8                  ; product, within +-4807
+    bis     22(sp), sr                  ; as the caller had it
+    mov     r13, r10
+    add     r8, r10                     ; sum, within +-21318
+    mov     r10, 382(r12)
+    sub     r8, r13                     ; difference, within +-21318
+    mov     r13, 446(r12)
     cmp     0(sp), r12                  ; end of a
     jeq     .Lrlwe256_msp430_ntt_2
     br      #.Lrlwe256_msp430_ntt_1
@@ -398,8 +404,8 @@ rlwe256_msp430_ntt:
     sub     #64, r12
     mov     r12, r14                    ; a
     add     #512, r14
-    mov     #rlwe256_msp430_ntt_twiddles_2, 0(sp) ; twiddles
-    mov     r14, 2(sp)                  ; end of a
+    mov     #rlwe256_msp430_ntt_twiddles_2, 0(sp) ; spill twiddles
+    mov     r14, 2(sp)                  ; spill end of a
     ; r12 = a
 .Lrlwe256_msp430_ntt_3:                 ; 8 turns
     mov     0(sp), r14                  ; twiddles
@@ -841,7 +847,7 @@ rlwe256_msp430_ntt:
     sub     #512, r12
     mov     r12, r14                    ; a
     add     #512, r14
-    mov     r14, 0(sp)                  ; end of a
+    mov     r14, 0(sp)                  ; spill end of a
     ; r13 = twiddles   r12 = a
 .Lrlwe256_msp430_ntt_5:                 ; 16 turns
     mov     @r13+, r15                  ; twiddle
@@ -1267,13 +1273,13 @@ rlwe256_msp430_invntt:
     push    r4
     cfi     .cfi_def_cfa_offset 18
     cfi     .cfi_offset 4, -18
-    sub     #60, sp
-    cfi     .cfi_def_cfa_offset 78
+    sub     #6, sp
+    cfi     .cfi_def_cfa_offset 24
 
     ; Pass 1: layers 0-2; montgomery products; outputs in [-26184, 26183]
     mov     r12, r13                    ; a
     add     #512, r13
-    mov     r13, 0(sp)                  ; end of a
+    mov     r13, 0(sp)                  ; spill end of a
     mov     #9, r14                     ; factor = quotient(1)
     ; r12 = a   r14 = factor quotient(1)
 .Lrlwe256_msp430_invntt_1:              ; 4 turns
@@ -1311,7 +1317,7 @@ rlwe256_msp430_invntt:
     mov     r11, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r11                 ; product, within +-5197
-    bis     74(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     nop
     dint
     nop
@@ -1348,7 +1354,7 @@ rlwe256_msp430_invntt:
     mov     r6, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r6                  ; product, within +-5502
-    bis     74(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     mov     r7, r10
     add     r11, r10                    ; sum, in [-28363, 28362]
     dint
@@ -1374,7 +1380,7 @@ rlwe256_msp430_invntt:
     mov     r11, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r11                 ; product, within +-5760
-    bis     74(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     mov     4(r12), r4
     cmp     #32768, r4                  ; reduce
     subc    r5, r5                      ; reduce
@@ -1406,7 +1412,7 @@ rlwe256_msp430_invntt:
     mov     r11, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r11                 ; product, within +-5760
-    bis     74(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     mov     @r12, r13
     cmp     #32768, r13                 ; reduce
     subc    r9, r9                      ; reduce
@@ -1492,7 +1498,7 @@ rlwe256_msp430_invntt:
     mov     r10, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r10                 ; product, within +-5197
-    bis     74(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     nop
     dint
     nop
@@ -1529,7 +1535,7 @@ rlwe256_msp430_invntt:
     mov     r5, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r5                  ; product, within +-5502
-    bis     74(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     mov     r6, r9
     add     r10, r9                     ; sum, in [-28363, 28362]
     dint
@@ -1555,7 +1561,7 @@ rlwe256_msp430_invntt:
     mov     r10, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r10                 ; product, within +-5760
-    bis     74(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     mov     68(r12), r4
     cmp     #32768, r4                  ; reduce
     subc    r15, r15                    ; reduce
@@ -1587,7 +1593,7 @@ rlwe256_msp430_invntt:
     mov     r13, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r13                 ; product, within +-5760
-    bis     74(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     mov     64(r12), r11
     cmp     #32768, r11                 ; reduce
     subc    r10, r10                    ; reduce
@@ -1648,35 +1654,33 @@ rlwe256_msp430_invntt:
     sub     #496, r12
     mov     r12, r13                    ; a
     add     #48, r13
-    mov     r13, 2(sp)                  ; end of a
+    mov     r13, 2(sp)                  ; spill end of a
     mov     r12, r13                    ; a
     ; r13 = a
 .Lrlwe256_msp430_invntt_3:              ; 3 turns
     mov     r13, r12                    ; a
     add     #512, r12
-    mov     r12, 0(sp)                  ; end of a
+    mov     r12, 0(sp)                  ; spill end of a
     mov     #9, r14                     ; factor = quotient(1)
     mov     #61943, r15                 ; factor = montgomery16(1)
     ; r13 = a   r14 = factor quotient(1)   r15 = factor montgomery16(1)
 .Lrlwe256_msp430_invntt_4:              ; 4 turns
+    mov     12(r13), r12
+    cmp     #32768, r12                 ; reduce
+    subc    r11, r11                    ; reduce
+    and     #30724, r11                 ; reduce
+    sub     r11, r12                    ; reduce: same residue, in [-32768, 2043]
     dint
-    nop
+    add     #15362, r12                 ; biased, in [-17406, 17405]
     mov     14(r13), &MPYS
     mov     r14, &OP2
-    mov     &RESLO, r12
+    mov     &RESLO, r11
     mov     r15, &OP2
-    mov     r12, &MACS
+    mov     r11, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r12                 ; product, within +-5760
-    mov     12(r13), r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce: same residue, in [-32768, 2043]
-    add     #15362, r11                 ; biased, in [-17406, 17405]
-    mov     r11, r10
-    add     r12, r10                    ; sum, in [-23166, 23165]
-    sub     r12, r11                    ; difference, in [-23166, 23165]
+    mov     &RESHI, r11                 ; product, within +-5760
+    mov     r12, r10
+    add     r11, r10                    ; sum, in [-23166, 23165]
     mov     r10, &MPYS
     mov     r14, &OP2
     mov     &RESLO, r10
@@ -1684,26 +1688,25 @@ rlwe256_msp430_invntt:
     mov     r10, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r10                 ; product, within +-5197
-    mov     #28865, r12                 ; twiddle = quotient(psi^384)
-    mov     #61759, r9                  ; twiddle = montgomery16(psi^384)
-    mov     r11, &MPYS
-    mov     r12, &OP2
-    mov     &RESLO, r11
-    mov     r9, &OP2
-    mov     r11, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5197
-    bis     74(sp), sr                  ; as the caller had it
-    nop
-    dint
-    nop
+    sub     r11, r12                    ; difference, in [-23166, 23165]
     mov     10(r13), &MPYS
     mov     r14, &OP2
-    mov     &RESLO, r8
+    mov     &RESLO, r11
     mov     r15, &OP2
-    mov     r8, &MACS
+    mov     r11, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r8                  ; product, within +-5760
+    mov     &RESHI, r11                 ; product, within +-5760
+    bis     20(sp), sr                  ; as the caller had it
+    mov     #28865, r9                  ; twiddle = quotient(psi^384)
+    dint
+    mov     #61759, r8                  ; twiddle = montgomery16(psi^384)
+    mov     r12, &MPYS
+    mov     r9, &OP2
+    mov     &RESLO, r12
+    mov     r8, &OP2
+    mov     r12, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r12                 ; product, within +-5197
     mov     8(r13), r7
     cmp     #32768, r7                  ; reduce
     subc    r6, r6                      ; reduce
@@ -1711,62 +1714,53 @@ rlwe256_msp430_invntt:
     sub     r6, r7                      ; reduce: same residue, in [-32768, 2043]
     add     #15362, r7                  ; biased, in [-17406, 17405]
     mov     r7, r6
-    add     r8, r6                      ; sum, in [-23166, 23165]
-    sub     r8, r7                      ; difference, in [-23166, 23165]
-    mov     r6, r8
-    add     r10, r8                     ; sum, in [-28363, 28362]
-    sub     r10, r6                     ; difference, in [-28363, 28362]
-    mov     r8, &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r8
-    mov     r15, &OP2
-    mov     r8, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r8                  ; product, within +-5502
-    mov     r6, &MPYS
-    mov     r12, &OP2
-    mov     &RESLO, r6
-    mov     r9, &OP2
-    mov     r6, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r6                  ; product, within +-5502
-    bis     74(sp), sr                  ; as the caller had it
-    mov     r7, r10
-    add     r11, r10                    ; sum, in [-28363, 28362]
-    dint
-    sub     r11, r7                     ; difference, in [-28363, 28362]
-    mov     r10, &MPYS
-    mov     #16425, &OP2                ; twiddle = quotient(psi^448)
-    mov     &RESLO, r10
-    mov     #61911, &OP2                ; twiddle = montgomery16(psi^448)
-    mov     r10, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-5502
+    add     r11, r6                     ; sum, in [-23166, 23165]
+    sub     r11, r7                     ; difference, in [-23166, 23165]
+    mov     r7, r11
+    sub     r12, r11                    ; difference, in [-28363, 28362]
+    add     r12, r7                     ; sum, in [-28363, 28362]
     mov     r7, &MPYS
-    mov     #55186, &OP2                ; twiddle = quotient(psi^320)
+    mov     #16425, &OP2                ; twiddle = quotient(psi^448)
     mov     &RESLO, r7
-    mov     #3182, &OP2                 ; twiddle = montgomery16(psi^320)
+    mov     #61911, &OP2                ; twiddle = montgomery16(psi^448)
     mov     r7, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r7                  ; product, within +-5502
-    mov     6(r13), &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r11
-    mov     r15, &OP2
-    mov     r11, &MACS
+    mov     r6, r4
+    sub     r10, r4                     ; difference, in [-28363, 28362]
+    mov     r4, &MPYS
+    mov     r9, &OP2
+    mov     &RESLO, r4
+    mov     r8, &OP2
+    mov     r4, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5760
-    bis     74(sp), sr                  ; as the caller had it
-    mov     4(r13), r4
-    cmp     #32768, r4                  ; reduce
+    mov     &RESHI, r4                  ; product, within +-5502
+    bis     20(sp), sr                  ; as the caller had it
+    add     r10, r6                     ; sum, in [-28363, 28362]
+    dint
+    nop
+    mov     r6, &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r6
+    mov     r15, &OP2
+    mov     r6, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r6                  ; product, within +-5502
+    mov     4(r13), r12
+    cmp     #32768, r12                 ; reduce
     subc    r5, r5                      ; reduce
     and     #30724, r5                  ; reduce
-    sub     r5, r4                      ; reduce: same residue, in [-32768, 2043]
-    add     #15362, r4                  ; biased, in [-17406, 17405]
-    mov     r4, r5
-    add     r11, r5                     ; sum, in [-23166, 23165]
-    dint
-    sub     r11, r4                     ; difference, in [-23166, 23165]
+    mov     6(r13), &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r10
+    mov     r15, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5760
+    sub     r5, r12                     ; reduce: same residue, in [-32768, 2043]
+    add     #15362, r12                 ; biased, in [-17406, 17405]
+    mov     r12, r5
+    add     r10, r5                     ; sum, in [-23166, 23165]
     mov     r5, &MPYS
     mov     r14, &OP2
     mov     &RESLO, r5
@@ -1774,150 +1768,158 @@ rlwe256_msp430_invntt:
     mov     r5, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r5                  ; product, within +-5197
-    mov     r4, &MPYS
-    mov     r12, &OP2
-    mov     &RESLO, r4
-    mov     r9, &OP2
-    mov     r4, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r4                  ; product, within +-5197
-    mov     2(r13), &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r11
-    mov     r15, &OP2
-    mov     r11, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5760
-    bis     74(sp), sr                  ; as the caller had it
-    mov     @r13, r12
-    cmp     #32768, r12                 ; reduce
-    subc    r9, r9                      ; reduce
-    and     #30724, r9                  ; reduce
-    sub     r9, r12                     ; reduce
-    add     #15362, r12                 ; reduce
-    cmp     #32768, r12                 ; reduce
-    subc    r9, r9                      ; reduce
-    and     #15362, r9                  ; reduce
-    sub     r9, r12                     ; reduce: same residue, in [-17406, 2043]
-    add     #7681, r12                  ; biased, in [-9725, 9724]
-    mov     r12, r9
-    add     r11, r9                     ; sum, in [-15485, 15484]
-    sub     r11, r12                    ; difference, in [-15485, 15484]
-    mov     r9, r11
-    add     r5, r11                     ; sum, in [-20682, 20681]
-    sub     r5, r9                      ; difference, in [-20682, 20681]
-    mov     r11, r5
-    add     r8, r5                      ; sum, in [-26184, 26183]
-    sub     r8, r11                     ; difference, in [-26184, 26183]
-    mov     r5, 0(r13)
-    mov     r11, 8(r13)
-    mov     r9, r11
-    add     r6, r11                     ; sum, in [-26184, 26183]
-    sub     r6, r9                      ; difference, in [-26184, 26183]
-    mov     r11, 4(r13)
-    mov     r9, 12(r13)
-    mov     r12, r11
-    add     r4, r11                     ; sum, in [-20682, 20681]
-    sub     r4, r12                     ; difference, in [-20682, 20681]
-    mov     r11, r9
-    add     r10, r9                     ; sum, in [-26184, 26183]
-    sub     r10, r11                    ; difference, in [-26184, 26183]
-    mov     r9, 2(r13)
-    mov     r11, 10(r13)
-    mov     r12, r11
-    add     r7, r11                     ; sum, in [-26184, 26183]
-    sub     r7, r12                     ; difference, in [-26184, 26183]
-    mov     r11, 6(r13)
+    bis     20(sp), sr                  ; as the caller had it
+    sub     r10, r12                    ; difference, in [-23166, 23165]
     dint
-    mov     r12, 14(r13)
-    mov     78(r13), &MPYS
-    mov     r14, &OP2
+    nop
+    mov     r12, &MPYS
+    mov     r9, &OP2
     mov     &RESLO, r12
-    mov     r15, &OP2
+    mov     r8, &OP2
     mov     r12, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r12                 ; product, within +-5760
-    mov     76(r13), r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce: same residue, in [-32768, 2043]
-    add     #15362, r11                 ; biased, in [-17406, 17405]
-    mov     r11, r10
-    add     r12, r10                    ; sum, in [-23166, 23165]
-    sub     r12, r11                    ; difference, in [-23166, 23165]
-    mov     r10, &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r10
-    mov     r15, &OP2
-    mov     r10, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-5197
-    mov     #28865, r12                 ; twiddle = quotient(psi^384)
-    mov     #61759, r9                  ; twiddle = montgomery16(psi^384)
-    mov     r11, &MPYS
-    mov     r12, &OP2
-    mov     &RESLO, r11
-    mov     r9, &OP2
-    mov     r11, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5197
-    bis     74(sp), sr                  ; as the caller had it
-    nop
-    dint
-    nop
-    mov     74(r13), &MPYS
+    mov     &RESHI, r12                 ; product, within +-5197
+    mov     @r13, r10
+    cmp     #32768, r10                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    mov     2(r13), &MPYS
     mov     r14, &OP2
     mov     &RESLO, r8
     mov     r15, &OP2
     mov     r8, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r8                  ; product, within +-5760
-    mov     72(r13), r7
-    cmp     #32768, r7                  ; reduce
-    subc    r6, r6                      ; reduce
-    and     #30724, r6                  ; reduce
-    sub     r6, r7                      ; reduce: same residue, in [-32768, 2043]
-    add     #15362, r7                  ; biased, in [-17406, 17405]
-    mov     r7, r6
-    add     r8, r6                      ; sum, in [-23166, 23165]
-    sub     r8, r7                      ; difference, in [-23166, 23165]
-    mov     r6, r8
-    add     r10, r8                     ; sum, in [-28363, 28362]
-    sub     r10, r6                     ; difference, in [-28363, 28362]
-    mov     r8, &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r8
-    mov     r15, &OP2
-    mov     r8, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r8                  ; product, within +-5502
-    mov     r6, &MPYS
-    mov     r12, &OP2
-    mov     &RESLO, r6
-    mov     r9, &OP2
-    mov     r6, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r6                  ; product, within +-5502
-    bis     74(sp), sr                  ; as the caller had it
-    mov     r7, r10
-    add     r11, r10                    ; sum, in [-28363, 28362]
+    bis     20(sp), sr                  ; as the caller had it
+    sub     r9, r10                     ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce: same residue, in [-17406, 2043]
+    add     #7681, r10                  ; biased, in [-9725, 9724]
+    mov     r10, r9
+    add     r8, r9                      ; sum, in [-15485, 15484]
+    sub     r8, r10                     ; difference, in [-15485, 15484]
+    mov     r9, r8
+    add     r5, r8                      ; sum, in [-20682, 20681]
+    sub     r5, r9                      ; difference, in [-20682, 20681]
+    mov     r9, r5
+    add     r4, r5                      ; sum, in [-26184, 26183]
+    mov     r5, 4(r13)
+    sub     r4, r9                      ; difference, in [-26184, 26183]
+    mov     r8, r5
+    add     r6, r5                      ; sum, in [-26184, 26183]
+    mov     r5, 0(r13)
+    mov     r10, r5
+    sub     r12, r5                     ; difference, in [-20682, 20681]
+    sub     r6, r8                      ; difference, in [-26184, 26183]
+    add     r12, r10                    ; sum, in [-20682, 20681]
     dint
-    sub     r11, r7                     ; difference, in [-28363, 28362]
-    mov     r10, &MPYS
-    mov     #16425, &OP2                ; twiddle = quotient(psi^448)
+    mov     r8, 8(r13)
+    mov     r11, &MPYS
+    mov     #55186, &OP2                ; twiddle = quotient(psi^320)
+    mov     &RESLO, r11
+    mov     #3182, &OP2                 ; twiddle = montgomery16(psi^320)
+    mov     r11, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r11                 ; product, within +-5502
+    mov     r5, r6
+    sub     r11, r6                     ; difference, in [-26184, 26183]
+    mov     r6, 14(r13)
+    mov     r10, r6
+    sub     r7, r6                      ; difference, in [-26184, 26183]
+    mov     r6, 10(r13)
+    add     r11, r5                     ; sum, in [-26184, 26183]
+    mov     r5, 6(r13)
+    mov     r9, 12(r13)
+    add     r7, r10                     ; sum, in [-26184, 26183]
+    mov     r10, 2(r13)
+    mov     76(r13), r11
+    cmp     #32768, r11                 ; reduce
+    subc    r10, r10                    ; reduce
+    and     #30724, r10                 ; reduce
+    sub     r10, r11                    ; reduce: same residue, in [-32768, 2043]
+    add     #15362, r11                 ; biased, in [-17406, 17405]
+    mov     78(r13), &MPYS
+    mov     r14, &OP2
     mov     &RESLO, r10
-    mov     #61911, &OP2                ; twiddle = montgomery16(psi^448)
+    mov     r15, &OP2
     mov     r10, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-5502
-    mov     r7, &MPYS
-    mov     #55186, &OP2                ; twiddle = quotient(psi^320)
-    mov     &RESLO, r7
-    mov     #3182, &OP2                 ; twiddle = montgomery16(psi^320)
-    mov     r7, &MACS
+    mov     &RESHI, r10                 ; product, within +-5760
+    bis     20(sp), sr                  ; as the caller had it
+    mov     r11, r9
+    dint
+    add     r10, r9                     ; sum, in [-23166, 23165]
+    mov     r9, &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r9
+    mov     r15, &OP2
+    mov     r9, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r7                  ; product, within +-5502
+    mov     &RESHI, r9                  ; product, within +-5197
+    sub     r10, r11                    ; difference, in [-23166, 23165]
+    mov     74(r13), &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r10
+    mov     r15, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5760
+    mov     #28865, r7                  ; twiddle = quotient(psi^384)
+    mov     #61759, r6                  ; twiddle = montgomery16(psi^384)
+    mov     r11, &MPYS
+    mov     r7, &OP2
+    mov     &RESLO, r11
+    mov     r6, &OP2
+    mov     r11, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r11                 ; product, within +-5197
+    bis     20(sp), sr                  ; as the caller had it
+    mov     72(r13), r5
+    cmp     #32768, r5                  ; reduce
+    subc    r4, r4                      ; reduce
+    and     #30724, r4                  ; reduce
+    sub     r4, r5                      ; reduce: same residue, in [-32768, 2043]
+    add     #15362, r5                  ; biased, in [-17406, 17405]
+    mov     r5, r4
+    add     r10, r4                     ; sum, in [-23166, 23165]
+    sub     r10, r5                     ; difference, in [-23166, 23165]
+    mov     r5, r10
+    sub     r11, r10                    ; difference, in [-28363, 28362]
+    dint
+    add     r11, r5                     ; sum, in [-28363, 28362]
+    mov     r5, &MPYS
+    mov     #16425, &OP2                ; twiddle = quotient(psi^448)
+    mov     &RESLO, r5
+    mov     #61911, &OP2                ; twiddle = montgomery16(psi^448)
+    mov     r5, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r5                  ; product, within +-5502
+    mov     r4, r12
+    sub     r9, r12                     ; difference, in [-28363, 28362]
+    mov     r12, &MPYS
+    mov     r7, &OP2
+    mov     &RESLO, r12
+    mov     r6, &OP2
+    mov     r12, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r12                 ; product, within +-5502
+    add     r9, r4                      ; sum, in [-28363, 28362]
+    mov     r4, &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r4
+    mov     r15, &OP2
+    mov     r4, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r4                  ; product, within +-5502
+    bis     20(sp), sr                  ; as the caller had it
+    mov     68(r13), r9
+    cmp     #32768, r9                  ; reduce
+    subc    r8, r8                      ; reduce
+    dint
+    and     #30724, r8                  ; reduce
     mov     70(r13), &MPYS
     mov     r14, &OP2
     mov     &RESLO, r11
@@ -1925,79 +1927,82 @@ rlwe256_msp430_invntt:
     mov     r11, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r11                 ; product, within +-5760
-    bis     74(sp), sr                  ; as the caller had it
-    mov     68(r13), r5
-    cmp     #32768, r5                  ; reduce
-    subc    r4, r4                      ; reduce
-    and     #30724, r4                  ; reduce
-    sub     r4, r5                      ; reduce: same residue, in [-32768, 2043]
-    add     #15362, r5                  ; biased, in [-17406, 17405]
-    mov     r5, r4
-    add     r11, r4                     ; sum, in [-23166, 23165]
-    dint
-    sub     r11, r5                     ; difference, in [-23166, 23165]
-    mov     r4, &MPYS
+    sub     r8, r9                      ; reduce: same residue, in [-32768, 2043]
+    add     #15362, r9                  ; biased, in [-17406, 17405]
+    mov     r9, r8
+    add     r11, r8                     ; sum, in [-23166, 23165]
+    mov     r8, &MPYS
     mov     r14, &OP2
-    mov     &RESLO, r4
+    mov     &RESLO, r8
     mov     r15, &OP2
-    mov     r4, &MACS
+    mov     r8, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r4                  ; product, within +-5197
-    mov     r5, &MPYS
-    mov     r12, &OP2
-    mov     &RESLO, r5
-    mov     r9, &OP2
-    mov     r5, &MACS
+    mov     &RESHI, r8                  ; product, within +-5197
+    sub     r11, r9                     ; difference, in [-23166, 23165]
+    mov     r9, &MPYS
+    mov     r7, &OP2
+    mov     &RESLO, r9
+    mov     r6, &OP2
+    mov     r9, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r5                  ; product, within +-5197
-    mov     66(r13), &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r12
-    mov     r15, &OP2
-    mov     r12, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r12                 ; product, within +-5760
-    bis     74(sp), sr                  ; as the caller had it
+    mov     &RESHI, r9                  ; product, within +-5197
+    bis     20(sp), sr                  ; as the caller had it
     mov     64(r13), r11
     cmp     #32768, r11                 ; reduce
-    subc    r9, r9                      ; reduce
-    and     #30724, r9                  ; reduce
-    sub     r9, r11                     ; reduce
+    subc    r7, r7                      ; reduce
+    dint
+    and     #30724, r7                  ; reduce
+    mov     66(r13), &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r6
+    mov     r15, &OP2
+    mov     r6, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r6                  ; product, within +-5760
+    sub     r7, r11                     ; reduce
     add     #15362, r11                 ; reduce
     cmp     #32768, r11                 ; reduce
-    subc    r9, r9                      ; reduce
-    and     #15362, r9                  ; reduce
-    sub     r9, r11                     ; reduce: same residue, in [-17406, 2043]
+    subc    r7, r7                      ; reduce
+    and     #15362, r7                  ; reduce
+    sub     r7, r11                     ; reduce: same residue, in [-17406, 2043]
     add     #7681, r11                  ; biased, in [-9725, 9724]
-    mov     r11, r9
-    add     r12, r9                     ; sum, in [-15485, 15484]
-    sub     r12, r11                    ; difference, in [-15485, 15484]
-    mov     r9, r12
-    add     r4, r12                     ; sum, in [-20682, 20681]
-    sub     r4, r9                      ; difference, in [-20682, 20681]
-    mov     r12, r4
-    add     r8, r4                      ; sum, in [-26184, 26183]
-    sub     r8, r12                     ; difference, in [-26184, 26183]
-    mov     r4, 64(r13)
-    mov     r12, 72(r13)
-    mov     r9, r12
-    add     r6, r12                     ; sum, in [-26184, 26183]
-    sub     r6, r9                      ; difference, in [-26184, 26183]
-    mov     r12, 68(r13)
-    mov     r9, 76(r13)
+    mov     r11, r7
+    add     r6, r7                      ; sum, in [-15485, 15484]
+    sub     r6, r11                     ; difference, in [-15485, 15484]
+    mov     r7, r6
+    add     r8, r6                      ; sum, in [-20682, 20681]
+    sub     r8, r7                      ; difference, in [-20682, 20681]
+    mov     r7, r8
+    add     r12, r8                     ; sum, in [-26184, 26183]
+    mov     r8, 68(r13)
+    sub     r12, r7                     ; difference, in [-26184, 26183]
+    mov     r6, r12
+    add     r4, r12                     ; sum, in [-26184, 26183]
+    mov     r12, 64(r13)
     mov     r11, r12
-    add     r5, r12                     ; sum, in [-20682, 20681]
-    sub     r5, r11                     ; difference, in [-20682, 20681]
+    sub     r9, r12                     ; difference, in [-20682, 20681]
+    sub     r4, r6                      ; difference, in [-26184, 26183]
+    add     r9, r11                     ; sum, in [-20682, 20681]
+    mov     r6, 72(r13)
+    mov     r10, &MPYS
+    mov     #55186, &OP2                ; twiddle = quotient(psi^320)
+    mov     &RESLO, r10
+    mov     #3182, &OP2                 ; twiddle = montgomery16(psi^320)
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5502
+    bis     20(sp), sr                  ; as the caller had it
     mov     r12, r9
-    add     r10, r9                     ; sum, in [-26184, 26183]
-    sub     r10, r12                    ; difference, in [-26184, 26183]
-    mov     r9, 66(r13)
-    mov     r12, 74(r13)
-    mov     r11, r12
-    add     r7, r12                     ; sum, in [-26184, 26183]
-    sub     r7, r11                     ; difference, in [-26184, 26183]
+    sub     r10, r9                     ; difference, in [-26184, 26183]
+    mov     r9, 78(r13)
+    mov     r11, r9
+    sub     r5, r9                      ; difference, in [-26184, 26183]
+    mov     r9, 74(r13)
+    add     r10, r12                    ; sum, in [-26184, 26183]
     mov     r12, 70(r13)
-    mov     r11, 78(r13)
+    mov     r7, 76(r13)
+    add     r5, r11                     ; sum, in [-26184, 26183]
+    mov     r11, 66(r13)
     add     #128, r13
     cmp     0(sp), r13                  ; end of a
     jeq     .Lrlwe256_msp430_invntt_5
@@ -2011,940 +2016,866 @@ rlwe256_msp430_invntt:
 
     ; Pass 2: layers 3-4; montgomery products; outputs in [-32311, 30413]
     mov     #rlwe256_msp430_invntt_twiddles_2, r12 ; twiddles
-    mov     @r12+, r14                  ; twiddle
-    mov     @r12+, r15                  ; twiddle
-    mov     @r12+, r11                  ; twiddle
-    mov     @r12+, r10                  ; twiddle
-    mov     @r12+, r9                   ; twiddle
-    mov     @r12+, r8                   ; twiddle
-    mov     @r12+, r7                   ; twiddle
-    mov     @r12+, r6                   ; twiddle
-    mov     @r12+, r5                   ; twiddle
-    mov     @r12+, r4                   ; twiddle
-    mov     r14, 0(sp)                  ; spill
-    mov     @r12+, r14                  ; twiddle
-    mov     r14, 2(sp)                  ; spill
-    mov     @r12+, r14                  ; twiddle
-    mov     r14, 4(sp)                  ; spill
-    mov     @r12+, r14                  ; twiddle
-    mov     r14, 6(sp)                  ; spill
-    mov     @r12+, r14                  ; twiddle
-    mov     r14, 8(sp)                  ; spill
-    mov     @r12+, r14                  ; twiddle
-    mov     r14, 10(sp)                 ; spill
-    mov     @r12+, r14                  ; twiddle
-    mov     r14, 12(sp)                 ; spill
-    mov     @r12+, r14                  ; twiddle
-    mov     r14, 14(sp)                 ; spill
-    mov     @r12+, r14                  ; twiddle
-    mov     r14, 16(sp)                 ; spill
-    mov     @r12+, r14                  ; twiddle
-    mov     r14, 18(sp)                 ; spill
-    mov     @r12+, r14                  ; twiddle
-    mov     r14, 20(sp)                 ; spill
-    mov     @r12+, r14                  ; twiddle
-    mov     r14, 22(sp)                 ; spill
-    mov     @r12+, r14                  ; twiddle
-    mov     r14, 24(sp)                 ; spill
-    mov     @r12+, r14                  ; twiddle
-    mov     r14, 26(sp)                 ; spill
-    mov     @r12+, r14                  ; twiddle
-    mov     r14, 28(sp)                 ; spill
-    mov     @r12+, r14                  ; twiddle
-    mov     r14, 30(sp)                 ; spill
-    mov     @r12+, r14                  ; twiddle
-    mov     r14, 32(sp)                 ; spill
-    mov     @r12+, r14                  ; twiddle
-    mov     r14, 34(sp)                 ; spill
-    mov     @r12+, r14                  ; twiddle
-    mov     r14, 36(sp)                 ; spill
-    mov     @r12+, r14                  ; twiddle
-    mov     r14, 38(sp)                 ; spill
-    mov     @r12+, r14                  ; twiddle
-    sub     #64, r13
-    mov     r13, r12                    ; a
-    add     #512, r12
-    mov     r11, 40(sp)                 ; twiddle
-    mov     r10, 42(sp)                 ; twiddle
-    mov     r5, 44(sp)                  ; twiddle
-    mov     r4, 46(sp)                  ; twiddle
-    mov     r9, 48(sp)                  ; twiddle
-    mov     r8, 50(sp)                  ; twiddle
-    mov     r7, 52(sp)                  ; twiddle
-    mov     r6, 54(sp)                  ; twiddle
-    mov     r14, 56(sp)                 ; twiddle
-    mov     r12, 58(sp)                 ; end of a
-    mov     0(sp), r12                  ; twiddle
-    ; r13 = a   r12 = twiddle   r15 = twiddle
-.Lrlwe256_msp430_invntt_7:              ; 4 turns
-    mov     #9, r11                     ; factor = quotient(1)
+    mov     #9, r15                     ; factor = quotient(1)
     dint
-    mov     #61943, r10                 ; factor = montgomery16(1)
-    mov     48(r13), &MPYS
-    mov     r11, &OP2
+    mov     #61943, r11                 ; factor = montgomery16(1)
+    mov     -16(r13), &MPYS
+    mov     r15, &OP2
     mov     &RESLO, r14
-    mov     r10, &OP2
+    mov     r11, &OP2
     mov     r14, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r14                 ; product, within +-5374
-    mov     32(r13), r9
-    mov     r9, r8
-    add     r14, r8                     ; sum, in [-31558, 31557]
-    sub     r14, r9                     ; difference, in [-31558, 31557]
-    mov     r8, &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, r8
-    mov     r10, &OP2
-    mov     r8, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r8                  ; product, within +-5689
+    mov     -32(r13), r10
+    mov     r10, r9
+    add     r14, r9                     ; sum, in [-31558, 31557]
+    sub     r14, r10                    ; difference, in [-31558, 31557]
     mov     r9, &MPYS
-    mov     r12, &OP2
-    mov     &RESLO, r9
     mov     r15, &OP2
+    mov     &RESLO, r9
+    mov     r11, &OP2
     mov     r9, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r9                  ; product, within +-5689
-    bis     74(sp), sr                  ; as the caller had it
+    mov     @r12+, r14                  ; twiddle
+    mov     @r12+, r8                   ; twiddle
+    mov     r10, &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r10
+    mov     r8, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5689
+    bis     20(sp), sr                  ; as the caller had it
     nop
     dint
     nop
-    mov     16(r13), &MPYS
+    mov     -48(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r7
     mov     r11, &OP2
-    mov     &RESLO, r14
-    mov     r10, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r14                 ; product, within +-5374
-    mov     @r13, r7
-    cmp     #32768, r7                  ; reduce
-    subc    r6, r6                      ; reduce
-    and     #23043, r6                  ; reduce
-    sub     r6, r7                      ; reduce: same residue, in [-23043, -1]
-    add     #15362, r7                  ; biased, in [-7681, 15361]
-    mov     r7, r6
-    add     r14, r6                     ; sum, in [-13055, 20735]
-    sub     r14, r7                     ; difference, in [-13055, 20735]
-    mov     r6, r14
-    add     r8, r14                     ; sum, in [-18744, 26424]
-    sub     r8, r6                      ; difference, in [-18744, 26424]
-    mov     r14, 0(r13)
-    mov     r6, 32(r13)
-    mov     r7, r14
-    add     r9, r14                     ; sum, in [-18744, 26424]
-    sub     r9, r7                      ; difference, in [-18744, 26424]
-    mov     r14, 16(r13)
-    mov     r7, 48(r13)
-    mov     40(sp), r9                  ; twiddle
-    mov     42(sp), r8                  ; twiddle
-    mov     50(r13), &MPYS
-    mov     r9, &OP2
-    mov     &RESLO, r14
-    mov     r8, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r14                 ; product, within +-5374
-    bis     74(sp), sr                  ; as the caller had it
-    mov     34(r13), r7
-    mov     r7, r6
-    add     r14, r6                     ; sum, in [-31558, 31557]
-    dint
-    sub     r14, r7                     ; difference, in [-31558, 31557]
-    mov     r6, &MPYS
-    mov     48(sp), &OP2                ; twiddle
-    mov     &RESLO, r6
-    mov     50(sp), &OP2                ; twiddle
-    mov     r6, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r6                  ; product, within +-5689
-    mov     r7, &MPYS
-    mov     52(sp), &OP2                ; twiddle
-    mov     &RESLO, r7
-    mov     54(sp), &OP2                ; twiddle
     mov     r7, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r7                  ; product, within +-5689
-    mov     18(r13), &MPYS
-    mov     r9, &OP2
-    mov     &RESLO, r14
-    mov     r8, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r14                 ; product, within +-5374
-    bis     74(sp), sr                  ; as the caller had it
-    mov     2(r13), r4
-    cmp     #32768, r4                  ; reduce
+    mov     &RESHI, r7                  ; product, within +-5374
+    mov     -64(r13), r6
+    cmp     #32768, r6                  ; reduce
     subc    r5, r5                      ; reduce
     and     #23043, r5                  ; reduce
-    sub     r5, r4                      ; reduce: same residue, in [-23043, -1]
-    add     #15362, r4                  ; biased, in [-7681, 15361]
-    mov     r4, r5
-    add     r14, r5                     ; sum, in [-13055, 20735]
-    sub     r14, r4                     ; difference, in [-13055, 20735]
-    mov     r5, r14
-    add     r6, r14                     ; sum, in [-18744, 26424]
-    sub     r6, r5                      ; difference, in [-18744, 26424]
-    mov     r14, 2(r13)
-    mov     r5, 34(r13)
-    mov     r4, r14
-    add     r7, r14                     ; sum, in [-18744, 26424]
-    sub     r7, r4                      ; difference, in [-18744, 26424]
-    mov     r14, 18(r13)
-    mov     r4, 50(r13)
-    mov     44(sp), r7                  ; twiddle
-    dint
-    mov     46(sp), r6                  ; twiddle
-    mov     52(r13), &MPYS
-    mov     r7, &OP2
-    mov     &RESLO, r14
-    mov     r6, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r14                 ; product, within +-5374
-    mov     36(r13), r5
-    mov     r5, r4
-    add     r14, r4                     ; sum, in [-31558, 31557]
-    sub     r14, r5                     ; difference, in [-31558, 31557]
-    mov     r4, &MPYS
-    mov     r9, &OP2
-    mov     &RESLO, r4
-    mov     r8, &OP2
-    mov     r4, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r4                  ; product, within +-5689
-    mov     4(sp), r9                   ; twiddle
-    mov     r5, &MPYS
-    mov     2(sp), &OP2                 ; twiddle
-    mov     &RESLO, r5
-    mov     r9, &OP2
-    mov     r5, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r5                  ; product, within +-5689
-    bis     74(sp), sr                  ; as the caller had it
-    nop
-    dint
-    nop
-    mov     20(r13), &MPYS
-    mov     r7, &OP2
-    mov     &RESLO, r8
-    mov     r6, &OP2
-    mov     r8, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r8                  ; product, within +-5374
-    mov     4(r13), r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    sub     r10, r11                    ; reduce: same residue, in [-23043, -1]
-    add     #15362, r11                 ; biased, in [-7681, 15361]
-    mov     r11, r10
-    add     r8, r10                     ; sum, in [-13055, 20735]
-    sub     r8, r11                     ; difference, in [-13055, 20735]
-    mov     r10, r8
-    add     r4, r8                      ; sum, in [-18744, 26424]
-    sub     r4, r10                     ; difference, in [-18744, 26424]
-    mov     r8, 4(r13)
-    mov     r10, 36(r13)
-    mov     r11, r10
-    add     r5, r10                     ; sum, in [-18744, 26424]
-    sub     r5, r11                     ; difference, in [-18744, 26424]
-    mov     r10, 20(r13)
-    mov     r11, 52(r13)
-    mov     6(sp), r10                  ; twiddle
-    mov     8(sp), r8                   ; twiddle
-    mov     54(r13), &MPYS
-    mov     r10, &OP2
-    mov     &RESLO, r11
-    mov     r8, &OP2
-    mov     r11, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5374
-    bis     74(sp), sr                  ; as the caller had it
-    mov     38(r13), r5
-    mov     r5, r4
-    add     r11, r4                     ; sum, in [-31558, 31557]
-    dint
-    sub     r11, r5                     ; difference, in [-31558, 31557]
-    mov     r4, &MPYS
-    mov     10(sp), &OP2                ; twiddle
-    mov     &RESLO, r4
-    mov     12(sp), &OP2                ; twiddle
-    mov     r4, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r4                  ; product, within +-5689
-    mov     r5, &MPYS
-    mov     14(sp), &OP2                ; twiddle
-    mov     &RESLO, r5
-    mov     16(sp), &OP2                ; twiddle
-    mov     r5, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r5                  ; product, within +-5689
-    mov     22(r13), &MPYS
-    mov     r10, &OP2
-    mov     &RESLO, r14
-    mov     r8, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r14                 ; product, within +-5374
-    bis     74(sp), sr                  ; as the caller had it
-    mov     6(r13), r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    sub     r10, r11                    ; reduce: same residue, in [-23043, -1]
-    add     #15362, r11                 ; biased, in [-7681, 15361]
-    mov     r11, r10
-    add     r14, r10                    ; sum, in [-13055, 20735]
-    sub     r14, r11                    ; difference, in [-13055, 20735]
-    mov     r10, r14
-    add     r4, r14                     ; sum, in [-18744, 26424]
-    sub     r4, r10                     ; difference, in [-18744, 26424]
-    mov     r14, 6(r13)
-    mov     r10, 38(r13)
-    mov     r11, r14
-    add     r5, r14                     ; sum, in [-18744, 26424]
-    sub     r5, r11                     ; difference, in [-18744, 26424]
-    mov     r14, 22(r13)
-    dint
-    mov     r11, 54(r13)
-    mov     56(r13), &MPYS
-    mov     r12, &OP2
-    mov     &RESLO, r14
-    mov     r15, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r14                 ; product, within +-5374
-    mov     40(r13), r11
-    mov     r11, r10
-    add     r14, r10                    ; sum, in [-31558, 31557]
-    sub     r14, r11                    ; difference, in [-31558, 31557]
-    mov     r10, &MPYS
-    mov     r7, &OP2
-    mov     &RESLO, r10
-    mov     r6, &OP2
-    mov     r10, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-5689
-    mov     18(sp), r14                 ; twiddle
-    mov     20(sp), r5                  ; twiddle
-    mov     r11, &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r11
-    mov     r5, &OP2
-    mov     r11, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5689
-    bis     74(sp), sr                  ; as the caller had it
-    nop
-    dint
-    nop
-    mov     24(r13), &MPYS
-    mov     r12, &OP2
-    mov     &RESLO, r4
-    mov     r15, &OP2
-    mov     r4, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r4                  ; product, within +-5374
-    mov     8(r13), r7
-    cmp     #32768, r7                  ; reduce
-    subc    r6, r6                      ; reduce
-    and     #23043, r6                  ; reduce
-    sub     r6, r7                      ; reduce: same residue, in [-23043, -1]
-    add     #15362, r7                  ; biased, in [-7681, 15361]
-    mov     r7, r6
-    add     r4, r6                      ; sum, in [-13055, 20735]
-    sub     r4, r7                      ; difference, in [-13055, 20735]
-    mov     r6, r4
-    add     r10, r4                     ; sum, in [-18744, 26424]
-    sub     r10, r6                     ; difference, in [-18744, 26424]
-    mov     r4, 8(r13)
-    mov     r6, 40(r13)
-    mov     r7, r10
-    add     r11, r10                    ; sum, in [-18744, 26424]
-    sub     r11, r7                     ; difference, in [-18744, 26424]
-    mov     r10, 24(r13)
-    mov     r7, 56(r13)
-    mov     2(sp), r10                  ; twiddle
-    mov     58(r13), &MPYS
-    mov     r10, &OP2
-    mov     &RESLO, r11
-    mov     r9, &OP2
-    mov     r11, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5374
-    bis     74(sp), sr                  ; as the caller had it
-    mov     42(r13), r7
-    mov     r7, r6
-    add     r11, r6                     ; sum, in [-31558, 31557]
-    dint
-    sub     r11, r7                     ; difference, in [-31558, 31557]
-    mov     r6, &MPYS
-    mov     22(sp), &OP2                ; twiddle
-    mov     &RESLO, r6
-    mov     24(sp), &OP2                ; twiddle
-    mov     r6, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r6                  ; product, within +-5689
-    mov     r7, &MPYS
-    mov     26(sp), &OP2                ; twiddle
-    mov     &RESLO, r7
-    mov     28(sp), &OP2                ; twiddle
-    mov     r7, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r7                  ; product, within +-5689
-    mov     26(r13), &MPYS
-    mov     r10, &OP2
-    mov     &RESLO, r11
-    mov     r9, &OP2
-    mov     r11, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5374
-    bis     74(sp), sr                  ; as the caller had it
-    mov     10(r13), r4
-    cmp     #32768, r4                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    sub     r10, r4                     ; reduce: same residue, in [-23043, -1]
-    add     #15362, r4                  ; biased, in [-7681, 15361]
-    mov     r4, r10
-    add     r11, r10                    ; sum, in [-13055, 20735]
-    sub     r11, r4                     ; difference, in [-13055, 20735]
-    mov     r10, r11
-    add     r6, r11                     ; sum, in [-18744, 26424]
-    sub     r6, r10                     ; difference, in [-18744, 26424]
-    mov     r11, 10(r13)
-    mov     r10, 42(r13)
-    mov     r4, r11
-    add     r7, r11                     ; sum, in [-18744, 26424]
-    sub     r7, r4                      ; difference, in [-18744, 26424]
-    mov     r11, 26(r13)
-    dint
-    mov     r4, 58(r13)
-    mov     60(r13), &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r11
-    mov     r5, &OP2
-    mov     r11, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5374
-    mov     44(r13), r10
-    mov     r10, r7
-    add     r11, r7                     ; sum, in [-31558, 31557]
-    sub     r11, r10                    ; difference, in [-31558, 31557]
-    mov     r7, &MPYS
-    mov     6(sp), &OP2                 ; twiddle
-    mov     &RESLO, r7
-    mov     r8, &OP2
-    mov     r7, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r7                  ; product, within +-5689
-    mov     30(sp), r6                  ; twiddle
-    mov     32(sp), r4                  ; twiddle
-    mov     r10, &MPYS
-    mov     r6, &OP2
-    mov     &RESLO, r10
-    mov     r4, &OP2
-    mov     r10, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-5689
-    bis     74(sp), sr                  ; as the caller had it
-    nop
-    dint
-    nop
-    mov     28(r13), &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r11
-    mov     r5, &OP2
-    mov     r11, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5374
-    mov     12(r13), r14
-    cmp     #32768, r14                 ; reduce
-    subc    r5, r5                      ; reduce
-    and     #23043, r5                  ; reduce
-    sub     r5, r14                     ; reduce: same residue, in [-23043, -1]
-    add     #15362, r14                 ; biased, in [-7681, 15361]
-    mov     r14, r5
-    add     r11, r5                     ; sum, in [-13055, 20735]
-    sub     r11, r14                    ; difference, in [-13055, 20735]
-    mov     r5, r11
-    add     r7, r11                     ; sum, in [-18744, 26424]
-    sub     r7, r5                      ; difference, in [-18744, 26424]
-    mov     r11, 12(r13)
-    mov     r5, 44(r13)
-    mov     r14, r11
-    add     r10, r11                    ; sum, in [-18744, 26424]
-    sub     r10, r14                    ; difference, in [-18744, 26424]
-    mov     r11, 28(r13)
-    mov     r14, 60(r13)
-    mov     62(r13), &MPYS
-    mov     r6, &OP2
-    mov     &RESLO, r14
-    mov     r4, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r14                 ; product, within +-5374
-    bis     74(sp), sr                  ; as the caller had it
-    mov     46(r13), r11
-    mov     r11, r10
-    add     r14, r10                    ; sum, in [-31558, 31557]
-    dint
-    sub     r14, r11                    ; difference, in [-31558, 31557]
-    mov     r10, &MPYS
-    mov     34(sp), &OP2                ; twiddle
-    mov     &RESLO, r10
-    mov     36(sp), &OP2                ; twiddle
-    mov     r10, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-5689
-    mov     r11, &MPYS
-    mov     38(sp), &OP2                ; twiddle
-    mov     &RESLO, r11
-    mov     56(sp), &OP2                ; twiddle
-    mov     r11, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5689
-    mov     30(r13), &MPYS
-    mov     r6, &OP2
-    mov     &RESLO, r14
-    mov     r4, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r14                 ; product, within +-5374
-    bis     74(sp), sr                  ; as the caller had it
-    mov     14(r13), r5
-    cmp     #32768, r5                  ; reduce
-    subc    r7, r7                      ; reduce
-    and     #23043, r7                  ; reduce
-    sub     r7, r5                      ; reduce: same residue, in [-23043, -1]
-    add     #15362, r5                  ; biased, in [-7681, 15361]
+    sub     r5, r6                      ; reduce: same residue, in [-23043, -1]
+    add     #15362, r6                  ; biased, in [-7681, 15361]
+    mov     r6, r5
+    add     r7, r5                      ; sum, in [-13055, 20735]
+    sub     r7, r6                      ; difference, in [-13055, 20735]
     mov     r5, r7
-    add     r14, r7                     ; sum, in [-13055, 20735]
-    sub     r14, r5                     ; difference, in [-13055, 20735]
-    mov     r7, r14
-    add     r10, r14                    ; sum, in [-18744, 26424]
-    sub     r10, r7                     ; difference, in [-18744, 26424]
-    mov     r14, 14(r13)
-    mov     r7, 46(r13)
-    mov     r5, r14
-    add     r11, r14                    ; sum, in [-18744, 26424]
-    sub     r11, r5                     ; difference, in [-18744, 26424]
-    mov     r14, 30(r13)
-    mov     r5, 62(r13)
-    mov     #9, r11                     ; factor = quotient(1)
-    dint
-    mov     #61943, r10                 ; factor = montgomery16(1)
-    mov     112(r13), &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, r14
-    mov     r10, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r14                 ; product, within +-5374
-    mov     96(r13), r7
-    mov     r7, r5
-    add     r14, r5                     ; sum, in [-31558, 31557]
-    sub     r14, r7                     ; difference, in [-31558, 31557]
-    mov     r5, &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, r5
-    mov     r10, &OP2
-    mov     r5, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r5                  ; product, within +-5689
-    mov     r7, &MPYS
-    mov     r12, &OP2
-    mov     &RESLO, r7
+    add     r9, r7                      ; sum, in [-18744, 26424]
+    sub     r9, r5                      ; difference, in [-18744, 26424]
+    mov     r7, -64(r13)
+    mov     r5, -32(r13)
+    mov     r6, r9
+    add     r10, r9                     ; sum, in [-18744, 26424]
+    sub     r10, r6                     ; difference, in [-18744, 26424]
+    mov     r9, -48(r13)
+    mov     r6, -16(r13)
+    mov     48(r13), &MPYS
     mov     r15, &OP2
+    mov     &RESLO, r10
+    mov     r11, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5374
+    bis     20(sp), sr                  ; as the caller had it
+    mov     32(r13), r9
+    mov     r9, r7
+    add     r10, r7                     ; sum, in [-31558, 31557]
+    dint
+    sub     r10, r9                     ; difference, in [-31558, 31557]
+    mov     r7, &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r7
+    mov     r11, &OP2
     mov     r7, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r7                  ; product, within +-5689
-    bis     74(sp), sr                  ; as the caller had it
+    mov     r9, &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r9
+    mov     r8, &OP2
+    mov     r9, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r9                  ; product, within +-5689
+    mov     16(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r10
+    mov     r11, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5374
+    bis     20(sp), sr                  ; as the caller had it
+    mov     @r13, r6
+    mov     r6, r5
+    add     r10, r5                     ; sum, in [-26622, 24724]
+    sub     r10, r6                     ; difference, in [-26622, 24724]
+    mov     r5, r10
+    add     r7, r10                     ; sum, in [-32311, 30413]
+    sub     r7, r5                      ; difference, in [-32311, 30413]
+    mov     r10, 0(r13)
+    mov     r5, 32(r13)
+    mov     r6, r10
+    add     r9, r10                     ; sum, in [-32311, 30413]
+    sub     r9, r6                      ; difference, in [-32311, 30413]
+    mov     r10, 16(r13)
+    dint
+    mov     r6, 48(r13)
+    mov     112(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r10
+    mov     r11, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5374
+    mov     96(r13), r9
+    mov     r9, r7
+    add     r10, r7                     ; sum, in [-31558, 31557]
+    sub     r10, r9                     ; difference, in [-31558, 31557]
+    mov     r7, &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r7
+    mov     r11, &OP2
+    mov     r7, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r7                  ; product, within +-5689
+    mov     r9, &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r9
+    mov     r8, &OP2
+    mov     r9, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r9                  ; product, within +-5689
+    bis     20(sp), sr                  ; as the caller had it
     nop
     dint
     nop
     mov     80(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r10
     mov     r11, &OP2
-    mov     &RESLO, r14
-    mov     r10, &OP2
-    mov     r14, &MACS
+    mov     r10, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r14                 ; product, within +-5374
-    mov     64(r13), r11
-    mov     r11, r10
-    add     r14, r10                    ; sum, in [-26622, 24724]
-    sub     r14, r11                    ; difference, in [-26622, 24724]
-    mov     r10, r14
-    add     r5, r14                     ; sum, in [-32311, 30413]
-    sub     r5, r10                     ; difference, in [-32311, 30413]
-    mov     r14, 64(r13)
-    mov     r10, 96(r13)
-    mov     r11, r14
-    add     r7, r14                     ; sum, in [-32311, 30413]
-    sub     r7, r11                     ; difference, in [-32311, 30413]
-    mov     r14, 80(r13)
-    mov     r11, 112(r13)
-    mov     40(sp), r11                 ; twiddle
-    mov     42(sp), r10                 ; twiddle
-    mov     114(r13), &MPYS
+    mov     &RESHI, r10                 ; product, within +-5374
+    mov     64(r13), r6
+    cmp     #32768, r6                  ; reduce
+    subc    r5, r5                      ; reduce
+    and     #23043, r5                  ; reduce
+    sub     r5, r6                      ; reduce: same residue, in [-23043, -1]
+    add     #15362, r6                  ; biased, in [-7681, 15361]
+    mov     r6, r5
+    add     r10, r5                     ; sum, in [-13055, 20735]
+    sub     r10, r6                     ; difference, in [-13055, 20735]
+    mov     r5, r10
+    add     r7, r10                     ; sum, in [-18744, 26424]
+    sub     r7, r5                      ; difference, in [-18744, 26424]
+    mov     r10, 64(r13)
+    mov     r5, 96(r13)
+    mov     r6, r10
+    add     r9, r10                     ; sum, in [-18744, 26424]
+    sub     r9, r6                      ; difference, in [-18744, 26424]
+    mov     r10, 80(r13)
+    mov     r6, 112(r13)
+    mov     176(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r10
     mov     r11, &OP2
-    mov     &RESLO, r14
-    mov     r10, &OP2
-    mov     r14, &MACS
+    mov     r10, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r14                 ; product, within +-5374
-    bis     74(sp), sr                  ; as the caller had it
-    mov     98(r13), r7
-    mov     r7, r5
-    add     r14, r5                     ; sum, in [-31558, 31557]
+    mov     &RESHI, r10                 ; product, within +-5374
+    bis     20(sp), sr                  ; as the caller had it
+    mov     160(r13), r9
+    mov     r9, r7
+    add     r10, r7                     ; sum, in [-31558, 31557]
     dint
-    sub     r14, r7                     ; difference, in [-31558, 31557]
-    mov     r5, &MPYS
-    mov     48(sp), &OP2                ; twiddle
-    mov     &RESLO, r5
-    mov     50(sp), &OP2                ; twiddle
-    mov     r5, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r5                  ; product, within +-5689
+    sub     r10, r9                     ; difference, in [-31558, 31557]
     mov     r7, &MPYS
-    mov     52(sp), &OP2                ; twiddle
+    mov     r15, &OP2
     mov     &RESLO, r7
-    mov     54(sp), &OP2                ; twiddle
+    mov     r11, &OP2
     mov     r7, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r7                  ; product, within +-5689
-    mov     82(r13), &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, r14
-    mov     r10, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r14                 ; product, within +-5374
-    bis     74(sp), sr                  ; as the caller had it
-    mov     66(r13), r6
-    mov     r6, r4
-    add     r14, r4                     ; sum, in [-26622, 24724]
-    sub     r14, r6                     ; difference, in [-26622, 24724]
-    mov     r4, r14
-    add     r5, r14                     ; sum, in [-32311, 30413]
-    sub     r5, r4                      ; difference, in [-32311, 30413]
-    mov     r14, 66(r13)
-    mov     r4, 98(r13)
-    mov     r6, r14
-    add     r7, r14                     ; sum, in [-32311, 30413]
-    sub     r7, r6                      ; difference, in [-32311, 30413]
-    mov     r14, 82(r13)
-    mov     r6, 114(r13)
-    mov     44(sp), r7                  ; twiddle
-    dint
-    mov     46(sp), r6                  ; twiddle
-    mov     116(r13), &MPYS
-    mov     r7, &OP2
-    mov     &RESLO, r14
-    mov     r6, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r14                 ; product, within +-5374
-    mov     100(r13), r5
-    mov     r5, r4
-    add     r14, r4                     ; sum, in [-31558, 31557]
-    sub     r14, r5                     ; difference, in [-31558, 31557]
-    mov     r4, &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, r4
-    mov     r10, &OP2
-    mov     r4, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r4                  ; product, within +-5689
-    mov     r5, &MPYS
-    mov     2(sp), &OP2                 ; twiddle
-    mov     &RESLO, r5
-    mov     r9, &OP2
-    mov     r5, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r5                  ; product, within +-5689
-    bis     74(sp), sr                  ; as the caller had it
-    nop
-    dint
-    nop
-    mov     84(r13), &MPYS
-    mov     r7, &OP2
-    mov     &RESLO, r11
-    mov     r6, &OP2
-    mov     r11, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5374
-    mov     68(r13), r10
-    mov     r10, r14
-    add     r11, r14                    ; sum, in [-26622, 24724]
-    sub     r11, r10                    ; difference, in [-26622, 24724]
-    mov     r14, r11
-    add     r4, r11                     ; sum, in [-32311, 30413]
-    sub     r4, r14                     ; difference, in [-32311, 30413]
-    mov     r11, 68(r13)
-    mov     r14, 100(r13)
-    mov     r10, r14
-    add     r5, r14                     ; sum, in [-32311, 30413]
-    sub     r5, r10                     ; difference, in [-32311, 30413]
-    mov     r14, 84(r13)
-    mov     r10, 116(r13)
-    mov     6(sp), r11                  ; twiddle
-    mov     118(r13), &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, r14
-    mov     r8, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r14                 ; product, within +-5374
-    bis     74(sp), sr                  ; as the caller had it
-    mov     102(r13), r10
-    mov     r10, r5
-    add     r14, r5                     ; sum, in [-31558, 31557]
-    dint
-    sub     r14, r10                    ; difference, in [-31558, 31557]
-    mov     r5, &MPYS
-    mov     10(sp), &OP2                ; twiddle
-    mov     &RESLO, r5
-    mov     12(sp), &OP2                ; twiddle
-    mov     r5, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r5                  ; product, within +-5689
-    mov     r10, &MPYS
-    mov     14(sp), &OP2                ; twiddle
-    mov     &RESLO, r10
-    mov     16(sp), &OP2                ; twiddle
-    mov     r10, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-5689
-    mov     86(r13), &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, r14
-    mov     r8, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r14                 ; product, within +-5374
-    bis     74(sp), sr                  ; as the caller had it
-    mov     70(r13), r4
-    mov     r4, r11
-    add     r14, r11                    ; sum, in [-26622, 24724]
-    sub     r14, r4                     ; difference, in [-26622, 24724]
-    mov     r11, r14
-    add     r5, r14                     ; sum, in [-32311, 30413]
-    sub     r5, r11                     ; difference, in [-32311, 30413]
-    mov     r14, 70(r13)
-    mov     r11, 102(r13)
-    mov     r4, r14
-    add     r10, r14                    ; sum, in [-32311, 30413]
-    sub     r10, r4                     ; difference, in [-32311, 30413]
-    mov     r14, 86(r13)
-    dint
-    mov     r4, 118(r13)
-    mov     120(r13), &MPYS
-    mov     r12, &OP2
-    mov     &RESLO, r14
-    mov     r15, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r14                 ; product, within +-5374
-    mov     104(r13), r11
-    mov     r11, r10
-    add     r14, r10                    ; sum, in [-31558, 31557]
-    sub     r14, r11                    ; difference, in [-31558, 31557]
-    mov     r10, &MPYS
-    mov     r7, &OP2
-    mov     &RESLO, r10
-    mov     r6, &OP2
-    mov     r10, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-5689
-    mov     18(sp), r14                 ; twiddle
-    mov     20(sp), r5                  ; twiddle
-    mov     r11, &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r11
-    mov     r5, &OP2
-    mov     r11, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5689
-    bis     74(sp), sr                  ; as the caller had it
-    nop
-    dint
-    nop
-    mov     88(r13), &MPYS
-    mov     r12, &OP2
-    mov     &RESLO, r4
-    mov     r15, &OP2
-    mov     r4, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r4                  ; product, within +-5374
-    mov     72(r13), r7
-    mov     r7, r6
-    add     r4, r6                      ; sum, in [-26622, 24724]
-    sub     r4, r7                      ; difference, in [-26622, 24724]
-    mov     r6, r4
-    add     r10, r4                     ; sum, in [-32311, 30413]
-    sub     r10, r6                     ; difference, in [-32311, 30413]
-    mov     r4, 72(r13)
-    mov     r6, 104(r13)
-    mov     r7, r10
-    add     r11, r10                    ; sum, in [-32311, 30413]
-    sub     r11, r7                     ; difference, in [-32311, 30413]
-    mov     r10, 88(r13)
-    mov     r7, 120(r13)
-    mov     2(sp), r10                  ; twiddle
-    mov     122(r13), &MPYS
-    mov     r10, &OP2
-    mov     &RESLO, r11
-    mov     r9, &OP2
-    mov     r11, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5374
-    bis     74(sp), sr                  ; as the caller had it
-    mov     106(r13), r7
-    mov     r7, r6
-    add     r11, r6                     ; sum, in [-31558, 31557]
-    dint
-    sub     r11, r7                     ; difference, in [-31558, 31557]
-    mov     r6, &MPYS
-    mov     22(sp), &OP2                ; twiddle
-    mov     &RESLO, r6
-    mov     24(sp), &OP2                ; twiddle
-    mov     r6, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r6                  ; product, within +-5689
-    mov     r7, &MPYS
-    mov     26(sp), &OP2                ; twiddle
-    mov     &RESLO, r7
-    mov     28(sp), &OP2                ; twiddle
-    mov     r7, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r7                  ; product, within +-5689
-    mov     90(r13), &MPYS
-    mov     r10, &OP2
-    mov     &RESLO, r11
-    mov     r9, &OP2
-    mov     r11, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5374
-    bis     74(sp), sr                  ; as the caller had it
-    mov     74(r13), r10
-    mov     r10, r9
-    add     r11, r9                     ; sum, in [-26622, 24724]
-    sub     r11, r10                    ; difference, in [-26622, 24724]
-    mov     r9, r11
-    add     r6, r11                     ; sum, in [-32311, 30413]
-    sub     r6, r9                      ; difference, in [-32311, 30413]
-    mov     r11, 74(r13)
-    mov     r9, 106(r13)
-    mov     r10, r11
-    add     r7, r11                     ; sum, in [-32311, 30413]
-    sub     r7, r10                     ; difference, in [-32311, 30413]
-    mov     r11, 90(r13)
-    dint
-    mov     r10, 122(r13)
-    mov     124(r13), &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r11
-    mov     r5, &OP2
-    mov     r11, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5374
-    mov     108(r13), r10
-    mov     r10, r9
-    add     r11, r9                     ; sum, in [-31558, 31557]
-    sub     r11, r10                    ; difference, in [-31558, 31557]
     mov     r9, &MPYS
-    mov     6(sp), &OP2                 ; twiddle
+    mov     r14, &OP2
     mov     &RESLO, r9
     mov     r8, &OP2
     mov     r9, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r9                  ; product, within +-5689
-    mov     30(sp), r7                  ; twiddle
-    mov     32(sp), r6                  ; twiddle
-    mov     r10, &MPYS
-    mov     r7, &OP2
+    mov     144(r13), &MPYS
+    mov     r15, &OP2
     mov     &RESLO, r10
-    mov     r6, &OP2
+    mov     r11, &OP2
     mov     r10, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-5689
-    bis     74(sp), sr                  ; as the caller had it
-    nop
+    mov     &RESHI, r10                 ; product, within +-5374
+    bis     20(sp), sr                  ; as the caller had it
+    mov     128(r13), r6
+    mov     r6, r5
+    add     r10, r5                     ; sum, in [-26622, 24724]
+    sub     r10, r6                     ; difference, in [-26622, 24724]
+    mov     r5, r10
+    add     r7, r10                     ; sum, in [-32311, 30413]
+    sub     r7, r5                      ; difference, in [-32311, 30413]
+    mov     r10, 128(r13)
+    mov     r5, 160(r13)
+    mov     r6, r10
+    add     r9, r10                     ; sum, in [-32311, 30413]
+    sub     r9, r6                      ; difference, in [-32311, 30413]
+    mov     r10, 144(r13)
     dint
-    nop
-    mov     92(r13), &MPYS
+    mov     r6, 176(r13)
+    mov     240(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r10
+    mov     r11, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5374
+    mov     224(r13), r9
+    mov     r9, r7
+    add     r10, r7                     ; sum, in [-31558, 31557]
+    sub     r10, r9                     ; difference, in [-31558, 31557]
+    mov     r7, &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r7
+    mov     r11, &OP2
+    mov     r7, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r7                  ; product, within +-5689
+    mov     r9, &MPYS
     mov     r14, &OP2
-    mov     &RESLO, r11
-    mov     r5, &OP2
-    mov     r11, &MACS
+    mov     &RESLO, r9
+    mov     r8, &OP2
+    mov     r9, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5374
-    mov     76(r13), r14
-    mov     r14, r8
-    add     r11, r8                     ; sum, in [-26622, 24724]
-    sub     r11, r14                    ; difference, in [-26622, 24724]
-    mov     r8, r11
-    add     r9, r11                     ; sum, in [-32311, 30413]
-    sub     r9, r8                      ; difference, in [-32311, 30413]
-    mov     r11, 76(r13)
-    mov     r8, 108(r13)
-    mov     r14, r11
-    add     r10, r11                    ; sum, in [-32311, 30413]
-    sub     r10, r14                    ; difference, in [-32311, 30413]
-    mov     r11, 92(r13)
-    mov     r14, 124(r13)
-    mov     126(r13), &MPYS
-    mov     r7, &OP2
+    mov     &RESHI, r9                  ; product, within +-5689
+    bis     20(sp), sr                  ; as the caller had it
+    nop
+    dint
+    nop
+    mov     208(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r10
+    mov     r11, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5374
+    mov     192(r13), r6
+    cmp     #32768, r6                  ; reduce
+    subc    r5, r5                      ; reduce
+    and     #23043, r5                  ; reduce
+    sub     r5, r6                      ; reduce: same residue, in [-23043, -1]
+    add     #15362, r6                  ; biased, in [-7681, 15361]
+    mov     r6, r5
+    add     r10, r5                     ; sum, in [-13055, 20735]
+    sub     r10, r6                     ; difference, in [-13055, 20735]
+    mov     r5, r10
+    add     r7, r10                     ; sum, in [-18744, 26424]
+    sub     r7, r5                      ; difference, in [-18744, 26424]
+    mov     r10, 192(r13)
+    mov     r5, 224(r13)
+    mov     r6, r10
+    add     r9, r10                     ; sum, in [-18744, 26424]
+    sub     r9, r6                      ; difference, in [-18744, 26424]
+    mov     r10, 208(r13)
+    mov     r6, 240(r13)
+    mov     304(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r10
+    mov     r11, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5374
+    bis     20(sp), sr                  ; as the caller had it
+    mov     288(r13), r9
+    mov     r9, r7
+    add     r10, r7                     ; sum, in [-31558, 31557]
+    dint
+    sub     r10, r9                     ; difference, in [-31558, 31557]
+    mov     r7, &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r7
+    mov     r11, &OP2
+    mov     r7, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r7                  ; product, within +-5689
+    mov     r9, &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r9
+    mov     r8, &OP2
+    mov     r9, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r9                  ; product, within +-5689
+    mov     272(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r10
+    mov     r11, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5374
+    bis     20(sp), sr                  ; as the caller had it
+    mov     256(r13), r6
+    mov     r6, r5
+    add     r10, r5                     ; sum, in [-26622, 24724]
+    sub     r10, r6                     ; difference, in [-26622, 24724]
+    mov     r5, r10
+    add     r7, r10                     ; sum, in [-32311, 30413]
+    sub     r7, r5                      ; difference, in [-32311, 30413]
+    mov     r10, 256(r13)
+    mov     r5, 288(r13)
+    mov     r6, r10
+    add     r9, r10                     ; sum, in [-32311, 30413]
+    sub     r9, r6                      ; difference, in [-32311, 30413]
+    mov     r10, 272(r13)
+    dint
+    mov     r6, 304(r13)
+    mov     368(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r10
+    mov     r11, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5374
+    mov     352(r13), r9
+    mov     r9, r7
+    add     r10, r7                     ; sum, in [-31558, 31557]
+    sub     r10, r9                     ; difference, in [-31558, 31557]
+    mov     r7, &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r7
+    mov     r11, &OP2
+    mov     r7, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r7                  ; product, within +-5689
+    mov     r9, &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r9
+    mov     r8, &OP2
+    mov     r9, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r9                  ; product, within +-5689
+    bis     20(sp), sr                  ; as the caller had it
+    nop
+    dint
+    nop
+    mov     336(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r10
+    mov     r11, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5374
+    mov     320(r13), r6
+    cmp     #32768, r6                  ; reduce
+    subc    r5, r5                      ; reduce
+    and     #23043, r5                  ; reduce
+    sub     r5, r6                      ; reduce: same residue, in [-23043, -1]
+    add     #15362, r6                  ; biased, in [-7681, 15361]
+    mov     r6, r5
+    add     r10, r5                     ; sum, in [-13055, 20735]
+    sub     r10, r6                     ; difference, in [-13055, 20735]
+    mov     r5, r10
+    add     r7, r10                     ; sum, in [-18744, 26424]
+    sub     r7, r5                      ; difference, in [-18744, 26424]
+    mov     r10, 320(r13)
+    mov     r5, 352(r13)
+    mov     r6, r10
+    add     r9, r10                     ; sum, in [-18744, 26424]
+    sub     r9, r6                      ; difference, in [-18744, 26424]
+    mov     r10, 336(r13)
+    mov     r6, 368(r13)
+    mov     432(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r10
+    mov     r11, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5374
+    bis     20(sp), sr                  ; as the caller had it
+    mov     416(r13), r9
+    mov     r9, r7
+    add     r10, r7                     ; sum, in [-31558, 31557]
+    dint
+    sub     r10, r9                     ; difference, in [-31558, 31557]
+    mov     r7, &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r7
+    mov     r11, &OP2
+    mov     r7, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r7                  ; product, within +-5689
+    mov     r9, &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r9
+    mov     r8, &OP2
+    mov     r9, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r9                  ; product, within +-5689
+    mov     400(r13), &MPYS
+    mov     r15, &OP2
     mov     &RESLO, r14
-    mov     r6, &OP2
+    mov     r11, &OP2
     mov     r14, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r14                 ; product, within +-5374
-    bis     74(sp), sr                  ; as the caller had it
-    mov     110(r13), r11
-    mov     r11, r10
-    add     r14, r10                    ; sum, in [-31558, 31557]
+    bis     20(sp), sr                  ; as the caller had it
+    mov     384(r13), r10
+    mov     r10, r8
+    add     r14, r8                     ; sum, in [-26622, 24724]
+    sub     r14, r10                    ; difference, in [-26622, 24724]
+    mov     r8, r14
+    add     r7, r14                     ; sum, in [-32311, 30413]
+    sub     r7, r8                      ; difference, in [-32311, 30413]
+    mov     r14, 384(r13)
+    mov     r8, 416(r13)
+    mov     r10, r14
+    add     r9, r14                     ; sum, in [-32311, 30413]
+    sub     r9, r10                     ; difference, in [-32311, 30413]
+    mov     r14, 400(r13)
+    mov     r10, 432(r13)
+    sub     #62, r13
+    mov     r13, r14                    ; a
+    add     #14, r14
+    mov     r12, 0(sp)                  ; spill twiddles
+    mov     r14, 2(sp)                  ; spill end of a
+    ; r13 = a
+.Lrlwe256_msp430_invntt_7:              ; 7 turns
+    mov     0(sp), r14                  ; twiddles
+    mov     @r14+, r15                  ; twiddle
     dint
-    sub     r14, r11                    ; difference, in [-31558, 31557]
+    mov     @r14+, r11                  ; twiddle
+    mov     48(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r12
+    mov     r11, &OP2
+    mov     r12, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r12                 ; product, within +-5374
+    mov     32(r13), r10
+    mov     r10, r9
+    add     r12, r9                     ; sum, in [-31558, 31557]
+    sub     r12, r10                    ; difference, in [-31558, 31557]
+    mov     @r14+, r12                  ; twiddle
+    mov     @r14+, r8                   ; twiddle
+    mov     r9, &MPYS
+    mov     r12, &OP2
+    mov     &RESLO, r9
+    mov     r8, &OP2
+    mov     r9, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r9                  ; product, within +-5689
+    mov     @r14+, r7                   ; twiddle
+    mov     @r14+, r6                   ; twiddle
     mov     r10, &MPYS
-    mov     34(sp), &OP2                ; twiddle
+    mov     r7, &OP2
     mov     &RESLO, r10
-    mov     36(sp), &OP2                ; twiddle
+    mov     r6, &OP2
     mov     r10, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r10                 ; product, within +-5689
-    mov     r11, &MPYS
-    mov     38(sp), &OP2                ; twiddle
-    mov     &RESLO, r11
-    mov     56(sp), &OP2                ; twiddle
-    mov     r11, &MACS
+    bis     20(sp), sr                  ; as the caller had it
+    nop
+    dint
+    nop
+    mov     16(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r5
+    mov     r11, &OP2
+    mov     r5, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5689
-    mov     94(r13), &MPYS
-    mov     r7, &OP2
+    mov     &RESHI, r5                  ; product, within +-5374
+    mov     @r13+, r4
+    mov     r14, 0(sp)                  ; spill
+    cmp     #32768, r4                  ; reduce
+    subc    r14, r14                    ; reduce
+    and     #23043, r14                 ; reduce
+    sub     r14, r4                     ; reduce: same residue, in [-23043, -1]
+    add     #15362, r4                  ; biased, in [-7681, 15361]
+    mov     r4, r14
+    add     r5, r14                     ; sum, in [-13055, 20735]
+    sub     r5, r4                      ; difference, in [-13055, 20735]
+    mov     r14, r5
+    add     r9, r5                      ; sum, in [-18744, 26424]
+    sub     r9, r14                     ; difference, in [-18744, 26424]
+    mov     r5, -2(r13)
+    mov     r14, 30(r13)
+    mov     r4, r14
+    add     r10, r14                    ; sum, in [-18744, 26424]
+    sub     r10, r4                     ; difference, in [-18744, 26424]
+    mov     r14, 14(r13)
+    mov     r4, 46(r13)
+    mov     110(r13), &MPYS
+    mov     r15, &OP2
     mov     &RESLO, r14
-    mov     r6, &OP2
+    mov     r11, &OP2
     mov     r14, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r14                 ; product, within +-5374
-    bis     74(sp), sr                  ; as the caller had it
-    mov     78(r13), r9
-    mov     r9, r8
-    add     r14, r8                     ; sum, in [-26622, 24724]
-    sub     r14, r9                     ; difference, in [-26622, 24724]
-    mov     r8, r14
+    bis     20(sp), sr                  ; as the caller had it
+    mov     94(r13), r10
+    mov     r10, r9
+    add     r14, r9                     ; sum, in [-31558, 31557]
+    dint
+    sub     r14, r10                    ; difference, in [-31558, 31557]
+    mov     r9, &MPYS
+    mov     r12, &OP2
+    mov     &RESLO, r9
+    mov     r8, &OP2
+    mov     r9, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r9                  ; product, within +-5689
+    mov     r10, &MPYS
+    mov     r7, &OP2
+    mov     &RESLO, r10
+    mov     r6, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5689
+    mov     78(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r14
+    mov     r11, &OP2
+    mov     r14, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r14                 ; product, within +-5374
+    bis     20(sp), sr                  ; as the caller had it
+    mov     62(r13), r5
+    mov     r5, r4
+    add     r14, r4                     ; sum, in [-26622, 24724]
+    sub     r14, r5                     ; difference, in [-26622, 24724]
+    mov     r4, r14
+    add     r9, r14                     ; sum, in [-32311, 30413]
+    sub     r9, r4                      ; difference, in [-32311, 30413]
+    mov     r14, 62(r13)
+    mov     r4, 94(r13)
+    mov     r5, r14
     add     r10, r14                    ; sum, in [-32311, 30413]
-    sub     r10, r8                     ; difference, in [-32311, 30413]
+    sub     r10, r5                     ; difference, in [-32311, 30413]
     mov     r14, 78(r13)
-    mov     r8, 110(r13)
-    mov     r9, r14
-    add     r11, r14                    ; sum, in [-32311, 30413]
-    sub     r11, r9                     ; difference, in [-32311, 30413]
-    mov     r14, 94(r13)
-    mov     r9, 126(r13)
-    add     #128, r13
-    cmp     58(sp), r13                 ; end of a
+    dint
+    mov     r5, 110(r13)
+    mov     174(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r14
+    mov     r11, &OP2
+    mov     r14, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r14                 ; product, within +-5374
+    mov     158(r13), r10
+    mov     r10, r9
+    add     r14, r9                     ; sum, in [-31558, 31557]
+    sub     r14, r10                    ; difference, in [-31558, 31557]
+    mov     r9, &MPYS
+    mov     r12, &OP2
+    mov     &RESLO, r9
+    mov     r8, &OP2
+    mov     r9, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r9                  ; product, within +-5689
+    mov     r10, &MPYS
+    mov     r7, &OP2
+    mov     &RESLO, r10
+    mov     r6, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5689
+    bis     20(sp), sr                  ; as the caller had it
+    nop
+    dint
+    nop
+    mov     142(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r14
+    mov     r11, &OP2
+    mov     r14, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r14                 ; product, within +-5374
+    mov     126(r13), r5
+    cmp     #32768, r5                  ; reduce
+    subc    r4, r4                      ; reduce
+    and     #23043, r4                  ; reduce
+    sub     r4, r5                      ; reduce: same residue, in [-23043, -1]
+    add     #15362, r5                  ; biased, in [-7681, 15361]
+    mov     r5, r4
+    add     r14, r4                     ; sum, in [-13055, 20735]
+    sub     r14, r5                     ; difference, in [-13055, 20735]
+    mov     r4, r14
+    add     r9, r14                     ; sum, in [-18744, 26424]
+    sub     r9, r4                      ; difference, in [-18744, 26424]
+    mov     r14, 126(r13)
+    mov     r4, 158(r13)
+    mov     r5, r14
+    add     r10, r14                    ; sum, in [-18744, 26424]
+    sub     r10, r5                     ; difference, in [-18744, 26424]
+    mov     r14, 142(r13)
+    mov     r5, 174(r13)
+    mov     238(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r14
+    mov     r11, &OP2
+    mov     r14, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r14                 ; product, within +-5374
+    bis     20(sp), sr                  ; as the caller had it
+    mov     222(r13), r10
+    mov     r10, r9
+    add     r14, r9                     ; sum, in [-31558, 31557]
+    dint
+    sub     r14, r10                    ; difference, in [-31558, 31557]
+    mov     r9, &MPYS
+    mov     r12, &OP2
+    mov     &RESLO, r9
+    mov     r8, &OP2
+    mov     r9, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r9                  ; product, within +-5689
+    mov     r10, &MPYS
+    mov     r7, &OP2
+    mov     &RESLO, r10
+    mov     r6, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5689
+    mov     206(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r14
+    mov     r11, &OP2
+    mov     r14, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r14                 ; product, within +-5374
+    bis     20(sp), sr                  ; as the caller had it
+    mov     190(r13), r5
+    mov     r5, r4
+    add     r14, r4                     ; sum, in [-26622, 24724]
+    sub     r14, r5                     ; difference, in [-26622, 24724]
+    mov     r4, r14
+    add     r9, r14                     ; sum, in [-32311, 30413]
+    sub     r9, r4                      ; difference, in [-32311, 30413]
+    mov     r14, 190(r13)
+    mov     r4, 222(r13)
+    mov     r5, r14
+    add     r10, r14                    ; sum, in [-32311, 30413]
+    sub     r10, r5                     ; difference, in [-32311, 30413]
+    mov     r14, 206(r13)
+    dint
+    mov     r5, 238(r13)
+    mov     302(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r14
+    mov     r11, &OP2
+    mov     r14, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r14                 ; product, within +-5374
+    mov     286(r13), r10
+    mov     r10, r9
+    add     r14, r9                     ; sum, in [-31558, 31557]
+    sub     r14, r10                    ; difference, in [-31558, 31557]
+    mov     r9, &MPYS
+    mov     r12, &OP2
+    mov     &RESLO, r9
+    mov     r8, &OP2
+    mov     r9, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r9                  ; product, within +-5689
+    mov     r10, &MPYS
+    mov     r7, &OP2
+    mov     &RESLO, r10
+    mov     r6, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5689
+    bis     20(sp), sr                  ; as the caller had it
+    nop
+    dint
+    nop
+    mov     270(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r14
+    mov     r11, &OP2
+    mov     r14, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r14                 ; product, within +-5374
+    mov     254(r13), r5
+    cmp     #32768, r5                  ; reduce
+    subc    r4, r4                      ; reduce
+    and     #23043, r4                  ; reduce
+    sub     r4, r5                      ; reduce: same residue, in [-23043, -1]
+    add     #15362, r5                  ; biased, in [-7681, 15361]
+    mov     r5, r4
+    add     r14, r4                     ; sum, in [-13055, 20735]
+    sub     r14, r5                     ; difference, in [-13055, 20735]
+    mov     r4, r14
+    add     r9, r14                     ; sum, in [-18744, 26424]
+    sub     r9, r4                      ; difference, in [-18744, 26424]
+    mov     r14, 254(r13)
+    mov     r4, 286(r13)
+    mov     r5, r14
+    add     r10, r14                    ; sum, in [-18744, 26424]
+    sub     r10, r5                     ; difference, in [-18744, 26424]
+    mov     r14, 270(r13)
+    mov     r5, 302(r13)
+    mov     366(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r14
+    mov     r11, &OP2
+    mov     r14, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r14                 ; product, within +-5374
+    bis     20(sp), sr                  ; as the caller had it
+    mov     350(r13), r10
+    mov     r10, r9
+    add     r14, r9                     ; sum, in [-31558, 31557]
+    dint
+    sub     r14, r10                    ; difference, in [-31558, 31557]
+    mov     r9, &MPYS
+    mov     r12, &OP2
+    mov     &RESLO, r9
+    mov     r8, &OP2
+    mov     r9, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r9                  ; product, within +-5689
+    mov     r10, &MPYS
+    mov     r7, &OP2
+    mov     &RESLO, r10
+    mov     r6, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5689
+    mov     334(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r14
+    mov     r11, &OP2
+    mov     r14, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r14                 ; product, within +-5374
+    bis     20(sp), sr                  ; as the caller had it
+    mov     318(r13), r5
+    mov     r5, r4
+    add     r14, r4                     ; sum, in [-26622, 24724]
+    sub     r14, r5                     ; difference, in [-26622, 24724]
+    mov     r4, r14
+    add     r9, r14                     ; sum, in [-32311, 30413]
+    sub     r9, r4                      ; difference, in [-32311, 30413]
+    mov     r14, 318(r13)
+    mov     r4, 350(r13)
+    mov     r5, r14
+    add     r10, r14                    ; sum, in [-32311, 30413]
+    sub     r10, r5                     ; difference, in [-32311, 30413]
+    mov     r14, 334(r13)
+    dint
+    mov     r5, 366(r13)
+    mov     430(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r14
+    mov     r11, &OP2
+    mov     r14, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r14                 ; product, within +-5374
+    mov     414(r13), r10
+    mov     r10, r9
+    add     r14, r9                     ; sum, in [-31558, 31557]
+    sub     r14, r10                    ; difference, in [-31558, 31557]
+    mov     r9, &MPYS
+    mov     r12, &OP2
+    mov     &RESLO, r9
+    mov     r8, &OP2
+    mov     r9, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r9                  ; product, within +-5689
+    mov     r10, &MPYS
+    mov     r7, &OP2
+    mov     &RESLO, r10
+    mov     r6, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5689
+    bis     20(sp), sr                  ; as the caller had it
+    nop
+    dint
+    nop
+    mov     398(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r14
+    mov     r11, &OP2
+    mov     r14, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r14                 ; product, within +-5374
+    mov     382(r13), r5
+    cmp     #32768, r5                  ; reduce
+    subc    r4, r4                      ; reduce
+    and     #23043, r4                  ; reduce
+    sub     r4, r5                      ; reduce: same residue, in [-23043, -1]
+    add     #15362, r5                  ; biased, in [-7681, 15361]
+    mov     r5, r4
+    add     r14, r4                     ; sum, in [-13055, 20735]
+    sub     r14, r5                     ; difference, in [-13055, 20735]
+    mov     r4, r14
+    add     r9, r14                     ; sum, in [-18744, 26424]
+    sub     r9, r4                      ; difference, in [-18744, 26424]
+    mov     r14, 382(r13)
+    mov     r4, 414(r13)
+    mov     r5, r14
+    add     r10, r14                    ; sum, in [-18744, 26424]
+    sub     r10, r5                     ; difference, in [-18744, 26424]
+    mov     r14, 398(r13)
+    mov     r5, 430(r13)
+    mov     494(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r14
+    mov     r11, &OP2
+    mov     r14, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r14                 ; product, within +-5374
+    bis     20(sp), sr                  ; as the caller had it
+    mov     478(r13), r10
+    mov     r10, r9
+    add     r14, r9                     ; sum, in [-31558, 31557]
+    dint
+    sub     r14, r10                    ; difference, in [-31558, 31557]
+    mov     r9, &MPYS
+    mov     r12, &OP2
+    mov     &RESLO, r9
+    mov     r8, &OP2
+    mov     r9, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r9                  ; product, within +-5689
+    mov     r10, &MPYS
+    mov     r7, &OP2
+    mov     &RESLO, r10
+    mov     r6, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5689
+    mov     462(r13), &MPYS
+    mov     r15, &OP2
+    mov     &RESLO, r12
+    mov     r11, &OP2
+    mov     r12, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r12                 ; product, within +-5374
+    bis     20(sp), sr                  ; as the caller had it
+    mov     446(r13), r14
+    mov     r14, r15
+    add     r12, r15                    ; sum, in [-26622, 24724]
+    sub     r12, r14                    ; difference, in [-26622, 24724]
+    mov     r15, r12
+    add     r9, r12                     ; sum, in [-32311, 30413]
+    sub     r9, r15                     ; difference, in [-32311, 30413]
+    mov     r12, 446(r13)
+    mov     r15, 478(r13)
+    mov     r14, r12
+    add     r10, r12                    ; sum, in [-32311, 30413]
+    sub     r10, r14                    ; difference, in [-32311, 30413]
+    mov     r12, 462(r13)
+    mov     r14, 494(r13)
+    cmp     2(sp), r13                  ; end of a
     jeq     .Lrlwe256_msp430_invntt_8
     br      #.Lrlwe256_msp430_invntt_7
 .Lrlwe256_msp430_invntt_8:
@@ -2954,14 +2885,14 @@ rlwe256_msp430_invntt:
     mov     #9, r15                     ; factor = quotient(1)
     dint
     mov     #61943, r11                 ; factor = montgomery16(1)
-    mov     -64(r13), &MPYS
+    mov     432(r13), &MPYS
     mov     r15, &OP2
     mov     &RESLO, r14
     mov     r11, &OP2
     mov     r14, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r14                 ; product, within +-5733
-    mov     -128(r13), r10
+    mov     368(r13), r10
     mov     r10, r9
     add     r14, r9                     ; sum, in [-24477, 32157]
     sub     r14, r10                    ; difference, in [-24477, 32157]
@@ -2981,18 +2912,18 @@ rlwe256_msp430_invntt:
     mov     r10, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r10                 ; product, within +-5724
-    bis     74(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     nop
     dint
     nop
-    mov     -192(r13), &MPYS
+    mov     304(r13), &MPYS
     mov     r15, &OP2
     mov     &RESLO, r7
     mov     r11, &OP2
     mov     r7, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r7                  ; product, within +-5733
-    mov     -256(r13), r6
+    mov     240(r13), r6
     cmp     #32768, r6                  ; reduce
     subc    r5, r5                      ; reduce
     and     #15362, r5                  ; reduce
@@ -3017,7 +2948,7 @@ rlwe256_msp430_invntt:
     mov     r5, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r5                  ; product, in [-5610, 5609]
-    bis     74(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     mov     r6, r9
     add     r10, r9                     ; sum, in [-30201, 22519]
     sub     r10, r6                     ; difference, in [-30201, 22519]
@@ -3040,15 +2971,15 @@ rlwe256_msp430_invntt:
     mov     r6, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r6                  ; product, in [-5610, 5609]
-    mov     -320(r13), &MPYS
+    mov     176(r13), &MPYS
     mov     r15, &OP2
     mov     &RESLO, r10
     mov     r11, &OP2
     mov     r10, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r10                 ; product, within +-5733
-    bis     74(sp), sr                  ; as the caller had it
-    mov     -384(r13), r4
+    bis     20(sp), sr                  ; as the caller had it
+    mov     112(r13), r4
     mov     r6, 0(sp)                   ; spill
     mov     r4, r6
     add     r10, r6                     ; sum, in [-24477, 32157]
@@ -3068,15 +2999,15 @@ rlwe256_msp430_invntt:
     mov     r4, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r4                  ; product, within +-5724
-    mov     -448(r13), &MPYS
+    mov     48(r13), &MPYS
     mov     r15, &OP2
     mov     &RESLO, r14
     mov     r11, &OP2
     mov     r14, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r14                 ; product, within +-5733
-    bis     74(sp), sr                  ; as the caller had it
-    mov     -512(r13), r15
+    bis     20(sp), sr                  ; as the caller had it
+    mov     -16(r13), r15
     cmp     #32768, r15                 ; reduce
     subc    r11, r11                    ; reduce
     and     #23043, r11                 ; reduce
@@ -3100,7 +3031,7 @@ rlwe256_msp430_invntt:
     mov     r7, &OP2
     mov     r10, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, -512(r13)           ; product, within +-5740
+    mov     &RESHI, -16(r13)            ; product, within +-5740
     mov     @r12+, r10                  ; twiddle
     mov     @r12+, r8                   ; twiddle
     mov     r14, &MPYS
@@ -3109,7 +3040,7 @@ rlwe256_msp430_invntt:
     mov     r8, &OP2
     mov     r14, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, -256(r13)           ; product, within +-5740
+    mov     &RESHI, 240(r13)            ; product, within +-5740
     mov     r11, r14
     add     r5, r14                     ; sum, in [-32429, 28128]
     sub     r5, r11                     ; difference, in [-32428, 28129]
@@ -3121,8 +3052,8 @@ rlwe256_msp430_invntt:
     mov     r8, &OP2
     mov     r14, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, -384(r13)           ; product, within +-5740
-    bis     74(sp), sr                  ; as the caller had it
+    mov     &RESHI, 112(r13)            ; product, within +-5740
+    bis     20(sp), sr                  ; as the caller had it
     mov     @r12+, r14                  ; twiddle
     dint
     mov     @r12+, r10                  ; twiddle
@@ -3132,7 +3063,7 @@ rlwe256_msp430_invntt:
     mov     r10, &OP2
     mov     r11, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, -128(r13)           ; product, within +-5740
+    mov     &RESHI, 368(r13)            ; product, within +-5740
     mov     r15, r14
     add     r4, r14                     ; sum, in [-26819, 22519]
     sub     r4, r15                     ; difference, in [-26819, 22519]
@@ -3147,7 +3078,7 @@ rlwe256_msp430_invntt:
     mov     r9, &OP2
     mov     r11, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, -448(r13)           ; product, within +-5740
+    mov     &RESHI, 48(r13)             ; product, within +-5740
     mov     @r12+, r11                  ; twiddle
     mov     @r12+, r10                  ; twiddle
     mov     r14, &MPYS
@@ -3156,8 +3087,8 @@ rlwe256_msp430_invntt:
     mov     r10, &OP2
     mov     r14, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, -192(r13)           ; product, within +-5740
-    bis     74(sp), sr                  ; as the caller had it
+    mov     &RESHI, 304(r13)            ; product, within +-5740
+    bis     20(sp), sr                  ; as the caller had it
     mov     0(sp), r14
     add     r15, r14                    ; sum, in [-32429, 28128]
     sub     0(sp), r15                  ; difference, in [-32428, 28129]
@@ -3170,7 +3101,7 @@ rlwe256_msp430_invntt:
     mov     r10, &OP2
     mov     r14, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, -320(r13)           ; product, within +-5740
+    mov     &RESHI, 176(r13)            ; product, within +-5740
     mov     @r12+, r14                  ; twiddle
     mov     @r12+, r11                  ; twiddle
     mov     r15, &MPYS
@@ -3179,12 +3110,12 @@ rlwe256_msp430_invntt:
     mov     r11, &OP2
     mov     r15, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, -64(r13)            ; product, within +-5740
-    bis     74(sp), sr                  ; as the caller had it
-    sub     #510, r13
+    mov     &RESHI, 432(r13)            ; product, within +-5740
+    bis     20(sp), sr                  ; as the caller had it
+    sub     #14, r13
     mov     r12, r14                    ; twiddles
     add     #1860, r14
-    mov     r14, 0(sp)                  ; end of twiddles
+    mov     r14, 0(sp)                  ; spill end of twiddles
     ; r12 = twiddles   r13 = a
 .Lrlwe256_msp430_invntt_9:              ; 31 turns
     mov     @r12+, r15                  ; twiddle
@@ -3219,7 +3150,7 @@ rlwe256_msp430_invntt:
     mov     r10, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r10                 ; product, within +-5724
-    bis     74(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     nop
     dint
     nop
@@ -3252,7 +3183,7 @@ rlwe256_msp430_invntt:
     mov     r5, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r5                  ; product, in [-5610, 5609]
-    bis     74(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     mov     @r12+, r9                   ; twiddle
     dint
     mov     @r12+, r6                   ; twiddle
@@ -3284,156 +3215,155 @@ rlwe256_msp430_invntt:
     mov     r4, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r4                  ; product, in [-5610, 5609]
-    bis     74(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     nop
     dint
     nop
-    mov     192(r13), &MPYS
+    mov     64(r13), &MPYS
     mov     r15, &OP2
     mov     &RESLO, r10
     mov     r11, &OP2
     mov     r10, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r10                 ; product, within +-5733
-    mov     128(r13), r6
-    mov     r4, 6(sp)                   ; spill
-    mov     r6, r4
-    add     r10, r4                     ; sum, in [-24477, 32157]
-    sub     r10, r6                     ; difference, in [-24477, 32157]
-    mov     r4, &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r4
-    mov     r8, &OP2
-    mov     r4, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r4                  ; product, within +-5724
-    mov     r6, &MPYS
-    mov     2(sp), &OP2                 ; twiddle
+    mov     192(r13), &MPYS
+    mov     r15, &OP2
     mov     &RESLO, r6
-    mov     4(sp), &OP2                 ; twiddle
+    mov     r11, &OP2
     mov     r6, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r6                  ; product, within +-5724
-    bis     74(sp), sr                  ; as the caller had it
-    nop
-    dint
-    nop
-    mov     64(r13), &MPYS
-    mov     r15, &OP2
-    mov     &RESLO, r14
-    mov     r11, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r14                 ; product, within +-5733
-    mov     @r13+, r15
-    cmp     #32768, r15                 ; reduce
-    subc    r11, r11                    ; reduce
-    and     #23043, r11                 ; reduce
-    sub     r11, r15                    ; reduce: same residue, in [-23043, 3381]
-    add     #7681, r15                  ; biased, in [-15362, 11062]
+    mov     &RESHI, r6                  ; product, within +-5733
+    mov     128(r13), r15
     mov     r15, r11
-    add     r14, r11                    ; sum, in [-21095, 16795]
-    sub     r14, r15                    ; difference, in [-21095, 16795]
-    mov     r11, r14
-    add     r4, r14                     ; sum, in [-26819, 22519]
-    sub     r4, r11                     ; difference, in [-26819, 22519]
-    mov     r14, r10
-    add     r5, r10                     ; sum, in [-32429, 28128]
-    sub     r5, r14                     ; difference, in [-32428, 28129]
-    mov     @r12+, r8                   ; twiddle
-    mov     @r12+, r5                   ; twiddle
-    mov     r10, &MPYS
-    mov     r8, &OP2
-    mov     &RESLO, r10
-    mov     r5, &OP2
-    mov     r10, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, -2(r13)             ; product, within +-5740
-    bis     74(sp), sr                  ; as the caller had it
-    mov     @r12+, r10                  ; twiddle
-    dint
-    mov     @r12+, r8                   ; twiddle
-    mov     r14, &MPYS
-    mov     r10, &OP2
-    mov     &RESLO, r14
-    mov     r8, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, 254(r13)            ; product, within +-5740
-    mov     r11, r14
-    add     r7, r14                     ; sum, in [-32429, 28128]
-    sub     r7, r11                     ; difference, in [-32428, 28129]
-    mov     @r12+, r10                  ; twiddle
-    mov     @r12+, r8                   ; twiddle
-    mov     r14, &MPYS
-    mov     r10, &OP2
-    mov     &RESLO, r14
-    mov     r8, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, 126(r13)            ; product, within +-5740
-    mov     @r12+, r14                  ; twiddle
-    mov     @r12+, r10                  ; twiddle
+    add     r6, r11                     ; sum, in [-24477, 32157]
+    sub     r6, r15                     ; difference, in [-24477, 32157]
     mov     r11, &MPYS
     mov     r14, &OP2
     mov     &RESLO, r11
-    mov     r10, &OP2
+    mov     r8, &OP2
     mov     r11, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, 382(r13)            ; product, within +-5740
-    bis     74(sp), sr                  ; as the caller had it
-    mov     r15, r14
-    add     r6, r14                     ; sum, in [-26819, 22519]
-    sub     r6, r15                     ; difference, in [-26819, 22519]
-    mov     r14, r11
-    add     r9, r11                     ; sum, in [-32429, 28128]
-    sub     r9, r14                     ; difference, in [-32428, 28129]
-    mov     @r12+, r10                  ; twiddle
+    mov     &RESHI, r11                 ; product, within +-5724
+    bis     20(sp), sr                  ; as the caller had it
+    nop
     dint
-    mov     @r12+, r9                   ; twiddle
-    mov     r11, &MPYS
-    mov     r10, &OP2
-    mov     &RESLO, r11
-    mov     r9, &OP2
-    mov     r11, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, 62(r13)             ; product, within +-5740
-    mov     @r12+, r11                  ; twiddle
-    mov     @r12+, r10                  ; twiddle
-    mov     r14, &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, r14
-    mov     r10, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, 318(r13)            ; product, within +-5740
-    mov     6(sp), r14
-    add     r15, r14                    ; sum, in [-32429, 28128]
-    sub     6(sp), r15                  ; difference, in [-32428, 28129]
-    mov     @r12+, r11                  ; twiddle
-    mov     @r12+, r10                  ; twiddle
-    mov     r14, &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, r14
-    mov     r10, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, 190(r13)            ; product, within +-5740
-    bis     74(sp), sr                  ; as the caller had it
-    mov     @r12+, r14                  ; twiddle
-    dint
-    mov     @r12+, r11                  ; twiddle
+    nop
     mov     r15, &MPYS
-    mov     r14, &OP2
+    mov     2(sp), &OP2                 ; twiddle
     mov     &RESLO, r15
-    mov     r11, &OP2
+    mov     4(sp), &OP2                 ; twiddle
     mov     r15, &MACS
     mov     #7681, &OP2
+    mov     &RESHI, r15                 ; product, within +-5724
+    mov     @r13+, r14
+    cmp     #32768, r14                 ; reduce
+    subc    r8, r8                      ; reduce
+    and     #23043, r8                  ; reduce
+    sub     r8, r14                     ; reduce: same residue, in [-23043, 3381]
+    add     #7681, r14                  ; biased, in [-15362, 11062]
+    mov     r14, r8
+    add     r10, r8                     ; sum, in [-21095, 16795]
+    sub     r10, r14                    ; difference, in [-21095, 16795]
+    mov     r8, r10
+    add     r11, r10                    ; sum, in [-26819, 22519]
+    sub     r11, r8                     ; difference, in [-26819, 22519]
+    mov     r10, r11
+    add     r5, r11                     ; sum, in [-32429, 28128]
+    sub     r5, r10                     ; difference, in [-32428, 28129]
+    mov     r10, &MPYS
+    mov     4(r12), &OP2                ; twiddle
+    mov     &RESLO, r10
+    mov     6(r12), &OP2                ; twiddle
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, 254(r13)            ; product, within +-5740
+    bis     20(sp), sr                  ; as the caller had it
+    mov     @r12+, r10                  ; twiddle
+    dint
+    mov     @r12+, r6                   ; twiddle
+    mov     r11, &MPYS
+    mov     r10, &OP2
+    mov     &RESLO, r11
+    mov     r6, &OP2
+    mov     r11, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, -2(r13)             ; product, within +-5740
+    mov     r8, r11
+    add     r7, r11                     ; sum, in [-32429, 28128]
+    mov     20(r12), r10                ; twiddle
+    sub     r7, r8                      ; difference, in [-32428, 28129]
+    add     #4, r12
+    mov     @r12+, r7                   ; twiddle
+    mov     @r12+, r6                   ; twiddle
+    mov     r14, r5
+    sub     r15, r5                     ; difference, in [-26819, 22519]
+    mov     r11, &MPYS
+    mov     r7, &OP2
+    mov     &RESLO, r11
+    mov     r6, &OP2
+    mov     r11, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, 126(r13)            ; product, within +-5740
+    mov     14(r12), r11                ; twiddle
+    mov     @r12+, r7                   ; twiddle
+    mov     @r12+, r6                   ; twiddle
+    mov     r8, &MPYS
+    mov     r7, &OP2
+    mov     &RESLO, r8
+    mov     r6, &OP2
+    mov     r8, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r8                  ; product, within +-5740
+    bis     20(sp), sr                  ; as the caller had it
+    mov     r5, r7
+    dint
+    add     r4, r7                      ; sum, in [-32429, 28128]
+    mov     r7, &MPYS
+    mov     r10, &OP2
+    mov     &RESLO, r7
+    mov     r11, &OP2
+    mov     r7, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, 190(r13)            ; product, within +-5740
+    add     r15, r14                    ; sum, in [-26819, 22519]
+    mov     r14, r15
+    sub     r9, r15                     ; difference, in [-32428, 28129]
+    sub     r4, r5                      ; difference, in [-32428, 28129]
+    mov     r5, &MPYS
+    mov     12(r12), &OP2               ; twiddle
+    mov     &RESLO, r5
+    mov     14(r12), &OP2               ; twiddle
+    mov     r5, &MACS
+    mov     #7681, &OP2
     mov     &RESHI, 446(r13)            ; product, within +-5740
-    bis     74(sp), sr                  ; as the caller had it
+    mov     @r12+, r11                  ; twiddle
+    add     r9, r14                     ; sum, in [-32429, 28128]
+    mov     @r12+, r10                  ; twiddle
+    mov     @r12+, r9                   ; twiddle
+    mov     @r12+, r7                   ; twiddle
+    mov     r15, &MPYS
+    mov     r9, &OP2
+    mov     &RESLO, r15
+    mov     r7, &OP2
+    mov     r15, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, 318(r13)            ; product, within +-5740
+    bis     20(sp), sr                  ; as the caller had it
+    mov     r8, 382(r13)
+    dint
+    nop
+    mov     r14, &MPYS
+    mov     r11, &OP2
+    mov     &RESLO, r14
+    mov     r10, &OP2
+    mov     r14, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, 62(r13)             ; product, within +-5740
+    bis     20(sp), sr                  ; as the caller had it
+    add     #8, r12
     cmp     0(sp), r12                  ; end of twiddles
     jne     .Lrlwe256_msp430_invntt_9
-    add     #60, sp
+    add     #6, sp
     cfi     .cfi_def_cfa_offset 18
     pop     r4
     cfi     .cfi_def_cfa_offset 16
@@ -3533,7 +3463,7 @@ rlwe256_msp430_pointwise:
     mov     r8, &OP2                    ; reduce
     mov     r6, &MACS                   ; reduce
     mov     #7681, &OP2                 ; reduce
-    mov     &RESHI, 0(r12)              ; reduce: same residue, within +-5025
+    mov     &RESHI, 0(r12)              ; reduce: residue, within +-5025
     mov     @r13+, r7
     mov     @r14+, r6
     mov     r7, &MPYS
@@ -3556,7 +3486,7 @@ rlwe256_msp430_pointwise:
     mov     r8, &OP2                    ; reduce
     mov     r6, &MACS                   ; reduce
     mov     #7681, &OP2                 ; reduce
-    mov     &RESHI, 2(r12)              ; reduce: same residue, within +-5025
+    mov     &RESHI, 2(r12)              ; reduce: residue, within +-5025
     mov     @r13+, r7
     mov     @r14+, r6
     mov     r7, &MPYS
@@ -3575,7 +3505,7 @@ rlwe256_msp430_pointwise:
     mov     r8, &OP2                    ; reduce
     mov     r6, &MACS                   ; reduce
     mov     #7681, &OP2                 ; reduce
-    mov     &RESHI, 4(r12)              ; reduce: same residue, within +-5025
+    mov     &RESHI, 4(r12)              ; reduce: residue, within +-5025
     bis     12(sp), sr                  ; as the caller had it
     mov     @r13+, r7
     dint
@@ -3596,70 +3526,7 @@ rlwe256_msp430_pointwise:
     mov     r8, &OP2                    ; reduce
     mov     r6, &MACS                   ; reduce
     mov     #7681, &OP2                 ; reduce
-    mov     &RESHI, 6(r12)              ; reduce: same residue, within +-5025
-    mov     @r13+, r7
-    mov     @r14+, r6
-    mov     r7, &MPYS
-    mov     r6, &OP2
-    mov     &RESLO, r7
-    mov     &RESHI, r6
-    mov     r7, &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, &MPYS
-    mov     r10, &OP2
-    add     &RESLO, r7
-    addc    &RESHI, r6                  ; sum / 2^16, within +-20224
-    bis     12(sp), sr                  ; as the caller had it
-    nop
-    dint
-    nop
-    mov     r6, &MPYS                   ; reduce
-    mov     r9, &OP2                    ; reduce
-    mov     &RESLO, r6                  ; reduce
-    mov     r8, &OP2                    ; reduce
-    mov     r6, &MACS                   ; reduce
-    mov     #7681, &OP2                 ; reduce
-    mov     &RESHI, 8(r12)              ; reduce: same residue, within +-5025
-    mov     @r13+, r7
-    mov     @r14+, r6
-    mov     r7, &MPYS
-    mov     r6, &OP2
-    mov     &RESLO, r7
-    mov     &RESHI, r6
-    mov     r7, &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, &MPYS
-    mov     r10, &OP2
-    add     &RESLO, r7
-    addc    &RESHI, r6                  ; sum / 2^16, within +-20224
-    mov     r6, &MPYS                   ; reduce
-    mov     r9, &OP2                    ; reduce
-    mov     &RESLO, r6                  ; reduce
-    mov     r8, &OP2                    ; reduce
-    mov     r6, &MACS                   ; reduce
-    mov     #7681, &OP2                 ; reduce
-    mov     &RESHI, 10(r12)             ; reduce: same residue, within +-5025
-    bis     12(sp), sr                  ; as the caller had it
-    mov     @r13+, r7
-    dint
-    mov     @r14+, r6
-    mov     r7, &MPYS
-    mov     r6, &OP2
-    mov     &RESLO, r7
-    mov     &RESHI, r6
-    mov     r7, &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, &MPYS
-    mov     r10, &OP2
-    add     &RESLO, r7
-    addc    &RESHI, r6                  ; sum / 2^16, within +-20224
-    mov     r6, &MPYS                   ; reduce
-    mov     r9, &OP2                    ; reduce
-    mov     &RESLO, r6                  ; reduce
-    mov     r8, &OP2                    ; reduce
-    mov     r6, &MACS                   ; reduce
-    mov     #7681, &OP2                 ; reduce
-    mov     &RESHI, 12(r12)             ; reduce: same residue, within +-5025
+    mov     &RESHI, 6(r12)              ; reduce: residue, within +-5025
     mov     @r13+, r7
     mov     @r14+, r6
     mov     r7, &MPYS
@@ -3682,7 +3549,7 @@ rlwe256_msp430_pointwise:
     mov     r8, &OP2                    ; reduce
     mov     r6, &MACS                   ; reduce
     mov     #7681, &OP2                 ; reduce
-    mov     &RESHI, 14(r12)             ; reduce: same residue, within +-5025
+    mov     &RESHI, 8(r12)              ; reduce: residue, within +-5025
     mov     @r13+, r7
     mov     @r14+, r6
     mov     r7, &MPYS
@@ -3701,7 +3568,7 @@ rlwe256_msp430_pointwise:
     mov     r8, &OP2                    ; reduce
     mov     r6, &MACS                   ; reduce
     mov     #7681, &OP2                 ; reduce
-    mov     &RESHI, 16(r12)             ; reduce: same residue, within +-5025
+    mov     &RESHI, 10(r12)             ; reduce: residue, within +-5025
     bis     12(sp), sr                  ; as the caller had it
     mov     @r13+, r7
     dint
@@ -3722,70 +3589,7 @@ rlwe256_msp430_pointwise:
     mov     r8, &OP2                    ; reduce
     mov     r6, &MACS                   ; reduce
     mov     #7681, &OP2                 ; reduce
-    mov     &RESHI, 18(r12)             ; reduce: same residue, within +-5025
-    mov     @r13+, r7
-    mov     @r14+, r6
-    mov     r7, &MPYS
-    mov     r6, &OP2
-    mov     &RESLO, r7
-    mov     &RESHI, r6
-    mov     r7, &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, &MPYS
-    mov     r10, &OP2
-    add     &RESLO, r7
-    addc    &RESHI, r6                  ; sum / 2^16, within +-20224
-    bis     12(sp), sr                  ; as the caller had it
-    nop
-    dint
-    nop
-    mov     r6, &MPYS                   ; reduce
-    mov     r9, &OP2                    ; reduce
-    mov     &RESLO, r6                  ; reduce
-    mov     r8, &OP2                    ; reduce
-    mov     r6, &MACS                   ; reduce
-    mov     #7681, &OP2                 ; reduce
-    mov     &RESHI, 20(r12)             ; reduce: same residue, within +-5025
-    mov     @r13+, r7
-    mov     @r14+, r6
-    mov     r7, &MPYS
-    mov     r6, &OP2
-    mov     &RESLO, r7
-    mov     &RESHI, r6
-    mov     r7, &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, &MPYS
-    mov     r10, &OP2
-    add     &RESLO, r7
-    addc    &RESHI, r6                  ; sum / 2^16, within +-20224
-    mov     r6, &MPYS                   ; reduce
-    mov     r9, &OP2                    ; reduce
-    mov     &RESLO, r6                  ; reduce
-    mov     r8, &OP2                    ; reduce
-    mov     r6, &MACS                   ; reduce
-    mov     #7681, &OP2                 ; reduce
-    mov     &RESHI, 22(r12)             ; reduce: same residue, within +-5025
-    bis     12(sp), sr                  ; as the caller had it
-    mov     @r13+, r7
-    dint
-    mov     @r14+, r6
-    mov     r7, &MPYS
-    mov     r6, &OP2
-    mov     &RESLO, r7
-    mov     &RESHI, r6
-    mov     r7, &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, &MPYS
-    mov     r10, &OP2
-    add     &RESLO, r7
-    addc    &RESHI, r6                  ; sum / 2^16, within +-20224
-    mov     r6, &MPYS                   ; reduce
-    mov     r9, &OP2                    ; reduce
-    mov     &RESLO, r6                  ; reduce
-    mov     r8, &OP2                    ; reduce
-    mov     r6, &MACS                   ; reduce
-    mov     #7681, &OP2                 ; reduce
-    mov     &RESHI, 24(r12)             ; reduce: same residue, within +-5025
+    mov     &RESHI, 12(r12)             ; reduce: residue, within +-5025
     mov     @r13+, r7
     mov     @r14+, r6
     mov     r7, &MPYS
@@ -3808,7 +3612,7 @@ rlwe256_msp430_pointwise:
     mov     r8, &OP2                    ; reduce
     mov     r6, &MACS                   ; reduce
     mov     #7681, &OP2                 ; reduce
-    mov     &RESHI, 26(r12)             ; reduce: same residue, within +-5025
+    mov     &RESHI, 14(r12)             ; reduce: residue, within +-5025
     mov     @r13+, r7
     mov     @r14+, r6
     mov     r7, &MPYS
@@ -3827,7 +3631,7 @@ rlwe256_msp430_pointwise:
     mov     r8, &OP2                    ; reduce
     mov     r6, &MACS                   ; reduce
     mov     #7681, &OP2                 ; reduce
-    mov     &RESHI, 28(r12)             ; reduce: same residue, within +-5025
+    mov     &RESHI, 16(r12)             ; reduce: residue, within +-5025
     bis     12(sp), sr                  ; as the caller had it
     mov     @r13+, r7
     dint
@@ -3848,7 +3652,133 @@ rlwe256_msp430_pointwise:
     mov     r8, &OP2                    ; reduce
     mov     r6, &MACS                   ; reduce
     mov     #7681, &OP2                 ; reduce
-    mov     &RESHI, 30(r12)             ; reduce: same residue, within +-5025
+    mov     &RESHI, 18(r12)             ; reduce: residue, within +-5025
+    mov     @r13+, r7
+    mov     @r14+, r6
+    mov     r7, &MPYS
+    mov     r6, &OP2
+    mov     &RESLO, r7
+    mov     &RESHI, r6
+    mov     r7, &MPYS
+    mov     r11, &OP2
+    mov     &RESLO, &MPYS
+    mov     r10, &OP2
+    add     &RESLO, r7
+    addc    &RESHI, r6                  ; sum / 2^16, within +-20224
+    bis     12(sp), sr                  ; as the caller had it
+    nop
+    dint
+    nop
+    mov     r6, &MPYS                   ; reduce
+    mov     r9, &OP2                    ; reduce
+    mov     &RESLO, r6                  ; reduce
+    mov     r8, &OP2                    ; reduce
+    mov     r6, &MACS                   ; reduce
+    mov     #7681, &OP2                 ; reduce
+    mov     &RESHI, 20(r12)             ; reduce: residue, within +-5025
+    mov     @r13+, r7
+    mov     @r14+, r6
+    mov     r7, &MPYS
+    mov     r6, &OP2
+    mov     &RESLO, r7
+    mov     &RESHI, r6
+    mov     r7, &MPYS
+    mov     r11, &OP2
+    mov     &RESLO, &MPYS
+    mov     r10, &OP2
+    add     &RESLO, r7
+    addc    &RESHI, r6                  ; sum / 2^16, within +-20224
+    mov     r6, &MPYS                   ; reduce
+    mov     r9, &OP2                    ; reduce
+    mov     &RESLO, r6                  ; reduce
+    mov     r8, &OP2                    ; reduce
+    mov     r6, &MACS                   ; reduce
+    mov     #7681, &OP2                 ; reduce
+    mov     &RESHI, 22(r12)             ; reduce: residue, within +-5025
+    bis     12(sp), sr                  ; as the caller had it
+    mov     @r13+, r7
+    dint
+    mov     @r14+, r6
+    mov     r7, &MPYS
+    mov     r6, &OP2
+    mov     &RESLO, r7
+    mov     &RESHI, r6
+    mov     r7, &MPYS
+    mov     r11, &OP2
+    mov     &RESLO, &MPYS
+    mov     r10, &OP2
+    add     &RESLO, r7
+    addc    &RESHI, r6                  ; sum / 2^16, within +-20224
+    mov     r6, &MPYS                   ; reduce
+    mov     r9, &OP2                    ; reduce
+    mov     &RESLO, r6                  ; reduce
+    mov     r8, &OP2                    ; reduce
+    mov     r6, &MACS                   ; reduce
+    mov     #7681, &OP2                 ; reduce
+    mov     &RESHI, 24(r12)             ; reduce: residue, within +-5025
+    mov     @r13+, r7
+    mov     @r14+, r6
+    mov     r7, &MPYS
+    mov     r6, &OP2
+    mov     &RESLO, r7
+    mov     &RESHI, r6
+    mov     r7, &MPYS
+    mov     r11, &OP2
+    mov     &RESLO, &MPYS
+    mov     r10, &OP2
+    add     &RESLO, r7
+    addc    &RESHI, r6                  ; sum / 2^16, within +-20224
+    bis     12(sp), sr                  ; as the caller had it
+    nop
+    dint
+    nop
+    mov     r6, &MPYS                   ; reduce
+    mov     r9, &OP2                    ; reduce
+    mov     &RESLO, r6                  ; reduce
+    mov     r8, &OP2                    ; reduce
+    mov     r6, &MACS                   ; reduce
+    mov     #7681, &OP2                 ; reduce
+    mov     &RESHI, 26(r12)             ; reduce: residue, within +-5025
+    mov     @r13+, r7
+    mov     @r14+, r6
+    mov     r7, &MPYS
+    mov     r6, &OP2
+    mov     &RESLO, r7
+    mov     &RESHI, r6
+    mov     r7, &MPYS
+    mov     r11, &OP2
+    mov     &RESLO, &MPYS
+    mov     r10, &OP2
+    add     &RESLO, r7
+    addc    &RESHI, r6                  ; sum / 2^16, within +-20224
+    mov     r6, &MPYS                   ; reduce
+    mov     r9, &OP2                    ; reduce
+    mov     &RESLO, r6                  ; reduce
+    mov     r8, &OP2                    ; reduce
+    mov     r6, &MACS                   ; reduce
+    mov     #7681, &OP2                 ; reduce
+    mov     &RESHI, 28(r12)             ; reduce: residue, within +-5025
+    bis     12(sp), sr                  ; as the caller had it
+    mov     @r13+, r7
+    dint
+    mov     @r14+, r6
+    mov     r7, &MPYS
+    mov     r6, &OP2
+    mov     &RESLO, r7
+    mov     &RESHI, r6
+    mov     r7, &MPYS
+    mov     r11, &OP2
+    mov     &RESLO, &MPYS
+    mov     r10, &OP2
+    add     &RESLO, r7
+    addc    &RESHI, r6                  ; sum / 2^16, within +-20224
+    mov     r6, &MPYS                   ; reduce
+    mov     r9, &OP2                    ; reduce
+    mov     &RESLO, r6                  ; reduce
+    mov     r8, &OP2                    ; reduce
+    mov     r6, &MACS                   ; reduce
+    mov     #7681, &OP2                 ; reduce
+    mov     &RESHI, 30(r12)             ; reduce: residue, within +-5025
     bis     12(sp), sr                  ; as the caller had it
     add     #32, r12
     cmp     r15, r13
@@ -3913,612 +3843,388 @@ rlwe256_msp430_add:
     ; r15 = end of a
 .Lrlwe256_msp430_add_1:                 ; 16 turns
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    add     r10, r11                    ; sum, in [0, 15360]
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    add     r10, r11                    ; sum, in [-19450, 19448]
     mov     r11, 0(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    add     r10, r11                    ; sum, in [0, 15360]
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    add     r10, r11                    ; sum, in [-19450, 19448]
     mov     r11, 2(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    add     r10, r11                    ; sum, in [0, 15360]
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    add     r10, r11                    ; sum, in [-19450, 19448]
     mov     r11, 4(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    add     r10, r11                    ; sum, in [0, 15360]
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    add     r10, r11                    ; sum, in [-19450, 19448]
     mov     r11, 6(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    add     r10, r11                    ; sum, in [0, 15360]
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    add     r10, r11                    ; sum, in [-19450, 19448]
     mov     r11, 8(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    add     r10, r11                    ; sum, in [0, 15360]
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    add     r10, r11                    ; sum, in [-19450, 19448]
     mov     r11, 10(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    add     r10, r11                    ; sum, in [0, 15360]
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    add     r10, r11                    ; sum, in [-19450, 19448]
     mov     r11, 12(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    add     r10, r11                    ; sum, in [0, 15360]
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    add     r10, r11                    ; sum, in [-19450, 19448]
     mov     r11, 14(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    add     r10, r11                    ; sum, in [0, 15360]
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    add     r10, r11                    ; sum, in [-19450, 19448]
     mov     r11, 16(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    add     r10, r11                    ; sum, in [0, 15360]
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    add     r10, r11                    ; sum, in [-19450, 19448]
     mov     r11, 18(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    add     r10, r11                    ; sum, in [0, 15360]
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    add     r10, r11                    ; sum, in [-19450, 19448]
     mov     r11, 20(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    add     r10, r11                    ; sum, in [0, 15360]
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    add     r10, r11                    ; sum, in [-19450, 19448]
     mov     r11, 22(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    add     r10, r11                    ; sum, in [0, 15360]
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    add     r10, r11                    ; sum, in [-19450, 19448]
     mov     r11, 24(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    add     r10, r11                    ; sum, in [0, 15360]
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    add     r10, r11                    ; sum, in [-19450, 19448]
     mov     r11, 26(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    add     r10, r11                    ; sum, in [0, 15360]
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    add     r10, r11                    ; sum, in [-19450, 19448]
     mov     r11, 28(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    add     r10, r11                    ; sum, in [0, 15360]
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    add     r10, r11                    ; sum, in [-19450, 19448]
     mov     r11, 30(r12)
     add     #32, r12
     cmp     r15, r13
@@ -4569,612 +4275,388 @@ rlwe256_msp430_sub:
     ; r15 = end of a
 .Lrlwe256_msp430_sub_1:                 ; 16 turns
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    sub     r10, r11                    ; difference, within +-7680
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    sub     r10, r11                    ; difference, within +-19449
     mov     r11, 0(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    sub     r10, r11                    ; difference, within +-7680
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    sub     r10, r11                    ; difference, within +-19449
     mov     r11, 2(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    sub     r10, r11                    ; difference, within +-7680
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    sub     r10, r11                    ; difference, within +-19449
     mov     r11, 4(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    sub     r10, r11                    ; difference, within +-7680
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    sub     r10, r11                    ; difference, within +-19449
     mov     r11, 6(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    sub     r10, r11                    ; difference, within +-7680
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    sub     r10, r11                    ; difference, within +-19449
     mov     r11, 8(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    sub     r10, r11                    ; difference, within +-7680
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    sub     r10, r11                    ; difference, within +-19449
     mov     r11, 10(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    sub     r10, r11                    ; difference, within +-7680
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    sub     r10, r11                    ; difference, within +-19449
     mov     r11, 12(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    sub     r10, r11                    ; difference, within +-7680
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    sub     r10, r11                    ; difference, within +-19449
     mov     r11, 14(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    sub     r10, r11                    ; difference, within +-7680
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    sub     r10, r11                    ; difference, within +-19449
     mov     r11, 16(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    sub     r10, r11                    ; difference, within +-7680
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    sub     r10, r11                    ; difference, within +-19449
     mov     r11, 18(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    sub     r10, r11                    ; difference, within +-7680
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    sub     r10, r11                    ; difference, within +-19449
     mov     r11, 20(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    sub     r10, r11                    ; difference, within +-7680
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    sub     r10, r11                    ; difference, within +-19449
     mov     r11, 22(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    sub     r10, r11                    ; difference, within +-7680
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    sub     r10, r11                    ; difference, within +-19449
     mov     r11, 24(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    sub     r10, r11                    ; difference, within +-7680
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    sub     r10, r11                    ; difference, within +-19449
     mov     r11, 26(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    sub     r10, r11                    ; difference, within +-7680
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    sub     r10, r11                    ; difference, within +-19449
     mov     r11, 28(r12)
     mov     @r13+, r11
-    cmp     #32768, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #30724, r10                 ; reduce
-    sub     r10, r11                    ; reduce
-    add     #38405, r11                 ; reduce
-    sub     #23043, r11                 ; reduce
-    subc    r10, r10                    ; reduce
-    and     #23043, r10                 ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce
-    sub     #7681, r11                  ; reduce
-    subc    r10, r10                    ; reduce
-    and     #7681, r10                  ; reduce
-    add     r10, r11                    ; reduce: same residue, in [0, 7680]
     mov     @r14+, r10
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #15362, r11                 ; reduce
+    cmp     #32768, r11                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce
+    add     #7681, r11                  ; reduce: residue, in [-9725, 9724]
     cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
     and     #30724, r9                  ; reduce
     sub     r9, r10                     ; reduce
-    add     #38405, r10                 ; reduce
-    sub     #23043, r10                 ; reduce
+    add     #15362, r10                 ; reduce
+    cmp     #32768, r10                 ; reduce
     subc    r9, r9                      ; reduce
-    and     #23043, r9                  ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce
-    sub     #7681, r10                  ; reduce
-    subc    r9, r9                      ; reduce
-    and     #7681, r9                   ; reduce
-    add     r9, r10                     ; reduce: same residue, in [0, 7680]
-    sub     r10, r11                    ; difference, within +-7680
+    and     #15362, r9                  ; reduce
+    sub     r9, r10                     ; reduce
+    add     #7681, r10                  ; reduce: residue, in [-9725, 9724]
+    sub     r10, r11                    ; difference, within +-19449
     mov     r11, 30(r12)
     add     #32, r12
     cmp     r15, r13
@@ -5668,12 +5150,15 @@ rlwe256_msp430_ntt_twiddles_3:
 rlwe256_msp430_invntt_twiddles_2:
     .short 0x70c1, 0xf13f, 0xec92, 0xf76e  ; quotient(psi^384), montgomery16(psi^384), quotient(psi^480), montgomery16(psi^480)
     .short 0x5186, 0xfa7a, 0x4f5b, 0x06a5  ; quotient(psi^496), montgomery16(psi^496), quotient(psi^368), montgomery16(psi^368)
-    .short 0x4029, 0xf1d7, 0x3998, 0xf668  ; quotient(psi^448), montgomery16(psi^448), quotient(psi^352), montgomery16(psi^352)
-    .short 0xe3b4, 0x044c, 0x5841, 0x09bf  ; quotient(psi^416), montgomery16(psi^416), quotient(psi^464), montgomery16(psi^464)
-    .short 0x4742, 0xfcbe, 0xd792, 0x0c6e  ; quotient(psi^336), montgomery16(psi^336), quotient(psi^320), montgomery16(psi^320)
+    .short 0x4029, 0xf1d7, 0xec92, 0xf76e  ; quotient(psi^448), montgomery16(psi^448), quotient(psi^480), montgomery16(psi^480)
+    .short 0x3998, 0xf668, 0xe3b4, 0x044c  ; quotient(psi^352), montgomery16(psi^352), quotient(psi^416), montgomery16(psi^416)
+    .short 0x5841, 0x09bf, 0x4742, 0xfcbe  ; quotient(psi^464), montgomery16(psi^464), quotient(psi^336), montgomery16(psi^336)
+    .short 0x70c1, 0xf13f, 0x4029, 0xf1d7  ; quotient(psi^384), montgomery16(psi^384), quotient(psi^448), montgomery16(psi^448)
+    .short 0xd792, 0x0c6e, 0x3998, 0xf668  ; quotient(psi^320), montgomery16(psi^320), quotient(psi^352), montgomery16(psi^352)
     .short 0x033c, 0xf4c4, 0xb8f1, 0x090f  ; quotient(psi^432), montgomery16(psi^432), quotient(psi^304), montgomery16(psi^304)
-    .short 0x1190, 0x0e70, 0xa336, 0x08ca  ; quotient(psi^288), montgomery16(psi^288), quotient(psi^400), montgomery16(psi^400)
-    .short 0xd279, 0xff87  ; quotient(psi^272), montgomery16(psi^272)
+    .short 0xd792, 0x0c6e, 0xe3b4, 0x044c  ; quotient(psi^320), montgomery16(psi^320), quotient(psi^416), montgomery16(psi^416)
+    .short 0x1190, 0x0e70, 0x1190, 0x0e70  ; quotient(psi^288), montgomery16(psi^288), quotient(psi^288), montgomery16(psi^288)
+    .short 0xa336, 0x08ca, 0xd279, 0xff87  ; quotient(psi^400), montgomery16(psi^400), quotient(psi^272), montgomery16(psi^272)
     .size   rlwe256_msp430_invntt_twiddles_2, . - rlwe256_msp430_invntt_twiddles_2
 
 /* twiddles, in order of use */

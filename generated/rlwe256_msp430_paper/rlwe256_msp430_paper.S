@@ -237,9 +237,8 @@ rlwe256_msp430_paper_ntt:
 
     ; Pass 3: layers 2; swams2 products; outputs in [1, 30722]
     sub     #384, r12
-    mov     r12, r14                    ; a
-    add     #512, r14
-    mov     r14, r10                    ; end of a
+    mov     r12, r10                    ; a
+    add     #512, r10
     mov     r12, r15                    ; a
     mov     #rlwe256_msp430_paper_ntt_twiddles_3, r12 ; twiddles
     ; r15 = a   r12 = twiddles   r10 = end of a
@@ -369,9 +368,8 @@ rlwe256_msp430_paper_ntt:
     ; Pass 4: layers 3; swams2 products; outputs in [1, 30722]
     mov     #rlwe256_msp430_paper_ntt_twiddles_4, r12 ; twiddles
     sub     #512, r15
-    mov     r15, r13                    ; a
-    add     #512, r13
-    mov     r13, r10                    ; end of a
+    mov     r15, r10                    ; a
+    add     #512, r10
     ; r15 = a   r12 = twiddles   r10 = end of a
 .Lrlwe256_msp430_paper_ntt_7:           ; 4 turns
     mov     @r12+, r13                  ; twiddle
@@ -499,9 +497,8 @@ rlwe256_msp430_paper_ntt:
     ; Pass 5: layers 4; swams2 products; outputs in [1, 30722]
     mov     #rlwe256_msp430_paper_ntt_twiddles_5, r12 ; twiddles
     sub     #512, r15
-    mov     r15, r13                    ; a
-    add     #512, r13
-    mov     r13, r10                    ; end of a
+    mov     r15, r10                    ; a
+    add     #512, r10
     ; r15 = a   r12 = twiddles   r10 = end of a
 .Lrlwe256_msp430_paper_ntt_10:          ; 8 turns
     mov     @r12+, r13                  ; twiddle
@@ -629,9 +626,8 @@ rlwe256_msp430_paper_ntt:
     ; Pass 6: layers 5; swams2 products; outputs in [1, 30722]
     mov     #rlwe256_msp430_paper_ntt_twiddles_6, r12 ; twiddles
     sub     #512, r15
-    mov     r15, r13                    ; a
-    add     #512, r13
-    mov     r13, r10                    ; end of a
+    mov     r15, r10                    ; a
+    add     #512, r10
     ; r15 = a   r12 = twiddles   r10 = end of a
 .Lrlwe256_msp430_paper_ntt_13:          ; 16 turns
     mov     @r12+, r13                  ; twiddle
@@ -759,9 +755,8 @@ rlwe256_msp430_paper_ntt:
     ; Pass 7: layers 6; swams2 products; outputs in [1, 30722]
     mov     #rlwe256_msp430_paper_ntt_twiddles_7, r12 ; twiddles
     sub     #512, r15
-    mov     r15, r13                    ; a
-    add     #512, r13
-    mov     r13, r10                    ; end of a
+    mov     r15, r10                    ; a
+    add     #512, r10
     ; r15 = a   r12 = twiddles   r10 = end of a
 .Lrlwe256_msp430_paper_ntt_16:          ; 32 turns
     mov     @r12+, r13                  ; twiddle
@@ -1057,10 +1052,9 @@ rlwe256_msp430_paper_ntt:
 
     ; Pass 10: bit reversal
     sub     #122, r15
-    mov     r15, r12                    ; a
-    add     #512, r12
+    mov     r15, r14                    ; a
+    add     #512, r14
     mov     r15, r13                    ; a
-    mov     r12, r14                    ; end of a
     ; r13 = a   r14 = end of a
 .Lrlwe256_msp430_paper_ntt_21:          ; 4 turns
     mov     r13, r12                    ; a
@@ -1296,9 +1290,8 @@ rlwe256_msp430_paper_invntt:
     cmp     r14, r12
     jne     .Lrlwe256_msp430_paper_invntt_4
     add     #64, r12
-    mov     r12, r14                    ; a
-    add     #256, r14
-    mov     r14, r10                    ; end of a
+    mov     r12, r10                    ; a
+    add     #256, r10
     mov     r12, r15                    ; a
     mov     r13, r12                    ; twiddles
     ; r15 = a   r12 = twiddles   r10 = end of a
@@ -1664,9 +1657,8 @@ rlwe256_msp430_paper_invntt:
     cmp     r11, r15
     jne     .Lrlwe256_msp430_paper_invntt_11
     add     #32, r15
-    mov     r15, r13                    ; a
-    add     #256, r13
-    mov     r13, r10                    ; end of a
+    mov     r15, r10                    ; a
+    add     #256, r10
     ; r15 = a   r12 = twiddles   r10 = end of a
 .Lrlwe256_msp430_paper_invntt_12:       ; 2 turns
     mov     @r12+, r13                  ; twiddle
@@ -2031,9 +2023,8 @@ rlwe256_msp430_paper_invntt:
     cmp     r14, r15
     jne     .Lrlwe256_msp430_paper_invntt_18
     add     #16, r15
-    mov     r15, r13                    ; a
-    add     #384, r13
-    mov     r13, r10                    ; end of a
+    mov     r15, r10                    ; a
+    add     #384, r10
     ; r15 = a   r12 = twiddles   r10 = end of a
 .Lrlwe256_msp430_paper_invntt_19:       ; 6 turns
     mov     @r12+, r13                  ; twiddle
@@ -2398,9 +2389,8 @@ rlwe256_msp430_paper_invntt:
     cmp     r14, r15
     jne     .Lrlwe256_msp430_paper_invntt_25
     add     #8, r15
-    mov     r15, r13                    ; a
-    add     #448, r13
-    mov     r13, r10                    ; end of a
+    mov     r15, r10                    ; a
+    add     #448, r10
     ; r15 = a   r12 = twiddles   r10 = end of a
 .Lrlwe256_msp430_paper_invntt_26:       ; 14 turns
     mov     @r12+, r13                  ; twiddle
@@ -2765,9 +2755,8 @@ rlwe256_msp430_paper_invntt:
     cmp     r14, r15
     jne     .Lrlwe256_msp430_paper_invntt_32
     add     #4, r15
-    mov     r15, r13                    ; a
-    add     #480, r13
-    mov     r13, r10                    ; end of a
+    mov     r15, r10                    ; a
+    add     #480, r10
     ; r15 = a   r12 = twiddles   r10 = end of a
 .Lrlwe256_msp430_paper_invntt_33:       ; 30 turns
     mov     @r12+, r13                  ; twiddle
@@ -3674,10 +3663,9 @@ rlwe256_msp430_paper_invntt:
 
     ; Pass 10: bit reversal
     sub     #122, r15
-    mov     r15, r12                    ; a
-    add     #512, r12
+    mov     r15, r14                    ; a
+    add     #512, r14
     mov     r15, r13                    ; a
-    mov     r12, r14                    ; end of a
     ; r13 = a   r14 = end of a
 .Lrlwe256_msp430_paper_invntt_38:       ; 4 turns
     mov     r13, r12                    ; a
@@ -3804,8 +3792,8 @@ rlwe256_msp430_paper_pointwise:
     cmp     #32768, r6                  ; reduce
     subc    r7, r7                      ; reduce
     and     #7681, r7                   ; reduce
-    sub     r7, r6                      ; reduce: same residue, in [-7681, -1]
-    add     #7681, r6                   ; biased, in [0, 7680]
+    sub     r7, r6                      ; reduce
+    add     #7681, r6                   ; reduce: residue, in [0, 7680]
     mov     r6, 0(r12)
     mov     @r13+, r7
     mov     @r14+, r6
@@ -3833,8 +3821,8 @@ rlwe256_msp430_paper_pointwise:
     cmp     #32768, r6                  ; reduce
     subc    r7, r7                      ; reduce
     and     #7681, r7                   ; reduce
-    sub     r7, r6                      ; reduce: same residue, in [-7681, -1]
-    add     #7681, r6                   ; biased, in [0, 7680]
+    sub     r7, r6                      ; reduce
+    add     #7681, r6                   ; reduce: residue, in [0, 7680]
     mov     r6, 2(r12)
     mov     @r13+, r7
     mov     @r14+, r6
@@ -3862,8 +3850,8 @@ rlwe256_msp430_paper_pointwise:
     cmp     #32768, r6                  ; reduce
     subc    r7, r7                      ; reduce
     and     #7681, r7                   ; reduce
-    sub     r7, r6                      ; reduce: same residue, in [-7681, -1]
-    add     #7681, r6                   ; biased, in [0, 7680]
+    sub     r7, r6                      ; reduce
+    add     #7681, r6                   ; reduce: residue, in [0, 7680]
     mov     r6, 4(r12)
     mov     @r13+, r7
     mov     @r14+, r6
@@ -3888,8 +3876,8 @@ rlwe256_msp430_paper_pointwise:
     cmp     #32768, r6                  ; reduce
     subc    r7, r7                      ; reduce
     and     #7681, r7                   ; reduce
-    sub     r7, r6                      ; reduce: same residue, in [-7681, -1]
-    add     #7681, r6                   ; biased, in [0, 7680]
+    sub     r7, r6                      ; reduce
+    add     #7681, r6                   ; reduce: residue, in [0, 7680]
     mov     r6, 6(r12)
     mov     @r13+, r7
     dint
@@ -3914,8 +3902,8 @@ rlwe256_msp430_paper_pointwise:
     cmp     #32768, r6                  ; reduce
     subc    r7, r7                      ; reduce
     and     #7681, r7                   ; reduce
-    sub     r7, r6                      ; reduce: same residue, in [-7681, -1]
-    add     #7681, r6                   ; biased, in [0, 7680]
+    sub     r7, r6                      ; reduce
+    add     #7681, r6                   ; reduce: residue, in [0, 7680]
     mov     r6, 8(r12)
     mov     @r13+, r7
     mov     @r14+, r6
@@ -3943,8 +3931,8 @@ rlwe256_msp430_paper_pointwise:
     cmp     #32768, r6                  ; reduce
     subc    r7, r7                      ; reduce
     and     #7681, r7                   ; reduce
-    sub     r7, r6                      ; reduce: same residue, in [-7681, -1]
-    add     #7681, r6                   ; biased, in [0, 7680]
+    sub     r7, r6                      ; reduce
+    add     #7681, r6                   ; reduce: residue, in [0, 7680]
     mov     r6, 10(r12)
     mov     @r13+, r7
     mov     @r14+, r6
@@ -3972,8 +3960,8 @@ rlwe256_msp430_paper_pointwise:
     cmp     #32768, r6                  ; reduce
     subc    r7, r7                      ; reduce
     and     #7681, r7                   ; reduce
-    sub     r7, r6                      ; reduce: same residue, in [-7681, -1]
-    add     #7681, r6                   ; biased, in [0, 7680]
+    sub     r7, r6                      ; reduce
+    add     #7681, r6                   ; reduce: residue, in [0, 7680]
     mov     r6, 12(r12)
     mov     @r13+, r7
     mov     @r14+, r6
@@ -3998,8 +3986,8 @@ rlwe256_msp430_paper_pointwise:
     cmp     #32768, r6                  ; reduce
     subc    r7, r7                      ; reduce
     and     #7681, r7                   ; reduce
-    sub     r7, r6                      ; reduce: same residue, in [-7681, -1]
-    add     #7681, r6                   ; biased, in [0, 7680]
+    sub     r7, r6                      ; reduce
+    add     #7681, r6                   ; reduce: residue, in [0, 7680]
     mov     r6, 14(r12)
     mov     @r13+, r7
     dint
@@ -4024,8 +4012,8 @@ rlwe256_msp430_paper_pointwise:
     cmp     #32768, r6                  ; reduce
     subc    r7, r7                      ; reduce
     and     #7681, r7                   ; reduce
-    sub     r7, r6                      ; reduce: same residue, in [-7681, -1]
-    add     #7681, r6                   ; biased, in [0, 7680]
+    sub     r7, r6                      ; reduce
+    add     #7681, r6                   ; reduce: residue, in [0, 7680]
     mov     r6, 16(r12)
     mov     @r13+, r7
     mov     @r14+, r6
@@ -4053,8 +4041,8 @@ rlwe256_msp430_paper_pointwise:
     cmp     #32768, r6                  ; reduce
     subc    r7, r7                      ; reduce
     and     #7681, r7                   ; reduce
-    sub     r7, r6                      ; reduce: same residue, in [-7681, -1]
-    add     #7681, r6                   ; biased, in [0, 7680]
+    sub     r7, r6                      ; reduce
+    add     #7681, r6                   ; reduce: residue, in [0, 7680]
     mov     r6, 18(r12)
     mov     @r13+, r7
     mov     @r14+, r6
@@ -4082,8 +4070,8 @@ rlwe256_msp430_paper_pointwise:
     cmp     #32768, r6                  ; reduce
     subc    r7, r7                      ; reduce
     and     #7681, r7                   ; reduce
-    sub     r7, r6                      ; reduce: same residue, in [-7681, -1]
-    add     #7681, r6                   ; biased, in [0, 7680]
+    sub     r7, r6                      ; reduce
+    add     #7681, r6                   ; reduce: residue, in [0, 7680]
     mov     r6, 20(r12)
     mov     @r13+, r7
     mov     @r14+, r6
@@ -4108,8 +4096,8 @@ rlwe256_msp430_paper_pointwise:
     cmp     #32768, r6                  ; reduce
     subc    r7, r7                      ; reduce
     and     #7681, r7                   ; reduce
-    sub     r7, r6                      ; reduce: same residue, in [-7681, -1]
-    add     #7681, r6                   ; biased, in [0, 7680]
+    sub     r7, r6                      ; reduce
+    add     #7681, r6                   ; reduce: residue, in [0, 7680]
     mov     r6, 22(r12)
     mov     @r13+, r7
     dint
@@ -4134,8 +4122,8 @@ rlwe256_msp430_paper_pointwise:
     cmp     #32768, r6                  ; reduce
     subc    r7, r7                      ; reduce
     and     #7681, r7                   ; reduce
-    sub     r7, r6                      ; reduce: same residue, in [-7681, -1]
-    add     #7681, r6                   ; biased, in [0, 7680]
+    sub     r7, r6                      ; reduce
+    add     #7681, r6                   ; reduce: residue, in [0, 7680]
     mov     r6, 24(r12)
     mov     @r13+, r7
     mov     @r14+, r6
@@ -4163,8 +4151,8 @@ rlwe256_msp430_paper_pointwise:
     cmp     #32768, r6                  ; reduce
     subc    r7, r7                      ; reduce
     and     #7681, r7                   ; reduce
-    sub     r7, r6                      ; reduce: same residue, in [-7681, -1]
-    add     #7681, r6                   ; biased, in [0, 7680]
+    sub     r7, r6                      ; reduce
+    add     #7681, r6                   ; reduce: residue, in [0, 7680]
     mov     r6, 26(r12)
     mov     @r13+, r7
     mov     @r14+, r6
@@ -4192,8 +4180,8 @@ rlwe256_msp430_paper_pointwise:
     cmp     #32768, r6                  ; reduce
     subc    r7, r7                      ; reduce
     and     #7681, r7                   ; reduce
-    sub     r7, r6                      ; reduce: same residue, in [-7681, -1]
-    add     #7681, r6                   ; biased, in [0, 7680]
+    sub     r7, r6                      ; reduce
+    add     #7681, r6                   ; reduce: residue, in [0, 7680]
     mov     r6, 28(r12)
     mov     @r13+, r7
     mov     @r14+, r6
@@ -4218,8 +4206,8 @@ rlwe256_msp430_paper_pointwise:
     cmp     #32768, r6                  ; reduce
     subc    r7, r7                      ; reduce
     and     #7681, r7                   ; reduce
-    sub     r7, r6                      ; reduce: same residue, in [-7681, -1]
-    add     #7681, r6                   ; biased, in [0, 7680]
+    sub     r7, r6                      ; reduce
+    add     #7681, r6                   ; reduce: residue, in [0, 7680]
     mov     r6, 30(r12)
     add     #32, r12
     cmp     r15, r13

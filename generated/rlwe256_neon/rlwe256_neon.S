@@ -205,59 +205,59 @@ rlwe256_neon_ntt:
     vld1.16 {d4[], d5[]}, [r1]!         @ twiddles
     vmls.i16 q12, q1, q10               @ products, within +-6609
     vmls.i16 q13, q0, q10               @ products, within +-6609
-    vqrdmulh.s16 q0, q8, q2
+    vld1.16 {d0[], d1[]}, [r1]!         @ twiddles
     vld1.16 {d2[], d3[]}, [r1]!         @ twiddles
     vadd.i16 q9, q14, q12               @ sum, within +-30240
     vsub.i16 q14, q14, q12              @ difference, within +-30240
     vadd.i16 q12, q4, q13               @ sum, in [-17132, 17131]
     vsub.i16 q4, q4, q13                @ difference, in [-17132, 17131]
-    vmul.i16 q8, q8, q1
-    vqrdmulh.s16 q2, q3, q2
-    vmul.i16 q3, q3, q1
-    vmls.i16 q8, q0, q10                @ products, within +-6609
+    vqrdmulh.s16 q2, q9, q2
+    vmul.i16 q9, q9, q0
+    vqrdmulh.s16 q1, q14, q1
     vld1.16 {d0[], d1[]}, [r1]!         @ twiddles
-    vmls.i16 q3, q2, q10                @ products, within +-6609
-    vqrdmulh.s16 q0, q9, q0
-    vadd.i16 q1, q11, q8                @ sum, within +-30240
-    vsub.i16 q11, q11, q8               @ difference, within +-30240
+    vmls.i16 q9, q2, q10                @ products, within +-7384
+    vmul.i16 q14, q14, q0
+    vld1.16 {d0[], d1[]}, [r1]!         @ twiddles
     vld1.16 {d4[], d5[]}, [r1]!         @ twiddles
-    vadd.i16 q8, q15, q3                @ sum, in [-17132, 17131]
-    vsub.i16 q15, q15, q3               @ difference, in [-17132, 17131]
-    vmul.i16 q9, q9, q2
-    vmls.i16 q9, q0, q10                @ products, within +-7384
-    vadd.i16 q0, q12, q9                @ sum, in [-24516, 24515]
+    vadd.i16 q13, q12, q9               @ sum, in [-24516, 24515]
     vsub.i16 q12, q12, q9               @ difference, in [-24516, 24515]
-    vstr    d0, [r0, #0]
-    vstr    d1, [r0, #0 + 8]
+    vmls.i16 q14, q1, q10               @ products, within +-7384
+    vstr    d26, [r0, #0]
+    vstr    d27, [r0, #0 + 8]
     vstr    d24, [r0, #16]
     vstr    d25, [r0, #16 + 8]
-    vld1.16 {d0[], d1[]}, [r1]!         @ twiddles
-    vld1.16 {d4[], d5[]}, [r1]!         @ twiddles
-    vqrdmulh.s16 q0, q14, q0
-    vmul.i16 q14, q14, q2
-    vld1.16 {d4[], d5[]}, [r1]!         @ twiddles
-    vld1.16 {d6[], d7[]}, [r1]!         @ twiddles
-    vmls.i16 q14, q0, q10               @ products, within +-7384
-    vqrdmulh.s16 q2, q1, q2
-    vmul.i16 q1, q1, q3
-    vld1.16 {d0[], d1[]}, [r1]!         @ twiddles
-    vadd.i16 q3, q4, q14                @ sum, in [-24516, 24515]
+    vqrdmulh.s16 q1, q8, q0
+    vadd.i16 q9, q4, q14                @ sum, in [-24516, 24515]
     vsub.i16 q4, q4, q14                @ difference, in [-24516, 24515]
-    vmls.i16 q1, q2, q10                @ products, within +-7384
-    vstr    d6, [r0, #32]
-    vstr    d7, [r0, #32 + 8]
+    vmul.i16 q8, q8, q2
+    vstr    d18, [r0, #32]
+    vstr    d19, [r0, #32 + 8]
     vstr    d8, [r0, #48]
     vstr    d9, [r0, #48 + 8]
-    vqrdmulh.s16 q0, q11, q0
-    vadd.i16 q2, q8, q1                 @ sum, in [-24516, 24515]
-    vsub.i16 q8, q8, q1                 @ difference, in [-24516, 24515]
+    vmls.i16 q8, q1, q10                @ products, within +-6609
+    vqrdmulh.s16 q0, q3, q0
+    vmul.i16 q3, q3, q2
     vld1.16 {d2[], d3[]}, [r1]!         @ twiddles
-    vstr    d4, [r0, #64]
-    vstr    d5, [r0, #64 + 8]
-    vstr    d16, [r0, #80]
-    vstr    d17, [r0, #80 + 8]
-    vmul.i16 q11, q11, q1
-    vmls.i16 q11, q0, q10               @ products, within +-7384
+    vadd.i16 q2, q11, q8                @ sum, within +-30240
+    vsub.i16 q11, q11, q8               @ difference, within +-30240
+    vmls.i16 q3, q0, q10                @ products, within +-6609
+    vqrdmulh.s16 q1, q2, q1
+    vld1.16 {d0[], d1[]}, [r1]!         @ twiddles
+    vld1.16 {d16[], d17[]}, [r1]!       @ twiddles
+    vadd.i16 q9, q15, q3                @ sum, in [-17132, 17131]
+    vsub.i16 q15, q15, q3               @ difference, in [-17132, 17131]
+    vmul.i16 q2, q2, q0
+    vqrdmulh.s16 q8, q11, q8
+    vld1.16 {d0[], d1[]}, [r1]!         @ twiddles
+    vmls.i16 q2, q1, q10                @ products, within +-7384
+    vmul.i16 q11, q11, q0
+    vadd.i16 q0, q9, q2                 @ sum, in [-24516, 24515]
+    vsub.i16 q9, q9, q2                 @ difference, in [-24516, 24515]
+    vmls.i16 q11, q8, q10               @ products, within +-7384
+    vstr    d0, [r0, #64]
+    vstr    d1, [r0, #64 + 8]
+    vstr    d18, [r0, #80]
+    vstr    d19, [r0, #80 + 8]
     vadd.i16 q0, q15, q11               @ sum, in [-24516, 24515]
     vsub.i16 q15, q15, q11              @ difference, in [-24516, 24515]
     vstr    d0, [r0, #96]
@@ -339,73 +339,73 @@ rlwe256_neon_ntt:
     vmls.i16 q4, q13, q10               @ products, within +-7500
     vld1.16 {d2, d3}, [r1]!             @ twiddles
     vmls.i16 q14, q3, q10               @ products, within +-7500
-    vqrdmulh.s16 q3, q11, q1
+    vld1.16 {d6, d7}, [r1]!             @ twiddles
     vadd.i16 q9, q12, q4                @ sum, in [-19331, 19330]
     vsub.i16 q12, q12, q4               @ difference, in [-19331, 19330]
     vld1.16 {d26, d27}, [r1]!           @ twiddles
     vadd.i16 q4, q15, q14               @ sum, in [-19331, 19330]
     vsub.i16 q15, q15, q14              @ difference, in [-19331, 19330]
-    vmul.i16 q11, q11, q13
-    vqrdmulh.s16 q1, q2, q1
-    vmul.i16 q2, q2, q13
-    vmls.i16 q11, q3, q10               @ products, within +-7500
+    vqrdmulh.s16 q1, q9, q1
+    vmul.i16 q9, q9, q3
+    vqrdmulh.s16 q13, q12, q13
     vld1.16 {d6, d7}, [r1]!             @ twiddles
-    vmls.i16 q2, q1, q10                @ products, within +-7500
-    vqrdmulh.s16 q3, q9, q3
-    vadd.i16 q1, q8, q11                @ sum, in [-19331, 19330]
-    vsub.i16 q8, q8, q11                @ difference, in [-19331, 19330]
-    vld1.16 {d22, d23}, [r1]!           @ twiddles
-    vadd.i16 q13, q0, q2                @ sum, in [-19331, 19330]
-    vsub.i16 q0, q0, q2                 @ difference, in [-19331, 19330]
-    vmul.i16 q9, q9, q11
-    vld1.16 {d4, d5}, [r1]!             @ twiddles
-    vld1.16 {d22, d23}, [r1]!           @ twiddles
-    vmls.i16 q9, q3, q10                @ products, within +-6105
-    vqrdmulh.s16 q2, q12, q2
-    vmul.i16 q12, q12, q11
+    vmls.i16 q9, q1, q10                @ products, within +-6105
+    vmul.i16 q12, q12, q3
+    vld1.16 {d2, d3}, [r1]!             @ twiddles
     vld1.16 {d6, d7}, [r1]!             @ twiddles
-    vadd.i16 q11, q4, q9                @ sum, in [-25436, 25435]
+    vadd.i16 q14, q4, q9                @ sum, in [-25436, 25435]
     vsub.i16 q4, q4, q9                 @ difference, in [-25436, 25435]
-    vmls.i16 q12, q2, q10               @ products, within +-6105
-    vqrdmulh.s16 q3, q1, q3
-    vld1.16 {d4, d5}, [r1]!             @ twiddles
-    vld1.16 {d18, d19}, [r1]!           @ twiddles
-    vadd.i16 q14, q15, q12              @ sum, in [-25436, 25435]
+    vmls.i16 q12, q13, q10              @ products, within +-6105
+    vqrdmulh.s16 q9, q11, q1
+    vmul.i16 q11, q11, q3
+    vqrdmulh.s16 q1, q2, q1
+    vadd.i16 q13, q15, q12              @ sum, in [-25436, 25435]
     vsub.i16 q15, q15, q12              @ difference, in [-25436, 25435]
-    vmul.i16 q1, q1, q2
-    vqrdmulh.s16 q9, q8, q9
+    vmls.i16 q11, q9, q10               @ products, within +-7500
+    vmul.i16 q2, q2, q3
+    vld1.16 {d6, d7}, [r1]!             @ twiddles
+    vld1.16 {d18, d19}, [r1]!           @ twiddles
+    vadd.i16 q12, q8, q11               @ sum, in [-19331, 19330]
+    vsub.i16 q8, q8, q11                @ difference, in [-19331, 19330]
+    vmls.i16 q2, q1, q10                @ products, within +-7500
+    vqrdmulh.s16 q3, q12, q3
+    vmul.i16 q12, q12, q9
+    vld1.16 {d2, d3}, [r1]!             @ twiddles
+    vadd.i16 q9, q0, q2                 @ sum, in [-19331, 19330]
+    vsub.i16 q0, q0, q2                 @ difference, in [-19331, 19330]
+    vmls.i16 q12, q3, q10               @ products, within +-6105
+    vqrdmulh.s16 q1, q8, q1
     vld1.16 {d4, d5}, [r1]!             @ twiddles
-    vmls.i16 q1, q3, q10                @ products, within +-6105
+    vtrn.16 q14, q4                     @ transpose
+    vadd.i16 q3, q9, q12                @ sum, in [-25436, 25435]
+    vsub.i16 q9, q9, q12                @ difference, in [-25436, 25435]
     vmul.i16 q8, q8, q2
-    vtrn.16 q11, q4                     @ transpose
-    vtrn.16 q14, q15                    @ transpose
-    vadd.i16 q2, q13, q1                @ sum, in [-25436, 25435]
-    vsub.i16 q13, q13, q1               @ difference, in [-25436, 25435]
-    vmls.i16 q8, q9, q10                @ products, within +-6105
-    vtrn.32 q11, q14                    @ transpose
-    vtrn.16 q2, q13                     @ transpose
+    vtrn.16 q13, q15                    @ transpose
+    vtrn.16 q3, q9                      @ transpose
+    vmls.i16 q8, q1, q10                @ products, within +-6105
+    vtrn.32 q14, q13                    @ transpose
     vtrn.32 q4, q15                     @ transpose
     vadd.i16 q1, q0, q8                 @ sum, in [-25436, 25435]
     vsub.i16 q0, q0, q8                 @ difference, in [-25436, 25435]
     vtrn.16 q1, q0                      @ transpose
-    vtrn.32 q2, q1                      @ transpose
-    vtrn.32 q13, q0                     @ transpose
-    vswp    d23, d4                     @ transpose
-    vswp    d29, d2                     @ transpose
-    vstr    d22, [r0, #0]
-    vstr    d23, [r0, #0 + 8]
-    vstr    d4, [r0, #64]
-    vstr    d5, [r0, #64 + 8]
-    vstr    d28, [r0, #32]
-    vstr    d29, [r0, #32 + 8]
+    vtrn.32 q3, q1                      @ transpose
+    vtrn.32 q9, q0                      @ transpose
+    vswp    d29, d6                     @ transpose
+    vswp    d27, d2                     @ transpose
+    vstr    d28, [r0, #0]
+    vstr    d29, [r0, #0 + 8]
+    vstr    d6, [r0, #64]
+    vstr    d7, [r0, #64 + 8]
+    vstr    d26, [r0, #32]
+    vstr    d27, [r0, #32 + 8]
     vstr    d2, [r0, #96]
     vstr    d3, [r0, #96 + 8]
-    vswp    d9, d26                     @ transpose
+    vswp    d9, d18                     @ transpose
     vswp    d31, d0                     @ transpose
     vstr    d8, [r0, #16]
     vstr    d9, [r0, #16 + 8]
-    vstr    d26, [r0, #80]
-    vstr    d27, [r0, #80 + 8]
+    vstr    d18, [r0, #80]
+    vstr    d19, [r0, #80 + 8]
     vstr    d30, [r0, #48]
     vstr    d31, [r0, #48 + 8]
     vstr    d0, [r0, #112]
@@ -449,8 +449,8 @@ rlwe256_neon_invntt:
     .cfi_offset d13, -24
     .cfi_offset d14, -16
     .cfi_offset d15, -8
-    subw    sp, sp, #176
-    .cfi_def_cfa_offset 240
+    sub     sp, sp, #180
+    .cfi_def_cfa_offset 244
 
     @ Pass 1: layers 0-1; barrett products in 8 lanes; outputs in [-26618, 26617]
     movw    r1, #:lower16:rlwe256_neon_invntt_twiddles_1 @ twiddles
@@ -579,165 +579,164 @@ rlwe256_neon_invntt:
     vld1.16 {d12, d13}, [r1]!           @ twiddles
     sub.w   r0, r0, #512
     add.w   r1, r0, #512
-    vstr    d20, [sp, #0]               @ twiddles
-    vstr    d21, [sp, #0 + 8]
-    vstr    d22, [sp, #16]              @ twiddles
-    vstr    d23, [sp, #16 + 8]
-    vstr    d24, [sp, #32]              @ twiddles
-    vstr    d25, [sp, #32 + 8]
-    vstr    d26, [sp, #48]              @ twiddles
-    vstr    d27, [sp, #48 + 8]
-    vstr    d28, [sp, #64]              @ twiddles
-    vstr    d29, [sp, #64 + 8]
-    vstr    d30, [sp, #80]              @ twiddles
-    vstr    d31, [sp, #80 + 8]
-    vstr    d8, [sp, #96]               @ twiddles
-    vstr    d9, [sp, #96 + 8]
-    vstr    d10, [sp, #112]             @ twiddles
-    vstr    d11, [sp, #112 + 8]
-    vstr    d12, [sp, #128]             @ twiddles
-    vstr    d13, [sp, #128 + 8]
-    str     r1, [sp, #144]              @ end of a
-    @ q2 = modulus lanes (0x1e011e01)   r0 = a   q0 = twiddles
-    @ q1 = twiddles   q3 = twiddles   q8 = twiddles
-    @ q9 = twiddles
+    vstr    d16, [sp, #0]               @ spill twiddles
+    vstr    d17, [sp, #0 + 8]
+    vstr    d26, [sp, #16]              @ spill twiddles
+    vstr    d27, [sp, #16 + 8]
+    vstr    d28, [sp, #32]              @ spill twiddles
+    vstr    d29, [sp, #32 + 8]
+    vstr    d18, [sp, #48]              @ spill twiddles
+    vstr    d19, [sp, #48 + 8]
+    vstr    d20, [sp, #64]              @ spill twiddles
+    vstr    d21, [sp, #64 + 8]
+    vstr    d22, [sp, #80]              @ spill twiddles
+    vstr    d23, [sp, #80 + 8]
+    vstr    d24, [sp, #96]              @ spill twiddles
+    vstr    d25, [sp, #96 + 8]
+    vstr    d8, [sp, #112]              @ spill twiddles
+    vstr    d9, [sp, #112 + 8]
+    vstr    d30, [sp, #128]             @ spill twiddles
+    vstr    d31, [sp, #128 + 8]
+    vstr    d10, [sp, #144]             @ spill twiddles
+    vstr    d11, [sp, #144 + 8]
+    vstr    d12, [sp, #160]             @ spill twiddles
+    vstr    d13, [sp, #160 + 8]
+    str     r1, [sp, #176]              @ spill end of a
+    @ q2 = modulus lanes (0x1e011e01)   r0 = a   q1 = twiddles
+    @ q0 = twiddles   q3 = twiddles
 .Lrlwe256_neon_invntt_2:                @ 4 turns
-    vldr    d20, [r0, #48]
-    vldr    d21, [r0, #48 + 8]
-    vldr    d22, [r0, #112]
-    vldr    d23, [r0, #112 + 8]
-    vldr    d24, [r0, #32]
-    vldr    d25, [r0, #32 + 8]
+    vldr    d16, [r0, #48]
+    vldr    d17, [r0, #48 + 8]
+    vldr    d18, [r0, #112]
+    vldr    d19, [r0, #112 + 8]
+    vldr    d20, [r0, #32]
+    vldr    d21, [r0, #32 + 8]
+    vswp    d17, d18                    @ transpose
+    vldr    d22, [r0, #96]
+    vldr    d23, [r0, #96 + 8]
+    vqrdmulh.s16 q12, q9, q0
+    vmul.i16 q9, q9, q1
+    vrshr.s16 q13, q8, #13              @ reduce
     vswp    d21, d22                    @ transpose
-    vldr    d26, [r0, #96]
-    vldr    d27, [r0, #96 + 8]
-    vqrdmulh.s16 q14, q11, q0
+    vldr    d28, [r0, #16]
+    vldr    d29, [r0, #16 + 8]
+    vmls.i16 q9, q12, q2                @ products, within +-6959
+    vmls.i16 q8, q13, q2                @ reduce: same residues, in [-5118, 5117]
+    vqrdmulh.s16 q12, q11, q0
+    vrshr.s16 q13, q10, #13             @ reduce
     vmul.i16 q11, q11, q1
-    vrshr.s16 q15, q10, #13             @ reduce
-    vswp    d25, d26                    @ transpose
-    vldr    d8, [r0, #16]
-    vldr    d9, [r0, #16 + 8]
-    vmls.i16 q11, q14, q2               @ products, within +-6959
-    vmls.i16 q10, q15, q2               @ reduce: same residues, in [-5118, 5117]
-    vqrdmulh.s16 q14, q13, q0
-    vmul.i16 q13, q13, q1
-    vrshr.s16 q15, q12, #13             @ reduce
+    vldr    d30, [r0, #80]
+    vldr    d31, [r0, #80 + 8]
+    vmls.i16 q10, q13, q2               @ reduce: same residues, in [-5118, 5117]
+    vswp    d29, d30                    @ transpose
+    vmls.i16 q11, q12, q2               @ products, within +-6959
+    vldr    d24, [r0, #0]
+    vldr    d25, [r0, #0 + 8]
+    vqrdmulh.s16 q13, q15, q0
+    vadd.i16 q4, q8, q9                 @ sum, in [-12077, 12076]
     vadd.i16 q5, q10, q11               @ sum, in [-12077, 12076]
     vsub.i16 q10, q10, q11              @ difference, in [-12077, 12076]
-    vldr    d22, [r0, #80]
-    vldr    d23, [r0, #80 + 8]
-    vmls.i16 q13, q14, q2               @ products, within +-6959
-    vmls.i16 q12, q15, q2               @ reduce: same residues, in [-5118, 5117]
-    vswp    d9, d22                     @ transpose
-    vldr    d28, [r0, #0]
-    vldr    d29, [r0, #0 + 8]
-    vqrdmulh.s16 q15, q11, q0
-    vadd.i16 q6, q12, q13               @ sum, in [-12077, 12076]
-    vsub.i16 q12, q12, q13              @ difference, in [-12077, 12076]
+    vmul.i16 q15, q15, q1
+    vsub.i16 q8, q8, q9                 @ difference, in [-12077, 12076]
+    vrshr.s16 q9, q14, #13              @ reduce
+    vldr    d22, [r0, #64]
+    vldr    d23, [r0, #64 + 8]
+    vqrdmulh.s16 q6, q4, q3
+    vmls.i16 q15, q13, q2               @ products, within +-6959
+    vmls.i16 q14, q9, q2                @ reduce: same residues, in [-5118, 5117]
+    vswp    d25, d22                    @ transpose
+    vldr    d18, [sp, #0]               @ twiddles
+    vldr    d19, [sp, #0 + 8]
+    vmul.i16 q4, q4, q9
+    vqrdmulh.s16 q13, q11, q0
+    vadd.i16 q7, q14, q15               @ sum, in [-12077, 12076]
+    vsub.i16 q14, q14, q15              @ difference, in [-12077, 12076]
     vmul.i16 q11, q11, q1
-    vrshr.s16 q13, q4, #13              @ reduce
-    vldr    d14, [r0, #64]
-    vldr    d15, [r0, #64 + 8]
-    vstr    d24, [sp, #160]             @ spill
-    vstr    d25, [sp, #160 + 8]
-    vqrdmulh.s16 q12, q5, q3
-    vmls.i16 q11, q15, q2               @ products, within +-6959
-    vmls.i16 q4, q13, q2                @ reduce: same residues, in [-5118, 5117]
-    vswp    d29, d14                    @ transpose
-    vmul.i16 q5, q5, q8
-    vqrdmulh.s16 q13, q7, q0
-    vadd.i16 q15, q4, q11               @ sum, in [-12077, 12076]
-    vsub.i16 q4, q4, q11                @ difference, in [-12077, 12076]
-    vmul.i16 q7, q7, q1
-    vrshr.s16 q11, q14, #13             @ reduce
-    vmls.i16 q5, q12, q2                @ products, within +-5255
-    vqrdmulh.s16 q12, q15, q3
-    vmls.i16 q7, q13, q2                @ products, within +-6959
-    vmls.i16 q14, q11, q2               @ reduce: same residues, in [-5118, 5117]
-    vadd.i16 q11, q6, q5                @ sum, in [-17332, 17331]
-    vsub.i16 q6, q6, q5                 @ difference, in [-17332, 17331]
-    vmul.i16 q15, q15, q8
-    vqrdmulh.s16 q13, q10, q9
-    vadd.i16 q5, q14, q7                @ sum, in [-12077, 12076]
-    vsub.i16 q14, q14, q7               @ difference, in [-12077, 12076]
-    vmls.i16 q15, q12, q2               @ products, within +-5255
-    vldr    d24, [sp, #0]               @ twiddles
-    vldr    d25, [sp, #0 + 8]
-    vmul.i16 q10, q10, q12
-    vqrdmulh.s16 q7, q4, q9
-    vmul.i16 q4, q4, q12
-    vadd.i16 q12, q5, q15               @ sum, in [-17332, 17331]
-    vsub.i16 q5, q5, q15                @ difference, in [-17332, 17331]
-    vmls.i16 q10, q13, q2               @ products, within +-5255
-    vmls.i16 q4, q7, q2                 @ products, within +-5255
-    vldr    d26, [sp, #16]              @ twiddles
-    vldr    d27, [sp, #16 + 8]
-    vqrdmulh.s16 q15, q11, q13
-    vldr    d14, [sp, #32]              @ twiddles
-    vldr    d15, [sp, #32 + 8]
-    vmul.i16 q11, q11, q7
-    vldr    d26, [sp, #160]
-    vldr    d27, [sp, #160 + 8]
-    vadd.i16 q7, q13, q10               @ sum, in [-17332, 17331]
-    vsub.i16 q13, q13, q10              @ difference, in [-17332, 17331]
-    vadd.i16 q10, q14, q4               @ sum, in [-17332, 17331]
-    vsub.i16 q14, q14, q4               @ difference, in [-17332, 17331]
-    vmls.i16 q11, q15, q2               @ products, within +-5871
+    vrshr.s16 q15, q12, #13             @ reduce
+    vmls.i16 q4, q6, q2                 @ products, within +-5255
+    vqrdmulh.s16 q6, q7, q3
+    vmls.i16 q11, q13, q2               @ products, within +-6959
+    vmls.i16 q12, q15, q2               @ reduce: same residues, in [-5118, 5117]
+    vadd.i16 q13, q5, q4                @ sum, in [-17332, 17331]
+    vsub.i16 q5, q5, q4                 @ difference, in [-17332, 17331]
+    vmul.i16 q7, q7, q9
     vldr    d30, [sp, #48]              @ twiddles
     vldr    d31, [sp, #48 + 8]
-    vqrdmulh.s16 q4, q7, q15
-    vldr    d30, [sp, #64]              @ twiddles
-    vldr    d31, [sp, #64 + 8]
-    vmul.i16 q7, q7, q15
-    vldr    d30, [sp, #80]              @ twiddles
-    vldr    d31, [sp, #80 + 8]
-    vstr    d28, [sp, #160]             @ spill
-    vstr    d29, [sp, #160 + 8]
-    vqrdmulh.s16 q14, q6, q15
-    vadd.i16 q15, q12, q11              @ sum, in [-23203, 23202]
-    vsub.i16 q12, q12, q11              @ difference, in [-23203, 23202]
-    vmls.i16 q7, q4, q2                 @ products, within +-5871
-    vldr    d22, [sp, #96]              @ twiddles
-    vldr    d23, [sp, #96 + 8]
-    vmul.i16 q6, q6, q11
-    vldr    d8, [sp, #112]              @ twiddles
-    vldr    d9, [sp, #112 + 8]
-    vqrdmulh.s16 q11, q13, q4
-    vldr    d8, [sp, #128]              @ twiddles
-    vldr    d9, [sp, #128 + 8]
-    vmul.i16 q13, q13, q4
-    vadd.i16 q4, q10, q7                @ sum, in [-23203, 23202]
-    vsub.i16 q10, q10, q7               @ difference, in [-23203, 23202]
-    vmls.i16 q6, q14, q2                @ products, within +-5871
-    vswp    d31, d8                     @ transpose
-    vswp    d25, d20                    @ transpose
-    vstr    d30, [r0, #0]
-    vstr    d31, [r0, #0 + 8]
-    vstr    d8, [r0, #64]
-    vstr    d9, [r0, #64 + 8]
-    vstr    d24, [r0, #32]
-    vstr    d25, [r0, #32 + 8]
-    vstr    d20, [r0, #96]
-    vstr    d21, [r0, #96 + 8]
-    vadd.i16 q10, q5, q6                @ sum, in [-23203, 23202]
-    vsub.i16 q5, q5, q6                 @ difference, in [-23203, 23202]
-    vmls.i16 q13, q11, q2               @ products, within +-5871
-    vldr    d22, [sp, #160]
-    vldr    d23, [sp, #160 + 8]
-    vadd.i16 q12, q11, q13              @ sum, in [-23203, 23202]
-    vsub.i16 q11, q11, q13              @ difference, in [-23203, 23202]
-    vswp    d21, d24                    @ transpose
-    vswp    d11, d22                    @ transpose
-    vstr    d20, [r0, #16]
-    vstr    d21, [r0, #16 + 8]
-    vstr    d24, [r0, #80]
-    vstr    d25, [r0, #80 + 8]
-    vstr    d10, [r0, #48]
-    vstr    d11, [r0, #48 + 8]
+    vqrdmulh.s16 q4, q13, q15
+    vadd.i16 q9, q12, q11               @ sum, in [-12077, 12076]
+    vsub.i16 q12, q12, q11              @ difference, in [-12077, 12076]
+    vmls.i16 q7, q6, q2                 @ products, within +-5255
+    vldr    d22, [sp, #64]              @ twiddles
+    vldr    d23, [sp, #64 + 8]
+    vmul.i16 q13, q13, q11
+    vldr    d12, [sp, #80]              @ twiddles
+    vldr    d13, [sp, #80 + 8]
+    vqrdmulh.s16 q11, q5, q6
+    vldr    d30, [sp, #96]              @ twiddles
+    vldr    d31, [sp, #96 + 8]
+    vmul.i16 q5, q5, q15
+    vadd.i16 q15, q9, q7                @ sum, in [-17332, 17331]
+    vsub.i16 q9, q9, q7                 @ difference, in [-17332, 17331]
+    vmls.i16 q13, q4, q2                @ products, within +-5871
+    vmls.i16 q5, q11, q2                @ products, within +-5871
+    vldr    d22, [sp, #16]              @ twiddles
+    vldr    d23, [sp, #16 + 8]
+    vqrdmulh.s16 q4, q8, q11
+    vldr    d14, [sp, #32]              @ twiddles
+    vldr    d15, [sp, #32 + 8]
+    vmul.i16 q8, q8, q7
+    vadd.i16 q6, q15, q13               @ sum, in [-23203, 23202]
+    vsub.i16 q15, q15, q13              @ difference, in [-23203, 23202]
+    vadd.i16 q13, q9, q5                @ sum, in [-23203, 23202]
+    vsub.i16 q9, q9, q5                 @ difference, in [-23203, 23202]
+    vmls.i16 q8, q4, q2                 @ products, within +-5255
+    vqrdmulh.s16 q4, q14, q11
+    vmul.i16 q14, q14, q7
+    vadd.i16 q5, q10, q8                @ sum, in [-17332, 17331]
+    vsub.i16 q10, q10, q8               @ difference, in [-17332, 17331]
+    vmls.i16 q14, q4, q2                @ products, within +-5255
+    vldr    d16, [sp, #112]             @ twiddles
+    vldr    d17, [sp, #112 + 8]
+    vmul.i16 q4, q5, q8
+    vldr    d16, [sp, #128]             @ twiddles
+    vldr    d17, [sp, #128 + 8]
+    vqrdmulh.s16 q5, q5, q8
+    vldr    d16, [sp, #144]             @ twiddles
+    vldr    d17, [sp, #144 + 8]
+    vqrdmulh.s16 q11, q10, q8
+    vsub.i16 q8, q12, q14               @ difference, in [-17332, 17331]
+    vmls.i16 q4, q5, q2                 @ products, within +-5871
+    vldr    d10, [sp, #160]             @ twiddles
+    vldr    d11, [sp, #160 + 8]
+    vmul.i16 q10, q10, q5
+    vadd.i16 q12, q12, q14              @ sum, in [-17332, 17331]
+    vadd.i16 q14, q12, q4               @ sum, in [-23203, 23202]
+    vsub.i16 q12, q12, q4               @ difference, in [-23203, 23202]
+    vmls.i16 q10, q11, q2               @ products, within +-5871
+    vswp    d13, d28                    @ transpose
+    vswp    d31, d24                    @ transpose
+    vstr    d12, [r0, #0]
+    vstr    d13, [r0, #0 + 8]
+    vstr    d24, [r0, #96]
+    vstr    d25, [r0, #96 + 8]
+    vstr    d28, [r0, #64]
+    vstr    d29, [r0, #64 + 8]
+    vsub.i16 q11, q8, q10               @ difference, in [-23203, 23202]
+    vadd.i16 q8, q8, q10                @ sum, in [-23203, 23202]
+    vstr    d30, [r0, #32]
+    vstr    d31, [r0, #32 + 8]
+    vswp    d27, d16                    @ transpose
+    vswp    d19, d22                    @ transpose
+    vstr    d26, [r0, #16]
+    vstr    d27, [r0, #16 + 8]
+    vstr    d18, [r0, #48]
+    vstr    d19, [r0, #48 + 8]
     vstr    d22, [r0, #112]
     vstr    d23, [r0, #112 + 8]
+    vstr    d16, [r0, #80]
+    vstr    d17, [r0, #80 + 8]
     adds    r0, #128
-    ldr     r1, [sp, #144]              @ end of a
+    ldr     r1, [sp, #176]              @ end of a
     cmp     r0, r1
     bne.w   .Lrlwe256_neon_invntt_2
 
@@ -795,101 +794,101 @@ rlwe256_neon_invntt:
     vld1.16 {d0, d1}, [r1]!             @ twiddles
     vmls.i16 q12, q1, q2                @ products, within +-7328
     vmls.i16 q15, q8, q2                @ products, within +-7328
-    vqrdmulh.s16 q1, q9, q0
+    vld1.16 {d2, d3}, [r1]!             @ twiddles
     vld1.16 {d6, d7}, [r1]!             @ twiddles
     vadd.i16 q8, q14, q12               @ sum, in [-14909, 22589]
     vsub.i16 q14, q14, q12              @ difference, in [-14909, 22589]
     vadd.i16 q12, q4, q15               @ sum, in [-14909, 22589]
     vsub.i16 q4, q4, q15                @ difference, in [-14909, 22589]
-    vmul.i16 q9, q9, q3
-    vqrdmulh.s16 q0, q13, q0
-    vmul.i16 q13, q13, q3
-    vmls.i16 q9, q1, q2                 @ products, within +-7328
-    vld1.16 {d2, d3}, [r1]!             @ twiddles
-    vmls.i16 q13, q0, q2                @ products, within +-7328
-    vqrdmulh.s16 q1, q8, q1
-    vadd.i16 q0, q11, q9                @ sum, in [-14909, 22589]
-    vsub.i16 q11, q11, q9               @ difference, in [-14909, 22589]
-    vld1.16 {d6, d7}, [r1]!             @ twiddles
-    vadd.i16 q9, q10, q13               @ sum, in [-14909, 22589]
-    vsub.i16 q10, q10, q13              @ difference, in [-14909, 22589]
-    vmul.i16 q8, q8, q3
-    vld1.16 {d6, d7}, [r1]!             @ twiddles
-    vld1.16 {d26, d27}, [r1]!           @ twiddles
-    vmls.i16 q8, q1, q2                 @ products, within +-6487
+    vqrdmulh.s16 q0, q8, q0
+    vmul.i16 q8, q8, q1
     vld1.16 {d2, d3}, [r1]!             @ twiddles
     vld1.16 {d30, d31}, [r1]!           @ twiddles
+    vmls.i16 q8, q0, q2                 @ products, within +-6487
+    vld1.16 {d0, d1}, [r1]!             @ twiddles
     vld1.16 {d10, d11}, [r1]!           @ twiddles
     vadd.i16 q6, q12, q8                @ sum, in [-21396, 29076]
     vsub.i16 q12, q12, q8               @ difference, in [-21396, 29076]
-    vqrdmulh.s16 q5, q0, q5
+    vqrdmulh.s16 q5, q14, q5
     vqrdmulh.s16 q3, q6, q3
-    vmul.i16 q6, q6, q13
-    vqrdmulh.s16 q1, q12, q1
-    vmul.i16 q12, q12, q15
+    vmul.i16 q6, q6, q1
+    vqrdmulh.s16 q15, q12, q15
+    vmul.i16 q12, q12, q0
     vmls.i16 q6, q3, q2                 @ products, within +-7247
-    vld1.16 {d6, d7}, [r1]!             @ twiddles
-    vmls.i16 q12, q1, q2                @ products, within +-7247
-    vmul.i16 q0, q0, q3
+    vld1.16 {d0, d1}, [r1]!             @ twiddles
+    vmls.i16 q12, q15, q2               @ products, within +-7247
+    vmul.i16 q14, q14, q0
     vstr    d12, [r0, #-512]
     vstr    d13, [r0, #-512 + 8]
-    vld1.16 {d2, d3}, [r1]!             @ twiddles
+    vld1.16 {d0, d1}, [r1]!             @ twiddles
     vstr    d24, [r0, #-256]
     vstr    d25, [r0, #-256 + 8]
-    vmls.i16 q0, q5, q2                 @ products, within +-6487
+    vmls.i16 q14, q5, q2                @ products, within +-6487
+    vld1.16 {d2, d3}, [r1]!             @ twiddles
     vld1.16 {d6, d7}, [r1]!             @ twiddles
     vld1.16 {d16, d17}, [r1]!           @ twiddles
-    vld1.16 {d24, d25}, [r1]!           @ twiddles
-    vadd.i16 q13, q9, q0                @ sum, in [-21396, 29076]
-    vsub.i16 q9, q9, q0                 @ difference, in [-21396, 29076]
-    vld1.16 {d0, d1}, [r1]!             @ twiddles
-    vqrdmulh.s16 q1, q13, q1
-    vmul.i16 q13, q13, q3
-    vqrdmulh.s16 q8, q9, q8
-    vmul.i16 q9, q9, q12
-    vmls.i16 q13, q1, q2                @ products, within +-7247
-    vqrdmulh.s16 q0, q14, q0
-    vmls.i16 q9, q8, q2                 @ products, within +-7247
-    vld1.16 {d2, d3}, [r1]!             @ twiddles
-    vstr    d26, [r0, #-448]
-    vstr    d27, [r0, #-448 + 8]
-    vmul.i16 q14, q14, q1
-    vstr    d18, [r0, #-192]
-    vstr    d19, [r0, #-192 + 8]
-    vld1.16 {d2, d3}, [r1]!             @ twiddles
-    vmls.i16 q14, q0, q2                @ products, within +-6487
-    vld1.16 {d0, d1}, [r1]!             @ twiddles
-    vld1.16 {d6, d7}, [r1]!             @ twiddles
-    vld1.16 {d16, d17}, [r1]!           @ twiddles
-    vadd.i16 q9, q4, q14                @ sum, in [-21396, 29076]
+    vadd.i16 q12, q4, q14               @ sum, in [-21396, 29076]
     vsub.i16 q4, q4, q14                @ difference, in [-21396, 29076]
-    vqrdmulh.s16 q1, q9, q1
-    vmul.i16 q9, q9, q0
+    vld1.16 {d28, d29}, [r1]!           @ twiddles
+    vqrdmulh.s16 q0, q12, q0
+    vmul.i16 q12, q12, q1
     vqrdmulh.s16 q3, q4, q3
     vmul.i16 q4, q4, q8
-    vmls.i16 q9, q1, q2                 @ products, within +-7247
+    vmls.i16 q12, q0, q2                @ products, within +-7247
+    vqrdmulh.s16 q0, q9, q14
     vmls.i16 q4, q3, q2                 @ products, within +-7247
-    vstr    d18, [r0, #-384]
-    vstr    d19, [r0, #-384 + 8]
+    vld1.16 {d2, d3}, [r1]!             @ twiddles
+    vstr    d24, [r0, #-384]
+    vstr    d25, [r0, #-384 + 8]
+    vmul.i16 q9, q9, q1
     vstr    d8, [r0, #-128]
     vstr    d9, [r0, #-128 + 8]
+    vqrdmulh.s16 q14, q13, q14
+    vmls.i16 q9, q0, q2                 @ products, within +-7328
+    vmul.i16 q13, q13, q1
     vld1.16 {d0, d1}, [r1]!             @ twiddles
     vld1.16 {d2, d3}, [r1]!             @ twiddles
-    vqrdmulh.s16 q0, q11, q0
-    vmul.i16 q11, q11, q1
+    vadd.i16 q3, q11, q9                @ sum, in [-14909, 22589]
+    vsub.i16 q11, q11, q9               @ difference, in [-14909, 22589]
+    vmls.i16 q13, q14, q2               @ products, within +-7328
+    vqrdmulh.s16 q0, q3, q0
+    vmul.i16 q3, q3, q1
+    vld1.16 {d2, d3}, [r1]!             @ twiddles
+    vadd.i16 q8, q10, q13               @ sum, in [-14909, 22589]
+    vsub.i16 q10, q10, q13              @ difference, in [-14909, 22589]
+    vmls.i16 q3, q0, q2                 @ products, within +-6487
+    vld1.16 {d0, d1}, [r1]!             @ twiddles
+    vld1.16 {d18, d19}, [r1]!           @ twiddles
+    vld1.16 {d24, d25}, [r1]!           @ twiddles
+    vadd.i16 q13, q8, q3                @ sum, in [-21396, 29076]
+    vsub.i16 q8, q8, q3                 @ difference, in [-21396, 29076]
+    vld1.16 {d6, d7}, [r1]!             @ twiddles
+    vqrdmulh.s16 q1, q13, q1
+    vmul.i16 q13, q13, q0
+    vqrdmulh.s16 q9, q8, q9
+    vmul.i16 q8, q8, q12
+    vmls.i16 q13, q1, q2                @ products, within +-7247
+    vqrdmulh.s16 q3, q11, q3
+    vmls.i16 q8, q9, q2                 @ products, within +-7247
+    vld1.16 {d0, d1}, [r1]!             @ twiddles
+    vstr    d26, [r0, #-448]
+    vstr    d27, [r0, #-448 + 8]
+    vmul.i16 q11, q11, q0
+    vstr    d16, [r0, #-192]
+    vstr    d17, [r0, #-192 + 8]
+    vld1.16 {d0, d1}, [r1]!             @ twiddles
+    vmls.i16 q11, q3, q2                @ products, within +-6487
     vld1.16 {d2, d3}, [r1]!             @ twiddles
     vld1.16 {d6, d7}, [r1]!             @ twiddles
-    vmls.i16 q11, q0, q2                @ products, within +-6487
-    vld1.16 {d0, d1}, [r1]!             @ twiddles
     vld1.16 {d16, d17}, [r1]!           @ twiddles
     vadd.i16 q9, q10, q11               @ sum, in [-21396, 29076]
     vsub.i16 q10, q10, q11              @ difference, in [-21396, 29076]
-    vqrdmulh.s16 q1, q9, q1
-    vmul.i16 q9, q9, q3
-    vqrdmulh.s16 q0, q10, q0
+    vqrdmulh.s16 q0, q9, q0
+    vmul.i16 q9, q9, q1
+    vqrdmulh.s16 q3, q10, q3
     vmul.i16 q10, q10, q8
-    vmls.i16 q9, q1, q2                 @ products, within +-7247
-    vmls.i16 q10, q0, q2                @ products, within +-7247
+    vmls.i16 q9, q0, q2                 @ products, within +-7247
+    vmls.i16 q10, q3, q2                @ products, within +-7247
     vstr    d18, [r0, #-320]
     vstr    d19, [r0, #-320 + 8]
     vstr    d20, [r0, #-64]
@@ -950,90 +949,90 @@ rlwe256_neon_invntt:
     vld1.16 {d0, d1}, [r1]!             @ twiddles
     vmls.i16 q12, q1, q2                @ products, within +-7328
     vmls.i16 q15, q8, q2                @ products, within +-7328
-    vqrdmulh.s16 q1, q9, q0
+    vld1.16 {d2, d3}, [r1]!             @ twiddles
     vld1.16 {d6, d7}, [r1]!             @ twiddles
     vadd.i16 q8, q14, q12               @ sum, in [-14909, 22589]
     vsub.i16 q14, q14, q12              @ difference, in [-14909, 22589]
     vadd.i16 q12, q4, q15               @ sum, in [-14909, 22589]
     vsub.i16 q4, q4, q15                @ difference, in [-14909, 22589]
-    vmul.i16 q9, q9, q3
-    vqrdmulh.s16 q0, q13, q0
-    vmul.i16 q13, q13, q3
-    vmls.i16 q9, q1, q2                 @ products, within +-7328
-    vld1.16 {d2, d3}, [r1]!             @ twiddles
-    vmls.i16 q13, q0, q2                @ products, within +-7328
-    vqrdmulh.s16 q1, q8, q1
-    vadd.i16 q0, q11, q9                @ sum, in [-14909, 22589]
-    vsub.i16 q11, q11, q9               @ difference, in [-14909, 22589]
-    vld1.16 {d6, d7}, [r1]!             @ twiddles
-    vadd.i16 q9, q10, q13               @ sum, in [-14909, 22589]
-    vsub.i16 q10, q10, q13              @ difference, in [-14909, 22589]
-    vmul.i16 q8, q8, q3
-    vld1.16 {d6, d7}, [r1]!             @ twiddles
-    vld1.16 {d26, d27}, [r1]!           @ twiddles
-    vmls.i16 q8, q1, q2                 @ products, within +-6487
+    vqrdmulh.s16 q0, q8, q0
+    vmul.i16 q8, q8, q1
     vld1.16 {d2, d3}, [r1]!             @ twiddles
     vld1.16 {d30, d31}, [r1]!           @ twiddles
+    vmls.i16 q8, q0, q2                 @ products, within +-6487
+    vld1.16 {d0, d1}, [r1]!             @ twiddles
     vld1.16 {d10, d11}, [r1]!           @ twiddles
     vadd.i16 q6, q12, q8                @ sum, in [-21396, 29076]
     vsub.i16 q12, q12, q8               @ difference, in [-21396, 29076]
-    vqrdmulh.s16 q5, q0, q5
+    vqrdmulh.s16 q5, q14, q5
     vqrdmulh.s16 q3, q6, q3
-    vmul.i16 q6, q6, q13
-    vqrdmulh.s16 q1, q12, q1
-    vmul.i16 q12, q12, q15
+    vmul.i16 q6, q6, q1
+    vqrdmulh.s16 q15, q12, q15
+    vmul.i16 q12, q12, q0
     vmls.i16 q6, q3, q2                 @ products, within +-7247
-    vld1.16 {d6, d7}, [r1]!             @ twiddles
-    vmls.i16 q12, q1, q2                @ products, within +-7247
-    vmul.i16 q0, q0, q3
+    vld1.16 {d0, d1}, [r1]!             @ twiddles
+    vmls.i16 q12, q15, q2               @ products, within +-7247
+    vmul.i16 q14, q14, q0
     vstr    d12, [r0, #0]
     vstr    d13, [r0, #0 + 8]
-    vld1.16 {d2, d3}, [r1]!             @ twiddles
+    vld1.16 {d0, d1}, [r1]!             @ twiddles
     vstr    d24, [r0, #256]
     vstr    d25, [r0, #256 + 8]
-    vmls.i16 q0, q5, q2                 @ products, within +-6487
+    vmls.i16 q14, q5, q2                @ products, within +-6487
+    vld1.16 {d2, d3}, [r1]!             @ twiddles
     vld1.16 {d6, d7}, [r1]!             @ twiddles
     vld1.16 {d16, d17}, [r1]!           @ twiddles
-    vld1.16 {d24, d25}, [r1]!           @ twiddles
-    vadd.i16 q13, q9, q0                @ sum, in [-21396, 29076]
-    vsub.i16 q9, q9, q0                 @ difference, in [-21396, 29076]
-    vld1.16 {d0, d1}, [r1]!             @ twiddles
-    vqrdmulh.s16 q1, q13, q1
-    vmul.i16 q13, q13, q3
-    vqrdmulh.s16 q8, q9, q8
-    vmul.i16 q9, q9, q12
-    vmls.i16 q13, q1, q2                @ products, within +-7247
-    vqrdmulh.s16 q0, q14, q0
-    vmls.i16 q9, q8, q2                 @ products, within +-7247
-    vld1.16 {d2, d3}, [r1]!             @ twiddles
-    vstr    d26, [r0, #64]
-    vstr    d27, [r0, #64 + 8]
-    vmul.i16 q14, q14, q1
-    vstr    d18, [r0, #320]
-    vstr    d19, [r0, #320 + 8]
-    vld1.16 {d2, d3}, [r1]!             @ twiddles
-    vmls.i16 q14, q0, q2                @ products, within +-6487
-    vld1.16 {d0, d1}, [r1]!             @ twiddles
-    vld1.16 {d6, d7}, [r1]!             @ twiddles
-    vld1.16 {d16, d17}, [r1]!           @ twiddles
-    vadd.i16 q9, q4, q14                @ sum, in [-21396, 29076]
+    vadd.i16 q12, q4, q14               @ sum, in [-21396, 29076]
     vsub.i16 q4, q4, q14                @ difference, in [-21396, 29076]
-    vld1.16 {d24, d25}, [r1]!           @ twiddles
-    vqrdmulh.s16 q1, q9, q1
-    vmul.i16 q9, q9, q0
+    vld1.16 {d28, d29}, [r1]!           @ twiddles
+    vqrdmulh.s16 q0, q12, q0
+    vmul.i16 q12, q12, q1
     vqrdmulh.s16 q3, q4, q3
     vmul.i16 q4, q4, q8
-    vmls.i16 q9, q1, q2                 @ products, within +-7247
-    vqrdmulh.s16 q12, q11, q12
+    vmls.i16 q12, q0, q2                @ products, within +-7247
+    vqrdmulh.s16 q0, q9, q14
     vmls.i16 q4, q3, q2                 @ products, within +-7247
-    vld1.16 {d0, d1}, [r1]!             @ twiddles
-    vstr    d18, [r0, #128]
-    vstr    d19, [r0, #128 + 8]
-    vmul.i16 q11, q11, q0
+    vld1.16 {d2, d3}, [r1]!             @ twiddles
+    vstr    d24, [r0, #128]
+    vstr    d25, [r0, #128 + 8]
+    vmul.i16 q9, q9, q1
     vstr    d8, [r0, #384]
     vstr    d9, [r0, #384 + 8]
+    vqrdmulh.s16 q14, q13, q14
+    vmls.i16 q9, q0, q2                 @ products, within +-7328
+    vmul.i16 q13, q13, q1
     vld1.16 {d0, d1}, [r1]!             @ twiddles
-    vmls.i16 q11, q12, q2               @ products, within +-6487
+    vld1.16 {d2, d3}, [r1]!             @ twiddles
+    vadd.i16 q3, q11, q9                @ sum, in [-14909, 22589]
+    vsub.i16 q11, q11, q9               @ difference, in [-14909, 22589]
+    vmls.i16 q13, q14, q2               @ products, within +-7328
+    vqrdmulh.s16 q0, q3, q0
+    vmul.i16 q3, q3, q1
+    vld1.16 {d2, d3}, [r1]!             @ twiddles
+    vadd.i16 q8, q10, q13               @ sum, in [-14909, 22589]
+    vsub.i16 q10, q10, q13              @ difference, in [-14909, 22589]
+    vmls.i16 q3, q0, q2                 @ products, within +-6487
+    vld1.16 {d0, d1}, [r1]!             @ twiddles
+    vld1.16 {d18, d19}, [r1]!           @ twiddles
+    vld1.16 {d24, d25}, [r1]!           @ twiddles
+    vadd.i16 q13, q8, q3                @ sum, in [-21396, 29076]
+    vsub.i16 q8, q8, q3                 @ difference, in [-21396, 29076]
+    vld1.16 {d6, d7}, [r1]!             @ twiddles
+    vqrdmulh.s16 q1, q13, q1
+    vmul.i16 q13, q13, q0
+    vqrdmulh.s16 q9, q8, q9
+    vmul.i16 q8, q8, q12
+    vmls.i16 q13, q1, q2                @ products, within +-7247
+    vqrdmulh.s16 q3, q11, q3
+    vmls.i16 q8, q9, q2                 @ products, within +-7247
+    vld1.16 {d0, d1}, [r1]!             @ twiddles
+    vstr    d26, [r0, #64]
+    vstr    d27, [r0, #64 + 8]
+    vmul.i16 q11, q11, q0
+    vstr    d16, [r0, #320]
+    vstr    d17, [r0, #320 + 8]
+    vld1.16 {d0, d1}, [r1]!             @ twiddles
+    vmls.i16 q11, q3, q2                @ products, within +-6487
     vld1.16 {d2, d3}, [r1]!             @ twiddles
     vld1.16 {d6, d7}, [r1]!             @ twiddles
     vld1.16 {d16, d17}, [r1]!           @ twiddles
@@ -1052,7 +1051,7 @@ rlwe256_neon_invntt:
     adds    r0, #16
     cmp     r1, r2
     bne.w   .Lrlwe256_neon_invntt_3
-    addw    sp, sp, #176
+    add     sp, sp, #180
     .cfi_def_cfa_offset 64
     vpop    {d8-d15}
     .cfi_def_cfa_offset 0
@@ -1086,98 +1085,138 @@ rlwe256_neon_invntt:
     .thumb_func
 rlwe256_neon_pointwise:
     .cfi_startproc
-    vpush   {d8-d9}
-    .cfi_def_cfa_offset 16
-    .cfi_offset d8, -16
-    .cfi_offset d9, -8
 
     @ Pass 1: r = a * b mod 7681, in the NTT domain
-    add.w   r3, r1, #512
+    add.w   r3, r2, #512
     vmov.i16 q0, #0x1                   @ modulus lanes
     vorr.i16 q0, #0x1e00                @ modulus lanes
-    vmov.i16 q1, #0xf7                  @ factor lanes
-    vorr.i16 q1, #0xf100                @ factor lanes = plain(4088)
+    vmov.i16 q1, #0x1                   @ qinv lanes
+    vorr.i16 q1, #0xe200                @ qinv lanes
     vmov.i16 q2, #0x20                  @ factor lanes
     vorr.i16 q2, #0xc400                @ factor lanes = barrett15(4088)
-    vmov.i16 q3, #0x1                   @ qinv lanes
-    vorr.i16 q3, #0xe200                @ qinv lanes
-    @ q0 = modulus lanes (0x1e011e01)   r1 = a   r2 = b
-    @ r0 = r   q1 = factor lanes plain(4088)   q2 = factor lanes barrett15(4088)
-    @ q3 = qinv lanes (0xe201e201)   r3 = end of a
-.Lrlwe256_neon_pointwise_1:             @ 8 turns
-    vldr    d16, [r1, #0]
-    vldr    d17, [r1, #0 + 8]
-    vldr    d18, [r2, #0]
-    vldr    d19, [r2, #0 + 8]
-    vrshr.s16 q10, q8, #13              @ reduce
-    vldr    d22, [r1, #16]
-    vldr    d23, [r1, #16 + 8]
-    vldr    d24, [r2, #16]
-    vldr    d25, [r2, #16 + 8]
-    vmls.i16 q8, q10, q0                @ reduce: same residues, in [-5629, 5628]
-    vrshr.s16 q10, q11, #13             @ reduce
-    vldr    d26, [r1, #32]
-    vldr    d27, [r1, #32 + 8]
-    vldr    d28, [r2, #32]
-    vldr    d29, [r2, #32 + 8]
-    vmul.i16 q15, q8, q9
-    vqdmulh.s16 q8, q8, q9
-    vmls.i16 q11, q10, q0               @ reduce: same residues, in [-5629, 5628]
-    vmul.i16 q15, q15, q3
-    vrshr.s16 q9, q13, #13              @ reduce
-    vldr    d20, [r1, #48]
-    vldr    d21, [r1, #48 + 8]
-    vmul.i16 q4, q11, q12
-    vqdmulh.s16 q15, q15, q0
-    vqdmulh.s16 q11, q11, q12
-    vmul.i16 q4, q4, q3
-    vhsub.s16 q8, q8, q15               @ products / 2^16, in [-6654, 6655]
-    vmls.i16 q13, q9, q0                @ reduce: same residues, in [-5629, 5628]
-    vrshr.s16 q9, q10, #13              @ reduce
-    vqrdmulh.s16 q12, q8, q2
-    vmul.i16 q8, q8, q1
-    vqdmulh.s16 q4, q4, q0
-    vmul.i16 q15, q13, q14
-    vmls.i16 q8, q12, q0                @ products, within +-4620
-    vhsub.s16 q11, q11, q4              @ products / 2^16, in [-6654, 6655]
-    vqdmulh.s16 q13, q13, q14
-    vmul.i16 q15, q15, q3
-    vstr    d16, [r0, #0]
-    vstr    d17, [r0, #0 + 8]
-    vqrdmulh.s16 q8, q11, q2
-    vmul.i16 q11, q11, q1
-    vqdmulh.s16 q15, q15, q0
-    vmls.i16 q10, q9, q0                @ reduce: same residues, in [-5629, 5628]
-    vmls.i16 q11, q8, q0                @ products, within +-4620
-    vhsub.s16 q13, q13, q15             @ products / 2^16, in [-6654, 6655]
-    vldr    d16, [r2, #48]
-    vldr    d17, [r2, #48 + 8]
-    vqrdmulh.s16 q9, q13, q2
-    vstr    d22, [r0, #16]
-    vstr    d23, [r0, #16 + 8]
-    vmul.i16 q13, q13, q1
-    vmul.i16 q11, q10, q8
-    vqdmulh.s16 q10, q10, q8
-    vmls.i16 q13, q9, q0                @ products, within +-4620
+    vmov.i16 q3, #0xf7                  @ factor lanes
+    vorr.i16 q3, #0xf100                @ factor lanes = plain(4088)
+    @ q0 = modulus lanes (0x1e011e01)   r2 = b   r1 = a
+    @ r0 = r   q1 = qinv lanes (0xe201e201)   q2 = factor lanes barrett15(4088)
+    @ q3 = factor lanes plain(4088)   r3 = end of b
+.Lrlwe256_neon_pointwise_1:             @ 4 turns
+    vldr    d16, [r2, #0]
+    vldr    d17, [r2, #0 + 8]
+    vldr    d18, [r1, #0]
+    vldr    d19, [r1, #0 + 8]
+    vqrdmulh.s16 q10, q8, q2
+    vmul.i16 q8, q8, q3
+    vldr    d22, [r2, #16]
+    vldr    d23, [r2, #16 + 8]
+    vldr    d24, [r1, #16]
+    vldr    d25, [r1, #16 + 8]
+    vmls.i16 q8, q10, q0                @ products, within +-7680
+    vqrdmulh.s16 q10, q11, q2
     vmul.i16 q11, q11, q3
-    vstr    d26, [r0, #32]
-    vstr    d27, [r0, #32 + 8]
-    vqdmulh.s16 q11, q11, q0
-    vhsub.s16 q10, q10, q11             @ products / 2^16, in [-6654, 6655]
-    vqrdmulh.s16 q8, q10, q2
+    vldr    d26, [r2, #32]
+    vldr    d27, [r2, #32 + 8]
+    vmul.i16 q14, q9, q8
+    vqdmulh.s16 q9, q9, q8
+    vmls.i16 q11, q10, q0               @ products, within +-7680
+    vmul.i16 q14, q14, q1
+    vqrdmulh.s16 q8, q13, q2
+    vmul.i16 q13, q13, q3
+    vqdmulh.s16 q14, q14, q0
+    vmul.i16 q10, q12, q11
+    vqdmulh.s16 q12, q12, q11
+    vhsub.s16 q9, q9, q14               @ products / 2^16, within +-7680
+    vmls.i16 q13, q8, q0                @ products, within +-7680
     vmul.i16 q10, q10, q1
-    vmls.i16 q10, q8, q0                @ products, within +-4620
-    vstr    d20, [r0, #48]
-    vstr    d21, [r0, #48 + 8]
-    adds    r1, #64
-    adds    r2, #64
-    adds    r0, #64
-    cmp     r1, r3
+    vstr    d18, [r0, #0]
+    vstr    d19, [r0, #0 + 8]
+    vldr    d16, [r1, #32]
+    vldr    d17, [r1, #32 + 8]
+    vqdmulh.s16 q10, q10, q0
+    vmul.i16 q9, q8, q13
+    vqdmulh.s16 q8, q8, q13
+    vhsub.s16 q12, q12, q10             @ products / 2^16, within +-7680
+    vldr    d20, [r2, #48]
+    vldr    d21, [r2, #48 + 8]
+    vmul.i16 q9, q9, q1
+    vstr    d24, [r0, #16]
+    vstr    d25, [r0, #16 + 8]
+    vqrdmulh.s16 q11, q10, q2
+    vqdmulh.s16 q9, q9, q0
+    vmul.i16 q10, q10, q3
+    vldr    d24, [r1, #48]
+    vldr    d25, [r1, #48 + 8]
+    vhsub.s16 q8, q8, q9                @ products / 2^16, within +-7680
+    vldr    d18, [r2, #64]
+    vldr    d19, [r2, #64 + 8]
+    vmls.i16 q10, q11, q0               @ products, within +-7680
+    vstr    d16, [r0, #32]
+    vstr    d17, [r0, #32 + 8]
+    vqrdmulh.s16 q8, q9, q2
+    vmul.i16 q9, q9, q3
+    vmul.i16 q11, q12, q10
+    vqdmulh.s16 q12, q12, q10
+    vmls.i16 q9, q8, q0                 @ products, within +-7680
+    vmul.i16 q11, q11, q1
+    vldr    d16, [r1, #64]
+    vldr    d17, [r1, #64 + 8]
+    vldr    d20, [r2, #80]
+    vldr    d21, [r2, #80 + 8]
+    vqdmulh.s16 q11, q11, q0
+    vmul.i16 q13, q8, q9
+    vqdmulh.s16 q8, q8, q9
+    vhsub.s16 q12, q12, q11             @ products / 2^16, within +-7680
+    vqrdmulh.s16 q9, q10, q2
+    vmul.i16 q13, q13, q1
+    vstr    d24, [r0, #48]
+    vstr    d25, [r0, #48 + 8]
+    vmul.i16 q10, q10, q3
+    vqdmulh.s16 q13, q13, q0
+    vldr    d22, [r1, #80]
+    vldr    d23, [r1, #80 + 8]
+    vmls.i16 q10, q9, q0                @ products, within +-7680
+    vhsub.s16 q8, q8, q13               @ products / 2^16, within +-7680
+    vldr    d18, [r2, #96]
+    vldr    d19, [r2, #96 + 8]
+    vldr    d24, [r1, #96]
+    vldr    d25, [r1, #96 + 8]
+    vstr    d16, [r0, #64]
+    vstr    d17, [r0, #64 + 8]
+    vmul.i16 q8, q11, q10
+    vqdmulh.s16 q11, q11, q10
+    vqrdmulh.s16 q10, q9, q2
+    vmul.i16 q8, q8, q1
+    vmul.i16 q9, q9, q3
+    vldr    d26, [r2, #112]
+    vldr    d27, [r2, #112 + 8]
+    vqdmulh.s16 q8, q8, q0
+    vmls.i16 q9, q10, q0                @ products, within +-7680
+    vqrdmulh.s16 q10, q13, q2
+    vhsub.s16 q11, q11, q8              @ products / 2^16, within +-7680
+    vmul.i16 q13, q13, q3
+    vmul.i16 q8, q12, q9
+    vstr    d22, [r0, #80]
+    vstr    d23, [r0, #80 + 8]
+    vqdmulh.s16 q12, q12, q9
+    vmul.i16 q8, q8, q1
+    vmls.i16 q13, q10, q0               @ products, within +-7680
+    vldr    d18, [r1, #112]
+    vldr    d19, [r1, #112 + 8]
+    vqdmulh.s16 q8, q8, q0
+    vmul.i16 q10, q9, q13
+    vqdmulh.s16 q9, q9, q13
+    vhsub.s16 q12, q12, q8              @ products / 2^16, within +-7680
+    vmul.i16 q10, q10, q1
+    vstr    d24, [r0, #96]
+    vstr    d25, [r0, #96 + 8]
+    vqdmulh.s16 q10, q10, q0
+    vhsub.s16 q9, q9, q10               @ products / 2^16, within +-7680
+    vstr    d18, [r0, #112]
+    vstr    d19, [r0, #112 + 8]
+    adds    r2, #128
+    adds    r1, #128
+    adds    r0, #128
+    cmp     r2, r3
     bne.w   .Lrlwe256_neon_pointwise_1
-    vpop    {d8-d9}
-    .cfi_def_cfa_offset 0
-    .cfi_same_value d8
-    .cfi_same_value d9
     bx      lr
     .cfi_endproc
     .size   rlwe256_neon_pointwise, . - rlwe256_neon_pointwise
@@ -1574,18 +1613,18 @@ rlwe256_neon_ntt_twiddles_1:
     .type   rlwe256_neon_ntt_twiddles_2, %object
 rlwe256_neon_ntt_twiddles_2:
     .short 0xf738, 0xfdf1, 0x16c4, 0x0556  @ barrett15(psi^32), plain(psi^32), barrett15(psi^16), plain(psi^16)
-    .short 0x2e65, 0x0ae0, 0xfa80, 0xfeb6  @ barrett15(psi^144), plain(psi^144), barrett15(psi^8), plain(psi^8)
-    .short 0x2c14, 0x0a55, 0xf15e, 0xfc92  @ barrett15(psi^136), plain(psi^136), barrett15(psi^72), plain(psi^72)
+    .short 0xfa80, 0xfeb6, 0x2c14, 0x0a55  @ barrett15(psi^8), plain(psi^8), barrett15(psi^136), plain(psi^136)
+    .short 0x2e65, 0x0ae0, 0xf15e, 0xfc92  @ barrett15(psi^144), plain(psi^144), barrett15(psi^72), plain(psi^72)
     .short 0xda1f, 0xf71f, 0x0e26, 0x0351  @ barrett15(psi^200), plain(psi^200), barrett15(psi^160), plain(psi^160)
-    .short 0xdc5f, 0xf7a6, 0xd3df, 0xf5a8  @ barrett15(psi^80), plain(psi^80), barrett15(psi^208), plain(psi^208)
-    .short 0xd21f, 0xf53f, 0xc31c, 0xf1ba  @ barrett15(psi^40), plain(psi^40), barrett15(psi^168), plain(psi^168)
+    .short 0xdc5f, 0xf7a6, 0xd21f, 0xf53f  @ barrett15(psi^80), plain(psi^80), barrett15(psi^40), plain(psi^40)
+    .short 0xc31c, 0xf1ba, 0xd3df, 0xf5a8  @ barrett15(psi^168), plain(psi^168), barrett15(psi^208), plain(psi^208)
     .short 0x1ec3, 0x0736, 0xf9eb, 0xfe93  @ barrett15(psi^104), plain(psi^104), barrett15(psi^232), plain(psi^232)
     .short 0xe334, 0xf940, 0x2387, 0x0854  @ barrett15(psi^96), plain(psi^96), barrett15(psi^48), plain(psi^48)
-    .short 0xfe62, 0xff9f, 0x27fa, 0x095f  @ barrett15(psi^176), plain(psi^176), barrett15(psi^24), plain(psi^24)
-    .short 0x31fe, 0x0bb8, 0xed78, 0xfba8  @ barrett15(psi^152), plain(psi^152), barrett15(psi^88), plain(psi^88)
+    .short 0x27fa, 0x095f, 0x31fe, 0x0bb8  @ barrett15(psi^24), plain(psi^24), barrett15(psi^152), plain(psi^152)
+    .short 0xfe62, 0xff9f, 0xed78, 0xfba8  @ barrett15(psi^176), plain(psi^176), barrett15(psi^88), plain(psi^88)
     .short 0xe21b, 0xf8fe, 0x09b7, 0x0247  @ barrett15(psi^216), plain(psi^216), barrett15(psi^224), plain(psi^224)
-    .short 0xd852, 0xf6b3, 0xd73d, 0xf672  @ barrett15(psi^112), plain(psi^112), barrett15(psi^240), plain(psi^240)
-    .short 0x3387, 0x0c14, 0x156e, 0x0506  @ barrett15(psi^56), plain(psi^56), barrett15(psi^184), plain(psi^184)
+    .short 0xd852, 0xf6b3, 0x3387, 0x0c14  @ barrett15(psi^112), plain(psi^112), barrett15(psi^56), plain(psi^56)
+    .short 0x156e, 0x0506, 0xd73d, 0xf672  @ barrett15(psi^184), plain(psi^184), barrett15(psi^240), plain(psi^240)
     .short 0x25cc, 0x08dc, 0x0b40, 0x02a3  @ barrett15(psi^120), plain(psi^120), barrett15(psi^248), plain(psi^248)
     .size   rlwe256_neon_ntt_twiddles_2, . - rlwe256_neon_ntt_twiddles_2
 
@@ -1602,10 +1641,6 @@ rlwe256_neon_ntt_twiddles_3:
     .short 0xcfac, 0x034d, 0xfc5a, 0x3520  @ barrett15(psi^18), barrett15(psi^82), barrett15(psi^50), barrett15(psi^114)
     .short 0xf103, 0x0195, 0x07cc, 0x0661  @ plain(psi^2), plain(psi^66), plain(psi^34), plain(psi^98)
     .short 0xf4ac, 0x00c6, 0xff25, 0x0c74  @ plain(psi^18), plain(psi^82), plain(psi^50), plain(psi^114)
-    .short 0xfaaf, 0xcfb9, 0xf185, 0xe201  @ barrett15(psi^130), barrett15(psi^194), barrett15(psi^162), barrett15(psi^226)
-    .short 0x2261, 0xe58e, 0x3a58, 0xf156  @ barrett15(psi^146), barrett15(psi^210), barrett15(psi^178), barrett15(psi^242)
-    .short 0xfec1, 0xf4af, 0xfc9b, 0xf8f8  @ plain(psi^130), plain(psi^194), plain(psi^162), plain(psi^226)
-    .short 0x080f, 0xf9cd, 0x0dad, 0xfc90  @ plain(psi^146), plain(psi^210), plain(psi^178), plain(psi^242)
     .short 0x0108, 0xdf81, 0x0359, 0x1ac8  @ barrett15(psi^1), barrett15(psi^33), barrett15(psi^17), barrett15(psi^49)
     .short 0x2b0b, 0xe39b, 0x2ea5, 0xfaa7  @ barrett15(psi^9), barrett15(psi^41), barrett15(psi^25), barrett15(psi^57)
     .short 0x003e, 0xf862, 0x00c9, 0x0647  @ plain(psi^1), plain(psi^33), plain(psi^17), plain(psi^49)
@@ -1614,6 +1649,10 @@ rlwe256_neon_ntt_twiddles_3:
     .short 0x2cd0, 0xc0b1, 0x1b99, 0x30b2  @ barrett15(psi^137), barrett15(psi^169), barrett15(psi^153), barrett15(psi^185)
     .short 0xf6c9, 0xfb97, 0x0e2a, 0x0683  @ plain(psi^129), plain(psi^161), plain(psi^145), plain(psi^177)
     .short 0x0a81, 0xf129, 0x0678, 0x0b6a  @ plain(psi^137), plain(psi^169), plain(psi^153), plain(psi^185)
+    .short 0xfaaf, 0xcfb9, 0xf185, 0xe201  @ barrett15(psi^130), barrett15(psi^194), barrett15(psi^162), barrett15(psi^226)
+    .short 0x2261, 0xe58e, 0x3a58, 0xf156  @ barrett15(psi^146), barrett15(psi^210), barrett15(psi^178), barrett15(psi^242)
+    .short 0xfec1, 0xf4af, 0xfc9b, 0xf8f8  @ plain(psi^130), plain(psi^194), plain(psi^162), plain(psi^226)
+    .short 0x080f, 0xf9cd, 0x0dad, 0xfc90  @ plain(psi^146), plain(psi^210), plain(psi^178), plain(psi^242)
     .short 0xe545, 0x06a2, 0xdf05, 0xe3f4  @ barrett15(psi^65), barrett15(psi^97), barrett15(psi^81), barrett15(psi^113)
     .short 0xf4da, 0xf349, 0x0315, 0x274b  @ barrett15(psi^73), barrett15(psi^105), barrett15(psi^89), barrett15(psi^121)
     .short 0xf9bc, 0x018e, 0xf845, 0xf96d  @ plain(psi^65), plain(psi^97), plain(psi^81), plain(psi^113)
@@ -1630,10 +1669,6 @@ rlwe256_neon_ntt_twiddles_3:
     .short 0xcbec, 0x3f24, 0x3458, 0x0448  @ barrett15(psi^26), barrett15(psi^90), barrett15(psi^58), barrett15(psi^122)
     .short 0xfb7d, 0xf3ff, 0x075e, 0xfb3c  @ plain(psi^10), plain(psi^74), plain(psi^42), plain(psi^106)
     .short 0xf3cb, 0x0ecd, 0x0c45, 0x0101  @ plain(psi^26), plain(psi^90), plain(psi^58), plain(psi^122)
-    .short 0xda46, 0x3b6d, 0x2ae1, 0x2ab6  @ barrett15(psi^138), barrett15(psi^202), barrett15(psi^170), barrett15(psi^234)
-    .short 0x2efa, 0x175d, 0xcb02, 0xe75f  @ barrett15(psi^154), barrett15(psi^218), barrett15(psi^186), barrett15(psi^250)
-    .short 0xf728, 0x0dee, 0x0a0d, 0x0a03  @ plain(psi^138), plain(psi^202), plain(psi^170), plain(psi^234)
-    .short 0x0b03, 0x057a, 0xf394, 0xfa3a  @ plain(psi^154), plain(psi^218), plain(psi^186), plain(psi^250)
     .short 0xcca8, 0x31ed, 0x0908, 0xe80e  @ barrett15(psi^5), barrett15(psi^37), barrett15(psi^21), barrett15(psi^53)
     .short 0x2f4b, 0x2425, 0xdb63, 0xde79  @ barrett15(psi^13), barrett15(psi^45), barrett15(psi^29), barrett15(psi^61)
     .short 0xf3f7, 0x0bb4, 0x021e, 0xfa63  @ plain(psi^5), plain(psi^37), plain(psi^21), plain(psi^53)
@@ -1642,6 +1677,10 @@ rlwe256_neon_ntt_twiddles_3:
     .short 0x04ef, 0xd879, 0xd20e, 0x147f  @ barrett15(psi^141), barrett15(psi^173), barrett15(psi^157), barrett15(psi^189)
     .short 0xffa2, 0x0d7c, 0x087d, 0xfd42  @ plain(psi^133), plain(psi^165), plain(psi^149), plain(psi^181)
     .short 0x0128, 0xf6bc, 0xf53b, 0x04ce  @ plain(psi^141), plain(psi^173), plain(psi^157), plain(psi^189)
+    .short 0xda46, 0x3b6d, 0x2ae1, 0x2ab6  @ barrett15(psi^138), barrett15(psi^202), barrett15(psi^170), barrett15(psi^234)
+    .short 0x2efa, 0x175d, 0xcb02, 0xe75f  @ barrett15(psi^154), barrett15(psi^218), barrett15(psi^186), barrett15(psi^250)
+    .short 0xf728, 0x0dee, 0x0a0d, 0x0a03  @ plain(psi^138), plain(psi^202), plain(psi^170), plain(psi^234)
+    .short 0x0b03, 0x057a, 0xf394, 0xfa3a  @ plain(psi^154), plain(psi^218), plain(psi^186), plain(psi^250)
     .short 0x388f, 0x113f, 0xcc02, 0x086f  @ barrett15(psi^69), barrett15(psi^101), barrett15(psi^85), barrett15(psi^117)
     .short 0x176e, 0xc43e, 0x05c4, 0x215d  @ barrett15(psi^77), barrett15(psi^109), barrett15(psi^93), barrett15(psi^125)
     .short 0x0d42, 0x040b, 0xf3d0, 0x01fa  @ plain(psi^69), plain(psi^101), plain(psi^85), plain(psi^117)
@@ -1658,10 +1697,6 @@ rlwe256_neon_ntt_twiddles_3:
     .short 0x2ffe, 0xe86b, 0x334b, 0x0acc  @ barrett15(psi^22), barrett15(psi^86), barrett15(psi^54), barrett15(psi^118)
     .short 0x03eb, 0x0be1, 0x0580, 0x0aa2  @ plain(psi^6), plain(psi^70), plain(psi^38), plain(psi^102)
     .short 0x0b40, 0xfa79, 0x0c06, 0x0288  @ plain(psi^22), plain(psi^86), plain(psi^54), plain(psi^118)
-    .short 0x1ee1, 0xd09b, 0xee9a, 0x108c  @ barrett15(psi^134), barrett15(psi^198), barrett15(psi^166), barrett15(psi^230)
-    .short 0xc524, 0x1c08, 0x2ab2, 0xcc5b  @ barrett15(psi^150), barrett15(psi^214), barrett15(psi^182), barrett15(psi^246)
-    .short 0x073d, 0xf4e4, 0xfbec, 0x03e1  @ plain(psi^134), plain(psi^198), plain(psi^166), plain(psi^230)
-    .short 0xf234, 0x0692, 0x0a02, 0xf3e5  @ plain(psi^150), plain(psi^214), plain(psi^182), plain(psi^246)
     .short 0x039e, 0x0e44, 0xcbb9, 0x1dbb  @ barrett15(psi^3), barrett15(psi^35), barrett15(psi^19), barrett15(psi^51)
     .short 0xd6a8, 0x1c9d, 0xe341, 0x2d47  @ barrett15(psi^11), barrett15(psi^43), barrett15(psi^27), barrett15(psi^59)
     .short 0x00d9, 0x0358, 0xf3bf, 0x06f8  @ plain(psi^3), plain(psi^35), plain(psi^19), plain(psi^51)
@@ -1670,6 +1705,10 @@ rlwe256_neon_ntt_twiddles_3:
     .short 0xdcd7, 0xe26c, 0xe096, 0x2a6e  @ barrett15(psi^139), barrett15(psi^171), barrett15(psi^155), barrett15(psi^187)
     .short 0x0cc1, 0xff91, 0xf591, 0x07ca  @ plain(psi^131), plain(psi^163), plain(psi^147), plain(psi^179)
     .short 0xf7c2, 0xf911, 0xf8a3, 0x09f2  @ plain(psi^139), plain(psi^171), plain(psi^155), plain(psi^187)
+    .short 0x1ee1, 0xd09b, 0xee9a, 0x108c  @ barrett15(psi^134), barrett15(psi^198), barrett15(psi^166), barrett15(psi^230)
+    .short 0xc524, 0x1c08, 0x2ab2, 0xcc5b  @ barrett15(psi^150), barrett15(psi^214), barrett15(psi^182), barrett15(psi^246)
+    .short 0x073d, 0xf4e4, 0xfbec, 0x03e1  @ plain(psi^134), plain(psi^198), plain(psi^166), plain(psi^230)
+    .short 0xf234, 0x0692, 0x0a02, 0xf3e5  @ plain(psi^150), plain(psi^214), plain(psi^182), plain(psi^246)
     .short 0x2272, 0x1737, 0xcc93, 0xddd6  @ barrett15(psi^67), barrett15(psi^99), barrett15(psi^83), barrett15(psi^115)
     .short 0x18fb, 0x137f, 0xcaca, 0x0988  @ barrett15(psi^75), barrett15(psi^107), barrett15(psi^91), barrett15(psi^123)
     .short 0x0813, 0x0571, 0xf3f2, 0xf7fe  @ plain(psi^67), plain(psi^99), plain(psi^83), plain(psi^115)
@@ -1686,10 +1725,6 @@ rlwe256_neon_ntt_twiddles_3:
     .short 0x2210, 0xe57d, 0xe134, 0x1477  @ barrett15(psi^30), barrett15(psi^94), barrett15(psi^62), barrett15(psi^126)
     .short 0xfd3d, 0x0a79, 0xf13c, 0x01a1  @ plain(psi^14), plain(psi^78), plain(psi^46), plain(psi^110)
     .short 0x07fc, 0xf9c9, 0xf8c8, 0x04cc  @ plain(psi^30), plain(psi^94), plain(psi^62), plain(psi^126)
-    .short 0x31d4, 0x17f7, 0xed41, 0x2b36  @ barrett15(psi^142), barrett15(psi^206), barrett15(psi^174), barrett15(psi^238)
-    .short 0xdf79, 0xde34, 0xf6d6, 0x1248  @ barrett15(psi^158), barrett15(psi^222), barrett15(psi^190), barrett15(psi^254)
-    .short 0x0bae, 0x059e, 0xfb9b, 0x0a21  @ plain(psi^142), plain(psi^206), plain(psi^174), plain(psi^238)
-    .short 0xf860, 0xf814, 0xfdda, 0x0449  @ plain(psi^158), plain(psi^222), plain(psi^190), plain(psi^254)
     .short 0x0c4c, 0x2ebe, 0x1f9d, 0xec30  @ barrett15(psi^7), barrett15(psi^39), barrett15(psi^23), barrett15(psi^55)
     .short 0x2587, 0x3e82, 0x3fdc, 0x0aa6  @ barrett15(psi^15), barrett15(psi^47), barrett15(psi^31), barrett15(psi^63)
     .short 0x02e2, 0x0af5, 0x0769, 0xfb5b  @ plain(psi^7), plain(psi^39), plain(psi^23), plain(psi^55)
@@ -1698,6 +1733,10 @@ rlwe256_neon_ntt_twiddles_3:
     .short 0x1144, 0xf5a7, 0x1f32, 0xc7be  @ barrett15(psi^143), barrett15(psi^175), barrett15(psi^159), barrett15(psi^191)
     .short 0xfeb7, 0xf330, 0x0eb5, 0xf667  @ plain(psi^135), plain(psi^167), plain(psi^151), plain(psi^183)
     .short 0x040c, 0xfd93, 0x0750, 0xf2d0  @ plain(psi^143), plain(psi^175), plain(psi^159), plain(psi^191)
+    .short 0x31d4, 0x17f7, 0xed41, 0x2b36  @ barrett15(psi^142), barrett15(psi^206), barrett15(psi^174), barrett15(psi^238)
+    .short 0xdf79, 0xde34, 0xf6d6, 0x1248  @ barrett15(psi^158), barrett15(psi^222), barrett15(psi^190), barrett15(psi^254)
+    .short 0x0bae, 0x059e, 0xfb9b, 0x0a21  @ plain(psi^142), plain(psi^206), plain(psi^174), plain(psi^238)
+    .short 0xf860, 0xf814, 0xfdda, 0x0449  @ plain(psi^158), plain(psi^222), plain(psi^190), plain(psi^254)
     .short 0xc5f5, 0xfc5e, 0xca06, 0x1d83  @ barrett15(psi^71), barrett15(psi^103), barrett15(psi^87), barrett15(psi^119)
     .short 0xd202, 0x2ed8, 0x142e, 0xf4c5  @ barrett15(psi^79), barrett15(psi^111), barrett15(psi^95), barrett15(psi^127)
     .short 0xf265, 0xff26, 0xf359, 0x06eb  @ plain(psi^71), plain(psi^103), plain(psi^87), plain(psi^119)
@@ -1729,22 +1768,22 @@ rlwe256_neon_invntt_twiddles_2:
     .short 0x0004, 0xf649, 0x2014, 0xf1da  @ barrett15(psi^0), barrett15(psi^480), barrett15(psi^448), barrett15(psi^416)
     .short 0x0001, 0xfdb9, 0x0785, 0xfcaf  @ plain(psi^0), plain(psi^480), plain(psi^448), plain(psi^416)
     .short 0x0001, 0xfdb9, 0x0785, 0xfcaf  @ plain(psi^0), plain(psi^480), plain(psi^448), plain(psi^416)
-    .short 0x3860, 0x1ccc, 0xebc9, 0x08c8  @ barrett15(psi^384), barrett15(psi^352), barrett15(psi^320), barrett15(psi^288)
-    .short 0x3860, 0x1ccc, 0xebc9, 0x08c8  @ barrett15(psi^384), barrett15(psi^352), barrett15(psi^320), barrett15(psi^288)
-    .short 0x0d37, 0x06c0, 0xfb43, 0x020f  @ plain(psi^384), plain(psi^352), plain(psi^320), plain(psi^288)
-    .short 0x0d37, 0x06c0, 0xfb43, 0x020f  @ plain(psi^384), plain(psi^352), plain(psi^320), plain(psi^288)
     .short 0x0004, 0x28c3, 0xf649, 0x2c21  @ barrett15(psi^0), barrett15(psi^496), barrett15(psi^480), barrett15(psi^464)
     .short 0x0004, 0x28c3, 0xf649, 0x2c21  @ barrett15(psi^0), barrett15(psi^496), barrett15(psi^480), barrett15(psi^464)
     .short 0x0001, 0x098e, 0xfdb9, 0x0a58  @ plain(psi^0), plain(psi^496), plain(psi^480), plain(psi^464)
     .short 0x0001, 0x098e, 0xfdb9, 0x0a58  @ plain(psi^0), plain(psi^496), plain(psi^480), plain(psi^464)
-    .short 0x2014, 0x019e, 0xf1da, 0xd19b  @ barrett15(psi^448), barrett15(psi^432), barrett15(psi^416), barrett15(psi^400)
-    .short 0x2014, 0x019e, 0xf1da, 0xd19b  @ barrett15(psi^448), barrett15(psi^432), barrett15(psi^416), barrett15(psi^400)
-    .short 0x0785, 0x0061, 0xfcaf, 0xf520  @ plain(psi^448), plain(psi^432), plain(psi^416), plain(psi^400)
-    .short 0x0785, 0x0061, 0xfcaf, 0xf520  @ plain(psi^448), plain(psi^432), plain(psi^416), plain(psi^400)
     .short 0x3860, 0x27ae, 0x1ccc, 0x23a1  @ barrett15(psi^384), barrett15(psi^368), barrett15(psi^352), barrett15(psi^336)
     .short 0x3860, 0x27ae, 0x1ccc, 0x23a1  @ barrett15(psi^384), barrett15(psi^368), barrett15(psi^352), barrett15(psi^336)
     .short 0x0d37, 0x094d, 0x06c0, 0x085a  @ plain(psi^384), plain(psi^368), plain(psi^352), plain(psi^336)
     .short 0x0d37, 0x094d, 0x06c0, 0x085a  @ plain(psi^384), plain(psi^368), plain(psi^352), plain(psi^336)
+    .short 0x3860, 0x1ccc, 0xebc9, 0x08c8  @ barrett15(psi^384), barrett15(psi^352), barrett15(psi^320), barrett15(psi^288)
+    .short 0x3860, 0x1ccc, 0xebc9, 0x08c8  @ barrett15(psi^384), barrett15(psi^352), barrett15(psi^320), barrett15(psi^288)
+    .short 0x0d37, 0x06c0, 0xfb43, 0x020f  @ plain(psi^384), plain(psi^352), plain(psi^320), plain(psi^288)
+    .short 0x0d37, 0x06c0, 0xfb43, 0x020f  @ plain(psi^384), plain(psi^352), plain(psi^320), plain(psi^288)
+    .short 0x2014, 0x019e, 0xf1da, 0xd19b  @ barrett15(psi^448), barrett15(psi^432), barrett15(psi^416), barrett15(psi^400)
+    .short 0x2014, 0x019e, 0xf1da, 0xd19b  @ barrett15(psi^448), barrett15(psi^432), barrett15(psi^416), barrett15(psi^400)
+    .short 0x0785, 0x0061, 0xfcaf, 0xf520  @ plain(psi^448), plain(psi^432), plain(psi^416), plain(psi^400)
+    .short 0x0785, 0x0061, 0xfcaf, 0xf520  @ plain(psi^448), plain(psi^432), plain(psi^416), plain(psi^400)
     .short 0xebc9, 0xdc79, 0x08c8, 0xe93c  @ barrett15(psi^320), barrett15(psi^304), barrett15(psi^288), barrett15(psi^272)
     .short 0xebc9, 0xdc79, 0x08c8, 0xe93c  @ barrett15(psi^320), barrett15(psi^304), barrett15(psi^288), barrett15(psi^272)
     .short 0xfb43, 0xf7ac, 0x020f, 0xfaaa  @ plain(psi^320), plain(psi^304), plain(psi^288), plain(psi^272)
@@ -1764,10 +1803,6 @@ rlwe256_neon_invntt_twiddles_3:
     .short 0x28c3, 0x2a83, 0x0615, 0xe8fd  @ barrett15(psi^496), barrett15(psi^492), barrett15(psi^488), barrett15(psi^484)
     .short 0x0001, 0xf634, 0xfd5d, 0x0c08  @ plain(psi^0), plain(psi^508), plain(psi^504), plain(psi^500)
     .short 0x098e, 0x09f7, 0x016d, 0xfa9b  @ plain(psi^496), plain(psi^492), plain(psi^488), plain(psi^484)
-    .short 0x3860, 0x3103, 0xda34, 0xc60f  @ barrett15(psi^384), barrett15(psi^380), barrett15(psi^376), barrett15(psi^372)
-    .short 0x27ae, 0xc728, 0xe13d, 0xe0c1  @ barrett15(psi^368), barrett15(psi^364), barrett15(psi^360), barrett15(psi^356)
-    .short 0x0d37, 0x0b7d, 0xf724, 0xf26b  @ plain(psi^384), plain(psi^380), plain(psi^376), plain(psi^372)
-    .short 0x094d, 0xf2ad, 0xf8ca, 0xf8ad  @ plain(psi^368), plain(psi^364), plain(psi^360), plain(psi^356)
     .short 0x0004, 0xedb8, 0xd635, 0x18a1  @ barrett15(psi^0), barrett15(psi^510), barrett15(psi^508), barrett15(psi^506)
     .short 0xf4c0, 0x33a5, 0x3354, 0x0eaa  @ barrett15(psi^504), barrett15(psi^502), barrett15(psi^500), barrett15(psi^498)
     .short 0x0001, 0xfbb7, 0xf634, 0x05c6  @ plain(psi^0), plain(psi^510), plain(psi^508), plain(psi^506)
@@ -1780,18 +1815,6 @@ rlwe256_neon_invntt_twiddles_3:
     .short 0xc1b1, 0x1df6, 0x007c, 0x1ad9  @ barrett15(7651 * psi^380), barrett15(7651 * psi^379), barrett15(7651 * psi^378), barrett15(7651 * psi^377)
     .short 0xf99b, 0x0b07, 0xf9e3, 0xfa94  @ plain(7651 * psi^384), plain(7651 * psi^383), plain(7651 * psi^382), plain(7651 * psi^381)
     .short 0xf165, 0x0706, 0x001d, 0x064b  @ plain(7651 * psi^380), plain(7651 * psi^379), plain(7651 * psi^378), plain(7651 * psi^377)
-    .short 0x2014, 0x092a, 0x397a, 0x34fe  @ barrett15(psi^448), barrett15(psi^446), barrett15(psi^444), barrett15(psi^442)
-    .short 0xea92, 0xd54e, 0xf3cd, 0xc5a8  @ barrett15(psi^440), barrett15(psi^438), barrett15(psi^436), barrett15(psi^434)
-    .short 0x0785, 0x0226, 0x0d79, 0x0c6c  @ plain(psi^448), plain(psi^446), plain(psi^444), plain(psi^442)
-    .short 0xfafa, 0xf5fe, 0xfd24, 0xf253  @ plain(psi^440), plain(psi^438), plain(psi^436), plain(psi^434)
-    .short 0x2376, 0xf42f, 0x0a22, 0x2132  @ barrett15(7651 * psi^480), barrett15(7651 * psi^479), barrett15(7651 * psi^478), barrett15(7651 * psi^477)
-    .short 0x152e, 0xc057, 0x3ce9, 0xc93e  @ barrett15(7651 * psi^476), barrett15(7651 * psi^475), barrett15(7651 * psi^474), barrett15(7651 * psi^473)
-    .short 0x0850, 0xfd3b, 0x0260, 0x07c8  @ plain(7651 * psi^480), plain(7651 * psi^479), plain(7651 * psi^478), plain(7651 * psi^477)
-    .short 0x04f7, 0xf114, 0x0e47, 0xf32a  @ plain(7651 * psi^476), plain(7651 * psi^475), plain(7651 * psi^474), plain(7651 * psi^473)
-    .short 0x201d, 0xdd6c, 0xe49b, 0x2cfa  @ barrett15(7651 * psi^352), barrett15(7651 * psi^351), barrett15(7651 * psi^350), barrett15(7651 * psi^349)
-    .short 0xe5e3, 0xc3b5, 0xe641, 0xdc7d  @ barrett15(7651 * psi^348), barrett15(7651 * psi^347), barrett15(7651 * psi^346), barrett15(7651 * psi^345)
-    .short 0x0787, 0xf7e5, 0xf994, 0x0a8b  @ plain(7651 * psi^352), plain(7651 * psi^351), plain(7651 * psi^350), plain(7651 * psi^349)
-    .short 0xf9e1, 0xf1de, 0xf9f7, 0xf7ad  @ plain(7651 * psi^348), plain(7651 * psi^347), plain(7651 * psi^346), plain(7651 * psi^345)
     .short 0x3860, 0xeb89, 0x3103, 0xfbb8  @ barrett15(psi^384), barrett15(psi^382), barrett15(psi^380), barrett15(psi^378)
     .short 0xda34, 0xf534, 0xc60f, 0xcae0  @ barrett15(psi^376), barrett15(psi^374), barrett15(psi^372), barrett15(psi^370)
     .short 0x0d37, 0xfb34, 0x0b7d, 0xfeff  @ plain(psi^384), plain(psi^382), plain(psi^380), plain(psi^378)
@@ -1804,6 +1827,22 @@ rlwe256_neon_invntt_twiddles_3:
     .short 0xf809, 0xce53, 0x224c, 0xdf85  @ barrett15(7651 * psi^316), barrett15(7651 * psi^315), barrett15(7651 * psi^314), barrett15(7651 * psi^313)
     .short 0xf821, 0x0ee0, 0xf977, 0x0440  @ plain(7651 * psi^320), plain(7651 * psi^319), plain(7651 * psi^318), plain(7651 * psi^317)
     .short 0xfe22, 0xf45b, 0x080a, 0xf863  @ plain(7651 * psi^316), plain(7651 * psi^315), plain(7651 * psi^314), plain(7651 * psi^313)
+    .short 0x3860, 0x3103, 0xda34, 0xc60f  @ barrett15(psi^384), barrett15(psi^380), barrett15(psi^376), barrett15(psi^372)
+    .short 0x27ae, 0xc728, 0xe13d, 0xe0c1  @ barrett15(psi^368), barrett15(psi^364), barrett15(psi^360), barrett15(psi^356)
+    .short 0x0d37, 0x0b7d, 0xf724, 0xf26b  @ plain(psi^384), plain(psi^380), plain(psi^376), plain(psi^372)
+    .short 0x094d, 0xf2ad, 0xf8ca, 0xf8ad  @ plain(psi^368), plain(psi^364), plain(psi^360), plain(psi^356)
+    .short 0x2014, 0x092a, 0x397a, 0x34fe  @ barrett15(psi^448), barrett15(psi^446), barrett15(psi^444), barrett15(psi^442)
+    .short 0xea92, 0xd54e, 0xf3cd, 0xc5a8  @ barrett15(psi^440), barrett15(psi^438), barrett15(psi^436), barrett15(psi^434)
+    .short 0x0785, 0x0226, 0x0d79, 0x0c6c  @ plain(psi^448), plain(psi^446), plain(psi^444), plain(psi^442)
+    .short 0xfafa, 0xf5fe, 0xfd24, 0xf253  @ plain(psi^440), plain(psi^438), plain(psi^436), plain(psi^434)
+    .short 0x2376, 0xf42f, 0x0a22, 0x2132  @ barrett15(7651 * psi^480), barrett15(7651 * psi^479), barrett15(7651 * psi^478), barrett15(7651 * psi^477)
+    .short 0x152e, 0xc057, 0x3ce9, 0xc93e  @ barrett15(7651 * psi^476), barrett15(7651 * psi^475), barrett15(7651 * psi^474), barrett15(7651 * psi^473)
+    .short 0x0850, 0xfd3b, 0x0260, 0x07c8  @ plain(7651 * psi^480), plain(7651 * psi^479), plain(7651 * psi^478), plain(7651 * psi^477)
+    .short 0x04f7, 0xf114, 0x0e47, 0xf32a  @ plain(7651 * psi^476), plain(7651 * psi^475), plain(7651 * psi^474), plain(7651 * psi^473)
+    .short 0x201d, 0xdd6c, 0xe49b, 0x2cfa  @ barrett15(7651 * psi^352), barrett15(7651 * psi^351), barrett15(7651 * psi^350), barrett15(7651 * psi^349)
+    .short 0xe5e3, 0xc3b5, 0xe641, 0xdc7d  @ barrett15(7651 * psi^348), barrett15(7651 * psi^347), barrett15(7651 * psi^346), barrett15(7651 * psi^345)
+    .short 0x0787, 0xf7e5, 0xf994, 0x0a8b  @ plain(7651 * psi^352), plain(7651 * psi^351), plain(7651 * psi^350), plain(7651 * psi^349)
+    .short 0xf9e1, 0xf1de, 0xf9f7, 0xf7ad  @ plain(7651 * psi^348), plain(7651 * psi^347), plain(7651 * psi^346), plain(7651 * psi^345)
     .short 0xebc9, 0x1ecc, 0x08cd, 0xcba8  @ barrett15(psi^320), barrett15(psi^318), barrett15(psi^316), barrett15(psi^314)
     .short 0xcc79, 0xccb5, 0xccc6, 0x03a6  @ barrett15(psi^312), barrett15(psi^310), barrett15(psi^308), barrett15(psi^306)
     .short 0xfb43, 0x0738, 0x0210, 0xf3bb  @ plain(psi^320), plain(psi^318), plain(psi^316), plain(psi^314)
@@ -1824,10 +1863,6 @@ rlwe256_neon_invntt_twiddles_3:
     .short 0x2c21, 0x3003, 0x25e1, 0xe8f8  @ barrett15(psi^464), barrett15(psi^460), barrett15(psi^456), barrett15(psi^452)
     .short 0xfdb9, 0x0ad6, 0x0702, 0x06b2  @ plain(psi^480), plain(psi^476), plain(psi^472), plain(psi^468)
     .short 0x0a58, 0x0b41, 0x08e1, 0xfa9a  @ plain(psi^464), plain(psi^460), plain(psi^456), plain(psi^452)
-    .short 0x1ccc, 0xe301, 0x1288, 0xf474  @ barrett15(psi^352), barrett15(psi^348), barrett15(psi^344), barrett15(psi^340)
-    .short 0x23a1, 0xf33c, 0x0ea2, 0x2861  @ barrett15(psi^336), barrett15(psi^332), barrett15(psi^328), barrett15(psi^324)
-    .short 0x06c0, 0xf934, 0x0458, 0xfd4b  @ plain(psi^352), plain(psi^348), plain(psi^344), plain(psi^340)
-    .short 0x085a, 0xfd02, 0x036e, 0x0977  @ plain(psi^336), plain(psi^332), plain(psi^328), plain(psi^324)
     .short 0x28c3, 0xd4ca, 0x2a83, 0xd54a  @ barrett15(psi^496), barrett15(psi^494), barrett15(psi^492), barrett15(psi^490)
     .short 0x0615, 0xef74, 0xe8fd, 0x1dff  @ barrett15(psi^488), barrett15(psi^486), barrett15(psi^484), barrett15(psi^482)
     .short 0x098e, 0xf5df, 0x09f7, 0xf5fd  @ plain(psi^496), plain(psi^494), plain(psi^492), plain(psi^490)
@@ -1840,18 +1875,6 @@ rlwe256_neon_invntt_twiddles_3:
     .short 0xca46, 0xff22, 0x39cb, 0x369c  @ barrett15(7651 * psi^372), barrett15(7651 * psi^371), barrett15(7651 * psi^370), barrett15(7651 * psi^369)
     .short 0xfbbf, 0xfd83, 0xf1ed, 0xff4a  @ plain(7651 * psi^376), plain(7651 * psi^375), plain(7651 * psi^374), plain(7651 * psi^373)
     .short 0xf368, 0xffcc, 0x0d8c, 0x0ccd  @ plain(7651 * psi^372), plain(7651 * psi^371), plain(7651 * psi^370), plain(7651 * psi^369)
-    .short 0x019e, 0x12bf, 0x29ee, 0xd51f  @ barrett15(psi^432), barrett15(psi^430), barrett15(psi^428), barrett15(psi^426)
-    .short 0x3ce4, 0x1166, 0xf2af, 0x0e7b  @ barrett15(psi^424), barrett15(psi^422), barrett15(psi^420), barrett15(psi^418)
-    .short 0x0061, 0x0465, 0x09d4, 0xf5f3  @ plain(psi^432), plain(psi^430), plain(psi^428), plain(psi^426)
-    .short 0x0e46, 0x0414, 0xfce1, 0x0365  @ plain(psi^424), plain(psi^422), plain(psi^420), plain(psi^418)
-    .short 0xff1e, 0x2736, 0xc8e4, 0xf8eb  @ barrett15(7651 * psi^472), barrett15(7651 * psi^471), barrett15(7651 * psi^470), barrett15(7651 * psi^469)
-    .short 0x271d, 0xd968, 0xe69a, 0xe2b0  @ barrett15(7651 * psi^468), barrett15(7651 * psi^467), barrett15(7651 * psi^466), barrett15(7651 * psi^465)
-    .short 0xffcb, 0x0931, 0xf315, 0xfe57  @ plain(7651 * psi^472), plain(7651 * psi^471), plain(7651 * psi^470), plain(7651 * psi^469)
-    .short 0x092b, 0xf6f4, 0xfa0c, 0xf921  @ plain(7651 * psi^468), plain(7651 * psi^467), plain(7651 * psi^466), plain(7651 * psi^465)
-    .short 0xd413, 0x2cb6, 0x3c98, 0xe834  @ barrett15(7651 * psi^344), barrett15(7651 * psi^343), barrett15(7651 * psi^342), barrett15(7651 * psi^341)
-    .short 0xda74, 0xf933, 0xe2fd, 0x22a1  @ barrett15(7651 * psi^340), barrett15(7651 * psi^339), barrett15(7651 * psi^338), barrett15(7651 * psi^337)
-    .short 0xf5b4, 0x0a7b, 0x0e34, 0xfa6c  @ plain(7651 * psi^344), plain(7651 * psi^343), plain(7651 * psi^342), plain(7651 * psi^341)
-    .short 0xf733, 0xfe68, 0xf933, 0x081e  @ plain(7651 * psi^340), plain(7651 * psi^339), plain(7651 * psi^338), plain(7651 * psi^337)
     .short 0x27ae, 0xf90d, 0xc728, 0x1455  @ barrett15(psi^368), barrett15(psi^366), barrett15(psi^364), barrett15(psi^362)
     .short 0xe13d, 0xd2a4, 0xe0c1, 0xe4c9  @ barrett15(psi^360), barrett15(psi^358), barrett15(psi^356), barrett15(psi^354)
     .short 0x094d, 0xfe5f, 0xf2ad, 0x04c4  @ plain(psi^368), plain(psi^366), plain(psi^364), plain(psi^362)
@@ -1864,6 +1887,22 @@ rlwe256_neon_invntt_twiddles_3:
     .short 0x00cd, 0xfbe2, 0x1284, 0x2365  @ barrett15(7651 * psi^308), barrett15(7651 * psi^307), barrett15(7651 * psi^306), barrett15(7651 * psi^305)
     .short 0x024c, 0x0aaf, 0x00a8, 0x0ba0  @ plain(7651 * psi^312), plain(7651 * psi^311), plain(7651 * psi^310), plain(7651 * psi^309)
     .short 0x0030, 0xff09, 0x0457, 0x084c  @ plain(7651 * psi^308), plain(7651 * psi^307), plain(7651 * psi^306), plain(7651 * psi^305)
+    .short 0x1ccc, 0xe301, 0x1288, 0xf474  @ barrett15(psi^352), barrett15(psi^348), barrett15(psi^344), barrett15(psi^340)
+    .short 0x23a1, 0xf33c, 0x0ea2, 0x2861  @ barrett15(psi^336), barrett15(psi^332), barrett15(psi^328), barrett15(psi^324)
+    .short 0x06c0, 0xf934, 0x0458, 0xfd4b  @ plain(psi^352), plain(psi^348), plain(psi^344), plain(psi^340)
+    .short 0x085a, 0xfd02, 0x036e, 0x0977  @ plain(psi^336), plain(psi^332), plain(psi^328), plain(psi^324)
+    .short 0x019e, 0x12bf, 0x29ee, 0xd51f  @ barrett15(psi^432), barrett15(psi^430), barrett15(psi^428), barrett15(psi^426)
+    .short 0x3ce4, 0x1166, 0xf2af, 0x0e7b  @ barrett15(psi^424), barrett15(psi^422), barrett15(psi^420), barrett15(psi^418)
+    .short 0x0061, 0x0465, 0x09d4, 0xf5f3  @ plain(psi^432), plain(psi^430), plain(psi^428), plain(psi^426)
+    .short 0x0e46, 0x0414, 0xfce1, 0x0365  @ plain(psi^424), plain(psi^422), plain(psi^420), plain(psi^418)
+    .short 0xff1e, 0x2736, 0xc8e4, 0xf8eb  @ barrett15(7651 * psi^472), barrett15(7651 * psi^471), barrett15(7651 * psi^470), barrett15(7651 * psi^469)
+    .short 0x271d, 0xd968, 0xe69a, 0xe2b0  @ barrett15(7651 * psi^468), barrett15(7651 * psi^467), barrett15(7651 * psi^466), barrett15(7651 * psi^465)
+    .short 0xffcb, 0x0931, 0xf315, 0xfe57  @ plain(7651 * psi^472), plain(7651 * psi^471), plain(7651 * psi^470), plain(7651 * psi^469)
+    .short 0x092b, 0xf6f4, 0xfa0c, 0xf921  @ plain(7651 * psi^468), plain(7651 * psi^467), plain(7651 * psi^466), plain(7651 * psi^465)
+    .short 0xd413, 0x2cb6, 0x3c98, 0xe834  @ barrett15(7651 * psi^344), barrett15(7651 * psi^343), barrett15(7651 * psi^342), barrett15(7651 * psi^341)
+    .short 0xda74, 0xf933, 0xe2fd, 0x22a1  @ barrett15(7651 * psi^340), barrett15(7651 * psi^339), barrett15(7651 * psi^338), barrett15(7651 * psi^337)
+    .short 0xf5b4, 0x0a7b, 0x0e34, 0xfa6c  @ plain(7651 * psi^344), plain(7651 * psi^343), plain(7651 * psi^342), plain(7651 * psi^341)
+    .short 0xf733, 0xfe68, 0xf933, 0x081e  @ plain(7651 * psi^340), plain(7651 * psi^339), plain(7651 * psi^338), plain(7651 * psi^337)
     .short 0xdc79, 0x3efe, 0x11ff, 0xe092  @ barrett15(psi^304), barrett15(psi^302), barrett15(psi^300), barrett15(psi^298)
     .short 0x2de1, 0xe889, 0x0b95, 0xdebd  @ barrett15(psi^296), barrett15(psi^294), barrett15(psi^292), barrett15(psi^290)
     .short 0xf7ac, 0x0ec4, 0x0438, 0xf8a2  @ plain(psi^304), plain(psi^302), plain(psi^300), plain(psi^298)
@@ -1884,10 +1923,6 @@ rlwe256_neon_invntt_twiddles_3:
     .short 0x019e, 0x29ee, 0x3ce4, 0xf2af  @ barrett15(psi^432), barrett15(psi^428), barrett15(psi^424), barrett15(psi^420)
     .short 0x0785, 0x0d79, 0xfafa, 0xfd24  @ plain(psi^448), plain(psi^444), plain(psi^440), plain(psi^436)
     .short 0x0061, 0x09d4, 0x0e46, 0xfce1  @ plain(psi^432), plain(psi^428), plain(psi^424), plain(psi^420)
-    .short 0xebc9, 0x08cd, 0xcc79, 0xccc6  @ barrett15(psi^320), barrett15(psi^316), barrett15(psi^312), barrett15(psi^308)
-    .short 0xdc79, 0x11ff, 0x2de1, 0x0b95  @ barrett15(psi^304), barrett15(psi^300), barrett15(psi^296), barrett15(psi^292)
-    .short 0xfb43, 0x0210, 0xf3ec, 0xf3fe  @ plain(psi^320), plain(psi^316), plain(psi^312), plain(psi^308)
-    .short 0xf7ac, 0x0438, 0x0ac1, 0x02b7  @ plain(psi^304), plain(psi^300), plain(psi^296), plain(psi^292)
     .short 0xf649, 0x21cc, 0x2e3a, 0xe8a3  @ barrett15(psi^480), barrett15(psi^478), barrett15(psi^476), barrett15(psi^474)
     .short 0x1de5, 0xe3f8, 0x1c90, 0x1a72  @ barrett15(psi^472), barrett15(psi^470), barrett15(psi^468), barrett15(psi^466)
     .short 0xfdb9, 0x07ec, 0x0ad6, 0xfa86  @ plain(psi^480), plain(psi^478), plain(psi^476), plain(psi^474)
@@ -1900,18 +1935,6 @@ rlwe256_neon_invntt_twiddles_3:
     .short 0x2947, 0xc8ed, 0x1e14, 0x028d  @ barrett15(7651 * psi^364), barrett15(7651 * psi^363), barrett15(7651 * psi^362), barrett15(7651 * psi^361)
     .short 0xf703, 0xff5f, 0xf4dc, 0xffd2  @ plain(7651 * psi^368), plain(7651 * psi^367), plain(7651 * psi^366), plain(7651 * psi^365)
     .short 0x09ad, 0xf317, 0x070d, 0x0099  @ plain(7651 * psi^364), plain(7651 * psi^363), plain(7651 * psi^362), plain(7651 * psi^361)
-    .short 0xf1da, 0x2087, 0x1b94, 0xd106  @ barrett15(psi^416), barrett15(psi^414), barrett15(psi^412), barrett15(psi^410)
-    .short 0xce02, 0x3adc, 0xc7ad, 0xdd9f  @ barrett15(psi^408), barrett15(psi^406), barrett15(psi^404), barrett15(psi^402)
-    .short 0xfcaf, 0x07a0, 0x0677, 0xf4fd  @ plain(psi^416), plain(psi^414), plain(psi^412), plain(psi^410)
-    .short 0xf448, 0x0dcc, 0xf2cc, 0xf7f1  @ plain(psi^408), plain(psi^406), plain(psi^404), plain(psi^402)
-    .short 0xd42c, 0x1c32, 0xcee8, 0x2ca1  @ barrett15(7651 * psi^464), barrett15(7651 * psi^463), barrett15(7651 * psi^462), barrett15(7651 * psi^461)
-    .short 0xdfb0, 0xc39c, 0xf6c5, 0xca2c  @ barrett15(7651 * psi^460), barrett15(7651 * psi^459), barrett15(7651 * psi^458), barrett15(7651 * psi^457)
-    .short 0xf5ba, 0x069c, 0xf47e, 0x0a76  @ plain(7651 * psi^464), plain(7651 * psi^463), plain(7651 * psi^462), plain(7651 * psi^461)
-    .short 0xf86d, 0xf1d8, 0xfdd6, 0xf362  @ plain(7651 * psi^460), plain(7651 * psi^459), plain(7651 * psi^458), plain(7651 * psi^457)
-    .short 0xd324, 0x1c2e, 0x3c53, 0x3ee9  @ barrett15(7651 * psi^336), barrett15(7651 * psi^335), barrett15(7651 * psi^334), barrett15(7651 * psi^333)
-    .short 0xfef3, 0xed67, 0xffb3, 0x318b  @ barrett15(7651 * psi^332), barrett15(7651 * psi^331), barrett15(7651 * psi^330), barrett15(7651 * psi^329)
-    .short 0xf57c, 0x069b, 0x0e24, 0x0ebf  @ plain(7651 * psi^336), plain(7651 * psi^335), plain(7651 * psi^334), plain(7651 * psi^333)
-    .short 0xffc1, 0xfba4, 0xffee, 0x0b9d  @ plain(7651 * psi^332), plain(7651 * psi^331), plain(7651 * psi^330), plain(7651 * psi^329)
     .short 0x1ccc, 0x1a83, 0xe301, 0xc0dc  @ barrett15(psi^352), barrett15(psi^350), barrett15(psi^348), barrett15(psi^346)
     .short 0x1288, 0x1795, 0xf474, 0xfcb3  @ barrett15(psi^344), barrett15(psi^342), barrett15(psi^340), barrett15(psi^338)
     .short 0x06c0, 0x0637, 0xf934, 0xf133  @ plain(psi^352), plain(psi^350), plain(psi^348), plain(psi^346)
@@ -1924,6 +1947,22 @@ rlwe256_neon_invntt_twiddles_3:
     .short 0xe412, 0xda63, 0x2ee1, 0x2c1c  @ barrett15(7651 * psi^300), barrett15(7651 * psi^299), barrett15(7651 * psi^298), barrett15(7651 * psi^297)
     .short 0x09d0, 0xf583, 0x0717, 0x0e26  @ plain(7651 * psi^304), plain(7651 * psi^303), plain(7651 * psi^302), plain(7651 * psi^301)
     .short 0xf974, 0xf72f, 0x0afd, 0x0a57  @ plain(7651 * psi^300), plain(7651 * psi^299), plain(7651 * psi^298), plain(7651 * psi^297)
+    .short 0xebc9, 0x08cd, 0xcc79, 0xccc6  @ barrett15(psi^320), barrett15(psi^316), barrett15(psi^312), barrett15(psi^308)
+    .short 0xdc79, 0x11ff, 0x2de1, 0x0b95  @ barrett15(psi^304), barrett15(psi^300), barrett15(psi^296), barrett15(psi^292)
+    .short 0xfb43, 0x0210, 0xf3ec, 0xf3fe  @ plain(psi^320), plain(psi^316), plain(psi^312), plain(psi^308)
+    .short 0xf7ac, 0x0438, 0x0ac1, 0x02b7  @ plain(psi^304), plain(psi^300), plain(psi^296), plain(psi^292)
+    .short 0xf1da, 0x2087, 0x1b94, 0xd106  @ barrett15(psi^416), barrett15(psi^414), barrett15(psi^412), barrett15(psi^410)
+    .short 0xce02, 0x3adc, 0xc7ad, 0xdd9f  @ barrett15(psi^408), barrett15(psi^406), barrett15(psi^404), barrett15(psi^402)
+    .short 0xfcaf, 0x07a0, 0x0677, 0xf4fd  @ plain(psi^416), plain(psi^414), plain(psi^412), plain(psi^410)
+    .short 0xf448, 0x0dcc, 0xf2cc, 0xf7f1  @ plain(psi^408), plain(psi^406), plain(psi^404), plain(psi^402)
+    .short 0xd42c, 0x1c32, 0xcee8, 0x2ca1  @ barrett15(7651 * psi^464), barrett15(7651 * psi^463), barrett15(7651 * psi^462), barrett15(7651 * psi^461)
+    .short 0xdfb0, 0xc39c, 0xf6c5, 0xca2c  @ barrett15(7651 * psi^460), barrett15(7651 * psi^459), barrett15(7651 * psi^458), barrett15(7651 * psi^457)
+    .short 0xf5ba, 0x069c, 0xf47e, 0x0a76  @ plain(7651 * psi^464), plain(7651 * psi^463), plain(7651 * psi^462), plain(7651 * psi^461)
+    .short 0xf86d, 0xf1d8, 0xfdd6, 0xf362  @ plain(7651 * psi^460), plain(7651 * psi^459), plain(7651 * psi^458), plain(7651 * psi^457)
+    .short 0xd324, 0x1c2e, 0x3c53, 0x3ee9  @ barrett15(7651 * psi^336), barrett15(7651 * psi^335), barrett15(7651 * psi^334), barrett15(7651 * psi^333)
+    .short 0xfef3, 0xed67, 0xffb3, 0x318b  @ barrett15(7651 * psi^332), barrett15(7651 * psi^331), barrett15(7651 * psi^330), barrett15(7651 * psi^329)
+    .short 0xf57c, 0x069b, 0x0e24, 0x0ebf  @ plain(7651 * psi^336), plain(7651 * psi^335), plain(7651 * psi^334), plain(7651 * psi^333)
+    .short 0xffc1, 0xfba4, 0xffee, 0x0b9d  @ plain(7651 * psi^332), plain(7651 * psi^331), plain(7651 * psi^330), plain(7651 * psi^329)
     .short 0x08c8, 0xddf0, 0xf645, 0x3414  @ barrett15(psi^288), barrett15(psi^286), barrett15(psi^284), barrett15(psi^282)
     .short 0xd806, 0xd002, 0x2925, 0x3054  @ barrett15(psi^280), barrett15(psi^278), barrett15(psi^276), barrett15(psi^274)
     .short 0x020f, 0xf804, 0xfdb8, 0x0c35  @ plain(psi^288), plain(psi^286), plain(psi^284), plain(psi^282)
@@ -1944,10 +1983,6 @@ rlwe256_neon_invntt_twiddles_3:
     .short 0xd19b, 0x040d, 0xd3ec, 0xd29b  @ barrett15(psi^400), barrett15(psi^396), barrett15(psi^392), barrett15(psi^388)
     .short 0xfcaf, 0x0677, 0xf448, 0xf2cc  @ plain(psi^416), plain(psi^412), plain(psi^408), plain(psi^404)
     .short 0xf520, 0x00f3, 0xf5ab, 0xf55c  @ plain(psi^400), plain(psi^396), plain(psi^392), plain(psi^388)
-    .short 0x08c8, 0xf645, 0xd806, 0x2925  @ barrett15(psi^288), barrett15(psi^284), barrett15(psi^280), barrett15(psi^276)
-    .short 0xe93c, 0x035e, 0x0580, 0x1fcc  @ barrett15(psi^272), barrett15(psi^268), barrett15(psi^264), barrett15(psi^260)
-    .short 0x020f, 0xfdb8, 0xf6a1, 0x09a5  @ plain(psi^288), plain(psi^284), plain(psi^280), plain(psi^276)
-    .short 0xfaaa, 0x00ca, 0x014a, 0x0774  @ plain(psi^272), plain(psi^268), plain(psi^264), plain(psi^260)
     .short 0x2c21, 0xe809, 0x3003, 0xc493  @ barrett15(psi^464), barrett15(psi^462), barrett15(psi^460), barrett15(psi^458)
     .short 0x25e1, 0x2f65, 0xe8f8, 0x3047  @ barrett15(psi^456), barrett15(psi^454), barrett15(psi^452), barrett15(psi^450)
     .short 0x0a58, 0xfa62, 0x0b41, 0xf212  @ plain(psi^464), plain(psi^462), plain(psi^460), plain(psi^458)
@@ -1960,18 +1995,6 @@ rlwe256_neon_invntt_twiddles_3:
     .short 0x2961, 0x3869, 0x3065, 0xc6f9  @ barrett15(7651 * psi^356), barrett15(7651 * psi^355), barrett15(7651 * psi^354), barrett15(7651 * psi^353)
     .short 0x064d, 0x0475, 0xf4f1, 0x0146  @ plain(7651 * psi^360), plain(7651 * psi^359), plain(7651 * psi^358), plain(7651 * psi^357)
     .short 0x09b3, 0x0d39, 0x0b58, 0xf2a2  @ plain(7651 * psi^356), plain(7651 * psi^355), plain(7651 * psi^354), plain(7651 * psi^353)
-    .short 0xd19b, 0xce2c, 0x040d, 0x25ba  @ barrett15(psi^400), barrett15(psi^398), barrett15(psi^396), barrett15(psi^394)
-    .short 0xd3ec, 0xe11f, 0xd29b, 0x0551  @ barrett15(psi^392), barrett15(psi^390), barrett15(psi^388), barrett15(psi^386)
-    .short 0xf520, 0xf452, 0x00f3, 0x08d8  @ plain(psi^400), plain(psi^398), plain(psi^396), plain(psi^394)
-    .short 0xf5ab, 0xf8c3, 0xf55c, 0x013f  @ plain(psi^392), plain(psi^390), plain(psi^388), plain(psi^386)
-    .short 0x0fa6, 0x277a, 0xf22f, 0xd46c  @ barrett15(7651 * psi^456), barrett15(7651 * psi^455), barrett15(7651 * psi^454), barrett15(7651 * psi^453)
-    .short 0x32e9, 0x3cb1, 0xd7b0, 0xecc5  @ barrett15(7651 * psi^452), barrett15(7651 * psi^451), barrett15(7651 * psi^450), barrett15(7651 * psi^449)
-    .short 0x03ab, 0x0941, 0xfcc3, 0xf5c9  @ plain(7651 * psi^456), plain(7651 * psi^455), plain(7651 * psi^454), plain(7651 * psi^453)
-    .short 0x0bef, 0x0e3a, 0xf68d, 0xfb7e  @ plain(7651 * psi^452), plain(7651 * psi^451), plain(7651 * psi^450), plain(7651 * psi^449)
-    .short 0xc90f, 0x32ba, 0xf04d, 0x20c7  @ barrett15(7651 * psi^328), barrett15(7651 * psi^327), barrett15(7651 * psi^326), barrett15(7651 * psi^325)
-    .short 0xc4a8, 0x095e, 0xca79, 0xde1b  @ barrett15(7651 * psi^324), barrett15(7651 * psi^323), barrett15(7651 * psi^322), barrett15(7651 * psi^321)
-    .short 0xf31f, 0x0be4, 0xfc52, 0x07af  @ plain(7651 * psi^328), plain(7651 * psi^327), plain(7651 * psi^326), plain(7651 * psi^325)
-    .short 0xf217, 0x0232, 0xf374, 0xf80e  @ plain(7651 * psi^324), plain(7651 * psi^323), plain(7651 * psi^322), plain(7651 * psi^321)
     .short 0x23a1, 0xd353, 0xf33c, 0x3336  @ barrett15(psi^336), barrett15(psi^334), barrett15(psi^332), barrett15(psi^330)
     .short 0x0ea2, 0xcd53, 0x2861, 0xf940  @ barrett15(psi^328), barrett15(psi^326), barrett15(psi^324), barrett15(psi^322)
     .short 0x085a, 0xf587, 0xfd02, 0x0c01  @ plain(psi^336), plain(psi^334), plain(psi^332), plain(psi^330)
@@ -1984,6 +2007,22 @@ rlwe256_neon_invntt_twiddles_3:
     .short 0x248c, 0x2bf2, 0xe5df, 0x3120  @ barrett15(7651 * psi^292), barrett15(7651 * psi^291), barrett15(7651 * psi^290), barrett15(7651 * psi^289)
     .short 0x076d, 0xfeab, 0x0efb, 0xf70c  @ plain(7651 * psi^296), plain(7651 * psi^295), plain(7651 * psi^294), plain(7651 * psi^293)
     .short 0x0891, 0x0a4d, 0xf9e0, 0x0b84  @ plain(7651 * psi^292), plain(7651 * psi^291), plain(7651 * psi^290), plain(7651 * psi^289)
+    .short 0x08c8, 0xf645, 0xd806, 0x2925  @ barrett15(psi^288), barrett15(psi^284), barrett15(psi^280), barrett15(psi^276)
+    .short 0xe93c, 0x035e, 0x0580, 0x1fcc  @ barrett15(psi^272), barrett15(psi^268), barrett15(psi^264), barrett15(psi^260)
+    .short 0x020f, 0xfdb8, 0xf6a1, 0x09a5  @ plain(psi^288), plain(psi^284), plain(psi^280), plain(psi^276)
+    .short 0xfaaa, 0x00ca, 0x014a, 0x0774  @ plain(psi^272), plain(psi^268), plain(psi^264), plain(psi^260)
+    .short 0xd19b, 0xce2c, 0x040d, 0x25ba  @ barrett15(psi^400), barrett15(psi^398), barrett15(psi^396), barrett15(psi^394)
+    .short 0xd3ec, 0xe11f, 0xd29b, 0x0551  @ barrett15(psi^392), barrett15(psi^390), barrett15(psi^388), barrett15(psi^386)
+    .short 0xf520, 0xf452, 0x00f3, 0x08d8  @ plain(psi^400), plain(psi^398), plain(psi^396), plain(psi^394)
+    .short 0xf5ab, 0xf8c3, 0xf55c, 0x013f  @ plain(psi^392), plain(psi^390), plain(psi^388), plain(psi^386)
+    .short 0x0fa6, 0x277a, 0xf22f, 0xd46c  @ barrett15(7651 * psi^456), barrett15(7651 * psi^455), barrett15(7651 * psi^454), barrett15(7651 * psi^453)
+    .short 0x32e9, 0x3cb1, 0xd7b0, 0xecc5  @ barrett15(7651 * psi^452), barrett15(7651 * psi^451), barrett15(7651 * psi^450), barrett15(7651 * psi^449)
+    .short 0x03ab, 0x0941, 0xfcc3, 0xf5c9  @ plain(7651 * psi^456), plain(7651 * psi^455), plain(7651 * psi^454), plain(7651 * psi^453)
+    .short 0x0bef, 0x0e3a, 0xf68d, 0xfb7e  @ plain(7651 * psi^452), plain(7651 * psi^451), plain(7651 * psi^450), plain(7651 * psi^449)
+    .short 0xc90f, 0x32ba, 0xf04d, 0x20c7  @ barrett15(7651 * psi^328), barrett15(7651 * psi^327), barrett15(7651 * psi^326), barrett15(7651 * psi^325)
+    .short 0xc4a8, 0x095e, 0xca79, 0xde1b  @ barrett15(7651 * psi^324), barrett15(7651 * psi^323), barrett15(7651 * psi^322), barrett15(7651 * psi^321)
+    .short 0xf31f, 0x0be4, 0xfc52, 0x07af  @ plain(7651 * psi^328), plain(7651 * psi^327), plain(7651 * psi^326), plain(7651 * psi^325)
+    .short 0xf217, 0x0232, 0xf374, 0xf80e  @ plain(7651 * psi^324), plain(7651 * psi^323), plain(7651 * psi^322), plain(7651 * psi^321)
     .short 0xe93c, 0x0bc8, 0x035e, 0x133f  @ barrett15(psi^272), barrett15(psi^270), barrett15(psi^268), barrett15(psi^266)
     .short 0x0580, 0xef49, 0x1fcc, 0x3ff1  @ barrett15(psi^264), barrett15(psi^262), barrett15(psi^260), barrett15(psi^258)
     .short 0xfaaa, 0x02c3, 0x00ca, 0x0483  @ plain(psi^272), plain(psi^270), plain(psi^268), plain(psi^266)

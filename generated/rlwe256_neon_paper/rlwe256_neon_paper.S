@@ -58,8 +58,8 @@ rlwe256_neon_paper_ntt:
     .cfi_offset d13, -24
     .cfi_offset d14, -16
     .cfi_offset d15, -8
-    subw    sp, sp, #212
-    .cfi_def_cfa_offset 276
+    sub     sp, sp, #100
+    .cfi_def_cfa_offset 164
 
     @ Pass 1: layers 0; sams2 products in 4 lanes; outputs in [0, 9212]
     movw    r1, #:lower16:rlwe256_neon_paper_ntt_twiddles_1 @ twiddles
@@ -175,10 +175,10 @@ rlwe256_neon_paper_ntt:
     vtrn.32 q8, q11                     @ transpose
     vstr    d16, [r0, #64]
     vstr    d17, [r0, #64 + 8]
-    vstr    d22, [r0, #80]
-    vstr    d23, [r0, #80 + 8]
     vshr.u32 q8, q10, #13
     vmls.i32 q10, q8, q1                @ products, in [0, 9213]
+    vstr    d22, [r0, #80]
+    vstr    d23, [r0, #80 + 8]
     vadd.i32 q8, q3, q10                @ sum, in [0, 16893]
     vsub.i32 q3, q3, q10                @ difference, in [-9213, 7680]
     vadd.i32 q8, q8, q2                 @ reduce
@@ -208,7 +208,7 @@ rlwe256_neon_paper_ntt:
     add.w   r1, r0, #1024
     vmov.i32 q3, #0x2                   @ bias lanes
     vorr.i32 q3, #0x3c00                @ bias lanes
-    @ q1 = modulus lanes (7681)   r0 = a   q2 = bias lanes (0xffffe1ff)
+    @ r0 = a   q1 = modulus lanes (7681)   q2 = bias lanes (0xffffe1ff)
     @ q3 = bias lanes (15362)   q0 = twiddles   r1 = end of a
 .Lrlwe256_neon_paper_ntt_2:             @ 8 turns
     vldr    d16, [r0, #0]
@@ -265,52 +265,52 @@ rlwe256_neon_paper_ntt:
     vshr.s32 q11, q5, #31               @ reduce
     vswp    d27, d16                    @ transpose
     vshr.u32 q15, q10, #13              @ reduce
-    vstr    d26, [r0, #0]
-    vstr    d27, [r0, #0 + 8]
     vstr    d16, [r0, #16]
     vstr    d17, [r0, #16 + 8]
     vand    q11, q11, q1                @ reduce
     vmls.i32 q10, q15, q1               @ reduce: same residues, in [511, 9212]
-    vadd.i32 q5, q5, q11                @ reduce: same residues, in [0, 10744]
     vadd.i32 q14, q14, q9
+    vadd.i32 q5, q5, q11                @ reduce: same residues, in [0, 10744]
     vldr    d16, [r0, #96]
     vldr    d17, [r0, #96 + 8]
     vmls.i32 q4, q14, q1
     vswp    d11, d20                    @ transpose
     vldr    d18, [r0, #112]
     vldr    d19, [r0, #112 + 8]
-    vstr    d10, [r0, #32]
-    vstr    d11, [r0, #32 + 8]
     vstr    d20, [r0, #48]
     vstr    d21, [r0, #48 + 8]
     vshr.u32 q10, q4, #13
     vswp    d17, d18                    @ transpose
     vmls.i32 q4, q10, q1                @ products, in [0, 9213]
     vmul.i32 q9, q9, q0
+    vstr    d26, [r0, #0]
+    vstr    d27, [r0, #0 + 8]
     vadd.i32 q10, q12, q4               @ sum, in [0, 18425]
     vsub.i32 q12, q12, q4               @ difference, in [-9213, 9212]
+    vstr    d10, [r0, #32]
+    vstr    d11, [r0, #32 + 8]
+    vshr.u32 q11, q9, #21
+    vshr.u32 q13, q9, #17
+    vshr.u32 q14, q9, #13
     vadd.i32 q10, q10, q2               @ reduce
+    vadd.i32 q14, q14, q13
+    vadd.i32 q14, q14, q11
+    vmls.i32 q9, q14, q1
+    vshr.s32 q11, q10, #31              @ reduce
     vadd.i32 q12, q12, q3               @ reduce
-    vshr.u32 q11, q9, #13
-    vshr.s32 q13, q10, #31              @ reduce
-    vshr.u32 q14, q12, #13              @ reduce
-    vshr.u32 q15, q9, #17
-    vand    q13, q13, q1                @ reduce
-    vmls.i32 q12, q14, q1               @ reduce: same residues, in [511, 9212]
-    vadd.i32 q10, q10, q13              @ reduce: same residues, in [0, 10744]
-    vshr.u32 q13, q9, #21
-    vadd.i32 q11, q11, q15
+    vshr.u32 q13, q12, #13              @ reduce
+    vshr.u32 q14, q9, #13
+    vand    q11, q11, q1                @ reduce
+    vmls.i32 q12, q13, q1               @ reduce: same residues, in [511, 9212]
+    vmls.i32 q9, q14, q1                @ products, in [0, 9213]
+    vadd.i32 q10, q10, q11              @ reduce: same residues, in [0, 10744]
     vswp    d21, d24                    @ transpose
-    vadd.i32 q11, q11, q13
     vstr    d20, [r0, #64]
     vstr    d21, [r0, #64 + 8]
-    vstr    d24, [r0, #80]
-    vstr    d25, [r0, #80 + 8]
-    vmls.i32 q9, q11, q1
-    vshr.u32 q10, q9, #13
-    vmls.i32 q9, q10, q1                @ products, in [0, 9213]
     vadd.i32 q10, q8, q9                @ sum, in [0, 18425]
     vsub.i32 q8, q8, q9                 @ difference, in [-9213, 9212]
+    vstr    d24, [r0, #80]
+    vstr    d25, [r0, #80 + 8]
     vadd.i32 q10, q10, q2               @ reduce
     vadd.i32 q8, q8, q3                 @ reduce
     vshr.s32 q9, q10, #31               @ reduce
@@ -345,30 +345,30 @@ rlwe256_neon_paper_ntt:
     vldr    d19, [r0, #48 + 8]
     vldr    d20, [r0, #32]
     vldr    d21, [r0, #32 + 8]
-    vshr.u32 q11, q2, #13
-    vshr.u32 q12, q2, #17
+    vshr.u32 q11, q2, #17
+    vshr.u32 q12, q2, #13
     vshr.u32 q13, q2, #21
     vmul.i32 q9, q9, q0
-    vadd.i32 q11, q11, q12
-    vldr    d24, [r0, #80]
-    vldr    d25, [r0, #80 + 8]
-    vadd.i32 q11, q11, q13
+    vadd.i32 q12, q12, q11
+    vldr    d22, [r0, #80]
+    vldr    d23, [r0, #80 + 8]
+    vadd.i32 q12, q12, q13
     vshr.u32 q13, q9, #13
     vshr.u32 q14, q9, #17
-    vmls.i32 q2, q11, q1
-    vshr.u32 q11, q9, #21
+    vmls.i32 q2, q12, q1
+    vshr.u32 q12, q9, #21
     vadd.i32 q13, q13, q14
-    vmul.i32 q12, q12, q0
+    vmul.i32 q11, q11, q0
     vshr.u32 q14, q2, #13
-    vadd.i32 q13, q13, q11
-    vldr    d22, [r0, #64]
-    vldr    d23, [r0, #64 + 8]
+    vadd.i32 q13, q13, q12
+    vldr    d24, [r0, #64]
+    vldr    d25, [r0, #64 + 8]
     vmls.i32 q2, q14, q1                @ products, in [0, 9402]
     vmls.i32 q9, q13, q1
-    vshr.u32 q13, q12, #13
+    vshr.u32 q13, q11, #13
     vadd.i32 q14, q8, q2                @ sum, in [0, 20146]
     vsub.i32 q8, q8, q2                 @ difference, in [-9402, 10744]
-    vshr.u32 q2, q12, #17
+    vshr.u32 q2, q11, #17
     vshr.u32 q15, q14, #13              @ reduce
     vadd.i32 q8, q8, q3                 @ reduce
     vshr.u32 q4, q9, #13
@@ -380,58 +380,58 @@ rlwe256_neon_paper_ntt:
     vmls.i32 q8, q15, q1                @ reduce: same residues, in [511, 9213]
     vadd.i32 q14, q10, q9               @ sum, in [0, 20146]
     vsub.i32 q10, q10, q9               @ difference, in [-9402, 10744]
-    vshr.u32 q9, q12, #21
+    vshr.u32 q9, q11, #21
     vshr.u32 q15, q14, #13              @ reduce
     vadd.i32 q10, q10, q3               @ reduce
     vstr    d16, [r0, #16]
     vstr    d17, [r0, #16 + 8]
-    vmls.i32 q14, q15, q1               @ reduce: same residues, in [0, 8702]
-    vshr.u32 q8, q10, #13               @ reduce
     vadd.i32 q13, q13, q2
-    vldr    d4, [r0, #112]
-    vldr    d5, [r0, #112 + 8]
-    vmls.i32 q10, q8, q1                @ reduce: same residues, in [511, 9213]
-    vstr    d28, [r0, #32]
-    vstr    d29, [r0, #32 + 8]
+    vshr.u32 q2, q10, #13               @ reduce
+    vldr    d16, [r0, #112]
+    vldr    d17, [r0, #112 + 8]
+    vmls.i32 q10, q2, q1                @ reduce: same residues, in [511, 9213]
     vadd.i32 q13, q13, q9
-    vmul.i32 q2, q2, q0
+    vmul.i32 q8, q8, q0
     vstr    d20, [r0, #48]
     vstr    d21, [r0, #48 + 8]
-    vmls.i32 q12, q13, q1
-    vshr.u32 q8, q2, #13
-    vshr.u32 q9, q2, #17
-    vshr.u32 q10, q2, #21
-    vldr    d26, [r0, #96]
-    vldr    d27, [r0, #96 + 8]
-    vshr.u32 q14, q12, #13
-    vadd.i32 q8, q8, q9
-    vmls.i32 q12, q14, q1               @ products, in [0, 9402]
-    vadd.i32 q8, q8, q10
-    vmls.i32 q2, q8, q1
-    vadd.i32 q8, q11, q12               @ sum, in [0, 20146]
-    vsub.i32 q11, q11, q12              @ difference, in [-9402, 10744]
-    vshr.u32 q9, q8, #13                @ reduce
-    vadd.i32 q11, q11, q3               @ reduce
-    vshr.u32 q10, q2, #13
-    vmls.i32 q8, q9, q1                 @ reduce: same residues, in [0, 8702]
-    vshr.u32 q9, q11, #13               @ reduce
-    vmls.i32 q2, q10, q1                @ products, in [0, 9402]
-    vstr    d16, [r0, #64]
-    vstr    d17, [r0, #64 + 8]
-    vmls.i32 q11, q9, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q8, q13, q2                @ sum, in [0, 20146]
-    vsub.i32 q13, q13, q2               @ difference, in [-9402, 10744]
-    vshr.u32 q2, q8, #13                @ reduce
-    vadd.i32 q13, q13, q3               @ reduce
-    vstr    d22, [r0, #80]
-    vstr    d23, [r0, #80 + 8]
-    vmls.i32 q8, q2, q1                 @ reduce: same residues, in [0, 8702]
-    vshr.u32 q2, q13, #13               @ reduce
-    vmls.i32 q13, q2, q1                @ reduce: same residues, in [511, 9213]
-    vstr    d16, [r0, #96]
-    vstr    d17, [r0, #96 + 8]
-    vstr    d26, [r0, #112]
-    vstr    d27, [r0, #112 + 8]
+    vmls.i32 q11, q13, q1
+    vshr.u32 q2, q8, #13
+    vshr.u32 q9, q8, #17
+    vldr    d20, [r0, #96]
+    vldr    d21, [r0, #96 + 8]
+    vshr.u32 q13, q8, #21
+    vshr.u32 q4, q11, #13
+    vmls.i32 q14, q15, q1               @ reduce: same residues, in [0, 8702]
+    vadd.i32 q2, q2, q9
+    vmls.i32 q11, q4, q1                @ products, in [0, 9402]
+    vadd.i32 q2, q2, q13
+    vmls.i32 q8, q2, q1
+    vadd.i32 q2, q12, q11               @ sum, in [0, 20146]
+    vstr    d28, [r0, #32]
+    vstr    d29, [r0, #32 + 8]
+    vsub.i32 q12, q12, q11              @ difference, in [-9402, 10744]
+    vshr.u32 q9, q2, #13                @ reduce
+    vadd.i32 q12, q12, q3               @ reduce
+    vshr.u32 q11, q8, #13
+    vmls.i32 q2, q9, q1                 @ reduce: same residues, in [0, 8702]
+    vshr.u32 q9, q12, #13               @ reduce
+    vmls.i32 q8, q11, q1                @ products, in [0, 9402]
+    vstr    d4, [r0, #64]
+    vstr    d5, [r0, #64 + 8]
+    vmls.i32 q12, q9, q1                @ reduce: same residues, in [511, 9213]
+    vadd.i32 q2, q10, q8                @ sum, in [0, 20146]
+    vsub.i32 q10, q10, q8               @ difference, in [-9402, 10744]
+    vshr.u32 q8, q2, #13                @ reduce
+    vadd.i32 q10, q10, q3               @ reduce
+    vstr    d24, [r0, #80]
+    vstr    d25, [r0, #80 + 8]
+    vmls.i32 q2, q8, q1                 @ reduce: same residues, in [0, 8702]
+    vshr.u32 q8, q10, #13               @ reduce
+    vmls.i32 q10, q8, q1                @ reduce: same residues, in [511, 9213]
+    vstr    d4, [r0, #96]
+    vstr    d5, [r0, #96 + 8]
+    vstr    d20, [r0, #112]
+    vstr    d21, [r0, #112 + 8]
     adds    r0, #128
     cmp     r0, r1
     bne.w   .Lrlwe256_neon_paper_ntt_3
@@ -601,78 +601,74 @@ rlwe256_neon_paper_ntt:
     vshr.u32 q5, q4, #13
     vadd.i32 q6, q12, q11               @ sum, in [0, 20148]
     vsub.i32 q12, q12, q11              @ difference, in [-9403, 10745]
-    vshr.u32 q11, q4, #17
-    vshr.u32 q7, q6, #13                @ reduce
+    vshr.u32 q11, q6, #13               @ reduce
     vadd.i32 q12, q12, q3               @ reduce
-    vstr    d30, [sp, #0]               @ spill
-    vstr    d31, [sp, #0 + 8]
-    vshr.u32 q15, q13, #13
-    vmls.i32 q6, q7, q1                 @ reduce: same residues, in [0, 8702]
-    vshr.u32 q7, q12, #13               @ reduce
-    vmls.i32 q13, q15, q1               @ products, in [0, 9403]
+    vshr.u32 q7, q13, #13
+    vmls.i32 q6, q11, q1                @ reduce: same residues, in [0, 8702]
+    vshr.u32 q11, q12, #13              @ reduce
+    vmls.i32 q13, q7, q1                @ products, in [0, 9403]
     vstr    d12, [r0, #0]
     vstr    d13, [r0, #0 + 8]
-    vmls.i32 q12, q7, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q15, q14, q13              @ sum, in [0, 20148]
+    vmls.i32 q12, q11, q1               @ reduce: same residues, in [511, 9213]
+    vadd.i32 q11, q14, q13              @ sum, in [0, 20148]
+    vshr.u32 q6, q4, #17
     vsub.i32 q14, q14, q13              @ difference, in [-9403, 10745]
     vshr.u32 q13, q4, #21
-    vshr.u32 q6, q15, #13               @ reduce
+    vshr.u32 q7, q11, #13               @ reduce
     vadd.i32 q14, q14, q3               @ reduce
     vstr    d24, [r0, #64]
     vstr    d25, [r0, #64 + 8]
-    vmls.i32 q15, q6, q1                @ reduce: same residues, in [0, 8702]
+    vmls.i32 q11, q7, q1                @ reduce: same residues, in [0, 8702]
     vshr.u32 q12, q14, #13              @ reduce
-    vadd.i32 q5, q5, q11
-    vldr    d22, [r0, #112]
-    vldr    d23, [r0, #112 + 8]
+    vadd.i32 q5, q5, q6
+    vldr    d12, [r0, #112]
+    vldr    d13, [r0, #112 + 8]
     vmls.i32 q14, q12, q1               @ reduce: same residues, in [511, 9213]
-    vstr    d30, [r0, #16]
-    vstr    d31, [r0, #16 + 8]
+    vstr    d22, [r0, #16]
+    vstr    d23, [r0, #16 + 8]
     vadd.i32 q5, q5, q13
-    vmul.i32 q11, q11, q10
+    vmul.i32 q6, q6, q10
     vstr    d28, [r0, #80]
     vstr    d29, [r0, #80 + 8]
     vmls.i32 q4, q5, q1
-    vshr.u32 q12, q11, #13
-    vshr.u32 q13, q11, #17
-    vshr.u32 q14, q11, #21
-    vldr    d30, [r0, #48]
-    vldr    d31, [r0, #48 + 8]
+    vshr.u32 q11, q6, #13
+    vshr.u32 q12, q6, #17
+    vshr.u32 q13, q6, #21
+    vldr    d28, [r0, #48]
+    vldr    d29, [r0, #48 + 8]
     vshr.u32 q5, q4, #13
-    vadd.i32 q12, q12, q13
+    vadd.i32 q11, q11, q12
     vmls.i32 q4, q5, q1                 @ products, in [0, 9213]
-    vadd.i32 q12, q12, q14
-    vmls.i32 q11, q12, q1
-    vldr    d24, [sp, #0]
-    vldr    d25, [sp, #0 + 8]
-    vadd.i32 q13, q12, q4               @ sum, in [511, 18426]
-    vsub.i32 q12, q12, q4               @ difference, in [-8702, 9213]
-    vadd.i32 q13, q13, q8               @ reduce
-    vadd.i32 q12, q12, q3               @ reduce
-    vshr.u32 q14, q11, #13
-    vshr.s32 q4, q13, #31               @ reduce
-    vshr.u32 q5, q12, #13               @ reduce
-    vmls.i32 q11, q14, q1               @ products, in [0, 9213]
-    vand    q4, q4, q1                  @ reduce
-    vmls.i32 q12, q5, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q13, q13, q4               @ reduce: same residues, in [0, 10745]
-    vadd.i32 q14, q15, q11              @ sum, in [511, 18426]
-    vsub.i32 q15, q15, q11              @ difference, in [-8702, 9213]
-    vstr    d26, [r0, #32]
-    vstr    d27, [r0, #32 + 8]
-    vstr    d24, [r0, #96]
-    vstr    d25, [r0, #96 + 8]
-    vadd.i32 q14, q14, q8               @ reduce
+    vadd.i32 q11, q11, q13
+    vmls.i32 q6, q11, q1
+    vadd.i32 q11, q15, q4               @ sum, in [511, 18426]
+    vsub.i32 q15, q15, q4               @ difference, in [-8702, 9213]
+    vadd.i32 q11, q11, q8               @ reduce
     vadd.i32 q15, q15, q3               @ reduce
-    vshr.s32 q11, q14, #31              @ reduce
-    vshr.u32 q12, q15, #13              @ reduce
+    vshr.u32 q12, q6, #13
+    vshr.s32 q13, q11, #31              @ reduce
+    vshr.u32 q4, q15, #13               @ reduce
+    vmls.i32 q6, q12, q1                @ products, in [0, 9213]
+    vand    q13, q13, q1                @ reduce
+    vmls.i32 q15, q4, q1                @ reduce: same residues, in [511, 9213]
+    vadd.i32 q11, q11, q13              @ reduce: same residues, in [0, 10745]
+    vadd.i32 q12, q14, q6               @ sum, in [511, 18426]
+    vsub.i32 q14, q14, q6               @ difference, in [-8702, 9213]
+    vstr    d22, [r0, #32]
+    vstr    d23, [r0, #32 + 8]
+    vstr    d30, [r0, #96]
+    vstr    d31, [r0, #96 + 8]
+    vadd.i32 q12, q12, q8               @ reduce
+    vadd.i32 q14, q14, q3               @ reduce
+    vshr.s32 q11, q12, #31              @ reduce
+    vshr.u32 q13, q14, #13              @ reduce
     vand    q11, q11, q1                @ reduce
-    vmls.i32 q15, q12, q1               @ reduce: same residues, in [511, 9213]
-    vadd.i32 q14, q14, q11              @ reduce: same residues, in [0, 10745]
-    vstr    d28, [r0, #48]
-    vstr    d29, [r0, #48 + 8]
-    vstr    d30, [r0, #112]
-    vstr    d31, [r0, #112 + 8]
+    vmls.i32 q14, q13, q1               @ reduce: same residues, in [511, 9213]
+    vadd.i32 q12, q12, q11              @ reduce: same residues, in [0, 10745]
+    vstr    d24, [r0, #48]
+    vstr    d25, [r0, #48 + 8]
+    vstr    d28, [r0, #112]
+    vstr    d29, [r0, #112 + 8]
     adds    r0, #128
     cmp     r0, r1
     bne.w   .Lrlwe256_neon_paper_ntt_5
@@ -690,19 +686,19 @@ rlwe256_neon_paper_ntt:
     vld1.32 {d28, d29}, [r1]!           @ twiddles
     sub.w   r0, r0, #1024
     add.w   r1, r0, #1024
-    vstr    d18, [sp, #0]               @ twiddles
+    vstr    d18, [sp, #0]               @ spill twiddles
     vstr    d19, [sp, #0 + 8]
-    vstr    d20, [sp, #16]              @ twiddles
+    vstr    d20, [sp, #16]              @ spill twiddles
     vstr    d21, [sp, #16 + 8]
-    vstr    d22, [sp, #32]              @ twiddles
+    vstr    d22, [sp, #32]              @ spill twiddles
     vstr    d23, [sp, #32 + 8]
-    vstr    d24, [sp, #48]              @ twiddles
+    vstr    d24, [sp, #48]              @ spill twiddles
     vstr    d25, [sp, #48 + 8]
-    vstr    d26, [sp, #64]              @ twiddles
+    vstr    d26, [sp, #64]              @ spill twiddles
     vstr    d27, [sp, #64 + 8]
-    vstr    d28, [sp, #80]              @ twiddles
+    vstr    d28, [sp, #80]              @ spill twiddles
     vstr    d29, [sp, #80 + 8]
-    str     r1, [sp, #96]               @ end of a
+    str     r1, [sp, #96]               @ spill end of a
     @ r0 = a   q1 = modulus lanes (7681)   q3 = bias lanes (15362)
     @ q8 = bias lanes (0xffffe1ff)   q0 = twiddles   q2 = twiddles
 .Lrlwe256_neon_paper_ntt_6:             @ 4 turns
@@ -930,615 +926,362 @@ rlwe256_neon_paper_ntt:
     @ Pass 7: layers 6; sams2 products in 4 lanes; outputs in [0, 10745]
     movw    r1, #:lower16:rlwe256_neon_paper_ntt_twiddles_7 @ twiddles
     movt    r1, #:upper16:rlwe256_neon_paper_ntt_twiddles_7 @ twiddles
-    vld1.32 {d0, d1}, [r1]!             @ twiddles
-    vld1.32 {d4, d5}, [r1]!             @ twiddles
-    vld1.32 {d18, d19}, [r1]!           @ twiddles
-    vld1.32 {d20, d21}, [r1]!           @ twiddles
-    vld1.32 {d22, d23}, [r1]!           @ twiddles
-    vld1.32 {d24, d25}, [r1]!           @ twiddles
-    vld1.32 {d26, d27}, [r1]!           @ twiddles
-    vld1.32 {d28, d29}, [r1]!           @ twiddles
-    vld1.32 {d30, d31}, [r1]!           @ twiddles
-    vld1.32 {d8, d9}, [r1]!             @ twiddles
-    vld1.32 {d10, d11}, [r1]!           @ twiddles
-    vld1.32 {d12, d13}, [r1]!           @ twiddles
-    vld1.32 {d14, d15}, [r1]!           @ twiddles
-    vld1.32 {d16, d17}, [r1]!           @ twiddles
-    vld1.32 {d2, d3}, [r1]!             @ twiddles
-    vld1.32 {d6, d7}, [r1]!             @ twiddles
     sub.w   r0, r0, #1024
-    add.w   r1, r0, #1024
-    vstr    d20, [sp, #0]               @ twiddles
-    vstr    d21, [sp, #0 + 8]
-    vstr    d22, [sp, #16]              @ twiddles
-    vstr    d23, [sp, #16 + 8]
-    vstr    d24, [sp, #32]              @ twiddles
-    vstr    d25, [sp, #32 + 8]
-    vstr    d26, [sp, #48]              @ twiddles
-    vstr    d27, [sp, #48 + 8]
-    vstr    d28, [sp, #64]              @ twiddles
-    vstr    d29, [sp, #64 + 8]
-    vstr    d30, [sp, #80]              @ twiddles
-    vstr    d31, [sp, #80 + 8]
-    vstr    d8, [sp, #96]               @ twiddles
-    vstr    d9, [sp, #96 + 8]
-    vstr    d10, [sp, #112]             @ twiddles
-    vstr    d11, [sp, #112 + 8]
-    vstr    d12, [sp, #128]             @ twiddles
-    vstr    d13, [sp, #128 + 8]
-    vstr    d14, [sp, #144]             @ twiddles
-    vstr    d15, [sp, #144 + 8]
-    vstr    d16, [sp, #160]             @ twiddles
-    vstr    d17, [sp, #160 + 8]
-    vstr    d2, [sp, #176]              @ twiddles
-    vstr    d3, [sp, #176 + 8]
-    vstr    d6, [sp, #192]              @ twiddles
-    vstr    d7, [sp, #192 + 8]
-    str     r1, [sp, #208]              @ end of a
-    vmov.i32 q1, #0x1                   @ modulus lanes
-    vorr.i32 q1, #0x1e00                @ modulus lanes
-    vmov.i32 q3, #0x2                   @ bias lanes
-    vorr.i32 q3, #0x3c00                @ bias lanes
-    vmvn.i32 q8, #0x1e00                @ bias lanes
-    @ q1 = modulus lanes (7681)   r0 = a   q3 = bias lanes (15362)
-    @ q8 = bias lanes (0xffffe1ff)   q0 = twiddles   q2 = twiddles
-    @ q9 = twiddles
+    add.w   r2, r0, #32
+    @ r0 = a   q1 = modulus lanes (7681)   q3 = bias lanes (15362)
+    @ r1 = twiddles   r2 = end of a
 .Lrlwe256_neon_paper_ntt_7:             @ 2 turns
-    vldr    d20, [r0, #256]
-    vldr    d21, [r0, #256 + 8]
-    vldr    d22, [r0, #0]
-    vldr    d23, [r0, #0 + 8]
-    vmul.i32 q10, q10, q0
-    vldr    d24, [r0, #272]
-    vldr    d25, [r0, #272 + 8]
-    vldr    d26, [r0, #16]
-    vldr    d27, [r0, #16 + 8]
-    vshr.u32 q14, q10, #13
-    vshr.u32 q15, q10, #17
-    vshr.u32 q4, q10, #21
-    vmul.i32 q12, q12, q2
-    vadd.i32 q14, q14, q15
-    vldr    d30, [r0, #288]
-    vldr    d31, [r0, #288 + 8]
-    vadd.i32 q14, q14, q4
-    vshr.u32 q4, q12, #13
-    vshr.u32 q5, q12, #17
-    vmls.i32 q10, q14, q1
-    vshr.u32 q14, q12, #21
-    vadd.i32 q4, q4, q5
-    vmul.i32 q15, q15, q9
-    vshr.u32 q5, q10, #13
-    vadd.i32 q4, q4, q14
-    vldr    d28, [r0, #32]
-    vldr    d29, [r0, #32 + 8]
-    vmls.i32 q10, q5, q1                @ products, in [0, 9403]
-    vmls.i32 q12, q4, q1
-    vshr.u32 q4, q15, #13
-    vadd.i32 q5, q11, q10               @ sum, in [0, 20148]
-    vsub.i32 q11, q11, q10              @ difference, in [-9403, 10745]
-    vshr.u32 q10, q15, #17
-    vshr.u32 q6, q5, #13                @ reduce
-    vadd.i32 q11, q11, q3               @ reduce
-    vshr.u32 q7, q12, #13
-    vmls.i32 q5, q6, q1                 @ reduce: same residues, in [0, 8702]
-    vshr.u32 q6, q11, #13               @ reduce
-    vmls.i32 q12, q7, q1                @ products, in [0, 9403]
-    vstr    d10, [r0, #0]
-    vstr    d11, [r0, #0 + 8]
-    vmls.i32 q11, q6, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q5, q13, q12               @ sum, in [0, 20148]
-    vsub.i32 q13, q13, q12              @ difference, in [-9403, 10745]
-    vshr.u32 q12, q15, #21
-    vshr.u32 q6, q5, #13                @ reduce
-    vadd.i32 q13, q13, q3               @ reduce
-    vstr    d22, [r0, #256]
-    vstr    d23, [r0, #256 + 8]
-    vmls.i32 q5, q6, q1                 @ reduce: same residues, in [0, 8702]
-    vshr.u32 q11, q13, #13              @ reduce
-    vadd.i32 q4, q4, q10
-    vldr    d20, [r0, #304]
-    vldr    d21, [r0, #304 + 8]
-    vmls.i32 q13, q11, q1               @ reduce: same residues, in [511, 9213]
-    vstr    d10, [r0, #16]
-    vstr    d11, [r0, #16 + 8]
-    vadd.i32 q4, q4, q12
-    vldr    d22, [sp, #0]               @ twiddles
-    vldr    d23, [sp, #0 + 8]
-    vmul.i32 q10, q10, q11
-    vstr    d26, [r0, #272]
-    vstr    d27, [r0, #272 + 8]
-    vmls.i32 q15, q4, q1
-    vshr.u32 q12, q10, #13
-    vshr.u32 q13, q10, #17
-    vshr.u32 q4, q10, #21
-    vldr    d10, [r0, #48]
-    vldr    d11, [r0, #48 + 8]
-    vshr.u32 q6, q15, #13
-    vadd.i32 q12, q12, q13
-    vldr    d26, [r0, #320]
-    vldr    d27, [r0, #320 + 8]
-    vmls.i32 q15, q6, q1                @ products, in [0, 9213]
-    vadd.i32 q12, q12, q4
-    vldr    d8, [sp, #16]               @ twiddles
-    vldr    d9, [sp, #16 + 8]
-    vmul.i32 q13, q13, q4
-    vadd.i32 q6, q14, q15               @ sum, in [0, 18426]
-    vsub.i32 q14, q14, q15              @ difference, within +-9213
-    vmls.i32 q10, q12, q1
-    vadd.i32 q6, q6, q8                 @ reduce
-    vadd.i32 q14, q14, q3               @ reduce
-    vshr.u32 q12, q13, #13
-    vshr.s32 q15, q6, #31               @ reduce
-    vshr.u32 q7, q14, #13               @ reduce
-    vshr.u32 q11, q10, #13
-    vand    q15, q15, q1                @ reduce
-    vmls.i32 q14, q7, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q6, q6, q15                @ reduce: same residues, in [0, 10745]
-    vmls.i32 q10, q11, q1               @ products, in [0, 9213]
-    vstr    d12, [r0, #32]
-    vstr    d13, [r0, #32 + 8]
-    vstr    d28, [r0, #288]
-    vstr    d29, [r0, #288 + 8]
-    vshr.u32 q11, q13, #17
-    vadd.i32 q14, q5, q10               @ sum, in [0, 18426]
-    vsub.i32 q5, q5, q10                @ difference, within +-9213
-    vshr.u32 q10, q13, #21
-    vadd.i32 q14, q14, q8               @ reduce
-    vadd.i32 q5, q5, q3                 @ reduce
-    vadd.i32 q12, q12, q11
-    vshr.s32 q11, q14, #31              @ reduce
-    vshr.u32 q15, q5, #13               @ reduce
-    vadd.i32 q12, q12, q10
-    vand    q11, q11, q1                @ reduce
-    vmls.i32 q5, q15, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q14, q14, q11              @ reduce: same residues, in [0, 10745]
-    vmls.i32 q13, q12, q1
-    vstr    d28, [r0, #48]
-    vstr    d29, [r0, #48 + 8]
-    vstr    d10, [r0, #304]
-    vstr    d11, [r0, #304 + 8]
-    vldr    d20, [r0, #64]
-    vldr    d21, [r0, #64 + 8]
-    vshr.u32 q11, q13, #13
-    vldr    d24, [r0, #336]
-    vldr    d25, [r0, #336 + 8]
-    vmls.i32 q13, q11, q1               @ products, in [0, 9403]
-    vldr    d22, [sp, #32]              @ twiddles
-    vldr    d23, [sp, #32 + 8]
-    vmul.i32 q12, q12, q11
-    vldr    d28, [r0, #80]
-    vldr    d29, [r0, #80 + 8]
-    vadd.i32 q15, q10, q13              @ sum, in [0, 20148]
-    vsub.i32 q10, q10, q13              @ difference, in [-9403, 10745]
-    vshr.u32 q13, q12, #13
-    vshr.u32 q5, q15, #13               @ reduce
-    vadd.i32 q10, q10, q3               @ reduce
-    vshr.u32 q6, q12, #17
-    vmls.i32 q15, q5, q1                @ reduce: same residues, in [0, 8702]
-    vshr.u32 q5, q10, #13               @ reduce
-    vshr.u32 q7, q12, #21
-    vadd.i32 q13, q13, q6
-    vmls.i32 q10, q5, q1                @ reduce: same residues, in [511, 9213]
-    vstr    d30, [r0, #64]
-    vstr    d31, [r0, #64 + 8]
-    vadd.i32 q13, q13, q7
-    vldr    d30, [r0, #352]
-    vldr    d31, [r0, #352 + 8]
-    vstr    d20, [r0, #320]
-    vstr    d21, [r0, #320 + 8]
-    vmls.i32 q12, q13, q1
-    vldr    d20, [sp, #48]              @ twiddles
-    vldr    d21, [sp, #48 + 8]
-    vmul.i32 q15, q15, q10
-    vldr    d26, [r0, #96]
-    vldr    d27, [r0, #96 + 8]
-    vshr.u32 q5, q12, #13
-    vldr    d12, [r0, #368]
-    vldr    d13, [r0, #368 + 8]
-    vmls.i32 q12, q5, q1                @ products, in [0, 9403]
-    vshr.u32 q5, q15, #13
-    vshr.u32 q7, q15, #17
-    vshr.u32 q10, q15, #21
-    vldr    d22, [sp, #64]              @ twiddles
-    vldr    d23, [sp, #64 + 8]
-    vmul.i32 q6, q6, q11
-    vadd.i32 q11, q14, q12              @ sum, in [0, 20148]
-    vsub.i32 q14, q14, q12              @ difference, in [-9403, 10745]
-    vadd.i32 q5, q5, q7
-    vshr.u32 q12, q11, #13              @ reduce
-    vadd.i32 q14, q14, q3               @ reduce
-    vadd.i32 q5, q5, q10
-    vmls.i32 q11, q12, q1               @ reduce: same residues, in [0, 8702]
-    vshr.u32 q10, q14, #13              @ reduce
-    vmls.i32 q15, q5, q1
-    vstr    d22, [r0, #80]
-    vstr    d23, [r0, #80 + 8]
-    vmls.i32 q14, q10, q1               @ reduce: same residues, in [511, 9213]
-    vshr.u32 q10, q15, #13
-    vshr.u32 q11, q6, #13
-    vshr.u32 q12, q6, #17
-    vmls.i32 q15, q10, q1               @ products, in [0, 9403]
-    vstr    d28, [r0, #336]
-    vstr    d29, [r0, #336 + 8]
-    vshr.u32 q10, q6, #21
+    vldr    d0, [r0, #256]
+    vldr    d1, [r0, #256 + 8]
+    vld1.32 {d4, d5}, [r1]!             @ twiddles
+    vldr    d16, [r0, #0]
+    vldr    d17, [r0, #0 + 8]
+    vmul.i32 q0, q0, q2
+    vldr    d18, [r0, #768]
+    vldr    d19, [r0, #768 + 8]
+    vldr    d20, [r0, #512]
+    vldr    d21, [r0, #512 + 8]
+    vshr.u32 q11, q0, #13
+    vshr.u32 q12, q0, #17
+    vshr.u32 q13, q0, #21
+    vmul.i32 q9, q9, q2
     vadd.i32 q11, q11, q12
-    vldr    d24, [r0, #112]
-    vldr    d25, [r0, #112 + 8]
-    vadd.i32 q14, q13, q15              @ sum, in [0, 20148]
-    vsub.i32 q13, q13, q15              @ difference, in [-9403, 10745]
-    vadd.i32 q11, q11, q10
-    vshr.u32 q10, q14, #13              @ reduce
-    vadd.i32 q13, q13, q3               @ reduce
-    vmls.i32 q6, q11, q1
-    vmls.i32 q14, q10, q1               @ reduce: same residues, in [0, 8702]
-    vshr.u32 q10, q13, #13              @ reduce
-    vshr.u32 q11, q6, #13
-    vldr    d30, [r0, #384]
-    vldr    d31, [r0, #384 + 8]
-    vmls.i32 q13, q10, q1               @ reduce: same residues, in [511, 9213]
-    vstr    d28, [r0, #96]
-    vstr    d29, [r0, #96 + 8]
-    vmls.i32 q6, q11, q1                @ products, in [0, 9403]
-    vstr    d26, [r0, #352]
-    vstr    d27, [r0, #352 + 8]
-    vldr    d20, [sp, #80]              @ twiddles
-    vldr    d21, [sp, #80 + 8]
-    vmul.i32 q15, q15, q10
-    vadd.i32 q11, q12, q6               @ sum, in [0, 20148]
-    vsub.i32 q12, q12, q6               @ difference, in [-9403, 10745]
-    vldr    d26, [r0, #128]
-    vldr    d27, [r0, #128 + 8]
-    vshr.u32 q14, q11, #13              @ reduce
-    vadd.i32 q12, q12, q3               @ reduce
-    vshr.u32 q5, q15, #13
-    vmls.i32 q11, q14, q1               @ reduce: same residues, in [0, 8702]
-    vshr.u32 q14, q12, #13              @ reduce
-    vshr.u32 q6, q15, #17
-    vshr.u32 q7, q15, #21
-    vmls.i32 q12, q14, q1               @ reduce: same residues, in [511, 9213]
-    vstr    d22, [r0, #112]
-    vstr    d23, [r0, #112 + 8]
-    vadd.i32 q5, q5, q6
-    vldr    d22, [r0, #400]
-    vldr    d23, [r0, #400 + 8]
-    vstr    d24, [r0, #368]
-    vstr    d25, [r0, #368 + 8]
-    vadd.i32 q5, q5, q7
-    vldr    d24, [sp, #96]              @ twiddles
-    vldr    d25, [sp, #96 + 8]
-    vmul.i32 q11, q11, q12
-    vmls.i32 q15, q5, q1
-    vshr.u32 q14, q11, #13
-    vshr.u32 q5, q11, #17
-    vshr.u32 q6, q11, #21
-    vldr    d14, [r0, #144]
-    vldr    d15, [r0, #144 + 8]
-    vshr.u32 q10, q15, #13
-    vadd.i32 q14, q14, q5
-    vldr    d10, [r0, #416]
-    vldr    d11, [r0, #416 + 8]
-    vmls.i32 q15, q10, q1               @ products, in [0, 9213]
-    vadd.i32 q14, q14, q6
-    vldr    d20, [sp, #112]             @ twiddles
-    vldr    d21, [sp, #112 + 8]
-    vmul.i32 q5, q5, q10
-    vadd.i32 q6, q13, q15               @ sum, in [0, 18426]
-    vsub.i32 q13, q13, q15              @ difference, within +-9213
-    vmls.i32 q11, q14, q1
-    vadd.i32 q6, q6, q8                 @ reduce
-    vadd.i32 q13, q13, q3               @ reduce
-    vshr.u32 q14, q5, #13
-    vshr.s32 q15, q6, #31               @ reduce
-    vshr.u32 q10, q13, #13              @ reduce
-    vshr.u32 q12, q11, #13
-    vand    q15, q15, q1                @ reduce
-    vmls.i32 q13, q10, q1               @ reduce: same residues, in [511, 9213]
-    vadd.i32 q6, q6, q15                @ reduce: same residues, in [0, 10745]
-    vmls.i32 q11, q12, q1               @ products, in [0, 9213]
-    vstr    d12, [r0, #128]
-    vstr    d13, [r0, #128 + 8]
-    vstr    d26, [r0, #384]
-    vstr    d27, [r0, #384 + 8]
-    vshr.u32 q10, q5, #17
-    vadd.i32 q12, q7, q11               @ sum, in [0, 18426]
-    vsub.i32 q7, q7, q11                @ difference, within +-9213
-    vshr.u32 q11, q5, #21
-    vadd.i32 q12, q12, q8               @ reduce
-    vadd.i32 q7, q7, q3                 @ reduce
-    vadd.i32 q14, q14, q10
-    vshr.s32 q10, q12, #31              @ reduce
-    vshr.u32 q13, q7, #13               @ reduce
-    vadd.i32 q14, q14, q11
-    vand    q10, q10, q1                @ reduce
-    vmls.i32 q7, q13, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q12, q12, q10              @ reduce: same residues, in [0, 10745]
-    vmls.i32 q5, q14, q1
-    vstr    d24, [r0, #144]
-    vstr    d25, [r0, #144 + 8]
-    vstr    d14, [r0, #400]
-    vstr    d15, [r0, #400 + 8]
-    vldr    d20, [r0, #160]
-    vldr    d21, [r0, #160 + 8]
-    vshr.u32 q11, q5, #13
-    vldr    d24, [r0, #432]
-    vldr    d25, [r0, #432 + 8]
-    vmls.i32 q5, q11, q1                @ products, in [0, 9213]
-    vldr    d22, [sp, #128]             @ twiddles
-    vldr    d23, [sp, #128 + 8]
-    vmul.i32 q12, q12, q11
-    vldr    d26, [r0, #176]
-    vldr    d27, [r0, #176 + 8]
-    vadd.i32 q14, q10, q5               @ sum, in [0, 18426]
-    vsub.i32 q10, q10, q5               @ difference, within +-9213
-    vshr.u32 q15, q12, #13
-    vadd.i32 q14, q14, q8               @ reduce
-    vadd.i32 q10, q10, q3               @ reduce
-    vshr.u32 q5, q12, #17
-    vshr.s32 q6, q14, #31               @ reduce
-    vshr.u32 q7, q10, #13               @ reduce
-    vshr.u32 q11, q12, #21
-    vand    q6, q6, q1                  @ reduce
-    vmls.i32 q10, q7, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q14, q14, q6               @ reduce: same residues, in [0, 10745]
-    vadd.i32 q15, q15, q5
-    vldr    d10, [r0, #448]
-    vldr    d11, [r0, #448 + 8]
-    vstr    d28, [r0, #160]
-    vstr    d29, [r0, #160 + 8]
-    vstr    d20, [r0, #416]
-    vstr    d21, [r0, #416 + 8]
-    vadd.i32 q15, q15, q11
-    vldr    d20, [sp, #144]             @ twiddles
-    vldr    d21, [sp, #144 + 8]
-    vmul.i32 q5, q5, q10
-    vmls.i32 q12, q15, q1
-    vshr.u32 q11, q5, #13
-    vshr.u32 q14, q5, #17
-    vshr.u32 q15, q5, #21
-    vldr    d12, [r0, #192]
-    vldr    d13, [r0, #192 + 8]
-    vshr.u32 q7, q12, #13
-    vadd.i32 q11, q11, q14
-    vldr    d28, [r0, #464]
-    vldr    d29, [r0, #464 + 8]
-    vmls.i32 q12, q7, q1                @ products, in [0, 9213]
-    vadd.i32 q11, q11, q15
-    vldr    d30, [sp, #160]             @ twiddles
-    vldr    d31, [sp, #160 + 8]
-    vmul.i32 q14, q14, q15
-    vadd.i32 q7, q13, q12               @ sum, in [0, 18426]
-    vsub.i32 q13, q13, q12              @ difference, within +-9213
-    vmls.i32 q5, q11, q1
-    vadd.i32 q7, q7, q8                 @ reduce
-    vadd.i32 q13, q13, q3               @ reduce
-    vshr.u32 q11, q14, #13
-    vshr.s32 q12, q7, #31               @ reduce
-    vshr.u32 q10, q13, #13              @ reduce
-    vshr.u32 q15, q5, #13
-    vand    q12, q12, q1                @ reduce
-    vmls.i32 q13, q10, q1               @ reduce: same residues, in [511, 9213]
-    vadd.i32 q7, q7, q12                @ reduce: same residues, in [0, 10745]
-    vmls.i32 q5, q15, q1                @ products, in [0, 9213]
-    vstr    d14, [r0, #176]
-    vstr    d15, [r0, #176 + 8]
-    vstr    d26, [r0, #432]
-    vstr    d27, [r0, #432 + 8]
-    vshr.u32 q10, q14, #17
-    vadd.i32 q12, q6, q5                @ sum, in [0, 18426]
-    vsub.i32 q6, q6, q5                 @ difference, within +-9213
-    vshr.u32 q13, q14, #21
-    vadd.i32 q12, q12, q8               @ reduce
-    vadd.i32 q6, q6, q3                 @ reduce
-    vadd.i32 q11, q11, q10
-    vshr.s32 q10, q12, #31              @ reduce
-    vshr.u32 q15, q6, #13               @ reduce
     vadd.i32 q11, q11, q13
-    vand    q10, q10, q1                @ reduce
-    vmls.i32 q6, q15, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q12, q12, q10              @ reduce: same residues, in [0, 10745]
-    vmls.i32 q14, q11, q1
-    vstr    d24, [r0, #192]
-    vstr    d25, [r0, #192 + 8]
-    vstr    d12, [r0, #448]
-    vstr    d13, [r0, #448 + 8]
-    vldr    d20, [r0, #208]
-    vldr    d21, [r0, #208 + 8]
-    vshr.u32 q11, q14, #13
-    vldr    d24, [r0, #480]
-    vldr    d25, [r0, #480 + 8]
-    vmls.i32 q14, q11, q1               @ products, in [0, 9213]
-    vldr    d22, [sp, #176]             @ twiddles
-    vldr    d23, [sp, #176 + 8]
-    vmul.i32 q12, q12, q11
-    vldr    d26, [r0, #224]
-    vldr    d27, [r0, #224 + 8]
-    vadd.i32 q15, q10, q14              @ sum, in [0, 18426]
-    vsub.i32 q10, q10, q14              @ difference, within +-9213
-    vshr.u32 q14, q12, #13
-    vadd.i32 q15, q15, q8               @ reduce
+    vshr.u32 q2, q9, #13
+    vshr.u32 q12, q9, #17
+    vmls.i32 q0, q11, q1
+    vshr.u32 q11, q9, #21
+    vadd.i32 q2, q2, q12
+    vadd.i32 q2, q2, q11
+    vshr.u32 q11, q0, #13
+    vmls.i32 q9, q2, q1
+    vmls.i32 q0, q11, q1                @ products, in [0, 9403]
+    vshr.u32 q2, q9, #13
+    vmls.i32 q9, q2, q1                 @ products, in [0, 9403]
+    vadd.i32 q2, q8, q0                 @ sum, in [0, 20148]
+    vsub.i32 q8, q8, q0                 @ difference, in [-9403, 10745]
+    vshr.u32 q0, q2, #13                @ reduce
+    vadd.i32 q8, q8, q3                 @ reduce
+    vadd.i32 q11, q10, q9               @ sum, in [0, 20148]
+    vmls.i32 q2, q0, q1                 @ reduce: same residues, in [0, 8702]
+    vshr.u32 q0, q8, #13                @ reduce
+    vsub.i32 q10, q10, q9               @ difference, in [-9403, 10745]
+    vshr.u32 q9, q11, #13               @ reduce
+    vmls.i32 q8, q0, q1                 @ reduce: same residues, in [511, 9213]
+    vstr    d4, [r0, #0]
+    vstr    d5, [r0, #0 + 8]
+    vmls.i32 q11, q9, q1                @ reduce: same residues, in [0, 8702]
+    vstr    d16, [r0, #256]
+    vstr    d17, [r0, #256 + 8]
     vadd.i32 q10, q10, q3               @ reduce
-    vshr.u32 q5, q12, #17
-    vshr.s32 q6, q15, #31               @ reduce
-    vshr.u32 q7, q10, #13               @ reduce
-    vshr.u32 q11, q12, #21
-    vand    q6, q6, q1                  @ reduce
-    vmls.i32 q10, q7, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q15, q15, q6               @ reduce: same residues, in [0, 10745]
-    vadd.i32 q14, q14, q5
-    vldr    d10, [r0, #496]
-    vldr    d11, [r0, #496 + 8]
-    vstr    d30, [r0, #208]
-    vstr    d31, [r0, #208 + 8]
-    vstr    d20, [r0, #464]
-    vstr    d21, [r0, #464 + 8]
-    vadd.i32 q14, q14, q11
-    vldr    d20, [sp, #192]             @ twiddles
-    vldr    d21, [sp, #192 + 8]
-    vmul.i32 q5, q5, q10
-    vmls.i32 q12, q14, q1
-    vshr.u32 q11, q5, #13
-    vshr.u32 q14, q5, #17
-    vshr.u32 q15, q5, #21
-    vldr    d12, [r0, #240]
-    vldr    d13, [r0, #240 + 8]
-    vshr.u32 q7, q12, #13
-    vadd.i32 q11, q11, q14
-    vmls.i32 q12, q7, q1                @ products, in [0, 9213]
-    vadd.i32 q11, q11, q15
-    vmls.i32 q5, q11, q1
-    vadd.i32 q11, q13, q12              @ sum, in [0, 18426]
-    vsub.i32 q13, q13, q12              @ difference, within +-9213
-    vadd.i32 q11, q11, q8               @ reduce
-    vadd.i32 q13, q13, q3               @ reduce
-    vshr.u32 q12, q5, #13
-    vshr.s32 q14, q11, #31              @ reduce
-    vshr.u32 q15, q13, #13              @ reduce
-    vmls.i32 q5, q12, q1                @ products, in [0, 9213]
-    vand    q14, q14, q1                @ reduce
-    vmls.i32 q13, q15, q1               @ reduce: same residues, in [511, 9213]
-    vadd.i32 q11, q11, q14              @ reduce: same residues, in [0, 10745]
-    vadd.i32 q12, q6, q5                @ sum, in [0, 18426]
-    vsub.i32 q6, q6, q5                 @ difference, within +-9213
-    vstr    d22, [r0, #224]
-    vstr    d23, [r0, #224 + 8]
-    vstr    d26, [r0, #480]
-    vstr    d27, [r0, #480 + 8]
-    vadd.i32 q12, q12, q8               @ reduce
-    vadd.i32 q6, q6, q3                 @ reduce
-    vshr.s32 q11, q12, #31              @ reduce
-    vshr.u32 q13, q6, #13               @ reduce
-    vand    q11, q11, q1                @ reduce
-    vmls.i32 q6, q13, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q12, q12, q11              @ reduce: same residues, in [0, 10745]
-    vstr    d24, [r0, #240]
-    vstr    d25, [r0, #240 + 8]
-    vstr    d12, [r0, #496]
-    vstr    d13, [r0, #496 + 8]
-    add.w   r0, r0, #512
-    ldr     r1, [sp, #208]              @ end of a
-    cmp     r0, r1
-    bne.w   .Lrlwe256_neon_paper_ntt_7
+    vstr    d22, [r0, #512]
+    vstr    d23, [r0, #512 + 8]
+    vshr.u32 q0, q10, #13               @ reduce
+    vmls.i32 q10, q0, q1                @ reduce: same residues, in [511, 9213]
+    vstr    d20, [r0, #768]
+    vstr    d21, [r0, #768 + 8]
+    adds    r0, #16
+    cmp     r0, r2
+    bne.n   .Lrlwe256_neon_paper_ntt_7
+    add.w   r2, r0, #32
+    vmvn.i32 q0, #0x1e00                @ bias lanes
+    @ r0 = a   q1 = modulus lanes (7681)   q0 = bias lanes (0xffffe1ff)
+    @ q3 = bias lanes (15362)   r1 = twiddles   r2 = end of a
+.Lrlwe256_neon_paper_ntt_8:             @ 2 turns
+    vldr    d4, [r0, #256]
+    vldr    d5, [r0, #256 + 8]
+    vld1.32 {d16, d17}, [r1]!           @ twiddles
+    vldr    d18, [r0, #0]
+    vldr    d19, [r0, #0 + 8]
+    vmul.i32 q2, q2, q8
+    vldr    d20, [r0, #768]
+    vldr    d21, [r0, #768 + 8]
+    vldr    d22, [r0, #512]
+    vldr    d23, [r0, #512 + 8]
+    vshr.u32 q12, q2, #13
+    vshr.u32 q13, q2, #17
+    vshr.u32 q14, q2, #21
+    vmul.i32 q10, q10, q8
+    vadd.i32 q12, q12, q13
+    vadd.i32 q12, q12, q14
+    vshr.u32 q8, q10, #13
+    vshr.u32 q13, q10, #17
+    vmls.i32 q2, q12, q1
+    vshr.u32 q12, q10, #21
+    vadd.i32 q8, q8, q13
+    vadd.i32 q8, q8, q12
+    vshr.u32 q12, q2, #13
+    vmls.i32 q10, q8, q1
+    vmls.i32 q2, q12, q1                @ products, in [0, 9213]
+    vshr.u32 q8, q10, #13
+    vmls.i32 q10, q8, q1                @ products, in [0, 9213]
+    vadd.i32 q8, q9, q2                 @ sum, in [0, 18426]
+    vsub.i32 q9, q9, q2                 @ difference, within +-9213
+    vadd.i32 q8, q8, q0                 @ reduce
+    vadd.i32 q9, q9, q3                 @ reduce
+    vadd.i32 q2, q11, q10               @ sum, in [0, 18426]
+    vshr.s32 q12, q8, #31               @ reduce
+    vshr.u32 q13, q9, #13               @ reduce
+    vsub.i32 q11, q11, q10              @ difference, within +-9213
+    vand    q12, q12, q1                @ reduce
+    vmls.i32 q9, q13, q1                @ reduce: same residues, in [511, 9213]
+    vadd.i32 q8, q8, q12                @ reduce: same residues, in [0, 10745]
+    vadd.i32 q2, q2, q0                 @ reduce
+    vadd.i32 q11, q11, q3               @ reduce
+    vstr    d16, [r0, #0]
+    vstr    d17, [r0, #0 + 8]
+    vstr    d18, [r0, #256]
+    vstr    d19, [r0, #256 + 8]
+    vshr.s32 q8, q2, #31                @ reduce
+    vshr.u32 q9, q11, #13               @ reduce
+    vand    q8, q8, q1                  @ reduce
+    vmls.i32 q11, q9, q1                @ reduce: same residues, in [511, 9213]
+    vadd.i32 q2, q2, q8                 @ reduce: same residues, in [0, 10745]
+    vstr    d4, [r0, #512]
+    vstr    d5, [r0, #512 + 8]
+    vstr    d22, [r0, #768]
+    vstr    d23, [r0, #768 + 8]
+    adds    r0, #16
+    cmp     r0, r2
+    bne.n   .Lrlwe256_neon_paper_ntt_8
+    add.w   r2, r0, #64
+    @ r0 = a   q1 = modulus lanes (7681)   r1 = twiddles
+    @ q3 = bias lanes (15362)   r2 = end of a
+.Lrlwe256_neon_paper_ntt_9:             @ 4 turns
+    vldr    d0, [r0, #256]
+    vldr    d1, [r0, #256 + 8]
+    vld1.32 {d4, d5}, [r1]!             @ twiddles
+    vldr    d16, [r0, #0]
+    vldr    d17, [r0, #0 + 8]
+    vmul.i32 q0, q0, q2
+    vldr    d18, [r0, #768]
+    vldr    d19, [r0, #768 + 8]
+    vldr    d20, [r0, #512]
+    vldr    d21, [r0, #512 + 8]
+    vshr.u32 q11, q0, #17
+    vshr.u32 q12, q0, #13
+    vshr.u32 q13, q0, #21
+    vmul.i32 q9, q9, q2
+    vadd.i32 q12, q12, q11
+    vadd.i32 q12, q12, q13
+    vshr.u32 q2, q9, #13
+    vshr.u32 q11, q9, #17
+    vmls.i32 q0, q12, q1
+    vshr.u32 q12, q9, #21
+    vadd.i32 q2, q2, q11
+    vadd.i32 q2, q2, q12
+    vshr.u32 q11, q0, #13
+    vmls.i32 q9, q2, q1
+    vmls.i32 q0, q11, q1                @ products, in [0, 9403]
+    vshr.u32 q2, q9, #13
+    vmls.i32 q9, q2, q1                 @ products, in [0, 9403]
+    vadd.i32 q2, q8, q0                 @ sum, in [0, 20148]
+    vsub.i32 q8, q8, q0                 @ difference, in [-9403, 10745]
+    vshr.u32 q0, q2, #13                @ reduce
+    vadd.i32 q8, q8, q3                 @ reduce
+    vadd.i32 q11, q10, q9               @ sum, in [0, 20148]
+    vmls.i32 q2, q0, q1                 @ reduce: same residues, in [0, 8702]
+    vshr.u32 q0, q8, #13                @ reduce
+    vsub.i32 q10, q10, q9               @ difference, in [-9403, 10745]
+    vadd.i32 q10, q10, q3               @ reduce
+    vshr.u32 q9, q10, #13               @ reduce
+    vmls.i32 q10, q9, q1                @ reduce: same residues, in [511, 9213]
+    vshr.u32 q9, q11, #13               @ reduce
+    vmls.i32 q8, q0, q1                 @ reduce: same residues, in [511, 9213]
+    vmls.i32 q11, q9, q1                @ reduce: same residues, in [0, 8702]
+    vstr    d20, [r0, #768]
+    vstr    d21, [r0, #768 + 8]
+    vstr    d16, [r0, #256]
+    vstr    d17, [r0, #256 + 8]
+    vstr    d22, [r0, #512]
+    vstr    d23, [r0, #512 + 8]
+    vstr    d4, [r0, #0]
+    vstr    d5, [r0, #0 + 8]
+    adds    r0, #16
+    cmp     r0, r2
+    bne.n   .Lrlwe256_neon_paper_ntt_9
+    add.w   r2, r0, #128
+    vmvn.i32 q0, #0x1e00                @ bias lanes
+    @ r0 = a   q1 = modulus lanes (7681)   q0 = bias lanes (0xffffe1ff)
+    @ q3 = bias lanes (15362)   r1 = twiddles   r2 = end of a
+.Lrlwe256_neon_paper_ntt_10:            @ 8 turns
+    vldr    d4, [r0, #256]
+    vldr    d5, [r0, #256 + 8]
+    vld1.32 {d16, d17}, [r1]!           @ twiddles
+    vldr    d18, [r0, #0]
+    vldr    d19, [r0, #0 + 8]
+    vmul.i32 q2, q2, q8
+    vldr    d20, [r0, #768]
+    vldr    d21, [r0, #768 + 8]
+    vldr    d22, [r0, #512]
+    vldr    d23, [r0, #512 + 8]
+    vshr.u32 q12, q2, #13
+    vshr.u32 q13, q2, #17
+    vshr.u32 q14, q2, #21
+    vmul.i32 q10, q10, q8
+    vadd.i32 q12, q12, q13
+    vadd.i32 q12, q12, q14
+    vshr.u32 q8, q10, #13
+    vshr.u32 q13, q10, #17
+    vmls.i32 q2, q12, q1
+    vshr.u32 q12, q10, #21
+    vadd.i32 q8, q8, q13
+    vadd.i32 q8, q8, q12
+    vshr.u32 q12, q2, #13
+    vmls.i32 q10, q8, q1
+    vmls.i32 q2, q12, q1                @ products, in [0, 9213]
+    vshr.u32 q8, q10, #13
+    vmls.i32 q10, q8, q1                @ products, in [0, 9213]
+    vadd.i32 q8, q9, q2                 @ sum, in [0, 18426]
+    vsub.i32 q9, q9, q2                 @ difference, within +-9213
+    vadd.i32 q8, q8, q0                 @ reduce
+    vadd.i32 q9, q9, q3                 @ reduce
+    vadd.i32 q2, q11, q10               @ sum, in [0, 18426]
+    vshr.s32 q12, q8, #31               @ reduce
+    vshr.u32 q13, q9, #13               @ reduce
+    vsub.i32 q11, q11, q10              @ difference, within +-9213
+    vand    q12, q12, q1                @ reduce
+    vmls.i32 q9, q13, q1                @ reduce: same residues, in [511, 9213]
+    vadd.i32 q8, q8, q12                @ reduce: same residues, in [0, 10745]
+    vadd.i32 q2, q2, q0                 @ reduce
+    vadd.i32 q11, q11, q3               @ reduce
+    vstr    d16, [r0, #0]
+    vstr    d17, [r0, #0 + 8]
+    vstr    d18, [r0, #256]
+    vstr    d19, [r0, #256 + 8]
+    vshr.s32 q8, q2, #31                @ reduce
+    vshr.u32 q9, q11, #13               @ reduce
+    vand    q8, q8, q1                  @ reduce
+    vmls.i32 q11, q9, q1                @ reduce: same residues, in [511, 9213]
+    vadd.i32 q2, q2, q8                 @ reduce: same residues, in [0, 10745]
+    vstr    d4, [r0, #512]
+    vstr    d5, [r0, #512 + 8]
+    vstr    d22, [r0, #768]
+    vstr    d23, [r0, #768 + 8]
+    adds    r0, #16
+    cmp     r0, r2
+    bne.n   .Lrlwe256_neon_paper_ntt_10
 
     @ Pass 8: layers 7; sams2 products in 4 lanes; outputs in [0, 12467]
     movw    r1, #:lower16:rlwe256_neon_paper_ntt_twiddles_8 @ twiddles
     movt    r1, #:upper16:rlwe256_neon_paper_ntt_twiddles_8 @ twiddles
-    sub.w   r0, r0, #1024
+    sub.w   r0, r0, #256
     add.w   r2, r0, #512
     @ r0 = a   q1 = modulus lanes (7681)   r1 = twiddles
-    @ q8 = bias lanes (0xffffe1ff)   q3 = bias lanes (15362)   r2 = end of a
-.Lrlwe256_neon_paper_ntt_8:             @ 8 turns
-    vldr    d0, [r0, #512]
-    vldr    d1, [r0, #512 + 8]
-    vld1.32 {d4, d5}, [r1]!             @ twiddles
+    @ q0 = bias lanes (0xffffe1ff)   q3 = bias lanes (15362)   r2 = end of a
+.Lrlwe256_neon_paper_ntt_11:            @ 8 turns
+    vldr    d4, [r0, #512]
+    vldr    d5, [r0, #512 + 8]
+    vld1.32 {d16, d17}, [r1]!           @ twiddles
     vldr    d18, [r0, #0]
     vldr    d19, [r0, #0 + 8]
-    vmul.i32 q0, q0, q2
-    vldr    d4, [r0, #528]
-    vldr    d5, [r0, #528 + 8]
+    vmul.i32 q2, q2, q8
+    vldr    d16, [r0, #528]
+    vldr    d17, [r0, #528 + 8]
     vld1.32 {d20, d21}, [r1]!           @ twiddles
-    vshr.u32 q11, q0, #13
-    vshr.u32 q12, q0, #17
-    vshr.u32 q13, q0, #21
-    vmul.i32 q2, q2, q10
+    vshr.u32 q11, q2, #13
+    vshr.u32 q12, q2, #17
+    vshr.u32 q13, q2, #21
+    vmul.i32 q8, q8, q10
     vadd.i32 q11, q11, q12
     vldr    d20, [r0, #16]
     vldr    d21, [r0, #16 + 8]
     vadd.i32 q11, q11, q13
-    vshr.u32 q12, q2, #13
-    vshr.u32 q13, q2, #17
-    vmls.i32 q0, q11, q1
-    vshr.u32 q11, q2, #21
+    vshr.u32 q12, q8, #13
+    vshr.u32 q13, q8, #17
+    vmls.i32 q2, q11, q1
+    vshr.u32 q11, q8, #21
     vadd.i32 q12, q12, q13
     vldr    d26, [r0, #544]
     vldr    d27, [r0, #544 + 8]
     vadd.i32 q12, q12, q11
-    vshr.u32 q11, q0, #13
+    vshr.u32 q11, q2, #13
     vld1.32 {d28, d29}, [r1]!           @ twiddles
-    vmls.i32 q0, q11, q1                @ products, in [0, 9403]
-    vmls.i32 q2, q12, q1
+    vmls.i32 q2, q11, q1                @ products, in [0, 9403]
+    vmls.i32 q8, q12, q1
     vmul.i32 q13, q13, q14
-    vadd.i32 q11, q9, q0                @ sum, in [0, 20148]
-    vsub.i32 q9, q9, q0                 @ difference, in [-9403, 10745]
-    vshr.u32 q0, q2, #13
-    vadd.i32 q11, q11, q8               @ reduce
+    vadd.i32 q11, q9, q2                @ sum, in [0, 20148]
+    vsub.i32 q9, q9, q2                 @ difference, in [-9403, 10745]
+    vshr.u32 q2, q8, #13
+    vadd.i32 q11, q11, q0               @ reduce
     vadd.i32 q9, q9, q3                 @ reduce
-    vmls.i32 q2, q0, q1                 @ products, in [0, 9403]
-    vshr.s32 q0, q11, #31               @ reduce
+    vmls.i32 q8, q2, q1                 @ products, in [0, 9403]
+    vshr.s32 q2, q11, #31               @ reduce
     vshr.u32 q12, q9, #13               @ reduce
     vshr.u32 q14, q13, #13
-    vand    q0, q0, q1                  @ reduce
+    vand    q2, q2, q1                  @ reduce
     vmls.i32 q9, q12, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q11, q11, q0               @ reduce: same residues, in [0, 12467]
-    vadd.i32 q0, q10, q2                @ sum, in [0, 20148]
-    vsub.i32 q10, q10, q2               @ difference, in [-9403, 10745]
+    vadd.i32 q11, q11, q2               @ reduce: same residues, in [0, 12467]
+    vadd.i32 q2, q10, q8                @ sum, in [0, 20148]
+    vsub.i32 q10, q10, q8               @ difference, in [-9403, 10745]
     vstr    d22, [r0, #0]
     vstr    d23, [r0, #0 + 8]
     vstr    d18, [r0, #512]
     vstr    d19, [r0, #512 + 8]
-    vadd.i32 q0, q0, q8                 @ reduce
+    vadd.i32 q2, q2, q0                 @ reduce
     vadd.i32 q10, q10, q3               @ reduce
-    vshr.u32 q2, q13, #17
-    vshr.s32 q9, q0, #31                @ reduce
+    vshr.u32 q8, q13, #17
+    vshr.s32 q9, q2, #31                @ reduce
     vshr.u32 q11, q10, #13              @ reduce
     vshr.u32 q12, q13, #21
     vand    q9, q9, q1                  @ reduce
     vmls.i32 q10, q11, q1               @ reduce: same residues, in [511, 9213]
-    vadd.i32 q0, q0, q9                 @ reduce: same residues, in [0, 12467]
-    vadd.i32 q14, q14, q2
-    vldr    d4, [r0, #32]
-    vldr    d5, [r0, #32 + 8]
-    vstr    d0, [r0, #16]
-    vstr    d1, [r0, #16 + 8]
+    vadd.i32 q2, q2, q9                 @ reduce: same residues, in [0, 12467]
+    vadd.i32 q14, q14, q8
+    vldr    d16, [r0, #32]
+    vldr    d17, [r0, #32 + 8]
+    vstr    d4, [r0, #16]
+    vstr    d5, [r0, #16 + 8]
     vstr    d20, [r0, #528]
     vstr    d21, [r0, #528 + 8]
     vadd.i32 q14, q14, q12
-    vldr    d0, [r0, #560]
-    vldr    d1, [r0, #560 + 8]
+    vldr    d4, [r0, #560]
+    vldr    d5, [r0, #560 + 8]
     vmls.i32 q13, q14, q1
     vld1.32 {d18, d19}, [r1]!           @ twiddles
     vldr    d20, [r0, #48]
     vldr    d21, [r0, #48 + 8]
-    vmul.i32 q0, q0, q9
+    vmul.i32 q2, q2, q9
     vshr.u32 q9, q13, #13
     vmls.i32 q13, q9, q1                @ products, in [0, 9403]
-    vshr.u32 q9, q0, #13
-    vshr.u32 q11, q0, #17
-    vshr.u32 q12, q0, #21
+    vshr.u32 q9, q2, #13
+    vshr.u32 q11, q2, #17
+    vshr.u32 q12, q2, #21
     vadd.i32 q9, q9, q11
-    vadd.i32 q11, q2, q13               @ sum, in [0, 20148]
-    vsub.i32 q2, q2, q13                @ difference, in [-9403, 10745]
+    vadd.i32 q11, q8, q13               @ sum, in [0, 20148]
+    vsub.i32 q8, q8, q13                @ difference, in [-9403, 10745]
     vadd.i32 q9, q9, q12
-    vadd.i32 q11, q11, q8               @ reduce
-    vadd.i32 q2, q2, q3                 @ reduce
-    vmls.i32 q0, q9, q1
+    vadd.i32 q11, q11, q0               @ reduce
+    vadd.i32 q8, q8, q3                 @ reduce
+    vmls.i32 q2, q9, q1
     vshr.s32 q9, q11, #31               @ reduce
-    vshr.u32 q12, q2, #13               @ reduce
+    vshr.u32 q12, q8, #13               @ reduce
     vand    q9, q9, q1                  @ reduce
-    vmls.i32 q2, q12, q1                @ reduce: same residues, in [511, 9213]
+    vmls.i32 q8, q12, q1                @ reduce: same residues, in [511, 9213]
     vadd.i32 q11, q11, q9               @ reduce: same residues, in [0, 12467]
-    vshr.u32 q9, q0, #13
+    vshr.u32 q9, q2, #13
     vstr    d22, [r0, #32]
     vstr    d23, [r0, #32 + 8]
-    vstr    d4, [r0, #544]
-    vstr    d5, [r0, #544 + 8]
-    vmls.i32 q0, q9, q1                 @ products, in [0, 9403]
-    vadd.i32 q2, q10, q0                @ sum, in [0, 20148]
-    vsub.i32 q10, q10, q0               @ difference, in [-9403, 10745]
-    vadd.i32 q2, q2, q8                 @ reduce
+    vmls.i32 q2, q9, q1                 @ products, in [0, 9403]
+    vadd.i32 q9, q10, q2                @ sum, in [0, 20148]
+    vsub.i32 q10, q10, q2               @ difference, in [-9403, 10745]
+    vadd.i32 q9, q9, q0                 @ reduce
     vadd.i32 q10, q10, q3               @ reduce
-    vshr.s32 q0, q2, #31                @ reduce
-    vshr.u32 q9, q10, #13               @ reduce
-    vand    q0, q0, q1                  @ reduce
-    vmls.i32 q10, q9, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q2, q2, q0                 @ reduce: same residues, in [0, 12467]
-    vstr    d4, [r0, #48]
-    vstr    d5, [r0, #48 + 8]
+    vshr.s32 q2, q9, #31                @ reduce
+    vshr.u32 q11, q10, #13              @ reduce
+    vstr    d16, [r0, #544]
+    vstr    d17, [r0, #544 + 8]
+    vand    q2, q2, q1                  @ reduce
+    vmls.i32 q10, q11, q1               @ reduce: same residues, in [511, 9213]
+    vadd.i32 q9, q9, q2                 @ reduce: same residues, in [0, 12467]
+    vstr    d18, [r0, #48]
+    vstr    d19, [r0, #48 + 8]
     vstr    d20, [r0, #560]
     vstr    d21, [r0, #560 + 8]
     adds    r0, #64
     cmp     r0, r2
-    bne.w   .Lrlwe256_neon_paper_ntt_8
-    addw    sp, sp, #212
+    bne.w   .Lrlwe256_neon_paper_ntt_11
+    add     sp, sp, #100
     .cfi_def_cfa_offset 64
     vpop    {d8-d15}
     .cfi_def_cfa_offset 0
@@ -1580,8 +1323,8 @@ rlwe256_neon_paper_invntt:
     .cfi_offset d13, -24
     .cfi_offset d14, -16
     .cfi_offset d15, -8
-    subw    sp, sp, #212
-    .cfi_def_cfa_offset 276
+    sub     sp, sp, #100
+    .cfi_def_cfa_offset 164
 
     @ Pass 1: layers 0; sams2 products in 4 lanes; outputs in [0, 9212]
     movw    r1, #:lower16:rlwe256_neon_paper_invntt_twiddles_1 @ twiddles
@@ -1697,10 +1440,10 @@ rlwe256_neon_paper_invntt:
     vtrn.32 q8, q11                     @ transpose
     vstr    d16, [r0, #64]
     vstr    d17, [r0, #64 + 8]
-    vstr    d22, [r0, #80]
-    vstr    d23, [r0, #80 + 8]
     vshr.u32 q8, q10, #13
     vmls.i32 q10, q8, q1                @ products, in [0, 9213]
+    vstr    d22, [r0, #80]
+    vstr    d23, [r0, #80 + 8]
     vadd.i32 q8, q3, q10                @ sum, in [0, 16893]
     vsub.i32 q3, q3, q10                @ difference, in [-9213, 7680]
     vadd.i32 q8, q8, q2                 @ reduce
@@ -1730,7 +1473,7 @@ rlwe256_neon_paper_invntt:
     add.w   r1, r0, #1024
     vmov.i32 q3, #0x2                   @ bias lanes
     vorr.i32 q3, #0x3c00                @ bias lanes
-    @ q1 = modulus lanes (7681)   r0 = a   q2 = bias lanes (0xffffe1ff)
+    @ r0 = a   q1 = modulus lanes (7681)   q2 = bias lanes (0xffffe1ff)
     @ q3 = bias lanes (15362)   q0 = twiddles   r1 = end of a
 .Lrlwe256_neon_paper_invntt_2:          @ 8 turns
     vldr    d16, [r0, #0]
@@ -1787,52 +1530,52 @@ rlwe256_neon_paper_invntt:
     vshr.s32 q11, q5, #31               @ reduce
     vswp    d27, d16                    @ transpose
     vshr.u32 q15, q10, #13              @ reduce
-    vstr    d26, [r0, #0]
-    vstr    d27, [r0, #0 + 8]
     vstr    d16, [r0, #16]
     vstr    d17, [r0, #16 + 8]
     vand    q11, q11, q1                @ reduce
     vmls.i32 q10, q15, q1               @ reduce: same residues, in [511, 9212]
-    vadd.i32 q5, q5, q11                @ reduce: same residues, in [0, 10744]
     vadd.i32 q14, q14, q9
+    vadd.i32 q5, q5, q11                @ reduce: same residues, in [0, 10744]
     vldr    d16, [r0, #96]
     vldr    d17, [r0, #96 + 8]
     vmls.i32 q4, q14, q1
     vswp    d11, d20                    @ transpose
     vldr    d18, [r0, #112]
     vldr    d19, [r0, #112 + 8]
-    vstr    d10, [r0, #32]
-    vstr    d11, [r0, #32 + 8]
     vstr    d20, [r0, #48]
     vstr    d21, [r0, #48 + 8]
     vshr.u32 q10, q4, #13
     vswp    d17, d18                    @ transpose
     vmls.i32 q4, q10, q1                @ products, in [0, 9213]
     vmul.i32 q9, q9, q0
+    vstr    d26, [r0, #0]
+    vstr    d27, [r0, #0 + 8]
     vadd.i32 q10, q12, q4               @ sum, in [0, 18425]
     vsub.i32 q12, q12, q4               @ difference, in [-9213, 9212]
+    vstr    d10, [r0, #32]
+    vstr    d11, [r0, #32 + 8]
+    vshr.u32 q11, q9, #21
+    vshr.u32 q13, q9, #17
+    vshr.u32 q14, q9, #13
     vadd.i32 q10, q10, q2               @ reduce
+    vadd.i32 q14, q14, q13
+    vadd.i32 q14, q14, q11
+    vmls.i32 q9, q14, q1
+    vshr.s32 q11, q10, #31              @ reduce
     vadd.i32 q12, q12, q3               @ reduce
-    vshr.u32 q11, q9, #13
-    vshr.s32 q13, q10, #31              @ reduce
-    vshr.u32 q14, q12, #13              @ reduce
-    vshr.u32 q15, q9, #17
-    vand    q13, q13, q1                @ reduce
-    vmls.i32 q12, q14, q1               @ reduce: same residues, in [511, 9212]
-    vadd.i32 q10, q10, q13              @ reduce: same residues, in [0, 10744]
-    vshr.u32 q13, q9, #21
-    vadd.i32 q11, q11, q15
+    vshr.u32 q13, q12, #13              @ reduce
+    vshr.u32 q14, q9, #13
+    vand    q11, q11, q1                @ reduce
+    vmls.i32 q12, q13, q1               @ reduce: same residues, in [511, 9212]
+    vmls.i32 q9, q14, q1                @ products, in [0, 9213]
+    vadd.i32 q10, q10, q11              @ reduce: same residues, in [0, 10744]
     vswp    d21, d24                    @ transpose
-    vadd.i32 q11, q11, q13
     vstr    d20, [r0, #64]
     vstr    d21, [r0, #64 + 8]
-    vstr    d24, [r0, #80]
-    vstr    d25, [r0, #80 + 8]
-    vmls.i32 q9, q11, q1
-    vshr.u32 q10, q9, #13
-    vmls.i32 q9, q10, q1                @ products, in [0, 9213]
     vadd.i32 q10, q8, q9                @ sum, in [0, 18425]
     vsub.i32 q8, q8, q9                 @ difference, in [-9213, 9212]
+    vstr    d24, [r0, #80]
+    vstr    d25, [r0, #80 + 8]
     vadd.i32 q10, q10, q2               @ reduce
     vadd.i32 q8, q8, q3                 @ reduce
     vshr.s32 q9, q10, #31               @ reduce
@@ -1867,30 +1610,30 @@ rlwe256_neon_paper_invntt:
     vldr    d19, [r0, #48 + 8]
     vldr    d20, [r0, #32]
     vldr    d21, [r0, #32 + 8]
-    vshr.u32 q11, q2, #13
-    vshr.u32 q12, q2, #17
+    vshr.u32 q11, q2, #17
+    vshr.u32 q12, q2, #13
     vshr.u32 q13, q2, #21
     vmul.i32 q9, q9, q0
-    vadd.i32 q11, q11, q12
-    vldr    d24, [r0, #80]
-    vldr    d25, [r0, #80 + 8]
-    vadd.i32 q11, q11, q13
+    vadd.i32 q12, q12, q11
+    vldr    d22, [r0, #80]
+    vldr    d23, [r0, #80 + 8]
+    vadd.i32 q12, q12, q13
     vshr.u32 q13, q9, #13
     vshr.u32 q14, q9, #17
-    vmls.i32 q2, q11, q1
-    vshr.u32 q11, q9, #21
+    vmls.i32 q2, q12, q1
+    vshr.u32 q12, q9, #21
     vadd.i32 q13, q13, q14
-    vmul.i32 q12, q12, q0
+    vmul.i32 q11, q11, q0
     vshr.u32 q14, q2, #13
-    vadd.i32 q13, q13, q11
-    vldr    d22, [r0, #64]
-    vldr    d23, [r0, #64 + 8]
+    vadd.i32 q13, q13, q12
+    vldr    d24, [r0, #64]
+    vldr    d25, [r0, #64 + 8]
     vmls.i32 q2, q14, q1                @ products, in [0, 9402]
     vmls.i32 q9, q13, q1
-    vshr.u32 q13, q12, #13
+    vshr.u32 q13, q11, #13
     vadd.i32 q14, q8, q2                @ sum, in [0, 20146]
     vsub.i32 q8, q8, q2                 @ difference, in [-9402, 10744]
-    vshr.u32 q2, q12, #17
+    vshr.u32 q2, q11, #17
     vshr.u32 q15, q14, #13              @ reduce
     vadd.i32 q8, q8, q3                 @ reduce
     vshr.u32 q4, q9, #13
@@ -1902,58 +1645,58 @@ rlwe256_neon_paper_invntt:
     vmls.i32 q8, q15, q1                @ reduce: same residues, in [511, 9213]
     vadd.i32 q14, q10, q9               @ sum, in [0, 20146]
     vsub.i32 q10, q10, q9               @ difference, in [-9402, 10744]
-    vshr.u32 q9, q12, #21
+    vshr.u32 q9, q11, #21
     vshr.u32 q15, q14, #13              @ reduce
     vadd.i32 q10, q10, q3               @ reduce
     vstr    d16, [r0, #16]
     vstr    d17, [r0, #16 + 8]
-    vmls.i32 q14, q15, q1               @ reduce: same residues, in [0, 8702]
-    vshr.u32 q8, q10, #13               @ reduce
     vadd.i32 q13, q13, q2
-    vldr    d4, [r0, #112]
-    vldr    d5, [r0, #112 + 8]
-    vmls.i32 q10, q8, q1                @ reduce: same residues, in [511, 9213]
-    vstr    d28, [r0, #32]
-    vstr    d29, [r0, #32 + 8]
+    vshr.u32 q2, q10, #13               @ reduce
+    vldr    d16, [r0, #112]
+    vldr    d17, [r0, #112 + 8]
+    vmls.i32 q10, q2, q1                @ reduce: same residues, in [511, 9213]
     vadd.i32 q13, q13, q9
-    vmul.i32 q2, q2, q0
+    vmul.i32 q8, q8, q0
     vstr    d20, [r0, #48]
     vstr    d21, [r0, #48 + 8]
-    vmls.i32 q12, q13, q1
-    vshr.u32 q8, q2, #13
-    vshr.u32 q9, q2, #17
-    vshr.u32 q10, q2, #21
-    vldr    d26, [r0, #96]
-    vldr    d27, [r0, #96 + 8]
-    vshr.u32 q14, q12, #13
-    vadd.i32 q8, q8, q9
-    vmls.i32 q12, q14, q1               @ products, in [0, 9402]
-    vadd.i32 q8, q8, q10
-    vmls.i32 q2, q8, q1
-    vadd.i32 q8, q11, q12               @ sum, in [0, 20146]
-    vsub.i32 q11, q11, q12              @ difference, in [-9402, 10744]
-    vshr.u32 q9, q8, #13                @ reduce
-    vadd.i32 q11, q11, q3               @ reduce
-    vshr.u32 q10, q2, #13
-    vmls.i32 q8, q9, q1                 @ reduce: same residues, in [0, 8702]
-    vshr.u32 q9, q11, #13               @ reduce
-    vmls.i32 q2, q10, q1                @ products, in [0, 9402]
-    vstr    d16, [r0, #64]
-    vstr    d17, [r0, #64 + 8]
-    vmls.i32 q11, q9, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q8, q13, q2                @ sum, in [0, 20146]
-    vsub.i32 q13, q13, q2               @ difference, in [-9402, 10744]
-    vshr.u32 q2, q8, #13                @ reduce
-    vadd.i32 q13, q13, q3               @ reduce
-    vstr    d22, [r0, #80]
-    vstr    d23, [r0, #80 + 8]
-    vmls.i32 q8, q2, q1                 @ reduce: same residues, in [0, 8702]
-    vshr.u32 q2, q13, #13               @ reduce
-    vmls.i32 q13, q2, q1                @ reduce: same residues, in [511, 9213]
-    vstr    d16, [r0, #96]
-    vstr    d17, [r0, #96 + 8]
-    vstr    d26, [r0, #112]
-    vstr    d27, [r0, #112 + 8]
+    vmls.i32 q11, q13, q1
+    vshr.u32 q2, q8, #13
+    vshr.u32 q9, q8, #17
+    vldr    d20, [r0, #96]
+    vldr    d21, [r0, #96 + 8]
+    vshr.u32 q13, q8, #21
+    vshr.u32 q4, q11, #13
+    vmls.i32 q14, q15, q1               @ reduce: same residues, in [0, 8702]
+    vadd.i32 q2, q2, q9
+    vmls.i32 q11, q4, q1                @ products, in [0, 9402]
+    vadd.i32 q2, q2, q13
+    vmls.i32 q8, q2, q1
+    vadd.i32 q2, q12, q11               @ sum, in [0, 20146]
+    vstr    d28, [r0, #32]
+    vstr    d29, [r0, #32 + 8]
+    vsub.i32 q12, q12, q11              @ difference, in [-9402, 10744]
+    vshr.u32 q9, q2, #13                @ reduce
+    vadd.i32 q12, q12, q3               @ reduce
+    vshr.u32 q11, q8, #13
+    vmls.i32 q2, q9, q1                 @ reduce: same residues, in [0, 8702]
+    vshr.u32 q9, q12, #13               @ reduce
+    vmls.i32 q8, q11, q1                @ products, in [0, 9402]
+    vstr    d4, [r0, #64]
+    vstr    d5, [r0, #64 + 8]
+    vmls.i32 q12, q9, q1                @ reduce: same residues, in [511, 9213]
+    vadd.i32 q2, q10, q8                @ sum, in [0, 20146]
+    vsub.i32 q10, q10, q8               @ difference, in [-9402, 10744]
+    vshr.u32 q8, q2, #13                @ reduce
+    vadd.i32 q10, q10, q3               @ reduce
+    vstr    d24, [r0, #80]
+    vstr    d25, [r0, #80 + 8]
+    vmls.i32 q2, q8, q1                 @ reduce: same residues, in [0, 8702]
+    vshr.u32 q8, q10, #13               @ reduce
+    vmls.i32 q10, q8, q1                @ reduce: same residues, in [511, 9213]
+    vstr    d4, [r0, #96]
+    vstr    d5, [r0, #96 + 8]
+    vstr    d20, [r0, #112]
+    vstr    d21, [r0, #112 + 8]
     adds    r0, #128
     cmp     r0, r1
     bne.w   .Lrlwe256_neon_paper_invntt_3
@@ -2123,78 +1866,74 @@ rlwe256_neon_paper_invntt:
     vshr.u32 q5, q4, #13
     vadd.i32 q6, q12, q11               @ sum, in [0, 20148]
     vsub.i32 q12, q12, q11              @ difference, in [-9403, 10745]
-    vshr.u32 q11, q4, #17
-    vshr.u32 q7, q6, #13                @ reduce
+    vshr.u32 q11, q6, #13               @ reduce
     vadd.i32 q12, q12, q3               @ reduce
-    vstr    d30, [sp, #0]               @ spill
-    vstr    d31, [sp, #0 + 8]
-    vshr.u32 q15, q13, #13
-    vmls.i32 q6, q7, q1                 @ reduce: same residues, in [0, 8702]
-    vshr.u32 q7, q12, #13               @ reduce
-    vmls.i32 q13, q15, q1               @ products, in [0, 9403]
+    vshr.u32 q7, q13, #13
+    vmls.i32 q6, q11, q1                @ reduce: same residues, in [0, 8702]
+    vshr.u32 q11, q12, #13              @ reduce
+    vmls.i32 q13, q7, q1                @ products, in [0, 9403]
     vstr    d12, [r0, #0]
     vstr    d13, [r0, #0 + 8]
-    vmls.i32 q12, q7, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q15, q14, q13              @ sum, in [0, 20148]
+    vmls.i32 q12, q11, q1               @ reduce: same residues, in [511, 9213]
+    vadd.i32 q11, q14, q13              @ sum, in [0, 20148]
+    vshr.u32 q6, q4, #17
     vsub.i32 q14, q14, q13              @ difference, in [-9403, 10745]
     vshr.u32 q13, q4, #21
-    vshr.u32 q6, q15, #13               @ reduce
+    vshr.u32 q7, q11, #13               @ reduce
     vadd.i32 q14, q14, q3               @ reduce
     vstr    d24, [r0, #64]
     vstr    d25, [r0, #64 + 8]
-    vmls.i32 q15, q6, q1                @ reduce: same residues, in [0, 8702]
+    vmls.i32 q11, q7, q1                @ reduce: same residues, in [0, 8702]
     vshr.u32 q12, q14, #13              @ reduce
-    vadd.i32 q5, q5, q11
-    vldr    d22, [r0, #112]
-    vldr    d23, [r0, #112 + 8]
+    vadd.i32 q5, q5, q6
+    vldr    d12, [r0, #112]
+    vldr    d13, [r0, #112 + 8]
     vmls.i32 q14, q12, q1               @ reduce: same residues, in [511, 9213]
-    vstr    d30, [r0, #16]
-    vstr    d31, [r0, #16 + 8]
+    vstr    d22, [r0, #16]
+    vstr    d23, [r0, #16 + 8]
     vadd.i32 q5, q5, q13
-    vmul.i32 q11, q11, q10
+    vmul.i32 q6, q6, q10
     vstr    d28, [r0, #80]
     vstr    d29, [r0, #80 + 8]
     vmls.i32 q4, q5, q1
-    vshr.u32 q12, q11, #13
-    vshr.u32 q13, q11, #17
-    vshr.u32 q14, q11, #21
-    vldr    d30, [r0, #48]
-    vldr    d31, [r0, #48 + 8]
+    vshr.u32 q11, q6, #13
+    vshr.u32 q12, q6, #17
+    vshr.u32 q13, q6, #21
+    vldr    d28, [r0, #48]
+    vldr    d29, [r0, #48 + 8]
     vshr.u32 q5, q4, #13
-    vadd.i32 q12, q12, q13
+    vadd.i32 q11, q11, q12
     vmls.i32 q4, q5, q1                 @ products, in [0, 9213]
-    vadd.i32 q12, q12, q14
-    vmls.i32 q11, q12, q1
-    vldr    d24, [sp, #0]
-    vldr    d25, [sp, #0 + 8]
-    vadd.i32 q13, q12, q4               @ sum, in [511, 18426]
-    vsub.i32 q12, q12, q4               @ difference, in [-8702, 9213]
-    vadd.i32 q13, q13, q8               @ reduce
-    vadd.i32 q12, q12, q3               @ reduce
-    vshr.u32 q14, q11, #13
-    vshr.s32 q4, q13, #31               @ reduce
-    vshr.u32 q5, q12, #13               @ reduce
-    vmls.i32 q11, q14, q1               @ products, in [0, 9213]
-    vand    q4, q4, q1                  @ reduce
-    vmls.i32 q12, q5, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q13, q13, q4               @ reduce: same residues, in [0, 10745]
-    vadd.i32 q14, q15, q11              @ sum, in [511, 18426]
-    vsub.i32 q15, q15, q11              @ difference, in [-8702, 9213]
-    vstr    d26, [r0, #32]
-    vstr    d27, [r0, #32 + 8]
-    vstr    d24, [r0, #96]
-    vstr    d25, [r0, #96 + 8]
-    vadd.i32 q14, q14, q8               @ reduce
+    vadd.i32 q11, q11, q13
+    vmls.i32 q6, q11, q1
+    vadd.i32 q11, q15, q4               @ sum, in [511, 18426]
+    vsub.i32 q15, q15, q4               @ difference, in [-8702, 9213]
+    vadd.i32 q11, q11, q8               @ reduce
     vadd.i32 q15, q15, q3               @ reduce
-    vshr.s32 q11, q14, #31              @ reduce
-    vshr.u32 q12, q15, #13              @ reduce
+    vshr.u32 q12, q6, #13
+    vshr.s32 q13, q11, #31              @ reduce
+    vshr.u32 q4, q15, #13               @ reduce
+    vmls.i32 q6, q12, q1                @ products, in [0, 9213]
+    vand    q13, q13, q1                @ reduce
+    vmls.i32 q15, q4, q1                @ reduce: same residues, in [511, 9213]
+    vadd.i32 q11, q11, q13              @ reduce: same residues, in [0, 10745]
+    vadd.i32 q12, q14, q6               @ sum, in [511, 18426]
+    vsub.i32 q14, q14, q6               @ difference, in [-8702, 9213]
+    vstr    d22, [r0, #32]
+    vstr    d23, [r0, #32 + 8]
+    vstr    d30, [r0, #96]
+    vstr    d31, [r0, #96 + 8]
+    vadd.i32 q12, q12, q8               @ reduce
+    vadd.i32 q14, q14, q3               @ reduce
+    vshr.s32 q11, q12, #31              @ reduce
+    vshr.u32 q13, q14, #13              @ reduce
     vand    q11, q11, q1                @ reduce
-    vmls.i32 q15, q12, q1               @ reduce: same residues, in [511, 9213]
-    vadd.i32 q14, q14, q11              @ reduce: same residues, in [0, 10745]
-    vstr    d28, [r0, #48]
-    vstr    d29, [r0, #48 + 8]
-    vstr    d30, [r0, #112]
-    vstr    d31, [r0, #112 + 8]
+    vmls.i32 q14, q13, q1               @ reduce: same residues, in [511, 9213]
+    vadd.i32 q12, q12, q11              @ reduce: same residues, in [0, 10745]
+    vstr    d24, [r0, #48]
+    vstr    d25, [r0, #48 + 8]
+    vstr    d28, [r0, #112]
+    vstr    d29, [r0, #112 + 8]
     adds    r0, #128
     cmp     r0, r1
     bne.w   .Lrlwe256_neon_paper_invntt_5
@@ -2212,19 +1951,19 @@ rlwe256_neon_paper_invntt:
     vld1.32 {d28, d29}, [r1]!           @ twiddles
     sub.w   r0, r0, #1024
     add.w   r1, r0, #1024
-    vstr    d18, [sp, #0]               @ twiddles
+    vstr    d18, [sp, #0]               @ spill twiddles
     vstr    d19, [sp, #0 + 8]
-    vstr    d20, [sp, #16]              @ twiddles
+    vstr    d20, [sp, #16]              @ spill twiddles
     vstr    d21, [sp, #16 + 8]
-    vstr    d22, [sp, #32]              @ twiddles
+    vstr    d22, [sp, #32]              @ spill twiddles
     vstr    d23, [sp, #32 + 8]
-    vstr    d24, [sp, #48]              @ twiddles
+    vstr    d24, [sp, #48]              @ spill twiddles
     vstr    d25, [sp, #48 + 8]
-    vstr    d26, [sp, #64]              @ twiddles
+    vstr    d26, [sp, #64]              @ spill twiddles
     vstr    d27, [sp, #64 + 8]
-    vstr    d28, [sp, #80]              @ twiddles
+    vstr    d28, [sp, #80]              @ spill twiddles
     vstr    d29, [sp, #80 + 8]
-    str     r1, [sp, #96]               @ end of a
+    str     r1, [sp, #96]               @ spill end of a
     @ r0 = a   q1 = modulus lanes (7681)   q3 = bias lanes (15362)
     @ q8 = bias lanes (0xffffe1ff)   q0 = twiddles   q2 = twiddles
 .Lrlwe256_neon_paper_invntt_6:          @ 4 turns
@@ -2452,890 +2191,253 @@ rlwe256_neon_paper_invntt:
     @ Pass 7: layers 6; sams2 products in 4 lanes; outputs in [0, 10745]
     movw    r1, #:lower16:rlwe256_neon_paper_invntt_twiddles_7 @ twiddles
     movt    r1, #:upper16:rlwe256_neon_paper_invntt_twiddles_7 @ twiddles
-    vld1.32 {d0, d1}, [r1]!             @ twiddles
-    vld1.32 {d4, d5}, [r1]!             @ twiddles
-    vld1.32 {d18, d19}, [r1]!           @ twiddles
-    vld1.32 {d20, d21}, [r1]!           @ twiddles
-    vld1.32 {d22, d23}, [r1]!           @ twiddles
-    vld1.32 {d24, d25}, [r1]!           @ twiddles
-    vld1.32 {d26, d27}, [r1]!           @ twiddles
-    vld1.32 {d28, d29}, [r1]!           @ twiddles
-    vld1.32 {d30, d31}, [r1]!           @ twiddles
-    vld1.32 {d8, d9}, [r1]!             @ twiddles
-    vld1.32 {d10, d11}, [r1]!           @ twiddles
-    vld1.32 {d12, d13}, [r1]!           @ twiddles
-    vld1.32 {d14, d15}, [r1]!           @ twiddles
-    vld1.32 {d16, d17}, [r1]!           @ twiddles
-    vld1.32 {d2, d3}, [r1]!             @ twiddles
-    vld1.32 {d6, d7}, [r1]!             @ twiddles
     sub.w   r0, r0, #1024
-    add.w   r1, r0, #1024
-    vstr    d20, [sp, #0]               @ twiddles
-    vstr    d21, [sp, #0 + 8]
-    vstr    d22, [sp, #16]              @ twiddles
-    vstr    d23, [sp, #16 + 8]
-    vstr    d24, [sp, #32]              @ twiddles
-    vstr    d25, [sp, #32 + 8]
-    vstr    d26, [sp, #48]              @ twiddles
-    vstr    d27, [sp, #48 + 8]
-    vstr    d28, [sp, #64]              @ twiddles
-    vstr    d29, [sp, #64 + 8]
-    vstr    d30, [sp, #80]              @ twiddles
-    vstr    d31, [sp, #80 + 8]
-    vstr    d8, [sp, #96]               @ twiddles
-    vstr    d9, [sp, #96 + 8]
-    vstr    d10, [sp, #112]             @ twiddles
-    vstr    d11, [sp, #112 + 8]
-    vstr    d12, [sp, #128]             @ twiddles
-    vstr    d13, [sp, #128 + 8]
-    vstr    d14, [sp, #144]             @ twiddles
-    vstr    d15, [sp, #144 + 8]
-    vstr    d16, [sp, #160]             @ twiddles
-    vstr    d17, [sp, #160 + 8]
-    vstr    d2, [sp, #176]              @ twiddles
-    vstr    d3, [sp, #176 + 8]
-    vstr    d6, [sp, #192]              @ twiddles
-    vstr    d7, [sp, #192 + 8]
-    str     r1, [sp, #208]              @ end of a
-    vmov.i32 q1, #0x1                   @ modulus lanes
-    vorr.i32 q1, #0x1e00                @ modulus lanes
-    vmov.i32 q3, #0x2                   @ bias lanes
-    vorr.i32 q3, #0x3c00                @ bias lanes
-    vmvn.i32 q8, #0x1e00                @ bias lanes
-    @ q1 = modulus lanes (7681)   r0 = a   q3 = bias lanes (15362)
-    @ q8 = bias lanes (0xffffe1ff)   q0 = twiddles   q2 = twiddles
-    @ q9 = twiddles
+    add.w   r2, r0, #32
+    @ r0 = a   q1 = modulus lanes (7681)   q3 = bias lanes (15362)
+    @ r1 = twiddles   r2 = end of a
 .Lrlwe256_neon_paper_invntt_7:          @ 2 turns
-    vldr    d20, [r0, #256]
-    vldr    d21, [r0, #256 + 8]
-    vldr    d22, [r0, #0]
-    vldr    d23, [r0, #0 + 8]
-    vmul.i32 q10, q10, q0
-    vldr    d24, [r0, #272]
-    vldr    d25, [r0, #272 + 8]
-    vldr    d26, [r0, #16]
-    vldr    d27, [r0, #16 + 8]
-    vshr.u32 q14, q10, #13
-    vshr.u32 q15, q10, #17
-    vshr.u32 q4, q10, #21
-    vmul.i32 q12, q12, q2
-    vadd.i32 q14, q14, q15
-    vldr    d30, [r0, #288]
-    vldr    d31, [r0, #288 + 8]
-    vadd.i32 q14, q14, q4
-    vshr.u32 q4, q12, #13
-    vshr.u32 q5, q12, #17
-    vmls.i32 q10, q14, q1
-    vshr.u32 q14, q12, #21
-    vadd.i32 q4, q4, q5
-    vmul.i32 q15, q15, q9
-    vshr.u32 q5, q10, #13
-    vadd.i32 q4, q4, q14
-    vldr    d28, [r0, #32]
-    vldr    d29, [r0, #32 + 8]
-    vmls.i32 q10, q5, q1                @ products, in [0, 9403]
-    vmls.i32 q12, q4, q1
-    vshr.u32 q4, q15, #13
-    vadd.i32 q5, q11, q10               @ sum, in [0, 20148]
-    vsub.i32 q11, q11, q10              @ difference, in [-9403, 10745]
-    vshr.u32 q10, q15, #17
-    vshr.u32 q6, q5, #13                @ reduce
-    vadd.i32 q11, q11, q3               @ reduce
-    vshr.u32 q7, q12, #13
-    vmls.i32 q5, q6, q1                 @ reduce: same residues, in [0, 8702]
-    vshr.u32 q6, q11, #13               @ reduce
-    vmls.i32 q12, q7, q1                @ products, in [0, 9403]
-    vstr    d10, [r0, #0]
-    vstr    d11, [r0, #0 + 8]
-    vmls.i32 q11, q6, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q5, q13, q12               @ sum, in [0, 20148]
-    vsub.i32 q13, q13, q12              @ difference, in [-9403, 10745]
-    vshr.u32 q12, q15, #21
-    vshr.u32 q6, q5, #13                @ reduce
-    vadd.i32 q13, q13, q3               @ reduce
-    vstr    d22, [r0, #256]
-    vstr    d23, [r0, #256 + 8]
-    vmls.i32 q5, q6, q1                 @ reduce: same residues, in [0, 8702]
-    vshr.u32 q11, q13, #13              @ reduce
-    vadd.i32 q4, q4, q10
-    vldr    d20, [r0, #304]
-    vldr    d21, [r0, #304 + 8]
-    vmls.i32 q13, q11, q1               @ reduce: same residues, in [511, 9213]
-    vstr    d10, [r0, #16]
-    vstr    d11, [r0, #16 + 8]
-    vadd.i32 q4, q4, q12
-    vldr    d22, [sp, #0]               @ twiddles
-    vldr    d23, [sp, #0 + 8]
-    vmul.i32 q10, q10, q11
-    vstr    d26, [r0, #272]
-    vstr    d27, [r0, #272 + 8]
-    vmls.i32 q15, q4, q1
-    vshr.u32 q12, q10, #13
-    vshr.u32 q13, q10, #17
-    vshr.u32 q4, q10, #21
-    vldr    d10, [r0, #48]
-    vldr    d11, [r0, #48 + 8]
-    vshr.u32 q6, q15, #13
-    vadd.i32 q12, q12, q13
-    vldr    d26, [r0, #320]
-    vldr    d27, [r0, #320 + 8]
-    vmls.i32 q15, q6, q1                @ products, in [0, 9213]
-    vadd.i32 q12, q12, q4
-    vldr    d8, [sp, #16]               @ twiddles
-    vldr    d9, [sp, #16 + 8]
-    vmul.i32 q13, q13, q4
-    vadd.i32 q6, q14, q15               @ sum, in [0, 18426]
-    vsub.i32 q14, q14, q15              @ difference, within +-9213
-    vmls.i32 q10, q12, q1
-    vadd.i32 q6, q6, q8                 @ reduce
-    vadd.i32 q14, q14, q3               @ reduce
-    vshr.u32 q12, q13, #13
-    vshr.s32 q15, q6, #31               @ reduce
-    vshr.u32 q7, q14, #13               @ reduce
-    vshr.u32 q11, q10, #13
-    vand    q15, q15, q1                @ reduce
-    vmls.i32 q14, q7, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q6, q6, q15                @ reduce: same residues, in [0, 10745]
-    vmls.i32 q10, q11, q1               @ products, in [0, 9213]
-    vstr    d12, [r0, #32]
-    vstr    d13, [r0, #32 + 8]
-    vstr    d28, [r0, #288]
-    vstr    d29, [r0, #288 + 8]
-    vshr.u32 q11, q13, #17
-    vadd.i32 q14, q5, q10               @ sum, in [0, 18426]
-    vsub.i32 q5, q5, q10                @ difference, within +-9213
-    vshr.u32 q10, q13, #21
-    vadd.i32 q14, q14, q8               @ reduce
-    vadd.i32 q5, q5, q3                 @ reduce
-    vadd.i32 q12, q12, q11
-    vshr.s32 q11, q14, #31              @ reduce
-    vshr.u32 q15, q5, #13               @ reduce
-    vadd.i32 q12, q12, q10
-    vand    q11, q11, q1                @ reduce
-    vmls.i32 q5, q15, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q14, q14, q11              @ reduce: same residues, in [0, 10745]
-    vmls.i32 q13, q12, q1
-    vstr    d28, [r0, #48]
-    vstr    d29, [r0, #48 + 8]
-    vstr    d10, [r0, #304]
-    vstr    d11, [r0, #304 + 8]
-    vldr    d20, [r0, #64]
-    vldr    d21, [r0, #64 + 8]
-    vshr.u32 q11, q13, #13
-    vldr    d24, [r0, #336]
-    vldr    d25, [r0, #336 + 8]
-    vmls.i32 q13, q11, q1               @ products, in [0, 9403]
-    vldr    d22, [sp, #32]              @ twiddles
-    vldr    d23, [sp, #32 + 8]
-    vmul.i32 q12, q12, q11
-    vldr    d28, [r0, #80]
-    vldr    d29, [r0, #80 + 8]
-    vadd.i32 q15, q10, q13              @ sum, in [0, 20148]
-    vsub.i32 q10, q10, q13              @ difference, in [-9403, 10745]
-    vshr.u32 q13, q12, #13
-    vshr.u32 q5, q15, #13               @ reduce
-    vadd.i32 q10, q10, q3               @ reduce
-    vshr.u32 q6, q12, #17
-    vmls.i32 q15, q5, q1                @ reduce: same residues, in [0, 8702]
-    vshr.u32 q5, q10, #13               @ reduce
-    vshr.u32 q7, q12, #21
-    vadd.i32 q13, q13, q6
-    vmls.i32 q10, q5, q1                @ reduce: same residues, in [511, 9213]
-    vstr    d30, [r0, #64]
-    vstr    d31, [r0, #64 + 8]
-    vadd.i32 q13, q13, q7
-    vldr    d30, [r0, #352]
-    vldr    d31, [r0, #352 + 8]
-    vstr    d20, [r0, #320]
-    vstr    d21, [r0, #320 + 8]
-    vmls.i32 q12, q13, q1
-    vldr    d20, [sp, #48]              @ twiddles
-    vldr    d21, [sp, #48 + 8]
-    vmul.i32 q15, q15, q10
-    vldr    d26, [r0, #96]
-    vldr    d27, [r0, #96 + 8]
-    vshr.u32 q5, q12, #13
-    vldr    d12, [r0, #368]
-    vldr    d13, [r0, #368 + 8]
-    vmls.i32 q12, q5, q1                @ products, in [0, 9403]
-    vshr.u32 q5, q15, #13
-    vshr.u32 q7, q15, #17
-    vshr.u32 q10, q15, #21
-    vldr    d22, [sp, #64]              @ twiddles
-    vldr    d23, [sp, #64 + 8]
-    vmul.i32 q6, q6, q11
-    vadd.i32 q11, q14, q12              @ sum, in [0, 20148]
-    vsub.i32 q14, q14, q12              @ difference, in [-9403, 10745]
-    vadd.i32 q5, q5, q7
-    vshr.u32 q12, q11, #13              @ reduce
-    vadd.i32 q14, q14, q3               @ reduce
-    vadd.i32 q5, q5, q10
-    vmls.i32 q11, q12, q1               @ reduce: same residues, in [0, 8702]
-    vshr.u32 q10, q14, #13              @ reduce
-    vmls.i32 q15, q5, q1
-    vstr    d22, [r0, #80]
-    vstr    d23, [r0, #80 + 8]
-    vmls.i32 q14, q10, q1               @ reduce: same residues, in [511, 9213]
-    vshr.u32 q10, q15, #13
-    vshr.u32 q11, q6, #13
-    vshr.u32 q12, q6, #17
-    vmls.i32 q15, q10, q1               @ products, in [0, 9403]
-    vstr    d28, [r0, #336]
-    vstr    d29, [r0, #336 + 8]
-    vshr.u32 q10, q6, #21
+    vldr    d0, [r0, #256]
+    vldr    d1, [r0, #256 + 8]
+    vld1.32 {d4, d5}, [r1]!             @ twiddles
+    vldr    d16, [r0, #0]
+    vldr    d17, [r0, #0 + 8]
+    vmul.i32 q0, q0, q2
+    vldr    d18, [r0, #768]
+    vldr    d19, [r0, #768 + 8]
+    vldr    d20, [r0, #512]
+    vldr    d21, [r0, #512 + 8]
+    vshr.u32 q11, q0, #13
+    vshr.u32 q12, q0, #17
+    vshr.u32 q13, q0, #21
+    vmul.i32 q9, q9, q2
     vadd.i32 q11, q11, q12
-    vldr    d24, [r0, #112]
-    vldr    d25, [r0, #112 + 8]
-    vadd.i32 q14, q13, q15              @ sum, in [0, 20148]
-    vsub.i32 q13, q13, q15              @ difference, in [-9403, 10745]
-    vadd.i32 q11, q11, q10
-    vshr.u32 q10, q14, #13              @ reduce
-    vadd.i32 q13, q13, q3               @ reduce
-    vmls.i32 q6, q11, q1
-    vmls.i32 q14, q10, q1               @ reduce: same residues, in [0, 8702]
-    vshr.u32 q10, q13, #13              @ reduce
-    vshr.u32 q11, q6, #13
-    vldr    d30, [r0, #384]
-    vldr    d31, [r0, #384 + 8]
-    vmls.i32 q13, q10, q1               @ reduce: same residues, in [511, 9213]
-    vstr    d28, [r0, #96]
-    vstr    d29, [r0, #96 + 8]
-    vmls.i32 q6, q11, q1                @ products, in [0, 9403]
-    vstr    d26, [r0, #352]
-    vstr    d27, [r0, #352 + 8]
-    vldr    d20, [sp, #80]              @ twiddles
-    vldr    d21, [sp, #80 + 8]
-    vmul.i32 q15, q15, q10
-    vadd.i32 q11, q12, q6               @ sum, in [0, 20148]
-    vsub.i32 q12, q12, q6               @ difference, in [-9403, 10745]
-    vldr    d26, [r0, #128]
-    vldr    d27, [r0, #128 + 8]
-    vshr.u32 q14, q11, #13              @ reduce
-    vadd.i32 q12, q12, q3               @ reduce
-    vshr.u32 q5, q15, #13
-    vmls.i32 q11, q14, q1               @ reduce: same residues, in [0, 8702]
-    vshr.u32 q14, q12, #13              @ reduce
-    vshr.u32 q6, q15, #17
-    vshr.u32 q7, q15, #21
-    vmls.i32 q12, q14, q1               @ reduce: same residues, in [511, 9213]
-    vstr    d22, [r0, #112]
-    vstr    d23, [r0, #112 + 8]
-    vadd.i32 q5, q5, q6
-    vldr    d22, [r0, #400]
-    vldr    d23, [r0, #400 + 8]
-    vstr    d24, [r0, #368]
-    vstr    d25, [r0, #368 + 8]
-    vadd.i32 q5, q5, q7
-    vldr    d24, [sp, #96]              @ twiddles
-    vldr    d25, [sp, #96 + 8]
-    vmul.i32 q11, q11, q12
-    vmls.i32 q15, q5, q1
-    vshr.u32 q14, q11, #13
-    vshr.u32 q5, q11, #17
-    vshr.u32 q6, q11, #21
-    vldr    d14, [r0, #144]
-    vldr    d15, [r0, #144 + 8]
-    vshr.u32 q10, q15, #13
-    vadd.i32 q14, q14, q5
-    vldr    d10, [r0, #416]
-    vldr    d11, [r0, #416 + 8]
-    vmls.i32 q15, q10, q1               @ products, in [0, 9213]
-    vadd.i32 q14, q14, q6
-    vldr    d20, [sp, #112]             @ twiddles
-    vldr    d21, [sp, #112 + 8]
-    vmul.i32 q5, q5, q10
-    vadd.i32 q6, q13, q15               @ sum, in [0, 18426]
-    vsub.i32 q13, q13, q15              @ difference, within +-9213
-    vmls.i32 q11, q14, q1
-    vadd.i32 q6, q6, q8                 @ reduce
-    vadd.i32 q13, q13, q3               @ reduce
-    vshr.u32 q14, q5, #13
-    vshr.s32 q15, q6, #31               @ reduce
-    vshr.u32 q10, q13, #13              @ reduce
-    vshr.u32 q12, q11, #13
-    vand    q15, q15, q1                @ reduce
-    vmls.i32 q13, q10, q1               @ reduce: same residues, in [511, 9213]
-    vadd.i32 q6, q6, q15                @ reduce: same residues, in [0, 10745]
-    vmls.i32 q11, q12, q1               @ products, in [0, 9213]
-    vstr    d12, [r0, #128]
-    vstr    d13, [r0, #128 + 8]
-    vstr    d26, [r0, #384]
-    vstr    d27, [r0, #384 + 8]
-    vshr.u32 q10, q5, #17
-    vadd.i32 q12, q7, q11               @ sum, in [0, 18426]
-    vsub.i32 q7, q7, q11                @ difference, within +-9213
-    vshr.u32 q11, q5, #21
-    vadd.i32 q12, q12, q8               @ reduce
-    vadd.i32 q7, q7, q3                 @ reduce
-    vadd.i32 q14, q14, q10
-    vshr.s32 q10, q12, #31              @ reduce
-    vshr.u32 q13, q7, #13               @ reduce
-    vadd.i32 q14, q14, q11
-    vand    q10, q10, q1                @ reduce
-    vmls.i32 q7, q13, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q12, q12, q10              @ reduce: same residues, in [0, 10745]
-    vmls.i32 q5, q14, q1
-    vstr    d24, [r0, #144]
-    vstr    d25, [r0, #144 + 8]
-    vstr    d14, [r0, #400]
-    vstr    d15, [r0, #400 + 8]
-    vldr    d20, [r0, #160]
-    vldr    d21, [r0, #160 + 8]
-    vshr.u32 q11, q5, #13
-    vldr    d24, [r0, #432]
-    vldr    d25, [r0, #432 + 8]
-    vmls.i32 q5, q11, q1                @ products, in [0, 9213]
-    vldr    d22, [sp, #128]             @ twiddles
-    vldr    d23, [sp, #128 + 8]
-    vmul.i32 q12, q12, q11
-    vldr    d26, [r0, #176]
-    vldr    d27, [r0, #176 + 8]
-    vadd.i32 q14, q10, q5               @ sum, in [0, 18426]
-    vsub.i32 q10, q10, q5               @ difference, within +-9213
-    vshr.u32 q15, q12, #13
-    vadd.i32 q14, q14, q8               @ reduce
-    vadd.i32 q10, q10, q3               @ reduce
-    vshr.u32 q5, q12, #17
-    vshr.s32 q6, q14, #31               @ reduce
-    vshr.u32 q7, q10, #13               @ reduce
-    vshr.u32 q11, q12, #21
-    vand    q6, q6, q1                  @ reduce
-    vmls.i32 q10, q7, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q14, q14, q6               @ reduce: same residues, in [0, 10745]
-    vadd.i32 q15, q15, q5
-    vldr    d10, [r0, #448]
-    vldr    d11, [r0, #448 + 8]
-    vstr    d28, [r0, #160]
-    vstr    d29, [r0, #160 + 8]
-    vstr    d20, [r0, #416]
-    vstr    d21, [r0, #416 + 8]
-    vadd.i32 q15, q15, q11
-    vldr    d20, [sp, #144]             @ twiddles
-    vldr    d21, [sp, #144 + 8]
-    vmul.i32 q5, q5, q10
-    vmls.i32 q12, q15, q1
-    vshr.u32 q11, q5, #13
-    vshr.u32 q14, q5, #17
-    vshr.u32 q15, q5, #21
-    vldr    d12, [r0, #192]
-    vldr    d13, [r0, #192 + 8]
-    vshr.u32 q7, q12, #13
-    vadd.i32 q11, q11, q14
-    vldr    d28, [r0, #464]
-    vldr    d29, [r0, #464 + 8]
-    vmls.i32 q12, q7, q1                @ products, in [0, 9213]
-    vadd.i32 q11, q11, q15
-    vldr    d30, [sp, #160]             @ twiddles
-    vldr    d31, [sp, #160 + 8]
-    vmul.i32 q14, q14, q15
-    vadd.i32 q7, q13, q12               @ sum, in [0, 18426]
-    vsub.i32 q13, q13, q12              @ difference, within +-9213
-    vmls.i32 q5, q11, q1
-    vadd.i32 q7, q7, q8                 @ reduce
-    vadd.i32 q13, q13, q3               @ reduce
-    vshr.u32 q11, q14, #13
-    vshr.s32 q12, q7, #31               @ reduce
-    vshr.u32 q10, q13, #13              @ reduce
-    vshr.u32 q15, q5, #13
-    vand    q12, q12, q1                @ reduce
-    vmls.i32 q13, q10, q1               @ reduce: same residues, in [511, 9213]
-    vadd.i32 q7, q7, q12                @ reduce: same residues, in [0, 10745]
-    vmls.i32 q5, q15, q1                @ products, in [0, 9213]
-    vstr    d14, [r0, #176]
-    vstr    d15, [r0, #176 + 8]
-    vstr    d26, [r0, #432]
-    vstr    d27, [r0, #432 + 8]
-    vshr.u32 q10, q14, #17
-    vadd.i32 q12, q6, q5                @ sum, in [0, 18426]
-    vsub.i32 q6, q6, q5                 @ difference, within +-9213
-    vshr.u32 q13, q14, #21
-    vadd.i32 q12, q12, q8               @ reduce
-    vadd.i32 q6, q6, q3                 @ reduce
-    vadd.i32 q11, q11, q10
-    vshr.s32 q10, q12, #31              @ reduce
-    vshr.u32 q15, q6, #13               @ reduce
     vadd.i32 q11, q11, q13
-    vand    q10, q10, q1                @ reduce
-    vmls.i32 q6, q15, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q12, q12, q10              @ reduce: same residues, in [0, 10745]
-    vmls.i32 q14, q11, q1
-    vstr    d24, [r0, #192]
-    vstr    d25, [r0, #192 + 8]
-    vstr    d12, [r0, #448]
-    vstr    d13, [r0, #448 + 8]
-    vldr    d20, [r0, #208]
-    vldr    d21, [r0, #208 + 8]
-    vshr.u32 q11, q14, #13
-    vldr    d24, [r0, #480]
-    vldr    d25, [r0, #480 + 8]
-    vmls.i32 q14, q11, q1               @ products, in [0, 9213]
-    vldr    d22, [sp, #176]             @ twiddles
-    vldr    d23, [sp, #176 + 8]
-    vmul.i32 q12, q12, q11
-    vldr    d26, [r0, #224]
-    vldr    d27, [r0, #224 + 8]
-    vadd.i32 q15, q10, q14              @ sum, in [0, 18426]
-    vsub.i32 q10, q10, q14              @ difference, within +-9213
-    vshr.u32 q14, q12, #13
-    vadd.i32 q15, q15, q8               @ reduce
+    vshr.u32 q2, q9, #13
+    vshr.u32 q12, q9, #17
+    vmls.i32 q0, q11, q1
+    vshr.u32 q11, q9, #21
+    vadd.i32 q2, q2, q12
+    vadd.i32 q2, q2, q11
+    vshr.u32 q11, q0, #13
+    vmls.i32 q9, q2, q1
+    vmls.i32 q0, q11, q1                @ products, in [0, 9403]
+    vshr.u32 q2, q9, #13
+    vmls.i32 q9, q2, q1                 @ products, in [0, 9403]
+    vadd.i32 q2, q8, q0                 @ sum, in [0, 20148]
+    vsub.i32 q8, q8, q0                 @ difference, in [-9403, 10745]
+    vshr.u32 q0, q2, #13                @ reduce
+    vadd.i32 q8, q8, q3                 @ reduce
+    vadd.i32 q11, q10, q9               @ sum, in [0, 20148]
+    vmls.i32 q2, q0, q1                 @ reduce: same residues, in [0, 8702]
+    vshr.u32 q0, q8, #13                @ reduce
+    vsub.i32 q10, q10, q9               @ difference, in [-9403, 10745]
+    vshr.u32 q9, q11, #13               @ reduce
+    vmls.i32 q8, q0, q1                 @ reduce: same residues, in [511, 9213]
+    vstr    d4, [r0, #0]
+    vstr    d5, [r0, #0 + 8]
+    vmls.i32 q11, q9, q1                @ reduce: same residues, in [0, 8702]
+    vstr    d16, [r0, #256]
+    vstr    d17, [r0, #256 + 8]
     vadd.i32 q10, q10, q3               @ reduce
-    vshr.u32 q5, q12, #17
-    vshr.s32 q6, q15, #31               @ reduce
-    vshr.u32 q7, q10, #13               @ reduce
-    vshr.u32 q11, q12, #21
-    vand    q6, q6, q1                  @ reduce
-    vmls.i32 q10, q7, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q15, q15, q6               @ reduce: same residues, in [0, 10745]
-    vadd.i32 q14, q14, q5
-    vldr    d10, [r0, #496]
-    vldr    d11, [r0, #496 + 8]
-    vstr    d30, [r0, #208]
-    vstr    d31, [r0, #208 + 8]
-    vstr    d20, [r0, #464]
-    vstr    d21, [r0, #464 + 8]
-    vadd.i32 q14, q14, q11
-    vldr    d20, [sp, #192]             @ twiddles
-    vldr    d21, [sp, #192 + 8]
-    vmul.i32 q5, q5, q10
-    vmls.i32 q12, q14, q1
-    vshr.u32 q11, q5, #13
-    vshr.u32 q14, q5, #17
-    vshr.u32 q15, q5, #21
-    vldr    d12, [r0, #240]
-    vldr    d13, [r0, #240 + 8]
-    vshr.u32 q7, q12, #13
-    vadd.i32 q11, q11, q14
-    vmls.i32 q12, q7, q1                @ products, in [0, 9213]
-    vadd.i32 q11, q11, q15
-    vmls.i32 q5, q11, q1
-    vadd.i32 q11, q13, q12              @ sum, in [0, 18426]
-    vsub.i32 q13, q13, q12              @ difference, within +-9213
-    vadd.i32 q11, q11, q8               @ reduce
-    vadd.i32 q13, q13, q3               @ reduce
-    vshr.u32 q12, q5, #13
-    vshr.s32 q14, q11, #31              @ reduce
-    vshr.u32 q15, q13, #13              @ reduce
-    vmls.i32 q5, q12, q1                @ products, in [0, 9213]
-    vand    q14, q14, q1                @ reduce
-    vmls.i32 q13, q15, q1               @ reduce: same residues, in [511, 9213]
-    vadd.i32 q11, q11, q14              @ reduce: same residues, in [0, 10745]
-    vadd.i32 q12, q6, q5                @ sum, in [0, 18426]
-    vsub.i32 q6, q6, q5                 @ difference, within +-9213
-    vstr    d22, [r0, #224]
-    vstr    d23, [r0, #224 + 8]
-    vstr    d26, [r0, #480]
-    vstr    d27, [r0, #480 + 8]
-    vadd.i32 q12, q12, q8               @ reduce
-    vadd.i32 q6, q6, q3                 @ reduce
-    vshr.s32 q11, q12, #31              @ reduce
-    vshr.u32 q13, q6, #13               @ reduce
-    vand    q11, q11, q1                @ reduce
-    vmls.i32 q6, q13, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q12, q12, q11              @ reduce: same residues, in [0, 10745]
-    vstr    d24, [r0, #240]
-    vstr    d25, [r0, #240 + 8]
-    vstr    d12, [r0, #496]
-    vstr    d13, [r0, #496 + 8]
-    add.w   r0, r0, #512
-    ldr     r1, [sp, #208]              @ end of a
-    cmp     r0, r1
-    bne.w   .Lrlwe256_neon_paper_invntt_7
+    vstr    d22, [r0, #512]
+    vstr    d23, [r0, #512 + 8]
+    vshr.u32 q0, q10, #13               @ reduce
+    vmls.i32 q10, q0, q1                @ reduce: same residues, in [511, 9213]
+    vstr    d20, [r0, #768]
+    vstr    d21, [r0, #768 + 8]
+    adds    r0, #16
+    cmp     r0, r2
+    bne.n   .Lrlwe256_neon_paper_invntt_7
+    add.w   r2, r0, #32
+    vmvn.i32 q0, #0x1e00                @ bias lanes
+    @ r0 = a   q1 = modulus lanes (7681)   q0 = bias lanes (0xffffe1ff)
+    @ q3 = bias lanes (15362)   r1 = twiddles   r2 = end of a
+.Lrlwe256_neon_paper_invntt_8:          @ 2 turns
+    vldr    d4, [r0, #256]
+    vldr    d5, [r0, #256 + 8]
+    vld1.32 {d16, d17}, [r1]!           @ twiddles
+    vldr    d18, [r0, #0]
+    vldr    d19, [r0, #0 + 8]
+    vmul.i32 q2, q2, q8
+    vldr    d20, [r0, #768]
+    vldr    d21, [r0, #768 + 8]
+    vldr    d22, [r0, #512]
+    vldr    d23, [r0, #512 + 8]
+    vshr.u32 q12, q2, #13
+    vshr.u32 q13, q2, #17
+    vshr.u32 q14, q2, #21
+    vmul.i32 q10, q10, q8
+    vadd.i32 q12, q12, q13
+    vadd.i32 q12, q12, q14
+    vshr.u32 q8, q10, #13
+    vshr.u32 q13, q10, #17
+    vmls.i32 q2, q12, q1
+    vshr.u32 q12, q10, #21
+    vadd.i32 q8, q8, q13
+    vadd.i32 q8, q8, q12
+    vshr.u32 q12, q2, #13
+    vmls.i32 q10, q8, q1
+    vmls.i32 q2, q12, q1                @ products, in [0, 9213]
+    vshr.u32 q8, q10, #13
+    vmls.i32 q10, q8, q1                @ products, in [0, 9213]
+    vadd.i32 q8, q9, q2                 @ sum, in [0, 18426]
+    vsub.i32 q9, q9, q2                 @ difference, within +-9213
+    vadd.i32 q8, q8, q0                 @ reduce
+    vadd.i32 q9, q9, q3                 @ reduce
+    vadd.i32 q2, q11, q10               @ sum, in [0, 18426]
+    vshr.s32 q12, q8, #31               @ reduce
+    vshr.u32 q13, q9, #13               @ reduce
+    vsub.i32 q11, q11, q10              @ difference, within +-9213
+    vand    q12, q12, q1                @ reduce
+    vmls.i32 q9, q13, q1                @ reduce: same residues, in [511, 9213]
+    vadd.i32 q8, q8, q12                @ reduce: same residues, in [0, 10745]
+    vadd.i32 q2, q2, q0                 @ reduce
+    vadd.i32 q11, q11, q3               @ reduce
+    vstr    d16, [r0, #0]
+    vstr    d17, [r0, #0 + 8]
+    vstr    d18, [r0, #256]
+    vstr    d19, [r0, #256 + 8]
+    vshr.s32 q8, q2, #31                @ reduce
+    vshr.u32 q9, q11, #13               @ reduce
+    vand    q8, q8, q1                  @ reduce
+    vmls.i32 q11, q9, q1                @ reduce: same residues, in [511, 9213]
+    vadd.i32 q2, q2, q8                 @ reduce: same residues, in [0, 10745]
+    vstr    d4, [r0, #512]
+    vstr    d5, [r0, #512 + 8]
+    vstr    d22, [r0, #768]
+    vstr    d23, [r0, #768 + 8]
+    adds    r0, #16
+    cmp     r0, r2
+    bne.n   .Lrlwe256_neon_paper_invntt_8
+    add.w   r2, r0, #64
+    @ r0 = a   q1 = modulus lanes (7681)   r1 = twiddles
+    @ q3 = bias lanes (15362)   r2 = end of a
+.Lrlwe256_neon_paper_invntt_9:          @ 4 turns
+    vldr    d0, [r0, #256]
+    vldr    d1, [r0, #256 + 8]
+    vld1.32 {d4, d5}, [r1]!             @ twiddles
+    vldr    d16, [r0, #0]
+    vldr    d17, [r0, #0 + 8]
+    vmul.i32 q0, q0, q2
+    vldr    d18, [r0, #768]
+    vldr    d19, [r0, #768 + 8]
+    vldr    d20, [r0, #512]
+    vldr    d21, [r0, #512 + 8]
+    vshr.u32 q11, q0, #17
+    vshr.u32 q12, q0, #13
+    vshr.u32 q13, q0, #21
+    vmul.i32 q9, q9, q2
+    vadd.i32 q12, q12, q11
+    vadd.i32 q12, q12, q13
+    vshr.u32 q2, q9, #13
+    vshr.u32 q11, q9, #17
+    vmls.i32 q0, q12, q1
+    vshr.u32 q12, q9, #21
+    vadd.i32 q2, q2, q11
+    vadd.i32 q2, q2, q12
+    vshr.u32 q11, q0, #13
+    vmls.i32 q9, q2, q1
+    vmls.i32 q0, q11, q1                @ products, in [0, 9403]
+    vshr.u32 q2, q9, #13
+    vmls.i32 q9, q2, q1                 @ products, in [0, 9403]
+    vadd.i32 q2, q8, q0                 @ sum, in [0, 20148]
+    vsub.i32 q8, q8, q0                 @ difference, in [-9403, 10745]
+    vshr.u32 q0, q2, #13                @ reduce
+    vadd.i32 q8, q8, q3                 @ reduce
+    vadd.i32 q11, q10, q9               @ sum, in [0, 20148]
+    vmls.i32 q2, q0, q1                 @ reduce: same residues, in [0, 8702]
+    vshr.u32 q0, q8, #13                @ reduce
+    vsub.i32 q10, q10, q9               @ difference, in [-9403, 10745]
+    vadd.i32 q10, q10, q3               @ reduce
+    vshr.u32 q9, q10, #13               @ reduce
+    vmls.i32 q10, q9, q1                @ reduce: same residues, in [511, 9213]
+    vshr.u32 q9, q11, #13               @ reduce
+    vmls.i32 q8, q0, q1                 @ reduce: same residues, in [511, 9213]
+    vmls.i32 q11, q9, q1                @ reduce: same residues, in [0, 8702]
+    vstr    d20, [r0, #768]
+    vstr    d21, [r0, #768 + 8]
+    vstr    d16, [r0, #256]
+    vstr    d17, [r0, #256 + 8]
+    vstr    d22, [r0, #512]
+    vstr    d23, [r0, #512 + 8]
+    vstr    d4, [r0, #0]
+    vstr    d5, [r0, #0 + 8]
+    adds    r0, #16
+    cmp     r0, r2
+    bne.n   .Lrlwe256_neon_paper_invntt_9
+    add.w   r2, r0, #128
+    vmvn.i32 q0, #0x1e00                @ bias lanes
+    @ r0 = a   q1 = modulus lanes (7681)   q0 = bias lanes (0xffffe1ff)
+    @ q3 = bias lanes (15362)   r1 = twiddles   r2 = end of a
+.Lrlwe256_neon_paper_invntt_10:         @ 8 turns
+    vldr    d4, [r0, #256]
+    vldr    d5, [r0, #256 + 8]
+    vld1.32 {d16, d17}, [r1]!           @ twiddles
+    vldr    d18, [r0, #0]
+    vldr    d19, [r0, #0 + 8]
+    vmul.i32 q2, q2, q8
+    vldr    d20, [r0, #768]
+    vldr    d21, [r0, #768 + 8]
+    vldr    d22, [r0, #512]
+    vldr    d23, [r0, #512 + 8]
+    vshr.u32 q12, q2, #13
+    vshr.u32 q13, q2, #17
+    vshr.u32 q14, q2, #21
+    vmul.i32 q10, q10, q8
+    vadd.i32 q12, q12, q13
+    vadd.i32 q12, q12, q14
+    vshr.u32 q8, q10, #13
+    vshr.u32 q13, q10, #17
+    vmls.i32 q2, q12, q1
+    vshr.u32 q12, q10, #21
+    vadd.i32 q8, q8, q13
+    vadd.i32 q8, q8, q12
+    vshr.u32 q12, q2, #13
+    vmls.i32 q10, q8, q1
+    vmls.i32 q2, q12, q1                @ products, in [0, 9213]
+    vshr.u32 q8, q10, #13
+    vmls.i32 q10, q8, q1                @ products, in [0, 9213]
+    vadd.i32 q8, q9, q2                 @ sum, in [0, 18426]
+    vsub.i32 q9, q9, q2                 @ difference, within +-9213
+    vadd.i32 q8, q8, q0                 @ reduce
+    vadd.i32 q9, q9, q3                 @ reduce
+    vadd.i32 q2, q11, q10               @ sum, in [0, 18426]
+    vshr.s32 q12, q8, #31               @ reduce
+    vshr.u32 q13, q9, #13               @ reduce
+    vsub.i32 q11, q11, q10              @ difference, within +-9213
+    vand    q12, q12, q1                @ reduce
+    vmls.i32 q9, q13, q1                @ reduce: same residues, in [511, 9213]
+    vadd.i32 q8, q8, q12                @ reduce: same residues, in [0, 10745]
+    vadd.i32 q2, q2, q0                 @ reduce
+    vadd.i32 q11, q11, q3               @ reduce
+    vstr    d16, [r0, #0]
+    vstr    d17, [r0, #0 + 8]
+    vstr    d18, [r0, #256]
+    vstr    d19, [r0, #256 + 8]
+    vshr.s32 q8, q2, #31                @ reduce
+    vshr.u32 q9, q11, #13               @ reduce
+    vand    q8, q8, q1                  @ reduce
+    vmls.i32 q11, q9, q1                @ reduce: same residues, in [511, 9213]
+    vadd.i32 q2, q2, q8                 @ reduce: same residues, in [0, 10745]
+    vstr    d4, [r0, #512]
+    vstr    d5, [r0, #512 + 8]
+    vstr    d22, [r0, #768]
+    vstr    d23, [r0, #768 + 8]
+    adds    r0, #16
+    cmp     r0, r2
+    bne.n   .Lrlwe256_neon_paper_invntt_10
 
     @ Pass 8: layers 7; sams2 products in 4 lanes; outputs in [0, 9403]
     movw    r1, #:lower16:rlwe256_neon_paper_invntt_twiddles_8 @ twiddles
     movt    r1, #:upper16:rlwe256_neon_paper_invntt_twiddles_8 @ twiddles
-    vldr    d0, [r0, #-512]
-    vldr    d1, [r0, #-512 + 8]
-    vld1.32 {d4, d5}, [r1]!             @ twiddles
-    sub.w   r0, r0, #1024
-    vldr    d16, [r0, #0]
-    vldr    d17, [r0, #0 + 8]
-    vmul.i32 q0, q0, q2
-    vadd.i32 q8, q8, q3                 @ biased, in [15362, 24575]
-    vld1.32 {d4, d5}, [r1]!             @ twiddles
-    vld1.32 {d18, d19}, [r1]!           @ twiddles
-    vshr.u32 q10, q0, #13
-    vshr.u32 q11, q0, #17
-    vshr.u32 q12, q0, #21
-    vldr    d26, [r0, #528]
-    vldr    d27, [r0, #528 + 8]
-    vadd.i32 q10, q10, q11
-    vld1.32 {d22, d23}, [r1]!           @ twiddles
-    vadd.i32 q10, q10, q12
-    vmul.i32 q13, q13, q11
-    vmls.i32 q0, q10, q1
-    vshr.u32 q10, q13, #13
-    vshr.u32 q11, q13, #17
-    vshr.u32 q12, q13, #21
-    vldr    d28, [r0, #16]
-    vldr    d29, [r0, #16 + 8]
-    vshr.u32 q15, q0, #13
-    vadd.i32 q10, q10, q11
-    vadd.i32 q14, q14, q3               @ biased, in [15362, 24575]
-    vmls.i32 q0, q15, q1                @ products, in [0, 9213]
-    vadd.i32 q10, q10, q12
-    vld1.32 {d22, d23}, [r1]!           @ twiddles
-    vmls.i32 q13, q10, q1
-    vadd.i32 q10, q8, q0                @ sum, in [15362, 33788]
-    vsub.i32 q8, q8, q0                 @ difference, in [6149, 24575]
-    vld1.32 {d0, d1}, [r1]!             @ twiddles
-    vmvn.i32 q12, #0x2                  @ bias lanes
-    vbic.i32 q12, #0x5a00               @ bias lanes
-    vadd.i32 q10, q10, q12              @ reduce
-    vshr.u32 q15, q8, #13               @ reduce
-    vshr.u32 q4, q13, #13
-    vshr.s32 q5, q10, #31               @ reduce
-    vmls.i32 q8, q15, q1                @ reduce: same residues, in [511, 9213]
-    vand    q5, q5, q1                  @ reduce
-    vmls.i32 q13, q4, q1                @ products, in [0, 9213]
-    vadd.i32 q10, q10, q5               @ reduce: same residues, in [0, 10745]
-    vmul.i32 q8, q8, q9
-    vmul.i32 q10, q10, q2
-    vshr.u32 q2, q8, #13
-    vshr.u32 q9, q8, #17
-    vshr.u32 q15, q8, #21
-    vshr.u32 q4, q10, #13
-    vshr.u32 q5, q10, #17
-    vshr.u32 q6, q10, #21
-    vadd.i32 q2, q2, q9
-    vadd.i32 q4, q4, q5
-    vadd.i32 q9, q14, q13               @ sum, in [15362, 33788]
-    vadd.i32 q2, q2, q15
-    vadd.i32 q4, q4, q6
-    vsub.i32 q14, q14, q13              @ difference, in [6149, 24575]
-    vmls.i32 q8, q2, q1
-    vmls.i32 q10, q4, q1
-    vadd.i32 q9, q9, q12                @ reduce
-    vshr.u32 q2, q8, #13
-    vshr.u32 q13, q14, #13              @ reduce
-    vshr.s32 q15, q9, #31               @ reduce
-    vmls.i32 q8, q2, q1                 @ products, in [0, 9213]
-    vshr.u32 q2, q10, #13
-    vand    q15, q15, q1                @ reduce
-    vmls.i32 q14, q13, q1               @ reduce: same residues, in [511, 9213]
-    vmls.i32 q10, q2, q1                @ products, in [0, 9403]
-    vstr    d16, [r0, #512]
-    vstr    d17, [r0, #512 + 8]
-    vadd.i32 q9, q9, q15                @ reduce: same residues, in [0, 10745]
-    vmul.i32 q14, q14, q0
-    vstr    d20, [r0, #0]
-    vstr    d21, [r0, #0 + 8]
-    vmul.i32 q9, q9, q11
-    vshr.u32 q0, q14, #13
-    vshr.u32 q2, q14, #17
-    vshr.u32 q8, q14, #21
-    vldr    d20, [r0, #544]
-    vldr    d21, [r0, #544 + 8]
-    vshr.u32 q11, q9, #13
-    vshr.u32 q13, q9, #17
-    vshr.u32 q15, q9, #21
-    vadd.i32 q0, q0, q2
-    vadd.i32 q11, q11, q13
-    vld1.32 {d4, d5}, [r1]!             @ twiddles
-    vadd.i32 q11, q11, q15
-    vadd.i32 q0, q0, q8
-    vmul.i32 q10, q10, q2
-    vmls.i32 q9, q11, q1
-    vmls.i32 q14, q0, q1
-    vshr.u32 q0, q10, #13
-    vshr.u32 q2, q9, #13
-    vshr.u32 q8, q10, #17
-    vshr.u32 q11, q10, #21
-    vmls.i32 q9, q2, q1                 @ products, in [0, 9403]
-    vshr.u32 q2, q14, #13
-    vadd.i32 q0, q0, q8
-    vldr    d16, [r0, #32]
-    vldr    d17, [r0, #32 + 8]
-    vmls.i32 q14, q2, q1                @ products, in [0, 9213]
-    vstr    d18, [r0, #16]
-    vstr    d19, [r0, #16 + 8]
-    vadd.i32 q0, q0, q11
-    vadd.i32 q8, q8, q3                 @ biased, in [15362, 26107]
-    vld1.32 {d4, d5}, [r1]!             @ twiddles
-    vstr    d28, [r0, #528]
-    vstr    d29, [r0, #528 + 8]
-    vmls.i32 q10, q0, q1
-    vld1.32 {d0, d1}, [r1]!             @ twiddles
-    vldr    d18, [r0, #560]
-    vldr    d19, [r0, #560 + 8]
-    vld1.32 {d22, d23}, [r1]!           @ twiddles
-    vshr.u32 q13, q10, #13
-    vmul.i32 q9, q9, q11
-    vmls.i32 q10, q13, q1               @ products, in [0, 9403]
-    vshr.u32 q11, q9, #13
-    vshr.u32 q13, q9, #17
-    vshr.u32 q14, q9, #21
-    vldr    d30, [r0, #48]
-    vldr    d31, [r0, #48 + 8]
-    vadd.i32 q4, q8, q10                @ sum, in [15362, 35510]
-    vsub.i32 q8, q8, q10                @ difference, in [5959, 26107]
-    vadd.i32 q11, q11, q13
-    vshr.u32 q10, q4, #13               @ reduce
-    vshr.u32 q13, q8, #13               @ reduce
-    vadd.i32 q11, q11, q14
-    vmls.i32 q4, q10, q1                @ reduce: same residues, in [1022, 9724]
-    vmls.i32 q8, q13, q1                @ reduce: same residues, in [511, 9213]
-    vmls.i32 q9, q11, q1
-    vmul.i32 q4, q4, q2
-    vmul.i32 q8, q8, q0
-    vshr.u32 q0, q4, #13
-    vshr.u32 q2, q4, #17
-    vshr.u32 q10, q4, #21
-    vshr.u32 q11, q9, #13
-    vadd.i32 q0, q0, q2
-    vshr.u32 q2, q8, #13
-    vshr.u32 q13, q8, #17
-    vadd.i32 q0, q0, q10
-    vshr.u32 q10, q8, #21
-    vadd.i32 q2, q2, q13
-    vmls.i32 q4, q0, q1
-    vadd.i32 q2, q2, q10
-    vmls.i32 q9, q11, q1                @ products, in [0, 9403]
-    vshr.u32 q0, q4, #13
-    vmls.i32 q8, q2, q1
-    vmls.i32 q4, q0, q1                 @ products, in [0, 9213]
-    vadd.i32 q15, q15, q3               @ biased, in [15362, 26107]
-    vshr.u32 q0, q8, #13
-    vld1.32 {d4, d5}, [r1]!             @ twiddles
-    vmls.i32 q8, q0, q1                 @ products, in [0, 9213]
-    vstr    d8, [r0, #32]
-    vstr    d9, [r0, #32 + 8]
-    vadd.i32 q0, q15, q9                @ sum, in [15362, 35510]
-    vsub.i32 q15, q15, q9               @ difference, in [5959, 26107]
-    vld1.32 {d18, d19}, [r1]!           @ twiddles
-    vstr    d16, [r0, #544]
-    vstr    d17, [r0, #544 + 8]
-    vshr.u32 q8, q0, #13                @ reduce
-    vshr.u32 q10, q15, #13              @ reduce
-    vmls.i32 q0, q8, q1                 @ reduce: same residues, in [1022, 9724]
-    vmls.i32 q15, q10, q1               @ reduce: same residues, in [511, 9213]
-    vmul.i32 q0, q0, q2
-    vmul.i32 q15, q15, q9
-    vshr.u32 q2, q0, #13
-    vshr.u32 q8, q0, #17
-    vshr.u32 q9, q0, #21
-    vadd.i32 q2, q2, q8
-    vshr.u32 q8, q15, #13
-    vshr.u32 q10, q15, #17
-    vadd.i32 q2, q2, q9
-    vshr.u32 q9, q15, #21
-    vadd.i32 q8, q8, q10
-    vmls.i32 q0, q2, q1
-    vadd.i32 q8, q8, q9
-    vmls.i32 q15, q8, q1
-    vshr.u32 q2, q0, #13
-    vmls.i32 q0, q2, q1                 @ products, in [0, 9213]
-    vshr.u32 q2, q15, #13
-    vmls.i32 q15, q2, q1                @ products, in [0, 9213]
-    vstr    d0, [r0, #48]
-    vstr    d1, [r0, #48 + 8]
-    vstr    d30, [r0, #560]
-    vstr    d31, [r0, #560 + 8]
-    adds    r0, #64
-    add.w   r2, r0, #64
-    @ r1 = twiddles   q1 = modulus lanes (7681)   r0 = a
-    @ q3 = bias lanes (15362)   q12 = bias lanes (0xffffa5fd)   r2 = end of a
-.Lrlwe256_neon_paper_invntt_8:          @ 2 turns
-    vldr    d0, [r0, #512]
-    vldr    d1, [r0, #512 + 8]
-    vld1.32 {d4, d5}, [r1]!             @ twiddles
-    vldr    d16, [r0, #0]
-    vldr    d17, [r0, #0 + 8]
-    vmul.i32 q0, q0, q2
-    vadd.i32 q8, q8, q3                 @ biased, in [15362, 24575]
-    vld1.32 {d4, d5}, [r1]!             @ twiddles
-    vld1.32 {d18, d19}, [r1]!           @ twiddles
-    vshr.u32 q10, q0, #13
-    vshr.u32 q11, q0, #17
-    vshr.u32 q13, q0, #21
-    vldr    d28, [r0, #528]
-    vldr    d29, [r0, #528 + 8]
-    vadd.i32 q10, q10, q11
-    vld1.32 {d22, d23}, [r1]!           @ twiddles
-    vadd.i32 q10, q10, q13
-    vmul.i32 q14, q14, q11
-    vmls.i32 q0, q10, q1
-    vshr.u32 q10, q14, #13
-    vshr.u32 q11, q14, #17
-    vshr.u32 q13, q14, #21
-    vldr    d30, [r0, #16]
-    vldr    d31, [r0, #16 + 8]
-    vshr.u32 q4, q0, #13
-    vadd.i32 q10, q10, q11
-    vadd.i32 q15, q15, q3               @ biased, in [15362, 24575]
-    vmls.i32 q0, q4, q1                 @ products, in [0, 9213]
-    vadd.i32 q10, q10, q13
-    vld1.32 {d22, d23}, [r1]!           @ twiddles
-    vmls.i32 q14, q10, q1
-    vadd.i32 q10, q8, q0                @ sum, in [15362, 33788]
-    vsub.i32 q8, q8, q0                 @ difference, in [6149, 24575]
-    vld1.32 {d0, d1}, [r1]!             @ twiddles
-    vadd.i32 q10, q10, q12              @ reduce
-    vshr.u32 q13, q8, #13               @ reduce
-    vshr.u32 q4, q14, #13
-    vshr.s32 q5, q10, #31               @ reduce
-    vmls.i32 q8, q13, q1                @ reduce: same residues, in [511, 9213]
-    vand    q5, q5, q1                  @ reduce
-    vmls.i32 q14, q4, q1                @ products, in [0, 9213]
-    vadd.i32 q10, q10, q5               @ reduce: same residues, in [0, 10745]
-    vmul.i32 q8, q8, q9
-    vmul.i32 q10, q10, q2
-    vshr.u32 q2, q8, #13
-    vshr.u32 q9, q8, #17
-    vshr.u32 q13, q8, #21
-    vshr.u32 q4, q10, #13
-    vshr.u32 q5, q10, #17
-    vshr.u32 q6, q10, #21
-    vadd.i32 q2, q2, q9
-    vadd.i32 q4, q4, q5
-    vadd.i32 q9, q15, q14               @ sum, in [15362, 33788]
-    vadd.i32 q2, q2, q13
-    vadd.i32 q4, q4, q6
-    vsub.i32 q15, q15, q14              @ difference, in [6149, 24575]
-    vmls.i32 q8, q2, q1
-    vmls.i32 q10, q4, q1
-    vadd.i32 q9, q9, q12                @ reduce
-    vshr.u32 q2, q8, #13
-    vshr.u32 q13, q15, #13              @ reduce
-    vshr.s32 q14, q9, #31               @ reduce
-    vmls.i32 q8, q2, q1                 @ products, in [0, 9213]
-    vshr.u32 q2, q10, #13
-    vand    q14, q14, q1                @ reduce
-    vmls.i32 q15, q13, q1               @ reduce: same residues, in [511, 9213]
-    vmls.i32 q10, q2, q1                @ products, in [0, 9403]
-    vstr    d16, [r0, #512]
-    vstr    d17, [r0, #512 + 8]
-    vadd.i32 q9, q9, q14                @ reduce: same residues, in [0, 10745]
-    vmul.i32 q15, q15, q0
-    vstr    d20, [r0, #0]
-    vstr    d21, [r0, #0 + 8]
-    vmul.i32 q9, q9, q11
-    vshr.u32 q0, q15, #13
-    vshr.u32 q2, q15, #17
-    vshr.u32 q8, q15, #21
-    vshr.u32 q10, q9, #13
-    vshr.u32 q11, q9, #17
-    vshr.u32 q13, q9, #21
-    vadd.i32 q0, q0, q2
-    vadd.i32 q10, q10, q11
-    vadd.i32 q0, q0, q8
-    vadd.i32 q10, q10, q13
-    vmls.i32 q15, q0, q1
-    vmls.i32 q9, q10, q1
-    vshr.u32 q0, q15, #13
-    vmls.i32 q15, q0, q1                @ products, in [0, 9213]
-    vshr.u32 q0, q9, #13
-    vmls.i32 q9, q0, q1                 @ products, in [0, 9403]
-    vstr    d30, [r0, #528]
-    vstr    d31, [r0, #528 + 8]
-    vstr    d18, [r0, #16]
-    vstr    d19, [r0, #16 + 8]
-    adds    r0, #32
-    cmp     r0, r2
-    bne.w   .Lrlwe256_neon_paper_invntt_8
-    add.w   r2, r0, #128
-    @ r1 = twiddles   q1 = modulus lanes (7681)   r0 = a
-    @ q3 = bias lanes (15362)   r2 = end of a
-.Lrlwe256_neon_paper_invntt_9:          @ 4 turns
-    vldr    d0, [r0, #512]
-    vldr    d1, [r0, #512 + 8]
-    vld1.32 {d4, d5}, [r1]!             @ twiddles
-    vldr    d16, [r0, #0]
-    vldr    d17, [r0, #0 + 8]
-    vmul.i32 q0, q0, q2
-    vadd.i32 q8, q8, q3                 @ biased, in [15362, 26107]
-    vld1.32 {d4, d5}, [r1]!             @ twiddles
-    vld1.32 {d18, d19}, [r1]!           @ twiddles
-    vshr.u32 q10, q0, #13
-    vshr.u32 q11, q0, #17
-    vshr.u32 q12, q0, #21
-    vldr    d26, [r0, #528]
-    vldr    d27, [r0, #528 + 8]
-    vadd.i32 q10, q10, q11
-    vld1.32 {d22, d23}, [r1]!           @ twiddles
-    vadd.i32 q10, q10, q12
-    vmul.i32 q13, q13, q11
-    vmls.i32 q0, q10, q1
-    vshr.u32 q10, q13, #13
-    vshr.u32 q11, q13, #17
-    vshr.u32 q12, q13, #21
-    vldr    d28, [r0, #16]
-    vldr    d29, [r0, #16 + 8]
-    vshr.u32 q15, q0, #13
-    vadd.i32 q10, q10, q11
-    vadd.i32 q14, q14, q3               @ biased, in [15362, 26107]
-    vmls.i32 q0, q15, q1                @ products, in [0, 9403]
-    vadd.i32 q10, q10, q12
-    vld1.32 {d22, d23}, [r1]!           @ twiddles
-    vmls.i32 q13, q10, q1
-    vadd.i32 q10, q8, q0                @ sum, in [15362, 35510]
-    vsub.i32 q8, q8, q0                 @ difference, in [5959, 26107]
-    vld1.32 {d0, d1}, [r1]!             @ twiddles
-    vshr.u32 q12, q10, #13              @ reduce
-    vshr.u32 q15, q8, #13               @ reduce
-    vshr.u32 q4, q13, #13
-    vmls.i32 q10, q12, q1               @ reduce: same residues, in [1022, 9724]
-    vmls.i32 q8, q15, q1                @ reduce: same residues, in [511, 9213]
-    vmls.i32 q13, q4, q1                @ products, in [0, 9403]
-    vmul.i32 q10, q10, q2
-    vmul.i32 q8, q8, q9
-    vshr.u32 q2, q10, #13
-    vshr.u32 q9, q10, #17
-    vshr.u32 q12, q10, #21
-    vadd.i32 q15, q14, q13              @ sum, in [15362, 35510]
-    vadd.i32 q2, q2, q9
-    vshr.u32 q9, q8, #13
-    vshr.u32 q4, q8, #17
-    vadd.i32 q2, q2, q12
-    vshr.u32 q12, q8, #21
-    vadd.i32 q9, q9, q4
-    vmls.i32 q10, q2, q1
-    vadd.i32 q9, q9, q12
-    vsub.i32 q14, q14, q13              @ difference, in [5959, 26107]
-    vshr.u32 q2, q15, #13               @ reduce
-    vmls.i32 q8, q9, q1
-    vshr.u32 q9, q10, #13
-    vmls.i32 q15, q2, q1                @ reduce: same residues, in [1022, 9724]
-    vmls.i32 q10, q9, q1                @ products, in [0, 9213]
-    vshr.u32 q2, q8, #13
-    vmul.i32 q15, q15, q11
-    vstr    d20, [r0, #0]
-    vstr    d21, [r0, #0 + 8]
-    vmls.i32 q8, q2, q1                 @ products, in [0, 9213]
-    vshr.u32 q2, q15, #13
-    vshr.u32 q9, q15, #17
-    vshr.u32 q10, q15, #21
-    vshr.u32 q11, q14, #13              @ reduce
-    vadd.i32 q2, q2, q9
-    vstr    d16, [r0, #512]
-    vstr    d17, [r0, #512 + 8]
-    vadd.i32 q2, q2, q10
-    vmls.i32 q14, q11, q1               @ reduce: same residues, in [511, 9213]
-    vmls.i32 q15, q2, q1
-    vmul.i32 q14, q14, q0
-    vshr.u32 q0, q15, #13
-    vmls.i32 q15, q0, q1                @ products, in [0, 9213]
-    vshr.u32 q0, q14, #13
-    vshr.u32 q2, q14, #17
-    vshr.u32 q8, q14, #21
-    vadd.i32 q0, q0, q2
-    vstr    d30, [r0, #16]
-    vstr    d31, [r0, #16 + 8]
-    vadd.i32 q0, q0, q8
-    vmls.i32 q14, q0, q1
-    vshr.u32 q0, q14, #13
-    vmls.i32 q14, q0, q1                @ products, in [0, 9213]
-    vstr    d28, [r0, #528]
-    vstr    d29, [r0, #528 + 8]
-    adds    r0, #32
-    cmp     r0, r2
-    bne.w   .Lrlwe256_neon_paper_invntt_9
-    add.w   r2, r0, #256
+    sub.w   r0, r0, #256
     vmvn.i32 q0, #0x2                   @ bias lanes
     vbic.i32 q0, #0x5a00                @ bias lanes
+    movw    r2, #0x4926                 @ steps
+    movt    r2, #0x4692                 @ steps
     @ r1 = twiddles   q1 = modulus lanes (7681)   r0 = a
-    @ q3 = bias lanes (15362)   q0 = bias lanes (0xffffa5fd)   r2 = end of a
-.Lrlwe256_neon_paper_invntt_10:         @ 8 turns
+    @ q3 = bias lanes (15362)   q0 = bias lanes (0xffffa5fd)   r2 = steps
+.Lrlwe256_neon_paper_invntt_11:         @ 11 turns
     vldr    d4, [r0, #512]
     vldr    d5, [r0, #512 + 8]
     vld1.32 {d16, d17}, [r1]!           @ twiddles
@@ -3430,10 +2532,110 @@ rlwe256_neon_paper_invntt:
     vstr    d31, [r0, #528 + 8]
     vstr    d20, [r0, #16]
     vstr    d21, [r0, #16 + 8]
-    adds    r0, #32
-    cmp     r0, r2
-    bne.w   .Lrlwe256_neon_paper_invntt_10
-    addw    sp, sp, #212
+    lsrs    r3, r2, #29
+    add     r0, r0, r3, lsl #5          @ next step
+    lsls.w  r2, r2, #3
+    bne.w   .Lrlwe256_neon_paper_invntt_11
+    sub.w   r0, r0, #576
+    movw    r2, #0x0208                 @ steps
+    movt    r2, #0xc081                 @ steps
+    @ r1 = twiddles   q1 = modulus lanes (7681)   r0 = a
+    @ q3 = bias lanes (15362)   r2 = steps
+.Lrlwe256_neon_paper_invntt_12:         @ 5 turns
+    vldr    d0, [r0, #512]
+    vldr    d1, [r0, #512 + 8]
+    vld1.32 {d4, d5}, [r1]!             @ twiddles
+    vldr    d16, [r0, #0]
+    vldr    d17, [r0, #0 + 8]
+    vmul.i32 q0, q0, q2
+    vadd.i32 q8, q8, q3                 @ biased, in [15362, 26107]
+    vld1.32 {d4, d5}, [r1]!             @ twiddles
+    vld1.32 {d18, d19}, [r1]!           @ twiddles
+    vshr.u32 q10, q0, #13
+    vshr.u32 q11, q0, #17
+    vshr.u32 q12, q0, #21
+    vldr    d26, [r0, #528]
+    vldr    d27, [r0, #528 + 8]
+    vadd.i32 q10, q10, q11
+    vld1.32 {d22, d23}, [r1]!           @ twiddles
+    vadd.i32 q10, q10, q12
+    vmul.i32 q13, q13, q11
+    vmls.i32 q0, q10, q1
+    vshr.u32 q10, q13, #13
+    vshr.u32 q11, q13, #17
+    vshr.u32 q12, q13, #21
+    vldr    d28, [r0, #16]
+    vldr    d29, [r0, #16 + 8]
+    vshr.u32 q15, q0, #13
+    vadd.i32 q10, q10, q11
+    vadd.i32 q14, q14, q3               @ biased, in [15362, 26107]
+    vmls.i32 q0, q15, q1                @ products, in [0, 9403]
+    vadd.i32 q10, q10, q12
+    vld1.32 {d22, d23}, [r1]!           @ twiddles
+    vmls.i32 q13, q10, q1
+    vadd.i32 q10, q8, q0                @ sum, in [15362, 35510]
+    vsub.i32 q8, q8, q0                 @ difference, in [5959, 26107]
+    vld1.32 {d0, d1}, [r1]!             @ twiddles
+    vshr.u32 q12, q10, #13              @ reduce
+    vshr.u32 q15, q8, #13               @ reduce
+    vshr.u32 q4, q13, #13
+    vmls.i32 q10, q12, q1               @ reduce: same residues, in [1022, 9724]
+    vmls.i32 q8, q15, q1                @ reduce: same residues, in [511, 9213]
+    vmls.i32 q13, q4, q1                @ products, in [0, 9403]
+    vmul.i32 q10, q10, q2
+    vmul.i32 q8, q8, q9
+    vshr.u32 q2, q10, #13
+    vshr.u32 q9, q10, #17
+    vshr.u32 q12, q10, #21
+    vadd.i32 q15, q14, q13              @ sum, in [15362, 35510]
+    vadd.i32 q2, q2, q9
+    vshr.u32 q9, q8, #13
+    vshr.u32 q4, q8, #17
+    vadd.i32 q2, q2, q12
+    vshr.u32 q12, q8, #21
+    vadd.i32 q9, q9, q4
+    vmls.i32 q10, q2, q1
+    vadd.i32 q9, q9, q12
+    vsub.i32 q14, q14, q13              @ difference, in [5959, 26107]
+    vshr.u32 q2, q15, #13               @ reduce
+    vmls.i32 q8, q9, q1
+    vshr.u32 q9, q10, #13
+    vmls.i32 q15, q2, q1                @ reduce: same residues, in [1022, 9724]
+    vmls.i32 q10, q9, q1                @ products, in [0, 9213]
+    vshr.u32 q2, q8, #13
+    vmul.i32 q15, q15, q11
+    vstr    d20, [r0, #0]
+    vstr    d21, [r0, #0 + 8]
+    vmls.i32 q8, q2, q1                 @ products, in [0, 9213]
+    vshr.u32 q2, q15, #13
+    vshr.u32 q9, q15, #17
+    vshr.u32 q10, q15, #21
+    vshr.u32 q11, q14, #13              @ reduce
+    vadd.i32 q2, q2, q9
+    vstr    d16, [r0, #512]
+    vstr    d17, [r0, #512 + 8]
+    vadd.i32 q2, q2, q10
+    vmls.i32 q14, q11, q1               @ reduce: same residues, in [511, 9213]
+    vmls.i32 q15, q2, q1
+    vmul.i32 q14, q14, q0
+    vshr.u32 q0, q15, #13
+    vmls.i32 q15, q0, q1                @ products, in [0, 9213]
+    vshr.u32 q0, q14, #13
+    vshr.u32 q2, q14, #17
+    vshr.u32 q8, q14, #21
+    vadd.i32 q0, q0, q2
+    vstr    d30, [r0, #16]
+    vstr    d31, [r0, #16 + 8]
+    vadd.i32 q0, q0, q8
+    vmls.i32 q14, q0, q1
+    vshr.u32 q0, q14, #13
+    vmls.i32 q14, q0, q1                @ products, in [0, 9213]
+    vstr    d28, [r0, #528]
+    vstr    d29, [r0, #528 + 8]
+    add     r0, r0, r2, lsr #25         @ next step
+    lsls.w  r2, r2, #7
+    bne.w   .Lrlwe256_neon_paper_invntt_12
+    add     sp, sp, #100
     .cfi_def_cfa_offset 64
     vpop    {d8-d15}
     .cfi_def_cfa_offset 0
@@ -3464,7 +2666,7 @@ rlwe256_neon_paper_invntt:
     .thumb_func
 rlwe256_neon_paper_bitrev:
     .cfi_startproc
-    push.w  {r4, lr}
+    push    {r4, lr}
     .cfi_def_cfa_offset 8
     .cfi_offset r4, -8
     .cfi_offset lr, -4
@@ -3541,7 +2743,7 @@ rlwe256_neon_paper_bitrev:
     adds    r0, #240
     cmp     r0, r2
     bne.n   .Lrlwe256_neon_paper_bitrev_2
-    pop.w   {r4, pc}
+    pop     {r4, pc}
     .cfi_endproc
     .size   rlwe256_neon_paper_bitrev, . - rlwe256_neon_paper_bitrev
 
@@ -4198,12 +3400,6 @@ rlwe256_neon_paper_invntt_twiddles_8:
     .long 0x00001b5e, 0x00000c1b, 0x00000c08, 0x00000370  @ unsigned(psi^504), unsigned(psi^502), unsigned(psi^500), unsigned(psi^498)
     .long 0x000017df, 0x000002ce, 0x000006d2, 0x00000da9  @ unsigned(7651 * psi^508), unsigned(7651 * psi^507), unsigned(7651 * psi^506), unsigned(7651 * psi^505)
     .long 0x00000f66, 0x00000706, 0x0000001d, 0x0000064b  @ unsigned(7651 * psi^380), unsigned(7651 * psi^379), unsigned(7651 * psi^378), unsigned(7651 * psi^377)
-    .long 0x0000098e, 0x000013e0, 0x000009f7, 0x000013fe  @ unsigned(psi^496), unsigned(psi^494), unsigned(psi^492), unsigned(psi^490)
-    .long 0x00001318, 0x000010c3, 0x00001ae3, 0x000004ca  @ unsigned(7651 * psi^504), unsigned(7651 * psi^503), unsigned(7651 * psi^502), unsigned(7651 * psi^501)
-    .long 0x000019c0, 0x00001b84, 0x00000fee, 0x00001d4b  @ unsigned(7651 * psi^376), unsigned(7651 * psi^375), unsigned(7651 * psi^374), unsigned(7651 * psi^373)
-    .long 0x0000016d, 0x00001a20, 0x0000189c, 0x00000708  @ unsigned(psi^488), unsigned(psi^486), unsigned(psi^484), unsigned(psi^482)
-    .long 0x00001d1d, 0x00001b16, 0x000010e4, 0x00001499  @ unsigned(7651 * psi^500), unsigned(7651 * psi^499), unsigned(7651 * psi^498), unsigned(7651 * psi^497)
-    .long 0x00001169, 0x00001dcd, 0x00000d8c, 0x00000ccd  @ unsigned(7651 * psi^372), unsigned(7651 * psi^371), unsigned(7651 * psi^370), unsigned(7651 * psi^369)
     .long 0x00001bba, 0x000007ec, 0x00000ad6, 0x00001887  @ unsigned(psi^480), unsigned(psi^478), unsigned(psi^476), unsigned(psi^474)
     .long 0x00000d66, 0x00001b51, 0x000003d4, 0x000007ce  @ unsigned(7651 * psi^496), unsigned(7651 * psi^495), unsigned(7651 * psi^494), unsigned(7651 * psi^493)
     .long 0x00001504, 0x00001d60, 0x000012dd, 0x00001dd3  @ unsigned(7651 * psi^368), unsigned(7651 * psi^367), unsigned(7651 * psi^366), unsigned(7651 * psi^365)
@@ -4216,30 +3412,6 @@ rlwe256_neon_paper_invntt_twiddles_8:
     .long 0x000008e1, 0x00000b1c, 0x0000189b, 0x00000b51  @ unsigned(psi^456), unsigned(psi^454), unsigned(psi^452), unsigned(psi^450)
     .long 0x00000bd1, 0x00000394, 0x00001d18, 0x0000054f  @ unsigned(7651 * psi^484), unsigned(7651 * psi^483), unsigned(7651 * psi^482), unsigned(7651 * psi^481)
     .long 0x000009b3, 0x00000d39, 0x00000b58, 0x000010a3  @ unsigned(7651 * psi^356), unsigned(7651 * psi^355), unsigned(7651 * psi^354), unsigned(7651 * psi^353)
-    .long 0x00000785, 0x00000226, 0x00000d79, 0x00000c6c  @ unsigned(psi^448), unsigned(psi^446), unsigned(psi^444), unsigned(psi^442)
-    .long 0x00000850, 0x00001b3c, 0x00000260, 0x000007c8  @ unsigned(7651 * psi^480), unsigned(7651 * psi^479), unsigned(7651 * psi^478), unsigned(7651 * psi^477)
-    .long 0x00000787, 0x000015e6, 0x00001795, 0x00000a8b  @ unsigned(7651 * psi^352), unsigned(7651 * psi^351), unsigned(7651 * psi^350), unsigned(7651 * psi^349)
-    .long 0x000018fb, 0x000013ff, 0x00001b25, 0x00001054  @ unsigned(psi^440), unsigned(psi^438), unsigned(psi^436), unsigned(psi^434)
-    .long 0x000004f7, 0x00000f15, 0x00000e47, 0x0000112b  @ unsigned(7651 * psi^476), unsigned(7651 * psi^475), unsigned(7651 * psi^474), unsigned(7651 * psi^473)
-    .long 0x000017e2, 0x00000fdf, 0x000017f8, 0x000015ae  @ unsigned(7651 * psi^348), unsigned(7651 * psi^347), unsigned(7651 * psi^346), unsigned(7651 * psi^345)
-    .long 0x00000061, 0x00000465, 0x000009d4, 0x000013f4  @ unsigned(psi^432), unsigned(psi^430), unsigned(psi^428), unsigned(psi^426)
-    .long 0x00001dcc, 0x00000931, 0x00001116, 0x00001c58  @ unsigned(7651 * psi^472), unsigned(7651 * psi^471), unsigned(7651 * psi^470), unsigned(7651 * psi^469)
-    .long 0x000013b5, 0x00000a7b, 0x00000e34, 0x0000186d  @ unsigned(7651 * psi^344), unsigned(7651 * psi^343), unsigned(7651 * psi^342), unsigned(7651 * psi^341)
-    .long 0x00000e46, 0x00000414, 0x00001ae2, 0x00000365  @ unsigned(psi^424), unsigned(psi^422), unsigned(psi^420), unsigned(psi^418)
-    .long 0x0000092b, 0x000014f5, 0x0000180d, 0x00001722  @ unsigned(7651 * psi^468), unsigned(7651 * psi^467), unsigned(7651 * psi^466), unsigned(7651 * psi^465)
-    .long 0x00001534, 0x00001c69, 0x00001734, 0x0000081e  @ unsigned(7651 * psi^340), unsigned(7651 * psi^339), unsigned(7651 * psi^338), unsigned(7651 * psi^337)
-    .long 0x00001ab0, 0x000007a0, 0x00000677, 0x000012fe  @ unsigned(psi^416), unsigned(psi^414), unsigned(psi^412), unsigned(psi^410)
-    .long 0x000013bb, 0x0000069c, 0x0000127f, 0x00000a76  @ unsigned(7651 * psi^464), unsigned(7651 * psi^463), unsigned(7651 * psi^462), unsigned(7651 * psi^461)
-    .long 0x0000137d, 0x0000069b, 0x00000e24, 0x00000ebf  @ unsigned(7651 * psi^336), unsigned(7651 * psi^335), unsigned(7651 * psi^334), unsigned(7651 * psi^333)
-    .long 0x00001249, 0x00000dcc, 0x000010cd, 0x000015f2  @ unsigned(psi^408), unsigned(psi^406), unsigned(psi^404), unsigned(psi^402)
-    .long 0x0000166e, 0x00000fd9, 0x00001bd7, 0x00001163  @ unsigned(7651 * psi^460), unsigned(7651 * psi^459), unsigned(7651 * psi^458), unsigned(7651 * psi^457)
-    .long 0x00001dc2, 0x000019a5, 0x00001def, 0x00000b9d  @ unsigned(7651 * psi^332), unsigned(7651 * psi^331), unsigned(7651 * psi^330), unsigned(7651 * psi^329)
-    .long 0x00001321, 0x00001253, 0x000000f3, 0x000008d8  @ unsigned(psi^400), unsigned(psi^398), unsigned(psi^396), unsigned(psi^394)
-    .long 0x000003ab, 0x00000941, 0x00001ac4, 0x000013ca  @ unsigned(7651 * psi^456), unsigned(7651 * psi^455), unsigned(7651 * psi^454), unsigned(7651 * psi^453)
-    .long 0x00001120, 0x00000be4, 0x00001a53, 0x000007af  @ unsigned(7651 * psi^328), unsigned(7651 * psi^327), unsigned(7651 * psi^326), unsigned(7651 * psi^325)
-    .long 0x000013ac, 0x000016c4, 0x0000135d, 0x0000013f  @ unsigned(psi^392), unsigned(psi^390), unsigned(psi^388), unsigned(psi^386)
-    .long 0x00000bef, 0x00000e3a, 0x0000148e, 0x0000197f  @ unsigned(7651 * psi^452), unsigned(7651 * psi^451), unsigned(7651 * psi^450), unsigned(7651 * psi^449)
-    .long 0x00001018, 0x00000232, 0x00001175, 0x0000160f  @ unsigned(7651 * psi^324), unsigned(7651 * psi^323), unsigned(7651 * psi^322), unsigned(7651 * psi^321)
     .long 0x00000d37, 0x00001935, 0x00000b7d, 0x00001d00  @ unsigned(psi^384), unsigned(psi^382), unsigned(psi^380), unsigned(psi^378)
     .long 0x00000e72, 0x0000186e, 0x0000198f, 0x00001820  @ unsigned(7651 * psi^448), unsigned(7651 * psi^447), unsigned(7651 * psi^446), unsigned(7651 * psi^445)
     .long 0x00001622, 0x00000ee0, 0x00001778, 0x00000440  @ unsigned(7651 * psi^320), unsigned(7651 * psi^319), unsigned(7651 * psi^318), unsigned(7651 * psi^317)
@@ -4288,4 +3460,34 @@ rlwe256_neon_paper_invntt_twiddles_8:
     .long 0x0000014a, 0x00001a16, 0x00000774, 0x00000efd  @ unsigned(psi^264), unsigned(psi^262), unsigned(psi^260), unsigned(psi^258)
     .long 0x0000132e, 0x00001692, 0x000016a0, 0x00001798  @ unsigned(7651 * psi^388), unsigned(7651 * psi^387), unsigned(7651 * psi^386), unsigned(7651 * psi^385)
     .long 0x00001070, 0x0000196e, 0x00000069, 0x00000744  @ unsigned(7651 * psi^260), unsigned(7651 * psi^259), unsigned(7651 * psi^258), unsigned(7651 * psi^257)
+    .long 0x0000098e, 0x000013e0, 0x000009f7, 0x000013fe  @ unsigned(psi^496), unsigned(psi^494), unsigned(psi^492), unsigned(psi^490)
+    .long 0x00001318, 0x000010c3, 0x00001ae3, 0x000004ca  @ unsigned(7651 * psi^504), unsigned(7651 * psi^503), unsigned(7651 * psi^502), unsigned(7651 * psi^501)
+    .long 0x000019c0, 0x00001b84, 0x00000fee, 0x00001d4b  @ unsigned(7651 * psi^376), unsigned(7651 * psi^375), unsigned(7651 * psi^374), unsigned(7651 * psi^373)
+    .long 0x0000016d, 0x00001a20, 0x0000189c, 0x00000708  @ unsigned(psi^488), unsigned(psi^486), unsigned(psi^484), unsigned(psi^482)
+    .long 0x00001d1d, 0x00001b16, 0x000010e4, 0x00001499  @ unsigned(7651 * psi^500), unsigned(7651 * psi^499), unsigned(7651 * psi^498), unsigned(7651 * psi^497)
+    .long 0x00001169, 0x00001dcd, 0x00000d8c, 0x00000ccd  @ unsigned(7651 * psi^372), unsigned(7651 * psi^371), unsigned(7651 * psi^370), unsigned(7651 * psi^369)
+    .long 0x00000785, 0x00000226, 0x00000d79, 0x00000c6c  @ unsigned(psi^448), unsigned(psi^446), unsigned(psi^444), unsigned(psi^442)
+    .long 0x00000850, 0x00001b3c, 0x00000260, 0x000007c8  @ unsigned(7651 * psi^480), unsigned(7651 * psi^479), unsigned(7651 * psi^478), unsigned(7651 * psi^477)
+    .long 0x00000787, 0x000015e6, 0x00001795, 0x00000a8b  @ unsigned(7651 * psi^352), unsigned(7651 * psi^351), unsigned(7651 * psi^350), unsigned(7651 * psi^349)
+    .long 0x000018fb, 0x000013ff, 0x00001b25, 0x00001054  @ unsigned(psi^440), unsigned(psi^438), unsigned(psi^436), unsigned(psi^434)
+    .long 0x000004f7, 0x00000f15, 0x00000e47, 0x0000112b  @ unsigned(7651 * psi^476), unsigned(7651 * psi^475), unsigned(7651 * psi^474), unsigned(7651 * psi^473)
+    .long 0x000017e2, 0x00000fdf, 0x000017f8, 0x000015ae  @ unsigned(7651 * psi^348), unsigned(7651 * psi^347), unsigned(7651 * psi^346), unsigned(7651 * psi^345)
+    .long 0x00000061, 0x00000465, 0x000009d4, 0x000013f4  @ unsigned(psi^432), unsigned(psi^430), unsigned(psi^428), unsigned(psi^426)
+    .long 0x00001dcc, 0x00000931, 0x00001116, 0x00001c58  @ unsigned(7651 * psi^472), unsigned(7651 * psi^471), unsigned(7651 * psi^470), unsigned(7651 * psi^469)
+    .long 0x000013b5, 0x00000a7b, 0x00000e34, 0x0000186d  @ unsigned(7651 * psi^344), unsigned(7651 * psi^343), unsigned(7651 * psi^342), unsigned(7651 * psi^341)
+    .long 0x00000e46, 0x00000414, 0x00001ae2, 0x00000365  @ unsigned(psi^424), unsigned(psi^422), unsigned(psi^420), unsigned(psi^418)
+    .long 0x0000092b, 0x000014f5, 0x0000180d, 0x00001722  @ unsigned(7651 * psi^468), unsigned(7651 * psi^467), unsigned(7651 * psi^466), unsigned(7651 * psi^465)
+    .long 0x00001534, 0x00001c69, 0x00001734, 0x0000081e  @ unsigned(7651 * psi^340), unsigned(7651 * psi^339), unsigned(7651 * psi^338), unsigned(7651 * psi^337)
+    .long 0x00001ab0, 0x000007a0, 0x00000677, 0x000012fe  @ unsigned(psi^416), unsigned(psi^414), unsigned(psi^412), unsigned(psi^410)
+    .long 0x000013bb, 0x0000069c, 0x0000127f, 0x00000a76  @ unsigned(7651 * psi^464), unsigned(7651 * psi^463), unsigned(7651 * psi^462), unsigned(7651 * psi^461)
+    .long 0x0000137d, 0x0000069b, 0x00000e24, 0x00000ebf  @ unsigned(7651 * psi^336), unsigned(7651 * psi^335), unsigned(7651 * psi^334), unsigned(7651 * psi^333)
+    .long 0x00001249, 0x00000dcc, 0x000010cd, 0x000015f2  @ unsigned(psi^408), unsigned(psi^406), unsigned(psi^404), unsigned(psi^402)
+    .long 0x0000166e, 0x00000fd9, 0x00001bd7, 0x00001163  @ unsigned(7651 * psi^460), unsigned(7651 * psi^459), unsigned(7651 * psi^458), unsigned(7651 * psi^457)
+    .long 0x00001dc2, 0x000019a5, 0x00001def, 0x00000b9d  @ unsigned(7651 * psi^332), unsigned(7651 * psi^331), unsigned(7651 * psi^330), unsigned(7651 * psi^329)
+    .long 0x00001321, 0x00001253, 0x000000f3, 0x000008d8  @ unsigned(psi^400), unsigned(psi^398), unsigned(psi^396), unsigned(psi^394)
+    .long 0x000003ab, 0x00000941, 0x00001ac4, 0x000013ca  @ unsigned(7651 * psi^456), unsigned(7651 * psi^455), unsigned(7651 * psi^454), unsigned(7651 * psi^453)
+    .long 0x00001120, 0x00000be4, 0x00001a53, 0x000007af  @ unsigned(7651 * psi^328), unsigned(7651 * psi^327), unsigned(7651 * psi^326), unsigned(7651 * psi^325)
+    .long 0x000013ac, 0x000016c4, 0x0000135d, 0x0000013f  @ unsigned(psi^392), unsigned(psi^390), unsigned(psi^388), unsigned(psi^386)
+    .long 0x00000bef, 0x00000e3a, 0x0000148e, 0x0000197f  @ unsigned(7651 * psi^452), unsigned(7651 * psi^451), unsigned(7651 * psi^450), unsigned(7651 * psi^449)
+    .long 0x00001018, 0x00000232, 0x00001175, 0x0000160f  @ unsigned(7651 * psi^324), unsigned(7651 * psi^323), unsigned(7651 * psi^322), unsigned(7651 * psi^321)
     .size   rlwe256_neon_paper_invntt_twiddles_8, . - rlwe256_neon_paper_invntt_twiddles_8
