@@ -145,8 +145,15 @@ def test_kernels_beside_the_chain_follow_it_where_they_leave_the_spectrum_open()
     assert [found[name] for name in ("own", "reduce")] == [public["own"], public["reduce"]]
 
 
+def test_the_contracts_do_not_depend_on_optimize():
+    small = settled(private(target="cortex-m0", optimize="size"), "x", INLINE)
+    assert small.optimize == "size" and ends(small) == ends(on_m0()[1])
+    with assembled(generate(small, "x")) as files:
+        require_proof(files)
+
+
 @only_in_full
-@pytest.mark.parametrize("options", [{"optimize": "size"}, {"harden": Harden(checksum=True)}])
+@pytest.mark.parametrize("options", [{}, {"harden": Harden(checksum=True)}])
 def test_it_is_never_slower(options):
     schedule = private(Ntt(), Pointwise(), InverseNtt(), Add(), n=64, target="cortex-m0", **options)
     build_unit(generate(schedule, "x"))

@@ -1,7 +1,7 @@
 """Chooses what passes between the kernels of a private domain, by generating and measuring them.
 
-The candidates are found link by link at the default rate, so they do not depend on `optimize`. The
-schedule's own rate then picks one of them, or none if that would be slower or is not proved.
+The choice is made link by link, and always at the default rate: like any contract, it must not
+depend on `optimize`. It is dropped if it would be slower or is not proved.
 """
 
 from collections import Counter
@@ -20,7 +20,6 @@ from nttforge.driver.flash import fits_flash
 from nttforge.driver.keys import digest
 from nttforge.driver.link import assembled
 from nttforge.driver.offers import Offers
-from nttforge.driver.rates import Versions, flash_of, monotone_versions
 from nttforge.driver.trials import Record, trial_tasks
 from nttforge.driver.unit import UnitRequest
 from nttforge.driver.workers import Workers
@@ -37,16 +36,14 @@ _SLACK = 32  # a range that is not proved gets this fraction of its width more a
 class _Partial(NamedTuple):
     passed: Passed = ()
     cost: float = 0
-    # It asks no more of the first kernel than a public domain does, so no rate's code loses by it.
-    lenient: bool = False
 
 
 def settled(schedule: dsl.Schedule, name: str, workers: Workers) -> dsl.Schedule:
     """With the choices of its private domain, if it has one, written into its kernels."""
     public = resolve(schedule, name)
-    if not (public.private and Domain(schedule, public).is_open):
+    if not (public.private and (domain := Domain(schedule, public)).is_open):
         return schedule
-    return _Search(schedule, public, workers).best()
+    return domain.filled(_Search(replace(schedule, optimize="speed"), name, workers).best())
 
 
 def resolve_settled(schedule: dsl.Schedule, name: str, workers: Workers) -> Resolved:
@@ -54,11 +51,9 @@ def resolve_settled(schedule: dsl.Schedule, name: str, workers: Workers) -> Reso
 
 
 class _Search:
-    def __init__(self, schedule: dsl.Schedule, public: Resolved, workers: Workers) -> None:
-        self.public, self.workers = public, workers
-        self.domain = Domain(schedule, public)
-        for_speed = replace(schedule, optimize="speed")
-        self.for_speed = Domain(for_speed, resolve(for_speed, public.name))
+    def __init__(self, schedule: dsl.Schedule, name: str, workers: Workers) -> None:
+        self.public = public = resolve(schedule, name)
+        self.domain, self.workers = Domain(schedule, public), workers
         self.records: dict[str, Record] = {}
         # How often each kernel runs for one result of the chain: once for each operand.
         self.calls = dict.fromkeys(
@@ -69,30 +64,29 @@ class _Search:
             operands = sum(taker.polynomials(buffer) for buffer in taker.buffers[1:]) or 1
             self.calls[link.giver] = operands * self.calls[link.taker]
 
-    def best(self) -> dsl.Schedule:
+    def best(self) -> Passed:
         """Where nothing works, the public contracts stand, and building them says why."""
-        candidates = self._candidates()
+        if not (cheapest := self._cheapest_chain()):
+            return ()
+        public = self._records(self._resolved(()))
         # The checker derives its own ranges, which can be a little wider than the generator's.
-        for attempt in (candidates, [self._loosened(passed) for passed in candidates]):
-            if (chosen := self._fastest(attempt)) is None:
+        for passed in (cheapest, self._loosened(cheapest)):
+            resolved = self._resolved(passed)
+            records = self._records(resolved)
+            if not records or (public and not self._is_no_slower(records, public)):
                 break
-            if self._is_proved(*chosen):
-                return chosen[0]
-        return self.domain.filled(())
+            if self._is_proved(resolved, records):
+                return passed
+        return ()
 
-    def _fastest(self, candidates: Sequence[Passed]) -> tuple[dsl.Schedule, Versions] | None:
-        """None unless it beats the public contracts, which come first here."""
-        schedules = [self.domain.filled(passed) for passed in ((), *candidates)]
-        resolved = [resolve(schedule, self.public.name) for schedule in schedules]
-        found = monotone_versions([each.requests for each in resolved], self._tried)
-        fit = {
-            number: versions
-            for number, (each, versions) in enumerate(zip(resolved, found, strict=True))
-            if versions and check_chain(each.contract, each.chain).proved
-        }
-        allowed = [x for x in fit if 0 not in fit or self._is_no_slower(fit[x], fit[0])]
-        best = min(allowed, key=lambda number: self._cost(fit[number]), default=0)
-        return (schedules[best], fit[best]) if best else None
+    def _resolved(self, passed: Passed) -> Resolved:
+        return resolve(self.domain.filled(passed), self.public.name)
+
+    def _records(self, resolved: Resolved) -> list[Record]:
+        """Of every kernel; or none, if one is refused or the chain does not fit together."""
+        records = self._tried(resolved.requests)
+        fits = check_chain(resolved.contract, resolved.chain).proved
+        return records if fits and all("artifact" in record for record in records) else []
 
     def _loosened(self, passed: Passed) -> Passed:
         def loosened(link: Link, given: Condition) -> Condition:
@@ -104,10 +98,12 @@ class _Search:
 
         return tuple(map(loosened, self.public.links, passed))
 
-    def _is_proved(self, schedule: dsl.Schedule, versions: Versions) -> bool:
+    def _is_proved(self, resolved: Resolved, records: Sequence[Record]) -> bool:
         """A build then finds these proofs in the cache."""
-        kernels = (Artifact.from_json(record["artifact"], x.contract) for x, record in versions)
-        unit = UnitRequest.of(resolve(schedule, self.public.name)).filled(kernels)
+        unit = UnitRequest.of(resolved).filled(
+            Artifact.from_json(record["artifact"], request.contract)
+            for request, record in zip(resolved.requests, records, strict=True)
+        )
         if not fits_flash(unit.kernels, unit.platform.target):
             return False
         try:
@@ -117,40 +113,30 @@ class _Search:
             return False
         return True
 
-    def _cost(self, versions: Versions) -> float:
-        return self._cycles(versions)[-1] + self.public.platform.cycles_per_byte * flash_of(
-            versions
-        )
-
-    def _cycles(self, versions: Versions) -> tuple[int, int, int]:
+    def _cycles(self, records: Sequence[Record]) -> tuple[int, int, int]:
         """Of each of the chain's kernels once; of every kernel once; and with the chain's calls."""
-        cycles = [version.record["figures"]["cycles"] for version in versions]
+        cycles = [record["figures"]["cycles"] for record in records]
         repeats = sum((calls - 1) * cycles[position] for position, calls in self.calls.items())
         return sum(cycles[position] for position in self.calls), sum(cycles), sum(cycles) + repeats
 
-    def _is_no_slower(self, versions: Versions, public: Versions) -> bool:
-        return all(
-            x <= y for x, y in zip(self._cycles(versions), self._cycles(public), strict=True)
-        )
+    def _is_no_slower(self, records: Sequence[Record], public: Sequence[Record]) -> bool:
+        return all(x <= y for x, y in zip(self._cycles(records), self._cycles(public), strict=True))
 
-    def _candidates(self) -> list[Passed]:
+    def _cheapest_chain(self) -> Passed:
         partials = [_Partial()]
         for number, link in enumerate(self.public.links):
             partials = self._cheapest([*self._extended(partials)])
             if link.taker not in (later.giver for later in self.public.links[number:]):
                 partials = self._cheapest([*self._with_taker(partials)])
-        best = [*partials[:1], *[partial for partial in partials if partial.lenient][:1]]
-        return list(dict.fromkeys(partial.passed for partial in best))
+        return partials[0].passed if partials else ()
 
     def _cheapest(self, partials: Sequence[_Partial]) -> list[_Partial]:
-        """The best few of each sort. An order may cost here, and pay in the next kernel."""
-        # The default rate has its own plan's ranges, which are never worse than lenient ones.
-        needs_lenient = self.public.platform.cycles_per_byte != SPEED
-        kept, counts = [], Counter[object]()
+        """The best few in each order, which may cost here and pay in the next kernel."""
+        kept, counts = [], Counter[str]()
         for partial in sorted(dict.fromkeys(partials), key=lambda partial: partial.cost):
-            sort = partial.lenient, partial.passed[-1].order
-            counts[sort] += 1
-            if counts[sort] <= _FOLLOWED and (needs_lenient or not partial.lenient):
+            order = partial.passed[-1].order
+            counts[order] += 1
+            if counts[order] <= _FOLLOWED:
                 kept.append(partial)
         return kept
 
@@ -159,7 +145,7 @@ class _Search:
         steps = [
             (partial, offers, output)
             for partial in partials
-            for offers in [Offers(self.for_speed, partial.passed)]
+            for offers in [Offers(self.domain, partial.passed)]
             for output in offers.outputs()
         ]
         chains = [(*partial.passed, output) for partial, _, output in steps]
@@ -170,8 +156,6 @@ class _Search:
             reach = Interval(*record.get("reach", output.range))
             narrow = offers.narrowed(output, reach)
             yield partial._replace(passed=(*partial.passed, narrow), cost=partial.cost + cost)
-            if not partial.passed and output.dtype == offers.arrays.result.after.dtype:
-                yield _Partial((output,), cost, lenient=True)
 
     def _with_taker(self, partials: Sequence[_Partial]) -> Iterator[_Partial]:
         """With the cost of the kernel that ends the chain."""
@@ -185,7 +169,7 @@ class _Search:
         self, chains: Sequence[Passed], positions: Sequence[int]
     ) -> Iterator[tuple[float | None, Record]]:
         """Of one kernel of each chain; None if it is refused."""
-        requests = map(self.for_speed.request, chains, positions)
+        requests = map(self.domain.request, chains, positions)
         records = self._tried([replace(request, peers=()) for request in requests])
         for position, record in zip(positions, records, strict=True):
             if "artifact" not in record:

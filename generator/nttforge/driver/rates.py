@@ -82,7 +82,7 @@ def _cheapest(
     """Of the fresh versions and the ancestors', with each kernel and their sum between those."""
 
     def cost(versions: Versions) -> float:
-        return _cycles(versions, "cycles_with_stalls") + rate * flash_of(versions)
+        return _cycles(versions, "cycles_with_stalls") + rate * _flash(versions)
 
     options = []
     for number, version in enumerate(fresh):
@@ -100,7 +100,7 @@ def _cheapest(
 
 def _lies_between(faster: Versions, versions: Versions, smaller: Versions) -> bool:
     return all(
-        flash_of(high) <= flash_of(low)
+        _flash(high) <= _flash(low)
         and all(_cycles(low, key) <= _cycles(high, key) for key in ("cycles", "cycles_with_stalls"))
         for low, high in ((faster, versions), (versions, smaller))
         if low and high
@@ -111,7 +111,7 @@ def _cycles(versions: Versions, key: str) -> int:
     return sum(version.record["figures"][key] for version in versions)
 
 
-def flash_of(versions: Versions) -> int:
+def _flash(versions: Versions) -> int:
     """Counting once what they share."""
     sizes: dict[str, int] = {}
     for _, record in versions:
