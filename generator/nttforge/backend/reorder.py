@@ -66,7 +66,7 @@ def _cycles_by_block(lines: Sequence[Line], machine: Machine) -> Iterator[float]
 
 
 def cycles_of(lines: Sequence[Line], machine: Machine) -> float:
-    return estimate(lines, machine).cycles - count_joins(lines)
+    return machine.laid_out_cycles(lines) or estimate(lines, machine).cycles - count_joins(lines)
 
 
 def _is_better(new: Compiled, old: Compiled, platform: Platform) -> bool:

@@ -227,6 +227,10 @@ class Machine(ABC):
             test = Op("compare", (), (induction.next, end))
         return test, Op("branch_unless_zero", (), ())
 
+    def laid_out_cycles(self, lines: Sequence[Line]) -> float | None:
+        """For a machine whose layout rewrites so much that `estimate` cannot rank two orders."""
+        return None
+
     def skip_if_zero(self, condition: str, result: str) -> tuple[list[Instruction], list[Line]]:
         """What goes before and after the body of a `SkipIfZero`. Only hardening needs it."""
         raise NotImplementedError

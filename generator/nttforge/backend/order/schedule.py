@@ -31,7 +31,7 @@ class Effort(NamedTuple):
     seed: int = 0
 
 
-USUAL = Effort(per_cycle=1, per_task=20, per_stretch=2500)
+USUAL = Effort(per_cycle=0.6, per_task=60, per_stretch=2500)
 
 
 def stored_orders_for(body: Sequence[Node]) -> Orders:

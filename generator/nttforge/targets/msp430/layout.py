@@ -1,6 +1,6 @@
 """MSP430 layout: loads folded into their users, interrupts masked around products, and jumps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ _OPPOSITE = {JUMP_UNLESS_ZERO: Form("jeq {0}", cycles=2, results=0, reads={FLAGS
 
 
 class _StatementLoop(NamedTuple):
+    turns: float
     note: str
     body: "list[_Part]"
     branch: Instruction
@@ -44,6 +45,18 @@ def lay_out_msp430(lines: list[Line], label_prefix: str) -> list[Assembly]:
     ]
 
 
+def cycles_as_laid_out(lines: Sequence[Line]) -> float:
+    """With loads folded and interrupts masked; without what is the same in any order."""
+    restore = Statement("bis", "0(sp)", "sr")
+
+    def cycles(part: _Part) -> float:
+        if isinstance(part, _StatementLoop):
+            return part.turns * sum(map(cycles, part.body))
+        return 0 if isinstance(part, Remark) else sum(x.cycles for x in _masked(part, restore))
+
+    return sum(map(cycles, _fold_loads(_parts(list(lines)), {"r12"})))
+
+
 def _frame_bytes(statements: list[Statement]) -> int:
     total = 0
     for mnemonic, source, destination, *_ in statements:
@@ -60,7 +73,7 @@ def _parts(lines: list[Line]) -> list[_Part]:
         if isinstance(line, Remark):
             parts.append(line)
         elif isinstance(line, Repeat):
-            parts.append(_StatementLoop(line.note, _parts(line.body), line.branch))
+            parts.append(_StatementLoop(line.turns, line.note, _parts(line.body), line.branch))
         elif parts and isinstance(parts[-1], list):
             parts[-1] += _split(line)
         else:

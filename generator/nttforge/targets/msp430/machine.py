@@ -25,7 +25,12 @@ from nttforge.ir.nodes import CORE, Const
 from nttforge.ir.operations import MUL_SUB, MUL_WIDE, MUL_WIDE_ADD, MUL_WIDE_UNSIGNED
 from nttforge.ir.timing import Timing
 from nttforge.targets.call_frames import msp430_call_frames
-from nttforge.targets.msp430.layout import JUMP_UNLESS_ZERO, LONGEST_WAIT, lay_out_msp430
+from nttforge.targets.msp430.layout import (
+    JUMP_UNLESS_ZERO,
+    LONGEST_WAIT,
+    cycles_as_laid_out,
+    lay_out_msp430,
+)
 from nttforge.targets.msp430.statements import GENERATED, MULTIPLIER_REGISTERS, RESULT, Statement
 
 ARGUMENTS = ("r12", "r13", "r14", "r15")
@@ -176,6 +181,9 @@ class Msp430(Machine):
             line._replace(text=f"cfi {line.text}") if line.text.startswith(".cfi_") else line
             for line in msp430_call_frames(lines)
         ]
+
+    def laid_out_cycles(self, lines: Sequence[Line]) -> float:
+        return cycles_as_laid_out(lines)
 
     def lay_out(self, lines: list[Line], label_prefix: str, compact: bool) -> list[Assembly]:
         return lay_out_msp430(lines, label_prefix)
