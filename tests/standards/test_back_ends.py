@@ -192,7 +192,11 @@ def test_native_hooks_leave_no_secret(native):
 @pytest.mark.parametrize(
     ("file", "pattern", "finding"),
     [
-        ("nttforge_keccak.S", r"stm +r0!, .*(?=\n +addw? +sp)", "nttforge_keccak_permute: stack"),
+        (
+            "nttforge_keccak.S",
+            r"st[mr] +r[01].*(?=\n +addw? +sp)",
+            "nttforge_keccak_permute: stack",
+        ),
         (
             "nttforge_mldsa.S",
             r"(movs +r3, #0\n +)?mov +r12, r1\n +mov +lr, r1",
