@@ -3,19 +3,20 @@
 from dataclasses import replace
 
 import pytest
-from generating import built, schedule_of
+from generating import built, measured, schedule_of
 
 from nttcheck.cycles.measure import measure
 from nttcheck.errors import BadInput
-from nttforge import Add, Ntt, Target
+from nttforge import Add, Ntt, Reduce, Sub, Target
 from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate
+from nttforge.resolve.schedule import resolve
 
 
 def cycles_on(chip, made_for, kernel):
     """Of code that was generated for one target, when it runs on another."""
     unit = generate(schedule_of(kernel, q=7681, n=256, target=made_for), "x")
-    target = generate(schedule_of(Add(), target=chip), "x").platform.target
+    target = resolve(schedule_of(Add(), target=chip), "x").platform.target
     with assembled(unit) as files:
         (found,) = measure(files.image, replace(files.contract, target=target)).values()
     return found.cycles
@@ -27,6 +28,16 @@ def test_code_for_a_small_cache_beats_code_that_ignores_it(core, kernel):
     uncached = Target(core, wait_states=5)
     cached = replace(uncached, icache_bytes=256)
     assert cycles_on(cached, cached, kernel) < 0.97 * cycles_on(cached, uncached, kernel)
+
+
+def test_a_kernels_cycles_do_not_depend_on_its_neighbours():
+    """`explore`, and the order of `optimize`'s rates, rest on kernels that are measured alone."""
+    target = Target("cortex-m4", wait_states=5, icache_bytes=256, icache_line_bytes=32)
+
+    def cycles(*kernels):
+        return [x.cycles for x in measured(schedule_of(*kernels, n=256, target=target)).values()]
+
+    assert cycles(Add(), Sub(), Reduce())[1:] == cycles(Sub()) + cycles(Reduce())
 
 
 def test_the_contract_names_the_cache():

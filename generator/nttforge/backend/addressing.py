@@ -21,6 +21,8 @@ from nttforge.ir.nodes import (
     ops_in,
 )
 
+_LEAP = "next step, from the top bits of steps"
+
 
 class _Cursor(NamedTuple):
     """A pointer's latest value, and how far that is from its start."""
@@ -183,9 +185,9 @@ def _leap(
     current, moved = at[pointer].value, _moved(pointer)
     if leaps.scale:
         step = code.op("lsr", left, leaps.top_field)
-        code.emit("add_lsl", (moved,), (current, step, leaps.scale), "next step")
+        code.emit("add_lsl", (moved,), (current, step, leaps.scale), _LEAP)
     else:
-        code.emit("add_lsr", (moved,), (current, left, leaps.top_field), "next step")
+        code.emit("add_lsr", (moved,), (current, left, leaps.top_field), _LEAP)
     at[pointer] = at[pointer]._replace(value=moved)
     test = Op(SHIFT_OUT, (rest,), (left, leaps.bits)), Op("branch_unless_zero", (), ())
     return Carried(Const(leaps.word, "steps"), left, rest), test

@@ -56,7 +56,13 @@ def compile_caller(
 
 def charged_bytes(compiled: Compiled, platform: Platform, shared: bool = True) -> float:
     """Its code as it is laid out, its tables, and each subroutine, or its share if `shared`."""
-    laid_out = platform.machine.lay_out(compiled.lines, "", platform.compact)
-    own = sum(line.size for line in laid_out) + sum(table.size for table in compiled.tables)
+    own = platform.code_bytes(compiled.lines) + sum(table.size for table in compiled.tables)
     called = ((s.compiled, s.callers if shared else 1) for s in compiled.subroutines)
     return own + sum(charged_bytes(each, platform) / callers for each, callers in called)
+
+
+def weighed(compiled: Compiled, platform: Platform, shared: bool = True) -> float:
+    """Its cycles, and its `charged_bytes` at the rate of `optimize`."""
+    return compiled.cost.cycles + platform.cycles_per_byte * charged_bytes(
+        compiled, platform, shared
+    )

@@ -1,10 +1,11 @@
 """The machine, the registers and the goal that a kernel is compiled for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nttcheck.spec.cores import Target
 from nttforge.backend.allocate.state import Policy
-from nttforge.ir.machine import Machine
+from nttforge.ir.machine import Line, Machine
 from nttforge.targets import machine_for
 
 SPEED, SIZE = 0.05, 200.0  # the cycles that a byte of flash is worth
@@ -34,3 +35,7 @@ class Platform:
     def compact(self) -> bool:
         """Whether a 16-bit encoding is worth the stall that a misaligned neighbour may cause."""
         return self.cycles_per_byte >= 10
+
+    def code_bytes(self, lines: Sequence[Line]) -> int:
+        """Of a function as it is laid out, which `estimate` only approaches."""
+        return sum(line.size for line in self.machine.lay_out(list(lines), "", self.compact))

@@ -57,12 +57,12 @@ class _Search:
         self.records: dict[str, Record] = {}
         # How often each kernel runs for one result of the chain: once for each operand.
         self.calls = dict.fromkeys(
-            (x for link in public.links for x in (link.giver, link.taker)), 1
+            (x for link in public.links for x in (link.producer, link.consumer)), 1
         )
         for link in reversed(public.links):
-            taker = public.requests[link.taker].contract
-            operands = sum(taker.polynomials(buffer) for buffer in taker.buffers[1:]) or 1
-            self.calls[link.giver] = operands * self.calls[link.taker]
+            consumer = public.requests[link.consumer].contract
+            operands = sum(consumer.polynomials(buffer) for buffer in consumer.buffers[1:]) or 1
+            self.calls[link.producer] = operands * self.calls[link.consumer]
 
     def best(self) -> Passed:
         """Where nothing works, the public contracts stand, and building them says why."""
@@ -126,8 +126,8 @@ class _Search:
         partials = [_Partial()]
         for number, link in enumerate(self.public.links):
             partials = self._cheapest([*self._extended(partials)])
-            if link.taker not in (later.giver for later in self.public.links[number:]):
-                partials = self._cheapest([*self._with_taker(partials)])
+            if link.consumer not in (later.producer for later in self.public.links[number:]):
+                partials = self._cheapest([*self._with_consumer(partials)])
         return partials[0].passed if partials else ()
 
     def _cheapest(self, partials: Sequence[_Partial]) -> list[_Partial]:
@@ -149,7 +149,7 @@ class _Search:
             for output in offers.outputs()
         ]
         chains = [(*partial.passed, output) for partial, _, output in steps]
-        costs = self._costs(chains, [offers.link.giver for _, offers, _ in steps])
+        costs = self._costs(chains, [offers.link.producer for _, offers, _ in steps])
         for (partial, offers, output), (cost, record) in zip(steps, costs, strict=True):
             if cost is None:
                 continue
@@ -157,10 +157,10 @@ class _Search:
             narrow = offers.narrowed(output, reach)
             yield partial._replace(passed=(*partial.passed, narrow), cost=partial.cost + cost)
 
-    def _with_taker(self, partials: Sequence[_Partial]) -> Iterator[_Partial]:
+    def _with_consumer(self, partials: Sequence[_Partial]) -> Iterator[_Partial]:
         """With the cost of the kernel that ends the chain."""
-        takers = [self.public.links[len(partial.passed) - 1].taker for partial in partials]
-        costs = self._costs([partial.passed for partial in partials], takers)
+        consumers = [self.public.links[len(partial.passed) - 1].consumer for partial in partials]
+        costs = self._costs([partial.passed for partial in partials], consumers)
         for partial, (cost, _) in zip(partials, costs, strict=True):
             if cost is not None:
                 yield partial._replace(cost=partial.cost + cost)

@@ -10,6 +10,7 @@ from nttcheck.spec.contract import Buffer, Condition, Kernel
 from nttforge.backend.platform import Platform
 from nttforge.driver.artifact import Artifact
 from nttforge.driver.draft import Draft
+from nttforge.driver.flash import function_align
 from nttforge.driver.unit import Unit, subroutines_of, tables_of
 from nttforge.resources import templates
 
@@ -72,6 +73,7 @@ def render(unit: Unit) -> dict[str, str]:
             shared,
             functions=functions,
             subroutines=subroutines,
+            function_align=function_align(unit.platform.target),
             tables=tables,
             definitions=definitions,
             find_multiplier=find_multiplier,

@@ -22,8 +22,15 @@ def flash_bytes(kernels: Sequence[Artifact]) -> int:
     return sum(size + -size % _SECTION_ALIGN for size in sizes)
 
 
+def function_align(target: Target) -> int:
+    """Behind a cache a function starts on a line, so that its cycles do not depend on its place."""
+    return target.icache_line_bytes if target.icache_bytes else _SECTION_ALIGN
+
+
 def fits_flash(kernels: Sequence[Artifact], target: Target) -> bool:
-    return flash_bytes(kernels) <= target.core.memory.flash_bytes
+    functions = len(kernels) + len(subroutines_of(kernels))
+    most_padding = functions * (function_align(target) - _SECTION_ALIGN)
+    return flash_bytes(kernels) + most_padding <= target.core.memory.flash_bytes
 
 
 def too_big(written: dsl.Kernel, request: Request, kernels: Sequence[Artifact]) -> BadInput:

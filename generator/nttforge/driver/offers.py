@@ -30,12 +30,12 @@ class Offers:
     def __init__(self, domain: Domain, passed: Passed) -> None:
         self.domain, self.passed, self.link = domain, passed, domain.links[len(passed)]
         self.wanted = domain.wanted(self.link)
-        self.request = domain.request(passed, self.link.giver)
+        self.request = domain.request(passed, self.link.producer)
         self.arrays = Arrays(self.request)
 
     def outputs(self) -> list[Condition]:
         """The most promising first. A transform's are upper limits, which its plan may narrow."""
-        if isinstance(self.domain.schedule.kernels[self.link.giver], dsl.Ntt):
+        if isinstance(self.domain.schedule.kernels[self.link.producer], dsl.Ntt):
             return list(self._spectra())
         return [output for order in self._orders() for output in self._results(order)]
 
@@ -75,8 +75,8 @@ class Offers:
         """The other can spare a transform its bit reversal; but then r could not be an operand."""
         order = self.arrays.leading.order
         yield order
-        is_inverse = isinstance(self.domain.schedule.kernels[self.link.taker], dsl.InverseNtt)
-        a = self.domain.public.requests[self.link.taker].contract.buffers[0]
+        is_inverse = isinstance(self.domain.schedule.kernels[self.link.consumer], dsl.InverseNtt)
+        a = self.domain.public.requests[self.link.consumer].contract.buffers[0]
         reverses = a.requires and a.ensures and a.requires.order == a.ensures.order
         if is_inverse and reverses and not (self.wanted.order or self.request.contract.aliases):
             yield OTHER_ORDER[order]
@@ -104,7 +104,7 @@ class Offers:
         outputs = (self._condition(bound, order, scale) for bound, scale in product(bounds, scales))
         guesses = []
         for output in dict.fromkeys(filter(None, outputs)):
-            request = self.domain.request((*self.passed, output), self.link.giver)
+            request = self.domain.request((*self.passed, output), self.link.producer)
             assert isinstance(request.kind, RingKind)
             with suppress(*OBSTACLES):
                 if sketch := request.kind.sketch(request):

@@ -51,9 +51,9 @@ def chosen_versions(wanted: Sequence[UnitRequest], workers: Workers) -> list[Ver
 
 def _unit_of(unit: UnitRequest, versions: Versions) -> Unit:
     kernels: list[Artifact] = []
-    for request, record in versions:
-        kernels.append(Artifact.from_json(record["artifact"], request.contract))
-        check_fit(unit, request, kernels)
+    for version in versions:
+        kernels.append(version.artifact)
+        check_fit(unit, version.request, kernels)
     return unit.filled(kernels)
 
 

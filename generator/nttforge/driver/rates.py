@@ -3,7 +3,7 @@
 The passes choose by estimates, so they cannot promise that. Instead the rates form a search tree,
 with the default at its root. A schedule is generated and measured at each rate on the path to its
 own, and at each one it keeps only code that lies between what its ancestors kept. Any two rates
-have a common ancestor, which orders them.
+have a common ancestor, which orders them. A tree needs a finite set of rates, hence `RATES`.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from nttforge.backend.platform import RATES, SIZE, SPEED
+from nttforge.driver.artifact import Artifact
 from nttforge.driver.keys import digest
 from nttforge.driver.trials import Record
 from nttforge.kernels.kind import Request
@@ -21,6 +22,15 @@ class Version(NamedTuple):
 
     request: Request
     record: Record
+
+    @property
+    def artifact(self) -> Artifact:
+        return Artifact.from_json(self.record["artifact"], self.request.contract)
+
+    @property
+    def pieces(self) -> dict[str, int]:
+        """The bytes of its functions and tables, by name."""
+        return {**self.record["functions"], **self.record["tables"]}
 
 
 Versions = Sequence[Version]  # one of each of a schedule's kernels
@@ -114,6 +124,6 @@ def _cycles(versions: Versions, key: str) -> int:
 def _flash(versions: Versions) -> int:
     """Counting once what they share."""
     sizes: dict[str, int] = {}
-    for _, record in versions:
-        sizes |= record["functions"] | record["tables"]
+    for version in versions:
+        sizes |= version.pieces
     return sum(sizes.values())

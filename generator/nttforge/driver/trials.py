@@ -13,7 +13,7 @@ from nttforge.driver.link import assembled
 from nttforge.driver.unit import Unit, UnitRequest
 from nttforge.driver.workers import Task
 from nttforge.kernels.kind import OBSTACLES, Request
-from nttforge.kernels.ring.transform import PlannedRoutine
+from nttforge.kernels.ring.planned import PlannedRoutine
 from nttforge.numbers.interval import Interval
 
 # A measurement with the kernel's "artifact" and a transform's "outline" and "reach".

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nttforge.kernels.ring.transform import PlannedRoutine
+from nttforge.kernels.ring.planned import PlannedRoutine
 from nttforge.numbers.bits import Numbers
 from nttforge.numbers.interval import Interval
 from nttforge.plan.passes import PlannedPass

@@ -11,7 +11,7 @@ from nttforge.driver.artifact import routine_for
 from nttforge.driver.offers import Offers
 from nttforge.driver.trials import planned_reach
 from nttforge.kernels.kind import OBSTACLES
-from nttforge.kernels.ring.transform import PlannedRoutine
+from nttforge.kernels.ring.planned import PlannedRoutine
 from nttforge.numbers.interval import Interval
 from nttforge.resolve.domain import Domain
 from nttforge.resolve.schedule import Resolved
@@ -24,12 +24,12 @@ def private_saving(
 ) -> dict[str, Any] | None:
     """In the kernel that follows the forward transform, without asking more of either transform."""
     by_symbol = {routine.contract.symbol: routine for routine in routines}
-    givers = [
-        by_symbol.get(resolved.requests[link.giver].contract.symbol) for link in resolved.links
+    producers = [
+        by_symbol.get(resolved.requests[link.producer].contract.symbol) for link in resolved.links
     ]
-    if resolved.private or len(givers) < 2:
+    if resolved.private or len(producers) < 2:
         return None
-    forward, product, *_ = givers
+    forward, product, *_ = producers
     if not (isinstance(forward, PlannedRoutine) and product):
         return None
     domain = Domain(schedule, resolved)
@@ -40,7 +40,7 @@ def private_saving(
         if Interval(*output.range).width > Interval(*takes.range).width:
             continue
         with suppress(UserError, *OBSTACLES):
-            routine = routine_for(domain.request((spectrum, output), resolved.links[1].giver))
+            routine = routine_for(domain.request((spectrum, output), resolved.links[1].producer))
             before, after = (each.compiled.cost.cycles for each in (product, routine))
             saving = {"kernel": product.contract.symbol, "saves_cycles": round(before - after)}
             return saving if before - after > _WORTH_SAYING * before else None

@@ -10,7 +10,7 @@ from nttforge.explain.bounds import INPUT, Bounds, Layer, layers_of
 from nttforge.ir.cost import count_spills
 from nttforge.ir.machine import Line, Machine, Repeat, instructions_in
 from nttforge.ir.nodes import Remark
-from nttforge.kernels.ring.transform import PlannedRoutine
+from nttforge.kernels.ring.planned import PlannedRoutine
 from nttforge.lower.loops import FULL, Loops
 from nttforge.lower.stages import Stage
 from nttforge.numbers.interval import Interval

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from nttforge.explain.bounds import INPUT, Bounds, Layer, layers_of
-from nttforge.kernels.ring.transform import PlannedRoutine
+from nttforge.kernels.ring.planned import PlannedRoutine
 from nttforge.output.pictures import signed
 
 _COMPUTED, _STORED, _LIMIT, _REDUCED = "#a9cce8", "#1f5f94", "#333333", "#d9480f"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from nttforge.backend.routine import Routine
-from nttforge.kernels.ring.transform import PlannedRoutine
+from nttforge.kernels.ring.planned import PlannedRoutine
 from nttforge.numbers.bits import Numbers
 from nttforge.numbers.roots import roots_of
 from nttforge.plan.graph import Graph

@@ -20,7 +20,7 @@ from nttforge.explain.domain import private_saving
 from nttforge.explain.facts import kernel_facts
 from nttforge.explain.forms import form_lines
 from nttforge.kernels.kind import Request
-from nttforge.kernels.ring.transform import PlannedRoutine
+from nttforge.kernels.ring.planned import PlannedRoutine
 from nttforge.output.folder import check, write
 from nttforge.output.pictures import explain_output, signature
 from nttforge.resolve.loader import Source

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 from nttcheck.errors import CheckFailed, UserError
 from nttforge import dsl
-from nttforge.driver.artifact import Artifact
 from nttforge.driver.keys import digest
 from nttforge.driver.pipeline import compile_units
-from nttforge.driver.rates import monotone_versions
-from nttforge.driver.trials import Record, trial_unit
+from nttforge.driver.rates import Version, monotone_versions
+from nttforge.driver.trials import trial_unit
 from nttforge.driver.unit import Unit, UnitRequest
 from nttforge.driver.workers import Workers
 from nttforge.dsl.source import one_line
@@ -58,7 +57,7 @@ class Explorer:
         self.tried: set[tuple[str, int]] = set()
         self.runner = Trials(list(resolved.written))
         self.trials: list[Trial] = []
-        self.rebuilt: set[Trial] = set()  # those that came from a whole schedule
+        self.rebuilt: set[Trial] = set()  # those that `_correct` has put in place of others
         self.refused = 0
         self.faults: list[str] = []
 
@@ -115,7 +114,7 @@ class Explorer:
         run = partial(self.runner.run, workers=workers, doing="comparing rates")
         return [
             [
-                _trial(Candidate(trial.setting, trial.position, trial.kernel), *version)
+                _trial(Candidate(trial.setting, trial.position, trial.kernel), version)
                 for trial, version in zip(point.trials, versions or (), strict=True)
             ]
             for point, versions in zip(points, monotone_versions(requests, run), strict=True)
@@ -227,7 +226,7 @@ class Explorer:
             elif "failed" in record:
                 self._note_fault(candidate, record["failed"])
             else:
-                self.trials.append(_trial(candidate, request, record))
+                self.trials.append(_trial(candidate, Version(request, record)))
 
     def _proved(self, workers: Workers, limits: Limits) -> tuple[list[Point], Point | None]:
         """A kernel that is not proved leaves the field, and the frontier is drawn again."""
@@ -258,12 +257,11 @@ class Explorer:
         return CheckFailed(message, why=self.faults[:5], fix=fix)
 
 
-def _trial(candidate: Candidate, request: Request, record: Record) -> Trial:
-    artifact = Artifact.from_json(record["artifact"], request.contract)
+def _trial(candidate: Candidate, version: Version) -> Trial:
+    record, artifact = version.record, version.artifact
     outline = moves.Outline(*record["outline"]) if "outline" in record else None
-    unit = trial_unit(request, artifact)
-    pieces = record["functions"] | record["tables"]
-    return Trial(*candidate, record["figures"], pieces, artifact.method, outline, unit)
+    unit = trial_unit(version.request, artifact)
+    return Trial(*candidate, record["figures"], version.pieces, artifact.method, outline, unit)
 
 
 def _unit(trial: Trial) -> Unit:

@@ -6,6 +6,7 @@ from nttforge.idioms.interface import Terms
 from nttforge.idioms.scope import PLAIN, Encoding, Scope, Term
 from nttforge.ir.nodes import Item, Value
 from nttforge.numbers.interval import Interval
+from nttforge.numbers.residues import centred
 
 _CENTRED = Encoding(PLAIN, lambda w: w)
 
@@ -13,7 +14,7 @@ _CENTRED = Encoding(PLAIN, lambda w: w)
 def unreduced_range(terms: Terms, q: int) -> Interval:
     total = Interval(0, 0)
     for x, w in terms:
-        total += x.range.scaled((w.lanes[0].number + q // 2) % q - q // 2)
+        total += x.range.scaled(centred(w.lanes[0].number, q))
     return total
 
 

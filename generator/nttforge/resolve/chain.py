@@ -17,8 +17,8 @@ from nttforge.kernels.ring.transform import Forward, Inverse
 class Link(NamedTuple):
     """Where a chain passes on a spectrum. Kernels go by their position in the schedule."""
 
-    giver: int
-    taker: int
+    producer: int
+    consumer: int
     reverses: bool  # by a BitReverse between the two
 
 
@@ -55,8 +55,8 @@ def spectrum_links(requests: Sequence[Request], chain: Sequence[str]) -> tuple[L
     for step, later in pairwise(steps):
         is_spectrum = kinds[step] == Forward() or (is_spectrum and kinds[step] != Inverse())
         if is_spectrum and kinds[later] != Forward():
-            giver, taker = position_of[chain[step]], position_of[chain[later]]
-            links.append(Link(giver, taker, reverses=(later - step) % 2 == 0))
+            producer, consumer = position_of[chain[step]], position_of[chain[later]]
+            links.append(Link(producer, consumer, reverses=(later - step) % 2 == 0))
     return tuple(links)
 
 

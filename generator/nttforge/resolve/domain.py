@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import and_
-from typing import Any
+from typing import Any, TypeVar
 
 from nttcheck.spec.contract import DTYPES, Condition, Dtype
 from nttforge import dsl
@@ -19,6 +19,7 @@ from nttforge.resolve.schedule import Resolved, resolve
 
 Passed = tuple[Condition, ...]  # what is given along each link, or along the first few
 _ANY = dsl.Poly()
+_Written = TypeVar("_Written", dsl.Poly, dsl.Kernel)
 
 
 class Domain:
@@ -33,24 +34,24 @@ class Domain:
         return any(None in (poly.order, poly.range, poly.scale) for poly in polys)
 
     def _polys(self, link: Link) -> list[dsl.Poly]:
-        """The giver's, and then the taker's."""
+        """The producer's, and then the consumer's."""
         kernels = self.schedule.kernels
-        return [_output(kernels[link.giver]), *_inputs(kernels[link.taker])]
+        return [_output(kernels[link.producer]), *_inputs(kernels[link.consumer])]
 
     def wanted(self, link: Link) -> dsl.Poly:
-        """What the giver has to give: as it says itself, or else as the taker says."""
-        own, *takers = self._polys(link)
-        order = next((poly.order for poly in takers if poly.order), None)
-        limits = [Interval(*poly.range) for poly in takers if poly.range]
-        limits += [Interval(*DTYPES[poly.dtype].range) for poly in (own, *takers) if poly.dtype]
+        """What the producer has to give: as it says itself, or else as the consumer says."""
+        own, *consumers = self._polys(link)
+        order = next((poly.order for poly in consumers if poly.order), None)
+        limits = [Interval(*poly.range) for poly in consumers if poly.range]
+        limits += [Interval(*DTYPES[poly.dtype].range) for poly in (own, *consumers) if poly.dtype]
         common = reduce(and_, limits) if limits else None
         if common and common.width < self.public.ring.q - 1:
             common = None  # nothing gives that, as the check of the chain will say
-        return _poly(
+        return _changed(
             own,
             order=own.order or (order and _across(link, order)),
             range=own.range or (common and (common.low, common.high)),
-            scale=own.scale or next((poly.scale for poly in takers if poly.scale), None),
+            scale=own.scale or next((poly.scale for poly in consumers if poly.scale), None),
         )
 
     def fixes_range(self, link: Link) -> bool:
@@ -63,9 +64,9 @@ class Domain:
 
     def filled(self, passed: Passed) -> dsl.Schedule:
         """Every other end of a kernel stays as it is without a private domain."""
-        gives = {link.giver: x for link, x in zip(self.links, passed, strict=False)}
+        gives = {link.producer: x for link, x in zip(self.links, passed, strict=False)}
         takes = {
-            link.taker: replace(x, order=_across(link, x.order))
+            link.consumer: replace(x, order=_across(link, x.order))
             for link, x in zip(self.links, passed, strict=False)
         }
         kernels = []
@@ -109,12 +110,8 @@ class Domain:
         _, public = self._ends(forward)
 
         def is_spectrum(poly: dsl.Poly, x: Condition) -> bool:
-            alike = (x.order, x.scale, x.dtype.size) == (
-                public.order,
-                public.scale,
-                public.dtype.size,
-            )
-            return alike and poly.range is None
+            alike = x.order == public.order and x.scale == public.scale
+            return alike and x.dtype.size == public.dtype.size and poly.range is None
 
         spectrum, polys = gives[forward], _inputs(kernel)
         if isinstance(kernel, dsl.Ntt):
@@ -127,11 +124,10 @@ class Domain:
         ]
         if not any(following) or _output(kernel) != _ANY or isinstance(kernel, dsl.InverseNtt):
             return inputs, output
-        if isinstance(kernel, dsl.Pointwise):  # it keeps its order, and so what it may overwrite
-            return inputs, output if product is None else replace(
-                gives[product], order=output.order
-            )
-        return inputs, spectrum
+        if not isinstance(kernel, dsl.Pointwise):
+            return inputs, spectrum
+        # It keeps its order, and so what it may overwrite.
+        return inputs, output if product is None else replace(gives[product], order=output.order)
 
 
 def holding(bound: Interval, preferred: Dtype) -> Dtype | None:
@@ -172,12 +168,9 @@ def _obeying(poly: dsl.Poly, chosen: Condition) -> Condition:
 
 def _written_out(poly: dsl.Poly, x: Condition) -> dsl.Poly:
     """It keeps the Poly's line, for errors."""
-    return _poly(poly, order=x.order, range=x.range, scale=x.scale, dtype=x.dtype.name)
+    return _changed(poly, order=x.order, range=x.range, scale=x.scale, dtype=x.dtype.name)
 
 
-def _poly(poly: dsl.Poly, **fields: Any) -> dsl.Poly:
-    return replace(poly, **fields)
-
-
-def _changed(kernel: dsl.Kernel, **fields: Any) -> dsl.Kernel:
-    return replace(kernel, **fields)
+def _changed(written: _Written, **fields: Any) -> _Written:
+    """`replace`, for fields whose types only the schedule's checks know."""
+    return replace(written, **fields)

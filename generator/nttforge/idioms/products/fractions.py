@@ -18,12 +18,14 @@ from nttforge.ir.operations import (
     MUL_WIDE_UNSIGNED,
 )
 from nttforge.numbers.interval import INT32, UINT16, UINT32, Interval
+from nttforge.numbers.residues import centred
 
 WORD = 1 << 32
 _NEAREST = "plantard(w) = round(2^32 * w / q)"
 _FINER = "plantard_finer(w) = round(2^64 * w / q) + -2^32 * round(2^32 * w / q)"
 # A rounding constant this large suits most of a kernel's reductions, which then share its register.
 _USUAL_ROUNDING = 1 << 28
+_SHORT_IMMEDIATE = 255  # every core adds this much in one instruction
 
 
 class _Opening(NamedTuple):
@@ -35,10 +37,6 @@ class _Ending(NamedTuple):
     reads: Interval  # f, as signed or unsigned
     tolerates: Interval
     emit: Callable[[Scope, Item, int], Item]  # from f, and a number to add to k
-
-
-def centred(number: int, q: int) -> int:
-    return (number + q // 2) % q - q // 2
 
 
 def nearest_fraction(scope: Scope, w: Factor) -> Item:
@@ -181,7 +179,7 @@ class Fractions(SumReducer):
             unit = q << dropped
             least = max(-((error.low + q - unit) // unit), 0)
             for rounding in dict.fromkeys(
-                (0, max(least, min(_USUAL_ROUNDING // unit, 255)), least)
+                (0, max(least, min(_USUAL_ROUNDING // unit, _SHORT_IMMEDIATE)), least)
             ):
                 kept = Interval(reads.low >> dropped, reads.high >> dropped).shifted(rounding)
                 tolerates = Interval(unit - q, WORD - 1).shifted(-rounding * unit)

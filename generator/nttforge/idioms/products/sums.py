@@ -5,7 +5,6 @@ from itertools import product
 from typing import NamedTuple
 
 from nttforge.idioms.interface import Held, Unsuitable
-from nttforge.idioms.products.fractions import centred
 from nttforge.idioms.products.operands import BOTTOM, Operands
 from nttforge.idioms.products.reducers import foldable_bits, low_bits
 from nttforge.idioms.scalar.montgomery import LongMontgomery
@@ -13,6 +12,7 @@ from nttforge.idioms.scope import Factor, plain_number
 from nttforge.ir.nodes import Item
 from nttforge.ir.operations import MUL_ADD, MUL_WIDE, MUL_WIDE_ADD
 from nttforge.numbers.interval import Interval, signed, unsigned
+from nttforge.numbers.residues import centred
 
 WIDEST_PIECE = 15  # bits of the low piece, where a product must be built from four
 

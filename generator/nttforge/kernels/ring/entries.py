@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nttforge.backend.calls import weighed
 from nttforge.idioms.catalogue import idioms_at
 from nttforge.idioms.fit import Overflow
 from nttforge.idioms.interface import Arithmetic, Unsuitable
@@ -68,10 +69,7 @@ def cheapest_loops(
     def allocated_cost(finalist: tuple[int, Loops]) -> float:
         _, loops = finalist
         compiled = write_function(request, arrays.pointers, [("", loops)])
-        if not platform.compact:
-            return compiled.cost.weighed(rate)
-        size = sum(line.size for line in platform.machine.lay_out(compiled.lines, "", compact=True))
-        return compiled.cost.cycles + rate * (size + sum(table.size for table in compiled.tables))
+        return weighed(compiled, platform) if platform.compact else compiled.cost.weighed(rate)
 
     return min(finalists, key=allocated_cost)
 

@@ -48,7 +48,7 @@ class Pointwise(RingKind[dsl.Pointwise]):
 
     def sketch(self, request: RingRequest) -> Sketch | None:
         products = BlockProducts(request)
-        if _written_out not in _forms(products):
+        if _written_out not in _ways(products):
             return None
         return sketch_of(request, products.arrays, _writers(products), (products.zetas(),))
 
@@ -58,13 +58,12 @@ class Pointwise(RingKind[dsl.Pointwise]):
         assign = "+=" if products.accumulates else "="
         summary = f"r {assign} {total} mod {request.ring.q}, in the NTT domain"
         rate = request.platform.cycles_per_byte
-        functions = (write(products, summary) for write in _forms(products))
-        return Routine(
-            request.contract, min(functions, key=lambda f: f.cost.weighed(rate)), summary
-        )
+        functions = (write(products, summary) for write in _ways(products))
+        cheapest = min(functions, key=lambda function: function.cost.weighed(rate))
+        return Routine(request.contract, cheapest, summary)
 
 
-def _forms(products: BlockProducts) -> Iterator[Callable[[BlockProducts, str], Compiled]]:
+def _ways(products: BlockProducts) -> Iterator[Callable[[BlockProducts, str], Compiled]]:
     """Those that are worth a try."""
     request, block = products.request, products.ring.block
     small = block <= _WRITTEN_OUT_BLOCK and block**2 * products.terms <= _WRITTEN_OUT_PRODUCTS

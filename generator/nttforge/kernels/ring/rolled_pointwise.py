@@ -19,9 +19,8 @@ from nttforge.idioms.interface import Arithmetic, Cells, Held, Unsuitable
 from nttforge.idioms.products.operands import Operands
 from nttforge.idioms.products.sums import Product, ProductSum, Summing, fits_a_word
 from nttforge.ir.builder import Builder
-from nttforge.ir.cost import rough_cycles
-from nttforge.ir.machine import Machine
-from nttforge.ir.nodes import Const, Loop, Node, Op, Section, Table, Value
+from nttforge.ir.cost import rough_cost
+from nttforge.ir.nodes import Const, Section, Table, Value
 from nttforge.kernels.ring.block_products import ZETA, BlockProducts
 from nttforge.kernels.ring.entries import Scalars, scalar_choices
 from nttforge.kernels.ring.function import bounds, function_of, workspace_start
@@ -47,7 +46,7 @@ def rolled_products(products: BlockProducts, heading: str) -> Compiled:
             writers.append(_RolledWriter(products, style).written())
     if not writers:
         raise Unsuitable("no idiom multiplies two variables in these ranges")
-    best = min(writers, key=lambda writer: _guess(writer.code.nodes, site.machine))
+    best = min(writers, key=lambda writer: rough_cost(writer.code.nodes, site.machine).cycles)
     section, pointers = Section(heading, tuple(best.code.nodes)), products.arrays.pointers
     return function_of(request, pointers, [section], [best.table], best.workspace_bytes)
 
@@ -59,13 +58,6 @@ def _styles(products: BlockProducts) -> Iterator[_Style]:
         duals = scalars.words and site.machine.has("smlald")
         for widens in (False, True) if duals else (False,):
             yield _Style(idiom, scalars, Summing(piece_bits, duals, widens), reduces)
-
-
-def _guess(nodes: Sequence[Node], machine: Machine) -> float:
-    """In cycles."""
-    straight = [node for node in nodes if isinstance(node, Op) and node.name in machine.forms]
-    loops = (node for node in nodes if isinstance(node, Loop))
-    return rough_cycles(straight, machine) + sum(x.count * _guess(x.body, machine) for x in loops)
 
 
 class _RolledWriter:
@@ -177,9 +169,9 @@ class _RolledWriter:
             return [x if x.range.within(bound) else operands.reduced(x, 1, bound) for x in values]
 
         b = within(self.b_range, (products.b.entries([i]) for i in range(step)))
-        twisted = within(self.b_range, (operands.times(y, ZETA, self.residues) for y in b))
+        wrapped = within(self.b_range, (operands.times(y, ZETA, self.residues) for y in b))
         operands.store(b, self._cells(copies, block, step))
-        operands.store(twisted, self._cells(copies, 0, step))
+        operands.store(wrapped, self._cells(copies, 0, step))
         if self.copies_a:
             a = within(self.a_range, (products.a.entries([i]) for i in range(step)))
             operands.store(a, self._cells(copies, 2 * block, step))

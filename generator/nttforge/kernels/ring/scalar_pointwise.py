@@ -18,11 +18,11 @@ from nttforge.numbers.interval import INT32, Interval
 _MOST_KEPT = 4  # registers of each operand that are worth holding from one output to the next
 
 
-class _Twist(Enum):
+class _ZetaOn(Enum):
     """X^d = zeta, so the products of degree d and more need that factor. Where it is applied."""
 
-    SUM = auto()  # to their sum
-    OPERAND = auto()  # to b's entries, first
+    SUM = auto()  # their sum
+    OPERAND = auto()  # b's entries, first
     PAIR = auto()  # the same, and the next block, whose zeta is the negative, subtracts them
 
 
@@ -32,38 +32,40 @@ def scalar_writers(products: BlockProducts) -> Iterator[Writer]:
     whole = bounds(products.a.before) * bounds(products.b.before)
     outgrows = not whole.scaled(block * products.terms).within(INT32.inset(products.ring.q << 1))
     choices = scalar_choices(products.request, products.arrays)
-    for scalars, piece_bits, twist in product(choices, products.piece_sizes, _twists(products)):
+    for scalars, piece_bits, zeta_on in product(
+        choices, products.piece_sizes, _zeta_places(products)
+    ):
         duals = scalars.words and site.machine.has("smlald")
-        how = Summing(piece_bits, packs=duals and twist is not _Twist.SUM)
-        yield partial(_write, products, scalars, how, twist)
+        how = Summing(piece_bits, packs=duals and zeta_on is not _ZetaOn.SUM)
+        yield partial(_write, products, scalars, how, zeta_on)
         if duals and outgrows and block * products.terms > 2:
-            yield partial(_write, products, scalars, how._replace(packs=True, widens=True), twist)
+            yield partial(_write, products, scalars, how._replace(packs=True, widens=True), zeta_on)
 
 
-def _twists(products: BlockProducts) -> Iterator[_Twist]:
-    yield _Twist.SUM
+def _zeta_places(products: BlockProducts) -> Iterator[_ZetaOn]:
+    yield _ZetaOn.SUM
     block, arrays = products.ring.block, products.arrays
     residues = Interval.around_zero(products.ring.q)
     # If the product with zeta is wider than b, it may need pieces that b does not.
     suits = bounds(products.b.before).width >= residues.high or not products.needs_pieces(residues)
     if block > 1 and products.terms == 1 and suits:
-        yield _Twist.OPERAND
+        yield _ZetaOn.OPERAND
         if block == 2 and arrays.leading.order == "bitrev" and not arrays.orders_differ:
-            yield _Twist.PAIR
+            yield _ZetaOn.PAIR
 
 
 def _write(
     products: BlockProducts,
     scalars: Scalars,
     how: Summing,
-    twist: _Twist,
+    zeta_on: _ZetaOn,
     scope: Scope,
     idiom: Arithmetic,
 ) -> Group:
     operands = scalars.operands(scope, idiom)
-    writer = _BlockWriter(products, operands, how, twist)
+    writer = _BlockWriter(products, operands, how, zeta_on)
     entries = max(products.ring.block, 2 if scalars.words else 1)
-    starts = (0, entries) if twist is _Twist.PAIR else (0,)
+    starts = (0, entries) if zeta_on is _ZetaOn.PAIR else (0,)
     results = [x for start in starts for x in writer.write(range(start, start + entries))]
     reach = reduce(or_, (x.range for x in results))
     return Group(len(results), reach, products.scales_with(writer.cheap_factors))
@@ -71,10 +73,10 @@ def _write(
 
 class _BlockWriter:
     def __init__(
-        self, products: BlockProducts, operands: Operands, how: Summing, twist: _Twist
+        self, products: BlockProducts, operands: Operands, how: Summing, zeta_on: _ZetaOn
     ) -> None:
-        self.products, self.operands, self.how, self.twist = products, operands, how, twist
-        self.twisted: dict[Held, Held] = {}  # b's entries, times zeta
+        self.products, self.operands, self.how, self.zeta_on = products, operands, how, zeta_on
+        self.zeta_times: dict[Held, Held] = {}  # b's entries, times zeta
         self.cheap_factors: tuple[int, ...] = ()
 
     def write(self, indices: range) -> list[Held]:
@@ -104,17 +106,17 @@ class _BlockWriter:
         totals = {index: ProductSum(self.operands, self.how) for index in indices}
         for first, index in product(products.polynomials, indices):
             terms, unwrapped = self.terms(first + index), index % products.ring.block + 1
-            if self.twist is _Twist.SUM:
+            if self.zeta_on is _ZetaOn.SUM:
                 wrapped[index].add_all(terms[unwrapped:])
                 totals[index].add_all(terms[:unwrapped])
             else:
                 sign = 1 if index < products.ring.block else -1
-                twisted = [Product(x, self.times_zeta(y), sign) for x, y, _ in terms[unwrapped:]]
-                totals[index].add_all(terms[:unwrapped] + twisted)
+                with_zeta = [Product(x, self.times_zeta(y), sign) for x, y, _ in terms[unwrapped:]]
+                totals[index].add_all(terms[:unwrapped] + with_zeta)
         results = []
         for index, total in totals.items():
             # Nothing wraps into a block's last entry.
-            if self.twist is _Twist.SUM and (index + 1) % products.ring.block:
+            if self.zeta_on is _ZetaOn.SUM and (index + 1) % products.ring.block:
                 total.add_multiple(wrapped[index], ZETA, products.factor)
             addend = products.r.entries([index]) if products.accumulates else None
             results.append(total.result(products.factor, products.final, addend))
@@ -122,9 +124,9 @@ class _BlockWriter:
         return results
 
     def times_zeta(self, y: Held) -> Held:
-        if y not in self.twisted:
-            self.twisted[y] = self.operands.times(y, ZETA)
-        return self.twisted[y]
+        if y not in self.zeta_times:
+            self.zeta_times[y] = self.operands.times(y, ZETA)
+        return self.zeta_times[y]
 
     def terms(self, index: int) -> list[Product]:
         """Each entry of a's block, with the entry of b's that takes its product to `index`."""

@@ -6,19 +6,19 @@ share its passes, and so they arrive at the same subroutine.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from nttcheck.spec.claims import Transform
 from nttcheck.spec.contract import Kernel
-from nttforge.backend.calls import charged_bytes, may_call
+from nttforge.backend.calls import charged_bytes, may_call, weighed
 from nttforge.backend.compile import Compiled
-from nttforge.backend.platform import Platform
-from nttforge.ir.cost import Cost
 from nttforge.kernels.kind import OBSTACLES, RingRequest
 from nttforge.kernels.ring.arrays import Arrays
+from nttforge.kernels.ring.pass_by_pass import pass_by_pass
+from nttforge.kernels.ring.planned import PlannedRoutine, method_of, summary_of
 from nttforge.kernels.ring.problems import DERIVED_BUTTERFLY, problem_of
 from nttforge.kernels.ring.staged_function import StagedPlan, write_staged
 from nttforge.kernels.ring.staged_plans import guessed_plans
@@ -30,10 +30,7 @@ _LEAST_PART_OF_GUESS = 0.8
 _STAGED_FROM = 2  # cycles per byte; cheaper flash is better spent on tables
 
 
-WrittenOut = Callable[[RingRequest], Compiled | None]  # a transform, planned pass by pass
-
-
-class Staged(NamedTuple):
+class _Staged(NamedTuple):
     plan: StagedPlan
     compiled: Compiled
 
@@ -57,20 +54,27 @@ def with_peers(requests: Sequence[RingRequest]) -> list[RingRequest]:
     return [replace(request, peers=peers(request)) for request in requests]
 
 
-def staged_transform(
-    request: RingRequest, rival: Compiled | None, written_out: WrittenOut
-) -> Staged | None:
+def staged_transform(request: RingRequest, rival: Compiled | None) -> PlannedRoutine | None:
     """The cheapest, if the schedule's choices allow one and it beats the kernel's other code."""
     best = _cheapest(request, rival)
-    if not best or not rival or best.plan.callers == 1:
-        return best
-    # Where it wins only by paying a share, the others must want their shares too.
+    if best and rival and best.plan.callers > 1 and not _sharing_pays(request, best, rival):
+        best = _cheapest(replace(request, peers=()), rival)
+    return _routine(request, best) if best else None
+
+
+def _sharing_pays(request: RingRequest, staged: _Staged, rival: Compiled) -> bool:
+    """Where it wins only by paying a share, the others must want their shares too."""
     platform = request.platform
-    if _weighed(best.compiled, platform, shared=False) < _weighed(rival, platform):
-        return best
-    if all(_cheapest(peer, written_out(peer)) for peer in _peer_requests(request)):
-        return best
-    return _cheapest(replace(request, peers=()), rival)
+    if weighed(staged.compiled, platform, shared=False) < weighed(rival, platform):
+        return True
+    return all(_cheapest(peer, _rival(peer)) for peer in _peer_requests(request))
+
+
+def _rival(request: RingRequest) -> Compiled | None:
+    try:
+        return pass_by_pass(request).compiled
+    except OBSTACLES:
+        return None
 
 
 def _peer_requests(request: RingRequest) -> Iterator[RingRequest]:
@@ -80,12 +84,24 @@ def _peer_requests(request: RingRequest) -> Iterator[RingRequest]:
         yield replace(request, contract=peer, peers=(request.contract, *others))
 
 
-def _weighed(compiled: Compiled, platform: Platform, shared: bool = True) -> float:
-    size = charged_bytes(compiled, platform, shared)
-    return Cost(compiled.cost.cycles, size).weighed(platform.cycles_per_byte)
+def _routine(request: RingRequest, staged: _Staged) -> PlannedRoutine:
+    plan = staged.plan
+    remarks = ["a loop over passes"] if any(stage.is_rolled for _, stage in plan.passes) else []
+    remarks += ["the passes are a subroutine"] if plan.callers > 1 else []
+    sweeps = [planned for planned, _ in (*plan.before, *plan.after)]
+    method = method_of(plan.problem, [planned for planned, _ in plan.passes], sweeps)
+    return PlannedRoutine(
+        contract=request.contract,
+        compiled=staged.compiled,
+        summary=summary_of(request),
+        method="; ".join([method, *remarks]),
+        problem=plan.problem,
+        passes=tuple(plan.passes),
+        last_sweep=plan.after[0].planned if plan.after else None,
+    )
 
 
-def _cheapest(request: RingRequest, rival: Compiled | None) -> Staged | None:
+def _cheapest(request: RingRequest, rival: Compiled | None) -> _Staged | None:
     if not _is_allowed(request):
         return None
     platform = request.platform
@@ -93,7 +109,7 @@ def _cheapest(request: RingRequest, rival: Compiled | None) -> Staged | None:
     peers = request.peers if may_call(platform) and not request.wipes else ()
     callers = [problem_of(request, c, _butterfly(request)) for c in (request.contract, *peers)]
     guessed = guessed_plans(callers, request.choices)
-    to_beat = _weighed(rival, platform) if rival else math.inf
+    to_beat = weighed(rival, platform) if rival else math.inf
     if all(_LEAST_PART_OF_GUESS * each.passes >= to_beat for each in guessed):
         return None
     best, least = None, math.inf
@@ -102,13 +118,14 @@ def _cheapest(request: RingRequest, rival: Compiled | None) -> Staged | None:
             continue
         with suppress(*OBSTACLES):
             compiled = write_staged(request, plan)
-            cost = _weighed(compiled, platform)
-            for subroutine in compiled.subroutines:  # by what every caller knows
+            cost = weighed(compiled, platform)
+            # Every caller must pick the same subroutine, so its own code is left to the guess.
+            for subroutine in compiled.subroutines:
                 size = charged_bytes(subroutine.compiled, platform) / plan.callers
                 cost = subroutine.compiled.cost.cycles + platform.cycles_per_byte * size + sweeps
             if cost < least:
-                best, least = Staged(plan, compiled), cost
-    return best if best and _weighed(best.compiled, platform) < to_beat else None
+                best, least = _Staged(plan, compiled), cost
+    return best if best and weighed(best.compiled, platform) < to_beat else None
 
 
 def _butterfly(request: RingRequest) -> str:

@@ -17,6 +17,7 @@ from nttforge.lower.meanings import spelt
 from nttforge.lower.roots import Progression
 from nttforge.lower.stages import Stage, write_pass, write_rolled
 from nttforge.numbers.interval import INT16
+from nttforge.numbers.residues import centred
 from nttforge.plan.problem import Problem
 from nttforge.plan.stages import PlannedStage, root_constants
 
@@ -69,9 +70,8 @@ class _RootTable:
             passes = sum(len(stage.strides) for stage in stages)
             self.quarter_turn = self.load(2 * passes, "quarter turn")
         if len(stages) > 2 and (times := stages[0].derivation.times) != 1:
-            self.encoder = code.copy(
-                code.const(times), "qinv"
-            )  # a reload is shorter than making it
+            # As a value it is reloaded where a constant would be made again, which is longer.
+            self.encoder = code.copy(code.const(times), "qinv")
 
     def load(self, entry: int, name: str) -> Value:
         return self.code.load(
@@ -129,10 +129,8 @@ def _write_sweep(sweep: PlannedStage, problem: Problem, code: Builder, number: i
             return code.const(z, name, meaning)
 
         ratio = second * pow(start, -1, stage.q) % stage.q
-        does, roots = (
-            "the twist",
-            Progression(constant(start, "twiddle"), constant(ratio, "factor")),
-        )
+        does = "the twist"
+        roots = Progression(constant(start, "twiddle"), constant(ratio, "factor"))
     code.heading(number, f"{does}; outputs in {planned.after.hull}")
     write_pass(stage, code, roots)
 
@@ -152,6 +150,8 @@ def _table(request: RingRequest, plan: StagedPlan) -> Table:
         *(_small_residue(plan.problem, stage, x) for x in constants), strict=True
     )
     purpose = f"{_TABLE}; then a square root of -1" if len(constants) % 2 else _TABLE
+    if (factor := stage.derivation.factor) != 1:
+        purpose += f"; each times {factor}, as the products that derive twiddles need"
     name = f"{request.contract.symbol}_roots"
     return Table(name, _entry_bytes(stage.q), entries, purpose, lambda: meanings)
 
@@ -159,7 +159,7 @@ def _table(request: RingRequest, plan: StagedPlan) -> Table:
 def _small_residue(problem: Problem, stage: Stage, residue: int) -> tuple[int, Meaning]:
     factor, q = stage.derivation.factor, stage.q
     meaning = plain_number(f"{factor} * {spelt(problem.graph.ring, residue)}")
-    return (residue * factor + q // 2) % q - q // 2, meaning
+    return centred(residue * factor, q), meaning
 
 
 def _entry_bytes(q: int) -> int:

@@ -52,6 +52,7 @@ _MOVE = wide("mov.w {0}, {1}", Reg.WORK, short=lambda arguments: "mov {}, {}".fo
 _FPU_MOVE = wide("vmov {0}, {1}", Reg.ANY)
 _SHORT_BRANCH_REACH = 240
 _SHORT_SP_STEP, _STACK_REACH = 508, 4092
+_NARROW = {"push.w": "push", "pop.w": "pop", "addw": "add", "subw": "sub"}
 
 
 class Thumb2(Thumb):
@@ -99,7 +100,7 @@ class Thumb2(Thumb):
 def _narrow(line: Instruction, fits: bool) -> Instruction:
     """A frame's instruction, with a 16-bit spelling if its operands fit one."""
     mnemonic, _, operands = line.text.partition(" ")
-    text = f"{mnemonic.rstrip('.w')} {operands}"
+    text = f"{_NARROW[mnemonic]} {operands}"
     return line._replace(form=replace(line.form, short=lambda _: text)) if fits else line
 
 
