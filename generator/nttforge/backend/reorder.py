@@ -1,6 +1,6 @@
 """Searches for better orders of a compiled function's instructions, and allocates it again.
 
-It is the last thing that is done to a kernel, so the trials that only rank plans never pay for it.
+Only the chosen code of a kernel comes here, so the trials that rank plans never pay for it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -75,10 +75,7 @@ def _is_better(new: Compiled, old: Compiled, platform: Platform) -> bool:
     unstalled = replace(machine, timing=replace(machine.timing, load_after_store=0))
     if cycles_of(new.lines, unstalled) > cycles_of(old.lines, unstalled):
         return False
-    new_size, old_size = (
-        sum(line.size for line in machine.lay_out(each.lines, "", platform.compact))
-        for each in (new, old)
-    )
+    new_size, old_size = platform.code_bytes(new.lines), platform.code_bytes(old.lines)
     if platform.compact and new_size > old_size:
         return False
     gain = cycles_of(old.lines, machine) - cycles_of(new.lines, machine)

@@ -51,7 +51,8 @@ class Builder:
         """Append an operation. A number that no form can encode goes into a register."""
         if name == "mul":
             name, operands = without_multiplier(self.machine, operands, self.op)
-        result = Value(role=role, bank=self.bank)
+        label = Topic.TWIDDLE.value if self._topic is Topic.TWIDDLE else ""  # for a loop's legend
+        result = Value(label, role, self.bank)
         self.emit(name, (result,), operands, note)
         return result
 

@@ -10,9 +10,9 @@ from nttforge.backend.order.costs import Costs
 _LEAD, _WINDOW, _TRAIL = 16, 40, 32
 _STEPS_PER_TASK = 3  # in one visit to a window
 _HOT, _COLD = 0.1, 0.04  # the first and last temperatures, in the cycles of a spill and its reload
-_COHESION = 0.8
-_TO_KIN = 0.3
-_FURTHEST = 10  # places that they move, unless they go to their kin
+_COHESION = 0.8  # the chance that a move keeps a task next to the one that needs it
+_TO_KIN = 0.3  # the chance that a move goes to a task that shares a value
+_FURTHEST = 10  # places, for any other move
 
 
 class Annealer:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from nttforge.backend.allocate.room import FETCH, RELEASE, Room
 from nttforge.backend.order.dependences import dependences
-from nttforge.backend.order.registers import FIRST_SLOT, HELD, IN_MEMORY, Registers, Run
+from nttforge.backend.order.registers import FIRST_SLOT, HELD, IN_MEMORY, RegisterModel, Run
 from nttforge.backend.order.stretches import Block, Stretch
 from nttforge.backend.order.tasks import Tasks
 from nttforge.ir.machine import Machine
@@ -39,7 +39,7 @@ class Arrangement:
 
 def _arranged(tasks: Tasks, stretch: Stretch, room: Room) -> list[Node]:
     nodes, ends = stretch.nodes, tasks.ends(stretch)
-    items, registers = list(tasks.numbers), Registers(tasks, room)
+    items, registers = list(tasks.numbers), RegisterModel(tasks, room)
     traffic = registers.traffic(range(len(tasks.all)), ends)
     releases = defaultdict[int, list[Op]](list)  # by the slot of the last touch
     left = [(value, traffic.last[value]) for value in ends.leaving]

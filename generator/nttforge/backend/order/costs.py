@@ -6,7 +6,7 @@ from itertools import pairwise
 from nttforge.backend.allocate.place import forms_for
 from nttforge.backend.allocate.room import Room
 from nttforge.backend.order.dependences import dependences
-from nttforge.backend.order.registers import FIRST_SLOT, Registers, Traffic
+from nttforge.backend.order.registers import FIRST_SLOT, RegisterModel, Traffic
 from nttforge.backend.order.stretches import Stretch
 from nttforge.backend.order.tasks import Ends, Task, Tasks, form_of
 from nttforge.backend.routes import Router, routed_pointer, visit_of
@@ -20,7 +20,7 @@ class Costs:
     def __init__(self, stretch: Stretch, machine: Machine, room: Room) -> None:
         tasks = Tasks(stretch, dependences(stretch.nodes, machine), machine, room)
         self.tasks, self.machine, self.ends = tasks, machine, tasks.ends(stretch)
-        self.registers = Registers(tasks, room)
+        self.registers = RegisterModel(tasks, room)
         self.ties = {n: ties for n, task in enumerate(tasks.all) if (ties := self._ties(task))}
         self.pointers = _Pointers(tasks)
         forms = [[form_of(op, self.machine) for op in task.ops] for task in tasks.all]

@@ -14,8 +14,10 @@ from nttforge.backend.order.tasks import Ends, Tasks
 from nttforge.ir.machine import Form, Instruction
 from nttforge.ir.nodes import Const, Item, Region
 
-IN_MEMORY, HELD, FIRST_SLOT = 0, 1, 2  # no gap fits over slot HELD
-_BITS = 7
+# A value that a stretch starts with was last touched in one of the two slots before it: HELD if it
+# is in a register. Slot HELD counts as full, so no gap from IN_MEMORY fits.
+IN_MEMORY, HELD, FIRST_SLOT = 0, 1, 2
+_BITS = 7  # of a slot's field
 _FULL = 1 << _BITS - 1  # a field reaches this with one value too many
 _FURTHEST_HOIST = 88  # slots; beyond it, a register that must be pushed costs more than a run
 _STALL_WEIGHT = 0.25  # stalls are less certain than cycles
@@ -39,7 +41,7 @@ class Traffic(NamedTuple):
     late_stores: list[int]  # slots of the runs that go before the stores of the task before
 
 
-class Registers:
+class RegisterModel:
     """`room` may have more residents than the tasks were made for."""
 
     def __init__(self, tasks: Tasks, room: Room) -> None:

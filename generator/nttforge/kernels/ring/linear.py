@@ -52,7 +52,7 @@ class Linear(RingKind[DslKernel]):
         sweeps = [(summary, loops)]
         if arrays.result.order != arrays.result.after.order:  # in place, so it takes more passes
             sweeps += [("bit reversal", swaps) for swaps in reversal_loops(request, arrays, None)]
-        method = f"entries in groups of {entries}, and {loops.unroll} of those to a turn"
+        method = f"group size {entries}; unroll {loops.unroll}"
         return Routine(kernel, write_function(request, arrays.pointers, sweeps), summary, method)
 
 
