@@ -145,6 +145,14 @@ def test_kernels_beside_the_chain_follow_it_where_they_leave_the_spectrum_open()
     assert [found[name] for name in ("own", "reduce")] == [public["own"], public["reduce"]]
 
 
+def test_a_reduce_beside_the_chain_reads_every_spectrum_with_its_own_sign():
+    """One type declares them all, so no compiler would warn of an unsigned one."""
+    assert not ends(on_m0()[1])["ntt"][1].dtype.signed
+    found = ends(settled(private(*CHAIN, Reduce(), target="cortex-m0"), "x", INLINE))
+    assert found["pointwise"][1].scale != 1
+    assert {found[name][1].dtype for name in ("ntt", "pointwise")} == {found["reduce"][0].dtype}
+
+
 def test_the_contracts_do_not_depend_on_optimize():
     small = settled(private(target="cortex-m0", optimize="size"), "x", INLINE)
     assert small.optimize == "size" and ends(small) == ends(on_m0()[1])

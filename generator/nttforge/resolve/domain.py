@@ -52,7 +52,21 @@ class Domain:
             order=own.order or (order and _across(link, order)),
             range=own.range or (common and (common.low, common.high)),
             scale=own.scale or next((poly.scale for poly in consumers if poly.scale), None),
+            dtype=own.dtype or self._reducible_dtype(link, common),
         )
+
+    def _reducible_dtype(self, link: Link, limit: Interval | None) -> str | None:
+        """A Reduce beside the chain takes any word, and would misread one of the other sign."""
+        dtype = self._ends(link.producer)[1].dtype
+        if limit and not limit.within(Interval(*dtype.range)):
+            return None
+        reads = (
+            self._ends(position)[0][0].dtype
+            for position, kernel in enumerate(self.schedule.kernels)
+            if isinstance(kernel, dsl.Reduce)
+            if self.public.requests[position].contract.symbol not in self.public.chain
+        )
+        return dtype.name if dtype in reads else None
 
     def fixes_range(self, link: Link) -> bool:
         return self._polys(link)[0].range is not None
