@@ -19,12 +19,12 @@ from nttforge import (
     Schedule,
     Sub,
 )
-from nttforge.driver.artifact import routine_for
+from nttforge.driver.artifact import artifact_of, routine_for
 from nttforge.driver.build import files_of
 from nttforge.driver.check import check_drafts
 from nttforge.driver.emit import draft_of, render
 from nttforge.driver.link import assembled
-from nttforge.driver.pipeline import chosen_versions, generate
+from nttforge.driver.pipeline import check_fit, chosen_versions, explained, generate
 from nttforge.driver.unit import UnitRequest
 from nttforge.driver.workers import INLINE
 from nttforge.idioms.catalogue import idioms_at
@@ -48,11 +48,21 @@ def built(schedule):
     return build_unit(generate(schedule, "x"))
 
 
+def unit_and_routine(schedule):
+    """For one kernel: what `generate` gives or raises, and the routine behind it."""
+    wanted = UnitRequest.of(resolve(schedule, "x"))
+    (versions,) = chosen_versions([wanted], INLINE)
+    (request,) = [version.request for version in versions] if versions else wanted.requests
+    with explained(wanted, request):
+        routine = routine_for(request)
+    kernels = [artifact_of(routine, request.platform)]
+    check_fit(wanted, request, kernels)
+    return wanted.filled(kernels), routine
+
+
 def routine_of(schedule):
-    """Its first kernel, with the plan and the intermediate forms."""
-    unit = UnitRequest.of(resolve(schedule, "x"))
-    (versions,) = chosen_versions([unit], INLINE)
-    return routine_for(versions[0].request if versions else unit.requests[0])
+    """Its kernel, with the plan and the intermediate forms."""
+    return unit_and_routine(schedule)[1]
 
 
 def measured(schedule):

@@ -7,14 +7,13 @@ from itertools import combinations
 import numpy as np
 import pytest
 from checking import nttforge
-from generating import routine_of, schedule_of
+from generating import routine_of, schedule_of, unit_and_routine
 from matrix import sample
 
 from nttcheck.emulation.emulator import emulator_for
 from nttcheck.spec.cores import CORES
 from nttforge import InverseNtt, Ntt, Poly, Ring, Schedule
 from nttforge.driver.link import assembled
-from nttforge.driver.pipeline import generate
 from nttforge.driver.progress import silently
 from nttforge.explain.bounds import layers_of
 from nttforge.explain.picture import figure_of
@@ -83,7 +82,7 @@ def test_bad_options_are_refused_before_any_work(explain, options, message):
 )
 def test_the_bounds_that_are_drawn_hold_for_the_real_outputs(target, kind):
     schedule = Schedule(ring=Ring(q=12289, n=32), target=target, kernels=[kind()])
-    unit, routine = generate(schedule, "x"), routine_of(schedule)
+    unit, routine = unit_and_routine(schedule)
     layers, random = layers_of(routine), np.random.default_rng(0)
     assert [layer.number for layer in layers] == [-1, 0, 1, 2, 3, 4]
     planned = sum(each.reductions for each, _ in routine.passes)

@@ -6,7 +6,7 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
-from generating import draw_poly, routine_of, schedule_of
+from generating import draw_poly, routine_of, schedule_of, unit_and_routine
 from matrix import sample
 from obedience import check_choices
 
@@ -36,6 +36,14 @@ def proved(schedule):
         require_proof(files)
         (measurement,) = measure(files.image, files.contract).values()
         return files.files["x.S"], measurement
+
+
+def proved_choices(schedule):
+    """Those that its code was seen to obey."""
+    unit, routine = unit_and_routine(schedule)
+    with assembled(unit) as files:
+        require_proof(files)
+        return check_choices(schedule, routine, files.files["x.S"])
 
 
 @pytest.mark.parametrize("q", [17, 257, Q, 6529])
@@ -76,8 +84,7 @@ def test_drawn_contracts_are_met(seed):
     registers = rng.choice([None, None, Registers(budget=4), Registers(pin={"modulus": "r6"})])
     ring = Ring(q, n, layers=layers)
     schedule = Schedule(ring=ring, target=M4, kernels=[kernel], registers=registers)
-    text, _ = proved(schedule)
-    assert {"multiply", "packed"} <= check_choices(schedule, routine_of(schedule), text)
+    assert {"multiply", "packed"} <= proved_choices(schedule)
 
 
 @pytest.mark.parametrize("kind", [Ntt, InverseNtt])
@@ -85,8 +92,7 @@ def test_listed_reductions_are_the_only_ones(kind):
     narrow = within(Q // 2)
     kernel = kind(input=narrow, output=narrow, merge=[2, 2], barrett=[1, 3], **PACKED)
     schedule = Schedule(ring=Ring(Q, 32, layers=4), target=M4, kernels=[kernel])
-    text, _ = proved(schedule)
-    assert "barrett" in check_choices(schedule, routine_of(schedule), text)
+    assert "barrett" in proved_choices(schedule)
 
 
 @pytest.mark.parametrize(

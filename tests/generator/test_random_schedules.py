@@ -6,14 +6,13 @@ from itertools import product
 
 import pytest
 from foresight import is_foreseen
-from generating import build_unit, built, draw_ring, draw_schedule, methods_at, routine_of
+from generating import build_unit, built, draw_ring, draw_schedule, methods_at, unit_and_routine
 from matrix import FULL, scaled
 from obedience import check_choices
 
 from nttcheck.errors import UserError
 from nttcheck.spec.cores import CORES
 from nttforge import InverseNtt, Ntt, Pointwise, Schedule
-from nttforge.driver.pipeline import generate
 from nttforge.idioms.catalogue import METHODS
 
 CHOICES = {"merge", "butterfly", "multiply", "packed", "unroll", "twiddles", "barrett"}
@@ -68,13 +67,13 @@ def test_explicit_choices_are_obeyed_or_refused():
         schedule = draw_schedule(random.Random(f"{target} {method} {seed}"), True, target, method)
         print(schedule)  # shown if it fails
         try:
-            unit = generate(schedule, "x")
+            unit, routine = unit_and_routine(schedule)
         except UserError as refusal:
             assert refusal.where and refusal.why and refusal.fix
             assert is_foreseen(schedule, refusal), str(refusal)
             continue
         files = build_unit(unit)  # what the generator accepts, the checker must
-        checked |= check_choices(schedule, routine_of(schedule), files["x.S"])
+        checked |= check_choices(schedule, routine, files["x.S"])
         obeyed.append((target, method))
     assert len(obeyed) >= len(pairs) * draws / 2
     assert {target for target, _ in obeyed} == set(CORES)

@@ -100,10 +100,10 @@ class Builder:
         self, pointer: Value, offset: int, kind: str = "32", note: str = "", role: str = ""
     ) -> Value:
         """Read memory. `kind` is "32", "u16", "s16" or "u8"."""
-        if kind == "s16" and "load_s16" not in self.machine.memory:
-            return self.op(EXTEND16, self.load(pointer, offset, "u16", note), role=role)
-        name = f"load_{kind}"
-        result = Value(note, role, self.bank)
+        name, result = f"load_{kind}", Value(note, role, self.bank)
+        if kind == "s16" and name not in self.machine.memory:
+            self.emit(EXTEND16, (result,), (self.load(pointer, offset, "u16", note),))
+            return result
         access = Access(pointer, offset, self.machine.memory[name].size, writes=False)
         self.nodes.append(Op(name, (result,), (pointer, offset), note, access))
         self.last_offset = offset
