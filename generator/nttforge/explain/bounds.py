@@ -23,8 +23,7 @@ class Bounds:
 
     @staticmethod
     def of_array(state: ArrayState) -> "Bounds":
-        ends = np.array([(bound.low, bound.high) for bound, _ in state.contents])
-        low, high = ends[state.content_at].T
+        low, high = state.ends
         return Bounds(low, high, np.ones_like(low))
 
     @property

@@ -74,7 +74,7 @@ def _registers(lines: Sequence[Line], machine: Machine) -> list[str]:
 
 def _planned_facts(planned: PlannedPass, loops: Loops | Stage, word_bits: int) -> Facts:
     idiom = planned.recipe.arithmetic
-    widest = max(bound.width for bound, _ in planned.after.contents)
+    widest = max(bound.width for bound in planned.after.ranges)
     return {
         "layers": list(range(planned.before.layer, planned.after.layer)),
         "idiom": idiom.description,

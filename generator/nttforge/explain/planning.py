@@ -61,9 +61,9 @@ def _plan(number: int, planned: PlannedPass) -> Iterator[str]:
         yield f"  leaves room for {recipe.lookahead} more of the layers"
     for each in planned.classes:
         yield f"  groups at i = {_some(sorted(each.groups.bases.tolist()))}"
-        for index, loaded in sorted(each.groups.contents.items()):
+        for index, loaded in sorted(each.groups.inputs.items()):
             reduced = _reductions(planned, each, index)
-            yield f"    a[i + {index}]: {loaded.range} to {each.results[index].range}{reduced}"
+            yield f"    a[i + {index}]: {loaded} to {each.results[index]}{reduced}"
 
 
 def _reductions(planned: PlannedPass, planned_class: PlannedClass, index: int) -> str:

@@ -83,7 +83,7 @@ class Capabilities(NamedTuple):
     # Two layers are fused into sums of two products, and `product` gets both terms to reduce once.
     pairs: bool = False
     # A product negates a lane, so each word needs a sign that follows the parity of its index.
-    # `plan/dual/` plans such passes, for "ct" graphs.
+    # `plan/dual/` plans such passes, for incomplete "ct" graphs.
     parity: bool = False
     # Where a layer pairs neighbours, the lanes are taken from further apart, at strides that an
     # exchange between registers can undo.

@@ -13,7 +13,7 @@ from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Item, Loop, Table, Value
 from nttforge.lower.hoist import Block, Column, GroupInstance, hoist
 from nttforge.lower.instance import instance_of
-from nttforge.lower.nest import bit_orders, fold, gather, is_scattered, unroll
+from nttforge.lower.nest import bit_orders, fold, fold_unevenly, is_scattered, unroll
 from nttforge.lower.overhead import overhead_of
 from nttforge.lower.sweep import Sweep
 from nttforge.lower.twiddles import (
@@ -73,7 +73,8 @@ def choose_loops(
         # Where several limits give one nest, it goes by the smallest.
         nests = {unroll(folded, most): most for most in reversed(unrolls)}
         if may_leap and is_scattered(sweep, folded):
-            nests |= {nest: most for most in unrolls[::-1] if (nest := gather(sweep, order, most))}
+            uneven = ((fold_unevenly(sweep, order, most), most) for most in reversed(unrolls))
+            nests |= {nest: most for nest, most in uneven if nest}
         for nest, most in nests.items():
             top = hoist(sweep, nest)
             if derived and not is_geometric(sweep, top):

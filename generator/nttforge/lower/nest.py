@@ -138,7 +138,7 @@ def is_scattered(sweep: Sweep, nest: Nest) -> bool:
     return groups(nest) > 2 * len(sweep.codelets)
 
 
-def gather(sweep: Sweep, order: tuple[int, ...], most: int) -> Nest | None:
+def fold_unevenly(sweep: Sweep, order: tuple[int, ...], most: int) -> Nest | None:
     """Cut the sweep into blocks of `most` groups, and make one loop of those with the same code.
 
     It takes larger blocks where code does not change within them, or else the steps are too many.

@@ -5,6 +5,8 @@ from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import CORE
 from nttforge.lower.hoist import MOST_KEPT, Block, Column, GroupInstance, fetched_by
 
+_FLEETING_REGISTERS = 2  # in which the twiddles that serve just one group come and go
+
 
 def overhead_of(top: Block, machine: Machine, derived: bool) -> Cost:
     """With the bytes of all its code and twiddles."""
@@ -44,7 +46,7 @@ def _turn_cycles(loop: Block, machine: Machine, derived: bool) -> int:
     if not derived and loop.fetched():
         cycles += timing.table_step
     if loop.leaps and loop.leaps.scale:
-        cycles += 1
+        cycles += 1  # a step is shifted twice: out of its word, and into bytes
     if timing.counter_reload and _registers(loop) > len(machine.banks[CORE].work):
         # A word of steps must be stored again, and so must an outer loop's pointer to the table.
         changes = loop.leaps or any(isinstance(part, Block) for part in loop.parts)
@@ -57,11 +59,11 @@ def _registers(loop: Block) -> int:
     inner = [_registers(part) for part in loop.parts if isinstance(part, Block)]
     own = []
     for group, hoisted in _hoisted(loop):
-        # Twiddles that serve one group come and go in about two registers.
         fleeting = len(group.columns) > MOST_KEPT and len(hoisted) < len(group.columns)
-        twiddles = len(hoisted) + 2 if fleeting else len(group.columns)
+        twiddles = len(hoisted) + _FLEETING_REGISTERS if fleeting else len(group.columns)
         own.append(group.codelet.registers + twiddles + 1)  # with the array's pointer
-    return max([*inner, *own]) + bool(loop.fetched()) + 1
+    table_pointer, counter = bool(loop.fetched()), 1
+    return max([*inner, *own]) + table_pointer + counter
 
 
 def _hoisted(loop: Block) -> list[tuple[GroupInstance, set[Column]]]:

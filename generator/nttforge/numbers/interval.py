@@ -1,6 +1,9 @@
 """Inclusive integer ranges. They plan where reductions go; they prove nothing."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +69,14 @@ class Interval:
             return None
         ideal = (2 * centre - self.low - self.high + q) // (2 * q)
         return q * min(max(ideal, multiples.low), multiples.high)
+
+    def bias_towards(self, other: "Interval", q: int) -> int:
+        """The multiple of q that brings the middle of this range nearest to the other's."""
+        return (other.low + other.high - self.low - self.high + q) // (2 * q) * q
+
+
+def hull(ranges: Iterable[Interval]) -> Interval:
+    return reduce(or_, ranges)
 
 
 def signed(bits: int) -> Interval:

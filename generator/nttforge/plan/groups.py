@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +10,8 @@ from numpy.typing import NDArray
 from nttforge.idioms.limits import LIMITS
 from nttforge.idioms.scope import Slot
 from nttforge.numbers.bits import Numbers, move_bits, spread
-from nttforge.numbers.interval import Interval
-from nttforge.plan.problem import ArrayState, Content, Layout, Problem, Recipe
+from nttforge.numbers.interval import Interval, hull
+from nttforge.plan.problem import ArrayState, Layout, Problem, Recipe
 
 Flags = NDArray[np.bool_]  # one for each group
 
@@ -45,7 +43,7 @@ class GroupClass(NamedTuple):
     """Groups that are planned as one."""
 
     bases: Numbers  # the index of each one's first entry
-    contents: Mapping[int, Content]  # by index within the group
+    inputs: Mapping[int, Interval]  # by index within the group
     trivial: frozenset[Slot] = frozenset()  # twiddles that are 1
     feeding: frozenset[int] = frozenset()  # copies whose outputs the next layers only ever add to
 
@@ -111,21 +109,22 @@ def classify(
 
     # One row for each group. Ranges alone need not set groups apart, since their hull will do.
     indices = list(spec.reads)
-    flag_rows = np.column_stack([*trivial.values(), *feeding.values(), np.zeros_like(bases)])
-    content_rows = before.content_at[bases[:, np.newaxis] | np.array(indices)]
-    partition = equal_rows(np.column_stack([flag_rows, content_rows]))
+    no_columns = np.empty((len(bases), 0), dtype=np.int64)  # there may be no flags at all
+    flag_rows = np.column_stack([no_columns, *trivial.values(), *feeding.values()])
+    range_rows = before.range_at[bases[:, np.newaxis] | np.array(indices)]
+    partition = equal_rows(np.column_stack([flag_rows, range_rows]))
     if recipe.uniform or len(partition) > LIMITS.group_classes:
         partition = equal_rows(flag_rows)
 
     def class_of(members: list[int]) -> GroupClass:
         first = members[0]
-        contents = {
-            index: _hull([before.contents[number] for number in set(numbers)])
-            for index, numbers in zip(indices, content_rows[members].T.tolist(), strict=True)
+        inputs = {
+            index: hull(before.ranges[number] for number in set(numbers))
+            for index, numbers in zip(indices, range_rows[members].T.tolist(), strict=True)
         }
         return GroupClass(
             bases=bases[members],
-            contents=contents,
+            inputs=inputs,
             trivial=frozenset(slot for slot, flags in trivial.items() if flags[first]),
             feeding=frozenset(copy for copy, flags in feeding.items() if flags[first]),
         )
@@ -161,7 +160,3 @@ def equal_rows(rows: Numbers) -> list[list[int]]:
     for number, row in enumerate(rows):
         found.setdefault(row.tobytes(), []).append(number)
     return list(found.values())
-
-
-def _hull(contents: list[Content]) -> Content:
-    return Content(reduce(or_, (content.range for content in contents)))

@@ -7,9 +7,8 @@ from nttforge.idioms.fit import Fitter
 from nttforge.idioms.interface import Arithmetic, Cells, Held, NextUse, Terms, Twiddle
 from nttforge.idioms.scope import DATA, Factor, Scope, Slot
 from nttforge.ir.nodes import Item, Value
-from nttforge.numbers.interval import Interval
+from nttforge.numbers.interval import Interval, hull
 from nttforge.plan.groups import GroupClass, PassSpec
-from nttforge.plan.problem import Content
 
 Values = dict[int, Held]  # by index within the group
 Outputs = Iterator[tuple[int, Held]]  # each with its index, as soon as it is written
@@ -36,7 +35,7 @@ class Network:
         self.fitter = Fitter(scope, arithmetic, may_reduce=self.places_reductions)
         self.pairs = arithmetic.capabilities.pairs and self.places_reductions
         self.last_layer = spec.first_layer + len(spec.bits) - 1
-        self.results: dict[int, Content] = {}
+        self.results: dict[int, Interval] = {}
         self.bounds: dict[tuple[int, int], Interval] = {}  # by (layer, index)
         self.butterflies: list[_Butterfly] = []
         self.copy = 0
@@ -71,10 +70,7 @@ class Network:
         return Cells(DATA, tuple(offsets[index | lane] for lane in spec.lanes), spec.entry_bytes)
 
     def input(self, index: int) -> Held:
-        first, *others = (self.group.contents[index | lane] for lane in self.spec.lanes)
-        bound = first.range
-        for other in others:
-            bound |= other.range
+        bound = hull(self.group.inputs[index | lane] for lane in self.spec.lanes)
         return Held(bound, cells=self.cells(index, self.spec.reads))
 
     def twiddle(self, level: int, index: int) -> Twiddle:
@@ -334,7 +330,7 @@ class Network:
         if unread and self.spec.bits:  # with no layers, a value overwrites only itself
             return False
         self.arithmetic.store(self.scope, x, cells)
-        self.results.update((index | lane, Content(x.range)) for lane in self.spec.lanes)
+        self.results.update((index | lane, x.range) for lane in self.spec.lanes)
         return True
 
 
@@ -349,4 +345,4 @@ def _overlap(final: Interval, arithmetic: Arithmetic) -> int:
     q, holds = arithmetic.q, arithmetic.holds
     if arithmetic.capabilities.loads_lanes and (final & holds).width >= _ROOM_TO_STAY * q:
         return 0
-    return (holds.low + holds.high - final.low - final.high + q) // (2 * q) * q
+    return final.bias_towards(holds, q)

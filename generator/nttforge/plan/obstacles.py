@@ -2,6 +2,7 @@
 
 from nttforge.idioms.interface import Unsuitable
 from nttforge.plan.choices import PassChoices
+from nttforge.plan.dual.passes import why_not_dual
 from nttforge.plan.problem import ArrayState, Problem
 from nttforge.plan.recipes import allowed_idioms
 
@@ -10,8 +11,8 @@ def why_no_recipe(problem: Problem, before: ArrayState, choices: PassChoices) ->
     idioms = allowed_idioms(problem, choices)
     if not idioms:
         return Unsuitable("no idiom fits these choices")  # `resolve` says which of them is at fault
-    if all(idiom.capabilities.parity for idiom in idioms) and problem.graph.butterfly != "ct":
-        return Unsuitable(f'packed {idioms[0].method} products need "ct" butterflies')
+    if all(idiom.capabilities.parity for idiom in idioms) and (why := why_not_dual(problem.graph)):
+        return Unsuitable(why)
     last = before.layer + (choices.layers or 1) - 1
     layers = f"layer {last}" if last == before.layer else f"layers {before.layer}-{last}"
     return Unsuitable(f"in {layers}, butterflies pair the entries that would share a register")

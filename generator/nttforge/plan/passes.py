@@ -17,7 +17,7 @@ from nttforge.numbers.bits import Numbers, move_bits, spread
 from nttforge.numbers.interval import Interval
 from nttforge.plan.groups import GroupClass, PassSpec, classify, pass_spec
 from nttforge.plan.network import Network
-from nttforge.plan.problem import ArrayState, Content, Problem, Recipe
+from nttforge.plan.problem import ArrayState, Problem, Recipe
 
 _POINTERS_AND_CONSTANTS = 4  # registers
 LayerRanges = Mapping[tuple[int, int], Interval]  # of each layer's results, by (layer, index)
@@ -30,7 +30,7 @@ class PlannedClass(NamedTuple):
     codelet: Codelet
     bounds: LayerRanges  # of the first lane, which stands for all
     reductions: tuple[tuple[int, int], ...]  # (after which layer, index of the first lane)
-    results: Mapping[int, Content]
+    results: Mapping[int, Interval]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +62,8 @@ class PlannedPass:
 
 def plan_pass(problem: Problem, before: ArrayState, recipe: Recipe) -> PlannedPass:
     """Raises Overflow or Unsuitable if the recipe cannot work."""
-    if any(content.lane_format for content in before.contents):
-        raise Unsuitable("it cannot read what the pass before it stores")
+    if before.flipped is not None:
+        raise Unsuitable("once a pass has packed barrett products, every later one must have them")
     ring, spec = problem.graph.ring, pass_spec(problem, before, recipe)
     inside = sum(spec.bits) | max(spec.lanes) | max(spec.copies)
     free = tuple(sorted(before.layout[bit] for bit in problem.identity if not inside >> bit & 1))
@@ -134,17 +134,17 @@ def _distinct_codelets(
 
 
 def _state_after(before: ArrayState, recipe: Recipe, classes: Sequence[PlannedClass]) -> ArrayState:
-    numbers: dict[Content, int] = {}
-    content_at = np.zeros_like(before.content_at)
+    numbers: dict[Interval, int] = {}
+    range_at = np.zeros_like(before.range_at)
     for each in classes:
-        for index, content in each.results.items():
-            content_at[each.groups.bases | index] = numbers.setdefault(content, len(numbers))
+        for index, bound in each.results.items():
+            range_at[each.groups.bases | index] = numbers.setdefault(bound, len(numbers))
     return ArrayState(
         layer=before.layer + recipe.layers,
         layout=recipe.layout,
         scale=1 if recipe.scales else before.scale,
-        contents=tuple(numbers),
-        content_at=content_at,
+        ranges=tuple(numbers),
+        range_at=range_at,
         history=before.history + peaks_of([each.bounds for each in classes]),
     )
 

@@ -11,7 +11,7 @@ from nttforge.idioms.interface import Arithmetic
 from nttforge.idioms.site import Site
 from nttforge.lower.sweep import Twiddles
 from nttforge.numbers.bits import Numbers
-from nttforge.numbers.interval import Interval
+from nttforge.numbers.interval import Interval, hull
 from nttforge.plan.graph import Graph
 
 Layout = tuple[int, ...]  # where each index bit lies in memory
@@ -58,13 +58,6 @@ class Recipe(NamedTuple):
     uniform: bool = False  # one codelet for all groups
 
 
-class Content(NamedTuple):
-    """What is known of an entry in memory."""
-
-    range: Interval
-    lane_format: str = ""  # only `plan/dual/` leaves one, and only it can read one
-
-
 @dataclass(frozen=True, eq=False)
 class ArrayState:
     """What the array holds between two passes."""
@@ -72,21 +65,36 @@ class ArrayState:
     layer: int  # the next to be done
     layout: Layout
     scale: int  # still to be applied
-    contents: tuple[Content, ...]
-    content_at: Numbers  # by index
+    ranges: tuple[Interval, ...]  # each of them once
+    range_at: Numbers  # by index, a number into `ranges`
     history: tuple[int, ...]  # the largest magnitude at the input, and after each layer so far
+    # Only between two passes of `plan/dual/`, whose words are not plain entries: by word, whether
+    # its bottom lane is negated. A negative bottom lane has then also borrowed from the top one.
+    flipped: tuple[bool, ...] | None = None
 
     @staticmethod
     def at_start(problem: Problem) -> "ArrayState":
         everywhere = np.zeros(problem.graph.ring.n, dtype=np.int64)
-        contents, history = (Content(problem.requires),), (problem.requires.magnitude,)
-        return ArrayState(0, problem.identity, problem.graph.scale, contents, everywhere, history)
+        ranges, history = (problem.requires,), (problem.requires.magnitude,)
+        return ArrayState(0, problem.identity, problem.graph.scale, ranges, everywhere, history)
 
     @cached_property
     def key(self) -> tuple[object, ...]:
-        return self.layer, self.layout, self.scale, self.contents, self.content_at.tobytes()
+        return (
+            self.layer,
+            self.layout,
+            self.scale,
+            self.ranges,
+            self.range_at.tobytes(),
+            self.flipped,
+        )
 
     @property
     def hull(self) -> Interval:
-        ranges = [content.range for content in self.contents]
-        return Interval(min(r.low for r in ranges), max(r.high for r in ranges))
+        return hull(self.ranges)
+
+    @property
+    def ends(self) -> Numbers:
+        """Two rows by index: each entry's least value, and its greatest."""
+        ends: Numbers = np.array([(bound.low, bound.high) for bound in self.ranges])[self.range_at]
+        return ends.T

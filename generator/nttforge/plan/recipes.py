@@ -9,6 +9,7 @@ from nttforge.idioms.vector.transpose import lane_places
 from nttforge.ir.machine import VECTOR
 from nttforge.ir.nodes import CORE
 from nttforge.plan.choices import PassChoices
+from nttforge.plan.dual.passes import why_not_dual
 from nttforge.plan.problem import ArrayState, Layout, Problem, Recipe
 
 # In cycles per byte: how dear flash must be for each of these to be worth a try.
@@ -78,7 +79,7 @@ def outline_recipes(
             continue
         if idiom.capabilities.pairs and idiom.capabilities.loads_lanes and layers > 2:
             continue  # its lanes and its twiddles would spill
-        if idiom.capabilities.parity and graph.butterfly != "ct":
+        if idiom.capabilities.parity and why_not_dual(graph):
             continue
         lookahead = min(left - layers, _OUTLINE_LOOKAHEAD) if _looks_ahead(problem, idiom) else 0
         for layout in _layouts(problem, before, layers, idioms):
@@ -102,7 +103,7 @@ def variations(problem: Problem, recipe: Recipe, next_layers: int) -> Iterator[R
 
 
 def _looks_ahead(problem: Problem, idiom: Arithmetic) -> bool:
-    """Whether how far is a choice. `plan/dual/` always looks to the end."""
+    """Whether a recipe chooses how many layers to leave room for. `plan/dual/` plans for all."""
     return problem.barrett is None and not idiom.capabilities.parity
 
 
@@ -174,6 +175,6 @@ def _far_lane_bits(
     """Where a pass pairs neighbours, two lanes can still come from two words, if slowly."""
     paired = problem.graph.bits[before.layer : before.layer + layers]
     unpaired = [bit for bit in problem.identity if bit not in paired]
-    if idiom.lanes != 2 or idiom.capabilities.parity or not unpaired:
+    if idiom.lanes != 2 or not unpaired:
         return None
     return (min(unpaired, key=before.layout.__getitem__),)

@@ -43,14 +43,14 @@ class DualBarrett(LanePlantard):
     method = "barrett"
     derivable = False
     stores = _LANE
-    modulus_role = "rounding"  # a pin is for the constant of its own products
+    modulus_role = "rounding"  # a pinned modulus is that of its own products, not of Plantard's
 
     def __init__(self, machine: Machine, q: int) -> None:
         super().__init__(machine, q)
         self.description = "packed barrett products, both lanes in one reduction"
         self.capabilities = Capabilities(parity=True)
         self.growth = q // 2  # for so small a q, Plantard's rounding never wraps a fraction
-        self.centre = (16384 + q // 2) // q * q  # the bias that centres a bottom lane
+        self.centre = (2**14 + q // 2) // q * q  # the bias that puts 0 mid-way in the bottom window
         self.halves = Encoding(
             "dual(w) = mod(q * round(2^16 * w / q), 2^16) + 2^16 * w",
             lambda w: q * self.r(w) % 65536 + (w << 16),

@@ -18,6 +18,7 @@ from nttforge.idioms.site import Site
 from nttforge.ir.machine import Machine
 from nttforge.ir.nodes import Item, Topic, Value
 from nttforge.numbers.interval import INT16, Interval
+from nttforge.numbers.residues import centred
 
 ONE = Twiddle((Factor(), Factor()))  # in both lanes
 
@@ -49,7 +50,7 @@ class DspLanes(Arithmetic):
             bias = both_lanes(scope, x.owed, "bias")
             word = scope.code.op("uadd16", word, bias)
             scope.describe(word, "biased", x.range)
-        return Held(x.range, (word,), lane_format=x.lane_format)
+        return Held(x.range, (word,))
 
     def add_sub(self, scope: Scope, a: Held, b: Held, use: NextUse) -> tuple[Held, Held]:
         x, y = self.word(scope, a), self.word(scope, b)
@@ -71,7 +72,7 @@ class LanePlantard(DspLanes):
     method = "plantard"
     derivable = True
     holds = stores = accepts = INT16
-    modulus_role = "modulus"
+    modulus_role = "modulus"  # by which `pin` knows the constant that holds q
 
     def __init__(self, machine: Machine, q: int, terms: int = 1) -> None:
         self.machine, self.q, self.terms = machine, q, terms
@@ -126,8 +127,8 @@ class LanePlantard(DspLanes):
         return code.op("pkhtb", halves[1], halves[0], 16)
 
     def reduce(self, scope: Scope, x: Held, target: Interval) -> Held | None:
-        q, centred = self.q, Interval.around_zero(self.growth)
-        bias = centred.bias_into(target, q)
+        q = self.q
+        bias = Interval.around_zero(self.growth).bias_into(target, q)
         lifted = Interval(0, q - 1).bias_into(target, q)
         into_lane = x.range.bias_into(INT16, q, x.owed)
         if x.range.width > INT16.width or (bias is None and lifted is None):
@@ -155,9 +156,7 @@ class LanePlantard(DspLanes):
         with scope.code.about(Topic.REDUCTION):
             moved = self.settle(scope, x.biased(-amount), use)
             reduced = self.settle(scope, self.product(scope, [(moved, ONE)], use), use)
-            return self.settle(
-                scope, reduced.biased((amount + self.q // 2) % self.q - self.q // 2), use
-            )
+            return self.settle(scope, reduced.biased(centred(amount, self.q)), use)
 
     def _lift(self, scope: Scope, word: Item) -> Value:
         """Add q to each negative lane."""

@@ -9,6 +9,9 @@ from nttforge.numbers.lane_ranges import BOTTOM, TOP, LaneRanges
 from nttforge.numbers.residues import centred
 from nttforge.plan.problem import Problem
 
+# In multiples of q: how wide a range must be for a reduced value to go through so many layers.
+_ROOM_FOR_THREE_LAYERS, _ROOM_FOR_ONE_LAYER = 7.5, 5
+
 
 def twist_bias(problem: Problem, idiom: DualBarrett) -> Bias | None:
     """What takes the twist's products into the contract; None if they are too wide, or absent."""
@@ -48,11 +51,10 @@ def _at_the_end(problem: Problem) -> LaneRanges:
     q, final = problem.site.q, problem.ensures
 
     def of_lane(window: Interval) -> Interval:
-        # Within the contract, if that has room for a reduced value and three layers.
-        if 2 * (final & window).width >= 15 * q:
+        if (final & window).width >= _ROOM_FOR_THREE_LAYERS * q:
             return final & window
-        # Or a bias away from it, with room for one layer. Or else every result is to be reduced.
-        shift = (window.low + window.high - final.low - final.high + q) // (2 * q) * q
-        return final.shifted(shift) & window if final.width >= 5 * q else window
+        if final.width >= _ROOM_FOR_ONE_LAYER * q:  # a bias will take it into the contract
+            return final.shifted(final.bias_towards(window, q)) & window
+        return window  # every result is to be reduced
 
     return LaneRanges.of(of_lane(WINDOW.lane(BOTTOM)), of_lane(WINDOW.lane(TOP)))

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from nttforge.idioms.fit import Overflow
-from nttforge.idioms.interface import Unsuitable
 from nttforge.idioms.packed.dsp_dual import DualBarrett
 from nttforge.idioms.packed.dual_words import Word, Words
 from nttforge.idioms.scope import DATA, Scope
@@ -17,17 +16,24 @@ from nttforge.numbers.interval import Interval
 from nttforge.numbers.lane_ranges import BOTTOM, TOP, LaneRanges
 from nttforge.plan.dual.goals import goals_up_to
 from nttforge.plan.dual.network import DualNetwork
+from nttforge.plan.graph import Graph
 from nttforge.plan.groups import Flags, GroupClass, equal_rows, pass_spec
 from nttforge.plan.passes import PlannedClass, PlannedPass, peaks_of
-from nttforge.plan.problem import ArrayState, Content, Problem, Recipe
+from nttforge.plan.problem import ArrayState, Problem, Recipe
 
-_BORROWS, _FLIPPED = "may borrow", "may borrow, flipped"  # lane formats, of both entries of a word
+
+def why_not_dual(graph: Graph) -> str | None:
+    """What keeps packed Barrett products from every pass of a graph, if anything does."""
+    if graph.butterfly != "ct":
+        return 'packed barrett products need "ct" butterflies'
+    # They must go on to the last pass, and a word's lanes must share their twiddles throughout.
+    if graph.ring.block == 1:
+        return "packed barrett products need an incomplete transform"
+    return None
 
 
 def plan_dual_pass(problem: Problem, before: ArrayState, recipe: Recipe) -> PlannedPass:
-    """Raises Overflow or Unsuitable if the recipe cannot work."""
-    if problem.graph.ring.block == 1:
-        raise Unsuitable("its two lanes share their twiddles only in an incomplete transform")
+    """Raises Overflow if the recipe cannot work."""
     return _DualPass(problem, before, recipe).planned()
 
 
@@ -39,10 +45,8 @@ class _Array(NamedTuple):
 
     @staticmethod
     def of(state: ArrayState) -> "_Array":
-        ends = np.array([(bound.low, bound.high) for bound, _ in state.contents])
-        low, high = (column.reshape(-1, 2) for column in ends[state.content_at].T)
-        flipped = np.array([lane_format == _FLIPPED for _, lane_format in state.contents])
-        return _Array(LaneRanges(low, high), flipped[state.content_at[::2]])
+        low, high = (row.reshape(-1, 2) for row in state.ends)
+        return _Array(LaneRanges(low, high), np.array(state.flipped or [False] * len(low)))
 
     def put(self, words: Numbers, ranges: LaneRanges) -> None:
         self.ranges.low[words], self.ranges.high[words] = ranges.low, ranges.high
@@ -60,7 +64,7 @@ class _DualPass:
         self.words_at = (self.bases[:, np.newaxis] | self.indices) >> 1  # a row for each group
         self.goals = goals_up_to(problem, self.idiom, before.layer, self.end)
         self.array = _Array.of(before)
-        self.borrows = bool(before.contents[0].lane_format)
+        self.borrows = before.flipped is not None
         self.addresses = {DATA: np.arange(problem.graph.ring.n) * problem.entry_bytes}
 
     def planned(self) -> PlannedPass:
@@ -89,7 +93,7 @@ class _DualPass:
         return PlannedPass(self.recipe, self.before, after, sweep, (*repaired, *planned))
 
     def new_words(self) -> Words:
-        """Quotients share words at the end, since no layer then inherits their width.
+        """In the last pass two twiddles share a word, since no later pass minds the wider products.
 
         That is no gain where the groups of a block can keep all their twiddles in registers.
         """
@@ -134,11 +138,11 @@ class _DualPass:
         reduction = ((self.before.layer - 1, 0),)
         return sweep, [
             PlannedClass(
-                GroupClass(2 * rows, _contents({0: old})),
+                GroupClass(2 * rows, _by_entry({0: old})),
                 sweep.codelets[0],
                 {},
                 reduction if reduced else (),
-                _contents({0: new}),
+                _by_entry({0: new}),
             )
             for rows, old, new, reduced in changes
         ]
@@ -147,7 +151,7 @@ class _DualPass:
         words, bases, indices = self.new_words(), self.bases[rows], self.indices.tolist()
         words_at = dict(zip(indices, self.words_at[rows].T, strict=True))
         flipped = dict(zip(indices, map(bool, flips), strict=True))
-        inputs = _contents({index: self.array.ranges[at] for index, at in words_at.items()})
+        inputs = _by_entry({index: self.array.ranges[at] for index, at in words_at.items()})
 
         def load(index: int) -> Word:
             return self.load(words, index, words_at[index], flipped[index])
@@ -167,25 +171,26 @@ class _DualPass:
             Codelet.of(words.scope),
             network.bounds,
             tuple(network.fitter.reductions),
-            _contents(network.stored),
+            _by_entry(network.stored),
         )
 
     def state_after(self, new_peaks: tuple[int, ...]) -> ArrayState:
-        ranges, flipped = self.array
-        formats = [_FLIPPED if each else _BORROWS for each in flipped.repeat(2)]
+        ranges, before, recipe = self.array.ranges, self.before, self.recipe
         bounds = map(Interval, ranges.low.ravel().tolist(), ranges.high.ravel().tolist())
-        contents = map(Content, bounds) if self.spec.final else map(Content, bounds, formats)
-        numbers: dict[Content, int] = {}
-        content_at = np.array([numbers.setdefault(each, len(numbers)) for each in contents])
-        before, recipe = self.before, self.recipe
-        scale = 1 if recipe.scales else before.scale
-        history = before.history + new_peaks
-        return ArrayState(self.end, recipe.layout, scale, tuple(numbers), content_at, history)
+        numbers: dict[Interval, int] = {}
+        range_at = np.array([numbers.setdefault(each, len(numbers)) for each in bounds])
+        return ArrayState(
+            layer=self.end,
+            layout=recipe.layout,
+            scale=1 if recipe.scales else before.scale,
+            ranges=tuple(numbers),
+            range_at=range_at,
+            history=before.history + new_peaks,
+            flipped=None if self.spec.final else tuple(self.array.flipped.tolist()),
+        )
 
 
-def _contents(words: dict[int, LaneRanges]) -> dict[int, Content]:
+def _by_entry(words: dict[int, LaneRanges]) -> dict[int, Interval]:
     return {
-        index | lane: Content(ranges.lane(lane))
-        for index, ranges in words.items()
-        for lane in (BOTTOM, TOP)
+        index | lane: ranges.lane(lane) for index, ranges in words.items() for lane in (BOTTOM, TOP)
     }
