@@ -15,10 +15,13 @@ from nttforge.lower.pressure import in_order_of, pressure
 from nttforge.lower.sweep import Codelet, Sweep
 from nttforge.numbers.bits import Numbers, move_bits, spread
 from nttforge.numbers.interval import Interval
+from nttforge.plan.cooley_tukey import CooleyTukey
+from nttforge.plan.gentleman_sande import GentlemanSande
 from nttforge.plan.groups import GroupClass, PassSpec, classify, pass_spec
 from nttforge.plan.network import Network
 from nttforge.plan.problem import ArrayState, Problem, Recipe
 
+_NETWORKS: dict[str, type[Network]] = {"ct": CooleyTukey, "gs": GentlemanSande}
 _POINTERS_AND_CONSTANTS = 4  # registers
 LayerRanges = Mapping[tuple[int, int], Interval]  # of each layer's results, by (layer, index)
 
@@ -85,7 +88,7 @@ def _plan_class(
 ) -> PlannedClass:
     site = problem.site
     scope = Scope(Builder(site.machine, recipe.arithmetic.bank), site.q, aligned=site.aligned)
-    network = Network(scope, recipe.arithmetic, spec, groups)
+    network = _NETWORKS[spec.butterfly](scope, recipe.arithmetic, spec, groups)
     try:
         network.write()
     except Overflow as overflow:
@@ -108,11 +111,11 @@ def _codelet(network: Network) -> Codelet:
     # Going by twiddles starts with every coefficient live. Only a deep pass can afford to spill
     # half of them for it.
     layers = len(network.spec.bits)
-    if 1 << layers >= (2 * room if layers > 3 else room) or not network.butterflies:
+    if 1 << layers >= (2 * room if layers > 3 else room):
         return walked
-    if not (excess := crowding(walked.ops)):
+    if not ((results := network.by_twiddles()) and (excess := crowding(walked.ops))):
         return walked
-    other = in_order_of(walked.ops, network.by_twiddles(), machine)
+    other = in_order_of(walked.ops, results, machine)
     return Codelet.of(network.scope, other) if crowding(other) < excess else walked
 
 
