@@ -30,8 +30,7 @@ def is_foreseen(schedule, refusal):
         if kernel.butterfly not in (None, follows):
             return True
     return any(
-        not _offered(core, ring, array, kernel, each, first, len(passes))
-        for each, first in zip(passes, _first_layers(passes), strict=True)
+        not _offered(core, ring, array, kernel, passes, number) for number in range(len(passes))
     )
 
 
@@ -50,16 +49,13 @@ def _choices(kernel, entry):
     return given | usual | {"layers": own.layers}
 
 
-def _first_layers(passes):
-    return [sum(each["layers"] for each in passes[:number]) for number in range(len(passes))]
-
-
-def _offered(core, ring, array, kernel, choices, first_layer, passes):
+def _offered(core, ring, array, kernel, passes, number):
     """Whether the pages promise an idiom for a pass."""
+    choices = passes[number]
     derived = choices["twiddles"] not in (None, "full")
     methods = set() if choices["packed"] else _scalar_methods(core, ring.q)
     if choices["packed"] is not False:
-        methods |= _packed_methods(core, ring, array, kernel, choices, first_layer, passes)
+        methods |= _packed_methods(core, ring, array, kernel, passes, number)
     if choices["multiply"]:
         methods &= {choices["multiply"]}
     return bool(methods & DERIVABLE if derived else methods)
@@ -77,22 +73,27 @@ def _scalar_methods(core, q):
     return {method for method, limit in limits.items() if q < limit}
 
 
-def _packed_methods(core, ring, array, kernel, choices, first_layer, passes):
+def _packed_methods(core, ring, array, kernel, passes, number):
+    choices = passes[number]
     tabled = choices["twiddles"] in (None, "full")
     if core.isa == "neon":
         roomy = ring.n >= 64 and (choices["layers"] or 1) <= 3
         lanes_hold_sums = 4 * ring.q < 1 << array.dtype.bits - 1
         return {"barrett"} if tabled and roomy and lanes_hold_sums else set()
-    whole = passes == 1 and choices["layers"] and ring.block == 1
+    whole = len(passes) == 1 and choices["layers"] and ring.block == 1
     if core.isa == "msp430" or array.dtype.bits != 16 or whole:
         return set()
     if "dsp" not in core.features:
         return {"plantard"} if ring.q <= 17_400 and tabled else set()
     methods = {"plantard"} if ring.q <= 29_000 else set()
-    neighbours = 0 if array.requires.order == "bitrev" else ring.layers - 1
-    layers = range(first_layer, first_layer + (choices["layers"] or ring.layers))
+    to_the_end = all(_allows_packed_barrett(later) for later in passes[number:])
     listed_default = kernel.barrett is not None and isinstance(kernel, InverseNtt)
     butterfly = kernel.butterfly or ("gs" if listed_default else "ct")
-    if ring.q <= 6_500 and butterfly == "ct" and (ring.block > 1 or neighbours not in layers):
+    if ring.q <= 6_500 and butterfly == "ct" and ring.block > 1 and to_the_end:
         methods.add("barrett")
     return methods
+
+
+def _allows_packed_barrett(choices):
+    asked = {"multiply": "barrett", "packed": True, "twiddles": "full"}
+    return all(choices[name] in (None, value) for name, value in asked.items())

@@ -63,8 +63,11 @@ def _butterflies(request: RingRequest) -> list[str]:
         return [choices.butterfly]
     usual, other = ("gs", "ct") if inverse else ("ct", "gs")
     tabled = all(each.twiddles in (None, "full") for each in choices.passes)
-    if choices.barrett is not None:  # the layers that were listed mean one graph
-        return [usual if tabled else DERIVED_BUTTERFLY[Arrays(request).result.before.order]]
+    if choices.barrett is not None:
+        # Listed layers mean the usual graph, unless derived twiddles need the other. They may not,
+        # as in a pass where all groups have the same ones.
+        derives = usual if tabled else DERIVED_BUTTERFLY[Arrays(request).result.before.order]
+        return list(dict.fromkeys([derives, usual]))
     if not inverse and tabled and not request.platform.compact:
         return [usual]
     return [usual, other]
