@@ -197,3 +197,15 @@ def test_a_smaller_budget_spills_more():
 def test_generation_is_deterministic():
     schedule = schedule_of(Ntt(), InverseNtt(), Pointwise(), target="cortex-m0")
     assert assembly(schedule) == assembly(schedule)
+
+
+@pytest.mark.parametrize(
+    ("choices", "butterfly"),
+    [
+        # All groups of a first "ct" pass have the same twiddles, so it can derive them.
+        ({"merge": [Pass(2, twiddles="computed"), 3], "barrett": []}, "Cooley-Tukey"),
+        ({"merge": [2, 2, 1], "twiddles": "computed", "barrett": [1, 3]}, "Gentleman-Sande"),
+    ],
+)
+def test_listed_reductions_keep_the_usual_butterflies_if_derived_twiddles_allow(choices, butterfly):
+    assert butterfly in built(schedule_of(Ntt(**choices), q=3329, n=32))["x.S"]

@@ -6,13 +6,15 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
+from foresight import is_foreseen
 from generating import draw_poly, routine_of, schedule_of, unit_and_routine
 from matrix import sample
 from obedience import check_choices
 
 from nttcheck.cycles.measure import measure
+from nttcheck.errors import BadInput
 from nttcheck.spec.cores import CORES, Target
-from nttforge import Harden, InverseNtt, Ntt, Poly, Registers, Ring, Schedule
+from nttforge import Harden, InverseNtt, Ntt, Pass, Poly, Registers, Ring, Schedule
 from nttforge.driver.check import require_proof
 from nttforge.driver.link import assembled
 from nttforge.driver.pipeline import generate
@@ -24,6 +26,7 @@ from nttforge.targets import machine_for
 
 M4, Q = "cortex-m4", 3329
 PACKED = {"multiply": "barrett", "packed": True, "butterfly": "ct"}
+DUAL = Pass(2, multiply="barrett", packed=True)
 
 
 def within(bound, scale=1):
@@ -93,6 +96,30 @@ def test_listed_reductions_are_the_only_ones(kind):
     kernel = kind(input=narrow, output=narrow, merge=[2, 2], barrett=[1, 3], **PACKED)
     schedule = Schedule(ring=Ring(Q, 32, layers=4), target=M4, kernels=[kernel])
     assert "barrett" in proved_choices(schedule)
+
+
+@pytest.mark.parametrize("barrett", [None, [1]])
+@pytest.mark.parametrize("method, packed", [("plantard", True), ("montgomery", False)])
+def test_they_follow_a_pass_of_another_idiom(method, packed, barrett):
+    first = Pass(2, multiply=method, packed=packed)
+    kernel = Ntt(merge=[first, DUAL], barrett=barrett)
+    schedule = Schedule(ring=Ring(Q, 32, layers=4), target=M4, kernels=[kernel])
+    assert {"multiply", "packed"} <= proved_choices(schedule)
+
+
+@pytest.mark.parametrize(
+    "n, choices, why",
+    [
+        (16, {"merge": [DUAL, 2]}, "need an incomplete transform"),
+        (32, {"merge": [DUAL, Pass(2, packed=False)]}, "every later one must have them"),
+        (32, {"merge": [DUAL, 2], "butterfly": "gs"}, 'need "ct" butterflies'),
+    ],
+)
+def test_a_refusal_names_the_condition_that_fails(n, choices, why):
+    schedule = Schedule(ring=Ring(Q, n, layers=4), target=M4, kernels=[Ntt(**choices)])
+    with pytest.raises(BadInput) as refusal:
+        generate(schedule, "x")
+    assert why in str(refusal.value) and is_foreseen(schedule, refusal.value)
 
 
 @pytest.mark.parametrize(
