@@ -52,6 +52,9 @@ def target_options() -> str:
     ]
     for label, targets in {
         "`wait_states=2`": [replace(t, wait_states=2) for t in (small, large)],
+        "and `icache_bytes=1024`": [
+            replace(t, wait_states=2, icache_bytes=1024) for t in (small, large)
+        ],
         "`align=2`": [replace(t, align=2) for t in (small, large)],
         "`execute_only=True`": [replace(t, execute_only=True) for t in (small, large)],
         "`position_independent=True`": [

@@ -1,5 +1,5 @@
 /* Everything that takes time in the protocols. A back end defines these functions: the C in
- * c/portable, generated assembly, or some groups from each.
+ * c/schemes/portable, generated assembly, or some groups from each.
  *
  * Rules for all of them:
  *   - Every pointer is aligned to 4 bytes, byte arrays included. The callers deal with messages

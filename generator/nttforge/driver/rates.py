@@ -7,7 +7,6 @@ have a common ancestor, which orders them. A tree needs a finite set of rates, h
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from nttforge.backend.platform import RATES, SIZE, SPEED
@@ -55,7 +54,7 @@ def monotone_versions(
         digest(variant): variant
         for requests in schedules
         for request in requests
-        for variant in (_at(rung, request) for rung in path_to(request.platform.cycles_per_byte))
+        for variant in (request.at_rate(rung) for rung in path_to(request.platform.cycles_per_byte))
     }
     records = dict(zip(wanted, try_kernels(list(wanted.values())), strict=True))
 
@@ -66,10 +65,6 @@ def monotone_versions(
     return [_walk(requests, version_of) for requests in schedules]
 
 
-def _at(rate: float, request: Request) -> Request:
-    return replace(request, platform=replace(request.platform, cycles_per_byte=rate))
-
-
 def _walk(
     requests: Sequence[Request], version_of: Callable[[Request], Version | None]
 ) -> Versions | None:
@@ -78,7 +73,9 @@ def _walk(
     smaller: Versions = ()
     kept = None
     for rung in path_to(rate):
-        kept = _cheapest(rung, [version_of(_at(rung, each)) for each in requests], faster, smaller)
+        kept = _cheapest(
+            rung, [version_of(each.at_rate(rung)) for each in requests], faster, smaller
+        )
         if kept and rung < rate:
             faster = kept
         elif kept:

@@ -1,6 +1,7 @@
 """Kernels that drop into other people's libraries, with the C that connects them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from nttcheck.errors import BadInput
@@ -82,9 +83,9 @@ def bundle(names: Sequence[str], options: Options, workers: Workers) -> Bundle:
 
 
 def arithmetic_unit(file: drop_in.Kernels, options: Options) -> UnitRequest:
-    fast = options.optimize == "speed"
+    fast, features = options.optimize == "speed", CORES[options.target].features
     goal: Optimize | float = options.optimize
-    if fast and file.for_dsp and "dsp" in CORES[options.target].features:
+    if fast and file.for_dsp and "dsp" in features:
         goal = _TUNED
     elif fast and file.rare:
         goal = _RARE
@@ -95,7 +96,19 @@ def arithmetic_unit(file: drop_in.Kernels, options: Options) -> UnitRequest:
         optimize=goal,
         chain=[],  # the library's own code lies between them
     )
-    return schedule_unit(schedule, file.name, options)
+    unit = schedule_unit(schedule, file.name, options)
+    if not fast or "thumb2" not in features:
+        return unit
+    rates = {
+        f"{unit.name}_{rate.kernel}": rate.cycles_per_byte
+        for rate in file.rates
+        if rate.dsp == ("dsp" in features)
+    }
+    requests = (
+        each.at_rate(rates.get(each.contract.symbol, each.platform.cycles_per_byte))
+        for each in unit.requests
+    )
+    return replace(unit, requests=tuple(requests))
 
 
 def _glue(name: str) -> Bundle:

@@ -15,6 +15,14 @@ UNPACKED = 4095  # the most that twelve bits of an ML-KEM key can hold
 MLDSA_NTT_BOUND = 94_279_698  # 9 * ceil(5q / 4): mldsa-native's own transform stays below it
 
 
+class Rate(NamedTuple):
+    """A kernel's own `optimize` on Thumb-2, where its last few cycles would take much flash."""
+
+    kernel: str
+    dsp: bool  # whether it is for the cores with DSP, or for those without
+    cycles_per_byte: float
+
+
 class Kernels(NamedTuple):
     """One assembly file."""
 
@@ -24,6 +32,7 @@ class Kernels(NamedTuple):
     align: int = 4
     rare: bool = False  # seldom runs, so it should be small
     for_dsp: bool = False  # on 16-bit lanes, it is worth more flash than usual
+    rates: tuple[Rate, ...] = ()
 
 
 def _below(limit: int) -> Range:
@@ -63,7 +72,8 @@ def mlkem_native() -> Iterator[Kernels]:
         Scale(2**16, name="tomont", input=anything, output=_spectrum(_below(q))),
         *sums,
     )
-    yield Kernels("mlkem", MLKEM, (forward, inverse, *rest), for_dsp=True)
+    rates = Rate("ntt", True, 0.02), Rate("ntt", False, 0.1), Rate("invntt", False, 0.2)
+    yield Kernels("mlkem", MLKEM, (forward, inverse, *rest), for_dsp=True, rates=rates)
 
 
 def pqcrystals_kyber() -> Iterator[Kernels]:
@@ -98,7 +108,9 @@ def mldsa_native() -> Iterator[Kernels]:
         replace(product, name=f"pointwise_l{rank}", input=operands, terms=rank)
         for rank in MLDSA_RANKS
     )
-    yield Kernels("mldsa", MLDSA, (forward, inverse, product, *sums))
+    yield Kernels(
+        "mldsa", MLDSA, (forward, inverse, product, *sums), rates=(Rate("ntt", True, 0.07),)
+    )
 
 
 def pqcrystals_dilithium() -> Iterator[Kernels]:
@@ -107,6 +119,7 @@ def pqcrystals_dilithium() -> Iterator[Kernels]:
 
 def falcon() -> Iterator[Kernels]:
     """c-fn-dsa stores zero as q, and its Cortex-M4 build as either."""
+    rates = Rate("ntt", True, 0.1), Rate("pointwise", True, 0.2)
     for ring in FALCON:
         q = ring.q
         for library, takes, gives, factor in (
@@ -119,4 +132,4 @@ def falcon() -> Iterator[Kernels]:
                 InverseNtt(input=spectrum, output=_coefficients(gives)),
                 Pointwise(input=spectrum, output=_spectrum(gives, factor)),
             )
-            yield Kernels(f"{library}{ring.n}", ring, kernels)
+            yield Kernels(f"{library}{ring.n}", ring, kernels, rates=rates)

@@ -25,6 +25,7 @@ from nttforge.resources import c_schemes
 
 NOISE_BOUND = 16
 COEFFICIENT_BOUND = 32767 - NOISE_BOUND  # the protocols add noise to an inverse's output
+_DSP_RATE = 0.07  # at the default, 150 cycles of the 512-point transforms would take 2.5 KB
 
 # How the protocols pass polynomials: from a kernel's first buffer, to this buffer of another.
 LINKS = (
@@ -159,11 +160,12 @@ def _schedule(transforms: Transforms, multiply: Kernel, options: Options) -> Sch
         ),
         output=Poly(order="natural", range=(lowest, COEFFICIENT_BOUND)),
     )
+    has_dsp = "dsp" in CORES[options.target].features
     return Schedule(
         ring=Ring(Q, transforms.n, psi=transforms.psi),
         target=options.target,
         kernels=[forward, inverse, *([BitReverse()] if natural else [])],
-        optimize=options.optimize,
+        optimize=_DSP_RATE if options.optimize == "speed" and has_dsp else options.optimize,
         chain=[],  # a product kernel lies between the two
     )
 

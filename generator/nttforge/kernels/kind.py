@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import ClassVar
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self
 
 from nttcheck.spec.contract import Kernel, Ring
 from nttforge.backend.allocate.state import OutOfRegisters
@@ -31,6 +31,9 @@ class Request:
     choices: Choices = field(default_factory=Choices)
     hardening: Hardening | None = None
     wipes: bool = False  # clears its frame and scratch registers before it returns
+
+    def at_rate(self, cycles_per_byte: float) -> Self:
+        return replace(self, platform=replace(self.platform, cycles_per_byte=cycles_per_byte))
 
 
 @dataclass(frozen=True)
