@@ -1,4 +1,4 @@
-"""NewHope on Cortex-M4 in the least flash: both transforms call one loop over passes."""
+"""NewHope on Cortex-M4 in very little flash: both transforms call one loop over passes."""
 
 from nttforge import Add, BitReverse, InverseNtt, Ntt, Pointwise, Poly, Reduce, Ring, Schedule
 

@@ -138,14 +138,16 @@ class Explorer:
         return (Candidate(setting, *entry) for entry in enumerate(self.schedule.kernels))
 
     def _between(self, settings: list[Setting], seeds: list[Trial]) -> Iterator[Candidate]:
-        """Searching for merges is the dear part, so a transform borrows those of the nearer end."""
-        outlines = {(seed.setting, seed.position): seed.outline for seed in seeds}
+        """Searching for merges is the dear part, so fast settings borrow those of the fastest.
+
+        The smallest code's would not suit the rest: it is often one loop over single layers.
+        """
+        outlines = {seed.position: seed.outline for seed in seeds if seed.setting == _FASTEST}
         for setting in settings:
-            nearer = _SMALLEST if self._rate(setting) >= self._rate(_MIDDLE) else _FASTEST
+            borrows = self._rate(setting) < self._rate(_MIDDLE)
             for _, position, kernel in self._plain(setting):
-                if isinstance(kernel, dsl.Transform) and (
-                    found := outlines.get((nearer, position))
-                ):
+                found = outlines.get(position)
+                if borrows and found and isinstance(kernel, dsl.Transform):
                     kernel = moves.filled(kernel, moves.merges_only(found))
                 yield Candidate(setting, position, kernel)
 
