@@ -83,9 +83,10 @@ def bundle(names: Sequence[str], options: Options, workers: Workers) -> Bundle:
 
 
 def arithmetic_unit(file: drop_in.Kernels, options: Options) -> UnitRequest:
-    fast, features = options.optimize == "speed", CORES[options.target].features
+    fast, core = options.optimize == "speed", CORES[options.target]
+    cores = "dsp" if "dsp" in core.features else core.isa
     goal: Optimize | float = options.optimize
-    if fast and file.for_dsp and "dsp" in features:
+    if fast and file.for_dsp and cores == "dsp":
         goal = _TUNED
     elif fast and file.rare:
         goal = _RARE
@@ -97,13 +98,8 @@ def arithmetic_unit(file: drop_in.Kernels, options: Options) -> UnitRequest:
         chain=[],  # the library's own code lies between them
     )
     unit = schedule_unit(schedule, file.name, options)
-    if not fast or "thumb2" not in features:
-        return unit
-    rates = {
-        f"{unit.name}_{rate.kernel}": rate.cycles_per_byte
-        for rate in file.rates
-        if rate.dsp == ("dsp" in features)
-    }
+    own = (rate for rate in file.rates if fast and rate.cores == cores)
+    rates = {f"{unit.name}_{rate.kernel}": rate.cycles_per_byte for rate in own}
     requests = (
         each.at_rate(rates.get(each.contract.symbol, each.platform.cycles_per_byte))
         for each in unit.requests

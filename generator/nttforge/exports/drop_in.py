@@ -16,10 +16,10 @@ MLDSA_NTT_BOUND = 94_279_698  # 9 * ceil(5q / 4): mldsa-native's own transform s
 
 
 class Rate(NamedTuple):
-    """A kernel's own `optimize` on Thumb-2, where its last few cycles would take much flash."""
+    """A kernel's own `optimize` for speed, where its last few cycles would take much flash."""
 
     kernel: str
-    dsp: bool  # whether it is for the cores with DSP, or for those without
+    cores: Literal["thumb1", "thumb2", "dsp"]  # "thumb2" are those without DSP
     cycles_per_byte: float
 
 
@@ -72,7 +72,12 @@ def mlkem_native() -> Iterator[Kernels]:
         Scale(2**16, name="tomont", input=anything, output=_spectrum(_below(q))),
         *sums,
     )
-    rates = Rate("ntt", True, 0.02), Rate("ntt", False, 0.1), Rate("invntt", False, 0.2)
+    rates = (
+        Rate("ntt", "dsp", 0.02),
+        Rate("ntt", "thumb2", 0.1),
+        Rate("invntt", "thumb2", 0.2),
+        Rate("invntt", "thumb1", 0.15),
+    )
     yield Kernels("mlkem", MLKEM, (forward, inverse, *rest), for_dsp=True, rates=rates)
 
 
@@ -109,7 +114,7 @@ def mldsa_native() -> Iterator[Kernels]:
         for rank in MLDSA_RANKS
     )
     yield Kernels(
-        "mldsa", MLDSA, (forward, inverse, product, *sums), rates=(Rate("ntt", True, 0.07),)
+        "mldsa", MLDSA, (forward, inverse, product, *sums), rates=(Rate("ntt", "dsp", 0.07),)
     )
 
 
@@ -119,7 +124,7 @@ def pqcrystals_dilithium() -> Iterator[Kernels]:
 
 def falcon() -> Iterator[Kernels]:
     """c-fn-dsa stores zero as q, and its Cortex-M4 build as either."""
-    rates = Rate("ntt", True, 0.1), Rate("pointwise", True, 0.2)
+    rates = Rate("ntt", "dsp", 0.1), Rate("pointwise", "dsp", 0.2)
     for ring in FALCON:
         q = ring.q
         for library, takes, gives, factor in (
