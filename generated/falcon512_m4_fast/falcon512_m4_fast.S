@@ -1073,341 +1073,341 @@ falcon512_m4_fast_ntt:
     @ r3 = modulus (12289)   r0 = a   r1 = twiddles
     @ r4 = bias (61445)   r5 = barrett (0x55539)
 .Lfalcon512_m4_fast_ntt_6:              @ 16 turns
-    ldrsh.w r2, [r0, #12]
-    ldrsh.w r6, [r0, #4]
-    ldrsh.w r7, [r0, #14]
-    ldrsh.w r12, [r0, #6]
-    ldrsh.w lr, [r0, #10]
+    ldrsh.w r2, [r0, #10]
+    ldrsh.w r6, [r0, #12]
+    ldrsh.w r7, [r0, #4]
+    ldrsh.w r12, [r0, #14]
+    ldrsh.w lr, [r0, #6]
     ldrsh.w r8, [r0, #2]
     ldr.w   r9, [r1, #0]                @ twiddle
     ldr.w   r10, [r1, #4]               @ twiddle
+    ldr.w   r11, [r1, #12]              @ twiddle
     mul     r2, r2, r9
-    smmlar  r2, r2, r3, r6              @ sum, within +-36870
-    rsb     r6, r2, r6, lsl #1          @ difference, within +-36870
-    mul     r7, r7, r9
-    smmlar  r7, r7, r3, r12             @ sum, within +-36870
-    mul     lr, lr, r9
-    mul     r11, r7, r10
-    rsb     r7, r7, r12, lsl #1         @ difference, within +-36870
-    mul     r2, r2, r10
-    smmlar  lr, lr, r3, r8              @ sum, within +-36870
-    rsb     r8, lr, r8, lsl #1          @ difference, within +-36870
-    smmlar  r11, r11, r3, lr            @ sum, within +-43015
-    ldr.w   r12, [r1, #8]               @ twiddle
-    ldr.w   r10, [r1, #12]              @ twiddle
-    mul     r12, r11, r12
-    rsb     r11, r11, lr, lsl #1        @ difference, within +-43015
-    mul     r11, r11, r10
-    ldrsh.w lr, [r0, #8]
-    ldrsh.w r10, [r0, #0]
-    mul     lr, lr, r9
-    smmlar  lr, lr, r3, r10             @ sum, within +-36870
-    rsb     r10, lr, r10, lsl #1        @ difference, within +-36870
-    smmlar  r2, r2, r3, lr              @ sum, within +-43015
-    rsb     lr, r2, lr, lsl #1          @ difference, within +-43015
-    smmlar  r11, r11, r3, lr            @ sum, within +-49160
-    smmlar  r12, r12, r3, r2            @ sum, within +-49160
-    rsb     r2, r12, r2, lsl #1         @ difference, within +-49160
-    add.w   r2, r2, r4                  @ reduce
-    smmul   r9, r2, r5                  @ reduce
-    mls     r9, r9, r3, r2              @ reduce: same residue, in [0, 12288]
-    strh.w  r9, [r0, #2]
-    add.w   r12, r12, r4                @ reduce
-    smmul   r2, r12, r5                 @ reduce
-    mls     r2, r2, r3, r12             @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r0, #0]
-    rsb     lr, r11, lr, lsl #1         @ difference, within +-49160
-    add.w   lr, lr, r4                  @ reduce
-    smmul   r2, lr, r5                  @ reduce
-    mls     r2, r2, r3, lr              @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r0, #6]
-    ldrsh.w r2, [r0, #28]
-    ldr.w   r12, [r1, #16]              @ twiddle
-    ldr.w   lr, [r1, #20]               @ twiddle
-    ldr.w   r9, [r1, #24]               @ twiddle
-    mul     r6, r6, r12
+    mul     r6, r6, r9
+    smmlar  r6, r6, r3, r7              @ sum, within +-36870
+    mul     r12, r12, r9
+    smmlar  r12, r12, r3, lr            @ sum, within +-36870
+    rsb     lr, r12, lr, lsl #1         @ difference, within +-36870
+    rsb     r7, r6, r7, lsl #1          @ difference, within +-36870
+    mul     r6, r6, r10
+    mul     r12, r12, r10
+    smmlar  r2, r2, r3, r8              @ sum, within +-36870
+    rsb     r8, r2, r8, lsl #1          @ difference, within +-36870
+    smmlar  r12, r12, r3, r2            @ sum, within +-43015
+    rsb     r2, r12, r2, lsl #1         @ difference, within +-43015
+    mul     r2, r2, r11
+    ldrsh.w r10, [r0, #8]
+    ldrsh.w r11, [r0, #0]
+    mul     r10, r10, r9
+    smmlar  r10, r10, r3, r11           @ sum, within +-36870
+    rsb     r11, r10, r11, lsl #1       @ difference, within +-36870
     smmlar  r6, r6, r3, r10             @ sum, within +-43015
     rsb     r10, r6, r10, lsl #1        @ difference, within +-43015
-    mul     r7, r7, r12
-    smmlar  r7, r7, r3, r8              @ sum, within +-43015
-    mul     lr, r7, lr
-    rsb     r7, r7, r8, lsl #1          @ difference, within +-43015
-    mul     r7, r7, r9
-    smmlar  r7, r7, r3, r10             @ sum, within +-49160
-    rsb     r10, r7, r10, lsl #1        @ difference, within +-49160
+    smmlar  r2, r2, r3, r10             @ sum, within +-49160
+    rsb     r10, r2, r10, lsl #1        @ difference, within +-49160
     add.w   r10, r10, r4                @ reduce
-    smmul   r12, r10, r5                @ reduce
-    mls     r12, r12, r3, r10           @ reduce: same residue, in [0, 12288]
-    strh.w  r12, [r0, #14]
-    smmlar  lr, lr, r3, r6              @ sum, within +-49160
-    add.w   r12, lr, r4                 @ reduce
-    rsb     lr, lr, r6, lsl #1          @ difference, within +-49160
-    add.w   lr, lr, r4                  @ reduce
-    smmul   r6, r12, r5                 @ reduce
-    mls     r6, r6, r3, r12             @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #8]
-    add.w   r11, r11, r4                @ reduce
-    smmul   r6, r11, r5                 @ reduce
-    mls     r6, r6, r3, r11             @ reduce: same residue, in [0, 12288]
+    ldr.w   r9, [r1, #8]                @ twiddle
+    mul     r12, r12, r9
+    smmlar  r12, r12, r3, r6            @ sum, within +-49160
+    rsb     r6, r12, r6, lsl #1         @ difference, within +-49160
+    add.w   r6, r6, r4                  @ reduce
+    add.w   r12, r12, r4                @ reduce
+    smmul   r9, r12, r5                 @ reduce
+    mls     r9, r9, r3, r12             @ reduce: same residue, in [0, 12288]
+    strh.w  r9, [r0, #0]
+    smmul   r12, r6, r5                 @ reduce
+    mls     r12, r12, r3, r6            @ reduce: same residue, in [0, 12288]
+    strh.w  r12, [r0, #2]
+    smmul   r6, r10, r5                 @ reduce
+    mls     r6, r6, r3, r10             @ reduce: same residue, in [0, 12288]
+    ldr.w   r12, [r1, #16]              @ twiddle
+    ldr.w   r9, [r1, #20]               @ twiddle
+    ldr.w   r10, [r1, #24]              @ twiddle
+    strh.w  r6, [r0, #6]
+    mul     lr, lr, r12
+    smmlar  lr, lr, r3, r8              @ sum, within +-43015
+    mul     r9, lr, r9
+    add.w   r2, r2, r4                  @ reduce
+    smmul   r6, r2, r5                  @ reduce
+    mls     r6, r6, r3, r2              @ reduce: same residue, in [0, 12288]
     strh.w  r6, [r0, #4]
-    smmul   r6, lr, r5                  @ reduce
-    mls     r6, r6, r3, lr              @ reduce: same residue, in [0, 12288]
-    strh    r6, [r0, #10]
-    adds    r7, r7, r4                  @ reduce
-    smmul   r6, r7, r5                  @ reduce
-    mls     r6, r6, r3, r7              @ reduce: same residue, in [0, 12288]
+    rsb     lr, lr, r8, lsl #1          @ difference, within +-43015
+    mul     lr, lr, r10
+    mul     r7, r7, r12
+    smmlar  r7, r7, r3, r11             @ sum, within +-43015
+    rsb     r11, r7, r11, lsl #1        @ difference, within +-43015
+    smmlar  lr, lr, r3, r11             @ sum, within +-49160
+    add.w   r2, lr, r4                  @ reduce
+    smmul   r6, r2, r5                  @ reduce
+    mls     r6, r6, r3, r2              @ reduce: same residue, in [0, 12288]
+    strh.w  r6, [r0, #12]
+    smmlar  r9, r9, r3, r7              @ sum, within +-49160
+    rsb     r7, r9, r7, lsl #1          @ difference, within +-49160
+    add.w   r7, r7, r4                  @ reduce
+    smmul   r2, r7, r5                  @ reduce
+    mls     r2, r2, r3, r7              @ reduce: same residue, in [0, 12288]
+    strh.w  r2, [r0, #10]
+    rsb     lr, lr, r11, lsl #1         @ difference, within +-49160
+    add.w   lr, lr, r4                  @ reduce
+    smmul   r2, lr, r5                  @ reduce
+    add.w   r9, r9, r4                  @ reduce
+    smmul   r6, r9, r5                  @ reduce
+    mls     r6, r6, r3, r9              @ reduce: same residue, in [0, 12288]
+    strh.w  r6, [r0, #8]
+    mls     r2, r2, r3, lr              @ reduce: same residue, in [0, 12288]
+    strh.w  r2, [r0, #14]
+    ldrsh.w r2, [r0, #26]
+    ldrsh.w r6, [r0, #28]
     ldrsh.w r7, [r0, #20]
     ldrsh.w r12, [r0, #30]
     ldrsh.w lr, [r0, #22]
-    ldrsh.w r8, [r0, #26]
-    ldrsh.w r9, [r0, #18]
-    ldr.w   r10, [r1, #28]              @ twiddle
-    ldr.w   r11, [r1, #32]              @ twiddle
-    strh.w  r6, [r0, #12]
-    mul     r2, r2, r10
-    smmlar  r2, r2, r3, r7              @ sum, within +-36870
-    rsb     r7, r2, r7, lsl #1          @ difference, within +-36870
-    mul     r12, r12, r10
-    smmlar  r12, r12, r3, lr            @ sum, within +-36870
-    mul     r8, r8, r10
-    mul     r6, r12, r11
-    rsb     r12, r12, lr, lsl #1        @ difference, within +-36870
-    mul     r2, r2, r11
-    smmlar  r8, r8, r3, r9              @ sum, within +-36870
-    rsb     r9, r8, r9, lsl #1          @ difference, within +-36870
-    smmlar  r6, r6, r3, r8              @ sum, within +-43015
-    ldr.w   lr, [r1, #36]               @ twiddle
+    ldrsh.w r8, [r0, #18]
+    ldr.w   r9, [r1, #28]               @ twiddle
+    ldr.w   r10, [r1, #32]              @ twiddle
     ldr.w   r11, [r1, #40]              @ twiddle
-    mul     lr, r6, lr
-    rsb     r6, r6, r8, lsl #1          @ difference, within +-43015
-    mul     r6, r6, r11
-    ldrsh.w r8, [r0, #24]
+    mul     r2, r2, r9
+    mul     r6, r6, r9
+    smmlar  r6, r6, r3, r7              @ sum, within +-36870
+    mul     r12, r12, r9
+    smmlar  r12, r12, r3, lr            @ sum, within +-36870
+    rsb     lr, r12, lr, lsl #1         @ difference, within +-36870
+    rsb     r7, r6, r7, lsl #1          @ difference, within +-36870
+    mul     r6, r6, r10
+    mul     r12, r12, r10
+    smmlar  r2, r2, r3, r8              @ sum, within +-36870
+    rsb     r8, r2, r8, lsl #1          @ difference, within +-36870
+    smmlar  r12, r12, r3, r2            @ sum, within +-43015
+    rsb     r2, r12, r2, lsl #1         @ difference, within +-43015
+    mul     r2, r2, r11
+    ldrsh.w r10, [r0, #24]
     ldrsh.w r11, [r0, #16]
-    mul     r8, r8, r10
-    smmlar  r8, r8, r3, r11             @ sum, within +-36870
-    rsb     r11, r8, r11, lsl #1        @ difference, within +-36870
-    smmlar  r2, r2, r3, r8              @ sum, within +-43015
-    rsb     r8, r2, r8, lsl #1          @ difference, within +-43015
-    smmlar  r6, r6, r3, r8              @ sum, within +-49160
-    smmlar  lr, lr, r3, r2              @ sum, within +-49160
-    rsb     r2, lr, r2, lsl #1          @ difference, within +-49160
-    add.w   r2, r2, r4                  @ reduce
-    smmul   r10, r2, r5                 @ reduce
-    mls     r10, r10, r3, r2            @ reduce: same residue, in [0, 12288]
-    strh.w  r10, [r0, #18]
-    add.w   lr, lr, r4                  @ reduce
-    smmul   r2, lr, r5                  @ reduce
-    mls     r2, r2, r3, lr              @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r0, #16]
-    rsb     r8, r6, r8, lsl #1          @ difference, within +-49160
-    add.w   r8, r8, r4                  @ reduce
-    smmul   r2, r8, r5                  @ reduce
-    mls     r2, r2, r3, r8              @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r0, #22]
-    ldrsh.w r2, [r0, #44]
-    ldr.w   lr, [r1, #44]               @ twiddle
-    ldr.w   r8, [r1, #48]               @ twiddle
+    mul     r10, r10, r9
+    smmlar  r10, r10, r3, r11           @ sum, within +-36870
+    rsb     r11, r10, r11, lsl #1       @ difference, within +-36870
+    smmlar  r6, r6, r3, r10             @ sum, within +-43015
+    rsb     r10, r6, r10, lsl #1        @ difference, within +-43015
+    smmlar  r2, r2, r3, r10             @ sum, within +-49160
+    rsb     r10, r2, r10, lsl #1        @ difference, within +-49160
+    add.w   r10, r10, r4                @ reduce
+    ldr.w   r9, [r1, #36]               @ twiddle
+    mul     r12, r12, r9
+    smmlar  r12, r12, r3, r6            @ sum, within +-49160
+    rsb     r6, r12, r6, lsl #1         @ difference, within +-49160
+    add.w   r6, r6, r4                  @ reduce
+    add.w   r12, r12, r4                @ reduce
+    smmul   r9, r12, r5                 @ reduce
+    mls     r9, r9, r3, r12             @ reduce: same residue, in [0, 12288]
+    strh.w  r9, [r0, #16]
+    smmul   r12, r6, r5                 @ reduce
+    mls     r12, r12, r3, r6            @ reduce: same residue, in [0, 12288]
+    strh.w  r12, [r0, #18]
+    smmul   r6, r10, r5                 @ reduce
+    mls     r6, r6, r3, r10             @ reduce: same residue, in [0, 12288]
+    ldr.w   r12, [r1, #44]              @ twiddle
+    ldr.w   r9, [r1, #48]               @ twiddle
     ldr.w   r10, [r1, #52]              @ twiddle
-    mul     r7, r7, lr
+    strh.w  r6, [r0, #22]
+    mul     lr, lr, r12
+    smmlar  lr, lr, r3, r8              @ sum, within +-43015
+    mul     r9, lr, r9
+    add.w   r2, r2, r4                  @ reduce
+    smmul   r6, r2, r5                  @ reduce
+    mls     r6, r6, r3, r2              @ reduce: same residue, in [0, 12288]
+    strh.w  r6, [r0, #20]
+    rsb     lr, lr, r8, lsl #1          @ difference, within +-43015
+    mul     lr, lr, r10
+    mul     r7, r7, r12
     smmlar  r7, r7, r3, r11             @ sum, within +-43015
     rsb     r11, r7, r11, lsl #1        @ difference, within +-43015
-    mul     r12, r12, lr
-    smmlar  r12, r12, r3, r9            @ sum, within +-43015
-    mul     r8, r12, r8
-    rsb     r12, r12, r9, lsl #1        @ difference, within +-43015
-    mul     r12, r12, r10
-    smmlar  r12, r12, r3, r11           @ sum, within +-49160
-    rsb     r11, r12, r11, lsl #1       @ difference, within +-49160
-    add.w   r11, r11, r4                @ reduce
-    smmul   lr, r11, r5                 @ reduce
-    mls     lr, lr, r3, r11             @ reduce: same residue, in [0, 12288]
-    strh.w  lr, [r0, #30]
-    smmlar  r8, r8, r3, r7              @ sum, within +-49160
-    add.w   lr, r8, r4                  @ reduce
-    rsb     r8, r8, r7, lsl #1          @ difference, within +-49160
-    add.w   r8, r8, r4                  @ reduce
-    smmul   r7, lr, r5                  @ reduce
-    mls     r7, r7, r3, lr              @ reduce: same residue, in [0, 12288]
-    strh    r7, [r0, #24]
-    adds    r6, r6, r4                  @ reduce
-    smmul   r7, r6, r5                  @ reduce
-    mls     r7, r7, r3, r6              @ reduce: same residue, in [0, 12288]
-    strh.w  r7, [r0, #20]
-    smmul   r6, r8, r5                  @ reduce
-    mls     r6, r6, r3, r8              @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #26]
-    add.w   r12, r12, r4                @ reduce
-    smmul   r6, r12, r5                 @ reduce
-    mls     r6, r6, r3, r12             @ reduce: same residue, in [0, 12288]
+    smmlar  lr, lr, r3, r11             @ sum, within +-49160
+    add.w   r2, lr, r4                  @ reduce
+    smmul   r6, r2, r5                  @ reduce
+    mls     r6, r6, r3, r2              @ reduce: same residue, in [0, 12288]
+    strh.w  r6, [r0, #28]
+    smmlar  r9, r9, r3, r7              @ sum, within +-49160
+    rsb     r7, r9, r7, lsl #1          @ difference, within +-49160
+    add.w   r7, r7, r4                  @ reduce
+    smmul   r2, r7, r5                  @ reduce
+    mls     r2, r2, r3, r7              @ reduce: same residue, in [0, 12288]
+    strh.w  r2, [r0, #26]
+    rsb     lr, lr, r11, lsl #1         @ difference, within +-49160
+    add.w   lr, lr, r4                  @ reduce
+    smmul   r2, lr, r5                  @ reduce
+    add.w   r9, r9, r4                  @ reduce
+    smmul   r6, r9, r5                  @ reduce
+    mls     r6, r6, r3, r9              @ reduce: same residue, in [0, 12288]
+    strh.w  r6, [r0, #24]
+    mls     r2, r2, r3, lr              @ reduce: same residue, in [0, 12288]
+    strh.w  r2, [r0, #30]
+    ldrsh.w r2, [r0, #42]
+    ldrsh.w r6, [r0, #44]
     ldrsh.w r7, [r0, #36]
     ldrsh.w r12, [r0, #46]
     ldrsh.w lr, [r0, #38]
-    ldrsh.w r8, [r0, #42]
-    ldrsh.w r9, [r0, #34]
-    ldr.w   r10, [r1, #56]              @ twiddle
-    ldr.w   r11, [r1, #60]              @ twiddle
-    strh.w  r6, [r0, #28]
-    mul     r2, r2, r10
-    smmlar  r2, r2, r3, r7              @ sum, within +-36870
-    rsb     r7, r2, r7, lsl #1          @ difference, within +-36870
-    mul     r12, r12, r10
-    smmlar  r12, r12, r3, lr            @ sum, within +-36870
-    mul     r8, r8, r10
-    mul     r6, r12, r11
-    rsb     r12, r12, lr, lsl #1        @ difference, within +-36870
-    mul     r2, r2, r11
-    smmlar  r8, r8, r3, r9              @ sum, within +-36870
-    rsb     r9, r8, r9, lsl #1          @ difference, within +-36870
-    smmlar  r6, r6, r3, r8              @ sum, within +-43015
-    ldr.w   lr, [r1, #64]               @ twiddle
+    ldrsh.w r8, [r0, #34]
+    ldr.w   r9, [r1, #56]               @ twiddle
+    ldr.w   r10, [r1, #60]              @ twiddle
     ldr.w   r11, [r1, #68]              @ twiddle
-    mul     lr, r6, lr
-    rsb     r6, r6, r8, lsl #1          @ difference, within +-43015
-    mul     r6, r6, r11
-    ldrsh.w r8, [r0, #40]
+    mul     r2, r2, r9
+    mul     r6, r6, r9
+    smmlar  r6, r6, r3, r7              @ sum, within +-36870
+    mul     r12, r12, r9
+    smmlar  r12, r12, r3, lr            @ sum, within +-36870
+    rsb     lr, r12, lr, lsl #1         @ difference, within +-36870
+    rsb     r7, r6, r7, lsl #1          @ difference, within +-36870
+    mul     r6, r6, r10
+    mul     r12, r12, r10
+    smmlar  r2, r2, r3, r8              @ sum, within +-36870
+    rsb     r8, r2, r8, lsl #1          @ difference, within +-36870
+    smmlar  r12, r12, r3, r2            @ sum, within +-43015
+    rsb     r2, r12, r2, lsl #1         @ difference, within +-43015
+    mul     r2, r2, r11
+    ldrsh.w r10, [r0, #40]
     ldrsh.w r11, [r0, #32]
-    mul     r8, r8, r10
-    smmlar  r8, r8, r3, r11             @ sum, within +-36870
-    rsb     r11, r8, r11, lsl #1        @ difference, within +-36870
-    smmlar  r2, r2, r3, r8              @ sum, within +-43015
-    rsb     r8, r2, r8, lsl #1          @ difference, within +-43015
-    smmlar  r6, r6, r3, r8              @ sum, within +-49160
-    smmlar  lr, lr, r3, r2              @ sum, within +-49160
-    rsb     r2, lr, r2, lsl #1          @ difference, within +-49160
-    add.w   r2, r2, r4                  @ reduce
-    smmul   r10, r2, r5                 @ reduce
-    mls     r10, r10, r3, r2            @ reduce: same residue, in [0, 12288]
-    strh.w  r10, [r0, #34]
-    add.w   lr, lr, r4                  @ reduce
-    smmul   r2, lr, r5                  @ reduce
-    mls     r2, r2, r3, lr              @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r0, #32]
-    rsb     r8, r6, r8, lsl #1          @ difference, within +-49160
-    add.w   r8, r8, r4                  @ reduce
-    smmul   r2, r8, r5                  @ reduce
-    mls     r2, r2, r3, r8              @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r0, #38]
-    ldrsh.w r2, [r0, #60]
-    ldr.w   lr, [r1, #72]               @ twiddle
-    ldr.w   r8, [r1, #76]               @ twiddle
+    mul     r10, r10, r9
+    smmlar  r10, r10, r3, r11           @ sum, within +-36870
+    rsb     r11, r10, r11, lsl #1       @ difference, within +-36870
+    smmlar  r6, r6, r3, r10             @ sum, within +-43015
+    rsb     r10, r6, r10, lsl #1        @ difference, within +-43015
+    smmlar  r2, r2, r3, r10             @ sum, within +-49160
+    rsb     r10, r2, r10, lsl #1        @ difference, within +-49160
+    add.w   r10, r10, r4                @ reduce
+    ldr.w   r9, [r1, #64]               @ twiddle
+    mul     r12, r12, r9
+    smmlar  r12, r12, r3, r6            @ sum, within +-49160
+    rsb     r6, r12, r6, lsl #1         @ difference, within +-49160
+    add.w   r6, r6, r4                  @ reduce
+    add.w   r12, r12, r4                @ reduce
+    smmul   r9, r12, r5                 @ reduce
+    mls     r9, r9, r3, r12             @ reduce: same residue, in [0, 12288]
+    strh.w  r9, [r0, #32]
+    smmul   r12, r6, r5                 @ reduce
+    mls     r12, r12, r3, r6            @ reduce: same residue, in [0, 12288]
+    strh.w  r12, [r0, #34]
+    smmul   r6, r10, r5                 @ reduce
+    mls     r6, r6, r3, r10             @ reduce: same residue, in [0, 12288]
+    ldr.w   r12, [r1, #72]              @ twiddle
+    ldr.w   r9, [r1, #76]               @ twiddle
     ldr.w   r10, [r1, #80]              @ twiddle
-    mul     r7, r7, lr
+    strh.w  r6, [r0, #38]
+    mul     lr, lr, r12
+    smmlar  lr, lr, r3, r8              @ sum, within +-43015
+    mul     r9, lr, r9
+    add.w   r2, r2, r4                  @ reduce
+    smmul   r6, r2, r5                  @ reduce
+    mls     r6, r6, r3, r2              @ reduce: same residue, in [0, 12288]
+    strh.w  r6, [r0, #36]
+    rsb     lr, lr, r8, lsl #1          @ difference, within +-43015
+    mul     lr, lr, r10
+    mul     r7, r7, r12
     smmlar  r7, r7, r3, r11             @ sum, within +-43015
     rsb     r11, r7, r11, lsl #1        @ difference, within +-43015
-    mul     r12, r12, lr
-    smmlar  r12, r12, r3, r9            @ sum, within +-43015
-    mul     r8, r12, r8
-    rsb     r12, r12, r9, lsl #1        @ difference, within +-43015
-    mul     r12, r12, r10
-    smmlar  r12, r12, r3, r11           @ sum, within +-49160
-    rsb     r11, r12, r11, lsl #1       @ difference, within +-49160
-    add.w   r11, r11, r4                @ reduce
-    smmul   lr, r11, r5                 @ reduce
-    mls     lr, lr, r3, r11             @ reduce: same residue, in [0, 12288]
-    strh.w  lr, [r0, #46]
-    smmlar  r8, r8, r3, r7              @ sum, within +-49160
-    add.w   lr, r8, r4                  @ reduce
-    rsb     r8, r8, r7, lsl #1          @ difference, within +-49160
-    add.w   r8, r8, r4                  @ reduce
-    smmul   r7, lr, r5                  @ reduce
-    mls     r7, r7, r3, lr              @ reduce: same residue, in [0, 12288]
-    strh    r7, [r0, #40]
-    adds    r6, r6, r4                  @ reduce
-    smmul   r7, r6, r5                  @ reduce
-    mls     r7, r7, r3, r6              @ reduce: same residue, in [0, 12288]
-    strh.w  r7, [r0, #36]
-    smmul   r6, r8, r5                  @ reduce
-    mls     r6, r6, r3, r8              @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #42]
-    add.w   r12, r12, r4                @ reduce
-    smmul   r6, r12, r5                 @ reduce
-    mls     r6, r6, r3, r12             @ reduce: same residue, in [0, 12288]
+    smmlar  lr, lr, r3, r11             @ sum, within +-49160
+    add.w   r2, lr, r4                  @ reduce
+    smmul   r6, r2, r5                  @ reduce
+    mls     r6, r6, r3, r2              @ reduce: same residue, in [0, 12288]
+    strh.w  r6, [r0, #44]
+    smmlar  r9, r9, r3, r7              @ sum, within +-49160
+    rsb     r7, r9, r7, lsl #1          @ difference, within +-49160
+    add.w   r7, r7, r4                  @ reduce
+    smmul   r2, r7, r5                  @ reduce
+    mls     r2, r2, r3, r7              @ reduce: same residue, in [0, 12288]
+    strh.w  r2, [r0, #42]
+    rsb     lr, lr, r11, lsl #1         @ difference, within +-49160
+    add.w   lr, lr, r4                  @ reduce
+    smmul   r2, lr, r5                  @ reduce
+    add.w   r9, r9, r4                  @ reduce
+    smmul   r6, r9, r5                  @ reduce
+    mls     r6, r6, r3, r9              @ reduce: same residue, in [0, 12288]
+    strh.w  r6, [r0, #40]
+    mls     r2, r2, r3, lr              @ reduce: same residue, in [0, 12288]
+    strh.w  r2, [r0, #46]
+    ldrsh.w r2, [r0, #58]
+    ldrsh.w r6, [r0, #60]
     ldrsh.w r7, [r0, #52]
     ldrsh.w r12, [r0, #62]
     ldrsh.w lr, [r0, #54]
-    ldrsh.w r8, [r0, #58]
-    ldrsh.w r9, [r0, #50]
-    ldr.w   r10, [r1, #84]              @ twiddle
-    ldr.w   r11, [r1, #88]              @ twiddle
-    strh.w  r6, [r0, #44]
-    mul     r2, r2, r10
-    smmlar  r2, r2, r3, r7              @ sum, within +-36870
-    rsb     r7, r2, r7, lsl #1          @ difference, within +-36870
-    mul     r12, r12, r10
-    smmlar  r12, r12, r3, lr            @ sum, within +-36870
-    mul     r8, r8, r10
-    mul     r6, r12, r11
-    rsb     r12, r12, lr, lsl #1        @ difference, within +-36870
-    mul     r2, r2, r11
-    smmlar  r8, r8, r3, r9              @ sum, within +-36870
-    rsb     r9, r8, r9, lsl #1          @ difference, within +-36870
-    smmlar  r6, r6, r3, r8              @ sum, within +-43015
-    ldr.w   lr, [r1, #92]               @ twiddle
+    ldrsh.w r8, [r0, #50]
+    ldr.w   r9, [r1, #84]               @ twiddle
+    ldr.w   r10, [r1, #88]              @ twiddle
     ldr.w   r11, [r1, #96]              @ twiddle
-    mul     lr, r6, lr
-    rsb     r6, r6, r8, lsl #1          @ difference, within +-43015
-    mul     r6, r6, r11
-    ldrsh.w r8, [r0, #56]
+    mul     r2, r2, r9
+    mul     r6, r6, r9
+    smmlar  r6, r6, r3, r7              @ sum, within +-36870
+    mul     r12, r12, r9
+    smmlar  r12, r12, r3, lr            @ sum, within +-36870
+    rsb     lr, r12, lr, lsl #1         @ difference, within +-36870
+    rsb     r7, r6, r7, lsl #1          @ difference, within +-36870
+    mul     r6, r6, r10
+    mul     r12, r12, r10
+    smmlar  r2, r2, r3, r8              @ sum, within +-36870
+    rsb     r8, r2, r8, lsl #1          @ difference, within +-36870
+    smmlar  r12, r12, r3, r2            @ sum, within +-43015
+    rsb     r2, r12, r2, lsl #1         @ difference, within +-43015
+    mul     r2, r2, r11
+    ldrsh.w r10, [r0, #56]
     ldrsh.w r11, [r0, #48]
-    mul     r8, r8, r10
-    smmlar  r8, r8, r3, r11             @ sum, within +-36870
-    rsb     r11, r8, r11, lsl #1        @ difference, within +-36870
-    smmlar  r2, r2, r3, r8              @ sum, within +-43015
-    rsb     r8, r2, r8, lsl #1          @ difference, within +-43015
-    smmlar  r6, r6, r3, r8              @ sum, within +-49160
-    smmlar  lr, lr, r3, r2              @ sum, within +-49160
-    rsb     r2, lr, r2, lsl #1          @ difference, within +-49160
-    add.w   r2, r2, r4                  @ reduce
-    smmul   r10, r2, r5                 @ reduce
-    mls     r10, r10, r3, r2            @ reduce: same residue, in [0, 12288]
-    strh.w  r10, [r0, #50]
-    add.w   lr, lr, r4                  @ reduce
-    smmul   r2, lr, r5                  @ reduce
-    mls     r2, r2, r3, lr              @ reduce: same residue, in [0, 12288]
-    strh.w  r2, [r0, #48]
-    rsb     r8, r6, r8, lsl #1          @ difference, within +-49160
-    add.w   r8, r8, r4                  @ reduce
-    smmul   r2, r8, r5                  @ reduce
-    mls     r2, r2, r3, r8              @ reduce: same residue, in [0, 12288]
-    strh    r2, [r0, #54]
-    ldr     r2, [sp, #0]                @ end of a
-    ldr.w   lr, [r1, #100]              @ twiddle
-    ldr.w   r8, [r1, #104]              @ twiddle
+    mul     r10, r10, r9
+    smmlar  r10, r10, r3, r11           @ sum, within +-36870
+    rsb     r11, r10, r11, lsl #1       @ difference, within +-36870
+    smmlar  r6, r6, r3, r10             @ sum, within +-43015
+    rsb     r10, r6, r10, lsl #1        @ difference, within +-43015
+    smmlar  r2, r2, r3, r10             @ sum, within +-49160
+    rsb     r10, r2, r10, lsl #1        @ difference, within +-49160
+    add.w   r10, r10, r4                @ reduce
+    ldr.w   r9, [r1, #92]               @ twiddle
+    mul     r12, r12, r9
+    smmlar  r12, r12, r3, r6            @ sum, within +-49160
+    rsb     r6, r12, r6, lsl #1         @ difference, within +-49160
+    add.w   r6, r6, r4                  @ reduce
+    add.w   r12, r12, r4                @ reduce
+    smmul   r9, r12, r5                 @ reduce
+    mls     r9, r9, r3, r12             @ reduce: same residue, in [0, 12288]
+    strh.w  r9, [r0, #48]
+    smmul   r12, r6, r5                 @ reduce
+    mls     r12, r12, r3, r6            @ reduce: same residue, in [0, 12288]
+    strh.w  r12, [r0, #50]
+    smmul   r6, r10, r5                 @ reduce
+    mls     r6, r6, r3, r10             @ reduce: same residue, in [0, 12288]
+    ldr.w   r12, [r1, #100]             @ twiddle
+    ldr.w   r9, [r1, #104]              @ twiddle
     ldr.w   r10, [r1, #108]             @ twiddle
-    mul     r7, r7, lr
+    strh.w  r6, [r0, #54]
+    mul     lr, lr, r12
+    smmlar  lr, lr, r3, r8              @ sum, within +-43015
+    mul     r9, lr, r9
+    add.w   r2, r2, r4                  @ reduce
+    smmul   r6, r2, r5                  @ reduce
+    mls     r6, r6, r3, r2              @ reduce: same residue, in [0, 12288]
+    strh.w  r6, [r0, #52]
+    rsb     lr, lr, r8, lsl #1          @ difference, within +-43015
+    mul     lr, lr, r10
+    mul     r7, r7, r12
     smmlar  r7, r7, r3, r11             @ sum, within +-43015
     rsb     r11, r7, r11, lsl #1        @ difference, within +-43015
-    mul     r12, r12, lr
-    smmlar  r12, r12, r3, r9            @ sum, within +-43015
-    mul     r8, r12, r8
-    rsb     r12, r12, r9, lsl #1        @ difference, within +-43015
-    mul     r12, r12, r10
-    smmlar  r12, r12, r3, r11           @ sum, within +-49160
-    rsb     r11, r12, r11, lsl #1       @ difference, within +-49160
-    add.w   r11, r11, r4                @ reduce
-    smmul   lr, r11, r5                 @ reduce
-    mls     lr, lr, r3, r11             @ reduce: same residue, in [0, 12288]
-    strh.w  lr, [r0, #62]
-    smmlar  r8, r8, r3, r7              @ sum, within +-49160
-    add.w   lr, r8, r4                  @ reduce
-    rsb     r8, r8, r7, lsl #1          @ difference, within +-49160
-    add.w   r8, r8, r4                  @ reduce
-    smmul   r7, lr, r5                  @ reduce
-    mls     r7, r7, r3, lr              @ reduce: same residue, in [0, 12288]
-    strh    r7, [r0, #56]
-    adds    r6, r6, r4                  @ reduce
-    smmul   r7, r6, r5                  @ reduce
-    mls     r7, r7, r3, r6              @ reduce: same residue, in [0, 12288]
-    strh.w  r7, [r0, #52]
-    smmul   r6, r8, r5                  @ reduce
-    mls     r6, r6, r3, r8              @ reduce: same residue, in [0, 12288]
-    strh.w  r6, [r0, #58]
-    add.w   r12, r12, r4                @ reduce
-    smmul   r6, r12, r5                 @ reduce
-    mls     r6, r6, r3, r12             @ reduce: same residue, in [0, 12288]
-    strh    r6, [r0, #60]
+    smmlar  lr, lr, r3, r11             @ sum, within +-49160
+    add.w   r2, lr, r4                  @ reduce
+    smmul   r6, r2, r5                  @ reduce
+    mls     r6, r6, r3, r2              @ reduce: same residue, in [0, 12288]
+    strh.w  r6, [r0, #60]
+    smmlar  r9, r9, r3, r7              @ sum, within +-49160
+    rsb     r7, r9, r7, lsl #1          @ difference, within +-49160
+    add.w   r7, r7, r4                  @ reduce
+    smmul   r2, r7, r5                  @ reduce
+    mls     r2, r2, r3, r7              @ reduce: same residue, in [0, 12288]
+    strh.w  r2, [r0, #58]
+    rsb     lr, lr, r11, lsl #1         @ difference, within +-49160
+    add.w   lr, lr, r4                  @ reduce
+    smmul   r2, lr, r5                  @ reduce
+    add.w   r9, r9, r4                  @ reduce
+    smmul   r6, r9, r5                  @ reduce
+    mls     r6, r6, r3, r9              @ reduce: same residue, in [0, 12288]
+    strh.w  r6, [r0, #56]
+    mls     r2, r2, r3, lr              @ reduce: same residue, in [0, 12288]
+    strh    r2, [r0, #62]
     adds    r0, #64
-    add.w   r1, r1, #112
+    adds    r1, #112
+    ldr     r2, [sp, #0]                @ end of a
     cmp.w   r0, r2
     bne.w   .Lfalcon512_m4_fast_ntt_6
     addw    sp, sp, #12

@@ -1393,7 +1393,6 @@ mlkem_m0_fast_invntt:
     .cfi_def_cfa_offset 44
 
     @ Pass 1: layers 0-2; packed sums, biased plantard products; outputs in [19974, 46602]
-    adds    r0, #16
     movs    r1, #1
     lsls    r1, r1, #9
     adds    r1, r0, r1
@@ -1409,242 +1408,243 @@ mlkem_m0_fast_invntt:
     @ r9 = bias (0x820a820a)
 .Lmlkem_m0_fast_invntt_1:               @ 8 turns
     mov     r0, r12                     @ a
-    ldm     r0!, {r1, r2}
-    subs    r3, r1, r2                  @ difference, within +-3328
-    add     r3, r9                      @ biased, in [29962, 36618]
-    adds    r1, r1, r2                  @ sum, in [0, 6656]
-    ldm     r0!, {r2, r4}
-    subs    r5, r2, r4                  @ difference, within +-3328
-    add     r5, r9                      @ biased, in [29962, 36618]
-    adds    r2, r2, r4                  @ sum, in [0, 6656]
-    adds    r4, r1, r2                  @ sum, in [0, 13312]
-    subs    r1, r1, r2                  @ difference, within +-6656
-    add     r1, r9                      @ biased, in [26634, 39946]
-    lsrs    r2, r1, #16
-    uxth    r1, r1
-    mov     r6, r8                      @ twiddle
-    muls    r1, r6, r1
-    asrs    r1, r1, #12
-    mov     r7, lr                      @ modulus
-    muls    r1, r7, r1
-    asrs    r1, r1, #20
-    mov     r10, r4                     @ spill
-    lsrs    r4, r5, #16
-    muls    r4, r6, r4
-    asrs    r4, r4, #12
-    muls    r4, r7, r4
-    asrs    r4, r4, #20                 @ products, in [-1665, 1664]
-    muls    r2, r6, r2
-    asrs    r2, r2, #16
-    muls    r2, r7, r2
-    mov     r12, r0                     @ spill
-    ldr     r0, =0xffff0000             @ mask
-    ands    r2, r0
-    adds    r1, r1, r2                  @ products, in [-1665, 1664]
-    uxth    r2, r3
-    uxth    r5, r5
-    muls    r5, r6, r5
-    asrs    r5, r5, #12
-    muls    r5, r7, r5
-    asrs    r5, r5, #20
-    adds    r6, r2, r5                  @ sum, in [28297, 38282]
-    subs    r2, r2, r5                  @ difference, in [28298, 38283]
-    lsrs    r3, r3, #16
-    subs    r5, r3, r4                  @ difference, in [28298, 38283]
-    adds    r3, r3, r4                  @ sum, in [28297, 38282]
-    ldr     r4, =0x39991bae             @ twiddle = plantard_u16(psi^160)
+    ldr     r1, [r0, #24]
+    ldr     r2, [r0, #28]
+    adds    r3, r1, r2                  @ sum, in [0, 6656]
+    subs    r1, r1, r2                  @ difference, within +-3328
+    add     r1, r9                      @ biased, in [29962, 36618]
+    uxth    r2, r1
+    lsrs    r1, r1, #16
+    mov     r4, r8                      @ twiddle
     muls    r2, r4, r2
     asrs    r2, r2, #12
-    muls    r2, r7, r2
+    mov     r5, lr                      @ modulus
+    muls    r2, r5, r2
     asrs    r2, r2, #20
-    muls    r5, r4, r5
-    asrs    r5, r5, #16
-    muls    r5, r7, r5
-    ands    r5, r0
-    adds    r2, r2, r5                  @ products, in [-1665, 1664]
-    ldr     r5, =0x31374bb              @ twiddle = plantard_u16(psi^224)
+    muls    r1, r4, r1
+    asrs    r1, r1, #12
+    muls    r1, r5, r1
+    asrs    r1, r1, #20                 @ products, in [-1665, 1664]
+    ldr     r6, [r0, #16]
+    ldr     r7, [r0, #20]
+    adds    r0, r6, r7                  @ sum, in [0, 6656]
+    subs    r6, r6, r7                  @ difference, within +-3328
+    adds    r7, r0, r3                  @ sum, in [0, 13312]
+    subs    r0, r0, r3                  @ difference, within +-6656
+    add     r0, r9                      @ biased, in [26634, 39946]
+    uxth    r3, r0
+    lsrs    r0, r0, #16
+    muls    r3, r4, r3
+    asrs    r3, r3, #12
     muls    r3, r5, r3
-    asrs    r3, r3, #16
-    muls    r3, r7, r3
-    ands    r3, r0
-    muls    r6, r5, r6
-    asrs    r6, r6, #12
-    muls    r6, r7, r6
-    asrs    r6, r6, #20
-    adds    r6, r6, r3                  @ products, in [-1665, 1664]
-    mov     r3, r12                     @ a
-    subs    r3, #32
-    ldr     r5, [r3, #8]
-    ldr     r4, [r3, #12]
-    mov     r12, r6                     @ spill
-    adds    r6, r5, r4                  @ sum, in [0, 6656]
-    subs    r5, r5, r4                  @ difference, within +-3328
-    add     r5, r9                      @ biased, in [29962, 36618]
-    lsrs    r4, r5, #16
-    mov     r11, r2                     @ spill
-    mov     r2, r8                      @ twiddle
-    muls    r4, r2, r4
-    asrs    r4, r4, #16
-    muls    r4, r7, r4
-    ands    r4, r0
-    uxth    r5, r5
-    muls    r5, r2, r5
-    asrs    r5, r5, #12
-    muls    r5, r7, r5
-    asrs    r5, r5, #20
-    adds    r5, r5, r4                  @ products, in [-1665, 1664]
-    ldr     r4, [r3, #0]
-    ldr     r0, [r3, #4]
-    subs    r7, r4, r0                  @ difference, within +-3328
-    add     r7, r9                      @ biased, in [29962, 36618]
-    adds    r4, r4, r0                  @ sum, in [0, 6656]
-    subs    r0, r4, r6                  @ difference, within +-6656
-    add     r0, r9                      @ biased, in [26634, 39946]
-    adds    r4, r4, r6                  @ sum, in [0, 13312]
-    mov     r6, r10
-    subs    r6, r4, r6                  @ difference, within +-13312
-    add     r6, r9                      @ biased, in [19978, 46602]
-    str     r6, [r3, #16]
-    add     r4, r10                     @ sum, in [0, 26624]
-    ldr     r6, =0x4e064e06             @ bias
-    adds    r4, r4, r6                  @ biased, in [19974, 46598]
-    str     r4, [r3, #0]
-    subs    r4, r0, r1                  @ difference, in [24970, 41611]
-    str     r4, [r3, #24]
-    adds    r0, r0, r1                  @ sum, in [24969, 41610]
-    str     r0, [r3, #8]
-    subs    r0, r7, r5                  @ difference, in [28298, 38283]
-    mov     r1, r11
-    adds    r4, r0, r1                  @ sum, in [26633, 39947]
-    str     r4, [r3, #12]
-    subs    r0, r0, r1                  @ difference, in [26634, 39948]
-    str     r0, [r3, #28]
-    adds    r7, r7, r5                  @ sum, in [28297, 38282]
-    mov     r0, r12
-    subs    r1, r7, r0                  @ difference, in [26633, 39947]
-    str     r1, [r3, #20]
-    adds    r7, r7, r0                  @ sum, in [26632, 39946]
-    str     r7, [r3, #4]
-    ldr     r0, [r3, #48]
-    ldr     r1, [r3, #52]
-    subs    r4, r0, r1                  @ difference, within +-3328
-    add     r4, r9                      @ biased, in [29962, 36618]
-    adds    r0, r0, r1                  @ sum, in [0, 6656]
-    ldr     r1, [r3, #56]
-    ldr     r5, [r3, #60]
-    subs    r7, r1, r5                  @ difference, within +-3328
-    add     r7, r9                      @ biased, in [29962, 36618]
-    adds    r1, r1, r5                  @ sum, in [0, 6656]
-    adds    r5, r0, r1                  @ sum, in [0, 13312]
-    subs    r0, r0, r1                  @ difference, within +-6656
-    add     r0, r9                      @ biased, in [26634, 39946]
-    lsrs    r1, r0, #16
-    uxth    r0, r0
+    asrs    r3, r3, #20
+    muls    r0, r4, r0
+    asrs    r0, r0, #16
+    muls    r0, r5, r0
+    ldr     r4, =0xffff0000             @ mask
+    ands    r0, r4
+    adds    r3, r3, r0                  @ products, in [-1665, 1664]
+    add     r6, r9                      @ biased, in [29962, 36618]
+    uxth    r0, r6
+    lsrs    r6, r6, #16
+    mov     r10, r3                     @ spill
+    adds    r3, r0, r2                  @ sum, in [28297, 38282]
+    subs    r0, r0, r2                  @ difference, in [28298, 38283]
+    adds    r2, r6, r1                  @ sum, in [28297, 38282]
+    subs    r6, r6, r1                  @ difference, in [28298, 38283]
+    ldr     r1, =0x31374bb              @ twiddle = plantard_u16(psi^224)
+    muls    r3, r1, r3
+    asrs    r3, r3, #12
+    muls    r3, r5, r3
+    asrs    r3, r3, #20
+    muls    r2, r1, r2
+    asrs    r2, r2, #16
+    muls    r2, r5, r2
+    ands    r2, r4
+    adds    r3, r3, r2                  @ products, in [-1665, 1664]
+    ldr     r2, =0x39991bae             @ twiddle = plantard_u16(psi^160)
     muls    r0, r2, r0
     asrs    r0, r0, #12
-    mov     r6, lr                      @ modulus
-    muls    r0, r6, r0
+    muls    r0, r5, r0
     asrs    r0, r0, #20
-    mov     r10, r5                     @ spill
-    lsrs    r5, r7, #16
-    muls    r5, r2, r5
-    asrs    r5, r5, #12
-    muls    r5, r6, r5
-    asrs    r5, r5, #20                 @ products, in [-1665, 1664]
-    muls    r1, r2, r1
-    asrs    r1, r1, #16
-    muls    r1, r6, r1
-    mov     r12, r3                     @ spill
-    ldr     r3, =0xffff0000             @ mask
-    ands    r1, r3
-    adds    r0, r0, r1                  @ products, in [-1665, 1664]
-    uxth    r1, r4
-    uxth    r7, r7
-    muls    r7, r2, r7
-    asrs    r7, r7, #12
-    muls    r7, r6, r7
-    asrs    r7, r7, #20
-    adds    r2, r1, r7                  @ sum, in [28297, 38282]
-    subs    r1, r1, r7                  @ difference, in [28298, 38283]
-    lsrs    r4, r4, #16
-    subs    r7, r4, r5                  @ difference, in [28298, 38283]
-    adds    r4, r4, r5                  @ sum, in [28297, 38282]
-    ldr     r5, =0x39991bae             @ twiddle = plantard_u16(psi^160)
-    muls    r1, r5, r1
-    asrs    r1, r1, #12
-    muls    r1, r6, r1
-    asrs    r1, r1, #20
-    muls    r7, r5, r7
-    asrs    r7, r7, #16
-    muls    r7, r6, r7
-    ands    r7, r3
-    adds    r1, r1, r7                  @ products, in [-1665, 1664]
-    ldr     r5, =0x31374bb              @ twiddle = plantard_u16(psi^224)
-    muls    r4, r5, r4
-    asrs    r4, r4, #16
-    muls    r4, r6, r4
-    ands    r4, r3
-    muls    r2, r5, r2
+    muls    r6, r2, r6
+    asrs    r6, r6, #16
+    muls    r6, r5, r6
+    ands    r6, r4
+    adds    r0, r0, r6                  @ products, in [-1665, 1664]
+    mov     r6, r12                     @ a
+    ldr     r6, [r6, #8]
+    mov     r2, r12                     @ a
+    ldr     r2, [r2, #12]
+    adds    r1, r6, r2                  @ sum, in [0, 6656]
+    subs    r6, r6, r2                  @ difference, within +-3328
+    add     r6, r9                      @ biased, in [29962, 36618]
+    uxth    r2, r6
+    lsrs    r6, r6, #16
+    mov     r11, r0                     @ spill
+    mov     r0, r8                      @ twiddle
+    muls    r2, r0, r2
     asrs    r2, r2, #12
-    muls    r2, r6, r2
+    muls    r2, r5, r2
     asrs    r2, r2, #20
-    adds    r2, r2, r4                  @ products, in [-1665, 1664]
+    muls    r6, r0, r6
+    asrs    r6, r6, #16
+    muls    r6, r5, r6
+    ands    r6, r4
+    adds    r2, r2, r6                  @ products, in [-1665, 1664]
+    mov     r6, r12                     @ a
+    ldr     r6, [r6, #0]
     mov     r4, r12                     @ a
-    ldr     r5, [r4, #40]
-    ldr     r7, [r4, #44]
-    mov     r12, r2                     @ spill
-    adds    r2, r5, r7                  @ sum, in [0, 6656]
-    subs    r5, r5, r7                  @ difference, within +-3328
-    add     r5, r9                      @ biased, in [29962, 36618]
-    lsrs    r7, r5, #16
-    mov     r11, r1                     @ spill
-    mov     r1, r8                      @ twiddle
-    muls    r7, r1, r7
-    asrs    r7, r7, #16
-    muls    r7, r6, r7
-    ands    r7, r3
-    uxth    r5, r5
-    muls    r5, r1, r5
-    asrs    r5, r5, #12
-    muls    r5, r6, r5
-    asrs    r5, r5, #20
-    adds    r5, r5, r7                  @ products, in [-1665, 1664]
-    ldr     r3, [r4, #32]
-    ldr     r7, [r4, #36]
-    subs    r1, r3, r7                  @ difference, within +-3328
+    ldr     r4, [r4, #4]
+    adds    r5, r6, r4                  @ sum, in [0, 6656]
+    subs    r6, r6, r4                  @ difference, within +-3328
+    adds    r4, r5, r1                  @ sum, in [0, 13312]
+    subs    r5, r5, r1                  @ difference, within +-6656
+    adds    r1, r4, r7                  @ sum, in [0, 26624]
+    subs    r4, r4, r7                  @ difference, within +-13312
+    ldr     r7, =0x4e064e06             @ bias
+    adds    r1, r1, r7                  @ biased, in [19974, 46598]
+    mov     r7, r12                     @ a
+    str     r1, [r7, #0]
+    add     r4, r9                      @ biased, in [19978, 46602]
+    str     r4, [r7, #16]
+    add     r5, r9                      @ biased, in [26634, 39946]
+    mov     r1, r10
+    adds    r4, r5, r1                  @ sum, in [24969, 41610]
+    subs    r5, r5, r1                  @ difference, in [24970, 41611]
+    str     r4, [r7, #8]
+    str     r5, [r7, #24]
+    add     r6, r9                      @ biased, in [29962, 36618]
+    adds    r1, r6, r2                  @ sum, in [28297, 38282]
+    subs    r6, r6, r2                  @ difference, in [28298, 38283]
+    adds    r2, r1, r3                  @ sum, in [26632, 39946]
+    subs    r1, r1, r3                  @ difference, in [26633, 39947]
+    str     r2, [r7, #4]
+    str     r1, [r7, #20]
+    mov     r1, r11
+    adds    r2, r6, r1                  @ sum, in [26633, 39947]
+    subs    r6, r6, r1                  @ difference, in [26634, 39948]
+    str     r2, [r7, #12]
+    str     r6, [r7, #28]
+    ldr     r1, [r7, #56]
+    ldr     r2, [r7, #60]
+    adds    r3, r1, r2                  @ sum, in [0, 6656]
+    subs    r1, r1, r2                  @ difference, within +-3328
     add     r1, r9                      @ biased, in [29962, 36618]
-    adds    r3, r3, r7                  @ sum, in [0, 6656]
-    subs    r7, r3, r2                  @ difference, within +-6656
+    uxth    r2, r1
+    lsrs    r1, r1, #16
+    muls    r2, r0, r2
+    asrs    r2, r2, #12
+    mov     r4, lr                      @ modulus
+    muls    r2, r4, r2
+    asrs    r2, r2, #20
+    muls    r1, r0, r1
+    asrs    r1, r1, #12
+    muls    r1, r4, r1
+    asrs    r1, r1, #20                 @ products, in [-1665, 1664]
+    ldr     r5, [r7, #48]
+    ldr     r6, [r7, #52]
+    adds    r7, r5, r6                  @ sum, in [0, 6656]
+    subs    r5, r5, r6                  @ difference, within +-3328
+    adds    r6, r7, r3                  @ sum, in [0, 13312]
+    subs    r7, r7, r3                  @ difference, within +-6656
     add     r7, r9                      @ biased, in [26634, 39946]
-    adds    r3, r3, r2                  @ sum, in [0, 13312]
-    mov     r2, r10
-    subs    r2, r3, r2                  @ difference, within +-13312
+    uxth    r3, r7
+    lsrs    r7, r7, #16
+    muls    r3, r0, r3
+    asrs    r3, r3, #12
+    muls    r3, r4, r3
+    asrs    r3, r3, #20
+    muls    r7, r0, r7
+    asrs    r7, r7, #16
+    muls    r7, r4, r7
+    ldr     r0, =0xffff0000             @ mask
+    ands    r7, r0
+    adds    r3, r3, r7                  @ products, in [-1665, 1664]
+    add     r5, r9                      @ biased, in [29962, 36618]
+    uxth    r7, r5
+    lsrs    r5, r5, #16
+    mov     r10, r3                     @ spill
+    adds    r3, r7, r2                  @ sum, in [28297, 38282]
+    subs    r7, r7, r2                  @ difference, in [28298, 38283]
+    adds    r2, r5, r1                  @ sum, in [28297, 38282]
+    subs    r5, r5, r1                  @ difference, in [28298, 38283]
+    ldr     r1, =0x31374bb              @ twiddle = plantard_u16(psi^224)
+    muls    r3, r1, r3
+    asrs    r3, r3, #12
+    muls    r3, r4, r3
+    asrs    r3, r3, #20
+    muls    r2, r1, r2
+    asrs    r2, r2, #16
+    muls    r2, r4, r2
+    ands    r2, r0
+    adds    r3, r3, r2                  @ products, in [-1665, 1664]
+    ldr     r1, =0x39991bae             @ twiddle = plantard_u16(psi^160)
+    muls    r7, r1, r7
+    asrs    r7, r7, #12
+    muls    r7, r4, r7
+    asrs    r7, r7, #20
+    muls    r5, r1, r5
+    asrs    r5, r5, #16
+    muls    r5, r4, r5
+    ands    r5, r0
+    adds    r7, r7, r5                  @ products, in [-1665, 1664]
+    mov     r1, r12                     @ a
+    ldr     r2, [r1, #40]
+    ldr     r5, [r1, #44]
+    mov     r12, r7                     @ spill
+    adds    r7, r2, r5                  @ sum, in [0, 6656]
+    subs    r2, r2, r5                  @ difference, within +-3328
+    add     r2, r9                      @ biased, in [29962, 36618]
+    uxth    r5, r2
+    lsrs    r2, r2, #16
+    mov     r11, r3                     @ spill
+    mov     r3, r8                      @ twiddle
+    muls    r5, r3, r5
+    asrs    r5, r5, #12
+    muls    r5, r4, r5
+    asrs    r5, r5, #20
+    muls    r2, r3, r2
+    asrs    r2, r2, #16
+    muls    r2, r4, r2
+    ands    r2, r0
+    adds    r5, r5, r2                  @ products, in [-1665, 1664]
+    ldr     r0, [r1, #32]
+    ldr     r2, [r1, #36]
+    adds    r3, r0, r2                  @ sum, in [0, 6656]
+    subs    r0, r0, r2                  @ difference, within +-3328
+    adds    r2, r3, r7                  @ sum, in [0, 13312]
+    subs    r3, r3, r7                  @ difference, within +-6656
+    adds    r7, r2, r6                  @ sum, in [0, 26624]
+    subs    r2, r2, r6                  @ difference, within +-13312
+    ldr     r6, =0x4e064e06             @ bias
+    adds    r7, r7, r6                  @ biased, in [19974, 46598]
+    str     r7, [r1, #32]
     add     r2, r9                      @ biased, in [19978, 46602]
-    str     r2, [r4, #48]
-    add     r3, r10                     @ sum, in [0, 26624]
-    ldr     r2, =0x4e064e06             @ bias
-    adds    r3, r3, r2                  @ biased, in [19974, 46598]
-    str     r3, [r4, #32]
-    subs    r2, r7, r0                  @ difference, in [24970, 41611]
-    str     r2, [r4, #56]
-    adds    r7, r7, r0                  @ sum, in [24969, 41610]
-    str     r7, [r4, #40]
-    subs    r0, r1, r5                  @ difference, in [28298, 38283]
-    mov     r2, r11
+    str     r2, [r1, #48]
+    add     r3, r9                      @ biased, in [26634, 39946]
+    mov     r2, r10
+    adds    r6, r3, r2                  @ sum, in [24969, 41610]
+    subs    r3, r3, r2                  @ difference, in [24970, 41611]
+    str     r6, [r1, #40]
+    str     r3, [r1, #56]
+    add     r0, r9                      @ biased, in [29962, 36618]
+    adds    r2, r0, r5                  @ sum, in [28297, 38282]
+    subs    r0, r0, r5                  @ difference, in [28298, 38283]
+    mov     r3, r11
+    adds    r5, r2, r3                  @ sum, in [26632, 39946]
+    subs    r2, r2, r3                  @ difference, in [26633, 39947]
+    str     r5, [r1, #36]
+    str     r2, [r1, #52]
+    mov     r2, r12
     adds    r3, r0, r2                  @ sum, in [26633, 39947]
-    str     r3, [r4, #44]
     subs    r0, r0, r2                  @ difference, in [26634, 39948]
-    str     r0, [r4, #60]
-    adds    r1, r1, r5                  @ sum, in [28297, 38282]
-    mov     r0, r12
-    subs    r2, r1, r0                  @ difference, in [26633, 39947]
-    str     r2, [r4, #52]
-    adds    r1, r1, r0                  @ sum, in [26632, 39946]
-    str     r1, [r4, #36]
-    adds    r4, #80
-    mov     r12, r4                     @ a
+    str     r3, [r1, #44]
+    str     r0, [r1, #60]
+    adds    r1, #64
+    mov     r12, r1                     @ a
     ldr     r0, [sp, #0]                @ end of a
-    cmp     r4, r0
+    cmp     r1, r0
     beq     .Lmlkem_m0_fast_invntt_2
     b       .Lmlkem_m0_fast_invntt_1
     .ltorg
@@ -1652,10 +1652,10 @@ mlkem_m0_fast_invntt:
 
     @ Pass 2: layers 3-4; packed sums, biased plantard products; outputs in [4993, 61579]
     ldr     r0, =mlkem_m0_fast_invntt_twiddles_2 @ twiddles
-    ldr     r1, =0xfffffe00             @ stride
+    ldr     r1, =0xfffffe04             @ stride
     add     r1, r12
-    ldr     r2, [r1, #48]
-    ldr     r3, [r1, #80]
+    ldr     r2, [r1, #60]
+    ldr     r3, [r1, #92]
     adds    r4, r2, r3                  @ sum, in [39948, 93196]
     subs    r2, r2, r3                  @ difference, within +-26624
     ldr     r3, =0x7df57df6             @ bias
@@ -1687,7 +1687,7 @@ mlkem_m0_fast_invntt:
     muls    r2, r7, r2
     ands    r2, r6
     adds    r4, r4, r2                  @ products, in [-1665, 1664]
-    subs    r1, #16
+    subs    r1, r1, #4
     ldr     r2, [r1, #0]
     mov     r12, r0                     @ spill
     ldr     r0, [r1, #32]
@@ -2163,9 +2163,9 @@ mlkem_m0_fast_invntt:
     muls    r5, r7, r5
     asrs    r5, r5, #20                 @ products, in [-1665, 1664]
     mov     r2, r12                     @ a
-    subs    r2, #144
+    subs    r2, #156
     mov     r12, r5                     @ spill
-    ldr     r5, [r2, #112]
+    ldr     r5, [r2, #124]
     mov     lr, r6                      @ spill
     uxth    r6, r5
     lsrs    r5, r5, #16
@@ -2179,7 +2179,7 @@ mlkem_m0_fast_invntt:
     asrs    r5, r5, #20
     lsls    r5, r5, #16
     adds    r6, r6, r5                  @ products, in [-1665, 1664]
-    subs    r2, #16
+    subs    r2, r2, #4
     ldr     r4, [r2, #0]
     adds    r5, r4, r6                  @ sum, in [3328, 63234]
     subs    r4, r4, r6                  @ difference, in [3329, 63235]

@@ -1160,15 +1160,15 @@ mlkem_m3_fast_invntt:
     ldr.w   r10, [r1, #28]              @ twiddle
     ldr.w   r11, [r1, #32]              @ twiddle
     ldr     r1, [r1, #36]               @ twiddle
-    str     r1, [sp, #0]                @ spill twiddle
-    str.w   r11, [sp, #4]               @ spill twiddle
-    str.w   r6, [sp, #8]                @ spill twiddle
-    str.w   lr, [sp, #12]               @ spill twiddle
-    str.w   r5, [sp, #16]               @ spill twiddle
+    str     r6, [sp, #0]                @ spill twiddle
+    str.w   lr, [sp, #4]                @ spill twiddle
+    str.w   r11, [sp, #8]               @ spill twiddle
+    str     r1, [sp, #12]               @ spill twiddle
+    str     r5, [sp, #16]               @ spill twiddle
     str.w   r10, [sp, #20]              @ spill twiddle
     str.w   r3, [sp, #24]               @ spill end of a
     @ r0 = a   r4 = modulus (3329)   r8 = twiddle
-    @ r9 = twiddle   r12 = twiddle   r7 = twiddle
+    @ r9 = twiddle   r7 = twiddle   r12 = twiddle
     @ r2 = bias (0x41054105)
 .Lmlkem_m3_fast_invntt_2:               @ 4 turns
     ldr     r1, [sp, #16]               @ twiddle
@@ -1203,8 +1203,8 @@ mlkem_m3_fast_invntt:
     add.w   r1, r6, r11                 @ sum, in [1669, 31621]
     str.w   r1, [r0, #16]
     sub.w   r6, r6, r11                 @ difference, in [1669, 31621]
-    ldr     r1, [sp, #8]                @ twiddle
-    ldr     r3, [sp, #12]               @ twiddle
+    ldr     r1, [sp, #0]                @ twiddle
+    ldr     r3, [sp, #4]                @ twiddle
     ldrh.w  r5, [r0, #36]
     ldrh.w  lr, [r0, #38]
     ldrh.w  r10, [r0, #52]
@@ -1279,7 +1279,7 @@ mlkem_m3_fast_invntt:
     ldr     r1, [sp, #20]               @ twiddle
     ldrh    r3, [r0, #26]
     ldr.w   lr, [r0, #8]
-    ldrh.w  r10, [r0, #46]
+    ldrh.w  r10, [r0, #44]
     muls    r6, r1, r6
     asrs    r6, r6, #16
     muls    r6, r4, r6
@@ -1297,103 +1297,103 @@ mlkem_m3_fast_invntt:
     add.w   r1, lr, r5                  @ sum, in [6660, 26630]
     str.w   r1, [r0, #24]
     sub.w   lr, lr, r5                  @ difference, in [6661, 26631]
-    ldr     r1, [sp, #0]                @ twiddle
-    ldr     r3, [sp, #4]                @ twiddle
-    ldrh    r5, [r0, #62]
-    ldrh    r6, [r0, #44]
-    ldrh.w  r11, [r0, #60]
     str.w   lr, [r0, #56]
-    mul     lr, r10, r1
-    mla     lr, r5, r12, lr
+    mul     r1, r10, r7
+    ldr     r3, [sp, #8]                @ twiddle
+    ldrh    r5, [r0, #46]
+    ldrh.w  r6, [r0, #60]
+    ldrh.w  lr, [r0, #62]
+    mla     r1, r6, r3, r1
+    asrs    r1, r1, #16
+    muls    r1, r4, r1
+    mul     r11, r5, r7
+    mla     r11, lr, r3, r11
+    asr.w   r11, r11, #16
+    mul     r11, r11, r4
+    bfc     r11, #0, #16
+    add     r11, r11, r1, asr #16       @ products, in [-1665, 1664]
+    ldr.w   r1, [sp, #12]               @ twiddle
+    mul     r10, r10, r1
+    mla     r6, r6, r12, r10
+    asrs    r6, r6, #16
+    muls    r6, r4, r6
+    mul     r5, r5, r1
+    mla     lr, lr, r12, r5
     asr.w   lr, lr, #16
     mul     lr, lr, r4
     bfc     lr, #0, #16
-    mul     r10, r10, r7
-    mla     r5, r5, r3, r10
+    add     lr, lr, r6, asr #16         @ products, in [-1665, 1664]
+    ldrh    r1, [r0, #30]
+    ldrh    r5, [r0, #28]
+    ldr.w   r6, [r0, #12]
+    ldr.w   r10, [r0, #96]
+    mul     r5, r5, r9
     asrs    r5, r5, #16
     muls    r5, r4, r5
-    bfc     r5, #0, #16
-    mul     r10, r6, r7
-    mla     r3, r11, r3, r10
-    asrs    r3, r3, #16
-    muls    r3, r4, r3
-    add     r5, r5, r3, asr #16         @ products, in [-1665, 1664]
-    mul     r6, r6, r1
-    mla     r11, r11, r12, r6
-    asr.w   r11, r11, #16
-    mul     r11, r11, r4
-    add     lr, lr, r11, asr #16        @ products, in [-1665, 1664]
-    ldrh    r3, [r0, #30]
-    ldrh    r6, [r0, #28]
-    ldr.w   r10, [r0, #12]
-    ldr.w   r11, [r0, #96]
-    mul     r3, r3, r9
-    asrs    r3, r3, #16
-    muls    r3, r4, r3
-    bfc     r3, #0, #16
-    mul     r6, r6, r9
-    asrs    r6, r6, #16
-    muls    r6, r4, r6
-    add     r3, r3, r6, asr #16         @ products, in [-1665, 1664]
-    sub.w   r6, r10, r3                 @ difference, in [8325, 24966]
-    add.w   r10, r10, r3                @ sum, in [8324, 24965]
-    sub.w   r3, r10, r5                 @ difference, in [6660, 26630]
-    str.w   r3, [r0, #44]
-    sub.w   r3, r6, lr                  @ difference, in [6661, 26631]
-    str.w   r3, [r0, #60]
-    add.w   r10, r10, r5                @ sum, in [6659, 26629]
-    str.w   r10, [r0, #12]
-    add.w   r6, r6, lr                  @ sum, in [6660, 26630]
-    ldr     r3, [sp, #16]               @ twiddle
+    mul     r1, r1, r9
+    asrs    r1, r1, #16
+    muls    r1, r4, r1
+    bfc     r1, #0, #16
+    add     r1, r1, r5, asr #16         @ products, in [-1665, 1664]
+    adds    r5, r6, r1                  @ sum, in [8324, 24965]
+    subs    r6, r6, r1                  @ difference, in [8325, 24966]
+    add.w   r1, r5, r11                 @ sum, in [6659, 26629]
+    str.w   r1, [r0, #12]
+    sub.w   r5, r5, r11                 @ difference, in [6660, 26630]
+    str.w   r5, [r0, #44]
+    add.w   r1, r6, lr                  @ sum, in [6660, 26630]
+    str.w   r1, [r0, #28]
+    sub.w   r6, r6, lr                  @ difference, in [6661, 26631]
+    ldr     r1, [sp, #16]               @ twiddle
     ldr     r5, [r0, #112]
     ldr.w   lr, [r0, #64]
-    str.w   r6, [r0, #28]
-    add.w   r6, r11, r5                 @ sum, in [0, 26624]
-    sub.w   r11, r11, r5                @ difference, within +-13312
-    add.w   r11, r11, r2                @ biased, in [3333, 29957]
-    uxth.w  r5, r11
-    lsr.w   r11, r11, #16
-    mul     r5, r5, r3
-    mov.w   r10, #10                    @ rounding
-    add     r5, r10, r5, asr #16
+    str.w   r6, [r0, #60]
+    add.w   r6, r10, r5                 @ sum, in [0, 26624]
+    sub.w   r10, r10, r5                @ difference, within +-13312
+    add.w   r10, r10, r2                @ biased, in [3333, 29957]
+    uxth.w  r5, r10
+    lsr.w   r10, r10, #16
+    mul     r5, r5, r1
+    mov.w   r11, #10                    @ rounding
+    add     r5, r11, r5, asr #16
     mul     r5, r5, r4
-    mul     r11, r11, r3
-    add     r10, r10, r11, asr #16
-    mul     r10, r10, r4
-    bfc     r10, #0, #16
-    add     r10, r10, r5, asr #16       @ products, within +-1664
-    ldr.w   r3, [r0, #80]
+    mul     r10, r10, r1
+    add     r11, r11, r10, asr #16
+    mul     r11, r11, r4
+    bfc     r11, #0, #16
+    add     r11, r11, r5, asr #16       @ products, within +-1664
+    ldr.w   r1, [r0, #80]
     ldrh.w  r5, [r0, #100]
-    add.w   r11, lr, r3                 @ sum, in [0, 26624]
-    sub.w   lr, lr, r3                  @ difference, within +-13312
-    add.w   r3, r11, r6                 @ sum, in [0, 53248]
-    str.w   r3, [r0, #64]
-    sub.w   r11, r11, r6                @ difference, within +-26624
-    movw    r3, #0x6808                 @ bias
-    movt    r3, #0x6808                 @ bias
-    add.w   r11, r11, r3                @ biased, in [8, 53256]
-    str.w   r11, [r0, #96]
+    add.w   r10, lr, r1                 @ sum, in [0, 26624]
+    sub.w   lr, lr, r1                  @ difference, within +-13312
+    add.w   r1, r10, r6                 @ sum, in [0, 53248]
+    str.w   r1, [r0, #64]
+    sub.w   r10, r10, r6                @ difference, within +-26624
+    movw    r1, #0x6808                 @ bias
+    movt    r1, #0x6808                 @ bias
+    add.w   r10, r10, r1                @ biased, in [8, 53256]
+    str.w   r10, [r0, #96]
     add.w   lr, lr, r2                  @ biased, in [3333, 29957]
-    add.w   r3, lr, r10                 @ sum, in [1669, 31621]
-    str.w   r3, [r0, #80]
-    sub.w   lr, lr, r10                 @ difference, in [1669, 31621]
-    ldr.w   r3, [sp, #8]                @ twiddle
+    add.w   r1, lr, r11                 @ sum, in [1669, 31621]
+    str.w   r1, [r0, #80]
+    sub.w   lr, lr, r11                 @ difference, in [1669, 31621]
+    ldr.w   r1, [sp, #0]                @ twiddle
     ldrh.w  r6, [r0, #102]
     ldrh.w  r10, [r0, #116]
     ldrh.w  r11, [r0, #118]
     str.w   lr, [r0, #112]
-    mul     lr, r5, r3
+    mul     lr, r5, r1
     mla     lr, r10, r7, lr
     asr.w   lr, lr, #16
     mul     lr, lr, r4
-    mul     r3, r6, r3
-    mla     r3, r11, r7, r3
-    asrs    r3, r3, #16
-    muls    r3, r4, r3
-    bfc     r3, #0, #16
-    add     r3, r3, lr, asr #16         @ products, in [-1665, 1664]
+    mul     r1, r6, r1
+    mla     r1, r11, r7, r1
+    asrs    r1, r1, #16
+    muls    r1, r4, r1
+    bfc     r1, #0, #16
+    add     r1, r1, lr, asr #16         @ products, in [-1665, 1664]
     mul     r5, r5, r12
-    ldr.w   lr, [sp, #12]               @ twiddle
+    ldr.w   lr, [sp, #4]                @ twiddle
     mla     r10, r10, lr, r5
     asr.w   r10, r10, #16
     mul     r10, r10, r4
@@ -1417,27 +1417,27 @@ mlkem_m3_fast_invntt:
     add     r5, r5, r6, asr #16         @ products, in [-1665, 1664]
     add.w   r6, lr, r5                  @ sum, in [8324, 24965]
     sub.w   lr, lr, r5                  @ difference, in [8325, 24966]
-    adds    r5, r6, r3                  @ sum, in [6659, 26629]
+    adds    r5, r6, r1                  @ sum, in [6659, 26629]
     str     r5, [r0, #68]
-    subs    r6, r6, r3                  @ difference, in [6660, 26630]
+    subs    r6, r6, r1                  @ difference, in [6660, 26630]
     str     r6, [r0, #100]
-    add.w   r3, lr, r11                 @ sum, in [6660, 26630]
-    str.w   r3, [r0, #84]
+    add.w   r1, lr, r11                 @ sum, in [6660, 26630]
+    str.w   r1, [r0, #84]
     sub.w   lr, lr, r11                 @ difference, in [6661, 26631]
     str.w   lr, [r0, #116]
-    mul     r3, r10, r8
+    mul     r1, r10, r8
     ldrh.w  r5, [r0, #106]
     ldrh.w  r6, [r0, #120]
     ldrh.w  lr, [r0, #122]
-    mla     r3, r6, r9, r3
-    asrs    r3, r3, #16
-    muls    r3, r4, r3
+    mla     r1, r6, r9, r1
+    asrs    r1, r1, #16
+    muls    r1, r4, r1
     mul     r11, r5, r8
     mla     r11, lr, r9, r11
     asr.w   r11, r11, #16
     mul     r11, r11, r4
     bfc     r11, #0, #16
-    add     r11, r11, r3, asr #16       @ products, in [-1665, 1664]
+    add     r11, r11, r1, asr #16       @ products, in [-1665, 1664]
     mul     r10, r10, r9
     mla     r6, r6, r8, r10
     asrs    r6, r6, #16
@@ -1448,75 +1448,75 @@ mlkem_m3_fast_invntt:
     mul     lr, lr, r4
     bfc     lr, #0, #16
     add     lr, lr, r6, asr #16         @ products, in [-1665, 1664]
-    ldr.w   r3, [sp, #20]               @ twiddle
+    ldr.w   r1, [sp, #20]               @ twiddle
     ldrh.w  r5, [r0, #90]
     ldrh.w  r6, [r0, #88]
     ldr.w   r10, [r0, #72]
-    muls    r6, r3, r6
+    muls    r6, r1, r6
     asrs    r6, r6, #16
     muls    r6, r4, r6
-    muls    r5, r3, r5
+    muls    r5, r1, r5
     asrs    r5, r5, #16
     muls    r5, r4, r5
     bfc     r5, #0, #16
     add     r5, r5, r6, asr #16         @ products, in [-1665, 1664]
-    add.w   r3, r10, r5                 @ sum, in [8324, 24965]
+    add.w   r1, r10, r5                 @ sum, in [8324, 24965]
     sub.w   r10, r10, r5                @ difference, in [8325, 24966]
-    add.w   r5, r3, r11                 @ sum, in [6659, 26629]
+    add.w   r5, r1, r11                 @ sum, in [6659, 26629]
     str.w   r5, [r0, #72]
-    sub.w   r3, r3, r11                 @ difference, in [6660, 26630]
-    str.w   r3, [r0, #104]
-    add.w   r3, r10, lr                 @ sum, in [6660, 26630]
-    str.w   r3, [r0, #88]
+    sub.w   r1, r1, r11                 @ difference, in [6660, 26630]
+    str.w   r1, [r0, #104]
+    add.w   r1, r10, lr                 @ sum, in [6660, 26630]
+    str.w   r1, [r0, #88]
     sub.w   r10, r10, lr                @ difference, in [6661, 26631]
-    ldr.w   r3, [sp, #4]                @ twiddle
+    ldrh.w  r1, [r0, #108]
     ldrh.w  r5, [r0, #110]
-    ldrh.w  r6, [r0, #126]
-    ldrh.w  lr, [r0, #108]
-    ldrh.w  r11, [r0, #124]
+    ldrh.w  r6, [r0, #124]
+    ldrh.w  lr, [r0, #126]
     str.w   r10, [r0, #120]
-    mul     r10, r5, r1
-    mla     r10, r6, r12, r10
+    mul     r10, r1, r7
+    mla     r10, r6, r3, r10
     asr.w   r10, r10, #16
     mul     r10, r10, r4
-    bfc     r10, #0, #16
-    mul     r5, r5, r7
-    mla     r6, r6, r3, r5
-    asrs    r6, r6, #16
-    muls    r6, r4, r6
-    bfc     r6, #0, #16
-    mul     r5, lr, r7
-    mla     r3, r11, r3, r5
-    asrs    r3, r3, #16
-    muls    r3, r4, r3
-    add     r6, r6, r3, asr #16         @ products, in [-1665, 1664]
-    mul     lr, lr, r1
-    mla     r11, r11, r12, lr
-    asr.w   r11, r11, #16
-    mul     r11, r11, r4
-    add     r10, r10, r11, asr #16      @ products, in [-1665, 1664]
-    ldr.w   r1, [sp, #24]               @ end of a
-    ldrh.w  r3, [r0, #94]
-    ldrh.w  r5, [r0, #92]
-    ldr.w   lr, [r0, #76]
-    mul     r3, r3, r9
+    mul     r11, r5, r7
+    mla     r3, lr, r3, r11
     asrs    r3, r3, #16
     muls    r3, r4, r3
     bfc     r3, #0, #16
+    add     r3, r3, r10, asr #16        @ products, in [-1665, 1664]
+    ldr.w   r10, [sp, #12]              @ twiddle
+    ldrh.w  r11, [r0, #92]
+    mul     r1, r1, r10
+    mla     r6, r6, r12, r1
+    asrs    r6, r6, #16
+    muls    r6, r4, r6
+    mul     r5, r5, r10
+    mla     lr, lr, r12, r5
+    asr.w   lr, lr, #16
+    mul     lr, lr, r4
+    bfc     lr, #0, #16
+    add     lr, lr, r6, asr #16         @ products, in [-1665, 1664]
+    mul     r11, r11, r9
+    asr.w   r11, r11, #16
+    mul     r11, r11, r4
+    ldr.w   r1, [sp, #24]               @ end of a
+    ldrh.w  r5, [r0, #94]
+    ldr.w   r6, [r0, #76]
     mul     r5, r5, r9
     asrs    r5, r5, #16
     muls    r5, r4, r5
-    add     r3, r3, r5, asr #16         @ products, in [-1665, 1664]
-    sub.w   r5, lr, r3                  @ difference, in [8325, 24966]
-    add.w   lr, lr, r3                  @ sum, in [8324, 24965]
-    sub.w   r3, lr, r6                  @ difference, in [6660, 26630]
-    str.w   r3, [r0, #108]
-    sub.w   r3, r5, r10                 @ difference, in [6661, 26631]
-    str.w   r3, [r0, #124]
-    add.w   lr, lr, r6                  @ sum, in [6659, 26629]
-    str.w   lr, [r0, #76]
-    add.w   r5, r5, r10                 @ sum, in [6660, 26630]
-    str     r5, [r0, #92]
+    bfc     r5, #0, #16
+    add     r5, r5, r11, asr #16        @ products, in [-1665, 1664]
+    add.w   r10, r6, r5                 @ sum, in [8324, 24965]
+    sub.w   r6, r6, r5                  @ difference, in [8325, 24966]
+    add.w   r5, r10, r3                 @ sum, in [6659, 26629]
+    str.w   r5, [r0, #76]
+    sub.w   r10, r10, r3                @ difference, in [6660, 26630]
+    str.w   r10, [r0, #108]
+    add.w   r3, r6, lr                  @ sum, in [6660, 26630]
+    str.w   r3, [r0, #92]
+    sub.w   r6, r6, lr                  @ difference, in [6661, 26631]
+    str     r6, [r0, #124]
     adds    r0, #128
     cmp.w   r0, r1
     bne.w   .Lmlkem_m3_fast_invntt_2

@@ -160,7 +160,7 @@ mlkem_m4_compact_ntt:
     ldr.w   r8, [sp, #0]                @ steps
     str.w   lr, [r0, #388]
     lsr.w   lr, r8, #30
-    add     r0, r0, lr, lsl #3          @ next step
+    add     r0, r0, lr, lsl #3          @ next step, from the top bits of steps
     lsls.w  r8, r8, #2
     str.w   r8, [sp, #0]                @ spill steps
     bne.w   .Lmlkem_m4_compact_ntt_1
@@ -234,7 +234,7 @@ mlkem_m4_compact_ntt:
     ldr.w   r8, [sp, #0]                @ steps
     str.w   lr, [r0, #388]
     lsr.w   lr, r8, #30
-    add     r0, r0, lr, lsl #3          @ next step
+    add     r0, r0, lr, lsl #3          @ next step, from the top bits of steps
     lsls.w  r8, r8, #2
     str.w   r8, [sp, #0]                @ spill steps
     bne.w   .Lmlkem_m4_compact_ntt_2
@@ -651,7 +651,7 @@ mlkem_m4_compact_invntt:
     rsb     r6, r6, r8, lsl #1          @ difference, lanes in [11576, 21638] and [-5195, 5033]
     str     r6, [r0, #28]
     lsrs    r6, r5, #30
-    add     r0, r0, r6, lsl #5          @ next step
+    add     r0, r0, r6, lsl #5          @ next step, from the top bits of steps
     lsls.w  r5, r5, #2
     bne.w   .Lmlkem_m4_compact_invntt_1
     sub.w   r0, r0, #512
@@ -705,7 +705,7 @@ mlkem_m4_compact_invntt:
     rsb     r6, r6, r8, lsl #1          @ difference, lanes in [11653, 21715] and [-5032, 5196]
     str     r6, [r0, #28]
     lsrs    r6, r5, #30
-    add     r0, r0, r6, lsl #5          @ next step
+    add     r0, r0, r6, lsl #5          @ next step, from the top bits of steps
     lsls.w  r5, r5, #2
     bne.w   .Lmlkem_m4_compact_invntt_2
 

@@ -1392,520 +1392,515 @@ newhope1024_m0_fast_ntt:
     mov     r9, r4                      @ spill
     uxth    r4, r6
     lsrs    r6, r6, #16
-    mov     r11, r1                     @ spill
-    mov     r1, r10                     @ twiddle
-    muls    r4, r1, r4
+    mov     r11, r0                     @ spill
+    mov     r0, r10                     @ twiddle
+    muls    r4, r0, r4
     asrs    r4, r4, #14
     muls    r4, r3, r4
     asrs    r4, r4, #18
-    muls    r6, r1, r6
+    muls    r6, r0, r6
     asrs    r6, r6, #14
     muls    r6, r3, r6
     asrs    r6, r6, #18
     lsls    r6, r6, #16
     adds    r4, r4, r6                  @ products, in [-6145, 6144]
     ldr     r6, [r2, #0]
-    mov     r1, r12                     @ tops
-    ands    r1, r6                      @ reduce
-    lsrs    r1, r1, #14                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    subs    r6, r6, r1                  @ reduce: same residues, in [8189, 24579]
+    mov     r0, r12                     @ tops
+    ands    r0, r6                      @ reduce
+    lsrs    r0, r0, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r6, r6, r0                  @ reduce: same residues, in [8189, 24579]
     add     r6, lr                      @ biased, in [32767, 49157]
-    adds    r1, r6, r4                  @ sum, in [26622, 55301]
+    adds    r0, r6, r4                  @ sum, in [26622, 55301]
     subs    r6, r6, r4                  @ difference, in [26623, 55302]
-    adds    r4, r1, r5                  @ sum, in [20477, 61445]
-    subs    r1, r1, r5                  @ difference, in [20478, 61446]
+    adds    r4, r0, r5                  @ sum, in [20477, 61445]
+    subs    r0, r0, r5                  @ difference, in [20478, 61446]
     str     r4, [r2, #0]
-    str     r1, [r2, #64]
-    adds    r1, r6, r7                  @ sum, in [20478, 61446]
+    str     r0, [r2, #64]
+    adds    r0, r6, r7                  @ sum, in [20478, 61446]
     subs    r6, r6, r7                  @ difference, in [20479, 61447]
-    str     r1, [r2, #32]
+    str     r0, [r2, #32]
     str     r6, [r2, #96]
     adds    r2, #128
-    ldr     r1, [r2, #96]
-    uxth    r4, r1
-    lsrs    r1, r1, #16
+    ldr     r0, [r2, #96]
+    uxth    r4, r0
     mov     r5, r10                     @ twiddle
     muls    r4, r5, r4
     asrs    r4, r4, #14
     muls    r4, r3, r4
     asrs    r4, r4, #18
-    muls    r1, r5, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
     ldr     r6, [r2, #64]
     uxth    r7, r6
+    mov     r10, r1                     @ spill
+    subs    r1, r7, r4                  @ difference, in [14334, 67591]
+    lsrs    r0, r0, #16
+    muls    r0, r5, r0
+    asrs    r0, r0, #14
+    muls    r0, r3, r0
+    asrs    r0, r0, #18                 @ products, in [-6145, 6144]
     lsrs    r6, r6, #16
-    adds    r5, r7, r4                  @ sum, in [14333, 67590]
-    subs    r7, r7, r4                  @ difference, in [14334, 67591]
-    adds    r4, r6, r1                  @ sum, in [14333, 67590]
-    subs    r6, r6, r1                  @ difference, in [14334, 67591]
-    muls    r5, r0, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    muls    r4, r0, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r5, r5, r4                  @ products, in [-6145, 6144]
-    mov     r1, r11                     @ twiddle
-    muls    r7, r1, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r4, [r2, #32]
-    uxth    r6, r4
-    lsrs    r4, r4, #16
-    mov     r1, r10                     @ twiddle
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    muls    r4, r1, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    ldr     r4, [r2, #0]
-    mov     r1, r12                     @ tops
-    ands    r1, r4                      @ reduce
-    lsrs    r1, r1, #14                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    subs    r4, r4, r1                  @ reduce: same residues, in [8189, 24579]
-    add     r4, lr                      @ biased, in [32767, 49157]
-    adds    r1, r4, r6                  @ sum, in [26622, 55301]
-    subs    r4, r4, r6                  @ difference, in [26623, 55302]
-    adds    r6, r1, r5                  @ sum, in [20477, 61445]
-    subs    r1, r1, r5                  @ difference, in [20478, 61446]
-    str     r6, [r2, #0]
-    str     r1, [r2, #64]
-    adds    r1, r4, r7                  @ sum, in [20478, 61446]
-    subs    r4, r4, r7                  @ difference, in [20479, 61447]
-    str     r1, [r2, #32]
-    str     r4, [r2, #96]
-    adds    r2, #128
-    ldr     r1, [r2, #96]
-    uxth    r4, r1
-    lsrs    r1, r1, #16
-    mov     r5, r10                     @ twiddle
-    muls    r4, r5, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    muls    r1, r5, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
-    ldr     r6, [r2, #64]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r4                  @ sum, in [14333, 67590]
-    subs    r7, r7, r4                  @ difference, in [14334, 67591]
-    adds    r4, r6, r1                  @ sum, in [14333, 67590]
-    subs    r6, r6, r1                  @ difference, in [14334, 67591]
-    muls    r5, r0, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    muls    r4, r0, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r5, r5, r4                  @ products, in [-6145, 6144]
-    mov     r1, r11                     @ twiddle
-    muls    r7, r1, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r4, [r2, #32]
-    uxth    r6, r4
-    lsrs    r4, r4, #16
-    mov     r1, r10                     @ twiddle
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    muls    r4, r1, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    ldr     r4, [r2, #0]
-    mov     r1, r12                     @ tops
-    ands    r1, r4                      @ reduce
-    lsrs    r1, r1, #14                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    subs    r4, r4, r1                  @ reduce: same residues, in [8189, 24579]
-    add     r4, lr                      @ biased, in [32767, 49157]
-    adds    r1, r4, r6                  @ sum, in [26622, 55301]
-    subs    r4, r4, r6                  @ difference, in [26623, 55302]
-    adds    r6, r1, r5                  @ sum, in [20477, 61445]
-    subs    r1, r1, r5                  @ difference, in [20478, 61446]
-    str     r6, [r2, #0]
-    str     r1, [r2, #64]
-    adds    r1, r4, r7                  @ sum, in [20478, 61446]
-    subs    r4, r4, r7                  @ difference, in [20479, 61447]
-    str     r1, [r2, #32]
-    str     r4, [r2, #96]
-    adds    r2, #128
-    ldr     r1, [r2, #96]
-    uxth    r4, r1
-    lsrs    r1, r1, #16
-    mov     r5, r10                     @ twiddle
-    muls    r4, r5, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    muls    r1, r5, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
-    ldr     r6, [r2, #64]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r4                  @ sum, in [14333, 67590]
-    subs    r7, r7, r4                  @ difference, in [14334, 67591]
-    adds    r4, r6, r1                  @ sum, in [14333, 67590]
-    subs    r6, r6, r1                  @ difference, in [14334, 67591]
-    muls    r5, r0, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    muls    r4, r0, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r5, r5, r4                  @ products, in [-6145, 6144]
-    mov     r1, r11                     @ twiddle
-    muls    r7, r1, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r4, [r2, #32]
-    uxth    r6, r4
-    lsrs    r4, r4, #16
-    mov     r1, r10                     @ twiddle
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    muls    r4, r1, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    ldr     r4, [r2, #0]
-    mov     r1, r12                     @ tops
-    ands    r1, r4                      @ reduce
-    lsrs    r1, r1, #14                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    subs    r4, r4, r1                  @ reduce: same residues, in [8189, 24579]
-    add     r4, lr                      @ biased, in [32767, 49157]
-    adds    r1, r4, r6                  @ sum, in [26622, 55301]
-    subs    r4, r4, r6                  @ difference, in [26623, 55302]
-    adds    r6, r1, r5                  @ sum, in [20477, 61445]
-    subs    r1, r1, r5                  @ difference, in [20478, 61446]
-    str     r6, [r2, #0]
-    str     r1, [r2, #64]
-    adds    r1, r4, r7                  @ sum, in [20478, 61446]
-    subs    r4, r4, r7                  @ difference, in [20479, 61447]
-    str     r1, [r2, #32]
-    str     r4, [r2, #96]
-    adds    r2, #128
-    ldr     r1, [r2, #96]
-    uxth    r4, r1
-    lsrs    r1, r1, #16
-    mov     r5, r10                     @ twiddle
-    muls    r4, r5, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    muls    r1, r5, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
-    ldr     r6, [r2, #64]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r4                  @ sum, in [14333, 67590]
-    subs    r7, r7, r4                  @ difference, in [14334, 67591]
-    adds    r4, r6, r1                  @ sum, in [14333, 67590]
-    subs    r6, r6, r1                  @ difference, in [14334, 67591]
-    muls    r5, r0, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    muls    r4, r0, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r5, r5, r4                  @ products, in [-6145, 6144]
-    mov     r1, r11                     @ twiddle
-    muls    r7, r1, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r4, [r2, #32]
-    uxth    r6, r4
-    lsrs    r4, r4, #16
-    mov     r1, r10                     @ twiddle
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    muls    r4, r1, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    ldr     r4, [r2, #0]
-    mov     r1, r12                     @ tops
-    ands    r1, r4                      @ reduce
-    lsrs    r1, r1, #14                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    subs    r4, r4, r1                  @ reduce: same residues, in [8189, 24579]
-    add     r4, lr                      @ biased, in [32767, 49157]
-    adds    r1, r4, r6                  @ sum, in [26622, 55301]
-    subs    r4, r4, r6                  @ difference, in [26623, 55302]
-    adds    r6, r1, r5                  @ sum, in [20477, 61445]
-    subs    r1, r1, r5                  @ difference, in [20478, 61446]
-    str     r6, [r2, #0]
-    str     r1, [r2, #64]
-    adds    r1, r4, r7                  @ sum, in [20478, 61446]
-    subs    r4, r4, r7                  @ difference, in [20479, 61447]
-    str     r1, [r2, #32]
-    str     r4, [r2, #96]
-    adds    r2, #128
-    ldr     r1, [r2, #96]
-    uxth    r4, r1
-    lsrs    r1, r1, #16
-    mov     r5, r10                     @ twiddle
-    muls    r4, r5, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    muls    r1, r5, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
-    ldr     r6, [r2, #64]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r4                  @ sum, in [14333, 67590]
-    subs    r7, r7, r4                  @ difference, in [14334, 67591]
-    adds    r4, r6, r1                  @ sum, in [14333, 67590]
-    subs    r6, r6, r1                  @ difference, in [14334, 67591]
-    muls    r5, r0, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    muls    r4, r0, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r5, r5, r4                  @ products, in [-6145, 6144]
-    mov     r1, r11                     @ twiddle
-    muls    r7, r1, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r4, [r2, #32]
-    uxth    r6, r4
-    lsrs    r4, r4, #16
-    mov     r1, r10                     @ twiddle
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    muls    r4, r1, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    ldr     r4, [r2, #0]
-    mov     r1, r12                     @ tops
-    ands    r1, r4                      @ reduce
-    lsrs    r1, r1, #14                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    subs    r4, r4, r1                  @ reduce: same residues, in [8189, 24579]
-    add     r4, lr                      @ biased, in [32767, 49157]
-    adds    r1, r4, r6                  @ sum, in [26622, 55301]
-    subs    r4, r4, r6                  @ difference, in [26623, 55302]
-    adds    r6, r1, r5                  @ sum, in [20477, 61445]
-    subs    r1, r1, r5                  @ difference, in [20478, 61446]
-    str     r6, [r2, #0]
-    str     r1, [r2, #64]
-    adds    r1, r4, r7                  @ sum, in [20478, 61446]
-    subs    r4, r4, r7                  @ difference, in [20479, 61447]
-    str     r1, [r2, #32]
-    str     r4, [r2, #96]
-    adds    r2, #128
-    ldr     r1, [r2, #96]
-    uxth    r4, r1
-    lsrs    r1, r1, #16
-    mov     r5, r10                     @ twiddle
-    muls    r4, r5, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    muls    r1, r5, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
-    ldr     r6, [r2, #64]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r4                  @ sum, in [14333, 67590]
-    subs    r7, r7, r4                  @ difference, in [14334, 67591]
-    adds    r4, r6, r1                  @ sum, in [14333, 67590]
-    subs    r6, r6, r1                  @ difference, in [14334, 67591]
-    muls    r5, r0, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    muls    r4, r0, r4
-    asrs    r4, r4, #14
-    b       .Lnewhope1024_m0_fast_ntt_15
-    .ltorg
-.Lnewhope1024_m0_fast_ntt_15:
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r5, r5, r4                  @ products, in [-6145, 6144]
-    mov     r1, r11                     @ twiddle
-    muls    r7, r1, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r4, [r2, #32]
-    uxth    r6, r4
-    lsrs    r4, r4, #16
-    mov     r1, r10                     @ twiddle
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    muls    r4, r1, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r6, r6, r4                  @ products, in [-6145, 6144]
-    ldr     r4, [r2, #0]
-    mov     r1, r12                     @ tops
-    ands    r1, r4                      @ reduce
-    lsrs    r1, r1, #14                 @ reduce
-    muls    r1, r3, r1                  @ reduce
-    subs    r4, r4, r1                  @ reduce: same residues, in [8189, 24579]
-    add     r4, lr                      @ biased, in [32767, 49157]
-    adds    r1, r4, r6                  @ sum, in [26622, 55301]
-    subs    r4, r4, r6                  @ difference, in [26623, 55302]
-    adds    r6, r1, r5                  @ sum, in [20477, 61445]
-    subs    r1, r1, r5                  @ difference, in [20478, 61446]
-    str     r6, [r2, #0]
-    str     r1, [r2, #64]
-    adds    r1, r4, r7                  @ sum, in [20478, 61446]
-    subs    r4, r4, r7                  @ difference, in [20479, 61447]
-    str     r1, [r2, #32]
-    str     r4, [r2, #96]
-    adds    r2, #128
-    ldr     r1, [r2, #96]
-    uxth    r4, r1
-    lsrs    r1, r1, #16
-    mov     r5, r10                     @ twiddle
-    muls    r4, r5, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    muls    r1, r5, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
-    ldr     r6, [r2, #64]
-    uxth    r7, r6
-    lsrs    r6, r6, #16
-    adds    r5, r7, r4                  @ sum, in [14333, 67590]
-    subs    r7, r7, r4                  @ difference, in [14334, 67591]
-    adds    r4, r6, r1                  @ sum, in [14333, 67590]
-    subs    r6, r6, r1                  @ difference, in [14334, 67591]
-    muls    r5, r0, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    muls    r4, r0, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r5, r5, r4                  @ products, in [-6145, 6144]
-    mov     r0, r11                     @ twiddle
-    muls    r7, r0, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
+    adds    r7, r7, r4                  @ sum, in [14333, 67590]
+    adds    r4, r6, r0                  @ sum, in [14333, 67590]
+    subs    r6, r6, r0                  @ difference, in [14334, 67591]
+    mov     r0, r10                     @ twiddle
     muls    r6, r0, r6
     asrs    r6, r6, #14
     muls    r6, r3, r6
     asrs    r6, r6, #18
     lsls    r6, r6, #16
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldr     r0, [r2, #32]
+    muls    r1, r0, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    adds    r1, r1, r6                  @ products, in [-6145, 6144]
+    mov     r6, r11                     @ twiddle
+    muls    r7, r6, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    muls    r4, r6, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    ldr     r4, [r2, #32]
+    uxth    r6, r4
+    muls    r6, r5, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    lsrs    r4, r4, #16
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r6, r6, r4                  @ products, in [-6145, 6144]
+    ldr     r4, [r2, #0]
+    mov     r0, r12                     @ tops
+    ands    r0, r4                      @ reduce
+    lsrs    r0, r0, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r4, r4, r0                  @ reduce: same residues, in [8189, 24579]
+    add     r4, lr                      @ biased, in [32767, 49157]
+    adds    r0, r4, r6                  @ sum, in [26622, 55301]
+    subs    r4, r4, r6                  @ difference, in [26623, 55302]
+    subs    r6, r4, r1                  @ difference, in [20479, 61447]
+    adds    r4, r4, r1                  @ sum, in [20478, 61446]
+    str     r4, [r2, #32]
+    subs    r1, r0, r7                  @ difference, in [20478, 61446]
+    str     r1, [r2, #64]
+    str     r6, [r2, #96]
+    adds    r0, r0, r7                  @ sum, in [20477, 61445]
+    str     r0, [r2, #0]
+    adds    r2, #128
+    ldr     r0, [r2, #96]
     uxth    r1, r0
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    ldr     r4, [r2, #64]
+    uxth    r6, r4
+    subs    r7, r6, r1                  @ difference, in [14334, 67591]
     lsrs    r0, r0, #16
-    mov     r4, r10                     @ twiddle
+    muls    r0, r5, r0
+    asrs    r0, r0, #14
+    muls    r0, r3, r0
+    asrs    r0, r0, #18                 @ products, in [-6145, 6144]
+    lsrs    r4, r4, #16
+    adds    r6, r6, r1                  @ sum, in [14333, 67590]
+    adds    r1, r4, r0                  @ sum, in [14333, 67590]
+    subs    r4, r4, r0                  @ difference, in [14334, 67591]
+    mov     r0, r10                     @ twiddle
+    muls    r4, r0, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    muls    r7, r0, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    mov     r4, r11                     @ twiddle
+    muls    r6, r4, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
     muls    r1, r4, r1
     asrs    r1, r1, #14
     muls    r1, r3, r1
     asrs    r1, r1, #18
-    muls    r0, r4, r0
+    lsls    r1, r1, #16
+    adds    r6, r6, r1                  @ products, in [-6145, 6144]
+    ldr     r1, [r2, #32]
+    uxth    r4, r1
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsrs    r1, r1, #16
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r4, r4, r1                  @ products, in [-6145, 6144]
+    ldr     r1, [r2, #0]
+    mov     r0, r12                     @ tops
+    ands    r0, r1                      @ reduce
+    lsrs    r0, r0, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: same residues, in [8189, 24579]
+    add     r1, lr                      @ biased, in [32767, 49157]
+    adds    r0, r1, r4                  @ sum, in [26622, 55301]
+    subs    r1, r1, r4                  @ difference, in [26623, 55302]
+    subs    r4, r1, r7                  @ difference, in [20479, 61447]
+    adds    r1, r1, r7                  @ sum, in [20478, 61446]
+    str     r1, [r2, #32]
+    subs    r1, r0, r6                  @ difference, in [20478, 61446]
+    str     r1, [r2, #64]
+    str     r4, [r2, #96]
+    adds    r0, r0, r6                  @ sum, in [20477, 61445]
+    str     r0, [r2, #0]
+    adds    r2, #128
+    ldr     r0, [r2, #96]
+    uxth    r1, r0
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    ldr     r4, [r2, #64]
+    uxth    r6, r4
+    subs    r7, r6, r1                  @ difference, in [14334, 67591]
+    lsrs    r0, r0, #16
+    muls    r0, r5, r0
+    asrs    r0, r0, #14
+    muls    r0, r3, r0
+    asrs    r0, r0, #18                 @ products, in [-6145, 6144]
+    lsrs    r4, r4, #16
+    adds    r6, r6, r1                  @ sum, in [14333, 67590]
+    adds    r1, r4, r0                  @ sum, in [14333, 67590]
+    subs    r4, r4, r0                  @ difference, in [14334, 67591]
+    mov     r0, r10                     @ twiddle
+    muls    r4, r0, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    muls    r7, r0, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    mov     r4, r11                     @ twiddle
+    muls    r6, r4, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    muls    r1, r4, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r6, r6, r1                  @ products, in [-6145, 6144]
+    ldr     r1, [r2, #32]
+    uxth    r4, r1
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsrs    r1, r1, #16
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r4, r4, r1                  @ products, in [-6145, 6144]
+    ldr     r1, [r2, #0]
+    mov     r0, r12                     @ tops
+    ands    r0, r1                      @ reduce
+    lsrs    r0, r0, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: same residues, in [8189, 24579]
+    add     r1, lr                      @ biased, in [32767, 49157]
+    adds    r0, r1, r4                  @ sum, in [26622, 55301]
+    subs    r1, r1, r4                  @ difference, in [26623, 55302]
+    subs    r4, r1, r7                  @ difference, in [20479, 61447]
+    adds    r1, r1, r7                  @ sum, in [20478, 61446]
+    str     r1, [r2, #32]
+    subs    r1, r0, r6                  @ difference, in [20478, 61446]
+    str     r1, [r2, #64]
+    str     r4, [r2, #96]
+    adds    r0, r0, r6                  @ sum, in [20477, 61445]
+    str     r0, [r2, #0]
+    adds    r2, #128
+    ldr     r0, [r2, #96]
+    uxth    r1, r0
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    ldr     r4, [r2, #64]
+    uxth    r6, r4
+    subs    r7, r6, r1                  @ difference, in [14334, 67591]
+    lsrs    r0, r0, #16
+    muls    r0, r5, r0
+    asrs    r0, r0, #14
+    muls    r0, r3, r0
+    asrs    r0, r0, #18                 @ products, in [-6145, 6144]
+    lsrs    r4, r4, #16
+    adds    r6, r6, r1                  @ sum, in [14333, 67590]
+    adds    r1, r4, r0                  @ sum, in [14333, 67590]
+    subs    r4, r4, r0                  @ difference, in [14334, 67591]
+    mov     r0, r10                     @ twiddle
+    muls    r4, r0, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    muls    r7, r0, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    mov     r4, r11                     @ twiddle
+    muls    r6, r4, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    muls    r1, r4, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r6, r6, r1                  @ products, in [-6145, 6144]
+    ldr     r1, [r2, #32]
+    uxth    r4, r1
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsrs    r1, r1, #16
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r4, r4, r1                  @ products, in [-6145, 6144]
+    ldr     r1, [r2, #0]
+    mov     r0, r12                     @ tops
+    ands    r0, r1                      @ reduce
+    lsrs    r0, r0, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: same residues, in [8189, 24579]
+    add     r1, lr                      @ biased, in [32767, 49157]
+    adds    r0, r1, r4                  @ sum, in [26622, 55301]
+    subs    r1, r1, r4                  @ difference, in [26623, 55302]
+    subs    r4, r1, r7                  @ difference, in [20479, 61447]
+    adds    r1, r1, r7                  @ sum, in [20478, 61446]
+    str     r1, [r2, #32]
+    subs    r1, r0, r6                  @ difference, in [20478, 61446]
+    str     r1, [r2, #64]
+    str     r4, [r2, #96]
+    adds    r0, r0, r6                  @ sum, in [20477, 61445]
+    str     r0, [r2, #0]
+    adds    r2, #128
+    ldr     r0, [r2, #96]
+    uxth    r1, r0
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    ldr     r4, [r2, #64]
+    uxth    r6, r4
+    subs    r7, r6, r1                  @ difference, in [14334, 67591]
+    lsrs    r0, r0, #16
+    muls    r0, r5, r0
+    asrs    r0, r0, #14
+    muls    r0, r3, r0
+    asrs    r0, r0, #18                 @ products, in [-6145, 6144]
+    lsrs    r4, r4, #16
+    adds    r6, r6, r1                  @ sum, in [14333, 67590]
+    adds    r1, r4, r0                  @ sum, in [14333, 67590]
+    subs    r4, r4, r0                  @ difference, in [14334, 67591]
+    mov     r0, r10                     @ twiddle
+    muls    r4, r0, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    muls    r7, r0, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    mov     r4, r11                     @ twiddle
+    muls    r6, r4, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    muls    r1, r4, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r6, r6, r1                  @ products, in [-6145, 6144]
+    ldr     r1, [r2, #32]
+    uxth    r4, r1
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsrs    r1, r1, #16
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r4, r4, r1                  @ products, in [-6145, 6144]
+    ldr     r1, [r2, #0]
+    mov     r0, r12                     @ tops
+    ands    r0, r1                      @ reduce
+    lsrs    r0, r0, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: same residues, in [8189, 24579]
+    add     r1, lr                      @ biased, in [32767, 49157]
+    adds    r0, r1, r4                  @ sum, in [26622, 55301]
+    subs    r1, r1, r4                  @ difference, in [26623, 55302]
+    subs    r4, r1, r7                  @ difference, in [20479, 61447]
+    adds    r1, r1, r7                  @ sum, in [20478, 61446]
+    str     r1, [r2, #32]
+    subs    r1, r0, r6                  @ difference, in [20478, 61446]
+    str     r1, [r2, #64]
+    str     r4, [r2, #96]
+    adds    r0, r0, r6                  @ sum, in [20477, 61445]
+    str     r0, [r2, #0]
+    adds    r2, #128
+    ldr     r0, [r2, #96]
+    uxth    r1, r0
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    ldr     r4, [r2, #64]
+    uxth    r6, r4
+    subs    r7, r6, r1                  @ difference, in [14334, 67591]
+    lsrs    r0, r0, #16
+    muls    r0, r5, r0
+    asrs    r0, r0, #14
+    muls    r0, r3, r0
+    asrs    r0, r0, #18                 @ products, in [-6145, 6144]
+    lsrs    r4, r4, #16
+    adds    r6, r6, r1                  @ sum, in [14333, 67590]
+    adds    r1, r4, r0                  @ sum, in [14333, 67590]
+    subs    r4, r4, r0                  @ difference, in [14334, 67591]
+    mov     r0, r10                     @ twiddle
+    muls    r4, r0, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    muls    r7, r0, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    b       .Lnewhope1024_m0_fast_ntt_15
+    .ltorg
+.Lnewhope1024_m0_fast_ntt_15:
+    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    mov     r4, r11                     @ twiddle
+    muls    r6, r4, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    muls    r1, r4, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r6, r6, r1                  @ products, in [-6145, 6144]
+    ldr     r1, [r2, #32]
+    uxth    r4, r1
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsrs    r1, r1, #16
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r4, r4, r1                  @ products, in [-6145, 6144]
+    ldr     r1, [r2, #0]
+    mov     r0, r12                     @ tops
+    ands    r0, r1                      @ reduce
+    lsrs    r0, r0, #14                 @ reduce
+    muls    r0, r3, r0                  @ reduce
+    subs    r1, r1, r0                  @ reduce: same residues, in [8189, 24579]
+    add     r1, lr                      @ biased, in [32767, 49157]
+    adds    r0, r1, r4                  @ sum, in [26622, 55301]
+    subs    r1, r1, r4                  @ difference, in [26623, 55302]
+    subs    r4, r1, r7                  @ difference, in [20479, 61447]
+    adds    r1, r1, r7                  @ sum, in [20478, 61446]
+    str     r1, [r2, #32]
+    subs    r1, r0, r6                  @ difference, in [20478, 61446]
+    str     r1, [r2, #64]
+    str     r4, [r2, #96]
+    adds    r0, r0, r6                  @ sum, in [20477, 61445]
+    str     r0, [r2, #0]
+    adds    r2, #128
+    ldr     r0, [r2, #96]
+    uxth    r1, r0
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    ldr     r4, [r2, #64]
+    uxth    r6, r4
+    subs    r7, r6, r1                  @ difference, in [14334, 67591]
+    lsrs    r0, r0, #16
+    muls    r0, r5, r0
+    asrs    r0, r0, #14
+    muls    r0, r3, r0
+    asrs    r0, r0, #18                 @ products, in [-6145, 6144]
+    lsrs    r4, r4, #16
+    adds    r6, r6, r1                  @ sum, in [14333, 67590]
+    adds    r1, r4, r0                  @ sum, in [14333, 67590]
+    subs    r4, r4, r0                  @ difference, in [14334, 67591]
+    mov     r0, r10                     @ twiddle
+    muls    r4, r0, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    muls    r7, r0, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    mov     r0, r11                     @ twiddle
+    muls    r6, r0, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    muls    r1, r0, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r6, r6, r1                  @ products, in [-6145, 6144]
+    ldr     r0, [r2, #32]
+    uxth    r1, r0
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    lsrs    r0, r0, #16
+    muls    r0, r5, r0
     asrs    r0, r0, #14
     muls    r0, r3, r0
     asrs    r0, r0, #18
@@ -1920,14 +1915,14 @@ newhope1024_m0_fast_ntt:
     add     r0, lr                      @ biased, in [32767, 49157]
     adds    r4, r0, r1                  @ sum, in [26622, 55301]
     subs    r0, r0, r1                  @ difference, in [26623, 55302]
-    adds    r1, r4, r5                  @ sum, in [20477, 61445]
-    subs    r4, r4, r5                  @ difference, in [20478, 61446]
-    str     r1, [r2, #0]
-    str     r4, [r2, #64]
-    adds    r1, r0, r7                  @ sum, in [20478, 61446]
-    subs    r0, r0, r7                  @ difference, in [20479, 61447]
-    str     r1, [r2, #32]
-    str     r0, [r2, #96]
+    subs    r1, r0, r7                  @ difference, in [20479, 61447]
+    adds    r0, r0, r7                  @ sum, in [20478, 61446]
+    str     r0, [r2, #32]
+    subs    r0, r4, r6                  @ difference, in [20478, 61446]
+    str     r0, [r2, #64]
+    str     r1, [r2, #96]
+    adds    r4, r4, r6                  @ sum, in [20477, 61445]
+    str     r4, [r2, #0]
     add     r2, r8
     ldr     r0, [sp, #0]                @ end of a
     cmp     r2, r0
@@ -2661,7 +2656,7 @@ newhope1024_m0_fast_ntt:
     mov     r11, r3                     @ bias
     str     r2, [sp, #0]                @ spill end of a
     ldr     r3, =12289                  @ modulus
-    @ r3 = modulus (12289)   r1 = a   r0 = twiddles
+    @ r0 = twiddles   r3 = modulus (12289)   r1 = a
     @ r12 = tops (0xc000c000)   lr = stride (1024)   r8 = stride (0xfffffe00)
     @ r9 = stride (0xfffffa00)   r10 = stride (0xfffffc00)   r11 = bias (0x60026002)
     b       .Lnewhope1024_m0_fast_ntt_25
@@ -2670,687 +2665,669 @@ newhope1024_m0_fast_ntt:
 .Lnewhope1024_m0_fast_ntt_26:           @ 16 turns
     ldrh    r2, [r1, #0]
     ldrh    r4, [r1, #2]
+    ldm     r0!, {r5, r6}               @ twiddle
     add     r1, lr
-    ldrh    r5, [r1, #0]
-    ldr     r6, [r0, #4]                @ twiddle
-    muls    r5, r6, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    lsls    r5, r5, #16
-    ldm     r0!, {r7}                   @ twiddle
-    muls    r2, r7, r2
+    ldrh    r7, [r1, #0]
+    muls    r7, r6, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    lsls    r7, r7, #16
+    muls    r2, r5, r2
     asrs    r2, r2, #14
     muls    r2, r3, r2
     asrs    r2, r2, #18
-    adds    r2, r2, r5                  @ products, in [-6145, 6144]
-    muls    r4, r7, r4
+    adds    r2, r2, r7                  @ products, in [-6145, 6144]
+    ldrh    r7, [r1, #2]
+    muls    r7, r6, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18                 @ products, in [-6145, 6144]
+    muls    r4, r5, r4
     asrs    r4, r4, #14
     muls    r4, r3, r4
     asrs    r4, r4, #18
-    ldrh    r5, [r1, #2]
     add     r1, r9
-    ldrh    r7, [r1, #2]
-    str     r2, [sp, #4]                @ spill
-    subs    r2, r7, r4                  @ difference, in [14332, 67593]
-    adds    r7, r7, r4                  @ sum, in [14331, 67592]
-    muls    r5, r6, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18                 @ products, in [-6145, 6144]
+    ldrh    r5, [r1, #2]
+    subs    r6, r5, r4                  @ difference, in [14332, 67593]
+    adds    r5, r5, r4                  @ sum, in [14331, 67592]
     add     r1, lr
     ldrh    r4, [r1, #2]
-    subs    r6, r4, r5                  @ difference, in [14332, 67593]
-    adds    r4, r4, r5                  @ sum, in [14331, 67592]
-    ldr     r5, [r0, #4]                @ twiddle
-    muls    r7, r5, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    ldr     r5, [r0, #8]                @ twiddle
-    muls    r4, r5, r4
+    str     r2, [sp, #4]                @ spill
+    subs    r2, r4, r7                  @ difference, in [14332, 67593]
+    adds    r4, r4, r7                  @ sum, in [14331, 67592]
+    ldm     r0!, {r7}                   @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    ldm     r0!, {r7}                   @ twiddle
+    muls    r4, r7, r4
     asrs    r4, r4, #14
     muls    r4, r3, r4
     asrs    r4, r4, #18
     lsls    r4, r4, #16
-    ldr     r5, [r0, #12]               @ twiddle
-    muls    r2, r5, r2
+    adds    r5, r5, r4                  @ products, in [-6145, 6144]
+    ldm     r0!, {r4, r7}               @ twiddle
+    muls    r2, r7, r2
     asrs    r2, r2, #14
     muls    r2, r3, r2
     asrs    r2, r2, #18
-    ldr     r5, [r0, #16]               @ twiddle
-    muls    r6, r5, r6
+    lsls    r2, r2, #16
+    muls    r6, r4, r6
     asrs    r6, r6, #14
     muls    r6, r3, r6
     asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r2, r2, r6                  @ products, in [-6145, 6144]
-    ldrh    r5, [r1, #0]
-    lsls    r5, r5, #16                 @ reduce
-    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    adds    r6, r6, r2                  @ products, in [-6145, 6144]
+    ldrh    r2, [r1, #0]
+    lsls    r2, r2, #16                 @ reduce
     add     r1, r10
     ldrh    r4, [r1, #0]
-    adds    r4, r4, r5                  @ reduce
-    mov     r5, r12                     @ tops
-    ands    r5, r4                      @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    muls    r5, r3, r5                  @ reduce
-    subs    r4, r4, r5                  @ reduce: same residues, in [8187, 24581]
+    adds    r4, r4, r2                  @ reduce
+    mov     r2, r12                     @ tops
+    ands    r2, r4                      @ reduce
+    lsrs    r2, r2, #14                 @ reduce
+    muls    r2, r3, r2                  @ reduce
+    subs    r4, r4, r2                  @ reduce: same residues, in [8187, 24581]
     add     r4, r11                     @ biased, in [32765, 49159]
-    ldr     r5, [sp, #4]
-    subs    r6, r4, r5                  @ difference, in [26621, 55304]
-    adds    r4, r4, r5                  @ sum, in [26620, 55303]
-    subs    r5, r4, r7                  @ difference, in [20476, 61448]
-    adds    r4, r4, r7                  @ sum, in [20475, 61447]
-    str     r4, [r1, #0]
-    subs    r4, r6, r2                  @ difference, in [20477, 61449]
-    movs    r7, #3                      @ stride
-    lsls    r7, r7, #9                  @ stride
-    adds    r1, r1, r7
+    ldr     r2, [sp, #4]
+    subs    r7, r4, r2                  @ difference, in [26621, 55304]
+    adds    r4, r4, r2                  @ sum, in [26620, 55303]
+    adds    r2, r4, r5                  @ sum, in [20475, 61447]
+    str     r2, [r1, #0]
+    adds    r2, r7, r6                  @ sum, in [20476, 61448]
+    subs    r7, r7, r6                  @ difference, in [20477, 61449]
+    movs    r6, #3                      @ stride
+    lsls    r6, r6, #9                  @ stride
+    adds    r1, r1, r6
+    str     r7, [r1, #0]
+    subs    r4, r4, r5                  @ difference, in [20476, 61448]
+    add     r1, r8
     str     r4, [r1, #0]
     add     r1, r8
-    str     r5, [r1, #0]
-    adds    r6, r6, r2                  @ sum, in [20476, 61448]
-    add     r1, r8
-    str     r6, [r1, #0]
+    str     r2, [r1, #0]
     ldrh    r2, [r1, #4]
     ldrh    r4, [r1, #6]
+    ldm     r0!, {r5, r7}               @ twiddle
     add     r1, lr
-    ldrh    r5, [r1, #4]
-    ldr     r6, [r0, #24]               @ twiddle
-    muls    r5, r6, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    lsls    r5, r5, #16
-    ldr     r7, [r0, #20]               @ twiddle
-    muls    r2, r7, r2
+    ldrh    r6, [r1, #4]
+    muls    r6, r7, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
+    muls    r2, r5, r2
     asrs    r2, r2, #14
     muls    r2, r3, r2
     asrs    r2, r2, #18
-    adds    r2, r2, r5                  @ products, in [-6145, 6144]
-    muls    r4, r7, r4
+    adds    r2, r2, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r1, #6]
+    muls    r6, r7, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18                 @ products, in [-6145, 6144]
+    muls    r4, r5, r4
     asrs    r4, r4, #14
     muls    r4, r3, r4
     asrs    r4, r4, #18
-    ldrh    r5, [r1, #6]
     add     r1, r9
-    ldrh    r7, [r1, #6]
-    str     r2, [sp, #4]                @ spill
-    subs    r2, r7, r4                  @ difference, in [14332, 67593]
-    adds    r7, r7, r4                  @ sum, in [14331, 67592]
-    muls    r5, r6, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18                 @ products, in [-6145, 6144]
+    ldrh    r5, [r1, #6]
+    subs    r7, r5, r4                  @ difference, in [14332, 67593]
+    adds    r5, r5, r4                  @ sum, in [14331, 67592]
     add     r1, lr
     ldrh    r4, [r1, #6]
-    subs    r6, r4, r5                  @ difference, in [14332, 67593]
-    adds    r4, r4, r5                  @ sum, in [14331, 67592]
-    ldr     r5, [r0, #28]               @ twiddle
-    muls    r7, r5, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    ldr     r5, [r0, #32]               @ twiddle
-    muls    r4, r5, r4
+    str     r2, [sp, #4]                @ spill
+    subs    r2, r4, r6                  @ difference, in [14332, 67593]
+    adds    r4, r4, r6                  @ sum, in [14331, 67592]
+    ldm     r0!, {r6}                   @ twiddle
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    ldm     r0!, {r6}                   @ twiddle
+    muls    r4, r6, r4
     asrs    r4, r4, #14
     muls    r4, r3, r4
     asrs    r4, r4, #18
     lsls    r4, r4, #16
-    ldr     r5, [r0, #36]               @ twiddle
-    muls    r2, r5, r2
+    adds    r5, r5, r4                  @ products, in [-6145, 6144]
+    ldm     r0!, {r4, r6}               @ twiddle
+    muls    r2, r6, r2
     asrs    r2, r2, #14
     muls    r2, r3, r2
     asrs    r2, r2, #18
-    ldr     r5, [r0, #40]               @ twiddle
-    muls    r6, r5, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r2, r2, r6                  @ products, in [-6145, 6144]
-    ldrh    r5, [r1, #4]
-    lsls    r5, r5, #16                 @ reduce
-    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    lsls    r2, r2, #16
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    adds    r7, r7, r2                  @ products, in [-6145, 6144]
+    ldrh    r2, [r1, #4]
+    lsls    r2, r2, #16                 @ reduce
     add     r1, r10
     ldrh    r4, [r1, #4]
-    adds    r4, r4, r5                  @ reduce
-    mov     r5, r12                     @ tops
-    ands    r5, r4                      @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    muls    r5, r3, r5                  @ reduce
-    subs    r4, r4, r5                  @ reduce: same residues, in [8187, 24581]
+    adds    r4, r4, r2                  @ reduce
+    mov     r2, r12                     @ tops
+    ands    r2, r4                      @ reduce
+    lsrs    r2, r2, #14                 @ reduce
+    muls    r2, r3, r2                  @ reduce
+    subs    r4, r4, r2                  @ reduce: same residues, in [8187, 24581]
     add     r4, r11                     @ biased, in [32765, 49159]
-    ldr     r5, [sp, #4]
-    subs    r6, r4, r5                  @ difference, in [26621, 55304]
-    adds    r4, r4, r5                  @ sum, in [26620, 55303]
-    subs    r5, r4, r7                  @ difference, in [20476, 61448]
-    adds    r4, r4, r7                  @ sum, in [20475, 61447]
-    str     r4, [r1, #4]
-    subs    r4, r6, r2                  @ difference, in [20477, 61449]
+    ldr     r2, [sp, #4]
+    subs    r6, r4, r2                  @ difference, in [26621, 55304]
+    adds    r4, r4, r2                  @ sum, in [26620, 55303]
+    adds    r2, r4, r5                  @ sum, in [20475, 61447]
+    str     r2, [r1, #4]
+    adds    r2, r6, r7                  @ sum, in [20476, 61448]
+    subs    r6, r6, r7                  @ difference, in [20477, 61449]
     movs    r7, #3                      @ stride
     lsls    r7, r7, #9                  @ stride
     adds    r1, r1, r7
+    str     r6, [r1, #4]
+    subs    r4, r4, r5                  @ difference, in [20476, 61448]
+    add     r1, r8
     str     r4, [r1, #4]
     add     r1, r8
-    str     r5, [r1, #4]
-    adds    r6, r6, r2                  @ sum, in [20476, 61448]
-    add     r1, r8
-    str     r6, [r1, #4]
+    str     r2, [r1, #4]
     ldrh    r2, [r1, #8]
     ldrh    r4, [r1, #10]
+    ldm     r0!, {r5, r6}               @ twiddle
     add     r1, lr
-    ldrh    r5, [r1, #8]
-    ldr     r6, [r0, #48]               @ twiddle
-    muls    r5, r6, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    lsls    r5, r5, #16
-    ldr     r7, [r0, #44]               @ twiddle
-    muls    r2, r7, r2
+    ldrh    r7, [r1, #8]
+    muls    r7, r6, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    lsls    r7, r7, #16
+    muls    r2, r5, r2
     asrs    r2, r2, #14
     muls    r2, r3, r2
     asrs    r2, r2, #18
-    adds    r2, r2, r5                  @ products, in [-6145, 6144]
-    muls    r4, r7, r4
+    adds    r2, r2, r7                  @ products, in [-6145, 6144]
+    ldrh    r7, [r1, #10]
+    muls    r7, r6, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18                 @ products, in [-6145, 6144]
+    muls    r4, r5, r4
     asrs    r4, r4, #14
     muls    r4, r3, r4
     asrs    r4, r4, #18
-    ldrh    r5, [r1, #10]
     add     r1, r9
-    ldrh    r7, [r1, #10]
-    str     r2, [sp, #4]                @ spill
-    subs    r2, r7, r4                  @ difference, in [14332, 67593]
-    adds    r7, r7, r4                  @ sum, in [14331, 67592]
-    muls    r5, r6, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18                 @ products, in [-6145, 6144]
+    ldrh    r5, [r1, #10]
+    subs    r6, r5, r4                  @ difference, in [14332, 67593]
+    adds    r5, r5, r4                  @ sum, in [14331, 67592]
     add     r1, lr
     ldrh    r4, [r1, #10]
-    subs    r6, r4, r5                  @ difference, in [14332, 67593]
-    adds    r4, r4, r5                  @ sum, in [14331, 67592]
-    ldr     r5, [r0, #52]               @ twiddle
-    muls    r7, r5, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    ldr     r5, [r0, #56]               @ twiddle
-    muls    r4, r5, r4
+    str     r2, [sp, #4]                @ spill
+    subs    r2, r4, r7                  @ difference, in [14332, 67593]
+    adds    r4, r4, r7                  @ sum, in [14331, 67592]
+    ldm     r0!, {r7}                   @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    ldm     r0!, {r7}                   @ twiddle
+    muls    r4, r7, r4
     asrs    r4, r4, #14
     muls    r4, r3, r4
     asrs    r4, r4, #18
     lsls    r4, r4, #16
-    ldr     r5, [r0, #60]               @ twiddle
-    muls    r2, r5, r2
+    adds    r5, r5, r4                  @ products, in [-6145, 6144]
+    ldm     r0!, {r4, r7}               @ twiddle
+    muls    r2, r7, r2
     asrs    r2, r2, #14
     muls    r2, r3, r2
     asrs    r2, r2, #18
-    ldr     r5, [r0, #64]               @ twiddle
-    muls    r6, r5, r6
+    lsls    r2, r2, #16
+    muls    r6, r4, r6
     asrs    r6, r6, #14
     muls    r6, r3, r6
     asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r2, r2, r6                  @ products, in [-6145, 6144]
-    ldrh    r5, [r1, #8]
-    lsls    r5, r5, #16                 @ reduce
-    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    adds    r6, r6, r2                  @ products, in [-6145, 6144]
+    ldrh    r2, [r1, #8]
+    lsls    r2, r2, #16                 @ reduce
     add     r1, r10
     ldrh    r4, [r1, #8]
-    adds    r4, r4, r5                  @ reduce
-    mov     r5, r12                     @ tops
-    ands    r5, r4                      @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    muls    r5, r3, r5                  @ reduce
-    subs    r4, r4, r5                  @ reduce: same residues, in [8187, 24581]
+    adds    r4, r4, r2                  @ reduce
+    mov     r2, r12                     @ tops
+    ands    r2, r4                      @ reduce
+    lsrs    r2, r2, #14                 @ reduce
+    muls    r2, r3, r2                  @ reduce
+    subs    r4, r4, r2                  @ reduce: same residues, in [8187, 24581]
     add     r4, r11                     @ biased, in [32765, 49159]
-    ldr     r5, [sp, #4]
-    subs    r6, r4, r5                  @ difference, in [26621, 55304]
-    adds    r4, r4, r5                  @ sum, in [26620, 55303]
-    subs    r5, r4, r7                  @ difference, in [20476, 61448]
-    adds    r4, r4, r7                  @ sum, in [20475, 61447]
-    str     r4, [r1, #8]
-    subs    r4, r6, r2                  @ difference, in [20477, 61449]
-    movs    r7, #3                      @ stride
-    lsls    r7, r7, #9                  @ stride
-    adds    r1, r1, r7
+    ldr     r2, [sp, #4]
+    subs    r7, r4, r2                  @ difference, in [26621, 55304]
+    adds    r4, r4, r2                  @ sum, in [26620, 55303]
+    adds    r2, r4, r5                  @ sum, in [20475, 61447]
+    str     r2, [r1, #8]
+    adds    r2, r7, r6                  @ sum, in [20476, 61448]
+    subs    r7, r7, r6                  @ difference, in [20477, 61449]
+    movs    r6, #3                      @ stride
+    lsls    r6, r6, #9                  @ stride
+    adds    r1, r1, r6
+    str     r7, [r1, #8]
+    subs    r4, r4, r5                  @ difference, in [20476, 61448]
+    add     r1, r8
     str     r4, [r1, #8]
     add     r1, r8
-    str     r5, [r1, #8]
-    adds    r6, r6, r2                  @ sum, in [20476, 61448]
-    add     r1, r8
-    str     r6, [r1, #8]
+    str     r2, [r1, #8]
     ldrh    r2, [r1, #12]
     ldrh    r4, [r1, #14]
+    ldm     r0!, {r5, r7}               @ twiddle
     add     r1, lr
-    ldrh    r5, [r1, #12]
-    ldr     r6, [r0, #72]               @ twiddle
-    muls    r5, r6, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    lsls    r5, r5, #16
-    ldr     r7, [r0, #68]               @ twiddle
-    muls    r2, r7, r2
+    ldrh    r6, [r1, #12]
+    muls    r6, r7, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
+    muls    r2, r5, r2
     asrs    r2, r2, #14
     muls    r2, r3, r2
     asrs    r2, r2, #18
-    adds    r2, r2, r5                  @ products, in [-6145, 6144]
-    muls    r4, r7, r4
+    adds    r2, r2, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r1, #14]
+    muls    r6, r7, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18                 @ products, in [-6145, 6144]
+    muls    r4, r5, r4
     asrs    r4, r4, #14
     muls    r4, r3, r4
     asrs    r4, r4, #18
-    ldrh    r5, [r1, #14]
     add     r1, r9
-    ldrh    r7, [r1, #14]
-    str     r2, [sp, #4]                @ spill
-    subs    r2, r7, r4                  @ difference, in [14332, 67593]
-    adds    r7, r7, r4                  @ sum, in [14331, 67592]
-    muls    r5, r6, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18                 @ products, in [-6145, 6144]
+    ldrh    r5, [r1, #14]
+    subs    r7, r5, r4                  @ difference, in [14332, 67593]
+    adds    r5, r5, r4                  @ sum, in [14331, 67592]
     add     r1, lr
     ldrh    r4, [r1, #14]
-    subs    r6, r4, r5                  @ difference, in [14332, 67593]
-    adds    r4, r4, r5                  @ sum, in [14331, 67592]
-    ldr     r5, [r0, #76]               @ twiddle
-    muls    r7, r5, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    ldr     r5, [r0, #80]               @ twiddle
-    muls    r4, r5, r4
+    str     r2, [sp, #4]                @ spill
+    subs    r2, r4, r6                  @ difference, in [14332, 67593]
+    adds    r4, r4, r6                  @ sum, in [14331, 67592]
+    ldm     r0!, {r6}                   @ twiddle
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    ldm     r0!, {r6}                   @ twiddle
+    muls    r4, r6, r4
     asrs    r4, r4, #14
     muls    r4, r3, r4
     asrs    r4, r4, #18
     lsls    r4, r4, #16
-    ldr     r5, [r0, #84]               @ twiddle
-    muls    r2, r5, r2
+    adds    r5, r5, r4                  @ products, in [-6145, 6144]
+    ldm     r0!, {r4, r6}               @ twiddle
+    muls    r2, r6, r2
     asrs    r2, r2, #14
     muls    r2, r3, r2
     asrs    r2, r2, #18
-    ldr     r5, [r0, #88]               @ twiddle
-    muls    r6, r5, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r2, r2, r6                  @ products, in [-6145, 6144]
-    ldrh    r5, [r1, #12]
-    lsls    r5, r5, #16                 @ reduce
-    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    lsls    r2, r2, #16
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    adds    r7, r7, r2                  @ products, in [-6145, 6144]
+    ldrh    r2, [r1, #12]
+    lsls    r2, r2, #16                 @ reduce
     add     r1, r10
     ldrh    r4, [r1, #12]
-    adds    r4, r4, r5                  @ reduce
-    mov     r5, r12                     @ tops
-    ands    r5, r4                      @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    muls    r5, r3, r5                  @ reduce
-    subs    r4, r4, r5                  @ reduce: same residues, in [8187, 24581]
+    adds    r4, r4, r2                  @ reduce
+    mov     r2, r12                     @ tops
+    ands    r2, r4                      @ reduce
+    lsrs    r2, r2, #14                 @ reduce
+    muls    r2, r3, r2                  @ reduce
+    subs    r4, r4, r2                  @ reduce: same residues, in [8187, 24581]
     add     r4, r11                     @ biased, in [32765, 49159]
-    ldr     r5, [sp, #4]
-    subs    r6, r4, r5                  @ difference, in [26621, 55304]
-    adds    r4, r4, r5                  @ sum, in [26620, 55303]
-    subs    r5, r4, r7                  @ difference, in [20476, 61448]
-    adds    r4, r4, r7                  @ sum, in [20475, 61447]
-    str     r4, [r1, #12]
-    subs    r4, r6, r2                  @ difference, in [20477, 61449]
+    ldr     r2, [sp, #4]
+    subs    r6, r4, r2                  @ difference, in [26621, 55304]
+    adds    r4, r4, r2                  @ sum, in [26620, 55303]
+    adds    r2, r4, r5                  @ sum, in [20475, 61447]
+    str     r2, [r1, #12]
+    adds    r2, r6, r7                  @ sum, in [20476, 61448]
+    subs    r6, r6, r7                  @ difference, in [20477, 61449]
     movs    r7, #3                      @ stride
     lsls    r7, r7, #9                  @ stride
     adds    r1, r1, r7
+    str     r6, [r1, #12]
+    subs    r4, r4, r5                  @ difference, in [20476, 61448]
+    add     r1, r8
     str     r4, [r1, #12]
     add     r1, r8
-    str     r5, [r1, #12]
-    adds    r6, r6, r2                  @ sum, in [20476, 61448]
-    add     r1, r8
-    str     r6, [r1, #12]
+    str     r2, [r1, #12]
     ldrh    r2, [r1, #16]
     ldrh    r4, [r1, #18]
+    ldm     r0!, {r5, r6}               @ twiddle
     add     r1, lr
-    ldrh    r5, [r1, #16]
-    ldr     r6, [r0, #96]               @ twiddle
-    muls    r5, r6, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    lsls    r5, r5, #16
-    ldr     r7, [r0, #92]               @ twiddle
-    muls    r2, r7, r2
+    ldrh    r7, [r1, #16]
+    muls    r7, r6, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    lsls    r7, r7, #16
+    muls    r2, r5, r2
     asrs    r2, r2, #14
     muls    r2, r3, r2
     asrs    r2, r2, #18
-    adds    r2, r2, r5                  @ products, in [-6145, 6144]
-    muls    r4, r7, r4
+    adds    r2, r2, r7                  @ products, in [-6145, 6144]
+    ldrh    r7, [r1, #18]
+    muls    r7, r6, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18                 @ products, in [-6145, 6144]
+    muls    r4, r5, r4
     asrs    r4, r4, #14
     muls    r4, r3, r4
     asrs    r4, r4, #18
-    ldrh    r5, [r1, #18]
     add     r1, r9
-    ldrh    r7, [r1, #18]
-    str     r2, [sp, #4]                @ spill
-    subs    r2, r7, r4                  @ difference, in [14332, 67593]
-    adds    r7, r7, r4                  @ sum, in [14331, 67592]
-    muls    r5, r6, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18                 @ products, in [-6145, 6144]
+    ldrh    r5, [r1, #18]
+    subs    r6, r5, r4                  @ difference, in [14332, 67593]
+    adds    r5, r5, r4                  @ sum, in [14331, 67592]
     add     r1, lr
     ldrh    r4, [r1, #18]
-    subs    r6, r4, r5                  @ difference, in [14332, 67593]
-    adds    r4, r4, r5                  @ sum, in [14331, 67592]
-    ldr     r5, [r0, #100]              @ twiddle
-    muls    r7, r5, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    ldr     r5, [r0, #104]              @ twiddle
-    muls    r4, r5, r4
+    str     r2, [sp, #4]                @ spill
+    subs    r2, r4, r7                  @ difference, in [14332, 67593]
+    adds    r4, r4, r7                  @ sum, in [14331, 67592]
+    ldm     r0!, {r7}                   @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    ldm     r0!, {r7}                   @ twiddle
+    muls    r4, r7, r4
     asrs    r4, r4, #14
     muls    r4, r3, r4
     asrs    r4, r4, #18
     lsls    r4, r4, #16
-    ldr     r5, [r0, #108]              @ twiddle
-    muls    r2, r5, r2
+    adds    r5, r5, r4                  @ products, in [-6145, 6144]
+    ldm     r0!, {r4, r7}               @ twiddle
+    muls    r2, r7, r2
     asrs    r2, r2, #14
     muls    r2, r3, r2
     asrs    r2, r2, #18
-    ldr     r5, [r0, #112]              @ twiddle
-    muls    r6, r5, r6
+    lsls    r2, r2, #16
+    muls    r6, r4, r6
     asrs    r6, r6, #14
     muls    r6, r3, r6
     asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r2, r2, r6                  @ products, in [-6145, 6144]
-    ldrh    r5, [r1, #16]
-    lsls    r5, r5, #16                 @ reduce
-    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    adds    r6, r6, r2                  @ products, in [-6145, 6144]
+    ldrh    r2, [r1, #16]
+    lsls    r2, r2, #16                 @ reduce
     add     r1, r10
     ldrh    r4, [r1, #16]
-    adds    r4, r4, r5                  @ reduce
-    mov     r5, r12                     @ tops
-    ands    r5, r4                      @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    muls    r5, r3, r5                  @ reduce
-    subs    r4, r4, r5                  @ reduce: same residues, in [8187, 24581]
+    adds    r4, r4, r2                  @ reduce
+    mov     r2, r12                     @ tops
+    ands    r2, r4                      @ reduce
+    lsrs    r2, r2, #14                 @ reduce
+    muls    r2, r3, r2                  @ reduce
+    subs    r4, r4, r2                  @ reduce: same residues, in [8187, 24581]
     add     r4, r11                     @ biased, in [32765, 49159]
-    ldr     r5, [sp, #4]
-    subs    r6, r4, r5                  @ difference, in [26621, 55304]
-    adds    r4, r4, r5                  @ sum, in [26620, 55303]
-    subs    r5, r4, r7                  @ difference, in [20476, 61448]
-    adds    r4, r4, r7                  @ sum, in [20475, 61447]
-    str     r4, [r1, #16]
-    subs    r4, r6, r2                  @ difference, in [20477, 61449]
-    movs    r7, #3                      @ stride
-    lsls    r7, r7, #9                  @ stride
-    adds    r1, r1, r7
+    ldr     r2, [sp, #4]
+    subs    r7, r4, r2                  @ difference, in [26621, 55304]
+    adds    r4, r4, r2                  @ sum, in [26620, 55303]
+    adds    r2, r4, r5                  @ sum, in [20475, 61447]
+    str     r2, [r1, #16]
+    adds    r2, r7, r6                  @ sum, in [20476, 61448]
+    subs    r7, r7, r6                  @ difference, in [20477, 61449]
+    movs    r6, #3                      @ stride
+    lsls    r6, r6, #9                  @ stride
+    adds    r1, r1, r6
+    str     r7, [r1, #16]
+    subs    r4, r4, r5                  @ difference, in [20476, 61448]
+    add     r1, r8
     str     r4, [r1, #16]
     add     r1, r8
-    str     r5, [r1, #16]
-    adds    r6, r6, r2                  @ sum, in [20476, 61448]
-    add     r1, r8
-    str     r6, [r1, #16]
+    str     r2, [r1, #16]
     ldrh    r2, [r1, #20]
     ldrh    r4, [r1, #22]
+    ldm     r0!, {r5, r7}               @ twiddle
     add     r1, lr
-    ldrh    r5, [r1, #20]
-    ldr     r6, [r0, #120]              @ twiddle
-    muls    r5, r6, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    lsls    r5, r5, #16
-    ldr     r7, [r0, #116]              @ twiddle
-    muls    r2, r7, r2
+    ldrh    r6, [r1, #20]
+    muls    r6, r7, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
+    muls    r2, r5, r2
     asrs    r2, r2, #14
     muls    r2, r3, r2
     asrs    r2, r2, #18
-    adds    r2, r2, r5                  @ products, in [-6145, 6144]
-    muls    r4, r7, r4
+    adds    r2, r2, r6                  @ products, in [-6145, 6144]
+    ldrh    r6, [r1, #22]
+    muls    r6, r7, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18                 @ products, in [-6145, 6144]
+    muls    r4, r5, r4
     asrs    r4, r4, #14
     muls    r4, r3, r4
     asrs    r4, r4, #18
-    ldrh    r5, [r1, #22]
     add     r1, r9
-    ldrh    r7, [r1, #22]
-    str     r2, [sp, #4]                @ spill
-    subs    r2, r7, r4                  @ difference, in [14332, 67593]
-    adds    r7, r7, r4                  @ sum, in [14331, 67592]
-    muls    r5, r6, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18                 @ products, in [-6145, 6144]
+    ldrh    r5, [r1, #22]
+    subs    r7, r5, r4                  @ difference, in [14332, 67593]
+    adds    r5, r5, r4                  @ sum, in [14331, 67592]
     add     r1, lr
     ldrh    r4, [r1, #22]
-    subs    r6, r4, r5                  @ difference, in [14332, 67593]
-    adds    r4, r4, r5                  @ sum, in [14331, 67592]
-    ldr     r5, [r0, #124]              @ twiddle
-    muls    r7, r5, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    adds    r0, #124
-    ldr     r5, [r0, #4]                @ twiddle
-    muls    r4, r5, r4
+    str     r2, [sp, #4]                @ spill
+    subs    r2, r4, r6                  @ difference, in [14332, 67593]
+    adds    r4, r4, r6                  @ sum, in [14331, 67592]
+    ldm     r0!, {r6}                   @ twiddle
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    ldm     r0!, {r6}                   @ twiddle
+    muls    r4, r6, r4
     asrs    r4, r4, #14
     muls    r4, r3, r4
     asrs    r4, r4, #18
     lsls    r4, r4, #16
-    ldr     r5, [r0, #8]                @ twiddle
-    muls    r2, r5, r2
+    adds    r5, r5, r4                  @ products, in [-6145, 6144]
+    ldm     r0!, {r4, r6}               @ twiddle
+    muls    r2, r6, r2
     asrs    r2, r2, #14
     muls    r2, r3, r2
     asrs    r2, r2, #18
-    ldr     r5, [r0, #12]               @ twiddle
-    muls    r6, r5, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r2, r2, r6                  @ products, in [-6145, 6144]
-    ldrh    r5, [r1, #20]
-    lsls    r5, r5, #16                 @ reduce
-    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    lsls    r2, r2, #16
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    adds    r7, r7, r2                  @ products, in [-6145, 6144]
+    ldrh    r2, [r1, #20]
+    lsls    r2, r2, #16                 @ reduce
     add     r1, r10
     ldrh    r4, [r1, #20]
-    adds    r4, r4, r5                  @ reduce
-    mov     r5, r12                     @ tops
-    ands    r5, r4                      @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    muls    r5, r3, r5                  @ reduce
-    subs    r4, r4, r5                  @ reduce: same residues, in [8187, 24581]
+    adds    r4, r4, r2                  @ reduce
+    mov     r2, r12                     @ tops
+    ands    r2, r4                      @ reduce
+    lsrs    r2, r2, #14                 @ reduce
+    muls    r2, r3, r2                  @ reduce
+    subs    r4, r4, r2                  @ reduce: same residues, in [8187, 24581]
     add     r4, r11                     @ biased, in [32765, 49159]
-    ldr     r5, [sp, #4]
-    subs    r6, r4, r5                  @ difference, in [26621, 55304]
-    adds    r4, r4, r5                  @ sum, in [26620, 55303]
-    subs    r5, r4, r7                  @ difference, in [20476, 61448]
-    adds    r4, r4, r7                  @ sum, in [20475, 61447]
-    str     r4, [r1, #20]
-    subs    r4, r6, r2                  @ difference, in [20477, 61449]
+    ldr     r2, [sp, #4]
+    subs    r6, r4, r2                  @ difference, in [26621, 55304]
+    adds    r4, r4, r2                  @ sum, in [26620, 55303]
+    adds    r2, r4, r5                  @ sum, in [20475, 61447]
+    str     r2, [r1, #20]
+    adds    r2, r6, r7                  @ sum, in [20476, 61448]
+    subs    r6, r6, r7                  @ difference, in [20477, 61449]
     movs    r7, #3                      @ stride
     lsls    r7, r7, #9                  @ stride
     adds    r1, r1, r7
+    str     r6, [r1, #20]
+    subs    r4, r4, r5                  @ difference, in [20476, 61448]
+    add     r1, r8
     str     r4, [r1, #20]
     add     r1, r8
-    str     r5, [r1, #20]
-    adds    r6, r6, r2                  @ sum, in [20476, 61448]
-    add     r1, r8
-    str     r6, [r1, #20]
+    str     r2, [r1, #20]
     ldrh    r2, [r1, #24]
     ldrh    r4, [r1, #26]
+    ldm     r0!, {r5, r6}               @ twiddle
     add     r1, lr
-    ldrh    r5, [r1, #24]
-    ldr     r6, [r0, #20]               @ twiddle
-    muls    r5, r6, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    lsls    r5, r5, #16
-    ldr     r7, [r0, #16]               @ twiddle
-    muls    r2, r7, r2
+    ldrh    r7, [r1, #24]
+    muls    r7, r6, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    lsls    r7, r7, #16
+    muls    r2, r5, r2
     asrs    r2, r2, #14
     muls    r2, r3, r2
     asrs    r2, r2, #18
-    adds    r2, r2, r5                  @ products, in [-6145, 6144]
-    muls    r4, r7, r4
+    adds    r2, r2, r7                  @ products, in [-6145, 6144]
+    ldrh    r7, [r1, #26]
+    muls    r7, r6, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18                 @ products, in [-6145, 6144]
+    muls    r4, r5, r4
     asrs    r4, r4, #14
     muls    r4, r3, r4
     asrs    r4, r4, #18
-    ldrh    r5, [r1, #26]
     add     r1, r9
-    ldrh    r7, [r1, #26]
-    str     r2, [sp, #4]                @ spill
-    subs    r2, r7, r4                  @ difference, in [14332, 67593]
-    adds    r7, r7, r4                  @ sum, in [14331, 67592]
-    muls    r5, r6, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18                 @ products, in [-6145, 6144]
+    ldrh    r5, [r1, #26]
+    subs    r6, r5, r4                  @ difference, in [14332, 67593]
+    adds    r5, r5, r4                  @ sum, in [14331, 67592]
     add     r1, lr
     ldrh    r4, [r1, #26]
-    subs    r6, r4, r5                  @ difference, in [14332, 67593]
-    adds    r4, r4, r5                  @ sum, in [14331, 67592]
-    ldr     r5, [r0, #24]               @ twiddle
-    muls    r7, r5, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    ldr     r5, [r0, #28]               @ twiddle
-    muls    r4, r5, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    ldr     r5, [r0, #32]               @ twiddle
-    muls    r2, r5, r2
-    asrs    r2, r2, #14
-    muls    r2, r3, r2
-    asrs    r2, r2, #18
-    ldr     r5, [r0, #36]               @ twiddle
-    muls    r6, r5, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    adds    r2, r2, r6                  @ products, in [-6145, 6144]
-    ldrh    r5, [r1, #24]
-    lsls    r5, r5, #16                 @ reduce
-    adds    r7, r7, r4                  @ products, in [-6145, 6144]
-    add     r1, r10
-    ldrh    r4, [r1, #24]
-    adds    r4, r4, r5                  @ reduce
-    mov     r5, r12                     @ tops
-    ands    r5, r4                      @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    muls    r5, r3, r5                  @ reduce
-    subs    r4, r4, r5                  @ reduce: same residues, in [8187, 24581]
-    add     r4, r11                     @ biased, in [32765, 49159]
-    ldr     r5, [sp, #4]
-    subs    r6, r4, r5                  @ difference, in [26621, 55304]
-    adds    r4, r4, r5                  @ sum, in [26620, 55303]
-    subs    r5, r4, r7                  @ difference, in [20476, 61448]
-    adds    r4, r4, r7                  @ sum, in [20475, 61447]
-    str     r4, [r1, #24]
-    subs    r4, r6, r2                  @ difference, in [20477, 61449]
-    movs    r7, #3                      @ stride
-    lsls    r7, r7, #9                  @ stride
-    adds    r1, r1, r7
-    str     r4, [r1, #24]
-    add     r1, r8
-    str     r5, [r1, #24]
-    adds    r6, r6, r2                  @ sum, in [20476, 61448]
-    add     r1, r8
-    str     r6, [r1, #24]
-    ldrh    r2, [r1, #28]
-    ldrh    r4, [r1, #30]
-    add     r1, lr
-    ldrh    r5, [r1, #28]
-    ldr     r6, [r0, #44]               @ twiddle
-    muls    r5, r6, r5
+    str     r2, [sp, #4]                @ spill
+    subs    r2, r4, r7                  @ difference, in [14332, 67593]
+    adds    r4, r4, r7                  @ sum, in [14331, 67592]
+    ldm     r0!, {r7}                   @ twiddle
+    muls    r5, r7, r5
     asrs    r5, r5, #14
     muls    r5, r3, r5
     asrs    r5, r5, #18
-    lsls    r5, r5, #16
-    ldr     r7, [r0, #40]               @ twiddle
-    muls    r2, r7, r2
-    asrs    r2, r2, #14
-    muls    r2, r3, r2
-    asrs    r2, r2, #18
-    adds    r2, r2, r5                  @ products, in [-6145, 6144]
+    ldm     r0!, {r7}                   @ twiddle
     muls    r4, r7, r4
     asrs    r4, r4, #14
     muls    r4, r3, r4
     asrs    r4, r4, #18
-    ldrh    r5, [r1, #30]
-    add     r1, r9
-    ldrh    r7, [r1, #30]
-    str     r2, [sp, #4]                @ spill
-    subs    r2, r7, r4                  @ difference, in [14332, 67593]
-    adds    r7, r7, r4                  @ sum, in [14331, 67592]
-    muls    r5, r6, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18                 @ products, in [-6145, 6144]
-    add     r1, lr
-    ldrh    r4, [r1, #30]
-    subs    r6, r4, r5                  @ difference, in [14332, 67593]
-    adds    r4, r4, r5                  @ sum, in [14331, 67592]
-    ldr     r5, [r0, #48]               @ twiddle
-    muls    r7, r5, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    ldr     r5, [r0, #52]               @ twiddle
-    muls    r4, r5, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
     lsls    r4, r4, #16
-    ldr     r5, [r0, #56]               @ twiddle
-    muls    r2, r5, r2
+    adds    r5, r5, r4                  @ products, in [-6145, 6144]
+    ldm     r0!, {r4, r7}               @ twiddle
+    muls    r2, r7, r2
     asrs    r2, r2, #14
     muls    r2, r3, r2
     asrs    r2, r2, #18
-    ldr     r5, [r0, #60]               @ twiddle
-    muls    r6, r5, r6
+    lsls    r2, r2, #16
+    muls    r6, r4, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    adds    r6, r6, r2                  @ products, in [-6145, 6144]
+    ldrh    r2, [r1, #24]
+    lsls    r2, r2, #16                 @ reduce
+    add     r1, r10
+    ldrh    r4, [r1, #24]
+    adds    r4, r4, r2                  @ reduce
+    mov     r2, r12                     @ tops
+    ands    r2, r4                      @ reduce
+    lsrs    r2, r2, #14                 @ reduce
+    muls    r2, r3, r2                  @ reduce
+    subs    r4, r4, r2                  @ reduce: same residues, in [8187, 24581]
+    add     r4, r11                     @ biased, in [32765, 49159]
+    ldr     r2, [sp, #4]
+    subs    r7, r4, r2                  @ difference, in [26621, 55304]
+    adds    r4, r4, r2                  @ sum, in [26620, 55303]
+    adds    r2, r4, r5                  @ sum, in [20475, 61447]
+    str     r2, [r1, #24]
+    adds    r2, r7, r6                  @ sum, in [20476, 61448]
+    subs    r7, r7, r6                  @ difference, in [20477, 61449]
+    movs    r6, #3                      @ stride
+    lsls    r6, r6, #9                  @ stride
+    adds    r1, r1, r6
+    str     r7, [r1, #24]
+    subs    r4, r4, r5                  @ difference, in [20476, 61448]
+    add     r1, r8
+    str     r4, [r1, #24]
+    add     r1, r8
+    str     r2, [r1, #24]
+    ldrh    r2, [r1, #28]
+    ldrh    r4, [r1, #30]
+    ldm     r0!, {r5, r7}               @ twiddle
+    add     r1, lr
+    ldrh    r6, [r1, #28]
+    muls    r6, r7, r6
     asrs    r6, r6, #14
     muls    r6, r3, r6
     asrs    r6, r6, #18
     lsls    r6, r6, #16
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
     adds    r2, r2, r6                  @ products, in [-6145, 6144]
-    ldrh    r5, [r1, #28]
-    lsls    r5, r5, #16                 @ reduce
-    adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    ldrh    r6, [r1, #30]
+    muls    r6, r7, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18                 @ products, in [-6145, 6144]
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    add     r1, r9
+    ldrh    r5, [r1, #30]
+    subs    r7, r5, r4                  @ difference, in [14332, 67593]
+    adds    r5, r5, r4                  @ sum, in [14331, 67592]
+    add     r1, lr
+    ldrh    r4, [r1, #30]
+    str     r2, [sp, #4]                @ spill
+    subs    r2, r4, r6                  @ difference, in [14332, 67593]
+    adds    r4, r4, r6                  @ sum, in [14331, 67592]
+    ldm     r0!, {r6}                   @ twiddle
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    ldm     r0!, {r6}                   @ twiddle
+    muls    r4, r6, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r5, r5, r4                  @ products, in [-6145, 6144]
+    ldm     r0!, {r4, r6}               @ twiddle
+    muls    r2, r6, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    lsls    r2, r2, #16
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    adds    r7, r7, r2                  @ products, in [-6145, 6144]
+    ldrh    r2, [r1, #28]
+    lsls    r2, r2, #16                 @ reduce
     add     r1, r10
     ldrh    r4, [r1, #28]
-    adds    r4, r4, r5                  @ reduce
-    mov     r5, r12                     @ tops
-    ands    r5, r4                      @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    muls    r5, r3, r5                  @ reduce
-    subs    r4, r4, r5                  @ reduce: same residues, in [8187, 24581]
+    adds    r4, r4, r2                  @ reduce
+    mov     r2, r12                     @ tops
+    ands    r2, r4                      @ reduce
+    lsrs    r2, r2, #14                 @ reduce
+    muls    r2, r3, r2                  @ reduce
+    subs    r4, r4, r2                  @ reduce: same residues, in [8187, 24581]
     add     r4, r11                     @ biased, in [32765, 49159]
-    ldr     r5, [sp, #4]
-    subs    r6, r4, r5                  @ difference, in [26621, 55304]
-    adds    r4, r4, r5                  @ sum, in [26620, 55303]
-    subs    r5, r4, r7                  @ difference, in [20476, 61448]
-    adds    r4, r4, r7                  @ sum, in [20475, 61447]
-    str     r4, [r1, #28]
-    subs    r4, r6, r2                  @ difference, in [20477, 61449]
+    ldr     r2, [sp, #4]
+    subs    r6, r4, r2                  @ difference, in [26621, 55304]
+    adds    r4, r4, r2                  @ sum, in [26620, 55303]
+    adds    r2, r4, r5                  @ sum, in [20475, 61447]
+    str     r2, [r1, #28]
+    adds    r2, r6, r7                  @ sum, in [20476, 61448]
+    subs    r6, r6, r7                  @ difference, in [20477, 61449]
     movs    r7, #3                      @ stride
     lsls    r7, r7, #9                  @ stride
     adds    r1, r1, r7
+    str     r6, [r1, #28]
+    subs    r4, r4, r5                  @ difference, in [20476, 61448]
+    add     r1, r8
     str     r4, [r1, #28]
     add     r1, r8
-    str     r5, [r1, #28]
-    adds    r6, r6, r2                  @ sum, in [20476, 61448]
-    add     r1, r8
-    str     r6, [r1, #28]
+    str     r2, [r1, #28]
     adds    r1, #32
-    adds    r0, #64
     ldr     r2, [sp, #0]                @ end of a
     cmp     r1, r2
     beq     .Lnewhope1024_m0_fast_ntt_27
@@ -3436,682 +3413,322 @@ newhope1024_m0_fast_invntt:
 .Lnewhope1024_m0_fast_invntt_2:         @ 16 turns
     ldrh    r1, [r0, #12]
     ldrh    r2, [r0, #14]
-    subs    r4, r1, r2                  @ difference, within +-12288
-    add     r4, r8
+    adds    r4, r1, r2                  @ sum, in [0, 24576]
+    subs    r1, r1, r2                  @ difference, within +-12288
+    add     r1, r8
+    mov     r2, r12                     @ twiddle
+    muls    r1, r2, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    add     r0, r9
+    ldrh    r5, [r0, #8]
+    lsls    r5, r5, #16
+    ldrh    r6, [r0, #12]
+    ldrh    r7, [r0, #14]
+    mov     r10, r1                     @ spill
+    subs    r1, r6, r7                  @ difference, within +-12288
+    add     r1, r8                      @ biased, in [24579, 49155]
+    adds    r6, r6, r7                  @ sum, in [0, 24576]
+    ldrh    r7, [r0, #10]
+    lsls    r7, r7, #16
+    mov     r11, r1                     @ spill
+    ldr     r1, =0xfffffc00             @ stride
+    adds    r0, r0, r1
+    ldrh    r1, [r0, #8]
+    adds    r1, r1, r5
+    ldrh    r5, [r0, #10]
+    adds    r5, r5, r7
+    subs    r7, r1, r5                  @ difference, within +-12288
+    ldr     r2, =0x90039003             @ bias
+    adds    r7, r7, r2                  @ biased, in [24579, 49155]
+    adds    r1, r1, r5                  @ sum, in [0, 24576]
+    uxth    r5, r1
+    subs    r2, r5, r4                  @ difference, within +-24576
+    add     r2, r8
+    adds    r5, r5, r4                  @ sum, in [0, 49152]
+    adds    r5, r5, r3
+    lsrs    r1, r1, #16
+    adds    r4, r1, r6                  @ sum, in [0, 49152]
+    adds    r4, r4, r3                  @ biased, in [12289, 61441]
+    subs    r1, r1, r6                  @ difference, within +-24576
+    add     r1, r8                      @ biased, in [12291, 61443]
+    mov     r6, r12                     @ twiddle
+    muls    r2, r6, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    muls    r1, r6, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r2, r2, r1                  @ products, in [-6145, 6144]
+    ldr     r1, =0x5553d                @ factor = plantard_u16(1)
+    muls    r5, r1, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    muls    r4, r1, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r5, r5, r4                  @ products, in [-6145, 6144]
+    mov     r4, r11
+    muls    r4, r6, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18                 @ products, in [-6145, 6144]
+    lsrs    r1, r7, #16
+    str     r5, [sp, #4]                @ spill
+    adds    r5, r1, r4                  @ sum, in [18434, 55299]
+    mov     r11, r2                     @ spill
+    ldr     r2, =0xabc71689             @ twiddle = plantard_u16(psi^1792)
+    muls    r5, r2, r5
+    asrs    r5, r5, #16
+    muls    r5, r3, r5
+    subs    r1, r1, r4                  @ difference, in [18435, 55300]
+    uxth    r7, r7
+    mov     r4, r10
+    subs    r4, r7, r4                  @ difference, in [18435, 55300]
+    add     r7, r10                     @ sum, in [18434, 55299]
+    muls    r7, r2, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    mov     r2, lr                      @ mask
+    ands    r5, r2
+    adds    r7, r7, r5                  @ products, in [-6145, 6144]
+    ldrh    r5, [r0, #4]
+    str     r7, [sp, #8]                @ spill
+    ldr     r7, =0x6b33199f             @ twiddle = plantard_u16(psi^1280)
+    muls    r1, r7, r1
+    asrs    r1, r1, #16
+    muls    r1, r3, r1
+    ands    r1, r2
+    muls    r4, r7, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    ldrh    r7, [r0, #6]
+    adds    r4, r4, r1                  @ products, in [-6145, 6144]
+    add     r0, r9
+    ldrh    r1, [r0, #6]
+    mov     r10, r4                     @ spill
+    ldrh    r4, [r0, #4]
+    adds    r2, r4, r1                  @ sum, in [0, 24576]
+    lsls    r2, r2, #16
+    subs    r4, r4, r1                  @ difference, within +-12288
+    add     r4, r8                      @ biased, in [24579, 49155]
+    muls    r4, r6, r4
+    asrs    r4, r4, #16
+    muls    r4, r3, r4
+    mov     r1, lr                      @ mask
+    ands    r4, r1
+    adds    r1, r5, r7                  @ sum, in [0, 24576]
+    adds    r1, r1, r2
+    subs    r5, r5, r7                  @ difference, within +-12288
+    add     r5, r8
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    adds    r5, r5, r4                  @ products, in [-6145, 6144]
+    ldrh    r2, [r0, #2]
+    lsls    r2, r2, #16
+    ldrh    r4, [r0, #0]
+    lsls    r4, r4, #16
+    ldr     r7, =0xfffffc00             @ stride
+    adds    r0, r0, r7
+    ldrh    r6, [r0, #2]
+    adds    r6, r6, r2
+    ldrh    r2, [r0, #0]
+    adds    r2, r2, r4
+    subs    r4, r2, r6                  @ difference, within +-12288
+    adds    r2, r2, r6                  @ sum, in [0, 24576]
+    subs    r6, r2, r1                  @ difference, within +-24576
+    adds    r2, r2, r1                  @ sum, in [0, 49152]
+    ldr     r1, =0xc000c000             @ tops
+    ands    r1, r2                      @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    muls    r1, r3, r1                  @ reduce
+    subs    r2, r2, r1                  @ reduce: same residues, in [0, 24573]
+    ldr     r1, =0x60026002             @ bias
+    adds    r2, r2, r1                  @ biased, in [24578, 49151]
+    adds    r6, r6, r1                  @ reduce: biased, in [2, 49154]
+    ldr     r7, =0xc000c000             @ tops
+    ands    r7, r6                      @ reduce
+    lsrs    r7, r7, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r6, r6, r7                  @ reduce: same residues, in [2, 24573]
+    adds    r6, r6, r1                  @ biased, in [24580, 49151]
+    mov     r7, r11
+    adds    r7, r6, r7                  @ sum, in [18435, 55295]
+    str     r7, [r0, #4]
+    mov     r7, r11
+    subs    r6, r6, r7                  @ difference, in [18436, 55296]
+    str     r6, [r0, #12]
+    ldr     r6, [sp, #4]
+    subs    r7, r2, r6                  @ difference, in [18434, 55296]
+    str     r7, [r0, #8]
+    adds    r2, r2, r6                  @ sum, in [18433, 55295]
+    str     r2, [r0, #0]
+    ldr     r2, =0x90039003             @ bias
+    adds    r4, r4, r2                  @ biased, in [24579, 49155]
+    subs    r6, r4, r5                  @ difference, in [18435, 55300]
+    mov     r7, r10
+    subs    r7, r6, r7                  @ difference, in [12291, 61445]
+    add     r0, r9
+    str     r7, [r0, #12]
+    mov     r7, r10
+    adds    r6, r6, r7                  @ sum, in [12290, 61444]
+    adds    r4, r4, r5                  @ sum, in [18434, 55299]
+    ldr     r5, [sp, #8]
+    adds    r7, r4, r5                  @ sum, in [12289, 61443]
+    str     r7, [r0, #0]
+    str     r6, [r0, #4]
+    subs    r4, r4, r5                  @ difference, in [12290, 61444]
+    str     r4, [r0, #8]
+    ldr     r4, =0xfffffc00             @ stride
+    adds    r0, r0, r4
+    ldrh    r5, [r0, #28]
+    ldrh    r6, [r0, #30]
+    adds    r7, r5, r6                  @ sum, in [0, 24576]
+    subs    r5, r5, r6                  @ difference, within +-12288
+    add     r5, r8
+    mov     r6, r12                     @ twiddle
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    add     r0, r9
+    ldrh    r1, [r0, #24]
+    lsls    r1, r1, #16
+    mov     r10, r5                     @ spill
+    ldrh    r5, [r0, #28]
+    ldrh    r6, [r0, #30]
+    subs    r2, r5, r6                  @ difference, within +-12288
+    add     r2, r8                      @ biased, in [24579, 49155]
+    adds    r5, r5, r6                  @ sum, in [0, 24576]
+    ldrh    r6, [r0, #26]
+    lsls    r6, r6, #16
+    adds    r0, r0, r4
+    ldrh    r4, [r0, #24]
+    adds    r4, r4, r1
+    ldrh    r1, [r0, #26]
+    adds    r1, r1, r6
+    subs    r6, r4, r1                  @ difference, within +-12288
+    mov     r11, r2                     @ spill
+    ldr     r2, =0x90039003             @ bias
+    adds    r6, r6, r2                  @ biased, in [24579, 49155]
+    adds    r4, r4, r1                  @ sum, in [0, 24576]
+    uxth    r1, r4
+    subs    r2, r1, r7                  @ difference, within +-24576
+    add     r2, r8
+    adds    r1, r1, r7                  @ sum, in [0, 49152]
+    adds    r1, r1, r3
+    lsrs    r4, r4, #16
+    adds    r7, r4, r5                  @ sum, in [0, 49152]
+    adds    r7, r7, r3                  @ biased, in [12289, 61441]
+    subs    r4, r4, r5                  @ difference, within +-24576
+    add     r4, r8                      @ biased, in [12291, 61443]
     mov     r5, r12                     @ twiddle
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
     muls    r4, r5, r4
     asrs    r4, r4, #14
     muls    r4, r3, r4
     asrs    r4, r4, #18
-    add     r0, r9
-    ldrh    r6, [r0, #14]
-    adds    r1, r1, r2                  @ sum, in [0, 24576]
-    ldrh    r2, [r0, #8]
-    lsls    r2, r2, #16
-    ldrh    r7, [r0, #12]
-    mov     r10, r4                     @ spill
-    subs    r4, r7, r6                  @ difference, within +-12288
-    add     r4, r8                      @ biased, in [24579, 49155]
-    ldrh    r5, [r0, #10]
-    lsls    r5, r5, #16
-    mov     r11, r4                     @ spill
-    ldr     r4, =0xfffffc00             @ stride
-    adds    r0, r0, r4
-    ldrh    r4, [r0, #10]
-    adds    r4, r4, r5
-    ldrh    r5, [r0, #8]
-    adds    r5, r5, r2
-    adds    r2, r5, r4                  @ sum, in [0, 24576]
-    subs    r5, r5, r4                  @ difference, within +-12288
-    adds    r7, r7, r6                  @ sum, in [0, 24576]
-    ldr     r4, =0x90039003             @ bias
-    adds    r5, r5, r4                  @ biased, in [24579, 49155]
-    lsrs    r6, r2, #16
-    uxth    r2, r2
-    subs    r4, r2, r1                  @ difference, within +-24576
-    add     r4, r8
-    adds    r2, r2, r1                  @ sum, in [0, 49152]
-    adds    r2, r2, r3
-    subs    r1, r6, r7                  @ difference, within +-24576
-    add     r1, r8                      @ biased, in [12291, 61443]
-    adds    r6, r6, r7                  @ sum, in [0, 49152]
-    adds    r6, r6, r3                  @ biased, in [12289, 61441]
-    mov     r7, r12                     @ twiddle
-    muls    r4, r7, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    muls    r1, r7, r1
+    lsls    r4, r4, #16
+    adds    r2, r2, r4                  @ products, in [-6145, 6144]
+    ldr     r4, =0x5553d                @ factor = plantard_u16(1)
+    muls    r1, r4, r1
     asrs    r1, r1, #14
     muls    r1, r3, r1
     asrs    r1, r1, #18
-    lsls    r1, r1, #16
-    adds    r4, r4, r1                  @ products, in [-6145, 6144]
-    ldr     r1, =0x5553d                @ factor = plantard_u16(1)
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    muls    r2, r1, r2
-    asrs    r2, r2, #14
-    muls    r2, r3, r2
-    asrs    r2, r2, #18
-    lsrs    r1, r5, #16
-    str     r4, [sp, #4]                @ spill
-    mov     r4, r11
-    muls    r4, r7, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18                 @ products, in [-6145, 6144]
-    adds    r7, r1, r4                  @ sum, in [18434, 55299]
-    adds    r2, r2, r6                  @ products, in [-6145, 6144]
-    uxth    r5, r5
-    mov     r6, r10
-    subs    r6, r5, r6                  @ difference, in [18435, 55300]
-    add     r5, r10                     @ sum, in [18434, 55299]
-    mov     r10, r2                     @ spill
-    ldr     r2, =0xabc71689             @ twiddle = plantard_u16(psi^1792)
-    muls    r5, r2, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    muls    r7, r2, r7
-    asrs    r7, r7, #16
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
     muls    r7, r3, r7
-    mov     r2, lr                      @ mask
-    ands    r7, r2
-    adds    r5, r5, r7                  @ products, in [-6145, 6144]
-    subs    r1, r1, r4                  @ difference, in [18435, 55300]
-    ldr     r4, =0x6b33199f             @ twiddle = plantard_u16(psi^1280)
-    muls    r1, r4, r1
+    asrs    r7, r7, #18
+    lsls    r7, r7, #16
+    adds    r1, r1, r7                  @ products, in [-6145, 6144]
+    mov     r7, r11
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18                 @ products, in [-6145, 6144]
+    lsrs    r4, r6, #16
+    str     r1, [sp, #4]                @ spill
+    adds    r1, r4, r7                  @ sum, in [18434, 55299]
+    mov     r11, r2                     @ spill
+    ldr     r2, =0xabc71689             @ twiddle = plantard_u16(psi^1792)
+    muls    r1, r2, r1
     asrs    r1, r1, #16
     muls    r1, r3, r1
-    muls    r6, r4, r6
+    subs    r4, r4, r7                  @ difference, in [18435, 55300]
+    uxth    r6, r6
+    mov     r7, r10
+    subs    r7, r6, r7                  @ difference, in [18435, 55300]
+    add     r6, r10                     @ sum, in [18434, 55299]
+    muls    r6, r2, r6
     asrs    r6, r6, #14
     muls    r6, r3, r6
     asrs    r6, r6, #18
+    mov     r2, lr                      @ mask
     ands    r1, r2
     adds    r6, r6, r1                  @ products, in [-6145, 6144]
-    ldrh    r1, [r0, #6]
-    ldrh    r7, [r0, #4]
-    add     r0, r9
-    ldrh    r4, [r0, #4]
-    str     r5, [sp, #8]                @ spill
-    ldrh    r5, [r0, #6]
-    mov     r11, r6                     @ spill
-    subs    r6, r4, r5                  @ difference, within +-12288
-    add     r6, r8                      @ biased, in [24579, 49155]
-    adds    r4, r4, r5                  @ sum, in [0, 24576]
-    lsls    r4, r4, #16
-    mov     r5, r12                     @ twiddle
-    muls    r6, r5, r6
-    asrs    r6, r6, #16
-    muls    r6, r3, r6
-    ands    r6, r2
-    subs    r2, r7, r1                  @ difference, within +-12288
-    add     r2, r8
-    muls    r2, r5, r2
-    asrs    r2, r2, #14
-    muls    r2, r3, r2
-    asrs    r2, r2, #18
-    adds    r2, r2, r6                  @ products, in [-6145, 6144]
-    ldrh    r6, [r0, #2]
-    lsls    r6, r6, #16
-    adds    r7, r7, r1                  @ sum, in [0, 24576]
-    adds    r7, r7, r4
-    ldrh    r1, [r0, #0]
-    lsls    r1, r1, #16
-    ldr     r4, =0xfffffc00             @ stride
-    adds    r0, r0, r4
-    ldrh    r5, [r0, #0]
-    adds    r5, r5, r1
-    ldrh    r1, [r0, #2]
-    adds    r1, r1, r6
-    adds    r6, r5, r1                  @ sum, in [0, 24576]
-    subs    r5, r5, r1                  @ difference, within +-12288
-    adds    r1, r6, r7                  @ sum, in [0, 49152]
-    subs    r6, r6, r7                  @ difference, within +-24576
-    ldr     r7, =0xc000c000             @ tops
-    ands    r7, r1                      @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    muls    r7, r3, r7                  @ reduce
-    subs    r1, r1, r7                  @ reduce: same residues, in [0, 24573]
-    ldr     r7, =0x60026002             @ bias
-    adds    r1, r1, r7                  @ biased, in [24578, 49151]
-    adds    r6, r6, r7                  @ reduce: biased, in [2, 49154]
-    ldr     r4, =0xc000c000             @ tops
-    ands    r4, r6                      @ reduce
-    lsrs    r4, r4, #14                 @ reduce
-    muls    r4, r3, r4                  @ reduce
-    subs    r6, r6, r4                  @ reduce: same residues, in [2, 24573]
-    adds    r6, r6, r7                  @ biased, in [24580, 49151]
-    ldr     r4, [sp, #4]
-    subs    r4, r6, r4                  @ difference, in [18436, 55296]
-    ldr     r7, [sp, #4]
-    adds    r6, r6, r7                  @ sum, in [18435, 55295]
-    str     r6, [r0, #4]
-    mov     r6, r10
-    adds    r7, r1, r6                  @ sum, in [18433, 55295]
-    str     r7, [r0, #0]
-    subs    r1, r1, r6                  @ difference, in [18434, 55296]
-    str     r1, [r0, #8]
-    str     r4, [r0, #12]
-    ldr     r1, =0x90039003             @ bias
-    adds    r5, r5, r1                  @ biased, in [24579, 49155]
-    subs    r4, r5, r2                  @ difference, in [18435, 55300]
-    mov     r6, r11
-    subs    r7, r4, r6                  @ difference, in [12291, 61445]
-    add     r0, r9
-    str     r7, [r0, #12]
-    adds    r5, r5, r2                  @ sum, in [18434, 55299]
-    ldr     r2, [sp, #8]
-    adds    r7, r5, r2                  @ sum, in [12289, 61443]
-    str     r7, [r0, #0]
-    subs    r5, r5, r2                  @ difference, in [12290, 61444]
-    str     r5, [r0, #8]
-    adds    r4, r4, r6                  @ sum, in [12290, 61444]
-    str     r4, [r0, #4]
-    ldr     r2, =0xfffffc00             @ stride
-    adds    r0, r0, r2
-    ldrh    r4, [r0, #28]
-    ldrh    r5, [r0, #30]
-    subs    r6, r4, r5                  @ difference, within +-12288
-    add     r6, r8
-    mov     r7, r12                     @ twiddle
-    muls    r6, r7, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    add     r0, r9
-    ldrh    r7, [r0, #30]
-    adds    r4, r4, r5                  @ sum, in [0, 24576]
-    ldrh    r5, [r0, #24]
-    lsls    r5, r5, #16
-    mov     r10, r6                     @ spill
-    ldrh    r6, [r0, #28]
-    subs    r1, r6, r7                  @ difference, within +-12288
-    add     r1, r8                      @ biased, in [24579, 49155]
-    mov     r11, r1                     @ spill
-    ldrh    r1, [r0, #26]
-    lsls    r1, r1, #16
-    adds    r0, r0, r2
-    ldrh    r2, [r0, #26]
-    adds    r2, r2, r1
-    ldrh    r1, [r0, #24]
-    adds    r1, r1, r5
-    adds    r5, r1, r2                  @ sum, in [0, 24576]
-    subs    r1, r1, r2                  @ difference, within +-12288
-    adds    r6, r6, r7                  @ sum, in [0, 24576]
-    ldr     r2, =0x90039003             @ bias
-    adds    r1, r1, r2                  @ biased, in [24579, 49155]
-    lsrs    r7, r5, #16
-    uxth    r5, r5
-    subs    r2, r5, r4                  @ difference, within +-24576
-    add     r2, r8
-    adds    r5, r5, r4                  @ sum, in [0, 49152]
-    adds    r5, r5, r3
-    subs    r4, r7, r6                  @ difference, within +-24576
-    add     r4, r8                      @ biased, in [12291, 61443]
-    adds    r7, r7, r6                  @ sum, in [0, 49152]
-    adds    r7, r7, r3                  @ biased, in [12289, 61441]
-    mov     r6, r12                     @ twiddle
-    muls    r2, r6, r2
-    asrs    r2, r2, #14
-    muls    r2, r3, r2
-    asrs    r2, r2, #18
+    ldrh    r1, [r0, #20]
+    str     r6, [sp, #8]                @ spill
+    ldr     r6, =0x6b33199f             @ twiddle = plantard_u16(psi^1280)
     muls    r4, r6, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r2, r2, r4                  @ products, in [-6145, 6144]
-    ldr     r4, =0x5553d                @ factor = plantard_u16(1)
-    muls    r7, r4, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    lsls    r7, r7, #16
-    muls    r5, r4, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    lsrs    r4, r1, #16
-    str     r2, [sp, #4]                @ spill
-    mov     r2, r11
-    muls    r2, r6, r2
-    asrs    r2, r2, #14
-    muls    r2, r3, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    adds    r6, r4, r2                  @ sum, in [18434, 55299]
-    adds    r5, r5, r7                  @ products, in [-6145, 6144]
-    uxth    r1, r1
-    mov     r7, r10
-    subs    r7, r1, r7                  @ difference, in [18435, 55300]
-    add     r1, r10                     @ sum, in [18434, 55299]
-    mov     r10, r5                     @ spill
-    ldr     r5, =0xabc71689             @ twiddle = plantard_u16(psi^1792)
-    muls    r1, r5, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18
-    muls    r6, r5, r6
-    asrs    r6, r6, #16
-    muls    r6, r3, r6
-    mov     r5, lr                      @ mask
-    ands    r6, r5
-    adds    r1, r1, r6                  @ products, in [-6145, 6144]
-    subs    r4, r4, r2                  @ difference, in [18435, 55300]
-    ldr     r2, =0x6b33199f             @ twiddle = plantard_u16(psi^1280)
-    muls    r4, r2, r4
     asrs    r4, r4, #16
     muls    r4, r3, r4
-    muls    r7, r2, r7
+    ands    r4, r2
+    muls    r7, r6, r7
     asrs    r7, r7, #14
     muls    r7, r3, r7
     asrs    r7, r7, #18
-    ands    r4, r5
+    ldrh    r6, [r0, #22]
     adds    r7, r7, r4                  @ products, in [-6145, 6144]
+    add     r0, r9
     ldrh    r4, [r0, #22]
-    ldrh    r6, [r0, #20]
-    add     r0, r9
-    ldrh    r2, [r0, #20]
-    str     r1, [sp, #8]                @ spill
-    ldrh    r1, [r0, #22]
-    mov     r11, r7                     @ spill
-    subs    r7, r2, r1                  @ difference, within +-12288
-    add     r7, r8                      @ biased, in [24579, 49155]
-    adds    r2, r2, r1                  @ sum, in [0, 24576]
+    mov     r10, r7                     @ spill
+    ldrh    r7, [r0, #20]
+    adds    r2, r7, r4                  @ sum, in [0, 24576]
     lsls    r2, r2, #16
-    mov     r1, r12                     @ twiddle
-    muls    r7, r1, r7
+    subs    r7, r7, r4                  @ difference, within +-12288
+    add     r7, r8                      @ biased, in [24579, 49155]
+    muls    r7, r5, r7
     asrs    r7, r7, #16
     muls    r7, r3, r7
-    ands    r7, r5
-    subs    r5, r6, r4                  @ difference, within +-12288
-    add     r5, r8
-    muls    r5, r1, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    adds    r5, r5, r7                  @ products, in [-6145, 6144]
-    ldrh    r7, [r0, #18]
-    lsls    r7, r7, #16
-    adds    r6, r6, r4                  @ sum, in [0, 24576]
-    adds    r6, r6, r2
-    ldrh    r2, [r0, #16]
-    lsls    r2, r2, #16
-    ldr     r4, =0xfffffc00             @ stride
-    adds    r0, r0, r4
-    ldrh    r1, [r0, #16]
-    adds    r1, r1, r2
-    ldrh    r2, [r0, #18]
-    adds    r2, r2, r7
-    adds    r7, r1, r2                  @ sum, in [0, 24576]
-    subs    r1, r1, r2                  @ difference, within +-12288
-    adds    r2, r7, r6                  @ sum, in [0, 49152]
-    subs    r7, r7, r6                  @ difference, within +-24576
-    ldr     r6, =0xc000c000             @ tops
-    ands    r6, r2                      @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    subs    r2, r2, r6                  @ reduce: same residues, in [0, 24573]
-    ldr     r6, =0x60026002             @ bias
-    adds    r2, r2, r6                  @ biased, in [24578, 49151]
-    adds    r7, r7, r6                  @ reduce: biased, in [2, 49154]
-    ldr     r4, =0xc000c000             @ tops
-    ands    r4, r7                      @ reduce
-    lsrs    r4, r4, #14                 @ reduce
-    muls    r4, r3, r4                  @ reduce
-    subs    r7, r7, r4                  @ reduce: same residues, in [2, 24573]
-    adds    r7, r7, r6                  @ biased, in [24580, 49151]
-    ldr     r4, [sp, #4]
-    subs    r4, r7, r4                  @ difference, in [18436, 55296]
-    ldr     r6, [sp, #4]
-    adds    r7, r7, r6                  @ sum, in [18435, 55295]
-    str     r7, [r0, #20]
-    mov     r6, r10
-    adds    r7, r2, r6                  @ sum, in [18433, 55295]
-    str     r7, [r0, #16]
-    subs    r2, r2, r6                  @ difference, in [18434, 55296]
-    str     r2, [r0, #24]
-    str     r4, [r0, #28]
-    ldr     r2, =0x90039003             @ bias
-    adds    r1, r1, r2                  @ biased, in [24579, 49155]
-    subs    r4, r1, r5                  @ difference, in [18435, 55300]
-    mov     r6, r11
-    subs    r7, r4, r6                  @ difference, in [12291, 61445]
-    add     r0, r9
-    str     r7, [r0, #28]
-    adds    r1, r1, r5                  @ sum, in [18434, 55299]
-    ldr     r5, [sp, #8]
-    adds    r7, r1, r5                  @ sum, in [12289, 61443]
-    str     r7, [r0, #16]
-    subs    r1, r1, r5                  @ difference, in [12290, 61444]
-    str     r1, [r0, #24]
-    adds    r4, r4, r6                  @ sum, in [12290, 61444]
-    str     r4, [r0, #20]
-    ldr     r1, =0xfffffc00             @ stride
-    adds    r0, r0, r1
-    ldrh    r4, [r0, #44]
-    ldrh    r5, [r0, #46]
-    subs    r6, r4, r5                  @ difference, within +-12288
-    add     r6, r8
-    mov     r7, r12                     @ twiddle
-    muls    r6, r7, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    add     r0, r9
-    ldrh    r7, [r0, #46]
-    adds    r4, r4, r5                  @ sum, in [0, 24576]
-    ldrh    r5, [r0, #40]
-    lsls    r5, r5, #16
-    mov     r10, r6                     @ spill
-    ldrh    r6, [r0, #44]
-    subs    r2, r6, r7                  @ difference, within +-12288
-    add     r2, r8                      @ biased, in [24579, 49155]
-    mov     r11, r2                     @ spill
-    ldrh    r2, [r0, #42]
-    lsls    r2, r2, #16
-    adds    r0, r0, r1
-    ldrh    r1, [r0, #42]
-    adds    r1, r1, r2
-    ldrh    r2, [r0, #40]
-    adds    r2, r2, r5
-    adds    r5, r2, r1                  @ sum, in [0, 24576]
-    subs    r2, r2, r1                  @ difference, within +-12288
-    adds    r6, r6, r7                  @ sum, in [0, 24576]
-    ldr     r1, =0x90039003             @ bias
-    adds    r2, r2, r1                  @ biased, in [24579, 49155]
-    lsrs    r7, r5, #16
-    uxth    r5, r5
-    subs    r1, r5, r4                  @ difference, within +-24576
+    mov     r4, lr                      @ mask
+    ands    r7, r4
+    adds    r4, r1, r6                  @ sum, in [0, 24576]
+    adds    r4, r4, r2
+    subs    r1, r1, r6                  @ difference, within +-12288
     add     r1, r8
-    adds    r5, r5, r4                  @ sum, in [0, 49152]
-    adds    r5, r5, r3
-    subs    r4, r7, r6                  @ difference, within +-24576
-    add     r4, r8                      @ biased, in [12291, 61443]
-    adds    r7, r7, r6                  @ sum, in [0, 49152]
-    adds    r7, r7, r3                  @ biased, in [12289, 61441]
-    mov     r6, r12                     @ twiddle
-    muls    r1, r6, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18
-    muls    r4, r6, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r1, r1, r4                  @ products, in [-6145, 6144]
-    ldr     r4, =0x5553d                @ factor = plantard_u16(1)
-    muls    r7, r4, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    lsls    r7, r7, #16
-    muls    r5, r4, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    lsrs    r4, r2, #16
-    str     r1, [sp, #4]                @ spill
-    mov     r1, r11
-    muls    r1, r6, r1
-    asrs    r1, r1, #14
-    muls    r1, r3, r1
-    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
-    adds    r6, r4, r1                  @ sum, in [18434, 55299]
-    adds    r5, r5, r7                  @ products, in [-6145, 6144]
-    uxth    r2, r2
-    mov     r7, r10
-    subs    r7, r2, r7                  @ difference, in [18435, 55300]
-    add     r2, r10                     @ sum, in [18434, 55299]
-    mov     r10, r5                     @ spill
-    ldr     r5, =0xabc71689             @ twiddle = plantard_u16(psi^1792)
-    muls    r2, r5, r2
-    asrs    r2, r2, #14
-    muls    r2, r3, r2
-    asrs    r2, r2, #18
-    muls    r6, r5, r6
-    asrs    r6, r6, #16
-    muls    r6, r3, r6
-    mov     r5, lr                      @ mask
-    ands    r6, r5
-    adds    r2, r2, r6                  @ products, in [-6145, 6144]
-    subs    r4, r4, r1                  @ difference, in [18435, 55300]
-    ldr     r1, =0x6b33199f             @ twiddle = plantard_u16(psi^1280)
-    muls    r4, r1, r4
-    asrs    r4, r4, #16
-    muls    r4, r3, r4
-    muls    r7, r1, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    ands    r4, r5
-    adds    r7, r7, r4                  @ products, in [-6145, 6144]
-    ldrh    r4, [r0, #38]
-    ldrh    r6, [r0, #36]
-    add     r0, r9
-    ldrh    r1, [r0, #36]
-    str     r2, [sp, #8]                @ spill
-    ldrh    r2, [r0, #38]
-    mov     r11, r7                     @ spill
-    subs    r7, r1, r2                  @ difference, within +-12288
-    add     r7, r8                      @ biased, in [24579, 49155]
-    adds    r1, r1, r2                  @ sum, in [0, 24576]
-    lsls    r1, r1, #16
-    mov     r2, r12                     @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #16
-    muls    r7, r3, r7
-    ands    r7, r5
-    subs    r5, r6, r4                  @ difference, within +-12288
-    add     r5, r8
-    muls    r5, r2, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    adds    r5, r5, r7                  @ products, in [-6145, 6144]
-    ldrh    r7, [r0, #34]
-    lsls    r7, r7, #16
-    adds    r6, r6, r4                  @ sum, in [0, 24576]
-    adds    r6, r6, r1
-    ldrh    r1, [r0, #32]
-    b       .Lnewhope1024_m0_fast_invntt_3
-    .ltorg
-.Lnewhope1024_m0_fast_invntt_3:
-    lsls    r1, r1, #16
-    ldr     r4, =0xfffffc00             @ stride
-    adds    r0, r0, r4
-    ldrh    r2, [r0, #32]
-    adds    r2, r2, r1
-    ldrh    r1, [r0, #34]
-    adds    r1, r1, r7
-    adds    r7, r2, r1                  @ sum, in [0, 24576]
-    subs    r2, r2, r1                  @ difference, within +-12288
-    adds    r1, r7, r6                  @ sum, in [0, 49152]
-    subs    r7, r7, r6                  @ difference, within +-24576
-    ldr     r6, =0xc000c000             @ tops
-    ands    r6, r1                      @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    muls    r6, r3, r6                  @ reduce
-    subs    r1, r1, r6                  @ reduce: same residues, in [0, 24573]
-    ldr     r6, =0x60026002             @ bias
-    adds    r1, r1, r6                  @ biased, in [24578, 49151]
-    adds    r7, r7, r6                  @ reduce: biased, in [2, 49154]
-    ldr     r4, =0xc000c000             @ tops
-    ands    r4, r7                      @ reduce
-    lsrs    r4, r4, #14                 @ reduce
-    muls    r4, r3, r4                  @ reduce
-    subs    r7, r7, r4                  @ reduce: same residues, in [2, 24573]
-    adds    r7, r7, r6                  @ biased, in [24580, 49151]
-    ldr     r4, [sp, #4]
-    subs    r4, r7, r4                  @ difference, in [18436, 55296]
-    ldr     r6, [sp, #4]
-    adds    r7, r7, r6                  @ sum, in [18435, 55295]
-    str     r7, [r0, #36]
-    mov     r6, r10
-    adds    r7, r1, r6                  @ sum, in [18433, 55295]
-    str     r7, [r0, #32]
-    subs    r1, r1, r6                  @ difference, in [18434, 55296]
-    str     r1, [r0, #40]
-    str     r4, [r0, #44]
-    ldr     r1, =0x90039003             @ bias
-    adds    r2, r2, r1                  @ biased, in [24579, 49155]
-    subs    r4, r2, r5                  @ difference, in [18435, 55300]
-    mov     r6, r11
-    subs    r7, r4, r6                  @ difference, in [12291, 61445]
-    add     r0, r9
-    str     r7, [r0, #44]
-    adds    r2, r2, r5                  @ sum, in [18434, 55299]
-    ldr     r5, [sp, #8]
-    adds    r7, r2, r5                  @ sum, in [12289, 61443]
-    str     r7, [r0, #32]
-    subs    r2, r2, r5                  @ difference, in [12290, 61444]
-    str     r2, [r0, #40]
-    adds    r4, r4, r6                  @ sum, in [12290, 61444]
-    str     r4, [r0, #36]
-    ldr     r2, =0xfffffc00             @ stride
-    adds    r0, r0, r2
-    ldrh    r4, [r0, #60]
-    ldrh    r5, [r0, #62]
-    subs    r6, r4, r5                  @ difference, within +-12288
-    add     r6, r8
-    mov     r7, r12                     @ twiddle
-    muls    r6, r7, r6
-    asrs    r6, r6, #14
-    muls    r6, r3, r6
-    asrs    r6, r6, #18
-    add     r0, r9
-    ldrh    r7, [r0, #62]
-    adds    r4, r4, r5                  @ sum, in [0, 24576]
-    ldrh    r5, [r0, #56]
-    lsls    r5, r5, #16
-    mov     r10, r6                     @ spill
-    ldrh    r6, [r0, #60]
-    subs    r1, r6, r7                  @ difference, within +-12288
-    add     r1, r8                      @ biased, in [24579, 49155]
-    mov     r11, r1                     @ spill
-    ldrh    r1, [r0, #58]
-    lsls    r1, r1, #16
-    adds    r0, r0, r2
-    ldrh    r2, [r0, #58]
-    adds    r2, r2, r1
-    ldrh    r1, [r0, #56]
-    adds    r1, r1, r5
-    adds    r5, r1, r2                  @ sum, in [0, 24576]
-    subs    r1, r1, r2                  @ difference, within +-12288
-    adds    r6, r6, r7                  @ sum, in [0, 24576]
-    ldr     r2, =0x90039003             @ bias
-    adds    r1, r1, r2                  @ biased, in [24579, 49155]
-    lsrs    r7, r5, #16
-    uxth    r5, r5
-    subs    r2, r5, r4                  @ difference, within +-24576
-    add     r2, r8
-    adds    r5, r5, r4                  @ sum, in [0, 49152]
-    adds    r5, r5, r3
-    subs    r4, r7, r6                  @ difference, within +-24576
-    add     r4, r8                      @ biased, in [12291, 61443]
-    adds    r7, r7, r6                  @ sum, in [0, 49152]
-    adds    r7, r7, r3                  @ biased, in [12289, 61441]
-    mov     r6, r12                     @ twiddle
-    muls    r2, r6, r2
-    asrs    r2, r2, #14
-    muls    r2, r3, r2
-    asrs    r2, r2, #18
-    muls    r4, r6, r4
-    asrs    r4, r4, #14
-    muls    r4, r3, r4
-    asrs    r4, r4, #18
-    lsls    r4, r4, #16
-    adds    r2, r2, r4                  @ products, in [-6145, 6144]
-    ldr     r4, =0x5553d                @ factor = plantard_u16(1)
-    muls    r7, r4, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    lsls    r7, r7, #16
-    muls    r5, r4, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    lsrs    r4, r1, #16
-    str     r2, [sp, #4]                @ spill
-    mov     r2, r11
-    muls    r2, r6, r2
-    asrs    r2, r2, #14
-    muls    r2, r3, r2
-    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
-    adds    r6, r4, r2                  @ sum, in [18434, 55299]
-    adds    r5, r5, r7                  @ products, in [-6145, 6144]
-    uxth    r1, r1
-    mov     r7, r10
-    subs    r7, r1, r7                  @ difference, in [18435, 55300]
-    add     r1, r10                     @ sum, in [18434, 55299]
-    mov     r10, r5                     @ spill
-    ldr     r5, =0xabc71689             @ twiddle = plantard_u16(psi^1792)
     muls    r1, r5, r1
     asrs    r1, r1, #14
     muls    r1, r3, r1
     asrs    r1, r1, #18
-    muls    r6, r5, r6
-    asrs    r6, r6, #16
-    muls    r6, r3, r6
-    mov     r5, lr                      @ mask
-    ands    r6, r5
-    adds    r1, r1, r6                  @ products, in [-6145, 6144]
-    subs    r4, r4, r2                  @ difference, in [18435, 55300]
-    ldr     r2, =0x6b33199f             @ twiddle = plantard_u16(psi^1280)
-    muls    r4, r2, r4
-    asrs    r4, r4, #16
-    muls    r4, r3, r4
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r3, r7
-    asrs    r7, r7, #18
-    ands    r4, r5
-    adds    r7, r7, r4                  @ products, in [-6145, 6144]
-    ldrh    r2, [r0, #54]
-    ldrh    r4, [r0, #52]
-    add     r0, r9
-    ldrh    r6, [r0, #52]
-    str     r1, [sp, #8]                @ spill
-    ldrh    r1, [r0, #54]
-    mov     r11, r7                     @ spill
-    subs    r7, r6, r1                  @ difference, within +-12288
-    add     r7, r8                      @ biased, in [24579, 49155]
-    adds    r6, r6, r1                  @ sum, in [0, 24576]
-    lsls    r6, r6, #16
-    mov     r1, r12                     @ twiddle
-    muls    r7, r1, r7
-    asrs    r7, r7, #16
-    muls    r7, r3, r7
-    ands    r7, r5
-    subs    r5, r4, r2                  @ difference, within +-12288
-    add     r5, r8
-    muls    r5, r1, r5
-    asrs    r5, r5, #14
-    muls    r5, r3, r5
-    asrs    r5, r5, #18
-    adds    r5, r5, r7                  @ products, in [-6145, 6144]
-    ldrh    r7, [r0, #50]
-    lsls    r7, r7, #16
-    adds    r4, r4, r2                  @ sum, in [0, 24576]
-    adds    r4, r4, r6
-    ldrh    r2, [r0, #48]
+    adds    r1, r1, r7                  @ products, in [-6145, 6144]
+    ldrh    r2, [r0, #18]
     lsls    r2, r2, #16
-    ldr     r6, =0xfffffc00             @ stride
-    adds    r0, r0, r6
-    ldrh    r6, [r0, #48]
-    adds    r6, r6, r2
-    ldrh    r2, [r0, #50]
-    adds    r2, r2, r7
-    adds    r7, r6, r2                  @ sum, in [0, 24576]
-    subs    r6, r6, r2                  @ difference, within +-12288
-    adds    r2, r7, r4                  @ sum, in [0, 49152]
-    subs    r7, r7, r4                  @ difference, within +-24576
+    ldrh    r6, [r0, #16]
+    lsls    r6, r6, #16
+    ldr     r7, =0xfffffc00             @ stride
+    adds    r0, r0, r7
+    ldrh    r5, [r0, #18]
+    adds    r5, r5, r2
+    ldrh    r2, [r0, #16]
+    adds    r2, r2, r6
+    subs    r6, r2, r5                  @ difference, within +-12288
+    adds    r2, r2, r5                  @ sum, in [0, 24576]
+    subs    r5, r2, r4                  @ difference, within +-24576
+    adds    r2, r2, r4                  @ sum, in [0, 49152]
     ldr     r4, =0xc000c000             @ tops
     ands    r4, r2                      @ reduce
     lsrs    r4, r4, #14                 @ reduce
@@ -4119,38 +3736,401 @@ newhope1024_m0_fast_invntt:
     subs    r2, r2, r4                  @ reduce: same residues, in [0, 24573]
     ldr     r4, =0x60026002             @ bias
     adds    r2, r2, r4                  @ biased, in [24578, 49151]
-    adds    r7, r7, r4                  @ reduce: biased, in [2, 49154]
+    adds    r5, r5, r4                  @ reduce: biased, in [2, 49154]
+    ldr     r7, =0xc000c000             @ tops
+    ands    r7, r5                      @ reduce
+    lsrs    r7, r7, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: same residues, in [2, 24573]
+    adds    r5, r5, r4                  @ biased, in [24580, 49151]
+    mov     r7, r11
+    adds    r7, r5, r7                  @ sum, in [18435, 55295]
+    str     r7, [r0, #20]
+    mov     r7, r11
+    subs    r5, r5, r7                  @ difference, in [18436, 55296]
+    str     r5, [r0, #28]
+    ldr     r5, [sp, #4]
+    subs    r7, r2, r5                  @ difference, in [18434, 55296]
+    str     r7, [r0, #24]
+    adds    r2, r2, r5                  @ sum, in [18433, 55295]
+    str     r2, [r0, #16]
+    ldr     r2, =0x90039003             @ bias
+    adds    r6, r6, r2                  @ biased, in [24579, 49155]
+    subs    r5, r6, r1                  @ difference, in [18435, 55300]
+    mov     r7, r10
+    subs    r7, r5, r7                  @ difference, in [12291, 61445]
+    add     r0, r9
+    str     r7, [r0, #28]
+    mov     r7, r10
+    adds    r5, r5, r7                  @ sum, in [12290, 61444]
+    adds    r6, r6, r1                  @ sum, in [18434, 55299]
+    ldr     r1, [sp, #8]
+    adds    r7, r6, r1                  @ sum, in [12289, 61443]
+    str     r7, [r0, #16]
+    str     r5, [r0, #20]
+    subs    r6, r6, r1                  @ difference, in [12290, 61444]
+    str     r6, [r0, #24]
+    ldr     r1, =0xfffffc00             @ stride
+    adds    r0, r0, r1
+    ldrh    r5, [r0, #44]
+    ldrh    r6, [r0, #46]
+    adds    r7, r5, r6                  @ sum, in [0, 24576]
+    subs    r5, r5, r6                  @ difference, within +-12288
+    add     r5, r8
+    mov     r6, r12                     @ twiddle
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    add     r0, r9
+    ldrh    r4, [r0, #40]
+    lsls    r4, r4, #16
+    mov     r10, r5                     @ spill
+    ldrh    r5, [r0, #44]
+    ldrh    r6, [r0, #46]
+    subs    r2, r5, r6                  @ difference, within +-12288
+    add     r2, r8                      @ biased, in [24579, 49155]
+    adds    r5, r5, r6                  @ sum, in [0, 24576]
+    ldrh    r6, [r0, #42]
+    lsls    r6, r6, #16
+    adds    r0, r0, r1
+    ldrh    r1, [r0, #40]
+    adds    r1, r1, r4
+    ldrh    r4, [r0, #42]
+    adds    r4, r4, r6
+    subs    r6, r1, r4                  @ difference, within +-12288
+    mov     r11, r2                     @ spill
+    ldr     r2, =0x90039003             @ bias
+    adds    r6, r6, r2                  @ biased, in [24579, 49155]
+    adds    r1, r1, r4                  @ sum, in [0, 24576]
+    uxth    r4, r1
+    subs    r2, r4, r7                  @ difference, within +-24576
+    add     r2, r8
+    adds    r4, r4, r7                  @ sum, in [0, 49152]
+    adds    r4, r4, r3
+    lsrs    r1, r1, #16
+    adds    r7, r1, r5                  @ sum, in [0, 49152]
+    adds    r7, r7, r3                  @ biased, in [12289, 61441]
+    subs    r1, r1, r5                  @ difference, within +-24576
+    add     r1, r8                      @ biased, in [12291, 61443]
+    mov     r5, r12                     @ twiddle
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r2, r2, r1                  @ products, in [-6145, 6144]
+    ldr     r1, =0x5553d                @ factor = plantard_u16(1)
+    muls    r4, r1, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    muls    r7, r1, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    lsls    r7, r7, #16
+    adds    r4, r4, r7                  @ products, in [-6145, 6144]
+    mov     r7, r11
+    muls    r7, r5, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18                 @ products, in [-6145, 6144]
+    lsrs    r1, r6, #16
+    str     r4, [sp, #4]                @ spill
+    adds    r4, r1, r7                  @ sum, in [18434, 55299]
+    mov     r11, r2                     @ spill
+    ldr     r2, =0xabc71689             @ twiddle = plantard_u16(psi^1792)
+    muls    r4, r2, r4
+    asrs    r4, r4, #16
+    muls    r4, r3, r4
+    subs    r1, r1, r7                  @ difference, in [18435, 55300]
+    uxth    r6, r6
+    mov     r7, r10
+    subs    r7, r6, r7                  @ difference, in [18435, 55300]
+    add     r6, r10                     @ sum, in [18434, 55299]
+    muls    r6, r2, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    mov     r2, lr                      @ mask
+    ands    r4, r2
+    adds    r6, r6, r4                  @ products, in [-6145, 6144]
+    ldrh    r4, [r0, #36]
+    str     r6, [sp, #8]                @ spill
+    ldr     r6, =0x6b33199f             @ twiddle = plantard_u16(psi^1280)
+    muls    r1, r6, r1
+    asrs    r1, r1, #16
+    muls    r1, r3, r1
+    ands    r1, r2
+    muls    r7, r6, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    ldrh    r6, [r0, #38]
+    adds    r7, r7, r1                  @ products, in [-6145, 6144]
+    add     r0, r9
+    ldrh    r1, [r0, #38]
+    mov     r10, r7                     @ spill
+    ldrh    r7, [r0, #36]
+    adds    r2, r7, r1                  @ sum, in [0, 24576]
+    lsls    r2, r2, #16
+    subs    r7, r7, r1                  @ difference, within +-12288
+    add     r7, r8                      @ biased, in [24579, 49155]
+    muls    r7, r5, r7
+    asrs    r7, r7, #16
+    muls    r7, r3, r7
+    mov     r1, lr                      @ mask
+    ands    r7, r1
+    adds    r1, r4, r6                  @ sum, in [0, 24576]
+    adds    r1, r1, r2
+    subs    r4, r4, r6                  @ difference, within +-12288
+    add     r4, r8
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    adds    r4, r4, r7                  @ products, in [-6145, 6144]
+    ldrh    r2, [r0, #34]
+    lsls    r2, r2, #16
+    b       .Lnewhope1024_m0_fast_invntt_3
+    .ltorg
+.Lnewhope1024_m0_fast_invntt_3:
+    ldrh    r6, [r0, #32]
+    lsls    r6, r6, #16
+    ldr     r7, =0xfffffc00             @ stride
+    adds    r0, r0, r7
+    ldrh    r5, [r0, #34]
+    adds    r5, r5, r2
+    ldrh    r2, [r0, #32]
+    adds    r2, r2, r6
+    subs    r6, r2, r5                  @ difference, within +-12288
+    adds    r2, r2, r5                  @ sum, in [0, 24576]
+    subs    r5, r2, r1                  @ difference, within +-24576
+    adds    r2, r2, r1                  @ sum, in [0, 49152]
     ldr     r1, =0xc000c000             @ tops
-    ands    r1, r7                      @ reduce
+    ands    r1, r2                      @ reduce
     lsrs    r1, r1, #14                 @ reduce
     muls    r1, r3, r1                  @ reduce
-    subs    r7, r7, r1                  @ reduce: same residues, in [2, 24573]
-    adds    r7, r7, r4                  @ biased, in [24580, 49151]
-    ldr     r1, [sp, #4]
-    subs    r4, r7, r1                  @ difference, in [18436, 55296]
-    adds    r7, r7, r1                  @ sum, in [18435, 55295]
-    str     r7, [r0, #52]
-    mov     r1, r10
-    adds    r7, r2, r1                  @ sum, in [18433, 55295]
-    str     r7, [r0, #48]
-    subs    r2, r2, r1                  @ difference, in [18434, 55296]
-    str     r2, [r0, #56]
-    str     r4, [r0, #60]
-    ldr     r1, =0x90039003             @ bias
-    adds    r6, r6, r1                  @ biased, in [24579, 49155]
-    subs    r1, r6, r5                  @ difference, in [18435, 55300]
-    mov     r2, r11
-    subs    r4, r1, r2                  @ difference, in [12291, 61445]
+    subs    r2, r2, r1                  @ reduce: same residues, in [0, 24573]
+    ldr     r1, =0x60026002             @ bias
+    adds    r2, r2, r1                  @ biased, in [24578, 49151]
+    adds    r5, r5, r1                  @ reduce: biased, in [2, 49154]
+    ldr     r7, =0xc000c000             @ tops
+    ands    r7, r5                      @ reduce
+    lsrs    r7, r7, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r5, r5, r7                  @ reduce: same residues, in [2, 24573]
+    adds    r5, r5, r1                  @ biased, in [24580, 49151]
+    mov     r7, r11
+    adds    r7, r5, r7                  @ sum, in [18435, 55295]
+    str     r7, [r0, #36]
+    mov     r7, r11
+    subs    r5, r5, r7                  @ difference, in [18436, 55296]
+    str     r5, [r0, #44]
+    ldr     r5, [sp, #4]
+    subs    r7, r2, r5                  @ difference, in [18434, 55296]
+    str     r7, [r0, #40]
+    adds    r2, r2, r5                  @ sum, in [18433, 55295]
+    str     r2, [r0, #32]
+    ldr     r2, =0x90039003             @ bias
+    adds    r6, r6, r2                  @ biased, in [24579, 49155]
+    subs    r5, r6, r4                  @ difference, in [18435, 55300]
+    mov     r7, r10
+    subs    r7, r5, r7                  @ difference, in [12291, 61445]
     add     r0, r9
-    str     r4, [r0, #60]
-    adds    r6, r6, r5                  @ sum, in [18434, 55299]
+    str     r7, [r0, #44]
+    mov     r7, r10
+    adds    r5, r5, r7                  @ sum, in [12290, 61444]
+    adds    r6, r6, r4                  @ sum, in [18434, 55299]
     ldr     r4, [sp, #8]
-    adds    r5, r6, r4                  @ sum, in [12289, 61443]
-    str     r5, [r0, #48]
+    adds    r7, r6, r4                  @ sum, in [12289, 61443]
+    str     r7, [r0, #32]
+    str     r5, [r0, #36]
     subs    r6, r6, r4                  @ difference, in [12290, 61444]
+    str     r6, [r0, #40]
+    ldr     r4, =0xfffffc00             @ stride
+    adds    r0, r0, r4
+    ldrh    r5, [r0, #60]
+    ldrh    r6, [r0, #62]
+    adds    r7, r5, r6                  @ sum, in [0, 24576]
+    subs    r5, r5, r6                  @ difference, within +-12288
+    add     r5, r8
+    mov     r6, r12                     @ twiddle
+    muls    r5, r6, r5
+    asrs    r5, r5, #14
+    muls    r5, r3, r5
+    asrs    r5, r5, #18
+    add     r0, r9
+    ldrh    r1, [r0, #56]
+    lsls    r1, r1, #16
+    mov     r10, r5                     @ spill
+    ldrh    r5, [r0, #60]
+    ldrh    r6, [r0, #62]
+    subs    r2, r5, r6                  @ difference, within +-12288
+    add     r2, r8                      @ biased, in [24579, 49155]
+    adds    r5, r5, r6                  @ sum, in [0, 24576]
+    ldrh    r6, [r0, #58]
+    lsls    r6, r6, #16
+    adds    r0, r0, r4
+    ldrh    r4, [r0, #56]
+    adds    r4, r4, r1
+    ldrh    r1, [r0, #58]
+    adds    r1, r1, r6
+    subs    r6, r4, r1                  @ difference, within +-12288
+    mov     r11, r2                     @ spill
+    ldr     r2, =0x90039003             @ bias
+    adds    r6, r6, r2                  @ biased, in [24579, 49155]
+    adds    r4, r4, r1                  @ sum, in [0, 24576]
+    uxth    r1, r4
+    subs    r2, r1, r7                  @ difference, within +-24576
+    add     r2, r8
+    adds    r1, r1, r7                  @ sum, in [0, 49152]
+    adds    r1, r1, r3
+    lsrs    r4, r4, #16
+    adds    r7, r4, r5                  @ sum, in [0, 49152]
+    adds    r7, r7, r3                  @ biased, in [12289, 61441]
+    subs    r4, r4, r5                  @ difference, within +-24576
+    add     r4, r8                      @ biased, in [12291, 61443]
+    mov     r5, r12                     @ twiddle
+    muls    r2, r5, r2
+    asrs    r2, r2, #14
+    muls    r2, r3, r2
+    asrs    r2, r2, #18
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    adds    r2, r2, r4                  @ products, in [-6145, 6144]
+    ldr     r4, =0x5553d                @ factor = plantard_u16(1)
+    muls    r1, r4, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r3, r7
+    asrs    r7, r7, #18
+    lsls    r7, r7, #16
+    adds    r1, r1, r7                  @ products, in [-6145, 6144]
+    mov     r4, r11
+    muls    r4, r5, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18                 @ products, in [-6145, 6144]
+    lsrs    r7, r6, #16
+    str     r1, [sp, #4]                @ spill
+    adds    r1, r7, r4                  @ sum, in [18434, 55299]
+    mov     r11, r2                     @ spill
+    ldr     r2, =0xabc71689             @ twiddle = plantard_u16(psi^1792)
+    muls    r1, r2, r1
+    asrs    r1, r1, #16
+    muls    r1, r3, r1
+    subs    r7, r7, r4                  @ difference, in [18435, 55300]
+    uxth    r6, r6
+    mov     r4, r10
+    subs    r4, r6, r4                  @ difference, in [18435, 55300]
+    add     r6, r10                     @ sum, in [18434, 55299]
+    muls    r6, r2, r6
+    asrs    r6, r6, #14
+    muls    r6, r3, r6
+    asrs    r6, r6, #18
+    mov     r2, lr                      @ mask
+    ands    r1, r2
+    adds    r6, r6, r1                  @ products, in [-6145, 6144]
+    ldrh    r1, [r0, #52]
+    str     r6, [sp, #8]                @ spill
+    ldr     r6, =0x6b33199f             @ twiddle = plantard_u16(psi^1280)
+    muls    r7, r6, r7
+    asrs    r7, r7, #16
+    muls    r7, r3, r7
+    ands    r7, r2
+    muls    r4, r6, r4
+    asrs    r4, r4, #14
+    muls    r4, r3, r4
+    asrs    r4, r4, #18
+    ldrh    r6, [r0, #54]
+    adds    r4, r4, r7                  @ products, in [-6145, 6144]
+    add     r0, r9
+    ldrh    r7, [r0, #54]
+    mov     r10, r4                     @ spill
+    ldrh    r4, [r0, #52]
+    adds    r2, r4, r7                  @ sum, in [0, 24576]
+    lsls    r2, r2, #16
+    subs    r4, r4, r7                  @ difference, within +-12288
+    add     r4, r8                      @ biased, in [24579, 49155]
+    muls    r4, r5, r4
+    asrs    r4, r4, #16
+    muls    r4, r3, r4
+    mov     r7, lr                      @ mask
+    ands    r4, r7
+    adds    r7, r1, r6                  @ sum, in [0, 24576]
+    adds    r7, r7, r2
+    subs    r1, r1, r6                  @ difference, within +-12288
+    add     r1, r8
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r3, r1
+    asrs    r1, r1, #18
+    adds    r1, r1, r4                  @ products, in [-6145, 6144]
+    ldrh    r2, [r0, #50]
+    lsls    r2, r2, #16
+    ldrh    r4, [r0, #48]
+    lsls    r4, r4, #16
+    ldr     r6, =0xfffffc00             @ stride
+    adds    r0, r0, r6
+    ldrh    r6, [r0, #50]
+    adds    r6, r6, r2
+    ldrh    r2, [r0, #48]
+    adds    r2, r2, r4
+    subs    r4, r2, r6                  @ difference, within +-12288
+    adds    r2, r2, r6                  @ sum, in [0, 24576]
+    subs    r6, r2, r7                  @ difference, within +-24576
+    adds    r2, r2, r7                  @ sum, in [0, 49152]
+    ldr     r7, =0xc000c000             @ tops
+    ands    r7, r2                      @ reduce
+    lsrs    r7, r7, #14                 @ reduce
+    muls    r7, r3, r7                  @ reduce
+    subs    r2, r2, r7                  @ reduce: same residues, in [0, 24573]
+    ldr     r7, =0x60026002             @ bias
+    adds    r2, r2, r7                  @ biased, in [24578, 49151]
+    adds    r6, r6, r7                  @ reduce: biased, in [2, 49154]
+    ldr     r5, =0xc000c000             @ tops
+    ands    r5, r6                      @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    muls    r5, r3, r5                  @ reduce
+    subs    r6, r6, r5                  @ reduce: same residues, in [2, 24573]
+    adds    r6, r6, r7                  @ biased, in [24580, 49151]
+    mov     r5, r11
+    adds    r7, r6, r5                  @ sum, in [18435, 55295]
+    str     r7, [r0, #52]
+    subs    r6, r6, r5                  @ difference, in [18436, 55296]
+    str     r6, [r0, #60]
+    ldr     r5, [sp, #4]
+    subs    r6, r2, r5                  @ difference, in [18434, 55296]
     str     r6, [r0, #56]
-    adds    r1, r1, r2                  @ sum, in [12290, 61444]
-    str     r1, [r0, #52]
+    adds    r2, r2, r5                  @ sum, in [18433, 55295]
+    str     r2, [r0, #48]
+    ldr     r2, =0x90039003             @ bias
+    adds    r4, r4, r2                  @ biased, in [24579, 49155]
+    subs    r2, r4, r1                  @ difference, in [18435, 55300]
+    mov     r5, r10
+    subs    r6, r2, r5                  @ difference, in [12291, 61445]
+    add     r0, r9
+    str     r6, [r0, #60]
+    adds    r2, r2, r5                  @ sum, in [12290, 61444]
+    adds    r4, r4, r1                  @ sum, in [18434, 55299]
+    ldr     r1, [sp, #8]
+    adds    r5, r4, r1                  @ sum, in [12289, 61443]
+    str     r5, [r0, #48]
+    str     r2, [r0, #52]
+    subs    r4, r4, r1                  @ difference, in [12290, 61444]
+    str     r4, [r0, #56]
     ldr     r1, =0xfffffc40             @ stride
     adds    r0, r0, r1
     ldr     r1, [sp, #0]                @ end of a
@@ -8877,37 +8857,36 @@ newhope1024_m0_fast_bitrev:
     adds    r0, r1, r0
     @ r1 = a   r0 = end of a
 .Lnewhope1024_m0_fast_bitrev_5:         @ 16 turns
-    ldm     r1!, {r2, r3}
-    ldr     r4, [r1, #28]
-    str     r3, [r1, #28]
-    ldr     r3, [r1, #36]
-    ldr     r5, [r1, #40]
-    ldm     r1!, {r6, r7}
-    str     r7, [r1, #28]
-    ldr     r7, [r1, #16]
-    subs    r1, #16
-    str     r7, [r1, #0]
-    ldr     r7, [r1, #16]
-    str     r7, [r1, #48]
-    ldr     r7, [r1, #28]
-    str     r4, [r1, #4]
-    str     r3, [r1, #12]
-    str     r5, [r1, #16]
-    ldr     r3, [r1, #60]
-    str     r7, [r1, #60]
+    ldr     r2, [r1, #36]
+    ldm     r1!, {r3, r4}
+    str     r4, [r1, #28]
     ldr     r4, [r1, #40]
-    str     r6, [r1, #40]
-    ldr     r5, [r1, #24]
-    str     r3, [r1, #28]
-    str     r2, [r1, #32]
-    ldr     r2, [r1, #52]
-    ldr     r3, [r1, #56]
-    str     r3, [r1, #24]
-    ldr     r3, [r1, #20]
-    str     r2, [r1, #20]
-    str     r3, [r1, #52]
-    str     r5, [r1, #56]
-    str     r4, [r1, #8]
+    ldm     r1!, {r5, r6, r7}
+    str     r7, [r1, #28]
+    ldr     r7, [r1, #24]
+    str     r6, [r1, #24]
+    subs    r1, #20
+    str     r2, [r1, #4]
+    ldr     r2, [r1, #28]
+    ldr     r6, [r1, #32]
+    str     r6, [r1, #0]
+    str     r7, [r1, #12]
+    str     r4, [r1, #16]
+    ldr     r4, [r1, #60]
+    str     r2, [r1, #60]
+    str     r4, [r1, #28]
+    str     r3, [r1, #32]
+    ldr     r2, [r1, #24]
+    ldr     r3, [r1, #52]
+    ldr     r4, [r1, #56]
+    ldr     r6, [r1, #20]
+    str     r3, [r1, #20]
+    str     r4, [r1, #24]
+    str     r6, [r1, #52]
+    str     r2, [r1, #56]
+    ldr     r2, [r1, #40]
+    str     r5, [r1, #40]
+    str     r2, [r1, #8]
     adds    r1, #128
     cmp     r1, r0
     bne     .Lnewhope1024_m0_fast_bitrev_5
@@ -9373,7 +9352,7 @@ newhope1024_m0_fast_pointwise:
  *             a: 1024 entries, aligned to 4 bytes
  *             b: 1024 entries, aligned to 4 bytes
  *   overlap   only r = a or r = b
- *   schedule  2 to a register, 32 registers to a turn
+ *   schedule  group size 2; unroll 32
  *   needs     Armv6-M; no FPU
  */
     .section .text.newhope1024_m0_fast_add,"ax",%progbits
@@ -9933,7 +9912,7 @@ newhope1024_m0_fast_add:
  *   requires  a[i] is any uint16_t, natural order
  *   ensures   0 <= a[i] <= 12288, natural order
  *   buffers   a: 1024 entries, aligned to 4 bytes
- *   schedule  2 to a register, 32 registers to a turn
+ *   schedule  group size 2; unroll 32
  *   needs     Armv6-M; no FPU
  */
     .section .text.newhope1024_m0_fast_reduce,"ax",%progbits
@@ -9946,12 +9925,10 @@ newhope1024_m0_fast_reduce:
 #if defined(__ARM_FEATURE_BTI_DEFAULT) && defined(__thumb2__) && __ARM_ARCH_PROFILE == 'M'
     .inst.w 0xf3af800f                  @ bti
 #endif
-    push    {r4, r5, r6, r7, lr}
-    .cfi_def_cfa_offset 20
-    .cfi_offset r4, -20
-    .cfi_offset r5, -16
-    .cfi_offset r6, -12
-    .cfi_offset r7, -8
+    push    {r4, r5, lr}
+    .cfi_def_cfa_offset 12
+    .cfi_offset r4, -12
+    .cfi_offset r5, -8
     .cfi_offset lr, -4
 
     @ Pass 1: a = a mod 12289
@@ -9960,417 +9937,418 @@ newhope1024_m0_fast_reduce:
     adds    r1, r0, r1
     ldr     r2, =0x55539                @ factor = plantard(1)
     ldr     r3, =12289                  @ modulus
-    @ r0 = a   r2 = factor plantard(1)   r3 = modulus (12289)
+    @ r2 = factor plantard(1)   r3 = modulus (12289)   r0 = a
     @ r1 = end of a
     b       .Lnewhope1024_m0_fast_reduce_1
     .ltorg
 .Lnewhope1024_m0_fast_reduce_1:
 .Lnewhope1024_m0_fast_reduce_2:         @ 16 turns
-    ldm     r0!, {r4, r5, r6}
-    uxth    r7, r6
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    subs    r0, #12
-    strh    r7, [r0, #8]
-    uxth    r7, r5
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #4]
-    uxth    r7, r4
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #0]
-    lsrs    r5, r5, #16
-    muls    r5, r2, r5                  @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    adds    r5, r5, #1                  @ reduce
-    muls    r5, r3, r5                  @ reduce
-    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
-    strh    r5, [r0, #6]
-    lsrs    r6, r6, #16
-    muls    r6, r2, r6                  @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    adds    r6, r6, #1                  @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
-    strh    r6, [r0, #10]
-    lsrs    r4, r4, #16
-    muls    r4, r2, r4                  @ reduce
-    lsrs    r4, r4, #14                 @ reduce
-    adds    r4, r4, #1                  @ reduce
-    muls    r4, r3, r4                  @ reduce
-    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
-    strh    r4, [r0, #2]
-    ldr     r4, [r0, #12]
-    ldr     r5, [r0, #16]
-    ldr     r6, [r0, #20]
-    uxth    r7, r6
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #20]
-    uxth    r7, r5
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #16]
-    uxth    r7, r4
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #12]
-    lsrs    r5, r5, #16
-    muls    r5, r2, r5                  @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    adds    r5, r5, #1                  @ reduce
-    muls    r5, r3, r5                  @ reduce
-    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
-    strh    r5, [r0, #18]
-    lsrs    r6, r6, #16
-    muls    r6, r2, r6                  @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    adds    r6, r6, #1                  @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
-    strh    r6, [r0, #22]
-    lsrs    r4, r4, #16
-    muls    r4, r2, r4                  @ reduce
-    lsrs    r4, r4, #14                 @ reduce
-    adds    r4, r4, #1                  @ reduce
-    muls    r4, r3, r4                  @ reduce
-    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
-    strh    r4, [r0, #14]
-    ldr     r4, [r0, #24]
-    ldr     r5, [r0, #28]
-    ldr     r6, [r0, #32]
-    uxth    r7, r6
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #32]
-    uxth    r7, r5
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #28]
-    uxth    r7, r4
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #24]
-    lsrs    r5, r5, #16
-    muls    r5, r2, r5                  @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    adds    r5, r5, #1                  @ reduce
-    muls    r5, r3, r5                  @ reduce
-    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
-    strh    r5, [r0, #30]
-    lsrs    r6, r6, #16
-    muls    r6, r2, r6                  @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    adds    r6, r6, #1                  @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
-    strh    r6, [r0, #34]
-    lsrs    r4, r4, #16
-    muls    r4, r2, r4                  @ reduce
-    lsrs    r4, r4, #14                 @ reduce
-    adds    r4, r4, #1                  @ reduce
-    muls    r4, r3, r4                  @ reduce
-    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
-    strh    r4, [r0, #26]
-    ldr     r4, [r0, #36]
-    ldr     r5, [r0, #40]
-    ldr     r6, [r0, #44]
-    uxth    r7, r6
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #44]
-    uxth    r7, r5
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #40]
-    uxth    r7, r4
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #36]
-    lsrs    r5, r5, #16
-    muls    r5, r2, r5                  @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    adds    r5, r5, #1                  @ reduce
-    muls    r5, r3, r5                  @ reduce
-    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
-    strh    r5, [r0, #42]
-    lsrs    r6, r6, #16
-    muls    r6, r2, r6                  @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    adds    r6, r6, #1                  @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
-    strh    r6, [r0, #46]
-    lsrs    r4, r4, #16
-    muls    r4, r2, r4                  @ reduce
-    lsrs    r4, r4, #14                 @ reduce
-    adds    r4, r4, #1                  @ reduce
-    muls    r4, r3, r4                  @ reduce
-    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
-    strh    r4, [r0, #38]
-    ldr     r4, [r0, #48]
-    ldr     r5, [r0, #52]
-    ldr     r6, [r0, #56]
-    uxth    r7, r6
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #56]
-    uxth    r7, r5
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #52]
-    uxth    r7, r4
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #48]
-    lsrs    r5, r5, #16
-    muls    r5, r2, r5                  @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    adds    r5, r5, #1                  @ reduce
-    muls    r5, r3, r5                  @ reduce
-    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
-    strh    r5, [r0, #54]
-    lsrs    r6, r6, #16
-    muls    r6, r2, r6                  @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    adds    r6, r6, #1                  @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
-    strh    r6, [r0, #58]
-    lsrs    r4, r4, #16
-    muls    r4, r2, r4                  @ reduce
-    lsrs    r4, r4, #14                 @ reduce
-    adds    r4, r4, #1                  @ reduce
-    muls    r4, r3, r4                  @ reduce
-    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
-    strh    r4, [r0, #50]
-    adds    r0, #60
     ldr     r4, [r0, #0]
-    ldr     r5, [r0, #4]
-    ldr     r6, [r0, #8]
-    uxth    r7, r6
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #8]
-    uxth    r7, r5
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #4]
-    uxth    r7, r4
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #0]
-    lsrs    r5, r5, #16
+    uxth    r5, r4
     muls    r5, r2, r5                  @ reduce
     lsrs    r5, r5, #14                 @ reduce
     adds    r5, r5, #1                  @ reduce
     muls    r5, r3, r5                  @ reduce
     lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
-    strh    r5, [r0, #6]
-    lsrs    r6, r6, #16
-    muls    r6, r2, r6                  @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    adds    r6, r6, #1                  @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
-    strh    r6, [r0, #10]
     lsrs    r4, r4, #16
     muls    r4, r2, r4                  @ reduce
     lsrs    r4, r4, #14                 @ reduce
     adds    r4, r4, #1                  @ reduce
     muls    r4, r3, r4                  @ reduce
     lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #0]
     strh    r4, [r0, #2]
+    ldr     r4, [r0, #4]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #4]
+    strh    r4, [r0, #6]
+    ldr     r4, [r0, #8]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #8]
+    strh    r4, [r0, #10]
     ldr     r4, [r0, #12]
-    ldr     r5, [r0, #16]
-    ldr     r6, [r0, #20]
-    uxth    r7, r6
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #20]
-    uxth    r7, r5
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #16]
-    uxth    r7, r4
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #12]
-    lsrs    r5, r5, #16
+    uxth    r5, r4
     muls    r5, r2, r5                  @ reduce
     lsrs    r5, r5, #14                 @ reduce
     adds    r5, r5, #1                  @ reduce
     muls    r5, r3, r5                  @ reduce
     lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
-    strh    r5, [r0, #18]
-    lsrs    r6, r6, #16
-    muls    r6, r2, r6                  @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    adds    r6, r6, #1                  @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
-    strh    r6, [r0, #22]
     lsrs    r4, r4, #16
     muls    r4, r2, r4                  @ reduce
     lsrs    r4, r4, #14                 @ reduce
     adds    r4, r4, #1                  @ reduce
     muls    r4, r3, r4                  @ reduce
     lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #12]
     strh    r4, [r0, #14]
+    ldr     r4, [r0, #16]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #16]
+    strh    r4, [r0, #18]
+    ldr     r4, [r0, #20]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #20]
+    strh    r4, [r0, #22]
     ldr     r4, [r0, #24]
-    ldr     r5, [r0, #28]
-    ldr     r6, [r0, #32]
-    uxth    r7, r6
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #32]
-    uxth    r7, r5
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #28]
-    uxth    r7, r4
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #24]
-    lsrs    r5, r5, #16
+    uxth    r5, r4
     muls    r5, r2, r5                  @ reduce
     lsrs    r5, r5, #14                 @ reduce
     adds    r5, r5, #1                  @ reduce
     muls    r5, r3, r5                  @ reduce
     lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
-    strh    r5, [r0, #30]
-    lsrs    r6, r6, #16
-    muls    r6, r2, r6                  @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    adds    r6, r6, #1                  @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
-    strh    r6, [r0, #34]
     lsrs    r4, r4, #16
     muls    r4, r2, r4                  @ reduce
     lsrs    r4, r4, #14                 @ reduce
     adds    r4, r4, #1                  @ reduce
     muls    r4, r3, r4                  @ reduce
     lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #24]
     strh    r4, [r0, #26]
-    adds    r0, #36
-    ldm     r0!, {r4, r5, r6}
-    uxth    r7, r6
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    subs    r0, #44
-    strh    r7, [r0, #40]
-    uxth    r7, r5
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #36]
-    uxth    r7, r4
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #32]
-    lsrs    r5, r5, #16
+    ldr     r4, [r0, #28]
+    uxth    r5, r4
     muls    r5, r2, r5                  @ reduce
     lsrs    r5, r5, #14                 @ reduce
     adds    r5, r5, #1                  @ reduce
     muls    r5, r3, r5                  @ reduce
     lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
-    strh    r5, [r0, #38]
-    lsrs    r6, r6, #16
-    muls    r6, r2, r6                  @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    adds    r6, r6, #1                  @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
-    strh    r6, [r0, #42]
     lsrs    r4, r4, #16
     muls    r4, r2, r4                  @ reduce
     lsrs    r4, r4, #14                 @ reduce
     adds    r4, r4, #1                  @ reduce
     muls    r4, r3, r4                  @ reduce
     lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #28]
+    strh    r4, [r0, #30]
+    ldr     r4, [r0, #32]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #32]
     strh    r4, [r0, #34]
+    ldr     r4, [r0, #36]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #36]
+    strh    r4, [r0, #38]
+    ldr     r4, [r0, #40]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #40]
+    strh    r4, [r0, #42]
+    ldr     r4, [r0, #44]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #44]
+    strh    r4, [r0, #46]
+    ldr     r4, [r0, #48]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #48]
+    strh    r4, [r0, #50]
+    ldr     r4, [r0, #52]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #52]
+    strh    r4, [r0, #54]
+    ldr     r4, [r0, #56]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #56]
+    strh    r4, [r0, #58]
+    ldr     r4, [r0, #60]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #60]
+    strh    r4, [r0, #62]
+    ldr     r4, [r0, #64]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    adds    r0, #64
+    strh    r5, [r0, #0]
+    strh    r4, [r0, #2]
+    ldr     r4, [r0, #4]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #4]
+    strh    r4, [r0, #6]
+    ldr     r4, [r0, #8]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #8]
+    strh    r4, [r0, #10]
+    ldr     r4, [r0, #12]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #12]
+    strh    r4, [r0, #14]
+    ldr     r4, [r0, #16]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #16]
+    strh    r4, [r0, #18]
+    ldr     r4, [r0, #20]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #20]
+    strh    r4, [r0, #22]
+    ldr     r4, [r0, #24]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #24]
+    strh    r4, [r0, #26]
+    ldr     r4, [r0, #28]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #28]
+    strh    r4, [r0, #30]
+    ldr     r4, [r0, #32]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #32]
+    strh    r4, [r0, #34]
+    ldr     r4, [r0, #36]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #36]
+    strh    r4, [r0, #38]
+    ldr     r4, [r0, #40]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #40]
+    strh    r4, [r0, #42]
     ldr     r4, [r0, #44]
     uxth    r5, r4
     muls    r5, r2, r5                  @ reduce
@@ -10451,7 +10429,7 @@ newhope1024_m0_fast_reduce:
     beq     .Lnewhope1024_m0_fast_reduce_3
     b       .Lnewhope1024_m0_fast_reduce_2
 .Lnewhope1024_m0_fast_reduce_3:
-    pop     {r4, r5, r6, r7, pc}
+    pop     {r4, r5, pc}
     .cfi_endproc
     .size   newhope1024_m0_fast_reduce, . - newhope1024_m0_fast_reduce
 

@@ -393,166 +393,162 @@ newhope1024_m0_hardened_ntt:
     eors    r0, r1
     movs    r2, #63
     ands    r0, r2                      @ shuffled turn
-    ldr     r2, [sp, #88]               @ a
     lsls    r0, r0, #4
+    ldr     r2, [sp, #88]               @ a
     adds    r2, r2, r0                  @ this turn's place
-    ldrh    r0, [r2, #6]
-    add     r2, r10
+    ldrh    r0, [r2, #4]
+    add     r0, r9
     ldrh    r3, [r2, #6]
-    add     r0, r9
-    add     r3, r9                      @ biased, in [36867, 49155]
-    muls    r0, r5, r0
-    asrs    r0, r0, #14
-    muls    r0, r4, r0
-    asrs    r0, r0, #18
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r4, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    ldrh    r7, [r2, #4]
-    add     r2, r11
-    ldrh    r1, [r2, #4]
-    add     r1, r9
-    add     r7, r9                      @ biased, in [36867, 49155]
-    str     r6, [sp, #96]               @ spill
-    adds    r6, r1, r0                  @ sum, in [30722, 55299]
-    subs    r1, r1, r0                  @ difference, in [30723, 55300]
-    adds    r0, r7, r3                  @ sum, in [30722, 55299]
-    subs    r7, r7, r3                  @ difference, in [30723, 55300]
-    mov     r3, lr                      @ twiddle
-    muls    r6, r3, r6
-    asrs    r6, r6, #14
-    muls    r6, r4, r6
-    asrs    r6, r6, #18
-    muls    r0, r3, r0
-    asrs    r0, r0, #16
-    muls    r0, r4, r0
-    mov     r3, r12                     @ mask
-    ands    r0, r3
-    adds    r0, r6, r0                  @ products, in [-6145, 6144]
-    mov     r6, r8                      @ twiddle
-    muls    r1, r6, r1
-    asrs    r1, r1, #14
-    muls    r1, r4, r1
-    asrs    r1, r1, #18
-    muls    r7, r6, r7
-    asrs    r7, r7, #16
-    muls    r7, r4, r7
-    ands    r7, r3
-    adds    r1, r1, r7                  @ products, in [-6145, 6144]
-    ldrh    r7, [r2, #2]
-    add     r2, r10
-    ldrh    r6, [r2, #2]
-    add     r7, r9
-    add     r6, r9                      @ biased, in [36867, 49155]
-    muls    r7, r5, r7
-    asrs    r7, r7, #14
-    muls    r7, r4, r7
-    asrs    r7, r7, #18
-    muls    r6, r5, r6
-    asrs    r6, r6, #16
-    muls    r6, r4, r6
-    ands    r6, r3
-    adds    r7, r7, r6                  @ products, in [-6145, 6144]
-    ldrh    r6, [r2, #0]
-    add     r2, r11
-    ldrh    r3, [r2, #0]
     add     r3, r9
-    add     r6, r9                      @ biased, in [36867, 49155]
-    lsls    r6, r6, #16
-    adds    r3, r3, r6
-    adds    r6, r3, r7                  @ sum, in [30722, 55299]
-    subs    r3, r3, r7                  @ difference, in [30723, 55300]
-    adds    r7, r6, r0                  @ sum, in [24577, 61443]
-    subs    r0, r6, r0                  @ difference, in [24578, 61444]
-    str     r7, [r2, #0]
-    str     r0, [r2, #4]
-    adds    r0, r3, r1                  @ sum, in [24578, 61444]
-    subs    r3, r3, r1                  @ difference, in [24579, 61445]
-    add     r2, r10
-    str     r0, [r2, #0]
-    str     r3, [r2, #4]
-    add     r2, r11
-    ldrh    r0, [r2, #14]
-    add     r2, r10
-    ldrh    r1, [r2, #14]
-    add     r0, r9
-    add     r1, r9                      @ biased, in [36867, 49155]
-    muls    r0, r5, r0
-    asrs    r0, r0, #14
-    muls    r0, r4, r0
-    asrs    r0, r0, #18
-    muls    r1, r5, r1
-    asrs    r1, r1, #14
-    muls    r1, r4, r1
-    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
-    ldrh    r3, [r2, #12]
-    add     r2, r11
-    ldrh    r7, [r2, #12]
-    add     r7, r9
-    add     r3, r9                      @ biased, in [36867, 49155]
-    adds    r6, r7, r0                  @ sum, in [30722, 55299]
-    subs    r7, r7, r0                  @ difference, in [30723, 55300]
-    adds    r0, r3, r1                  @ sum, in [30722, 55299]
-    subs    r3, r3, r1                  @ difference, in [30723, 55300]
-    mov     r1, lr                      @ twiddle
-    muls    r6, r1, r6
-    asrs    r6, r6, #14
-    muls    r6, r4, r6
-    asrs    r6, r6, #18
-    muls    r0, r1, r0
-    asrs    r0, r0, #16
-    muls    r0, r4, r0
-    mov     r1, r12                     @ mask
-    ands    r0, r1
-    adds    r0, r6, r0                  @ products, in [-6145, 6144]
-    mov     r6, r8                      @ twiddle
-    muls    r7, r6, r7
-    asrs    r7, r7, #14
-    muls    r7, r4, r7
-    asrs    r7, r7, #18
-    muls    r3, r6, r3
-    asrs    r3, r3, #16
-    muls    r3, r4, r3
-    ands    r3, r1
-    adds    r7, r7, r3                  @ products, in [-6145, 6144]
-    ldrh    r3, [r2, #10]
-    add     r2, r10
-    ldrh    r6, [r2, #10]
-    add     r3, r9
-    add     r6, r9                      @ biased, in [36867, 49155]
     muls    r3, r5, r3
     asrs    r3, r3, #14
     muls    r3, r4, r3
     asrs    r3, r3, #18
+    subs    r7, r0, r3                  @ difference, in [30723, 55300]
+    add     r2, r10
+    ldrh    r1, [r2, #4]
+    add     r1, r9                      @ biased, in [36867, 49155]
+    str     r6, [sp, #96]               @ spill
+    ldrh    r6, [r2, #6]
+    add     r6, r9                      @ biased, in [36867, 49155]
     muls    r6, r5, r6
-    asrs    r6, r6, #16
+    asrs    r6, r6, #14
     muls    r6, r4, r6
-    ands    r6, r1
-    adds    r3, r3, r6                  @ products, in [-6145, 6144]
+    asrs    r6, r6, #18                 @ products, in [-6145, 6144]
+    adds    r0, r0, r3                  @ sum, in [30722, 55299]
+    adds    r3, r1, r6                  @ sum, in [30722, 55299]
+    subs    r1, r1, r6                  @ difference, in [30723, 55300]
+    mov     r6, r8                      @ twiddle
+    muls    r1, r6, r1
+    asrs    r1, r1, #16
+    muls    r1, r4, r1
+    muls    r7, r6, r7
+    asrs    r7, r7, #14
+    muls    r7, r4, r7
+    asrs    r7, r7, #18
+    mov     r6, r12                     @ mask
+    ands    r1, r6
+    adds    r7, r7, r1                  @ products, in [-6145, 6144]
+    mov     r1, lr                      @ twiddle
+    muls    r3, r1, r3
+    asrs    r3, r3, #16
+    muls    r3, r4, r3
+    ands    r3, r6
+    muls    r0, r1, r0
+    asrs    r0, r0, #14
+    muls    r0, r4, r0
+    asrs    r0, r0, #18
+    adds    r0, r0, r3                  @ products, in [-6145, 6144]
+    ldrh    r3, [r2, #2]
+    add     r3, r9                      @ biased, in [36867, 49155]
+    muls    r3, r5, r3
+    asrs    r3, r3, #16
+    muls    r3, r4, r3
+    ands    r3, r6
+    ldrh    r1, [r2, #0]
+    add     r1, r9                      @ biased, in [36867, 49155]
+    lsls    r1, r1, #16
+    add     r2, r11
+    ldrh    r6, [r2, #0]
+    add     r6, r9
+    adds    r1, r6, r1
+    ldrh    r6, [r2, #2]
+    add     r6, r9
+    muls    r6, r5, r6
+    asrs    r6, r6, #14
+    muls    r6, r4, r6
+    asrs    r6, r6, #18
+    adds    r3, r6, r3                  @ products, in [-6145, 6144]
+    subs    r6, r1, r3                  @ difference, in [30723, 55300]
+    adds    r1, r1, r3                  @ sum, in [30722, 55299]
+    adds    r3, r1, r0                  @ sum, in [24577, 61443]
+    subs    r1, r1, r0                  @ difference, in [24578, 61444]
+    str     r1, [r2, #4]
+    subs    r0, r6, r7                  @ difference, in [24579, 61445]
+    adds    r7, r6, r7                  @ sum, in [24578, 61444]
+    add     r2, r10
+    str     r0, [r2, #4]
+    str     r7, [r2, #0]
+    ldrh    r0, [r2, #12]
+    add     r0, r9                      @ biased, in [36867, 49155]
+    ldrh    r1, [r2, #14]
+    add     r1, r9                      @ biased, in [36867, 49155]
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r4, r1
+    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
+    subs    r7, r0, r1                  @ difference, in [30723, 55300]
+    adds    r0, r0, r1                  @ sum, in [30722, 55299]
+    add     r2, r11
+    str     r3, [r2, #0]
+    ldrh    r1, [r2, #14]
+    add     r1, r9
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r4, r1
+    asrs    r1, r1, #18
+    ldrh    r3, [r2, #12]
+    add     r3, r9
+    adds    r6, r3, r1                  @ sum, in [30722, 55299]
+    subs    r3, r3, r1                  @ difference, in [30723, 55300]
+    mov     r1, r8                      @ twiddle
+    muls    r3, r1, r3
+    asrs    r3, r3, #14
+    muls    r3, r4, r3
+    asrs    r3, r3, #18
+    muls    r7, r1, r7
+    asrs    r7, r7, #16
+    muls    r7, r4, r7
+    mov     r1, r12                     @ mask
+    ands    r7, r1
+    adds    r3, r3, r7                  @ products, in [-6145, 6144]
+    mov     r7, lr                      @ twiddle
+    muls    r6, r7, r6
+    asrs    r6, r6, #14
+    muls    r6, r4, r6
+    asrs    r6, r6, #18
+    muls    r0, r7, r0
+    asrs    r0, r0, #16
+    muls    r0, r4, r0
+    ands    r0, r1
+    adds    r0, r6, r0                  @ products, in [-6145, 6144]
+    add     r2, r10
     ldrh    r6, [r2, #8]
+    add     r6, r9                      @ biased, in [36867, 49155]
+    lsls    r6, r6, #16
+    ldrh    r7, [r2, #10]
+    add     r7, r9                      @ biased, in [36867, 49155]
+    muls    r7, r5, r7
+    asrs    r7, r7, #16
+    muls    r7, r4, r7
+    ands    r7, r1
     add     r2, r11
     ldrh    r1, [r2, #8]
     add     r1, r9
-    add     r6, r9                      @ biased, in [36867, 49155]
-    lsls    r6, r6, #16
-    adds    r1, r1, r6
-    adds    r6, r1, r3                  @ sum, in [30722, 55299]
-    subs    r1, r1, r3                  @ difference, in [30723, 55300]
-    adds    r3, r6, r0                  @ sum, in [24577, 61443]
-    subs    r0, r6, r0                  @ difference, in [24578, 61444]
-    str     r3, [r2, #8]
-    str     r0, [r2, #12]
-    adds    r0, r1, r7                  @ sum, in [24578, 61444]
-    subs    r1, r1, r7                  @ difference, in [24579, 61445]
-    add     r2, r10
-    str     r0, [r2, #8]
-    str     r1, [r2, #12]
+    adds    r6, r1, r6
+    ldrh    r1, [r2, #10]
+    add     r1, r9
+    muls    r1, r5, r1
+    asrs    r1, r1, #14
+    muls    r1, r4, r1
+    asrs    r1, r1, #18
+    adds    r7, r1, r7                  @ products, in [-6145, 6144]
+    subs    r1, r6, r7                  @ difference, in [30723, 55300]
+    adds    r6, r6, r7                  @ sum, in [30722, 55299]
+    adds    r7, r6, r0                  @ sum, in [24577, 61443]
+    subs    r6, r6, r0                  @ difference, in [24578, 61444]
+    str     r7, [r2, #8]
+    str     r6, [r2, #12]
     ldr     r0, [sp, #4]                @ work done
     adds    r0, r0, #3
-    str     r0, [sp, #4]
     ldr     r6, [sp, #96]               @ twin counter
     adds    r6, r6, #1                  @ twin counter
+    subs    r7, r1, r3                  @ difference, in [24579, 61445]
+    add     r2, r10
+    str     r7, [r2, #12]
+    adds    r3, r1, r3                  @ sum, in [24578, 61444]
+    str     r3, [r2, #8]
+    str     r0, [sp, #4]
     ldr     r0, [sp, #80]               @ turns left
     subs    r0, #1
     str     r0, [sp, #80]               @ spill turns left
@@ -1377,233 +1373,231 @@ newhope1024_m0_hardened_ntt:
     movs    r2, #15
     ands    r1, r2                      @ order, one of 16
     ldr     r4, =newhope1024_m0_hardened_ntt_twiddles_5 @ twiddles
-    ldr     r5, =0xc000c000             @ tops
-    mov     r12, r5                     @ tops
-    str     r1, [sp, #80]               @ spill order
-    str     r3, [sp, #84]               @ spill a
-    str     r4, [sp, #88]               @ spill twiddles
-    ldr     r6, =0xfffffe00             @ stride
-    mov     lr, r6                      @ stride
-    movs    r7, #1                      @ stride
-    lsls    r7, r7, #10                 @ stride
-    mov     r8, r7                      @ stride
-    movs    r2, #3                      @ stride
-    lsls    r2, r2, #9                  @ stride
+    ldr     r7, =0xc000c000             @ tops
+    mov     r12, r7                     @ tops
+    str     r3, [sp, #80]               @ spill a
+    str     r4, [sp, #84]               @ spill twiddles
+    str     r1, [sp, #88]               @ spill order
+    ldr     r5, =0xfffffe00             @ stride
+    mov     lr, r5                      @ stride
+    movs    r6, #1                      @ stride
+    lsls    r6, r6, #9                  @ stride
+    mov     r8, r6                      @ stride
+    movs    r2, #1                      @ stride
+    lsls    r2, r2, #10                 @ stride
     mov     r9, r2                      @ stride
     str     r0, [sp, #92]               @ spill random
     ldr     r5, =12289                  @ modulus
     movs    r6, #64
-    movs    r7, #64                     @ twin counter
-    mvns    r7, r7                      @ twin counter
+    movs    r1, #64                     @ twin counter
+    mvns    r1, r1                      @ twin counter
     @ r5 = modulus (12289)   r6 = turns left   r12 = tops (0xc000c000)
-    @ lr = stride (0xfffffe00)   r8 = stride (1024)   r9 = stride (1536)
-    @ r7 = twin counter
+    @ lr = stride (0xfffffe00)   r8 = stride (512)   r9 = stride (1024)
+    @ r1 = twin counter
 .Lnewhope1024_m0_hardened_ntt_34:       @ 64 turns
-    ldr     r0, [sp, #80]               @ order
-    eors    r0, r6
-    movs    r1, #63
-    ands    r0, r1                      @ shuffled turn
-    lsls    r1, r0, #3
-    ldr     r2, [sp, #84]               @ a
-    adds    r2, r2, r1                  @ this turn's place
-    add     r2, r9
-    ldrh    r1, [r2, #2]
-    ldrh    r3, [r2, #0]
-    movs    r4, #48                     @ stride
-    muls    r0, r4, r0
-    ldr     r4, [sp, #88]               @ twiddles
-    adds    r4, r4, r0                  @ this turn's place
-    ldr     r0, [r4, #4]                @ twiddle
-    muls    r3, r0, r3
-    asrs    r3, r3, #14
+    ldr     r0, [sp, #80]               @ a
+    ldr     r2, [sp, #84]               @ twiddles
+    ldr     r3, [sp, #88]               @ order
+    eors    r3, r6
+    movs    r4, #63
+    ands    r3, r4                      @ shuffled turn
+    lsls    r4, r3, #3
+    adds    r0, r0, r4                  @ this turn's place
+    movs    r4, #3                      @ stride
+    lsls    r4, r4, #9                  @ stride
+    adds    r0, r0, r4
+    ldrh    r4, [r0, #2]
+    movs    r7, #48                     @ stride
+    muls    r3, r7, r3
+    ldrh    r7, [r0, #0]
+    adds    r2, r2, r3                  @ this turn's place
+    ldr     r3, [r2, #4]                @ twiddle
+    muls    r7, r3, r7
+    asrs    r7, r7, #14
+    muls    r7, r5, r7
+    asrs    r7, r7, #18
+    lsls    r7, r7, #16
+    muls    r4, r3, r4
+    asrs    r4, r4, #14
+    muls    r4, r5, r4
+    asrs    r4, r4, #18                 @ products, in [-6145, 6144]
+    ldr     r3, [r2, #12]               @ twiddle
+    add     r0, lr
+    str     r6, [sp, #96]               @ spill
+    ldrh    r6, [r0, #2]
+    str     r1, [sp, #100]              @ spill
+    adds    r1, r6, r4                  @ sum, in [14331, 67592]
+    muls    r1, r3, r1
+    asrs    r3, r1, #14
     muls    r3, r5, r3
     asrs    r3, r3, #18
     lsls    r3, r3, #16
-    str     r6, [sp, #96]               @ spill
-    ldr     r6, [r4, #20]               @ twiddle
-    add     r2, lr
-    str     r7, [sp, #100]              @ spill
-    ldrh    r7, [r2, #2]
-    muls    r1, r0, r1
-    asrs    r1, r1, #14
-    muls    r1, r5, r1
-    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
-    adds    r0, r7, r1                  @ sum, in [14331, 67592]
-    subs    r1, r7, r1                  @ difference, in [14332, 67593]
-    muls    r1, r6, r1
-    asrs    r1, r1, #14
-    muls    r1, r5, r1
-    asrs    r1, r1, #18
-    lsls    r1, r1, #16
-    ldr     r6, [r4, #12]               @ twiddle
-    muls    r0, r6, r0
-    asrs    r0, r0, #14
-    muls    r0, r5, r0
-    asrs    r0, r0, #18
-    lsls    r0, r0, #16
-    ldr     r6, [r4, #0]                @ twiddle
-    add     r2, lr
-    ldrh    r7, [r2, #0]
-    mov     r10, r1                     @ spill
-    ldrh    r1, [r2, #2]
-    muls    r1, r6, r1
-    asrs    r1, r1, #14
-    muls    r1, r5, r1
-    asrs    r1, r1, #18
-    muls    r7, r6, r7
-    asrs    r7, r7, #14
-    muls    r7, r5, r7
-    asrs    r7, r7, #18
-    adds    r3, r7, r3                  @ products, in [-6145, 6144]
-    add     r2, lr
-    ldrh    r6, [r2, #2]
-    adds    r7, r6, r1                  @ sum, in [14331, 67592]
-    subs    r1, r6, r1                  @ difference, in [14332, 67593]
-    ldr     r6, [r4, #8]                @ twiddle
-    muls    r7, r6, r7
-    asrs    r7, r7, #14
-    muls    r7, r5, r7
-    asrs    r7, r7, #18
-    adds    r0, r7, r0                  @ products, in [-6145, 6144]
-    add     r2, r8
-    ldrh    r6, [r2, #0]
-    lsls    r6, r6, #16                 @ reduce
-    ldr     r7, =0xfffffc00             @ stride
-    adds    r2, r2, r7
-    ldrh    r7, [r2, #0]
-    adds    r7, r7, r6                  @ reduce
-    mov     r6, r12                     @ tops
-    ands    r6, r7                      @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    muls    r6, r5, r6                  @ reduce
-    subs    r7, r7, r6                  @ reduce: same residues, in [8187, 24581]
-    ldr     r6, =0x60026002             @ bias
-    adds    r7, r7, r6                  @ biased, in [32765, 49159]
-    subs    r6, r7, r3                  @ difference, in [26621, 55304]
-    adds    r3, r7, r3                  @ sum, in [26620, 55303]
-    adds    r7, r3, r0                  @ sum, in [20475, 61447]
-    str     r7, [r2, #0]
-    subs    r3, r3, r0                  @ difference, in [20476, 61448]
-    ldr     r0, [r4, #24]               @ twiddle
-    movs    r7, #1                      @ stride
-    lsls    r7, r7, #9                  @ stride
-    adds    r2, r2, r7
-    ldrh    r7, [r2, #6]
-    muls    r7, r0, r7
-    asrs    r7, r7, #14
-    muls    r7, r5, r7
-    asrs    r7, r7, #18
-    mov     r11, r0                     @ spill
-    ldr     r0, [r4, #16]               @ twiddle
-    muls    r1, r0, r1
-    asrs    r1, r1, #14
-    muls    r1, r5, r1
-    asrs    r1, r1, #18
-    mov     r0, r10
-    adds    r1, r1, r0                  @ products, in [-6145, 6144]
-    subs    r0, r6, r1                  @ difference, in [20477, 61449]
-    adds    r1, r6, r1                  @ sum, in [20476, 61448]
-    str     r1, [r2, #0]
-    movs    r1, #1                      @ stride
-    lsls    r1, r1, #9                  @ stride
-    adds    r2, r2, r1
-    ldrh    r1, [r2, #6]
-    str     r3, [r2, #0]
-    ldr     r3, =0xfffffc00             @ stride
-    adds    r2, r2, r3
-    ldrh    r3, [r2, #6]
-    subs    r6, r3, r7                  @ difference, in [14332, 67593]
-    adds    r3, r3, r7                  @ sum, in [14331, 67592]
-    ldr     r7, [r4, #28]               @ twiddle
-    mov     r10, r6                     @ spill
-    ldr     r6, [r4, #32]               @ twiddle
-    muls    r3, r6, r3
-    asrs    r3, r3, #14
-    muls    r3, r5, r3
-    asrs    r3, r3, #18
-    add     r2, r9
-    ldrh    r6, [r2, #4]
-    muls    r6, r7, r6
+    ldr     r1, [r2, #20]               @ twiddle
+    subs    r4, r6, r4                  @ difference, in [14332, 67593]
+    muls    r4, r1, r4
+    asrs    r4, r4, #14
+    muls    r4, r5, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    ldr     r1, [r2, #0]                @ twiddle
+    add     r0, lr
+    ldrh    r6, [r0, #0]
+    muls    r6, r1, r6
     asrs    r6, r6, #14
     muls    r6, r5, r6
     asrs    r6, r6, #18
-    lsls    r6, r6, #16
-    str     r0, [r2, #0]
-    ldrh    r0, [r2, #6]
-    muls    r0, r7, r0
-    asrs    r0, r0, #14
-    muls    r0, r5, r0
-    asrs    r0, r0, #18                 @ products, in [-6145, 6144]
-    adds    r7, r1, r0                  @ sum, in [14331, 67592]
-    subs    r1, r1, r0                  @ difference, in [14332, 67593]
-    ldr     r0, [r4, #44]               @ twiddle
-    muls    r1, r0, r1
+    adds    r7, r6, r7                  @ products, in [-6145, 6144]
+    ldrh    r6, [r0, #2]
+    muls    r6, r1, r6
+    asrs    r6, r6, #14
+    muls    r6, r5, r6
+    asrs    r6, r6, #18
+    add     r0, lr
+    ldrh    r1, [r0, #2]
+    mov     r10, r4                     @ spill
+    subs    r4, r1, r6                  @ difference, in [14332, 67593]
+    adds    r1, r1, r6                  @ sum, in [14331, 67592]
+    ldr     r6, [r2, #8]                @ twiddle
+    muls    r1, r6, r1
     asrs    r1, r1, #14
     muls    r1, r5, r1
     asrs    r1, r1, #18
-    lsls    r1, r1, #16
-    ldr     r0, [r4, #36]               @ twiddle
-    muls    r7, r0, r7
-    asrs    r0, r7, #14
-    muls    r0, r5, r0
-    asrs    r0, r0, #18
-    lsls    r0, r0, #16
-    adds    r3, r3, r0                  @ products, in [-6145, 6144]
-    ldr     r4, [r4, #40]               @ twiddle
-    mov     r0, r10
-    muls    r0, r4, r0
-    asrs    r0, r0, #14
-    muls    r0, r5, r0
-    asrs    r0, r0, #18
-    adds    r0, r0, r1                  @ products, in [-6145, 6144]
-    add     r2, lr
-    ldrh    r1, [r2, #4]
+    adds    r3, r1, r3                  @ products, in [-6145, 6144]
+    add     r0, r9
+    ldrh    r1, [r0, #0]
     lsls    r1, r1, #16                 @ reduce
-    add     r2, lr
-    ldrh    r4, [r2, #4]
-    mov     r7, r11                     @ twiddle
+    ldr     r6, =0xfffffc00             @ stride
+    adds    r0, r0, r6
+    ldrh    r6, [r0, #0]
+    adds    r6, r6, r1                  @ reduce
+    mov     r1, r12                     @ tops
+    ands    r1, r6                      @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    muls    r1, r5, r1                  @ reduce
+    subs    r6, r6, r1                  @ reduce: same residues, in [8187, 24581]
+    ldr     r1, =0x60026002             @ bias
+    adds    r6, r6, r1                  @ biased, in [32765, 49159]
+    subs    r1, r6, r7                  @ difference, in [26621, 55304]
+    adds    r7, r6, r7                  @ sum, in [26620, 55303]
+    subs    r6, r7, r3                  @ difference, in [20476, 61448]
+    adds    r7, r7, r3                  @ sum, in [20475, 61447]
+    str     r7, [r0, #0]
+    add     r0, r8
+    ldrh    r3, [r0, #6]
+    ldr     r7, [r2, #24]               @ twiddle
+    muls    r3, r7, r3
+    asrs    r3, r3, #14
+    muls    r3, r5, r3
+    asrs    r3, r3, #18
+    mov     r11, r7                     @ spill
+    ldr     r7, [r2, #16]               @ twiddle
     muls    r4, r7, r4
     asrs    r4, r4, #14
     muls    r4, r5, r4
     asrs    r4, r4, #18
-    adds    r4, r4, r6                  @ products, in [-6145, 6144]
-    add     r2, lr
-    ldrh    r6, [r2, #4]
-    adds    r1, r6, r1                  @ reduce
-    mov     r6, r12                     @ tops
-    ands    r6, r1                      @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    muls    r6, r5, r6                  @ reduce
-    subs    r1, r1, r6                  @ reduce: same residues, in [8187, 24581]
-    ldr     r6, =0x60026002             @ bias
-    adds    r1, r1, r6                  @ biased, in [32765, 49159]
-    adds    r6, r1, r4                  @ sum, in [26620, 55303]
-    adds    r7, r6, r3                  @ sum, in [20475, 61447]
-    str     r7, [r2, #4]
-    subs    r3, r6, r3                  @ difference, in [20476, 61448]
-    add     r2, r8
-    str     r3, [r2, #4]
-    subs    r1, r1, r4                  @ difference, in [26621, 55304]
-    adds    r3, r1, r0                  @ sum, in [20476, 61448]
-    add     r2, lr
-    str     r3, [r2, #4]
-    subs    r1, r1, r0                  @ difference, in [20477, 61449]
-    add     r2, r8
-    str     r1, [r2, #4]
-    ldr     r7, [sp, #100]              @ twin counter
-    adds    r7, r7, #1                  @ twin counter
-    ldr     r0, [sp, #4]                @ work done
-    adds    r0, #9
-    str     r0, [sp, #4]
+    mov     r7, r10
+    adds    r4, r4, r7                  @ products, in [-6145, 6144]
+    subs    r7, r1, r4                  @ difference, in [20477, 61449]
+    adds    r4, r1, r4                  @ sum, in [20476, 61448]
+    str     r4, [r0, #0]
+    add     r0, lr
+    ldrh    r4, [r0, #6]
+    adds    r1, r4, r3                  @ sum, in [14331, 67592]
+    subs    r4, r4, r3                  @ difference, in [14332, 67593]
+    add     r0, r9
+    str     r6, [r0, #0]
+    add     r0, r8
+    str     r7, [r0, #0]
+    ldrh    r3, [r0, #4]
+    ldrh    r7, [r0, #6]
+    add     r0, lr
+    ldrh    r6, [r0, #6]
+    mov     r10, r4                     @ spill
+    ldr     r4, [r2, #28]               @ twiddle
+    muls    r3, r4, r3
+    asrs    r3, r3, #14
+    muls    r3, r5, r3
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    muls    r7, r4, r7
+    asrs    r7, r7, #14
+    muls    r7, r5, r7
+    asrs    r7, r7, #18                 @ products, in [-6145, 6144]
+    subs    r4, r6, r7                  @ difference, in [14332, 67593]
+    adds    r7, r6, r7                  @ sum, in [14331, 67592]
+    ldr     r6, [r2, #32]               @ twiddle
+    muls    r1, r6, r1
+    asrs    r1, r1, #14
+    muls    r1, r5, r1
+    asrs    r1, r1, #18
+    ldr     r6, [r2, #36]               @ twiddle
+    muls    r7, r6, r7
+    asrs    r7, r7, #14
+    muls    r7, r5, r7
+    asrs    r7, r7, #18
+    lsls    r7, r7, #16
+    adds    r7, r1, r7                  @ products, in [-6145, 6144]
+    ldrh    r1, [r0, #4]
+    lsls    r1, r1, #16                 @ reduce
+    ldr     r6, =0xfffffc00             @ stride
+    adds    r0, r0, r6
+    ldrh    r6, [r0, #4]
+    adds    r6, r6, r1                  @ reduce
+    mov     r1, r12                     @ tops
+    ands    r1, r6                      @ reduce
+    lsrs    r1, r1, #14                 @ reduce
+    muls    r1, r5, r1                  @ reduce
+    subs    r6, r6, r1                  @ reduce: same residues, in [8187, 24581]
+    ldr     r1, =0x60026002             @ bias
+    adds    r6, r6, r1                  @ biased, in [32765, 49159]
+    ldr     r1, [r2, #44]               @ twiddle
+    muls    r4, r1, r4
+    asrs    r4, r4, #14
+    muls    r4, r5, r4
+    asrs    r4, r4, #18
+    lsls    r4, r4, #16
+    ldr     r2, [r2, #40]               @ twiddle
+    mov     r1, r10
+    muls    r1, r2, r1
+    asrs    r2, r1, #14
+    muls    r2, r5, r2
+    asrs    r2, r2, #18
+    adds    r2, r2, r4                  @ products, in [-6145, 6144]
+    add     r0, r8
+    ldrh    r4, [r0, #4]
+    mov     r1, r11                     @ twiddle
+    muls    r4, r1, r4
+    asrs    r4, r4, #14
+    muls    r4, r5, r4
+    asrs    r4, r4, #18
+    adds    r4, r4, r3                  @ products, in [-6145, 6144]
+    subs    r3, r6, r4                  @ difference, in [26621, 55304]
+    adds    r1, r3, r2                  @ sum, in [20476, 61448]
+    str     r1, [r0, #4]
+    subs    r3, r3, r2                  @ difference, in [20477, 61449]
+    ldr     r1, [sp, #100]              @ twin counter
+    adds    r1, r1, #1                  @ twin counter
+    adds    r4, r6, r4                  @ sum, in [26620, 55303]
+    adds    r2, r4, r7                  @ sum, in [20475, 61447]
+    add     r0, lr
+    str     r2, [r0, #4]
+    ldr     r2, [sp, #4]                @ work done
+    adds    r2, #9
+    subs    r4, r4, r7                  @ difference, in [20476, 61448]
+    add     r0, r9
+    str     r4, [r0, #4]
+    add     r0, r8
+    str     r3, [r0, #4]
+    str     r2, [sp, #4]
     ldr     r6, [sp, #96]               @ turns left
     subs    r6, #1
     beq     .Lnewhope1024_m0_hardened_ntt_35
     b       .Lnewhope1024_m0_hardened_ntt_34
     .ltorg
 .Lnewhope1024_m0_hardened_ntt_35:
-    mvns    r7, r7
+    mvns    r1, r1
     ldr     r0, [sp, #0]                @ alarm
-    orrs    r0, r7                      @ turns that the twin has left
+    orrs    r0, r1                      @ turns that the twin has left
     str     r0, [sp, #0]
 
     @ Pass 6: checksum of the result; orders: 16
@@ -1648,214 +1642,214 @@ newhope1024_m0_hardened_ntt:
     lsls    r0, r0, #2
     adds    r4, r4, r0                  @ this turn's place
     ldr     r0, [r4, #0]                @ checksum
-    mov     r6, r2                      @ a
+    mov     r6, r3                      @ weights
     adds    r6, #128
     mov     r12, r2                     @ a
     mov     lr, r3                      @ weights
     ldr     r7, =0x3ff155               @ k q
     mov     r8, r7                      @ k q
-    mov     r9, r6                      @ end of a
+    mov     r9, r6                      @ end of weights
     str     r5, [sp, #84]               @ spill twin counter
     str     r4, [sp, #104]              @ spill sums
     movs    r7, #2                      @ twin counter
     mvns    r7, r7                      @ twin counter
     @ r12 = a   lr = weights   r8 = k q (0x3ff155)
-    @ r9 = end of a   r0 = checksum   r7 = twin counter
+    @ r9 = end of weights   r0 = checksum   r7 = twin counter
 .Lnewhope1024_m0_hardened_ntt_39:       @ 2 turns
-    mov     r1, r12                     @ a
-    ldm     r1!, {r2}
-    mov     r3, lr                      @ weights
-    ldm     r3!, {r4, r5}               @ two weights
-    asrs    r6, r4, #16
+    mov     r1, lr                      @ weights
+    ldm     r1!, {r2, r3}               @ two weights
+    mov     r4, r12                     @ a
+    ldm     r4!, {r5, r6}
     mov     r10, r7                     @ spill
-    lsrs    r7, r2, #16
-    muls    r7, r6, r7
-    sxth    r4, r4
-    uxth    r2, r2
+    uxth    r7, r5
+    mov     r12, r4                     @ spill
+    sxth    r4, r2
+    muls    r7, r4, r7
+    adds    r4, r7, r0
+    lsrs    r5, r5, #16
+    asrs    r2, r2, #16
+    muls    r5, r2, r5
+    adds    r5, r5, r4
+    uxth    r2, r6
+    sxth    r4, r3
+    muls    r2, r4, r2
+    adds    r2, r2, r5
+    lsrs    r6, r6, #16
+    asrs    r3, r3, #16
+    muls    r6, r3, r6
+    adds    r6, r6, r2
+    ldm     r1!, {r2, r3}               @ two weights
+    mov     r4, r12                     @ a
+    ldm     r4!, {r0, r5}
+    uxth    r7, r0
+    mov     r12, r4                     @ spill
+    sxth    r4, r2
+    muls    r7, r4, r7
+    adds    r6, r7, r6
+    lsrs    r0, r0, #16
+    asrs    r2, r2, #16
+    asrs    r4, r6, #22
+    mov     r7, r8                      @ k q
+    muls    r4, r7, r4
+    subs    r6, r6, r4                  @ same residue
+    muls    r0, r2, r0
+    adds    r0, r0, r6
+    uxth    r2, r5
+    sxth    r4, r3
     muls    r2, r4, r2
     adds    r2, r2, r0
-    adds    r2, r7, r2
-    sxth    r4, r5
-    ldm     r1!, {r6}
-    uxth    r0, r6
-    muls    r0, r4, r0
-    adds    r2, r0, r2
-    asrs    r5, r5, #16
-    ldr     r4, [r3, #4]                @ two weights
-    ldm     r1!, {r0, r7}
-    lsrs    r6, r6, #16
-    muls    r6, r5, r6
-    adds    r6, r6, r2
-    lsrs    r2, r0, #16
-    ldr     r5, [r3, #0]                @ two weights
-    mov     r12, r1                     @ spill
-    asrs    r1, r5, #16
-    sxth    r5, r5
-    uxth    r0, r0
-    muls    r0, r5, r0
-    adds    r6, r0, r6
-    asrs    r5, r6, #22
-    mov     r0, r8                      @ k q
-    muls    r5, r0, r5
-    subs    r6, r6, r5                  @ same residue
-    uxth    r5, r7
-    sxth    r0, r4
-    muls    r5, r0, r5
-    muls    r2, r1, r2
-    adds    r2, r2, r6
-    adds    r5, r5, r2
-    lsrs    r1, r7, #16
-    asrs    r4, r4, #16
-    muls    r1, r4, r1
-    adds    r1, r1, r5
-    adds    r3, #8
-    ldm     r3!, {r2, r4}               @ two weights
+    lsrs    r4, r5, #16
+    asrs    r3, r3, #16
+    muls    r4, r3, r4
+    adds    r4, r4, r2
+    ldm     r1!, {r2, r3}               @ two weights
     mov     r5, r12                     @ a
-    ldm     r5!, {r6}
-    lsrs    r0, r6, #16
-    asrs    r7, r2, #16
-    muls    r0, r7, r0
-    ldm     r5!, {r7}
-    uxth    r6, r6
-    sxth    r2, r2
-    muls    r6, r2, r6
-    adds    r6, r6, r1
-    adds    r6, r0, r6
-    asrs    r1, r6, #22
-    mov     r2, r8                      @ k q
-    muls    r1, r2, r1
-    subs    r6, r6, r1                  @ same residue
-    uxth    r1, r7
-    sxth    r0, r4
-    muls    r1, r0, r1
-    adds    r1, r1, r6
-    lsrs    r6, r7, #16
-    asrs    r4, r4, #16
-    muls    r6, r4, r6
-    adds    r6, r6, r1
-    ldm     r5!, {r1, r4}
-    uxth    r0, r1
-    ldm     r3!, {r7}                   @ two weights
-    sxth    r2, r7
-    muls    r0, r2, r0
-    adds    r6, r0, r6
-    ldm     r3!, {r2}                   @ two weights
-    asrs    r7, r7, #16
-    lsrs    r1, r1, #16
-    muls    r1, r7, r1
-    adds    r1, r1, r6
-    lsrs    r6, r4, #16
-    uxth    r4, r4
-    sxth    r0, r2
+    ldm     r5!, {r0, r6}
+    uxth    r7, r0
+    mov     r12, r5                     @ spill
+    sxth    r5, r2
+    muls    r7, r5, r7
+    adds    r4, r7, r4
+    lsrs    r0, r0, #16
     asrs    r2, r2, #16
-    muls    r6, r2, r6
-    muls    r4, r0, r4
-    adds    r4, r4, r1
-    ldm     r3!, {r1}                   @ two weights
-    ldm     r5!, {r2}
-    asrs    r0, r1, #16
-    lsrs    r7, r2, #16
-    muls    r7, r0, r7
-    sxth    r1, r1
-    uxth    r2, r2
+    muls    r0, r2, r0
+    adds    r0, r0, r4
+    uxth    r2, r6
+    sxth    r4, r3
+    asrs    r5, r0, #22
+    mov     r7, r8                      @ k q
+    muls    r5, r7, r5
+    subs    r0, r0, r5                  @ same residue
+    muls    r2, r4, r2
+    adds    r2, r2, r0
+    lsrs    r4, r6, #16
+    asrs    r3, r3, #16
+    muls    r4, r3, r4
+    adds    r4, r4, r2
+    ldm     r1!, {r2, r3}               @ two weights
+    mov     r5, r12                     @ a
+    ldm     r5!, {r0, r6}
+    uxth    r7, r0
+    mov     lr, r1                      @ spill
+    sxth    r1, r2
+    muls    r7, r1, r7
+    adds    r4, r7, r4
+    asrs    r2, r2, #16
+    lsrs    r0, r0, #16
+    muls    r0, r2, r0
+    adds    r0, r0, r4
+    asrs    r1, r3, #16
+    lsrs    r2, r6, #16
     muls    r2, r1, r2
-    asrs    r1, r4, #22
-    mov     r0, r8                      @ k q
+    sxth    r3, r3
+    uxth    r1, r6
+    muls    r1, r3, r1
+    adds    r1, r1, r0
+    asrs    r3, r1, #22
+    mov     r4, r8                      @ k q
+    muls    r3, r4, r3
+    subs    r1, r1, r3                  @ same residue
+    adds    r2, r2, r1
+    ldm     r5!, {r1}
+    uxth    r3, r1
+    lsrs    r1, r1, #16
+    mov     r6, lr                      @ weights
+    ldm     r6!, {r0}                   @ two weights
+    sxth    r7, r0
+    asrs    r0, r0, #16
     muls    r1, r0, r1
-    subs    r4, r4, r1                  @ same residue
-    adds    r6, r6, r4
-    adds    r2, r2, r6
-    adds    r2, r7, r2
+    ldm     r6!, {r0}                   @ two weights
+    muls    r3, r7, r3
+    adds    r3, r3, r2
+    adds    r1, r1, r3
+    sxth    r2, r0
+    asrs    r3, r0, #16
+    ldm     r5!, {r0}
+    uxth    r7, r0
+    muls    r7, r2, r7
+    lsrs    r2, r0, #16
+    muls    r2, r3, r2
+    adds    r1, r7, r1
+    adds    r2, r2, r1
+    asrs    r1, r2, #22
+    muls    r1, r4, r1
+    ldm     r6!, {r0, r3}               @ two weights
+    sxth    r7, r0
+    subs    r2, r2, r1                  @ same residue
     ldm     r5!, {r1}
     uxth    r4, r1
-    ldm     r3!, {r6}                   @ two weights
-    sxth    r7, r6
     muls    r4, r7, r4
     adds    r4, r4, r2
+    asrs    r0, r0, #16
     lsrs    r1, r1, #16
-    asrs    r6, r6, #16
-    muls    r1, r6, r1
-    adds    r1, r1, r4
-    asrs    r2, r1, #22
-    muls    r2, r0, r2
-    subs    r1, r1, r2                  @ same residue
-    ldm     r3!, {r2}                   @ two weights
-    asrs    r4, r2, #16
-    sxth    r2, r2
-    ldm     r5!, {r6}
-    lsrs    r7, r6, #16
-    muls    r7, r4, r7
-    uxth    r6, r6
-    muls    r6, r2, r6
-    adds    r6, r6, r1
-    adds    r6, r7, r6
-    ldm     r5!, {r1}
-    uxth    r2, r1
-    ldm     r3!, {r4}                   @ two weights
-    sxth    r7, r4
-    asrs    r4, r4, #16
-    muls    r2, r7, r2
-    adds    r2, r2, r6
-    lsrs    r1, r1, #16
-    muls    r1, r4, r1
-    adds    r1, r1, r2
-    ldm     r3!, {r2}                   @ two weights
-    ldm     r5!, {r4}
-    uxth    r6, r4
-    sxth    r7, r2
-    muls    r6, r7, r6
-    adds    r6, r6, r1
-    asrs    r1, r6, #22
-    ldm     r5!, {r7}
-    asrs    r2, r2, #16
     muls    r1, r0, r1
-    subs    r6, r6, r1                  @ same residue
-    ldm     r3!, {r1}                   @ two weights
+    adds    r1, r1, r4
+    asrs    r7, r3, #16
+    sxth    r3, r3
+    ldm     r5!, {r4}
+    uxth    r0, r4
+    muls    r0, r3, r0
+    adds    r1, r0, r1
+    ldm     r6!, {r0, r3}               @ two weights
     lsrs    r4, r4, #16
-    muls    r4, r2, r4
-    sxth    r2, r1
-    adds    r4, r4, r6
-    uxth    r6, r7
-    lsrs    r7, r7, #16
-    asrs    r1, r1, #16
-    muls    r7, r1, r7
-    muls    r6, r2, r6
-    adds    r6, r6, r4
+    ldm     r5!, {r2}
+    muls    r4, r7, r4
+    adds    r4, r4, r1
     ldm     r5!, {r1}
-    uxth    r2, r1
-    lsrs    r1, r1, #16
-    adds    r6, r7, r6
-    ldm     r3!, {r4}                   @ two weights
-    asrs    r7, r4, #16
+    uxth    r7, r2
+    mov     r12, r5                     @ spill
+    sxth    r5, r0
+    muls    r7, r5, r7
+    adds    r7, r7, r4
+    lsrs    r4, r2, #16
+    asrs    r0, r0, #16
+    asrs    r5, r7, #22
+    muls    r4, r0, r4
+    lsrs    r0, r1, #16
+    asrs    r2, r3, #16
+    muls    r0, r2, r0
+    mov     r2, r8                      @ k q
+    muls    r5, r2, r5
+    subs    r7, r7, r5                  @ same residue
+    adds    r4, r4, r7
+    uxth    r1, r1
+    sxth    r7, r3
     muls    r1, r7, r1
-    sxth    r4, r4
-    muls    r2, r4, r2
-    ldm     r3!, {r4}                   @ two weights
-    ldm     r5!, {r7}
-    adds    r2, r2, r6
-    adds    r1, r1, r2
-    asrs    r2, r1, #22
-    muls    r2, r0, r2
-    subs    r1, r1, r2                  @ same residue
-    uxth    r2, r7
-    sxth    r6, r4
-    muls    r2, r6, r2
-    adds    r2, r2, r1
-    lsrs    r1, r7, #16
-    asrs    r4, r4, #16
-    muls    r1, r4, r1
-    adds    r1, r1, r2
-    asrs    r2, r1, #22
-    muls    r2, r0, r2
-    ldr     r4, [sp, #4]                @ work done
-    adds    r4, #10
-    subs    r0, r1, r2                  @ same residue
-    str     r4, [sp, #4]
+    adds    r1, r1, r4
+    adds    r3, r0, r1
+    ldm     r6!, {r1, r7}               @ two weights
+    mov     r4, r12                     @ a
+    ldm     r4!, {r0, r5}
+    mov     r12, r4                     @ spill
+    sxth    r4, r1
+    mov     lr, r6                      @ spill
+    uxth    r6, r0
+    muls    r6, r4, r6
+    adds    r6, r6, r3
+    uxth    r3, r5
+    lsrs    r0, r0, #16
+    asrs    r1, r1, #16
+    muls    r0, r1, r0
+    adds    r0, r0, r6
+    asrs    r1, r0, #22
+    muls    r1, r2, r1
+    subs    r0, r0, r1                  @ same residue
+    sxth    r1, r7
+    muls    r3, r1, r3
+    adds    r3, r3, r0
+    lsrs    r0, r5, #16
+    asrs    r7, r7, #16
+    muls    r0, r7, r0
+    adds    r0, r0, r3
+    ldr     r1, [sp, #4]                @ work done
+    adds    r1, #10
     mov     r7, r10                     @ twin counter
     adds    r7, r7, #1                  @ twin counter
-    mov     r12, r5                     @ a
-    mov     lr, r3                      @ weights
-    cmp     r5, r9
+    asrs    r3, r0, #22
+    muls    r3, r2, r3
+    subs    r0, r0, r3                  @ same residue
+    str     r1, [sp, #4]
+    cmp     lr, r9
     beq     .Lnewhope1024_m0_hardened_ntt_40
     b       .Lnewhope1024_m0_hardened_ntt_39
     .ltorg
@@ -2339,185 +2333,187 @@ newhope1024_m0_hardened_invntt:
     ands    r1, r3                      @ shuffled turn
     lsls    r1, r1, #4
     adds    r0, r0, r1                  @ this turn's place
-    ldrh    r1, [r0, #10]
+    ldrh    r1, [r0, #12]
     ldrh    r3, [r0, #14]
-    ldrh    r6, [r0, #12]
-    subs    r7, r6, r3                  @ difference, within +-12288
-    add     r7, r8
-    mov     r2, r12                     @ twiddle
-    muls    r7, r2, r7
-    asrs    r7, r7, #14
-    muls    r7, r4, r7
-    asrs    r7, r7, #18
-    str     r5, [sp, #96]               @ spill
-    ldrh    r5, [r0, #8]
+    adds    r6, r1, r3                  @ sum, in [0, 24576]
+    subs    r1, r1, r3                  @ difference, within +-12288
+    add     r1, r8
+    mov     r3, r12                     @ twiddle
+    muls    r1, r3, r1
+    asrs    r1, r1, #14
+    muls    r1, r4, r1
+    asrs    r1, r1, #18
     add     r0, r9
+    ldrh    r7, [r0, #12]
+    ldrh    r2, [r0, #14]
+    str     r5, [sp, #96]               @ spill
+    subs    r5, r7, r2                  @ difference, within +-12288
+    add     r5, r8                      @ biased, in [24579, 49155]
+    ldrh    r3, [r0, #10]
+    lsls    r3, r3, #16
+    adds    r7, r7, r2                  @ sum, in [0, 24576]
+    ldr     r2, =0xfffffc00             @ stride
+    adds    r0, r0, r2
     ldrh    r2, [r0, #10]
-    lsls    r2, r2, #16
-    adds    r1, r1, r2
-    ldrh    r2, [r0, #8]
-    lsls    r2, r2, #16
-    adds    r2, r5, r2
-    subs    r5, r2, r1                  @ difference, within +-12288
-    mov     r11, r7                     @ spill
-    ldr     r7, =0x90039003             @ bias
-    adds    r5, r5, r7                  @ biased, in [24579, 49155]
-    adds    r6, r6, r3                  @ sum, in [0, 24576]
-    adds    r2, r2, r1                  @ sum, in [0, 24576]
-    lsrs    r1, r2, #16
-    uxth    r2, r2
-    ldrh    r3, [r0, #12]
-    ldrh    r7, [r0, #14]
+    adds    r2, r2, r3
+    ldrh    r3, [r0, #8]
+    add     r0, r9
+    mov     r11, r5                     @ spill
+    ldrh    r5, [r0, #8]
+    lsls    r5, r5, #16
+    adds    r3, r3, r5
+    subs    r5, r3, r2                  @ difference, within +-12288
     mov     r10, r0                     @ spill
-    adds    r0, r3, r7                  @ sum, in [0, 24576]
-    subs    r3, r3, r7                  @ difference, within +-12288
-    add     r3, r8                      @ biased, in [24579, 49155]
-    subs    r7, r1, r0                  @ difference, within +-24576
-    add     r7, r8                      @ biased, in [12291, 61443]
-    adds    r1, r1, r0                  @ sum, in [0, 49152]
-    adds    r1, r1, r4                  @ biased, in [12289, 61441]
-    subs    r0, r2, r6                  @ difference, within +-24576
-    add     r0, r8
-    adds    r2, r2, r6                  @ sum, in [0, 49152]
-    adds    r2, r2, r4
-    mov     r6, r12                     @ twiddle
-    muls    r0, r6, r0
+    ldr     r0, =0x90039003             @ bias
+    adds    r5, r5, r0                  @ biased, in [24579, 49155]
+    adds    r3, r3, r2                  @ sum, in [0, 24576]
+    uxth    r2, r3
+    adds    r0, r2, r6                  @ sum, in [0, 49152]
+    adds    r0, r0, r4
+    subs    r2, r2, r6                  @ difference, within +-24576
+    add     r2, r8
+    lsrs    r3, r3, #16
+    subs    r6, r3, r7                  @ difference, within +-24576
+    add     r6, r8                      @ biased, in [12291, 61443]
+    adds    r3, r3, r7                  @ sum, in [0, 49152]
+    adds    r3, r3, r4                  @ biased, in [12289, 61441]
+    ldr     r7, =0x5553d                @ factor = plantard_u16(1)
+    muls    r3, r7, r3
+    asrs    r3, r3, #14
+    muls    r3, r4, r3
+    asrs    r3, r3, #18
+    lsls    r3, r3, #16
+    muls    r0, r7, r0
     asrs    r0, r0, #14
     muls    r0, r4, r0
     asrs    r0, r0, #18
-    muls    r7, r6, r7
-    asrs    r7, r7, #14
-    muls    r7, r4, r7
-    asrs    r7, r7, #18
-    lsls    r7, r7, #16
-    adds    r0, r0, r7                  @ products, in [-6145, 6144]
-    ldr     r7, =0x5553d                @ factor = plantard_u16(1)
-    muls    r2, r7, r2
+    adds    r0, r0, r3                  @ products, in [-6145, 6144]
+    mov     r3, r12                     @ twiddle
+    muls    r6, r3, r6
+    asrs    r6, r6, #14
+    muls    r6, r4, r6
+    asrs    r6, r6, #18
+    lsls    r6, r6, #16
+    muls    r2, r3, r2
     asrs    r2, r2, #14
     muls    r2, r4, r2
     asrs    r2, r2, #18
-    muls    r1, r7, r1
-    asrs    r1, r1, #14
-    muls    r1, r4, r1
-    asrs    r1, r1, #18
-    lsls    r1, r1, #16
-    adds    r2, r2, r1                  @ products, in [-6145, 6144]
-    uxth    r1, r5
-    mov     r7, r11
-    subs    r7, r1, r7                  @ difference, in [18435, 55300]
-    str     r2, [sp, #100]              @ spill
-    ldr     r2, =0x6b33199f             @ twiddle = plantard_u16(psi^1280)
-    muls    r7, r2, r7
+    adds    r2, r2, r6                  @ products, in [-6145, 6144]
+    uxth    r6, r5
+    subs    r7, r6, r1                  @ difference, in [18435, 55300]
+    str     r0, [sp, #100]              @ spill
+    ldr     r0, =0x6b33199f             @ twiddle = plantard_u16(psi^1280)
+    muls    r7, r0, r7
     asrs    r7, r7, #14
     muls    r7, r4, r7
     asrs    r7, r7, #18
-    add     r1, r11                     @ sum, in [18434, 55299]
-    muls    r3, r6, r3
-    asrs    r3, r3, #14
-    muls    r3, r4, r3
-    asrs    r3, r3, #18                 @ products, in [-6145, 6144]
+    adds    r6, r6, r1                  @ sum, in [18434, 55299]
+    ldr     r1, =0xabc71689             @ twiddle = plantard_u16(psi^1792)
+    muls    r6, r1, r6
+    asrs    r6, r6, #14
+    muls    r6, r4, r6
+    asrs    r6, r6, #18
     lsrs    r5, r5, #16
-    mov     r11, r0                     @ spill
-    subs    r0, r5, r3                  @ difference, in [18435, 55300]
-    muls    r0, r2, r0
-    asrs    r0, r0, #16
-    muls    r0, r4, r0
-    mov     r2, lr                      @ mask
-    ands    r0, r2
-    adds    r7, r7, r0                  @ products, in [-6145, 6144]
-    adds    r3, r5, r3                  @ sum, in [18434, 55299]
-    ldr     r0, =0xabc71689             @ twiddle = plantard_u16(psi^1792)
-    muls    r3, r0, r3
+    str     r2, [sp, #104]              @ spill
+    mov     r2, r11
+    muls    r2, r3, r2
+    asrs    r2, r2, #14
+    muls    r2, r4, r2
+    asrs    r2, r2, #18                 @ products, in [-6145, 6144]
+    adds    r3, r5, r2                  @ sum, in [18434, 55299]
+    muls    r3, r1, r3
     asrs    r3, r3, #16
     muls    r3, r4, r3
-    ands    r3, r2
-    muls    r1, r0, r1
-    asrs    r1, r1, #14
-    muls    r1, r4, r1
-    asrs    r1, r1, #18
-    adds    r1, r1, r3                  @ products, in [-6145, 6144]
+    subs    r2, r5, r2                  @ difference, in [18435, 55300]
+    mov     r1, lr                      @ mask
+    ands    r3, r1
+    adds    r6, r6, r3                  @ products, in [-6145, 6144]
+    muls    r2, r0, r2
+    asrs    r2, r2, #16
+    muls    r2, r4, r2
+    ands    r2, r1
+    adds    r7, r7, r2                  @ products, in [-6145, 6144]
     mov     r0, r10                     @ a
-    ldrh    r3, [r0, #6]
-    ldrh    r5, [r0, #4]
-    str     r7, [sp, #104]              @ spill
-    subs    r7, r5, r3                  @ difference, within +-12288
-    add     r7, r8                      @ biased, in [24579, 49155]
-    muls    r7, r6, r7
-    asrs    r7, r7, #16
-    muls    r7, r4, r7
-    ands    r7, r2
-    adds    r3, r5, r3                  @ sum, in [0, 24576]
-    lsls    r3, r3, #16
-    ldr     r5, =0xfffffc00             @ stride
-    adds    r0, r0, r5
     ldrh    r2, [r0, #6]
-    mov     r10, r1                     @ spill
-    ldrh    r1, [r0, #4]
-    adds    r5, r1, r2                  @ sum, in [0, 24576]
-    adds    r3, r5, r3
-    subs    r1, r1, r2                  @ difference, within +-12288
-    add     r1, r8
-    muls    r1, r6, r1
-    asrs    r1, r1, #14
-    muls    r1, r4, r1
-    asrs    r1, r1, #18
-    adds    r1, r1, r7                  @ products, in [-6145, 6144]
+    ldrh    r3, [r0, #4]
+    subs    r5, r3, r2                  @ difference, within +-12288
+    add     r5, r8                      @ biased, in [24579, 49155]
+    mov     r10, r6                     @ spill
+    ldr     r6, =0xfffffc00             @ stride
+    adds    r0, r0, r6
+    mov     r11, r7                     @ spill
+    ldrh    r7, [r0, #4]
+    adds    r3, r3, r2                  @ sum, in [0, 24576]
+    lsls    r3, r3, #16
+    ldrh    r2, [r0, #6]
+    adds    r6, r7, r2                  @ sum, in [0, 24576]
+    adds    r6, r6, r3
+    subs    r7, r7, r2                  @ difference, within +-12288
+    add     r7, r8
     add     r0, r9
     ldrh    r2, [r0, #0]
     lsls    r2, r2, #16
-    ldrh    r7, [r0, #2]
-    lsls    r7, r7, #16
-    ldr     r5, =0xfffffc00             @ stride
-    adds    r0, r0, r5
+    mov     r3, r12                     @ twiddle
+    muls    r7, r3, r7
+    asrs    r7, r7, #14
+    muls    r7, r4, r7
+    asrs    r7, r7, #18
+    muls    r5, r3, r5
+    asrs    r5, r5, #16
+    muls    r5, r4, r5
+    ands    r5, r1
+    adds    r7, r7, r5                  @ products, in [-6145, 6144]
     ldrh    r5, [r0, #2]
-    adds    r7, r5, r7
+    lsls    r5, r5, #16
+    ldr     r1, =0xfffffc00             @ stride
+    adds    r0, r0, r1
+    ldrh    r1, [r0, #2]
+    adds    r1, r1, r5
     ldrh    r5, [r0, #0]
     adds    r2, r5, r2
-    subs    r5, r2, r7                  @ difference, within +-12288
-    adds    r2, r2, r7                  @ sum, in [0, 24576]
-    subs    r7, r2, r3                  @ difference, within +-24576
+    subs    r5, r2, r1                  @ difference, within +-12288
+    adds    r2, r2, r1                  @ sum, in [0, 24576]
+    subs    r1, r2, r6                  @ difference, within +-24576
+    adds    r2, r2, r6                  @ sum, in [0, 49152]
+    ldr     r6, =0xc000c000             @ tops
+    ands    r6, r2                      @ reduce
+    lsrs    r6, r6, #14                 @ reduce
+    muls    r6, r4, r6                  @ reduce
+    subs    r2, r2, r6                  @ reduce: same residues, in [0, 24573]
     ldr     r6, =0x60026002             @ bias
-    adds    r7, r7, r6                  @ reduce: biased, in [2, 49154]
-    adds    r2, r2, r3                  @ sum, in [0, 49152]
-    ldr     r3, =0xc000c000             @ tops
-    ands    r3, r2                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r4, r3                  @ reduce
-    subs    r2, r2, r3                  @ reduce: same residues, in [0, 24573]
-    ldr     r3, =0xc000c000             @ tops
-    ands    r3, r7                      @ reduce
-    lsrs    r3, r3, #14                 @ reduce
-    muls    r3, r4, r3                  @ reduce
-    subs    r7, r7, r3                  @ reduce: same residues, in [2, 24573]
-    adds    r7, r7, r6                  @ biased, in [24580, 49151]
-    mov     r3, r11
-    subs    r3, r7, r3                  @ difference, in [18436, 55296]
-    str     r3, [r0, #12]
     adds    r2, r2, r6                  @ biased, in [24578, 49151]
-    ldr     r3, [sp, #100]
-    subs    r6, r2, r3                  @ difference, in [18434, 55296]
-    add     r7, r11                     @ sum, in [18435, 55295]
-    adds    r2, r2, r3                  @ sum, in [18433, 55295]
-    str     r2, [r0, #0]
-    str     r7, [r0, #4]
-    str     r6, [r0, #8]
-    ldr     r2, =0x90039003             @ bias
-    adds    r2, r5, r2                  @ biased, in [24579, 49155]
-    adds    r3, r2, r1                  @ sum, in [18434, 55299]
-    mov     r6, r10
-    adds    r7, r3, r6                  @ sum, in [12289, 61443]
-    subs    r3, r3, r6                  @ difference, in [12290, 61444]
-    subs    r2, r2, r1                  @ difference, in [18435, 55300]
-    ldr     r1, [sp, #104]
-    subs    r6, r2, r1                  @ difference, in [12291, 61445]
-    add     r0, r9
-    str     r6, [r0, #12]
-    adds    r2, r2, r1                  @ sum, in [12290, 61444]
-    str     r2, [r0, #4]
+    adds    r1, r1, r6                  @ reduce: biased, in [2, 49154]
+    ldr     r3, =0xc000c000             @ tops
+    ands    r3, r1                      @ reduce
+    lsrs    r3, r3, #14                 @ reduce
+    muls    r3, r4, r3                  @ reduce
+    subs    r1, r1, r3                  @ reduce: same residues, in [2, 24573]
+    adds    r1, r1, r6                  @ biased, in [24580, 49151]
+    ldr     r3, [sp, #104]
+    adds    r6, r1, r3                  @ sum, in [18435, 55295]
+    str     r6, [r0, #4]
+    subs    r1, r1, r3                  @ difference, in [18436, 55296]
+    str     r1, [r0, #12]
+    ldr     r1, [sp, #100]
+    subs    r3, r2, r1                  @ difference, in [18434, 55296]
     str     r3, [r0, #8]
-    str     r7, [r0, #0]
+    ldr     r3, =0x90039003             @ bias
+    adds    r6, r5, r3                  @ biased, in [24579, 49155]
+    subs    r3, r6, r7                  @ difference, in [18435, 55300]
+    adds    r2, r2, r1                  @ sum, in [18433, 55295]
+    str     r2, [r0, #0]
+    mov     r1, r11
+    subs    r2, r3, r1                  @ difference, in [12291, 61445]
+    add     r0, r9
+    str     r2, [r0, #12]
+    adds    r3, r3, r1                  @ sum, in [12290, 61444]
+    adds    r2, r6, r7                  @ sum, in [18434, 55299]
+    mov     r1, r10
+    subs    r6, r2, r1                  @ difference, in [12290, 61444]
     ldr     r5, [sp, #96]               @ twin counter
     adds    r5, r5, #1                  @ twin counter
+    adds    r2, r2, r1                  @ sum, in [12289, 61443]
+    stm     r0!, {r2, r3, r6}
     ldr     r0, [sp, #4]                @ work done
     adds    r0, r0, #3
     str     r0, [sp, #4]
@@ -3979,16 +3975,17 @@ newhope1024_m0_hardened_invntt:
     adds    r1, r1, r2
     movs    r7, #63
     mov     r8, r7
-    mov     r9, r1                      @ a
-    str     r4, [sp, #80]               @ spill twiddles
-    mov     r10, r0                     @ stride
+    str     r1, [sp, #80]               @ spill a
+    str     r4, [sp, #84]               @ spill twiddles
+    mov     r9, r0                      @ stride
+    mov     r10, r3                     @ stride
     mov     r2, r12                     @ random
-    str     r2, [sp, #84]               @ spill random
+    str     r2, [sp, #88]               @ spill random
     movs    r6, #63                     @ twin counter
     mvns    r6, r6                      @ twin counter
     ldr     r2, =12289                  @ modulus
     @ r2 = modulus (12289)   r8 = turns left   lr = order
-    @ r9 = a   r10 = stride (0xffffff00)   r6 = twin counter
+    @ r9 = stride (0xffffff00)   r10 = stride (512)   r6 = twin counter
 .Lnewhope1024_m0_hardened_invntt_40:    @ 63 turns
     mov     r0, lr                      @ order
     movs    r1, #15
@@ -3999,102 +3996,102 @@ newhope1024_m0_hardened_invntt:
     movs    r4, #63
     ands    r3, r4
     adds    r1, r1, r3                  @ rotated turn
-    movs    r3, #12                     @ stride
-    muls    r3, r1, r3
-    mov     r4, r9                      @ a
-    ldr     r5, [sp, #80]               @ twiddles
-    adds    r5, r5, r3                  @ this turn's place
-    ldr     r3, [r5, #4]                @ twiddle
-    lsls    r1, r1, #2
+    ldr     r3, [sp, #80]               @ a
+    lsls    r4, r1, #2
+    adds    r3, r3, r4                  @ this turn's place
+    ldr     r4, [sp, #84]               @ twiddles
+    movs    r5, #12                     @ stride
+    muls    r1, r5, r1
     adds    r4, r4, r1                  @ this turn's place
     movs    r1, #81                     @ stride
     lsls    r1, r1, #3                  @ stride
-    adds    r4, r4, r1
-    ldr     r1, [r4, #124]
-    lsrs    r7, r1, #16
-    uxth    r1, r1
-    muls    r1, r3, r1
-    asrs    r1, r1, #14
-    muls    r1, r2, r1
-    asrs    r1, r1, #18
-    muls    r7, r3, r7
-    asrs    r7, r7, #14
-    muls    r7, r2, r7
-    asrs    r7, r7, #18                 @ products, in [-6145, 6144]
-    subs    r4, #132
-    ldr     r0, [r4, #0]
-    mov     r12, r6                     @ spill
-    uxth    r6, r0
-    mov     r11, r3                     @ spill
-    subs    r3, r6, r1                  @ difference, in [10239, 67592]
-    adds    r1, r6, r1                  @ sum, in [10238, 67591]
-    lsrs    r0, r0, #16
-    adds    r6, r0, r7                  @ sum, in [10238, 67591]
-    subs    r0, r0, r7                  @ difference, in [10239, 67592]
-    ldr     r7, [r5, #8]                @ twiddle
-    ldr     r5, [r5, #12]               @ twiddle
-    muls    r3, r5, r3
-    asrs    r3, r3, #14
-    muls    r3, r2, r3
-    asrs    r3, r3, #18
+    adds    r3, r3, r1
+    ldr     r1, [r3, #124]
+    uxth    r5, r1
+    lsrs    r1, r1, #16
+    ldr     r7, [r4, #4]                @ twiddle
+    muls    r5, r7, r5
+    asrs    r5, r5, #14
+    muls    r5, r2, r5
+    asrs    r5, r5, #18
     muls    r1, r7, r1
     asrs    r1, r1, #14
     muls    r1, r2, r1
-    asrs    r1, r1, #18
-    muls    r6, r7, r6
-    asrs    r7, r6, #14
+    asrs    r1, r1, #18                 @ products, in [-6145, 6144]
+    subs    r3, #132
+    ldr     r0, [r3, #0]
+    mov     r12, r6                     @ spill
+    uxth    r6, r0
+    lsrs    r0, r0, #16
+    mov     r11, r7                     @ spill
+    adds    r7, r6, r5                  @ sum, in [10238, 67591]
+    subs    r5, r6, r5                  @ difference, in [10239, 67592]
+    adds    r6, r0, r1                  @ sum, in [10238, 67591]
+    subs    r0, r0, r1                  @ difference, in [10239, 67592]
+    ldr     r1, [r4, #8]                @ twiddle
+    muls    r7, r1, r7
+    asrs    r7, r7, #14
     muls    r7, r2, r7
     asrs    r7, r7, #18
-    lsls    r7, r7, #16
-    adds    r1, r1, r7                  @ products, in [-6145, 6144]
-    add     r4, r10
-    ldr     r7, [r4, #0]
-    lsrs    r6, r7, #16
-    muls    r0, r5, r0
+    muls    r6, r1, r6
+    asrs    r1, r6, #14
+    muls    r1, r2, r1
+    asrs    r1, r1, #18
+    lsls    r1, r1, #16
+    adds    r7, r7, r1                  @ products, in [-6145, 6144]
+    ldr     r4, [r4, #12]               @ twiddle
+    muls    r5, r4, r5
+    asrs    r5, r5, #14
+    muls    r5, r2, r5
+    asrs    r5, r5, #18
+    muls    r0, r4, r0
     asrs    r0, r0, #14
     muls    r0, r2, r0
     asrs    r0, r0, #18
     lsls    r0, r0, #16
-    adds    r3, r3, r0                  @ products, in [-6145, 6144]
-    uxth    r7, r7
-    mov     r0, r11                     @ twiddle
-    muls    r7, r0, r7
-    asrs    r7, r7, #14
-    muls    r7, r2, r7
-    asrs    r7, r7, #18
-    muls    r6, r0, r6
-    asrs    r0, r6, #14
+    adds    r5, r5, r0                  @ products, in [-6145, 6144]
+    add     r3, r9
+    ldr     r0, [r3, #0]
+    uxth    r1, r0
+    lsrs    r0, r0, #16
+    mov     r4, r11                     @ twiddle
+    muls    r1, r4, r1
+    asrs    r1, r1, #14
+    muls    r1, r2, r1
+    asrs    r1, r1, #18
+    muls    r0, r4, r0
+    asrs    r0, r0, #14
     muls    r0, r2, r0
     asrs    r0, r0, #18
     lsls    r0, r0, #16
-    adds    r7, r7, r0                  @ products, in [-6145, 6144]
-    add     r4, r10
-    ldr     r0, [r4, #0]
-    ldr     r5, =0xc000c000             @ tops
-    ands    r5, r0                      @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    muls    r5, r2, r5                  @ reduce
-    subs    r0, r0, r5                  @ reduce: same residues, in [4095, 24580]
-    ldr     r5, =0x60026002             @ bias
-    adds    r0, r0, r5                  @ biased, in [28673, 49158]
-    subs    r5, r0, r7                  @ difference, in [22529, 55303]
-    adds    r0, r0, r7                  @ sum, in [22528, 55302]
-    subs    r7, r0, r1                  @ difference, in [16384, 61447]
-    adds    r0, r0, r1                  @ sum, in [16383, 61446]
-    stm     r4!, {r0}
+    adds    r1, r1, r0                  @ products, in [-6145, 6144]
+    add     r3, r9
+    ldr     r0, [r3, #0]
+    ldr     r4, =0xc000c000             @ tops
+    ands    r4, r0                      @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    muls    r4, r2, r4                  @ reduce
+    subs    r0, r0, r4                  @ reduce: same residues, in [4095, 24580]
+    ldr     r4, =0x60026002             @ bias
+    adds    r0, r0, r4                  @ biased, in [28673, 49158]
+    adds    r4, r0, r1                  @ sum, in [22528, 55302]
+    subs    r0, r0, r1                  @ difference, in [22529, 55303]
+    adds    r1, r4, r7                  @ sum, in [16383, 61446]
+    subs    r4, r4, r7                  @ difference, in [16384, 61447]
+    str     r1, [r3, #0]
+    add     r3, r10
+    str     r4, [r3, #0]
+    adds    r1, r0, r5                  @ sum, in [16384, 61447]
+    subs    r0, r0, r5                  @ difference, in [16385, 61448]
+    add     r3, r9
+    str     r1, [r3, #0]
+    add     r3, r10
+    str     r0, [r3, #0]
     ldr     r0, [sp, #4]                @ work done
-    adds    r1, r5, r3                  @ sum, in [16384, 61447]
-    adds    r4, #252
-    stm     r4!, {r1}
+    adds    r0, #16
+    str     r0, [sp, #4]
     mov     r6, r12                     @ twin counter
     adds    r6, r6, #1                  @ twin counter
-    adds    r4, #252
-    stm     r4!, {r7}
-    adds    r0, #16
-    subs    r5, r5, r3                  @ difference, in [16385, 61448]
-    adds    r4, #252
-    str     r5, [r4, #0]
-    str     r0, [sp, #4]
     mov     r0, r8                      @ turns left
     subs    r0, #1
     mov     r8, r0                      @ turns left
@@ -4106,29 +4103,24 @@ newhope1024_m0_hardened_invntt:
     ldr     r3, =0xc000c000             @ tops
     mov     r12, r3                     @ tops
     mov     r4, lr                      @ order
-    str     r4, [sp, #88]               @ spill order
-    mov     r5, r9                      @ a
-    str     r5, [sp, #92]               @ spill a
-    movs    r6, #1                      @ stride
-    lsls    r6, r6, #9                  @ stride
-    mov     r8, r6                      @ stride
-    ldr     r7, =0x60026002             @ bias
-    mov     r11, r7                     @ bias
+    str     r4, [sp, #92]               @ spill order
+    ldr     r5, =0x60026002             @ bias
+    mov     r8, r5                      @ bias
     movs    r0, #32
     movs    r1, #32                     @ twin counter
     mvns    r1, r1                      @ twin counter
     @ r2 = modulus (12289)   r0 = turns left   r12 = tops (0xc000c000)
-    @ r10 = stride (0xffffff00)   r8 = stride (512)   r11 = bias (0x60026002)
+    @ r9 = stride (0xffffff00)   r10 = stride (512)   r8 = bias (0x60026002)
     @ r1 = twin counter
 .Lnewhope1024_m0_hardened_invntt_41:    @ 32 turns
-    ldr     r3, [sp, #88]               @ order
+    ldr     r3, [sp, #92]               @ order
     eors    r3, r0
     movs    r4, #31
     ands    r3, r4                      @ shuffled turn
-    ldr     r4, [sp, #92]               @ a
+    ldr     r4, [sp, #80]               @ a
     lsls    r5, r3, #3
     adds    r4, r4, r5                  @ this turn's place
-    ldr     r5, [sp, #80]               @ twiddles
+    ldr     r5, [sp, #84]               @ twiddles
     movs    r6, #24                     @ stride
     muls    r3, r6, r3
     adds    r5, r5, r3                  @ this turn's place
@@ -4152,7 +4144,7 @@ newhope1024_m0_hardened_invntt:
     subs    r4, #132
     str     r0, [sp, #96]               @ spill
     ldr     r0, [r4, #0]
-    mov     r9, r1                      @ spill
+    mov     r11, r1                     @ spill
     uxth    r1, r0
     lsrs    r0, r0, #16
     mov     lr, r7                      @ spill
@@ -4182,7 +4174,7 @@ newhope1024_m0_hardened_invntt:
     asrs    r3, r3, #18
     lsls    r3, r3, #16
     adds    r6, r6, r3                  @ products, in [-6145, 6144]
-    add     r4, r10
+    add     r4, r9
     ldr     r3, [r4, #0]
     uxth    r0, r3
     lsrs    r3, r3, #16
@@ -4197,26 +4189,26 @@ newhope1024_m0_hardened_invntt:
     asrs    r3, r3, #18
     lsls    r3, r3, #16
     adds    r3, r0, r3                  @ products, in [-6145, 6144]
-    add     r4, r10
+    add     r4, r9
     ldr     r0, [r4, #0]
     mov     r1, r12                     @ tops
     ands    r1, r0                      @ reduce
     lsrs    r1, r1, #14                 @ reduce
     muls    r1, r2, r1                  @ reduce
     subs    r0, r0, r1                  @ reduce: same residues, in [4095, 24580]
-    add     r0, r11                     @ biased, in [28673, 49158]
+    add     r0, r8                      @ biased, in [28673, 49158]
     adds    r1, r0, r3                  @ sum, in [22528, 55302]
     subs    r3, r0, r3                  @ difference, in [22529, 55303]
     adds    r0, r1, r7                  @ sum, in [16383, 61446]
     subs    r7, r1, r7                  @ difference, in [16384, 61447]
     str     r0, [r4, #0]
-    add     r4, r8
+    add     r4, r10
     str     r7, [r4, #0]
     adds    r7, r3, r6                  @ sum, in [16384, 61447]
     subs    r3, r3, r6                  @ difference, in [16385, 61448]
-    add     r4, r10
+    add     r4, r9
     str     r7, [r4, #0]
-    add     r4, r8
+    add     r4, r10
     str     r3, [r4, #0]
     ldr     r3, [r4, #4]
     uxth    r6, r3
@@ -4230,7 +4222,7 @@ newhope1024_m0_hardened_invntt:
     asrs    r3, r3, #14
     muls    r3, r2, r3
     asrs    r3, r3, #18                 @ products, in [-6145, 6144]
-    add     r4, r10
+    add     r4, r9
     ldr     r0, [r4, #4]
     uxth    r1, r0
     lsrs    r0, r0, #16
@@ -4261,7 +4253,7 @@ newhope1024_m0_hardened_invntt:
     asrs    r3, r3, #18
     lsls    r3, r3, #16
     adds    r6, r6, r3                  @ products, in [-6145, 6144]
-    add     r4, r10
+    add     r4, r9
     ldr     r3, [r4, #4]
     uxth    r5, r3
     lsrs    r3, r3, #16
@@ -4276,31 +4268,31 @@ newhope1024_m0_hardened_invntt:
     asrs    r3, r3, #18
     lsls    r3, r3, #16
     adds    r5, r5, r3                  @ products, in [-6145, 6144]
-    add     r4, r10
+    add     r4, r9
     ldr     r3, [r4, #4]
     mov     r0, r12                     @ tops
     ands    r0, r3                      @ reduce
     lsrs    r0, r0, #14                 @ reduce
     muls    r0, r2, r0                  @ reduce
     subs    r3, r3, r0                  @ reduce: same residues, in [4095, 24580]
-    add     r3, r11                     @ biased, in [28673, 49158]
+    add     r3, r8                      @ biased, in [28673, 49158]
     adds    r0, r3, r5                  @ sum, in [22528, 55302]
     subs    r3, r3, r5                  @ difference, in [22529, 55303]
     adds    r5, r0, r7                  @ sum, in [16383, 61446]
     subs    r7, r0, r7                  @ difference, in [16384, 61447]
     str     r5, [r4, #4]
-    add     r4, r8
+    add     r4, r10
     str     r7, [r4, #4]
     adds    r5, r3, r6                  @ sum, in [16384, 61447]
     subs    r3, r3, r6                  @ difference, in [16385, 61448]
-    add     r4, r10
+    add     r4, r9
     str     r5, [r4, #4]
-    add     r4, r8
+    add     r4, r10
     str     r3, [r4, #4]
     ldr     r3, [sp, #4]                @ work done
     adds    r3, #17
     str     r3, [sp, #4]
-    mov     r1, r9                      @ twin counter
+    mov     r1, r11                     @ twin counter
     adds    r1, r1, #1                  @ twin counter
     ldr     r0, [sp, #96]               @ turns left
     subs    r0, #1
@@ -4317,13 +4309,13 @@ newhope1024_m0_hardened_invntt:
     str     r0, [sp, #4]
 
     @ Pass 5: layers 9; packed sums, biased plantard products; stores in another layout; outputs in [0, 12288]; orders: 16
-    ldr     r0, [sp, #84]               @ random
+    ldr     r0, [sp, #88]               @ random
     ldrb    r1, [r0, #10]               @ random
     movs    r3, #15
     ands    r1, r3                      @ delay, one of 16
     @ A random delay, of at most
     adds    r1, r1, #1
-    ldr     r4, [sp, #92]               @ a
+    ldr     r4, [sp, #80]               @ a
     @ r1 = turns left   r0 = random   r4 = a
 .Lnewhope1024_m0_hardened_invntt_44:    @ 16 turns
     subs    r1, #1
@@ -5223,7 +5215,7 @@ newhope1024_m0_hardened_bitrev:
     mov     r2, r5                      @ a
     lsls    r0, r0, #5
     adds    r2, r2, r0                  @ this turn's place
-    adds    r2, #128
+    adds    r2, #8
     mov     r0, r2                      @ a
     adds    r0, #8
     mov     r3, r9                      @ order
@@ -5236,43 +5228,44 @@ newhope1024_m0_hardened_bitrev:
     @ r11 = turns left   r9 = twin counter   r6 = twin counter
 .Lnewhope1024_m0_hardened_bitrev_9:     @ 2 turns
     ldr     r4, [r2, #0]
-    subs    r2, #120
-    ldr     r7, [r2, #8]
-    str     r7, [r2, #120]
-    str     r4, [r2, #8]
-    ldr     r4, [r2, #0]
     adds    r2, #128
     ldr     r7, [r2, #120]
     str     r4, [r2, #120]
     subs    r2, #128
     str     r7, [r2, #0]
+    ldr     r4, [r2, #8]
+    ldr     r7, [r2, #120]
+    str     r4, [r2, #120]
+    str     r7, [r2, #8]
     ldr     r4, [r2, #16]
     adds    r2, #252
     ldr     r7, [r2, #124]
     str     r4, [r2, #124]
     subs    r2, #236
-    stm     r2!, {r7}
-    ldr     r4, [r2, #124]
+    str     r7, [r2, #0]
+    ldr     r4, [r2, #112]
     adds    r2, #248
-    ldr     r7, [r2, #124]
-    str     r4, [r2, #124]
-    subs    r2, #128
-    ldr     r4, [r2, #124]
-    adds    r6, r6, #1                  @ twin counter
-    str     r7, [r2, #4]
-    subs    r2, #12
     ldr     r7, [r2, #0]
     str     r4, [r2, #0]
-    adds    r2, #136
+    subs    r2, #136
     str     r7, [r2, #0]
-    ldr     r4, [r2, #120]
-    ldr     r7, [r2, #8]
-    str     r4, [r2, #8]
-    str     r7, [r2, #120]
+    ldr     r4, [r2, #16]
+    adds    r2, #140
+    ldr     r7, [r2, #124]
+    str     r4, [r2, #124]
+    subs    r2, #124
+    stm     r2!, {r7}
+    ldr     r4, [r2, #124]
+    adds    r2, #116
+    ldr     r7, [r2, #120]
+    str     r4, [r2, #120]
+    subs    r2, #116
+    str     r7, [r2, #124]
     ldr     r4, [sp, #4]                @ work done
     adds    r4, r4, #3
     str     r4, [sp, #4]
-    subs    r2, #140
+    adds    r6, r6, #1                  @ twin counter
+    subs    r2, #144
     cmp     r2, r0
     bne     .Lnewhope1024_m0_hardened_bitrev_9
     mvns    r6, r6
@@ -5407,62 +5400,60 @@ newhope1024_m0_hardened_bitrev:
     ands    r1, r0                      @ order, one of 8
     add     r0, sp, #44                 @ workspace
     ldr     r2, [sp, #8]
-    mov     r12, r0                     @ workspace
-    mov     lr, r2                      @ a
+    mov     r12, r2                     @ a
+    mov     lr, r0                      @ workspace
     movs    r3, #64
     movs    r4, #64                     @ twin counter
     mvns    r4, r4                      @ twin counter
-    @ r3 = turns left   r1 = order   r12 = workspace
-    @ lr = a   r4 = twin counter
+    @ r3 = turns left   r1 = order   r12 = a
+    @ lr = workspace   r4 = twin counter
 .Lnewhope1024_m0_hardened_bitrev_15:    @ 64 turns
     mov     r0, r3                      @ turns left
     eors    r0, r1
     movs    r2, #63
     ands    r0, r2                      @ shuffled turn
-    mov     r2, r12                     @ workspace
-    lsls    r5, r0, #5
-    adds    r2, r2, r5                  @ this turn's place
-    mov     r5, lr                      @ a
+    lsls    r2, r0, #5
     lsls    r0, r0, #5
-    adds    r5, r5, r0                  @ this turn's place
-    ldr     r0, [r2, #0]
-    ldr     r6, [r5, #0]
-    eors    r0, r6
-    ldr     r6, [r2, #4]
-    ldr     r7, [r5, #4]
-    eors    r6, r7
+    mov     r5, r12                     @ a
+    adds    r5, r5, r2                  @ this turn's place
+    ldm     r5!, {r2, r6}
+    mov     r7, lr                      @ workspace
+    adds    r7, r7, r0                  @ this turn's place
+    mov     r8, r3                      @ spill
+    ldm     r7!, {r0, r3}
+    eors    r3, r6
+    eors    r0, r2
+    ldm     r5!, {r2}
+    ldr     r6, [r7, #0]
+    eors    r6, r2
+    orrs    r0, r3
     orrs    r0, r6
-    ldr     r6, [r2, #8]
-    ldr     r7, [r5, #8]
-    eors    r6, r7
-    orrs    r0, r6
-    ldr     r6, [r2, #12]
-    ldr     r7, [r5, #12]
-    eors    r6, r7
-    orrs    r0, r6
-    ldr     r6, [r2, #16]
-    ldr     r7, [r5, #16]
-    eors    r6, r7
-    orrs    r0, r6
-    ldr     r6, [r2, #20]
-    ldr     r7, [r5, #20]
-    eors    r6, r7
-    orrs    r0, r6
-    ldr     r6, [r2, #24]
-    ldr     r7, [r5, #24]
-    eors    r6, r7
-    orrs    r0, r6
-    ldr     r2, [r2, #28]
-    ldr     r5, [r5, #28]
-    eors    r2, r5
+    ldm     r5!, {r2, r6}
+    ldr     r3, [r7, #4]
+    eors    r3, r2
+    orrs    r0, r3
+    ldr     r2, [r7, #12]
+    ldm     r5!, {r3}
+    eors    r2, r3
+    ldr     r3, [r7, #8]
+    eors    r3, r6
+    orrs    r0, r3
     orrs    r0, r2
-    ldr     r2, [sp, #0]                @ alarm
-    orrs    r2, r0                      @ bits in which the two results differ
-    str     r2, [sp, #0]
+    ldm     r5!, {r2, r6}
+    ldr     r5, [r7, #16]
+    ldr     r7, [r7, #20]
+    ldr     r3, [sp, #0]                @ alarm
+    eors    r5, r2
+    orrs    r0, r5
+    eors    r7, r6
+    orrs    r0, r7
+    orrs    r3, r0                      @ bits in which the two results differ
+    str     r3, [sp, #0]
     ldr     r0, [sp, #4]                @ work done
     adds    r0, r0, #5
     str     r0, [sp, #4]
     adds    r4, r4, #1                  @ twin counter
+    mov     r3, r8                      @ turns left
     subs    r3, #1
     bne     .Lnewhope1024_m0_hardened_bitrev_15
     mvns    r4, r4
@@ -6071,62 +6062,60 @@ newhope1024_m0_hardened_pointwise:
     ands    r1, r0                      @ order, one of 8
     add     r0, sp, #28                 @ workspace
     ldr     r2, [sp, #8]
-    mov     r12, r0                     @ workspace
-    mov     lr, r2                      @ r
+    mov     r12, r2                     @ r
+    mov     lr, r0                      @ workspace
     movs    r3, #64
     movs    r4, #64                     @ twin counter
     mvns    r4, r4                      @ twin counter
-    @ r3 = turns left   r1 = order   r12 = workspace
-    @ lr = r   r4 = twin counter
+    @ r3 = turns left   r1 = order   r12 = r
+    @ lr = workspace   r4 = twin counter
 .Lnewhope1024_m0_hardened_pointwise_8:  @ 64 turns
     mov     r0, r3                      @ turns left
     eors    r0, r1
     movs    r2, #63
     ands    r0, r2                      @ shuffled turn
-    mov     r2, r12                     @ workspace
-    lsls    r5, r0, #5
-    adds    r2, r2, r5                  @ this turn's place
-    mov     r5, lr                      @ r
+    lsls    r2, r0, #5
     lsls    r0, r0, #5
-    adds    r5, r5, r0                  @ this turn's place
-    ldr     r0, [r2, #0]
-    ldr     r6, [r5, #0]
-    eors    r0, r6
-    ldr     r6, [r2, #4]
-    ldr     r7, [r5, #4]
-    eors    r6, r7
+    mov     r5, r12                     @ r
+    adds    r5, r5, r2                  @ this turn's place
+    ldm     r5!, {r2, r6}
+    mov     r7, lr                      @ workspace
+    adds    r7, r7, r0                  @ this turn's place
+    mov     r8, r3                      @ spill
+    ldm     r7!, {r0, r3}
+    eors    r3, r6
+    eors    r0, r2
+    ldm     r5!, {r2}
+    ldr     r6, [r7, #0]
+    eors    r6, r2
+    orrs    r0, r3
     orrs    r0, r6
-    ldr     r6, [r2, #8]
-    ldr     r7, [r5, #8]
-    eors    r6, r7
-    orrs    r0, r6
-    ldr     r6, [r2, #12]
-    ldr     r7, [r5, #12]
-    eors    r6, r7
-    orrs    r0, r6
-    ldr     r6, [r2, #16]
-    ldr     r7, [r5, #16]
-    eors    r6, r7
-    orrs    r0, r6
-    ldr     r6, [r2, #20]
-    ldr     r7, [r5, #20]
-    eors    r6, r7
-    orrs    r0, r6
-    ldr     r6, [r2, #24]
-    ldr     r7, [r5, #24]
-    eors    r6, r7
-    orrs    r0, r6
-    ldr     r2, [r2, #28]
-    ldr     r5, [r5, #28]
-    eors    r2, r5
+    ldm     r5!, {r2, r6}
+    ldr     r3, [r7, #4]
+    eors    r3, r2
+    orrs    r0, r3
+    ldr     r2, [r7, #12]
+    ldm     r5!, {r3}
+    eors    r2, r3
+    ldr     r3, [r7, #8]
+    eors    r3, r6
+    orrs    r0, r3
     orrs    r0, r2
-    ldr     r2, [sp, #0]                @ alarm
-    orrs    r2, r0                      @ bits in which the two results differ
-    str     r2, [sp, #0]
+    ldm     r5!, {r2, r6}
+    ldr     r5, [r7, #16]
+    ldr     r7, [r7, #20]
+    ldr     r3, [sp, #0]                @ alarm
+    eors    r5, r2
+    orrs    r0, r5
+    eors    r7, r6
+    orrs    r0, r7
+    orrs    r3, r0                      @ bits in which the two results differ
+    str     r3, [sp, #0]
     ldr     r0, [sp, #4]                @ work done
     adds    r0, r0, #2
     str     r0, [sp, #4]
     adds    r4, r4, #1                  @ twin counter
+    mov     r3, r8                      @ turns left
     subs    r3, #1
     bne     .Lnewhope1024_m0_hardened_pointwise_8
     mvns    r4, r4
@@ -6207,7 +6196,7 @@ newhope1024_m0_hardened_pointwise:
  *   overlap   only r = a or r = b
  *   random    32 fresh, secret random bytes for each call
  *   returns   0; or, if it detects a fault, not 0 with the output cleared
- *   schedule  2 to a register, 32 registers to a turn
+ *   schedule  group size 2; unroll 32
  *   needs     Armv6-M; no FPU
  */
     .section .text.newhope1024_m0_hardened_add,"ax",%progbits
@@ -6864,62 +6853,60 @@ newhope1024_m0_hardened_add:
     ands    r1, r0                      @ order, one of 8
     add     r0, sp, #28                 @ workspace
     ldr     r2, [sp, #8]
-    mov     r12, r0                     @ workspace
-    mov     lr, r2                      @ r
+    mov     r12, r2                     @ r
+    mov     lr, r0                      @ workspace
     movs    r3, #64
     movs    r4, #64                     @ twin counter
     mvns    r4, r4                      @ twin counter
-    @ r3 = turns left   r1 = order   r12 = workspace
-    @ lr = r   r4 = twin counter
+    @ r3 = turns left   r1 = order   r12 = r
+    @ lr = workspace   r4 = twin counter
 .Lnewhope1024_m0_hardened_add_8:        @ 64 turns
     mov     r0, r3                      @ turns left
     eors    r0, r1
     movs    r2, #63
     ands    r0, r2                      @ shuffled turn
-    mov     r2, r12                     @ workspace
-    lsls    r5, r0, #5
-    adds    r2, r2, r5                  @ this turn's place
-    mov     r5, lr                      @ r
+    lsls    r2, r0, #5
     lsls    r0, r0, #5
-    adds    r5, r5, r0                  @ this turn's place
-    ldr     r0, [r2, #0]
-    ldr     r6, [r5, #0]
-    eors    r0, r6
-    ldr     r6, [r2, #4]
-    ldr     r7, [r5, #4]
-    eors    r6, r7
+    mov     r5, r12                     @ r
+    adds    r5, r5, r2                  @ this turn's place
+    ldm     r5!, {r2, r6}
+    mov     r7, lr                      @ workspace
+    adds    r7, r7, r0                  @ this turn's place
+    mov     r8, r3                      @ spill
+    ldm     r7!, {r0, r3}
+    eors    r3, r6
+    eors    r0, r2
+    ldm     r5!, {r2}
+    ldr     r6, [r7, #0]
+    eors    r6, r2
+    orrs    r0, r3
     orrs    r0, r6
-    ldr     r6, [r2, #8]
-    ldr     r7, [r5, #8]
-    eors    r6, r7
-    orrs    r0, r6
-    ldr     r6, [r2, #12]
-    ldr     r7, [r5, #12]
-    eors    r6, r7
-    orrs    r0, r6
-    ldr     r6, [r2, #16]
-    ldr     r7, [r5, #16]
-    eors    r6, r7
-    orrs    r0, r6
-    ldr     r6, [r2, #20]
-    ldr     r7, [r5, #20]
-    eors    r6, r7
-    orrs    r0, r6
-    ldr     r6, [r2, #24]
-    ldr     r7, [r5, #24]
-    eors    r6, r7
-    orrs    r0, r6
-    ldr     r2, [r2, #28]
-    ldr     r5, [r5, #28]
-    eors    r2, r5
+    ldm     r5!, {r2, r6}
+    ldr     r3, [r7, #4]
+    eors    r3, r2
+    orrs    r0, r3
+    ldr     r2, [r7, #12]
+    ldm     r5!, {r3}
+    eors    r2, r3
+    ldr     r3, [r7, #8]
+    eors    r3, r6
+    orrs    r0, r3
     orrs    r0, r2
-    ldr     r2, [sp, #0]                @ alarm
-    orrs    r2, r0                      @ bits in which the two results differ
-    str     r2, [sp, #0]
+    ldm     r5!, {r2, r6}
+    ldr     r5, [r7, #16]
+    ldr     r7, [r7, #20]
+    ldr     r3, [sp, #0]                @ alarm
+    eors    r5, r2
+    orrs    r0, r5
+    eors    r7, r6
+    orrs    r0, r7
+    orrs    r3, r0                      @ bits in which the two results differ
+    str     r3, [sp, #0]
     ldr     r0, [sp, #4]                @ work done
     adds    r0, r0, #2
     str     r0, [sp, #4]
     adds    r4, r4, #1                  @ twin counter
+    mov     r3, r8                      @ turns left
     subs    r3, #1
     bne     .Lnewhope1024_m0_hardened_add_8
     mvns    r4, r4
@@ -6996,7 +6983,7 @@ newhope1024_m0_hardened_add:
  *   buffers   a: 1024 entries, aligned to 4 bytes
  *   random    32 fresh, secret random bytes for each call
  *   returns   0; or, if it detects a fault, not 0 with the output cleared
- *   schedule  2 to a register, 32 registers to a turn
+ *   schedule  group size 2; unroll 32
  *   needs     Armv6-M; no FPU
  */
     .section .text.newhope1024_m0_hardened_reduce,"ax",%progbits
@@ -7655,62 +7642,60 @@ newhope1024_m0_hardened_reduce:
     ands    r1, r0                      @ order, one of 8
     add     r0, sp, #16                 @ workspace
     ldr     r2, [sp, #8]
-    mov     r12, r0                     @ workspace
-    mov     lr, r2                      @ a
+    mov     r12, r2                     @ a
+    mov     lr, r0                      @ workspace
     movs    r3, #64
     movs    r4, #64                     @ twin counter
     mvns    r4, r4                      @ twin counter
-    @ r3 = turns left   r1 = order   r12 = workspace
-    @ lr = a   r4 = twin counter
+    @ r3 = turns left   r1 = order   r12 = a
+    @ lr = workspace   r4 = twin counter
 .Lnewhope1024_m0_hardened_reduce_11:    @ 64 turns
     mov     r0, r3                      @ turns left
     eors    r0, r1
     movs    r2, #63
     ands    r0, r2                      @ shuffled turn
-    mov     r2, r12                     @ workspace
-    lsls    r5, r0, #5
-    adds    r2, r2, r5                  @ this turn's place
-    mov     r5, lr                      @ a
+    lsls    r2, r0, #5
     lsls    r0, r0, #5
-    adds    r5, r5, r0                  @ this turn's place
-    ldr     r0, [r2, #0]
-    ldr     r6, [r5, #0]
-    eors    r0, r6
-    ldr     r6, [r2, #4]
-    ldr     r7, [r5, #4]
-    eors    r6, r7
+    mov     r5, r12                     @ a
+    adds    r5, r5, r2                  @ this turn's place
+    ldm     r5!, {r2, r6}
+    mov     r7, lr                      @ workspace
+    adds    r7, r7, r0                  @ this turn's place
+    mov     r8, r3                      @ spill
+    ldm     r7!, {r0, r3}
+    eors    r3, r6
+    eors    r0, r2
+    ldm     r5!, {r2}
+    ldr     r6, [r7, #0]
+    eors    r6, r2
+    orrs    r0, r3
     orrs    r0, r6
-    ldr     r6, [r2, #8]
-    ldr     r7, [r5, #8]
-    eors    r6, r7
-    orrs    r0, r6
-    ldr     r6, [r2, #12]
-    ldr     r7, [r5, #12]
-    eors    r6, r7
-    orrs    r0, r6
-    ldr     r6, [r2, #16]
-    ldr     r7, [r5, #16]
-    eors    r6, r7
-    orrs    r0, r6
-    ldr     r6, [r2, #20]
-    ldr     r7, [r5, #20]
-    eors    r6, r7
-    orrs    r0, r6
-    ldr     r6, [r2, #24]
-    ldr     r7, [r5, #24]
-    eors    r6, r7
-    orrs    r0, r6
-    ldr     r2, [r2, #28]
-    ldr     r5, [r5, #28]
-    eors    r2, r5
+    ldm     r5!, {r2, r6}
+    ldr     r3, [r7, #4]
+    eors    r3, r2
+    orrs    r0, r3
+    ldr     r2, [r7, #12]
+    ldm     r5!, {r3}
+    eors    r2, r3
+    ldr     r3, [r7, #8]
+    eors    r3, r6
+    orrs    r0, r3
     orrs    r0, r2
-    ldr     r2, [sp, #0]                @ alarm
-    orrs    r2, r0                      @ bits in which the two results differ
-    str     r2, [sp, #0]
+    ldm     r5!, {r2, r6}
+    ldr     r5, [r7, #16]
+    ldr     r7, [r7, #20]
+    ldr     r3, [sp, #0]                @ alarm
+    eors    r5, r2
+    orrs    r0, r5
+    eors    r7, r6
+    orrs    r0, r7
+    orrs    r3, r0                      @ bits in which the two results differ
+    str     r3, [sp, #0]
     ldr     r0, [sp, #4]                @ work done
     adds    r0, r0, #3
     str     r0, [sp, #4]
     adds    r4, r4, #1                  @ twin counter
+    mov     r3, r8                      @ turns left
     subs    r3, #1
     bne     .Lnewhope1024_m0_hardened_reduce_11
     mvns    r4, r4
@@ -7903,28 +7888,28 @@ newhope1024_m0_hardened_verify:
     @ r0 = a   r1 = kept for later   r2 = end of a
     @ r6 = kept for later
 .Lnewhope1024_m0_hardened_verify_2:     @ 64 turns
+    ldr     r5, [r0, #0]
     ldr     r3, [r0, #12]
-    ldm     r0!, {r4, r5, r7}
-    ands    r5, r1
-    subs    r0, #12
-    str     r5, [r0, #4]
+    ands    r3, r1
+    ldr     r4, [r0, #8]
+    ands    r4, r1
+    ldr     r7, [r0, #4]
     ands    r7, r1
-    str     r7, [r0, #8]
+    str     r7, [r0, #4]
+    str     r4, [r0, #8]
+    ldr     r4, [r0, #16]
     ands    r4, r1
-    ands    r3, r1
-    str     r3, [r0, #12]
-    str     r4, [r0, #0]
-    ldr     r4, [r0, #20]
-    ldr     r5, [r0, #24]
     ands    r5, r1
+    str     r5, [r0, #0]
+    ldr     r5, [r0, #28]
+    ands    r5, r1
+    adds    r0, #12
+    stm     r0!, {r3, r4}
+    ldr     r4, [r0, #4]
     ands    r4, r1
-    ldr     r3, [r0, #16]
-    ands    r3, r1
-    adds    r0, #16
-    stm     r0!, {r3, r4, r5}
     ldr     r3, [r0, #0]
     ands    r3, r1
-    stm     r0!, {r3}
+    stm     r0!, {r3, r4, r5}
     cmp     r0, r2
     bne     .Lnewhope1024_m0_hardened_verify_2
     mov     r0, r6

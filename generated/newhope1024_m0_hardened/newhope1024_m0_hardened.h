@@ -82,7 +82,7 @@ int newhope1024_m0_hardened_pointwise(uint16_t *r, const uint16_t *a, const uint
  *   overlap   only r = a or r = b
  *   random    32 fresh, secret random bytes for each call
  *   returns   0; or, if it detects a fault, not 0 with the output cleared
- *   schedule  2 to a register, 32 registers to a turn
+ *   schedule  group size 2; unroll 32
  *   needs     Armv6-M; no FPU
  */
 int newhope1024_m0_hardened_add(uint16_t *r, const uint16_t *a, const uint16_t *b, const uint8_t *random);
@@ -93,7 +93,7 @@ int newhope1024_m0_hardened_add(uint16_t *r, const uint16_t *a, const uint16_t *
  *   buffers   a: 1024 entries, aligned to 4 bytes
  *   random    32 fresh, secret random bytes for each call
  *   returns   0; or, if it detects a fault, not 0 with the output cleared
- *   schedule  2 to a register, 32 registers to a turn
+ *   schedule  group size 2; unroll 32
  *   needs     Armv6-M; no FPU
  */
 int newhope1024_m0_hardened_reduce(uint16_t *a, const uint8_t *random);

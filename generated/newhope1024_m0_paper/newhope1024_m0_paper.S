@@ -2461,37 +2461,36 @@ newhope1024_m0_paper_bitrev:
     adds    r0, r1, r0
     @ r1 = a   r0 = end of a
 .Lnewhope1024_m0_paper_bitrev_5:        @ 16 turns
-    ldm     r1!, {r2, r3}
-    ldr     r4, [r1, #28]
-    str     r3, [r1, #28]
-    ldr     r3, [r1, #36]
-    ldr     r5, [r1, #40]
-    ldm     r1!, {r6, r7}
-    str     r7, [r1, #28]
-    ldr     r7, [r1, #16]
-    subs    r1, #16
-    str     r7, [r1, #0]
-    ldr     r7, [r1, #16]
-    str     r7, [r1, #48]
-    ldr     r7, [r1, #28]
-    str     r4, [r1, #4]
-    str     r3, [r1, #12]
-    str     r5, [r1, #16]
-    ldr     r3, [r1, #60]
-    str     r7, [r1, #60]
+    ldr     r2, [r1, #36]
+    ldm     r1!, {r3, r4}
+    str     r4, [r1, #28]
     ldr     r4, [r1, #40]
-    str     r6, [r1, #40]
-    ldr     r5, [r1, #24]
-    str     r3, [r1, #28]
-    str     r2, [r1, #32]
-    ldr     r2, [r1, #52]
-    ldr     r3, [r1, #56]
-    str     r3, [r1, #24]
-    ldr     r3, [r1, #20]
-    str     r2, [r1, #20]
-    str     r3, [r1, #52]
-    str     r5, [r1, #56]
-    str     r4, [r1, #8]
+    ldm     r1!, {r5, r6, r7}
+    str     r7, [r1, #28]
+    ldr     r7, [r1, #24]
+    str     r6, [r1, #24]
+    subs    r1, #20
+    str     r2, [r1, #4]
+    ldr     r2, [r1, #28]
+    ldr     r6, [r1, #32]
+    str     r6, [r1, #0]
+    str     r7, [r1, #12]
+    str     r4, [r1, #16]
+    ldr     r4, [r1, #60]
+    str     r2, [r1, #60]
+    str     r4, [r1, #28]
+    str     r3, [r1, #32]
+    ldr     r2, [r1, #24]
+    ldr     r3, [r1, #52]
+    ldr     r4, [r1, #56]
+    ldr     r6, [r1, #20]
+    str     r3, [r1, #20]
+    str     r4, [r1, #24]
+    str     r6, [r1, #52]
+    str     r2, [r1, #56]
+    ldr     r2, [r1, #40]
+    str     r5, [r1, #40]
+    str     r2, [r1, #8]
     adds    r1, #128
     cmp     r1, r0
     bne     .Lnewhope1024_m0_paper_bitrev_5
@@ -2953,7 +2952,7 @@ newhope1024_m0_paper_pointwise:
  *             a: 1024 entries, aligned to 4 bytes
  *             b: 1024 entries, aligned to 4 bytes
  *   overlap   only r = a or r = b
- *   schedule  2 to a register, 32 registers to a turn
+ *   schedule  group size 2; unroll 32
  *   needs     Armv6-M; no FPU
  */
     .section .text.newhope1024_m0_paper_add,"ax",%progbits
@@ -2978,139 +2977,121 @@ newhope1024_m0_paper_add:
     movs    r3, #1
     lsls    r3, r3, #11
     adds    r3, r2, r3
-    @ r0 = r   r1 = a   r2 = b
+    @ r0 = r   r2 = b   r1 = a
     @ r3 = end of b
 .Lnewhope1024_m0_paper_add_1:           @ 16 turns
-    ldm     r2!, {r4, r5}
-    ldm     r1!, {r6, r7}
-    adds    r7, r7, r5                  @ sum, in [0, 32766]
-    str     r7, [r0, #4]
-    ldr     r5, [r2, #12]
-    adds    r6, r6, r4                  @ sum, in [0, 32766]
-    ldr     r4, [r2, #0]
-    ldr     r7, [r1, #12]
-    adds    r7, r7, r5                  @ sum, in [0, 32766]
-    ldm     r1!, {r5}
-    adds    r5, r5, r4                  @ sum, in [0, 32766]
-    str     r5, [r0, #8]
-    str     r6, [r0, #0]
-    ldm     r1!, {r4, r5}
-    ldr     r6, [r2, #8]
-    adds    r5, r5, r6                  @ sum, in [0, 32766]
-    ldr     r6, [r2, #4]
-    adds    r4, r4, r6                  @ sum, in [0, 32766]
-    adds    r0, #12
-    stm     r0!, {r4, r5, r7}
-    ldr     r4, [r2, #16]
-    ldr     r5, [r2, #20]
+    ldr     r4, [r2, #4]
     ldr     r6, [r1, #4]
-    ldr     r7, [r1, #8]
-    adds    r7, r7, r5                  @ sum, in [0, 32766]
+    ldr     r5, [r1, #8]
+    adds    r7, r6, r4                  @ sum, in [0, 32766]
+    ldr     r4, [r2, #0]
+    ldr     r6, [r1, #0]
     adds    r6, r6, r4                  @ sum, in [0, 32766]
     stm     r0!, {r6, r7}
+    ldr     r4, [r2, #12]
+    ldr     r6, [r2, #16]
+    ldr     r7, [r1, #16]
+    adds    r7, r7, r6                  @ sum, in [0, 32766]
+    ldr     r6, [r1, #12]
+    adds    r6, r6, r4                  @ sum, in [0, 32766]
+    ldr     r4, [r2, #8]
+    adds    r5, r5, r4                  @ sum, in [0, 32766]
+    stm     r0!, {r5, r6, r7}
     ldr     r4, [r2, #24]
     ldr     r5, [r2, #28]
-    ldr     r6, [r1, #12]
-    ldr     r7, [r1, #16]
-    adds    r7, r7, r5                  @ sum, in [0, 32766]
-    str     r7, [r0, #4]
-    ldr     r5, [r2, #44]
-    adds    r6, r6, r4                  @ sum, in [0, 32766]
-    ldr     r4, [r2, #32]
-    ldr     r7, [r1, #32]
-    adds    r7, r7, r5                  @ sum, in [0, 32766]
+    ldr     r6, [r1, #28]
+    adds    r7, r6, r5                  @ sum, in [0, 32766]
     ldr     r5, [r1, #20]
-    adds    r5, r5, r4                  @ sum, in [0, 32766]
-    str     r5, [r0, #8]
-    str     r6, [r0, #0]
-    ldr     r4, [r1, #24]
-    ldr     r5, [r1, #28]
-    ldr     r6, [r2, #40]
-    adds    r5, r5, r6                  @ sum, in [0, 32766]
-    ldr     r6, [r2, #36]
-    adds    r4, r4, r6                  @ sum, in [0, 32766]
-    str     r4, [r0, #12]
-    str     r5, [r0, #16]
-    str     r7, [r0, #20]
-    ldr     r4, [r2, #48]
-    ldr     r5, [r2, #52]
-    ldr     r6, [r1, #36]
-    ldr     r7, [r1, #40]
-    adds    r7, r7, r5                  @ sum, in [0, 32766]
+    ldr     r6, [r1, #24]
     adds    r6, r6, r4                  @ sum, in [0, 32766]
-    str     r6, [r0, #24]
-    str     r7, [r0, #28]
+    ldr     r4, [r2, #20]
+    adds    r5, r5, r4                  @ sum, in [0, 32766]
+    stm     r0!, {r5, r6, r7}
+    ldr     r4, [r2, #36]
+    ldr     r6, [r1, #36]
+    ldr     r5, [r1, #40]
+    adds    r7, r6, r4                  @ sum, in [0, 32766]
+    ldr     r4, [r2, #32]
+    ldr     r6, [r1, #32]
+    adds    r6, r6, r4                  @ sum, in [0, 32766]
+    stm     r0!, {r6, r7}
+    ldr     r4, [r2, #44]
+    ldr     r6, [r2, #48]
+    ldr     r7, [r1, #48]
+    adds    r7, r7, r6                  @ sum, in [0, 32766]
+    ldr     r6, [r1, #44]
+    adds    r6, r6, r4                  @ sum, in [0, 32766]
+    ldr     r4, [r2, #40]
+    adds    r5, r5, r4                  @ sum, in [0, 32766]
+    stm     r0!, {r5, r6, r7}
     ldr     r4, [r2, #56]
     ldr     r5, [r2, #60]
-    ldr     r6, [r1, #44]
-    ldr     r7, [r1, #48]
-    adds    r7, r7, r5                  @ sum, in [0, 32766]
-    str     r7, [r0, #36]
-    ldr     r5, [r2, #76]
-    adds    r6, r6, r4                  @ sum, in [0, 32766]
-    ldr     r4, [r2, #64]
-    ldr     r7, [r1, #64]
-    adds    r7, r7, r5                  @ sum, in [0, 32766]
+    ldr     r6, [r1, #60]
+    adds    r7, r6, r5                  @ sum, in [0, 32766]
     ldr     r5, [r1, #52]
-    adds    r5, r5, r4                  @ sum, in [0, 32766]
-    str     r5, [r0, #40]
-    str     r6, [r0, #32]
-    ldr     r4, [r1, #56]
-    ldr     r5, [r1, #60]
-    ldr     r6, [r2, #72]
-    adds    r5, r5, r6                  @ sum, in [0, 32766]
-    ldr     r6, [r2, #68]
-    adds    r4, r4, r6                  @ sum, in [0, 32766]
-    str     r4, [r0, #44]
-    str     r5, [r0, #48]
-    str     r7, [r0, #52]
-    ldr     r4, [r2, #80]
-    ldr     r5, [r2, #84]
-    ldr     r6, [r1, #68]
-    ldr     r7, [r1, #72]
-    adds    r7, r7, r5                  @ sum, in [0, 32766]
+    ldr     r6, [r1, #56]
     adds    r6, r6, r4                  @ sum, in [0, 32766]
-    str     r6, [r0, #56]
-    str     r7, [r0, #60]
+    ldr     r4, [r2, #52]
+    adds    r5, r5, r4                  @ sum, in [0, 32766]
+    stm     r0!, {r5, r6, r7}
+    ldr     r4, [r2, #68]
+    ldr     r6, [r1, #68]
+    ldr     r5, [r1, #72]
+    adds    r7, r6, r4                  @ sum, in [0, 32766]
+    ldr     r4, [r2, #64]
+    ldr     r6, [r1, #64]
+    adds    r6, r6, r4                  @ sum, in [0, 32766]
+    stm     r0!, {r6, r7}
+    ldr     r4, [r2, #76]
+    ldr     r6, [r2, #80]
+    ldr     r7, [r1, #80]
+    adds    r7, r7, r6                  @ sum, in [0, 32766]
+    ldr     r6, [r1, #76]
+    adds    r6, r6, r4                  @ sum, in [0, 32766]
+    ldr     r4, [r2, #72]
+    adds    r5, r5, r4                  @ sum, in [0, 32766]
+    stm     r0!, {r5, r6, r7}
     ldr     r4, [r2, #88]
     ldr     r5, [r2, #92]
-    ldr     r6, [r1, #76]
-    ldr     r7, [r1, #80]
-    adds    r7, r7, r5                  @ sum, in [0, 32766]
-    str     r7, [r0, #68]
-    ldr     r5, [r2, #108]
-    adds    r6, r6, r4                  @ sum, in [0, 32766]
-    ldr     r4, [r2, #96]
-    ldr     r7, [r1, #96]
-    adds    r7, r7, r5                  @ sum, in [0, 32766]
+    ldr     r6, [r1, #92]
+    adds    r7, r6, r5                  @ sum, in [0, 32766]
     ldr     r5, [r1, #84]
-    adds    r5, r5, r4                  @ sum, in [0, 32766]
-    str     r5, [r0, #72]
-    str     r6, [r0, #64]
-    ldr     r4, [r1, #88]
-    ldr     r5, [r1, #92]
-    ldr     r6, [r2, #104]
-    adds    r5, r5, r6                  @ sum, in [0, 32766]
-    ldr     r6, [r2, #100]
-    adds    r4, r4, r6                  @ sum, in [0, 32766]
-    str     r4, [r0, #76]
-    str     r5, [r0, #80]
-    str     r7, [r0, #84]
-    ldr     r4, [r2, #112]
-    ldr     r5, [r2, #116]
-    ldr     r6, [r1, #100]
-    ldr     r7, [r1, #104]
-    adds    r7, r7, r5                  @ sum, in [0, 32766]
+    ldr     r6, [r1, #88]
     adds    r6, r6, r4                  @ sum, in [0, 32766]
-    str     r6, [r0, #88]
-    str     r7, [r0, #92]
-    adds    r2, #120
-    adds    r1, #108
-    adds    r0, #96
+    ldr     r4, [r2, #84]
+    adds    r5, r5, r4                  @ sum, in [0, 32766]
+    stm     r0!, {r5, r6, r7}
+    ldr     r4, [r2, #100]
+    ldr     r6, [r1, #100]
+    ldr     r5, [r1, #104]
+    adds    r7, r6, r4                  @ sum, in [0, 32766]
+    ldr     r4, [r2, #96]
+    ldr     r6, [r1, #96]
+    adds    r6, r6, r4                  @ sum, in [0, 32766]
+    stm     r0!, {r6, r7}
+    ldr     r4, [r2, #108]
+    ldr     r6, [r2, #112]
+    ldr     r7, [r1, #112]
+    adds    r7, r7, r6                  @ sum, in [0, 32766]
+    ldr     r6, [r1, #108]
+    adds    r6, r6, r4                  @ sum, in [0, 32766]
+    ldr     r4, [r2, #104]
+    adds    r5, r5, r4                  @ sum, in [0, 32766]
+    stm     r0!, {r5, r6, r7}
+    ldr     r4, [r2, #120]
+    ldr     r5, [r2, #124]
+    ldr     r6, [r1, #124]
+    adds    r7, r6, r5                  @ sum, in [0, 32766]
+    ldr     r5, [r1, #116]
+    ldr     r6, [r1, #120]
+    adds    r6, r6, r4                  @ sum, in [0, 32766]
+    ldr     r4, [r2, #116]
+    adds    r5, r5, r4                  @ sum, in [0, 32766]
+    stm     r0!, {r5, r6, r7}
+    adds    r2, #128
+    adds    r1, #128
     cmp     r2, r3
-    beq     .Lnewhope1024_m0_paper_add_2
-    b       .Lnewhope1024_m0_paper_add_1
-.Lnewhope1024_m0_paper_add_2:
+    bne     .Lnewhope1024_m0_paper_add_1
     pop     {r4, r5, r6, r7, pc}
     .cfi_endproc
     .size   newhope1024_m0_paper_add, . - newhope1024_m0_paper_add
@@ -3120,7 +3101,7 @@ newhope1024_m0_paper_add:
  *   requires  a[i] is any uint16_t, natural order
  *   ensures   0 <= a[i] <= 12288, natural order
  *   buffers   a: 1024 entries, aligned to 4 bytes
- *   schedule  2 to a register, 32 registers to a turn
+ *   schedule  group size 2; unroll 32
  *   needs     Armv6-M; no FPU
  */
     .section .text.newhope1024_m0_paper_reduce,"ax",%progbits
@@ -3133,12 +3114,10 @@ newhope1024_m0_paper_reduce:
 #if defined(__ARM_FEATURE_BTI_DEFAULT) && defined(__thumb2__) && __ARM_ARCH_PROFILE == 'M'
     .inst.w 0xf3af800f                  @ bti
 #endif
-    push    {r4, r5, r6, r7, lr}
-    .cfi_def_cfa_offset 20
-    .cfi_offset r4, -20
-    .cfi_offset r5, -16
-    .cfi_offset r6, -12
-    .cfi_offset r7, -8
+    push    {r4, r5, lr}
+    .cfi_def_cfa_offset 12
+    .cfi_offset r4, -12
+    .cfi_offset r5, -8
     .cfi_offset lr, -4
 
     @ Pass 1: a = a mod 12289
@@ -3147,417 +3126,418 @@ newhope1024_m0_paper_reduce:
     adds    r1, r0, r1
     ldr     r2, =0x55539                @ factor = plantard(1)
     ldr     r3, =12289                  @ modulus
-    @ r0 = a   r2 = factor plantard(1)   r3 = modulus (12289)
+    @ r2 = factor plantard(1)   r3 = modulus (12289)   r0 = a
     @ r1 = end of a
     b       .Lnewhope1024_m0_paper_reduce_1
     .ltorg
 .Lnewhope1024_m0_paper_reduce_1:
 .Lnewhope1024_m0_paper_reduce_2:        @ 16 turns
-    ldm     r0!, {r4, r5, r6}
-    uxth    r7, r6
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    subs    r0, #12
-    strh    r7, [r0, #8]
-    uxth    r7, r5
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #4]
-    uxth    r7, r4
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #0]
-    lsrs    r5, r5, #16
-    muls    r5, r2, r5                  @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    adds    r5, r5, #1                  @ reduce
-    muls    r5, r3, r5                  @ reduce
-    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
-    strh    r5, [r0, #6]
-    lsrs    r6, r6, #16
-    muls    r6, r2, r6                  @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    adds    r6, r6, #1                  @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
-    strh    r6, [r0, #10]
-    lsrs    r4, r4, #16
-    muls    r4, r2, r4                  @ reduce
-    lsrs    r4, r4, #14                 @ reduce
-    adds    r4, r4, #1                  @ reduce
-    muls    r4, r3, r4                  @ reduce
-    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
-    strh    r4, [r0, #2]
-    ldr     r4, [r0, #12]
-    ldr     r5, [r0, #16]
-    ldr     r6, [r0, #20]
-    uxth    r7, r6
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #20]
-    uxth    r7, r5
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #16]
-    uxth    r7, r4
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #12]
-    lsrs    r5, r5, #16
-    muls    r5, r2, r5                  @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    adds    r5, r5, #1                  @ reduce
-    muls    r5, r3, r5                  @ reduce
-    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
-    strh    r5, [r0, #18]
-    lsrs    r6, r6, #16
-    muls    r6, r2, r6                  @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    adds    r6, r6, #1                  @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
-    strh    r6, [r0, #22]
-    lsrs    r4, r4, #16
-    muls    r4, r2, r4                  @ reduce
-    lsrs    r4, r4, #14                 @ reduce
-    adds    r4, r4, #1                  @ reduce
-    muls    r4, r3, r4                  @ reduce
-    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
-    strh    r4, [r0, #14]
-    ldr     r4, [r0, #24]
-    ldr     r5, [r0, #28]
-    ldr     r6, [r0, #32]
-    uxth    r7, r6
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #32]
-    uxth    r7, r5
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #28]
-    uxth    r7, r4
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #24]
-    lsrs    r5, r5, #16
-    muls    r5, r2, r5                  @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    adds    r5, r5, #1                  @ reduce
-    muls    r5, r3, r5                  @ reduce
-    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
-    strh    r5, [r0, #30]
-    lsrs    r6, r6, #16
-    muls    r6, r2, r6                  @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    adds    r6, r6, #1                  @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
-    strh    r6, [r0, #34]
-    lsrs    r4, r4, #16
-    muls    r4, r2, r4                  @ reduce
-    lsrs    r4, r4, #14                 @ reduce
-    adds    r4, r4, #1                  @ reduce
-    muls    r4, r3, r4                  @ reduce
-    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
-    strh    r4, [r0, #26]
-    ldr     r4, [r0, #36]
-    ldr     r5, [r0, #40]
-    ldr     r6, [r0, #44]
-    uxth    r7, r6
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #44]
-    uxth    r7, r5
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #40]
-    uxth    r7, r4
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #36]
-    lsrs    r5, r5, #16
-    muls    r5, r2, r5                  @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    adds    r5, r5, #1                  @ reduce
-    muls    r5, r3, r5                  @ reduce
-    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
-    strh    r5, [r0, #42]
-    lsrs    r6, r6, #16
-    muls    r6, r2, r6                  @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    adds    r6, r6, #1                  @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
-    strh    r6, [r0, #46]
-    lsrs    r4, r4, #16
-    muls    r4, r2, r4                  @ reduce
-    lsrs    r4, r4, #14                 @ reduce
-    adds    r4, r4, #1                  @ reduce
-    muls    r4, r3, r4                  @ reduce
-    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
-    strh    r4, [r0, #38]
-    ldr     r4, [r0, #48]
-    ldr     r5, [r0, #52]
-    ldr     r6, [r0, #56]
-    uxth    r7, r6
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #56]
-    uxth    r7, r5
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #52]
-    uxth    r7, r4
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #48]
-    lsrs    r5, r5, #16
-    muls    r5, r2, r5                  @ reduce
-    lsrs    r5, r5, #14                 @ reduce
-    adds    r5, r5, #1                  @ reduce
-    muls    r5, r3, r5                  @ reduce
-    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
-    strh    r5, [r0, #54]
-    lsrs    r6, r6, #16
-    muls    r6, r2, r6                  @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    adds    r6, r6, #1                  @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
-    strh    r6, [r0, #58]
-    lsrs    r4, r4, #16
-    muls    r4, r2, r4                  @ reduce
-    lsrs    r4, r4, #14                 @ reduce
-    adds    r4, r4, #1                  @ reduce
-    muls    r4, r3, r4                  @ reduce
-    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
-    strh    r4, [r0, #50]
-    adds    r0, #60
     ldr     r4, [r0, #0]
-    ldr     r5, [r0, #4]
-    ldr     r6, [r0, #8]
-    uxth    r7, r6
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #8]
-    uxth    r7, r5
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #4]
-    uxth    r7, r4
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #0]
-    lsrs    r5, r5, #16
+    uxth    r5, r4
     muls    r5, r2, r5                  @ reduce
     lsrs    r5, r5, #14                 @ reduce
     adds    r5, r5, #1                  @ reduce
     muls    r5, r3, r5                  @ reduce
     lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
-    strh    r5, [r0, #6]
-    lsrs    r6, r6, #16
-    muls    r6, r2, r6                  @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    adds    r6, r6, #1                  @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
-    strh    r6, [r0, #10]
     lsrs    r4, r4, #16
     muls    r4, r2, r4                  @ reduce
     lsrs    r4, r4, #14                 @ reduce
     adds    r4, r4, #1                  @ reduce
     muls    r4, r3, r4                  @ reduce
     lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #0]
     strh    r4, [r0, #2]
+    ldr     r4, [r0, #4]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #4]
+    strh    r4, [r0, #6]
+    ldr     r4, [r0, #8]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #8]
+    strh    r4, [r0, #10]
     ldr     r4, [r0, #12]
-    ldr     r5, [r0, #16]
-    ldr     r6, [r0, #20]
-    uxth    r7, r6
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #20]
-    uxth    r7, r5
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #16]
-    uxth    r7, r4
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #12]
-    lsrs    r5, r5, #16
+    uxth    r5, r4
     muls    r5, r2, r5                  @ reduce
     lsrs    r5, r5, #14                 @ reduce
     adds    r5, r5, #1                  @ reduce
     muls    r5, r3, r5                  @ reduce
     lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
-    strh    r5, [r0, #18]
-    lsrs    r6, r6, #16
-    muls    r6, r2, r6                  @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    adds    r6, r6, #1                  @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
-    strh    r6, [r0, #22]
     lsrs    r4, r4, #16
     muls    r4, r2, r4                  @ reduce
     lsrs    r4, r4, #14                 @ reduce
     adds    r4, r4, #1                  @ reduce
     muls    r4, r3, r4                  @ reduce
     lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #12]
     strh    r4, [r0, #14]
+    ldr     r4, [r0, #16]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #16]
+    strh    r4, [r0, #18]
+    ldr     r4, [r0, #20]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #20]
+    strh    r4, [r0, #22]
     ldr     r4, [r0, #24]
-    ldr     r5, [r0, #28]
-    ldr     r6, [r0, #32]
-    uxth    r7, r6
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #32]
-    uxth    r7, r5
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #28]
-    uxth    r7, r4
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #24]
-    lsrs    r5, r5, #16
+    uxth    r5, r4
     muls    r5, r2, r5                  @ reduce
     lsrs    r5, r5, #14                 @ reduce
     adds    r5, r5, #1                  @ reduce
     muls    r5, r3, r5                  @ reduce
     lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
-    strh    r5, [r0, #30]
-    lsrs    r6, r6, #16
-    muls    r6, r2, r6                  @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    adds    r6, r6, #1                  @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
-    strh    r6, [r0, #34]
     lsrs    r4, r4, #16
     muls    r4, r2, r4                  @ reduce
     lsrs    r4, r4, #14                 @ reduce
     adds    r4, r4, #1                  @ reduce
     muls    r4, r3, r4                  @ reduce
     lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #24]
     strh    r4, [r0, #26]
-    adds    r0, #36
-    ldm     r0!, {r4, r5, r6}
-    uxth    r7, r6
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    subs    r0, #44
-    strh    r7, [r0, #40]
-    uxth    r7, r5
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #36]
-    uxth    r7, r4
-    muls    r7, r2, r7                  @ reduce
-    lsrs    r7, r7, #14                 @ reduce
-    adds    r7, r7, #1                  @ reduce
-    muls    r7, r3, r7                  @ reduce
-    lsrs    r7, r7, #18                 @ reduce: residue, in [0, 12288]
-    strh    r7, [r0, #32]
-    lsrs    r5, r5, #16
+    ldr     r4, [r0, #28]
+    uxth    r5, r4
     muls    r5, r2, r5                  @ reduce
     lsrs    r5, r5, #14                 @ reduce
     adds    r5, r5, #1                  @ reduce
     muls    r5, r3, r5                  @ reduce
     lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
-    strh    r5, [r0, #38]
-    lsrs    r6, r6, #16
-    muls    r6, r2, r6                  @ reduce
-    lsrs    r6, r6, #14                 @ reduce
-    adds    r6, r6, #1                  @ reduce
-    muls    r6, r3, r6                  @ reduce
-    lsrs    r6, r6, #18                 @ reduce: residue, in [0, 12288]
-    strh    r6, [r0, #42]
     lsrs    r4, r4, #16
     muls    r4, r2, r4                  @ reduce
     lsrs    r4, r4, #14                 @ reduce
     adds    r4, r4, #1                  @ reduce
     muls    r4, r3, r4                  @ reduce
     lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #28]
+    strh    r4, [r0, #30]
+    ldr     r4, [r0, #32]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #32]
     strh    r4, [r0, #34]
+    ldr     r4, [r0, #36]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #36]
+    strh    r4, [r0, #38]
+    ldr     r4, [r0, #40]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #40]
+    strh    r4, [r0, #42]
+    ldr     r4, [r0, #44]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #44]
+    strh    r4, [r0, #46]
+    ldr     r4, [r0, #48]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #48]
+    strh    r4, [r0, #50]
+    ldr     r4, [r0, #52]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #52]
+    strh    r4, [r0, #54]
+    ldr     r4, [r0, #56]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #56]
+    strh    r4, [r0, #58]
+    ldr     r4, [r0, #60]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #60]
+    strh    r4, [r0, #62]
+    ldr     r4, [r0, #64]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    adds    r0, #64
+    strh    r5, [r0, #0]
+    strh    r4, [r0, #2]
+    ldr     r4, [r0, #4]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #4]
+    strh    r4, [r0, #6]
+    ldr     r4, [r0, #8]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #8]
+    strh    r4, [r0, #10]
+    ldr     r4, [r0, #12]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #12]
+    strh    r4, [r0, #14]
+    ldr     r4, [r0, #16]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #16]
+    strh    r4, [r0, #18]
+    ldr     r4, [r0, #20]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #20]
+    strh    r4, [r0, #22]
+    ldr     r4, [r0, #24]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #24]
+    strh    r4, [r0, #26]
+    ldr     r4, [r0, #28]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #28]
+    strh    r4, [r0, #30]
+    ldr     r4, [r0, #32]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #32]
+    strh    r4, [r0, #34]
+    ldr     r4, [r0, #36]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #36]
+    strh    r4, [r0, #38]
+    ldr     r4, [r0, #40]
+    uxth    r5, r4
+    muls    r5, r2, r5                  @ reduce
+    lsrs    r5, r5, #14                 @ reduce
+    adds    r5, r5, #1                  @ reduce
+    muls    r5, r3, r5                  @ reduce
+    lsrs    r5, r5, #18                 @ reduce: residue, in [0, 12288]
+    lsrs    r4, r4, #16
+    muls    r4, r2, r4                  @ reduce
+    lsrs    r4, r4, #14                 @ reduce
+    adds    r4, r4, #1                  @ reduce
+    muls    r4, r3, r4                  @ reduce
+    lsrs    r4, r4, #18                 @ reduce: residue, in [0, 12288]
+    strh    r5, [r0, #40]
+    strh    r4, [r0, #42]
     ldr     r4, [r0, #44]
     uxth    r5, r4
     muls    r5, r2, r5                  @ reduce
@@ -3638,7 +3618,7 @@ newhope1024_m0_paper_reduce:
     beq     .Lnewhope1024_m0_paper_reduce_3
     b       .Lnewhope1024_m0_paper_reduce_2
 .Lnewhope1024_m0_paper_reduce_3:
-    pop     {r4, r5, r6, r7, pc}
+    pop     {r4, r5, pc}
     .cfi_endproc
     .size   newhope1024_m0_paper_reduce, . - newhope1024_m0_paper_reduce
 

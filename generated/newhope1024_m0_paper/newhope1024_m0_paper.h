@@ -72,7 +72,7 @@ void newhope1024_m0_paper_pointwise(uint16_t *r, const uint16_t *a, const uint16
  *             a: 1024 entries, aligned to 4 bytes
  *             b: 1024 entries, aligned to 4 bytes
  *   overlap   only r = a or r = b
- *   schedule  2 to a register, 32 registers to a turn
+ *   schedule  group size 2; unroll 32
  *   needs     Armv6-M; no FPU
  */
 void newhope1024_m0_paper_add(uint16_t *r, const uint16_t *a, const uint16_t *b);
@@ -81,7 +81,7 @@ void newhope1024_m0_paper_add(uint16_t *r, const uint16_t *a, const uint16_t *b)
  *   requires  a[i] is any uint16_t, natural order
  *   ensures   0 <= a[i] <= 12288, natural order
  *   buffers   a: 1024 entries, aligned to 4 bytes
- *   schedule  2 to a register, 32 registers to a turn
+ *   schedule  group size 2; unroll 32
  *   needs     Armv6-M; no FPU
  */
 void newhope1024_m0_paper_reduce(uint16_t *a);

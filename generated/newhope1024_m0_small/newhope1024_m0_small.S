@@ -64,7 +64,7 @@ newhope1024_m0_small_ntt:
     .cfi_def_cfa_offset 4
     .cfi_offset lr, -4
     ldr     r1, =newhope1024_m0_small_ntt_roots @ roots
-    bl      newhope1024_m0_small_passes_33a98637
+    bl      newhope1024_m0_small_passes_59e2b58e
     pop     {pc}
     .ltorg
     .cfi_endproc
@@ -96,7 +96,7 @@ newhope1024_m0_small_invntt:
     .cfi_offset r6, -8
     .cfi_offset lr, -4
     ldr     r1, =newhope1024_m0_small_invntt_roots @ roots
-    bl      newhope1024_m0_small_passes_33a98637
+    bl      newhope1024_m0_small_passes_59e2b58e
 
     @ Pass 6: the twist; outputs in [-6144, 6144]
     movs    r1, #1
@@ -414,7 +414,7 @@ newhope1024_m0_small_pointwise:
  *             a: 1024 entries, aligned to 4 bytes
  *             b: 1024 entries, aligned to 4 bytes
  *   overlap   only r = a or r = b
- *   schedule  1 to a register, 1 registers to a turn
+ *   schedule  group size 1; unroll 1
  *   needs     Armv6-M; no FPU
  */
     .section .text.newhope1024_m0_small_add,"ax",%progbits
@@ -466,7 +466,7 @@ newhope1024_m0_small_add:
  *   requires  a[i] is any int16_t, natural order
  *   ensures   0 <= a[i] <= 12288, natural order
  *   buffers   a: 1024 entries, aligned to 4 bytes
- *   schedule  2 to a register, 1 registers to a turn
+ *   schedule  group size 2; unroll 1
  *   needs     Armv6-M; no FPU
  */
     .section .text.newhope1024_m0_small_reduce,"ax",%progbits
@@ -519,15 +519,15 @@ newhope1024_m0_small_reduce:
     .cfi_endproc
     .size   newhope1024_m0_small_reduce, . - newhope1024_m0_small_reduce
 
-/* newhope1024_m0_small_passes_33a98637
+/* newhope1024_m0_small_passes_59e2b58e
  * The passes of the transforms that call it. It takes the array and a table of roots,
  * and returns the array.
  */
-    .section .text.newhope1024_m0_small_passes_33a98637,"ax",%progbits
+    .section .text.newhope1024_m0_small_passes_59e2b58e,"ax",%progbits
     .balign 4
-    .type   newhope1024_m0_small_passes_33a98637, %function
+    .type   newhope1024_m0_small_passes_59e2b58e, %function
     .thumb_func
-newhope1024_m0_small_passes_33a98637:
+newhope1024_m0_small_passes_59e2b58e:
     .cfi_startproc
 #if defined(__ARM_FEATURE_BTI_DEFAULT) && defined(__thumb2__) && __ARM_ARCH_PROFILE == 'M'
     .inst.w 0xf3af800f                  @ bti
@@ -558,7 +558,7 @@ newhope1024_m0_small_passes_33a98637:
     @ Pass 1: layers 0-1; plantard products; computed twiddles; outputs in [-24576, 24576]
     ldrh    r4, [r1, #0]                @ root
     sxth    r4, r4
-    mov     r5, r4
+    mov     r5, r4                      @ root
     muls    r5, r3, r5                  @ twiddle
     muls    r4, r5, r4                  @ twiddle
     asrs    r4, r4, #16                 @ twiddle
@@ -567,7 +567,7 @@ newhope1024_m0_small_passes_33a98637:
     muls    r4, r6, r4                  @ twiddle
     asrs    r4, r4, #16                 @ twiddle
     muls    r4, r3, r4                  @ twiddle
-    mov     r7, r2
+    mov     r7, r2                      @ quarter turn
     muls    r7, r5, r7                  @ twiddle
     asrs    r7, r7, #16                 @ twiddle
     adds    r7, r7, #3                  @ twiddle
@@ -578,15 +578,15 @@ newhope1024_m0_small_passes_33a98637:
     movs    r2, #1
     lsls    r2, r2, #11
     adds    r2, r0, r2
-    mov     lr, r5
-    mov     r8, r7
+    mov     lr, r5                      @ twiddle
+    mov     r8, r7                      @ twiddle
     mov     r9, r2                      @ end of a
     mov     r10, r1                     @ roots
     mov     r11, r3                     @ qinv
-    @ r0 = a   r6 = modulus (12289)   r4 = kept for later
-    @ lr = kept for later   r8 = kept for later   r9 = end of a
-    @ r10 = roots   r12 = kept for later   r11 = qinv
-.Lnewhope1024_m0_small_passes_33a98637_1: @ 256 turns
+    @ r0 = a   r6 = modulus (12289)   r4 = twiddle
+    @ lr = twiddle   r8 = twiddle   r9 = end of a
+    @ r10 = roots   r12 = quarter turn   r11 = qinv
+.Lnewhope1024_m0_small_passes_59e2b58e_1: @ 256 turns
     ldrh    r1, [r0, #6]
     sxth    r1, r1
     muls    r1, r4, r1
@@ -598,13 +598,13 @@ newhope1024_m0_small_passes_33a98637:
     sxth    r2, r2
     adds    r3, r2, r1                  @ sum, within +-18432
     subs    r2, r2, r1                  @ difference, within +-18432
-    mov     r1, lr
+    mov     r1, lr                      @ twiddle
     muls    r3, r1, r3
     asrs    r3, r3, #16
     adds    r3, r3, #3
     muls    r3, r6, r3
     asrs    r3, r3, #16                 @ product, within +-6144
-    mov     r5, r8
+    mov     r5, r8                      @ twiddle
     muls    r2, r5, r2
     asrs    r2, r2, #16
     adds    r2, r2, #3
@@ -631,7 +631,7 @@ newhope1024_m0_small_passes_33a98637:
     strh    r1, [r0, #6]
     adds    r0, #8
     cmp     r0, r9
-    bne     .Lnewhope1024_m0_small_passes_33a98637_1
+    bne     .Lnewhope1024_m0_small_passes_59e2b58e_1
 
     @ Pass 2: layers 2-3; plantard products; computed twiddles; outputs in [-18430, 30718]
     mov     r2, r10                     @ roots
@@ -643,13 +643,13 @@ newhope1024_m0_small_passes_33a98637:
     adds    r4, r0, r4
     mov     r5, r4                      @ a
     adds    r5, #8
-    mov     r8, r3
+    mov     r8, r3                      @ ratio
     str     r5, [sp, #4]                @ spill end of a
     str     r2, [sp, #8]                @ spill roots
     mov     r3, r6                      @ modulus
-    @ r3 = modulus (12289)   r11 = qinv   r12 = kept for later
-    @ r8 = kept for later   r4 = a   r1 = kept for later
-.Lnewhope1024_m0_small_passes_33a98637_2: @ 4 turns
+    @ r3 = modulus (12289)   r11 = qinv   r12 = quarter turn
+    @ r8 = ratio   r4 = a   r1 = root
+.Lnewhope1024_m0_small_passes_59e2b58e_2: @ 4 turns
     mov     r0, r11                     @ qinv
     muls    r0, r1, r0                  @ twiddle
     muls    r1, r0, r1                  @ twiddle
@@ -659,7 +659,7 @@ newhope1024_m0_small_passes_33a98637:
     asrs    r2, r2, #16                 @ twiddle
     mov     r5, r11                     @ qinv
     muls    r2, r5, r2                  @ twiddle
-    mov     r6, r12
+    mov     r6, r12                     @ quarter turn
     muls    r6, r0, r6                  @ twiddle
     asrs    r6, r6, #16                 @ twiddle
     adds    r6, r6, #3                  @ twiddle
@@ -669,13 +669,13 @@ newhope1024_m0_small_passes_33a98637:
     movs    r7, #1
     lsls    r7, r7, #11
     adds    r7, r4, r7
-    mov     lr, r0
-    mov     r9, r6
+    mov     lr, r0                      @ twiddle
+    mov     r9, r6                      @ twiddle
     mov     r10, r7                     @ end of a
-    @ r4 = a   r3 = modulus (12289)   r2 = kept for later
-    @ lr = kept for later   r9 = kept for later   r10 = end of a
-    @ r11 = qinv   r12 = kept for later   r8 = kept for later
-.Lnewhope1024_m0_small_passes_33a98637_3: @ 64 turns
+    @ r4 = a   r3 = modulus (12289)   r2 = twiddle
+    @ lr = twiddle   r9 = twiddle   r10 = end of a
+    @ r11 = qinv   r12 = quarter turn   r8 = ratio
+.Lnewhope1024_m0_small_passes_59e2b58e_3: @ 64 turns
     ldrh    r0, [r4, #24]
     sxth    r0, r0
     muls    r0, r2, r0
@@ -687,13 +687,13 @@ newhope1024_m0_small_passes_33a98637:
     sxth    r1, r1
     adds    r5, r1, r0                  @ sum, within +-30720
     subs    r1, r1, r0                  @ difference, within +-30720
-    mov     r0, lr
+    mov     r0, lr                      @ twiddle
     muls    r5, r0, r5
     asrs    r5, r5, #16
     adds    r5, r5, #3
     muls    r5, r3, r5
     asrs    r5, r5, #16                 @ product, within +-6144
-    mov     r6, r9
+    mov     r6, r9                      @ twiddle
     muls    r1, r6, r1
     asrs    r1, r1, #16
     adds    r1, r1, #3
@@ -723,9 +723,9 @@ newhope1024_m0_small_passes_33a98637:
     strh    r0, [r4, #24]
     adds    r4, #32
     cmp     r4, r10
-    bne     .Lnewhope1024_m0_small_passes_33a98637_3
-    mov     r0, r8
-    mov     r2, lr
+    bne     .Lnewhope1024_m0_small_passes_59e2b58e_3
+    mov     r0, r8                      @ ratio
+    mov     r2, lr                      @ twiddle
     muls    r2, r0, r2                  @ twiddle
     asrs    r1, r2, #16                 @ twiddle
     adds    r1, r1, #3                  @ twiddle
@@ -735,7 +735,7 @@ newhope1024_m0_small_passes_33a98637:
     adds    r4, r4, r2
     ldr     r2, [sp, #4]                @ end of a
     cmp     r4, r2
-    bne     .Lnewhope1024_m0_small_passes_33a98637_2
+    bne     .Lnewhope1024_m0_small_passes_59e2b58e_2
 
     @ Pass 3: layers 4-5; plantard products; computed twiddles; outputs in [-16894, 32253]
     ldr     r0, [sp, #8]                @ roots
@@ -746,11 +746,11 @@ newhope1024_m0_small_passes_33a98637:
     adds    r4, #56
     mov     r5, r4                      @ a
     adds    r5, #32
-    mov     r8, r1
+    mov     r8, r1                      @ ratio
     str     r5, [sp, #4]                @ spill end of a
-    @ r3 = modulus (12289)   r11 = qinv   r12 = kept for later
-    @ r8 = kept for later   r4 = a   r2 = kept for later
-.Lnewhope1024_m0_small_passes_33a98637_4: @ 16 turns
+    @ r3 = modulus (12289)   r11 = qinv   r12 = quarter turn
+    @ r8 = ratio   r4 = a   r2 = root
+.Lnewhope1024_m0_small_passes_59e2b58e_4: @ 16 turns
     mov     r0, r11                     @ qinv
     muls    r0, r2, r0                  @ twiddle
     muls    r2, r0, r2                  @ twiddle
@@ -760,7 +760,7 @@ newhope1024_m0_small_passes_33a98637:
     asrs    r1, r1, #16                 @ twiddle
     mov     r5, r11                     @ qinv
     muls    r1, r5, r1                  @ twiddle
-    mov     r6, r12
+    mov     r6, r12                     @ quarter turn
     muls    r6, r0, r6                  @ twiddle
     asrs    r6, r6, #16                 @ twiddle
     adds    r6, r6, #3                  @ twiddle
@@ -770,13 +770,13 @@ newhope1024_m0_small_passes_33a98637:
     movs    r7, #1
     lsls    r7, r7, #11
     adds    r7, r4, r7
-    mov     lr, r0
-    mov     r9, r6
+    mov     lr, r0                      @ twiddle
+    mov     r9, r6                      @ twiddle
     mov     r10, r7                     @ end of a
-    @ r4 = a   r3 = modulus (12289)   r1 = kept for later
-    @ lr = kept for later   r9 = kept for later   r10 = end of a
-    @ r11 = qinv   r12 = kept for later   r8 = kept for later
-.Lnewhope1024_m0_small_passes_33a98637_5: @ 16 turns
+    @ r4 = a   r3 = modulus (12289)   r1 = twiddle
+    @ lr = twiddle   r9 = twiddle   r10 = end of a
+    @ r11 = qinv   r12 = quarter turn   r8 = ratio
+.Lnewhope1024_m0_small_passes_59e2b58e_5: @ 16 turns
     ldrh    r0, [r4, #32]
     sxth    r0, r0
     muls    r0, r1, r0
@@ -788,13 +788,13 @@ newhope1024_m0_small_passes_33a98637:
     sxth    r2, r2
     adds    r5, r2, r0                  @ sum, in [-24574, 36862]
     subs    r2, r2, r0                  @ difference, in [-24574, 36862]
-    mov     r0, lr
+    mov     r0, lr                      @ twiddle
     muls    r5, r0, r5
     asrs    r5, r5, #16
     adds    r5, r5, #3
     muls    r5, r3, r5
     asrs    r5, r5, #16                 @ product, within +-6144
-    mov     r6, r9
+    mov     r6, r9                      @ twiddle
     muls    r2, r6, r2
     asrs    r2, r2, #16
     adds    r2, r2, #3
@@ -827,9 +827,9 @@ newhope1024_m0_small_passes_33a98637:
     strh    r0, [r4, #32]
     adds    r4, #128
     cmp     r4, r10
-    bne     .Lnewhope1024_m0_small_passes_33a98637_5
-    mov     r0, r8
-    mov     r1, lr
+    bne     .Lnewhope1024_m0_small_passes_59e2b58e_5
+    mov     r0, r8                      @ ratio
+    mov     r1, lr                      @ twiddle
     muls    r1, r0, r1                  @ twiddle
     asrs    r2, r1, #16                 @ twiddle
     adds    r2, r2, #3                  @ twiddle
@@ -839,7 +839,7 @@ newhope1024_m0_small_passes_33a98637:
     adds    r4, r4, r1
     ldr     r1, [sp, #4]                @ end of a
     cmp     r4, r1
-    bne     .Lnewhope1024_m0_small_passes_33a98637_4
+    bne     .Lnewhope1024_m0_small_passes_59e2b58e_4
 
     @ Pass 4: layers 6-7; plantard products; computed twiddles; outputs in [-16510, 32637]
     ldr     r0, [sp, #8]                @ roots
@@ -853,9 +853,9 @@ newhope1024_m0_small_passes_33a98637:
     mov     r5, r4                      @ a
     adds    r5, #128
     str     r5, [sp, #4]                @ spill end of a
-    @ r3 = modulus (12289)   r11 = qinv   r12 = kept for later
-    @ r0 = kept for later   r4 = a   r2 = kept for later
-.Lnewhope1024_m0_small_passes_33a98637_6: @ 64 turns
+    @ r3 = modulus (12289)   r11 = qinv   r12 = quarter turn
+    @ r0 = ratio   r4 = a   r2 = root
+.Lnewhope1024_m0_small_passes_59e2b58e_6: @ 64 turns
     mov     r1, r11                     @ qinv
     muls    r1, r2, r1                  @ twiddle
     muls    r2, r1, r2                  @ twiddle
@@ -865,7 +865,7 @@ newhope1024_m0_small_passes_33a98637:
     asrs    r5, r5, #16                 @ twiddle
     mov     r6, r11                     @ qinv
     muls    r5, r6, r5                  @ twiddle
-    mov     r7, r12
+    mov     r7, r12                     @ quarter turn
     muls    r7, r1, r7                  @ twiddle
     asrs    r7, r7, #16                 @ twiddle
     adds    r7, r7, #3                  @ twiddle
@@ -875,16 +875,16 @@ newhope1024_m0_small_passes_33a98637:
     movs    r2, #1
     lsls    r2, r2, #11
     adds    r2, r4, r2
-    mov     lr, r1
-    mov     r8, r7
+    mov     lr, r1                      @ twiddle
+    mov     r8, r7                      @ twiddle
     ldr     r6, =574                    @ stride
     mov     r9, r6                      @ stride
     mov     r10, r2                     @ end of a
-    str     r0, [sp, #0]                @ spill
-    @ r4 = a   r3 = modulus (12289)   r5 = kept for later
-    @ lr = kept for later   r8 = kept for later   r9 = stride (574)
-    @ r10 = end of a   r11 = qinv   r12 = kept for later
-.Lnewhope1024_m0_small_passes_33a98637_7: @ 4 turns
+    str     r0, [sp, #0]                @ spill ratio
+    @ r4 = a   r3 = modulus (12289)   r5 = twiddle
+    @ lr = twiddle   r8 = twiddle   r9 = stride (574)
+    @ r10 = end of a   r11 = qinv   r12 = quarter turn
+.Lnewhope1024_m0_small_passes_59e2b58e_7: @ 4 turns
     ldrh    r0, [r4, #0]
     sxth    r0, r0
     muls    r0, r5, r0
@@ -897,13 +897,13 @@ newhope1024_m0_small_passes_33a98637:
     sxth    r1, r1
     adds    r2, r1, r0                  @ sum, in [-23038, 38397]
     subs    r1, r1, r0                  @ difference, in [-23038, 38397]
-    mov     r0, lr
+    mov     r0, lr                      @ twiddle
     muls    r2, r0, r2
     asrs    r2, r2, #16
     adds    r2, r2, #3
     muls    r2, r3, r2
     asrs    r2, r2, #16                 @ product, within +-6144
-    mov     r6, r8
+    mov     r6, r8                      @ twiddle
     muls    r1, r6, r1
     asrs    r1, r1, #16
     adds    r1, r1, #3
@@ -938,9 +938,9 @@ newhope1024_m0_small_passes_33a98637:
     strh    r0, [r4, #62]
     add     r4, r9
     cmp     r4, r10
-    bne     .Lnewhope1024_m0_small_passes_33a98637_7
-    ldr     r0, [sp, #0]
-    mov     r1, lr
+    bne     .Lnewhope1024_m0_small_passes_59e2b58e_7
+    ldr     r0, [sp, #0]                @ ratio
+    mov     r1, lr                      @ twiddle
     muls    r1, r0, r1                  @ twiddle
     asrs    r2, r1, #16                 @ twiddle
     adds    r2, r2, #3                  @ twiddle
@@ -950,7 +950,7 @@ newhope1024_m0_small_passes_33a98637:
     adds    r4, r4, r1
     ldr     r1, [sp, #4]                @ end of a
     cmp     r4, r1
-    bne     .Lnewhope1024_m0_small_passes_33a98637_6
+    bne     .Lnewhope1024_m0_small_passes_59e2b58e_6
 
     @ Pass 5: layers 8-9; plantard products; computed twiddles; outputs in [-16414, 32733]
     ldr     r0, [sp, #8]                @ roots
@@ -964,15 +964,15 @@ newhope1024_m0_small_passes_33a98637:
     movs    r5, #1
     lsls    r5, r5, #9
     adds    r5, r4, r5
-    mov     lr, r0
+    mov     lr, r0                      @ ratio
     ldr     r6, =0xfffffe00             @ stride
     mov     r8, r6                      @ stride
     mov     r9, r2                      @ stride
     mov     r10, r5                     @ end of a
     @ r3 = modulus (12289)   r4 = a   r11 = qinv
-    @ r12 = kept for later   lr = kept for later   r8 = stride (0xfffffe00)
-    @ r9 = stride (1024)   r10 = end of a   r1 = kept for later
-.Lnewhope1024_m0_small_passes_33a98637_8: @ 256 turns
+    @ r12 = quarter turn   lr = ratio   r8 = stride (0xfffffe00)
+    @ r9 = stride (1024)   r10 = end of a   r1 = root
+.Lnewhope1024_m0_small_passes_59e2b58e_8: @ 256 turns
     ldrh    r0, [r4, #0]
     sxth    r0, r0
     mov     r2, r11                     @ qinv
@@ -999,7 +999,7 @@ newhope1024_m0_small_passes_33a98637:
     adds    r0, r0, #3
     muls    r0, r3, r0
     asrs    r0, r0, #16                 @ product, within +-6144
-    mov     r1, r12
+    mov     r1, r12                     @ quarter turn
     muls    r1, r2, r1                  @ twiddle
     asrs    r1, r1, #16                 @ twiddle
     adds    r1, r1, #3                  @ twiddle
@@ -1038,7 +1038,7 @@ newhope1024_m0_small_passes_33a98637:
     strh    r0, [r4, #0]
     add     r4, r9
     strh    r6, [r4, #0]
-    mov     r0, lr
+    mov     r0, lr                      @ ratio
     muls    r2, r0, r2                  @ twiddle
     asrs    r1, r2, #16                 @ twiddle
     adds    r1, r1, #3                  @ twiddle
@@ -1046,7 +1046,7 @@ newhope1024_m0_small_passes_33a98637:
     asrs    r1, r1, #16                 @ twiddle
     adds    r4, r4, #2
     cmp     r4, r10
-    bne     .Lnewhope1024_m0_small_passes_33a98637_8
+    bne     .Lnewhope1024_m0_small_passes_59e2b58e_8
     ldr     r0, =0xfffff800
     adds    r0, r4, r0
     add     sp, #12
@@ -1068,9 +1068,10 @@ newhope1024_m0_small_passes_33a98637:
     pop     {r4, r5, r6, r7, pc}
     .ltorg
     .cfi_endproc
-    .size   newhope1024_m0_small_passes_33a98637, . - newhope1024_m0_small_passes_33a98637
+    .size   newhope1024_m0_small_passes_59e2b58e, . - newhope1024_m0_small_passes_59e2b58e
 
-/* each pass's first root and the ratio to the next; then a square root of -1 */
+/* each pass's first root and the ratio to the next; then a square root of -1; each
+ * times 1337, as the products that derive twiddles need */
     .section .rodata.newhope1024_m0_small_ntt_roots,"a",%progbits
     .balign 4
     .type   newhope1024_m0_small_ntt_roots, %object
@@ -1080,7 +1081,8 @@ newhope1024_m0_small_ntt_roots:
     .short 0xf48e, 0x0fe4, 0x0452  @ plain(1337 * psi^1), plain(1337 * psi^2), plain(1337 * psi^512)
     .size   newhope1024_m0_small_ntt_roots, . - newhope1024_m0_small_ntt_roots
 
-/* each pass's first root and the ratio to the next; then a square root of -1 */
+/* each pass's first root and the ratio to the next; then a square root of -1; each
+ * times 1337, as the products that derive twiddles need */
     .section .rodata.newhope1024_m0_small_invntt_roots,"a",%progbits
     .balign 4
     .type   newhope1024_m0_small_invntt_roots, %object

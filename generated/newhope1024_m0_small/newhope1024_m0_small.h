@@ -72,7 +72,7 @@ void newhope1024_m0_small_pointwise(int16_t *r, const int16_t *a, const int16_t 
  *             a: 1024 entries, aligned to 4 bytes
  *             b: 1024 entries, aligned to 4 bytes
  *   overlap   only r = a or r = b
- *   schedule  1 to a register, 1 registers to a turn
+ *   schedule  group size 1; unroll 1
  *   needs     Armv6-M; no FPU
  */
 void newhope1024_m0_small_add(int16_t *r, const int16_t *a, const int16_t *b);
@@ -81,7 +81,7 @@ void newhope1024_m0_small_add(int16_t *r, const int16_t *a, const int16_t *b);
  *   requires  a[i] is any int16_t, natural order
  *   ensures   0 <= a[i] <= 12288, natural order
  *   buffers   a: 1024 entries, aligned to 4 bytes
- *   schedule  2 to a register, 1 registers to a turn
+ *   schedule  group size 2; unroll 1
  *   needs     Armv6-M; no FPU
  */
 void newhope1024_m0_small_reduce(int16_t *a);

@@ -2459,285 +2459,394 @@ newhope1024_m4_hardened_invntt:
     ldr.w   r8, [r5, #0]                @ twiddle
     ldr.w   r9, [r5, #4]                @ twiddle
     ldr.w   r10, [r5, #8]               @ twiddle
-    uadd16  r11, r6, r7                 @ sum, within +-24580
+    ldr.w   r11, [r5, #12]              @ twiddle
+    uadd16  r0, r6, r7                  @ sum, within +-24580
     usub16  r6, r6, r7                  @ difference, within +-24580
-    usub16  r7, r12, lr                 @ difference, within +-24580
-    movw    r0, #0x5539                 @ factor
-    movt    r0, #0x0005                 @ factor = plantard(1)
+    uadd16  r7, r12, lr                 @ sum, within +-24580
+    usub16  r12, r12, lr                @ difference, within +-24580
+    movw    lr, #0x5539                 @ factor
+    movt    lr, #0x0005                 @ factor = plantard(1)
     movw    r1, #0x0003                 @ modulus
     movt    r1, #0x3001                 @ modulus
-    smlawb  r0, r0, r11, r1             @ reduce
-    smulbt  r0, r0, r1                  @ reduce
+    smlawb  lr, lr, r0, r1              @ reduce
+    smulbt  lr, lr, r1                  @ reduce
     str.w   r4, [sp, #80]               @ spill
     movw    r4, #0x5539                 @ factor
     movt    r4, #0x0005                 @ factor = plantard(1)
-    smlawt  r11, r4, r11, r1            @ reduce
-    smulbt  r11, r11, r1                @ reduce
-    pkhtb   r11, r11, r0, asr #16       @ reduce: products, within +-6145
-    uadd16  r12, r12, lr                @ sum, within +-24580
-    uadd16  r0, r11, r12                @ sum, within +-30725
-    movw    lr, #0x0155                 @ factor
-    movt    lr, #0xffc0                 @ factor = plantard(12277)
-    smlawb  lr, lr, r0, r1
+    smlawt  r0, r4, r0, r1              @ reduce
+    smulbt  r0, r0, r1                  @ reduce
+    pkhtb   r0, r0, lr, asr #16         @ reduce: products, within +-6145
+    uadd16  lr, r0, r7                  @ sum, within +-30725
+    usub16  r0, r0, r7                  @ difference, within +-30725
+    movw    r7, #0x0155                 @ factor
+    movt    r7, #0xffc0                 @ factor = plantard(12277)
+    smlawb  r7, r7, lr, r1
+    smulbt  r7, r7, r1
+    movw    r4, #0x0155                 @ factor
+    movt    r4, #0xffc0                 @ factor = plantard(12277)
+    smlawt  lr, r4, lr, r1
     smulbt  lr, lr, r1
-    usub16  r11, r11, r12               @ difference, within +-30725
-    movw    r12, #0x0155                @ factor
-    movt    r12, #0xffc0                @ factor = plantard(12277)
-    smlawt  r0, r12, r0, r1
+    pkhtb   lr, lr, r7, asr #16         @ products, within +-6145
+    str.w   lr, [r3, #0]
+    smlawb  r7, r8, r0, r1
+    smulbt  r7, r7, r1
+    smlawt  r0, r8, r0, r1
     smulbt  r0, r0, r1
-    pkhtb   r0, r0, lr, asr #16         @ products, within +-6145
-    str.w   r0, [r3, #0]
-    smlawb  r0, r8, r11, r1
-    smulbt  r0, r0, r1
-    smlawt  r11, r8, r11, r1
-    smulbt  r11, r11, r1
-    pkhtb   r11, r11, r0, asr #16       @ products, within +-6145
-    str.w   r11, [r3, #256]
+    pkhtb   r0, r0, r7, asr #16         @ products, within +-6145
+    str.w   r0, [r3, #256]
     smlawb  r0, r9, r6, r1
-    smlawb  r0, r10, r7, r0
+    smlawb  r0, r10, r12, r0
     smulbt  r0, r0, r1
-    smlawt  lr, r9, r6, r1
-    smlawt  lr, r10, r7, lr
+    smlawt  r7, r9, r6, r1
+    smlawt  r7, r10, r12, r7
+    smulbt  r7, r7, r1
+    pkhtb   r7, r7, r0, asr #16         @ products, within +-6145
+    str.w   r7, [r3, #128]
+    smlawb  r0, r11, r6, r1
+    ldr     r7, [r3, #4]
+    ldr     r5, [r5, #16]               @ twiddle
+    smlawb  r0, r5, r12, r0
+    smulbt  r0, r0, r1
+    smlawt  r6, r11, r6, r1
+    smlawt  r12, r5, r12, r6
+    smulbt  r12, r12, r1
+    pkhtb   r12, r12, r0, asr #16       @ products, within +-6145
+    ldr.w   r0, [r3, #132]
+    ldr.w   r6, [r3, #260]
+    ldr.w   lr, [r3, #388]
+    str.w   r12, [r3, #384]
+    uadd16  r12, r7, r0                 @ sum, within +-24580
+    usub16  r7, r7, r0                  @ difference, within +-24580
+    uadd16  r0, r6, lr                  @ sum, within +-24580
+    usub16  r6, r6, lr                  @ difference, within +-24580
+    movw    lr, #0x5539                 @ factor
+    movt    lr, #0x0005                 @ factor = plantard(1)
+    smlawb  lr, lr, r12, r1             @ reduce
+    smulbt  lr, lr, r1                  @ reduce
+    str.w   r2, [sp, #104]              @ spill
+    movw    r2, #0x5539                 @ factor
+    movt    r2, #0x0005                 @ factor = plantard(1)
+    smlawt  r12, r2, r12, r1            @ reduce
+    smulbt  r12, r12, r1                @ reduce
+    pkhtb   r12, r12, lr, asr #16       @ reduce: products, within +-6145
+    uadd16  lr, r12, r0                 @ sum, within +-30725
+    usub16  r12, r12, r0                @ difference, within +-30725
+    smlawb  r0, r4, lr, r1
+    smulbt  r0, r0, r1
+    smlawt  lr, r4, lr, r1
     smulbt  lr, lr, r1
     pkhtb   lr, lr, r0, asr #16         @ products, within +-6145
-    ldr.w   r0, [r3, #4]
-    ldr.w   r11, [r5, #12]              @ twiddle
-    ldr.w   r5, [r5, #16]               @ twiddle
-    str.w   lr, [r3, #128]
-    smlawb  lr, r11, r6, r1
-    smlawb  lr, r5, r7, lr
-    smulbt  lr, lr, r1
-    smlawt  r6, r11, r6, r1
-    smlawt  r7, r5, r7, r6
-    smulbt  r7, r7, r1
-    pkhtb   r7, r7, lr, asr #16         @ products, within +-6145
-    ldr.w   r6, [r3, #132]
-    ldr.w   lr, [r3, #260]
-    str.w   r2, [sp, #104]              @ spill
-    ldr.w   r2, [r3, #388]
-    str.w   r7, [r3, #384]
-    uadd16  r7, r0, r6                  @ sum, within +-24580
-    usub16  r0, r0, r6                  @ difference, within +-24580
-    uadd16  r6, lr, r2                  @ sum, within +-24580
-    usub16  lr, lr, r2                  @ difference, within +-24580
-    smlawb  r2, r4, r7, r1              @ reduce
-    smulbt  r2, r2, r1                  @ reduce
-    smlawt  r7, r4, r7, r1              @ reduce
-    smulbt  r7, r7, r1                  @ reduce
-    pkhtb   r7, r7, r2, asr #16         @ reduce: products, within +-6145
-    uadd16  r2, r7, r6                  @ sum, within +-30725
-    usub16  r7, r7, r6                  @ difference, within +-30725
-    smlawb  r6, r12, r2, r1
+    str.w   lr, [r3, #4]
+    smlawb  r0, r8, r12, r1
+    smulbt  r0, r0, r1
+    smlawt  r12, r8, r12, r1
+    smulbt  r12, r12, r1
+    pkhtb   r12, r12, r0, asr #16       @ products, within +-6145
+    str.w   r12, [r3, #260]
+    smlawb  r0, r9, r7, r1
+    smlawb  r0, r10, r6, r0
+    smulbt  r0, r0, r1
+    smlawt  r12, r9, r7, r1
+    smlawt  r12, r10, r6, r12
+    smulbt  r12, r12, r1
+    pkhtb   r12, r12, r0, asr #16       @ products, within +-6145
+    str.w   r12, [r3, #132]
+    smlawb  r0, r11, r7, r1
+    smlawb  r0, r5, r6, r0
+    smulbt  r0, r0, r1
+    smlawt  r7, r11, r7, r1
+    smlawt  r6, r5, r6, r7
     smulbt  r6, r6, r1
-    smlawt  r2, r12, r2, r1
-    smulbt  r2, r2, r1
-    pkhtb   r2, r2, r6, asr #16         @ products, within +-6145
-    str.w   r2, [r3, #4]
-    smlawb  r2, r8, r7, r1
-    smulbt  r2, r2, r1
-    smlawt  r7, r8, r7, r1
-    smulbt  r7, r7, r1
-    pkhtb   r7, r7, r2, asr #16         @ products, within +-6145
-    str.w   r7, [r3, #260]
-    smlawb  r2, r9, r0, r1
-    smlawb  r2, r10, lr, r2
-    smulbt  r2, r2, r1
-    smlawt  r6, r9, r0, r1
-    smlawt  r6, r10, lr, r6
-    smulbt  r6, r6, r1
-    pkhtb   r6, r6, r2, asr #16         @ products, within +-6145
-    str.w   r6, [r3, #132]
-    smlawb  r2, r11, r0, r1
-    smlawb  r2, r5, lr, r2
-    smulbt  r2, r2, r1
-    smlawt  r0, r11, r0, r1
-    smlawt  lr, r5, lr, r0
-    smulbt  lr, lr, r1
-    pkhtb   lr, lr, r2, asr #16         @ products, within +-6145
-    str.w   lr, [r3, #388]
+    pkhtb   r6, r6, r0, asr #16         @ products, within +-6145
+    str.w   r6, [r3, #388]
     str     r3, [sp, #108]              @ spill a
     movs    r0, #2
-    mvn     r2, #2                      @ twin counter
-    @ r1 = modulus (0x30010003)   r4 = factor plantard(1)   r9 = twiddle
+    mvn     r6, #2                      @ twin counter
+    @ r1 = modulus (0x30010003)   r2 = factor plantard(1)   r9 = twiddle
     @ r10 = twiddle   r11 = twiddle   r5 = twiddle
-    @ r12 = factor plantard(12277)   r8 = twiddle   r0 = turns left
-    @ r2 = twin counter
+    @ r4 = factor plantard(12277)   r8 = twiddle   r0 = turns left
+    @ r6 = twin counter
 .Lnewhope1024_m4_hardened_invntt_13:    @ 2 turns
-    str     r2, [sp, #112]              @ spill
+    str     r6, [sp, #112]              @ spill
     ldr     r3, [sp, #104]
-    ldr     r6, [sp, #108]              @ a
+    ldr     r7, [sp, #108]              @ a
     str     r0, [sp, #116]              @ spill
     eor.w   r3, r0, r3
     and     r3, r3, #1                  @ shuffled turn
-    movs    r7, #12                     @ stride
-    muls    r3, r7, r3
-    adds    r6, r6, r3                  @ this turn's place
-    ldr     r3, [r6, #8]
-    ldr.w   r7, [r6, #136]
-    ldr.w   lr, [r6, #264]
-    ldr.w   r0, [r6, #392]
-    smlawb  r2, r4, r3, r1              @ reduce
-    smulbt  r2, r2, r1                  @ reduce
-    smlawt  r3, r4, r3, r1              @ reduce
+    mov.w   r12, #12                    @ stride
+    mul     r3, r3, r12
+    adds    r7, r7, r3                  @ this turn's place
+    ldr     r3, [r7, #8]
+    ldr.w   r12, [r7, #136]
+    ldr.w   lr, [r7, #264]
+    ldr.w   r0, [r7, #392]
+    smlawb  r6, r2, r3, r1              @ reduce
+    smulbt  r6, r6, r1                  @ reduce
+    smlawt  r3, r2, r3, r1              @ reduce
     smulbt  r3, r3, r1                  @ reduce
-    pkhtb   r3, r3, r2, asr #16         @ reduce: products, within +-6145
-    uadd16  r2, r3, r7                  @ sum, within +-30725
-    usub16  r3, r3, r7                  @ difference, within +-30725
-    smlawb  r7, r4, lr, r1              @ reduce
-    smulbt  r7, r7, r1                  @ reduce
-    smlawt  lr, r4, lr, r1              @ reduce
+    pkhtb   r3, r3, r6, asr #16         @ reduce: products, within +-6145
+    uadd16  r6, r3, r12                 @ sum, within +-30725
+    usub16  r3, r3, r12                 @ difference, within +-30725
+    smlawb  r12, r2, lr, r1             @ reduce
+    smulbt  r12, r12, r1                @ reduce
+    smlawt  lr, r2, lr, r1              @ reduce
     smulbt  lr, lr, r1                  @ reduce
-    pkhtb   lr, lr, r7, asr #16         @ reduce: products, within +-6145
-    uadd16  r7, lr, r0                  @ sum, within +-30725
+    pkhtb   lr, lr, r12, asr #16        @ reduce: products, within +-6145
+    uadd16  r12, lr, r0                 @ sum, within +-30725
     usub16  lr, lr, r0                  @ difference, within +-30725
-    smlawb  r0, r4, r2, r1              @ reduce
+    smlawb  r0, r2, r6, r1              @ reduce
     smulbt  r0, r0, r1                  @ reduce
-    smlawt  r2, r4, r2, r1              @ reduce
-    smulbt  r2, r2, r1                  @ reduce
-    pkhtb   r2, r2, r0, asr #16         @ reduce: products, within +-6145
-    smlawb  r0, r4, r7, r1              @ reduce
+    smlawt  r6, r2, r6, r1              @ reduce
+    smulbt  r6, r6, r1                  @ reduce
+    pkhtb   r6, r6, r0, asr #16         @ reduce: products, within +-6145
+    smlawb  r0, r2, r12, r1             @ reduce
     smulbt  r0, r0, r1                  @ reduce
-    smlawt  r7, r4, r7, r1              @ reduce
-    smulbt  r7, r7, r1                  @ reduce
-    pkhtb   r7, r7, r0, asr #16         @ reduce: products, within +-6145
-    uadd16  r0, r2, r7                  @ sum, within +-12290
-    usub16  r7, r2, r7                  @ difference, within +-12290
-    smlawb  r2, r12, r0, r1
-    smulbt  r2, r2, r1
-    smlawt  r0, r12, r0, r1
+    smlawt  r12, r2, r12, r1            @ reduce
+    smulbt  r12, r12, r1                @ reduce
+    pkhtb   r12, r12, r0, asr #16       @ reduce: products, within +-6145
+    uadd16  r0, r6, r12                 @ sum, within +-12290
+    usub16  r12, r6, r12                @ difference, within +-12290
+    smlawb  r6, r4, r0, r1
+    smulbt  r6, r6, r1
+    smlawt  r0, r4, r0, r1
     smulbt  r0, r0, r1
-    pkhtb   r0, r0, r2, asr #16         @ products, within +-6145
-    str.w   r0, [r6, #8]
-    smlawb  r0, r8, r7, r1
+    pkhtb   r0, r0, r6, asr #16         @ products, within +-6145
+    str.w   r0, [r7, #8]
+    smlawb  r0, r8, r12, r1
     smulbt  r0, r0, r1
-    smlawt  r7, r8, r7, r1
-    smulbt  r7, r7, r1
-    pkhtb   r7, r7, r0, asr #16         @ products, within +-6145
-    str.w   r7, [r6, #264]
-    smlawb  r7, r9, r3, r1
-    smlawb  r7, r10, lr, r7
-    smulbt  r7, r7, r1
+    smlawt  r12, r8, r12, r1
+    smulbt  r12, r12, r1
+    pkhtb   r12, r12, r0, asr #16       @ products, within +-6145
+    str.w   r12, [r7, #264]
+    smlawb  r12, r9, r3, r1
+    smlawb  r12, r10, lr, r12
+    smulbt  r12, r12, r1
     smlawt  r0, r9, r3, r1
     smlawt  r0, r10, lr, r0
     smulbt  r0, r0, r1
-    pkhtb   r7, r0, r7, asr #16         @ products, within +-6145
-    str.w   r7, [r6, #136]
-    smlawb  r7, r11, r3, r1
-    smlawb  r7, r5, lr, r7
-    smulbt  r7, r7, r1
+    pkhtb   r12, r0, r12, asr #16       @ products, within +-6145
+    str.w   r12, [r7, #136]
+    smlawb  r12, r11, r3, r1
+    smlawb  r12, r5, lr, r12
+    smulbt  r12, r12, r1
     smlawt  r3, r11, r3, r1
     smlawt  lr, r5, lr, r3
     smulbt  lr, lr, r1
-    pkhtb   lr, lr, r7, asr #16         @ products, within +-6145
-    ldr.w   r3, [r6, #12]
-    ldr.w   r7, [r6, #140]
-    ldr.w   r0, [r6, #268]
-    ldr.w   r2, [r6, #396]
-    str.w   lr, [r6, #392]
-    smlawb  lr, r4, r3, r1              @ reduce
+    pkhtb   lr, lr, r12, asr #16        @ products, within +-6145
+    ldr.w   r3, [r7, #12]
+    ldr.w   r12, [r7, #140]
+    ldr.w   r0, [r7, #268]
+    ldr.w   r6, [r7, #396]
+    str.w   lr, [r7, #392]
+    smlawb  lr, r2, r3, r1              @ reduce
     smulbt  lr, lr, r1                  @ reduce
-    smlawt  r3, r4, r3, r1              @ reduce
+    smlawt  r3, r2, r3, r1              @ reduce
     smulbt  r3, r3, r1                  @ reduce
     pkhtb   r3, r3, lr, asr #16         @ reduce: products, within +-6145
-    uadd16  lr, r3, r7                  @ sum, within +-30725
-    usub16  r3, r3, r7                  @ difference, within +-30725
-    smlawb  r7, r4, r0, r1              @ reduce
-    smulbt  r7, r7, r1                  @ reduce
-    smlawt  r0, r4, r0, r1              @ reduce
+    uadd16  lr, r3, r12                 @ sum, within +-30725
+    usub16  r3, r3, r12                 @ difference, within +-30725
+    smlawb  r12, r2, r0, r1             @ reduce
+    smulbt  r12, r12, r1                @ reduce
+    smlawt  r0, r2, r0, r1              @ reduce
     smulbt  r0, r0, r1                  @ reduce
-    pkhtb   r7, r0, r7, asr #16         @ reduce: products, within +-6145
-    uadd16  r0, r7, r2                  @ sum, within +-30725
-    usub16  r7, r7, r2                  @ difference, within +-30725
-    smlawb  r2, r4, lr, r1              @ reduce
-    smulbt  r2, r2, r1                  @ reduce
-    smlawt  lr, r4, lr, r1              @ reduce
+    pkhtb   r12, r0, r12, asr #16       @ reduce: products, within +-6145
+    uadd16  r0, r12, r6                 @ sum, within +-30725
+    usub16  r12, r12, r6                @ difference, within +-30725
+    smlawb  r6, r2, lr, r1              @ reduce
+    smulbt  r6, r6, r1                  @ reduce
+    smlawt  lr, r2, lr, r1              @ reduce
     smulbt  lr, lr, r1                  @ reduce
-    pkhtb   lr, lr, r2, asr #16         @ reduce: products, within +-6145
-    smlawb  r2, r4, r0, r1              @ reduce
-    smulbt  r2, r2, r1                  @ reduce
-    smlawt  r0, r4, r0, r1              @ reduce
+    pkhtb   lr, lr, r6, asr #16         @ reduce: products, within +-6145
+    smlawb  r6, r2, r0, r1              @ reduce
+    smulbt  r6, r6, r1                  @ reduce
+    smlawt  r0, r2, r0, r1              @ reduce
     smulbt  r0, r0, r1                  @ reduce
-    pkhtb   r0, r0, r2, asr #16         @ reduce: products, within +-6145
-    uadd16  r2, lr, r0                  @ sum, within +-12290
+    pkhtb   r0, r0, r6, asr #16         @ reduce: products, within +-6145
+    uadd16  r6, lr, r0                  @ sum, within +-12290
     usub16  lr, lr, r0                  @ difference, within +-12290
-    smlawb  r0, r12, r2, r1
+    smlawb  r0, r4, r6, r1
     smulbt  r0, r0, r1
-    smlawt  r2, r12, r2, r1
-    smulbt  r2, r2, r1
-    pkhtb   r2, r2, r0, asr #16         @ products, within +-6145
-    str.w   r2, [r6, #12]
+    smlawt  r6, r4, r6, r1
+    smulbt  r6, r6, r1
+    pkhtb   r6, r6, r0, asr #16         @ products, within +-6145
+    str.w   r6, [r7, #12]
     smlawb  r0, r8, lr, r1
     smulbt  r0, r0, r1
     smlawt  lr, r8, lr, r1
     smulbt  lr, lr, r1
     pkhtb   lr, lr, r0, asr #16         @ products, within +-6145
-    str.w   lr, [r6, #268]
+    str.w   lr, [r7, #268]
     smlawb  lr, r9, r3, r1
-    smlawb  lr, r10, r7, lr
+    smlawb  lr, r10, r12, lr
     smulbt  lr, lr, r1
     smlawt  r0, r9, r3, r1
-    smlawt  r0, r10, r7, r0
+    smlawt  r0, r10, r12, r0
     smulbt  r0, r0, r1
     pkhtb   lr, r0, lr, asr #16         @ products, within +-6145
-    str.w   lr, [r6, #140]
+    str.w   lr, [r7, #140]
     smlawb  lr, r11, r3, r1
-    smlawb  lr, r5, r7, lr
+    smlawb  lr, r5, r12, lr
     smulbt  lr, lr, r1
     smlawt  r3, r11, r3, r1
-    smlawt  r7, r5, r7, r3
-    smulbt  r7, r7, r1
-    pkhtb   r7, r7, lr, asr #16         @ products, within +-6145
-    ldr.w   r3, [r6, #16]
-    ldr.w   lr, [r6, #144]
-    ldr.w   r0, [r6, #272]
-    ldr.w   r2, [r6, #400]
-    str.w   r7, [r6, #396]
-    smlawb  r7, r4, r3, r1              @ reduce
-    smulbt  r7, r7, r1                  @ reduce
-    smlawt  r3, r4, r3, r1              @ reduce
+    smlawt  r12, r5, r12, r3
+    smulbt  r12, r12, r1
+    pkhtb   r12, r12, lr, asr #16       @ products, within +-6145
+    ldr.w   r3, [r7, #16]
+    ldr.w   lr, [r7, #144]
+    ldr.w   r0, [r7, #272]
+    ldr.w   r6, [r7, #400]
+    str.w   r12, [r7, #396]
+    smlawb  r12, r2, r3, r1             @ reduce
+    smulbt  r12, r12, r1                @ reduce
+    smlawt  r3, r2, r3, r1              @ reduce
     smulbt  r3, r3, r1                  @ reduce
-    pkhtb   r3, r3, r7, asr #16         @ reduce: products, within +-6145
-    uadd16  r7, r3, lr                  @ sum, within +-30725
+    pkhtb   r3, r3, r12, asr #16        @ reduce: products, within +-6145
+    uadd16  r12, r3, lr                 @ sum, within +-30725
     usub16  r3, r3, lr                  @ difference, within +-30725
-    smlawb  lr, r4, r0, r1              @ reduce
+    smlawb  lr, r2, r0, r1              @ reduce
     smulbt  lr, lr, r1                  @ reduce
-    smlawt  r0, r4, r0, r1              @ reduce
+    smlawt  r0, r2, r0, r1              @ reduce
     smulbt  r0, r0, r1                  @ reduce
     pkhtb   lr, r0, lr, asr #16         @ reduce: products, within +-6145
-    uadd16  r0, lr, r2                  @ sum, within +-30725
-    usub16  lr, lr, r2                  @ difference, within +-30725
-    smlawb  r2, r4, r7, r1              @ reduce
-    smulbt  r2, r2, r1                  @ reduce
-    smlawt  r7, r4, r7, r1              @ reduce
-    smulbt  r7, r7, r1                  @ reduce
-    pkhtb   r7, r7, r2, asr #16         @ reduce: products, within +-6145
-    smlawb  r2, r4, r0, r1              @ reduce
-    smulbt  r2, r2, r1                  @ reduce
-    smlawt  r0, r4, r0, r1              @ reduce
+    uadd16  r0, lr, r6                  @ sum, within +-30725
+    usub16  lr, lr, r6                  @ difference, within +-30725
+    smlawb  r6, r2, r12, r1             @ reduce
+    smulbt  r6, r6, r1                  @ reduce
+    smlawt  r12, r2, r12, r1            @ reduce
+    smulbt  r12, r12, r1                @ reduce
+    pkhtb   r12, r12, r6, asr #16       @ reduce: products, within +-6145
+    smlawb  r6, r2, r0, r1              @ reduce
+    smulbt  r6, r6, r1                  @ reduce
+    smlawt  r0, r2, r0, r1              @ reduce
     smulbt  r0, r0, r1                  @ reduce
-    pkhtb   r0, r0, r2, asr #16         @ reduce: products, within +-6145
-    uadd16  r2, r7, r0                  @ sum, within +-12290
-    usub16  r7, r7, r0                  @ difference, within +-12290
-    smlawb  r0, r12, r2, r1
+    pkhtb   r0, r0, r6, asr #16         @ reduce: products, within +-6145
+    uadd16  r6, r12, r0                 @ sum, within +-12290
+    usub16  r12, r12, r0                @ difference, within +-12290
+    smlawb  r0, r4, r6, r1
     smulbt  r0, r0, r1
-    smlawt  r2, r12, r2, r1
-    smulbt  r2, r2, r1
-    pkhtb   r2, r2, r0, asr #16         @ products, within +-6145
-    str.w   r2, [r6, #16]
-    smlawb  r0, r8, r7, r1
+    smlawt  r6, r4, r6, r1
+    smulbt  r6, r6, r1
+    pkhtb   r6, r6, r0, asr #16         @ products, within +-6145
+    str.w   r6, [r7, #16]
+    smlawb  r0, r8, r12, r1
     smulbt  r0, r0, r1
-    smlawt  r7, r8, r7, r1
-    smulbt  r7, r7, r1
-    pkhtb   r7, r7, r0, asr #16         @ products, within +-6145
-    str.w   r7, [r6, #272]
-    smlawb  r7, r9, r3, r1
-    smlawb  r7, r10, lr, r7
-    smulbt  r7, r7, r1
+    smlawt  r12, r8, r12, r1
+    smulbt  r12, r12, r1
+    pkhtb   r12, r12, r0, asr #16       @ products, within +-6145
+    str.w   r12, [r7, #272]
+    smlawb  r12, r9, r3, r1
+    smlawb  r12, r10, lr, r12
+    smulbt  r12, r12, r1
     smlawt  r0, r9, r3, r1
     smlawt  r0, r10, lr, r0
     smulbt  r0, r0, r1
+    pkhtb   r12, r0, r12, asr #16       @ products, within +-6145
+    str.w   r12, [r7, #144]
+    smlawb  r12, r11, r3, r1
+    smlawb  r12, r5, lr, r12
+    smulbt  r12, r12, r1
+    smlawt  r3, r11, r3, r1
+    smlawt  lr, r5, lr, r3
+    smulbt  lr, lr, r1
+    pkhtb   lr, lr, r12, asr #16        @ products, within +-6145
+    ldr     r6, [sp, #112]              @ twin counter
+    ldr     r0, [sp, #116]              @ turns left
+    ldr.w   r3, [sp, #4]                @ work done
+    str.w   lr, [r7, #400]
+    adds    r3, #7
+    str     r3, [sp, #4]
+    adds    r6, #1                      @ twin counter
+    subs    r0, r0, #1
+    bne.w   .Lnewhope1024_m4_hardened_invntt_13
+    mvns    r6, r6
+    ldr     r0, [sp, #0]                @ alarm
+    orrs    r0, r6                      @ turns that the twin has left
+    str     r0, [sp, #0]
+    mov.w   r0, #6
+    mvn     r2, #6                      @ twin counter
+    @ r1 = modulus (0x30010003)   r9 = twiddle   r10 = twiddle
+    @ r11 = twiddle   r5 = twiddle   r4 = factor plantard(12277)
+    @ r8 = twiddle   r0 = turns left   r2 = twin counter
+.Lnewhope1024_m4_hardened_invntt_14:    @ 6 turns
+    ldr     r3, [sp, #104]
+    ldr     r6, [sp, #108]              @ a
+    and     r3, r3, #3
+    str     r0, [sp, #112]              @ spill
+    adds    r3, r0, r3
+    subs    r3, #7
+    asrs    r7, r3, #31
+    and     r7, r7, #6
+    adds    r3, r3, r7                  @ rotated turn
+    lsls    r3, r3, #4
+    adds    r6, r6, r3                  @ this turn's place
+    ldr     r3, [r6, #32]
+    ldr.w   r7, [r6, #160]
+    ldr.w   r12, [r6, #288]
+    ldr.w   lr, [r6, #416]
+    uadd16  r0, r3, r7                  @ sum, within +-12290
+    usub16  r3, r3, r7                  @ difference, within +-12290
+    uadd16  r7, r12, lr                 @ sum, within +-12290
+    usub16  r12, r12, lr                @ difference, within +-12290
+    uadd16  lr, r0, r7                  @ sum, within +-24580
+    usub16  r7, r0, r7                  @ difference, within +-24580
+    smlawb  r0, r4, lr, r1
+    smulbt  r0, r0, r1
+    smlawt  lr, r4, lr, r1
+    smulbt  lr, lr, r1
+    pkhtb   lr, lr, r0, asr #16         @ products, within +-6145
+    str.w   lr, [r6, #32]
+    smlawb  lr, r8, r7, r1
+    smulbt  lr, lr, r1
+    smlawt  r7, r8, r7, r1
+    smulbt  r7, r7, r1
+    pkhtb   r7, r7, lr, asr #16         @ products, within +-6145
+    str.w   r7, [r6, #288]
+    smlawb  r7, r9, r3, r1
+    smlawb  r7, r10, r12, r7
+    smulbt  r7, r7, r1
+    smlawt  lr, r9, r3, r1
+    smlawt  lr, r10, r12, lr
+    smulbt  lr, lr, r1
+    pkhtb   lr, lr, r7, asr #16         @ products, within +-6145
+    str.w   lr, [r6, #160]
+    smlawb  r7, r11, r3, r1
+    smlawb  r7, r5, r12, r7
+    smulbt  r7, r7, r1
+    smlawt  r3, r11, r3, r1
+    smlawt  r12, r5, r12, r3
+    smulbt  r12, r12, r1
+    pkhtb   r12, r12, r7, asr #16       @ products, within +-6145
+    ldr.w   r3, [r6, #36]
+    ldr.w   r7, [r6, #164]
+    ldr.w   lr, [r6, #292]
+    ldr.w   r0, [r6, #420]
+    str.w   r12, [r6, #416]
+    uadd16  r12, r3, r7                 @ sum, within +-12290
+    usub16  r3, r3, r7                  @ difference, within +-12290
+    uadd16  r7, lr, r0                  @ sum, within +-12290
+    usub16  lr, lr, r0                  @ difference, within +-12290
+    uadd16  r0, r12, r7                 @ sum, within +-24580
+    usub16  r12, r12, r7                @ difference, within +-24580
+    smlawb  r7, r4, r0, r1
+    smulbt  r7, r7, r1
+    smlawt  r0, r4, r0, r1
+    smulbt  r0, r0, r1
     pkhtb   r7, r0, r7, asr #16         @ products, within +-6145
-    str.w   r7, [r6, #144]
+    str.w   r7, [r6, #36]
+    smlawb  r7, r8, r12, r1
+    smulbt  r7, r7, r1
+    smlawt  r12, r8, r12, r1
+    smulbt  r12, r12, r1
+    pkhtb   r12, r12, r7, asr #16       @ products, within +-6145
+    str.w   r12, [r6, #292]
+    smlawb  r7, r9, r3, r1
+    smlawb  r7, r10, lr, r7
+    smulbt  r7, r7, r1
+    smlawt  r12, r9, r3, r1
+    smlawt  r12, r10, lr, r12
+    smulbt  r12, r12, r1
+    pkhtb   r12, r12, r7, asr #16       @ products, within +-6145
+    str.w   r12, [r6, #164]
     smlawb  r7, r11, r3, r1
     smlawb  r7, r5, lr, r7
     smulbt  r7, r7, r1
@@ -2745,190 +2854,85 @@ newhope1024_m4_hardened_invntt:
     smlawt  lr, r5, lr, r3
     smulbt  lr, lr, r1
     pkhtb   lr, lr, r7, asr #16         @ products, within +-6145
-    ldr     r2, [sp, #112]              @ twin counter
-    ldr     r0, [sp, #116]              @ turns left
-    ldr.w   r3, [sp, #4]                @ work done
-    str.w   lr, [r6, #400]
-    adds    r3, #7
-    str     r3, [sp, #4]
-    adds    r2, #1                      @ twin counter
-    subs    r0, r0, #1
-    bne.w   .Lnewhope1024_m4_hardened_invntt_13
-    mvns    r2, r2
-    ldr     r0, [sp, #0]                @ alarm
-    orrs    r0, r2                      @ turns that the twin has left
-    str     r0, [sp, #0]
-    mov.w   r0, #6
-    mvn     r2, #6                      @ twin counter
-    @ r1 = modulus (0x30010003)   r9 = twiddle   r10 = twiddle
-    @ r11 = twiddle   r5 = twiddle   r12 = factor plantard(12277)
-    @ r8 = twiddle   r0 = turns left   r2 = twin counter
-.Lnewhope1024_m4_hardened_invntt_14:    @ 6 turns
-    ldr     r3, [sp, #104]
-    ldr     r4, [sp, #108]              @ a
-    and     r3, r3, #3
-    str     r0, [sp, #112]              @ spill
-    adds    r3, r0, r3
-    subs    r3, #7
-    asrs    r6, r3, #31
-    and     r6, r6, #6
-    adds    r3, r3, r6                  @ rotated turn
-    lsls    r3, r3, #4
-    adds    r4, r4, r3                  @ this turn's place
-    ldr     r3, [r4, #32]
-    ldr.w   r6, [r4, #160]
-    ldr.w   r7, [r4, #288]
-    ldr.w   lr, [r4, #416]
-    uadd16  r0, r3, r6                  @ sum, within +-12290
-    usub16  r3, r3, r6                  @ difference, within +-12290
-    uadd16  r6, r7, lr                  @ sum, within +-12290
-    usub16  r7, r7, lr                  @ difference, within +-12290
-    uadd16  lr, r0, r6                  @ sum, within +-24580
-    usub16  r6, r0, r6                  @ difference, within +-24580
-    smlawb  r0, r12, lr, r1
-    smulbt  r0, r0, r1
-    smlawt  lr, r12, lr, r1
-    smulbt  lr, lr, r1
-    pkhtb   lr, lr, r0, asr #16         @ products, within +-6145
-    str.w   lr, [r4, #32]
-    smlawb  lr, r8, r6, r1
-    smulbt  lr, lr, r1
-    smlawt  r6, r8, r6, r1
-    smulbt  r6, r6, r1
-    pkhtb   r6, r6, lr, asr #16         @ products, within +-6145
-    str.w   r6, [r4, #288]
-    smlawb  r6, r9, r3, r1
-    smlawb  r6, r10, r7, r6
-    smulbt  r6, r6, r1
-    smlawt  lr, r9, r3, r1
-    smlawt  lr, r10, r7, lr
-    smulbt  lr, lr, r1
-    pkhtb   lr, lr, r6, asr #16         @ products, within +-6145
-    str.w   lr, [r4, #160]
-    smlawb  r6, r11, r3, r1
-    smlawb  r6, r5, r7, r6
-    smulbt  r6, r6, r1
-    smlawt  r3, r11, r3, r1
-    smlawt  r7, r5, r7, r3
+    ldr.w   r3, [r6, #40]
+    ldr.w   r7, [r6, #168]
+    ldr.w   r12, [r6, #296]
+    ldr.w   r0, [r6, #424]
+    str.w   lr, [r6, #420]
+    uadd16  lr, r3, r7                  @ sum, within +-12290
+    usub16  r3, r3, r7                  @ difference, within +-12290
+    uadd16  r7, r12, r0                 @ sum, within +-12290
+    usub16  r12, r12, r0                @ difference, within +-12290
+    uadd16  r0, lr, r7                  @ sum, within +-24580
+    usub16  lr, lr, r7                  @ difference, within +-24580
+    smlawb  r7, r4, r0, r1
     smulbt  r7, r7, r1
-    pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
-    ldr.w   r3, [r4, #36]
-    ldr.w   r6, [r4, #164]
-    ldr.w   lr, [r4, #292]
-    ldr.w   r0, [r4, #420]
-    str.w   r7, [r4, #416]
-    uadd16  r7, r3, r6                  @ sum, within +-12290
-    usub16  r3, r3, r6                  @ difference, within +-12290
-    uadd16  r6, lr, r0                  @ sum, within +-12290
-    usub16  lr, lr, r0                  @ difference, within +-12290
-    uadd16  r0, r7, r6                  @ sum, within +-24580
-    usub16  r7, r7, r6                  @ difference, within +-24580
-    smlawb  r6, r12, r0, r1
-    smulbt  r6, r6, r1
-    smlawt  r0, r12, r0, r1
+    smlawt  r0, r4, r0, r1
     smulbt  r0, r0, r1
-    pkhtb   r6, r0, r6, asr #16         @ products, within +-6145
-    str.w   r6, [r4, #36]
-    smlawb  r6, r8, r7, r1
-    smulbt  r6, r6, r1
-    smlawt  r7, r8, r7, r1
+    pkhtb   r7, r0, r7, asr #16         @ products, within +-6145
+    str.w   r7, [r6, #40]
+    smlawb  r7, r8, lr, r1
     smulbt  r7, r7, r1
-    pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
-    str.w   r7, [r4, #292]
-    smlawb  r6, r9, r3, r1
-    smlawb  r6, r10, lr, r6
-    smulbt  r6, r6, r1
-    smlawt  r7, r9, r3, r1
-    smlawt  r7, r10, lr, r7
-    smulbt  r7, r7, r1
-    pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
-    str.w   r7, [r4, #164]
-    smlawb  r6, r11, r3, r1
-    smlawb  r6, r5, lr, r6
-    smulbt  r6, r6, r1
-    smlawt  r3, r11, r3, r1
-    smlawt  lr, r5, lr, r3
-    smulbt  lr, lr, r1
-    pkhtb   lr, lr, r6, asr #16         @ products, within +-6145
-    ldr.w   r3, [r4, #40]
-    ldr.w   r6, [r4, #168]
-    ldr.w   r7, [r4, #296]
-    ldr.w   r0, [r4, #424]
-    str.w   lr, [r4, #420]
-    uadd16  lr, r3, r6                  @ sum, within +-12290
-    usub16  r3, r3, r6                  @ difference, within +-12290
-    uadd16  r6, r7, r0                  @ sum, within +-12290
-    usub16  r7, r7, r0                  @ difference, within +-12290
-    uadd16  r0, lr, r6                  @ sum, within +-24580
-    usub16  lr, lr, r6                  @ difference, within +-24580
-    smlawb  r6, r12, r0, r1
-    smulbt  r6, r6, r1
-    smlawt  r0, r12, r0, r1
-    smulbt  r0, r0, r1
-    pkhtb   r6, r0, r6, asr #16         @ products, within +-6145
-    str.w   r6, [r4, #40]
-    smlawb  r6, r8, lr, r1
-    smulbt  r6, r6, r1
     smlawt  lr, r8, lr, r1
     smulbt  lr, lr, r1
-    pkhtb   lr, lr, r6, asr #16         @ products, within +-6145
-    str.w   lr, [r4, #296]
-    smlawb  r6, r9, r3, r1
-    smlawb  r6, r10, r7, r6
-    smulbt  r6, r6, r1
+    pkhtb   lr, lr, r7, asr #16         @ products, within +-6145
+    str.w   lr, [r6, #296]
+    smlawb  r7, r9, r3, r1
+    smlawb  r7, r10, r12, r7
+    smulbt  r7, r7, r1
     smlawt  lr, r9, r3, r1
-    smlawt  lr, r10, r7, lr
+    smlawt  lr, r10, r12, lr
     smulbt  lr, lr, r1
-    pkhtb   lr, lr, r6, asr #16         @ products, within +-6145
-    str.w   lr, [r4, #168]
-    smlawb  r6, r11, r3, r1
-    smlawb  r6, r5, r7, r6
-    smulbt  r6, r6, r1
+    pkhtb   lr, lr, r7, asr #16         @ products, within +-6145
+    str.w   lr, [r6, #168]
+    smlawb  r7, r11, r3, r1
+    smlawb  r7, r5, r12, r7
+    smulbt  r7, r7, r1
     smlawt  r3, r11, r3, r1
-    smlawt  r7, r5, r7, r3
-    smulbt  r7, r7, r1
-    pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
-    ldr.w   r3, [r4, #44]
-    ldr.w   r6, [r4, #172]
-    ldr.w   lr, [r4, #300]
-    ldr.w   r0, [r4, #428]
-    str.w   r7, [r4, #424]
-    uadd16  r7, r3, r6                  @ sum, within +-12290
-    usub16  r3, r3, r6                  @ difference, within +-12290
-    uadd16  r6, lr, r0                  @ sum, within +-12290
+    smlawt  r12, r5, r12, r3
+    smulbt  r12, r12, r1
+    pkhtb   r12, r12, r7, asr #16       @ products, within +-6145
+    ldr.w   r3, [r6, #44]
+    ldr.w   r7, [r6, #172]
+    ldr.w   lr, [r6, #300]
+    ldr.w   r0, [r6, #428]
+    str.w   r12, [r6, #424]
+    uadd16  r12, r3, r7                 @ sum, within +-12290
+    usub16  r3, r3, r7                  @ difference, within +-12290
+    uadd16  r7, lr, r0                  @ sum, within +-12290
     usub16  lr, lr, r0                  @ difference, within +-12290
-    uadd16  r0, r7, r6                  @ sum, within +-24580
-    usub16  r7, r7, r6                  @ difference, within +-24580
-    smlawb  r6, r12, r0, r1
-    smulbt  r6, r6, r1
-    smlawt  r0, r12, r0, r1
+    uadd16  r0, r12, r7                 @ sum, within +-24580
+    usub16  r12, r12, r7                @ difference, within +-24580
+    smlawb  r7, r4, r0, r1
+    smulbt  r7, r7, r1
+    smlawt  r0, r4, r0, r1
     smulbt  r0, r0, r1
-    pkhtb   r6, r0, r6, asr #16         @ products, within +-6145
-    str.w   r6, [r4, #44]
-    smlawb  r6, r8, r7, r1
-    smulbt  r6, r6, r1
-    smlawt  r7, r8, r7, r1
+    pkhtb   r7, r0, r7, asr #16         @ products, within +-6145
+    str.w   r7, [r6, #44]
+    smlawb  r7, r8, r12, r1
     smulbt  r7, r7, r1
-    pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
-    str.w   r7, [r4, #300]
-    smlawb  r6, r9, r3, r1
-    smlawb  r6, r10, lr, r6
-    smulbt  r6, r6, r1
-    smlawt  r7, r9, r3, r1
-    smlawt  r7, r10, lr, r7
+    smlawt  r12, r8, r12, r1
+    smulbt  r12, r12, r1
+    pkhtb   r12, r12, r7, asr #16       @ products, within +-6145
+    str.w   r12, [r6, #300]
+    smlawb  r7, r9, r3, r1
+    smlawb  r7, r10, lr, r7
     smulbt  r7, r7, r1
-    pkhtb   r7, r7, r6, asr #16         @ products, within +-6145
-    str.w   r7, [r4, #172]
-    smlawb  r6, r11, r3, r1
-    smlawb  r6, r5, lr, r6
-    smulbt  r6, r6, r1
+    smlawt  r12, r9, r3, r1
+    smlawt  r12, r10, lr, r12
+    smulbt  r12, r12, r1
+    pkhtb   r12, r12, r7, asr #16       @ products, within +-6145
+    str.w   r12, [r6, #172]
+    smlawb  r7, r11, r3, r1
+    smlawb  r7, r5, lr, r7
+    smulbt  r7, r7, r1
     smlawt  r3, r11, r3, r1
     smlawt  lr, r5, lr, r3
     smulbt  lr, lr, r1
-    pkhtb   lr, lr, r6, asr #16         @ products, within +-6145
+    pkhtb   lr, lr, r7, asr #16         @ products, within +-6145
     ldr     r0, [sp, #112]              @ turns left
     ldr     r3, [sp, #4]                @ work done
-    str.w   lr, [r4, #428]
+    str.w   lr, [r6, #428]
     adds    r3, #8
     str     r3, [sp, #4]
     adds    r2, #1                      @ twin counter
@@ -4343,7 +4347,7 @@ newhope1024_m4_hardened_pointwise:
  *   overlap   only r = a or r = b
  *   random    32 fresh, secret random bytes for each call
  *   returns   0; or, if it detects a fault, not 0 with the output cleared
- *   schedule  2 to a register, 32 registers to a turn
+ *   schedule  group size 2; unroll 32
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
     .section .text.newhope1024_m4_hardened_add,"ax",%progbits
@@ -4880,7 +4884,7 @@ newhope1024_m4_hardened_add:
  *   buffers   a: 1024 entries, aligned to 4 bytes
  *   random    32 fresh, secret random bytes for each call
  *   returns   0; or, if it detects a fault, not 0 with the output cleared
- *   schedule  2 to a register, 32 registers to a turn
+ *   schedule  group size 2; unroll 32
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
     .section .text.newhope1024_m4_hardened_reduce,"ax",%progbits

@@ -82,7 +82,7 @@ int newhope1024_m4_hardened_pointwise(int16_t *r, const int16_t *a, const int16_
  *   overlap   only r = a or r = b
  *   random    32 fresh, secret random bytes for each call
  *   returns   0; or, if it detects a fault, not 0 with the output cleared
- *   schedule  2 to a register, 32 registers to a turn
+ *   schedule  group size 2; unroll 32
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
 int newhope1024_m4_hardened_add(int16_t *r, const int16_t *a, const int16_t *b, const uint8_t *random);
@@ -93,7 +93,7 @@ int newhope1024_m4_hardened_add(int16_t *r, const int16_t *a, const int16_t *b, 
  *   buffers   a: 1024 entries, aligned to 4 bytes
  *   random    32 fresh, secret random bytes for each call
  *   returns   0; or, if it detects a fault, not 0 with the output cleared
- *   schedule  2 to a register, 32 registers to a turn
+ *   schedule  group size 2; unroll 32
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
 int newhope1024_m4_hardened_reduce(int16_t *a, const uint8_t *random);

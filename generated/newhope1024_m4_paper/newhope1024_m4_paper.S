@@ -1337,9 +1337,9 @@ newhope1024_m4_paper_ntt:
     ldrh.w  lr, [r0, #12]               @ twiddle
     str     r3, [sp, #0]                @ spill twiddle
     str     r4, [sp, #4]                @ spill twiddle
-    str     r5, [sp, #12]               @ spill twiddle
-    str     r6, [sp, #16]               @ spill twiddle
-    str.w   r7, [sp, #20]               @ spill twiddle
+    str     r7, [sp, #12]               @ spill twiddle
+    str     r5, [sp, #16]               @ spill twiddle
+    str.w   r6, [sp, #20]               @ spill twiddle
     str.w   lr, [sp, #24]               @ spill twiddle
     str     r1, [sp, #28]               @ spill end of a
     str     r0, [sp, #32]               @ spill twiddles
@@ -1349,36 +1349,174 @@ newhope1024_m4_paper_ntt:
     movw    r10, #24578                 @ bias
     movw    r11, #0x5539                @ barrett
     movt    r11, #0x0005                @ barrett
-    @ r8 = modulus (12289)   r9 = qinv (0xbffc000)   r12 = a
-    @ r10 = bias (24578)   r2 = twiddle   r11 = barrett (0x55539)
+    @ r8 = modulus (12289)   r12 = a   r9 = qinv (0xbffc000)
+    @ r10 = bias (24578)   r11 = barrett (0x55539)   r2 = twiddle
 .Lnewhope1024_m4_paper_ntt_5:           @ 32 turns
-    ldrh.w  r0, [r12, #0]
-    ldrh.w  r1, [r12, #128]
-    ldrh.w  r3, [r12, #256]
-    ldrh.w  r4, [r12, #384]
-    ldrh.w  r5, [r12, #512]
-    ldrh.w  r6, [r12, #640]
-    ldrh.w  r7, [r12, #768]
-    add.w   lr, r0, r1                  @ sum, in [0, 30928]
-    subs    r0, r0, r1                  @ difference, within +-15464
-    adds    r1, r3, r4                  @ sum, in [0, 30928]
-    subs    r3, r3, r4                  @ difference, within +-15464
-    adds    r4, r5, r6                  @ sum, in [0, 30928]
+    ldr     r0, [sp, #12]               @ twiddle
+    ldr     r1, [sp, #16]               @ twiddle
+    ldrh.w  r3, [r12, #512]
+    ldrh.w  r4, [r12, #640]
+    ldrh.w  r5, [r12, #0]
+    ldrh.w  r6, [r12, #128]
+    sub.w   r7, r3, r4                  @ difference, within +-15464
+    add.w   r7, r7, r10                 @ biased, in [9114, 40042]
+    mul     r7, r7, r0
+    mul     r0, r7, r9
+    lsr.w   r0, r0, #14
+    add.w   lr, r5, r6                  @ sum, in [0, 30928]
     sub.w   r5, r5, r6                  @ difference, within +-15464
-    ldrh.w  r6, [r12, #896]
-    str     r5, [sp, #36]               @ spill
-    adds    r5, r7, r6                  @ sum, in [0, 30928]
-    sub.w   r7, r7, r6                  @ difference, within +-15464
-    add.w   r6, lr, r1                  @ sum, in [0, 61856]
-    sub.w   lr, lr, r1                  @ difference, within +-30928
-    smmul   r1, r6, r11                 @ reduce
-    mls     r1, r1, r8, r6              @ reduce: same residue, in [0, 12288]
-    adds    r6, r4, r5                  @ sum, in [0, 61856]
-    subs    r4, r4, r5                  @ difference, within +-30928
-    smmul   r5, r6, r11                 @ reduce
-    mls     r5, r5, r8, r6              @ reduce: same residue, in [0, 12288]
-    add.w   r6, r1, r5                  @ sum, in [0, 24576]
-    strh.w  r6, [r12, #0]
+    add.w   r5, r5, r10                 @ biased, in [9114, 40042]
+    mul     r5, r5, r1
+    mla     r0, r0, r8, r7
+    lsrs    r0, r0, #18
+    str     r0, [sp, #36]               @ spill
+    add.w   r3, r3, r4                  @ sum, in [0, 30928]
+    ldrh.w  r0, [r12, #768]
+    ldrh.w  r1, [r12, #896]
+    adds    r4, r0, r1                  @ sum, in [0, 30928]
+    adds    r6, r3, r4                  @ sum, in [0, 61856]
+    smmul   r7, r6, r11                 @ reduce
+    mls     r7, r7, r8, r6              @ reduce: same residue, in [0, 12288]
+    sub.w   r0, r0, r1                  @ difference, within +-15464
+    add.w   r0, r0, r10                 @ biased, in [9114, 40042]
+    sub.w   r3, r3, r4                  @ difference, within +-30928
+    ldrh.w  r1, [r12, #256]
+    ldrh.w  r4, [r12, #384]
+    sub.w   r6, r1, r4                  @ difference, within +-15464
+    add.w   r6, r6, r10                 @ biased, in [9114, 40042]
+    add.w   r1, r1, r4                  @ sum, in [0, 30928]
+    sub.w   r4, lr, r1                  @ difference, within +-30928
+    add.w   lr, lr, r1                  @ sum, in [0, 61856]
+    smmul   r1, lr, r11                 @ reduce
+    mls     r1, r1, r8, lr              @ reduce: same residue, in [0, 12288]
+    add.w   lr, r1, r7                  @ sum, in [0, 24576]
+    strh.w  lr, [r12, #0]
+    sub.w   r1, r1, r7                  @ difference, within +-12288
+    add.w   r1, r1, r8                  @ biased, in [1, 24577]
+    mul     r1, r1, r2
+    mul     r7, r1, r9
+    lsr.w   r7, r7, #14
+    mla     r7, r7, r8, r1
+    lsr.w   r7, r7, #18                 @ product, in [0, 13440]
+    strh.w  r7, [r12, #512]
+    movw    r1, #36867                  @ bias
+    adds    r3, r3, r1                  @ biased, in [5939, 67795]
+    adds    r4, r4, r1                  @ biased, in [5939, 67795]
+    ldr     r1, [sp, #20]               @ twiddle
+    ldr     r7, [sp, #0]                @ twiddle
+    ldr.w   lr, [sp, #4]                @ twiddle
+    muls    r6, r1, r6
+    muls    r4, r7, r4
+    mul     r1, r6, r9
+    lsr.w   r1, r1, #14
+    mla     r1, r1, r8, r6
+    mul     r3, r3, lr
+    mul     r6, r3, r9
+    lsr.w   r6, r6, #14
+    mla     r6, r6, r8, r3
+    mul     r3, r5, r9
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r8, r5
+    lsr.w   r3, r3, #18
+    add     r1, r3, r1, lsr #18         @ sum, in [0, 28330]
+    smmul   r5, r1, r11                 @ reduce
+    mls     r5, r5, r8, r1              @ reduce: same residue, in [0, 12288]
+    rsb     r1, r1, r3, lsl #1          @ difference, within +-14165
+    add.w   r1, r1, r10                 @ biased, in [10413, 38743]
+    mul     r3, r4, r9
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r8, r4
+    lsr.w   r3, r3, #18
+    add     r6, r3, r6, lsr #18         @ sum, in [0, 30932]
+    strh.w  r6, [r12, #256]
+    rsb     r6, r6, r3, lsl #1          @ difference, within +-15466
+    add.w   r6, r6, r10                 @ biased, in [9112, 40044]
+    mul     r6, r6, r2
+    mul     r3, r6, r9
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r8, r6
+    lsr.w   r3, r3, #18                 @ product, in [0, 14166]
+    strh.w  r3, [r12, #768]
+    mul     r1, r1, r7
+    mul     r3, r1, r9
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r8, r1
+    lsrs    r3, r3, #18
+    ldr     r1, [sp, #24]               @ twiddle
+    ldr.w   r4, [sp, #36]
+    ldrh.w  r6, [r12, #514]
+    mul     r0, r0, r1
+    mul     r1, r0, r9
+    lsr.w   r1, r1, #14
+    mla     r1, r1, r8, r0
+    add     r1, r4, r1, lsr #18         @ sum, in [0, 28330]
+    rsb     r4, r1, r4, lsl #1          @ difference, within +-14165
+    add.w   r4, r4, r10                 @ biased, in [10413, 38743]
+    smmul   r0, r1, r11                 @ reduce
+    mls     r0, r0, r8, r1              @ reduce: same residue, in [0, 12288]
+    mul     r4, r4, lr
+    add.w   r1, r5, r0                  @ sum, in [0, 24576]
+    strh.w  r1, [r12, #128]
+    sub.w   r5, r5, r0                  @ difference, within +-12288
+    add.w   r5, r5, r8                  @ biased, in [1, 24577]
+    mul     r5, r5, r2
+    mul     r0, r5, r9
+    lsr.w   r0, r0, #14
+    mla     r0, r0, r8, r5
+    lsr.w   r0, r0, #18                 @ product, in [0, 13440]
+    strh.w  r0, [r12, #640]
+    mul     r0, r4, r9
+    lsr.w   r0, r0, #14
+    mla     r0, r0, r8, r4
+    add     r0, r3, r0, lsr #18         @ sum, in [0, 28210]
+    strh.w  r0, [r12, #384]
+    rsb     r0, r0, r3, lsl #1          @ difference, within +-14105
+    add.w   r0, r0, r10                 @ biased, in [10473, 38683]
+    mul     r0, r0, r2
+    mul     r1, r0, r9
+    lsr.w   r1, r1, #14
+    mla     r1, r1, r8, r0
+    lsrs    r1, r1, #18                 @ product, in [0, 14102]
+    ldr     r0, [sp, #12]               @ twiddle
+    ldrh.w  r3, [r12, #642]
+    ldrh.w  r4, [r12, #2]
+    ldrh.w  r5, [r12, #130]
+    strh.w  r1, [r12, #896]
+    sub.w   r1, r6, r3                  @ difference, within +-15464
+    add.w   r1, r1, r10                 @ biased, in [9114, 40042]
+    mul     r1, r1, r0
+    mul     r0, r1, r9
+    lsr.w   r0, r0, #14
+    add.w   lr, r4, r5                  @ sum, in [0, 30928]
+    sub.w   r4, r4, r5                  @ difference, within +-15464
+    add.w   r4, r4, r10                 @ biased, in [9114, 40042]
+    ldr     r5, [sp, #16]               @ twiddle
+    muls    r4, r5, r4
+    str.w   r4, [sp, #36]               @ spill
+    mla     r0, r0, r8, r1
+    lsrs    r0, r0, #18
+    str     r0, [sp, #40]               @ spill
+    add.w   r6, r6, r3                  @ sum, in [0, 30928]
+    ldrh.w  r0, [r12, #770]
+    ldrh.w  r1, [r12, #898]
+    adds    r3, r0, r1                  @ sum, in [0, 30928]
+    adds    r4, r6, r3                  @ sum, in [0, 61856]
+    smmul   r5, r4, r11                 @ reduce
+    mls     r5, r5, r8, r4              @ reduce: same residue, in [0, 12288]
+    sub.w   r0, r0, r1                  @ difference, within +-15464
+    add.w   r0, r0, r10                 @ biased, in [9114, 40042]
+    sub.w   r6, r6, r3                  @ difference, within +-30928
+    ldrh.w  r1, [r12, #258]
+    ldrh.w  r3, [r12, #386]
+    sub.w   r4, r1, r3                  @ difference, within +-15464
+    add.w   r4, r4, r10                 @ biased, in [9114, 40042]
+    add.w   r1, r1, r3                  @ sum, in [0, 30928]
+    sub.w   r3, lr, r1                  @ difference, within +-30928
+    add.w   lr, lr, r1                  @ sum, in [0, 61856]
+    smmul   r1, lr, r11                 @ reduce
+    mls     r1, r1, r8, lr              @ reduce: same residue, in [0, 12288]
+    add.w   lr, r1, r5                  @ sum, in [0, 24576]
+    strh.w  lr, [r12, #2]
     sub.w   r1, r1, r5                  @ difference, within +-12288
     add.w   r1, r1, r8                  @ biased, in [1, 24577]
     mul     r1, r1, r2
@@ -1386,227 +1524,88 @@ newhope1024_m4_paper_ntt:
     lsr.w   r5, r5, #14
     mla     r5, r5, r8, r1
     lsr.w   r5, r5, #18                 @ product, in [0, 13440]
-    strh.w  r5, [r12, #512]
+    strh.w  r5, [r12, #514]
     movw    r1, #36867                  @ bias
-    add.w   lr, lr, r1                  @ biased, in [5939, 67795]
-    adds    r4, r4, r1                  @ biased, in [5939, 67795]
-    ldr     r1, [sp, #0]                @ twiddle
-    ldr.w   r5, [sp, #4]                @ twiddle
-    mul     lr, lr, r1
+    adds    r6, r6, r1                  @ biased, in [5939, 67795]
+    adds    r3, r3, r1                  @ biased, in [5939, 67795]
+    ldr     r1, [sp, #20]               @ twiddle
+    ldr     r5, [sp, #4]                @ twiddle
+    ldr.w   lr, [sp, #36]
+    muls    r4, r1, r4
+    muls    r3, r7, r3
+    mul     r1, r4, r9
+    lsr.w   r1, r1, #14
+    mla     r1, r1, r8, r4
+    mul     r6, r6, r5
+    mul     r4, r6, r9
+    lsr.w   r4, r4, #14
+    mla     r4, r4, r8, r6
     mul     r6, lr, r9
     lsr.w   r6, r6, #14
     mla     r6, r6, r8, lr
-    lsrs    r6, r6, #18
-    muls    r4, r5, r4
-    mul     lr, r4, r9
-    lsr.w   lr, lr, #14
-    mla     lr, lr, r8, r4
-    add     lr, r6, lr, lsr #18         @ sum, in [0, 30932]
-    strh.w  lr, [r12, #256]
-    rsb     lr, lr, r6, lsl #1          @ difference, within +-15466
-    add.w   lr, lr, r10                 @ biased, in [9112, 40044]
-    mul     lr, lr, r2
-    mul     r4, lr, r9
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r8, lr
-    lsr.w   r4, r4, #18                 @ product, in [0, 14166]
-    strh.w  r4, [r12, #768]
-    add.w   r0, r0, r10                 @ biased, in [9114, 40042]
-    add.w   r3, r3, r10                 @ biased, in [9114, 40042]
-    ldr     r4, [sp, #36]
-    ldr     r6, [sp, #12]               @ twiddle
-    ldr.w   lr, [sp, #16]               @ twiddle
-    add.w   r4, r4, r10                 @ biased, in [9114, 40042]
-    add.w   r7, r7, r10                 @ biased, in [9114, 40042]
-    mul     r0, r0, r6
-    mul     r6, r0, r9
-    lsr.w   r6, r6, #14
-    mla     r6, r6, r8, r0
     lsr.w   r6, r6, #18
-    mul     r3, r3, lr
-    mul     r0, r3, r9
-    lsr.w   r0, r0, #14
-    mla     r0, r0, r8, r3
-    add     r0, r6, r0, lsr #18         @ sum, in [0, 28330]
-    rsb     r6, r0, r6, lsl #1          @ difference, within +-14165
-    smmul   r3, r0, r11                 @ reduce
-    mls     r3, r3, r8, r0              @ reduce: same residue, in [0, 12288]
-    ldr.w   r0, [sp, #20]               @ twiddle
-    ldr.w   lr, [sp, #24]               @ twiddle
-    mul     r4, r4, r0
-    mul     r0, r4, r9
-    lsr.w   r0, r0, #14
-    mla     r0, r0, r8, r4
-    lsr.w   r0, r0, #18
-    mul     r7, r7, lr
-    mul     r4, r7, r9
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r8, r7
-    add     r4, r0, r4, lsr #18         @ sum, in [0, 28330]
-    rsb     r0, r4, r0, lsl #1          @ difference, within +-14165
-    smmul   r7, r4, r11                 @ reduce
-    mls     r7, r7, r8, r4              @ reduce: same residue, in [0, 12288]
-    add.w   r4, r3, r7                  @ sum, in [0, 24576]
-    strh.w  r4, [r12, #128]
-    sub.w   r3, r3, r7                  @ difference, within +-12288
-    add.w   r3, r3, r8                  @ biased, in [1, 24577]
-    mul     r3, r3, r2
-    mul     r4, r3, r9
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r8, r3
-    lsr.w   r4, r4, #18                 @ product, in [0, 13440]
-    strh.w  r4, [r12, #640]
-    add.w   r6, r6, r10                 @ biased, in [10413, 38743]
-    add.w   r0, r0, r10                 @ biased, in [10413, 38743]
-    mul     r6, r6, r1
-    mul     r3, r6, r9
-    lsr.w   r3, r3, #14
-    mla     r3, r3, r8, r6
-    lsrs    r3, r3, #18
-    muls    r0, r5, r0
-    mul     r4, r0, r9
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r8, r0
-    add     r4, r3, r4, lsr #18         @ sum, in [0, 28210]
-    strh.w  r4, [r12, #384]
-    rsb     r4, r4, r3, lsl #1          @ difference, within +-14105
-    add.w   r4, r4, r10                 @ biased, in [10473, 38683]
+    add     r1, r6, r1, lsr #18         @ sum, in [0, 28330]
+    smmul   lr, r1, r11                 @ reduce
+    mls     lr, lr, r8, r1              @ reduce: same residue, in [0, 12288]
+    rsb     r1, r1, r6, lsl #1          @ difference, within +-14165
+    add.w   r1, r1, r10                 @ biased, in [10413, 38743]
+    mul     r6, r3, r9
+    lsr.w   r6, r6, #14
+    mla     r6, r6, r8, r3
+    lsr.w   r6, r6, #18
+    add     r4, r6, r4, lsr #18         @ sum, in [0, 30932]
+    strh.w  r4, [r12, #258]
+    rsb     r4, r4, r6, lsl #1          @ difference, within +-15466
+    add.w   r4, r4, r10                 @ biased, in [9112, 40044]
     mul     r4, r4, r2
-    mul     r0, r4, r9
-    lsr.w   r0, r0, #14
-    mla     r0, r0, r8, r4
-    lsr.w   r0, r0, #18                 @ product, in [0, 14102]
-    ldrh.w  r3, [r12, #2]
-    ldrh.w  r4, [r12, #130]
-    ldrh.w  r6, [r12, #258]
-    ldrh.w  r7, [r12, #386]
-    ldrh.w  lr, [r12, #514]
-    strh.w  r0, [r12, #896]
-    adds    r0, r3, r4                  @ sum, in [0, 30928]
-    subs    r3, r3, r4                  @ difference, within +-15464
-    str     r3, [sp, #36]               @ spill
-    adds    r3, r6, r7                  @ sum, in [0, 30928]
-    sub.w   r6, r6, r7                  @ difference, within +-15464
-    ldrh.w  r4, [r12, #642]
-    ldrh.w  r7, [r12, #770]
-    str.w   r6, [sp, #40]               @ spill
-    add.w   r6, lr, r4                  @ sum, in [0, 30928]
-    sub.w   lr, lr, r4                  @ difference, within +-15464
-    ldrh.w  r4, [r12, #898]
-    str.w   lr, [sp, #44]               @ spill
-    add.w   lr, r7, r4                  @ sum, in [0, 30928]
-    subs    r7, r7, r4                  @ difference, within +-15464
-    adds    r4, r0, r3                  @ sum, in [0, 61856]
-    sub.w   r0, r0, r3                  @ difference, within +-30928
-    smmul   r3, r4, r11                 @ reduce
-    mls     r3, r3, r8, r4              @ reduce: same residue, in [0, 12288]
-    add.w   r4, r6, lr                  @ sum, in [0, 61856]
-    sub.w   r6, r6, lr                  @ difference, within +-30928
-    smmul   lr, r4, r11                 @ reduce
-    mls     lr, lr, r8, r4              @ reduce: same residue, in [0, 12288]
-    add.w   r4, r3, lr                  @ sum, in [0, 24576]
-    strh.w  r4, [r12, #2]
-    sub.w   r3, r3, lr                  @ difference, within +-12288
-    add.w   r3, r3, r8                  @ biased, in [1, 24577]
-    mul     r3, r3, r2
-    mul     r4, r3, r9
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r8, r3
-    lsr.w   r4, r4, #18                 @ product, in [0, 13440]
-    strh.w  r4, [r12, #514]
-    movw    r3, #36867                  @ bias
-    adds    r0, r0, r3                  @ biased, in [5939, 67795]
-    adds    r6, r6, r3                  @ biased, in [5939, 67795]
-    mul     r0, r0, r1
-    mul     r3, r0, r9
+    mul     r3, r4, r9
     lsr.w   r3, r3, #14
-    mla     r3, r3, r8, r0
-    lsrs    r3, r3, #18
-    muls    r6, r5, r6
-    mul     r0, r6, r9
-    lsr.w   r0, r0, #14
-    mla     r0, r0, r8, r6
-    add     r0, r3, r0, lsr #18         @ sum, in [0, 30932]
-    strh.w  r0, [r12, #258]
-    rsb     r0, r0, r3, lsl #1          @ difference, within +-15466
-    add.w   r0, r0, r10                 @ biased, in [9112, 40044]
-    mul     r0, r0, r2
-    mul     r3, r0, r9
-    lsr.w   r3, r3, #14
-    mla     r3, r3, r8, r0
+    mla     r3, r3, r8, r4
     lsr.w   r3, r3, #18                 @ product, in [0, 14166]
     strh.w  r3, [r12, #770]
-    ldr     r0, [sp, #36]
-    ldr     r3, [sp, #40]
-    ldr     r4, [sp, #44]
-    ldr     r6, [sp, #12]               @ twiddle
-    ldr.w   lr, [sp, #16]               @ twiddle
-    add.w   r0, r0, r10                 @ biased, in [9114, 40042]
-    add.w   r3, r3, r10                 @ biased, in [9114, 40042]
-    add.w   r4, r4, r10                 @ biased, in [9114, 40042]
-    add.w   r7, r7, r10                 @ biased, in [9114, 40042]
-    mul     r0, r0, r6
-    mul     r6, r0, r9
-    lsr.w   r6, r6, #14
-    mla     r6, r6, r8, r0
-    lsr.w   r6, r6, #18
-    mul     r3, r3, lr
-    mul     r0, r3, r9
+    mul     r1, r1, r7
+    mul     r3, r1, r9
+    lsr.w   r3, r3, #14
+    mla     r3, r3, r8, r1
+    lsrs    r3, r3, #18
+    ldr     r1, [sp, #24]               @ twiddle
+    ldr     r4, [sp, #40]
+    ldr     r6, [sp, #28]               @ end of a
+    mul     r0, r0, r1
+    mul     r1, r0, r9
+    lsr.w   r1, r1, #14
+    mla     r1, r1, r8, r0
+    add     r1, r4, r1, lsr #18         @ sum, in [0, 28330]
+    rsb     r4, r1, r4, lsl #1          @ difference, within +-14165
+    add.w   r4, r4, r10                 @ biased, in [10413, 38743]
+    smmul   r0, r1, r11                 @ reduce
+    mls     r0, r0, r8, r1              @ reduce: same residue, in [0, 12288]
+    mul     r4, r4, r5
+    add.w   r1, lr, r0                  @ sum, in [0, 24576]
+    strh.w  r1, [r12, #130]
+    sub.w   lr, lr, r0                  @ difference, within +-12288
+    add.w   lr, lr, r8                  @ biased, in [1, 24577]
+    mul     lr, lr, r2
+    mul     r0, lr, r9
     lsr.w   r0, r0, #14
-    mla     r0, r0, r8, r3
-    add     r0, r6, r0, lsr #18         @ sum, in [0, 28330]
-    rsb     r6, r0, r6, lsl #1          @ difference, within +-14165
-    smmul   r3, r0, r11                 @ reduce
-    mls     r3, r3, r8, r0              @ reduce: same residue, in [0, 12288]
-    ldr.w   r0, [sp, #20]               @ twiddle
-    ldr.w   lr, [sp, #24]               @ twiddle
-    mul     r4, r4, r0
+    mla     r0, r0, r8, lr
+    lsr.w   r0, r0, #18                 @ product, in [0, 13440]
+    strh.w  r0, [r12, #642]
     mul     r0, r4, r9
     lsr.w   r0, r0, #14
     mla     r0, r0, r8, r4
-    lsr.w   r0, r0, #18
-    mul     r7, r7, lr
-    mul     r4, r7, r9
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r8, r7
-    add     r4, r0, r4, lsr #18         @ sum, in [0, 28330]
-    rsb     r0, r4, r0, lsl #1          @ difference, within +-14165
-    smmul   r7, r4, r11                 @ reduce
-    mls     r7, r7, r8, r4              @ reduce: same residue, in [0, 12288]
-    add.w   r4, r3, r7                  @ sum, in [0, 24576]
-    strh.w  r4, [r12, #130]
-    sub.w   r3, r3, r7                  @ difference, within +-12288
-    add.w   r3, r3, r8                  @ biased, in [1, 24577]
-    mul     r3, r3, r2
-    mul     r4, r3, r9
-    lsr.w   r4, r4, #14
-    mla     r4, r4, r8, r3
-    lsr.w   r4, r4, #18                 @ product, in [0, 13440]
-    strh.w  r4, [r12, #642]
-    add.w   r6, r6, r10                 @ biased, in [10413, 38743]
-    add.w   r0, r0, r10                 @ biased, in [10413, 38743]
-    mul     r6, r6, r1
-    mul     r1, r6, r9
+    add     r0, r3, r0, lsr #18         @ sum, in [0, 28210]
+    strh.w  r0, [r12, #386]
+    rsb     r0, r0, r3, lsl #1          @ difference, within +-14105
+    add.w   r0, r0, r10                 @ biased, in [10473, 38683]
+    mul     r0, r0, r2
+    mul     r1, r0, r9
     lsr.w   r1, r1, #14
-    mla     r1, r1, r8, r6
-    lsrs    r1, r1, #18
-    muls    r0, r5, r0
-    mul     r3, r0, r9
-    lsr.w   r3, r3, #14
-    mla     r3, r3, r8, r0
-    add     r3, r1, r3, lsr #18         @ sum, in [0, 28210]
-    strh.w  r3, [r12, #386]
-    rsb     r3, r3, r1, lsl #1          @ difference, within +-14105
-    add.w   r3, r3, r10                 @ biased, in [10473, 38683]
-    mul     r3, r3, r2
-    mul     r0, r3, r9
-    lsr.w   r0, r0, #14
-    mla     r0, r0, r8, r3
-    lsr.w   r0, r0, #18                 @ product, in [0, 14102]
-    strh.w  r0, [r12, #898]
+    mla     r1, r1, r8, r0
+    lsr.w   r1, r1, #18                 @ product, in [0, 14102]
+    strh.w  r1, [r12, #898]
     add.w   r12, r12, #4
-    ldr.w   r0, [sp, #28]               @ end of a
-    cmp.w   r12, r0
+    cmp.w   r12, r6
     bne.w   .Lnewhope1024_m4_paper_ntt_5
     ldr     r0, [sp, #32]               @ twiddles
     adds    r0, #14
@@ -2375,264 +2374,264 @@ newhope1024_m4_paper_invntt:
     @ r3 = bias (12289)   r0 = a   r4 = qinv (0xbffc000)
     @ r1 = twiddles   r5 = bias (24578)   r6 = barrett (0x55539)
 .Lnewhope1024_m4_paper_invntt_1:        @ 64 turns
-    ldrh    r2, [r0, #0]
-    ldrh    r7, [r0, #2]
-    ldrh.w  r12, [r0, #4]
-    ldrh.w  lr, [r0, #6]
+    ldrh    r2, [r0, #4]
+    ldrh    r7, [r0, #6]
+    ldrh.w  r12, [r0, #0]
+    ldrh.w  lr, [r0, #2]
     ldrh.w  r8, [r0, #12]
-    ldrh.w  r9, [r1, #6]                @ twiddle
-    ldrh.w  r10, [r1, #8]               @ twiddle
-    add.w   r11, r2, r7                 @ sum, in [0, 24576]
-    subs    r2, r2, r7                  @ difference, within +-12288
-    adds    r2, r2, r3                  @ biased, in [1, 24577]
-    mul     r2, r2, r9
-    mul     r7, r2, r4
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r3, r2
-    lsrs    r7, r7, #18
-    str     r7, [sp, #4]                @ spill
-    sub.w   r2, r12, lr                 @ difference, within +-12288
-    add.w   r2, r2, r3                  @ biased, in [1, 24577]
-    mul     r2, r2, r10
-    add.w   r12, r12, lr                @ sum, in [0, 24576]
-    ldrh.w  r7, [r0, #14]
-    ldrh.w  lr, [r0, #8]
-    ldrh.w  r9, [r0, #10]
-    sub.w   r10, r8, r7                 @ difference, within +-12288
-    add.w   r10, r10, r3                @ biased, in [1, 24577]
-    str.w   r10, [sp, #8]               @ spill
-    sub.w   r10, lr, r9                 @ difference, within +-12288
-    add.w   r10, r10, r3                @ biased, in [1, 24577]
-    add.w   lr, lr, r9                  @ sum, in [0, 24576]
-    add.w   r8, r8, r7                  @ sum, in [0, 24576]
-    sub.w   r7, lr, r8                  @ difference, within +-24576
-    add.w   r7, r7, r5                  @ biased, in [2, 49154]
-    sub.w   r9, r11, r12                @ difference, within +-24576
-    add.w   r9, r9, r5                  @ biased, in [2, 49154]
-    add.w   lr, lr, r8                  @ sum, in [0, 49152]
-    smmul   r8, lr, r6                  @ reduce
-    mls     r8, r8, r3, lr              @ reduce: same residue, in [0, 12288]
-    add.w   r11, r11, r12               @ sum, in [0, 49152]
-    smmul   r12, r11, r6                @ reduce
-    mls     r12, r12, r3, r11           @ reduce: same residue, in [0, 12288]
-    add.w   lr, r12, r8                 @ sum, in [0, 24576]
-    strh.w  lr, [r0, #0]
-    sub.w   r12, r12, r8                @ difference, within +-12288
+    ldrh.w  r9, [r1, #8]                @ twiddle
+    ldrh.w  r10, [r1, #6]               @ twiddle
+    sub.w   r11, r2, r7                 @ difference, within +-12288
+    add.w   r11, r11, r3                @ biased, in [1, 24577]
+    mul     r11, r11, r9
+    mul     r9, r11, r4
+    lsr.w   r9, r9, #14
+    mla     r9, r9, r3, r11
+    add.w   r11, r12, lr                @ sum, in [0, 24576]
+    sub.w   r12, r12, lr                @ difference, within +-12288
     add.w   r12, r12, r3                @ biased, in [1, 24577]
-    ldr.w   lr, [sp, #4]
-    ldrh.w  r8, [r1, #10]               @ twiddle
-    ldrh.w  r11, [r1, #0]               @ twiddle
+    mul     r12, r12, r10
+    mul     lr, r12, r4
+    lsr.w   lr, lr, #14
+    mla     lr, lr, r3, r12
+    lsr.w   lr, lr, #18
+    str.w   lr, [sp, #4]                @ spill
+    add     lr, lr, r9, lsr #18         @ sum, in [0, 26880]
+    str.w   lr, [sp, #8]                @ spill
+    add.w   r2, r2, r7                  @ sum, in [0, 24576]
+    add.w   r7, r11, r2                 @ sum, in [0, 49152]
+    sub.w   r11, r11, r2                @ difference, within +-24576
+    add.w   r11, r11, r5                @ biased, in [2, 49154]
+    ldrh.w  r2, [r0, #14]
+    ldrh.w  r12, [r0, #8]
+    ldrh.w  lr, [r0, #10]
+    sub.w   r9, r8, r2                  @ difference, within +-12288
+    add.w   r9, r9, r3                  @ biased, in [1, 24577]
+    add.w   r8, r8, r2                  @ sum, in [0, 24576]
+    add.w   r2, r12, lr                 @ sum, in [0, 24576]
+    add.w   r10, r2, r8                 @ sum, in [0, 49152]
+    sub.w   r12, r12, lr                @ difference, within +-12288
+    add.w   r12, r12, r3                @ biased, in [1, 24577]
+    smmul   lr, r10, r6                 @ reduce
+    mls     lr, lr, r3, r10             @ reduce: same residue, in [0, 12288]
+    smmul   r10, r7, r6                 @ reduce
+    mls     r10, r10, r3, r7            @ reduce: same residue, in [0, 12288]
+    add.w   r7, r10, lr                 @ sum, in [0, 24576]
+    strh.w  r7, [r0, #0]
+    sub.w   r10, r10, lr                @ difference, within +-12288
+    add.w   r10, r10, r3                @ biased, in [1, 24577]
+    sub.w   r2, r2, r8                  @ difference, within +-24576
+    adds    r2, r2, r5                  @ biased, in [2, 49154]
+    ldrh    r7, [r1, #4]                @ twiddle
+    ldrh.w  lr, [r1, #12]               @ twiddle
+    ldrh.w  r8, [r1, #0]                @ twiddle
+    mul     r2, r2, r7
+    mul     r9, r9, lr
     mul     r10, r10, r8
-    mul     r8, r10, r4
-    lsr.w   r8, r8, #14
-    mla     r8, r8, r3, r10
-    lsr.w   r8, r8, #18
-    mul     r12, r12, r11
-    mul     r10, r12, r4
-    lsr.w   r10, r10, #14
-    mla     r10, r10, r3, r12
-    lsr.w   r10, r10, #18               @ product, in [0, 13440]
-    strh.w  r10, [r0, #8]
-    mul     r12, r2, r4
-    lsr.w   r12, r12, #14
-    mla     r12, r12, r3, r2
-    add     r12, lr, r12, lsr #18       @ sum, in [0, 26880]
-    rsb     lr, r12, lr, lsl #1         @ difference, within +-13440
-    add.w   lr, lr, r5                  @ biased, in [11138, 38018]
-    ldrh.w  r2, [r1, #2]                @ twiddle
-    ldrh.w  r10, [r1, #4]               @ twiddle
-    mul     lr, lr, r2
-    mul     r9, r9, r2
-    mul     r2, r9, r4
+    mul     lr, r10, r4
+    lsr.w   lr, lr, #14
+    mla     lr, lr, r3, r10
+    lsr.w   lr, lr, #18                 @ product, in [0, 13440]
+    strh.w  lr, [r0, #8]
+    ldrh.w  lr, [r1, #10]               @ twiddle
+    ldrh.w  r10, [r1, #2]               @ twiddle
+    mul     r12, r12, lr
+    mul     r11, r11, r10
+    mul     lr, r2, r4
+    lsr.w   lr, lr, #14
+    mla     lr, lr, r3, r2
+    mul     r2, r11, r4
     lsr.w   r2, r2, #14
-    mla     r2, r2, r3, r9
+    mla     r2, r2, r3, r11
     lsr.w   r2, r2, #18
+    add     lr, r2, lr, lsr #18         @ sum, in [0, 29186]
+    strh.w  lr, [r0, #4]
+    mul     r11, r9, r4
+    lsr.w   r11, r11, #14
+    mla     r11, r11, r3, r9
+    mul     r9, r12, r4
+    lsr.w   r9, r9, #14
+    mla     r9, r9, r3, r12
+    lsr.w   r9, r9, #18
+    add     r11, r9, r11, lsr #18       @ sum, in [0, 26880]
+    rsb     r9, r11, r9, lsl #1         @ difference, within +-13440
+    add.w   r9, r9, r5                  @ biased, in [11138, 38018]
+    rsb     lr, lr, r2, lsl #1          @ difference, within +-14593
+    add.w   lr, lr, r5                  @ biased, in [9985, 39171]
+    mul     lr, lr, r8
+    mul     r2, lr, r4
+    lsr.w   r2, r2, #14
+    mla     r2, r2, r3, lr
+    lsrs    r2, r2, #18                 @ product, in [0, 14125]
+    strh    r2, [r0, #12]
+    mul     r9, r9, r7
+    ldr     r2, [sp, #8]
+    ldr     r7, [sp, #4]
+    ldrh.w  r12, [r0, #20]
+    rsb     r7, r2, r7, lsl #1          @ difference, within +-13440
+    add.w   r7, r7, r5                  @ biased, in [11138, 38018]
+    mul     lr, r9, r4
+    lsr.w   lr, lr, #14
+    mla     lr, lr, r3, r9
     mul     r7, r7, r10
     mul     r9, r7, r4
     lsr.w   r9, r9, #14
     mla     r9, r9, r3, r7
-    add     r9, r2, r9, lsr #18         @ sum, in [0, 29186]
-    strh.w  r9, [r0, #4]
-    rsb     r9, r9, r2, lsl #1          @ difference, within +-14593
-    add.w   r9, r9, r5                  @ biased, in [9985, 39171]
-    mul     r9, r9, r11
-    mul     r2, r9, r4
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r3, r9
-    lsrs    r2, r2, #18                 @ product, in [0, 14125]
-    strh    r2, [r0, #12]
-    mul     r2, lr, r4
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r3, lr
-    lsr.w   r2, r2, #18
-    smmul   r7, r12, r6                 @ reduce
-    mls     r7, r7, r3, r12             @ reduce: same residue, in [0, 12288]
-    ldr.w   r12, [sp, #8]
-    ldrh.w  lr, [r0, #16]
-    ldrh.w  r9, [r1, #12]               @ twiddle
-    mul     r12, r12, r9
-    mul     r9, r12, r4
-    lsr.w   r9, r9, #14
-    mla     r9, r9, r3, r12
-    add     r9, r8, r9, lsr #18         @ sum, in [0, 26880]
-    rsb     r8, r9, r8, lsl #1          @ difference, within +-13440
-    add.w   r8, r8, r5                  @ biased, in [11138, 38018]
-    mul     r8, r8, r10
-    mul     r12, r8, r4
-    lsr.w   r12, r12, #14
-    mla     r12, r12, r3, r8
-    add     r12, r2, r12, lsr #18       @ sum, in [0, 28142]
-    strh.w  r12, [r0, #6]
-    rsb     r12, r12, r2, lsl #1        @ difference, within +-14071
-    add.w   r12, r12, r5                @ biased, in [10507, 38649]
-    mul     r12, r12, r11
-    mul     r2, r12, r4
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r3, r12
-    lsrs    r2, r2, #18                 @ product, in [0, 14100]
-    strh    r2, [r0, #14]
-    smmul   r2, r9, r6                  @ reduce
-    mls     r2, r2, r3, r9              @ reduce: same residue, in [0, 12288]
-    add.w   r12, r7, r2                 @ sum, in [0, 24576]
-    strh.w  r12, [r0, #2]
-    subs    r7, r7, r2                  @ difference, within +-12288
-    adds    r7, r7, r3                  @ biased, in [1, 24577]
-    mul     r7, r7, r11
-    mul     r2, r7, r4
-    lsr.w   r2, r2, #14
-    mla     r2, r2, r3, r7
-    lsrs    r2, r2, #18                 @ product, in [0, 13440]
-    ldrh    r7, [r0, #18]
-    ldrh.w  r12, [r0, #20]
-    ldrh.w  r8, [r0, #22]
-    ldrh.w  r9, [r0, #28]
-    ldrh.w  r10, [r1, #20]              @ twiddle
-    ldrh.w  r11, [r1, #22]              @ twiddle
-    strh.w  r2, [r0, #10]
-    add.w   r2, lr, r7                  @ sum, in [0, 24576]
-    sub.w   lr, lr, r7                  @ difference, within +-12288
-    add.w   lr, lr, r3                  @ biased, in [1, 24577]
-    mul     lr, lr, r10
+    lsr.w   r9, r9, #18
+    add     lr, r9, lr, lsr #18         @ sum, in [0, 28142]
+    strh.w  lr, [r0, #6]
+    rsb     lr, lr, r9, lsl #1          @ difference, within +-14071
+    add.w   lr, lr, r5                  @ biased, in [10507, 38649]
+    mul     lr, lr, r8
     mul     r7, lr, r4
     lsr.w   r7, r7, #14
     mla     r7, r7, r3, lr
-    lsrs    r7, r7, #18
-    str     r7, [sp, #4]                @ spill
-    sub.w   r7, r12, r8                 @ difference, within +-12288
-    add.w   r7, r7, r3                  @ biased, in [1, 24577]
-    mul     r7, r7, r11
-    add.w   r12, r12, r8                @ sum, in [0, 24576]
-    ldrh.w  lr, [r0, #30]
-    ldrh.w  r8, [r0, #24]
-    ldrh.w  r10, [r0, #26]
-    sub.w   r11, r9, lr                 @ difference, within +-12288
-    add.w   r11, r11, r3                @ biased, in [1, 24577]
-    str.w   r11, [sp, #8]               @ spill
-    sub.w   r11, r8, r10                @ difference, within +-12288
-    add.w   r11, r11, r3                @ biased, in [1, 24577]
-    add.w   r8, r8, r10                 @ sum, in [0, 24576]
-    add.w   r9, r9, lr                  @ sum, in [0, 24576]
-    sub.w   lr, r8, r9                  @ difference, within +-24576
-    add.w   lr, lr, r5                  @ biased, in [2, 49154]
-    sub.w   r10, r2, r12                @ difference, within +-24576
-    add.w   r10, r10, r5                @ biased, in [2, 49154]
-    add.w   r8, r8, r9                  @ sum, in [0, 49152]
-    smmul   r9, r8, r6                  @ reduce
-    mls     r9, r9, r3, r8              @ reduce: same residue, in [0, 12288]
-    add.w   r2, r2, r12                 @ sum, in [0, 49152]
-    smmul   r12, r2, r6                 @ reduce
-    mls     r12, r12, r3, r2            @ reduce: same residue, in [0, 12288]
-    add.w   r2, r12, r9                 @ sum, in [0, 24576]
-    strh.w  r2, [r0, #16]
-    sub.w   r12, r12, r9                @ difference, within +-12288
-    add.w   r12, r12, r3                @ biased, in [1, 24577]
-    ldr.w   r2, [sp, #4]
-    ldrh.w  r8, [r1, #24]               @ twiddle
-    ldrh.w  r9, [r1, #14]               @ twiddle
-    mul     r11, r11, r8
-    mul     r8, r11, r4
+    lsrs    r7, r7, #18                 @ product, in [0, 14100]
+    strh    r7, [r0, #14]
+    smmul   r7, r11, r6                 @ reduce
+    mls     r7, r7, r3, r11             @ reduce: same residue, in [0, 12288]
+    smmul   lr, r2, r6                  @ reduce
+    mls     lr, lr, r3, r2              @ reduce: same residue, in [0, 12288]
+    sub.w   r2, lr, r7                  @ difference, within +-12288
+    add.w   r2, r2, r3                  @ biased, in [1, 24577]
+    mul     r2, r2, r8
+    mul     r8, r2, r4
     lsr.w   r8, r8, #14
-    mla     r8, r8, r3, r11
-    lsr.w   r8, r8, #18
-    mul     r12, r12, r9
-    mul     r11, r12, r4
-    lsr.w   r11, r11, #14
-    mla     r11, r11, r3, r12
-    lsr.w   r11, r11, #18               @ product, in [0, 13440]
-    strh.w  r11, [r0, #24]
-    mul     r12, r7, r4
-    lsr.w   r12, r12, #14
-    mla     r12, r12, r3, r7
-    add     r12, r2, r12, lsr #18       @ sum, in [0, 26880]
-    rsb     r2, r12, r2, lsl #1         @ difference, within +-13440
-    adds    r2, r2, r5                  @ biased, in [11138, 38018]
-    ldrh    r7, [r1, #16]               @ twiddle
-    ldrh.w  r11, [r1, #18]              @ twiddle
-    mul     r2, r2, r7
-    mul     r10, r10, r7
-    mul     r7, r10, r4
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r3, r10
-    lsr.w   r7, r7, #18
-    mul     lr, lr, r11
+    mla     r8, r8, r3, r2
+    lsr.w   r8, r8, #18                 @ product, in [0, 13440]
+    strh.w  r8, [r0, #10]
+    add.w   lr, lr, r7                  @ sum, in [0, 24576]
+    ldrh    r2, [r0, #22]
+    ldrh    r7, [r0, #16]
+    ldrh.w  r8, [r0, #18]
+    ldrh.w  r9, [r0, #28]
+    ldrh.w  r10, [r1, #22]              @ twiddle
+    ldrh.w  r11, [r1, #20]              @ twiddle
+    strh.w  lr, [r0, #2]
+    sub.w   lr, r12, r2                 @ difference, within +-12288
+    add.w   lr, lr, r3                  @ biased, in [1, 24577]
+    mul     lr, lr, r10
     mul     r10, lr, r4
     lsr.w   r10, r10, #14
     mla     r10, r10, r3, lr
-    add     r10, r7, r10, lsr #18       @ sum, in [0, 29186]
-    strh.w  r10, [r0, #20]
-    rsb     r10, r10, r7, lsl #1        @ difference, within +-14593
-    add.w   r10, r10, r5                @ biased, in [9985, 39171]
-    mul     r10, r10, r9
-    mul     r7, r10, r4
+    add.w   lr, r7, r8                  @ sum, in [0, 24576]
+    sub.w   r7, r7, r8                  @ difference, within +-12288
+    add.w   r7, r7, r3                  @ biased, in [1, 24577]
+    mul     r7, r7, r11
+    mul     r8, r7, r4
+    lsr.w   r8, r8, #14
+    mla     r8, r8, r3, r7
+    lsr.w   r8, r8, #18
+    str.w   r8, [sp, #4]                @ spill
+    add     r8, r8, r10, lsr #18        @ sum, in [0, 26880]
+    str.w   r8, [sp, #8]                @ spill
+    add.w   r12, r12, r2                @ sum, in [0, 24576]
+    add.w   r2, lr, r12                 @ sum, in [0, 49152]
+    sub.w   lr, lr, r12                 @ difference, within +-24576
+    add.w   lr, lr, r5                  @ biased, in [2, 49154]
+    ldrh.w  r7, [r0, #30]
+    ldrh.w  r12, [r0, #24]
+    ldrh.w  r8, [r0, #26]
+    sub.w   r10, r9, r7                 @ difference, within +-12288
+    add.w   r10, r10, r3                @ biased, in [1, 24577]
+    add.w   r9, r9, r7                  @ sum, in [0, 24576]
+    add.w   r7, r12, r8                 @ sum, in [0, 24576]
+    add.w   r11, r7, r9                 @ sum, in [0, 49152]
+    sub.w   r12, r12, r8                @ difference, within +-12288
+    add.w   r12, r12, r3                @ biased, in [1, 24577]
+    smmul   r8, r11, r6                 @ reduce
+    mls     r8, r8, r3, r11             @ reduce: same residue, in [0, 12288]
+    smmul   r11, r2, r6                 @ reduce
+    mls     r11, r11, r3, r2            @ reduce: same residue, in [0, 12288]
+    add.w   r2, r11, r8                 @ sum, in [0, 24576]
+    strh.w  r2, [r0, #16]
+    sub.w   r11, r11, r8                @ difference, within +-12288
+    add.w   r11, r11, r3                @ biased, in [1, 24577]
+    sub.w   r7, r7, r9                  @ difference, within +-24576
+    adds    r7, r7, r5                  @ biased, in [2, 49154]
+    ldrh    r2, [r1, #18]               @ twiddle
+    ldrh.w  r8, [r1, #26]               @ twiddle
+    ldrh.w  r9, [r1, #14]               @ twiddle
+    mul     r7, r7, r2
+    mul     r10, r10, r8
+    mul     r11, r11, r9
+    mul     r8, r11, r4
+    lsr.w   r8, r8, #14
+    mla     r8, r8, r3, r11
+    lsr.w   r8, r8, #18                 @ product, in [0, 13440]
+    strh.w  r8, [r0, #24]
+    ldrh.w  r8, [r1, #24]               @ twiddle
+    ldrh.w  r11, [r1, #16]              @ twiddle
+    mul     r12, r12, r8
+    mul     lr, lr, r11
+    mul     r8, r7, r4
+    lsr.w   r8, r8, #14
+    mla     r8, r8, r3, r7
+    mul     r7, lr, r4
     lsr.w   r7, r7, #14
-    mla     r7, r7, r3, r10
-    lsrs    r7, r7, #18                 @ product, in [0, 14125]
-    strh    r7, [r0, #28]
-    mul     r7, r2, r4
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r3, r2
+    mla     r7, r7, r3, lr
     lsr.w   r7, r7, #18
-    smmul   r2, r12, r6                 @ reduce
-    mls     r2, r2, r3, r12             @ reduce: same residue, in [0, 12288]
-    ldr.w   r12, [sp, #8]
-    ldr.w   lr, [sp, #0]                @ end of a
-    ldrh.w  r10, [r1, #26]              @ twiddle
-    mul     r12, r12, r10
+    add     r8, r7, r8, lsr #18         @ sum, in [0, 29186]
+    strh.w  r8, [r0, #20]
+    mul     lr, r10, r4
+    lsr.w   lr, lr, #14
+    mla     lr, lr, r3, r10
     mul     r10, r12, r4
     lsr.w   r10, r10, #14
     mla     r10, r10, r3, r12
-    add     r10, r8, r10, lsr #18       @ sum, in [0, 26880]
-    rsb     r8, r10, r8, lsl #1         @ difference, within +-13440
-    add.w   r8, r8, r5                  @ biased, in [11138, 38018]
-    mul     r8, r8, r11
-    mul     r12, r8, r4
-    lsr.w   r12, r12, #14
-    mla     r12, r12, r3, r8
-    add     r12, r7, r12, lsr #18       @ sum, in [0, 28142]
-    strh.w  r12, [r0, #22]
-    rsb     r12, r12, r7, lsl #1        @ difference, within +-14071
-    add.w   r12, r12, r5                @ biased, in [10507, 38649]
-    mul     r12, r12, r9
-    mul     r7, r12, r4
+    lsr.w   r10, r10, #18
+    add     lr, r10, lr, lsr #18        @ sum, in [0, 26880]
+    rsb     r10, lr, r10, lsl #1        @ difference, within +-13440
+    add.w   r10, r10, r5                @ biased, in [11138, 38018]
+    rsb     r8, r8, r7, lsl #1          @ difference, within +-14593
+    add.w   r8, r8, r5                  @ biased, in [9985, 39171]
+    mul     r8, r8, r9
+    mul     r7, r8, r4
     lsr.w   r7, r7, #14
-    mla     r7, r7, r3, r12
+    mla     r7, r7, r3, r8
+    lsrs    r7, r7, #18                 @ product, in [0, 14125]
+    strh    r7, [r0, #28]
+    mul     r10, r10, r2
+    ldr     r2, [sp, #8]
+    ldr     r7, [sp, #4]
+    ldr.w   r12, [sp, #0]               @ end of a
+    rsb     r7, r2, r7, lsl #1          @ difference, within +-13440
+    add.w   r7, r7, r5                  @ biased, in [11138, 38018]
+    mul     r8, r10, r4
+    lsr.w   r8, r8, #14
+    mla     r8, r8, r3, r10
+    mul     r7, r7, r11
+    mul     r10, r7, r4
+    lsr.w   r10, r10, #14
+    mla     r10, r10, r3, r7
+    lsr.w   r10, r10, #18
+    add     r8, r10, r8, lsr #18        @ sum, in [0, 28142]
+    strh.w  r8, [r0, #22]
+    rsb     r8, r8, r10, lsl #1         @ difference, within +-14071
+    add.w   r8, r8, r5                  @ biased, in [10507, 38649]
+    mul     r8, r8, r9
+    mul     r7, r8, r4
+    lsr.w   r7, r7, #14
+    mla     r7, r7, r3, r8
     lsrs    r7, r7, #18                 @ product, in [0, 14100]
     strh    r7, [r0, #30]
-    smmul   r7, r10, r6                 @ reduce
-    mls     r7, r7, r3, r10             @ reduce: same residue, in [0, 12288]
-    add.w   r12, r2, r7                 @ sum, in [0, 24576]
-    strh.w  r12, [r0, #18]
-    subs    r2, r2, r7                  @ difference, within +-12288
-    adds    r2, r2, r3                  @ biased, in [1, 24577]
+    smmul   r7, lr, r6                  @ reduce
+    mls     r7, r7, r3, lr              @ reduce: same residue, in [0, 12288]
+    smmul   lr, r2, r6                  @ reduce
+    mls     lr, lr, r3, r2              @ reduce: same residue, in [0, 12288]
+    sub.w   r2, lr, r7                  @ difference, within +-12288
+    add.w   r2, r2, r3                  @ biased, in [1, 24577]
     mul     r2, r2, r9
-    mul     r7, r2, r4
-    lsr.w   r7, r7, #14
-    mla     r7, r7, r3, r2
-    lsrs    r7, r7, #18                 @ product, in [0, 13440]
-    strh    r7, [r0, #26]
+    mul     r8, r2, r4
+    lsr.w   r8, r8, #14
+    mla     r8, r8, r3, r2
+    lsr.w   r8, r8, #18                 @ product, in [0, 13440]
+    strh.w  r8, [r0, #26]
+    add.w   lr, lr, r7                  @ sum, in [0, 24576]
+    strh.w  lr, [r0, #18]
     adds    r0, #32
     adds    r1, #28
-    cmp.w   r0, lr
+    cmp.w   r0, r12
     bne.w   .Lnewhope1024_m4_paper_invntt_1
 
     @ Pass 2: layers 3-5; montgomery-unsigned products; outputs in [0, 15459]
@@ -5163,7 +5162,7 @@ newhope1024_m4_paper_pointwise:
  *             a: 1024 entries, aligned to 4 bytes
  *             b: 1024 entries, aligned to 4 bytes
  *   overlap   only r = a or r = b
- *   schedule  2 to a register, 32 registers to a turn
+ *   schedule  group size 2; unroll 32
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
     .section .text.newhope1024_m4_paper_add,"ax",%progbits
@@ -5335,7 +5334,7 @@ newhope1024_m4_paper_add:
  *   requires  a[i] is any uint16_t, natural order
  *   ensures   0 <= a[i] <= 12288, natural order
  *   buffers   a: 1024 entries, aligned to 4 bytes
- *   schedule  1 to a register, 32 registers to a turn
+ *   schedule  group size 1; unroll 32
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
     .section .text.newhope1024_m4_paper_reduce,"ax",%progbits

@@ -63,7 +63,7 @@ newhope1024_m4_small_ntt:
     .cfi_offset lr, -4
     movw    r1, #:lower16:newhope1024_m4_small_ntt_roots @ roots
     movt    r1, #:upper16:newhope1024_m4_small_ntt_roots @ roots
-    bl      newhope1024_m4_small_passes_911bc1c1
+    bl      newhope1024_m4_small_passes_e17c891d
     pop     {pc}
     .cfi_endproc
     .size   newhope1024_m4_small_ntt, . - newhope1024_m4_small_ntt
@@ -96,7 +96,7 @@ newhope1024_m4_small_invntt:
     .cfi_offset lr, -4
     movw    r1, #:lower16:newhope1024_m4_small_invntt_roots @ roots
     movt    r1, #:upper16:newhope1024_m4_small_invntt_roots @ roots
-    bl      newhope1024_m4_small_passes_911bc1c1
+    bl      newhope1024_m4_small_passes_e17c891d
 
     @ Pass 6: the twist; outputs in [-6144, 6144]
     add.w   r1, r0, #2048
@@ -330,7 +330,7 @@ newhope1024_m4_small_pointwise:
  *             a: 1024 entries, aligned to 4 bytes
  *             b: 1024 entries, aligned to 4 bytes
  *   overlap   only r = a or r = b
- *   schedule  1 to a register, 1 registers to a turn
+ *   schedule  group size 1; unroll 1
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
     .section .text.newhope1024_m4_small_add,"ax",%progbits
@@ -378,7 +378,7 @@ newhope1024_m4_small_add:
  *   requires  a[i] is any int16_t, natural order
  *   ensures   0 <= a[i] <= 12288, natural order
  *   buffers   a: 1024 entries, aligned to 4 bytes
- *   schedule  1 to a register, 1 registers to a turn
+ *   schedule  group size 1; unroll 1
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
     .section .text.newhope1024_m4_small_reduce,"ax",%progbits
@@ -415,15 +415,15 @@ newhope1024_m4_small_reduce:
     .cfi_endproc
     .size   newhope1024_m4_small_reduce, . - newhope1024_m4_small_reduce
 
-/* newhope1024_m4_small_passes_911bc1c1
+/* newhope1024_m4_small_passes_e17c891d
  * The passes of the transforms that call it. It takes the array and a table of roots,
  * and returns the array.
  */
-    .section .text.newhope1024_m4_small_passes_911bc1c1,"ax",%progbits
+    .section .text.newhope1024_m4_small_passes_e17c891d,"ax",%progbits
     .balign 4
-    .type   newhope1024_m4_small_passes_911bc1c1, %function
+    .type   newhope1024_m4_small_passes_e17c891d, %function
     .thumb_func
-newhope1024_m4_small_passes_911bc1c1:
+newhope1024_m4_small_passes_e17c891d:
     .cfi_startproc
 #if defined(__ARM_FEATURE_BTI_DEFAULT) && defined(__thumb2__) && __ARM_ARCH_PROFILE == 'M'
     .inst.w 0xf3af800f                  @ bti
@@ -456,10 +456,10 @@ newhope1024_m4_small_passes_911bc1c1:
     smmulr  r7, r7, r6                  @ twiddle
     muls    r7, r2, r7                  @ twiddle
     add.w   r12, r0, #2048
-    @ r0 = a   r6 = modulus (12289)   r4 = kept for later
-    @ r5 = kept for later   r7 = kept for later   r12 = end of a
+    @ r0 = a   r6 = modulus (12289)   r4 = twiddle
+    @ r5 = twiddle   r7 = twiddle   r12 = end of a
     @ r1 = roots   r2 = qinv   r3 = quarter turn
-.Lnewhope1024_m4_small_passes_911bc1c1_1: @ 256 turns
+.Lnewhope1024_m4_small_passes_e17c891d_1: @ 256 turns
     ldrsh.w lr, [r0, #6]
     ldrsh.w r8, [r0, #4]
     ldrsh.w r9, [r0, #2]
@@ -482,7 +482,7 @@ newhope1024_m4_small_passes_911bc1c1:
     strh.w  r8, [r0, #6]
     adds    r0, #8
     cmp     r0, r12
-    bne.n   .Lnewhope1024_m4_small_passes_911bc1c1_1
+    bne.n   .Lnewhope1024_m4_small_passes_e17c891d_1
 
     @ Pass 2: layers 2-3; plantard products; computed twiddles; outputs in [-18432, 18432]
     sub.w   r0, r0, #2048
@@ -497,7 +497,7 @@ newhope1024_m4_small_passes_911bc1c1:
     mov     r4, r3                      @ quarter turn
     @ r7 = a   r0 = qinv   r4 = quarter turn
     @ lr = ratio   r5 = root
-.Lnewhope1024_m4_small_passes_911bc1c1_2: @ 4 turns
+.Lnewhope1024_m4_small_passes_e17c891d_2: @ 4 turns
     mul     r1, r5, r0                  @ twiddle
     mul     r2, r5, r1                  @ twiddle
     movw    r3, #12289                  @ modulus
@@ -509,11 +509,11 @@ newhope1024_m4_small_passes_911bc1c1:
     add.w   r12, r7, #2048
     movw    r5, #0x5539                 @ factor
     movt    r5, #0x0005                 @ factor = plantard(1)
-    @ r7 = a   r3 = modulus (12289)   r2 = kept for later
-    @ r5 = factor plantard(1)   r1 = kept for later   r6 = kept for later
+    @ r7 = a   r3 = modulus (12289)   r2 = twiddle
+    @ r5 = factor plantard(1)   r1 = twiddle   r6 = twiddle
     @ r12 = end of a   r0 = qinv   r4 = quarter turn
     @ lr = ratio
-.Lnewhope1024_m4_small_passes_911bc1c1_3: @ 64 turns
+.Lnewhope1024_m4_small_passes_e17c891d_3: @ 64 turns
     ldrsh.w r8, [r7, #24]
     ldrsh.w r9, [r7, #16]
     ldrsh.w r10, [r7, #8]
@@ -538,13 +538,13 @@ newhope1024_m4_small_passes_911bc1c1:
     strh.w  r9, [r7, #24]
     adds    r7, #32
     cmp     r7, r12
-    bne.n   .Lnewhope1024_m4_small_passes_911bc1c1_3
+    bne.n   .Lnewhope1024_m4_small_passes_e17c891d_3
     mul     r5, lr, r1                  @ twiddle
     smmulr  r5, r5, r3                  @ twiddle
     subw    r7, r7, #2046
     ldr     r1, [sp, #16]               @ end of a
     cmp     r7, r1
-    bne.n   .Lnewhope1024_m4_small_passes_911bc1c1_2
+    bne.n   .Lnewhope1024_m4_small_passes_e17c891d_2
 
     @ Pass 3: layers 4-5; plantard products; computed twiddles; outputs in [-30720, 30720]
     subs    r7, #8
@@ -560,7 +560,7 @@ newhope1024_m4_small_passes_911bc1c1:
     mov     r1, r12                     @ root
     @ r7 = a   r0 = qinv   r5 = quarter turn
     @ r3 = ratio   lr = end of a   r1 = root
-.Lnewhope1024_m4_small_passes_911bc1c1_4: @ 16 turns
+.Lnewhope1024_m4_small_passes_e17c891d_4: @ 16 turns
     mul     r2, r1, r0                  @ twiddle
     mul     r4, r1, r2                  @ twiddle
     movw    r6, #12289                  @ modulus
@@ -570,11 +570,11 @@ newhope1024_m4_small_passes_911bc1c1:
     smmulr  r12, r12, r6                @ twiddle
     mul     r12, r12, r0                @ twiddle
     add.w   r8, r7, #2048
-    @ r7 = a   r6 = modulus (12289)   r4 = kept for later
-    @ r2 = kept for later   r12 = kept for later   r8 = end of a
+    @ r7 = a   r6 = modulus (12289)   r4 = twiddle
+    @ r2 = twiddle   r12 = twiddle   r8 = end of a
     @ r0 = qinv   r5 = quarter turn   r3 = ratio
     @ lr = end of a
-.Lnewhope1024_m4_small_passes_911bc1c1_5: @ 16 turns
+.Lnewhope1024_m4_small_passes_e17c891d_5: @ 16 turns
     ldrsh.w r1, [r7, #96]
     ldrsh.w r9, [r7, #64]
     ldrsh.w r10, [r7, #32]
@@ -597,12 +597,12 @@ newhope1024_m4_small_passes_911bc1c1:
     strh.w  r9, [r7, #96]
     adds    r7, #128
     cmp     r7, r8
-    bne.n   .Lnewhope1024_m4_small_passes_911bc1c1_5
+    bne.n   .Lnewhope1024_m4_small_passes_e17c891d_5
     mul     r1, r3, r2                  @ twiddle
     smmulr  r1, r1, r6                  @ twiddle
     subw    r7, r7, #2046
     cmp     r7, lr
-    bne.n   .Lnewhope1024_m4_small_passes_911bc1c1_4
+    bne.n   .Lnewhope1024_m4_small_passes_e17c891d_4
 
     @ Pass 4: layers 6-7; plantard products; computed twiddles; outputs in [-18432, 18432]
     subs    r7, #32
@@ -614,7 +614,7 @@ newhope1024_m4_small_passes_911bc1c1:
     mov     lr, r4                      @ ratio
     @ r7 = a   r0 = qinv   r5 = quarter turn
     @ lr = ratio   r3 = root
-.Lnewhope1024_m4_small_passes_911bc1c1_6: @ 64 turns
+.Lnewhope1024_m4_small_passes_e17c891d_6: @ 64 turns
     mul     r1, r3, r0                  @ twiddle
     mul     r2, r3, r1                  @ twiddle
     movw    r4, #12289                  @ modulus
@@ -626,11 +626,11 @@ newhope1024_m4_small_passes_911bc1c1:
     add.w   r12, r7, #2048
     movw    r3, #0x5539                 @ factor
     movt    r3, #0x0005                 @ factor = plantard(1)
-    @ r7 = a   r4 = modulus (12289)   r2 = kept for later
-    @ r3 = factor plantard(1)   r1 = kept for later   r6 = kept for later
+    @ r7 = a   r4 = modulus (12289)   r2 = twiddle
+    @ r3 = factor plantard(1)   r1 = twiddle   r6 = twiddle
     @ r12 = end of a   r0 = qinv   r5 = quarter turn
     @ lr = ratio
-.Lnewhope1024_m4_small_passes_911bc1c1_7: @ 4 turns
+.Lnewhope1024_m4_small_passes_e17c891d_7: @ 4 turns
     ldrsh.w r8, [r7, #384]
     ldrsh.w r9, [r7, #256]
     ldrsh.w r10, [r7, #128]
@@ -655,13 +655,13 @@ newhope1024_m4_small_passes_911bc1c1:
     strh.w  r9, [r7, #384]
     add.w   r7, r7, #512
     cmp     r7, r12
-    bne.n   .Lnewhope1024_m4_small_passes_911bc1c1_7
+    bne.n   .Lnewhope1024_m4_small_passes_e17c891d_7
     mul     r3, lr, r1                  @ twiddle
     smmulr  r3, r3, r4                  @ twiddle
     subw    r7, r7, #2046
     ldr     r1, [sp, #16]               @ end of a
     cmp     r7, r1
-    bne.n   .Lnewhope1024_m4_small_passes_911bc1c1_6
+    bne.n   .Lnewhope1024_m4_small_passes_e17c891d_6
 
     @ Pass 5: layers 8-9; plantard products; computed twiddles; outputs in [-30720, 30720]
     subs    r7, #128
@@ -673,7 +673,7 @@ newhope1024_m4_small_passes_911bc1c1:
     @ r7 = a   r4 = modulus (12289)   r0 = qinv
     @ r5 = quarter turn   r2 = ratio   r1 = end of a
     @ r3 = root
-.Lnewhope1024_m4_small_passes_911bc1c1_8: @ 256 turns
+.Lnewhope1024_m4_small_passes_e17c891d_8: @ 256 turns
     mul     r6, r3, r0                  @ twiddle
     mul     r12, r3, r6                 @ twiddle
     smmulr  r12, r12, r4                @ twiddle
@@ -705,16 +705,17 @@ newhope1024_m4_small_passes_911bc1c1:
     smmulr  r3, r3, r4                  @ twiddle
     adds    r7, #2
     cmp     r7, r1
-    bne.n   .Lnewhope1024_m4_small_passes_911bc1c1_8
+    bne.n   .Lnewhope1024_m4_small_passes_e17c891d_8
     sub.w   r7, r7, #512
     mov     r0, r7
     add     sp, sp, #24
     .cfi_def_cfa_offset 36
     pop.w   {r4, r5, r6, r7, r8, r9, r10, r11, pc}
     .cfi_endproc
-    .size   newhope1024_m4_small_passes_911bc1c1, . - newhope1024_m4_small_passes_911bc1c1
+    .size   newhope1024_m4_small_passes_e17c891d, . - newhope1024_m4_small_passes_e17c891d
 
-/* each pass's first root and the ratio to the next; then a square root of -1 */
+/* each pass's first root and the ratio to the next; then a square root of -1; each
+ * times 1337, as the products that derive twiddles need */
     .section .rodata.newhope1024_m4_small_ntt_roots,"a",%progbits
     .balign 4
     .type   newhope1024_m4_small_ntt_roots, %object
@@ -724,7 +725,8 @@ newhope1024_m4_small_ntt_roots:
     .short 0xf48e, 0x0fe4, 0x0452  @ plain(1337 * psi^1), plain(1337 * psi^2), plain(1337 * psi^512)
     .size   newhope1024_m4_small_ntt_roots, . - newhope1024_m4_small_ntt_roots
 
-/* each pass's first root and the ratio to the next; then a square root of -1 */
+/* each pass's first root and the ratio to the next; then a square root of -1; each
+ * times 1337, as the products that derive twiddles need */
     .section .rodata.newhope1024_m4_small_invntt_roots,"a",%progbits
     .balign 4
     .type   newhope1024_m4_small_invntt_roots, %object

@@ -63,7 +63,7 @@ newhope1024_m4_tiny_ntt:
     .cfi_offset lr, -4
     movw    r1, #:lower16:newhope1024_m4_tiny_ntt_roots @ roots
     movt    r1, #:upper16:newhope1024_m4_tiny_ntt_roots @ roots
-    bl      newhope1024_m4_tiny_passes_1254b50e
+    bl      newhope1024_m4_tiny_passes_702d0ed9
     pop     {pc}
     .cfi_endproc
     .size   newhope1024_m4_tiny_ntt, . - newhope1024_m4_tiny_ntt
@@ -96,7 +96,7 @@ newhope1024_m4_tiny_invntt:
     .cfi_offset lr, -4
     movw    r1, #:lower16:newhope1024_m4_tiny_invntt_roots @ roots
     movt    r1, #:upper16:newhope1024_m4_tiny_invntt_roots @ roots
-    bl      newhope1024_m4_tiny_passes_1254b50e
+    bl      newhope1024_m4_tiny_passes_702d0ed9
 
     @ Pass 2: the twist; outputs in [-6144, 6144]
     add.w   r1, r0, #2048
@@ -330,7 +330,7 @@ newhope1024_m4_tiny_pointwise:
  *             a: 1024 entries, aligned to 4 bytes
  *             b: 1024 entries, aligned to 4 bytes
  *   overlap   only r = a or r = b
- *   schedule  1 to a register, 1 registers to a turn
+ *   schedule  group size 1; unroll 1
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
     .section .text.newhope1024_m4_tiny_add,"ax",%progbits
@@ -378,7 +378,7 @@ newhope1024_m4_tiny_add:
  *   requires  a[i] is any int16_t, natural order
  *   ensures   0 <= a[i] <= 12288, natural order
  *   buffers   a: 1024 entries, aligned to 4 bytes
- *   schedule  1 to a register, 1 registers to a turn
+ *   schedule  group size 1; unroll 1
  *   needs     Thumb-2 with the DSP extension; no FPU
  */
     .section .text.newhope1024_m4_tiny_reduce,"ax",%progbits
@@ -415,15 +415,15 @@ newhope1024_m4_tiny_reduce:
     .cfi_endproc
     .size   newhope1024_m4_tiny_reduce, . - newhope1024_m4_tiny_reduce
 
-/* newhope1024_m4_tiny_passes_1254b50e
+/* newhope1024_m4_tiny_passes_702d0ed9
  * The passes of the transforms that call it. It takes the array and a table of roots,
  * and returns the array.
  */
-    .section .text.newhope1024_m4_tiny_passes_1254b50e,"ax",%progbits
+    .section .text.newhope1024_m4_tiny_passes_702d0ed9,"ax",%progbits
     .balign 4
-    .type   newhope1024_m4_tiny_passes_1254b50e, %function
+    .type   newhope1024_m4_tiny_passes_702d0ed9, %function
     .thumb_func
-newhope1024_m4_tiny_passes_1254b50e:
+newhope1024_m4_tiny_passes_702d0ed9:
     .cfi_startproc
 #if defined(__ARM_FEATURE_BTI_DEFAULT) && defined(__thumb2__) && __ARM_ARCH_PROFILE == 'M'
     .inst.w 0xf3af800f                  @ bti
@@ -448,7 +448,7 @@ newhope1024_m4_tiny_passes_1254b50e:
     movs    r3, #2                      @ stride
     mov     r0, r1                      @ roots
     @ r0 = roots   r6 = quarter turn   r3 = stride
-.Lnewhope1024_m4_tiny_passes_1254b50e_1: @ 5 turns
+.Lnewhope1024_m4_tiny_passes_702d0ed9_1: @ 5 turns
     ldrsh.w r7, [r0, #0]                @ root
     ldrsh.w r2, [r0, #2]                @ ratio
     ldr     r4, [sp, #4]                @ a
@@ -460,7 +460,7 @@ newhope1024_m4_tiny_passes_1254b50e:
     mov     r2, r7                      @ root
     @ r6 = quarter turn   r0 = ratio   r1 = stride
     @ r2 = root   r4 = a
-.Lnewhope1024_m4_tiny_passes_1254b50e_2: @ 68.2 turns on average
+.Lnewhope1024_m4_tiny_passes_702d0ed9_2: @ 68.2 turns on average
     movw    r3, #0xd001                 @ qinv
     movt    r3, #0x08ff                 @ qinv
     mul     r5, r2, r3                  @ twiddle
@@ -473,10 +473,10 @@ newhope1024_m4_tiny_passes_1254b50e:
     mul     lr, lr, r3                  @ twiddle
     add.w   r3, r4, #2048
     str     r0, [sp, #0]                @ spill ratio
-    @ r1 = stride   r12 = modulus (12289)   r7 = kept for later
-    @ r5 = kept for later   lr = kept for later   r3 = end of a
+    @ r1 = stride   r12 = modulus (12289)   r7 = twiddle
+    @ r5 = twiddle   lr = twiddle   r3 = end of a
     @ r6 = quarter turn   r4 = a
-.Lnewhope1024_m4_tiny_passes_1254b50e_3: @ 3.754 turns on average
+.Lnewhope1024_m4_tiny_passes_702d0ed9_3: @ 3.754 turns on average
     add     r0, r4, r1, lsl #1
     ldrsh   r2, [r0, r1]
     ldrsh.w r8, [r0, #0]
@@ -502,28 +502,29 @@ newhope1024_m4_tiny_passes_1254b50e:
     strh.w  r8, [r0, r1]
     add     r4, r0, r1, lsl #1
     cmp     r4, r3
-    bne.n   .Lnewhope1024_m4_tiny_passes_1254b50e_3
+    bne.n   .Lnewhope1024_m4_tiny_passes_702d0ed9_3
     subw    r4, r4, #2046
     ldr     r0, [sp, #0]                @ ratio
     mul     r2, r0, r5                  @ twiddle
     smmulr  r2, r2, r12                 @ twiddle
     ldr     r3, [sp, #12]               @ end of the roots
     cmp     r4, r3
-    bne.n   .Lnewhope1024_m4_tiny_passes_1254b50e_2
+    bne.n   .Lnewhope1024_m4_tiny_passes_702d0ed9_2
     lsls    r3, r1, #2
     ldr     r0, [sp, #20]               @ roots
     adds    r0, #4
     mov.w   r1, #2048                   @ last stride
     cmp     r3, r1
-    bne.n   .Lnewhope1024_m4_tiny_passes_1254b50e_1
+    bne.n   .Lnewhope1024_m4_tiny_passes_702d0ed9_1
     ldr     r0, [sp, #4]                @ a
     add     sp, sp, #24
     .cfi_def_cfa_offset 36
     pop.w   {r4, r5, r6, r7, r8, r9, r10, r11, pc}
     .cfi_endproc
-    .size   newhope1024_m4_tiny_passes_1254b50e, . - newhope1024_m4_tiny_passes_1254b50e
+    .size   newhope1024_m4_tiny_passes_702d0ed9, . - newhope1024_m4_tiny_passes_702d0ed9
 
-/* each pass's first root and the ratio to the next; then a square root of -1 */
+/* each pass's first root and the ratio to the next; then a square root of -1; each
+ * times 1337, as the products that derive twiddles need */
     .section .rodata.newhope1024_m4_tiny_ntt_roots,"a",%progbits
     .balign 4
     .type   newhope1024_m4_tiny_ntt_roots, %object
@@ -533,7 +534,8 @@ newhope1024_m4_tiny_ntt_roots:
     .short 0xf48e, 0x0fe4, 0x0452  @ plain(1337 * psi^1), plain(1337 * psi^2), plain(1337 * psi^512)
     .size   newhope1024_m4_tiny_ntt_roots, . - newhope1024_m4_tiny_ntt_roots
 
-/* each pass's first root and the ratio to the next; then a square root of -1 */
+/* each pass's first root and the ratio to the next; then a square root of -1; each
+ * times 1337, as the products that derive twiddles need */
     .section .rodata.newhope1024_m4_tiny_invntt_roots,"a",%progbits
     .balign 4
     .type   newhope1024_m4_tiny_invntt_roots, %object

@@ -85,8 +85,8 @@ rlwe256_msp430_ntt:
     push    r4
     cfi     .cfi_def_cfa_offset 18
     cfi     .cfi_offset 4, -18
-    sub     #8, sp
-    cfi     .cfi_def_cfa_offset 26
+    sub     #6, sp
+    cfi     .cfi_def_cfa_offset 24
 
     ; Pass 1: layers 0-2; montgomery products; outputs in [-21318, 21318]
     mov     r12, r13                    ; a
@@ -99,172 +99,36 @@ rlwe256_msp430_ntt:
     ; r11 = twiddle quotient(psi^64)
 .Lrlwe256_msp430_ntt_1:                 ; 16 turns
     dint
-    mov     192(r12), r13
+    nop
     mov     448(r12), &MPYS
     mov     r14, &OP2
-    mov     &RESLO, r10
+    mov     &RESLO, r13
     mov     r15, &OP2
-    mov     r10, &MACS
+    mov     r13, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-4290
-    mov     r13, r9
-    add     r10, r9                     ; sum, within +-11970
-    mov     #62354, r8                  ; twiddle = montgomery16(psi^64)
+    mov     &RESHI, r13                 ; product, within +-4290
+    mov     192(r12), r10
+    mov     r10, r9
+    add     r13, r9                     ; sum, within +-11970
+    sub     r13, r10                    ; difference, within +-11970
+    mov     #62354, r13                 ; twiddle = montgomery16(psi^64)
     mov     r9, &MPYS
     mov     r11, &OP2
     mov     &RESLO, r9
-    mov     r8, &OP2
+    mov     r13, &OP2
     mov     r9, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r9                  ; product, within +-4541
-    sub     r10, r13                    ; difference, within +-11970
-    mov     320(r12), &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r10
-    mov     r15, &OP2
-    mov     r10, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-4290
-    bis     22(sp), sr                  ; as the caller had it
-    mov     64(r12), r7
-    mov     r7, r6
-    add     r10, r6                     ; sum, within +-11970
-    sub     r10, r7                     ; difference, within +-11970
-    mov     r6, r10
-    dint
-    add     r9, r10                     ; sum, within +-16511
+    mov     #3625, r7                   ; twiddle = montgomery16(psi^192)
     mov     r10, &MPYS
-    mov     #61040, &OP2                ; twiddle = quotient(psi^32)
+    mov     #49111, &OP2                ; twiddle = quotient(psi^192)
     mov     &RESLO, r10
-    mov     #61840, &OP2                ; twiddle = montgomery16(psi^32)
+    mov     r7, &OP2
     mov     r10, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-4807
-    mov     256(r12), r5
-    mov     128(r12), r4
-    sub     r9, r6                      ; difference, within +-16511
-    mov     r7, 2(sp)                   ; spill
-    mov     r6, &MPYS
-    mov     #7244, &OP2                 ; twiddle = quotient(psi^160)
-    mov     &RESLO, r6
-    mov     #64436, &OP2                ; twiddle = montgomery16(psi^160)
-    mov     r6, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r6                  ; product, within +-4807
-    mov     384(r12), &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r9
-    mov     r15, &OP2
-    mov     r9, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r9                  ; product, within +-4290
-    bis     22(sp), sr                  ; as the caller had it
-    mov     r4, r7
-    dint
-    add     r9, r7                      ; sum, within +-11970
-    mov     r7, &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, r7
-    mov     r8, &OP2
-    mov     r7, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r7                  ; product, within +-4541
-    sub     r9, r4                      ; difference, within +-11970
-    mov     r5, &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r5
-    mov     r15, &OP2
-    mov     r5, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r5                  ; product, within +-4290
-    bis     22(sp), sr                  ; as the caller had it
-    mov     @r12+, r9
-    mov     r9, r8
-    sub     r5, r8                      ; difference, within +-11970
-    add     r5, r9                      ; sum, within +-11970
-    mov     r9, r5
-    sub     r7, r5                      ; difference, within +-16511
-    add     r7, r9                      ; sum, within +-16511
-    mov     r5, r7
-    add     r6, r7                      ; sum, within +-21318
-    mov     r7, 126(r12)
-    mov     r9, r7
-    add     r10, r7                     ; sum, within +-21318
-    sub     r10, r9                     ; difference, within +-21318
-    sub     r6, r5                      ; difference, within +-21318
-    mov     r5, 190(r12)
-    mov     r9, 62(r12)
-    mov     r7, -2(r12)
-    mov     #49111, r10                 ; twiddle = quotient(psi^192)
-    dint
-    mov     #3625, r9                   ; twiddle = montgomery16(psi^192)
-    mov     r4, &MPYS
-    mov     r10, &OP2
-    mov     &RESLO, r4
-    mov     r9, &OP2
-    mov     r4, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r4                  ; product, within +-4541
-    mov     r13, &MPYS
-    mov     r10, &OP2
-    mov     &RESLO, r13
-    mov     r9, &OP2
-    mov     r13, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r13                 ; product, within +-4541
-    mov     2(sp), r7
-    add     r13, r7                     ; sum, within +-16511
-    mov     2(sp), r6
-    sub     r13, r6                     ; difference, within +-16511
-    mov     r7, &MPYS
-    mov     #50792, &OP2                ; twiddle = quotient(psi^96)
-    mov     &RESLO, r7
-    mov     #2456, &OP2                 ; twiddle = montgomery16(psi^96)
-    mov     r7, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r7                  ; product, within +-4807
-    bis     22(sp), sr                  ; as the caller had it
-    mov     r8, r13
-    sub     r4, r13                     ; difference, within +-16511
-    add     r4, r8                      ; sum, within +-16511
-    mov     r8, r4
-    sub     r7, r4                      ; difference, within +-21318
-    mov     r4, 318(r12)
-    add     r7, r8                      ; sum, within +-21318
-    dint
-    mov     r8, 254(r12)
-    mov     r6, &MPYS
-    mov     #4974, &OP2                 ; twiddle = quotient(psi^224)
-    mov     &RESLO, r6
-    mov     #2194, &OP2                 ; twiddle = montgomery16(psi^224)
-    mov     r6, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r6                  ; product, within +-4807
-    mov     r13, r4
-    add     r6, r4                      ; sum, within +-21318
-    mov     r4, 382(r12)
-    sub     r6, r13                     ; difference, within +-21318
-    mov     r13, 446(r12)
-    mov     192(r12), r13
-    mov     448(r12), &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r6
-    mov     r15, &OP2
-    mov     r6, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r6                  ; product, within +-4290
-    mov     r13, r4
-    add     r6, r4                      ; sum, within +-11970
-    mov     #62354, r8                  ; twiddle = montgomery16(psi^64)
-    mov     r4, &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, r4
-    mov     r8, &OP2
-    mov     r4, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r4                  ; product, within +-4541
-    bis     22(sp), sr                  ; as the caller had it
-    sub     r6, r13                     ; difference, within +-11970
+    mov     &RESHI, r10                 ; product, within +-4541
+    bis     20(sp), sr                  ; as the caller had it
+    nop
     dint
     nop
     mov     320(r12), &MPYS
@@ -274,12 +138,13 @@ rlwe256_msp430_ntt:
     mov     r6, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r6                  ; product, within +-4290
-    mov     64(r12), r7
-    mov     r7, r5
-    add     r6, r5                      ; sum, within +-11970
-    sub     r6, r7                      ; difference, within +-11970
-    mov     r5, r6
-    add     r4, r6                      ; sum, within +-16511
+    mov     64(r12), r5
+    mov     r5, r4
+    add     r6, r4                      ; sum, within +-11970
+    sub     r6, r5                      ; difference, within +-11970
+    mov     r4, r6
+    add     r9, r6                      ; sum, within +-16511
+    sub     r9, r4                      ; difference, within +-16511
     mov     r6, &MPYS
     mov     #61040, &OP2                ; twiddle = quotient(psi^32)
     mov     &RESLO, r6
@@ -287,114 +152,243 @@ rlwe256_msp430_ntt:
     mov     r6, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r6                  ; product, within +-4807
-    mov     256(r12), r10
-    mov     128(r12), r9
-    sub     r4, r5                      ; difference, within +-16511
-    mov     r7, 2(sp)                   ; spill
-    mov     r5, &MPYS
+    mov     r4, &MPYS
     mov     #7244, &OP2                 ; twiddle = quotient(psi^160)
-    mov     &RESLO, r5
+    mov     &RESLO, r4
     mov     #64436, &OP2                ; twiddle = montgomery16(psi^160)
+    mov     r4, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r4                  ; product, within +-4807
+    bis     20(sp), sr                  ; as the caller had it
+    mov     r5, r9
+    add     r10, r9                     ; sum, within +-16511
+    dint
+    sub     r10, r5                     ; difference, within +-16511
+    mov     r9, &MPYS
+    mov     #50792, &OP2                ; twiddle = quotient(psi^96)
+    mov     &RESLO, r9
+    mov     #2456, &OP2                 ; twiddle = montgomery16(psi^96)
+    mov     r9, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r9                  ; product, within +-4807
+    mov     r5, &MPYS
+    mov     #4974, &OP2                 ; twiddle = quotient(psi^224)
+    mov     &RESLO, r5
+    mov     #2194, &OP2                 ; twiddle = montgomery16(psi^224)
     mov     r5, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r5                  ; product, within +-4807
-    bis     22(sp), sr                  ; as the caller had it
-    nop
-    dint
-    nop
     mov     384(r12), &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r7
-    mov     r15, &OP2
-    mov     r7, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r7                  ; product, within +-4290
-    mov     r9, r4
-    add     r7, r4                      ; sum, within +-11970
-    mov     r4, &MPYS
-    mov     r11, &OP2
-    mov     &RESLO, r4
-    mov     r8, &OP2
-    mov     r4, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r4                  ; product, within +-4541
-    sub     r7, r9                      ; difference, within +-11970
-    mov     r10, &MPYS
     mov     r14, &OP2
     mov     &RESLO, r10
     mov     r15, &OP2
     mov     r10, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r10                 ; product, within +-4290
-    bis     22(sp), sr                  ; as the caller had it
-    mov     @r12+, r8
-    mov     r8, r7
-    sub     r10, r7                     ; difference, within +-11970
-    add     r10, r8                     ; sum, within +-11970
-    mov     r8, r10
-    sub     r4, r10                     ; difference, within +-16511
-    add     r4, r8                      ; sum, within +-16511
-    mov     r10, r4
-    add     r5, r4                      ; sum, within +-21318
-    mov     r4, 126(r12)
-    mov     r8, r4
-    add     r6, r4                      ; sum, within +-21318
-    sub     r6, r8                      ; difference, within +-21318
-    sub     r5, r10                     ; difference, within +-21318
-    mov     r10, 190(r12)
-    mov     r8, 62(r12)
-    mov     r4, -2(r12)
-    mov     #49111, r10                 ; twiddle = quotient(psi^192)
+    bis     20(sp), sr                  ; as the caller had it
+    mov     128(r12), r8
+    mov     r5, 2(sp)                   ; spill
+    mov     r8, r5
+    add     r10, r5                     ; sum, within +-11970
     dint
-    mov     #3625, r8                   ; twiddle = montgomery16(psi^192)
+    sub     r10, r8                     ; difference, within +-11970
+    mov     r5, &MPYS
+    mov     r11, &OP2
+    mov     &RESLO, r5
+    mov     r13, &OP2
+    mov     r5, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r5                  ; product, within +-4541
+    mov     r8, &MPYS
+    mov     #49111, &OP2                ; twiddle = quotient(psi^192)
+    mov     &RESLO, r8
+    mov     r7, &OP2
+    mov     r8, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r8                  ; product, within +-4541
+    mov     256(r12), &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r10
+    mov     r15, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-4290
+    bis     20(sp), sr                  ; as the caller had it
+    mov     @r12+, r7
+    mov     r7, r13
+    add     r10, r13                    ; sum, within +-11970
+    sub     r10, r7                     ; difference, within +-11970
+    mov     r13, r10
+    add     r5, r10                     ; sum, within +-16511
+    sub     r5, r13                     ; difference, within +-16511
+    mov     r10, r5
+    add     r6, r5                      ; sum, within +-21318
+    sub     r6, r10                     ; difference, within +-21318
+    mov     r5, -2(r12)
+    mov     r10, 62(r12)
+    mov     r13, r10
+    add     r4, r10                     ; sum, within +-21318
+    sub     r4, r13                     ; difference, within +-21318
+    mov     r10, 126(r12)
+    mov     r13, 190(r12)
+    mov     r7, r13
+    add     r8, r13                     ; sum, within +-16511
+    sub     r8, r7                      ; difference, within +-16511
+    mov     r13, r10
+    add     r9, r10                     ; sum, within +-21318
+    sub     r9, r13                     ; difference, within +-21318
+    mov     r10, 254(r12)
+    mov     r13, 318(r12)
+    mov     2(sp), r13
+    add     r7, r13                     ; sum, within +-21318
+    sub     2(sp), r7                   ; difference, within +-21318
+    mov     r13, 382(r12)
+    dint
+    mov     r7, 446(r12)
+    mov     448(r12), &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r13
+    mov     r15, &OP2
+    mov     r13, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r13                 ; product, within +-4290
+    mov     192(r12), r10
+    mov     r10, r9
+    add     r13, r9                     ; sum, within +-11970
+    sub     r13, r10                    ; difference, within +-11970
+    mov     #62354, r13                 ; twiddle = montgomery16(psi^64)
     mov     r9, &MPYS
-    mov     r10, &OP2
+    mov     r11, &OP2
     mov     &RESLO, r9
-    mov     r8, &OP2
+    mov     r13, &OP2
     mov     r9, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r9                  ; product, within +-4541
-    mov     r13, &MPYS
-    mov     r10, &OP2
-    mov     &RESLO, r13
-    mov     r8, &OP2
-    mov     r13, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r13                 ; product, within +-4541
-    mov     2(sp), r10
-    add     r13, r10                    ; sum, within +-16511
-    mov     2(sp), r8
-    sub     r13, r8                     ; difference, within +-16511
+    mov     #3625, r7                   ; twiddle = montgomery16(psi^192)
     mov     r10, &MPYS
-    mov     #50792, &OP2                ; twiddle = quotient(psi^96)
+    mov     #49111, &OP2                ; twiddle = quotient(psi^192)
     mov     &RESLO, r10
-    mov     #2456, &OP2                 ; twiddle = montgomery16(psi^96)
+    mov     r7, &OP2
     mov     r10, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-4807
-    bis     22(sp), sr                  ; as the caller had it
-    mov     r7, r13
-    sub     r9, r13                     ; difference, within +-16511
-    add     r9, r7                      ; sum, within +-16511
-    mov     r7, r9
-    sub     r10, r9                     ; difference, within +-21318
-    mov     r9, 318(r12)
-    add     r10, r7                     ; sum, within +-21318
+    mov     &RESHI, r10                 ; product, within +-4541
+    bis     20(sp), sr                  ; as the caller had it
+    nop
     dint
-    mov     r7, 254(r12)
-    mov     r8, &MPYS
+    nop
+    mov     320(r12), &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r6
+    mov     r15, &OP2
+    mov     r6, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r6                  ; product, within +-4290
+    mov     64(r12), r5
+    mov     r5, r4
+    add     r6, r4                      ; sum, within +-11970
+    sub     r6, r5                      ; difference, within +-11970
+    mov     r4, r6
+    add     r9, r6                      ; sum, within +-16511
+    sub     r9, r4                      ; difference, within +-16511
+    mov     r6, &MPYS
+    mov     #61040, &OP2                ; twiddle = quotient(psi^32)
+    mov     &RESLO, r6
+    mov     #61840, &OP2                ; twiddle = montgomery16(psi^32)
+    mov     r6, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r6                  ; product, within +-4807
+    mov     r4, &MPYS
+    mov     #7244, &OP2                 ; twiddle = quotient(psi^160)
+    mov     &RESLO, r4
+    mov     #64436, &OP2                ; twiddle = montgomery16(psi^160)
+    mov     r4, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r4                  ; product, within +-4807
+    bis     20(sp), sr                  ; as the caller had it
+    mov     r5, r9
+    add     r10, r9                     ; sum, within +-16511
+    dint
+    sub     r10, r5                     ; difference, within +-16511
+    mov     r9, &MPYS
+    mov     #50792, &OP2                ; twiddle = quotient(psi^96)
+    mov     &RESLO, r9
+    mov     #2456, &OP2                 ; twiddle = montgomery16(psi^96)
+    mov     r9, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r9                  ; product, within +-4807
+    mov     r5, &MPYS
     mov     #4974, &OP2                 ; twiddle = quotient(psi^224)
-    mov     &RESLO, r8
+    mov     &RESLO, r5
     mov     #2194, &OP2                 ; twiddle = montgomery16(psi^224)
+    mov     r5, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r5                  ; product, within +-4807
+    mov     384(r12), &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r10
+    mov     r15, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-4290
+    bis     20(sp), sr                  ; as the caller had it
+    mov     128(r12), r8
+    mov     r5, 2(sp)                   ; spill
+    mov     r8, r5
+    add     r10, r5                     ; sum, within +-11970
+    dint
+    sub     r10, r8                     ; difference, within +-11970
+    mov     r5, &MPYS
+    mov     r11, &OP2
+    mov     &RESLO, r5
+    mov     r13, &OP2
+    mov     r5, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r5                  ; product, within +-4541
+    mov     r8, &MPYS
+    mov     #49111, &OP2                ; twiddle = quotient(psi^192)
+    mov     &RESLO, r8
+    mov     r7, &OP2
     mov     r8, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r8                  ; product, within +-4807
-    bis     22(sp), sr                  ; as the caller had it
-    mov     r13, r10
-    add     r8, r10                     ; sum, within +-21318
-    mov     r10, 382(r12)
-    sub     r8, r13                     ; difference, within +-21318
-    mov     r13, 446(r12)
+    mov     &RESHI, r8                  ; product, within +-4541
+    mov     256(r12), &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r13
+    mov     r15, &OP2
+    mov     r13, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r13                 ; product, within +-4290
+    bis     20(sp), sr                  ; as the caller had it
+    mov     @r12+, r10
+    mov     r10, r7
+    add     r13, r7                     ; sum, within +-11970
+    sub     r13, r10                    ; difference, within +-11970
+    mov     r7, r13
+    add     r5, r13                     ; sum, within +-16511
+    sub     r5, r7                      ; difference, within +-16511
+    mov     r13, r5
+    add     r6, r5                      ; sum, within +-21318
+    sub     r6, r13                     ; difference, within +-21318
+    mov     r5, -2(r12)
+    mov     r13, 62(r12)
+    mov     r7, r13
+    add     r4, r13                     ; sum, within +-21318
+    sub     r4, r7                      ; difference, within +-21318
+    mov     r13, 126(r12)
+    mov     r7, 190(r12)
+    mov     r10, r13
+    add     r8, r13                     ; sum, within +-16511
+    sub     r8, r10                     ; difference, within +-16511
+    mov     r13, r8
+    add     r9, r8                      ; sum, within +-21318
+    sub     r9, r13                     ; difference, within +-21318
+    mov     r8, 254(r12)
+    mov     r13, 318(r12)
+    mov     2(sp), r13
+    add     r10, r13                    ; sum, within +-21318
+    sub     2(sp), r10                  ; difference, within +-21318
+    mov     r13, 382(r12)
+    mov     r10, 446(r12)
     cmp     0(sp), r12                  ; end of a
     jeq     .Lrlwe256_msp430_ntt_2
     br      #.Lrlwe256_msp430_ntt_1
@@ -441,7 +435,7 @@ rlwe256_msp430_ntt:
     mov     r10, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r10                 ; product, within +-5387
-    bis     22(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     nop
     dint
     nop
@@ -479,7 +473,7 @@ rlwe256_msp430_ntt:
     mov     r14, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r14                 ; product, within +-5089
-    bis     22(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     mov     18(r12), r10
     mov     r10, r9
     add     r14, r9                     ; sum, within +-26407
@@ -506,7 +500,7 @@ rlwe256_msp430_ntt:
     mov     r14, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r14                 ; product, within +-5089
-    bis     22(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     mov     2(r12), r5
     cmp     #32768, r5                  ; reduce
     subc    r4, r4                      ; reduce
@@ -552,7 +546,7 @@ rlwe256_msp430_ntt:
     mov     r10, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r10                 ; product, within +-5387
-    bis     22(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     nop
     dint
     nop
@@ -589,7 +583,7 @@ rlwe256_msp430_ntt:
     mov     r14, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r14                 ; product, within +-5089
-    bis     22(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     mov     22(r12), r10
     mov     r10, r9
     add     r14, r9                     ; sum, within +-26407
@@ -616,7 +610,7 @@ rlwe256_msp430_ntt:
     mov     r14, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r14                 ; product, within +-5089
-    bis     22(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     mov     6(r12), r5
     cmp     #32768, r5                  ; reduce
     subc    r4, r4                      ; reduce
@@ -662,7 +656,7 @@ rlwe256_msp430_ntt:
     mov     r10, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r10                 ; product, within +-5387
-    bis     22(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     nop
     dint
     nop
@@ -694,7 +688,7 @@ rlwe256_msp430_ntt:
     mov     r14, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r14                 ; product, within +-5089
-    bis     22(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     mov     26(r12), r10
     mov     r10, r9
     add     r14, r9                     ; sum, within +-26407
@@ -721,7 +715,7 @@ rlwe256_msp430_ntt:
     mov     r14, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r14                 ; product, within +-5089
-    bis     22(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     mov     10(r12), r5
     mov     r5, r4
     add     r14, r4                     ; sum, within +-26407
@@ -762,7 +756,7 @@ rlwe256_msp430_ntt:
     mov     r10, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r10                 ; product, within +-5387
-    bis     22(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     nop
     dint
     nop
@@ -794,7 +788,7 @@ rlwe256_msp430_ntt:
     mov     r14, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r14                 ; product, within +-5089
-    bis     22(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     mov     30(r12), r10
     mov     r10, r9
     add     r14, r9                     ; sum, within +-26407
@@ -821,7 +815,7 @@ rlwe256_msp430_ntt:
     mov     r13, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r13                 ; product, within +-5089
-    bis     22(sp), sr                  ; as the caller had it
+    bis     20(sp), sr                  ; as the caller had it
     mov     14(r12), r14
     mov     r14, r15
     add     r13, r15                    ; sum, within +-26407
@@ -850,360 +844,340 @@ rlwe256_msp430_ntt:
     mov     r14, 0(sp)                  ; spill end of a
     ; r13 = twiddles   r12 = a
 .Lrlwe256_msp430_ntt_5:                 ; 16 turns
-    mov     @r13+, r15                  ; twiddle
+    mov     10(r12), r14
+    mov     6(r12), r11
+    mov     2(r13), r10                 ; twiddle
+    mov     8(r13), r9                  ; twiddle
+    mov     4(r13), r8                  ; twiddle
+    mov     10(r13), r7                 ; twiddle
     dint
-    mov     @r13+, r11                  ; twiddle
+    mov     @r13, r6                    ; twiddle
     mov     14(r12), &MPYS
-    mov     r15, &OP2
+    mov     r6, &OP2
+    mov     &RESLO, r15
+    mov     r10, &OP2
+    mov     r15, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r15                 ; product, within +-5703
+    mov     r11, r5
+    sub     r15, r5                     ; difference, in [-23860, 31540]
+    mov     6(r13), r4                  ; twiddle
+    add     r15, r11                    ; sum, in [-23860, 31540]
+    mov     r11, &MPYS
+    mov     r8, &OP2
+    mov     &RESLO, r11
+    mov     r4, &OP2
+    mov     r11, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r11                 ; product, within +-5688
+    mov     2(r12), r15
+    mov     r8, 2(sp)                   ; spill
+    cmp     #32768, r15                 ; reduce
+    subc    r8, r8                      ; reduce
+    and     #15362, r8                  ; reduce
+    sub     r8, r15                     ; reduce: same residue, in [-18157, 10475]
+    mov     r14, &MPYS
+    mov     r6, &OP2
     mov     &RESLO, r14
-    mov     r11, &OP2
+    mov     r10, &OP2
     mov     r14, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r14                 ; product, within +-5703
-    mov     6(r12), r10
-    mov     r10, r9
-    add     r14, r9                     ; sum, in [-23860, 31540]
-    sub     r14, r10                    ; difference, in [-23860, 31540]
-    mov     @r13+, r14                  ; twiddle
-    mov     @r13+, r8                   ; twiddle
-    mov     r9, &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r9
-    mov     r8, &OP2
-    mov     r9, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r9                  ; product, within +-5688
-    mov     @r13+, r7                   ; twiddle
-    mov     @r13+, r6                   ; twiddle
-    mov     r10, &MPYS
-    mov     r7, &OP2
-    mov     &RESLO, r10
-    mov     r6, &OP2
-    mov     r10, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-5688
-    bis     22(sp), sr                  ; as the caller had it
-    nop
+    bis     20(sp), sr                  ; as the caller had it
+    mov     r15, r8
     dint
-    nop
-    mov     10(r12), &MPYS
-    mov     r15, &OP2
-    mov     &RESLO, r5
-    mov     r11, &OP2
-    mov     r5, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r5                  ; product, within +-5703
-    mov     2(r12), r4
-    mov     r7, 2(sp)                   ; spill
-    cmp     #32768, r4                  ; reduce
-    subc    r7, r7                      ; reduce
-    and     #15362, r7                  ; reduce
-    sub     r7, r4                      ; reduce: same residue, in [-18157, 10475]
-    mov     r4, r7
-    add     r5, r7                      ; sum, in [-23860, 16178]
-    sub     r5, r4                      ; difference, in [-23860, 16178]
-    mov     r7, r5
-    add     r9, r5                      ; sum, in [-29548, 21866]
-    sub     r9, r7                      ; difference, in [-29548, 21866]
-    mov     @r13+, r9                   ; twiddle
-    mov     r6, 4(sp)                   ; spill
-    mov     @r13+, r6                   ; twiddle
+    add     r14, r8                     ; sum, in [-23860, 16178]
     mov     r5, &MPYS
     mov     r9, &OP2
     mov     &RESLO, r5
-    mov     r6, &OP2
+    mov     r7, &OP2
     mov     r5, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r5                  ; product, within +-5571
-    bis     22(sp), sr                  ; as the caller had it
-    mov     @r13+, r9                   ; twiddle
-    dint
-    mov     @r13+, r6                   ; twiddle
-    mov     r7, &MPYS
-    mov     r9, &OP2
-    mov     &RESLO, r7
-    mov     r6, &OP2
-    mov     r7, &MACS
+    mov     &RESHI, r5                  ; product, within +-5688
+    mov     r9, 4(sp)                   ; spill
+    mov     r8, r9
+    sub     r11, r9                     ; difference, in [-29548, 21866]
+    sub     r14, r15                    ; difference, in [-23860, 16178]
+    mov     r15, r14
+    add     r5, r14                     ; sum, in [-29548, 21866]
+    sub     r5, r15                     ; difference, in [-29548, 21866]
+    add     r11, r8                     ; sum, in [-29548, 21866]
+    mov     r8, &MPYS
+    mov     12(r13), &OP2               ; twiddle
+    mov     &RESLO, r8
+    mov     14(r13), &OP2               ; twiddle
+    mov     r8, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r7                  ; product, within +-5571
-    mov     r4, r9
-    add     r10, r9                     ; sum, in [-29548, 21866]
-    sub     r10, r4                     ; difference, in [-29548, 21866]
-    mov     @r13+, r10                  ; twiddle
-    mov     @r13+, r6                   ; twiddle
-    mov     r9, &MPYS
-    mov     r10, &OP2
-    mov     &RESLO, r9
-    mov     r6, &OP2
-    mov     r9, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r9                  ; product, within +-5571
-    mov     @r13+, r10                  ; twiddle
-    mov     @r13+, r6                   ; twiddle
-    mov     r4, &MPYS
-    mov     r10, &OP2
-    mov     &RESLO, r4
-    mov     r6, &OP2
-    mov     r4, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r4                  ; product, within +-5571
-    bis     22(sp), sr                  ; as the caller had it
-    nop
-    dint
-    nop
+    mov     &RESHI, r8                  ; product, within +-5571
     mov     12(r12), &MPYS
-    mov     r15, &OP2
-    mov     &RESLO, r10
-    mov     r11, &OP2
-    mov     r10, &MACS
+    mov     r6, &OP2
+    mov     &RESLO, r11
+    mov     r10, &OP2
+    mov     r11, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-5703
-    mov     4(r12), r6
-    mov     r4, 6(sp)                   ; spill
-    mov     r6, r4
-    add     r10, r4                     ; sum, in [-23860, 31540]
-    sub     r10, r6                     ; difference, in [-23860, 31540]
-    mov     r4, &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r4
-    mov     r8, &OP2
-    mov     r4, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r4                  ; product, within +-5688
-    mov     r6, &MPYS
-    mov     2(sp), &OP2                 ; twiddle
-    mov     &RESLO, r6
-    mov     4(sp), &OP2                 ; twiddle
-    mov     r6, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r6                  ; product, within +-5688
-    bis     22(sp), sr                  ; as the caller had it
+    mov     &RESHI, r11                 ; product, within +-5703
+    bis     20(sp), sr                  ; as the caller had it
     nop
     dint
     nop
     mov     8(r12), &MPYS
-    mov     r15, &OP2
-    mov     &RESLO, r14
-    mov     r11, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r14                 ; product, within +-5703
-    bis     22(sp), sr                  ; as the caller had it
-    mov     @r12, r15
-    cmp     #32768, r15                 ; reduce
-    subc    r11, r11                    ; reduce
-    and     #23043, r11                 ; reduce
-    sub     r11, r15                    ; reduce: same residue, in [-23043, 2794]
-    add     #7681, r15                  ; biased, in [-15362, 10475]
-    mov     r15, r11
-    add     r14, r11                    ; sum, in [-21065, 16178]
-    sub     r14, r15                    ; difference, in [-21065, 16178]
-    mov     r11, r14
-    add     r4, r14                     ; sum, in [-26753, 21866]
-    sub     r4, r11                     ; difference, in [-26753, 21866]
-    mov     r14, r10
-    add     r5, r10                     ; sum, in [-32324, 27437]
-    sub     r5, r14                     ; difference, in [-32324, 27437]
-    mov     r10, 0(r12)
-    mov     r14, 2(r12)
-    mov     r11, r14
-    add     r7, r14                     ; sum, in [-32324, 27437]
-    sub     r7, r11                     ; difference, in [-32324, 27437]
-    mov     r14, 4(r12)
-    mov     r11, 6(r12)
-    mov     r15, r14
-    add     r6, r14                     ; sum, in [-26753, 21866]
-    sub     r6, r15                     ; difference, in [-26753, 21866]
-    mov     r14, r11
-    add     r9, r11                     ; sum, in [-32324, 27437]
-    sub     r9, r14                     ; difference, in [-32324, 27437]
-    mov     r11, 8(r12)
-    mov     r14, 10(r12)
-    mov     6(sp), r14
-    add     r15, r14                    ; sum, in [-32324, 27437]
-    sub     6(sp), r15                  ; difference, in [-32324, 27437]
-    mov     r14, 12(r12)
-    mov     r15, 14(r12)
-    mov     @r13+, r15                  ; twiddle
-    dint
-    mov     @r13+, r11                  ; twiddle
-    mov     30(r12), &MPYS
-    mov     r15, &OP2
-    mov     &RESLO, r14
-    mov     r11, &OP2
-    mov     r14, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r14                 ; product, within +-5703
-    mov     22(r12), r10
-    mov     r10, r9
-    add     r14, r9                     ; sum, in [-23860, 31540]
-    sub     r14, r10                    ; difference, in [-23860, 31540]
-    mov     @r13+, r14                  ; twiddle
-    mov     @r13+, r8                   ; twiddle
-    mov     r9, &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r9
-    mov     r8, &OP2
-    mov     r9, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r9                  ; product, within +-5688
-    mov     @r13+, r7                   ; twiddle
-    mov     @r13+, r6                   ; twiddle
-    mov     r10, &MPYS
-    mov     r7, &OP2
-    mov     &RESLO, r10
     mov     r6, &OP2
-    mov     r10, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-5688
-    bis     22(sp), sr                  ; as the caller had it
-    nop
-    dint
-    nop
-    mov     26(r12), &MPYS
-    mov     r15, &OP2
     mov     &RESLO, r5
-    mov     r11, &OP2
+    mov     r10, &OP2
     mov     r5, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r5                  ; product, within +-5703
-    mov     18(r12), r4
-    mov     r7, 2(sp)                   ; spill
-    cmp     #32768, r4                  ; reduce
-    subc    r7, r7                      ; reduce
-    and     #15362, r7                  ; reduce
-    sub     r7, r4                      ; reduce: same residue, in [-18157, 10475]
-    mov     r4, r7
-    add     r5, r7                      ; sum, in [-23860, 16178]
-    sub     r5, r4                      ; difference, in [-23860, 16178]
-    mov     r7, r5
-    add     r9, r5                      ; sum, in [-29548, 21866]
-    sub     r9, r7                      ; difference, in [-29548, 21866]
-    mov     @r13+, r9                   ; twiddle
-    mov     r6, 4(sp)                   ; spill
-    mov     @r13+, r6                   ; twiddle
-    mov     r5, &MPYS
-    mov     r9, &OP2
-    mov     &RESLO, r5
-    mov     r6, &OP2
-    mov     r5, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r5                  ; product, within +-5571
-    bis     22(sp), sr                  ; as the caller had it
-    mov     @r13+, r9                   ; twiddle
-    dint
-    mov     @r13+, r6                   ; twiddle
-    mov     r7, &MPYS
-    mov     r9, &OP2
-    mov     &RESLO, r7
-    mov     r6, &OP2
-    mov     r7, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r7                  ; product, within +-5571
-    mov     r4, r9
-    add     r10, r9                     ; sum, in [-29548, 21866]
-    sub     r10, r4                     ; difference, in [-29548, 21866]
-    mov     @r13+, r10                  ; twiddle
-    mov     @r13+, r6                   ; twiddle
-    mov     r9, &MPYS
-    mov     r10, &OP2
-    mov     &RESLO, r9
-    mov     r6, &OP2
-    mov     r9, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r9                  ; product, within +-5571
-    mov     @r13+, r10                  ; twiddle
-    mov     @r13+, r6                   ; twiddle
-    mov     r4, &MPYS
-    mov     r10, &OP2
-    mov     &RESLO, r4
-    mov     r6, &OP2
-    mov     r4, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r4                  ; product, within +-5571
-    bis     22(sp), sr                  ; as the caller had it
-    nop
-    dint
-    nop
-    mov     28(r12), &MPYS
-    mov     r15, &OP2
+    mov     4(r12), r10
+    mov     r10, r6
+    sub     r11, r6                     ; difference, in [-23860, 31540]
+    add     r11, r10                    ; sum, in [-23860, 31540]
+    mov     r10, &MPYS
+    mov     2(sp), &OP2                 ; twiddle
     mov     &RESLO, r10
-    mov     r11, &OP2
+    mov     r4, &OP2
     mov     r10, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-5703
-    mov     20(r12), r6
-    mov     r4, 6(sp)                   ; spill
-    mov     r6, r4
-    add     r10, r4                     ; sum, in [-23860, 31540]
-    sub     r10, r6                     ; difference, in [-23860, 31540]
-    mov     r4, &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r4
-    mov     r8, &OP2
-    mov     r4, &MACS
+    mov     &RESHI, r10                 ; product, within +-5688
+    add     #20, r13
+    mov     @r13+, r11                  ; twiddle
+    mov     @r13+, r4                   ; twiddle
+    mov     r14, &MPYS
+    mov     r11, &OP2
+    mov     &RESLO, r14
+    mov     r4, &OP2
+    mov     r14, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r4                  ; product, within +-5688
+    mov     &RESHI, r14                 ; product, within +-5571
+    bis     20(sp), sr                  ; as the caller had it
+    nop
+    dint
+    nop
     mov     r6, &MPYS
-    mov     2(sp), &OP2                 ; twiddle
-    mov     &RESLO, r6
     mov     4(sp), &OP2                 ; twiddle
+    mov     &RESLO, r6
+    mov     r7, &OP2
     mov     r6, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r6                  ; product, within +-5688
-    bis     22(sp), sr                  ; as the caller had it
-    nop
+    mov     @r12, r11
+    cmp     #32768, r11                 ; reduce
+    subc    r7, r7                      ; reduce
+    and     #23043, r7                  ; reduce
+    sub     r7, r11                     ; reduce: same residue, in [-23043, 2794]
+    add     #7681, r11                  ; biased, in [-15362, 10475]
+    mov     @r13+, r7                   ; twiddle
+    mov     @r13+, r4                   ; twiddle
+    mov     r15, &MPYS
+    mov     r7, &OP2
+    mov     &RESLO, r15
+    mov     r4, &OP2
+    mov     r15, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r15                 ; product, within +-5571
+    bis     20(sp), sr                  ; as the caller had it
+    mov     r11, r7
+    add     r5, r7                      ; sum, in [-21065, 16178]
+    mov     r7, r4
+    sub     r10, r4                     ; difference, in [-26753, 21866]
+    add     r10, r7                     ; sum, in [-26753, 21866]
+    mov     r7, r10
+    sub     r8, r10                     ; difference, in [-32324, 27437]
+    mov     r10, 2(r12)
+    sub     r5, r11                     ; difference, in [-21065, 16178]
+    mov     r11, r10
+    sub     r6, r10                     ; difference, in [-26753, 21866]
+    mov     r10, r5
+    sub     r15, r5                     ; difference, in [-32324, 27437]
+    mov     r5, 14(r12)
+    add     r15, r10                    ; sum, in [-32324, 27437]
+    add     r6, r11                     ; sum, in [-26753, 21866]
+    mov     r11, r15
+    add     r14, r15                    ; sum, in [-32324, 27437]
+    mov     r15, 8(r12)
     dint
-    nop
-    mov     24(r12), &MPYS
-    mov     r15, &OP2
+    mov     r10, 12(r12)
+    mov     r9, &MPYS
+    mov     -12(r13), &OP2              ; twiddle
+    mov     &RESLO, r9
+    mov     -10(r13), &OP2              ; twiddle
+    mov     r9, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r9                  ; product, within +-5571
+    mov     r4, r15
+    add     r9, r15                     ; sum, in [-32324, 27437]
+    mov     r15, 4(r12)
+    add     r8, r7                      ; sum, in [-32324, 27437]
+    sub     r14, r11                    ; difference, in [-32324, 27437]
+    mov     r11, 10(r12)
+    mov     r7, 0(r12)
+    sub     r9, r4                      ; difference, in [-32324, 27437]
+    mov     r4, 6(r12)
+    mov     26(r12), r14
+    mov     22(r12), r11
+    mov     2(r13), r10                 ; twiddle
+    mov     8(r13), r9                  ; twiddle
+    mov     4(r13), r8                  ; twiddle
+    mov     10(r13), r7                 ; twiddle
+    mov     @r13, r6                    ; twiddle
+    mov     30(r12), &MPYS
+    mov     r6, &OP2
+    mov     &RESLO, r15
+    mov     r10, &OP2
+    mov     r15, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r15                 ; product, within +-5703
+    bis     20(sp), sr                  ; as the caller had it
+    mov     r11, r5
+    sub     r15, r5                     ; difference, in [-23860, 31540]
+    mov     6(r13), r4                  ; twiddle
+    dint
+    add     r15, r11                    ; sum, in [-23860, 31540]
+    mov     r11, &MPYS
+    mov     r8, &OP2
+    mov     &RESLO, r11
+    mov     r4, &OP2
+    mov     r11, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r11                 ; product, within +-5688
+    mov     18(r12), r15
+    mov     r8, 2(sp)                   ; spill
+    cmp     #32768, r15                 ; reduce
+    subc    r8, r8                      ; reduce
+    and     #15362, r8                  ; reduce
+    sub     r8, r15                     ; reduce: same residue, in [-18157, 10475]
+    mov     r14, &MPYS
+    mov     r6, &OP2
     mov     &RESLO, r14
-    mov     r11, &OP2
+    mov     r10, &OP2
     mov     r14, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r14                 ; product, within +-5703
-    bis     22(sp), sr                  ; as the caller had it
-    mov     16(r12), r15
-    cmp     #32768, r15                 ; reduce
-    subc    r11, r11                    ; reduce
-    and     #23043, r11                 ; reduce
-    sub     r11, r15                    ; reduce: same residue, in [-23043, 2794]
-    add     #7681, r15                  ; biased, in [-15362, 10475]
-    mov     r15, r11
-    add     r14, r11                    ; sum, in [-21065, 16178]
-    sub     r14, r15                    ; difference, in [-21065, 16178]
-    mov     r11, r14
-    add     r4, r14                     ; sum, in [-26753, 21866]
-    sub     r4, r11                     ; difference, in [-26753, 21866]
-    mov     r14, r10
-    add     r5, r10                     ; sum, in [-32324, 27437]
-    sub     r5, r14                     ; difference, in [-32324, 27437]
-    mov     r10, 16(r12)
-    mov     r14, 18(r12)
-    mov     r11, r14
-    add     r7, r14                     ; sum, in [-32324, 27437]
-    sub     r7, r11                     ; difference, in [-32324, 27437]
-    mov     r14, 20(r12)
-    mov     r11, 22(r12)
+    mov     r15, r8
+    add     r14, r8                     ; sum, in [-23860, 16178]
+    mov     r5, &MPYS
+    mov     r9, &OP2
+    mov     &RESLO, r5
+    mov     r7, &OP2
+    mov     r5, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r5                  ; product, within +-5688
+    bis     20(sp), sr                  ; as the caller had it
+    mov     r9, 4(sp)                   ; spill
+    mov     r8, r9
+    sub     r11, r9                     ; difference, in [-29548, 21866]
+    sub     r14, r15                    ; difference, in [-23860, 16178]
     mov     r15, r14
-    add     r6, r14                     ; sum, in [-26753, 21866]
-    sub     r6, r15                     ; difference, in [-26753, 21866]
-    mov     r14, r11
-    add     r9, r11                     ; sum, in [-32324, 27437]
-    sub     r9, r14                     ; difference, in [-32324, 27437]
-    mov     r11, 24(r12)
-    mov     r14, 26(r12)
-    mov     6(sp), r14
-    add     r15, r14                    ; sum, in [-32324, 27437]
-    sub     6(sp), r15                  ; difference, in [-32324, 27437]
-    mov     r14, 28(r12)
-    mov     r15, 30(r12)
+    add     r5, r14                     ; sum, in [-29548, 21866]
+    sub     r5, r15                     ; difference, in [-29548, 21866]
+    dint
+    add     r11, r8                     ; sum, in [-29548, 21866]
+    mov     r8, &MPYS
+    mov     12(r13), &OP2               ; twiddle
+    mov     &RESLO, r8
+    mov     14(r13), &OP2               ; twiddle
+    mov     r8, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r8                  ; product, within +-5571
+    mov     28(r12), &MPYS
+    mov     r6, &OP2
+    mov     &RESLO, r11
+    mov     r10, &OP2
+    mov     r11, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r11                 ; product, within +-5703
+    mov     24(r12), &MPYS
+    mov     r6, &OP2
+    mov     &RESLO, r5
+    mov     r10, &OP2
+    mov     r5, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r5                  ; product, within +-5703
+    bis     20(sp), sr                  ; as the caller had it
+    mov     20(r12), r10
+    mov     r10, r6
+    sub     r11, r6                     ; difference, in [-23860, 31540]
+    dint
+    add     r11, r10                    ; sum, in [-23860, 31540]
+    mov     r10, &MPYS
+    mov     2(sp), &OP2                 ; twiddle
+    mov     &RESLO, r10
+    mov     r4, &OP2
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5688
+    mov     r14, &MPYS
+    mov     20(r13), &OP2               ; twiddle
+    mov     &RESLO, r14
+    mov     22(r13), &OP2               ; twiddle
+    mov     r14, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r14                 ; product, within +-5571
+    mov     r6, &MPYS
+    mov     4(sp), &OP2                 ; twiddle
+    mov     &RESLO, r6
+    mov     r7, &OP2
+    mov     r6, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r6                  ; product, within +-5688
+    bis     20(sp), sr                  ; as the caller had it
+    mov     16(r12), r11
+    cmp     #32768, r11                 ; reduce
+    subc    r7, r7                      ; reduce
+    and     #23043, r7                  ; reduce
+    sub     r7, r11                     ; reduce: same residue, in [-23043, 2794]
+    dint
+    add     #7681, r11                  ; biased, in [-15362, 10475]
+    mov     r15, &MPYS
+    mov     24(r13), &OP2               ; twiddle
+    mov     &RESLO, r15
+    mov     26(r13), &OP2               ; twiddle
+    mov     r15, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r15                 ; product, within +-5571
+    mov     r11, r7
+    add     r5, r7                      ; sum, in [-21065, 16178]
+    mov     r7, r4
+    sub     r10, r4                     ; difference, in [-26753, 21866]
+    add     r10, r7                     ; sum, in [-26753, 21866]
+    mov     r7, r10
+    sub     r8, r10                     ; difference, in [-32324, 27437]
+    mov     r10, 18(r12)
+    sub     r5, r11                     ; difference, in [-21065, 16178]
+    mov     r11, r10
+    sub     r6, r10                     ; difference, in [-26753, 21866]
+    mov     r10, r5
+    sub     r15, r5                     ; difference, in [-32324, 27437]
+    mov     r5, 30(r12)
+    add     r15, r10                    ; sum, in [-32324, 27437]
+    add     r6, r11                     ; sum, in [-26753, 21866]
+    mov     r11, r15
+    add     r14, r15                    ; sum, in [-32324, 27437]
+    mov     r15, 24(r12)
+    mov     r10, 28(r12)
+    mov     r9, &MPYS
+    mov     16(r13), &OP2               ; twiddle
+    mov     &RESLO, r9
+    mov     18(r13), &OP2               ; twiddle
+    mov     r9, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r9                  ; product, within +-5571
+    bis     20(sp), sr                  ; as the caller had it
+    mov     r4, r15
+    add     r9, r15                     ; sum, in [-32324, 27437]
+    mov     r15, 20(r12)
+    add     r8, r7                      ; sum, in [-32324, 27437]
+    sub     r14, r11                    ; difference, in [-32324, 27437]
+    mov     r11, 26(r12)
+    mov     r7, 16(r12)
+    sub     r9, r4                      ; difference, in [-32324, 27437]
+    mov     r4, 22(r12)
     add     #32, r12
+    add     #28, r13
     cmp     0(sp), r12                  ; end of a
     jeq     .Lrlwe256_msp430_ntt_6
     br      #.Lrlwe256_msp430_ntt_5
 .Lrlwe256_msp430_ntt_6:
-    add     #8, sp
+    add     #6, sp
     cfi     .cfi_def_cfa_offset 18
     pop     r4
     cfi     .cfi_def_cfa_offset 16
@@ -1665,22 +1639,24 @@ rlwe256_msp430_invntt:
     mov     #61943, r15                 ; factor = montgomery16(1)
     ; r13 = a   r14 = factor quotient(1)   r15 = factor montgomery16(1)
 .Lrlwe256_msp430_invntt_4:              ; 4 turns
-    mov     12(r13), r12
-    cmp     #32768, r12                 ; reduce
-    subc    r11, r11                    ; reduce
-    and     #30724, r11                 ; reduce
-    sub     r11, r12                    ; reduce: same residue, in [-32768, 2043]
     dint
-    add     #15362, r12                 ; biased, in [-17406, 17405]
+    nop
     mov     14(r13), &MPYS
     mov     r14, &OP2
-    mov     &RESLO, r11
+    mov     &RESLO, r12
     mov     r15, &OP2
-    mov     r11, &MACS
+    mov     r12, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5760
-    mov     r12, r10
-    add     r11, r10                    ; sum, in [-23166, 23165]
+    mov     &RESHI, r12                 ; product, within +-5760
+    mov     12(r13), r11
+    cmp     #32768, r11                 ; reduce
+    subc    r10, r10                    ; reduce
+    and     #30724, r10                 ; reduce
+    sub     r10, r11                    ; reduce: same residue, in [-32768, 2043]
+    add     #15362, r11                 ; biased, in [-17406, 17405]
+    mov     r11, r10
+    add     r12, r10                    ; sum, in [-23166, 23165]
+    sub     r12, r11                    ; difference, in [-23166, 23165]
     mov     r10, &MPYS
     mov     r14, &OP2
     mov     &RESLO, r10
@@ -1688,25 +1664,26 @@ rlwe256_msp430_invntt:
     mov     r10, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r10                 ; product, within +-5197
-    sub     r11, r12                    ; difference, in [-23166, 23165]
-    mov     10(r13), &MPYS
-    mov     r14, &OP2
+    mov     #28865, r12                 ; twiddle = quotient(psi^384)
+    mov     #61759, r9                  ; twiddle = montgomery16(psi^384)
+    mov     r11, &MPYS
+    mov     r12, &OP2
     mov     &RESLO, r11
-    mov     r15, &OP2
+    mov     r9, &OP2
     mov     r11, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5760
+    mov     &RESHI, r11                 ; product, within +-5197
     bis     20(sp), sr                  ; as the caller had it
-    mov     #28865, r9                  ; twiddle = quotient(psi^384)
+    nop
     dint
-    mov     #61759, r8                  ; twiddle = montgomery16(psi^384)
-    mov     r12, &MPYS
-    mov     r9, &OP2
-    mov     &RESLO, r12
-    mov     r8, &OP2
-    mov     r12, &MACS
+    nop
+    mov     10(r13), &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r8
+    mov     r15, &OP2
+    mov     r8, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r12                 ; product, within +-5197
+    mov     &RESHI, r8                  ; product, within +-5760
     mov     8(r13), r7
     cmp     #32768, r7                  ; reduce
     subc    r6, r6                      ; reduce
@@ -1714,53 +1691,62 @@ rlwe256_msp430_invntt:
     sub     r6, r7                      ; reduce: same residue, in [-32768, 2043]
     add     #15362, r7                  ; biased, in [-17406, 17405]
     mov     r7, r6
-    add     r11, r6                     ; sum, in [-23166, 23165]
-    sub     r11, r7                     ; difference, in [-23166, 23165]
-    mov     r7, r11
-    sub     r12, r11                    ; difference, in [-28363, 28362]
-    add     r12, r7                     ; sum, in [-28363, 28362]
-    mov     r7, &MPYS
-    mov     #16425, &OP2                ; twiddle = quotient(psi^448)
-    mov     &RESLO, r7
-    mov     #61911, &OP2                ; twiddle = montgomery16(psi^448)
-    mov     r7, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r7                  ; product, within +-5502
-    mov     r6, r4
-    sub     r10, r4                     ; difference, in [-28363, 28362]
-    mov     r4, &MPYS
-    mov     r9, &OP2
-    mov     &RESLO, r4
-    mov     r8, &OP2
-    mov     r4, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r4                  ; product, within +-5502
-    bis     20(sp), sr                  ; as the caller had it
-    add     r10, r6                     ; sum, in [-28363, 28362]
-    dint
-    nop
-    mov     r6, &MPYS
+    add     r8, r6                      ; sum, in [-23166, 23165]
+    sub     r8, r7                      ; difference, in [-23166, 23165]
+    mov     r6, r8
+    add     r10, r8                     ; sum, in [-28363, 28362]
+    sub     r10, r6                     ; difference, in [-28363, 28362]
+    mov     r8, &MPYS
     mov     r14, &OP2
-    mov     &RESLO, r6
+    mov     &RESLO, r8
     mov     r15, &OP2
+    mov     r8, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r8                  ; product, within +-5502
+    mov     r6, &MPYS
+    mov     r12, &OP2
+    mov     &RESLO, r6
+    mov     r9, &OP2
     mov     r6, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r6                  ; product, within +-5502
-    mov     4(r13), r12
-    cmp     #32768, r12                 ; reduce
-    subc    r5, r5                      ; reduce
-    and     #30724, r5                  ; reduce
-    mov     6(r13), &MPYS
-    mov     r14, &OP2
+    bis     20(sp), sr                  ; as the caller had it
+    mov     r7, r10
+    add     r11, r10                    ; sum, in [-28363, 28362]
+    dint
+    sub     r11, r7                     ; difference, in [-28363, 28362]
+    mov     r10, &MPYS
+    mov     #16425, &OP2                ; twiddle = quotient(psi^448)
     mov     &RESLO, r10
-    mov     r15, &OP2
+    mov     #61911, &OP2                ; twiddle = montgomery16(psi^448)
     mov     r10, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-5760
-    sub     r5, r12                     ; reduce: same residue, in [-32768, 2043]
-    add     #15362, r12                 ; biased, in [-17406, 17405]
-    mov     r12, r5
-    add     r10, r5                     ; sum, in [-23166, 23165]
+    mov     &RESHI, r10                 ; product, within +-5502
+    mov     r7, &MPYS
+    mov     #55186, &OP2                ; twiddle = quotient(psi^320)
+    mov     &RESLO, r7
+    mov     #3182, &OP2                 ; twiddle = montgomery16(psi^320)
+    mov     r7, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r7                  ; product, within +-5502
+    mov     6(r13), &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r11
+    mov     r15, &OP2
+    mov     r11, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r11                 ; product, within +-5760
+    bis     20(sp), sr                  ; as the caller had it
+    mov     4(r13), r4
+    cmp     #32768, r4                  ; reduce
+    subc    r5, r5                      ; reduce
+    and     #30724, r5                  ; reduce
+    sub     r5, r4                      ; reduce: same residue, in [-32768, 2043]
+    add     #15362, r4                  ; biased, in [-17406, 17405]
+    mov     r4, r5
+    add     r11, r5                     ; sum, in [-23166, 23165]
+    dint
+    sub     r11, r4                     ; difference, in [-23166, 23165]
     mov     r5, &MPYS
     mov     r14, &OP2
     mov     &RESLO, r5
@@ -1768,158 +1754,150 @@ rlwe256_msp430_invntt:
     mov     r5, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r5                  ; product, within +-5197
-    bis     20(sp), sr                  ; as the caller had it
-    sub     r10, r12                    ; difference, in [-23166, 23165]
-    dint
-    nop
-    mov     r12, &MPYS
+    mov     r4, &MPYS
+    mov     r12, &OP2
+    mov     &RESLO, r4
     mov     r9, &OP2
-    mov     &RESLO, r12
-    mov     r8, &OP2
-    mov     r12, &MACS
+    mov     r4, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r12                 ; product, within +-5197
-    mov     @r13, r10
-    cmp     #32768, r10                 ; reduce
-    subc    r9, r9                      ; reduce
-    and     #30724, r9                  ; reduce
+    mov     &RESHI, r4                  ; product, within +-5197
     mov     2(r13), &MPYS
     mov     r14, &OP2
-    mov     &RESLO, r8
-    mov     r15, &OP2
-    mov     r8, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r8                  ; product, within +-5760
-    bis     20(sp), sr                  ; as the caller had it
-    sub     r9, r10                     ; reduce
-    add     #15362, r10                 ; reduce
-    cmp     #32768, r10                 ; reduce
-    subc    r9, r9                      ; reduce
-    and     #15362, r9                  ; reduce
-    sub     r9, r10                     ; reduce: same residue, in [-17406, 2043]
-    add     #7681, r10                  ; biased, in [-9725, 9724]
-    mov     r10, r9
-    add     r8, r9                      ; sum, in [-15485, 15484]
-    sub     r8, r10                     ; difference, in [-15485, 15484]
-    mov     r9, r8
-    add     r5, r8                      ; sum, in [-20682, 20681]
-    sub     r5, r9                      ; difference, in [-20682, 20681]
-    mov     r9, r5
-    add     r4, r5                      ; sum, in [-26184, 26183]
-    mov     r5, 4(r13)
-    sub     r4, r9                      ; difference, in [-26184, 26183]
-    mov     r8, r5
-    add     r6, r5                      ; sum, in [-26184, 26183]
-    mov     r5, 0(r13)
-    mov     r10, r5
-    sub     r12, r5                     ; difference, in [-20682, 20681]
-    sub     r6, r8                      ; difference, in [-26184, 26183]
-    add     r12, r10                    ; sum, in [-20682, 20681]
-    dint
-    mov     r8, 8(r13)
-    mov     r11, &MPYS
-    mov     #55186, &OP2                ; twiddle = quotient(psi^320)
     mov     &RESLO, r11
-    mov     #3182, &OP2                 ; twiddle = montgomery16(psi^320)
+    mov     r15, &OP2
     mov     r11, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r11                 ; product, within +-5502
-    mov     r5, r6
-    sub     r11, r6                     ; difference, in [-26184, 26183]
-    mov     r6, 14(r13)
-    mov     r10, r6
-    sub     r7, r6                      ; difference, in [-26184, 26183]
-    mov     r6, 10(r13)
-    add     r11, r5                     ; sum, in [-26184, 26183]
-    mov     r5, 6(r13)
+    mov     &RESHI, r11                 ; product, within +-5760
+    bis     20(sp), sr                  ; as the caller had it
+    mov     @r13, r12
+    cmp     #32768, r12                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r12                     ; reduce
+    add     #15362, r12                 ; reduce
+    cmp     #32768, r12                 ; reduce
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r12                     ; reduce: same residue, in [-17406, 2043]
+    add     #7681, r12                  ; biased, in [-9725, 9724]
+    mov     r12, r9
+    add     r11, r9                     ; sum, in [-15485, 15484]
+    sub     r11, r12                    ; difference, in [-15485, 15484]
+    mov     r9, r11
+    add     r5, r11                     ; sum, in [-20682, 20681]
+    sub     r5, r9                      ; difference, in [-20682, 20681]
+    mov     r11, r5
+    add     r8, r5                      ; sum, in [-26184, 26183]
+    sub     r8, r11                     ; difference, in [-26184, 26183]
+    mov     r5, 0(r13)
+    mov     r11, 8(r13)
+    mov     r9, r11
+    add     r6, r11                     ; sum, in [-26184, 26183]
+    sub     r6, r9                      ; difference, in [-26184, 26183]
+    mov     r11, 4(r13)
     mov     r9, 12(r13)
-    add     r7, r10                     ; sum, in [-26184, 26183]
-    mov     r10, 2(r13)
+    mov     r12, r11
+    add     r4, r11                     ; sum, in [-20682, 20681]
+    sub     r4, r12                     ; difference, in [-20682, 20681]
+    mov     r11, r9
+    add     r10, r9                     ; sum, in [-26184, 26183]
+    sub     r10, r11                    ; difference, in [-26184, 26183]
+    mov     r9, 2(r13)
+    mov     r11, 10(r13)
+    mov     r12, r11
+    add     r7, r11                     ; sum, in [-26184, 26183]
+    sub     r7, r12                     ; difference, in [-26184, 26183]
+    mov     r11, 6(r13)
+    dint
+    mov     r12, 14(r13)
+    mov     78(r13), &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r12
+    mov     r15, &OP2
+    mov     r12, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r12                 ; product, within +-5760
     mov     76(r13), r11
     cmp     #32768, r11                 ; reduce
     subc    r10, r10                    ; reduce
     and     #30724, r10                 ; reduce
     sub     r10, r11                    ; reduce: same residue, in [-32768, 2043]
     add     #15362, r11                 ; biased, in [-17406, 17405]
-    mov     78(r13), &MPYS
+    mov     r11, r10
+    add     r12, r10                    ; sum, in [-23166, 23165]
+    sub     r12, r11                    ; difference, in [-23166, 23165]
+    mov     r10, &MPYS
     mov     r14, &OP2
     mov     &RESLO, r10
     mov     r15, &OP2
     mov     r10, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-5760
-    bis     20(sp), sr                  ; as the caller had it
-    mov     r11, r9
-    dint
-    add     r10, r9                     ; sum, in [-23166, 23165]
-    mov     r9, &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r9
-    mov     r15, &OP2
-    mov     r9, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r9                  ; product, within +-5197
-    sub     r10, r11                    ; difference, in [-23166, 23165]
-    mov     74(r13), &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r10
-    mov     r15, &OP2
-    mov     r10, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-5760
-    mov     #28865, r7                  ; twiddle = quotient(psi^384)
-    mov     #61759, r6                  ; twiddle = montgomery16(psi^384)
+    mov     &RESHI, r10                 ; product, within +-5197
+    mov     #28865, r12                 ; twiddle = quotient(psi^384)
+    mov     #61759, r9                  ; twiddle = montgomery16(psi^384)
     mov     r11, &MPYS
-    mov     r7, &OP2
+    mov     r12, &OP2
     mov     &RESLO, r11
-    mov     r6, &OP2
+    mov     r9, &OP2
     mov     r11, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r11                 ; product, within +-5197
     bis     20(sp), sr                  ; as the caller had it
-    mov     72(r13), r5
-    cmp     #32768, r5                  ; reduce
-    subc    r4, r4                      ; reduce
-    and     #30724, r4                  ; reduce
-    sub     r4, r5                      ; reduce: same residue, in [-32768, 2043]
-    add     #15362, r5                  ; biased, in [-17406, 17405]
-    mov     r5, r4
-    add     r10, r4                     ; sum, in [-23166, 23165]
-    sub     r10, r5                     ; difference, in [-23166, 23165]
-    mov     r5, r10
-    sub     r11, r10                    ; difference, in [-28363, 28362]
+    nop
     dint
-    add     r11, r5                     ; sum, in [-28363, 28362]
-    mov     r5, &MPYS
-    mov     #16425, &OP2                ; twiddle = quotient(psi^448)
-    mov     &RESLO, r5
-    mov     #61911, &OP2                ; twiddle = montgomery16(psi^448)
-    mov     r5, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r5                  ; product, within +-5502
-    mov     r4, r12
-    sub     r9, r12                     ; difference, in [-28363, 28362]
-    mov     r12, &MPYS
-    mov     r7, &OP2
-    mov     &RESLO, r12
-    mov     r6, &OP2
-    mov     r12, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r12                 ; product, within +-5502
-    add     r9, r4                      ; sum, in [-28363, 28362]
-    mov     r4, &MPYS
+    nop
+    mov     74(r13), &MPYS
     mov     r14, &OP2
-    mov     &RESLO, r4
+    mov     &RESLO, r8
     mov     r15, &OP2
-    mov     r4, &MACS
+    mov     r8, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r4                  ; product, within +-5502
+    mov     &RESHI, r8                  ; product, within +-5760
+    mov     72(r13), r7
+    cmp     #32768, r7                  ; reduce
+    subc    r6, r6                      ; reduce
+    and     #30724, r6                  ; reduce
+    sub     r6, r7                      ; reduce: same residue, in [-32768, 2043]
+    add     #15362, r7                  ; biased, in [-17406, 17405]
+    mov     r7, r6
+    add     r8, r6                      ; sum, in [-23166, 23165]
+    sub     r8, r7                      ; difference, in [-23166, 23165]
+    mov     r6, r8
+    add     r10, r8                     ; sum, in [-28363, 28362]
+    sub     r10, r6                     ; difference, in [-28363, 28362]
+    mov     r8, &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r8
+    mov     r15, &OP2
+    mov     r8, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r8                  ; product, within +-5502
+    mov     r6, &MPYS
+    mov     r12, &OP2
+    mov     &RESLO, r6
+    mov     r9, &OP2
+    mov     r6, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r6                  ; product, within +-5502
     bis     20(sp), sr                  ; as the caller had it
-    mov     68(r13), r9
-    cmp     #32768, r9                  ; reduce
-    subc    r8, r8                      ; reduce
+    mov     r7, r10
+    add     r11, r10                    ; sum, in [-28363, 28362]
     dint
-    and     #30724, r8                  ; reduce
+    sub     r11, r7                     ; difference, in [-28363, 28362]
+    mov     r10, &MPYS
+    mov     #16425, &OP2                ; twiddle = quotient(psi^448)
+    mov     &RESLO, r10
+    mov     #61911, &OP2                ; twiddle = montgomery16(psi^448)
+    mov     r10, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r10                 ; product, within +-5502
+    mov     r7, &MPYS
+    mov     #55186, &OP2                ; twiddle = quotient(psi^320)
+    mov     &RESLO, r7
+    mov     #3182, &OP2                 ; twiddle = montgomery16(psi^320)
+    mov     r7, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r7                  ; product, within +-5502
     mov     70(r13), &MPYS
     mov     r14, &OP2
     mov     &RESLO, r11
@@ -1927,82 +1905,79 @@ rlwe256_msp430_invntt:
     mov     r11, &MACS
     mov     #7681, &OP2
     mov     &RESHI, r11                 ; product, within +-5760
-    sub     r8, r9                      ; reduce: same residue, in [-32768, 2043]
-    add     #15362, r9                  ; biased, in [-17406, 17405]
-    mov     r9, r8
-    add     r11, r8                     ; sum, in [-23166, 23165]
-    mov     r8, &MPYS
+    bis     20(sp), sr                  ; as the caller had it
+    mov     68(r13), r5
+    cmp     #32768, r5                  ; reduce
+    subc    r4, r4                      ; reduce
+    and     #30724, r4                  ; reduce
+    sub     r4, r5                      ; reduce: same residue, in [-32768, 2043]
+    add     #15362, r5                  ; biased, in [-17406, 17405]
+    mov     r5, r4
+    add     r11, r4                     ; sum, in [-23166, 23165]
+    dint
+    sub     r11, r5                     ; difference, in [-23166, 23165]
+    mov     r4, &MPYS
     mov     r14, &OP2
-    mov     &RESLO, r8
+    mov     &RESLO, r4
     mov     r15, &OP2
-    mov     r8, &MACS
+    mov     r4, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r8                  ; product, within +-5197
-    sub     r11, r9                     ; difference, in [-23166, 23165]
-    mov     r9, &MPYS
-    mov     r7, &OP2
-    mov     &RESLO, r9
-    mov     r6, &OP2
-    mov     r9, &MACS
+    mov     &RESHI, r4                  ; product, within +-5197
+    mov     r5, &MPYS
+    mov     r12, &OP2
+    mov     &RESLO, r5
+    mov     r9, &OP2
+    mov     r5, &MACS
     mov     #7681, &OP2
-    mov     &RESHI, r9                  ; product, within +-5197
+    mov     &RESHI, r5                  ; product, within +-5197
+    mov     66(r13), &MPYS
+    mov     r14, &OP2
+    mov     &RESLO, r12
+    mov     r15, &OP2
+    mov     r12, &MACS
+    mov     #7681, &OP2
+    mov     &RESHI, r12                 ; product, within +-5760
     bis     20(sp), sr                  ; as the caller had it
     mov     64(r13), r11
     cmp     #32768, r11                 ; reduce
-    subc    r7, r7                      ; reduce
-    dint
-    and     #30724, r7                  ; reduce
-    mov     66(r13), &MPYS
-    mov     r14, &OP2
-    mov     &RESLO, r6
-    mov     r15, &OP2
-    mov     r6, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r6                  ; product, within +-5760
-    sub     r7, r11                     ; reduce
+    subc    r9, r9                      ; reduce
+    and     #30724, r9                  ; reduce
+    sub     r9, r11                     ; reduce
     add     #15362, r11                 ; reduce
     cmp     #32768, r11                 ; reduce
-    subc    r7, r7                      ; reduce
-    and     #15362, r7                  ; reduce
-    sub     r7, r11                     ; reduce: same residue, in [-17406, 2043]
+    subc    r9, r9                      ; reduce
+    and     #15362, r9                  ; reduce
+    sub     r9, r11                     ; reduce: same residue, in [-17406, 2043]
     add     #7681, r11                  ; biased, in [-9725, 9724]
-    mov     r11, r7
-    add     r6, r7                      ; sum, in [-15485, 15484]
-    sub     r6, r11                     ; difference, in [-15485, 15484]
-    mov     r7, r6
-    add     r8, r6                      ; sum, in [-20682, 20681]
-    sub     r8, r7                      ; difference, in [-20682, 20681]
-    mov     r7, r8
-    add     r12, r8                     ; sum, in [-26184, 26183]
-    mov     r8, 68(r13)
-    sub     r12, r7                     ; difference, in [-26184, 26183]
-    mov     r6, r12
-    add     r4, r12                     ; sum, in [-26184, 26183]
-    mov     r12, 64(r13)
-    mov     r11, r12
-    sub     r9, r12                     ; difference, in [-20682, 20681]
-    sub     r4, r6                      ; difference, in [-26184, 26183]
-    add     r9, r11                     ; sum, in [-20682, 20681]
-    mov     r6, 72(r13)
-    mov     r10, &MPYS
-    mov     #55186, &OP2                ; twiddle = quotient(psi^320)
-    mov     &RESLO, r10
-    mov     #3182, &OP2                 ; twiddle = montgomery16(psi^320)
-    mov     r10, &MACS
-    mov     #7681, &OP2
-    mov     &RESHI, r10                 ; product, within +-5502
-    bis     20(sp), sr                  ; as the caller had it
-    mov     r12, r9
-    sub     r10, r9                     ; difference, in [-26184, 26183]
-    mov     r9, 78(r13)
     mov     r11, r9
-    sub     r5, r9                      ; difference, in [-26184, 26183]
-    mov     r9, 74(r13)
-    add     r10, r12                    ; sum, in [-26184, 26183]
+    add     r12, r9                     ; sum, in [-15485, 15484]
+    sub     r12, r11                    ; difference, in [-15485, 15484]
+    mov     r9, r12
+    add     r4, r12                     ; sum, in [-20682, 20681]
+    sub     r4, r9                      ; difference, in [-20682, 20681]
+    mov     r12, r4
+    add     r8, r4                      ; sum, in [-26184, 26183]
+    sub     r8, r12                     ; difference, in [-26184, 26183]
+    mov     r4, 64(r13)
+    mov     r12, 72(r13)
+    mov     r9, r12
+    add     r6, r12                     ; sum, in [-26184, 26183]
+    sub     r6, r9                      ; difference, in [-26184, 26183]
+    mov     r12, 68(r13)
+    mov     r9, 76(r13)
+    mov     r11, r12
+    add     r5, r12                     ; sum, in [-20682, 20681]
+    sub     r5, r11                     ; difference, in [-20682, 20681]
+    mov     r12, r9
+    add     r10, r9                     ; sum, in [-26184, 26183]
+    sub     r10, r12                    ; difference, in [-26184, 26183]
+    mov     r9, 66(r13)
+    mov     r12, 74(r13)
+    mov     r11, r12
+    add     r7, r12                     ; sum, in [-26184, 26183]
+    sub     r7, r11                     ; difference, in [-26184, 26183]
     mov     r12, 70(r13)
-    mov     r7, 76(r13)
-    add     r5, r11                     ; sum, in [-26184, 26183]
-    mov     r11, 66(r13)
+    mov     r11, 78(r13)
     add     #128, r13
     cmp     0(sp), r13                  ; end of a
     jeq     .Lrlwe256_msp430_invntt_5
@@ -3818,7 +3793,7 @@ rlwe256_msp430_pointwise:
  *             a: 256 entries, aligned to 2 bytes
  *             b: 256 entries, aligned to 2 bytes
  *   overlap   only r = a or r = b
- *   schedule  1 to a register, 16 registers to a turn
+ *   schedule  group size 1; unroll 16
  *   needs     an MSP430 with MPY at 0x130 (interrupts wait at most 128 cycles)
  */
     .section .text.rlwe256_msp430_add,"ax",%progbits
@@ -4250,7 +4225,7 @@ rlwe256_msp430_add:
  *             a: 256 entries, aligned to 2 bytes
  *             b: 256 entries, aligned to 2 bytes
  *   overlap   only r = a or r = b
- *   schedule  1 to a register, 16 registers to a turn
+ *   schedule  group size 1; unroll 16
  *   needs     an MSP430 with MPY at 0x130 (interrupts wait at most 128 cycles)
  */
     .section .text.rlwe256_msp430_sub,"ax",%progbits
@@ -4678,7 +4653,7 @@ rlwe256_msp430_sub:
  *   requires  a[i] is any int16_t, bit-reversed order
  *   ensures   0 <= a[i] <= 7680, bit-reversed order
  *   buffers   a: 256 entries, aligned to 2 bytes
- *   schedule  1 to a register, 16 registers to a turn
+ *   schedule  group size 1; unroll 16
  *   needs     an MSP430 with MPY at 0x130 (interrupts wait at most 128 cycles)
  */
     .section .text.rlwe256_msp430_reduce,"ax",%progbits

@@ -63,7 +63,7 @@ void rlwe256_msp430_pointwise(int16_t *r, const int16_t *a, const int16_t *b);
  *             a: 256 entries, aligned to 2 bytes
  *             b: 256 entries, aligned to 2 bytes
  *   overlap   only r = a or r = b
- *   schedule  1 to a register, 16 registers to a turn
+ *   schedule  group size 1; unroll 16
  *   needs     an MSP430 with MPY at 0x130 (interrupts wait at most 128 cycles)
  */
 void rlwe256_msp430_add(int16_t *r, const int16_t *a, const int16_t *b);
@@ -76,7 +76,7 @@ void rlwe256_msp430_add(int16_t *r, const int16_t *a, const int16_t *b);
  *             a: 256 entries, aligned to 2 bytes
  *             b: 256 entries, aligned to 2 bytes
  *   overlap   only r = a or r = b
- *   schedule  1 to a register, 16 registers to a turn
+ *   schedule  group size 1; unroll 16
  *   needs     an MSP430 with MPY at 0x130 (interrupts wait at most 128 cycles)
  */
 void rlwe256_msp430_sub(int16_t *r, const int16_t *a, const int16_t *b);
@@ -85,7 +85,7 @@ void rlwe256_msp430_sub(int16_t *r, const int16_t *a, const int16_t *b);
  *   requires  a[i] is any int16_t, bit-reversed order
  *   ensures   0 <= a[i] <= 7680, bit-reversed order
  *   buffers   a: 256 entries, aligned to 2 bytes
- *   schedule  1 to a register, 16 registers to a turn
+ *   schedule  group size 1; unroll 16
  *   needs     an MSP430 with MPY at 0x130 (interrupts wait at most 128 cycles)
  */
 void rlwe256_msp430_reduce(int16_t *a);

@@ -4247,7 +4247,7 @@ rlwe256_msp430_paper_pointwise:
  *             a: 256 entries, aligned to 2 bytes
  *             b: 256 entries, aligned to 2 bytes
  *   overlap   only r = a or r = b
- *   schedule  1 to a register, 32 registers to a turn
+ *   schedule  group size 1; unroll 32
  *   needs     an MSP430 with MPY at 0x130 (interrupts wait at most 128 cycles)
  */
     .section .text.rlwe256_msp430_paper_add,"ax",%progbits
@@ -4543,7 +4543,7 @@ rlwe256_msp430_paper_add:
  *             a: 256 entries, aligned to 2 bytes
  *             b: 256 entries, aligned to 2 bytes
  *   overlap   only r = a or r = b
- *   schedule  1 to a register, 32 registers to a turn
+ *   schedule  group size 1; unroll 32
  *   needs     an MSP430 with MPY at 0x130 (interrupts wait at most 128 cycles)
  */
     .section .text.rlwe256_msp430_paper_sub,"ax",%progbits

@@ -63,7 +63,7 @@ void rlwe256_msp430_paper_pointwise(uint16_t *r, const uint16_t *a, const uint16
  *             a: 256 entries, aligned to 2 bytes
  *             b: 256 entries, aligned to 2 bytes
  *   overlap   only r = a or r = b
- *   schedule  1 to a register, 32 registers to a turn
+ *   schedule  group size 1; unroll 32
  *   needs     an MSP430 with MPY at 0x130 (interrupts wait at most 128 cycles)
  */
 void rlwe256_msp430_paper_add(uint16_t *r, const uint16_t *a, const uint16_t *b);
@@ -76,7 +76,7 @@ void rlwe256_msp430_paper_add(uint16_t *r, const uint16_t *a, const uint16_t *b)
  *             a: 256 entries, aligned to 2 bytes
  *             b: 256 entries, aligned to 2 bytes
  *   overlap   only r = a or r = b
- *   schedule  1 to a register, 32 registers to a turn
+ *   schedule  group size 1; unroll 32
  *   needs     an MSP430 with MPY at 0x130 (interrupts wait at most 128 cycles)
  */
 void rlwe256_msp430_paper_sub(uint16_t *r, const uint16_t *a, const uint16_t *b);

@@ -1230,7 +1230,7 @@ rlwe256_neon_pointwise:
  *             a: 256 entries, aligned to 4 bytes
  *             b: 256 entries, aligned to 4 bytes
  *   overlap   only r = a or r = b
- *   schedule  8 to a register, 8 registers to a turn
+ *   schedule  group size 8; unroll 8
  *   needs     32-bit Arm with Thumb-2 and NEON
  */
     .section .text.rlwe256_neon_add,"ax",%progbits
@@ -1372,7 +1372,7 @@ rlwe256_neon_add:
  *             a: 256 entries, aligned to 4 bytes
  *             b: 256 entries, aligned to 4 bytes
  *   overlap   only r = a or r = b
- *   schedule  8 to a register, 8 registers to a turn
+ *   schedule  group size 8; unroll 8
  *   needs     32-bit Arm with Thumb-2 and NEON
  */
     .section .text.rlwe256_neon_sub,"ax",%progbits
@@ -1510,7 +1510,7 @@ rlwe256_neon_sub:
  *   requires  a[i] is any int16_t, bit-reversed order
  *   ensures   0 <= a[i] <= 7680, bit-reversed order
  *   buffers   a: 256 entries, aligned to 4 bytes
- *   schedule  8 to a register, 8 registers to a turn
+ *   schedule  group size 8; unroll 8
  *   needs     32-bit Arm with Thumb-2 and NEON
  */
     .section .text.rlwe256_neon_reduce,"ax",%progbits

@@ -63,7 +63,7 @@ void rlwe256_neon_pointwise(int16_t *r, const int16_t *a, const int16_t *b);
  *             a: 256 entries, aligned to 4 bytes
  *             b: 256 entries, aligned to 4 bytes
  *   overlap   only r = a or r = b
- *   schedule  8 to a register, 8 registers to a turn
+ *   schedule  group size 8; unroll 8
  *   needs     32-bit Arm with Thumb-2 and NEON
  */
 void rlwe256_neon_add(int16_t *r, const int16_t *a, const int16_t *b);
@@ -76,7 +76,7 @@ void rlwe256_neon_add(int16_t *r, const int16_t *a, const int16_t *b);
  *             a: 256 entries, aligned to 4 bytes
  *             b: 256 entries, aligned to 4 bytes
  *   overlap   only r = a or r = b
- *   schedule  8 to a register, 8 registers to a turn
+ *   schedule  group size 8; unroll 8
  *   needs     32-bit Arm with Thumb-2 and NEON
  */
 void rlwe256_neon_sub(int16_t *r, const int16_t *a, const int16_t *b);
@@ -85,7 +85,7 @@ void rlwe256_neon_sub(int16_t *r, const int16_t *a, const int16_t *b);
  *   requires  a[i] is any int16_t, bit-reversed order
  *   ensures   0 <= a[i] <= 7680, bit-reversed order
  *   buffers   a: 256 entries, aligned to 4 bytes
- *   schedule  8 to a register, 8 registers to a turn
+ *   schedule  group size 8; unroll 8
  *   needs     32-bit Arm with Thumb-2 and NEON
  */
 void rlwe256_neon_reduce(int16_t *a);

@@ -208,7 +208,7 @@ rlwe256_neon_paper_ntt:
     add.w   r1, r0, #1024
     vmov.i32 q3, #0x2                   @ bias lanes
     vorr.i32 q3, #0x3c00                @ bias lanes
-    @ r0 = a   q1 = modulus lanes (7681)   q2 = bias lanes (0xffffe1ff)
+    @ q1 = modulus lanes (7681)   r0 = a   q2 = bias lanes (0xffffe1ff)
     @ q3 = bias lanes (15362)   q0 = twiddles   r1 = end of a
 .Lrlwe256_neon_paper_ntt_2:             @ 8 turns
     vldr    d16, [r0, #0]
@@ -265,37 +265,37 @@ rlwe256_neon_paper_ntt:
     vshr.s32 q11, q5, #31               @ reduce
     vswp    d27, d16                    @ transpose
     vshr.u32 q15, q10, #13              @ reduce
+    vstr    d26, [r0, #0]
+    vstr    d27, [r0, #0 + 8]
     vstr    d16, [r0, #16]
     vstr    d17, [r0, #16 + 8]
     vand    q11, q11, q1                @ reduce
     vmls.i32 q10, q15, q1               @ reduce: same residues, in [511, 9212]
-    vadd.i32 q14, q14, q9
     vadd.i32 q5, q5, q11                @ reduce: same residues, in [0, 10744]
+    vadd.i32 q14, q14, q9
     vldr    d16, [r0, #96]
     vldr    d17, [r0, #96 + 8]
     vmls.i32 q4, q14, q1
     vswp    d11, d20                    @ transpose
     vldr    d18, [r0, #112]
     vldr    d19, [r0, #112 + 8]
+    vstr    d10, [r0, #32]
+    vstr    d11, [r0, #32 + 8]
     vstr    d20, [r0, #48]
     vstr    d21, [r0, #48 + 8]
     vshr.u32 q10, q4, #13
     vswp    d17, d18                    @ transpose
     vmls.i32 q4, q10, q1                @ products, in [0, 9213]
     vmul.i32 q9, q9, q0
-    vstr    d26, [r0, #0]
-    vstr    d27, [r0, #0 + 8]
     vadd.i32 q10, q12, q4               @ sum, in [0, 18425]
     vsub.i32 q12, q12, q4               @ difference, in [-9213, 9212]
-    vstr    d10, [r0, #32]
-    vstr    d11, [r0, #32 + 8]
-    vshr.u32 q11, q9, #21
-    vshr.u32 q13, q9, #17
-    vshr.u32 q14, q9, #13
     vadd.i32 q10, q10, q2               @ reduce
-    vadd.i32 q14, q14, q13
-    vadd.i32 q14, q14, q11
-    vmls.i32 q9, q14, q1
+    vshr.u32 q11, q9, #17
+    vshr.u32 q13, q9, #13
+    vadd.i32 q13, q13, q11
+    vshr.u32 q11, q9, #21
+    vadd.i32 q13, q13, q11
+    vmls.i32 q9, q13, q1
     vshr.s32 q11, q10, #31              @ reduce
     vadd.i32 q12, q12, q3               @ reduce
     vshr.u32 q13, q12, #13              @ reduce
@@ -309,8 +309,6 @@ rlwe256_neon_paper_ntt:
     vstr    d21, [r0, #64 + 8]
     vadd.i32 q10, q8, q9                @ sum, in [0, 18425]
     vsub.i32 q8, q8, q9                 @ difference, in [-9213, 9212]
-    vstr    d24, [r0, #80]
-    vstr    d25, [r0, #80 + 8]
     vadd.i32 q10, q10, q2               @ reduce
     vadd.i32 q8, q8, q3                 @ reduce
     vshr.s32 q9, q10, #31               @ reduce
@@ -319,10 +317,12 @@ rlwe256_neon_paper_ntt:
     vmls.i32 q8, q11, q1                @ reduce: same residues, in [511, 9212]
     vadd.i32 q10, q10, q9               @ reduce: same residues, in [0, 10744]
     vswp    d21, d16                    @ transpose
-    vstr    d20, [r0, #96]
-    vstr    d21, [r0, #96 + 8]
+    vstr    d24, [r0, #80]
+    vstr    d25, [r0, #80 + 8]
     vstr    d16, [r0, #112]
     vstr    d17, [r0, #112 + 8]
+    vstr    d20, [r0, #96]
+    vstr    d21, [r0, #96 + 8]
     adds    r0, #128
     cmp     r0, r1
     bne.w   .Lrlwe256_neon_paper_ntt_2
@@ -345,30 +345,30 @@ rlwe256_neon_paper_ntt:
     vldr    d19, [r0, #48 + 8]
     vldr    d20, [r0, #32]
     vldr    d21, [r0, #32 + 8]
-    vshr.u32 q11, q2, #17
-    vshr.u32 q12, q2, #13
+    vshr.u32 q11, q2, #13
+    vshr.u32 q12, q2, #17
     vshr.u32 q13, q2, #21
     vmul.i32 q9, q9, q0
-    vadd.i32 q12, q12, q11
-    vldr    d22, [r0, #80]
-    vldr    d23, [r0, #80 + 8]
-    vadd.i32 q12, q12, q13
+    vadd.i32 q11, q11, q12
+    vldr    d24, [r0, #80]
+    vldr    d25, [r0, #80 + 8]
+    vadd.i32 q11, q11, q13
     vshr.u32 q13, q9, #13
     vshr.u32 q14, q9, #17
-    vmls.i32 q2, q12, q1
-    vshr.u32 q12, q9, #21
+    vmls.i32 q2, q11, q1
+    vshr.u32 q11, q9, #21
     vadd.i32 q13, q13, q14
-    vmul.i32 q11, q11, q0
+    vmul.i32 q12, q12, q0
     vshr.u32 q14, q2, #13
-    vadd.i32 q13, q13, q12
-    vldr    d24, [r0, #64]
-    vldr    d25, [r0, #64 + 8]
+    vadd.i32 q13, q13, q11
+    vldr    d22, [r0, #64]
+    vldr    d23, [r0, #64 + 8]
     vmls.i32 q2, q14, q1                @ products, in [0, 9402]
     vmls.i32 q9, q13, q1
-    vshr.u32 q13, q11, #13
+    vshr.u32 q13, q12, #13
     vadd.i32 q14, q8, q2                @ sum, in [0, 20146]
     vsub.i32 q8, q8, q2                 @ difference, in [-9402, 10744]
-    vshr.u32 q2, q11, #17
+    vshr.u32 q2, q12, #17
     vshr.u32 q15, q14, #13              @ reduce
     vadd.i32 q8, q8, q3                 @ reduce
     vshr.u32 q4, q9, #13
@@ -380,58 +380,58 @@ rlwe256_neon_paper_ntt:
     vmls.i32 q8, q15, q1                @ reduce: same residues, in [511, 9213]
     vadd.i32 q14, q10, q9               @ sum, in [0, 20146]
     vsub.i32 q10, q10, q9               @ difference, in [-9402, 10744]
-    vshr.u32 q9, q11, #21
+    vshr.u32 q9, q12, #21
     vshr.u32 q15, q14, #13              @ reduce
     vadd.i32 q10, q10, q3               @ reduce
     vstr    d16, [r0, #16]
     vstr    d17, [r0, #16 + 8]
-    vadd.i32 q13, q13, q2
-    vshr.u32 q2, q10, #13               @ reduce
-    vldr    d16, [r0, #112]
-    vldr    d17, [r0, #112 + 8]
-    vmls.i32 q10, q2, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q13, q13, q9
-    vmul.i32 q8, q8, q0
-    vstr    d20, [r0, #48]
-    vstr    d21, [r0, #48 + 8]
-    vmls.i32 q11, q13, q1
-    vshr.u32 q2, q8, #13
-    vshr.u32 q9, q8, #17
-    vldr    d20, [r0, #96]
-    vldr    d21, [r0, #96 + 8]
-    vshr.u32 q13, q8, #21
-    vshr.u32 q4, q11, #13
     vmls.i32 q14, q15, q1               @ reduce: same residues, in [0, 8702]
-    vadd.i32 q2, q2, q9
-    vmls.i32 q11, q4, q1                @ products, in [0, 9402]
-    vadd.i32 q2, q2, q13
-    vmls.i32 q8, q2, q1
-    vadd.i32 q2, q12, q11               @ sum, in [0, 20146]
+    vshr.u32 q8, q10, #13               @ reduce
+    vadd.i32 q13, q13, q2
+    vldr    d4, [r0, #112]
+    vldr    d5, [r0, #112 + 8]
+    vmls.i32 q10, q8, q1                @ reduce: same residues, in [511, 9213]
     vstr    d28, [r0, #32]
     vstr    d29, [r0, #32 + 8]
-    vsub.i32 q12, q12, q11              @ difference, in [-9402, 10744]
-    vshr.u32 q9, q2, #13                @ reduce
-    vadd.i32 q12, q12, q3               @ reduce
-    vshr.u32 q11, q8, #13
-    vmls.i32 q2, q9, q1                 @ reduce: same residues, in [0, 8702]
-    vshr.u32 q9, q12, #13               @ reduce
-    vmls.i32 q8, q11, q1                @ products, in [0, 9402]
-    vstr    d4, [r0, #64]
-    vstr    d5, [r0, #64 + 8]
-    vmls.i32 q12, q9, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q2, q10, q8                @ sum, in [0, 20146]
-    vsub.i32 q10, q10, q8               @ difference, in [-9402, 10744]
-    vshr.u32 q8, q2, #13                @ reduce
-    vadd.i32 q10, q10, q3               @ reduce
-    vstr    d24, [r0, #80]
-    vstr    d25, [r0, #80 + 8]
-    vmls.i32 q2, q8, q1                 @ reduce: same residues, in [0, 8702]
-    vshr.u32 q8, q10, #13               @ reduce
-    vmls.i32 q10, q8, q1                @ reduce: same residues, in [511, 9213]
-    vstr    d4, [r0, #96]
-    vstr    d5, [r0, #96 + 8]
-    vstr    d20, [r0, #112]
-    vstr    d21, [r0, #112 + 8]
+    vadd.i32 q13, q13, q9
+    vmul.i32 q2, q2, q0
+    vstr    d20, [r0, #48]
+    vstr    d21, [r0, #48 + 8]
+    vmls.i32 q12, q13, q1
+    vshr.u32 q8, q2, #13
+    vshr.u32 q9, q2, #17
+    vshr.u32 q10, q2, #21
+    vldr    d26, [r0, #96]
+    vldr    d27, [r0, #96 + 8]
+    vshr.u32 q14, q12, #13
+    vadd.i32 q8, q8, q9
+    vmls.i32 q12, q14, q1               @ products, in [0, 9402]
+    vadd.i32 q8, q8, q10
+    vmls.i32 q2, q8, q1
+    vadd.i32 q8, q11, q12               @ sum, in [0, 20146]
+    vsub.i32 q11, q11, q12              @ difference, in [-9402, 10744]
+    vshr.u32 q9, q8, #13                @ reduce
+    vadd.i32 q11, q11, q3               @ reduce
+    vshr.u32 q10, q2, #13
+    vmls.i32 q8, q9, q1                 @ reduce: same residues, in [0, 8702]
+    vshr.u32 q9, q11, #13               @ reduce
+    vmls.i32 q2, q10, q1                @ products, in [0, 9402]
+    vstr    d16, [r0, #64]
+    vstr    d17, [r0, #64 + 8]
+    vmls.i32 q11, q9, q1                @ reduce: same residues, in [511, 9213]
+    vadd.i32 q8, q13, q2                @ sum, in [0, 20146]
+    vsub.i32 q13, q13, q2               @ difference, in [-9402, 10744]
+    vshr.u32 q2, q8, #13                @ reduce
+    vadd.i32 q13, q13, q3               @ reduce
+    vstr    d22, [r0, #80]
+    vstr    d23, [r0, #80 + 8]
+    vmls.i32 q8, q2, q1                 @ reduce: same residues, in [0, 8702]
+    vshr.u32 q2, q13, #13               @ reduce
+    vmls.i32 q13, q2, q1                @ reduce: same residues, in [511, 9213]
+    vstr    d16, [r0, #96]
+    vstr    d17, [r0, #96 + 8]
+    vstr    d26, [r0, #112]
+    vstr    d27, [r0, #112 + 8]
     adds    r0, #128
     cmp     r0, r1
     bne.w   .Lrlwe256_neon_paper_ntt_3
@@ -1473,7 +1473,7 @@ rlwe256_neon_paper_invntt:
     add.w   r1, r0, #1024
     vmov.i32 q3, #0x2                   @ bias lanes
     vorr.i32 q3, #0x3c00                @ bias lanes
-    @ r0 = a   q1 = modulus lanes (7681)   q2 = bias lanes (0xffffe1ff)
+    @ q1 = modulus lanes (7681)   r0 = a   q2 = bias lanes (0xffffe1ff)
     @ q3 = bias lanes (15362)   q0 = twiddles   r1 = end of a
 .Lrlwe256_neon_paper_invntt_2:          @ 8 turns
     vldr    d16, [r0, #0]
@@ -1530,37 +1530,37 @@ rlwe256_neon_paper_invntt:
     vshr.s32 q11, q5, #31               @ reduce
     vswp    d27, d16                    @ transpose
     vshr.u32 q15, q10, #13              @ reduce
+    vstr    d26, [r0, #0]
+    vstr    d27, [r0, #0 + 8]
     vstr    d16, [r0, #16]
     vstr    d17, [r0, #16 + 8]
     vand    q11, q11, q1                @ reduce
     vmls.i32 q10, q15, q1               @ reduce: same residues, in [511, 9212]
-    vadd.i32 q14, q14, q9
     vadd.i32 q5, q5, q11                @ reduce: same residues, in [0, 10744]
+    vadd.i32 q14, q14, q9
     vldr    d16, [r0, #96]
     vldr    d17, [r0, #96 + 8]
     vmls.i32 q4, q14, q1
     vswp    d11, d20                    @ transpose
     vldr    d18, [r0, #112]
     vldr    d19, [r0, #112 + 8]
+    vstr    d10, [r0, #32]
+    vstr    d11, [r0, #32 + 8]
     vstr    d20, [r0, #48]
     vstr    d21, [r0, #48 + 8]
     vshr.u32 q10, q4, #13
     vswp    d17, d18                    @ transpose
     vmls.i32 q4, q10, q1                @ products, in [0, 9213]
     vmul.i32 q9, q9, q0
-    vstr    d26, [r0, #0]
-    vstr    d27, [r0, #0 + 8]
     vadd.i32 q10, q12, q4               @ sum, in [0, 18425]
     vsub.i32 q12, q12, q4               @ difference, in [-9213, 9212]
-    vstr    d10, [r0, #32]
-    vstr    d11, [r0, #32 + 8]
-    vshr.u32 q11, q9, #21
-    vshr.u32 q13, q9, #17
-    vshr.u32 q14, q9, #13
     vadd.i32 q10, q10, q2               @ reduce
-    vadd.i32 q14, q14, q13
-    vadd.i32 q14, q14, q11
-    vmls.i32 q9, q14, q1
+    vshr.u32 q11, q9, #17
+    vshr.u32 q13, q9, #13
+    vadd.i32 q13, q13, q11
+    vshr.u32 q11, q9, #21
+    vadd.i32 q13, q13, q11
+    vmls.i32 q9, q13, q1
     vshr.s32 q11, q10, #31              @ reduce
     vadd.i32 q12, q12, q3               @ reduce
     vshr.u32 q13, q12, #13              @ reduce
@@ -1574,8 +1574,6 @@ rlwe256_neon_paper_invntt:
     vstr    d21, [r0, #64 + 8]
     vadd.i32 q10, q8, q9                @ sum, in [0, 18425]
     vsub.i32 q8, q8, q9                 @ difference, in [-9213, 9212]
-    vstr    d24, [r0, #80]
-    vstr    d25, [r0, #80 + 8]
     vadd.i32 q10, q10, q2               @ reduce
     vadd.i32 q8, q8, q3                 @ reduce
     vshr.s32 q9, q10, #31               @ reduce
@@ -1584,10 +1582,12 @@ rlwe256_neon_paper_invntt:
     vmls.i32 q8, q11, q1                @ reduce: same residues, in [511, 9212]
     vadd.i32 q10, q10, q9               @ reduce: same residues, in [0, 10744]
     vswp    d21, d16                    @ transpose
-    vstr    d20, [r0, #96]
-    vstr    d21, [r0, #96 + 8]
+    vstr    d24, [r0, #80]
+    vstr    d25, [r0, #80 + 8]
     vstr    d16, [r0, #112]
     vstr    d17, [r0, #112 + 8]
+    vstr    d20, [r0, #96]
+    vstr    d21, [r0, #96 + 8]
     adds    r0, #128
     cmp     r0, r1
     bne.w   .Lrlwe256_neon_paper_invntt_2
@@ -1610,30 +1610,30 @@ rlwe256_neon_paper_invntt:
     vldr    d19, [r0, #48 + 8]
     vldr    d20, [r0, #32]
     vldr    d21, [r0, #32 + 8]
-    vshr.u32 q11, q2, #17
-    vshr.u32 q12, q2, #13
+    vshr.u32 q11, q2, #13
+    vshr.u32 q12, q2, #17
     vshr.u32 q13, q2, #21
     vmul.i32 q9, q9, q0
-    vadd.i32 q12, q12, q11
-    vldr    d22, [r0, #80]
-    vldr    d23, [r0, #80 + 8]
-    vadd.i32 q12, q12, q13
+    vadd.i32 q11, q11, q12
+    vldr    d24, [r0, #80]
+    vldr    d25, [r0, #80 + 8]
+    vadd.i32 q11, q11, q13
     vshr.u32 q13, q9, #13
     vshr.u32 q14, q9, #17
-    vmls.i32 q2, q12, q1
-    vshr.u32 q12, q9, #21
+    vmls.i32 q2, q11, q1
+    vshr.u32 q11, q9, #21
     vadd.i32 q13, q13, q14
-    vmul.i32 q11, q11, q0
+    vmul.i32 q12, q12, q0
     vshr.u32 q14, q2, #13
-    vadd.i32 q13, q13, q12
-    vldr    d24, [r0, #64]
-    vldr    d25, [r0, #64 + 8]
+    vadd.i32 q13, q13, q11
+    vldr    d22, [r0, #64]
+    vldr    d23, [r0, #64 + 8]
     vmls.i32 q2, q14, q1                @ products, in [0, 9402]
     vmls.i32 q9, q13, q1
-    vshr.u32 q13, q11, #13
+    vshr.u32 q13, q12, #13
     vadd.i32 q14, q8, q2                @ sum, in [0, 20146]
     vsub.i32 q8, q8, q2                 @ difference, in [-9402, 10744]
-    vshr.u32 q2, q11, #17
+    vshr.u32 q2, q12, #17
     vshr.u32 q15, q14, #13              @ reduce
     vadd.i32 q8, q8, q3                 @ reduce
     vshr.u32 q4, q9, #13
@@ -1645,58 +1645,58 @@ rlwe256_neon_paper_invntt:
     vmls.i32 q8, q15, q1                @ reduce: same residues, in [511, 9213]
     vadd.i32 q14, q10, q9               @ sum, in [0, 20146]
     vsub.i32 q10, q10, q9               @ difference, in [-9402, 10744]
-    vshr.u32 q9, q11, #21
+    vshr.u32 q9, q12, #21
     vshr.u32 q15, q14, #13              @ reduce
     vadd.i32 q10, q10, q3               @ reduce
     vstr    d16, [r0, #16]
     vstr    d17, [r0, #16 + 8]
-    vadd.i32 q13, q13, q2
-    vshr.u32 q2, q10, #13               @ reduce
-    vldr    d16, [r0, #112]
-    vldr    d17, [r0, #112 + 8]
-    vmls.i32 q10, q2, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q13, q13, q9
-    vmul.i32 q8, q8, q0
-    vstr    d20, [r0, #48]
-    vstr    d21, [r0, #48 + 8]
-    vmls.i32 q11, q13, q1
-    vshr.u32 q2, q8, #13
-    vshr.u32 q9, q8, #17
-    vldr    d20, [r0, #96]
-    vldr    d21, [r0, #96 + 8]
-    vshr.u32 q13, q8, #21
-    vshr.u32 q4, q11, #13
     vmls.i32 q14, q15, q1               @ reduce: same residues, in [0, 8702]
-    vadd.i32 q2, q2, q9
-    vmls.i32 q11, q4, q1                @ products, in [0, 9402]
-    vadd.i32 q2, q2, q13
-    vmls.i32 q8, q2, q1
-    vadd.i32 q2, q12, q11               @ sum, in [0, 20146]
+    vshr.u32 q8, q10, #13               @ reduce
+    vadd.i32 q13, q13, q2
+    vldr    d4, [r0, #112]
+    vldr    d5, [r0, #112 + 8]
+    vmls.i32 q10, q8, q1                @ reduce: same residues, in [511, 9213]
     vstr    d28, [r0, #32]
     vstr    d29, [r0, #32 + 8]
-    vsub.i32 q12, q12, q11              @ difference, in [-9402, 10744]
-    vshr.u32 q9, q2, #13                @ reduce
-    vadd.i32 q12, q12, q3               @ reduce
-    vshr.u32 q11, q8, #13
-    vmls.i32 q2, q9, q1                 @ reduce: same residues, in [0, 8702]
-    vshr.u32 q9, q12, #13               @ reduce
-    vmls.i32 q8, q11, q1                @ products, in [0, 9402]
-    vstr    d4, [r0, #64]
-    vstr    d5, [r0, #64 + 8]
-    vmls.i32 q12, q9, q1                @ reduce: same residues, in [511, 9213]
-    vadd.i32 q2, q10, q8                @ sum, in [0, 20146]
-    vsub.i32 q10, q10, q8               @ difference, in [-9402, 10744]
-    vshr.u32 q8, q2, #13                @ reduce
-    vadd.i32 q10, q10, q3               @ reduce
-    vstr    d24, [r0, #80]
-    vstr    d25, [r0, #80 + 8]
-    vmls.i32 q2, q8, q1                 @ reduce: same residues, in [0, 8702]
-    vshr.u32 q8, q10, #13               @ reduce
-    vmls.i32 q10, q8, q1                @ reduce: same residues, in [511, 9213]
-    vstr    d4, [r0, #96]
-    vstr    d5, [r0, #96 + 8]
-    vstr    d20, [r0, #112]
-    vstr    d21, [r0, #112 + 8]
+    vadd.i32 q13, q13, q9
+    vmul.i32 q2, q2, q0
+    vstr    d20, [r0, #48]
+    vstr    d21, [r0, #48 + 8]
+    vmls.i32 q12, q13, q1
+    vshr.u32 q8, q2, #13
+    vshr.u32 q9, q2, #17
+    vshr.u32 q10, q2, #21
+    vldr    d26, [r0, #96]
+    vldr    d27, [r0, #96 + 8]
+    vshr.u32 q14, q12, #13
+    vadd.i32 q8, q8, q9
+    vmls.i32 q12, q14, q1               @ products, in [0, 9402]
+    vadd.i32 q8, q8, q10
+    vmls.i32 q2, q8, q1
+    vadd.i32 q8, q11, q12               @ sum, in [0, 20146]
+    vsub.i32 q11, q11, q12              @ difference, in [-9402, 10744]
+    vshr.u32 q9, q8, #13                @ reduce
+    vadd.i32 q11, q11, q3               @ reduce
+    vshr.u32 q10, q2, #13
+    vmls.i32 q8, q9, q1                 @ reduce: same residues, in [0, 8702]
+    vshr.u32 q9, q11, #13               @ reduce
+    vmls.i32 q2, q10, q1                @ products, in [0, 9402]
+    vstr    d16, [r0, #64]
+    vstr    d17, [r0, #64 + 8]
+    vmls.i32 q11, q9, q1                @ reduce: same residues, in [511, 9213]
+    vadd.i32 q8, q13, q2                @ sum, in [0, 20146]
+    vsub.i32 q13, q13, q2               @ difference, in [-9402, 10744]
+    vshr.u32 q2, q8, #13                @ reduce
+    vadd.i32 q13, q13, q3               @ reduce
+    vstr    d22, [r0, #80]
+    vstr    d23, [r0, #80 + 8]
+    vmls.i32 q8, q2, q1                 @ reduce: same residues, in [0, 8702]
+    vshr.u32 q2, q13, #13               @ reduce
+    vmls.i32 q13, q2, q1                @ reduce: same residues, in [511, 9213]
+    vstr    d16, [r0, #96]
+    vstr    d17, [r0, #96 + 8]
+    vstr    d26, [r0, #112]
+    vstr    d27, [r0, #112 + 8]
     adds    r0, #128
     cmp     r0, r1
     bne.w   .Lrlwe256_neon_paper_invntt_3
@@ -2533,7 +2533,7 @@ rlwe256_neon_paper_invntt:
     vstr    d20, [r0, #16]
     vstr    d21, [r0, #16 + 8]
     lsrs    r3, r2, #29
-    add     r0, r0, r3, lsl #5          @ next step
+    add     r0, r0, r3, lsl #5          @ next step, from the top bits of steps
     lsls.w  r2, r2, #3
     bne.w   .Lrlwe256_neon_paper_invntt_11
     sub.w   r0, r0, #576
@@ -2632,7 +2632,7 @@ rlwe256_neon_paper_invntt:
     vmls.i32 q14, q0, q1                @ products, in [0, 9213]
     vstr    d28, [r0, #528]
     vstr    d29, [r0, #528 + 8]
-    add     r0, r0, r2, lsr #25         @ next step
+    add     r0, r0, r2, lsr #25         @ next step, from the top bits of steps
     lsls.w  r2, r2, #7
     bne.w   .Lrlwe256_neon_paper_invntt_12
     add     sp, sp, #100
@@ -2944,7 +2944,7 @@ rlwe256_neon_paper_pointwise:
  *             a: 256 entries, aligned to 4 bytes
  *             b: 256 entries, aligned to 4 bytes
  *   overlap   only r = a or r = b
- *   schedule  4 to a register, 16 registers to a turn
+ *   schedule  group size 4; unroll 16
  *   needs     32-bit Arm with Thumb-2 and NEON
  */
     .section .text.rlwe256_neon_paper_add,"ax",%progbits
@@ -3086,7 +3086,7 @@ rlwe256_neon_paper_add:
  *   requires  a[i] is any int32_t, natural order
  *   ensures   0 <= a[i] <= 7680, natural order
  *   buffers   a: 256 entries, aligned to 4 bytes
- *   schedule  4 to a register, 8 registers to a turn
+ *   schedule  group size 4; unroll 8
  *   needs     32-bit Arm with Thumb-2 and NEON
  */
     .section .text.rlwe256_neon_paper_reduce,"ax",%progbits

@@ -72,7 +72,7 @@ void rlwe256_neon_paper_pointwise(int32_t *r, const int32_t *a, const int32_t *b
  *             a: 256 entries, aligned to 4 bytes
  *             b: 256 entries, aligned to 4 bytes
  *   overlap   only r = a or r = b
- *   schedule  4 to a register, 16 registers to a turn
+ *   schedule  group size 4; unroll 16
  *   needs     32-bit Arm with Thumb-2 and NEON
  */
 void rlwe256_neon_paper_add(int32_t *r, const int32_t *a, const int32_t *b);
@@ -81,7 +81,7 @@ void rlwe256_neon_paper_add(int32_t *r, const int32_t *a, const int32_t *b);
  *   requires  a[i] is any int32_t, natural order
  *   ensures   0 <= a[i] <= 7680, natural order
  *   buffers   a: 256 entries, aligned to 4 bytes
- *   schedule  4 to a register, 8 registers to a turn
+ *   schedule  group size 4; unroll 8
  *   needs     32-bit Arm with Thumb-2 and NEON
  */
 void rlwe256_neon_paper_reduce(int32_t *a);
