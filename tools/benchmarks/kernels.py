@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nttcheck.binary.toolchain import build_image
 from nttcheck.cycles import baseline
-from nttcheck.cycles.measure import Measurement, measure
+from nttcheck.cycles.measure import Measurement, flash_bytes, measure
 from nttcheck.spec.contract import Contract
 from nttcheck.spec.reader import load_contract
 from nttforge.driver.link import assembled
@@ -81,13 +81,14 @@ def newhope() -> str:
     rows: list[list[object]] = []
     for core, port in FIGURES["port2016"].items():
         board = FIGURES["board2016"][core]
-        rows.append([f"2016 paper, {core} board", *map(board.get, NEWHOPE_KERNELS), None])
-        rows.append([f"2016 port, {core} model", *map(port.get, NEWHOPE_KERNELS), None])
+        rows.append([f"2016 paper, {core} board", *map(board.get, NEWHOPE_KERNELS), None, None])
+        rows.append([f"2016 port, {core} model", *map(port.get, NEWHOPE_KERNELS), None, None])
         ours = [s for s in _all("newhope1024_*") if s.contract.target.name == core]
         for schedule in sorted(ours, key=lambda s: s.cycles("ntt"), reverse=True):
             gain = port["ntt"] / schedule.cycles("ntt")
-            rows.append([schedule.name, *map(schedule.cycles, NEWHOPE_KERNELS), gain])
-    return table(("Cycles", *NEWHOPE_KERNELS.values(), "Forward speed-up"), rows)
+            size = flash_bytes(schedule.kernels[name] for name in TRANSFORMS)
+            rows.append([schedule.name, *map(schedule.cycles, NEWHOPE_KERNELS), size, gain])
+    return table(("Cycles", *NEWHOPE_KERNELS.values(), "Bytes", "Forward speed-up"), rows)
 
 
 def compilers() -> str:
