@@ -1,14 +1,19 @@
 """Turns what stopped the generator into an error in the schedule's own terms."""
 
+from collections.abc import Sequence
+
 from nttcheck.errors import BadInput, CheckFailed, UserError
 from nttforge import dsl
 from nttforge.backend.allocate.state import OutOfRegisters
 from nttforge.dsl.arguments import where
 from nttforge.idioms.catalogue import idioms_at
 from nttforge.idioms.fit import Overflow
-from nttforge.idioms.interface import Unsuitable
+from nttforge.idioms.interface import Arithmetic, Unsuitable
+from nttforge.idioms.site import Site
+from nttforge.ir.machine import VECTOR
 from nttforge.kernels.kind import RingRequest
 from nttforge.kernels.ring.arrays import Arrays
+from nttforge.plan.choices import PassChoices
 
 _HOW = ("twiddles", "packed", "multiply", "merge", "butterfly", "unroll")
 _LOOSEN = "widen the output's range, or narrow the input's."
@@ -27,15 +32,51 @@ def refusal(
         fix = "merge fewer layers, unroll less, or give the allocator more registers."
         why = f"{str(obstacle).capitalize()}."
         return BadInput(f"{symbol} does not fit the registers", where=at, why=why, fix=fix)
-    idioms = idioms_at(Arrays(request).site)
+    site = Arrays(request).site
+    idioms = idioms_at(site)
+    cause = str(obstacle).capitalize()
+    for choices in request.choices.passes:
+        if conflict := _conflict(choices, site, idioms):
+            argument, cause = conflict
+            at, leave_out = where(kernel, argument), f"change {argument}, or leave it out."
     offered = dict.fromkeys(f"packed {x.method}" if x.lanes > 1 else x.method for x in idioms)
-    why = f"{str(obstacle).capitalize()}.\nFor q = {request.ring.q}, {machine.name} has: "
+    why = f"{cause}.\nFor q = {request.ring.q}, {machine.name} has: "
     return BadInput(
         f"{symbol} cannot be built as the schedule asks",
         where=at,
         why=f"{why}{', '.join(offered)}.",
         fix=leave_out or _LOOSEN,
     )
+
+
+def _conflict(
+    choices: PassChoices, site: Site, idioms: Sequence[Arithmetic]
+) -> tuple[str, str] | None:
+    """The first of a pass's choices that leaves no idiom, and why."""
+    method = f"{choices.multiply} " if choices.multiply else ""
+    idioms = [idiom for idiom in idioms if choices.multiply in (None, idiom.method)]
+    if not idioms:
+        return "multiply", f"There are no {method}products for this core, q and dtype"
+    idioms = [idiom for idiom in idioms if choices.packed in (None, idiom.lanes > 1)]
+    if not idioms and not choices.packed:
+        return "packed", f"Here {method}products are always packed"
+    if not idioms:
+        return "packed", _why_not_packed(site, method)
+    if choices.twiddles not in (None, "full") and not any(idiom.derivable for idiom in idioms):
+        kind = "packed " if choices.packed else ""
+        return "twiddles", f"Here {kind}{method}products need each twiddle ready in a table"
+    return None
+
+
+def _why_not_packed(site: Site, method: str) -> str:
+    if VECTOR not in site.machine.banks:
+        if 2 * 8 * site.entry_bytes > site.machine.word_bits:
+            return "One entry fills a register"
+        if not site.aligned:
+            return "With align=2, two entries cannot be loaded as one word"
+    if any(idiom.lanes > 1 for idiom in idioms_at(site)):
+        return f"Here {method}products are never packed"
+    return "A 16-bit lane has too little room for sums mod so large a q"
 
 
 def _overflow(
