@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 from enum import Enum, auto
-from functools import partial, reduce
+from functools import partial
 from itertools import product
-from operator import or_
 
 from nttforge.idioms.interface import Arithmetic, Held
 from nttforge.idioms.products.operands import Operands
@@ -13,7 +12,7 @@ from nttforge.idioms.scope import Scope
 from nttforge.kernels.ring.block_products import ZETA, BlockProducts
 from nttforge.kernels.ring.entries import Group, Scalars, Writer, scalar_choices
 from nttforge.kernels.ring.function import bounds
-from nttforge.numbers.interval import INT32, Interval
+from nttforge.numbers.interval import INT32, Interval, hull
 
 _MOST_KEPT = 4  # registers of each operand that are worth holding from one output to the next
 
@@ -67,7 +66,7 @@ def _write(
     entries = max(products.ring.block, 2 if scalars.words else 1)
     starts = (0, entries) if zeta_on is _ZetaOn.PAIR else (0,)
     results = [x for start in starts for x in writer.write(range(start, start + entries))]
-    reach = reduce(or_, (x.range for x in results))
+    reach = hull(x.range for x in results)
     return Group(len(results), reach, products.scales_with(writer.cheap_factors))
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 from itertools import cycle, product
-from operator import and_, attrgetter, or_
+from operator import and_, attrgetter
 from typing import NamedTuple
 
 from nttforge.idioms.interface import Arithmetic
@@ -15,6 +15,7 @@ from nttforge.ir.cost import Cost, rough_cost
 from nttforge.kernels.kind import OBSTACLES
 from nttforge.kernels.ring.staged_function import StagedPlan, stage_alone
 from nttforge.lower.stages import Stage
+from nttforge.numbers.interval import hull
 from nttforge.plan.choices import Choices
 from nttforge.plan.problem import Problem
 from nttforge.plan.stages import (
@@ -93,7 +94,7 @@ def _common_problem(callers: Sequence[Problem], idiom: Arithmetic, shape: Shape)
     if ensures.width < idiom.q - 1:
         ensures = idiom.stores
     graph = replace(own.graph, twist=None, scale=1)
-    return replace(own, graph=graph, requires=reduce(or_, given), ensures=ensures, any_roots=True)
+    return replace(own, graph=graph, requires=hull(given), ensures=ensures, any_roots=True)
 
 
 def _multiplies_after(problem: Problem) -> bool:

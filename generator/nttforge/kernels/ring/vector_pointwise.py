@@ -1,8 +1,7 @@
 """Pointwise on a vector unit: each lane works on a block of its own."""
 
-from functools import cache, partial, reduce
+from functools import cache, partial
 from itertools import product
-from operator import or_
 
 from nttforge.idioms.interface import Arithmetic, Held, Twiddle, Unsuitable
 from nttforge.idioms.products.vector_sums import VectorSum, times
@@ -12,6 +11,7 @@ from nttforge.idioms.vector.transpose import lane_places
 from nttforge.kernels.ring.block_products import BlockProducts
 from nttforge.kernels.ring.entries import Group, Writer
 from nttforge.numbers.bits import spread
+from nttforge.numbers.interval import hull
 
 _LARGEST_BLOCK = 8  # beyond it, the operands spill further than the stack pointer reaches
 
@@ -68,7 +68,7 @@ def _write(products: BlockProducts, prepares: bool, scope: Scope, idiom: Arithme
         factor = 1 if prepares else products.factor * idiom.product_weight
         results.append(total.result(factor, products.final, addend))
         idiom.store(scope, results[-1], r.cells(in_each_block(degree)))
-    reach = reduce(or_, (result.range for result in results))
+    reach = hull(result.range for result in results)
     return Group(
         block * idiom.lanes, reach, products.scales_with([pow(idiom.product_weight, -1, ring.q)])
     )
